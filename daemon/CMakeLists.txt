@@ -1,0 +1,1 @@
+mirror_module(daemon FOLDER daemon USES util tls git http store proxy LIBRARIES spdlog::spdlog)

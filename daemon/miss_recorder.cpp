@@ -1,0 +1,70 @@
+#include "miss_recorder.hpp"
+
+#include <utility>
+
+namespace mirror::daemon {
+namespace {
+
+void count_in(std::map<std::string, store::Miss>& misses, store::Miss miss) {
+    const auto key = miss.kind + ' ' + miss.describe();
+    if (const auto known = misses.find(key); known != misses.end()) {
+        miss.count += known->second.count;
+        known->second = std::move(miss);
+    } else if (misses.size() < store::MissList::k_capacity) {
+        misses.emplace(key, std::move(miss));
+    }
+}
+
+std::vector<store::Miss> as_list(const std::map<std::string, store::Miss>& misses) {
+    std::vector<store::Miss> list;
+    list.reserve(misses.size());
+    for (const auto& entry : misses) {
+        list.push_back(entry.second);
+    }
+    return list;
+}
+
+} // namespace
+
+MissRecorder::MissRecorder(store::Store& store, Log& log)
+    : m_list(store), m_log(log), m_thread([this](const std::stop_token& stop) { keep_writing(stop); }) {}
+
+void MissRecorder::add(store::Miss miss) {
+    constexpr std::size_t k_longest_kept_url = 4096;
+    miss.url.resize(std::min(miss.url.size(), k_longest_kept_url));
+    miss.detail.resize(std::min(miss.detail.size(), k_longest_kept_url));
+    miss.last_seen = util::timestamp();
+    const std::scoped_lock lock(m_mutex);
+    count_in(m_seen, miss);
+    count_in(m_unwritten, std::move(miss));
+    m_added.notify_one();
+}
+
+std::vector<store::Miss> MissRecorder::seen() {
+    const std::scoped_lock lock(m_mutex);
+    return as_list(m_seen);
+}
+
+void MissRecorder::keep_writing(const std::stop_token& stop) {
+    // Each write syncs the disk and holds lookups back, so a flood of misses must not become a flood of
+    // writes.
+    constexpr std::chrono::milliseconds k_gap{250};
+    std::unique_lock lock(m_mutex);
+    while (m_added.wait(lock, stop, [this] { return !m_unwritten.empty(); })) {
+        const auto batch = std::exchange(m_unwritten, {});
+        lock.unlock();
+        write(batch);
+        lock.lock();
+        m_added.wait_for(lock, stop, k_gap, [] { return false; });
+    }
+}
+
+void MissRecorder::write(const Misses& batch) {
+    try {
+        m_list.add(as_list(batch));
+    } catch (const std::exception& error) {
+        m_log.problem("the list of misses was not updated: " + util::describe(error));
+    }
+}
+
+} // namespace mirror::daemon

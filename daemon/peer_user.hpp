@@ -1,0 +1,12 @@
+#pragma once
+
+#include "mirror/http/asio.hpp"
+
+#include <optional>
+
+namespace mirror::daemon {
+
+/// The user whose socket is the client's end of a connection within this machine, if the kernel can tell.
+std::optional<uid_t> peer_user(const http::Endpoint& client, const http::Endpoint& self);
+
+} // namespace mirror::daemon

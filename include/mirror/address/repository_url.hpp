@@ -1,0 +1,36 @@
+#pragma once
+
+#include "mirror/util/url.hpp"
+
+namespace mirror::address {
+
+/// The network address of a git repository: http, https, git, ssh or the scp form, user@host:path.
+class RepositoryUrl {
+public:
+    /// Nothing for a local path, another transport, or anything that git could take for an option.
+    static std::optional<RepositoryUrl> parse(std::string_view text);
+
+    /// What a submodule's `url` means inside this repository: "./" and "../" are relative to it.
+    std::optional<RepositoryUrl> resolve_submodule(std::string_view text) const;
+
+    /// What all spellings of one repository have in common.
+    /// Keys are written to the index and name folders, so a change here needs a migration.
+    std::string key() const;
+
+    /// For git itself, credentials included.
+    std::string as_written() const;
+    /// For snapshots and messages: no credentials.
+    std::string str() const;
+    /// The same repository over https, unless a port of its own says that the server is not there.
+    std::optional<RepositoryUrl> over_https() const;
+
+    bool is_ssh() const { return m_url.scheme == "ssh"; }
+
+private:
+    RepositoryUrl(util::Url url, bool scp_form);
+
+    util::Url m_url;
+    bool m_scp_form;
+};
+
+} // namespace mirror::address

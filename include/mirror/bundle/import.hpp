@@ -1,0 +1,24 @@
+#pragma once
+
+#include "mirror/bundle/reader.hpp"
+#include "mirror/store/insertion.hpp"
+
+namespace mirror::bundle {
+
+struct Imported {
+    std::vector<snapshot::Snapshot> snapshots;
+    std::vector<store::Clash> clashes;
+};
+
+/// Adds every bundle under its snapshot's name, or none of them.
+Imported import_bundles(store::Store& store, const util::Strings& paths, store::OnPinnedClash policy,
+                        util::Progress& progress);
+
+/// Puts a bundle in a slot of its own unless it is there already, and returns the slot. The caller holds the
+/// store's lock on unpacked bundles.
+std::string unpack(store::Store& store, const util::Path& path, util::Progress& progress);
+
+/// Makes every check that an import would, with no store.
+void verify(Reader& reader, util::Progress& progress);
+
+} // namespace mirror::bundle

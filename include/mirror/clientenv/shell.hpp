@@ -1,0 +1,13 @@
+#pragma once
+
+#include "mirror/clientenv/setup.hpp"
+
+namespace mirror::clientenv {
+
+/// POSIX sh that sets the variables, for files that are in `folder` already.
+std::string sh_exports(const Setup& setup, const std::string& folder);
+
+/// POSIX sh that writes the files and sets the variables, with no program but curl.
+std::string sh_bootstrap(const Setup& setup);
+
+} // namespace mirror::clientenv

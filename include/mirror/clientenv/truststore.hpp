@@ -1,0 +1,13 @@
+#pragma once
+
+#include "mirror/util/text.hpp"
+
+namespace mirror::clientenv {
+
+/// A Java key store (JKS, password "changeit") that trusts these DER certificates.
+std::string java_truststore(const util::Strings& certificates);
+
+/// A key store with this machine's roots and `authority`.
+std::string java_truststore_with_roots(const std::string& authority);
+
+} // namespace mirror::clientenv

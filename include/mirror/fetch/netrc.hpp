@@ -1,0 +1,13 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace mirror::fetch {
+
+/// "login:password" for `host`, from the text of a .netrc file. Its `default` entry is ignored, since
+/// that would go to every host that a manifest or a redirect names.
+std::optional<std::string> netrc_credentials(std::string_view netrc, std::string_view host);
+
+} // namespace mirror::fetch

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "mirror/util/error.hpp"
+
+#include <chrono>
+#include <functional>
+#include <optional>
+#include <stop_token>
+
+namespace mirror::fetch {
+
+/// How long to wait after that many failures in a row; nothing once it is time to give up.
+std::optional<std::chrono::milliseconds> retry_delay(int failures);
+
+/// A transient failure for which the server named a time to wait.
+struct Busy : util::Error {
+    Busy(const std::string& message, std::chrono::seconds asked)
+        : Error(message, {}, Kind::transient), wait(asked) {}
+    std::chrono::seconds wait;
+};
+
+/// Repeats an attempt while it fails with transient Errors.
+class Retrier {
+public:
+    using OnRetry = std::function<void(const util::Error&)>;
+
+    Retrier(std::stop_token stop, OnRetry on_retry);
+
+    void run(const std::function<void()>& attempt);
+    /// Starts the count of failures again. A link that keeps breaking is worth it while bytes get through.
+    void note_progress() { m_failures = 0; }
+    int failures() const { return m_failures; }
+    const std::stop_token& stop_token() const { return m_stop; }
+
+private:
+    std::stop_token m_stop;
+    OnRetry m_on_retry;
+    int m_failures = 0;
+};
+
+} // namespace mirror::fetch

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "mirror/util/text.hpp"
+
+#include <map>
+
+namespace mirror::git {
+
+/// Object ids by full ref name.
+using Refs = std::map<std::string, std::string>;
+
+constexpr std::string_view k_branch_prefix = "refs/heads/";
+constexpr std::string_view k_tag_prefix = "refs/tags/";
+
+/// What one snapshot holds of one repository.
+struct Contents {
+    Refs refs;
+    /// The commit that a plain clone checks out.
+    std::string head;
+    /// The name, without refs/heads/, of upstream's default branch.
+    std::string default_branch;
+    /// Commits wanted by id, which no ref need reach.
+    util::Strings pins;
+    /// Commits whose parents were not fetched.
+    util::Strings shallow;
+    /// Packed only because another repository links to it.
+    bool submodule = false;
+
+    /// The ids from which everything held is reachable, sorted and unique.
+    util::Strings tips() const;
+};
+
+bool is_object_id(std::string_view text);
+/// A full name under refs/ that follows the rules of git-check-ref-format.
+bool is_ref_name(std::string_view name);
+
+} // namespace mirror::git

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "mirror/git/repository.hpp"
+
+#include <set>
+
+// Questions about the objects that a repository sees. Each stops at the repository's shallow boundary.
+
+namespace mirror::git {
+
+/// The commit that each name leads to, through any tags. A name that leads to none is left out.
+std::map<std::string, std::string> peel_to_commits(const Repository& repository, const util::Strings& names);
+
+/// The type of each object that is present.
+std::map<std::string, std::string> object_types(const Repository& repository, const util::Strings& ids);
+
+/// Calls `visit(id, content)` for each of `ids`, all of which must be present and small.
+void read_objects(const Repository& repository, const util::Strings& ids,
+                  const std::function<void(std::string_view, std::string_view)>& visit);
+
+/// The parents that each commit names, whether or not they are held.
+std::map<std::string, util::Strings> parents_of(const Repository& repository, const util::Strings& commits);
+
+/// Those of `commits` that `tips` reach.
+std::set<std::string> reachable_among(const Repository& repository, const util::Strings& tips,
+                                      const std::set<std::string>& commits);
+
+/// The fewest of `commits` that must be added to `tips` for all of `commits` to be reached.
+util::Strings unreached_tips(const Repository& repository, const util::Strings& tips,
+                             const util::Strings& commits);
+
+/// Throws unless everything that `contents` reaches is present. Sets the repository's boundary to its own.
+void check_complete(Repository& repository, const Contents& contents);
+
+std::uint64_t count_objects(const Repository& repository, const util::Strings& tips);
+
+/// Streams one self-contained pack of all that `tips` reach.
+void stream_pack(const Repository& repository, const util::Strings& tips, const util::Sink& sink);
+
+enum class Borrowed { include, leave_out };
+/// Writes a pack of what `tips` reach, with its index, into the empty object folder `objects`.
+std::vector<Pack> write_packs(const Repository& repository, const util::Strings& tips, Borrowed borrowed,
+                              const util::Path& objects);
+
+/// Each of `items` on a line of its own, as git's --stdin wants them.
+std::string as_lines(const util::Strings& items, std::string_view prefix = {}, std::string_view suffix = {});
+
+} // namespace mirror::git

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "mirror/util/process.hpp"
+
+namespace mirror::git {
+
+/// The git on PATH. Throws an Error that says how to get one if there is none.
+const util::Path& program();
+bool version_at_least(std::uint64_t major, std::uint64_t minor);
+
+/// An environment in which git reads no configuration of the user or the system.
+util::Environment clean_environment();
+
+/// The lines of git's standard error that say what went wrong, as one line.
+std::string failure_reason(const util::Outcome& outcome);
+
+} // namespace mirror::git

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "mirror/util/text.hpp"
+
+namespace mirror::git {
+
+std::string pkt_line(std::string_view payload);
+/// A packet that makes every client stop and print `message`.
+std::string error_packet(std::string_view message);
+
+/// The little that mirror reads of a request to upload-pack, in protocol v0 or v2.
+struct UploadRequest {
+    util::Strings wants; ///< Sorted and unique.
+    bool filtered = false;
+    /// The client asks for a depth, or has a boundary of its own.
+    bool knows_of_shallow = false;
+
+    /// Nothing if `body` is not a sequence of packets.
+    static std::optional<UploadRequest> parse(std::string_view body);
+};
+
+} // namespace mirror::git

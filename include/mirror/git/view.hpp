@@ -1,0 +1,33 @@
+#pragma once
+
+#include "mirror/git/repository.hpp"
+#include "mirror/util/folder.hpp"
+
+#include <set>
+#include <span>
+
+namespace mirror::git {
+
+/// A throwaway repository that presents some snapshots' refs over the store's objects. It never changes.
+class View {
+public:
+    /// `parts` come in the order of their import.
+    View(const util::Path& scratch, const std::vector<util::Path>& object_folders,
+         std::span<const Contents> parts);
+
+    bool is_shallow() const { return m_is_shallow; }
+
+    /// The first of `wants` that these snapshots do not hold, even if the store does.
+    std::optional<std::string> first_unheld(const util::Strings& wants) const;
+
+    /// `protocol` is the client's Git-Protocol header.
+    util::Command upload_pack(std::string_view protocol, bool advertise) const;
+
+private:
+    util::TempFolder m_folder;
+    Repository m_repository;
+    util::Strings m_tips; ///< Sorted.
+    bool m_is_shallow;
+};
+
+} // namespace mirror::git

@@ -1,0 +1,53 @@
+#pragma once
+
+#include "mirror/util/error.hpp"
+#include "mirror/util/text.hpp"
+
+namespace mirror::http {
+
+class Headers {
+public:
+    using Field = std::pair<std::string, std::string>;
+
+    Headers() = default;
+    Headers(std::initializer_list<Field> fields) : m_fields(fields) {}
+
+    /// Every value of that name, in any case, joined by commas; empty if there is none.
+    std::string get(std::string_view name) const;
+    void add(std::string_view name, std::string_view value);
+    void set(std::string_view name, std::string_view value);
+    void remove(std::string_view name);
+
+    /// The fields and the empty line that ends them.
+    std::string serialize() const;
+
+private:
+    std::vector<Field> m_fields;
+};
+
+struct Request {
+    std::string method;
+    std::string target;
+    Headers headers;
+    bool is_http_1_0 = false;
+    bool keep_alive = false;
+    /// Nothing for a chunked body.
+    std::optional<std::uint64_t> body_size;
+};
+
+struct Response {
+    int status = 200;
+    /// Empty for the standard phrase.
+    std::string reason{};
+    Headers headers{};
+};
+
+std::string_view standard_reason(int status);
+
+/// A message that cannot be accepted, with the status that a server should answer it with.
+struct BadMessage : util::Error {
+    BadMessage(int code, const std::string& message) : Error(message), status(code) {}
+    int status;
+};
+
+} // namespace mirror::http

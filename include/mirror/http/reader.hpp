@@ -1,0 +1,38 @@
+#pragma once
+
+#include "mirror/http/message.hpp"
+#include "mirror/http/stream.hpp"
+
+namespace mirror::http {
+
+/// Parses the messages that arrive on a stream. Throws BadMessage or NetworkError.
+class Reader : util::Immovable {
+public:
+    explicit Reader(Stream& stream);
+    ~Reader();
+
+    /// Nothing if the peer closed between messages.
+    Task<std::optional<Request>> read_request();
+    /// Skips informational responses. `bodyless` is for answers to HEAD and CONNECT.
+    Task<Response> read_response(bool bodyless);
+
+    /// The next piece of the current message's body, valid until the next call; empty at its end.
+    Task<std::string_view> read_body();
+    bool is_body_read() const;
+
+    /// The bytes after the last message, waiting for some if there are none. Empty if the peer closed.
+    Task<std::string_view> peek();
+    /// Forgets the bytes after the last message, once TLS has taken them.
+    void drop_buffered();
+
+private:
+    struct State;
+
+    Task<bool> fill();
+    Task<bool> read_header();
+
+    Stream& m_stream;
+    std::unique_ptr<State> m_state;
+};
+
+} // namespace mirror::http

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "mirror/http/asio.hpp"
+#include "mirror/tls/openssl.hpp"
+#include "mirror/util/error.hpp"
+#include "mirror/util/file.hpp"
+
+#include <chrono>
+
+namespace mirror::http {
+
+/// The peer went away, fell silent or could not be reached.
+struct NetworkError : util::Error {
+    using Error::Error;
+};
+
+/// A TCP connection that may turn into a TLS one. It belongs to one thread. Failures are NetworkErrors.
+class Stream : util::Immovable {
+public:
+    /// `socket` may be open, or be opened by `connect`.
+    explicit Stream(Socket socket);
+    ~Stream();
+
+    /// How long any one step may go without progress.
+    void set_timeout(std::chrono::seconds timeout);
+
+    Task<> connect(const std::string& host, std::uint16_t port);
+    Task<> handshake_as_client(tls::Session session);
+    /// `received` is what has been read of the handshake already.
+    Task<> handshake_as_server(tls::Session session, std::string_view received);
+
+    /// Returns 0 at the end of the stream.
+    Task<std::size_t> read_some(std::span<char> buffer);
+    /// After the end: TLS stopped without its closing message, so the last bytes may have been cut off.
+    bool was_truncated() const;
+
+    Task<> write(std::string_view bytes);
+    /// Uses sendfile where there is no TLS.
+    Task<> write_file(const util::File& file, std::uint64_t offset, std::uint64_t length);
+
+    /// Ends the connection so that the peer gets all that was written, even if it is still sending.
+    Task<> close();
+
+private:
+    class State;
+    std::shared_ptr<State> m_state;
+};
+
+} // namespace mirror::http

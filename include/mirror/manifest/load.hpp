@@ -1,0 +1,11 @@
+#pragma once
+
+#include "mirror/manifest/manifest.hpp"
+
+namespace mirror::manifest {
+
+/// Reads each target, a manifest file or a built-in name, with all that it includes. Several targets become
+/// one manifest, named by joining their names with "+".
+Manifest load(const util::Strings& targets);
+
+} // namespace mirror::manifest

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "mirror/http/message.hpp"
+#include "mirror/util/url.hpp"
+
+namespace mirror::proxy {
+
+/// What a request is for.
+struct Route {
+    enum class Kind {
+        mirrored, ///< An original URL, asked for through the proxy.
+        fetch,    ///< The same, asked for as /fetch/HOST/PATH.
+        page,     ///< One of the daemon's own.
+    };
+
+    Kind kind;
+    /// For a page, the host is the one that the client used to reach the daemon.
+    util::Url url;
+};
+
+/// `tunnel` is the site of the CONNECT that the request is inside, if any. `self` is the address that the
+/// client connected to. Throws BadMessage.
+Route find_route(const http::Request& request, const std::optional<util::Url>& tunnel, const util::Url& self);
+
+/// The site that a CONNECT request names. Throws BadMessage.
+util::Url connect_target(const http::Request& request, std::string_view scheme);
+
+} // namespace mirror::proxy

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "mirror/util/text.hpp"
+
+namespace mirror::pypi {
+
+/// What an index page says about one wheel or source distribution.
+struct Distribution {
+    std::string project; ///< Normalised.
+    std::string filename;
+    std::string requires_python;
+};
+
+/// A project's name as PEP 503 compares it.
+std::string normalize_project(std::string_view name);
+
+/// What the name of a wheel or a source distribution says.
+struct Filename {
+    std::string project; ///< Normalised.
+    std::string version;
+    // Compatibility tags, all empty for a source distribution.
+    util::Strings pythons;
+    util::Strings abis;
+    util::Strings platforms;
+
+    static std::optional<Filename> parse(std::string_view filename);
+    bool is_wheel() const { return !pythons.empty(); }
+};
+
+/// A requirement of the form name==version.
+struct ExactPin {
+    std::string project; ///< Normalised.
+    std::string version;
+
+    static std::optional<ExactPin> parse(std::string_view requirement);
+    bool matches(const Filename& file) const;
+};
+
+} // namespace mirror::pypi

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "mirror/util/digest.hpp"
+
+#include <vector>
+
+namespace mirror::pypi {
+
+constexpr std::string_view k_json_page_type = "application/vnd.pypi.simple.v1+json";
+constexpr std::string_view k_html_page_type = "application/vnd.pypi.simple.v1+html";
+
+/// One file on a project's index page.
+struct Link {
+    std::string filename;
+    std::string url; ///< May be relative to the page.
+    util::Digests digests;
+    std::string requires_python;
+};
+
+/// Reads a page in the form of PEP 503 (HTML) or PEP 691 (JSON).
+std::vector<Link> parse_page(std::string_view page);
+
+/// The media type to answer an Accept header with: one of the two above, or text/html.
+std::string_view negotiate_page_type(std::string_view accept);
+std::string render_page(std::string_view type, const std::string& project, const std::vector<Link>& links);
+
+} // namespace mirror::pypi

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "mirror/snapshot/snapshot.hpp"
+#include "mirror/store/layout.hpp"
+#include "mirror/util/error.hpp"
+
+#include <mutex>
+
+namespace mirror::store {
+
+enum class Depth {
+    shallow, ///< Trust content that is there and has the right size.
+    deep,    ///< Read every byte.
+};
+
+/// What is wrong with a file's stored bytes; nothing if they are fine.
+std::optional<std::string> blob_damage(const Layout& layout, const std::string& sha256, std::uint64_t size,
+                                       Depth depth);
+
+/// Throws an Error that names the URL and the remedy, unless the stored bytes are fine.
+void require_sound(const Layout& layout, const snapshot::File& file, Depth depth);
+util::Error damaged(std::string_view url, std::string_view damage);
+
+/// Makes a verified file read-only, and dates it so that any later write to it shows.
+void seal_blob(const util::Path& file);
+
+/// Opens stored files for serving. Safe to use from several threads.
+class BlobOpener {
+public:
+    explicit BlobOpener(Layout layout) : m_layout(std::move(layout)) {}
+
+    /// Throws unless the bytes are right. They are hashed when first opened and after any change, except for
+    /// a file over 256 MiB that is still sealed, for which a client would not wait.
+    util::File open(const snapshot::File& file);
+
+private:
+    bool is_known_good(const std::string& sha256, const std::string& version);
+    void remember_good(const std::string& sha256, const std::string& version);
+
+    Layout m_layout;
+    std::mutex m_mutex;
+    std::map<std::string, std::string> m_good_versions;
+};
+
+} // namespace mirror::store

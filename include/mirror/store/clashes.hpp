@@ -1,0 +1,17 @@
+#pragma once
+
+#include "mirror/store/index.hpp"
+
+namespace mirror::store {
+
+/// Something that another snapshot answers now, and that a new one would answer differently.
+struct Clash {
+    std::string what;
+    std::string other_snapshot;
+    /// A file with a checksum, or a tag.
+    bool pinned;
+};
+
+std::vector<Clash> find_clashes(Index& index, const snapshot::Snapshot& incoming);
+
+} // namespace mirror::store

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "mirror/store/store.hpp"
+
+namespace mirror::store {
+
+/// Whole files and folders that nothing in the index needs. They are harmless.
+std::vector<util::Path> find_leftovers(Store& store);
+
+struct Collected {
+    std::uint64_t freed_bytes = 0;
+    /// What had to be left as it was, and why.
+    util::Strings warnings;
+};
+
+/// Deletes leftovers, git objects that no snapshot reaches, and unpacked bundles unless a run is under way.
+/// Waits for any pack, import or export to end.
+Collected collect_garbage(Store& store);
+
+} // namespace mirror::store

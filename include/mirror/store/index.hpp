@@ -1,0 +1,70 @@
+#pragma once
+
+#include "mirror/snapshot/snapshot.hpp"
+#include "mirror/store/database.hpp"
+#include "mirror/util/error.hpp"
+#include "mirror/util/url.hpp"
+
+#include <mutex>
+
+namespace mirror::store {
+
+// A slot is a snapshot's place in the index. An imported or packed snapshot's slot is its name. A bundle
+// unpacked for `mirror run` has a slot of its own, which is neither listed nor served unless it is asked for.
+std::string unpacked_slot(const std::string& index_digest);
+bool is_unpacked(std::string_view slot);
+
+/// The slots to answer from; empty for all the named snapshots.
+using Scope = util::Strings;
+
+template <typename T>
+struct Held {
+    std::string slot;
+    /// Never used again, so it tells a replaced entry from its successor.
+    std::int64_t id;
+    T item;
+};
+
+/// The snapshots in index.db. Safe to use from several threads. Lists come with the one that wins last.
+class Index {
+public:
+    /// Sets up an empty file, and refuses one of a newer format.
+    explicit Index(const util::Path& file);
+
+    util::Strings slots();
+    std::optional<snapshot::Snapshot> find(const std::string& slot);
+    /// These two throw an Error that lists the snapshots there are, if there is none of that name.
+    snapshot::Snapshot get(const std::string& name);
+    void require(const std::string& name);
+    bool has_repositories(const Scope& scope);
+
+    /// Files with a URL that has the same key as `url`.
+    std::vector<Held<snapshot::File>> files_like(const util::Url& url, const Scope& scope);
+    std::vector<Held<snapshot::File>> files_of_project(const std::string& project, const Scope& scope);
+    std::vector<Held<snapshot::Repository>> repositories(const std::string& key, const Scope& scope);
+    /// As the two above, from every slot.
+    std::vector<snapshot::File> all_files_like(const util::Url& url);
+    std::vector<snapshot::Repository> all_repositories(const std::string& key);
+
+    /// Runs `change` as one transaction, which is kept only if `change` returns true.
+    void transact(const std::function<bool()>& change);
+    /// Only inside `transact`. Replaces what the slot held.
+    void put(const std::string& slot, const snapshot::Snapshot& snapshot);
+    void remove(const std::string& slot);
+
+    /// What SQLite finds wrong with the file.
+    util::Strings integrity_problems();
+
+private:
+    util::Error no_such_snapshot(const std::string& name);
+
+    std::recursive_mutex m_mutex;
+    Database m_database;
+};
+
+/// The candidate that answers for `url`, if any may: one held under that very URL before one held under
+/// another spelling, and never unpinned content from plain http for https.
+const Held<snapshot::File>* choose_file(const std::vector<Held<snapshot::File>>& candidates,
+                                        const util::Url& url);
+
+} // namespace mirror::store

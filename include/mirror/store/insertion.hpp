@@ -1,0 +1,56 @@
+#pragma once
+
+#include "mirror/git/repository.hpp"
+#include "mirror/store/clashes.hpp"
+#include "mirror/store/objects.hpp"
+#include "mirror/store/scratch.hpp"
+#include "mirror/store/store.hpp"
+
+namespace mirror::store {
+
+struct Addition {
+    std::string slot;
+    const snapshot::Snapshot* snapshot;
+};
+
+enum class OnPinnedClash { refuse, replace };
+
+/// Adds snapshots to a store, all or nothing. Content waits in a scratch folder until `commit`, and gc is
+/// kept out for as long as this lives. Content may be added from several threads.
+class Insertion {
+public:
+    explicit Insertion(Store& store);
+
+    const util::Path& scratch() const { return m_scratch.path(); }
+
+    /// Takes over a verified file, which must lie under the store's tmp/.
+    void add_blob(const util::Path& file, const std::string& sha256);
+    /// Takes from `source` the objects of `repository` that the store lacks. `source` is used up.
+    void add_objects(git::Repository& source, const snapshot::Repository& repository);
+
+    /// The store's undamaged packs of a repository, with any that wait to be committed.
+    std::vector<git::Pack> usable_packs(const std::string& repository_key);
+
+    /// Throws if `commit` would be refused, and changes nothing.
+    void rehearse(const std::vector<Addition>& additions, OnPinnedClash policy);
+    /// Returns the clashes that the additions won.
+    std::vector<Clash> commit(const std::vector<Addition>& additions, OnPinnedClash policy);
+
+private:
+    struct Objects {
+        SortedPacks stored;
+        std::vector<git::Pack> added;
+    };
+
+    std::vector<Clash> write_index(const std::vector<Addition>& additions, OnPinnedClash policy, bool keep);
+    void drop_replaced_packs(const std::string& repository_key);
+
+    Store& m_store;
+    util::FileLock m_lock;
+    Scratch m_scratch;
+    std::mutex m_mutex;
+    std::map<std::string, util::Path> m_blobs;
+    std::map<std::string, Objects> m_objects;
+};
+
+} // namespace mirror::store

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "mirror/util/environment.hpp"
+#include "mirror/util/file_lock.hpp"
+
+namespace mirror::store {
+
+/// Where things lie in a store, and the safe way to put them there.
+class Layout {
+public:
+    /// MIRROR_STORE, or else mirror/ in the user's data folder.
+    static util::Path default_root(const util::Environment& environment);
+
+    /// Makes the store's folders and an empty index file if they are missing.
+    explicit Layout(const util::Path& root);
+
+    const util::Path& root() const { return m_root; }
+    util::Path index() const { return m_root / "index.db"; }
+    util::Path blobs() const { return m_root / "blobs/sha256"; }
+    util::Path blob(const std::string& sha256) const { return blobs() / sha256; }
+    util::Path repositories() const { return m_root / "git"; }
+    /// The object folder that all snapshots of a repository share.
+    util::Path objects(const std::string& repository_key) const;
+    util::Path authority() const { return m_root / "ca"; }
+    util::Path temporary() const { return m_root / "tmp"; }
+
+    /// Shared by whoever adds or copies content; exclusive for whoever deletes it.
+    util::FileLock lock_content(util::FileLock::Mode mode) const;
+    /// Shared while a bundle unpacked for `mirror run` is in use; exclusive to delete such bundles.
+    util::Path unpacked_lock() const { return m_root / "unpacked.lock"; }
+
+    /// Makes a folder and its parents, durably.
+    void make_folder(const util::Path& folder) const;
+    /// Syncs a finished file or flat folder, and renames it into place. The caller syncs the parent of `to`.
+    void publish(const util::Path& from, const util::Path& to) const;
+    /// Gives what root made to the store's owner, who may be a service.
+    void hand_over(const util::Path& path) const;
+
+private:
+    void refuse_foreign_content() const;
+
+    util::Path m_root;
+    struct stat m_root_status {};
+};
+
+} // namespace mirror::store

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "mirror/git/repository.hpp"
+#include "mirror/store/layout.hpp"
+
+// The packs in a repository's object folder.
+
+namespace mirror::store {
+
+struct SortedPacks {
+    std::vector<git::Pack> sound;
+    std::vector<git::Pack> damaged;
+};
+
+/// Reads every pack of the repository.
+SortedPacks sort_packs(const util::Path& objects);
+
+/// Moves packs into an object folder, durably.
+void publish_packs(const Layout& layout, const std::vector<git::Pack>& packs, const util::Path& objects);
+
+void delete_pack(const git::Pack& pack);
+
+/// Why `packs` do not hold all of `contents`; nothing if they do.
+std::optional<std::string> history_damage(const std::vector<git::Pack>& packs, const git::Contents& contents,
+                                          const util::Path& scratch);
+
+} // namespace mirror::store

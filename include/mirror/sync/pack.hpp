@@ -1,0 +1,24 @@
+#pragma once
+
+#include "mirror/manifest/manifest.hpp"
+#include "mirror/store/store.hpp"
+#include "mirror/util/progress.hpp"
+
+namespace mirror::sync {
+
+struct PackOptions {
+    manifest::Selection selection;
+    /// These win over the manifest's own.
+    address::Rewrites rewrites;
+    std::size_t jobs = 8;
+    bool shallow = false;
+    /// Record a failure as an omission, and go on.
+    bool keep_going = false;
+};
+
+/// Fetches what the manifest names, and commits it to the store as a snapshot of the manifest's name.
+/// If it throws, no snapshot has changed, and what was downloaded is kept for the next attempt.
+snapshot::Snapshot pack(store::Store& store, const manifest::Manifest& manifest, const PackOptions& options,
+                        util::Progress& progress);
+
+} // namespace mirror::sync

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "mirror/util/file.hpp"
+
+#include <map>
+#include <memory>
+
+struct evp_md_ctx_st;
+
+namespace mirror::util {
+
+/// Lower-case hex digests by the name of their algorithm.
+using Digests = std::map<std::string, std::string>;
+
+/// The length in hex digits of "md5", "sha1", "sha256" or "sha512"; 0 for any other name.
+std::size_t digest_length(std::string_view algorithm);
+
+class Hasher {
+public:
+    explicit Hasher(const std::string& algorithm = "sha256");
+
+    void update(std::string_view bytes);
+    /// The raw digest. Nothing may be added afterwards.
+    std::string finish();
+    std::string finish_hex();
+
+private:
+    std::unique_ptr<evp_md_ctx_st, void (*)(evp_md_ctx_st*)> m_context;
+};
+
+std::string sha256_hex(std::string_view bytes);
+
+/// The SHA-256 of a whole file and its digest under each algorithm in `also`, from one pass.
+Digests digest_file(File& file, const Digests& also = {});
+
+std::string to_hex(std::string_view bytes);
+std::string to_base64(std::string_view bytes);
+std::string random_hex(std::size_t bytes);
+
+} // namespace mirror::util

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cerrno>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+namespace mirror::util {
+
+/// The one failure type. `what()` names the thing and the cause; `remedy()` says what to do about it.
+class Error : public std::runtime_error {
+public:
+    enum class Kind {
+        permanent, ///< The same attempt would fail again.
+        transient, ///< Worth retrying.
+        local,     ///< This machine's fault, such as a full disk, so no other source would do better.
+        usage,     ///< The command line is wrong.
+    };
+
+    explicit Error(const std::string& message, std::string remedy = {}, Kind kind = Kind::permanent);
+
+    const std::string& remedy() const { return m_remedy; }
+    Kind kind() const { return m_kind; }
+
+    /// The same error as "THING: message". `remedy` applies only if the error has none of its own.
+    Error about(std::string_view thing, std::string_view remedy = {}) const;
+
+private:
+    std::string m_remedy;
+    Kind m_kind;
+};
+
+/// Throws "cannot ACTION: reason" for an errno value.
+[[noreturn]] void throw_system_error(std::string_view action, int code = errno);
+
+/// The message, then the remedy on a line of its own, safe to print on a terminal.
+std::string describe(const std::exception& error);
+
+} // namespace mirror::util

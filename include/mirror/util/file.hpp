@@ -1,0 +1,71 @@
+#pragma once
+
+#include "mirror/util/sink.hpp"
+
+#include <sys/stat.h>
+
+#include <cstdint>
+#include <filesystem>
+#include <limits>
+#include <optional>
+#include <span>
+#include <string>
+
+namespace mirror::util {
+
+using Path = std::filesystem::path;
+
+/// An open descriptor, closed on exec. Every failure throws an Error that names the file.
+class File {
+public:
+    File() = default;
+    /// Takes over `descriptor`; `name` is for error messages.
+    File(int descriptor, std::string name);
+    File(File&& other) noexcept;
+    File& operator=(File&& other) noexcept;
+    ~File();
+
+    static File open(const Path& path);
+    static File open(const Path& path, int flags, mode_t mode = 0666);
+    /// Makes or empties the file, for reading and writing.
+    static File create(const Path& path, mode_t mode = 0666);
+    /// A nameless file in memory that holds `content`, positioned at its start.
+    static File in_memory(std::string_view content = {});
+
+    int descriptor() const { return m_descriptor; }
+    /// Gives the descriptor to another owner.
+    int release();
+    struct stat status() const;
+    std::uint64_t size() const;
+
+    /// Returns 0 at the end.
+    std::size_t read(std::span<char> buffer);
+    /// Up to `length` bytes from `offset`, without moving the position.
+    std::string read_at(std::uint64_t offset, std::size_t length) const;
+    /// Streams from the position to the end, or until `limit` bytes have gone.
+    void copy_to(const Sink& sink, std::uint64_t limit = std::numeric_limits<std::uint64_t>::max());
+
+    void write(std::string_view bytes);
+    /// A sink that writes here. It must not outlive this object.
+    Sink sink();
+    void seek(std::uint64_t offset);
+    void truncate();
+    void sync();
+
+private:
+    int m_descriptor = -1;
+    std::string m_name;
+};
+
+struct Pipe {
+    Pipe();
+    File reader;
+    File writer;
+};
+
+std::string read_file(const Path& path);
+/// Nothing if the file is absent or unreadable.
+std::optional<std::string> try_read_file(const Path& path);
+void write_file(const Path& path, std::string_view content, mode_t mode = 0666);
+
+} // namespace mirror::util

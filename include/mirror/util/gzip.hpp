@@ -1,0 +1,31 @@
+#pragma once
+
+#include "mirror/util/handle.hpp"
+#include "mirror/util/sink.hpp"
+
+#include <string>
+
+struct z_stream_s;
+
+namespace mirror::util {
+
+bool looks_gzipped(std::string_view start);
+
+/// Decodes a gzip stream of one or more members. Throws an Error on damage.
+class GzipDecoder : Immovable {
+public:
+    explicit GzipDecoder(Sink output);
+    ~GzipDecoder();
+
+    void write(std::string_view bytes);
+    /// Throws if the stream stopped part way.
+    void finish() const;
+
+private:
+    std::unique_ptr<z_stream_s> m_stream;
+    Sink m_output;
+    std::string m_buffer;
+    bool m_at_end = false;
+};
+
+} // namespace mirror::util

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <chrono>
+#include <condition_variable>
+#include <exception>
+#include <functional>
+#include <mutex>
+#include <stop_token>
+#include <vector>
+
+namespace mirror::util {
+
+/// Throws an Error of the kind that nobody retries.
+void throw_if_stopped(const std::stop_token& stop);
+/// Sleeps, or throws as soon as `stop` is requested.
+void pause(std::chrono::milliseconds duration, const std::stop_token& stop);
+
+/// Runs jobs on threads, a limited number at a time. The first failure stops all of them, and every call
+/// here then throws that one failure.
+class Jobs {
+public:
+    explicit Jobs(std::size_t limit);
+
+    /// Runs `job(0)` to `job(count - 1)` and waits for them. Several threads may call this, sharing the
+    /// limit.
+    void for_each(std::size_t count, const std::function<void(std::size_t)>& job);
+    /// Runs `lanes` at once, outside the limit, so that each may call `for_each`.
+    void side_by_side(const std::vector<std::function<void()>>& lanes);
+
+    std::stop_token stop_token() const { return m_stop.get_token(); }
+
+private:
+    void guarded(const std::function<void()>& work);
+    void wait_for_turn();
+    void end_turn();
+
+    std::size_t m_limit;
+    std::stop_source m_stop;
+    std::mutex m_mutex;
+    std::condition_variable m_turn_ended;
+    // Turns are numbered, so that a lane with many jobs cannot keep another waiting.
+    std::size_t m_turns_asked = 0;
+    std::size_t m_turns_ended = 0;
+    std::exception_ptr m_failure;
+};
+
+} // namespace mirror::util

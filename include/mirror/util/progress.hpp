@@ -1,0 +1,41 @@
+#pragma once
+
+#include "mirror/util/handle.hpp"
+
+#include <cstdint>
+#include <string>
+
+namespace mirror::util {
+
+/// Where long work reports to. Several threads call it at once.
+class Progress : Immovable {
+public:
+    using Id = std::size_t;
+
+    virtual ~Progress() = default;
+
+    virtual Id begin(const std::string& label) = 0;
+    /// `total` is 0 where it is not known.
+    virtual void advance(Id id, std::uint64_t bytes, std::uint64_t total) = 0;
+    /// An empty `result` leaves no trace of the activity.
+    virtual void end(Id id, const std::string& result) = 0;
+    virtual void warn(const std::string& message) = 0;
+};
+
+/// One piece of work, shown for as long as this lives.
+class Activity : Immovable {
+public:
+    Activity(Progress& progress, const std::string& label)
+        : m_progress(progress), m_id(progress.begin(label)) {}
+    ~Activity() { m_progress.end(m_id, m_result); }
+
+    void advance(std::uint64_t bytes, std::uint64_t total) { m_progress.advance(m_id, bytes, total); }
+    void set_result(std::string result) { m_result = std::move(result); }
+
+private:
+    Progress& m_progress;
+    Progress::Id m_id;
+    std::string m_result;
+};
+
+} // namespace mirror::util

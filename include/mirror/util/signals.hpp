@@ -1,0 +1,29 @@
+#pragma once
+
+#include "mirror/util/handle.hpp"
+
+#include <csignal>
+#include <initializer_list>
+
+namespace mirror::util {
+
+/// Holds signals back so that one thread can take them in turn. Make it before any other thread starts.
+class SignalQueue : Immovable {
+public:
+    struct Signal {
+        int number;
+        /// Typed at a terminal, which sends it to every process of the foreground job.
+        bool from_terminal;
+    };
+
+    SignalQueue(std::initializer_list<int> numbers);
+    ~SignalQueue();
+
+    Signal wait() const;
+
+private:
+    sigset_t m_awaited{};
+    sigset_t m_previous{};
+};
+
+} // namespace mirror::util

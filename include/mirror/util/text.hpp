@@ -1,0 +1,80 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace mirror::util {
+
+using Strings = std::vector<std::string>;
+
+// Case and character classes are ASCII, whatever the locale.
+bool is_digit(char c);
+bool is_alnum(char c);
+bool is_hex(std::string_view text);
+bool is_lower_hex(std::string_view text, std::size_t length);
+/// True if every character is a letter, a digit or one of `punctuation`.
+bool is_word(std::string_view text, std::string_view punctuation);
+/// True if the text can name a file on any system, and cannot be taken for an option.
+bool is_plain_name(std::string_view text);
+std::string to_lower(std::string_view text);
+bool equal_ignoring_case(std::string_view left, std::string_view right);
+
+std::string_view trim(std::string_view text);
+bool contains(std::string_view text, std::string_view part);
+/// Removes `prefix` from `text` if it is there, and says whether it was.
+bool consume_prefix(std::string_view& text, std::string_view prefix);
+bool consume_suffix(std::string_view& text, std::string_view suffix);
+std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
+
+struct Halves {
+    std::string_view before;
+    std::string_view after;
+    bool found;
+};
+/// Cuts at the first `separator`. Without one, `before` is the whole text.
+Halves cut(std::string_view text, std::string_view separator);
+/// Keeps empty pieces.
+std::vector<std::string_view> split(std::string_view text, char separator);
+/// The pieces between runs of white space.
+Strings words(std::string_view text);
+std::string join(const Strings& pieces, std::string_view separator);
+
+/// Digits only: no sign, no spaces, no overflow.
+std::optional<std::uint64_t> parse_number(std::string_view text, int base = 10);
+
+/// Shell-style matching, in which `*` also crosses `/`.
+bool matches_glob(const std::string& pattern, const std::string& text);
+
+/// The candidate that is the fewest edits away from `word`; empty if there are none.
+std::string nearest(std::string_view word, const Strings& candidates);
+
+/// Escapes control characters, so that other people's text cannot steer a terminal or forge a log line.
+std::string printable(std::string_view text);
+/// As `printable`, but keeps line breaks.
+std::string printable_lines(std::string_view text);
+
+/// Quotes `word` for a POSIX shell, where it needs it.
+std::string shell_quote(std::string_view word);
+
+/// "512 B", "1.5 MiB".
+std::string human_size(std::uint64_t bytes);
+/// "1 file", "2 files". `plural` is for nouns that take more than an "s".
+std::string count_of(std::size_t count, std::string_view singular, std::string_view plural = {});
+/// Now, as RFC 3339 in UTC.
+std::string timestamp();
+
+inline bool has(const Strings& list, std::string_view item) {
+    return std::find(list.begin(), list.end(), item) != list.end();
+}
+
+inline void add_once(Strings& list, std::string_view item) {
+    if (!has(list, item)) {
+        list.emplace_back(item);
+    }
+}
+
+} // namespace mirror::util

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace mirror::util {
+
+/// An absolute URL with a host. The path and query stay as written, except that characters which no URL
+/// may hold, such as spaces, are escaped. The fragment is dropped.
+struct Url {
+    std::string scheme;     ///< Lower case.
+    std::string user_info;  ///< Still escaped.
+    std::string host;       ///< Lower case, without the brackets of an IPv6 address.
+    std::uint16_t port = 0; ///< 0 stands for the scheme's default.
+    std::string path;       ///< Starts with a slash.
+    std::string query;      ///< Empty, or starts with the question mark.
+
+    static std::optional<Url> parse(std::string_view text);
+    /// As `parse`, but only for http and https.
+    static std::optional<Url> parse_http(std::string_view text);
+
+    /// Follows a link or a Location header. User info is kept only within the same site.
+    std::optional<Url> resolve(std::string_view reference) const;
+
+    bool is_https() const { return scheme == "https"; }
+    bool is_http() const { return is_https() || scheme == "http"; }
+    std::uint16_t effective_port() const;
+    /// HOST, or HOST:PORT where the port is not the default.
+    std::string authority() const;
+    /// Always HOST:PORT.
+    std::string host_and_port() const;
+    std::string target() const { return path + query; }
+    /// The last segment of the path, unescaped.
+    std::string filename() const;
+    /// The whole URL without its user info.
+    std::string str() const;
+    std::string str_with_user_info() const;
+};
+
+std::string percent_decode(std::string_view text);
+/// Escapes all but the unreserved characters.
+std::string percent_encode(std::string_view text);
+/// Unescapes the unreserved characters, and writes the other escapes in upper case.
+std::string normalize_escapes(std::string_view text);
+/// Applies "." and ".." in a path that starts with a slash.
+std::string remove_dot_segments(std::string_view path);
+
+} // namespace mirror::util

@@ -1,0 +1,86 @@
+#include "mirror/clientenv/install.hpp"
+#include "mirror/clientenv/shell.hpp"
+#include "mirror/fetch/client.hpp"
+#include "mirror/tls/certificates.hpp"
+#include "mirror_tool/command.hpp"
+#include "mirror_tool/output.hpp"
+
+#include <fmt/core.h>
+
+namespace mirror::tool {
+namespace {
+
+std::string fetch_authority(const util::Url& server) {
+    const auto url = server.resolve("/ca.pem").value();
+    try {
+        fetch::Client direct({}); // The shell's own proxy would not know the daemon.
+        const auto certificates = tls::certificates_in(direct.read({url}).second);
+        if (certificates.size() != 1) {
+            throw util::Error("it is not a certificate");
+        }
+        return certificates[0];
+    } catch (const util::Error& error) {
+        throw error.about(
+            url.str(),
+            "Check that `mirror serve` is running there, and listens on an address that you can reach.");
+    }
+}
+
+/// Also takes the form that OpenSSL prints, "sha256 Fingerprint=AB:CD:...".
+void require_fingerprint(const std::string& authority, std::string_view given) {
+    const auto text = util::to_lower(util::trim(util::split(given, '=').back()));
+    std::string_view digits = text;
+    util::consume_prefix(digits, "sha256:");
+    const auto expected = util::replace_all(digits, ":", "");
+    if (const auto actual = tls::fingerprint(authority); actual != expected) {
+        throw util::Error(fmt::format("the daemon's certificate authority has the fingerprint {}, not {}",
+                                      actual, expected),
+                          "Compare with `mirror ca` on the server. If that agrees with yours, something else "
+                          "is answering.");
+    }
+}
+
+class Env : public Command {
+public:
+    void declare(Syntax& syntax) override {
+        syntax.add("--server", "URL", m_server, "The daemon", Syntax::Presence::required);
+        syntax.add_choice("--shell", m_shell, {"sh"}, "The syntax to print");
+        syntax.add("--fingerprint", "SHA256", m_fingerprints,
+                   "Trust the daemon only if `mirror ca` there printed this");
+        syntax.add_examples({"eval \"$(mirror env --server http://10.0.0.5:3143)\""});
+    }
+
+    int run(const Invocation& /*invocation*/) override {
+        const auto server =
+            util::Url::parse(util::contains(m_server, "://") ? m_server : "http://" + m_server);
+        if (!server || server->scheme != "http") {
+            throw util::Error(fmt::format("\"{}\" is not a daemon's address", m_server),
+                              "Write it as http://HOST:3143.", util::Error::Kind::usage);
+        }
+        const auto authority = fetch_authority(*server);
+        for (const auto& fingerprint : m_fingerprints) {
+            require_fingerprint(authority, fingerprint);
+        }
+        const auto setup = clientenv::make_setup(*server, authority);
+        const auto environment = util::Environment::current();
+        const auto folder =
+            environment.user_folder("XDG_CACHE_HOME", ".cache") / "mirror" / setup.folder_name();
+        clientenv::write_files(setup, folder, environment);
+        print_bytes(clientenv::sh_exports(setup, folder));
+        return k_exit_done;
+    }
+
+private:
+    std::string m_server;
+    std::string m_shell = "sh";
+    /// A list, so that an empty value is a mismatch rather than no check.
+    util::Strings m_fingerprints;
+};
+
+} // namespace
+
+std::unique_ptr<Command> make_env() {
+    return std::make_unique<Env>();
+}
+
+} // namespace mirror::tool

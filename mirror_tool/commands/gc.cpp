@@ -1,0 +1,43 @@
+#include "mirror/store/garbage.hpp"
+#include "mirror/util/json.hpp"
+#include "mirror_tool/command.hpp"
+#include "mirror_tool/output.hpp"
+
+#include <fmt/core.h>
+
+namespace mirror::tool {
+namespace {
+
+class Gc : public Command {
+public:
+    void declare(Syntax& syntax) override {
+        syntax.add_json_flag(m_json);
+        syntax.add_examples({"mirror gc"});
+    }
+
+    int run(const Invocation& invocation) override {
+        store::Store store(invocation.store_root());
+        const auto collected = store::collect_garbage(store);
+        for (const auto& warning : collected.warnings) {
+            print_warning(warning);
+        }
+        if (m_json) {
+            print_json(
+                {{"freed_bytes", collected.freed_bytes}, {"warnings", util::to_json(collected.warnings)}});
+        } else {
+            print_line(fmt::format("Freed {}.", util::human_size(collected.freed_bytes)));
+        }
+        return k_exit_done;
+    }
+
+private:
+    bool m_json = false;
+};
+
+} // namespace
+
+std::unique_ptr<Command> make_gc() {
+    return std::make_unique<Gc>();
+}
+
+} // namespace mirror::tool

@@ -1,0 +1,64 @@
+#include "mirror/bundle/import.hpp"
+#include "mirror_tool/command.hpp"
+#include "mirror_tool/output.hpp"
+#include "mirror_tool/progress_display.hpp"
+#include "mirror_tool/snapshot_report.hpp"
+
+#include <fmt/core.h>
+
+namespace mirror::tool {
+namespace {
+
+class Import : public Command {
+public:
+    void declare(Syntax& syntax) override {
+        syntax.add("BUNDLE", "", m_bundles, "Bundles to add; one that fails leaves all out",
+                   Syntax::Presence::required);
+        syntax.add_flag("--replace", m_replace,
+                        "Let it change what another snapshot's pinned file or tag answers");
+        syntax.add_json_flag(m_json);
+        syntax.add_examples({"mirror import jittor-1.3.1.mirror"});
+    }
+
+    int run(const Invocation& invocation) override {
+        store::Store store(invocation.store_root());
+        ProgressDisplay progress;
+        const auto imported = bundle::import_bundles(
+            store, m_bundles, m_replace ? store::OnPinnedClash::replace : store::OnPinnedClash::refuse,
+            progress);
+
+        util::json::array clashes;
+        for (const auto& clash : imported.clashes) {
+            print_warning(fmt::format("{} differs from that in the snapshot {}; the later import wins",
+                                      clash.what, clash.other_snapshot));
+            clashes.push_back(util::json::object{
+                {"what", clash.what}, {"snapshot", clash.other_snapshot}, {"pinned", clash.pinned}});
+        }
+        util::json::array snapshots;
+        std::string lines;
+        for (const auto& snapshot : imported.snapshots) {
+            warn_of_credentials(snapshot);
+            snapshots.push_back(overview_json(snapshot));
+            lines += fmt::format("Imported {}: {}.\n", snapshot.name, describe_contents(snapshot));
+        }
+        if (m_json) {
+            print_json({{"snapshots", snapshots}, {"clashes", clashes}});
+        } else {
+            print_line(lines + "Use it with `mirror run -- COMMAND`, or serve it with `mirror serve`.");
+        }
+        return k_exit_done;
+    }
+
+private:
+    util::Strings m_bundles;
+    bool m_replace = false;
+    bool m_json = false;
+};
+
+} // namespace
+
+std::unique_ptr<Command> make_import() {
+    return std::make_unique<Import>();
+}
+
+} // namespace mirror::tool

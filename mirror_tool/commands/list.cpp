@@ -1,0 +1,50 @@
+#include "mirror/store/store.hpp"
+#include "mirror_tool/command.hpp"
+#include "mirror_tool/output.hpp"
+#include "mirror_tool/snapshot_report.hpp"
+
+#include <fmt/core.h>
+
+namespace mirror::tool {
+namespace {
+
+class List : public Command {
+public:
+    void declare(Syntax& syntax) override {
+        syntax.add_json_flag(m_json);
+        syntax.add_examples({"mirror list --store /srv/mirror"});
+    }
+
+    int run(const Invocation& invocation) override {
+        store::Store store(invocation.store_root());
+        util::json::array snapshots;
+        std::vector<util::Strings> rows;
+        for (const auto& slot : store.index.slots()) {
+            if (const auto snapshot = store::is_unpacked(slot) ? std::nullopt : store.index.find(slot)) {
+                snapshots.push_back(overview_json(*snapshot));
+                rows.push_back({snapshot->name, snapshot->created.substr(0, 10), describe_contents(*snapshot),
+                                snapshot->description});
+            }
+        }
+        if (m_json) {
+            print_json({{"store", store.layout.root().string()}, {"snapshots", snapshots}});
+        } else if (rows.empty()) {
+            print_message(fmt::format("{} has no snapshots; add one with `mirror import`",
+                                      store.layout.root().string()));
+        } else {
+            print_table(rows);
+        }
+        return k_exit_done;
+    }
+
+private:
+    bool m_json = false;
+};
+
+} // namespace
+
+std::unique_ptr<Command> make_list() {
+    return std::make_unique<List>();
+}
+
+} // namespace mirror::tool

@@ -1,0 +1,88 @@
+#include "mirror/sync/pack.hpp"
+#include "mirror/bundle/export.hpp"
+#include "mirror/manifest/load.hpp"
+#include "mirror/util/atomic_file.hpp"
+#include "mirror/util/error.hpp"
+#include "mirror_tool/command.hpp"
+#include "mirror_tool/progress_display.hpp"
+#include "mirror_tool/snapshot_report.hpp"
+
+#include <fmt/core.h>
+
+namespace mirror::tool {
+namespace {
+
+address::Rewrites parse_rewrites(const util::Strings& rules) {
+    address::Rewrites rewrites;
+    for (const auto& rule : rules) {
+        const auto sides = util::cut(rule, "=");
+        if (!address::Rewrites::is_prefix(sides.before) || !address::Rewrites::is_prefix(sides.after)) {
+            throw util::Error("--rewrite takes FROM=TO, each the start of a URL",
+                              "Write it as --rewrite https://old.example/=https://new.example/",
+                              util::Error::Kind::usage);
+        }
+        rewrites.add(sides.before, sides.after);
+    }
+    return rewrites;
+}
+
+class Pack : public Command {
+public:
+    void declare(Syntax& syntax) override {
+        syntax.add("TARGET", "", m_targets, "A built-in manifest's name, or a manifest file",
+                   Syntax::Presence::required);
+        syntax.add("-o,--output", "FILE", m_output, "Where to write the bundle [NAME.mirror]");
+        syntax.add(
+            "--platform", "P", m_options.selection.platforms,
+            fmt::format("Pack only for this platform: {}", util::join(manifest::known_platforms(), ", ")));
+        syntax.add("--with", "GROUP", m_options.selection.groups, "Also pack this group of the manifest");
+        syntax.add_flag("--shallow", m_options.shallow, "Leave out the history of repositories");
+        syntax.add_flag("--keep-going", m_options.keep_going,
+                        "Pack what can be had, and exit 3 if anything could not");
+        syntax.add("--rewrite", "FROM=TO", m_rewrites, "Fetch URLs that start with FROM from TO instead");
+        syntax.add_count("-j,--jobs", m_options.jobs, "How many downloads to run at once");
+        syntax.add_json_flag(m_json);
+        syntax.add_examples({"mirror pack jittor-1.3.1 --platform linux-x86_64 --with cuda-11.2",
+                             "mirror pack frame.toml -o /media/usb/frame.mirror"});
+    }
+
+    int run(const Invocation& invocation) override {
+        m_options.rewrites = parse_rewrites(m_rewrites);
+        const auto manifest = manifest::load(m_targets);
+        const auto path = bundle_path(m_output, manifest.name);
+        util::AtomicFile output(path); // Now, so that a bad path shows before hours of downloading.
+
+        store::Store store(invocation.store_root());
+        ProgressDisplay progress;
+        const auto snapshot = sync::pack(store, manifest, m_options, progress);
+        std::uint64_t size = 0;
+        try {
+            size = bundle::export_snapshot(store, snapshot, output.file().sink(), progress);
+            output.commit();
+        } catch (const util::Error& error) {
+            throw util::Error(
+                error.what(),
+                fmt::format("{} Nothing needs fetching again: `mirror export {} -o FILE` writes the bundle.",
+                            error.remedy(), util::shell_quote(snapshot.name)));
+        }
+        report_bundle(snapshot, path, size, m_json);
+        const bool is_whole = std::all_of(snapshot.omissions.begin(), snapshot.omissions.end(),
+                                          [](const auto& omission) { return omission.optional; });
+        return is_whole ? k_exit_done : k_exit_incomplete;
+    }
+
+private:
+    util::Strings m_targets;
+    std::string m_output;
+    util::Strings m_rewrites;
+    sync::PackOptions m_options;
+    bool m_json = false;
+};
+
+} // namespace
+
+std::unique_ptr<Command> make_pack() {
+    return std::make_unique<Pack>();
+}
+
+} // namespace mirror::tool

@@ -1,0 +1,19 @@
+#include "command.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <csignal>
+
+int main(int argc, char** argv) {
+    // Were a standard descriptor closed, the next file opened would take its number, and messages would go
+    // there.
+    for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; ++descriptor) {
+        if (fcntl(descriptor, F_GETFD) < 0) {
+            open("/dev/null", O_RDWR);
+        }
+    }
+    std::signal(SIGPIPE, SIG_IGN); // A peer that hangs up is an error to handle, not a reason to die.
+    std::signal(SIGCHLD, SIG_DFL); // If it were inherited as ignored, children's exit statuses would be lost.
+    return mirror::tool::run_command_line({argv + 1, argv + argc});
+}

@@ -1,0 +1,55 @@
+#include "output.hpp"
+
+#include "mirror/util/error.hpp"
+#include "mirror/util/json.hpp"
+
+#include <fmt/core.h>
+
+#include <cstdio>
+
+namespace mirror::tool {
+
+void print_bytes(std::string_view bytes) {
+    if (std::fwrite(bytes.data(), 1, bytes.size(), stdout) != bytes.size() || std::fflush(stdout) != 0) {
+        util::throw_system_error("write to standard output");
+    }
+}
+
+void print_line(std::string_view text) {
+    print_bytes(util::printable_lines(text) + '\n');
+}
+
+void print_json(const boost::json::object& object) {
+    print_bytes(util::pretty_json(object));
+}
+
+void print_table(const std::vector<util::Strings>& rows, std::string_view indent) {
+    std::vector<std::size_t> widths;
+    for (const auto& row : rows) {
+        widths.resize(std::max(widths.size(), row.size()));
+        for (std::size_t i = 0; i < row.size(); ++i) {
+            widths[i] = std::max(widths[i], row[i].size());
+        }
+    }
+    for (const auto& row : rows) {
+        std::string line(indent);
+        for (std::size_t i = 0; i < row.size(); ++i) {
+            line += fmt::format("{:<{}}  ", util::printable(row[i]), widths[i]);
+        }
+        print_line(line.erase(line.find_last_not_of(' ') + 1));
+    }
+}
+
+void print_to_errors(std::string_view bytes) {
+    std::fwrite(bytes.data(), 1, bytes.size(), stderr);
+}
+
+void print_message(std::string_view text) {
+    print_to_errors(fmt::format("mirror: {}\n", util::printable_lines(text)));
+}
+
+void print_warning(std::string_view text) {
+    print_message(fmt::format("warning: {}", text));
+}
+
+} // namespace mirror::tool

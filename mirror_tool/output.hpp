@@ -1,0 +1,25 @@
+#pragma once
+
+#include "mirror/util/text.hpp"
+
+namespace boost::json {
+class object;
+}
+
+namespace mirror::tool {
+
+/// To standard output, exactly.
+void print_bytes(std::string_view bytes);
+/// To standard output, with control characters escaped and a line break added.
+void print_line(std::string_view text = {});
+void print_json(const boost::json::object& object);
+/// Lines up the columns.
+void print_table(const std::vector<util::Strings>& rows, std::string_view indent = {});
+
+/// To standard error, exactly. A failure is ignored, as there is nowhere to report it.
+void print_to_errors(std::string_view bytes);
+/// To standard error, after "mirror: ".
+void print_message(std::string_view text);
+void print_warning(std::string_view text);
+
+} // namespace mirror::tool

@@ -1,0 +1,58 @@
+#include "mirror/address/file_key.hpp"
+
+#include "mirror/address/secrets.hpp"
+#include "mirror/util/text.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+
+namespace mirror::address {
+namespace {
+
+constexpr std::array k_github_formats = {"tar.gz", "zip"};
+
+/// GitHub's spellings of an archive as one path, /owner/repo/archive/REF.EXT.
+std::optional<std::string> github_archive_path(const util::Url& url) {
+    const auto owner = util::cut(std::string_view(url.path).substr(1), "/");
+    const auto name = util::cut(owner.after, "/");
+    const auto kind = util::cut(name.after, "/");
+    for (const auto* format : k_github_formats) {
+        auto ref = kind.after;
+        const bool on_codeload = url.host == "codeload.github.com" && kind.before == format;
+        if (on_codeload || (url.host == "github.com" && kind.before == "archive" &&
+                            util::consume_suffix(ref, fmt::format(".{}", format)))) {
+            util::consume_prefix(ref, "refs/tags/");
+            return fmt::format("/{}/{}/archive/{}.{}", util::to_lower(owner.before),
+                               util::to_lower(name.before), ref, format);
+        }
+    }
+    return std::nullopt;
+}
+
+} // namespace
+
+std::string file_key(const util::Url& url) {
+    auto canonical = masked(url);
+    canonical.path = util::replace_all(canonical.path, "%2B", "+");
+    if (const auto path = github_archive_path(canonical)) {
+        canonical.host = "github.com";
+        canonical.path = *path;
+    }
+    return canonical.authority() + canonical.target();
+}
+
+std::string archive_extension(const util::Url& url) {
+    constexpr std::array k_extensions = {
+        ".tar.gz", ".tgz", ".gz",  ".tar", ".bz2", ".tbz2", ".tbz", ".xz",  ".txz",   ".zst",   ".lz",
+        ".zip",    ".7z",  ".rar", ".whl", ".egg", ".jar",  ".deb", ".rpm", ".conda", ".crate", ".nupkg"};
+    const auto path = util::to_lower(github_archive_path(url).value_or(url.path));
+    for (const auto* extension : k_extensions) {
+        if (path.ends_with(extension)) {
+            return extension;
+        }
+    }
+    return {};
+}
+
+} // namespace mirror::address

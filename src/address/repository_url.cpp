@@ -1,0 +1,103 @@
+#include "mirror/address/repository_url.hpp"
+
+#include "mirror/util/text.hpp"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+namespace mirror::address {
+namespace {
+
+bool is_forge(std::string_view host) {
+    return host == "github.com" || host == "gitee.com" || host == "gitlab.com" || host == "bitbucket.org";
+}
+
+std::string_view without_slashes(std::string_view path) {
+    while (util::consume_prefix(path, "/") || util::consume_suffix(path, "/")) {
+    }
+    return path;
+}
+
+} // namespace
+
+RepositoryUrl::RepositoryUrl(util::Url url, bool scp_form) : m_url(std::move(url)), m_scp_form(scp_form) {}
+
+std::optional<RepositoryUrl> RepositoryUrl::parse(std::string_view text) {
+    text = util::trim(text);
+    const auto scp = util::cut(text, ":");
+    const bool scp_form = !util::contains(text, "://");
+    // "ext::" names a helper program, "a/b:c" and "C:/a" are local, and "https:/a" is a slip.
+    if (scp_form && (!scp.found || scp.after.starts_with(':') || util::contains(scp.before, "/") ||
+                     scp.before.find_first_of(".@") == std::string_view::npos)) {
+        return std::nullopt;
+    }
+    auto url =
+        util::Url::parse(scp_form ? fmt::format("ssh://{}/{}", scp.before, scp.after) : std::string(text));
+    if (!url || !(url->is_http() || url->scheme == "git" || url->scheme == "ssh") || !url->query.empty() ||
+        util::percent_decode(url->user_info).starts_with('-') ||
+        without_slashes(url->path).starts_with('-')) {
+        return std::nullopt;
+    }
+    return RepositoryUrl(std::move(*url), scp_form);
+}
+
+std::optional<RepositoryUrl> RepositoryUrl::resolve_submodule(std::string_view text) const {
+    if (!text.starts_with("./") && !text.starts_with("../")) {
+        return parse(text);
+    }
+    auto resolved = *this;
+    std::string& path = resolved.m_url.path;
+    path.erase(path.find_last_not_of('/') + 1);
+    for (;;) {
+        if (util::consume_prefix(text, "../")) {
+            if (path.empty()) {
+                return std::nullopt; // Git would go on to eat the host name.
+            }
+            path.erase(path.rfind('/'));
+        } else if (!util::consume_prefix(text, "./")) {
+            path.append("/").append(text);
+            return parse(resolved.as_written());
+        }
+    }
+}
+
+std::string RepositoryUrl::key() const {
+    const auto normal = util::remove_dot_segments(util::normalize_escapes(m_url.path));
+    const auto cased = is_forge(m_url.host) ? util::to_lower(normal) : normal;
+    auto path = without_slashes(cased);
+    util::consume_suffix(path, ".git");
+    auto site = m_url;
+    site.port = site.is_http() ? site.port : 0; // An ssh or git port says nothing about the web server's.
+    return fmt::format("{}/{}", site.authority(), without_slashes(path));
+}
+
+std::string RepositoryUrl::as_written() const {
+    if (!m_scp_form) {
+        return m_url.str_with_user_info();
+    }
+    return fmt::format("{}{}{}:{}", m_url.user_info, m_url.user_info.empty() ? "" : "@", m_url.host,
+                       m_url.path.substr(1));
+}
+
+std::string RepositoryUrl::str() const {
+    // An ssh user name is part of the address; over http it may well be a token.
+    auto safe = *this;
+    safe.m_url.user_info = is_ssh() ? util::cut(m_url.user_info, ":").before : std::string_view();
+    return safe.as_written();
+}
+
+std::optional<RepositoryUrl> RepositoryUrl::over_https() const {
+    if (m_url.port != 0 && !m_url.is_https()) {
+        return std::nullopt;
+    }
+    auto url = m_url;
+    if (!url.is_http()) {
+        url.user_info.clear();
+        url.path = fmt::format("/{}", without_slashes(m_url.path));
+    }
+    url.scheme = "https";
+    return RepositoryUrl(std::move(url), false);
+}
+
+} // namespace mirror::address

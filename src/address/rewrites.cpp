@@ -1,0 +1,50 @@
+#include "mirror/address/rewrites.hpp"
+
+#include "mirror/address/repository_url.hpp"
+#include "mirror/util/text.hpp"
+
+namespace mirror::address {
+namespace {
+
+/// Spells a prefix the way that `Url::str` spells the URLs it will be compared with.
+std::string normalized_prefix(std::string_view prefix) {
+    prefix = util::trim(prefix);
+    const auto url = util::Url::parse(prefix);
+    if (!url) {
+        return std::string(prefix);
+    }
+    auto text = url->str();
+    if (text.ends_with('/') && !prefix.ends_with('/')) {
+        text.pop_back();
+    }
+    return text;
+}
+
+} // namespace
+
+bool Rewrites::is_prefix(std::string_view text) {
+    const auto completed = std::string(util::trim(text)) + (text.ends_with("://") ? "host" : "");
+    return util::Url::parse_http(completed) || RepositoryUrl::parse(completed);
+}
+
+void Rewrites::add(std::string_view from, std::string_view to) {
+    m_rules[normalized_prefix(from)] = util::trim(to);
+}
+
+void Rewrites::add(const Rewrites& other) {
+    for (const auto& [from, to] : other.m_rules) {
+        m_rules[from] = to;
+    }
+}
+
+std::string Rewrites::apply(std::string_view url) const {
+    // Among the prefixes of one string, the longest sorts last.
+    for (auto rule = m_rules.rbegin(); rule != m_rules.rend(); ++rule) {
+        if (util::consume_prefix(url, rule->first)) {
+            return rule->second + std::string(url);
+        }
+    }
+    return std::string(url);
+}
+
+} // namespace mirror::address

@@ -1,0 +1,133 @@
+#include "mirror/bundle/export.hpp"
+
+#include "mirror/bundle/index.hpp"
+#include "mirror/git/history.hpp"
+#include "mirror/store/blobs.hpp"
+#include "mirror/store/scratch.hpp"
+#include "tar.hpp"
+#include "zstd.hpp"
+
+namespace mirror::bundle {
+namespace {
+
+constexpr std::uint64_t k_sample_size = 1024UL * 1024;
+
+/// A member whose bytes are ready in a file. The index comes first, so all must be before any is written.
+struct Prepared {
+    Member member;
+    util::Path file;
+    std::string url;
+};
+
+bool saves_enough(std::uint64_t size, std::uint64_t compressed_size) {
+    constexpr std::uint64_t k_least_saving = 4096;
+    return compressed_size + std::max(size / 10, k_least_saving) <= size;
+}
+
+/// Writes what `produce` gives to a new file, and returns its SHA-256.
+std::string write_hashed(const util::Path& path, const std::function<void(const util::Sink&)>& produce) {
+    auto file = util::File::create(path);
+    util::Hasher hasher;
+    produce([&](std::string_view bytes) {
+        hasher.update(bytes);
+        file.write(bytes);
+    });
+    return hasher.finish_hex();
+}
+
+Prepared prepare_file(const store::Layout& layout, const snapshot::File& file, const util::Path& scratch) {
+    store::require_sound(layout, file, store::Depth::shallow);
+    Prepared plain = {
+        {file.sha256, file.size, false, file.sha256, file.size}, layout.blob(file.sha256), file.urls.at(0)};
+
+    // Most downloads are compressed already, and a sample shows it.
+    auto blob = util::File::open(plain.file);
+    std::uint64_t sample_size = 0;
+    compress(blob, k_sample_size, [&](std::string_view bytes) { sample_size += bytes.size(); });
+    if (!saves_enough(std::min(file.size, k_sample_size), sample_size)) {
+        return plain;
+    }
+    store::require_sound(layout, file, store::Depth::deep);
+    const auto path = scratch / file.sha256;
+    const auto sha256 = write_hashed(path, [&](const util::Sink& sink) { compress(blob, file.size, sink); });
+    const auto size = std::filesystem::file_size(path);
+    if (!saves_enough(file.size, size)) {
+        std::filesystem::remove(path);
+        return plain;
+    }
+    return {{file.sha256, file.size, true, sha256, size}, path, plain.url};
+}
+
+Prepared prepare_pack(const store::Layout& layout, const snapshot::Repository& repository,
+                      const util::Path& folder) {
+    git::Repository view(folder);
+    view.borrow(std::vector{layout.objects(repository.key())});
+    view.set_shallow(repository.contents.shallow);
+    const auto path = folder / "bundled.pack";
+    try {
+        const auto sha256 = write_hashed(
+            path, [&](const util::Sink& sink) { git::stream_pack(view, repository.contents.tips(), sink); });
+        const auto size = std::filesystem::file_size(path);
+        return {{sha256, size, false, sha256, size}, path, repository.urls.at(0)};
+    } catch (const util::Error& error) {
+        throw error.kind() == util::Error::Kind::local ? error
+                                                       : store::damaged(repository.urls.at(0), error.what());
+    }
+}
+
+void write_member(TarWriter& tar, const Prepared& prepared) {
+    tar.begin_member(prepared.member.name(), prepared.member.stored_size);
+    util::Hasher hasher;
+    util::File::open(prepared.file).copy_to([&](std::string_view bytes) {
+        hasher.update(bytes);
+        tar.write(bytes);
+    });
+    if (hasher.finish_hex() != prepared.member.stored_sha256) {
+        throw store::damaged(prepared.url, "its stored bytes do not match their SHA-256");
+    }
+}
+
+} // namespace
+
+std::uint64_t export_snapshot(const store::Store& store, const snapshot::Snapshot& snapshot,
+                              const util::Sink& output, util::Progress& progress) {
+    const auto lock = store.layout.lock_content(util::FileLock::Mode::shared);
+    const store::Scratch scratch(store.layout);
+    util::Activity activity(progress, "bundle of " + snapshot.name);
+
+    Index index{snapshot, {}, {}};
+    std::map<std::string, Prepared> prepared;
+    for (const auto& repository : snapshot.repositories) {
+        auto pack =
+            prepare_pack(store.layout, repository, scratch.path() / std::to_string(index.packs.size()));
+        index.packs.push_back(pack.member.sha256);
+        prepared.emplace(index.packs.back(), std::move(pack));
+    }
+    for (const auto& file : snapshot.files) {
+        if (!prepared.contains(file.sha256)) {
+            prepared.emplace(file.sha256, prepare_file(store.layout, file, scratch.path()));
+        }
+    }
+    std::uint64_t total = 0;
+    for (const auto& entry : prepared) {
+        index.members.push_back(entry.second.member);
+        total += entry.second.member.stored_size;
+    }
+
+    std::uint64_t written = 0;
+    TarWriter tar([&](std::string_view bytes) {
+        output(bytes);
+        written += bytes.size();
+        activity.advance(std::min(written, total), total);
+    });
+    const auto text = serialize(index);
+    tar.begin_member(k_index_name, text.size());
+    tar.write(text);
+    for (const auto& entry : prepared) {
+        write_member(tar, entry.second);
+    }
+    tar.finish();
+    return written;
+}
+
+} // namespace mirror::bundle

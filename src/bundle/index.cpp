@@ -1,0 +1,113 @@
+#include "mirror/bundle/index.hpp"
+
+#include "mirror/snapshot/json.hpp"
+#include "mirror/util/error.hpp"
+
+#include <fmt/core.h>
+
+#include <set>
+
+namespace mirror::bundle {
+namespace {
+
+namespace json = util::json;
+
+constexpr std::string_view k_member_prefix = "blobs/sha256/";
+constexpr std::string_view k_compressed_suffix = ".zst";
+
+/// The last two lines of the index. Nothing else would show damage to a URL or a ref in an unsigned bundle.
+std::string checksum_lines(std::string_view all_before) {
+    return fmt::format("  \"checksum\": \"{}\"\n}}\n", util::sha256_hex(all_before));
+}
+
+Member read_member(const util::JsonFields& fields) {
+    const auto name = fields.string("name");
+    std::string_view digest = name;
+    const bool compressed = util::consume_suffix(digest, k_compressed_suffix);
+    if (!util::consume_prefix(digest, k_member_prefix) ||
+        !util::is_lower_hex(digest, util::digest_length("sha256"))) {
+        throw util::Error(
+            fmt::format("it lists the member \"{}\", which no bundle may have", util::printable(name)));
+    }
+    return {std::string(digest), fields.number("content_size"), compressed, fields.string("sha256"),
+            fields.number("size")};
+}
+
+void require_members_match(const Index& index) {
+    std::map<std::string, std::uint64_t> sizes;
+    for (const auto& member : index.members) {
+        if (!sizes.emplace(member.sha256, member.size).second) {
+            throw util::Error(fmt::format("it lists {} twice", member.name()));
+        }
+    }
+    std::set<std::string> used;
+    const auto use = [&](const std::string& sha256, const snapshot::Provenance& user) {
+        if (!sizes.contains(sha256)) {
+            throw util::Error(fmt::format("it lists no member for {}", user.urls.at(0)));
+        }
+        used.insert(sha256);
+        return sizes[sha256];
+    };
+    for (const auto& file : index.snapshot.files) {
+        if (use(file.sha256, file) != file.size) {
+            throw util::Error(fmt::format("it gives two sizes for {}", file.urls.at(0)));
+        }
+    }
+    for (std::size_t i = 0; i < index.packs.size(); ++i) {
+        use(index.packs[i], index.snapshot.repositories.at(i));
+    }
+    if (used.size() != sizes.size()) {
+        throw util::Error("it lists a member that no URL uses");
+    }
+}
+
+} // namespace
+
+std::string Member::name() const {
+    return fmt::format("{}{}{}", k_member_prefix, sha256, compressed ? k_compressed_suffix : "");
+}
+
+std::string serialize(const Index& index) {
+    json::object object = {{"format", k_format}};
+    const auto fields = snapshot::to_json(index.snapshot);
+    object.insert(fields.begin(), fields.end());
+    for (std::size_t i = 0; i < index.packs.size(); ++i) {
+        object.at("repositories").as_array().at(i).as_object()["pack"] = index.packs[i];
+    }
+    auto& members = object["members"].emplace_array();
+    for (const auto& member : index.members) {
+        members.push_back(json::object{{"name", member.name()},
+                                       {"size", member.stored_size},
+                                       {"sha256", member.stored_sha256},
+                                       {"content_size", member.size}});
+    }
+    auto text = util::pretty_json(object);
+    text.replace(text.rfind("\n}"), std::string::npos, ",\n");
+    return text + checksum_lines(text);
+}
+
+Index parse_index(std::string_view text) {
+    const auto object = util::parse_json_object(text);
+    const util::JsonFields fields(object);
+    if (const auto format = fields.number("format"); format != k_format) {
+        throw util::Error(
+            fmt::format("it is in bundle format {}, and this mirror reads format {}", format, k_format),
+            format > k_format ? "Use a newer mirror." : "");
+    }
+    const auto covered = text.substr(0, text.size() - std::min(text.size(), checksum_lines("").size()));
+    if (text.substr(covered.size()) != checksum_lines(covered)) {
+        throw util::Error("it does not match its own checksum");
+    }
+
+    Index index{snapshot::read_snapshot(fields), {}, {}};
+    for (const auto& repository : fields.objects("repositories")) {
+        index.packs.push_back(repository.string("pack"));
+    }
+    for (const auto& member : fields.objects("members")) {
+        index.members.push_back(read_member(member));
+    }
+    require_members_match(index);
+    return index;
+}
+
+} // namespace mirror::bundle

@@ -1,0 +1,59 @@
+#pragma once
+
+#include "mirror/util/file.hpp"
+#include "mirror/util/handle.hpp"
+
+#include <archive.h>
+
+#include <exception>
+
+namespace mirror::bundle {
+
+/// Writes an uncompressed pax tar of regular files.
+class TarWriter : util::Immovable {
+public:
+    explicit TarWriter(util::Sink output);
+
+    /// Exactly `size` bytes must follow.
+    void begin_member(std::string_view name, std::uint64_t size);
+    void write(std::string_view bytes);
+    void finish();
+
+private:
+    void check(la_ssize_t result) const;
+
+    util::Sink m_output;
+    std::exception_ptr m_failure; ///< Kept aside, because it must not unwind through libarchive.
+    util::Handle<archive, archive_write_free> m_archive;
+};
+
+/// Reads a tar in one pass, without seeking.
+class TarReader : util::Immovable {
+public:
+    struct Header {
+        std::string name;
+        std::uint64_t size;
+    };
+
+    explicit TarReader(util::File input);
+
+    /// Nothing at the end. Throws if the tar is cut short, has anything after its end, or holds something
+    /// other than regular files.
+    std::optional<Header> next();
+    void read_member(const util::Sink& sink);
+
+private:
+    std::size_t read_block();
+    void check(la_ssize_t result) const;
+    void require_clean_end();
+
+    util::File m_input;
+    std::string m_block;
+    std::uint64_t m_bytes_read = 0;
+    std::uint64_t m_end_of_nonzero = 0;
+    bool m_exhausted = false;
+    std::exception_ptr m_failure;
+    util::Handle<archive, archive_read_free> m_archive;
+};
+
+} // namespace mirror::bundle

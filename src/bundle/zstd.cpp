@@ -1,0 +1,49 @@
+#include "zstd.hpp"
+
+#include "mirror/util/error.hpp"
+
+#include <utility>
+
+namespace mirror::bundle {
+namespace {
+
+std::size_t checked(std::size_t result) {
+    if (ZSTD_isError(result) != 0) {
+        throw util::Error(std::string("zstd: ") + ZSTD_getErrorName(result));
+    }
+    return result;
+}
+
+} // namespace
+
+void compress(util::File& input, std::uint64_t limit, const util::Sink& output) {
+    const util::Handle<ZSTD_CCtx, ZSTD_freeCCtx> context(ZSTD_createCCtx());
+    std::string buffer(ZSTD_CStreamOutSize(), '\0');
+    const auto feed = [&](std::string_view bytes, ZSTD_EndDirective directive) {
+        ZSTD_inBuffer in = {bytes.data(), bytes.size(), 0};
+        for (bool more = true; more;) {
+            ZSTD_outBuffer out = {buffer.data(), buffer.size(), 0};
+            const auto unflushed = checked(ZSTD_compressStream2(context.get(), &out, &in, directive));
+            output({buffer.data(), out.pos});
+            more = directive == ZSTD_e_end ? unflushed > 0 : in.pos < in.size;
+        }
+    };
+    input.seek(0);
+    input.copy_to([&](std::string_view bytes) { feed(bytes, ZSTD_e_continue); }, limit);
+    feed({}, ZSTD_e_end);
+}
+
+Decompressor::Decompressor(util::Sink output)
+    : m_context(ZSTD_createDCtx()), m_output(std::move(output)), m_buffer(ZSTD_DStreamOutSize(), '\0') {}
+
+void Decompressor::write(std::string_view bytes) {
+    ZSTD_inBuffer in = {bytes.data(), bytes.size(), 0};
+    for (bool more = true; more;) {
+        ZSTD_outBuffer out = {m_buffer.data(), m_buffer.size(), 0};
+        checked(ZSTD_decompressStream(m_context.get(), &out, &in));
+        m_output({m_buffer.data(), out.pos});
+        more = in.pos < in.size || out.pos == out.size;
+    }
+}
+
+} // namespace mirror::bundle

@@ -1,0 +1,43 @@
+#include "mirror/fetch/retry.hpp"
+
+#include "mirror/util/jobs.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace mirror::fetch {
+
+using namespace std::chrono_literals;
+
+std::optional<std::chrono::milliseconds> retry_delay(int failures) {
+    constexpr int k_most_failures = 6;
+    if (failures >= k_most_failures) {
+        return std::nullopt;
+    }
+    return 100ms * (1 << failures);
+}
+
+Retrier::Retrier(std::stop_token stop, OnRetry on_retry)
+    : m_stop(std::move(stop)), m_on_retry(std::move(on_retry)) {}
+
+void Retrier::run(const std::function<void()>& attempt) {
+    constexpr std::chrono::milliseconds k_longest_wait = 60s;
+    for (m_failures = 0;;) {
+        try {
+            attempt();
+            return;
+        } catch (const util::Error& error) {
+            auto delay = retry_delay(++m_failures);
+            if (error.kind() != util::Error::Kind::transient || !delay) {
+                throw;
+            }
+            if (const auto* busy = dynamic_cast<const Busy*>(&error)) {
+                delay = std::clamp<std::chrono::milliseconds>(busy->wait, *delay, k_longest_wait);
+            }
+            m_on_retry(error);
+            util::pause(*delay, m_stop);
+        }
+    }
+}
+
+} // namespace mirror::fetch

@@ -1,0 +1,171 @@
+#include "mirror/git/history.hpp"
+
+#include <fmt/core.h>
+
+namespace mirror::git {
+namespace {
+
+struct Found {
+    std::string id;
+    std::string type;
+};
+
+std::map<std::string, Found> look_up(const Repository& repository, const util::Strings& names,
+                                     std::string_view suffix) {
+    std::map<std::string, Found> found;
+    if (names.empty()) {
+        return found;
+    }
+    const auto output = repository.run({"cat-file", "--batch-check"}, as_lines(names, {}, suffix));
+    const auto lines = util::split(output, '\n');
+    for (std::size_t i = 0; i < names.size(); ++i) {
+        if (const auto fields = util::words(lines.at(i)); fields.size() == 3 && is_object_id(fields[0])) {
+            found[names[i]] = {fields[0], fields[1]};
+        }
+    }
+    return found;
+}
+
+} // namespace
+
+std::string as_lines(const util::Strings& items, std::string_view prefix, std::string_view suffix) {
+    std::string lines;
+    for (const auto& item : items) {
+        lines += fmt::format("{}{}{}\n", prefix, item, suffix);
+    }
+    return lines;
+}
+
+std::map<std::string, std::string> peel_to_commits(const Repository& repository, const util::Strings& names) {
+    std::map<std::string, std::string> commits;
+    for (const auto& [name, found] : look_up(repository, names, "^{commit}")) {
+        commits[name] = found.id;
+    }
+    return commits;
+}
+
+std::map<std::string, std::string> object_types(const Repository& repository, const util::Strings& ids) {
+    std::map<std::string, std::string> types;
+    for (const auto& [id, found] : look_up(repository, ids, {})) {
+        types[id] = found.type;
+    }
+    return types;
+}
+
+void read_objects(const Repository& repository, const util::Strings& ids,
+                  const std::function<void(std::string_view, std::string_view)>& visit) {
+    if (ids.empty()) {
+        return;
+    }
+    std::string pending;
+    repository.run({"cat-file", "--batch"}, as_lines(ids), [&](std::string_view bytes) {
+        pending += bytes;
+        std::string_view rest = pending;
+        // Each object is a line "ID TYPE SIZE", its content, and a line break.
+        for (auto header = util::cut(rest, "\n"); header.found; header = util::cut(rest, "\n")) {
+            const auto fields = util::words(header.before);
+            const auto size = util::parse_number(fields.back());
+            if (!size) {
+                throw util::Error(fmt::format("git object {} is missing", fields.front()));
+            }
+            if (header.after.size() <= *size) {
+                break;
+            }
+            visit(fields.front(), header.after.substr(0, *size));
+            rest = header.after.substr(*size + 1);
+        }
+        pending.erase(0, pending.size() - rest.size());
+    });
+}
+
+std::map<std::string, util::Strings> parents_of(const Repository& repository, const util::Strings& commits) {
+    std::map<std::string, util::Strings> parents;
+    read_objects(repository, commits, [&](std::string_view id, std::string_view content) {
+        auto& list = parents[std::string(id)];
+        for (auto line : util::split(util::cut(content, "\n\n").before, '\n')) {
+            if (util::consume_prefix(line, "parent ")) {
+                list.emplace_back(line);
+            }
+        }
+    });
+    return parents;
+}
+
+std::set<std::string> reachable_among(const Repository& repository, const util::Strings& tips,
+                                      const std::set<std::string>& commits) {
+    // A whole walk, because a range stops early by commit date, and real histories have wrong dates.
+    std::set<std::string> reached;
+    if (!commits.empty()) {
+        repository.run({"rev-list", "--stdin"}, as_lines(tips),
+                       util::by_record("\n", [&](std::string_view id) {
+                           if (commits.contains(std::string(id))) {
+                               reached.emplace(id);
+                           }
+                       }));
+    }
+    return reached;
+}
+
+util::Strings unreached_tips(const Repository& repository, const util::Strings& tips,
+                             const util::Strings& commits) {
+    if (commits.empty()) {
+        return {};
+    }
+    std::set<std::string> unreached;
+    std::set<std::string> parents;
+    repository.run({"rev-list", "--parents", "--stdin"}, as_lines(commits) + as_lines(tips, "^"),
+                   util::by_record("\n", [&](std::string_view line) {
+                       const auto ids = util::words(line);
+                       unreached.insert(ids.at(0));
+                       parents.insert(ids.begin() + 1, ids.end());
+                   }));
+    util::Strings result;
+    std::set_difference(unreached.begin(), unreached.end(), parents.begin(), parents.end(),
+                        std::back_inserter(result));
+    return result;
+}
+
+void check_complete(Repository& repository, const Contents& contents) {
+    util::Strings commits = contents.pins;
+    commits.push_back(contents.head);
+    commits.insert(commits.end(), contents.shallow.begin(), contents.shallow.end());
+    for (const auto& [name, id] : contents.refs) {
+        if (name.starts_with(k_branch_prefix)) {
+            commits.push_back(id);
+        }
+    }
+    repository.set_shallow(contents.shallow);
+    auto types = object_types(repository, commits);
+    for (const auto& id : commits) {
+        if (types[id] != "commit") {
+            throw util::Error(fmt::format("commit {} is missing", id));
+        }
+    }
+    repository.run({"rev-list", "--objects", "--quiet", "--stdin"}, as_lines(contents.tips()));
+}
+
+std::uint64_t count_objects(const Repository& repository, const util::Strings& tips) {
+    std::uint64_t count = 0;
+    repository.run({"rev-list", "--objects", "--stdin"}, as_lines(tips),
+                   util::by_record("\n", [&](std::string_view) { ++count; }));
+    return count;
+}
+
+void stream_pack(const Repository& repository, const util::Strings& tips, const util::Sink& sink) {
+    repository.run({"pack-objects", "--quiet", "--revs", "--delta-base-offset", "--stdout"}, as_lines(tips),
+                   sink);
+}
+
+std::vector<Pack> write_packs(const Repository& repository, const util::Strings& tips, Borrowed borrowed,
+                              const util::Path& objects) {
+    std::filesystem::create_directories(objects / "pack");
+    util::Strings arguments = {"pack-objects", "--quiet", "--revs", "--delta-base-offset", "--non-empty"};
+    if (borrowed == Borrowed::leave_out) {
+        arguments.emplace_back("--local");
+    }
+    arguments.push_back(objects / "pack/pack");
+    repository.run(arguments, as_lines(tips));
+    return packs_in(objects);
+}
+
+} // namespace mirror::git

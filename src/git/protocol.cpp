@@ -1,0 +1,52 @@
+#include "mirror/git/protocol.hpp"
+
+#include "mirror/git/contents.hpp"
+
+#include <fmt/core.h>
+
+#include <set>
+
+namespace mirror::git {
+namespace {
+
+constexpr std::size_t k_length_size = 4;
+
+} // namespace
+
+std::string pkt_line(std::string_view payload) {
+    return fmt::format("{:04x}{}", payload.size() + k_length_size, payload);
+}
+
+std::string error_packet(std::string_view message) {
+    constexpr std::size_t k_longest = 990; // Old git reads this into 1000 bytes.
+    return pkt_line(fmt::format("ERR {}\n", message.substr(0, k_longest)));
+}
+
+std::optional<UploadRequest> UploadRequest::parse(std::string_view body) {
+    UploadRequest request;
+    std::set<std::string> wants;
+    while (!body.empty()) {
+        const auto declared = util::parse_number(body.substr(0, k_length_size), 16);
+        // Lengths 0 to 2 mark a flush, a delimiter and the end of a response.
+        const auto length = std::max<std::uint64_t>(declared.value_or(0), k_length_size);
+        if (!declared || *declared == 3 || length > body.size()) {
+            return std::nullopt;
+        }
+        auto line = body.substr(k_length_size, length - k_length_size);
+        body.remove_prefix(length);
+
+        request.filtered |= line.starts_with("filter ");
+        request.knows_of_shallow |= line.starts_with("shallow ") || line.starts_with("deepen");
+        if (util::consume_prefix(line, "want ")) {
+            auto id = util::to_lower(line.substr(0, line.find_first_of(" \n")));
+            if (!is_object_id(id)) {
+                return std::nullopt;
+            }
+            wants.insert(std::move(id));
+        }
+    }
+    request.wants.assign(wants.begin(), wants.end());
+    return request;
+}
+
+} // namespace mirror::git

@@ -1,0 +1,218 @@
+#include "mirror/git/remote.hpp"
+
+#include "mirror/address/secrets.hpp"
+#include "mirror/git/program.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <cstdlib>
+#include <utility>
+
+namespace mirror::git {
+namespace {
+
+using Kind = util::Error::Kind;
+
+constexpr std::size_t k_refspecs_per_fetch = 1000;
+
+util::Environment upstream_environment(const Repository& workspace, const std::string& url) {
+    auto environment = util::Environment::current();
+    for (const auto* name : {"GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR",
+                             "GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_NAMESPACE", "GIT_SHALLOW_FILE"}) {
+        environment.unset(name);
+    }
+    const auto set_default = [&](std::string_view name, const std::string& value) {
+        if (environment.get(name).empty() && !value.empty()) {
+            environment.set(name, value);
+        }
+    };
+    environment.set("GIT_DIR", workspace.path().string());
+    environment.set("LC_ALL", "C");
+    environment.set("GIT_ALLOW_PROTOCOL", "https:http:git:ssh");
+    environment.set("GIT_TERMINAL_PROMPT", "0");
+    environment.set("GIT_ASKPASS", "");
+    environment.set("GCM_INTERACTIVE", "never");
+    // Under one byte a second for a minute is a stall.
+    set_default("GIT_HTTP_LOW_SPEED_LIMIT", "1");
+    set_default("GIT_HTTP_LOW_SPEED_TIME", "60");
+    // Git ignores these, though whoever set them means them for every download.
+    set_default("http_proxy", environment.get("HTTP_PROXY"));
+    const auto is_configured = [&](const util::Strings& query) {
+        util::Command command{{program(), "config"}, environment};
+        command.arguments.insert(command.arguments.end(), query.begin(), query.end());
+        return util::run(command).status == 0;
+    };
+    const auto roots = environment.first_of({"SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE"});
+    if (!roots.empty() && environment.get("GIT_SSL_CAINFO").empty() &&
+        !is_configured({"--global", "--get-regexp", "^http.*sslcainfo$"})) {
+        environment.set("GIT_SSL_CAINFO", roots);
+    }
+    if (!url.starts_with("http") && environment.get("GIT_SSH").empty() &&
+        !is_configured({"core.sshCommand"})) {
+        set_default("GIT_SSH_COMMAND", "ssh -oBatchMode=yes -oConnectTimeout=30 -oServerAliveInterval=20");
+    }
+    return environment;
+}
+
+util::Error classify(const util::Outcome& outcome) {
+    const auto reason = address::redact_text(failure_reason(outcome));
+    const auto errors = util::to_lower(outcome.errors);
+    const auto mentions = [&](std::initializer_list<std::string_view> phrases) {
+        return std::any_of(phrases.begin(), phrases.end(),
+                           [&](auto phrase) { return util::contains(errors, phrase); });
+    };
+    if (mentions({"no space left", "out of diskspace", "quota exceeded"})) {
+        return util::Error(reason, "Free some space, or choose another disk with --store.", Kind::local);
+    }
+    if (mentions({"could not read username", "could not read password", "authentication failed"})) {
+        return util::Error("the server asks for a password, so the repository is private or deleted");
+    }
+    if (mentions({"certificate"})) {
+        return util::Error(reason, "If your network inspects TLS, set SSL_CERT_FILE to its CA certificate.");
+    }
+    const bool permanent = mentions({"not found",         "error: 400",          "error: 401",
+                                     "error: 403",        "error: 404",          "error: 407",
+                                     "error: 410",        "response 403",        "response 407",
+                                     "not our ref",       "unadvertised object", "remote ref",
+                                     "permission denied", "a git repository",    "host key verification",
+                                     "could not resolve", "not allowed",         "not exported",
+                                     "does not support",  "cannot run",          "unable to look up"});
+    return util::Error(reason, {}, permanent ? Kind::permanent : Kind::transient);
+}
+
+/// The byte count in a line such as "Receiving objects:  45% (9/20), 1.20 MiB | 300.00 KiB/s".
+std::optional<std::uint64_t> received_bytes(std::string_view line) {
+    const auto amount = util::words(util::cut(line, "), ").after);
+    if (!line.starts_with("Receiving objects") || amount.size() < 2) {
+        return std::nullopt;
+    }
+    const auto power = std::string_view("bKMG").find(amount[1][0]);
+    const auto unit = power == std::string_view::npos ? 0 : 1ULL << (10 * power);
+    return static_cast<std::uint64_t>(std::strtod(amount[0].c_str(), nullptr) * static_cast<double>(unit));
+}
+
+void add_to_listing(Listing& listing, std::string_view line, const util::Strings& other_refs) {
+    auto halves = util::cut(line, "\t");
+    auto& name = halves.after;
+    if (name == "HEAD" && util::consume_prefix(halves.before, "ref: ") && is_ref_name(halves.before)) {
+        util::consume_prefix(halves.before, k_branch_prefix);
+        listing.default_branch = halves.before;
+        return;
+    }
+    if (halves.before.size() == 64 && util::is_hex(halves.before)) {
+        throw util::Error("the repository uses SHA-256 object ids, which mirror does not support",
+                          "Pack an archive of it as a [[file]].");
+    }
+    const bool peeled = util::consume_suffix(name, "^{}");
+    const bool wanted = name.starts_with(k_branch_prefix) || name.starts_with(k_tag_prefix) ||
+                        std::any_of(other_refs.begin(), other_refs.end(), [&](const auto& glob) {
+                            return util::matches_glob(glob, std::string(name));
+                        });
+    if (is_object_id(halves.before) && name == "HEAD") {
+        listing.head = halves.before;
+    } else if (is_object_id(halves.before) && wanted && is_ref_name(name)) {
+        (peeled ? listing.peeled : listing.refs)[std::string(name)] = halves.before;
+    }
+}
+
+/// For old servers and old git, which do not say where HEAD points.
+std::string guess_default_branch(const Listing& listing) {
+    std::string guess;
+    for (const auto& ref : listing.refs) {
+        if (std::string_view name = ref.first; ref.second == listing.head &&
+                                               util::consume_prefix(name, k_branch_prefix) &&
+                                               (guess.empty() || name == "master")) {
+            guess = name;
+        }
+    }
+    return guess.empty() ? "master" : guess;
+}
+
+} // namespace
+
+Remote::Remote(const Repository& workspace, std::string url, std::stop_token stop,
+               std::function<void(std::uint64_t)> on_progress)
+    : m_workspace(workspace.path()), m_url(std::move(url)),
+      m_environment(upstream_environment(workspace, m_url)), m_stop(std::move(stop)),
+      m_on_progress(std::move(on_progress)) {}
+
+Listing Remote::list(const util::Strings& other_refs) const {
+    // Only git knows whether a helper or .netrc supplied a password; its trace of the headers tells.
+    const auto trace = m_workspace / "headers.trace";
+    auto environment = m_environment;
+    environment.set("GIT_TRACE_CURL", trace.string());
+    environment.set("GIT_TRACE_CURL_NO_DATA", "1");
+    environment.unset("GIT_TRACE_REDACT");
+
+    util::Strings arguments = {"ls-remote", m_url};
+    if (version_at_least(2, 8)) {
+        arguments.insert(arguments.begin() + 1, "--symref");
+    }
+    Listing listing;
+    run(arguments, environment,
+        {.on_output = util::by_record("\n", [&](auto line) { add_to_listing(listing, line, other_refs); })});
+    if (listing.default_branch.empty()) {
+        listing.default_branch = guess_default_branch(listing);
+    }
+
+    const auto url = util::Url::parse(m_url);
+    listing.credentials = !url || url->scheme == "ssh" || !url->user_info.empty() ||
+                          util::contains(util::to_lower(util::try_read_file(trace).value_or("")),
+                                         "send header: authorization:");
+    std::filesystem::remove(trace);
+    return listing;
+}
+
+void Remote::fetch(const std::vector<Want>& wants, const std::string& depth) const {
+    std::map<std::string, std::string> name_by_id;
+    for (const auto& want : wants) {
+        name_by_id.emplace(want.id, want.name);
+    }
+    util::Strings refspecs;
+    for (const auto& [id, name] : name_by_id) {
+        refspecs.push_back(fmt::format("+{}:refs/fetched/{}", name, id));
+        if (refspecs.size() == k_refspecs_per_fetch || id == name_by_id.rbegin()->first) {
+            fetch_refspecs(std::exchange(refspecs, {}), depth);
+        }
+    }
+}
+
+void Remote::fetch_branches_and_tags(const std::string& depth) const {
+    fetch_refspecs({"+refs/heads/*:refs/upstream/heads/*", "+refs/tags/*:refs/upstream/tags/*"}, depth);
+}
+
+void Remote::fetch_refspecs(const util::Strings& refspecs, const std::string& depth) const {
+    util::Strings arguments = {"fetch", "--progress", "--no-tags", "--no-recurse-submodules",
+                               "--update-shallow"};
+    if (!depth.empty()) {
+        arguments.push_back(depth);
+    }
+    arguments.push_back(m_url);
+    arguments.insert(arguments.end(), refspecs.begin(), refspecs.end());
+    run(arguments, m_environment, {.on_errors = util::by_record("\r\n", [&](std::string_view line) {
+                                       if (const auto bytes = received_bytes(line)) {
+                                           m_on_progress(*bytes);
+                                       }
+                                   })});
+}
+
+void Remote::run(const util::Strings& arguments, const util::Environment& environment,
+                 util::RunOptions options) const {
+    // These override settings of the user's that would run programs, or change what a fetch keeps.
+    constexpr std::array k_settings = {"core.hooksPath=/dev/null", "gc.auto=0",
+                                       "maintenance.auto=false",   "fetch.writeCommitGraph=false",
+                                       "fetch.fsckObjects=false",  "fetch.unpackLimit=1",
+                                       "fetch.prune=false",        "fetch.bundleURI="};
+    util::Command command{{program()}, environment};
+    for (const auto* setting : k_settings) {
+        command.arguments.insert(command.arguments.end(), {"-c", setting});
+    }
+    command.arguments.insert(command.arguments.end(), arguments.begin(), arguments.end());
+    options.stop = m_stop;
+    if (const auto outcome = util::run(command, options); outcome.status != 0) {
+        throw classify(outcome);
+    }
+}
+
+} // namespace mirror::git

@@ -1,0 +1,96 @@
+#include "mirror/git/repository.hpp"
+
+#include "mirror/git/program.hpp"
+#include "mirror/util/folder.hpp"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+namespace mirror::git {
+
+namespace fs = std::filesystem;
+
+Repository::Repository(util::Path path) : m_path(std::move(path)) {
+    for (const auto* folder : {"refs", "objects/info", "objects/pack"}) {
+        fs::create_directories(m_path / folder);
+    }
+    util::write_file(m_path / "config", "[core]\n\trepositoryformatversion = 0\n\tbare = true\n");
+    set_head("refs/heads/master");
+}
+
+void Repository::borrow(const std::vector<util::Path>& object_folders) {
+    std::string lines;
+    for (const auto& folder : object_folders) {
+        lines += folder.string() + '\n';
+    }
+    util::write_file(objects() / "info/alternates", lines);
+}
+
+void Repository::borrow(const std::vector<Pack>& packs) {
+    const auto borrowed = m_path / "borrowed";
+    fs::remove_all(borrowed);
+    fs::create_directories(borrowed / "pack");
+    for (const auto& pack : packs) {
+        for (const auto& file : {pack.file, pack.index()}) {
+            fs::create_symlink(file, borrowed / "pack" / file.filename());
+        }
+    }
+    borrow(std::vector{borrowed});
+}
+
+void Repository::set_refs(const Refs& refs) {
+    std::string lines;
+    for (const auto& [name, id] : refs) {
+        lines += fmt::format("{} {}\n", id, name);
+    }
+    util::write_file(m_path / "packed-refs", lines);
+}
+
+void Repository::set_head(const std::string& head) {
+    util::write_file(m_path / "HEAD", fmt::format("{}{}\n", is_object_id(head) ? "" : "ref: ", head));
+}
+
+util::Strings Repository::shallow() const {
+    return util::words(util::try_read_file(m_path / "shallow").value_or(""));
+}
+
+void Repository::set_shallow(const util::Strings& commits) {
+    if (commits.empty()) { // Even an empty file would make git call the repository shallow.
+        fs::remove(m_path / "shallow");
+    } else {
+        util::write_file(m_path / "shallow", util::join(commits, "\n") + '\n');
+    }
+}
+
+void Repository::add_pack(const util::Path& file) {
+    const Pack incoming{m_path / "incoming.pack"};
+    fs::rename(file, incoming.file);
+    // Not --strict, which refuses oddities of old history that git clone accepts.
+    const auto checksum = run({"index-pack", incoming.file});
+    const Pack pack{objects() / "pack" / fmt::format("pack-{}.pack", util::trim(checksum))};
+    fs::rename(incoming.file, pack.file);
+    fs::rename(incoming.index(), pack.index());
+}
+
+util::Command Repository::command(const util::Strings& arguments) const {
+    util::Command result{{program()}, clean_environment()};
+    result.arguments.insert(result.arguments.end(), arguments.begin(), arguments.end());
+    result.environment.set("GIT_DIR", m_path.string());
+    return result;
+}
+
+std::string Repository::run(const util::Strings& arguments, std::string_view input,
+                            const util::Sink& on_output) const {
+    auto outcome = util::run(command(arguments), {.input = input, .on_output = on_output});
+    if (outcome.status == 0) {
+        return std::move(outcome.output);
+    }
+    if (util::contains(outcome.errors, "No space left") ||
+        util::contains(outcome.errors, "Out of diskspace")) {
+        util::throw_system_error("write " + m_path.string(), ENOSPC);
+    }
+    throw util::Error(fmt::format("git {} failed: {}", arguments.at(0), failure_reason(outcome)));
+}
+
+} // namespace mirror::git

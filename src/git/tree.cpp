@@ -1,0 +1,68 @@
+#include "mirror/git/tree.hpp"
+
+#include "mirror/git/history.hpp"
+
+namespace mirror::git {
+namespace {
+
+constexpr std::string_view k_nul{"\0", 1};
+
+using Settings = std::map<std::string, std::string>;
+
+/// The settings of each submodule, by its path. Names often differ from paths.
+std::map<std::string, Settings> read_gitmodules(const Repository& repository, const std::string& blob) {
+    std::map<std::string, Settings> by_name;
+    repository.run({"config", "--no-includes", "--null", "--list", "--blob", blob}, {},
+                   util::by_record(k_nul, [&](std::string_view record) {
+                       auto setting = util::cut(record, "\n");
+                       if (util::consume_prefix(setting.before, "submodule.")) {
+                           const auto dot = setting.before.rfind('.');
+                           by_name[std::string(setting.before.substr(0, dot))]
+                                  [std::string(setting.before.substr(dot + 1))] = setting.after;
+                       }
+                   }));
+    std::map<std::string, Settings> by_path;
+    for (auto& module : by_name) {
+        by_path[module.second["path"]] = module.second;
+    }
+    return by_path;
+}
+
+} // namespace
+
+void walk_tree(const Repository& repository, const std::string& commit,
+               const std::function<void(const TreeEntry&)>& visit) {
+    repository.run({"ls-tree", "-r", "-z", "--long", commit}, {},
+                   util::by_record(k_nul, [&](std::string_view record) {
+                       const auto halves = util::cut(record, "\t");
+                       const auto fields = util::words(halves.before); // mode, type, id, size
+                       visit({fields.at(0), fields.at(2), util::parse_number(fields.at(3)).value_or(0),
+                              std::string(halves.after)});
+                   }));
+}
+
+std::vector<Submodule> submodules_at(const Repository& repository, const std::string& commit) {
+    const auto blob = commit + ":.gitmodules";
+    if (object_types(repository, {blob})[blob] != "blob") {
+        return {};
+    }
+    std::vector<TreeEntry> links;
+    walk_tree(repository, commit, [&](const TreeEntry& entry) {
+        if (entry.mode == "160000") {
+            links.push_back(entry);
+        }
+    });
+    if (links.empty()) {
+        return {};
+    }
+    auto modules = read_gitmodules(repository, blob);
+    std::vector<Submodule> submodules;
+    for (const auto& link : links) {
+        if (auto& settings = modules[link.path]; !settings["url"].empty() && settings["update"] != "none") {
+            submodules.push_back({link.path, settings["url"], link.id});
+        }
+    }
+    return submodules;
+}
+
+} // namespace mirror::git

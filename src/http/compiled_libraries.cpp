@@ -1,0 +1,7 @@
+// The non-template parts of Asio and Beast, compiled once.
+
+#include <utility>
+
+#include <boost/asio/impl/src.hpp>
+#include <boost/asio/ssl/impl/src.hpp>
+#include <boost/beast/src.hpp>

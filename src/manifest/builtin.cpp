@@ -1,0 +1,12 @@
+#include "mirror/manifest/builtin.hpp"
+
+namespace mirror::manifest {
+
+const std::map<std::string, std::string_view>& builtin_manifests() {
+    static const std::map<std::string, std::string_view> k_manifests = {
+#include "builtin_manifests.inc" // Written by cmake/EmbedManifests.cmake.
+    };
+    return k_manifests;
+}
+
+} // namespace mirror::manifest

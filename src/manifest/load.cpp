@@ -1,0 +1,119 @@
+#include "mirror/manifest/load.hpp"
+
+#include "mirror/manifest/builtin.hpp"
+#include "mirror/manifest/parse.hpp"
+#include "mirror/util/error.hpp"
+
+#include <fmt/core.h>
+
+namespace mirror::manifest {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::uint64_t k_largest_manifest = 64ULL << 20U;
+
+struct Source {
+    util::Path file;
+    std::string identity;
+    std::string text;
+    bool builtin;
+};
+
+std::string read_manifest_file(const util::Path& file) {
+    std::string text;
+    util::File::open(file).copy_to([&](std::string_view bytes) { text += bytes; }, k_largest_manifest);
+    if (file.extension() == ".mirror" || text.size() == k_largest_manifest) {
+        throw util::Error(fmt::format("{} is not a manifest", file.string()),
+                          "Give a TOML file. A bundle is for `mirror run` and `mirror import`.");
+    }
+    return text;
+}
+
+/// With no `folder`, only built-in manifests count.
+Source find(const std::string& name, const std::optional<util::Path>& folder) {
+    const auto is_file = [](const util::Path& path) { return fs::exists(path) && !fs::is_directory(path); };
+    const auto from_file = [](const util::Path& file) {
+        return Source{file, fs::absolute(file).lexically_normal(), read_manifest_file(file), false};
+    };
+    if (folder && is_file(*folder / name)) {
+        return from_file(*folder / name);
+    }
+    if (const auto builtin = builtin_manifests().find(name); builtin != builtin_manifests().end()) {
+        return {name + ".toml", name, std::string(builtin->second), true};
+    }
+    if (folder && is_file(*folder / (name + ".toml"))) {
+        return from_file(*folder / (name + ".toml"));
+    }
+    util::Strings names;
+    for (const auto& builtin : builtin_manifests()) {
+        names.push_back(builtin.first);
+    }
+    throw util::Error(fmt::format("\"{}\" is neither a manifest file nor a built-in manifest", name),
+                      fmt::format("Check the path, or choose a built-in one: {}.", util::join(names, ", ")));
+}
+
+class Loader {
+public:
+    Manifest load(const Source& source) {
+        auto parsed = parse(source.text, source.file);
+        m_loaded.push_back(source.identity);
+        m_open.push_back(source.identity);
+        for (const auto& name : parsed.includes) {
+            const auto included = find_included(name, source, parsed.includes_where);
+            if (!is_loaded(included)) {
+                parsed.manifest.absorb(load(included));
+            }
+        }
+        m_open.pop_back();
+        return std::move(parsed.manifest);
+    }
+
+    bool is_loaded(const Source& source) const { return util::has(m_loaded, source.identity); }
+
+private:
+    Source find_included(const std::string& name, const Source& parent, const std::string& where) const {
+        try {
+            auto source =
+                find(name, parent.builtin ? std::nullopt : std::optional(parent.file.parent_path()));
+            if (util::has(m_open, source.identity)) {
+                throw util::Error(fmt::format("\"{}\" includes itself", name),
+                                  "Remove one include of the circle.");
+            }
+            return source;
+        } catch (const util::Error& error) {
+            throw error.about(where);
+        }
+    }
+
+    util::Strings m_loaded;
+    util::Strings m_open;
+};
+
+} // namespace
+
+Manifest load(const util::Strings& targets) {
+    Loader loader;
+    std::optional<Manifest> whole;
+    for (const auto& target : targets) {
+        const auto source = find(target, util::Path());
+        if (loader.is_loaded(source)) {
+            continue;
+        }
+        auto manifest = loader.load(source);
+        if (whole) {
+            whole->name += "+" + manifest.name;
+            whole->description.clear();
+            whole->absorb(manifest);
+        } else {
+            whole = std::move(manifest);
+        }
+    }
+    if (!util::is_plain_name(whole.value().name)) {
+        throw util::Error("these targets' names are too long to join into one",
+                          "Write a manifest with a name of its own that includes them.");
+    }
+    return std::move(*whole);
+}
+
+} // namespace mirror::manifest

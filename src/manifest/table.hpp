@@ -1,0 +1,38 @@
+#pragma once
+
+#include "mirror/util/error.hpp"
+#include "mirror/util/text.hpp"
+
+#include <toml++/toml.h>
+
+namespace mirror::manifest {
+
+/// Typed access to one TOML table. Every Error starts with FILE:LINE.
+class Table {
+public:
+    Table(const toml::table& table, std::string file);
+
+    /// Throws for any other key, and names the nearest known one.
+    void allow_only(const util::Strings& keys) const;
+
+    bool has(std::string_view key) const { return m_table->contains(key); }
+    util::Strings keys() const;
+    /// Without spaces at its ends; empty if absent.
+    std::string string(std::string_view key) const;
+    /// A single string counts as a list of one.
+    util::Strings strings(std::string_view key) const;
+    bool flag(std::string_view key, bool fallback) const;
+    std::optional<Table> table(std::string_view key) const;
+    /// The tables written as [[key]].
+    std::vector<Table> tables(std::string_view key) const;
+
+    /// FILE:LINE of a key, or of the table itself if it has no such key.
+    std::string where(std::string_view key = {}) const;
+    util::Error error(std::string_view key, std::string_view message, std::string remedy) const;
+
+private:
+    const toml::table* m_table;
+    std::string m_file;
+};
+
+} // namespace mirror::manifest

@@ -1,0 +1,56 @@
+#include "pages.hpp"
+
+#include "mirror/clientenv/shell.hpp"
+#include "mirror/clientenv/truststore.hpp"
+#include "mirror/tls/certificates.hpp"
+
+#include <fmt/core.h>
+
+namespace mirror::proxy {
+namespace {
+
+std::string front_page(const util::Url& url, const std::string& authority) {
+    return fmt::format(R"text(This is a mirror. It answers HTTP, HTTPS and git at the original URLs.
+
+Point a shell at it:
+    eval "$(curl -fsS http://{0}/env.sh)"
+
+Or use it with no set-up:
+    curl -O http://{0}/fetch/HOST/PATH
+    git clone http://{0}/fetch/HOST/OWNER/REPO
+    pip install -i http://{0}/simple --trusted-host {0} NAME
+
+Its certificate authority is at /ca.pem, with the SHA-256 fingerprint
+    {1}
+)text",
+                       url.authority(), tls::fingerprint(authority));
+}
+
+} // namespace
+
+Reply answer_page(const Query& query, const std::string& authority) {
+    const auto& url = query.route.url;
+    if (!is_reading(query.request)) {
+        return read_only_reply();
+    }
+    if (url.path == "/") {
+        return text_reply(Outcome::page, 200, front_page(url, authority));
+    }
+    if (url.path == "/healthz") {
+        return text_reply(Outcome::page, 200, "ok\n");
+    }
+    if (url.path == "/ca.pem") {
+        return text_reply(Outcome::page, 200, tls::to_pem(authority), "application/x-pem-file");
+    }
+    if (url.path == fmt::format("/{}", clientenv::k_truststore_name)) {
+        return text_reply(Outcome::page, 200, clientenv::java_truststore_with_roots(authority),
+                          "application/octet-stream");
+    }
+    if (url.path == "/env.sh") {
+        return text_reply(Outcome::page, 200, clientenv::sh_bootstrap(clientenv::make_setup(url, authority)));
+    }
+    return text_reply(Outcome::page, 404,
+                      "This mirror has no such page. Mirrored content is under /fetch/HOST/PATH.\n");
+}
+
+} // namespace mirror::proxy

@@ -1,0 +1,63 @@
+#include "mirror/proxy/reply.hpp"
+
+#include "mirror/proxy/probes.hpp"
+#include "mirror/util/json.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+
+namespace mirror::proxy {
+
+std::string_view to_string(Outcome outcome) {
+    constexpr std::array k_names = {"hit", "miss", "probe", "page", "refused", "error"};
+    return k_names.at(static_cast<std::size_t>(outcome));
+}
+
+ProgramBody::ProgramBody(const util::Command& command, std::string_view input) {
+    util::Pipe pipe;
+    process.emplace(command, util::File::in_memory(input), pipe.writer, errors);
+    output = std::move(pipe.reader);
+}
+
+Reply text_reply(Outcome outcome, int status, std::string text, std::string_view type) {
+    return {outcome, {status, {}, {{"Content-Type", std::string(type)}}}, std::move(text)};
+}
+
+bool is_reading(const http::Request& request) {
+    return request.method == "GET" || request.method == "HEAD";
+}
+
+Reply read_only_reply() {
+    auto reply = text_reply(Outcome::refused, 405, "This mirror is read-only.\n");
+    reply.response.headers.add("Allow", "GET, HEAD");
+    return reply;
+}
+
+std::string miss_message(const store::Miss& miss) {
+    return fmt::format(
+        "Not in this mirror: {}\nAdd it to a manifest, run `mirror pack` on a connected machine, and "
+        "import the bundle here.\n",
+        miss.describe());
+}
+
+Reply miss_reply(const Query& query, store::Miss miss) {
+    const bool is_probe = is_routine_probe(query.route.url);
+    const auto outcome = is_probe ? Outcome::probe : Outcome::miss;
+    const auto message = miss_message(miss);
+    // Npm, conda and git-lfs show only a JSON body.
+    auto reply =
+        util::contains(query.request.headers.get("Accept"), "json")
+            ? text_reply(outcome, 404,
+                         util::compact_json(util::json::object{{"error", message}, {"message", message}}),
+                         "application/json")
+            : text_reply(outcome, 404, message);
+    reply.response.reason = "Not In Mirror";
+    reply.response.headers.add("Mirror-Miss", miss.describe().substr(0, 2048));
+    if (!is_probe) {
+        reply.miss = std::move(miss);
+    }
+    return reply;
+}
+
+} // namespace mirror::proxy

@@ -1,0 +1,25 @@
+#include "mirror/snapshot/snapshot.hpp"
+
+#include "mirror/address/repository_url.hpp"
+
+namespace mirror::snapshot {
+
+std::string Repository::key() const {
+    return address::RepositoryUrl::parse(urls.at(0)).value().key();
+}
+
+util::Strings Snapshot::fetched_with_credentials() const {
+    util::Strings urls;
+    const auto collect = [&](const auto& items) {
+        for (const Provenance& item : items) {
+            if (item.credentials) {
+                urls.push_back(item.urls.at(0));
+            }
+        }
+    };
+    collect(repositories);
+    collect(files);
+    return urls;
+}
+
+} // namespace mirror::snapshot

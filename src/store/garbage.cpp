@@ -1,0 +1,121 @@
+#include "mirror/store/garbage.hpp"
+
+#include "mirror/git/history.hpp"
+#include "mirror/git/unite.hpp"
+#include "mirror/store/objects.hpp"
+#include "mirror/store/scratch.hpp"
+
+#include <fmt/core.h>
+
+namespace mirror::store {
+namespace {
+
+using Mode = util::FileLock::Mode;
+
+/// All that the index names.
+struct Needed {
+    struct Repository {
+        std::string url;
+        std::vector<git::Contents> parts;
+    };
+    std::set<util::Path> blobs;
+    std::map<util::Path, Repository> repositories;
+};
+
+Needed find_needed(Store& store) {
+    Needed needed;
+    for (const auto& slot : store.index.slots()) {
+        const auto snapshot = store.index.find(slot).value_or(snapshot::Snapshot());
+        for (const auto& file : snapshot.files) {
+            needed.blobs.insert(store.layout.blob(file.sha256));
+        }
+        for (const auto& repository : snapshot.repositories) {
+            auto& entry = needed.repositories[store.layout.objects(repository.key())];
+            entry.url = repository.urls.at(0);
+            entry.parts.push_back(repository.contents);
+        }
+    }
+    return needed;
+}
+
+std::vector<util::Path> leftovers_beside(const Layout& layout, const Needed& needed) {
+    std::vector<util::Path> leftovers;
+    const auto add_unless = [&](const util::Path& folder, const auto& is_needed) {
+        const auto entries = util::entries_of(folder);
+        std::remove_copy_if(entries.begin(), entries.end(), std::back_inserter(leftovers), is_needed);
+    };
+    add_unless(layout.blobs(), [&](const auto& path) { return needed.blobs.contains(path); });
+    add_unless(layout.repositories(), [&](const auto& path) { return needed.repositories.contains(path); });
+    add_unless(layout.temporary(), Scratch::is_in_use);
+    return leftovers;
+}
+
+/// Replaces a repository's packs with one that holds just what its snapshots reach.
+void repack(const Layout& layout, const util::Path& objects, const std::vector<git::Contents>& parts,
+            const util::Path& scratch) {
+    const util::TempFolder folder(scratch);
+    git::Repository repository(folder.path());
+    repository.borrow(std::vector{objects});
+    const auto tips = git::unite_history(repository, parts);
+
+    auto kept = git::packs_in(objects);
+    if (kept.size() != 1 || kept[0].object_count() != git::count_objects(repository, tips)) {
+        kept = git::write_packs(repository, tips, git::Borrowed::include, folder.path() / "repacked");
+        publish_packs(layout, kept, objects);
+    }
+    for (const auto& file : util::entries_of(objects / "pack")) {
+        if (std::none_of(kept.begin(), kept.end(),
+                         [&](const auto& pack) { return pack.file.stem() == file.stem(); })) {
+            delete_pack({util::Path(file).replace_extension(".pack")});
+        }
+    }
+}
+
+} // namespace
+
+std::vector<util::Path> find_leftovers(Store& store) {
+    return leftovers_beside(store.layout, find_needed(store));
+}
+
+Collected collect_garbage(Store& store) {
+    const auto& layout = store.layout;
+    const Scratch scratch(layout);
+    const auto lock = layout.lock_content(Mode::exclusive);
+    if (const auto problems = store.index.integrity_problems(); !problems.empty()) {
+        throw util::Error(fmt::format("{} is damaged, so gc cannot tell what is needed: {}",
+                                      layout.index().string(), problems[0]),
+                          "Restore it from a backup, or import your bundles into a new store.");
+    }
+    const auto size_before = util::size_on_disk(layout.root());
+
+    if (const auto no_runs = util::FileLock::try_acquire(layout.unpacked_lock(), Mode::exclusive)) {
+        for (const auto& slot : store.index.slots()) {
+            if (is_unpacked(slot)) {
+                store.index.remove(slot);
+            }
+        }
+    }
+
+    Collected collected;
+    const auto needed = find_needed(store);
+    for (const auto& leftover : leftovers_beside(layout, needed)) {
+        std::error_code error;
+        std::filesystem::remove_all(leftover, error);
+        if (error) {
+            collected.warnings.push_back(
+                fmt::format("cannot delete {}: {}", leftover.string(), error.message()));
+        }
+    }
+    for (const auto& [objects, repository] : needed.repositories) {
+        try {
+            repack(layout, objects, repository.parts, scratch.path());
+        } catch (const util::Error& error) {
+            collected.warnings.push_back(util::describe(
+                error.about(repository.url + " is left as it was", "Run `mirror check --deep`.")));
+        }
+    }
+    collected.freed_bytes = size_before - std::min(size_before, util::size_on_disk(layout.root()));
+    return collected;
+}
+
+} // namespace mirror::store

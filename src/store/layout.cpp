@@ -1,0 +1,96 @@
+#include "mirror/store/layout.hpp"
+
+#include "mirror/util/digest.hpp"
+#include "mirror/util/error.hpp"
+#include "mirror/util/folder.hpp"
+
+#include <fmt/core.h>
+
+#include <fcntl.h>
+#include <unistd.h>
+
+namespace mirror::store {
+
+namespace fs = std::filesystem;
+
+util::Path Layout::default_root(const util::Environment& environment) {
+    const auto chosen = environment.get("MIRROR_STORE");
+    return chosen.empty() ? environment.user_folder("XDG_DATA_HOME", ".local/share") / "mirror"
+                          : util::Path(chosen);
+}
+
+Layout::Layout(const util::Path& root)
+    : m_root((fs::weakly_canonical(fs::absolute(root)) / "").parent_path()) {
+    if (!fs::exists(m_root)) {
+        fs::create_directories(m_root.parent_path());
+        if (mkdir(m_root.c_str(), 0700) != 0 && errno != EEXIST) {
+            util::throw_system_error("make the store " + m_root.string());
+        }
+        util::sync_path(m_root.parent_path());
+    }
+    m_root_status = util::File::open(m_root, O_RDONLY | O_DIRECTORY).status();
+    refuse_foreign_content();
+    for (const auto& file : {index(), m_root / "content.lock", unpacked_lock()}) {
+        if (!fs::exists(file)) {
+            util::File::open(file, O_WRONLY | O_CREAT, 0600);
+            hand_over(file);
+        }
+    }
+    for (const auto& folder : {blobs(), repositories(), temporary()}) {
+        make_folder(folder);
+    }
+}
+
+void Layout::refuse_foreign_content() const {
+    // Under a new index, gc would take whatever is in these folders for garbage.
+    if (fs::exists(index())) {
+        return;
+    }
+    for (const auto& folder : {blobs(), repositories(), temporary()}) {
+        // The index is looked for again, since another process may be making this store right now.
+        if (!util::entries_of(folder).empty() && !fs::exists(index())) {
+            throw util::Error(
+                fmt::format("{} has no index.db, yet {} is not empty", m_root.string(), folder.string()),
+                "Choose an empty folder with --store. If this was a store, restore its index.db.");
+        }
+    }
+}
+
+util::Path Layout::objects(const std::string& repository_key) const {
+    return repositories() / util::sha256_hex(repository_key);
+}
+
+util::FileLock Layout::lock_content(util::FileLock::Mode mode) const {
+    return util::FileLock::acquire(m_root / "content.lock", mode);
+}
+
+void Layout::make_folder(const util::Path& folder) const {
+    if (fs::exists(folder)) {
+        return;
+    }
+    make_folder(folder.parent_path());
+    if (mkdir(folder.c_str(), 0700) != 0 && errno != EEXIST) {
+        util::throw_system_error("make " + folder.string());
+    }
+    hand_over(folder);
+    util::sync_path(folder.parent_path());
+}
+
+void Layout::publish(const util::Path& from, const util::Path& to) const {
+    auto parts = fs::is_directory(from) ? util::entries_of(from) : std::vector<util::Path>();
+    parts.push_back(from);
+    for (const auto& part : parts) {
+        hand_over(part);
+        util::sync_path(part);
+    }
+    fs::rename(from, to);
+}
+
+void Layout::hand_over(const util::Path& path) const {
+    if (geteuid() == 0 && m_root_status.st_uid != 0 &&
+        lchown(path.c_str(), m_root_status.st_uid, m_root_status.st_gid) != 0) {
+        util::throw_system_error("give the store's owner " + path.string());
+    }
+}
+
+} // namespace mirror::store

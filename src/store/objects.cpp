@@ -1,0 +1,49 @@
+#include "mirror/store/objects.hpp"
+
+#include "mirror/git/history.hpp"
+#include "mirror/util/folder.hpp"
+
+namespace mirror::store {
+
+SortedPacks sort_packs(const util::Path& objects) {
+    SortedPacks packs;
+    for (const auto& pack : git::packs_in(objects)) {
+        (pack.is_sound() ? packs.sound : packs.damaged).push_back(pack);
+    }
+    return packs;
+}
+
+void publish_packs(const Layout& layout, const std::vector<git::Pack>& packs, const util::Path& objects) {
+    const auto folder = objects / "pack";
+    layout.make_folder(folder);
+    for (const auto& pack : packs) {
+        // Git finds a pack by its index, so that comes second.
+        for (const auto& file : {pack.file, pack.index()}) {
+            layout.publish(file, folder / file.filename());
+        }
+    }
+    util::sync_path(folder);
+}
+
+void delete_pack(const git::Pack& pack) {
+    std::filesystem::remove(pack.index());
+    std::filesystem::remove(pack.file);
+}
+
+std::optional<std::string> history_damage(const std::vector<git::Pack>& packs, const git::Contents& contents,
+                                          const util::Path& scratch) {
+    const util::TempFolder folder(scratch);
+    git::Repository repository(folder.path());
+    repository.borrow(packs);
+    try {
+        git::check_complete(repository, contents);
+    } catch (const util::Error& error) {
+        if (error.kind() == util::Error::Kind::local) {
+            throw;
+        }
+        return error.what();
+    }
+    return std::nullopt;
+}
+
+} // namespace mirror::store

@@ -1,0 +1,86 @@
+#include "schema.hpp"
+
+#include "mirror/util/error.hpp"
+
+#include <fmt/core.h>
+
+namespace mirror::store {
+namespace {
+
+constexpr std::int64_t k_format = 1;
+
+// Each `record` is JSON, as in a bundle's index.json. The other columns exist to find it.
+constexpr const char* k_schema = R"sql(
+CREATE TABLE snapshots (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    slot TEXT NOT NULL UNIQUE,
+    record TEXT NOT NULL
+);
+
+CREATE TABLE files (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    snapshot INTEGER NOT NULL REFERENCES snapshots ON DELETE CASCADE,
+    project TEXT NOT NULL,
+    record TEXT NOT NULL
+);
+CREATE INDEX files_by_snapshot ON files (snapshot);
+CREATE INDEX files_by_project ON files (project);
+
+CREATE TABLE file_keys (
+    key TEXT NOT NULL,
+    file INTEGER NOT NULL REFERENCES files ON DELETE CASCADE,
+    PRIMARY KEY (key, file)
+) WITHOUT ROWID;
+CREATE INDEX file_keys_by_file ON file_keys (file);
+
+CREATE TABLE repositories (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    snapshot INTEGER NOT NULL REFERENCES snapshots ON DELETE CASCADE,
+    record TEXT NOT NULL
+);
+CREATE INDEX repositories_by_snapshot ON repositories (snapshot);
+
+CREATE TABLE repository_keys (
+    key TEXT NOT NULL,
+    repository INTEGER NOT NULL REFERENCES repositories ON DELETE CASCADE,
+    PRIMARY KEY (key, repository)
+) WITHOUT ROWID;
+CREATE INDEX repository_keys_by_repository ON repository_keys (repository);
+
+CREATE TABLE misses (
+    kind TEXT NOT NULL,
+    url TEXT NOT NULL,
+    detail TEXT NOT NULL,
+    count INTEGER NOT NULL,
+    client TEXT NOT NULL,
+    last_seen TEXT NOT NULL,
+    PRIMARY KEY (kind, url, detail)
+);
+
+PRAGMA user_version = 1;
+)sql";
+
+std::int64_t format_of(Database& database) {
+    std::int64_t format = 0;
+    database.run("PRAGMA user_version", {}, [&](const auto& row) { format = row.number(0); });
+    return format;
+}
+
+} // namespace
+
+void prepare_schema(Database& database, const util::Path& file) {
+    if (format_of(database) == 0) {
+        Database::Transaction transaction(database, Database::Transaction::Intent::write);
+        if (format_of(database) == 0) { // Another process may have been quicker.
+            database.run_script(k_schema);
+        }
+        transaction.commit();
+    }
+    if (const auto format = format_of(database); format != k_format) {
+        throw util::Error(fmt::format("{} is in store format {}, and this mirror reads format {}",
+                                      file.string(), format, k_format),
+                          "Use a newer mirror, or another store.");
+    }
+}
+
+} // namespace mirror::store

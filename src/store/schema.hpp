@@ -1,0 +1,10 @@
+#pragma once
+
+#include "mirror/store/database.hpp"
+
+namespace mirror::store {
+
+/// Makes the tables in an empty database. Throws if it is of a format that this program does not know.
+void prepare_schema(Database& database, const util::Path& file);
+
+} // namespace mirror::store

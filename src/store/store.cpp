@@ -1,0 +1,24 @@
+#include "mirror/store/store.hpp"
+
+namespace mirror::store {
+
+Store::Store(const util::Path& root) : layout(root), index(layout.index()) {}
+
+std::optional<snapshot::File> Store::find_file(const util::Url& url, const Scope& scope) {
+    const auto candidates = index.files_like(url, scope);
+    const auto* chosen = choose_file(candidates, url);
+    return chosen != nullptr ? std::optional(chosen->item) : std::nullopt;
+}
+
+std::unique_ptr<git::View> Store::make_view(const std::vector<Held<snapshot::Repository>>& held,
+                                            const util::Path& scratch) const {
+    std::set<util::Path> folders;
+    std::vector<git::Contents> parts;
+    for (const auto& row : held) {
+        folders.insert(layout.objects(row.item.key()));
+        parts.push_back(row.item.contents);
+    }
+    return std::make_unique<git::View>(scratch, std::vector(folders.begin(), folders.end()), parts);
+}
+
+} // namespace mirror::store

@@ -1,0 +1,92 @@
+#include "context.hpp"
+
+#include "mirror/address/secrets.hpp"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+namespace mirror::sync {
+
+using Kind = util::Error::Kind;
+
+Context::Context(store::Store& into, const manifest::Manifest& manifest, const PackOptions& chosen,
+                 util::Progress& display)
+    : store(into), options(chosen), progress(display), rewrites(manifest.rewrites), insertion(store),
+      downloads(store.layout, manifest.name, insertion.scratch()), client(util::Environment::current()),
+      jobs(options.jobs) {
+    rewrites.add(options.rewrites);
+}
+
+void Context::fail(const manifest::Entry& entry, const std::string& what, const util::Error& error) {
+    const auto located = error.about(what).about(entry.where);
+    if (error.kind() == Kind::local || (!entry.optional && !options.keep_going)) {
+        throw util::Error(located);
+    }
+    progress.warn(fmt::format("left out: {}", util::describe(located)));
+    const std::scoped_lock lock(m_mutex);
+    m_omissions.push_back({what, error.what(), entry.optional});
+}
+
+void Context::attempt(const manifest::Entry& entry, const std::string& what,
+                      const std::function<void()>& work) {
+    try {
+        work();
+    } catch (const util::Error& error) {
+        fail(entry, what, error);
+    }
+}
+
+std::vector<snapshot::Omission> Context::omissions() {
+    const std::scoped_lock lock(m_mutex);
+    std::sort(m_omissions.begin(), m_omissions.end(),
+              [](const auto& a, const auto& b) { return a.what < b.what; });
+    return m_omissions;
+}
+
+fetch::Retrier Context::retrier(const std::string& what) {
+    return {jobs.stop_token(), [this, what, last = std::string()](const util::Error& error) mutable {
+                if (std::exchange(last, error.what()) != error.what()) {
+                    progress.warn(fmt::format("retrying {}: {}", what, error.what()));
+                }
+            }};
+}
+
+util::Url Context::rewritten(const util::Url& url) const {
+    const auto text = rewrites.apply(url.str());
+    if (text == url.str()) {
+        return url;
+    }
+    const auto result = util::Url::parse_http(text);
+    if (!result) {
+        throw util::Error(fmt::format("it is rewritten to \"{}\", which is not an http or https URL",
+                                      address::redact_text(text)),
+                          "Correct the rewrite.");
+    }
+    return *result;
+}
+
+void SourceFailures::add(const std::string& source, const util::Error& error) {
+    if (error.kind() == Kind::local) {
+        throw util::Error(error);
+    }
+    m_failures.emplace_back(source, error);
+}
+
+util::Error SourceFailures::combined(std::string_view remedy) const {
+    std::string message = m_failures.size() > 1 ? "every source failed:" : "";
+    std::string own_remedy;
+    auto kind = Kind::permanent;
+    for (const auto& [source, error] : m_failures) {
+        if (m_failures.size() > 1) {
+            message += fmt::format("\n    {}: {}", source, util::replace_all(error.what(), "\n", "\n  "));
+        } else {
+            message = source == m_own ? error.what() : fmt::format("from {}: {}", source, error.what());
+        }
+        own_remedy = own_remedy.empty() ? error.remedy() : own_remedy;
+        kind = error.kind() == Kind::transient ? error.kind() : kind;
+    }
+    return util::Error(message, own_remedy.empty() ? std::string(remedy) : own_remedy, kind);
+}
+
+} // namespace mirror::sync

@@ -1,0 +1,60 @@
+#pragma once
+
+#include "mirror/fetch/client.hpp"
+#include "mirror/fetch/retry.hpp"
+#include "mirror/store/insertion.hpp"
+#include "mirror/sync/pack.hpp"
+#include "mirror/util/jobs.hpp"
+
+namespace mirror::sync {
+
+/// What the threads of one pack share.
+class Context {
+public:
+    Context(store::Store& into, const manifest::Manifest& manifest, const PackOptions& chosen,
+            util::Progress& display);
+
+    /// Deals with a failure to get `what` for `entry`: it ends the pack, or becomes a warning and an
+    /// omission.
+    void fail(const manifest::Entry& entry, const std::string& what, const util::Error& error);
+    /// Runs `work`, and hands any Error to `fail`.
+    void attempt(const manifest::Entry& entry, const std::string& what, const std::function<void()>& work);
+
+    std::vector<snapshot::Omission> omissions();
+
+    /// Warns of each retry under the name `what`.
+    fetch::Retrier retrier(const std::string& what);
+    /// Where to fetch `url` from.
+    util::Url rewritten(const util::Url& url) const;
+
+    store::Store& store;
+    const PackOptions& options;
+    util::Progress& progress;
+    address::Rewrites rewrites;
+    store::Insertion insertion;
+    store::ResumeFolder downloads;
+    fetch::Client client;
+    util::Jobs jobs;
+
+private:
+    std::mutex m_mutex;
+    std::vector<snapshot::Omission> m_omissions;
+};
+
+/// The failures of several sources for one thing, as one Error.
+class SourceFailures {
+public:
+    /// `own` is the thing's own URL, which needs no naming where it is the only source.
+    explicit SourceFailures(std::string own) : m_own(std::move(own)) {}
+
+    /// Throws `error` at once if it is this machine's fault.
+    void add(const std::string& source, const util::Error& error);
+    /// Transient if any of them is.
+    util::Error combined(std::string_view remedy) const;
+
+private:
+    std::string m_own;
+    std::vector<std::pair<std::string, util::Error>> m_failures;
+};
+
+} // namespace mirror::sync

@@ -1,0 +1,206 @@
+#include "files.hpp"
+
+#include "content.hpp"
+#include "mirror/address/secrets.hpp"
+#include "mirror/fetch/download.hpp"
+#include "mirror/pypi/metadata.hpp"
+#include "mirror/store/blobs.hpp"
+
+#include <fmt/core.h>
+
+namespace mirror::sync {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Gets one file. Each way of getting it fills in the record and says where the bytes lie.
+class FileGetter {
+public:
+    FileGetter(Context& context, const WantedFile& wanted)
+        : m_context(context), m_wanted(wanted), m_name(address::redacted(wanted.urls.at(0))),
+          m_activity(context.progress, m_name) {}
+
+    snapshot::File get() {
+        const bool held = m_wanted.path.empty() && take_from_store();
+        if (!held) {
+            m_wanted.path.empty() ? download() : copy_local();
+            m_context.insertion.add_blob(m_content, m_file.sha256);
+        }
+        describe();
+        m_activity.set_result(util::human_size(m_file.size) + (held ? ", already held" : ""));
+        if (m_wanted.urls[0].is_https() && !m_file.answers_https()) {
+            m_context.progress.warn(fmt::format("{} came over plain http with no checksum, so it is served "
+                                                "for http:// only; pin it to change that",
+                                                m_name));
+        }
+        return std::move(m_file);
+    }
+
+private:
+    bool take_from_store() {
+        for (const auto& url : m_wanted.pins.empty() ? std::vector<util::Url>() : m_wanted.urls) {
+            for (auto& held : m_context.store.index.all_files_like(url)) {
+                m_content = m_context.store.layout.blob(held.sha256);
+                try {
+                    if (check_pins(m_content, m_wanted.pins) == held.sha256) {
+                        m_file = std::move(held);
+                        return true;
+                    }
+                } catch (const util::Error&) {
+                    continue; // Other bytes, or damaged ones.
+                }
+            }
+        }
+        return false;
+    }
+
+    void copy_local() {
+        if (!fs::is_regular_file(m_wanted.path)) {
+            throw util::Error(fmt::format("there is no file at {}", m_wanted.path.string()),
+                              "Download it by hand to that path, which is relative to the manifest.");
+        }
+        m_content = m_context.insertion.scratch() / ("local-" + util::random_hex(8));
+        auto copy = util::File::create(m_content);
+        util::File::open(m_wanted.path).copy_to(copy.sink());
+        try {
+            m_file.sha256 = check_pins(m_content, m_wanted.pins);
+        } catch (const util::Error& error) {
+            throw error.about(m_wanted.path.filename().string());
+        }
+        const auto& source = m_wanted.downloaded_from;
+        m_file.origin = source ? address::redacted(*source)
+                               : "file:" + util::percent_encode(m_wanted.path.filename().string());
+        m_file.secure = !source || source->is_https();
+    }
+
+    void download() {
+        SourceFailures failures(m_name);
+        for (const auto& url : m_wanted.urls) {
+            const auto source = m_context.rewritten(url);
+            try {
+                download_from(source);
+                return;
+            } catch (const util::Error& error) {
+                failures.add(address::redacted(source), error);
+            }
+        }
+        throw failures.combined(
+            "Check the URL and your network. If the file has moved, add a mirror or a rewrite.");
+    }
+
+    void download_from(const util::Url& source) {
+        m_file.origin = address::redacted(source);
+        m_content =
+            m_context.downloads.path() /
+            util::sha256_hex(fmt::format("{} {} {}", m_wanted.where, m_wanted.urls[0].str(), source.str()));
+        const fetch::Download request = {
+            {source}, m_content, !m_wanted.pins.empty(), [&](std::uint64_t bytes, std::uint64_t total) {
+                m_activity.advance(bytes, total);
+            }};
+        auto retrier = m_context.retrier(m_file.origin);
+        for (bool may_be_stale = true;; may_be_stale = false) {
+            auto result = fetch::download(m_context.client, retrier, request);
+            try {
+                m_file.sha256 = accept_download(m_content, m_wanted.urls[0], m_wanted.pins, result.headers);
+                m_file.headers = std::move(result.headers);
+                m_file.secure = result.secure;
+                m_file.credentials = result.credentials;
+                return;
+            } catch (const util::Error&) {
+                fetch::discard_download(m_content);
+                if (!result.resumed || !may_be_stale) { // Otherwise the older part may be at fault.
+                    throw;
+                }
+            }
+        }
+    }
+
+    void describe() {
+        m_file.urls.clear();
+        for (const auto& url : m_wanted.urls) {
+            util::add_once(m_file.urls, address::masked(url).str());
+        }
+        m_file.size = fs::file_size(m_content);
+        m_file.pins = m_wanted.pins;
+        m_file.credentials |= m_wanted.credentials;
+        std::erase_if(m_file.headers, [](const auto& header) {
+            return !std::all_of(header.second.begin(), header.second.end(),
+                                [](char c) { return c >= ' ' && c <= '~'; });
+        });
+        const auto& listed = m_wanted.package;
+        m_file.python = pypi::identify(listed ? listed->filename : m_wanted.urls[0].filename(), m_content);
+        if (listed && (!m_file.python || !listed->requires_python.empty())) {
+            m_file.python = listed;
+        }
+    }
+
+    Context& m_context;
+    const WantedFile& m_wanted;
+    std::string m_name;
+    util::Activity m_activity;
+    snapshot::File m_file;
+    util::Path m_content;
+};
+
+void merge_into(WantedFile& first, const WantedFile& second) {
+    for (const auto& [algorithm, digest] : second.pins) {
+        if (first.pins.emplace(algorithm, digest).first->second != digest) {
+            throw util::Error(
+                fmt::format("{}: {} has another {} at {}", second.where, address::redacted(first.urls[0]),
+                            algorithm, first.where),
+                "A URL can answer with only one content; remove one entry, or put them in separate groups.");
+        }
+    }
+    first.urls.insert(first.urls.end(), second.urls.begin() + 1, second.urls.end());
+    first.optional = first.optional && second.optional;
+    first.path = first.path.empty() ? second.path : first.path;
+}
+
+std::vector<WantedFile> merge_by_url(const std::vector<WantedFile>& wanted) {
+    std::vector<WantedFile> merged;
+    std::map<std::string, std::size_t> positions;
+    for (const auto& file : wanted) {
+        const auto position = positions.emplace(address::masked(file.urls.at(0)).str(), merged.size());
+        if (position.second) {
+            merged.push_back(file);
+        } else {
+            merge_into(merged[position.first->second], file);
+        }
+    }
+    return merged;
+}
+
+} // namespace
+
+std::vector<snapshot::File> pack_files(Context& context, const std::vector<WantedFile>& wanted) {
+    const auto merged = merge_by_url(wanted);
+    std::vector<snapshot::File> files(merged.size());
+    context.jobs.for_each(merged.size(), [&](std::size_t i) {
+        context.attempt(merged[i], address::redacted(merged[i].urls[0]),
+                        [&] { files[i] = FileGetter(context, merged[i]).get(); });
+    });
+    std::erase_if(files, [](const auto& file) { return file.urls.empty(); });
+    return files;
+}
+
+void remove_repeats(std::vector<snapshot::File>& files) {
+    std::map<std::string, std::string> content_by_url;
+    std::vector<snapshot::File> kept;
+    for (auto& file : files) {
+        bool is_new = false;
+        for (const auto& url : file.urls) {
+            const auto entry = content_by_url.emplace(url, file.sha256);
+            is_new |= entry.second;
+            if (entry.first->second != file.sha256) {
+                throw util::Error(fmt::format("{} stands in two entries whose contents differ", url),
+                                  "A URL can answer with only one content; remove it from one of them.");
+            }
+        }
+        if (is_new) {
+            kept.push_back(std::move(file));
+        }
+    }
+    files = std::move(kept);
+}
+
+} // namespace mirror::sync

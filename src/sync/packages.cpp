@@ -1,0 +1,227 @@
+#include "packages.hpp"
+
+#include "mirror/address/secrets.hpp"
+#include "mirror/pypi/simple_page.hpp"
+#include "mirror/util/folder.hpp"
+#include "pip.hpp"
+
+#include <fmt/core.h>
+
+#include <sys/utsname.h>
+
+namespace mirror::sync {
+namespace {
+
+using manifest::PipEntry;
+
+std::string own_platform() {
+    utsname system{};
+    uname(&system);
+    return fmt::format("linux-{}", system.machine);
+}
+
+/// `fallback` stands in where the entry names no platform.
+std::vector<pypi::Target> targets_of(const PipEntry& entry, const std::string& fallback) {
+    std::vector<pypi::Target> targets;
+    for (const auto& platform : entry.platforms.empty() ? util::Strings{fallback} : entry.platforms) {
+        for (const auto& python : entry.python.empty() ? util::Strings{""} : entry.python) {
+            targets.push_back({platform, python});
+        }
+    }
+    return targets;
+}
+
+std::string describe(const pypi::Target& target) {
+    return fmt::format("{}{}{}", target.python.empty() ? "" : "Python " + target.python,
+                       target.python.empty() ? "" : " on ",
+                       target.platform.empty() ? own_platform() : target.platform);
+}
+
+/// One project's page on an index.
+struct Page {
+    util::Url url;
+    bool credentials = false;
+    std::map<std::string, pypi::Link> links;
+
+    WantedFile file(const PipEntry& entry, const std::string& filename) const {
+        const auto& link = links.at(filename);
+        const auto target = url.resolve(link.url);
+        if (!target || !target->is_http()) {
+            throw util::Error(
+                fmt::format("the index links {} to something that is not an http or https URL", filename));
+        }
+        WantedFile wanted(manifest::FileEntry{entry, {*target}, link.digests, {}});
+        wanted.package = {pypi::Filename::parse(filename).value().project, filename, link.requires_python};
+        wanted.credentials = credentials;
+        return wanted;
+    }
+};
+
+class PackageFinder {
+public:
+    explicit PackageFinder(Context& context) : m_context(context) {}
+
+    std::vector<WantedFile> find(const std::vector<PipEntry>& entries) {
+        for (const auto& entry : entries) {
+            m_context.attempt(entry, "Python packages", [&] { plan(entry); });
+        }
+        std::vector<std::vector<WantedFile>> found(m_searches.size());
+        m_context.jobs.for_each(m_searches.size(), [&](std::size_t i) {
+            const auto& search = m_searches[i];
+            m_context.attempt(*search.entry, search.what, [&] { found[i] = search.run(); });
+        });
+        std::vector<WantedFile> all;
+        for (const auto& files : found) {
+            all.insert(all.end(), files.begin(), files.end());
+        }
+        return all;
+    }
+
+private:
+    struct Search {
+        const PipEntry* entry;
+        std::string what;
+        std::function<std::vector<WantedFile>()> run;
+    };
+
+    void plan(const PipEntry& entry) {
+        if (!m_pip && (entry.resolve || !entry.index)) {
+            m_pip.emplace(m_context.jobs.stop_token());
+        }
+        if (!entry.index && !m_default_index) {
+            m_default_index = m_pip->default_index();
+        }
+        auto index = entry.index ? *entry.index : *m_default_index;
+        index.path += index.path.ends_with('/') ? "" : "/";
+        if (!entry.resolve) {
+            for (const auto& pin : entry.requirements) {
+                m_searches.push_back({&entry, pin, [=, this, &entry] { return look_up(entry, index, pin); }});
+            }
+            return;
+        }
+        const auto targets = targets_of(entry, "");
+        for (const auto& target : targets) {
+            m_searches.push_back(
+                {&entry, fmt::format("{} for {}", util::join(entry.requirements, ", "), describe(target)),
+                 [=, this, &entry] { return resolve(entry, index, target); }});
+        }
+        if (std::any_of(targets.begin(), targets.end(),
+                        [&](const auto& target) { return is_foreign(target); })) {
+            m_context.progress.warn(fmt::format("{}: pip judges environment markers for this machine ({}), "
+                                                "so it may miss what only another target "
+                                                "needs; add such packages to the requirements",
+                                                entry.where, describe({"", m_pip->python_version()})));
+        }
+    }
+
+    bool is_foreign(const pypi::Target& target) const {
+        return (!target.platform.empty() && target.platform != own_platform()) ||
+               (!target.python.empty() && target.python != m_pip->python_version());
+    }
+
+    Page read_page(const util::Url& index, const std::string& project) {
+        const auto url = m_context.rewritten(index.resolve(project + "/").value());
+        const auto accept =
+            fmt::format("{}, {};q=0.2, text/html;q=0.1", pypi::k_json_page_type, pypi::k_html_page_type);
+        Page page;
+        try {
+            auto retrier = m_context.retrier(address::redacted(url));
+            retrier.run([&] {
+                const auto [answer, text] =
+                    m_context.client.read({url, {{"Accept", accept}}}, retrier.stop_token());
+                page = {answer.url, answer.credentials, {}};
+                for (auto& link : pypi::parse_page(text)) {
+                    page.links.emplace(link.filename, link);
+                }
+            });
+        } catch (const util::Error& error) {
+            throw error.about(address::redacted(url),
+                              "Check the package's name, the index and your network.");
+        }
+        return page;
+    }
+
+    std::vector<WantedFile> look_up(const PipEntry& entry, const util::Url& index,
+                                    const std::string& requirement) {
+        const auto pin = pypi::ExactPin::parse(requirement).value();
+        const auto page = read_page(index, pin.project);
+        util::Strings release;
+        for (const auto& link : page.links) {
+            if (const auto file = pypi::Filename::parse(link.first); file && pin.matches(*file)) {
+                release.push_back(link.first);
+            }
+        }
+        if (release.empty()) {
+            throw util::Error(fmt::format("{} lists no such version", address::redacted(page.url)),
+                              "Check the pin.");
+        }
+        std::vector<WantedFile> files;
+        for (const auto& target : targets_of(entry, own_platform())) {
+            const auto chosen = pypi::choose_files(release, target);
+            if (chosen.empty()) {
+                m_context.fail(
+                    entry, fmt::format("{} for {}", requirement, describe(target)),
+                    util::Error("no wheel fits, and there is no source distribution",
+                                "Choose another version, or narrow the entry's python and platforms."));
+            }
+            for (const auto& filename : chosen) {
+                files.push_back(page.file(entry, filename));
+            }
+        }
+        return files;
+    }
+
+    std::vector<WantedFile> resolve(const PipEntry& entry, const util::Url& index,
+                                    const pypi::Target& target) {
+        util::Activity activity(m_context.progress, "pip, resolving for " + describe(target));
+        const auto folder = m_context.insertion.scratch() / ("wheels-" + util::random_hex(8));
+        m_pip->download(entry.requirements, m_context.rewritten(index), target, folder);
+        std::vector<WantedFile> files;
+        for (const auto& wheel : util::entries_of(folder)) {
+            files.push_back(locate(entry, index, wheel));
+        }
+        activity.set_result(util::count_of(files.size(), "wheel"));
+        return files;
+    }
+
+    /// Pip does not say where it got a wheel, so the index is asked.
+    WantedFile locate(const PipEntry& entry, const util::Url& index, const util::Path& wheel) {
+        const std::string filename = wheel.filename();
+        const auto name = pypi::Filename::parse(filename);
+        if (!name) {
+            throw util::Error(fmt::format("pip downloaded {}, which is not a Python package", filename));
+        }
+        Page page;
+        try {
+            page = read_page(index, name->project);
+        } catch (const util::Error& error) {
+            if (error.kind() != util::Error::Kind::permanent) {
+                throw;
+            }
+        }
+        // One from pip's extra indexes or find-links gets a URL under this index.
+        const bool listed = page.links.contains(filename);
+        if (!listed) {
+            page = {index,
+                    false,
+                    {{filename, {filename, fmt::format("{}/{}", name->project, filename), {}, {}}}}};
+        }
+        auto wanted = page.file(entry, filename);
+        wanted.path = wheel;
+        wanted.downloaded_from = listed ? std::optional(wanted.urls[0]) : std::nullopt;
+        return wanted;
+    }
+
+    Context& m_context;
+    std::optional<Pip> m_pip;
+    std::optional<util::Url> m_default_index;
+    std::vector<Search> m_searches;
+};
+
+} // namespace
+
+std::vector<WantedFile> find_packages(Context& context, const std::vector<PipEntry>& entries) {
+    return PackageFinder(context).find(entries);
+}
+
+} // namespace mirror::sync

@@ -1,0 +1,113 @@
+#include "pip.hpp"
+
+#include "mirror/address/secrets.hpp"
+
+#include <fmt/core.h>
+
+#include <map>
+#include <utility>
+
+namespace mirror::sync {
+namespace {
+
+std::string failure_reason(const util::Outcome& outcome) {
+    util::Strings reasons;
+    for (auto line : util::split(outcome.errors, '\n')) {
+        if (util::consume_prefix(line, "ERROR: ") && !line.starts_with("Ignored")) {
+            reasons.emplace_back(line);
+        }
+    }
+    const auto last_line = util::split(util::trim(outcome.errors), '\n').back();
+    return address::redact_text(reasons.empty() ? last_line : util::join(reasons, "; "));
+}
+
+} // namespace
+
+Pip::Pip(std::stop_token stop) : m_stop(std::move(stop)) {
+    for (const auto& program :
+         {util::Strings{"python3", "-m", "pip"}, {"pip3"}, {"pip"}, {"python", "-m", "pip"}}) {
+        m_program = program;
+        if (util::Environment::current().find_program(program[0])) {
+            // It prints "pip 23.0.1 from PATH (python 3.11)".
+            if (const auto outcome = run(command({"--version"})); outcome.status == 0) {
+                m_python_version = util::cut(util::cut(outcome.output, "(python ").after, ")").before;
+                return;
+            }
+        }
+    }
+    throw util::Error(
+        "pip is not on PATH",
+        "Install it (apt install python3-pip), or give the entry an index, exact pins and resolve = false.");
+}
+
+util::Url Pip::default_index() const {
+    std::map<std::string, std::string> settings;
+    const auto listing = run(command({"config", "list"})).output;
+    for (const auto line : util::split(listing, '\n')) {
+        const auto setting = util::cut(line, "='");
+        settings[std::string(setting.before)] = setting.after.substr(0, setting.after.rfind('\''));
+    }
+    for (const auto* name :
+         {":env:.index-url", "download.index-url", "install.index-url", "global.index-url"}) {
+        if (const auto url = util::Url::parse_http(settings[name])) {
+            return *url;
+        }
+    }
+    // With nothing configured, only its help says which index it was built to use.
+    auto help = command({"download", "--help"});
+    help.environment.set("COLUMNS", "10000");
+    const auto text = run(help).output;
+    const auto fallback = util::cut(util::cut(text, "--index-url").after, "(default ").after;
+    const auto url = util::Url::parse_http(util::cut(fallback, ")").before);
+    if (!url) {
+        throw util::Error("pip does not name an http or https index",
+                          "Give the entry index = \"https://...\".");
+    }
+    return *url;
+}
+
+void Pip::download(const util::Strings& requirements, const util::Url& index, const pypi::Target& target,
+                   const util::Path& folder) const {
+    util::Strings arguments = {"download", "--only-binary=:all:", "--dest", folder};
+    if (!target.python.empty()) {
+        arguments.push_back("--python-version=" + target.python);
+    }
+    for (const auto& tag : target.platform.empty() ? util::Strings() : pypi::platform_tags(target.platform)) {
+        arguments.push_back("--platform=" + tag);
+    }
+    if (!index.is_https()) { // Or pip would silently ignore it.
+        arguments.push_back("--trusted-host=" + index.authority());
+    }
+    arguments.insert(arguments.end(), requirements.begin(), requirements.end());
+
+    auto download = command(arguments);
+    download.environment.set("PIP_INDEX_URL",
+                             index.str_with_user_info()); // Not where `ps` would show a password.
+    if (const auto outcome = run(download); outcome.status != 0) {
+        throw util::Error(
+            "pip failed: " + failure_reason(outcome),
+            "Check the names, the versions and the index. Only wheels are resolved; for a source "
+            "distribution, pin name==version and set resolve = false.");
+    }
+}
+
+util::Command Pip::command(const util::Strings& arguments) const {
+    util::Command result{m_program, util::Environment::current()};
+    result.arguments.insert(result.arguments.end(), arguments.begin(), arguments.end());
+    auto& environment = result.environment;
+    environment.set("PIP_NO_INPUT", "1");
+    environment.set("PIP_DISABLE_PIP_VERSION_CHECK", "1");
+    environment.set("NO_COLOR", "1");
+    // Pip before 24.2 ignores SSL_CERT_FILE.
+    if (const auto roots = environment.first_of({"REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE"});
+        !roots.empty()) {
+        environment.set("REQUESTS_CA_BUNDLE", roots);
+    }
+    return result;
+}
+
+util::Outcome Pip::run(const util::Command& command) const {
+    return util::run(command, {.stop = m_stop});
+}
+
+} // namespace mirror::sync

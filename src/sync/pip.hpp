@@ -1,0 +1,34 @@
+#pragma once
+
+#include "mirror/pypi/target.hpp"
+#include "mirror/util/process.hpp"
+#include "mirror/util/url.hpp"
+
+namespace mirror::sync {
+
+/// The pip of the machine that packs.
+class Pip {
+public:
+    /// Throws an Error if there is none.
+    explicit Pip(std::stop_token stop);
+
+    /// The index that its own settings choose.
+    util::Url default_index() const;
+    /// Such as "3.11".
+    const std::string& python_version() const { return m_python_version; }
+
+    /// Resolves `requirements` and puts their wheels in `folder`. Where the target has no platform or no
+    /// Python, pip's own stands in.
+    void download(const util::Strings& requirements, const util::Url& index, const pypi::Target& target,
+                  const util::Path& folder) const;
+
+private:
+    util::Command command(const util::Strings& arguments) const;
+    util::Outcome run(const util::Command& command) const;
+
+    util::Strings m_program;
+    std::string m_python_version;
+    std::stop_token m_stop;
+};
+
+} // namespace mirror::sync

@@ -1,0 +1,168 @@
+#include "repositories.hpp"
+
+#include "mirror/address/secrets.hpp"
+#include "mirror/git/tree.hpp"
+#include "repository_getter.hpp"
+
+#include <fmt/core.h>
+
+#include <deque>
+
+namespace mirror::sync {
+namespace {
+
+using manifest::GitEntry;
+
+/// A repository that the pack needs: an entry's own, or a submodule at one commit.
+struct Need {
+    const GitEntry* entry;
+    std::vector<address::RepositoryUrl> urls;
+    /// Empty for the entry's own repository.
+    std::string commit{};
+    /// From the top of the entry's work tree.
+    std::string path{};
+
+    std::string describe() const {
+        return commit.empty() ? urls[0].str()
+                              : fmt::format("submodule {}, {} at {}", path, urls[0].str(), commit);
+    }
+};
+
+bool is_skipped(const GitEntry& entry, const std::string& path) {
+    return std::any_of(entry.skip.begin(), entry.skip.end(), [&](const auto& skipped) {
+        return util::matches_glob(skipped, path) || util::matches_glob(skipped + "/*", path);
+    });
+}
+
+class Walk {
+public:
+    explicit Walk(Context& context) : m_context(context) {}
+
+    std::vector<snapshot::Repository> run(std::vector<Need> level) {
+        while (!level.empty()) {
+            level = satisfy(level);
+        }
+        std::vector<std::optional<snapshot::Repository>> finished(m_getters.size());
+        m_context.jobs.for_each(m_getters.size(), [&](std::size_t i) {
+            try {
+                finished[i] = m_getters[i].finish();
+            } catch (const util::Error& error) {
+                throw error.about(m_getters[i].name(),
+                                  "Run `mirror gc` to clear earlier downloads, and pack again.");
+            }
+        });
+        std::vector<snapshot::Repository> repositories;
+        for (auto& repository : finished) {
+            if (repository) {
+                repositories.push_back(std::move(*repository));
+            }
+        }
+        return repositories;
+    }
+
+private:
+    /// One job for each repository, so that all its pins on this level come in one fetch. Returns the next
+    /// level.
+    std::vector<Need> satisfy(const std::vector<Need>& level) {
+        std::map<std::size_t, std::vector<std::size_t>> needs_by_getter;
+        for (std::size_t i = 0; i < level.size(); ++i) {
+            if (is_new(level[i])) {
+                needs_by_getter[getter_for(level[i])].push_back(i);
+            }
+        }
+        const std::vector<std::pair<std::size_t, std::vector<std::size_t>>> jobs(needs_by_getter.begin(),
+                                                                                 needs_by_getter.end());
+        std::vector<std::vector<Need>> found(level.size());
+        m_context.jobs.for_each(jobs.size(), [&](std::size_t job) {
+            auto& getter = m_getters[jobs[job].first];
+            util::Strings pins;
+            for (const auto i : jobs[job].second) {
+                util::add_once(pins, level[i].commit);
+            }
+            std::erase(pins, "");
+            const auto failures = pins.empty() ? std::map<std::string, util::Error>() : getter.get_pins(pins);
+            for (const auto i : jobs[job].second) {
+                const auto& need = level[i];
+                m_context.attempt(*need.entry, need.describe(), [&] {
+                    if (failures.contains(need.commit)) {
+                        throw util::Error(failures.at(need.commit));
+                    }
+                    for (const auto& commit :
+                         need.commit.empty() ? getter.get_entry(*need.entry) : util::Strings{need.commit}) {
+                        add_submodules(getter, need, commit, found[i]);
+                    }
+                });
+            }
+        });
+        std::vector<Need> next;
+        for (const auto& needs : found) {
+            next.insert(next.end(), needs.begin(), needs.end());
+        }
+        return next;
+    }
+
+    bool is_new(const Need& need) {
+        // With `skip`, one commit may have other submodules to fetch at another path.
+        return m_seen
+            .emplace(need.entry, need.urls[0].key(), need.commit, need.entry->skip.empty() ? "" : need.path)
+            .second;
+    }
+
+    std::size_t getter_for(const Need& need) {
+        const bool shallow = need.entry->shallow || m_context.options.shallow;
+        const auto position = m_positions.emplace(std::pair(need.urls[0].key(), shallow), m_getters.size());
+        if (position.second) {
+            m_getters.emplace_back(m_context, need.urls[0], shallow);
+        }
+        m_getters[position.first->second].add_urls(need.urls);
+        return position.first->second;
+    }
+
+    void add_submodules(RepositoryGetter& getter, const Need& parent, const std::string& commit,
+                        std::vector<Need>& needs) {
+        if (!parent.entry->submodules) {
+            return;
+        }
+        for (const auto& submodule : git::submodules_at(getter.repository(), commit)) {
+            Need need = {parent.entry, {}, submodule.commit, util::Path(parent.path) / submodule.path};
+            if (is_skipped(*need.entry, need.path)) {
+                continue;
+            }
+            // A relative URL leads somewhere else from each of the parent's mirrors.
+            for (const auto& base : parent.urls) {
+                if (auto url = base.resolve_submodule(submodule.url)) {
+                    need.urls.push_back(std::move(*url));
+                }
+            }
+            if (need.urls.empty()) {
+                m_context.fail(
+                    *need.entry, fmt::format("submodule {} of {}", need.path, getter.name()),
+                    util::Error(
+                        fmt::format("\"{}\" is not a network URL, and a remote repository must not name "
+                                    "anything on this machine",
+                                    util::printable(address::redact_text(submodule.url))),
+                        "Put its path under \"skip\"."));
+            } else {
+                needs.push_back(std::move(need));
+            }
+        }
+    }
+
+    Context& m_context;
+    std::deque<RepositoryGetter> m_getters;
+    std::map<std::pair<std::string, bool>, std::size_t> m_positions;
+    std::set<std::tuple<const GitEntry*, std::string, std::string, std::string>> m_seen;
+};
+
+} // namespace
+
+std::vector<snapshot::Repository> pack_repositories(Context& context, const std::vector<GitEntry>& entries) {
+    std::vector<Need> level;
+    level.reserve(entries.size());
+    for (const auto& entry : entries) {
+        level.push_back({&entry, entry.urls});
+    }
+    return Walk(context).run(std::move(level));
+}
+
+} // namespace mirror::sync

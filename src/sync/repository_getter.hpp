@@ -1,0 +1,51 @@
+#pragma once
+
+#include "context.hpp"
+#include "workspace.hpp"
+
+namespace mirror::sync {
+
+/// Gathers all that one pack needs of one repository, whole or shallow. For one thread at a time.
+class RepositoryGetter {
+public:
+    RepositoryGetter(Context& context, const address::RepositoryUrl& url, bool shallow);
+
+    const std::string& name() const { return m_record.urls.at(0); }
+    const git::Repository& repository() { return workspace().repository(); }
+
+    /// Further names to serve it under and to fetch it from.
+    void add_urls(const std::vector<address::RepositoryUrl>& urls);
+    const std::vector<address::RepositoryUrl>& urls() const { return m_urls; }
+
+    /// Fetches what an entry names. Returns its commits, the head first.
+    util::Strings get_entry(const manifest::GitEntry& entry);
+    /// Fetches commits that other repositories link to. Returns why, for each that could not be had.
+    std::map<std::string, util::Error> get_pins(const util::Strings& commits);
+
+    /// Hands the objects to the insertion. Nothing if every fetch failed.
+    std::optional<snapshot::Repository> finish();
+
+private:
+    struct Connection {
+        git::Remote remote;
+        git::Listing listing;
+        fetch::Retrier retrier;
+        std::string url;
+    };
+
+    Workspace& workspace();
+    /// Runs `work` against each of the repository's sources until it succeeds.
+    void with_source(const util::Strings& other_refs, const std::function<void(Connection&)>& work);
+    Connection connect(const std::vector<address::RepositoryUrl>& spellings, const util::Strings& other_refs,
+                       util::Activity& activity);
+    void fetch_commits(Connection& connection, const util::Strings& commits);
+    bool take_from_store(const util::Strings& commits);
+
+    Context& m_context;
+    std::vector<address::RepositoryUrl> m_urls;
+    bool m_shallow;
+    std::optional<Workspace> m_workspace;
+    snapshot::Repository m_record;
+};
+
+} // namespace mirror::sync

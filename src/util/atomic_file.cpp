@@ -1,0 +1,63 @@
+#include "mirror/util/atomic_file.hpp"
+
+#include "mirror/util/digest.hpp"
+#include "mirror/util/error.hpp"
+#include "mirror/util/folder.hpp"
+
+#include <fmt/core.h>
+
+#include <fcntl.h>
+#include <unistd.h>
+
+namespace mirror::util {
+
+namespace fs = std::filesystem;
+
+AtomicFile::AtomicFile(const Path& path) {
+    if (fs::exists(path) && !fs::is_regular_file(path)) {
+        m_file = File::open(path, O_WRONLY);
+        return;
+    }
+    m_path = fs::weakly_canonical(fs::absolute(path));
+    m_temporary = m_path.parent_path() / fmt::format(".mirror-{}.partial", random_hex(6));
+
+    // A nameless file vanishes even if the process is killed, but FAT and NFS have none.
+    int descriptor = -1;
+    if (fs::exists("/proc/self/fd")) {
+        descriptor = open(m_path.parent_path().c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0666);
+        m_state = State::nameless;
+    }
+    if (descriptor < 0) {
+        descriptor = open(m_temporary.c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, 0666);
+        m_state = State::named;
+    }
+    if (const int code = errno; descriptor < 0) {
+        throw_system_error("write " + path.string(), code);
+    }
+    m_file = File(descriptor, path);
+}
+
+AtomicFile::~AtomicFile() {
+    if (m_state == State::named) {
+        unlink(m_temporary.c_str());
+    }
+}
+
+void AtomicFile::commit() {
+    if (m_state == State::in_place) {
+        return;
+    }
+    m_file.sync();
+    if (m_state == State::nameless) {
+        const auto self = fmt::format("/proc/self/fd/{}", m_file.descriptor());
+        if (linkat(AT_FDCWD, self.c_str(), AT_FDCWD, m_temporary.c_str(), AT_SYMLINK_FOLLOW) != 0) {
+            throw_system_error("write " + m_path.string());
+        }
+        m_state = State::named;
+    }
+    fs::rename(m_temporary, m_path);
+    m_state = State::committed;
+    sync_path(m_path.parent_path());
+}
+
+} // namespace mirror::util

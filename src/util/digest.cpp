@@ -1,0 +1,100 @@
+#include "mirror/util/digest.hpp"
+
+#include "mirror/util/error.hpp"
+
+#include <openssl/evp.h>
+#include <openssl/rand.h>
+
+namespace mirror::util {
+namespace {
+
+unsigned char* bytes_of(std::string& text) {
+    return reinterpret_cast<unsigned char*>(text.data());
+}
+
+void require(int result, std::string_view what) {
+    if (result != 1) {
+        throw Error("OpenSSL cannot compute " + std::string(what),
+                    "Check this system's OpenSSL configuration.", Error::Kind::local);
+    }
+}
+
+} // namespace
+
+std::size_t digest_length(std::string_view algorithm) {
+    static const std::map<std::string_view, std::size_t> k_lengths = {
+        {"md5", 32}, {"sha1", 40}, {"sha256", 64}, {"sha512", 128}};
+    const auto found = k_lengths.find(algorithm);
+    return found == k_lengths.end() ? 0 : found->second;
+}
+
+Hasher::Hasher(const std::string& algorithm) : m_context(EVP_MD_CTX_new(), EVP_MD_CTX_free) {
+    require(EVP_DigestInit_ex(m_context.get(), EVP_get_digestbyname(algorithm.c_str()), nullptr), algorithm);
+}
+
+void Hasher::update(std::string_view bytes) {
+    require(EVP_DigestUpdate(m_context.get(), bytes.data(), bytes.size()), "a digest");
+}
+
+std::string Hasher::finish() {
+    std::string digest(EVP_MAX_MD_SIZE, '\0');
+    unsigned length = 0;
+    require(EVP_DigestFinal_ex(m_context.get(), bytes_of(digest), &length), "a digest");
+    digest.resize(length);
+    return digest;
+}
+
+std::string Hasher::finish_hex() {
+    return to_hex(finish());
+}
+
+std::string sha256_hex(std::string_view bytes) {
+    Hasher hasher;
+    hasher.update(bytes);
+    return hasher.finish_hex();
+}
+
+Digests digest_file(File& file, const Digests& also) {
+    std::map<std::string, Hasher> hashers;
+    hashers.try_emplace("sha256");
+    for (const auto& digest : also) {
+        hashers.try_emplace(digest.first, digest.first);
+    }
+    file.seek(0);
+    file.copy_to([&](std::string_view bytes) {
+        for (auto& hasher : hashers) {
+            hasher.second.update(bytes);
+        }
+    });
+    Digests digests;
+    for (auto& [algorithm, hasher] : hashers) {
+        digests[algorithm] = hasher.finish_hex();
+    }
+    return digests;
+}
+
+std::string to_hex(std::string_view bytes) {
+    constexpr std::string_view k_digits = "0123456789abcdef";
+    std::string hex;
+    for (const char c : bytes) {
+        hex += k_digits[static_cast<unsigned char>(c) / 16];
+        hex += k_digits[static_cast<unsigned char>(c) % 16];
+    }
+    return hex;
+}
+
+std::string to_base64(std::string_view bytes) {
+    std::string text((bytes.size() + 2) / 3 * 4 + 1, '\0');
+    text.resize(static_cast<std::size_t>(EVP_EncodeBlock(bytes_of(text),
+                                                         reinterpret_cast<const unsigned char*>(bytes.data()),
+                                                         static_cast<int>(bytes.size()))));
+    return text;
+}
+
+std::string random_hex(std::size_t bytes) {
+    std::string random(bytes, '\0');
+    require(RAND_bytes(bytes_of(random), static_cast<int>(bytes)), "random numbers");
+    return to_hex(random);
+}
+
+} // namespace mirror::util

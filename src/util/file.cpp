@@ -1,0 +1,153 @@
+#include "mirror/util/file.hpp"
+
+#include "mirror/util/error.hpp"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+namespace mirror::util {
+namespace {
+
+constexpr std::size_t k_copy_buffer_size = 256UL * 1024;
+
+/// Repeats a system call that a signal interrupted, and throws if it fails.
+template <typename Call>
+auto checked(std::string_view verb, const std::string& name, Call call) {
+    for (;;) {
+        const auto result = call();
+        if (result >= 0) {
+            return result;
+        }
+        if (const int code = errno; code != EINTR) {
+            throw_system_error(std::string(verb).append(" ").append(name), code);
+        }
+    }
+}
+
+} // namespace
+
+File::File(int descriptor, std::string name) : m_descriptor(descriptor), m_name(std::move(name)) {}
+
+File::File(File&& other) noexcept
+    : m_descriptor(std::exchange(other.m_descriptor, -1)), m_name(std::move(other.m_name)) {}
+
+File& File::operator=(File&& other) noexcept {
+    std::swap(m_descriptor, other.m_descriptor);
+    std::swap(m_name, other.m_name);
+    return *this;
+}
+
+File::~File() {
+    if (m_descriptor >= 0) {
+        close(m_descriptor);
+    }
+}
+
+File File::open(const Path& path) {
+    return open(path, O_RDONLY);
+}
+
+File File::open(const Path& path, int flags, mode_t mode) {
+    return {checked("open", path, [&] { return ::open(path.c_str(), flags | O_CLOEXEC, mode); }), path};
+}
+
+File File::create(const Path& path, mode_t mode) {
+    return open(path, O_RDWR | O_CREAT | O_TRUNC, mode);
+}
+
+File File::in_memory(std::string_view content) {
+    const std::string name = "a file in memory";
+    File file(checked("make", name, [] { return memfd_create("mirror", MFD_CLOEXEC); }), name);
+    file.write(content);
+    file.seek(0);
+    return file;
+}
+
+int File::release() {
+    return std::exchange(m_descriptor, -1);
+}
+
+struct stat File::status() const {
+    struct stat result {};
+    checked("examine", m_name, [&] { return fstat(m_descriptor, &result); });
+    return result;
+}
+
+std::uint64_t File::size() const {
+    return static_cast<std::uint64_t>(status().st_size);
+}
+
+std::size_t File::read(std::span<char> buffer) {
+    return static_cast<std::size_t>(
+        checked("read", m_name, [&] { return ::read(m_descriptor, buffer.data(), buffer.size()); }));
+}
+
+std::string File::read_at(std::uint64_t offset, std::size_t length) const {
+    std::string bytes(length, '\0');
+    bytes.resize(static_cast<std::size_t>(checked("read", m_name, [&] {
+        return pread(m_descriptor, bytes.data(), length, static_cast<off_t>(offset));
+    })));
+    return bytes;
+}
+
+void File::copy_to(const Sink& sink, std::uint64_t limit) {
+    std::string buffer(k_copy_buffer_size, '\0');
+    while (const auto count = read({buffer.data(), std::min<std::uint64_t>(buffer.size(), limit)})) {
+        sink({buffer.data(), count});
+        limit -= count;
+    }
+}
+
+void File::write(std::string_view bytes) {
+    while (!bytes.empty()) {
+        bytes.remove_prefix(static_cast<std::size_t>(
+            checked("write", m_name, [&] { return ::write(m_descriptor, bytes.data(), bytes.size()); })));
+    }
+}
+
+Sink File::sink() {
+    return [this](std::string_view bytes) { write(bytes); };
+}
+
+void File::seek(std::uint64_t offset) {
+    checked("seek in", m_name, [&] { return lseek(m_descriptor, static_cast<off_t>(offset), SEEK_SET); });
+}
+
+void File::truncate() {
+    checked("empty", m_name, [&] { return ftruncate(m_descriptor, 0); });
+    seek(0);
+}
+
+void File::sync() {
+    // EINVAL means that this kind of file cannot be synced, as with folders on some network mounts.
+    checked("sync", m_name, [&] { return fsync(m_descriptor) == 0 || errno == EINVAL ? 0 : -1; });
+}
+
+Pipe::Pipe() {
+    const std::string name = "a pipe";
+    std::array<int, 2> ends{};
+    checked("make", name, [&] { return pipe2(ends.data(), O_CLOEXEC); });
+    reader = File(ends[0], name);
+    writer = File(ends[1], name);
+}
+
+std::string read_file(const Path& path) {
+    std::string content;
+    File::open(path).copy_to([&](std::string_view bytes) { content += bytes; });
+    return content;
+}
+
+std::optional<std::string> try_read_file(const Path& path) {
+    return access(path.c_str(), R_OK) == 0 ? std::optional(read_file(path)) : std::nullopt;
+}
+
+void write_file(const Path& path, std::string_view content, mode_t mode) {
+    File::create(path, mode).write(content);
+}
+
+} // namespace mirror::util

@@ -1,0 +1,77 @@
+#include "mirror/util/jobs.hpp"
+
+#include "mirror/util/error.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <thread>
+
+namespace mirror::util {
+
+void throw_if_stopped(const std::stop_token& stop) {
+    if (stop.stop_requested()) {
+        throw Error("stopped", {}, Error::Kind::local);
+    }
+}
+
+void pause(std::chrono::milliseconds duration, const std::stop_token& stop) {
+    std::mutex mutex;
+    std::unique_lock lock(mutex);
+    std::condition_variable_any().wait_for(lock, stop, duration, [] { return false; });
+    throw_if_stopped(stop);
+}
+
+Jobs::Jobs(std::size_t limit) : m_limit(limit) {}
+
+void Jobs::for_each(std::size_t count, const std::function<void(std::size_t)>& job) {
+    std::atomic<std::size_t> next = 0;
+    const auto worker = [&] {
+        for (auto index = next++; index < count; index = next++) {
+            wait_for_turn();
+            guarded([&] { job(index); });
+            end_turn();
+        }
+    };
+    side_by_side(std::vector<std::function<void()>>(std::min(count, m_limit), worker));
+}
+
+void Jobs::side_by_side(const std::vector<std::function<void()>>& lanes) {
+    {
+        std::vector<std::jthread> threads;
+        threads.reserve(lanes.size());
+        for (const auto& lane : lanes) {
+            threads.emplace_back([&] { guarded(lane); });
+        }
+    }
+    const std::scoped_lock lock(m_mutex);
+    if (m_failure) {
+        std::rethrow_exception(m_failure);
+    }
+}
+
+void Jobs::guarded(const std::function<void()>& work) {
+    try {
+        if (!m_stop.stop_requested()) {
+            work();
+        }
+    } catch (...) {
+        const std::scoped_lock lock(m_mutex);
+        if (m_stop.request_stop()) {
+            m_failure = std::current_exception();
+        }
+    }
+}
+
+void Jobs::wait_for_turn() {
+    std::unique_lock lock(m_mutex);
+    const auto turn = m_turns_asked++;
+    m_turn_ended.wait(lock, [&] { return turn < m_turns_ended + m_limit; });
+}
+
+void Jobs::end_turn() {
+    const std::scoped_lock lock(m_mutex);
+    ++m_turns_ended;
+    m_turn_ended.notify_all();
+}
+
+} // namespace mirror::util
