@@ -8,23 +8,20 @@ namespace mirror::proxy {
 
 bool is_routine_probe(const util::Url& url) {
     constexpr std::array k_patterns = {
-        // pip's check for a newer pip
+        // Pip's check for a newer pip.
         "*/simple/pip/", "*/pypi/pip/json",
-        // apt tries each signature, translation and compression in turn; Release and Packages come last
-        "*/InRelease", "*/Release.gpg", "*/Packages.*", "*/Sources.*", "*/i18n/*Translation-*",
-        "*/dists/*/i18n/Index", "*/dists/*/Contents-*", "*/dists/*/dep11/*", "*/dists/*/cnf/*",
-        "*/dists/*/by-hash/*",
-        // conda and mamba fall back to repodata.json
+        // Apt does without signatures, translations and metadata, and tries each compression before the plain
+        // index. It writes "/./" into the paths of a flat repository.
+        "*/InRelease", "*/Release.gpg", "*/./Release", "*/./Packages.*", "*/./Sources.*", "*/./en",
+        "*/./en[._]*", "*/binary-*/Packages.*", "*/dists/*/source/Sources.*", "*/dists/*/i18n/*",
+        "*/dists/*/Contents-*", "*/dists/*/dep11/*", "*/dists/*/cnf/*", "*/dists/*/by-hash/*",
+        // Conda and mamba fall back to repodata.json.
         "*/repodata.json.*", "*/repodata.jlap", "*/repodata_shards.msgpack.zst", "*/current_repodata.json*",
         "*/notices.json",
-        // npm's audit, and its check for a newer npm
+        // Npm's audit, and its check for a newer npm.
         "*/-/npm/v1/security/*", "/npm"};
-    const auto path = util::remove_dot_segments(url.path);
-    const bool is_flat_translation =
-        util::matches_glob("*/./en", url.path) || util::matches_glob("*/./en[._]*", url.path);
-    return is_flat_translation || std::any_of(k_patterns.begin(), k_patterns.end(), [&](const char* pattern) {
-               return util::matches_glob(pattern, path);
-           });
+    return std::any_of(k_patterns.begin(), k_patterns.end(),
+                       [&](const char* pattern) { return util::matches_glob(pattern, url.path); });
 }
 
 } // namespace mirror::proxy

@@ -19,17 +19,20 @@ char lower(char c) {
 }
 
 std::size_t edit_distance(std::string_view left, std::string_view right) {
-    std::vector<std::size_t> row(right.size() + 1);
-    std::iota(row.begin(), row.end(), 0);
-    for (const char c : left) {
-        std::size_t diagonal = row[0]++;
-        for (std::size_t i = 1; i < row.size(); ++i) {
-            const std::size_t replaced = diagonal + (c == right[i - 1] ? 0 : 1);
-            diagonal = row[i];
-            row[i] = std::min({replaced, row[i] + 1, row[i - 1] + 1});
+    std::vector table(left.size() + 1, std::vector<std::size_t>(right.size() + 1));
+    std::iota(table[0].begin(), table[0].end(), 0);
+    for (std::size_t i = 1; i <= left.size(); ++i) {
+        table[i][0] = i;
+        for (std::size_t j = 1; j <= right.size(); ++j) {
+            table[i][j] = std::min({table[i - 1][j - 1] + (left[i - 1] == right[j - 1] ? 0 : 1),
+                                    table[i - 1][j] + 1, table[i][j - 1] + 1});
+            if (i > 1 && j > 1 && left[i - 1] == right[j - 2] &&
+                left[i - 2] == right[j - 1]) { // Two letters swapped.
+                table[i][j] = std::min(table[i][j], table[i - 2][j - 2] + 1);
+            }
         }
     }
-    return row.back();
+    return table.back().back();
 }
 
 } // namespace

@@ -1,0 +1,75 @@
+# shellcheck shell=bash
+# The Debian and Ubuntu packages that the other scripts need. Sourced, not run.
+
+build_packages=(
+    ca-certificates ccache cmake g++ git ninja-build pkg-config
+    libarchive-dev libcli11-dev libfmt-dev libspdlog-dev libsqlite3-dev libssl-dev libtomlplusplus-dev
+    libzstd-dev zlib1g-dev
+)
+
+is_installed() {
+    [ "$(dpkg-query --show --showformat='${db:Status-Status}' "$1" 2>/dev/null)" = installed ]
+}
+
+apt_get() {
+    local as_root=()
+    if [ "$(id -u)" != 0 ]; then
+        if ! command -v sudo >/dev/null; then
+            echo "Packages are missing, and there is no sudo. As root, run: apt-get $*" >&2
+            return 1
+        fi
+        as_root=(sudo)
+    fi
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get --quiet --yes "$@"
+}
+
+update_package_lists() {
+    if [ -z "${package_lists_updated-}" ]; then
+        apt_get update
+        package_lists_updated=yes
+    fi
+}
+
+# Installs those of the named packages that are missing.
+need_packages() {
+    if ! command -v dpkg-query >/dev/null; then
+        echo "This is not Debian or Ubuntu, so install the equivalents of these yourself: $*" >&2
+        return
+    fi
+    local package missing=()
+    for package in "$@"; do
+        is_installed "$package" || missing+=("$package")
+    done
+    if [ ${#missing[@]} -gt 0 ]; then
+        echo "Installing ${missing[*]}" >&2
+        update_package_lists
+        apt_get install --no-install-recommends "${missing[@]}"
+    fi
+}
+
+# Reads package names, and prints the oldest Boost version among them that has Boost.URL.
+boost_version_among() {
+    sed -nE 's/^libboost-url(1\.[0-9]+)-dev.*/\1/p' | sort --version-sort | head -n 1
+}
+
+# Debian 12's unversioned Boost is too old, so the packages are chosen by version.
+need_boost() {
+    command -v dpkg-query >/dev/null || return 0
+    local version
+    version=$(dpkg-query --show --showformat='${db:Status-Status} ${Package}\n' | sed -n 's/^installed //p' |
+        boost_version_among)
+    if [ -z "$version" ]; then
+        update_package_lists
+        version=$(apt-cache pkgnames libboost-url | boost_version_among)
+    fi
+    if [ -z "$version" ]; then
+        echo "This system has no Boost 1.81 or newer. Build on Debian 12, Ubuntu 24.04 or later." >&2
+        return 1
+    fi
+    need_packages "libboost$version-dev" "libboost-json$version-dev" "libboost-url$version-dev"
+}
+
+need_build_packages() {
+    need_packages "${build_packages[@]}"
+    need_boost
+}

@@ -1,0 +1,8 @@
+find_package(Catch2 CONFIG REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS "*.cpp" "*/*.cpp")
+add_executable(mirror_tests ${sources})
+target_include_directories(mirror_tests PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
+target_link_libraries(mirror_tests PRIVATE mirror_tool mirror_proxy Catch2::Catch2)
+# Assertions expand to much code, and optimising it would only slow the build.
+target_compile_options(mirror_tests PRIVATE -O0)

@@ -1,0 +1,103 @@
+#include "mirror/address/file_key.hpp"
+#include "mirror/address/git_detour.hpp"
+#include "mirror/address/rewrites.hpp"
+#include "mirror/address/secrets.hpp"
+#include "test.hpp"
+
+namespace mirror::address {
+namespace {
+
+using test::url;
+
+bool same_file(std::string_view left, std::string_view right) {
+    return file_key(url(left)) == file_key(url(right));
+}
+
+RepositoryUrl repository(std::string_view text) {
+    return RepositoryUrl::parse(text).value();
+}
+
+} // namespace
+
+TEST_CASE("spellings of one file's URL") {
+    CHECK(same_file("https://me@H.example:443/%7Ea/./b#x", "http://h.example/~a/b"));
+    CHECK(same_file("https://h/torch-1%2bcpu.whl", "https://h/torch-1+cpu.whl"));
+    CHECK_FALSE(same_file("https://h/a%2Fb", "https://h/a/b"));
+    CHECK_FALSE(same_file("https://h/a?q=%2B", "https://h/a?q=+"));
+    CHECK_FALSE(same_file("https://h/a?v=1", "https://h/a?v=2"));
+    CHECK_FALSE(same_file("https://h/a", "https://h/A"));
+    CHECK_FALSE(same_file("https://h/a", "https://h:8443/a"));
+}
+
+TEST_CASE("GitHub's spellings of one archive") {
+    const auto* archive = "https://github.com/NVIDIA/nccl/archive/v2.8.tar.gz";
+    CHECK(same_file(archive, "https://github.com/nvidia/NCCL/archive/refs/tags/v2.8.tar.gz"));
+    CHECK(same_file(archive, "https://codeload.github.com/NVIDIA/nccl/tar.gz/refs/tags/v2.8"));
+    CHECK_FALSE(same_file(archive, "https://codeload.github.com/NVIDIA/nccl/zip/v2.8"));
+    CHECK_FALSE(same_file(archive, "https://github.com/NVIDIA/nccl/archive/V2.8.tar.gz"));
+    CHECK(archive_extension(url("https://codeload.github.com/a/b/zip/v1")) == ".zip");
+    CHECK(archive_extension(url("https://h/page.html")).empty());
+}
+
+TEST_CASE("secrets leave a URL, yet still tell URLs apart") {
+    const auto secret =
+        url("https://me:hunter1@h/a?v=1&access_token=hunter2&X-Amz-Signature=hunter3&apiKey=hunter4");
+    CHECK(redacted(secret) ==
+          "https://h/a?v=1&access_token=REDACTED&X-Amz-Signature=REDACTED&apiKey=REDACTED");
+    CHECK_FALSE(util::contains(masked(secret).str_with_user_info(), "hunter"));
+    CHECK(file_key(masked(secret)) == file_key(secret));
+    CHECK_FALSE(same_file("https://h/a?key=one", "https://h/a?key=two"));
+    CHECK_FALSE(has_secrets(url("https://h/a?keyword=x&design=y")));
+    CHECK(redact_text("cannot access 'https://me:pw@h/a?sig=1': 403") ==
+          "cannot access 'https://h/a?sig=REDACTED': 403");
+}
+
+TEST_CASE("spellings of one repository") {
+    for (const auto* text : {"https://github.com/Acme/Frame.git", "http://github.com/acme/frame/",
+                             "git://github.com/acme/frame.git/", "git@github.com:acme/frame.git",
+                             "ssh://git@github.com:2222/acme/frame"}) {
+        CHECK(repository(text).key() == "github.com/acme/frame");
+    }
+    CHECK(repository("https://git.example/Acme/Frame").key() == "git.example/Acme/Frame");
+    CHECK(repository("git@github.com:acme/frame.git").over_https()->str() ==
+          "https://github.com/acme/frame.git");
+    CHECK_FALSE(repository("http://h:8080/a").over_https());
+    CHECK(repository("https://token@h/a").str() == "https://h/a");
+}
+
+TEST_CASE("only a network URL names a repository") {
+    for (const auto* text :
+         {"/srv/a.git", "a/b", "file:///srv/a", "file://localhost/a", "ext::sh -c id", "C:/a", "./a:b",
+          "--upload-pack=id", "-oProxyCommand=id@h.example:a", "ssh://-oProxyCommand=id/a", "git@h:-a", ""}) {
+        CAPTURE(text);
+        CHECK_FALSE(RepositoryUrl::parse(text));
+    }
+}
+
+TEST_CASE("a relative submodule URL is taken from the repository as a folder") {
+    const auto parent = repository("https://h/acme/frame.git/");
+    CHECK(parent.resolve_submodule("../dep")->str() == "https://h/acme/dep");
+    CHECK(parent.resolve_submodule("../../other/dep.git")->str() == "https://h/other/dep.git");
+    CHECK(parent.resolve_submodule("./dep")->str() == "https://h/acme/frame.git/dep");
+    CHECK(repository("git@h:acme/frame").resolve_submodule("../../x/dep")->str() == "git@h:x/dep");
+    CHECK_FALSE(parent.resolve_submodule("../../../etc"));
+}
+
+TEST_CASE("a detour leads back to its repository") {
+    for (const auto* path :
+         {"git/h.example/a/b.git", "ssh/git@h.example:2222/a/b.git", "scp/h.example:a/b.git"}) {
+        CHECK(undo_git_detour(url(std::string("http://mirror.invalid/") + path + "/info/refs?service=x"))
+                  .str() == "https://h.example/a/b.git/info/refs?service=x");
+    }
+}
+
+TEST_CASE("the longest rewrite wins") {
+    Rewrites rewrites;
+    rewrites.add("https://OLD.example", "https://one.example");
+    rewrites.add("https://old.example/eigen", "https://two.example/e");
+    CHECK(rewrites.apply("https://old.example/eigen.git") == "https://two.example/e.git");
+    CHECK(rewrites.apply("https://old.example/zlib") == "https://one.example/zlib");
+    CHECK(rewrites.apply("https://other.example/eigen") == "https://other.example/eigen");
+}
+
+} // namespace mirror::address

@@ -1,0 +1,69 @@
+#include "mirror/bundle/index.hpp"
+#include "test.hpp"
+
+namespace mirror::bundle {
+namespace {
+
+Index sample() {
+    const std::string content(64, 'a');
+    const std::string pack(64, 'b');
+    Index index{{}, {pack}, {{content, 9, true, std::string(64, 'c'), 5}, {pack, 7, false, pack, 7}}};
+    index.snapshot.name = "frame";
+    auto& file = index.snapshot.files.emplace_back();
+    file.urls = {"https://h/a-1.zip", "https://mirror/a-1.zip"};
+    file.sha256 = content;
+    file.size = 9;
+    file.python = {"a", "a-1.zip", ">=3"};
+    auto& repository = index.snapshot.repositories.emplace_back();
+    repository.urls = {"https://h/r.git"};
+    repository.contents = {
+        {{"refs/tags/v1", std::string(40, '1')}}, std::string(40, '2'), "main", {}, {}, false};
+    return index;
+}
+
+template <typename Change>
+std::string refusal_after(Change change) {
+    auto index = sample();
+    change(index);
+    return test::error_of([&] { parse_index(serialize(index)); });
+}
+
+} // namespace
+
+TEST_CASE("an index reads back as it was written") {
+    const auto text = serialize(sample());
+    CHECK(serialize(parse_index(text)) == text);
+}
+
+TEST_CASE("a change to any byte of an index is noticed") {
+    const auto text = serialize(sample());
+    for (std::size_t at = 0; at < text.size(); ++at) {
+        auto damaged = text;
+        damaged[at] = static_cast<char>(damaged[at] ^ 1);
+        CAPTURE(at);
+        REQUIRE_THROWS_AS(parse_index(damaged), util::Error);
+    }
+}
+
+TEST_CASE("a newer format is refused by name") {
+    CHECK(test::error_of([] { parse_index(R"({"format": 2})"); }) ==
+          "it is in bundle format 2, and this mirror reads format 1");
+}
+
+TEST_CASE("an index cannot name a path, a bad ref, or content that it lacks") {
+    CHECK(refusal_after([](Index& index) { index.snapshot.name = "../x"; }) ==
+          "\"../x\" is not a valid snapshot name");
+    CHECK(refusal_after([](Index& index) { index.snapshot.files[0].sha256 = "../x"; }) ==
+          "\"../x\" is not a valid SHA-256");
+    CHECK(refusal_after([](Index& index) { index.snapshot.repositories[0].contents.head = "--all"; }) ==
+          "\"--all\" is not a valid object id");
+    CHECK(refusal_after([](Index& index) {
+              index.snapshot.repositories[0].contents.default_branch = "../x";
+          }) == "\"../x\" is not a valid branch name");
+    CHECK(refusal_after([](Index& index) { index.members.pop_back(); }) ==
+          "it lists no member for https://h/r.git");
+    CHECK(refusal_after([](Index& index) { index.snapshot.files.clear(); }) ==
+          "it lists a member that no URL uses");
+}
+
+} // namespace mirror::bundle

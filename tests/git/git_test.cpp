@@ -1,0 +1,80 @@
+#include "mirror/git/protocol.hpp"
+#include "mirror/git/unite.hpp"
+#include "test.hpp"
+
+namespace mirror::git {
+namespace {
+
+std::string id(char digit) {
+    std::string text(40, digit);
+    return text;
+}
+
+Contents part(Refs refs, char head, bool submodule = false) {
+    return {std::move(refs), id(head), "main", {}, {}, submodule};
+}
+
+Advertisement unite(const std::vector<Contents>& parts) {
+    return unite_refs(parts);
+}
+
+} // namespace
+
+TEST_CASE("HEAD is the default branch, put at the head") {
+    const auto united =
+        unite({part({{"refs/tags/v1", id('1')}}, '1'), part({{"refs/tags/v2", id('2')}}, '2')});
+    CHECK(united.head == "refs/heads/main");
+    CHECK(united.refs ==
+          Refs{{"refs/heads/main", id('2')}, {"refs/tags/v1", id('1')}, {"refs/tags/v2", id('2')}});
+}
+
+TEST_CASE("a default branch packed at another commit keeps its value") {
+    const auto united = unite({part({{"refs/heads/main", id('9')}}, '9'), part({}, '1')});
+    CHECK(united.head == id('1'));
+    CHECK(united.refs == Refs{{"refs/heads/main", id('9')}});
+}
+
+TEST_CASE("a submodule's head yields to a repository packed in its own right") {
+    CHECK(unite({part({}, '1'), part({}, '2', true)}).refs.at("refs/heads/main") == id('1'));
+    CHECK(unite({part({}, '1', true), part({}, '2', true)}).refs.at("refs/heads/main") == id('2'));
+}
+
+TEST_CASE("a later ref displaces one that git could not hold beside it") {
+    const auto earlier =
+        part({{"refs/heads/a", id('1')}, {"refs/heads/b/c", id('1')}, {"refs/heads/b-c", id('1')}}, '1');
+    CHECK(unite({earlier, part({{"refs/heads/a/x", id('2')}, {"refs/heads/b", id('2')}}, '2')}).refs ==
+          Refs{{"refs/heads/a/x", id('2')},
+               {"refs/heads/b", id('2')},
+               {"refs/heads/b-c", id('1')},
+               {"refs/heads/main", id('2')}});
+}
+
+TEST_CASE("ref names follow git's rules") {
+    CHECK(is_ref_name("refs/tags/v1.0+离线"));
+    for (const auto* name :
+         {"HEAD", "refs/heads/../x", "refs/heads/a b", "refs/heads/a\nb", "refs/heads/.a",
+          "refs/heads/a.lock", "refs/heads//a", "refs/heads/", "refs/heads/a@{1}", "refs/heads/a^"}) {
+        CHECK_FALSE(is_ref_name(name));
+    }
+}
+
+TEST_CASE("wants and filters are read from both protocols") {
+    const auto v0 = UploadRequest::parse(pkt_line("want " + id('2') + " filter ofs-delta\n") +
+                                         pkt_line("deepen 1") + "0000")
+                        .value();
+    CHECK(v0.wants == util::Strings{id('2')});
+    CHECK((!v0.filtered && v0.knows_of_shallow));
+
+    const auto want = pkt_line("want " + id('1') + "\n");
+    const auto v2 = UploadRequest::parse(pkt_line("command=fetch") + "0001" + want + want +
+                                         pkt_line("filter blob:none") + "0000")
+                        .value();
+    CHECK(v2.wants == util::Strings{id('1')});
+    CHECK((v2.filtered && !v2.knows_of_shallow));
+
+    for (const auto* body : {"00", "zzzz", "0003", "00ffshort", "000ewant --all"}) {
+        CHECK_FALSE(UploadRequest::parse(body));
+    }
+}
+
+} // namespace mirror::git

@@ -1,0 +1,81 @@
+import itertools
+
+import pytest
+from machines import Daemon, Machine, Repository
+from origin import Origin, make_certificate
+from samples import entry, sha256
+
+
+@pytest.fixture(scope="session")
+def certificate(tmp_path_factory):
+    return make_certificate(tmp_path_factory.mktemp("certificate"))
+
+
+@pytest.fixture
+def origin(certificate, tmp_path):
+    server = Origin(certificate, tmp_path / "origin")
+    yield server
+    server.stop()
+
+
+@pytest.fixture
+def machine(tmp_path):
+    """Makes machines that reach nothing. The space in each home's name tries every use of a path."""
+    numbers = itertools.count()
+    return lambda: Machine(tmp_path / f"home {next(numbers)}")
+
+
+@pytest.fixture
+def far(machine):
+    return machine()
+
+
+@pytest.fixture
+def near(machine, origin):
+    """A machine behind a proxy, which is the origin."""
+    connected = machine()
+    proxy = f"http://{origin.address}"
+    connected.env |= {"http_proxy": proxy, "https_proxy": proxy, "SSL_CERT_FILE": str(origin.certificate)}
+    return connected
+
+
+@pytest.fixture
+def repository(origin):
+    return lambda url: Repository(origin.repository_path(url), url)
+
+
+@pytest.fixture
+def pack(near):
+    """Returns the bundle, or the error output where a failure is expected."""
+
+    def run(manifest, *flags, name="demo", status=0):
+        output = near.mirror("pack", near.write(f"{name}.toml", manifest), *flags, status=status)
+        return output if status else near.home / f"{name}.mirror"
+
+    return run
+
+
+@pytest.fixture
+def pack_files(origin, pack):
+    def run(files, **options):
+        for url, content in files.items():
+            origin.put(url, content)
+        return pack("".join(entry("file", url=url, sha256=sha256(body)) for url, body in files.items()), **options)
+
+    return run
+
+
+@pytest.fixture
+def serve(far):
+    """Imports bundles on the far machine, and starts a daemon there."""
+    daemons = []
+
+    def start(*bundles, flags=()):
+        if bundles:
+            far.mirror("import", *bundles)
+        daemons.append(Daemon(far, *flags))
+        return daemons[-1]
+
+    yield start
+    for daemon in daemons:
+        daemon.stop()

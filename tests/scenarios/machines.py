@@ -1,0 +1,121 @@
+"""Machines with an empty home and a clean environment, and the daemons and repositories on them."""
+
+import os
+import re
+import socket
+import subprocess
+import time
+from pathlib import Path
+
+PROGRAMS = Path(os.environ.get("MIRROR_BIN", "build/bin")).resolve()
+# A status that mirror never has, so that a sanitizer's report cannot pass for an expected failure.
+SANITIZERS = {"ASAN_OPTIONS": "exitcode=99", "UBSAN_OPTIONS": "exitcode=99"}
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 30
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.01)
+    return result
+
+
+class Machine:
+    def __init__(self, home):
+        home.mkdir(parents=True, exist_ok=True)
+        self.home = home
+        self.store = home / ".local/share/mirror"
+        self.env = {"HOME": str(home), "PATH": f"{PROGRAMS}:/usr/bin:/bin", "LANG": "C.UTF-8"} | SANITIZERS
+
+    def start(self, *words, **options):
+        options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
+        return subprocess.Popen(
+            list(map(str, words)), cwd=self.home, env=self.env, text=True, errors="replace", **options
+        )
+
+    def run(self, *words, status=0, **options):
+        """Returns standard output, or standard error where a failure is expected. Both are kept as attributes."""
+        with self.start(*words, **options) as process:
+            try:
+                self.stdout, self.stderr = process.communicate(timeout=120)
+            finally:
+                process.kill()
+        assert process.returncode == status, f"{words}\n{self.stdout}{self.stderr}"
+        return self.stderr if status else self.stdout
+
+    def mirror(self, *words, **options):
+        return self.run(PROGRAMS / "mirror", *words, **options)
+
+    def under(self, bundle, script, status=0):
+        """Runs a script under `mirror run`, where a miss is a failure unless another is expected."""
+        return self.mirror("run", *([] if status else ["--strict"]), bundle, "--", "sh", "-ec", script, status=status)
+
+    def via(self, daemon, script, status=0):
+        return self.run("sh", "-ec", f'eval "$(curl -fsS {daemon.url}/env.sh)"; {script}', status=status)
+
+    def write(self, name, content):
+        path = self.home / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    def read(self, name):
+        return (self.home / name).read_bytes()
+
+    def held(self):
+        """All that a failed command must leave as it was."""
+        listing = self.mirror("list")
+        return listing, sorted(path for folder in ("blobs/sha256", "git") for path in (self.store / folder).rglob("*"))
+
+
+class Daemon:
+    def __init__(self, machine, *flags):
+        self.log_path = machine.home / f"daemon-{id(self)}.log"
+        with self.log_path.open("w") as log:
+            self.process = machine.start("mirror", "serve", "--listen", "127.0.0.1:0", *flags, stdout=log, stderr=log)
+        self.port = int(eventually(lambda: re.search(r"on http://127\.0\.0\.1:(\d+)\n", self.log()))[1])
+        self.url = f"http://127.0.0.1:{self.port}"
+
+    def log(self):
+        return self.log_path.read_text()
+
+    def exchange(self, request):
+        """Sends bytes as they are, and returns all that comes back."""
+        with socket.create_connection(("127.0.0.1", self.port), timeout=30) as link:
+            link.sendall(request)
+            link.shutdown(socket.SHUT_WR)
+            return b"".join(iter(lambda: link.recv(1 << 20), b""))
+
+    def get(self, target, *headers, method="GET"):
+        """Returns the status, the header block and the body."""
+        lines = [f"{method} {target} HTTP/1.0", *headers, "", ""]
+        head, _, body = self.exchange("\r\n".join(lines).encode()).partition(b"\r\n\r\n")
+        return int(head.split()[1]), head.decode(), body
+
+    def stop(self):
+        self.process.terminate()
+        assert self.process.wait(30) == 0, self.log()
+
+
+class Repository(Machine):
+    def __init__(self, home, url):
+        super().__init__(home)
+        self.url = url
+        self.git("init", "--initial-branch=main")
+
+    def git(self, *words):
+        return self.run("git", "-c", "user.name=Test", "-c", "user.email=test@example.com", *words).strip()
+
+    def commit(self, files=None, submodules=None, tag=None):
+        """`submodules` maps each path to a URL and a commit, and then any further lines for .gitmodules."""
+        files = dict(files or {})
+        for path, (url, commit, *lines) in (submodules or {}).items():
+            section = "\n".join([f'[submodule "x.{path}"]', f"path = {path}", f"url = {url}", *lines, ""])
+            files[".gitmodules"] = files.get(".gitmodules", "") + section
+            self.git("update-index", "--add", "--cacheinfo", f"160000,{commit},{path}")
+        for name, content in files.items():
+            self.git("add", self.write(name, content))
+        self.git("commit", "--allow-empty", "--message=Change")
+        if tag:
+            self.git("tag", "--force", "--message=Release", tag)
+        return self.git("rev-parse", "HEAD")

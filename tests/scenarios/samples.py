@@ -1,0 +1,61 @@
+"""Content to publish, and the manifest entries that name it."""
+
+import hashlib
+import io
+import json
+import random
+import tarfile
+import zipfile
+
+URL = "https://files.test/a.bin"
+FRAME = "https://github.com/acme/frame"
+DEP = "https://github.com/acme/dep"
+
+
+def random_bytes(size, seed=1):
+    return random.Random(seed).randbytes(size)
+
+
+def sha256(content):
+    return hashlib.sha256(content).hexdigest()
+
+
+def entry(kind, **keys):
+    return f"[[{kind}]]\n" + "".join(f"{key} = {json.dumps(value)}\n" for key, value in keys.items())
+
+
+def tar_of(members, compression=""):
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode=f"w:{compression}") as tar:
+        for name, content in members.items():
+            info = tarfile.TarInfo(name)
+            info.size = len(content)
+            tar.addfile(info, io.BytesIO(content))
+    return buffer.getvalue()
+
+
+def members_of(bundle):
+    with tarfile.open(bundle) as tar:
+        return {member.name: tar.extractfile(member).read() for member in tar}
+
+
+def wheel(name, version, tag="py3-none-any", metadata=""):
+    """Returns its file name and its bytes."""
+    buffer = io.BytesIO()
+    files = {
+        "METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{metadata}",
+        "WHEEL": f"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: {tag}\n",
+        "RECORD": "",
+    }
+    with zipfile.ZipFile(buffer, "w") as archive:
+        archive.writestr(f"{name}.py", f"print('{name} {version}')")
+        for filename, text in files.items():
+            archive.writestr(f"{name}-{version}.dist-info/{filename}", text)
+    return f"{name}-{version}-{tag}.whl", buffer.getvalue()
+
+
+def flip_byte(path, position):
+    content = bytearray(path.read_bytes())
+    content[position] ^= 0x10
+    path.chmod(0o644)
+    path.write_bytes(content)

@@ -1,0 +1,14 @@
+import shutil
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+def test_the_layering_check_catches_a_stray_include(far):
+    for folder in ("src", "include", "daemon", "mirror_tool"):
+        shutil.copytree(ROOT / folder, far.home / folder)
+    far.run("python3", ROOT / "scripts/check_layers.py", far.home)
+    far.write("include/mirror/http/stray.hpp", '#include "mirror/store/store.hpp"\n#include <boost/beast/http.hpp>\n')
+    problems = far.run("python3", ROOT / "scripts/check_layers.py", far.home, status=1)
+    assert "stray.hpp:1: mirror/store/store.hpp: http may not use store" in problems
+    assert "stray.hpp:2: boost/beast/http.hpp" in problems

@@ -1,0 +1,101 @@
+#include "mirror/util/atomic_file.hpp"
+#include "mirror/util/digest.hpp"
+#include "mirror/util/file_lock.hpp"
+#include "mirror/util/folder.hpp"
+#include "mirror/util/jobs.hpp"
+#include "mirror/util/process.hpp"
+#include "test.hpp"
+
+#include <fcntl.h>
+
+#include <atomic>
+#include <latch>
+
+namespace mirror::util {
+
+TEST_CASE("an atomic file appears only on commit") {
+    const TempFolder folder;
+    const auto path = folder.path() / "a";
+    write_file(path, "old");
+    AtomicFile(path).file().write("abandoned");
+    CHECK(read_file(path) == "old");
+
+    AtomicFile file(path);
+    file.file().write("new");
+    file.commit();
+    CHECK(read_file(path) == "new");
+    CHECK(entries_of(folder.path()) == std::vector{path});
+}
+
+TEST_CASE("one pass gives every digest") {
+    auto file = File::in_memory("abc");
+    CHECK(digest_file(file, {{"md5", ""}, {"sha1", ""}}) ==
+          Digests{{"md5", "900150983cd24fb0d6963f7d28e17f72"},
+                  {"sha1", "a9993e364706816aba3e25717850c26c9cd0d89d"},
+                  {"sha256", "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad"}});
+}
+
+TEST_CASE("an exclusive lock waits for shared ones") {
+    const TempFolder folder;
+    const auto path = folder.path() / "lock";
+    auto shared = FileLock::try_acquire(path, FileLock::Mode::shared);
+    CHECK(FileLock::try_acquire(path, FileLock::Mode::shared));
+    CHECK_FALSE(FileLock::try_acquire(path, FileLock::Mode::exclusive));
+    shared.reset();
+    CHECK(FileLock::try_acquire(path, FileLock::Mode::exclusive));
+}
+
+TEST_CASE("a program gets its input, and its status and both outputs come back") {
+    const std::string input(1'000'000, 'x');
+    const auto outcome =
+        run({{"sh", "-c", "cat; echo oh >&2; exit 3"}, Environment::current()}, {.input = input});
+    CHECK(outcome.status == 3);
+    CHECK((outcome.output == input));
+    CHECK(outcome.errors == "oh\n");
+    CHECK(run({{"sh", "-c", "kill -9 $$"}, Environment::current()}).status == 137);
+    CHECK_THROWS_AS(run({{"no-such-program"}, Environment::current()}), StartError);
+}
+
+TEST_CASE("a program inherits no stray descriptor") {
+    const auto stray = File::open("/dev/null");
+    fcntl(stray.descriptor(), F_SETFD, 0);
+    const auto path = "/proc/self/fd/" + std::to_string(stray.descriptor());
+    CHECK(run({{"test", "-e", path}, Environment::current()}).status == 1);
+}
+
+TEST_CASE("jobs run at once, up to the limit") {
+    Jobs jobs(3);
+    std::latch three_running(3);
+    std::atomic<int> running = 0;
+    std::atomic<bool> exceeded = false;
+    std::atomic<int> started = 0;
+    const auto lane = [&] {
+        jobs.for_each(20, [&](std::size_t) {
+            if (++running > 3) {
+                exceeded = true;
+            }
+            if (++started <= 3) {
+                three_running.arrive_and_wait();
+            }
+            --running;
+        });
+    };
+    jobs.side_by_side({lane, lane});
+    CHECK(started == 40);
+    CHECK_FALSE(exceeded);
+}
+
+TEST_CASE("the first failure stops the other jobs, and is the one reported") {
+    Jobs jobs(2);
+    std::latch both(2);
+    const auto job = [&](std::size_t index) {
+        both.arrive_and_wait();
+        if (index == 1) {
+            throw Error("the cause");
+        }
+        run({{"sleep", "1000"}, Environment::current()}, {.stop = jobs.stop_token()});
+    };
+    CHECK(test::error_of([&] { jobs.for_each(2, job); }) == "the cause");
+}
+
+} // namespace mirror::util
