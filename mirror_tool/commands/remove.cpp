@@ -19,6 +19,8 @@ public:
         store.index.transact([&] {
             for (const auto& name : m_names) {
                 store.index.require(name);
+            }
+            for (const auto& name : m_names) {
                 store.index.remove(name);
             }
             return true;

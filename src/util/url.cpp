@@ -76,8 +76,14 @@ std::optional<Url> Url::parse(std::string_view text) {
     }
     const auto whole = fmt::format("{}://{}{}", scheme.before, site, target);
     const auto parts = boost::urls::parse_uri(whole);
-    if (!scheme.found || !is_word(scheme.before, "+-.") || !parts ||
-        (!parts->port().empty() && parts->port_number() == 0)) {
+    if (!scheme.found || !is_word(scheme.before, "+-.") || !parts) {
+        return std::nullopt;
+    }
+    // Boost 1.81 lets a port overflow, and stops quietly at one that is not a number.
+    const auto digits = cut(site.substr(site.rfind(']') + 1), ":").after;
+    const auto port =
+        digits.empty() ? default_port(to_lower(scheme.before)) : parse_number(digits).value_or(0);
+    if (port == 0 || port > UINT16_MAX || parts->size() != whole.size()) {
         return std::nullopt;
     }
     url.scheme = to_lower(scheme.before);
@@ -86,7 +92,7 @@ std::optional<Url> Url::parse(std::string_view text) {
     if (!is_ipv6 && (!is_word(url.host, "-._") || url.host[0] == '-' || url.host[0] == '.')) {
         return std::nullopt;
     }
-    url.port = parts->port_number() == default_port(url.scheme) ? 0 : parts->port_number();
+    url.port = port == default_port(url.scheme) ? 0 : static_cast<std::uint16_t>(port);
     url.path = parts->encoded_path().empty() ? "/" : std::string(parts->encoded_path());
     url.query = target.substr(std::min(target.find('?'), target.size()));
     return url;
