@@ -1,6 +1,7 @@
 #include "snapshot_report.hpp"
 
 #include "mirror/snapshot/json.hpp"
+#include "mirror/util/atomic_file.hpp"
 #include "output.hpp"
 
 #include <fmt/core.h>
@@ -65,6 +66,10 @@ util::Path bundle_path(const std::string& output, const std::string& name) {
 void report_bundle(const snapshot::Snapshot& snapshot, const util::Path& bundle, std::uint64_t size,
                    bool as_json) {
     warn_of_credentials(snapshot);
+    if (util::is_standard_output(bundle)) { // Where a word more would spoil the bundle.
+        print_message(fmt::format("wrote {}: {}", util::human_size(size), describe_contents(snapshot)));
+        return;
+    }
     if (as_json) {
         print_json({{"bundle", bundle.string()}, {"size", size}, {"snapshot", overview_json(snapshot)}});
         return;

@@ -17,7 +17,8 @@ public:
 
     int run(const Invocation& invocation) override {
         store::Store store(invocation.store_root());
-        const auto collected = store::collect_garbage(store);
+        const auto collected = store::collect_garbage(
+            store, [] { print_message("waiting for a pack, import or export to end"); });
         for (const auto& warning : collected.warnings) {
             print_warning(warning);
         }

@@ -33,7 +33,7 @@ public:
         }
         store::require_sound(store.layout, *file, store::Depth::deep);
         auto content = util::File::open(store.layout.blob(file->sha256));
-        if (m_output.empty() || m_output == "-") {
+        if (m_output.empty()) {
             content.copy_to(print_bytes);
         } else {
             util::AtomicFile output(std::filesystem::is_directory(m_output)

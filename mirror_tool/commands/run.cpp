@@ -41,6 +41,20 @@ void report(const std::vector<store::Miss>& misses) {
                   "\n  Add what is needed to the manifest and pack again. `mirror misses` keeps this list.");
 }
 
+/// Damage to git objects shows only in the client, as an error that names no remedy.
+void look_for_damage(store::Store& store, const util::Strings& bundles, util::Progress& progress) {
+    for (const auto& path : bundles) {
+        try {
+            if (std::filesystem::is_regular_file(path) && bundle::mend_unpacked(store, path, progress)) {
+                print_warning(fmt::format(
+                    "the unpacked copy of {} was damaged, and is mended; run the command again", path));
+            }
+        } catch (const util::Error& error) {
+            print_warning(util::describe(error)); // The command's own status matters more.
+        }
+    }
+}
+
 class Run : public Command {
 public:
     bool runs_a_program() const override { return true; }
@@ -81,6 +95,9 @@ public:
         const auto misses = daemon.misses();
         if (!misses.empty()) {
             report(misses);
+        }
+        if (status != 0) {
+            look_for_damage(store, m_bundles, progress);
         }
         return m_strict && !misses.empty() ? k_exit_own_failure : status;
     }

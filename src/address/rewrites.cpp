@@ -39,12 +39,10 @@ void Rewrites::add(const Rewrites& other) {
 
 std::string Rewrites::apply(std::string_view url) const {
     // Among the prefixes of one string, the longest sorts last.
-    for (auto rule = m_rules.rbegin(); rule != m_rules.rend(); ++rule) {
-        if (util::consume_prefix(url, rule->first)) {
-            return rule->second + std::string(url);
-        }
-    }
-    return std::string(url);
+    const auto rule = std::find_if(m_rules.rbegin(), m_rules.rend(),
+                                   [&](const auto& one) { return url.starts_with(one.first); });
+    return rule == m_rules.rend() ? std::string(url)
+                                  : rule->second + std::string(url.substr(rule->first.size()));
 }
 
 } // namespace mirror::address

@@ -63,8 +63,12 @@ std::string redact_text(std::string_view text) {
     for (auto halves = util::cut(text, "://"); halves.found; halves = util::cut(text, "://")) {
         auto rest = halves.after.substr(0, halves.after.find_first_of(" \t\r\n'\""));
         text = halves.after.substr(rest.size());
-        if (const auto at = rest.substr(0, rest.find_first_of("/?")).rfind('@');
-            at != std::string_view::npos) {
+        // What follows a colon and is no port is a password, which people leave slashes in.
+        const auto site = rest.substr(0, rest.find_first_of("/?"));
+        const auto port = util::cut(site, ":").after;
+        const bool may_run_on = !site.starts_with('[') && !util::contains(site, "@") && !port.empty() &&
+                                !util::parse_number(port);
+        if (const auto at = (may_run_on ? rest : site).rfind('@'); at != std::string_view::npos) {
             rest.remove_prefix(at + 1);
         }
         const auto before_query = util::cut(rest, "?").before;

@@ -3,6 +3,7 @@
 #include "mirror/bundle/index.hpp"
 #include "mirror/git/history.hpp"
 #include "mirror/store/blobs.hpp"
+#include "mirror/store/objects.hpp"
 #include "mirror/store/scratch.hpp"
 #include "tar.hpp"
 #include "zstd.hpp"
@@ -61,7 +62,8 @@ Prepared prepare_file(const store::Layout& layout, const snapshot::File& file, c
 Prepared prepare_pack(const store::Layout& layout, const snapshot::Repository& repository,
                       const util::Path& folder) {
     git::Repository view(folder);
-    view.borrow(std::vector{layout.objects(repository.key())});
+    // Git copies packed objects to a stream without checking them.
+    view.borrow(store::sort_packs(layout.objects(repository.key())).sound);
     view.set_shallow(repository.contents.shallow);
     const auto path = folder / "bundled.pack";
     try {

@@ -96,14 +96,20 @@ void stage(store::Insertion& insertion, const store::Layout& layout, Reader& rea
 }
 
 bool is_present(const store::Layout& layout, const snapshot::Snapshot& snapshot) {
-    return std::all_of(snapshot.files.begin(), snapshot.files.end(),
-                       [&](const auto& file) {
-                           return is_held(layout, file.sha256, file.size, store::Depth::shallow);
-                       }) &&
-           std::none_of(snapshot.repositories.begin(), snapshot.repositories.end(),
-                        [&](const auto& repository) {
-                            return git::packs_in(layout.objects(repository.key())).empty();
-                        });
+    const auto has_bytes = [&](const auto& file) {
+        return is_held(layout, file.sha256, file.size, store::Depth::shallow);
+    };
+    const auto has_packs = [&](const auto& repository) {
+        return !git::packs_in(layout.objects(repository.key())).empty();
+    };
+    return std::all_of(snapshot.files.begin(), snapshot.files.end(), has_bytes) &&
+           std::all_of(snapshot.repositories.begin(), snapshot.repositories.end(), has_packs);
+}
+
+void put_in_slot(store::Store& store, Reader& reader, const std::string& slot, util::Progress& progress) {
+    store::Insertion insertion(store);
+    stage(insertion, store.layout, reader, progress);
+    insertion.commit({{slot, &reader.index().snapshot}}, store::OnPinnedClash::replace);
 }
 
 } // namespace
@@ -128,14 +134,24 @@ Imported import_bundles(store::Store& store, const util::Strings& paths, store::
 
 std::string unpack(store::Store& store, const util::Path& path, util::Progress& progress) {
     Reader reader(path);
-    const auto& snapshot = reader.index().snapshot;
     auto slot = store::unpacked_slot(reader.digest());
-    if (!util::has(store.index.slots(), slot) || !is_present(store.layout, snapshot)) {
-        store::Insertion insertion(store);
-        stage(insertion, store.layout, reader, progress);
-        insertion.commit({{slot, &snapshot}}, store::OnPinnedClash::replace);
+    if (!util::has(store.index.slots(), slot) || !is_present(store.layout, reader.index().snapshot)) {
+        put_in_slot(store, reader, slot, progress);
     }
     return slot;
+}
+
+bool mend_unpacked(store::Store& store, const util::Path& path, util::Progress& progress) {
+    Reader reader(path);
+    const auto& repositories = reader.index().snapshot.repositories;
+    const bool is_damaged =
+        std::any_of(repositories.begin(), repositories.end(), [&](const auto& repository) {
+            return !store::sort_packs(store.layout.objects(repository.key())).damaged.empty();
+        });
+    if (is_damaged) {
+        put_in_slot(store, reader, store::unpacked_slot(reader.digest()), progress);
+    }
+    return is_damaged;
 }
 
 void verify(Reader& reader, util::Progress& progress) {

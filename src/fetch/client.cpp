@@ -73,6 +73,7 @@ Answer Client::send(Request request, const Receiver& receiver, const std::stop_t
     if (request.headers.get("Accept").empty()) {
         request.headers.set("Accept", "*/*");
     }
+    const bool began_secure = request.url.is_https();
     Answer answer;
     answer.credentials = address::has_secrets(request.url);
     for (int redirects = 0; redirects <= k_most_redirects; ++redirects) {
@@ -85,7 +86,9 @@ Answer Client::send(Request request, const Receiver& receiver, const std::stop_t
                           }};
         const auto login = request.url.user_info.empty() ? netrc_credentials(m_netrc, request.url.host)
                                                          : util::percent_decode(request.url.user_info);
-        if (login && request.headers.get("Authorization").empty()) {
+        // Whoever asked for https did not mean their password to travel in the clear.
+        const bool is_downgraded = began_secure && !request.url.is_https();
+        if (login && !is_downgraded && request.headers.get("Authorization").empty()) {
             const auto pair = util::contains(*login, ":") ? *login : *login + ':';
             exchange.request.headers.set("Authorization", "Basic " + util::to_base64(pair));
             answer.credentials = true;

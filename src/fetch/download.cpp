@@ -27,7 +27,8 @@ std::optional<State> load_state(const util::Path& file) {
     try {
         const auto object = util::parse_json_object(util::read_file(state_path(file)));
         const util::JsonFields fields(object);
-        return State{{fields.string_map("headers"), fields.flag("secure"), fields.flag("credentials"), true},
+        return State{{fields.string_map("headers"), fields.string("filename"), fields.flag("secure"),
+                      fields.flag("credentials"), true},
                      fields.string("validator"),
                      fields.number("total"),
                      fields.flag("complete")};
@@ -39,6 +40,7 @@ std::optional<State> load_state(const util::Path& file) {
 void save_state(const util::Path& file, const State& state) {
     util::write_file(state_path(file), util::compact_json(util::json::object{
                                            {"headers", util::to_json(state.result.headers)},
+                                           {"filename", state.result.filename},
                                            {"secure", state.result.secure},
                                            {"credentials", state.result.credentials},
                                            {"validator", state.validator},
@@ -70,27 +72,36 @@ public:
           m_state(load_state(download.file)), m_size(m_file.size()) {}
 
     bool is_done() const {
-        return m_state && m_state->complete && m_download.pinned && m_size == m_state->total;
+        return m_state && m_state->complete && !m_download.pins.empty() && m_size == m_state->total;
     }
     const Downloaded& result() const { return m_state->result; }
 
     void attempt(Client& client) {
         auto request = m_download.request;
         const bool resuming = m_state && m_size > 0 && !m_state->complete && m_size != m_state->total &&
-                              (m_download.pinned || !m_state->validator.empty());
+                              (!m_download.pins.empty() || !m_state->validator.empty());
         if (resuming) {
             request.headers.set("Range", fmt::format("bytes={}-", m_size));
             if (!m_state->validator.empty()) {
                 request.headers.set("If-Range", m_state->validator);
             }
         }
-        client.send(
-            request,
-            [&](const Answer& answer) -> util::Sink {
-                begin(answer, resuming);
-                return [this](std::string_view bytes) { append(bytes); };
-            },
-            m_retrier.stop_token());
+        try {
+            client.send(
+                request,
+                [&](const Answer& answer) -> util::Sink {
+                    begin(answer, resuming);
+                    return [this](std::string_view bytes) { append(bytes); };
+                },
+                m_retrier.stop_token());
+        } catch (const util::Error& error) {
+            // With no length to go by, only a pin can tell a careless close from a cut.
+            const bool may_be_whole = error.kind() == Kind::transient && m_state && m_state->total == 0;
+            if (!may_be_whole || m_download.pins.empty() ||
+                !util::has_digests(m_download.file, m_download.pins)) {
+                throw;
+            }
+        }
         if (m_state->total != 0 && m_size != m_state->total) {
             throw util::Error("the server sent only part of the file", {}, Kind::transient);
         }
@@ -116,6 +127,7 @@ private:
                                               answer.response.reason));
             }
             m_state = fresh_state(answer.response.headers);
+            m_state->result.filename = answer.url.filename();
             m_file.truncate();
             m_size = 0;
         }

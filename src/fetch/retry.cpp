@@ -9,9 +9,8 @@ namespace mirror::fetch {
 
 using namespace std::chrono_literals;
 
-std::optional<std::chrono::milliseconds> retry_delay(int failures) {
-    constexpr int k_most_failures = 6;
-    if (failures >= k_most_failures) {
+std::optional<std::chrono::milliseconds> retry_delay(int failures, bool has_worked) {
+    if (const int most_failures = has_worked ? 8 : 6; failures >= most_failures) {
         return std::nullopt;
     }
     return 100ms * (1 << failures);
@@ -27,7 +26,7 @@ void Retrier::run(const std::function<void()>& attempt) {
             attempt();
             return;
         } catch (const util::Error& error) {
-            auto delay = retry_delay(++m_failures);
+            auto delay = retry_delay(++m_failures, m_has_worked);
             if (error.kind() != util::Error::Kind::transient || !delay) {
                 throw;
             }

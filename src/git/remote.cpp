@@ -55,9 +55,23 @@ util::Environment upstream_environment(const Repository& workspace, const std::s
     return environment;
 }
 
+/// Git's own words, without the URLs and ref names that it quotes, which may hold any word.
+std::string without_names(std::string_view errors) {
+    util::Strings kept;
+    for (const auto line : util::split(errors, '\n')) {
+        const bool reports_ref = util::contains(line, " -> ");
+        for (const auto& word : reports_ref ? util::Strings() : util::words(line)) {
+            if (!util::contains(word, "/") && !word.starts_with('\'')) {
+                kept.push_back(util::to_lower(word));
+            }
+        }
+    }
+    return util::join(kept, " ");
+}
+
 util::Error classify(const util::Outcome& outcome) {
     const auto reason = address::redact_text(failure_reason(outcome));
-    const auto errors = util::to_lower(outcome.errors);
+    const auto errors = without_names(outcome.errors);
     const auto mentions = [&](std::initializer_list<std::string_view> phrases) {
         return std::any_of(phrases.begin(), phrases.end(),
                            [&](auto phrase) { return util::contains(errors, phrase); });
@@ -210,6 +224,11 @@ void Remote::run(const util::Strings& arguments, const util::Environment& enviro
     }
     command.arguments.insert(command.arguments.end(), arguments.begin(), arguments.end());
     options.stop = m_stop;
+    if (m_url.starts_with(
+            "git://")) { // Git notices a stall over http and ssh, but not over its own protocol.
+        options.longest_silence = std::chrono::seconds(
+            2 * util::parse_number(environment.get("GIT_HTTP_LOW_SPEED_TIME")).value_or(0));
+    }
     if (const auto outcome = util::run(command, options); outcome.status != 0) {
         throw classify(outcome);
     }

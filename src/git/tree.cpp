@@ -12,18 +12,23 @@ using Settings = std::map<std::string, std::string>;
 /// The settings of each submodule, by its path. Names often differ from paths.
 std::map<std::string, Settings> read_gitmodules(const Repository& repository, const std::string& blob) {
     std::map<std::string, Settings> by_name;
+    std::map<std::string, std::string> name_by_path; // Of two sections with one path, git takes the later.
     repository.run({"config", "--no-includes", "--null", "--list", "--blob", blob}, {},
                    util::by_record(k_nul, [&](std::string_view record) {
                        auto setting = util::cut(record, "\n");
                        if (util::consume_prefix(setting.before, "submodule.")) {
                            const auto dot = setting.before.rfind('.');
-                           by_name[std::string(setting.before.substr(0, dot))]
-                                  [std::string(setting.before.substr(dot + 1))] = setting.after;
+                           const std::string name(setting.before.substr(0, dot));
+                           const std::string key(setting.before.substr(dot + 1));
+                           by_name[name][key] = setting.after;
+                           if (key == "path") {
+                               name_by_path[std::string(setting.after)] = name;
+                           }
                        }
                    }));
     std::map<std::string, Settings> by_path;
-    for (auto& module : by_name) {
-        by_path[module.second["path"]] = module.second;
+    for (const auto& [path, name] : name_by_path) {
+        by_path[path] = by_name[name];
     }
     return by_path;
 }

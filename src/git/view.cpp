@@ -44,11 +44,11 @@ std::optional<std::string> View::first_unheld(const util::Strings& wants) const 
     auto types = object_types(m_repository, unknown);
     std::set<std::string> commits;
     for (const auto& id : unknown) {
-        if (types[id].empty()) {
+        // Trees and blobs pass, because partial clones want them, and know them from a commit.
+        if (types[id].empty() || types[id] == "tag") {
             return id;
         }
-        if (types[id] ==
-            "commit") { // Trees and blobs are wanted by partial clones, which know them from a commit.
+        if (types[id] == "commit") {
             commits.insert(id);
         }
     }

@@ -46,6 +46,7 @@ struct Reader::State {
     template <typename Parser>
     Parser& start() {
         auto& fresh = parser.emplace<Parser>();
+        header_size = 0;
         fresh.header_limit(k_header_limit);
         fresh.body_limit(UINT64_MAX);
         return fresh;
@@ -57,8 +58,12 @@ struct Reader::State {
             return false;
         }
         boost::system::error_code error;
-        buffer.consume(std::visit([&](auto& active) { return active.put(buffer.data(), error); }, parser));
-        if (error == beast::error::header_limit) {
+        const bool in_header = !is_header_read();
+        const auto used = std::visit([&](auto& active) { return active.put(buffer.data(), error); }, parser);
+        buffer.consume(used);
+        // Beast's own limit starts again with each piece that it has taken.
+        header_size += in_header ? used : 0;
+        if (error == beast::error::header_limit || header_size > k_header_limit) {
             throw BadMessage(431, "the header is larger than 64 KiB");
         }
         if (error && error != beast::error::need_more && error != beast::error::need_buffer) {
@@ -78,6 +83,7 @@ struct Reader::State {
 
     boost::beast::flat_buffer buffer;
     std::variant<RequestParser, ResponseParser> parser;
+    std::size_t header_size = 0;
     std::string piece;
 };
 

@@ -1,5 +1,6 @@
 #include "mirror/manifest/load.hpp"
 
+#include "mirror/address/secrets.hpp"
 #include "mirror/manifest/builtin.hpp"
 #include "mirror/manifest/parse.hpp"
 #include "mirror/util/error.hpp"
@@ -49,8 +50,9 @@ Source find(const std::string& name, const std::optional<util::Path>& folder) {
     for (const auto& builtin : builtin_manifests()) {
         names.push_back(builtin.first);
     }
-    throw util::Error(fmt::format("\"{}\" is neither a manifest file nor a built-in manifest", name),
-                      fmt::format("Check the path, or choose a built-in one: {}.", util::join(names, ", ")));
+    throw util::Error(
+        fmt::format("\"{}\" is neither a manifest file nor a built-in manifest", address::redact_text(name)),
+        fmt::format("Check the path, or choose a built-in one: {}.", util::join(names, ", ")));
 }
 
 class Loader {

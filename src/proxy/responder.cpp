@@ -22,8 +22,13 @@ Reply Responder::answer(const Query& query) {
     if (auto reply = m_files->answer(query)) {
         return std::move(*reply);
     }
-    return is_page ? answer_page(query, m_authority)
-                   : miss_reply(query, {store::Miss::k_file, address::redacted(query.route.url)});
+    if (is_page) {
+        return answer_page(query, m_authority);
+    }
+    // Masked as in a snapshot, so that the miss can be matched with the file that later answers it.
+    const auto& url = query.route.url;
+    return miss_reply(query,
+                      {store::Miss::k_file, (address::has_secrets(url) ? address::masked(url) : url).str()});
 }
 
 } // namespace mirror::proxy

@@ -69,7 +69,11 @@ std::map<std::string, std::string> read_attributes(std::string_view& html) {
 
 std::vector<Link> parse_html(std::string_view html) {
     std::vector<Link> links;
+    std::string base;
     for (html = util::cut(html, "<").after; !html.empty(); html = util::cut(html, "<").after) {
+        if (util::equal_ignoring_case(util::trim(html.substr(0, 5)), "base")) {
+            base = read_attributes(html)["href"];
+        }
         if (!util::equal_ignoring_case(util::trim(html.substr(0, 2)), "a")) {
             continue;
         }
@@ -80,7 +84,8 @@ std::vector<Link> parse_html(std::string_view html) {
         links.push_back({util::percent_decode(util::split(util::cut(href.before, "?").before, '/').back()),
                          std::string(href.before),
                          {{std::string(digest.before), std::string(digest.after)}},
-                         attributes["data-requires-python"]});
+                         attributes["data-requires-python"],
+                         base});
     }
     return links;
 }

@@ -67,6 +67,7 @@ void repack(const Layout& layout, const util::Path& objects, const std::vector<g
         if (std::none_of(kept.begin(), kept.end(),
                          [&](const auto& pack) { return pack.file.stem() == file.stem(); })) {
             delete_pack({util::Path(file).replace_extension(".pack")});
+            std::filesystem::remove(file);
         }
     }
 }
@@ -77,10 +78,10 @@ std::vector<util::Path> find_leftovers(Store& store) {
     return leftovers_beside(store.layout, find_needed(store));
 }
 
-Collected collect_garbage(Store& store) {
+Collected collect_garbage(Store& store, const std::function<void()>& on_wait) {
     const auto& layout = store.layout;
     const Scratch scratch(layout);
-    const auto lock = layout.lock_content(Mode::exclusive);
+    const auto lock = layout.lock_content(Mode::exclusive, on_wait);
     if (const auto problems = store.index.integrity_problems(); !problems.empty()) {
         throw util::Error(fmt::format("{} is damaged, so gc cannot tell what is needed: {}",
                                       layout.index().string(), problems[0]),

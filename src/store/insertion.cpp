@@ -86,7 +86,7 @@ std::vector<Clash> Insertion::commit(const std::vector<Addition>& additions, OnP
     auto clashes = write_index(additions, policy, true);
     for (const auto& [key, objects] : m_objects) {
         if (!objects.stored.damaged.empty()) {
-            drop_replaced_packs(key);
+            retire_damaged_packs(key);
         }
     }
     return clashes;
@@ -111,16 +111,26 @@ std::vector<Clash> Insertion::write_index(const std::vector<Addition>& additions
     return all;
 }
 
-/// A damaged pack goes only when no snapshot needs it, because most of its objects can still be read.
-void Insertion::drop_replaced_packs(const std::string& repository_key) {
-    const auto packs = sort_packs(m_store.layout.objects(repository_key));
+/// Git reads an object from whichever pack it finds first, so a damaged pack must not stay beside its
+/// replacement. What other snapshots can still read of it is copied out first.
+void Insertion::retire_damaged_packs(const std::string& repository_key) {
+    const auto objects = m_store.layout.objects(repository_key);
+    auto packs = sort_packs(objects);
+    bool all_saved = true;
     for (const auto& repository : m_store.index.all_repositories(repository_key)) {
         if (repository.key() == repository_key &&
             history_damage(packs.sound, repository.contents, scratch())) {
-            return;
+            const auto saved =
+                salvage(objects, repository.contents, scratch() / ("saved-" + util::random_hex(8)));
+            publish_packs(m_store.layout, saved, objects);
+            all_saved &= !saved.empty();
         }
     }
-    std::for_each(packs.damaged.begin(), packs.damaged.end(), delete_pack);
+    for (const auto& pack : packs.damaged) {
+        if (!pack.is_sound()) { // A copy may have taken its very name.
+            all_saved ? delete_pack(pack) : set_aside(pack);
+        }
+    }
 }
 
 } // namespace mirror::store

@@ -43,14 +43,16 @@ Layout::Layout(const util::Path& root)
 
 void Layout::refuse_foreign_content() const {
     // Under a new index, gc would take whatever is in these folders for garbage.
-    if (fs::exists(index())) {
+    const auto has_index = [this] { return fs::exists(index()) && !fs::is_empty(index()); };
+    if (has_index()) {
         return;
     }
     for (const auto& folder : {blobs(), repositories(), temporary()}) {
         // The index is looked for again, since another process may be making this store right now.
-        if (!util::entries_of(folder).empty() && !fs::exists(index())) {
+        if (!util::entries_of(folder).empty() && !has_index()) {
             throw util::Error(
-                fmt::format("{} has no index.db, yet {} is not empty", m_root.string(), folder.string()),
+                fmt::format("{} has no index.db, or an empty one, yet {} is not empty", m_root.string(),
+                            folder.string()),
                 "Choose an empty folder with --store. If this was a store, restore its index.db.");
         }
     }
@@ -60,8 +62,15 @@ util::Path Layout::objects(const std::string& repository_key) const {
     return repositories() / util::sha256_hex(repository_key);
 }
 
-util::FileLock Layout::lock_content(util::FileLock::Mode mode) const {
-    return util::FileLock::acquire(m_root / "content.lock", mode);
+util::FileLock Layout::lock_content(util::FileLock::Mode mode, const std::function<void()>& on_wait) const {
+    const auto file = m_root / "content.lock";
+    if (auto lock = util::FileLock::try_acquire(file, mode)) {
+        return std::move(*lock);
+    }
+    if (on_wait) {
+        on_wait();
+    }
+    return util::FileLock::acquire(file, mode);
 }
 
 void Layout::make_folder(const util::Path& folder) const {

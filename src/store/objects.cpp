@@ -30,6 +30,22 @@ void delete_pack(const git::Pack& pack) {
     std::filesystem::remove(pack.file);
 }
 
+void set_aside(const git::Pack& pack) {
+    std::filesystem::rename(pack.index(), pack.index().replace_extension(".damaged"));
+}
+
+std::vector<git::Pack> salvage(const util::Path& objects, const git::Contents& contents,
+                               const util::Path& folder) {
+    git::Repository repository(folder);
+    repository.borrow(std::vector{objects});
+    repository.set_shallow(contents.shallow);
+    try {
+        return git::write_packs(repository, contents.tips(), git::Borrowed::include, folder / "saved");
+    } catch (const util::Error&) {
+        return {};
+    }
+}
+
 std::optional<std::string> history_damage(const std::vector<git::Pack>& packs, const git::Contents& contents,
                                           const util::Path& scratch) {
     const util::TempFolder folder(scratch);

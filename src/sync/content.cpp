@@ -46,16 +46,10 @@ bool try_gunzip(const util::Path& from, const util::Path& to) {
     return true;
 }
 
-bool matches(const util::Path& file, const util::Digests& pins) {
-    auto opened = util::File::open(file);
-    const auto digests = util::digest_file(opened, pins);
-    return std::includes(digests.begin(), digests.end(), pins.begin(), pins.end());
-}
-
 /// The label either describes the file itself, or a layer that the server added though asked not to.
-void settle_gzip_label(const util::Path& file, const util::Url& url, const util::Digests& pins,
+void settle_gzip_label(const util::Path& file, const std::string& extension, const util::Digests& pins,
                        const std::string& content_type) {
-    if (!util::looks_gzipped(start_of(file)) || (!pins.empty() && matches(file, pins))) {
+    if (!util::looks_gzipped(start_of(file)) || (!pins.empty() && util::has_digests(file, pins))) {
         return;
     }
     const util::TempFolder folder(file.parent_path());
@@ -66,16 +60,34 @@ void settle_gzip_label(const util::Path& file, const util::Url& url, const util:
         }
         return;
     }
-    const bool named_gzip =
-        address::archive_extension(url).ends_with("gz") || util::contains(content_type, "gzip");
+    const bool named_gzip = extension.ends_with("gz") || util::contains(content_type, "gzip");
     const bool was_added =
         !named_gzip || util::looks_gzipped(start_of(decoded)) || is_web_page(decoded, content_type);
-    if (pins.empty() ? was_added : matches(decoded, pins)) {
+    if (pins.empty() ? was_added : util::has_digests(decoded, pins)) {
         std::filesystem::rename(decoded, file);
     }
 }
 
 } // namespace
+
+std::string claimed_extension(std::vector<util::Url> urls, const fetch::Downloaded& downloaded) {
+    util::Strings names = {downloaded.filename};
+    if (const auto header = downloaded.headers.find("Content-Disposition");
+        header != downloaded.headers.end()) {
+        const auto value =
+            util::cut(util::cut(util::cut(header->second, "filename").after, "=").after, ";").before;
+        names.push_back(util::replace_all(util::trim(value), "\"", ""));
+    }
+    for (const auto& name : names) {
+        urls.push_back({.scheme = {}, .user_info = {}, .host = {}, .path = "/" + name, .query = {}});
+    }
+    for (const auto& url : urls) {
+        if (auto extension = address::archive_extension(url); !extension.empty()) {
+            return extension;
+        }
+    }
+    return {};
+}
 
 std::string check_pins(const util::Path& file, const util::Digests& pins) {
     auto opened = util::File::open(file);
@@ -90,22 +102,25 @@ std::string check_pins(const util::Path& file, const util::Digests& pins) {
     return digests.at("sha256");
 }
 
-std::string accept_download(const util::Path& file, const util::Url& url, const util::Digests& pins,
+std::string accept_download(const util::Path& file, const std::string& extension, const util::Digests& pins,
                             std::map<std::string, std::string>& headers) {
     const auto label = headers.extract("Content-Encoding");
     const auto encoding = label ? util::to_lower(label.mapped()) : "identity";
     const auto content_type = headers.contains("Content-Type") ? util::to_lower(headers["Content-Type"]) : "";
     if (encoding == "gzip" || encoding == "x-gzip") {
-        settle_gzip_label(file, url, pins, content_type);
+        settle_gzip_label(file, extension, pins, content_type);
     } else if (pins.empty() &&
                (encoding == "br" || encoding == "deflate" || encoding == "zstd" || encoding == "compress")) {
         throw util::Error(fmt::format("the server encoded the file as {}, though asked not to", encoding),
                           "Pin the file, or download it by hand and give it as path = \"...\".");
     }
 
-    const bool is_page = !address::archive_extension(url).empty() && is_web_page(file, content_type);
+    const bool is_page = !extension.empty() && is_web_page(file, content_type);
     if (is_page && pins.empty()) {
         throw web_page_error("");
+    }
+    if (pins.empty() && !extension.empty() && std::filesystem::is_empty(file)) {
+        throw util::Error("the server sent an empty file instead of the archive");
     }
     try {
         return check_pins(file, pins);

@@ -67,7 +67,7 @@ private:
         } catch (const util::Error& error) {
             throw error.about(m_wanted.path.filename().string());
         }
-        const auto& source = m_wanted.downloaded_from;
+        const auto& source = m_wanted.source;
         m_file.origin = source ? address::redacted(*source)
                                : "file:" + util::percent_encode(m_wanted.path.filename().string());
         m_file.secure = !source || source->is_https();
@@ -76,7 +76,7 @@ private:
     void download() {
         SourceFailures failures(m_name);
         for (const auto& url : m_wanted.urls) {
-            const auto source = m_context.rewritten(url);
+            const auto source = m_wanted.source ? *m_wanted.source : m_context.rewritten(url);
             try {
                 download_from(source);
                 return;
@@ -94,14 +94,15 @@ private:
             m_context.downloads.path() /
             util::sha256_hex(fmt::format("{} {} {}", m_wanted.where, m_wanted.urls[0].str(), source.str()));
         const fetch::Download request = {
-            {source}, m_content, !m_wanted.pins.empty(), [&](std::uint64_t bytes, std::uint64_t total) {
+            {source}, m_content, m_wanted.pins, [&](std::uint64_t bytes, std::uint64_t total) {
                 m_activity.advance(bytes, total);
             }};
         auto retrier = m_context.retrier(m_file.origin);
         for (bool may_be_stale = true;; may_be_stale = false) {
             auto result = fetch::download(m_context.client, retrier, request);
             try {
-                m_file.sha256 = accept_download(m_content, m_wanted.urls[0], m_wanted.pins, result.headers);
+                m_file.sha256 = accept_download(m_content, claimed_extension(m_wanted.urls, result),
+                                                m_wanted.pins, result.headers);
                 m_file.headers = std::move(result.headers);
                 m_file.secure = result.secure;
                 m_file.credentials = result.credentials;

@@ -11,8 +11,8 @@ struct WantedFile : manifest::FileEntry {
     std::optional<pypi::Distribution> package;
     /// Finding the file took credentials.
     bool credentials = false;
-    /// Set where `path` is not the user's own file, but was downloaded from here by another program.
-    std::optional<util::Url> downloaded_from;
+    /// Where to download it from, in the place of `urls`. With a `path`, where another program got that file.
+    std::optional<util::Url> source;
 };
 
 /// Gets the files in parallel, from the store where it holds them under their pins, and adds them to the

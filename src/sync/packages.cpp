@@ -40,17 +40,28 @@ std::string describe(const pypi::Target& target) {
 /// One project's page on an index.
 struct Page {
     util::Url url;
+    /// Where rewrites and redirects led.
+    util::Url fetched_from;
+    bool is_rewritten = false;
     bool credentials = false;
-    std::map<std::string, pypi::Link> links;
+    std::map<std::string, pypi::Link> links{};
 
     WantedFile file(const PipEntry& entry, const std::string& filename) const {
         const auto& link = links.at(filename);
-        const auto target = url.resolve(link.url);
-        if (!target || !target->is_http()) {
-            throw util::Error(
-                fmt::format("the index links {} to something that is not an http or https URL", filename));
+        const auto follow = [&](const util::Url& page) {
+            const auto target = page.resolve(link.base).value_or(page).resolve(link.url);
+            if (!target || !target->is_http()) {
+                throw util::Error(fmt::format(
+                    "the index links {} to something that is not an http or https URL", filename));
+            }
+            return *target;
+        };
+        const auto target = follow(fetched_from);
+        WantedFile wanted(
+            manifest::FileEntry{entry, {is_rewritten ? follow(url) : target}, link.digests, {}});
+        if (is_rewritten && target.authority() == fetched_from.authority()) {
+            wanted.source = target; // The rewrite has had its effect already.
         }
-        WantedFile wanted(manifest::FileEntry{entry, {*target}, link.digests, {}});
         wanted.package = {pypi::Filename::parse(filename).value().project, filename, link.requires_python};
         wanted.credentials = credentials;
         return wanted;
@@ -120,7 +131,9 @@ private:
     }
 
     Page read_page(const util::Url& index, const std::string& project) {
-        const auto url = m_context.rewritten(index.resolve(project + "/").value());
+        auto original = index;
+        original.path += fmt::format("{}{}/", index.path.ends_with('/') ? "" : "/", project);
+        const auto url = m_context.rewritten(original);
         const auto accept =
             fmt::format("{}, {};q=0.2, text/html;q=0.1", pypi::k_json_page_type, pypi::k_html_page_type);
         Page page;
@@ -129,7 +142,7 @@ private:
             retrier.run([&] {
                 const auto [answer, text] =
                     m_context.client.read({url, {{"Accept", accept}}}, retrier.stop_token());
-                page = {answer.url, answer.credentials, {}};
+                page = {original, answer.url, url.str() != original.str(), answer.credentials};
                 for (auto& link : pypi::parse_page(text)) {
                     page.links.emplace(link.filename, link);
                 }
@@ -152,7 +165,7 @@ private:
             }
         }
         if (release.empty()) {
-            throw util::Error(fmt::format("{} lists no such version", address::redacted(page.url)),
+            throw util::Error(fmt::format("{} lists no such version", address::redacted(page.fetched_from)),
                               "Check the pin.");
         }
         std::vector<WantedFile> files;
@@ -191,24 +204,34 @@ private:
         if (!name) {
             throw util::Error(fmt::format("pip downloaded {}, which is not a Python package", filename));
         }
-        Page page;
-        try {
-            page = read_page(index, name->project);
-        } catch (const util::Error& error) {
-            if (error.kind() != util::Error::Kind::permanent) {
-                throw;
+        auto indexes = m_pip->urls_in_setting("extra-index-url");
+        indexes.insert(indexes.begin(), index);
+        for (const auto& candidate : indexes) {
+            try {
+                if (const auto page = read_page(candidate, name->project); page.links.contains(filename)) {
+                    auto wanted = page.file(entry, filename);
+                    wanted.path = wheel;
+                    wanted.source = wanted.source.value_or(wanted.urls[0]);
+                    return wanted;
+                }
+            } catch (const util::Error& error) {
+                if (error.kind() != util::Error::Kind::permanent) { // Most indexes lack most projects.
+                    throw;
+                }
             }
         }
-        // One from pip's extra indexes or find-links gets a URL under this index.
-        const bool listed = page.links.contains(filename);
-        if (!listed) {
-            page = {index,
-                    false,
-                    {{filename, {filename, fmt::format("{}/{}", name->project, filename), {}, {}}}}};
-        }
+        // One from pip's find-links gets a URL under the index, and the worst that is known of those places.
+        const Page page = {index,
+                           index,
+                           false,
+                           false,
+                           {{filename, {filename, fmt::format("{}/{}", name->project, filename), {}, {}}}}};
         auto wanted = page.file(entry, filename);
         wanted.path = wheel;
-        wanted.downloaded_from = listed ? std::optional(wanted.urls[0]) : std::nullopt;
+        for (const auto& place : m_pip->urls_in_setting("find-links")) {
+            wanted.credentials |= address::has_secrets(place);
+            wanted.source = wanted.source && !wanted.source->is_https() ? wanted.source : place;
+        }
         return wanted;
     }
 

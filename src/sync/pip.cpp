@@ -4,7 +4,6 @@
 
 #include <fmt/core.h>
 
-#include <map>
 #include <utility>
 
 namespace mirror::sync {
@@ -31,6 +30,7 @@ Pip::Pip(std::stop_token stop) : m_stop(std::move(stop)) {
             // It prints "pip 23.0.1 from PATH (python 3.11)".
             if (const auto outcome = run(command({"--version"})); outcome.status == 0) {
                 m_python_version = util::cut(util::cut(outcome.output, "(python ").after, ")").before;
+                read_settings();
                 return;
             }
         }
@@ -40,18 +40,33 @@ Pip::Pip(std::stop_token stop) : m_stop(std::move(stop)) {
         "Install it (apt install python3-pip), or give the entry an index, exact pins and resolve = false.");
 }
 
-util::Url Pip::default_index() const {
-    std::map<std::string, std::string> settings;
+void Pip::read_settings() {
     const auto listing = run(command({"config", "list"})).output;
     for (const auto line : util::split(listing, '\n')) {
         const auto setting = util::cut(line, "='");
-        settings[std::string(setting.before)] = setting.after.substr(0, setting.after.rfind('\''));
+        // Values are printed as Python writes strings.
+        m_settings[std::string(setting.before)] =
+            util::replace_all(setting.after.substr(0, setting.after.rfind('\'')), "\\n", " ");
     }
-    for (const auto* name :
-         {":env:.index-url", "download.index-url", "install.index-url", "global.index-url"}) {
-        if (const auto url = util::Url::parse_http(settings[name])) {
-            return *url;
+}
+
+std::vector<util::Url> Pip::urls_in_setting(std::string_view name) const {
+    std::vector<util::Url> urls;
+    for (const auto* section : {":env:", "download", "install", "global"}) {
+        const auto setting = m_settings.find(fmt::format("{}.{}", section, name));
+        for (const auto& word :
+             setting != m_settings.end() && urls.empty() ? util::words(setting->second) : util::Strings()) {
+            if (auto url = util::Url::parse_http(word)) {
+                urls.push_back(std::move(*url));
+            }
         }
+    }
+    return urls;
+}
+
+util::Url Pip::default_index() const {
+    if (const auto configured = urls_in_setting("index-url"); !configured.empty()) {
+        return configured[0];
     }
     // With nothing configured, only its help says which index it was built to use.
     auto help = command({"download", "--help"});

@@ -4,6 +4,8 @@
 #include "mirror/util/process.hpp"
 #include "mirror/util/url.hpp"
 
+#include <map>
+
 namespace mirror::sync {
 
 /// The pip of the machine that packs.
@@ -14,6 +16,8 @@ public:
 
     /// The index that its own settings choose.
     util::Url default_index() const;
+    /// The http and https URLs in one of its settings, such as "extra-index-url".
+    std::vector<util::Url> urls_in_setting(std::string_view name) const;
     /// Such as "3.11".
     const std::string& python_version() const { return m_python_version; }
 
@@ -23,11 +27,13 @@ public:
                   const util::Path& folder) const;
 
 private:
+    void read_settings();
     util::Command command(const util::Strings& arguments) const;
     util::Outcome run(const util::Command& command) const;
 
     util::Strings m_program;
     std::string m_python_version;
+    std::map<std::string, std::string> m_settings;
     std::stop_token m_stop;
 };
 

@@ -48,7 +48,9 @@ std::string add_matches(RefSelection& selection, const std::string& pattern, con
         pattern == "HEAD" ? std::string(git::k_branch_prefix) + listing.default_branch : pattern;
     util::Strings names;
     for (const auto& [name, id] : listing.refs) {
-        if (util::matches_glob(full, full.starts_with("refs/") ? name : short_name(name))) {
+        const bool is_detached_from = pattern == "HEAD" && id != listing.head;
+        if (!is_detached_from &&
+            util::matches_glob(full, full.starts_with("refs/") ? name : short_name(name))) {
             selection.refs[name] = id;
             names.push_back(name);
         }

@@ -119,7 +119,6 @@ void Workspace::fetch(const git::Remote& remote, fetch::Retrier& retrier,
 void Workspace::deepen(const git::Remote& remote, fetch::Retrier& retrier,
                        const std::vector<git::Want>& wants) {
     const auto ids = ids_of(wants);
-    // A boundary that a step does not move is upstream's own.
     std::set<std::string> previous;
     for (auto boundary = boundary_under(ids); !boundary.empty() && boundary != previous;
          previous = std::exchange(boundary, boundary_under(ids))) {
@@ -128,6 +127,10 @@ void Workspace::deepen(const git::Remote& remote, fetch::Retrier& retrier,
         remote.fetch(wants, git::version_at_least(2, 11) ? fmt::format("--deepen={}", step) : "--unshallow");
         m_step = std::min(step * 2, k_largest_step);
         retrier.note_progress();
+    }
+    // A step moves only the boundaries that upstream's refs reach. What is left after this is upstream's own.
+    if (!boundary_under(ids).empty()) {
+        remote.fetch(wants, "--unshallow");
     }
 }
 

@@ -13,7 +13,15 @@ namespace mirror::util {
 
 namespace fs = std::filesystem;
 
+bool is_standard_output(const Path& path) {
+    return path == "-" || path == "/dev/stdout" || path == "/dev/fd/1" || path == "/proc/self/fd/1";
+}
+
 AtomicFile::AtomicFile(const Path& path) {
+    if (is_standard_output(path)) {
+        m_file = File(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0), "standard output");
+        return;
+    }
     if (fs::exists(path) && !fs::is_regular_file(path)) {
         m_file = File::open(path, O_WRONLY);
         return;

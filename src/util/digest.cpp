@@ -5,6 +5,8 @@
 #include <openssl/evp.h>
 #include <openssl/rand.h>
 
+#include <algorithm>
+
 namespace mirror::util {
 namespace {
 
@@ -71,6 +73,12 @@ Digests digest_file(File& file, const Digests& also) {
         digests[algorithm] = hasher.finish_hex();
     }
     return digests;
+}
+
+bool has_digests(const Path& file, const Digests& expected) {
+    auto opened = File::open(file);
+    const auto digests = digest_file(opened, expected);
+    return std::includes(digests.begin(), digests.end(), expected.begin(), expected.end());
 }
 
 std::string to_hex(std::string_view bytes) {

@@ -85,14 +85,21 @@ private:
 };
 
 /// Feeds both pipes to their sinks until both are closed.
-void drain(const std::array<File*, 2>& pipes, const std::array<Sink, 2>& sinks, const std::stop_token& stop) {
+void drain(const std::array<File*, 2>& pipes, const std::array<Sink, 2>& sinks, const RunOptions& options) {
+    using Clock = std::chrono::steady_clock;
     std::array<pollfd, 2> open{{{pipes[0]->descriptor(), POLLIN, 0}, {pipes[1]->descriptor(), POLLIN, 0}}};
     std::string buffer(64UL * 1024, '\0');
-    while (open[0].fd >= 0 || open[1].fd >= 0) {
-        throw_if_stopped(stop);
+    for (auto heard = Clock::now(); open[0].fd >= 0 || open[1].fd >= 0;) {
+        throw_if_stopped(options.stop);
         if (poll(open.data(), open.size(), k_stop_check_milliseconds) <= 0) {
+            if (const auto limit = options.longest_silence;
+                limit.count() > 0 && Clock::now() - heard > limit) {
+                throw Error(fmt::format("nothing came for {} seconds", limit.count()), {},
+                            Error::Kind::transient);
+            }
             continue;
         }
+        heard = Clock::now();
         for (std::size_t i = 0; i < open.size(); ++i) {
             if (open[i].revents == 0) {
                 continue;
@@ -175,7 +182,7 @@ Outcome run(const Command& command, const RunOptions& options) {
     output.writer = {};
     errors.writer = {};
     drain({&output.reader, &errors.reader},
-          {options.on_output ? options.on_output : keep_output, keep_errors}, options.stop);
+          {options.on_output ? options.on_output : keep_output, keep_errors}, options);
     outcome.status = process->wait();
     return outcome;
 }

@@ -1,3 +1,4 @@
+import fcntl
 import json
 import os
 import shutil
@@ -142,3 +143,27 @@ def test_an_import_by_root_leaves_the_store_to_its_owner(repository, pack, origi
     far.mirror("import", pack(entry("git", url=FRAME) + entry("file", url=URL)))
     far.mirror("ca")
     assert {path.lstat().st_uid for path in far.store.rglob("*")} == {4321}
+
+
+@pytest.mark.parametrize("name", ["-", "/dev/stdout"])
+def test_a_bundle_on_standard_output_stands_alone(pack_files, near, name):
+    bundle = pack_files(FILES)
+    near.run("sh", "-ec", f"mirror export demo -o {name} | cat > piped; mirror export demo -o {name} > redirected")
+    assert near.read("piped") == near.read("redirected") == bundle.read_bytes()
+
+
+def test_an_emptied_index_does_not_make_garbage_of_the_content(pack_files, far):
+    far.mirror("import", pack_files({URL: b"a"}))
+    (far.store / "index.db").write_bytes(b"")
+    for command in ("check", "gc"):
+        assert "restore its index.db" in far.mirror(command, status=1)
+    assert (far.store / "blobs/sha256" / sha256(b"a")).exists()
+
+
+def test_gc_says_when_it_waits(far):
+    far.mirror("list")
+    with (far.store / "content.lock").open() as lock:
+        fcntl.flock(lock, fcntl.LOCK_SH)
+        process = far.start("mirror", "gc")
+        assert "waiting" in process.stderr.readline()
+    assert process.communicate()[0].startswith("Freed")

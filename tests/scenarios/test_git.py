@@ -1,6 +1,7 @@
 import base64
 import json
 import shutil
+import socket
 
 import pytest
 from samples import DEP, FRAME, entry, flip_byte, random_bytes
@@ -154,6 +155,7 @@ def test_a_commit_of_another_snapshot_is_a_miss(releases, pack, far):
     assert f"Not in this mirror: {FRAME} (commit {outside})" in far.under(
         bundle, f"git -C c fetch {FRAME} {outside}", 128
     )
+    assert "Not in this mirror" in far.under(bundle, f"git -C c fetch {FRAME} {releases.git('rev-parse', 'v3')}", 128)
 
 
 def test_a_moved_tag_needs_replace(releases, pack, far, serve):
@@ -247,3 +249,78 @@ def test_a_missing_git_is_one_clear_error(pack, near, far, machine):
     assert "git is not on PATH" in fresh.mirror("import", bundle, status=1)
     assert "git is not on PATH" in fresh.mirror("run", bundle, "--", "/bin/true", status=125)
     assert fresh.held() == ("", [])
+
+
+def test_a_pin_that_no_ref_reaches_gets_its_whole_history_in_steps(repository, pack, origin, far):
+    dep = repository(DEP)
+    pin = [dep.commit({"v": str(n)}) for n in range(5)][-1]
+    dep.git("checkout", "--orphan", "other")
+    dep.commit()
+    dep.git("branch", "-D", "main")
+    repository(FRAME).commit(submodules={"dep": ("../dep", pin)})
+    failures = iter([True, True])
+    origin.on(DEP, lambda r: r.send(503) if b"want" in r.body and next(failures, 0) else r.send(*origin.git_answer(r)))
+    bundle = pack(entry("git", url=FRAME))
+    assert far.under(bundle, f"git clone -q {DEP} c; git -C c rev-list --count HEAD") == "5\n"
+
+
+def test_a_detached_upstream_head_is_what_a_clone_gets(releases, pack, far):
+    releases.git("branch", "master")
+    releases.git("checkout", "--detach", "v2")
+    assert far.under(pack(entry("git", url=FRAME)), f"git clone -q {FRAME} c; cat c/version") == "2"
+
+
+def test_a_word_in_a_url_does_not_decide_whether_to_retry(repository, pack, origin):
+    url = "https://github.com/acme/certificate"
+    repository(url).commit()
+    origin.on(url, lambda r: r.send(503) if len(origin.seen) == 1 else r.send(*origin.git_answer(r)))
+    assert pack(entry("git", url=url)).exists()
+
+
+def test_a_stall_in_gits_own_protocol_is_noticed(near):
+    near.env["GIT_HTTP_LOW_SPEED_TIME"] = "1"
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        manifest = near.write("demo.toml", entry("git", url=f"git://127.0.0.1:{silent.getsockname()[1]}/a"))
+        with near.start("mirror", "pack", manifest) as process:
+            warning = process.stderr.readline()
+            process.kill()
+    assert "retrying" in warning
+    assert "nothing came for 2 seconds" in warning
+
+
+def test_of_two_sections_with_one_path_the_later_counts(repository, pack, far):
+    earlier = '[submodule "z"]\npath = dep\nurl = https://git.test/deleted\n'
+    repository(FRAME).commit({".gitmodules": earlier}, {"dep": ("../dep", repository(DEP).commit({"v": "dep"}))})
+    assert far.under(pack(entry("git", url=FRAME)), f"git clone --recursive {FRAME} c >&2; cat c/dep/v") == "dep"
+
+
+def rot_blob_of(version, far):
+    stored = next(far.store.glob("git/*/pack/*.pack"))
+    flip_byte(stored, stored.read_bytes().index(random_bytes(100_000, version)[1000:1016]))
+
+
+@pytest.mark.usefixtures("releases")
+def test_damaged_objects_are_not_exported(pack, far):
+    far.mirror("import", pack(entry("git", url=FRAME)))
+    rot_blob_of(2, far)
+    assert f"{FRAME} is damaged" in far.mirror("export", "demo", status=1)
+
+
+@pytest.mark.usefixtures("releases")
+@pytest.mark.parametrize(("rotten", "still_damaged"), [(1, []), (4, ["new"])])
+def test_an_import_mends_its_snapshot_and_saves_what_it_can_of_others(pack, far, serve, rotten, still_damaged):
+    old = pack(entry("git", url=FRAME, refs=["v2"]), name="old")
+    far.mirror("import", pack(entry("git", url=FRAME, refs=["v4"]), name="new"))
+    rot_blob_of(rotten, far)
+    assert depth_of(far, serve(old, flags=["--snapshot", "old"]), "v2") == 2
+    far.mirror("check", "--deep", "--json", status=len(still_damaged))
+    assert [damage["snapshot"] for damage in json.loads(far.stdout)["damage"]] == still_damaged
+
+
+@pytest.mark.usefixtures("releases")
+def test_a_failed_run_mends_its_unpacked_objects(pack, far):
+    bundle = pack(entry("git", url=FRAME))
+    far.under(bundle, "true")
+    rot_blob_of(2, far)
+    assert "is mended; run the command again" in far.under(bundle, f"git clone {FRAME} c", status=128)
+    assert far.under(bundle, f"git clone -q {FRAME} c; cat c/version") == "4"

@@ -242,3 +242,35 @@ def test_mistakes_on_the_command_line_show_before_any_download(origin, pack, nea
     assert "jittor-1.3.1" in near.mirror("pack", "jittor", status=1)
     assert 'did you mean "pack"' in near.mirror("pakc", status=2)
     assert origin.seen == []
+
+
+@pytest.mark.parametrize("named_by", ["redirect", "disposition"])
+def test_an_archive_is_known_by_any_of_its_names(origin, pack, near, named_by):
+    target = ARCHIVE if named_by == "redirect" else "https://cdn.test/1"
+    headers = {"Content-Disposition": 'attachment; filename="a.tgz"'} if named_by == "disposition" else {}
+    origin.put(URL, b"", {"Location": target}, status=302)
+    origin.put(target, TARBALL, headers | {"Content-Encoding": "gzip"})
+    pack(entry("file", url=URL))
+    assert packed(near, URL) == TARBALL
+    for body, complaint in ((b"<html>Sign in", "HTML page"), (b"", "empty file")):
+        origin.put(target, body, headers)
+        assert complaint in pack(entry("file", url=URL), status=1)
+
+
+def test_a_login_does_not_follow_a_redirect_to_plain_http(origin, pack, near):
+    near.write(".netrc", "machine files.test login me password hunter1")
+    origin.put(URL, b"", {"Location": "http://files.test/plain"}, status=302)
+    origin.put("http://files.test/plain", b"a")
+    pack(entry("file", url=URL))
+    assert [headers["Authorization"] is not None for _, headers in origin.seen] == [True, False]
+
+
+def test_a_pin_vouches_for_a_body_that_ends_with_a_broken_tls_connection(origin, pack):
+    origin.on(URL, lambda r: r.send(200, b"whole", {"Content-Length": None, "Connection": "close"}, cut_after=5))
+    pack(entry("file", url=URL, sha256=sha256(b"whole")))
+    assert len(origin.seen) == 1
+
+
+def test_a_password_with_a_slash_stays_out_of_errors(pack, near):
+    url = "https://me:hunter/2@files.test/a"
+    assert "hunter" not in pack(entry("file", url=url), status=1) + near.mirror("pack", url, status=1)

@@ -89,3 +89,26 @@ def test_packages_packed_as_files_are_listed_and_other_tarballs_are_not(pack_fil
     assert daemon.get("https://any.test/simple/cub/")[0] == 404
     daemon.stop()
     assert "(package cub)" in far.mirror("misses")
+
+
+def test_a_wheel_from_an_extra_index_has_its_own_origin_and_is_flagged(origin, pack, near):
+    name, body = wheel("alpha", "1.0")
+    origin.put("https://cdn.test/simple/alpha/", f'<a href="{name}">x</a>'.encode(), {"Content-Type": "text/html"})
+    origin.put(f"https://cdn.test/simple/alpha/{name}", body)
+    near.env["PIP_EXTRA_INDEX_URL"] = "https://me:hunter2@cdn.test/simple"
+    bundle = pack(entry("pip", requirements=["alpha"], index=INDEX))
+    [file] = json.loads(near.mirror("inspect", "--json", bundle))["files"]
+    assert (file["origin"], file["credentials"]) == (f"https://cdn.test/simple/alpha/{name}", True)
+
+
+@pytest.mark.parametrize("link", ['<a href="../../files/{}">', '<base href="../../files/"><a href="{}">'])
+def test_a_rewritten_index_is_rewritten_once_and_served_as_the_original(origin, pack, far, link):
+    name, body = wheel("alpha", "1.0")
+    origin.put("https://index.test/copy/simple/alpha/", link.format(name).encode())
+    origin.put(f"https://index.test/copy/files/{name}", body)
+    manifest = entry("pip", requirements=["alpha==1.0"], index=INDEX, resolve=False)
+    far.under(
+        pack(manifest, "--rewrite", "https://index.test/=https://index.test/copy/"),
+        f"curl -fsSO https://index.test/files/{name}",
+    )
+    assert far.read(name) == body

@@ -81,3 +81,11 @@ def test_a_signal_is_passed_on_and_the_mirror_outlasts_it(bundle, far, number):
 def test_another_user_is_refused(bundle, far):
     curl = f"curl -q -s -o /dev/null -w %{{http_code}} {URL.replace('https', 'http')}"
     assert far.under(bundle, f"{curl}; setpriv --reuid 4321 {curl}") == "200403"
+
+
+def test_a_miss_with_a_secret_clears_once_it_is_answered(bundle, pack_files, far):
+    signed = f"{URL}?token=hunter2"
+    far.under(bundle, f"curl -fs {signed}", status=22)
+    assert f"{URL}?token=masked-" in far.mirror("misses")
+    far.mirror("import", pack_files({signed: b"a"}, name="signed"))
+    assert far.mirror("misses") == ""

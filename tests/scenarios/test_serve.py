@@ -66,7 +66,7 @@ def test_bad_requests_are_refused(repository, pack, serve):
     requests = {
         b"\x00nonsense\r\n\r\n": 400,
         b"GET / HTTP/1.1\r\nX: " + b"a" * 70_000 + b"\r\n\r\n": 431,
-        b"GET / HTTP/1.1\r\n" + b"X: 0123456789\r\n" * 7_000 + b"\r\n": 431,
+        b"GET / HTTP/1.1\r\n" + b"X: 0123456789\r\n" * 4_400 + b"\r\n": 431,
         b"GET /env.sh HTTP/1.1\r\nHost: $(id)\r\n\r\n": 400,
         b"CONNECT a/b HTTP/1.1\r\n\r\n": 400,
         b"DELETE /ca.pem HTTP/1.1\r\n\r\n": 405,

@@ -18,6 +18,10 @@ Imported import_bundles(store::Store& store, const util::Strings& paths, store::
 /// store's lock on unpacked bundles.
 std::string unpack(store::Store& store, const util::Path& path, util::Progress& progress);
 
+/// Reads the git objects of an unpacked bundle whole, and unpacks it again if they are damaged. Says whether
+/// they were.
+bool mend_unpacked(store::Store& store, const util::Path& path, util::Progress& progress);
+
 /// Makes every check that an import would, with no store.
 void verify(Reader& reader, util::Progress& progress);
 

@@ -2,14 +2,15 @@
 
 #include "mirror/fetch/client.hpp"
 #include "mirror/fetch/retry.hpp"
-
-#include <map>
+#include "mirror/util/digest.hpp"
 
 namespace mirror::fetch {
 
 struct Downloaded {
     /// Content-Type, Content-Encoding, Content-Disposition and Last-Modified, where upstream gave them.
     std::map<std::string, std::string> headers;
+    /// The name at the end of the URL that the redirects led to.
+    std::string filename{};
     bool secure = true;
     bool credentials = false;
     /// Some of the bytes came from an earlier response.
@@ -20,9 +21,9 @@ struct Download {
     Request request;
     /// Where the bytes go. What an earlier run left there is continued.
     util::Path file;
-    /// The caller checks the bytes against a checksum, so they may be resumed even where the server gives no
-    /// way to tell that the file is still the same.
-    bool pinned = false;
+    /// Checksums that the caller will hold the bytes to. With any, a download may be resumed even where the
+    /// server gives no way to tell that the file is still the same.
+    util::Digests pins;
     /// Gets the bytes so far, and the total or 0.
     std::function<void(std::uint64_t, std::uint64_t)> on_progress;
 };

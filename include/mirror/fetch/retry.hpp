@@ -9,8 +9,9 @@
 
 namespace mirror::fetch {
 
-/// How long to wait after that many failures in a row; nothing once it is time to give up.
-std::optional<std::chrono::milliseconds> retry_delay(int failures);
+/// How long to wait after that many failures in a row; nothing once it is time to give up. A link that has
+/// worked gets longer to come back.
+std::optional<std::chrono::milliseconds> retry_delay(int failures, bool has_worked = false);
 
 /// A transient failure for which the server named a time to wait.
 struct Busy : util::Error {
@@ -28,7 +29,10 @@ public:
 
     void run(const std::function<void()>& attempt);
     /// Starts the count of failures again. A link that keeps breaking is worth it while bytes get through.
-    void note_progress() { m_failures = 0; }
+    void note_progress() {
+        m_failures = 0;
+        m_has_worked = true;
+    }
     int failures() const { return m_failures; }
     const std::stop_token& stop_token() const { return m_stop; }
 
@@ -36,6 +40,7 @@ private:
     std::stop_token m_stop;
     OnRetry m_on_retry;
     int m_failures = 0;
+    bool m_has_worked = false;
 };
 
 } // namespace mirror::fetch

@@ -15,6 +15,8 @@ struct Link {
     std::string url; ///< May be relative to the page.
     util::Digests digests;
     std::string requires_python;
+    /// What `url` is relative to instead, if the page says; itself maybe relative to the page.
+    std::string base{};
 };
 
 /// Reads a page in the form of PEP 503 (HTML) or PEP 691 (JSON).

@@ -14,7 +14,7 @@ struct Collected {
 };
 
 /// Deletes leftovers, git objects that no snapshot reaches, and unpacked bundles unless a run is under way.
-/// Waits for any pack, import or export to end.
-Collected collect_garbage(Store& store);
+/// Waits for any pack, import or export to end, and calls `on_wait` first if it has to.
+Collected collect_garbage(Store& store, const std::function<void()>& on_wait = {});
 
 } // namespace mirror::store

@@ -43,7 +43,7 @@ private:
     };
 
     std::vector<Clash> write_index(const std::vector<Addition>& additions, OnPinnedClash policy, bool keep);
-    void drop_replaced_packs(const std::string& repository_key);
+    void retire_damaged_packs(const std::string& repository_key);
 
     Store& m_store;
     util::FileLock m_lock;

@@ -24,8 +24,9 @@ public:
     util::Path authority() const { return m_root / "ca"; }
     util::Path temporary() const { return m_root / "tmp"; }
 
-    /// Shared by whoever adds or copies content; exclusive for whoever deletes it.
-    util::FileLock lock_content(util::FileLock::Mode mode) const;
+    /// Shared by whoever adds or copies content; exclusive for whoever deletes it. Calls `on_wait` if it has
+    /// to wait.
+    util::FileLock lock_content(util::FileLock::Mode mode, const std::function<void()>& on_wait = {}) const;
     /// Shared while a bundle unpacked for `mirror run` is in use; exclusive to delete such bundles.
     util::Path unpacked_lock() const { return m_root / "unpacked.lock"; }
 

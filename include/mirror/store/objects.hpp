@@ -19,6 +19,13 @@ SortedPacks sort_packs(const util::Path& objects);
 void publish_packs(const Layout& layout, const std::vector<git::Pack>& packs, const util::Path& objects);
 
 void delete_pack(const git::Pack& pack);
+/// Hides a pack from git, and keeps its bytes.
+void set_aside(const git::Pack& pack);
+
+/// Copies `contents` out of an object folder that has damage, into packs under `folder`. None if the damage
+/// touches it.
+std::vector<git::Pack> salvage(const util::Path& objects, const git::Contents& contents,
+                               const util::Path& folder);
 
 /// Why `packs` do not hold all of `contents`; nothing if they do.
 std::optional<std::string> history_damage(const std::vector<git::Pack>& packs, const git::Contents& contents,

@@ -5,8 +5,11 @@
 
 namespace mirror::util {
 
+/// True for "-" and the names of this process's standard output.
+bool is_standard_output(const Path& path);
+
 /// A file that appears at its path only on `commit`, whole and synced. Without that, nothing is left.
-/// A device or a pipe, such as /dev/stdout, is written in place.
+/// Standard output, a device or a pipe is written in place.
 class AtomicFile : Immovable {
 public:
     explicit AtomicFile(const Path& path);

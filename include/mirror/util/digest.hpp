@@ -33,6 +33,8 @@ std::string sha256_hex(std::string_view bytes);
 /// The SHA-256 of a whole file and its digest under each algorithm in `also`, from one pass.
 Digests digest_file(File& file, const Digests& also = {});
 
+bool has_digests(const Path& file, const Digests& expected);
+
 std::string to_hex(std::string_view bytes);
 std::string to_base64(std::string_view bytes);
 std::string random_hex(std::size_t bytes);

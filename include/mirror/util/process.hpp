@@ -6,6 +6,7 @@
 
 #include <sys/types.h>
 
+#include <chrono>
 #include <stop_token>
 
 namespace mirror::util {
@@ -51,6 +52,8 @@ struct RunOptions {
     /// Sees standard error as it comes.
     Sink on_errors{};
     std::stop_token stop{};
+    /// If not zero, the program is ended once it has written nothing for this long, as a transient Error.
+    std::chrono::seconds longest_silence{};
 };
 
 struct Outcome {
