@@ -21,8 +21,8 @@ constexpr std::size_t k_body_read_size = 64UL * 1024;
 /// Beast 1.81 does not bound chunk headers or trailers.
 constexpr std::size_t k_buffer_limit = 256UL * 1024;
 
-NetworkError cut_short() {
-    return NetworkError("the connection closed in the middle of a message", {}, util::Error::Kind::transient);
+[[noreturn]] void throw_cut_short() {
+    throw NetworkError("the connection closed in the middle of a message", {}, util::Error::Kind::transient);
 }
 
 template <typename Message>
@@ -107,7 +107,7 @@ Task<bool> Reader::read_header() {
     while (!m_state->parse() || !m_state->is_header_read()) {
         const bool filled = co_await fill();
         if (!filled && started) {
-            throw cut_short();
+            throw_cut_short();
         }
         if (!filled) {
             co_return false;
@@ -172,7 +172,7 @@ Task<std::string_view> Reader::read_body() {
             boost::system::error_code error;
             std::visit([&](auto& active) { active.put_eof(error); }, state.parser);
             if (error || m_stream.was_truncated()) {
-                throw cut_short();
+                throw_cut_short();
             }
         }
     }

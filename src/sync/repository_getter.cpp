@@ -17,10 +17,10 @@ using address::RepositoryUrl;
 std::vector<RepositoryUrl> spellings_of(const RepositoryUrl& url, const address::Rewrites& rewrites) {
     std::vector spellings{url};
     if (const auto https = url.over_https(); https && https->str() != url.str()) {
-        spellings.insert(spellings.begin(), *https);
+        spellings.push_back(*https);
     }
-    for (auto spelling = spellings.rbegin(); spelling != spellings.rend(); ++spelling) {
-        if (const auto text = rewrites.apply(spelling->str()); text != spelling->str()) {
+    for (const auto& spelling : spellings) {
+        if (const auto text = rewrites.apply(spelling.str()); text != spelling.str()) {
             const auto rewritten = RepositoryUrl::parse(text);
             if (!rewritten) {
                 throw util::Error(fmt::format("it is rewritten to \"{}\", which is not a network URL",
@@ -30,7 +30,7 @@ std::vector<RepositoryUrl> spellings_of(const RepositoryUrl& url, const address:
             return {*rewritten};
         }
     }
-    return spellings;
+    return {spellings.rbegin(), spellings.rend()};
 }
 
 std::vector<git::Want> by_id(const util::Strings& ids) {

@@ -68,8 +68,8 @@ std::string pretty_json(const json::value& value) {
 }
 
 json::array to_json(const Strings& strings) {
-    return json::array(strings.begin(),
-                       strings.end()); // NOLINT(modernize-return-braced-init-list): would nest
+    json::array array(strings.begin(), strings.end());
+    return array;
 }
 
 json::object to_json(const std::map<std::string, std::string>& strings) {
