@@ -24,6 +24,7 @@ constexpr std::array k_commands = std::to_array<Listed>({
     {"import", "Add bundles to the store", make_import},
     {"serve", "Answer HTTP, HTTPS and git from the store, as a proxy", make_serve},
     {"env", "Print the settings that point a shell at a daemon", make_env},
+    {"scan", "Find what a source tree will download, and write it as a manifest", make_scan},
     {"manifests", "List the built-in manifests, or print one", make_manifests},
     {"inspect", "Show what a bundle holds", make_inspect},
     {"verify", "Check every byte of a bundle", make_verify},

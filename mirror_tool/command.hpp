@@ -75,6 +75,7 @@ std::unique_ptr<Command> make_misses();
 std::unique_ptr<Command> make_pack();
 std::unique_ptr<Command> make_remove();
 std::unique_ptr<Command> make_run();
+std::unique_ptr<Command> make_scan();
 std::unique_ptr<Command> make_serve();
 std::unique_ptr<Command> make_verify();
 

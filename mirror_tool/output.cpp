@@ -5,12 +5,17 @@
 
 #include <fmt/core.h>
 
+#include <csignal>
 #include <cstdio>
 
 namespace mirror::tool {
 
 void print_bytes(std::string_view bytes) {
     if (std::fwrite(bytes.data(), 1, bytes.size(), stdout) != bytes.size() || std::fflush(stdout) != 0) {
+        if (errno == EPIPE) { // The reader has seen enough, as `head` does, so end as other tools do.
+            std::signal(SIGPIPE, SIG_DFL);
+            std::raise(SIGPIPE);
+        }
         util::throw_system_error("write to standard output");
     }
 }

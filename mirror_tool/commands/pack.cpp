@@ -29,7 +29,8 @@ address::Rewrites parse_rewrites(const util::Strings& rules) {
 class Pack : public Command {
 public:
     void declare(Syntax& syntax) override {
-        syntax.add("TARGET", "", m_targets, "A built-in manifest's name, or a manifest file",
+        syntax.add("TARGET", "", m_targets,
+                   "A built-in manifest's name, a manifest file, or the URL of a repository or a file",
                    Syntax::Presence::required);
         syntax.add("-o,--output", "FILE", m_output, "Where to write the bundle [NAME.mirror]");
         syntax.add(
@@ -37,13 +38,15 @@ public:
             fmt::format("Pack only for this platform: {}", util::join(manifest::known_platforms(), ", ")));
         syntax.add("--with", "GROUP", m_options.selection.groups, "Also pack this group of the manifest");
         syntax.add_flag("--shallow", m_options.shallow, "Leave out the history of repositories");
+        syntax.add_flag("--scan", m_options.scan, "Also pack what the repositories' build files download");
         syntax.add_flag("--keep-going", m_options.keep_going,
                         "Pack what can be had, and exit 3 if anything could not");
         syntax.add("--rewrite", "FROM=TO", m_rewrites, "Fetch URLs that start with FROM from TO instead");
         syntax.add_count("-j,--jobs", m_options.jobs, "How many downloads to run at once");
         syntax.add_json_flag(m_json);
         syntax.add_examples({"mirror pack jittor-1.3.1 --platform linux-x86_64 --with cuda-11.2",
-                             "mirror pack frame.toml -o /media/usb/frame.mirror"});
+                             "mirror pack frame.toml -o /media/usb/frame.mirror",
+                             "mirror pack https://github.com/OWNER/REPO@TAG --scan"});
     }
 
     int run(const Invocation& invocation) override {

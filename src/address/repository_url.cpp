@@ -1,5 +1,6 @@
 #include "mirror/address/repository_url.hpp"
 
+#include "mirror/address/forge.hpp"
 #include "mirror/util/text.hpp"
 
 #include <fmt/core.h>
@@ -8,10 +9,6 @@
 
 namespace mirror::address {
 namespace {
-
-bool is_forge(std::string_view host) {
-    return host == "github.com" || host == "gitee.com" || host == "gitlab.com" || host == "bitbucket.org";
-}
 
 std::string_view without_slashes(std::string_view path) {
     while (util::consume_prefix(path, "/") || util::consume_suffix(path, "/")) {
@@ -70,6 +67,12 @@ std::string RepositoryUrl::key() const {
     auto site = m_url;
     site.port = site.is_http() ? site.port : 0; // An ssh or git port says nothing about the web server's.
     return fmt::format("{}/{}", site.authority(), without_slashes(path));
+}
+
+std::string RepositoryUrl::name() const {
+    auto path = without_slashes(m_url.path);
+    util::consume_suffix(path, ".git");
+    return std::string(path.substr(path.rfind('/') + 1));
 }
 
 std::string RepositoryUrl::as_written() const {

@@ -60,8 +60,10 @@ void require_success(const Answer& answer) {
     if (status == 407) {
         throw util::Error(message, "Set http_proxy to http://USER:PASSWORD@HOST:PORT.");
     }
-    throw util::Error(message,
-                      status == 401 ? fmt::format("Add a login for {} to ~/.netrc.", answer.url.host) : "");
+    if (status == 401) {
+        throw Unauthorized(message, fmt::format("Add a login for {} to ~/.netrc.", answer.url.host));
+    }
+    throw util::Error(message);
 }
 
 Client::Client(util::Environment environment)

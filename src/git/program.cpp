@@ -40,6 +40,15 @@ util::Environment clean_environment() {
     return clean;
 }
 
+util::Environment unattended_environment() {
+    auto environment = util::Environment::current();
+    environment.set("LC_ALL", "C");
+    environment.set("GIT_TERMINAL_PROMPT", "0");
+    environment.set("GIT_ASKPASS", "");
+    environment.set("GCM_INTERACTIVE", "never");
+    return environment;
+}
+
 std::string failure_reason(const util::Outcome& outcome) {
     constexpr std::size_t k_most_lines = 3;
     util::Strings reasons;

@@ -17,7 +17,7 @@ using Kind = util::Error::Kind;
 constexpr std::size_t k_refspecs_per_fetch = 1000;
 
 util::Environment upstream_environment(const Repository& workspace, const std::string& url) {
-    auto environment = util::Environment::current();
+    auto environment = unattended_environment();
     for (const auto* name : {"GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR",
                              "GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_NAMESPACE", "GIT_SHALLOW_FILE"}) {
         environment.unset(name);
@@ -28,11 +28,7 @@ util::Environment upstream_environment(const Repository& workspace, const std::s
         }
     };
     environment.set("GIT_DIR", workspace.path().string());
-    environment.set("LC_ALL", "C");
     environment.set("GIT_ALLOW_PROTOCOL", "https:http:git:ssh");
-    environment.set("GIT_TERMINAL_PROMPT", "0");
-    environment.set("GIT_ASKPASS", "");
-    environment.set("GCM_INTERACTIVE", "never");
     // Under one byte a second for a minute is a stall.
     set_default("GIT_HTTP_LOW_SPEED_LIMIT", "1");
     set_default("GIT_HTTP_LOW_SPEED_TIME", "60");

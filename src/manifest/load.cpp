@@ -3,6 +3,7 @@
 #include "mirror/address/secrets.hpp"
 #include "mirror/manifest/builtin.hpp"
 #include "mirror/manifest/parse.hpp"
+#include "mirror/manifest/url_target.hpp"
 #include "mirror/util/error.hpp"
 
 #include <fmt/core.h>
@@ -98,15 +99,18 @@ Manifest load(const util::Strings& targets) {
     Loader loader;
     std::optional<Manifest> whole;
     for (const auto& target : targets) {
-        const auto source = find(target, util::Path());
-        if (loader.is_loaded(source)) {
-            continue;
+        auto manifest = from_url(target);
+        if (!manifest) {
+            const auto source = find(target, util::Path());
+            if (loader.is_loaded(source)) {
+                continue;
+            }
+            manifest = loader.load(source);
         }
-        auto manifest = loader.load(source);
         if (whole) {
-            whole->name += "+" + manifest.name;
+            whole->name += "+" + manifest->name;
             whole->description.clear();
-            whole->absorb(manifest);
+            whole->absorb(*manifest);
         } else {
             whole = std::move(manifest);
         }

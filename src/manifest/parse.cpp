@@ -65,18 +65,33 @@ std::string read_hex(const Table& table, const std::string& key, std::size_t len
     return hex;
 }
 
+util::Strings read_paths(const Table& table, std::string_view key) {
+    auto paths = table.strings(key);
+    for (auto& path : paths) {
+        if (key == "scan" && (path == "true" || path == "false")) {
+            throw table.error(key, fmt::format("\"{}\" takes paths, and {} is in quotes", key, path),
+                              "Write it without quotes.");
+        }
+        path = (util::Path(util::replace_all(path, "\\", "/")) / "").lexically_normal().parent_path();
+    }
+    return paths;
+}
+
 GitEntry read_git(const Table& table) {
     GitEntry entry;
-    read_common(table, {"url", "refs", "head", "commit", "mirrors", "submodules", "skip", "shallow"}, entry);
+    read_common(table,
+                {"url", "refs", "head", "commit", "mirrors", "submodules", "skip", "shallow", "lfs", "scan"},
+                entry);
     entry.urls = read_urls(table, to_repository_url);
     entry.refs = table.strings("refs");
     entry.head = table.string("head");
     entry.commit = read_hex(table, "commit", 40);
     entry.submodules = table.flag("submodules", true);
     entry.shallow = table.flag("shallow", false);
-    for (const auto& path : table.strings("skip")) {
-        const auto normal = (util::Path(util::replace_all(path, "\\", "/")) / "").lexically_normal();
-        entry.skip.push_back(normal.parent_path());
+    entry.skip = read_paths(table, "skip");
+    entry.lfs = table.has("lfs") ? std::optional(table.flag("lfs", false)) : std::nullopt;
+    if (table.has_flag("scan") ? table.flag("scan", false) : !table.strings("scan").empty()) {
+        entry.scan = table.has_flag("scan") ? util::Strings() : read_paths(table, "scan");
     }
     return entry;
 }

@@ -16,6 +16,7 @@ public:
     void allow_only(const util::Strings& keys) const;
 
     bool has(std::string_view key) const { return m_table->contains(key); }
+    bool has_flag(std::string_view key) const { return (*m_table)[key].is_boolean(); }
     util::Strings keys() const;
     /// Without spaces at its ends; empty if absent.
     std::string string(std::string_view key) const;

@@ -1,5 +1,6 @@
 #include "file_service.hpp"
 
+#include "lfs_service.hpp"
 #include "mirror/address/secrets.hpp"
 #include "mirror/http/range.hpp"
 #include "mirror/pypi/simple_page.hpp"
@@ -54,6 +55,10 @@ FileService::FileService(store::Store& store, store::Scope scope)
 
 std::optional<Reply> FileService::answer(const Query& query) {
     const auto& route = query.route;
+    if (auto batch =
+            route.kind == Route::Kind::page ? std::nullopt : answer_lfs_batch(query, m_store, m_scope)) {
+        return batch;
+    }
     auto file = route.kind == Route::Kind::page ? std::nullopt : m_store.find_file(route.url, m_scope);
     if (!file && route.kind == Route::Kind::fetch) { // Such a request names no scheme.
         auto plain = route.url;

@@ -5,7 +5,7 @@
 
 namespace mirror::proxy {
 
-/// Answers for held files, and for the Python index that the held packages make on any host.
+/// Answers for held files, for Git LFS, and for the Python index that the held packages make on any host.
 class FileService {
 public:
     FileService(store::Store& store, store::Scope scope);

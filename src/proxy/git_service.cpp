@@ -78,7 +78,7 @@ Reply upload(const Query& query, const std::shared_ptr<const git::View>& view, c
     if (const auto unheld = view->first_unheld(request->wants)) {
         const store::Miss miss = {store::Miss::k_commit, url, *unheld};
         auto reply = refuse_upload(Outcome::miss, miss_message(miss));
-        reply.miss = miss;
+        reply.misses = {miss};
         return reply;
     }
     // Left to upload-pack, such a client starts one fetch inside another without end.

@@ -55,7 +55,7 @@ Reply miss_reply(const Query& query, store::Miss miss) {
     reply.response.reason = "Not In Mirror";
     reply.response.headers.add("Mirror-Miss", miss.describe().substr(0, 2048));
     if (!is_probe) {
-        reply.miss = std::move(miss);
+        reply.misses = {std::move(miss)};
     }
     return reply;
 }

@@ -134,9 +134,10 @@ private:
             // Mirrored pages share the daemon's origin here, and must not be able to script it.
             reply.response.headers.add("Content-Security-Policy", "sandbox");
         }
-        if (reply.miss) { // Before the reply, so that it is listed by the time that the client has failed.
-            reply.miss->client = m_client.address().to_string();
-            m_services.on_miss(*reply.miss);
+        for (auto& miss :
+             reply.misses) { // Before the reply, so that it is listed once the client has failed.
+            miss.client = m_client.address().to_string();
+            m_services.on_miss(miss);
         }
 
         m_stream.set_timeout(k_delivery_timeout);

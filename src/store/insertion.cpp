@@ -81,7 +81,9 @@ std::vector<Clash> Insertion::commit(const std::vector<Addition>& additions, OnP
     // Even with nothing added: a reused file may have been renamed by a process that died before its sync.
     util::sync_path(layout.blobs());
     for (const auto& [key, objects] : m_objects) {
-        publish_packs(layout, objects.added, layout.objects(key));
+        if (!objects.added.empty() || !objects.stored.sound.empty()) {
+            publish_packs(layout, objects.added, layout.objects(key));
+        }
     }
     auto clashes = write_index(additions, policy, true);
     for (const auto& [key, objects] : m_objects) {

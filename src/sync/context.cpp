@@ -66,6 +66,25 @@ util::Url Context::rewritten(const util::Url& url) const {
     return *result;
 }
 
+std::vector<address::RepositoryUrl> Context::spellings_of(const address::RepositoryUrl& url) const {
+    std::vector spellings{url};
+    if (const auto https = url.over_https(); https && https->str() != url.str()) {
+        spellings.push_back(*https);
+    }
+    for (const auto& spelling : spellings) {
+        if (const auto text = rewrites.apply(spelling.str()); text != spelling.str()) {
+            const auto rewritten = address::RepositoryUrl::parse(text);
+            if (!rewritten) {
+                throw util::Error(fmt::format("it is rewritten to \"{}\", which is not a network URL",
+                                              address::redact_text(text)),
+                                  "Correct the rewrite.");
+            }
+            return {*rewritten};
+        }
+    }
+    return {spellings.rbegin(), spellings.rend()};
+}
+
 void SourceFailures::add(const std::string& source, const util::Error& error) {
     if (error.kind() == Kind::local) {
         throw util::Error(error);

@@ -26,6 +26,8 @@ public:
     fetch::Retrier retrier(const std::string& what);
     /// Where to fetch `url` from.
     util::Url rewritten(const util::Url& url) const;
+    /// Where to try for a repository: where a rewrite says, or else over https and then as it is written.
+    std::vector<address::RepositoryUrl> spellings_of(const address::RepositoryUrl& url) const;
 
     store::Store& store;
     const PackOptions& options;

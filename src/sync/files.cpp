@@ -5,6 +5,7 @@
 #include "mirror/fetch/download.hpp"
 #include "mirror/pypi/metadata.hpp"
 #include "mirror/store/blobs.hpp"
+#include "rebuild.hpp"
 
 #include <fmt/core.h>
 
@@ -17,8 +18,7 @@ namespace fs = std::filesystem;
 class FileGetter {
 public:
     FileGetter(Context& context, const WantedFile& wanted)
-        : m_context(context), m_wanted(wanted), m_name(address::redacted(wanted.urls.at(0))),
-          m_activity(context.progress, m_name) {}
+        : m_context(context), m_wanted(wanted), m_name(wanted.name()), m_activity(context.progress, m_name) {}
 
     snapshot::File get() {
         const bool held = m_wanted.path.empty() && take_from_store();
@@ -27,7 +27,9 @@ public:
             m_context.insertion.add_blob(m_content, m_file.sha256);
         }
         describe();
-        m_activity.set_result(util::human_size(m_file.size) + (held ? ", already held" : ""));
+        m_activity.set_result(util::human_size(m_file.size) + (held           ? ", already held"
+                                                               : m_is_rebuilt ? ", rebuilt from git"
+                                                                              : ""));
         if (m_wanted.urls[0].is_https() && !m_file.answers_https()) {
             m_context.progress.warn(fmt::format("{} came over plain http with no checksum, so it is served "
                                                 "for http:// only; pin it to change that",
@@ -67,37 +69,68 @@ private:
         } catch (const util::Error& error) {
             throw error.about(m_wanted.path.filename().string());
         }
-        const auto& source = m_wanted.source;
-        m_file.origin = source ? address::redacted(*source)
-                               : "file:" + util::percent_encode(m_wanted.path.filename().string());
-        m_file.secure = !source || source->is_https();
+        const auto* source = m_wanted.sources.empty() ? nullptr : &m_wanted.sources[0].url;
+        m_file.origin = source != nullptr ? address::redacted(*source)
+                                          : "file:" + util::percent_encode(m_wanted.path.filename().string());
+        m_file.secure = source == nullptr || source->is_https();
     }
 
     void download() {
+        auto sources = m_wanted.sources;
+        for (const auto& url : sources.empty() ? m_wanted.urls : std::vector<util::Url>()) {
+            sources.push_back({m_context.rewritten(url)});
+        }
         SourceFailures failures(m_name);
-        for (const auto& url : m_wanted.urls) {
-            const auto source = m_wanted.source ? *m_wanted.source : m_context.rewritten(url);
+        for (const auto& source : sources) {
             try {
                 download_from(source);
                 return;
             } catch (const util::Error& error) {
-                failures.add(address::redacted(source), error);
+                failures.add(address::redacted(source.url), error);
             }
         }
-        throw failures.combined(
-            "Check the URL and your network. If the file has moved, add a mirror or a rewrite.");
+        if (m_wanted.pins.empty() || !rebuild(failures)) {
+            throw failures.combined(
+                "Check the URL and your network. If the file has moved, add a mirror or a rewrite.");
+        }
     }
 
-    void download_from(const util::Url& source) {
-        m_file.origin = address::redacted(source);
-        m_content =
-            m_context.downloads.path() /
-            util::sha256_hex(fmt::format("{} {} {}", m_wanted.where, m_wanted.urls[0].str(), source.str()));
-        const fetch::Download request = {
-            {source}, m_content, m_wanted.pins, [&](std::uint64_t bytes, std::uint64_t total) {
-                m_activity.advance(bytes, total);
-            }};
+    bool rebuild(SourceFailures& failures) {
+        m_content = m_context.insertion.scratch() / ("rebuilt-" + util::random_hex(8));
+        util::Strings tried;
+        for (const auto& url : m_wanted.urls) {
+            const auto archive = address::ForgeArchive::parse(url);
+            if (!archive || util::has(tried, archive->repository.key())) {
+                continue;
+            }
+            tried.push_back(archive->repository.key());
+            try {
+                rebuild_archive(m_context, *archive, m_wanted.pins, m_content, m_file);
+                m_file.sha256 = check_pins(m_content, m_wanted.pins);
+                m_file.secure = m_is_rebuilt = true;
+                break;
+            } catch (const util::Error& error) {
+                // Its remedy would be about a repository, and a missing git is no reason to stop here.
+                failures.add("a rebuild from " + archive->repository.str(), util::Error(error.what()));
+                util::throw_if_stopped(m_context.jobs.stop_token());
+            }
+        }
+        return m_is_rebuilt;
+    }
+
+    void download_from(const Source& source) {
+        m_file.origin = address::redacted(source.url);
+        m_content = m_context.downloads.path() /
+                    util::sha256_hex(
+                        fmt::format("{} {} {}", m_wanted.where, m_wanted.urls[0].str(), source.url.str()));
         auto retrier = m_context.retrier(m_file.origin);
+        Located located = {{source.url}, false};
+        if (source.locate) {
+            retrier.run([&] { located = source.locate(); });
+        }
+        const fetch::Download request = {
+            located.request, m_content, m_wanted.pins,
+            [&](std::uint64_t bytes, std::uint64_t total) { m_activity.advance(bytes, total); }};
         for (bool may_be_stale = true;; may_be_stale = false) {
             auto result = fetch::download(m_context.client, retrier, request);
             try {
@@ -105,7 +138,8 @@ private:
                                                 m_wanted.pins, result.headers);
                 m_file.headers = std::move(result.headers);
                 m_file.secure = result.secure;
-                m_file.credentials = result.credentials;
+                // A signed link is the server's doing, not a credential of the user's.
+                m_file.credentials = source.locate ? located.credentials : result.credentials;
                 return;
             } catch (const util::Error&) {
                 fetch::discard_download(m_content);
@@ -141,6 +175,7 @@ private:
     util::Activity m_activity;
     snapshot::File m_file;
     util::Path m_content;
+    bool m_is_rebuilt = false;
 };
 
 void merge_into(WantedFile& first, const WantedFile& second) {
@@ -173,11 +208,15 @@ std::vector<WantedFile> merge_by_url(const std::vector<WantedFile>& wanted) {
 
 } // namespace
 
+std::string WantedFile::name() const {
+    return label.empty() ? address::redacted(urls.at(0)) : label;
+}
+
 std::vector<snapshot::File> pack_files(Context& context, const std::vector<WantedFile>& wanted) {
     const auto merged = merge_by_url(wanted);
     std::vector<snapshot::File> files(merged.size());
     context.jobs.for_each(merged.size(), [&](std::size_t i) {
-        context.attempt(merged[i], address::redacted(merged[i].urls[0]),
+        context.attempt(merged[i], merged[i].name(),
                         [&] { files[i] = FileGetter(context, merged[i]).get(); });
     });
     std::erase_if(files, [](const auto& file) { return file.urls.empty(); });

@@ -4,6 +4,20 @@
 
 namespace mirror::sync {
 
+/// How to download a file whose server first has to be asked.
+struct Located {
+    fetch::Request request;
+    /// Asking took credentials.
+    bool credentials;
+};
+
+/// A place to get a file from, to which no rewrite applies any more.
+struct Source {
+    util::Url url;
+    /// If not set, `url` is what to download.
+    std::function<Located()> locate{};
+};
+
 struct WantedFile : manifest::FileEntry {
     explicit WantedFile(manifest::FileEntry entry) : FileEntry(std::move(entry)) {}
 
@@ -12,7 +26,11 @@ struct WantedFile : manifest::FileEntry {
     /// Finding the file took credentials.
     bool credentials = false;
     /// Where to download it from, in the place of `urls`. With a `path`, where another program got that file.
-    std::optional<util::Url> source;
+    std::vector<Source> sources;
+    /// What to call it, if its URL would say little.
+    std::string label;
+
+    std::string name() const;
 };
 
 /// Gets the files in parallel, from the store where it holds them under their pins, and adds them to the

@@ -1,6 +1,8 @@
 #include "mirror/sync/pack.hpp"
 
+#include "discovery.hpp"
 #include "files.hpp"
+#include "lfs.hpp"
 #include "mirror/git/program.hpp"
 #include "packages.hpp"
 #include "repositories.hpp"
@@ -18,6 +20,23 @@ void warn_of_clashes(const std::vector<store::Clash>& clashes, util::Progress& p
                             clash.what, clash.other_snapshot));
         }
     }
+}
+
+/// Gets a manifest's files and Python packages, while `also` runs beside them.
+void add_files(Context& context, const manifest::Manifest& manifest, const std::function<void()>& also,
+               std::vector<snapshot::File>& all) {
+    std::vector<snapshot::File> files;
+    std::vector<snapshot::File> packages;
+    context.jobs.side_by_side({
+        also,
+        [&] {
+            files =
+                pack_files(context, std::vector<WantedFile>(manifest.files.begin(), manifest.files.end()));
+        },
+        [&] { packages = pack_files(context, find_packages(context, manifest.pip)); },
+    });
+    all.insert(all.end(), files.begin(), files.end());
+    all.insert(all.end(), packages.begin(), packages.end());
 }
 
 } // namespace
@@ -42,16 +61,24 @@ snapshot::Snapshot pack(store::Store& store, const manifest::Manifest& manifest,
     snapshot.platforms = options.selection.platforms;
     snapshot.groups = options.selection.groups;
 
-    std::vector<snapshot::File> packages;
-    context.jobs.side_by_side({
-        [&] { snapshot.repositories = pack_repositories(context, selected.git); },
-        [&] {
-            snapshot.files =
-                pack_files(context, std::vector<WantedFile>(selected.files.begin(), selected.files.end()));
-        },
-        [&] { packages = pack_files(context, find_packages(context, selected.pip)); },
-    });
-    snapshot.files.insert(snapshot.files.end(), packages.begin(), packages.end());
+    manifest::Manifest found;
+    std::vector<WantedFile> lfs_objects;
+    const auto get_repositories = [&] {
+        RepositoryPacker packer(context);
+        const auto checkouts = packer.fetch(selected.git);
+        lfs_objects = find_lfs_objects(context, checkouts);
+        // What the manifest names but the options leave out must not come back this way.
+        found = manifest::select(discover_downloads(context, checkouts, manifest),
+                                 {options.selection.platforms, {}});
+        packer.fetch(found.git);
+        snapshot.repositories = packer.finish();
+    };
+    add_files(context, selected, get_repositories, snapshot.files);
+
+    std::vector<snapshot::File> objects;
+    add_files(
+        context, found, [&] { objects = pack_files(context, lfs_objects); }, snapshot.files);
+    snapshot.files.insert(snapshot.files.end(), objects.begin(), objects.end());
     remove_repeats(snapshot.files);
     snapshot.omissions = context.omissions();
 

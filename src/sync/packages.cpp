@@ -60,7 +60,7 @@ struct Page {
         WantedFile wanted(
             manifest::FileEntry{entry, {is_rewritten ? follow(url) : target}, link.digests, {}});
         if (is_rewritten && target.authority() == fetched_from.authority()) {
-            wanted.source = target; // The rewrite has had its effect already.
+            wanted.sources = {{target}}; // The rewrite has had its effect already.
         }
         wanted.package = {pypi::Filename::parse(filename).value().project, filename, link.requires_python};
         wanted.credentials = credentials;
@@ -211,7 +211,7 @@ private:
                 if (const auto page = read_page(candidate, name->project); page.links.contains(filename)) {
                     auto wanted = page.file(entry, filename);
                     wanted.path = wheel;
-                    wanted.source = wanted.source.value_or(wanted.urls[0]);
+                    wanted.sources.push_back({wanted.urls[0]});
                     return wanted;
                 }
             } catch (const util::Error& error) {
@@ -230,7 +230,7 @@ private:
         wanted.path = wheel;
         for (const auto& place : m_pip->urls_in_setting("find-links")) {
             wanted.credentials |= address::has_secrets(place);
-            wanted.source = wanted.source && !wanted.source->is_https() ? wanted.source : place;
+            wanted.sources.insert(place.is_https() ? wanted.sources.end() : wanted.sources.begin(), {place});
         }
         return wanted;
     }

@@ -21,6 +21,8 @@ struct Need {
     std::string commit{};
     /// From the top of the entry's work tree.
     std::string path{};
+    /// The commit of the entry's own repository that led here.
+    std::string root{};
 
     std::string describe() const {
         return commit.empty() ? urls[0].str()
@@ -28,20 +30,21 @@ struct Need {
     }
 };
 
-bool is_skipped(const GitEntry& entry, const std::string& path) {
-    return std::any_of(entry.skip.begin(), entry.skip.end(), [&](const auto& skipped) {
-        return util::matches_glob(skipped, path) || util::matches_glob(skipped + "/*", path);
-    });
-}
+} // namespace
 
-class Walk {
+class RepositoryPacker::Walk {
 public:
     explicit Walk(Context& context) : m_context(context) {}
 
-    std::vector<snapshot::Repository> run(std::vector<Need> level) {
+    std::vector<Checkout> fetch(std::vector<Need> level) {
+        std::vector<Checkout> checkouts;
         while (!level.empty()) {
-            level = satisfy(level);
+            level = satisfy(level, checkouts);
         }
+        return checkouts;
+    }
+
+    std::vector<snapshot::Repository> finish() {
         std::vector<std::optional<snapshot::Repository>> finished(m_getters.size());
         m_context.jobs.for_each(m_getters.size(), [&](std::size_t i) {
             try {
@@ -63,7 +66,7 @@ public:
 private:
     /// One job for each repository, so that all its pins on this level come in one fetch. Returns the next
     /// level.
-    std::vector<Need> satisfy(const std::vector<Need>& level) {
+    std::vector<Need> satisfy(const std::vector<Need>& level, std::vector<Checkout>& checkouts) {
         std::map<std::size_t, std::vector<std::size_t>> needs_by_getter;
         for (std::size_t i = 0; i < level.size(); ++i) {
             if (is_new(level[i])) {
@@ -73,6 +76,7 @@ private:
         const std::vector<std::pair<std::size_t, std::vector<std::size_t>>> jobs(needs_by_getter.begin(),
                                                                                  needs_by_getter.end());
         std::vector<std::vector<Need>> found(level.size());
+        std::vector<std::vector<Checkout>> fetched(level.size());
         m_context.jobs.for_each(jobs.size(), [&](std::size_t job) {
             auto& getter = m_getters[jobs[job].first];
             util::Strings pins;
@@ -89,14 +93,17 @@ private:
                     }
                     for (const auto& commit :
                          need.commit.empty() ? getter.get_entry(*need.entry) : util::Strings{need.commit}) {
-                        add_submodules(getter, need, commit, found[i]);
+                        fetched[i].push_back({need.entry, need.commit.empty() ? commit : need.root, need.path,
+                                              need.urls, &getter.repository(), commit});
+                        add_submodules(fetched[i].back(), found[i]);
                     }
                 });
             }
         });
         std::vector<Need> next;
-        for (const auto& needs : found) {
-            next.insert(next.end(), needs.begin(), needs.end());
+        for (std::size_t i = 0; i < level.size(); ++i) {
+            next.insert(next.end(), found[i].begin(), found[i].end());
+            checkouts.insert(checkouts.end(), fetched[i].begin(), fetched[i].end());
         }
         return next;
     }
@@ -112,20 +119,20 @@ private:
         const bool shallow = need.entry->shallow || m_context.options.shallow;
         const auto position = m_positions.emplace(std::pair(need.urls[0].key(), shallow), m_getters.size());
         if (position.second) {
-            m_getters.emplace_back(m_context, need.urls[0], shallow);
+            m_getters.emplace_back(m_context, need.urls[0], shallow, m_context.downloads.path());
         }
         m_getters[position.first->second].add_urls(need.urls);
         return position.first->second;
     }
 
-    void add_submodules(RepositoryGetter& getter, const Need& parent, const std::string& commit,
-                        std::vector<Need>& needs) {
+    void add_submodules(const Checkout& parent, std::vector<Need>& needs) {
         if (!parent.entry->submodules) {
             return;
         }
-        for (const auto& submodule : git::submodules_at(getter.repository(), commit)) {
-            Need need = {parent.entry, {}, submodule.commit, util::Path(parent.path) / submodule.path};
-            if (is_skipped(*need.entry, need.path)) {
+        for (const auto& submodule : git::submodules_at(*parent.repository, parent.commit)) {
+            Need need = {
+                parent.entry, {}, submodule.commit, util::Path(parent.path) / submodule.path, parent.root};
+            if (util::matches_path(need.entry->skip, need.path)) {
                 continue;
             }
             // A relative URL leads somewhere else from each of the parent's mirrors.
@@ -136,7 +143,7 @@ private:
             }
             if (need.urls.empty()) {
                 m_context.fail(
-                    *need.entry, fmt::format("submodule {} of {}", need.path, getter.name()),
+                    *need.entry, fmt::format("submodule {} of {}", need.path, parent.urls[0].str()),
                     util::Error(
                         fmt::format("\"{}\" is not a network URL, and a remote repository must not name "
                                     "anything on this machine",
@@ -154,15 +161,21 @@ private:
     std::set<std::tuple<const GitEntry*, std::string, std::string, std::string>> m_seen;
 };
 
-} // namespace
+RepositoryPacker::RepositoryPacker(Context& context) : m_walk(std::make_unique<Walk>(context)) {}
 
-std::vector<snapshot::Repository> pack_repositories(Context& context, const std::vector<GitEntry>& entries) {
+RepositoryPacker::~RepositoryPacker() = default;
+
+std::vector<Checkout> RepositoryPacker::fetch(const std::vector<GitEntry>& entries) {
     std::vector<Need> level;
     level.reserve(entries.size());
     for (const auto& entry : entries) {
         level.push_back({&entry, entry.urls});
     }
-    return Walk(context).run(std::move(level));
+    return m_walk->fetch(std::move(level));
+}
+
+std::vector<snapshot::Repository> RepositoryPacker::finish() {
+    return m_walk->finish();
 }
 
 } // namespace mirror::sync

@@ -1,6 +1,5 @@
 #include "repository_getter.hpp"
 
-#include "mirror/address/secrets.hpp"
 #include "mirror/git/history.hpp"
 #include "mirror/sync/ref_selection.hpp"
 
@@ -13,26 +12,6 @@ namespace {
 
 using address::RepositoryUrl;
 
-/// Where to try for one URL: where a rewrite says, or else over https and then as it is written.
-std::vector<RepositoryUrl> spellings_of(const RepositoryUrl& url, const address::Rewrites& rewrites) {
-    std::vector spellings{url};
-    if (const auto https = url.over_https(); https && https->str() != url.str()) {
-        spellings.push_back(*https);
-    }
-    for (const auto& spelling : spellings) {
-        if (const auto text = rewrites.apply(spelling.str()); text != spelling.str()) {
-            const auto rewritten = RepositoryUrl::parse(text);
-            if (!rewritten) {
-                throw util::Error(fmt::format("it is rewritten to \"{}\", which is not a network URL",
-                                              address::redact_text(text)),
-                                  "Correct the rewrite.");
-            }
-            return {*rewritten};
-        }
-    }
-    return {spellings.rbegin(), spellings.rend()};
-}
-
 std::vector<git::Want> by_id(const util::Strings& ids) {
     std::vector<git::Want> wants;
     for (const auto& id : ids) {
@@ -43,8 +22,9 @@ std::vector<git::Want> by_id(const util::Strings& ids) {
 
 } // namespace
 
-RepositoryGetter::RepositoryGetter(Context& context, const RepositoryUrl& url, bool shallow)
-    : m_context(context), m_shallow(shallow) {
+RepositoryGetter::RepositoryGetter(Context& context, const RepositoryUrl& url, bool shallow,
+                                   util::Path workspaces)
+    : m_context(context), m_shallow(shallow), m_workspaces(std::move(workspaces)) {
     m_record.contents.submodule = true;
     add_urls({url});
 }
@@ -70,8 +50,8 @@ Workspace& RepositoryGetter::workspace() {
                 complete_tips.insert(complete_tips.end(), tips.begin(), tips.end());
             }
         }
-        const auto folder = m_context.downloads.path() /
-                            fmt::format("{}{}.git", util::sha256_hex(key), m_shallow ? "-shallow" : "");
+        const auto folder =
+            m_workspaces / fmt::format("{}{}.git", util::sha256_hex(key), m_shallow ? "-shallow" : "");
         m_workspace.emplace(folder, m_shallow, m_context.insertion.usable_packs(key), complete_tips);
     }
     return *m_workspace;
@@ -105,7 +85,7 @@ void RepositoryGetter::with_source(const util::Strings& other_refs,
     util::Activity activity(m_context.progress, name());
     SourceFailures failures(name());
     for (const auto& url : m_urls) {
-        const auto spellings = spellings_of(url, m_context.rewrites);
+        const auto spellings = m_context.spellings_of(url);
         try {
             auto connection = connect(spellings, other_refs, activity);
             if (m_record.contents.head.empty()) {

@@ -8,14 +8,16 @@ namespace mirror::sync {
 /// Gathers all that one pack needs of one repository, whole or shallow. For one thread at a time.
 class RepositoryGetter {
 public:
-    RepositoryGetter(Context& context, const address::RepositoryUrl& url, bool shallow);
+    /// It fetches into a folder under `workspaces`.
+    RepositoryGetter(Context& context, const address::RepositoryUrl& url, bool shallow,
+                     util::Path workspaces);
 
     const std::string& name() const { return m_record.urls.at(0); }
+    const snapshot::Repository& record() const { return m_record; }
     const git::Repository& repository() { return workspace().repository(); }
 
     /// Further names to serve it under and to fetch it from.
     void add_urls(const std::vector<address::RepositoryUrl>& urls);
-    const std::vector<address::RepositoryUrl>& urls() const { return m_urls; }
 
     /// Fetches what an entry names. Returns its commits, the head first.
     util::Strings get_entry(const manifest::GitEntry& entry);
@@ -44,6 +46,7 @@ private:
     Context& m_context;
     std::vector<address::RepositoryUrl> m_urls;
     bool m_shallow;
+    util::Path m_workspaces;
     std::optional<Workspace> m_workspace;
     snapshot::Repository m_record;
 };

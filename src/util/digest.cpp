@@ -99,6 +99,17 @@ std::string to_base64(std::string_view bytes) {
     return text;
 }
 
+std::string from_base64(std::string_view text) {
+    std::string bytes(text.size(), '\0');
+    const int size =
+        EVP_DecodeBlock(reinterpret_cast<unsigned char*>(bytes.data()),
+                        reinterpret_cast<const unsigned char*>(text.data()), static_cast<int>(text.size()));
+    const auto padding =
+        static_cast<int>(text.size() - (text.find_last_not_of('=') + 1)); // OpenSSL decodes it too.
+    bytes.resize(static_cast<std::size_t>(std::max(size - padding, 0)));
+    return bytes;
+}
+
 std::string random_hex(std::size_t bytes) {
     std::string random(bytes, '\0');
     require(RAND_bytes(bytes_of(random), static_cast<int>(bytes)), "random numbers");

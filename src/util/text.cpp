@@ -65,9 +65,29 @@ bool is_plain_name(std::string_view text) {
            text.find_first_of("/\\:") == std::string_view::npos && printable(text) == text;
 }
 
+std::string as_plain_name(std::string_view text) {
+    constexpr std::size_t k_longest = 100;
+    std::string name(text.substr(0, k_longest));
+    std::replace_if(
+        name.begin(), name.end(),
+        [](char c) {
+            return !is_word({&c, 1}, "._+");
+        },
+        '-');
+    name.erase(0, name.find_first_not_of(".-"));
+    return name.empty() ? "unnamed" : name;
+}
+
 std::string to_lower(std::string_view text) {
     std::string result(text);
     std::transform(result.begin(), result.end(), result.begin(), lower);
+    return result;
+}
+
+std::string to_upper(std::string_view text) {
+    std::string result(text);
+    std::transform(result.begin(), result.end(), result.begin(),
+                   [](char c) { return c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : c; });
     return result;
 }
 
@@ -155,6 +175,14 @@ std::optional<std::uint64_t> parse_number(std::string_view text, int base) {
 
 bool matches_glob(const std::string& pattern, const std::string& text) {
     return fnmatch(pattern.c_str(), text.c_str(), 0) == 0;
+}
+
+bool matches_path(const Strings& globs, const std::string& path) {
+    return std::any_of(globs.begin(), globs.end(), [&](const auto& written) {
+        // "**/" may stand for no folder at all.
+        const auto glob = replace_all(written, "**/", "");
+        return matches_glob(written, path) || matches_glob(glob, path) || matches_glob(written + "/*", path);
+    });
 }
 
 std::string nearest(std::string_view word, const Strings& candidates) {

@@ -10,7 +10,16 @@ import threading
 from email.parser import BytesHeaderParser
 from urllib.parse import urlsplit
 
-HOSTS = ["github.com", "codeload.github.com", "gitee.com", "files.test", "cdn.test", "git.test", "index.test"]
+HOSTS = [
+    "github.com",
+    "codeload.github.com",
+    "gitee.com",
+    "gitlab.com",
+    "files.test",
+    "cdn.test",
+    "git.test",
+    "index.test",
+]
 
 
 def make_certificate(folder):

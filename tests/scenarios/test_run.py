@@ -70,7 +70,8 @@ def test_competing_settings_are_overridden_and_others_kept(bundle, far):
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP, signal.SIGINT])
 def test_a_signal_is_passed_on_and_the_mirror_outlasts_it(bundle, far, number):
     script = f"trap '{GET}; exit 7' {number.value}; touch ready; while sleep 0.05; do :; done"
-    with far.start("mirror", "run", bundle, "--", "sh", "-c", script) as process:
+    # Under nohup or in a background job the signal would come ignored, and sh could not trap it.
+    with far.start("env", "--default-signal", "mirror", "run", bundle, "--", "sh", "-c", script) as process:
         eventually((far.home / "ready").exists)
         process.send_signal(number)
         assert (process.communicate()[0], process.returncode) == ("a", 7)

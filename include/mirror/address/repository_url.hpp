@@ -17,6 +17,8 @@ public:
     /// Keys are written to the index and name folders, so a change here needs a migration.
     std::string key() const;
 
+    /// The last segment of its path, without ".git".
+    std::string name() const;
     /// For git itself, credentials included.
     std::string as_written() const;
     /// For snapshots and messages: no credentials.

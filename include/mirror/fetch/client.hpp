@@ -25,6 +25,11 @@ struct Answer {
     bool credentials = false;
 };
 
+/// The server wants a login.
+struct Unauthorized : util::Error {
+    using Error::Error;
+};
+
 /// Throws an Error for any status but 2xx, a transient one where retrying may help.
 void require_success(const Answer& answer);
 

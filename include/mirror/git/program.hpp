@@ -11,6 +11,9 @@ bool version_at_least(std::uint64_t major, std::uint64_t minor);
 /// An environment in which git reads no configuration of the user or the system.
 util::Environment clean_environment();
 
+/// The user's own environment, in which git asks nothing of the user.
+util::Environment unattended_environment();
+
 /// The lines of git's standard error that say what went wrong, as one line.
 std::string failure_reason(const util::Outcome& outcome);
 

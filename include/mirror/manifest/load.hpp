@@ -4,8 +4,8 @@
 
 namespace mirror::manifest {
 
-/// Reads each target, a manifest file or a built-in name, with all that it includes. Several targets become
-/// one manifest, named by joining their names with "+".
+/// Reads each target, a manifest file, a built-in name or a URL, with all that it includes. Several targets
+/// become one manifest, named by joining their names with "+".
 Manifest load(const util::Strings& targets);
 
 } // namespace mirror::manifest

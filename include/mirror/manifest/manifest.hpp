@@ -24,6 +24,10 @@ struct GitEntry : Entry {
     bool submodules = true;
     util::Strings skip;
     bool shallow = false;
+    /// Nothing where the manifest does not say, which earns a warning if there is something to pack.
+    std::optional<bool> lfs;
+    /// Set to pack what its build files download: those that match one of these globs, or with none, all.
+    std::optional<util::Strings> scan;
 };
 
 struct FileEntry : Entry {

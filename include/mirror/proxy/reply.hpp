@@ -44,7 +44,7 @@ struct Reply {
     Outcome outcome = Outcome::error;
     http::Response response;
     std::variant<std::string, FileBody, std::unique_ptr<ProgramBody>> body;
-    std::optional<store::Miss> miss{};
+    std::vector<store::Miss> misses{};
 };
 
 /// A request with all that answering it takes.

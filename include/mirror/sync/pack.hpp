@@ -12,6 +12,8 @@ struct PackOptions {
     address::Rewrites rewrites;
     std::size_t jobs = 8;
     bool shallow = false;
+    /// Scan every repository, not only those whose entries say so.
+    bool scan = false;
     /// Record a failure as an omission, and go on.
     bool keep_going = false;
 };

@@ -37,6 +37,8 @@ bool has_digests(const Path& file, const Digests& expected);
 
 std::string to_hex(std::string_view bytes);
 std::string to_base64(std::string_view bytes);
+/// Empty if `text` is not base64.
+std::string from_base64(std::string_view text);
 std::string random_hex(std::size_t bytes);
 
 } // namespace mirror::util

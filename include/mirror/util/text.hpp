@@ -20,7 +20,10 @@ bool is_lower_hex(std::string_view text, std::size_t length);
 bool is_word(std::string_view text, std::string_view punctuation);
 /// True if the text can name a file on any system, and cannot be taken for an option.
 bool is_plain_name(std::string_view text);
+/// Makes such a name of any text.
+std::string as_plain_name(std::string_view text);
 std::string to_lower(std::string_view text);
+std::string to_upper(std::string_view text);
 bool equal_ignoring_case(std::string_view left, std::string_view right);
 
 std::string_view trim(std::string_view text);
@@ -48,6 +51,9 @@ std::optional<std::uint64_t> parse_number(std::string_view text, int base = 10);
 
 /// Shell-style matching, in which `*` also crosses `/`.
 bool matches_glob(const std::string& pattern, const std::string& text);
+
+/// True if one of the globs matches the path, or a folder that it lies in.
+bool matches_path(const Strings& globs, const std::string& path);
 
 /// The candidate that is the fewest edits away from `word`; empty if there are none.
 std::string nearest(std::string_view word, const Strings& candidates);

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "mirror/manifest/manifest.hpp"
+
+namespace mirror::manifest {
+
+/// The name and the entries, as TOML that `parse` reads back. A comment above each entry gives its `where`.
+/// It writes the keys that can be found out about a download, not those that only a person would set.
+std::string to_toml(const Manifest& manifest);
+
+} // namespace mirror::manifest

@@ -1,0 +1,91 @@
+#include "mirror/discover/scan.hpp"
+#include "mirror/manifest/write.hpp"
+#include "mirror/util/atomic_file.hpp"
+#include "mirror/util/json.hpp"
+#include "mirror_tool/command.hpp"
+#include "mirror_tool/output.hpp"
+
+#include <fmt/core.h>
+
+namespace mirror::tool {
+namespace {
+
+namespace json = util::json;
+
+template <typename Entry>
+json::object located_json(const Entry& entry) {
+    json::array mirrors;
+    std::for_each(entry.urls.begin() + 1, entry.urls.end(),
+                  [&](const auto& url) { mirrors.emplace_back(url.str()); });
+    return {{"where", entry.where}, {"url", entry.urls[0].str()}, {"mirrors", mirrors}};
+}
+
+json::object to_json(const discover::Report& report) {
+    json::array repositories;
+    for (const auto& entry : report.found.git) {
+        repositories.emplace_back(located_json(entry)).as_object()["refs"] = util::to_json(entry.refs);
+    }
+    json::array files;
+    for (const auto& entry : report.found.files) {
+        files.emplace_back(located_json(entry)).as_object()["pins"] = util::to_json(entry.pins);
+    }
+    json::array packages;
+    for (const auto& entry : report.found.pip) {
+        packages.push_back(
+            json::object{{"where", entry.where}, {"requirements", util::to_json(entry.requirements)}});
+    }
+    json::array unresolved;
+    for (const auto& item : report.unresolved) {
+        unresolved.push_back(json::object{{"where", item.where}, {"what", item.what}});
+    }
+    return {{"git", repositories}, {"file", files}, {"pip", packages}, {"unresolved", unresolved}};
+}
+
+class Scan : public Command {
+public:
+    void declare(Syntax& syntax) override {
+        syntax.add("FOLDER", "", m_folder, "The top of a source tree", Syntax::Presence::required);
+        syntax.add("-o,--output", "MANIFEST", m_output, "Where to write the manifest [standard output]");
+        syntax.add("--only", "GLOB", m_globs, "Report only what these files or folders download");
+        syntax.add_json_flag(m_json);
+        syntax.add_examples({"mirror scan mindspore -o mindspore.toml && mirror pack mindspore.toml",
+                             "mirror scan . --only 'cmake/*'"});
+    }
+
+    int run(const Invocation& /*invocation*/) override {
+        auto report = discover::scan(discover::Tree::of_folder(m_folder), m_globs);
+        auto& found = report.found;
+        found.name = util::as_plain_name(std::filesystem::canonical(m_folder).filename().string());
+        for (const auto& item : report.unresolved) {
+            print_warning(fmt::format("{}: {}", item.where, item.what));
+        }
+        if (!m_output.empty() || !m_json) {
+            util::AtomicFile output(m_output.empty() ? "-" : m_output);
+            output.file().write(manifest::to_toml(found));
+            output.commit();
+        }
+        if (m_json) {
+            print_json(to_json(report));
+        }
+        print_message(fmt::format(
+            "found {}, {} and {}{}", util::count_of(found.files.size(), "file"),
+            util::count_of(found.git.size(), "repository", "repositories"),
+            util::count_of(found.pip.size(), "list of requirements", "lists of requirements"),
+            report.unresolved.empty() ? "" : "; look at each warning's line, and add by hand what you need"));
+        return k_exit_done;
+    }
+
+private:
+    std::string m_folder;
+    std::string m_output;
+    util::Strings m_globs;
+    bool m_json = false;
+};
+
+} // namespace
+
+std::unique_ptr<Command> make_scan() {
+    return std::make_unique<Scan>();
+}
+
+} // namespace mirror::tool

@@ -1,0 +1,226 @@
+#include "arguments.hpp"
+
+#include "cursor.hpp"
+#include "regex.hpp"
+#include "scanning.hpp"
+
+#include <cstring>
+#include <span>
+#include <utility>
+
+namespace mirror::discover::cmake {
+namespace {
+
+using Form = Argument::Form;
+
+/// Reads to the end, or with a `depth` to the brace that closes a variable's name.
+Value expand_from(Cursor& cursor, const Scope& scope, int depth) {
+    constexpr int k_deepest = 16;
+    std::vector<Value> pieces;
+    std::string literal;
+    while (!cursor.at_end() && !(depth > 0 && cursor.skip("}"))) {
+        const bool is_external = cursor.skip("$ENV{");
+        if (depth < k_deepest && (is_external || cursor.skip("${") || cursor.skip("$CACHE{"))) {
+            pieces.push_back(text_value(std::exchange(literal, {})));
+            pieces.push_back(combine({expand_from(cursor, scope, depth + 1)}, [&](const auto& name) {
+                const auto& text = name[0].text;
+                return is_external || !is_known(text)
+                           ? text_value(derived_hole(text, is_external ? "ENV " + text : text))
+                           : scope.get(text);
+            }));
+        } else if (cursor.skip("\\n")) {
+            literal += '\n';
+        } else if (!cursor.skip("\\\n")) {
+            cursor.skip("\\");
+            literal += cursor.take();
+        }
+    }
+    pieces.push_back(text_value(std::move(literal)));
+    return pieces.size() == 1 ? pieces[0] : concatenate(std::move(pieces));
+}
+
+/// Reads the arguments of an `if`, by CMake's order of precedence.
+class Test {
+public:
+    Test(const Command& command, Scope& scope)
+        : m_rest(command.arguments), m_scope(scope), m_line(command.line) {}
+
+    Condition any() {
+        auto result = all();
+        while (skip("OR")) {
+            result = either(result, all());
+        }
+        return result;
+    }
+
+private:
+    bool skip(std::string_view keyword) {
+        const bool found = !m_rest.empty() && m_rest[0].is(keyword);
+        m_rest = m_rest.subspan(found ? 1 : 0);
+        return found;
+    }
+
+    Argument take() {
+        auto argument = m_rest.empty() ? Argument{Form::quoted, {}} : m_rest[0];
+        m_rest = m_rest.subspan(m_rest.empty() ? 0 : 1);
+        return argument;
+    }
+
+    bool at_end_of_term() const {
+        return m_rest.empty() || m_rest[0].is("AND") || m_rest[0].is("OR") || m_rest[0].is(")");
+    }
+
+    Condition all() {
+        auto result = term();
+        while (skip("AND")) {
+            result = both(result, term());
+        }
+        return result;
+    }
+
+    Condition term() {
+        const Nesting nesting(m_depth, m_line);
+        if (skip("NOT")) {
+            return !term();
+        }
+        if (skip("(")) {
+            auto inner = any();
+            skip(")");
+            return inner;
+        }
+        const auto first = take();
+        if (at_end_of_term()) {
+            return truth_of(first);
+        }
+        const auto second = take();
+        if (!at_end_of_term()) {
+            return compare(first, second.text, take());
+        }
+        return Condition::over({expand(second, m_scope)}, [&](const auto& operand) {
+            return first.is("DEFINED") ? is_set(operand[0].text)
+                                       : Condition::opaque(first.text + operand[0].text);
+        });
+    }
+
+    Condition is_set(const std::string& name) const {
+        return Condition::over({m_scope.get(name)}, [](const auto& value) {
+            return starts_with_hole(value[0].text) ? Condition::opaque(value[0].text)
+                                                   : Condition::constant(!value[0].text.empty());
+        });
+    }
+
+    /// An unquoted word stands for the variable of that name. Where none is set, it may yet be given from
+    /// outside.
+    Value operand(const Argument& argument, bool may_be_given) const {
+        const bool is_name = may_be_given && util::is_word(argument.text, "_-${}") &&
+                             !argument.text.ends_with('}') && !util::is_digit(argument.text[0]);
+        return combine({expand(argument, m_scope)}, [&](const auto& word) {
+            const bool names_variable =
+                argument.form == Form::unquoted && (is_name || m_scope.has(word[0].text));
+            return names_variable ? m_scope.get(word[0].text) : value_of(word[0]);
+        });
+    }
+
+    Condition truth_of(const Argument& argument) const {
+        return Condition::over({operand(argument, true)}, [&](const auto& value) {
+            const auto text = util::to_lower(value[0].text);
+            if (!is_known(text)) {
+                return starts_with_hole(text) ? Condition::opaque(value[0].text) : Condition::constant(true);
+            }
+            // A switch is there to be switched, whatever its default.
+            const bool is_switch = util::has({"on", "off", "true", "false", "yes", "no", "0", "1"}, text);
+            return is_switch ? Condition::opaque(hole(argument.text))
+                             : Condition::constant(!text.empty() && !text.ends_with("notfound"));
+        });
+    }
+
+    Condition compare(const Argument& left, const std::string& relation, const Argument& right) {
+        const std::vector operands = {operand(left, true), relation == "MATCHES"
+                                                               ? expand(right, m_scope)
+                                                               : operand(right, relation == "IN_LIST")};
+        if (relation == "STREQUAL" || relation == "EQUAL" || relation == "VERSION_EQUAL") {
+            return Condition::equal(operands[0], operands[1]);
+        }
+        if (relation == "MATCHES") {
+            note_groups(only_text(operands[0]), only_text(operands[1]));
+        }
+        return Condition::over(operands, [&](const auto& data) {
+            const auto& a = data[0].text;
+            const auto& b = data[1].text;
+            if (!is_known(a + b)) {
+                return Condition::opaque(a + relation + b);
+            }
+            if (relation == "MATCHES") {
+                const auto groups = regex_match(b, a);
+                return groups ? Condition::constant(!groups->empty()) : Condition::opaque(a + relation + b);
+            }
+            const int order = strverscmp(a.c_str(), b.c_str());
+            return Condition::constant(relation == "IN_LIST"
+                                           ? util::has(elements_of(b), a)
+                                           : util::contains(relation, order == 0  ? "EQUAL"
+                                                                      : order < 0 ? "LESS"
+                                                                                  : "GREATER"));
+        });
+    }
+
+    void note_groups(const std::optional<std::string>& text, const std::optional<std::string>& pattern) {
+        if (pattern && util::contains(*pattern, "(")) {
+            for (auto& [name, value] : match_variables(text ? regex_match(*pattern, *text) : std::nullopt)) {
+                m_scope.set(name, text_value(std::move(value)));
+            }
+        }
+    }
+
+    std::span<const Argument> m_rest;
+    Scope& m_scope;
+    int m_line;
+    int m_depth = 0;
+};
+
+} // namespace
+
+Value expand(const Argument& argument, const Scope& scope) {
+    Cursor cursor(argument.text);
+    return argument.form == Form::bracket ? text_value(argument.text) : expand_from(cursor, scope, 0);
+}
+
+std::vector<Words> expand_all(const std::vector<Argument>& arguments, const Scope& scope,
+                              const std::vector<Value>& extra) {
+    std::vector<Value> values;
+    values.reserve(arguments.size() + extra.size());
+    for (const auto& argument : arguments) {
+        values.push_back(expand(argument, scope));
+    }
+    values.insert(values.end(), extra.begin(), extra.end());
+
+    std::vector<Words> ways;
+    for (auto& combination : combinations(std::move(values))) {
+        auto& words = ways.emplace_back(Words{std::move(combination.guard), {}}).words;
+        for (std::size_t i = 0; i < combination.data.size(); ++i) {
+            auto& text = combination.data[i].text;
+            if (i < arguments.size() && arguments[i].form == Form::unquoted) {
+                const auto elements = elements_of(text);
+                words.insert(words.end(), elements.begin(), elements.end());
+            } else {
+                words.push_back(std::move(text));
+            }
+        }
+    }
+    return ways;
+}
+
+util::Strings elements_of(std::string_view list) {
+    util::Strings elements;
+    for (const auto element : util::split(list, ';')) {
+        if (!element.empty()) {
+            elements.emplace_back(element);
+        }
+    }
+    return elements;
+}
+
+Condition condition_of(const Command& command, Scope& scope) {
+    return Test(command, scope).any();
+}
+
+} // namespace mirror::discover::cmake

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "scope.hpp"
+#include "syntax.hpp"
+
+namespace mirror::discover::cmake {
+
+/// An argument with its variables and escapes replaced.
+Value expand(const Argument& argument, const Scope& scope);
+
+/// One way for a command's arguments to come out.
+struct Words {
+    Guard guard;
+    util::Strings words;
+};
+
+/// `extra` values become further words at the end, each whole.
+std::vector<Words> expand_all(const std::vector<Argument>& arguments, const Scope& scope,
+                              const std::vector<Value>& extra = {});
+
+/// The elements of a CMake list, without the empty ones.
+util::Strings elements_of(std::string_view list);
+
+/// What the arguments of an `if` test.
+Condition condition_of(const Command& command, Scope& scope);
+
+} // namespace mirror::discover::cmake

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "mirror/util/text.hpp"
+
+namespace mirror::discover::cmake {
+
+struct Argument {
+    enum class Form { unquoted, quoted, bracket };
+
+    Form form;
+    /// As written, without its quotes.
+    std::string text;
+
+    bool is(std::string_view keyword) const { return form == Form::unquoted && text == keyword; }
+};
+
+struct Command {
+    std::string name; ///< Lower case. An `elseif` is an `if` in the `otherwise` of the one before.
+    int line;
+    std::vector<Argument> arguments{};
+    std::vector<Command> body{};
+    std::vector<Command> otherwise{};
+};
+
+using Commands = std::vector<Command>;
+
+/// Text that is not a command is passed over.
+Commands parse(std::string_view text);
+
+} // namespace mirror::discover::cmake

@@ -1,0 +1,214 @@
+#include "findings.hpp"
+
+#include "mirror/address/secrets.hpp"
+#include "mirror/util/network.hpp"
+
+#include <fmt/core.h>
+
+namespace mirror::discover {
+namespace {
+
+/// True where something else will fill the text in, such as configure_file or a rule's own code.
+bool is_template(std::string_view text) {
+    const auto at_signs = util::cut(util::cut(text, "@").after, "@");
+    return text.find_first_of("{}$<>*`\\ \t\n") != std::string_view::npos || util::contains(text, "%s") ||
+           util::contains(text, "%(") || (at_signs.found && util::is_word(at_signs.before, "_"));
+}
+
+bool is_this_machine(const std::string& host) {
+    const auto ranges = {"127.0.0.0/8", "0.0.0.0/8", "169.254.0.0/16", "::1", "fe80::/10"};
+    return host == "localhost" || std::any_of(ranges.begin(), ranges.end(), [&](const char* range) {
+               return util::Network::parse(range)->contains(host);
+           });
+}
+
+template <typename Entry>
+std::vector<Entry> in_order(std::vector<std::pair<Site, Entry>> found) {
+    std::stable_sort(found.begin(), found.end(),
+                     [](const auto& a, const auto& b) { return a.first < b.first; });
+    std::vector<Entry> entries;
+    for (auto& [site, entry] : found) {
+        entry.where = site.str();
+        entry.optional = true;
+        entries.push_back(std::move(entry));
+    }
+    return entries;
+}
+
+} // namespace
+
+std::string Site::str() const {
+    return fmt::format("{}:{}", path, line);
+}
+
+Findings::Attribution::Attribution(Findings& findings, const Site& call, bool passes_url)
+    : m_findings(findings), m_is_outermost(passes_url && !findings.m_call) {
+    if (m_is_outermost) {
+        findings.m_call = call;
+    }
+}
+
+Findings::Attribution::~Attribution() {
+    if (m_is_outermost) {
+        m_findings.m_call.reset();
+    }
+}
+
+bool Findings::covers(const std::string& path) const {
+    return m_globs.empty() || util::matches_path(m_globs, path);
+}
+
+void Findings::add_doubt(const Site& site, const std::string& text) {
+    if (!starts_with_parameter(text)) {
+        m_doubts.emplace(blamed(site), text);
+    }
+}
+
+void Findings::note_resolved(const Site& site, const std::string& text) {
+    m_resolved.push_back(text);
+    m_resolved_at[site].insert(text);
+    m_resolved_at[blamed(site)].insert(text);
+}
+
+bool Findings::is_forgiven(const Site& site, const std::string& text) const {
+    const auto others = m_resolved_at.find(site);
+    const auto host =
+        util::cut(util::contains(text, "://") ? util::cut(text, "://").after : text, "/").before;
+    return others != m_resolved_at.end() &&
+           (!is_known(host) || std::any_of(others->second.begin(), others->second.end(),
+                                           [&](const auto& url) { return could_be(text, url); }));
+}
+
+bool Findings::accept(const Site& site, const std::string& url) {
+    const bool is_remote = util::contains(url, "://") ? !url.starts_with("file://") : url.starts_with("git@");
+    if (!is_remote && !starts_with_hole(url)) {
+        return false;
+    }
+    if (!is_known(url) || is_template(url)) {
+        add_doubt(site, url);
+        return false;
+    }
+    const auto parsed = util::Url::parse(url);
+    if (parsed && is_this_machine(parsed->host)) {
+        add_problem(site, url + " is on the machine that builds, so it is left out");
+        return false;
+    }
+    return true;
+}
+
+void Findings::add_file(const Site& site, const util::Strings& urls, const util::Digests& pins) {
+    std::vector<util::Url> usable;
+    for (const auto& text : is_wanted(site) ? urls : util::Strings()) {
+        if (!accept(site, text)) {
+            continue;
+        }
+        if (const auto url = util::Url::parse_http(text)) {
+            note_resolved(site, text);
+            usable.push_back(*url);
+        } else {
+            add_problem(site, text + " is not an http or https URL");
+        }
+    }
+    if (usable.empty()) {
+        return;
+    }
+    auto& file = m_files.emplace(usable[0].str(), File{blamed(site), {}}).first->second;
+    auto& known = file.entry.urls;
+    for (const auto& url : usable) {
+        if (std::none_of(known.begin(), known.end(),
+                         [&](const auto& own) { return own.str() == url.str(); })) {
+            known.push_back(url);
+        }
+    }
+    for (const auto& [algorithm, digest] : pins) {
+        if (!algorithm.empty() && algorithm_of(digest) == algorithm) {
+            file.digests[algorithm].insert(util::to_lower(digest));
+        } else {
+            file.has_unknown_pin |= !digest.empty() && !starts_with_parameter(digest);
+        }
+    }
+}
+
+void Findings::add_repository(const Site& site, const std::string& url, const std::string& ref,
+                              bool submodules) {
+    if (!is_wanted(site) || !accept(site, url)) {
+        return;
+    }
+    const auto whole = fmt::format("{} at {}", url, ref);
+    const auto parsed = address::RepositoryUrl::parse(url);
+    if (!is_known(ref) || is_template(ref) || ref.starts_with('@')) {
+        add_doubt(site, whole);
+    } else if (!parsed) {
+        add_problem(site, url + " is not a repository's network URL");
+    } else {
+        note_resolved(site, whole);
+        std::string_view name = ref;
+        util::consume_prefix(name, "origin/");
+        manifest::GitEntry entry;
+        entry.urls = {*parsed};
+        entry.refs = name.empty() ? util::Strings() : util::Strings{std::string(name)};
+        entry.submodules = false;
+        const auto key = std::pair(parsed->key(), std::string(name));
+        m_repositories.emplace(key, std::pair(blamed(site), entry)).first->second.second.submodules |=
+            submodules;
+    }
+}
+
+void Findings::add_packages(const Site& site, manifest::PipEntry entry) {
+    entry.where = site.str();
+    entry.optional = true;
+    m_packages.push_back(std::move(entry));
+}
+
+void Findings::add_problem(const Site& site, const std::string& what) {
+    if (is_wanted(site)) {
+        m_problems.emplace(blamed(site), what);
+    }
+}
+
+Report Findings::report() const {
+    auto problems = m_problems;
+    std::set<Site> reported;
+    for (const auto& [site, text] : m_doubts) {
+        if (!is_forgiven(site, text) && reported.insert(site).second) {
+            problems.emplace(site, "cannot resolve " + shown(text));
+        }
+    }
+
+    std::vector<std::pair<Site, manifest::FileEntry>> files;
+    for (const auto& [url, file] : m_files) {
+        auto& entry = files.emplace_back(file.site, file.entry).second;
+        for (const auto& [algorithm, digests] : file.digests) {
+            if (digests.size() == 1) {
+                entry.pins[algorithm] = *digests.begin();
+            } else {
+                problems.emplace(file.site,
+                                 fmt::format("{} has {} different {} checksums, so it is left unpinned", url,
+                                             digests.size(), algorithm));
+            }
+        }
+        if (file.digests.empty() && file.has_unknown_pin) {
+            problems.emplace(file.site,
+                             fmt::format("cannot resolve the checksum of {}, so it is left unpinned", url));
+        }
+    }
+    std::vector<std::pair<Site, manifest::GitEntry>> repositories;
+    repositories.reserve(m_repositories.size());
+    for (const auto& repository : m_repositories) {
+        repositories.push_back(repository.second);
+    }
+
+    Report report;
+    report.found.files = in_order(std::move(files));
+    report.found.git = in_order(std::move(repositories));
+    // The first entry for a repository decides what a plain clone of it gets.
+    std::stable_partition(report.found.git.begin(), report.found.git.end(),
+                          [](const auto& entry) { return entry.refs.empty(); });
+    report.found.pip = m_packages;
+    for (const auto& [site, what] : problems) {
+        report.unresolved.push_back({site.str(), address::redact_text(what)});
+    }
+    return report;
+}
+
+} // namespace mirror::discover

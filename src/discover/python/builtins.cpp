@@ -1,0 +1,353 @@
+#include "builtins.hpp"
+
+#include "mirror/util/url.hpp"
+
+namespace mirror::discover::python {
+namespace {
+
+using Kind = Datum::Kind;
+using Items = std::vector<Item>;
+
+constexpr std::size_t k_longest_list = 10'000;
+
+Value unknown_from(const Datum& source, const std::string& name) {
+    return text_value(derived_hole(source.text, name));
+}
+
+bool is_plain(const Datum& datum) {
+    return datum.kind == Kind::text && is_known(datum.text);
+}
+
+/// Counts from the end if it is negative.
+std::optional<std::size_t> position_in(std::size_t size, const Datum& number) {
+    std::string_view digits = number.text;
+    const bool from_end = util::consume_prefix(digits, "-");
+    const auto amount = number.kind == Kind::number ? util::parse_number(digits) : std::nullopt;
+    return amount && from_end ? size - std::min<std::size_t>(*amount, size) : amount;
+}
+
+Value list_of(const std::vector<std::string_view>& pieces) {
+    Items items;
+    for (const auto piece : pieces) {
+        items.push_back({{}, text_value(std::string(piece))});
+    }
+    return container(Kind::list, std::move(items));
+}
+
+Value joined_values(const Items& items, const std::string& separator) {
+    std::vector<Value> pieces;
+    for (const auto& item : items) {
+        pieces.push_back(text_value(pieces.empty() ? "" : separator));
+        pieces.push_back(item.value);
+    }
+    return concatenate(std::move(pieces));
+}
+
+Value format_with_percent(std::string_view text, const Datum& operand) {
+    const auto items = operand.items ? *operand.items : Items{{{}, value_of(operand)}};
+    std::vector<Value> pieces;
+    for (std::size_t next = 0; !text.empty();) {
+        const auto halves = util::cut(text, "%");
+        pieces.push_back(text_value(std::string(halves.before)));
+        text = halves.after;
+        if (!halves.found || util::consume_prefix(text, "%")) {
+            pieces.push_back(text_value(halves.found ? "%" : ""));
+            continue;
+        }
+        const auto* value = next < items.size() ? &items[next++].value : nullptr;
+        if (util::consume_prefix(text, "(")) {
+            value = find_item(operand, util::cut(text, ")").before);
+            text = util::cut(text, ")").after;
+        }
+        const bool is_simple = util::consume_prefix(text, "s") || util::consume_prefix(text, "d");
+        pieces.push_back(is_simple && value != nullptr ? *value : text_value(hole("formatted")));
+    }
+    return concatenate(std::move(pieces));
+}
+
+Value format_with_braces(std::string_view text, const Arguments& arguments) {
+    std::vector<Value> pieces;
+    for (std::size_t next = 0; !text.empty();) {
+        const auto halves = util::cut(text, "{");
+        pieces.push_back(text_value(util::replace_all(halves.before, "}}", "}")));
+        text = halves.after;
+        if (!halves.found || util::consume_prefix(text, "{")) {
+            pieces.push_back(text_value(halves.found ? "{" : ""));
+            continue;
+        }
+        const auto field = util::cut(text, "}");
+        const auto position = field.before.empty() ? next++ : util::parse_number(field.before);
+        const auto named = std::find_if(arguments.begin(), arguments.end(),
+                                        [&](const auto& one) { return one.keyword == field.before; });
+        const auto index = position.value_or(static_cast<std::size_t>(named - arguments.begin()));
+        pieces.push_back(index < arguments.size() ? arguments[index].value : text_value(hole(field.before)));
+        text = field.after;
+    }
+    return concatenate(std::move(pieces));
+}
+
+std::optional<Value> split_text(std::string_view method, const std::vector<Datum>& data) {
+    const std::string_view text = data[0].text;
+    const auto& separator = data[1].text;
+    const bool once = method.ends_with("partition") || (data.size() == 3 && data[2].text == "1");
+    if (!once) {
+        return data.size() == 2 && separator.size() == 1
+                   ? std::optional(list_of(util::split(text, separator[0])))
+                   : std::nullopt;
+    }
+    const auto at = method.starts_with('r') ? text.rfind(separator) : text.find(separator);
+    if (at == std::string_view::npos) {
+        return std::nullopt;
+    }
+    const auto rest = text.substr(at + separator.size());
+    return method.ends_with("partition") ? list_of({text.substr(0, at), separator, rest})
+                                         : list_of({text.substr(0, at), rest});
+}
+
+/// `data` is the string, then the arguments, all of them known.
+std::optional<Value> call_text_method(std::string_view method, const std::vector<Datum>& data) {
+    std::string_view text = data[0].text;
+    const auto first = data.size() > 1 ? data[1].text : " \t\n";
+    if (method == "lower" || method == "upper") {
+        return text_value(method == "lower" ? util::to_lower(text) : util::to_upper(text));
+    }
+    if (method == "startswith" || method == "endswith") {
+        return value_of(
+            {Kind::number,
+             (method == "startswith" ? text.starts_with(first) : text.ends_with(first)) ? "1" : "0"});
+    }
+    if (method == "replace" && data.size() == 3 && !first.empty() && data[2].text.size() < 1024) {
+        return text_value(util::replace_all(text, first, data[2].text));
+    }
+    if ((method.ends_with("split") || method.ends_with("partition")) && data.size() > 1) {
+        return split_text(method, data);
+    }
+    if (method == "removeprefix") {
+        util::consume_prefix(text, first);
+    } else if (method == "removesuffix") {
+        util::consume_suffix(text, first);
+    } else if (method.ends_with("strip")) {
+        text.remove_prefix(method == "rstrip" ? 0 : std::min(text.find_first_not_of(first), text.size()));
+        text = method == "lstrip" ? text : text.substr(0, text.find_last_not_of(first) + 1);
+    } else {
+        return std::nullopt;
+    }
+    return text_value(std::string(text));
+}
+
+std::optional<Value> call_dict_method(const Datum& dict, std::string_view method, const Arguments& arguments,
+                                      const std::string& unknown) {
+    if ((method == "get" || method == "pop") && !arguments.empty()) {
+        const auto key = only_text(arguments[0].value);
+        const bool is_absent = key && find_item(dict, *key) == nullptr;
+        return !is_absent             ? item_of(value_of(dict), arguments[0].value, unknown)
+               : arguments.size() > 1 ? arguments[1].value
+                                      : none_value();
+    }
+    if (method != "items" && method != "keys" && method != "values") {
+        return std::nullopt;
+    }
+    Items items;
+    for (const auto& [key, value] : *dict.items) {
+        items.push_back({{},
+                         method == "keys"     ? text_value(key)
+                         : method == "values" ? value
+                                              : container(Kind::list, {{{}, text_value(key)}, {{}, value}})});
+    }
+    return container(Kind::list, std::move(items));
+}
+
+std::vector<Value> values_of(const Arguments& arguments, std::vector<Value> start = {}) {
+    for (const auto& argument : arguments) {
+        start.push_back(argument.value);
+    }
+    return start;
+}
+
+Value join_path(const std::vector<Datum>& parts) {
+    std::string path;
+    for (const auto& part : parts) {
+        path = part.text.starts_with('/') || path.empty()
+                   ? part.text
+                   : path.append(path.ends_with('/') ? "" : "/") + part.text;
+    }
+    return text_value(path);
+}
+
+std::optional<Value> zipped(const std::vector<Datum>& lists) {
+    if (lists.empty() ||
+        std::any_of(lists.begin(), lists.end(), [](const auto& list) { return list.kind != Kind::list; })) {
+        return std::nullopt;
+    }
+    Items rows;
+    for (std::size_t i = 0;; ++i) {
+        Items row;
+        for (const auto& list : lists) {
+            if (i >= list.items->size()) {
+                return container(Kind::list, std::move(rows));
+            }
+            row.push_back((*list.items)[i]);
+        }
+        rows.push_back({{}, container(Kind::list, std::move(row))});
+    }
+}
+
+} // namespace
+
+Value none_value() {
+    return value_of({Kind::none});
+}
+
+Value container(Datum::Kind kind, std::vector<Item> items) {
+    return items.size() > k_longest_list
+               ? text_value(hole("long list"))
+               : value_of({kind, {}, std::make_shared<const Items>(std::move(items))});
+}
+
+const Value* find_item(const Datum& object, std::string_view key) {
+    if (object.kind != Kind::dict) {
+        return nullptr;
+    }
+    const auto found = std::find_if(object.items->rbegin(), object.items->rend(),
+                                    [&](const auto& item) { return item.key == key; });
+    return found != object.items->rend() ? &found->value : nullptr;
+}
+
+Condition truth_of(const Value& value) {
+    return Condition::over({value}, [](const auto& data) {
+        const auto& datum = data[0];
+        if (starts_with_hole(datum.text)) {
+            return Condition::opaque(datum.text);
+        }
+        return Condition::constant(datum.items ? !datum.items->empty()
+                                               : !datum.text.empty() &&
+                                                     (datum.kind != Kind::number || datum.text != "0"));
+    });
+}
+
+Value apply_operator(std::string_view symbol, const Value& left, const Value& right,
+                     const std::string& unknown) {
+    return combine({left, right}, [&](const auto& data) {
+        const auto& a = data[0];
+        const auto& b = data[1];
+        if (symbol == "%" && a.kind == Kind::text && !starts_with_hole(a.text)) {
+            return format_with_percent(a.text, b);
+        }
+        if (symbol == "+" && a.kind == Kind::text && b.kind == Kind::text) {
+            return text_value(a.text + b.text);
+        }
+        if (symbol == "+" && a.kind == Kind::list && b.kind == Kind::list) {
+            auto items = *a.items;
+            items.insert(items.end(), b.items->begin(), b.items->end());
+            return container(Kind::list, std::move(items));
+        }
+        return unknown_from(a, unknown);
+    });
+}
+
+Value item_of(const Value& object, const Value& key, const std::string& unknown) {
+    return combine({object, key}, [&](const auto& data) {
+        const auto& whole = data[0];
+        if (const auto* item = find_item(whole, data[1].text)) {
+            return *item;
+        }
+        if (whole.kind == Kind::dict &&
+            !is_known(data[1].text)) { // Any key, but the same one in every table.
+            Value any;
+            for (const auto& item : *whole.items) {
+                add_under(any, item.value, {Assumption::that(data[1].text, item.key)});
+            }
+            return any.empty() ? unknown_from(data[1], unknown) : any;
+        }
+        const auto position =
+            whole.kind == Kind::list ? position_in(whole.items->size(), data[1]) : std::nullopt;
+        return position && *position < whole.items->size() ? (*whole.items)[*position].value
+                                                           : unknown_from(whole, unknown);
+    });
+}
+
+Value slice_of(const Value& object, const Value& from, const Value& to, const std::string& unknown) {
+    return combine({object, from, to}, [&](const auto& data) {
+        const auto& whole = data[0];
+        const auto size = whole.items ? whole.items->size() : whole.text.size();
+        const auto first = data[1].kind == Kind::none ? 0 : position_in(size, data[1]);
+        const auto last = data[2].kind == Kind::none ? size : position_in(size, data[2]);
+        if (!first || !last || (!is_plain(whole) && whole.kind != Kind::list)) {
+            return unknown_from(whole, unknown);
+        }
+        const auto end = static_cast<std::ptrdiff_t>(std::min(*last, size));
+        const auto start = std::min(static_cast<std::ptrdiff_t>(std::min(*first, size)), end);
+        return whole.items ? container(Kind::list, {whole.items->begin() + start, whole.items->begin() + end})
+                           : text_value({whole.text.begin() + start, whole.text.begin() + end});
+    });
+}
+
+Value call_method(const Value& object, std::string_view method, const Arguments& arguments,
+                  const std::string& unknown) {
+    return combine({object}, [&](const auto& self) {
+        const auto& datum = self[0];
+        if (datum.kind == Kind::dict) {
+            return call_dict_method(datum, method, arguments, unknown).value_or(text_value(hole(unknown)));
+        }
+        if (datum.kind != Kind::text || starts_with_hole(datum.text)) {
+            return unknown_from(datum, unknown);
+        }
+        if (method == "format") {
+            return format_with_braces(datum.text, arguments);
+        }
+        return combine(values_of(arguments, {value_of(datum)}), [&](const auto& data) {
+            if (method == "join" && data.size() == 2 && data[1].kind == Kind::list) {
+                return joined_values(*data[1].items, datum.text);
+            }
+            const bool is_settled = std::all_of(
+                data.begin(), data.end(), [](const auto& one) { return is_known(one.text) && !one.items; });
+            return (is_settled ? call_text_method(method, data) : std::nullopt)
+                .value_or(text_value(hole(unknown)));
+        });
+    });
+}
+
+Value call_builtin(std::string_view name, const Arguments& arguments, const std::string& unknown) {
+    if ((name == "dict" || name == "struct") &&
+        std::none_of(arguments.begin(), arguments.end(),
+                     [](const auto& one) { return one.keyword.empty(); })) {
+        Items items;
+        for (const auto& argument : arguments) {
+            items.push_back({argument.keyword, argument.value});
+        }
+        return container(Kind::dict, std::move(items));
+    }
+    if (arguments.empty()) {
+        return text_value(hole(unknown));
+    }
+    if (name == "str" || name == "list" || name == "tuple" || name.ends_with("Request")) {
+        return name == "str" ? concatenate({arguments[0].value}) : arguments[0].value;
+    }
+    if (arguments.size() == 2 && (name.ends_with("getenv") || name.ends_with("environ.get"))) {
+        return choose(Condition::opaque(unknown), text_value(hole(unknown)), arguments[1].value);
+    }
+    const bool takes_all = name.ends_with("path.join") || name.ends_with("urljoin") || name == "zip";
+    return combine(
+        takes_all ? values_of(arguments) : std::vector<Value>(1, arguments[0].value), [&](const auto& data) {
+            const auto& first = data[0];
+            if (name.ends_with("path.join")) {
+                return join_path(data);
+            }
+            if (const auto base = util::Url::parse(first.text);
+                base && name.ends_with("urljoin") && data.size() == 2) {
+                const auto url =
+                    is_known(first.text + data[1].text) ? base->resolve(data[1].text) : std::nullopt;
+                return text_value(url ? url->str() : first.text + hole(unknown));
+            }
+            if (name == "len" && (first.items || is_plain(first))) {
+                return value_of(
+                    {Kind::number, std::to_string(first.items ? first.items->size() : first.text.size())});
+            }
+            if (name.ends_with("basename") && is_plain(first)) {
+                return text_value(first.text.substr(first.text.rfind('/') + 1));
+            }
+            return (name == "zip" ? zipped(data) : std::nullopt).value_or(unknown_from(first, unknown));
+        });
+}
+
+} // namespace mirror::discover::python

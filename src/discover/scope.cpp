@@ -1,0 +1,115 @@
+#include "scope.hpp"
+
+#include <utility>
+
+namespace mirror::discover {
+namespace {
+
+/// Too many ways are replaced by what they all have in common.
+std::vector<Guard> bounded(std::vector<Guard> ways) {
+    constexpr std::size_t k_most_ways = 8;
+    if (ways.size() <= k_most_ways) {
+        return ways;
+    }
+    auto common = ways[0];
+    for (const auto& way : ways) {
+        std::erase_if(common,
+                      [&](const auto& one) { return std::find(way.begin(), way.end(), one) == way.end(); });
+    }
+    return {common};
+}
+
+} // namespace
+
+const Value* Scope::find(std::string_view name) const {
+    for (auto layer = m_layers.size(); layer-- > 0;) {
+        if (const auto found = m_layers[layer].find(name); found != m_layers[layer].end()) {
+            return &found->second;
+        }
+    }
+    return m_parent != nullptr ? m_parent->find(name.substr(name.starts_with(k_outer) ? 1 : 0)) : nullptr;
+}
+
+Value Scope::get(std::string_view name) const {
+    Value possible;
+    if (const auto* value = find(name)) {
+        std::copy_if(value->begin(), value->end(), std::back_inserter(possible), [&](const auto& one) {
+            return std::any_of(m_ways.begin(), m_ways.end(),
+                               [&](const auto& way) { return agree(way, one.guard); });
+        });
+    }
+    return possible.empty() ? text_value(hole(name.substr(name.starts_with(k_outer) ? 1 : 0))) : possible;
+}
+
+void Scope::set(std::string_view name, Value value) {
+    m_layers.back().insert_or_assign(std::string(name), bounded(std::move(value), name));
+}
+
+Value Scope::leaving_with(const Value& value) const {
+    Value result;
+    for (const auto& way : m_ways) {
+        add_under(result, value, way);
+    }
+    return result;
+}
+
+Scope::Arm Scope::take(std::vector<Guard> ways, const Block& block) {
+    m_layers.emplace_back();
+    auto before = std::exchange(m_ways, bounded(std::move(ways)));
+    const auto undo = [&] {
+        m_ways = std::move(before);
+        auto written = std::move(m_layers.back());
+        m_layers.pop_back();
+        return written;
+    };
+    try {
+        const auto flow = block ? block() : Flow::on;
+        return {flow, undo()};
+    } catch (...) {
+        undo();
+        throw;
+    }
+}
+
+Flow Scope::branch(const Condition& condition, const Block& if_true, const Block& if_false) {
+    const auto true_ways = crossed(m_ways, condition.when_true);
+    const auto false_ways = crossed(m_ways, condition.when_false);
+    if (true_ways.empty() || false_ways.empty()) {
+        const auto& only = true_ways.empty() ? if_false : if_true;
+        return only ? only() : Flow::on;
+    }
+    const auto first = take(true_ways, if_true);
+    const auto second = take(false_ways, if_false);
+
+    auto names = first.written;
+    names.insert(second.written.begin(), second.written.end());
+    for (const auto& variable : names) {
+        const auto& name = variable.first;
+        const auto after = [&](const Arm& arm) {
+            return arm.written.contains(name) ? arm.written.at(name) : get(name);
+        };
+        set(name, choose(condition, after(first), after(second)));
+    }
+    if ((first.flow == Flow::on) != (second.flow == Flow::on)) {
+        m_ways = bounded(first.flow == Flow::on ? true_ways : false_ways);
+    }
+    return std::min(first.flow, second.flow);
+}
+
+Flow Scope::enclose(const Block& block) {
+    auto before = m_ways;
+    const auto flow = block();
+    m_ways = std::move(before);
+    return flow;
+}
+
+Flow loop(Scope& scope, std::size_t count, const std::function<Flow(std::size_t)>& round) {
+    for (std::size_t i = 0; i < count; ++i) {
+        if (const auto flow = scope.enclose([&] { return round(i); }); flow > Flow::next_round) {
+            return flow == Flow::leave ? flow : Flow::on;
+        }
+    }
+    return Flow::on;
+}
+
+} // namespace mirror::discover

@@ -1,0 +1,59 @@
+#pragma once
+
+#include "condition.hpp"
+
+#include <map>
+
+namespace mirror::discover {
+
+/// How a run of statements ended.
+enum class Flow { on, next_round, leave_loop, leave };
+
+/// The variables of a file or a function, at one point of reading it.
+class Scope {
+public:
+    using Variables = std::map<std::string, Value, std::less<>>;
+    using Block = std::function<Flow()>;
+
+    /// A name with this in front stands for the parent's variable, for the caller to copy out afterwards.
+    static constexpr char k_outer = '^';
+
+    Scope() = default;
+    /// Sees the variables of `parent`, and stands on the assumptions that `caller` has made.
+    Scope(const Scope* parent, const Scope& caller) : m_parent(parent), m_ways(caller.m_ways) {}
+
+    bool has(std::string_view name) const { return find(name) != nullptr; }
+    /// A hole if it is not set, since it may be given from outside.
+    Value get(std::string_view name) const;
+    void set(std::string_view name, Value value);
+    /// Those set here, outside any branch that is under way.
+    const Variables& own() const { return m_layers.front(); }
+
+    /// `value` as it is for whoever leaves with it from this point.
+    Value leaving_with(const Value& value) const;
+
+    /// Takes each arm that can be taken, and unites what they set.
+    Flow branch(const Condition& condition, const Block& if_true, const Block& if_false = {});
+    /// Runs a loop's round or an included file. What was assumed by leaving it early does not outlast it.
+    Flow enclose(const Block& block);
+
+private:
+    struct Arm {
+        Flow flow;
+        Variables written;
+    };
+
+    const Value* find(std::string_view name) const;
+    Arm take(std::vector<Guard> ways, const Block& block);
+
+    const Scope* m_parent = nullptr;
+    /// One more for each arm that is under way.
+    std::vector<Variables> m_layers{1};
+    /// The ways to have come to this point.
+    std::vector<Guard> m_ways{1};
+};
+
+/// Runs `round(0)` to `round(count - 1)` as the rounds of a loop.
+Flow loop(Scope& scope, std::size_t count, const std::function<Flow(std::size_t)>& round);
+
+} // namespace mirror::discover

@@ -1,0 +1,53 @@
+#pragma once
+
+#include "mirror/util/text.hpp"
+
+namespace mirror::discover::shell {
+
+struct Command;
+using Commands = std::vector<Command>;
+
+struct Part {
+    enum class Kind { literal, variable, substitution };
+
+    Kind kind;
+    /// A variable's name, or the source of a substitution.
+    std::string text;
+    bool is_quoted = false;
+    /// Of ${NAME:-OPERAND} and its kin.
+    std::string operation{};
+    std::vector<Part> operand{};
+    Commands commands{};
+};
+
+using Word = std::vector<Part>;
+
+struct Command {
+    enum class Kind {
+        simple,
+        array,    ///< NAME=(WORDS)
+        pipeline, ///< Of the commands in `body`.
+        test,     ///< `if`, `&&` and `||`, on the last of `condition`.
+        choice,   ///< `case` on word 0. Each of `body` is an arm: a group, with its patterns as words.
+        loop,     ///< `for NAME in WORDS`; with no name, a `while` on `condition`.
+        group,
+        subshell,
+        function,
+    };
+
+    Kind kind;
+    int line;
+    std::string name{};
+    std::vector<Word> words{};
+    Commands condition{};
+    Commands body{};
+    Commands otherwise{};
+};
+
+/// Reads sh and bash. Redirections and here-documents are dropped, and so is what is not understood.
+Commands parse(std::string_view text);
+
+/// The word's text if it is all literal, and otherwise empty.
+std::string literal_of(const Word& word);
+
+} // namespace mirror::discover::shell

@@ -1,0 +1,39 @@
+#include "mirror/discover/tree.hpp"
+
+#include "mirror/util/error.hpp"
+
+#include <fmt/core.h>
+
+namespace mirror::discover {
+
+namespace fs = std::filesystem;
+
+Tree Tree::of_folder(const util::Path& folder) {
+    if (!fs::is_directory(folder)) {
+        throw util::Error(
+            fmt::format("{} is not a folder", folder.string()),
+            "Give the top of a source tree. For a repository's URL, use `mirror pack URL --scan`.");
+    }
+    Tree tree{{}, [folder](const std::string& path) { return util::read_file(folder / path); }};
+    for (fs::recursive_directory_iterator entry(folder, fs::directory_options::skip_permission_denied), end;
+         entry != end; ++entry) {
+        if (entry->path().filename() == ".git") {
+            entry.disable_recursion_pending();
+        } else if (!entry->is_symlink() && entry->is_regular_file() &&
+                   entry->file_size() <= k_largest_source) {
+            tree.paths.insert(entry->path().lexically_relative(folder));
+        }
+    }
+    return tree;
+}
+
+std::string join_paths(std::string_view folder, std::string_view relative) {
+    const std::string joined = (util::Path(folder) / relative / "").lexically_normal().parent_path();
+    return joined == "." ? "" : joined;
+}
+
+std::string folder_of(std::string_view path) {
+    return util::Path(path).parent_path();
+}
+
+} // namespace mirror::discover

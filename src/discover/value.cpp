@@ -1,0 +1,125 @@
+#include "value.hpp"
+
+namespace mirror::discover {
+namespace {
+
+constexpr std::size_t k_most_alternatives = 64;
+constexpr std::size_t k_longest_text = 1U << 20U;
+
+bool matters(const Value& value) {
+    return std::any_of(value.begin(), value.end(), [](const auto& one) {
+        const auto& text = one.datum.text;
+        return util::contains(text, "://") ||
+               !algorithm_of(std::string_view(text).substr(text.rfind('=') + 1)).empty();
+    });
+}
+
+std::optional<std::vector<Combination>> try_combinations(const std::vector<Value>& values) {
+    std::vector<Combination> all(1);
+    for (const auto& value : values) {
+        std::vector<Combination> longer;
+        for (auto& start : all) {
+            for (const auto& next : value) {
+                if (agree(start.guard, next.guard)) {
+                    longer.push_back(&next == &value.back() ? std::move(start) : start);
+                    longer.back().guard = joined(std::move(longer.back().guard), next.guard);
+                    longer.back().data.push_back(next.datum);
+                }
+            }
+            if (longer.size() > k_most_alternatives) {
+                return std::nullopt;
+            }
+        }
+        all = std::move(longer);
+    }
+    return all;
+}
+
+} // namespace
+
+Assumption Assumption::that(std::string_view subject, std::string_view value) {
+    const std::hash<std::string_view> hash;
+    return {hash(subject), hash(value), true};
+}
+
+bool agree(const Guard& left, const Guard& right) {
+    const auto contradict = [](const Assumption& a, const Assumption& b) {
+        return a.subject == b.subject && (a.value == b.value ? a.holds != b.holds : a.holds && b.holds);
+    };
+    return std::none_of(left.begin(), left.end(), [&](const auto& a) {
+        return std::any_of(right.begin(), right.end(), [&](const auto& b) { return contradict(a, b); });
+    });
+}
+
+Guard joined(Guard left, const Guard& right) {
+    for (const auto& assumption : right) {
+        if (std::find(left.begin(), left.end(), assumption) == left.end()) {
+            left.push_back(assumption);
+        }
+    }
+    return left;
+}
+
+Value value_of(Datum datum) {
+    return {{{}, std::move(datum)}};
+}
+
+Value text_value(std::string text) {
+    return value_of({Datum::Kind::text, text.size() > k_longest_text ? hole("long text") : std::move(text)});
+}
+
+std::optional<std::string> only_text(const Value& value) {
+    const bool is_one = !value.empty() && std::all_of(value.begin(), value.end(), [&](const auto& one) {
+        return one.datum == value[0].datum;
+    });
+    return is_one && !value[0].datum.items && is_known(value[0].datum.text)
+               ? std::optional(value[0].datum.text)
+               : std::nullopt;
+}
+
+void add_under(Value& value, const Value& more, const Guard& guard) {
+    for (const auto& one : more) {
+        if (agree(guard, one.guard)) {
+            value.push_back({joined(guard, one.guard), one.datum});
+        }
+    }
+}
+
+Value bounded(Value value, std::string_view name) {
+    return value.size() > k_most_alternatives ? text_value(hole(name)) : std::move(value);
+}
+
+std::vector<Combination> combinations(std::vector<Value> values) {
+    for (;;) {
+        if (auto all = try_combinations(values)) {
+            return std::move(*all);
+        }
+        const auto rank = [](const Value& value) {
+            return std::pair(value.size() > 1 && !matters(value), value.size());
+        };
+        *std::max_element(values.begin(), values.end(), [&](const auto& a, const auto& b) {
+            return rank(a) < rank(b);
+        }) = text_value(hole("one of many"));
+    }
+}
+
+Value combine(std::vector<Value> values, const std::function<Value(const std::vector<Datum>&)>& operation) {
+    Value result;
+    for (const auto& combination : combinations(std::move(values))) {
+        add_under(result, operation(combination.data), combination.guard);
+    }
+    return bounded(std::move(result), "one of many");
+}
+
+Value concatenate(std::vector<Value> pieces) {
+    return combine(std::move(pieces), [](const auto& data) {
+        std::string text;
+        for (const auto& datum : data) {
+            const bool is_printable = datum.kind == Datum::Kind::text || datum.kind == Datum::Kind::number;
+            text += is_printable ? datum.text : hole("object");
+        }
+        return text_value(std::move(text));
+    });
+}
+
+} // namespace mirror::discover

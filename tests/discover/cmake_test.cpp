@@ -1,0 +1,137 @@
+#include "scanned.hpp"
+
+namespace mirror::discover {
+namespace {
+
+using util::Strings;
+
+Strings in_cmake(const std::string& text) {
+    return test::scanned({{"CMakeLists.txt", text}});
+}
+
+} // namespace
+
+TEST_CASE("CMake's own commands and CPM's are read") {
+    CHECK(in_cmake(R"cmake(
+        FetchContent_Declare(a URL https://h/a.zip "https://m/a.zip" URL_HASH SHA256=SHA256_1)
+        EXTERNALPROJECT_ADD(b URL [[https://h/b]] URL_MD5 MD5_2 CONFIGURE_COMMAND "")
+        ExternalProject_Add(c GIT_REPOSITORY https://h/c.git GIT_TAG origin/main GIT_SUBMODULES "")
+        file(DOWNLOAD https://h/d.bin d EXPECTED_MD5 MD5_3)
+        CPMAddPackage("gh:o/e@1.2")
+        CPMAddPackage("gl:o/f#abc1234")
+        CPMAddPackage(NAME g GITHUB_REPOSITORY o/g VERSION 3)
+        CPMAddPackage("https://h/i.zip#MD5=MD5_4")
+        execute_process(COMMAND wget -q https://h/j.tgz WORKING_DIRECTORY x)
+    )cmake") == Strings{"github.com/o/e.git@v1.2", "github.com/o/g.git@v3", "gitlab.com/o/f.git@abc1234",
+                        "h/a.zip,m/a.zip sha256:1", "h/b md5:2", "h/c.git@main alone", "h/d.bin md5:3",
+                        "h/i.zip md5:4", "h/j.tgz"});
+}
+
+TEST_CASE("comments, messages, home pages and local files are no downloads") {
+    CHECK(in_cmake(R"cmake(
+        # file(DOWNLOAD https://h/a.zip a)
+        #[=[ ]]
+        file(DOWNLOAD https://h/b.zip b) ]=]
+        message(STATUS URL https://h/c.zip)
+        set_package_properties(D PROPERTIES URL "https://h/d")
+        ExternalProject_Add(e URL ${CMAKE_CURRENT_SOURCE_DIR}/e.zip)
+    )cmake")
+              .empty());
+}
+
+TEST_CASE("an arm's URL never meets another arm's checksum") {
+    CHECK(in_cmake(R"cmake(
+        option(CAMPUS "" OFF)
+        if(CAMPUS)
+          set(HOST c)
+        else()
+          set(HOST h)
+        endif()
+        if(PY STREQUAL "3.7")
+          set(V 1)
+        elseif(PY STREQUAL "3.8")
+          set(V 2)
+        else()
+          return()
+        endif()
+        if(NOT CAMPUS AND PY STREQUAL "3.8")
+          set(SUM MD5_1)
+        elseif(NOT CAMPUS)
+          set(SUM MD5_2)
+        elseif(V EQUAL 1)
+          set(SUM MD5_3)
+        else()
+          set(SUM MD5_4)
+        endif()
+        add_pkg(p URL https://${HOST}/${V}.zip MD5 ${SUM})
+    )cmake") == Strings{"c/1.zip md5:3", "c/2.zip md5:4", "h/1.zip md5:2", "h/2.zip md5:1"});
+}
+
+TEST_CASE("a pairing that cannot be told is left unpinned and reported") {
+    CHECK(in_cmake("set(S MD5_1)\nif(WIN32)\nset(S MD5_2)\nendif()\nadd_pkg(URL https://h/a.zip MD5 ${S})\n"
+                   "add_pkg(URL https://h/b.zip MD5 ${GIVEN})") ==
+          Strings{"? CMakeLists.txt:5", "? CMakeLists.txt:6", "h/a.zip", "h/b.zip"});
+}
+
+TEST_CASE("what only running CMake could tell is reported, not guessed") {
+    CHECK(
+        in_cmake("set(V 1)\nexecute_process(COMMAND x OUTPUT_VARIABLE V)\n"
+                 "file(DOWNLOAD https://h/${V}.zip a)\nfile(DOWNLOAD https://h/${CMAKE_SYSTEM_NAME}.zip a)\n"
+                 "file(DOWNLOAD https://h/@V@.zip a)\nFetchContent_Declare(a GIT_REPOSITORY https://h/a "
+                 "GIT_TAG ${T})") ==
+        Strings{"? CMakeLists.txt:3", "? CMakeLists.txt:4", "? CMakeLists.txt:5", "? CMakeLists.txt:6"});
+}
+
+TEST_CASE("a default that may be overridden is found without a warning") {
+    CHECK(in_cmake(R"cmake(
+        if(NOT DEFINED V)
+          set(V 1.2.3)
+        endif()
+        set(BASE "https://h" CACHE STRING "")
+        if(DEFINED ENV{OWN})
+          set(BASE $ENV{OWN})
+        endif()
+        string(REPLACE "." "_" U ${V})
+        string(REGEX MATCH "^([0-9]+)\\.[0-9]+" SHORT ${V})
+        file(DOWNLOAD ${BASE}/${CMAKE_MATCH_1}/${SHORT}/a_${U}.zip a)
+    )cmake") == Strings{"h/1/1.2/a_1_2_3.zip"});
+}
+
+TEST_CASE("functions, macros, includes and subdirectories are followed") {
+    const test::Files files = {
+        {"CMakeLists.txt",
+         "project(p VERSION "
+         "7)\ninclude(Tools)\ninclude(${PROJECT_SOURCE_DIR}/cmake/pins.cmake)\nadd_subdirectory(sub)"},
+        {"cmake/Tools.cmake", R"cmake(
+            function(get_dep NAME)
+              cmake_parse_arguments(ARG "" "URL;SUM" "" ${ARGN})
+              FetchContent_Declare(${NAME} URL ${ARG_URL}/${NAME}.zip URL_HASH MD5=${ARG_SUM})
+            endfunction()
+            function(base_of OUT)
+              set(${OUT} https://h/${PROJECT_VERSION} PARENT_SCOPE)
+            endfunction()
+            macro(never_called)
+              file(DOWNLOAD https://h/uncalled.zip x)
+            endmacro())cmake"},
+        {"cmake/pins.cmake",
+         "file(STRINGS pins.txt LINES)\nforeach(L IN LISTS LINES)\nstring(REPLACE = \";\" PAIR ${L})\n"
+         "list(GET PAIR 0 K)\nlist(GET PAIR 1 ${K}_SUM)\nendforeach()"},
+        {"pins.txt", "a=MD5_1\r\nb=MD5_2\r\n"},
+        {"sub/CMakeLists.txt",
+         "base_of(B)\nforeach(D a b)\nget_dep(${D} URL ${B} SUM ${${D}_SUM})\nendforeach()"},
+    };
+    CHECK(test::scanned(files) == Strings{"h/7/a.zip md5:1", "h/7/b.zip md5:2", "h/uncalled.zip"});
+    CHECK(test::scanned(files, {"sub"}) == Strings{"h/7/a.zip md5:1", "h/7/b.zip md5:2"});
+    CHECK(test::report_of(files).found.files.back().where == "sub/CMakeLists.txt:3");
+}
+
+TEST_CASE("a file that nothing includes sees only the variables that have one value everywhere") {
+    CHECK(test::scanned(
+              {{"a.cmake", "set(ONE_VERSION 1)\nset(TWO_VERSION 1)\nset(VERSION 1)"},
+               {"b.cmake", "set(TWO_VERSION 2)"},
+               {"c.cmake", "file(DOWNLOAD https://h/${ONE_VERSION} a)\nfile(DOWNLOAD "
+                           "https://h/t${TWO_VERSION} a)\nfile(DOWNLOAD https://h/v${VERSION} a)"}}) ==
+          Strings{"? c.cmake:2", "? c.cmake:3", "h/1"});
+}
+
+} // namespace mirror::discover

@@ -1,0 +1,74 @@
+#include "mirror/manifest/parse.hpp"
+#include "mirror/manifest/write.hpp"
+#include "scanned.hpp"
+
+#include <random>
+
+namespace mirror::discover {
+
+using util::Strings;
+
+TEST_CASE("a requirements file becomes one entry, with what it includes") {
+    const test::Files files = {
+        {"requirements.txt",
+         "\xef\xbb\xbf# pins\r\n-i https://h/simple\r\nnumpy>=1.17 # why\r\n-r base/more.txt\r\n"
+         "six==1.16 ; python_version < \"3\" \\\r\n  --hash=sha256:SHA256_1\r\n./local\r\n"
+         "-e git+https://h/a.git@v1#egg=a\r\nb @ https://h/b.whl#sha256=SHA256_2\r\n-r absent.txt"},
+        {"base/more.txt", "pillow[jpeg]\n-r ../requirements.txt"}};
+    const auto entry = test::report_of(files).found.pip.at(0);
+    CHECK(entry.requirements == Strings{"numpy>=1.17", "pillow[jpeg]", "six==1.16 ; python_version < \"3\""});
+    CHECK(entry.index->str() == "https://h/simple");
+    CHECK(test::scanned(files) == Strings{"? requirements.txt:10", "h/a.git@v1", "h/b.whl sha256:2"});
+}
+
+TEST_CASE("what is found reads back as a manifest, whatever its text") {
+    auto found =
+        test::report_of({{"odd\n\xff[[file]].cmake", "add(URL \"https://h/a\\\"b.zip\" https://m/a MD5 MD5_1 "
+                                                     "GIT_REPOSITORY https://h/r GIT_TAG v1)"},
+                         {"requirements.txt", "a; os_name == \"nt\""}})
+            .found;
+    found.name = "found";
+    const auto read = manifest::parse(manifest::to_toml(found), "found.toml").manifest;
+    REQUIRE(read.files.size() == 1);
+    CHECK(read.files[0].urls.at(0).str() == "https://h/a%22b.zip");
+    CHECK(read.files[0].urls.size() == 2);
+    CHECK(read.files[0].pins == found.files[0].pins);
+    CHECK(read.files[0].optional);
+    CHECK(read.git.at(0).refs == Strings{"v1"});
+    CHECK(read.pip.at(0).requirements == found.pip[0].requirements);
+}
+
+TEST_CASE("source that is too deep to follow is reported, and the scan goes on") {
+    const auto repeated = [](const std::string& text) { return util::join(Strings(5000, text), ""); };
+    const auto lines = test::scanned(
+        {{"a.cmake", repeated("if(A)\n")},
+         {"b.sh", repeated("$(")},
+         {"c.py", "url = " + repeated("(") + repeated(")") + "\nurl = a" + repeated("+a") +
+                      "\ndownload('https://h/c')"},
+         {"d.cmake",
+          "function(f)\nf()\nendfunction()\nf()\ninclude(d.cmake)\nfile(DOWNLOAD https://h/d d)"}});
+    CHECK(lines == Strings{"? a.cmake:100", "? b.sh:1", "h/c", "h/d"});
+}
+
+TEST_CASE("no soup of tokens stops a scan") {
+    const auto tokens = util::words(
+        R"soup(( ) [ ] { } " ' ` \ $ ${ $( # : ; ;; , . = == | && * ** % < << - @ 1 a url https://h/a.zip
+        if else elif for in do done fi then case esac def class return lambda not from import load f" wget git clone
+        if( else() endif() set( list( string( foreach( endforeach() function( endfunction() file( GET REGEX URL IN RANGE)soup");
+    std::mt19937 random(1);
+    for (int round = 0; round < 1000; ++round) {
+        std::string soup;
+        for (int i = 0; i < 40; ++i) {
+            soup +=
+                tokens[random() % tokens.size()] + std::string(random() % 2, random() % 4 == 0 ? '\n' : ' ');
+        }
+        const auto lines = test::scanned({{"a.cmake", soup},
+                                          {"a.py", soup},
+                                          {"a.sh", soup},
+                                          {"requirements.txt", soup},
+                                          {"z.sh", "wget https://h/z"}});
+        REQUIRE(util::has(lines, "h/z"));
+    }
+}
+
+} // namespace mirror::discover

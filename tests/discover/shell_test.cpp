@@ -1,0 +1,69 @@
+#include "scanned.hpp"
+
+namespace mirror::discover {
+namespace {
+
+using util::Strings;
+
+Strings in_shell(const std::string& text) {
+    return test::scanned({{"a.sh", text}});
+}
+
+} // namespace
+
+TEST_CASE("wget and curl are read through options, variables, loops and functions") {
+    CHECK(in_shell(R"sh(
+export V=${V:-1.2.3}
+sudo -E wget -q --header "Referer: https://r/x" -O out \
+    "https://h/a-${V%.*}.tgz" 2>/dev/null || exit 1
+curl -fsSLo b https://h/b-${V//./_}.tgz
+bash -c "$(curl -x http://proxy:1 https://h/c.sh)"
+NAMES=(d e)
+for n in "${NAMES[@]}"; do wget https://h/$n.zip; done
+get() { local url="${1:?}"; curl -O "$url"; }
+get https://h/f.zip
+)sh") == Strings{"h/a-1.2.tgz", "h/b-1_2_3.tgz", "h/c.sh", "h/d.zip", "h/e.zip", "h/f.zip"});
+}
+
+TEST_CASE("a shell's branches keep each file with its own checksum") {
+    CHECK(in_shell(R"sh(
+case "$(uname -m)" in
+  x86_64|amd64) A=x64; SUM=SHA256_1 ;;
+  aarch64) A=arm; SUM=SHA256_2 ;;
+  *) echo no >&2; exit 1 ;;
+esac
+wget -O tool.tgz https://h/$A.tgz
+echo "$SUM  tool.tgz" | sha256sum -c -
+if [[ -z $X && $A == arm ]]; then wget https://h/then; elif true; then :; else wget https://h/else; fi
+)sh") == Strings{"h/arm.tgz sha256:2", "h/else", "h/then", "h/x64.tgz sha256:1"});
+}
+
+TEST_CASE("a clone takes the ref that is checked out afterwards") {
+    CHECK(in_shell(R"sh(
+git clone --depth 1 -b v1 --recursive https://h/a.git
+git clone https://h/b.git $HOME/src && cd $HOME/src && git checkout -q v2 && git submodule update --init
+git clone git@h.test:c.git
+git -C c checkout -b mine
+)sh") == Strings{"git@h.test:c.git@ alone", "h/a.git@v1", "h/b.git@v2"});
+}
+
+TEST_CASE("text, uploads and the unknown are not taken for downloads") {
+    CHECK(in_shell(R"sh(echo "run wget https://h/a" # wget https://h/b
+cat <<-'END'
+	wget https://h/c
+	END
+curl -X POST https://h/d; curl --data x https://h/e
+wget https://h/$(uname -m).tgz
+curl http://169.254.169.254/latest
+wget ftp://h/f
+)sh") == Strings{"? a.sh:6", "? a.sh:7", "? a.sh:8"});
+}
+
+TEST_CASE("a script is known by its first line, and what it sources is read") {
+    CHECK(test::scanned({{"bin/install",
+                          "#!/usr/bin/env bash\r\n. \"$(dirname \"$0\")/versions\"\r\nwget https://h/$V\r\n"},
+                         {"bin/versions", "V=7"},
+                         {"README", "wget https://h/readme"}}) == Strings{"h/7"});
+}
+
+} // namespace mirror::discover

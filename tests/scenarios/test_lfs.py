@@ -1,0 +1,74 @@
+import base64
+import json
+
+import pytest
+from samples import DEP, FRAME, entry, random_bytes, sha256
+
+MODEL = random_bytes(100_000)
+INSTALL = "git lfs install --skip-repo >&2"
+
+
+def tracked(body):
+    pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{sha256(body)}\nsize {len(body)}\n"
+    return {".gitattributes": "*.bin filter=lfs -text\n", "model.bin": pointer}
+
+
+@pytest.fixture
+def lfs_server(origin):
+    def start(endpoint, body, login=None):
+        def answer(request):
+            if request.headers["Authorization"] != login:
+                return request.send(401)
+            link = {"href": f"https://cdn.test/{sha256(body)}?sig=hunter2", "header": {"X-Ticket": "1"}}
+            objects = [item | {"actions": {"download": link}} for item in json.loads(request.body)["objects"]]
+            request.send(200, json.dumps({"objects": objects}).encode())
+
+        origin.on(f"{endpoint}/objects/batch", answer)
+        origin.on(f"https://cdn.test/{sha256(body)}", lambda r: r.send(200 if r.headers["X-Ticket"] else 403, body))
+
+    return start
+
+
+@pytest.mark.parametrize("url", [FRAME, "git@github.com:Acme/Frame.git", "$http_proxy/fetch/github.com/acme/frame"])
+def test_a_clone_gets_the_objects_of_the_repository_and_its_submodules(repository, lfs_server, pack, near, far, url):
+    lfs_server(f"{FRAME}.git/info/lfs", MODEL)
+    lfs_server("https://files.test/lfs", b"elsewhere")
+    dep = repository(DEP).commit(tracked(b"elsewhere") | {".lfsconfig": "[lfs]\nurl = https://files.test/lfs"})
+    repository(FRAME).commit(tracked(MODEL), {"dep": ("../dep", dep)})
+    bundle = pack(entry("git", url=FRAME, lfs=True))
+    assert "credentials" not in near.stderr
+    assert b"hunter2" not in bundle.read_bytes()
+    far.under(bundle, f"{INSTALL}; git clone --recursive {url} c")
+    assert (far.read("c/model.bin") == MODEL, far.read("c/dep/model.bin")) == (True, b"elsewhere")
+
+
+def test_objects_that_are_left_out_earn_a_warning_and_are_misses(repository, pack, near, far):
+    repository(FRAME).commit(tracked(MODEL))
+    pack(entry("git", url=FRAME, lfs=False))
+    assert "warning" not in near.stderr
+    bundle = pack(entry("git", url=FRAME))
+    assert "lfs = true" in near.stderr
+    assert "Not in this mirror" in far.under(bundle, f"{INSTALL}; git clone {FRAME} c", status=128)
+    assert sha256(MODEL) in far.mirror("misses")
+
+
+def test_an_object_must_match_its_pointer(repository, lfs_server, pack):
+    lfs_server(f"{FRAME}.git/info/lfs", b"other")
+    repository(FRAME).commit(tracked(MODEL))
+    error = pack(entry("git", url=FRAME, lfs=True), status=1)
+    assert f"model.bin of {FRAME} (LFS)" in error
+    assert "sha256 mismatch" in error
+
+
+def test_a_private_server_takes_gits_helper_and_a_held_object_is_not_asked_for(
+    repository, lfs_server, origin, pack, near
+):
+    lfs_server(f"{FRAME}.git/info/lfs", MODEL, "Basic " + base64.b64encode(b"me:p@ss").decode())
+    repository(FRAME).commit(tracked(MODEL))
+    near.write(".gitconfig", "[credential]\nhelper = store")
+    near.write(".git-credentials", "https://me:p%40ss@github.com\n")
+    pack(entry("git", url=FRAME, lfs=True))
+    assert "fetched with credentials" in near.stderr
+    origin.seen.clear()
+    pack(entry("git", url=FRAME, lfs=True))
+    assert origin.asked_for("lfs") == []
