@@ -20,6 +20,11 @@ bool is_routine_probe(const util::Url& url) {
         "*/notices.json",
         // Npm's audit, and its check for a newer npm.
         "*/-/npm/v1/security/*", "/npm"};
+    // Cargo asks GitHub whether a git dependency has moved, and then fetches it whatever the answer.
+    if (url.host == "api.github.com" && url.query.empty() &&
+        util::matches_glob("/repos/*/*/commits/*", url.path)) {
+        return true;
+    }
     return std::any_of(k_patterns.begin(), k_patterns.end(),
                        [&](const char* pattern) { return util::matches_glob(pattern, url.path); });
 }
