@@ -1,4 +1,5 @@
 #include "mirror/clientenv/install.hpp"
+#include "mirror/clientenv/lasting.hpp"
 #include "mirror/clientenv/shell.hpp"
 #include "mirror/fetch/client.hpp"
 #include "mirror/tls/certificates.hpp"
@@ -40,14 +41,45 @@ void require_fingerprint(const std::string& authority, std::string_view given) {
     }
 }
 
+std::string shell_script(const clientenv::Setup& general, const std::string& shell) {
+    // These write their own files, because the shell may be on the Windows side of WSL.
+    if (shell == "powershell") {
+        return clientenv::powershell_bootstrap(general);
+    }
+    if (shell == "cmd") {
+        return clientenv::cmd_bootstrap(general);
+    }
+    const auto environment = util::Environment::current();
+    const auto setup = clientenv::fit_to_user(general, environment);
+    const auto folder = environment.user_folder("XDG_CACHE_HOME", ".cache") / "mirror" / setup.folder_name();
+    clientenv::write_files(setup, folder, environment);
+    return shell == "fish" ? clientenv::fish_exports(setup, folder) : clientenv::sh_exports(setup, folder);
+}
+
+std::string tool_configuration(const clientenv::Setup& setup, const std::string& tool) {
+    const auto environment = util::Environment::current();
+    // Not in the cache, which may be emptied at any time.
+    const auto folder =
+        environment.user_folder("XDG_CONFIG_HOME", ".config") / "mirror" / setup.folder_name();
+    const auto text = clientenv::lasting_configuration(setup, tool);
+    if (util::contains(text, clientenv::k_folder)) {
+        clientenv::write_trust(setup, folder);
+    }
+    return util::replace_all(text, clientenv::k_folder, folder.string());
+}
+
 class Env : public Command {
 public:
     void declare(Syntax& syntax) override {
         syntax.add("--server", "URL", m_server, "The daemon", Syntax::Presence::required);
-        syntax.add_choice("--shell", m_shell, {"sh"}, "The syntax to print");
+        syntax.add_choice("--shell", m_shell, {"sh", "fish", "powershell", "cmd"}, "The syntax to print");
+        syntax.add("--for", util::join(clientenv::lasting_tools(), "|"), m_tools,
+                   "Print this tool's lasting configuration instead");
         syntax.add("--fingerprint", "SHA256", m_fingerprints,
                    "Trust the daemon only if `mirror ca` there printed this");
-        syntax.add_examples({"eval \"$(mirror env --server http://10.0.0.5:3143)\""});
+        syntax.add_examples({"eval \"$(mirror env --server http://10.0.0.5:3143)\"",
+                             "mirror env --server http://10.0.0.5:3143 --shell fish | source",
+                             "mirror env --server http://10.0.0.5:3143 --for bazel >> ~/.bazelrc"});
     }
 
     int run(const Invocation& /*invocation*/) override {
@@ -57,24 +89,38 @@ public:
             throw util::Error(fmt::format("\"{}\" is not a daemon's address", m_server),
                               "Write it as http://HOST:3143.", util::Error::Kind::usage);
         }
+        require_one_form();
         const auto authority = fetch_authority(*server);
         for (const auto& fingerprint : m_fingerprints) {
             require_fingerprint(authority, fingerprint);
         }
         const auto setup = clientenv::make_setup(*server, authority);
-        const auto environment = util::Environment::current();
-        const auto folder =
-            environment.user_folder("XDG_CACHE_HOME", ".cache") / "mirror" / setup.folder_name();
-        clientenv::write_files(setup, folder, environment);
-        print_bytes(clientenv::sh_exports(setup, folder));
+        print_bytes(m_tools.empty() ? shell_script(setup, m_shell) : tool_configuration(setup, m_tools[0]));
         return k_exit_done;
     }
 
 private:
+    void require_one_form() const {
+        if (m_tools.empty()) {
+            return;
+        }
+        if (m_tools.size() > 1 || !util::has(clientenv::lasting_tools(), m_tools[0])) {
+            throw util::Error(
+                fmt::format("--for cannot configure \"{}\"", util::join(m_tools, " ")),
+                fmt::format("Name one of these: {}.", util::join(clientenv::lasting_tools(), ", ")),
+                util::Error::Kind::usage);
+        }
+        if (m_shell != "sh") {
+            throw util::Error("--for prints a configuration file, which is the same for every shell",
+                              "Leave out --shell.", util::Error::Kind::usage);
+        }
+    }
+
     std::string m_server;
     std::string m_shell = "sh";
     /// A list, so that an empty value is a mismatch rather than no check.
     util::Strings m_fingerprints;
+    util::Strings m_tools;
 };
 
 } // namespace

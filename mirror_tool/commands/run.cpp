@@ -85,9 +85,10 @@ public:
 
         const util::SignalQueue signals({SIGCHLD, SIGTERM, SIGINT, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2});
         const daemon::Daemon daemon(store, settings);
-        const auto setup = clientenv::make_setup(daemon.urls().at(0), daemon.authority());
         const auto folder = daemon.scratch() / "client";
         const auto environment = util::Environment::current();
+        const auto setup = clientenv::fit_to_user(
+            clientenv::make_setup(daemon.urls().at(0), daemon.authority()), environment);
         clientenv::write_files(setup, folder, environment);
         const int status =
             supervise({invocation.program, clientenv::apply(setup, folder, environment)}, signals);

@@ -1,5 +1,8 @@
 #include "mirror/clientenv/shell.hpp"
 
+#include "user_proxies.hpp"
+#include "wrappers.hpp"
+
 #include <fmt/core.h>
 
 namespace mirror::clientenv {
@@ -26,6 +29,28 @@ _mirror_write() { # DESTINATION COMMAND...
         "$@" >|"$_mirror_file.$$" && command mv -f "$_mirror_file.$$" "$_mirror_file"
     else
         "$@" >|"$_mirror_file"
+    fi
+}
+)sh";
+
+constexpr std::string_view k_path_function = R"sh(_mirror_first() { # FOLDER
+    _mirror_path=:${PATH:-/usr/local/bin:/usr/bin:/bin}:
+    case $_mirror_path in *:"$1":*) _mirror_path=${_mirror_path%%:"$1":*}:${_mirror_path#*:"$1":} ;; esac
+    export PATH="$1${_mirror_path%:}"
+    unset _mirror_path
+}
+)sh";
+
+constexpr std::string_view k_wrap_function = R"sh(_mirror_wrap() { # FOLDER NAME TEXT
+    case $1 in *:*) return 0 ;; esac
+    [ -n "$(_mirror_real "$2")" ] || return 0
+    # It gets its name only once it can run, as other shells may have the folder on their PATH.
+    if { command mkdir -p "$1" && printf '%s' "$3" >|"$1/.$$" && command chmod 755 "$1/.$$" &&
+        command mv -f "$1/.$$" "$1/$2"; } 2>/dev/null && [ -x "$1/$2" ]; then
+        _mirror_first "$1"
+    else
+        echo "mirror: cannot make a program in $1, so $2 may not use the mirror." \
+            "That takes mkdir, chmod, mv, and an XDG_CACHE_HOME where programs may run." >&2
     fi
 }
 )sh";
@@ -57,11 +82,27 @@ std::string assignments(const Setup& setup) {
     return script;
 }
 
+std::string wrapping(const Setup& setup) {
+    auto script = fmt::format("{}{}{}", k_find_real_function, k_path_function, k_wrap_function);
+    for (const auto& wrapper : setup.wrappers) {
+        script +=
+            fmt::format("_mirror_wrap {} {} {}\n", word(wrapper.folder()), wrapper.name, word(wrapper.text));
+    }
+    return script + "unset -f _mirror_real _mirror_first _mirror_wrap\n";
+}
+
 } // namespace
 
 std::string sh_exports(const Setup& setup, const std::string& folder) {
-    return fmt::format("_mirror_folder={}\n{}unset _mirror_folder\n", util::shell_quote(folder),
-                       assignments(setup));
+    auto script = fmt::format("_mirror_folder={}\n{}", util::shell_quote(folder), assignments(setup));
+    if (!setup.wrappers.empty() && fits_on_path(folder)) {
+        script += k_path_function;
+        for (const auto& wrapper : setup.wrappers) {
+            script += fmt::format("_mirror_first {}\n", word(wrapper.folder()));
+        }
+        script += "unset -f _mirror_first\n";
+    }
+    return script + "unset _mirror_folder\n";
 }
 
 std::string sh_bootstrap(const Setup& setup) {
@@ -84,6 +125,11 @@ std::string sh_bootstrap(const Setup& setup) {
         for (const auto& base : file.bases) {
             step += base.starts_with('$') ? fmt::format(" \"${{{}-}}\"", base.substr(1)) : " " + word(base);
         }
+        // A shell that is set up again names the copy and no longer its base, which must not be lost.
+        if (!file.bases.empty() && file.bases[0].starts_with('$')) {
+            step = fmt::format("{{ [ \"${{{0}-}}\" = {1} ] && [ -r {1} ] || {2}; }}", file.bases[0].substr(1),
+                               path(file.name), step);
+        }
         steps.push_back(step);
     }
     return script + fmt::format(R"sh(if {}
@@ -95,7 +141,8 @@ echo "mirror: cannot set up $_mirror_folder. Set XDG_CACHE_HOME to a folder that
 false
 fi
 )sh",
-                                util::join(steps, " &&\n"), assignments(setup));
+                                util::join(steps, " &&\n"),
+                                sh_override_user_proxies(setup, assignments(setup)) + wrapping(setup));
 }
 
 } // namespace mirror::clientenv

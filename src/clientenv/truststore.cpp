@@ -47,7 +47,7 @@ std::string java_truststore(const util::Strings& certificates) {
     return store + hasher.finish();
 }
 
-std::string java_truststore_with_roots(const std::string& authority) {
+util::Strings roots_with(const std::string& authority) {
     util::Strings certificates;
     for (const auto& file : tls::system_root_files()) {
         if (certificates.empty()) {
@@ -55,7 +55,11 @@ std::string java_truststore_with_roots(const std::string& authority) {
         }
     }
     certificates.push_back(authority);
-    return java_truststore(certificates);
+    return certificates;
+}
+
+std::string java_truststore_with_roots(const std::string& authority) {
+    return java_truststore(roots_with(authority));
 }
 
 } // namespace mirror::clientenv

@@ -14,6 +14,8 @@ std::string front_page(const util::Url& url, const std::string& authority) {
 
 Point a shell at it:
     eval "$(curl -fsS http://{0}/env.sh)"
+    irm http://{0}/env.ps1 | iex
+    curl -fsS -o mirror-env.cmd http://{0}/env.cmd && call mirror-env.cmd
 
 Or use it with no set-up:
     curl -O http://{0}/fetch/HOST/PATH
@@ -28,7 +30,7 @@ Its certificate authority is at /ca.pem, with the SHA-256 fingerprint
 
 } // namespace
 
-Reply answer_page(const Query& query, const std::string& authority) {
+Reply answer_page(const Query& query, const std::string& authority, const util::Strings& direct) {
     const auto& url = query.route.url;
     if (!is_reading(query.request)) {
         return read_only_reply();
@@ -46,8 +48,12 @@ Reply answer_page(const Query& query, const std::string& authority) {
         return text_reply(Outcome::page, 200, clientenv::java_truststore_with_roots(authority),
                           "application/octet-stream");
     }
-    if (url.path == "/env.sh") {
-        return text_reply(Outcome::page, 200, clientenv::sh_bootstrap(clientenv::make_setup(url, authority)));
+    for (const auto& [path, bootstrap] : {std::pair{"/env.sh", &clientenv::sh_bootstrap},
+                                          {"/env.ps1", &clientenv::powershell_bootstrap},
+                                          {"/env.cmd", &clientenv::cmd_bootstrap}}) {
+        if (url.path == path) {
+            return text_reply(Outcome::page, 200, bootstrap(clientenv::make_setup(url, authority, direct)));
+        }
     }
     return text_reply(Outcome::page, 404,
                       "This mirror has no such page. Mirrored content is under /fetch/HOST/PATH.\n");

@@ -8,6 +8,8 @@ namespace mirror::clientenv {
 /// In a variable's value or a file's text, this stands for the folder that holds the files.
 constexpr std::string_view k_folder = "@FOLDER@";
 constexpr std::string_view k_truststore_name = "ca.jks";
+constexpr std::string_view k_roots_name = "roots.pem";
+constexpr std::string_view k_condarc_name = "mirror-conda.yml";
 
 struct Variable {
     std::string name;
@@ -25,17 +27,35 @@ struct ConfigFile {
     util::Strings bases{};
 };
 
+/// A script that goes first on PATH, and runs the real program of its name.
+struct Wrapper {
+    std::string name;
+    std::string text;
+
+    /// Each has a folder to itself, so that a shell takes only those whose real program it has.
+    std::string folder() const;
+};
+
 /// All that points a shell's programs at a daemon and makes them trust it, but for Java's trust store.
 struct Setup {
     std::vector<Variable> variables;
     std::vector<ConfigFile> files;
+    std::vector<Wrapper> wrappers;
     std::string server;    ///< http://HOST:PORT
     std::string authority; ///< The CA's certificate, in DER.
+    util::Strings direct;  ///< An intranet's own hosts, which clients reach by themselves.
+
+    /// Loopback, the daemon, and the direct hosts.
+    util::Strings unproxied_hosts() const;
 
     /// A name for the folder that differs between daemons, so that shells on different ones do not collide.
     std::string folder_name() const;
 };
 
-Setup make_setup(const util::Url& server, const std::string& authority);
+/// Throws a usage error if one of `direct` is not a host name or an IP address.
+Setup make_setup(const util::Url& server, const std::string& authority, const util::Strings& direct = {});
+
+/// The setup for a Windows client, whose TLS wants revocation lists, so that git goes through /fetch/.
+Setup for_windows(Setup setup);
 
 } // namespace mirror::clientenv
