@@ -1,1 +1,3 @@
-mirror_module(daemon FOLDER daemon USES util tls git http store proxy LIBRARIES spdlog::spdlog)
+mirror_module(daemon FOLDER daemon
+    USES util address tls git document http store clientenv proxy cache
+    LIBRARIES spdlog::spdlog)

@@ -1,9 +1,10 @@
 #include "authority.hpp"
 
 #include "mirror/store/scratch.hpp"
-#include "mirror/tls/authority.hpp"
 
 namespace mirror::daemon {
+
+namespace {
 
 util::Path authority_folder(const store::Layout& layout) {
     auto folder = layout.authority();
@@ -17,13 +18,26 @@ util::Path authority_folder(const store::Layout& layout) {
     try {
         layout.publish(fresh.path(), folder);
     } catch (const std::filesystem::filesystem_error&) {
-        if (util::entries_of(folder)
-                .empty()) { // Otherwise another process was quicker, and its authority stands.
+        // Another process may have been quicker, and then its authority stands.
+        if (util::entries_of(folder).empty()) {
             throw;
         }
     }
     util::sync_path(layout.root());
     return folder;
+}
+
+} // namespace
+
+std::shared_ptr<tls::Authority> load_own_authority(const store::Layout& layout) {
+    const auto folder = authority_folder(layout);
+    return std::make_shared<tls::Authority>(folder / "ca.pem", folder / "ca.key");
+}
+
+void discard_own_authority(const store::Layout& layout) {
+    if (const store::Scratch scratch(layout); std::filesystem::exists(layout.authority())) {
+        std::filesystem::rename(layout.authority(), scratch.path() / "old");
+    }
 }
 
 } // namespace mirror::daemon

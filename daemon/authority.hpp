@@ -1,10 +1,14 @@
 #pragma once
 
 #include "mirror/store/layout.hpp"
+#include "mirror/tls/authority.hpp"
 
 namespace mirror::daemon {
 
-/// The folder of the store's certificate authority, which is made on first use.
-util::Path authority_folder(const store::Layout& layout);
+/// The store's certificate authority, which is made on first use.
+std::shared_ptr<tls::Authority> load_own_authority(const store::Layout& layout);
+
+/// Destroys the store's authority, so that the next use makes another.
+void discard_own_authority(const store::Layout& layout);
 
 } // namespace mirror::daemon

@@ -2,6 +2,7 @@
 
 #include "authority.hpp"
 #include "log.hpp"
+#include "mirror/cache/engine.hpp"
 #include "mirror/git/program.hpp"
 #include "mirror/proxy/session.hpp"
 #include "mirror/store/scratch.hpp"
@@ -15,28 +16,9 @@
 namespace mirror::daemon {
 namespace {
 
-http::Endpoint parse_endpoint(std::string_view text) {
-    const auto colon = text.rfind(':');
-    const auto port = util::parse_number(text.substr(colon + 1));
-    auto host = text.substr(0, colon);
-    if (util::consume_prefix(host, "[")) {
-        util::consume_suffix(host, "]");
-    }
-    boost::system::error_code error;
-    const auto address = http::asio::ip::make_address(host == "localhost" ? "127.0.0.1" : host, error);
-    if (error || colon == std::string_view::npos || !port || *port > UINT16_MAX) {
-        throw util::Error(fmt::format("cannot listen on \"{}\": it is not an IP address with a port", text),
-                          "Write it as 127.0.0.1:3143, as 0.0.0.0:3143 for the whole LAN, or as [::]:3143.",
-                          util::Error::Kind::usage);
-    }
-    return {address, static_cast<std::uint16_t>(*port)};
-}
-
 std::optional<std::string> refusal(const Settings& settings, const http::Endpoint& client,
                                    const http::Endpoint& self) {
-    const auto address = client.address().to_string();
-    if (std::none_of(settings.allow.begin(), settings.allow.end(),
-                     [&](const auto& range) { return range.contains(address); })) {
+    if (const auto address = client.address().to_string(); !util::any_contains(settings.allow, address)) {
         return fmt::format("{} may not use this mirror; its operator can add it with --allow", address);
     }
     if (settings.is_private) {
@@ -48,11 +30,15 @@ std::optional<std::string> refusal(const Settings& settings, const http::Endpoin
 }
 
 /// A missing snapshot or a missing git should show at the start, not on some later request.
-void require_servable(store::Store& store, const store::Scope& scope) {
-    for (const auto& slot : scope) {
-        store.index.require(slot);
+void require_servable(store::Store& store, const Settings& settings) {
+    try {
+        for (const auto& slot : settings.scope) {
+            store.index.require(slot);
+        }
+    } catch (const util::Error& error) {
+        throw settings.scope_where.empty() ? error : error.about(settings.scope_where);
     }
-    if (store.index.has_repositories(scope)) {
+    if (store.index.has_repositories(settings.scope)) {
         git::program();
     }
 }
@@ -62,51 +48,135 @@ void require_servable(store::Store& store, const store::Scope& scope) {
 /// In the order of their making, so that the server stops before anything that it uses goes.
 class Daemon::Parts {
 public:
-    Parts(store::Store& store, Settings chosen)
-        : settings(std::move(chosen)), log(settings.is_private ? Log::Style::guest : Log::Style::service),
-          scratch(store.layout), authority(authority_folder(store.layout)), misses(store, log),
-          responder(store, settings.scope, scratch.path(), authority.certificate()),
-          server(
-              settings.threads,
-              [this](http::Socket socket) { return proxy::serve_connection(std::move(socket), *services); },
-              [this](const std::exception& error) { log.problem(util::describe(error)); }) {
-        services.emplace(proxy::Services{
-            server, responder, authority,
-            [this](const auto& client, const auto& self) { return refusal(settings, client, self); },
-            [this](const auto& served) { log.served(served); },
-            [this](const auto& miss) { misses.add(miss); },
-            [this](const auto& problem) { log.problem(problem); }});
-        for (const auto& text : settings.listen) {
-            urls.push_back(
-                util::Url::parse("http://" + http::to_string(server.listen(parse_endpoint(text)))).value());
-        }
-        server.start();
+    Parts(store::Store& own_store, const Settings& settings)
+        : store(own_store), started_with(settings),
+          log(settings.is_private ? Log::Style::guest : Log::Style::service), scratch(store.layout),
+          misses(store, log), server(settings.threads, [this](const std::exception& error) {
+              log.problem(util::describe(error));
+          }) {
+        services.emplace(proxy::Services{server, traffic, [this] { return current(); },
+                                         [this](const auto& served) { log.served(served); },
+                                         [this](const auto& miss) { misses.add(miss); },
+                                         [this](const auto& problem) { log.problem(problem); }});
     }
 
-    Settings settings;
+    ~Parts() {
+        if (engine) {
+            engine->stop();
+        }
+    }
+
+    std::shared_ptr<const proxy::Configuration> current() {
+        const std::scoped_lock lock(mutex);
+        return configuration;
+    }
+
+    void configure(const Settings& settings) {
+        require_servable(store, settings);
+        auto next = std::make_shared<proxy::Configuration>();
+        next->authority = settings.ca_key.empty()
+                              ? load_own_authority(store.layout)
+                              : std::make_shared<tls::Authority>(settings.ca_certificate, settings.ca_key);
+        next->refusal = [settings](const auto& client, const auto& self) {
+            return refusal(settings, client, self);
+        };
+        next->tunnels = settings.tunnels;
+        const auto responder = std::make_shared<proxy::Responder>(
+            proxy::Holdings{store, settings.scope, settings.is_caching || settings.scope.empty()},
+            scratch.path(), proxy::Identity{next->authority->certificate(), settings.direct});
+        if (settings.is_caching) {
+            start_engine();
+            next->connect_ports = settings.cache.upstream.connect_ports;
+            next->connect_ports.push_back(443);
+            next->answerer = engine->make_answerer(settings.cache, responder);
+        } else {
+            next->answerer = proxy::make_offline_answerer(server, responder);
+        }
+        const std::scoped_lock lock(mutex);
+        configuration = std::move(next);
+    }
+
+    void listen(proxy::Port port, const std::vector<http::Endpoint>& wanted, std::vector<util::File> passed) {
+        const auto handler = [this, port](http::Socket socket) {
+            return proxy::serve_connection(std::move(socket), port, *services);
+        };
+        for (std::size_t i = 0; i < (passed.empty() ? wanted.size() : passed.size()); ++i) {
+            endpoints.push_back(passed.empty() ? server.listen(wanted[i], handler)
+                                               : server.adopt(std::move(passed[i]), handler));
+            if (port == proxy::Port::proxy) {
+                urls.push_back(util::Url::parse("http://" + http::to_string(endpoints.back())).value());
+            } else {
+                log.note("listening for transparent clients on " + http::to_string(endpoints.back()));
+            }
+        }
+    }
+
+    store::Store& store;
+    const Settings started_with;
     Log log;
     store::Scratch scratch;
-    tls::Authority authority;
     MissRecorder misses;
-    proxy::Responder responder;
+    proxy::Traffic traffic;
+    std::optional<cache::Engine> engine;
+    std::mutex mutex;
+    std::shared_ptr<const proxy::Configuration> configuration;
     std::optional<proxy::Services> services;
+    std::optional<proxy::Services> gateway_services;
+    std::vector<http::Endpoint> endpoints;
     std::vector<util::Url> urls;
     http::Server server;
+
+private:
+    void start_engine() {
+        if (engine) {
+            return;
+        }
+        engine.emplace(store, server, scratch.path(), services->on_problem);
+        // Its tickets guard it, and its requests are not any client's, so they are not logged.
+        const auto gateway = std::make_shared<const proxy::Configuration>(proxy::Configuration{
+            engine->gateway(), nullptr, [](const auto&, const auto&) { return std::nullopt; }, {"*"}});
+        gateway_services.emplace(proxy::Services{server, traffic, [gateway] { return gateway; },
+                                                 [](const auto&) {}, [](const auto&) {},
+                                                 services->on_problem});
+        engine->set_gateway_address(http::to_string(
+            server.listen({http::asio::ip::address_v4::loopback(), 0}, [this](http::Socket socket) {
+                return proxy::serve_connection(std::move(socket), proxy::Port::proxy, *gateway_services);
+            })));
+    }
 };
 
-Daemon::Daemon(store::Store& store, Settings settings) {
-    require_servable(store, settings.scope);
-    m_parts = std::make_unique<Parts>(store, std::move(settings));
+Daemon::Daemon(store::Store& store, const Settings& settings, PassedSockets sockets)
+    : m_parts(std::make_unique<Parts>(store, settings)) {
+    m_parts->configure(settings);
+    m_parts->listen(proxy::Port::proxy, settings.listen, std::move(sockets.proxy));
+    m_parts->listen(proxy::Port::transparent, settings.transparent, std::move(sockets.transparent));
+    m_parts->server.start();
 }
 
 Daemon::~Daemon() = default;
+
+void Daemon::reload(const Settings& settings) {
+    m_parts->configure(settings);
+    m_parts->log.note("reloaded the configuration");
+    const auto& first = m_parts->started_with;
+    if (settings.listen != first.listen || settings.transparent != first.transparent ||
+        settings.threads != first.threads || settings.store != first.store) {
+        warn("listen, transparent, threads and store change only with a restart");
+    }
+}
+
+void Daemon::stop_listening() {
+    for (const auto& endpoint : m_parts->endpoints) {
+        m_parts->server.stop_listening(endpoint);
+    }
+}
 
 const std::vector<util::Url>& Daemon::urls() const {
     return m_parts->urls;
 }
 
-const std::string& Daemon::authority() const {
-    return m_parts->authority.certificate();
+std::string Daemon::authority() const {
+    return m_parts->current()->authority->certificate();
 }
 
 const util::Path& Daemon::scratch() const {
@@ -115,6 +185,18 @@ const util::Path& Daemon::scratch() const {
 
 std::vector<store::Miss> Daemon::misses() const {
     return m_parts->misses.seen();
+}
+
+const proxy::Traffic& Daemon::traffic() const {
+    return m_parts->traffic;
+}
+
+bool Daemon::is_responsive(std::chrono::milliseconds patience) {
+    return m_parts->server.is_responsive(patience);
+}
+
+void Daemon::warn(const std::string& message) {
+    m_parts->log.problem(message);
 }
 
 } // namespace mirror::daemon

@@ -1,33 +1,33 @@
 #pragma once
 
+#include "mirror/proxy/traffic.hpp"
 #include "mirror/store/misses.hpp"
-#include "mirror/util/network.hpp"
+#include "service_manager.hpp"
+#include "settings.hpp"
 
 namespace mirror::daemon {
 
-struct Settings {
-    /// Each as ADDR:PORT. Port 0 takes any free one.
-    util::Strings listen;
-    store::Scope scope;
-    std::size_t threads = 2;
-    std::vector<util::Network> allow = util::private_networks();
-    /// For the life of one command: it answers only its own user and root, and logs only problems.
-    bool is_private = false;
-};
-
-/// An offline mirror of a store. It serves from when it is made until it goes.
+/// A mirror of a store. It serves from when it is made until it goes.
 class Daemon {
 public:
-    Daemon(store::Store& store, Settings settings);
+    /// Sockets that are passed take the place of the settings' own of their kind.
+    Daemon(store::Store& store, const Settings& settings, PassedSockets sockets = {});
     ~Daemon();
 
-    /// Where it listens, as http://ADDR:PORT.
+    /// New requests get these settings, and those under way keep the old. If it throws, nothing has changed.
+    void reload(const Settings& settings);
+    void stop_listening();
+
+    /// Where it listens as a proxy, as http://ADDR:PORT.
     const std::vector<util::Url>& urls() const;
     /// The CA's certificate, in DER.
-    const std::string& authority() const;
+    std::string authority() const;
     /// A private folder that lasts as long as the daemon.
     const util::Path& scratch() const;
     std::vector<store::Miss> misses() const;
+    const proxy::Traffic& traffic() const;
+    bool is_responsive(std::chrono::milliseconds patience);
+    void warn(const std::string& message);
 
 private:
     class Parts;

@@ -28,10 +28,15 @@ Log::Log(Style style) : m_state(std::make_unique<State>()) {
 Log::~Log() = default;
 
 void Log::served(const proxy::Served& served) {
-    m_state->logger->info("{} {} {} {} {} {} {:.1f}ms{}", served.client, util::printable(served.method),
+    m_state->logger->info("{} {} {} {} {} {} {:.1f}ms{}{}", served.client, util::printable(served.method),
                           served.url, served.status, to_string(served.outcome), served.bytes,
                           std::chrono::duration<double, std::milli>(served.duration).count(),
-                          served.complete ? "" : " cut");
+                          served.complete ? "" : " cut",
+                          served.problem.empty() ? "" : " (" + util::printable(served.problem) + ')');
+}
+
+void Log::note(const std::string& message) {
+    m_state->logger->info("{}", message);
 }
 
 void Log::problem(const std::string& message) {

@@ -22,6 +22,7 @@ public:
     ~Log();
 
     void served(const proxy::Served& served);
+    void note(const std::string& message);
     void problem(const std::string& message);
 
 private:

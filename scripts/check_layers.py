@@ -10,10 +10,10 @@ from pathlib import Path
 # Where each library may appear, as a pattern for the including file's path.
 CONFINED = {
     "boost/beast": r"src/http/\w+\.cpp",
-    "boost/asio": r"(src|include/mirror)/(http|proxy)/.*|src/fetch/\w+\.cpp",
+    "boost/asio": r"(src|include/mirror)/(http|upstream|proxy|cache)/.*|src/fetch/\w+\.cpp",
     "boost/url": r"src/util/url\.cpp",
     "sqlite3.h": r"src/store/database\.cpp",
-    "toml++": r"src/manifest/.*",
+    "toml++": r"include/mirror/document/.*|src/manifest/write\.cpp",
     "CLI/": r"mirror_tool/command\.cpp",
     "spdlog/": r"daemon/log\.cpp",
 }

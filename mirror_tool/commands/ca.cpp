@@ -12,6 +12,8 @@ namespace {
 class Ca : public Command {
 public:
     void declare(Syntax& syntax) override {
+        syntax.add_flag("--rotate", m_rotate,
+                        "Replace the authority with a new one, as after its key has leaked");
         syntax.add_json_flag(m_json);
         syntax.add_examples(
             {"mirror ca    # then, on a client: mirror env --server URL --fingerprint FINGERPRINT"});
@@ -19,10 +21,16 @@ public:
 
     int run(const Invocation& invocation) override {
         const store::Store store(invocation.store_root());
-        const auto folder = daemon::authority_folder(store.layout);
-        const auto fingerprint = tls::fingerprint(tls::Authority(folder).certificate());
+        if (m_rotate) {
+            daemon::discard_own_authority(store.layout);
+        }
+        const auto fingerprint = tls::fingerprint(daemon::load_own_authority(store.layout)->certificate());
+        if (m_rotate) {
+            print_message("made a new authority. Send a running daemon SIGHUP, and set each client up again");
+        }
         if (m_json) {
-            print_json({{"fingerprint", fingerprint}, {"certificate", (folder / "ca.pem").string()}});
+            print_json({{"fingerprint", fingerprint},
+                        {"certificate", (store.layout.authority() / "ca.pem").string()}});
         } else {
             print_line(fingerprint);
         }
@@ -30,6 +38,7 @@ public:
     }
 
 private:
+    bool m_rotate = false;
     bool m_json = false;
 };
 

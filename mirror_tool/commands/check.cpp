@@ -26,9 +26,10 @@ void print_report(const store::CheckReport& report) {
     for (const auto& item : report.damage) {
         print_line(fmt::format("Damaged: {} (in {}): {}", item.url, item.snapshot, item.problem));
     }
-    print_line(fmt::format("Checked {} with {} and {}{}.", util::count_of(report.snapshots, "snapshot"),
+    print_line(fmt::format("Checked {} with {} and {}{}{}.", util::count_of(report.snapshots, "snapshot"),
                            util::count_of(report.files, "file"),
                            util::count_of(report.repositories, "repository", "repositories"),
+                           report.cache.bytes > 0 ? ", and the cache" : "",
                            report.damage.empty() ? ": all sound" : ""));
     if (report.leftover_bytes > 0) {
         print_line(fmt::format("Harmless leftovers take {}; `mirror gc` frees them.",
@@ -55,7 +56,8 @@ public:
         if (!report.damage.empty()) {
             throw util::Error(
                 fmt::format("the store is damaged in {}", util::count_of(report.damage.size(), "place")),
-                "Import those snapshots' bundles again, or pack them again, to mend it.");
+                "Import those snapshots' bundles again, or pack them again, to mend it. For the cache, "
+                "`mirror remove URL`.");
         }
         return k_exit_done;
     }

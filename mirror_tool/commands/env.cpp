@@ -3,6 +3,7 @@
 #include "mirror/clientenv/shell.hpp"
 #include "mirror/fetch/client.hpp"
 #include "mirror/tls/certificates.hpp"
+#include "mirror/util/json.hpp"
 #include "mirror_tool/command.hpp"
 #include "mirror_tool/output.hpp"
 
@@ -25,6 +26,20 @@ std::string fetch_authority(const util::Url& server) {
             url.str(),
             "Check that `mirror serve` is running there, and listens on an address that you can reach.");
     }
+}
+
+/// A daemon from before there were direct hosts has no such page.
+util::Strings fetch_direct_hosts(const util::Url& server) {
+    std::string text;
+    const auto answer = fetch::Client({}).send(
+        {server.resolve("/api/v1/clients").value()},
+        [&](const fetch::Answer&) -> util::Sink { return [&](std::string_view bytes) { text += bytes; }; });
+    if (answer.response.status == 404) {
+        return {};
+    }
+    fetch::require_success(answer);
+    const auto page = util::parse_json_object(text);
+    return util::JsonFields(page).strings("direct");
 }
 
 /// Also takes the form that OpenSSL prints, "sha256 Fingerprint=AB:CD:...".
@@ -94,7 +109,7 @@ public:
         for (const auto& fingerprint : m_fingerprints) {
             require_fingerprint(authority, fingerprint);
         }
-        const auto setup = clientenv::make_setup(*server, authority);
+        const auto setup = clientenv::make_setup(*server, authority, fetch_direct_hosts(*server));
         print_bytes(m_tools.empty() ? shell_script(setup, m_shell) : tool_configuration(setup, m_tools[0]));
         return k_exit_done;
     }

@@ -1,4 +1,5 @@
 #include "mirror/address/secrets.hpp"
+#include "mirror/policy/storage.hpp"
 #include "mirror/store/blobs.hpp"
 #include "mirror/store/store.hpp"
 #include "mirror/util/atomic_file.hpp"
@@ -9,6 +10,15 @@
 
 namespace mirror::tool {
 namespace {
+
+std::optional<store::Blob> find_in_cache(store::Cache& cache, const util::Url& url) {
+    for (const auto& entry : cache.entries_for(policy::cache_key(url))) {
+        if (entry.status == 200 && policy::selects({}, http::Headers::parse(entry.headers), entry.variant)) {
+            return cache.blob_of(entry);
+        }
+    }
+    return std::nullopt;
+}
 
 class Get : public Command {
 public:
@@ -27,12 +37,13 @@ public:
         }
         store::Store store(invocation.store_root());
         const auto file = store.find_file(*url, {});
-        if (!file) {
+        const auto blob = file ? store::blob_of(store.layout, *file) : find_in_cache(store.cache, *url);
+        if (!blob) {
             throw util::Error(fmt::format("no snapshot in the store holds {}", address::redacted(*url)),
                               "Import a bundle that has it; `mirror inspect BUNDLE` lists a bundle's URLs.");
         }
-        store::require_sound(store.layout, *file, store::Depth::deep);
-        auto content = util::File::open(store.layout.blob(file->sha256));
+        store::require_sound(*blob, address::redacted(*url), store::Depth::deep);
+        auto content = util::File::open(blob->path);
         if (m_output.empty()) {
             content.copy_to(print_bytes);
         } else {

@@ -26,8 +26,21 @@ public:
                                 snapshot->description});
             }
         }
+        const auto cache = store.cache.usage();
+        if (cache.bytes > 0) {
+            rows.push_back(
+                {"(the cache)", "",
+                 fmt::format("{}, {}", util::count_of(cache.repositories, "repository", "repositories"),
+                             util::count_of(cache.entries, "response")),
+                 util::human_size(cache.bytes)});
+        }
         if (m_json) {
-            print_json({{"store", store.layout.root().string()}, {"snapshots", snapshots}});
+            print_json({{"store", store.layout.root().string()},
+                        {"snapshots", snapshots},
+                        {"cache",
+                         {{"repositories", cache.repositories},
+                          {"responses", cache.entries},
+                          {"bytes", cache.bytes}}}});
         } else if (rows.empty()) {
             print_message(fmt::format("{} has no snapshots; add one with `mirror import`",
                                       store.layout.root().string()));

@@ -60,7 +60,8 @@ public:
         const auto snapshot = sync::pack(store, manifest, m_options, progress);
         std::uint64_t size = 0;
         try {
-            size = bundle::export_snapshot(store, snapshot, output.file().sink(), progress);
+            size = bundle::export_snapshot(store.layout, snapshot, bundle::Content::in(store.layout),
+                                           output.file().sink(), progress);
             output.commit();
         } catch (const util::Error& error) {
             throw util::Error(

@@ -1,3 +1,6 @@
+#include "mirror/address/repository_url.hpp"
+#include "mirror/address/secrets.hpp"
+#include "mirror/policy/storage.hpp"
 #include "mirror/store/store.hpp"
 #include "mirror_tool/command.hpp"
 #include "mirror_tool/output.hpp"
@@ -7,25 +10,62 @@
 namespace mirror::tool {
 namespace {
 
+std::string file_key_of(const std::string& text) {
+    const auto url = util::Url::parse_http(text);
+    return url ? policy::cache_key(*url) : "";
+}
+
+std::optional<std::string> repository_key_of(store::Cache& cache, const std::string& text) {
+    const auto url = address::RepositoryUrl::parse(text);
+    return url && cache.repository(url->key()) ? std::optional(url->key()) : std::nullopt;
+}
+
+void require_cached(store::Cache& cache, const std::string& url) {
+    if (cache.entries_for(file_key_of(url)).empty() && !repository_key_of(cache, url)) {
+        throw util::Error(
+            fmt::format("the cache does not hold {}", address::redact_text(url)),
+            "Give the URL as the access log has it. What a snapshot holds goes only with that snapshot.");
+    }
+}
+
+void remove_cached(store::Cache& cache, const std::string& url) {
+    cache.remove_url(file_key_of(url));
+    if (const auto key = repository_key_of(cache, url); key && !cache.remove_repository(*key)) {
+        throw util::Error(fmt::format("{} is being read or refreshed", address::redact_text(url)),
+                          "Try again in a moment.");
+    }
+    print_line(fmt::format("Removed {} from the cache.", address::redact_text(url)));
+}
+
 class Remove : public Command {
 public:
     void declare(Syntax& syntax) override {
-        syntax.add("NAME", "", m_names, "The snapshots", Syntax::Presence::required);
-        syntax.add_examples({"mirror remove jittor-1.3.1 && mirror gc"});
+        syntax.add("WHAT", "", m_names, "Snapshots, or the URLs of files and repositories in the cache",
+                   Syntax::Presence::required);
+        syntax.add_examples(
+            {"mirror remove jittor-1.3.1 && mirror gc", "mirror remove https://files.example/broken.tar.gz"});
     }
 
     int run(const Invocation& invocation) override {
         store::Store store(invocation.store_root());
+        // No snapshot's name has a colon.
+        const auto urls = std::stable_partition(m_names.begin(), m_names.end(),
+                                                [](const auto& name) { return !util::contains(name, ":"); });
+        const util::Strings snapshots(m_names.begin(), urls);
+        std::for_each(urls, m_names.end(), [&](const auto& url) { require_cached(store.cache, url); });
         store.index.transact([&] {
-            for (const auto& name : m_names) {
+            for (const auto& name : snapshots) {
                 store.index.require(name);
             }
-            for (const auto& name : m_names) {
+            for (const auto& name : snapshots) {
                 store.index.remove(name);
             }
             return true;
         });
-        print_line(fmt::format("Removed {}. `mirror gc` frees the space.", util::join(m_names, ", ")));
+        if (!snapshots.empty()) {
+            print_line(fmt::format("Removed {}. `mirror gc` frees the space.", util::join(snapshots, ", ")));
+        }
+        std::for_each(urls, m_names.end(), [&](const auto& url) { remove_cached(store.cache, url); });
         return k_exit_done;
     }
 

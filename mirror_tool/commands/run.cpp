@@ -77,7 +77,9 @@ public:
         store::Store store(invocation.store_root());
         const auto unpacked_in_use =
             util::FileLock::acquire(store.layout.unpacked_lock(), util::FileLock::Mode::shared);
-        daemon::Settings settings = {.listen = {"127.0.0.1:0"}, .scope = m_snapshots, .is_private = true};
+        daemon::Settings settings = {.listen = {{http::asio::ip::address_v4::loopback(), 0}},
+                                     .scope = m_snapshots,
+                                     .is_private = true};
         ProgressDisplay progress;
         for (const auto& path : m_bundles) {
             settings.scope.push_back(bundle::unpack(store, path, progress));

@@ -1,6 +1,6 @@
-#include "daemon/daemon.hpp"
-#include "mirror/util/error.hpp"
-#include "mirror/util/signals.hpp"
+#include "daemon/configuration.hpp"
+#include "daemon/life.hpp"
+#include "daemon/options.hpp"
 #include "mirror_tool/command.hpp"
 #include "mirror_tool/output.hpp"
 
@@ -8,23 +8,8 @@
 
 #include <sys/resource.h>
 
-#include <thread>
-
 namespace mirror::tool {
 namespace {
-
-std::vector<util::Network> parse_networks(const util::Strings& texts) {
-    std::vector<util::Network> networks;
-    for (const auto& text : texts) {
-        const auto network = util::Network::parse(text);
-        if (!network) {
-            throw util::Error(fmt::format("--allow {} is not a range of addresses", text),
-                              "Write it as 10.1.0.0/16.", util::Error::Kind::usage);
-        }
-        networks.push_back(*network);
-    }
-    return networks;
-}
 
 /// Each client takes a descriptor or two, and the usual soft limit is only 1024.
 void allow_many_descriptors() {
@@ -34,11 +19,12 @@ void allow_many_descriptors() {
     }
 }
 
-void announce(const store::Store& store, const std::vector<util::Url>& urls) {
+void announce(const store::Store& store, const daemon::Settings& settings,
+              const std::vector<util::Url>& urls) {
     bool is_local_only = true;
     for (auto url : urls) {
-        print_message(fmt::format("serving {}, offline, on http://{}", store.layout.root().string(),
-                                  url.host_and_port()));
+        print_message(fmt::format("serving {}, {}, on http://{}", store.layout.root().string(),
+                                  settings.is_caching ? "as a cache" : "offline", url.host_and_port()));
         is_local_only &= url.host.starts_with("127.") || url.host == "::1";
         url.host = url.host == "0.0.0.0" || url.host == "::" ? "THIS-MACHINE" : url.host;
         print_message(fmt::format("point a shell at it with: eval \"$(curl -fsS http://{}/env.sh)\"",
@@ -53,35 +39,35 @@ void announce(const store::Store& store, const std::vector<util::Url>& urls) {
 class Serve : public Command {
 public:
     void declare(Syntax& syntax) override {
-        m_settings.threads = std::clamp(std::thread::hardware_concurrency(), 2U, 16U);
-        syntax.add("--listen", "ADDR:PORT", m_settings.listen, "Where to listen [127.0.0.1:3143]");
-        syntax.add_choice("--mode", m_mode, {"offline"}, "Offline opens no connection and looks up no name");
-        syntax.add("--snapshot", "NAME", m_settings.scope, "Serve only this snapshot");
-        syntax.add_count("--threads", m_settings.threads, "How many I/O threads to run");
-        syntax.add("--allow", "CIDR", m_allow, "Serve only these clients [loopback and private ranges]");
-        syntax.add_examples({"mirror serve", "mirror serve --listen 0.0.0.0:3143 --allow 10.1.0.0/16"});
+        syntax.add("--config", "FILE", m_config,
+                   "A TOML file with a key for each flag; flags win. SIGHUP reads it again");
+        for (const auto& option : daemon::options()) {
+            syntax.add(std::string("--") + option.name, option.value_name, m_flags[option.name], option.help);
+        }
+        syntax.add_examples({"mirror serve",
+                             "mirror serve --mode cache --listen 0.0.0.0:3143 --max-size 500GiB",
+                             "mirror serve --config /etc/mirror/mirror.toml"});
     }
 
     int run(const Invocation& invocation) override {
-        if (m_settings.listen.empty()) {
-            m_settings.listen = {"127.0.0.1:3143"};
-        }
-        if (!m_allow.empty()) {
-            m_settings.allow = parse_networks(m_allow);
-        }
+        const daemon::ServiceManager manager(util::Environment::current());
+        auto sockets = manager.take_sockets();
+        const auto read_settings = [this] { return daemon::read_settings(m_config, m_flags); };
+        const auto settings = read_settings();
         allow_many_descriptors();
-        store::Store store(invocation.store_root());
-        const util::SignalQueue signals({SIGTERM, SIGINT});
-        const daemon::Daemon daemon(store, m_settings);
-        announce(store, daemon.urls());
-        signals.wait();
+        store::Store store(invocation.store_option.empty() && !settings.store.empty()
+                               ? settings.store
+                               : invocation.store_root());
+        const util::SignalQueue signals({SIGTERM, SIGINT, SIGHUP});
+        daemon::Daemon daemon(store, settings, std::move(sockets));
+        announce(store, settings, daemon.urls());
+        daemon::live(daemon, signals, manager, read_settings);
         return k_exit_done;
     }
 
 private:
-    daemon::Settings m_settings;
-    std::string m_mode = "offline";
-    util::Strings m_allow;
+    std::string m_config;
+    daemon::Flags m_flags;
 };
 
 } // namespace

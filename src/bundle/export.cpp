@@ -36,10 +36,10 @@ std::string write_hashed(const util::Path& path, const std::function<void(const 
     return hasher.finish_hex();
 }
 
-Prepared prepare_file(const store::Layout& layout, const snapshot::File& file, const util::Path& scratch) {
-    store::require_sound(layout, file, store::Depth::shallow);
-    Prepared plain = {
-        {file.sha256, file.size, false, file.sha256, file.size}, layout.blob(file.sha256), file.urls.at(0)};
+Prepared prepare_file(const Content& content, const snapshot::File& file, const util::Path& scratch) {
+    const store::Blob stored = {content.file(file), file.sha256, file.size};
+    store::require_sound(stored, file.urls.at(0), store::Depth::shallow);
+    Prepared plain = {{file.sha256, file.size, false, file.sha256, file.size}, stored.path, file.urls.at(0)};
 
     // Most downloads are compressed already, and a sample shows it.
     auto blob = util::File::open(plain.file);
@@ -48,7 +48,7 @@ Prepared prepare_file(const store::Layout& layout, const snapshot::File& file, c
     if (!saves_enough(std::min(file.size, k_sample_size), sample_size)) {
         return plain;
     }
-    store::require_sound(layout, file, store::Depth::deep);
+    store::require_sound(stored, plain.url, store::Depth::deep);
     const auto path = scratch / file.sha256;
     const auto sha256 = write_hashed(path, [&](const util::Sink& sink) { compress(blob, file.size, sink); });
     const auto size = std::filesystem::file_size(path);
@@ -59,11 +59,11 @@ Prepared prepare_file(const store::Layout& layout, const snapshot::File& file, c
     return {{file.sha256, file.size, true, sha256, size}, path, plain.url};
 }
 
-Prepared prepare_pack(const store::Layout& layout, const snapshot::Repository& repository,
+Prepared prepare_pack(const Content& content, const snapshot::Repository& repository,
                       const util::Path& folder) {
     git::Repository view(folder);
     // Git copies packed objects to a stream without checking them.
-    view.borrow(store::sort_packs(layout.objects(repository.key())).sound);
+    view.borrow(store::sort_packs(content.objects(repository)).sound);
     view.set_shallow(repository.contents.shallow);
     const auto path = folder / "bundled.pack";
     try {
@@ -91,23 +91,27 @@ void write_member(TarWriter& tar, const Prepared& prepared) {
 
 } // namespace
 
-std::uint64_t export_snapshot(const store::Store& store, const snapshot::Snapshot& snapshot,
-                              const util::Sink& output, util::Progress& progress) {
-    const auto lock = store.layout.lock_content(util::FileLock::Mode::shared);
-    const store::Scratch scratch(store.layout);
+Content Content::in(const store::Layout& layout) {
+    return {[&layout](const snapshot::File& file) { return layout.blob(file.sha256); },
+            [&layout](const snapshot::Repository& repository) { return layout.objects(repository.key()); }};
+}
+
+std::uint64_t export_snapshot(const store::Layout& layout, const snapshot::Snapshot& snapshot,
+                              const Content& content, const util::Sink& output, util::Progress& progress) {
+    const auto lock = layout.lock_content(util::FileLock::Mode::shared);
+    const store::Scratch scratch(layout);
     util::Activity activity(progress, "bundle of " + snapshot.name);
 
     Index index{snapshot, {}, {}};
     std::map<std::string, Prepared> prepared;
     for (const auto& repository : snapshot.repositories) {
-        auto pack =
-            prepare_pack(store.layout, repository, scratch.path() / std::to_string(index.packs.size()));
+        auto pack = prepare_pack(content, repository, scratch.path() / std::to_string(index.packs.size()));
         index.packs.push_back(pack.member.sha256);
         prepared.emplace(index.packs.back(), std::move(pack));
     }
     for (const auto& file : snapshot.files) {
         if (!prepared.contains(file.sha256)) {
-            prepared.emplace(file.sha256, prepare_file(store.layout, file, scratch.path()));
+            prepared.emplace(file.sha256, prepare_file(content, file, scratch.path()));
         }
     }
     std::uint64_t total = 0;

@@ -49,7 +49,7 @@ void extract(Reader& reader, const util::Path& folder, const std::function<bool(
 }
 
 bool is_held(const store::Layout& layout, const std::string& sha256, std::uint64_t size, store::Depth depth) {
-    return !store::blob_damage(layout, sha256, size, depth);
+    return !store::blob_damage({layout.blob(sha256), sha256, size}, depth);
 }
 
 void require_space(const store::Layout& layout, const Reader& reader) {

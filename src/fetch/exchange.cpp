@@ -58,7 +58,8 @@ http::Task<> converse(http::Socket socket, const Exchange& exchange, tls::Trust&
     const auto& first_hop = exchange.proxy ? *exchange.proxy : url;
     http::Stream stream(std::move(socket));
     stream.set_timeout(k_connect_timeout);
-    co_await stream.connect(first_hop.host, first_hop.effective_port());
+    const std::function<void(const std::string&)> anywhere = [](const std::string&) {};
+    co_await stream.connect(first_hop.host, first_hop.effective_port(), anywhere);
     stream.set_timeout(k_stall_timeout);
     if (url.is_https()) {
         if (exchange.proxy) {

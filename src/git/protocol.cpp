@@ -37,7 +37,9 @@ std::optional<UploadRequest> UploadRequest::parse(std::string_view body) {
 
         request.filtered |= line.starts_with("filter ");
         request.knows_of_shallow |= line.starts_with("shallow ") || line.starts_with("deepen");
-        if (util::consume_prefix(line, "want ")) {
+        if (util::consume_prefix(line, "ref-prefix ")) {
+            request.ref_prefixes.emplace_back(util::trim(line));
+        } else if (util::consume_prefix(line, "want ")) {
             auto id = util::to_lower(line.substr(0, line.find_first_of(" \n")));
             if (!is_object_id(id)) {
                 return std::nullopt;

@@ -147,6 +147,13 @@ Remote::Remote(const Repository& workspace, std::string url, std::stop_token sto
       m_environment(upstream_environment(workspace, m_url)), m_stop(std::move(stop)),
       m_on_progress(std::move(on_progress)) {}
 
+Remote::Remote(const Repository& workspace, std::string url, util::Environment environment,
+               std::stop_token stop)
+    : m_workspace(workspace.path()), m_url(std::move(url)), m_environment(std::move(environment)),
+      m_stop(std::move(stop)), m_on_progress([](std::uint64_t) {}) {
+    m_environment.set("GIT_DIR", m_workspace.string());
+}
+
 Listing Remote::list(const util::Strings& other_refs) const {
     // Only git knows whether a helper or .netrc supplied a password; its trace of the headers tells.
     const auto trace = m_workspace / "headers.trace";
@@ -192,16 +199,23 @@ void Remote::fetch_branches_and_tags(const std::string& depth) const {
     fetch_refspecs({"+refs/heads/*:refs/upstream/heads/*", "+refs/tags/*:refs/upstream/tags/*"}, depth);
 }
 
-void Remote::fetch_refspecs(const util::Strings& refspecs, const std::string& depth) const {
+void Remote::fetch_as_mirror(const util::Sink& on_words) const {
+    fetch_refspecs({"+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"}, "--prune", on_words);
+}
+
+void Remote::fetch_refspecs(const util::Strings& refspecs, const std::string& option,
+                            const util::Sink& on_words) const {
     util::Strings arguments = {"fetch", "--progress", "--no-tags", "--no-recurse-submodules",
                                "--update-shallow"};
-    if (!depth.empty()) {
-        arguments.push_back(depth);
+    if (!option.empty()) {
+        arguments.push_back(option);
     }
     arguments.push_back(m_url);
     arguments.insert(arguments.end(), refspecs.begin(), refspecs.end());
     run(arguments, m_environment, {.on_errors = util::by_record("\r\n", [&](std::string_view line) {
-                                       if (const auto bytes = received_bytes(line)) {
+                                       if (on_words) {
+                                           on_words(line);
+                                       } else if (const auto bytes = received_bytes(line)) {
                                            m_on_progress(*bytes);
                                        }
                                    })});

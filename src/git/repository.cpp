@@ -63,6 +63,30 @@ void Repository::set_shallow(const util::Strings& commits) {
     }
 }
 
+void Repository::remove_debris() {
+    std::vector<util::Path> debris;
+    for (const auto& entry : fs::recursive_directory_iterator(m_path)) {
+        const auto& path = entry.path();
+        if (path.extension() == ".lock" || path.extension() == ".keep" ||
+            path.filename().string().starts_with("tmp_")) {
+            debris.push_back(path);
+        }
+    }
+    for (const auto& path : debris) {
+        fs::remove_all(path);
+    }
+}
+
+Refs Repository::refs() const {
+    Refs all;
+    run({"for-each-ref", "--format=%(objectname) %(refname)"}, {},
+        util::by_record("\n", [&](std::string_view line) {
+            const auto halves = util::cut(line, " ");
+            all.emplace(halves.after, halves.before);
+        }));
+    return all;
+}
+
 void Repository::add_pack(const util::Path& file) {
     const Pack incoming{m_path / "incoming.pack"};
     fs::rename(file, incoming.file);

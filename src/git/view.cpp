@@ -35,6 +35,16 @@ View::View(const util::Path& scratch, const std::vector<util::Path>& object_fold
     add_pin_branches(m_repository, m_tips, united.refs);
     m_repository.set_refs(united.refs);
     m_repository.set_head(united.head);
+    m_refs = std::move(united.refs);
+}
+
+bool View::has_name_like(const std::string& start) const {
+    const auto has_under = [&](std::string_view prefix) {
+        const auto whole = std::string(prefix) + start;
+        const auto next = m_refs.lower_bound(whole);
+        return next != m_refs.end() && next->first.starts_with(whole);
+    };
+    return has_under(k_branch_prefix) || has_under(k_tag_prefix) || has_under("refs/");
 }
 
 std::optional<std::string> View::first_unheld(const util::Strings& wants) const {

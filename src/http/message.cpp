@@ -15,6 +15,39 @@ std::string Headers::get(std::string_view name) const {
     return util::join(values, ", ");
 }
 
+bool Headers::has(std::string_view name) const {
+    return std::any_of(begin(), end(),
+                       [&](const Field& field) { return util::equal_ignoring_case(field.first, name); });
+}
+
+util::Strings Headers::elements(std::string_view name) const {
+    const auto list = get(name) + ',';
+    util::Strings elements;
+    bool is_quoted = false;
+    for (std::size_t start = 0, i = 0; i < list.size(); ++i) {
+        if (list[i] == '"') {
+            is_quoted = !is_quoted;
+        } else if (is_quoted && list[i] == '\\' && i + 2 < list.size()) {
+            ++i;
+        } else if (list[i] == ',' && (!is_quoted || i + 1 == list.size())) {
+            elements.emplace_back(util::trim(std::string_view(list).substr(start, i - start)));
+            start = i + 1;
+        }
+    }
+    std::erase(elements, "");
+    return elements;
+}
+
+Headers Headers::parse(std::string_view text) {
+    Headers headers;
+    for (const auto line : util::split(text, '\n')) {
+        if (const auto field = util::cut(line, ":"); field.found) {
+            headers.add(field.before, util::trim(field.after));
+        }
+    }
+    return headers;
+}
+
 void Headers::add(std::string_view name, std::string_view value) {
     m_fields.emplace_back(name, value);
 }
@@ -31,8 +64,12 @@ void Headers::remove(std::string_view name) {
 std::string Headers::serialize() const {
     std::string text;
     for (const auto& [name, value] : m_fields) {
-        // Escaping leaves no way for a value to start a line of its own.
-        text += fmt::format("{}: {}\r\n", util::printable(name), util::printable(value));
+        auto line = fmt::format("{}: {}", name, value);
+        // This leaves no way for a value to start a line of its own.
+        std::replace_if(
+            line.begin(), line.end(), [](char c) { return static_cast<unsigned char>(c) < ' ' && c != '\t'; },
+            ' ');
+        text += line + "\r\n";
     }
     return text + "\r\n";
 }

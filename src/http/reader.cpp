@@ -149,6 +149,9 @@ Task<Response> Reader::read_response(bool bodyless) {
         response.status = static_cast<int>(parser.get().result_int());
         response.reason = parser.get().reason();
         response.headers = headers_of(parser.get());
+        response.keep_alive = parser.keep_alive();
+        response.body_size =
+            util::parse_number(util::trim(util::cut(response.headers.get("Content-Length"), ",").before));
     } while (response.status < 200);
     co_return response;
 }
@@ -183,16 +186,23 @@ bool Reader::is_body_read() const {
     return std::visit([](const auto& active) { return active.is_done(); }, m_state->parser);
 }
 
-Task<std::string_view> Reader::peek() {
+bool Reader::is_at_rest() const {
+    return is_body_read() && m_state->buffer.size() == 0;
+}
+
+Task<std::string_view> Reader::peek(std::size_t least) {
     auto& buffer = m_state->buffer;
-    if (buffer.size() == 0) {
-        co_await fill();
+    for (bool filled = true; filled && buffer.size() < least;) {
+        filled = co_await fill();
     }
     co_return std::string_view(static_cast<const char*>(buffer.data().data()), buffer.size());
 }
 
-void Reader::drop_buffered() {
-    m_state->buffer.clear();
+std::string Reader::take_buffered() {
+    auto& buffer = m_state->buffer;
+    std::string bytes(std::string_view(static_cast<const char*>(buffer.data().data()), buffer.size()));
+    buffer.clear();
+    return bytes;
 }
 
 } // namespace mirror::http

@@ -12,6 +12,8 @@
 
 #include <utility>
 
+#include <poll.h>
+
 namespace mirror::http {
 namespace {
 
@@ -40,9 +42,12 @@ public:
 
     void check(std::string_view action) {
         m_deadline = Clock::time_point::max();
+        if (steps != nullptr) {
+            steps->fetch_add(1, std::memory_order_relaxed);
+        }
         if (std::exchange(m_timed_out, false)) {
-            throw NetworkError(fmt::format("{}: no progress for {} s", action, timeout.count()), {},
-                               Kind::transient);
+            throw Timeout(fmt::format("{}: no progress for {} s", action, timeout.count()), {},
+                          Kind::transient);
         }
         if (error) {
             throw NetworkError(fmt::format("{}: {}", action, error.message()), {}, Kind::transient);
@@ -56,6 +61,7 @@ public:
     std::chrono::seconds timeout{60};
     boost::system::error_code error;
     bool truncated = false;
+    std::atomic<std::uint64_t>* steps = nullptr;
 
 private:
     void watch() {
@@ -95,7 +101,12 @@ void Stream::set_timeout(std::chrono::seconds timeout) {
     m_state->timeout = timeout;
 }
 
-Task<> Stream::connect(const std::string& host, std::uint16_t port) {
+void Stream::count_steps_in(std::atomic<std::uint64_t>& counter) {
+    m_state->steps = &counter;
+}
+
+Task<> Stream::connect(const std::string& host, std::uint16_t port,
+                       const std::function<void(const std::string&)>& admit) {
     auto& state = *m_state;
     asio::ip::tcp::resolver resolver(state.socket.get_executor());
     const auto service = std::to_string(port);
@@ -107,21 +118,24 @@ Task<> Stream::connect(const std::string& host, std::uint16_t port) {
                            state.error == asio::error::host_not_found_try_again ? Kind::transient
                                                                                 : Kind::permanent);
     }
-    std::size_t untried = addresses.size();
+    // That an address was tried and failed says more than that another was not allowed.
+    std::exception_ptr failure;
     for (const auto& address : addresses) {
         const Endpoint endpoint = address.endpoint();
-        state.socket.close(state.error);
-        co_await state.socket.async_connect(endpoint, state.step());
         try {
+            admit(endpoint.address().to_string());
+            state.socket.close(state.error);
+            co_await state.socket.async_connect(endpoint, state.step());
             state.check(fmt::format("cannot connect to {}:{}", host, port));
             state.tune();
             co_return;
         } catch (const NetworkError&) {
-            if (--untried == 0) {
-                throw;
-            }
+            failure = std::current_exception();
+        } catch (const util::Error&) {
+            failure = failure ? failure : std::current_exception();
         }
     }
+    std::rethrow_exception(failure);
 }
 
 Task<> Stream::handshake_as_client(tls::Session session) {
@@ -222,6 +236,21 @@ Task<> Stream::close() {
     for (const auto end = Clock::now() + k_linger; !state.error && Clock::now() < end;) {
         co_await state.socket.async_read_some(space, state.step());
     }
+}
+
+void Stream::abort() {
+    auto& state = *m_state;
+    state.socket.set_option(Socket::linger(true, 0), state.error);
+    state.socket.close(state.error);
+}
+
+Socket Stream::release() {
+    return std::move(m_state->socket);
+}
+
+bool Stream::is_quiet() {
+    pollfd wanted = {m_state->socket.native_handle(), POLLIN, 0};
+    return poll(&wanted, 1, 0) == 0;
 }
 
 } // namespace mirror::http

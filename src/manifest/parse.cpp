@@ -1,14 +1,15 @@
 #include "mirror/manifest/parse.hpp"
 
 #include "mirror/address/secrets.hpp"
+#include "mirror/document/table.hpp"
 #include "mirror/pypi/distribution.hpp"
-#include "mirror/util/encoding.hpp"
-#include "table.hpp"
 
 #include <fmt/core.h>
 
 namespace mirror::manifest {
 namespace {
+
+using document::Table;
 
 void read_common(const Table& table, util::Strings own_keys, Entry& entry) {
     own_keys.insert(own_keys.end(), {"platforms", "group", "optional"});
@@ -160,21 +161,11 @@ address::Rewrites read_rewrites(const Table& table) {
     return rewrites;
 }
 
-toml::table parse_toml(std::string_view bytes, const util::Path& file) {
-    try {
-        return toml::parse(util::decode_text(bytes));
-    } catch (const toml::parse_error& error) {
-        throw util::Error(
-            fmt::format("{}:{}: {}", file.string(), error.source().begin.line, error.description()),
-            "A manifest is TOML, in UTF-8 or UTF-16, with its strings in plain double quotes.");
-    }
-}
-
 } // namespace
 
 Parsed parse(std::string_view bytes, const util::Path& file) {
-    const auto document = parse_toml(bytes, file);
-    const Table top(document, file);
+    const auto whole = document::parse_toml(bytes, file);
+    const Table top(whole, file);
     top.allow_only({"name", "description", "notes", "include", "rewrite", "git", "file", "pip"});
 
     Manifest manifest;

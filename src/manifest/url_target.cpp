@@ -65,11 +65,16 @@ std::optional<Manifest> from_url(std::string_view target) {
     if (!util::contains(target, "://") && !target.starts_with("git@")) {
         return std::nullopt;
     }
+    const bool says_git = util::consume_prefix(target, "git+");
     const auto url = util::Url::parse_http(target);
-    const auto halves = split_ref(target, url);
-    if (url && !halves.found && !names_repository(*url)) {
+    auto halves = split_ref(target, url);
+    if (url && !says_git && !halves.found && !names_repository(*url)) {
         return for_file(target, *url);
     }
+    // What a browser leaves on the address of a repository's page.
+    halves.before = util::cut(halves.before, "?").before;
+    halves.after = util::cut(halves.after, "?").before;
+    util::consume_suffix(halves.after, "/");
     if (const auto repository = address::RepositoryUrl::parse(halves.before)) {
         return for_repository(*repository, halves.after);
     }

@@ -18,15 +18,16 @@ http::Task<> deliver_output(http::Writer& writer, const http::Response& response
                             http::Server& server) {
     const auto executor = co_await asio::this_coro::executor;
     asio::posix::stream_descriptor pipe(executor, body.output.release());
-    co_await writer.begin_pieces(response);
-    co_await writer.send_piece(body.prefix);
+    co_await writer.begin(response, std::nullopt);
+    co_await writer.send(body.prefix);
 
     std::string buffer(k_pipe_read_size, '\0');
     const asio::mutable_buffer space(buffer.data(), buffer.size());
     for (boost::system::error_code ended; !ended;) {
         const auto count =
             co_await pipe.async_read_some(space, asio::redirect_error(asio::use_awaitable, ended));
-        co_await writer.send_piece({buffer.data(), count});
+        const std::string_view piece(buffer.data(), count);
+        co_await writer.send(piece);
     }
 
     const std::function<void()> require_success = [&body] {
@@ -37,7 +38,19 @@ http::Task<> deliver_output(http::Writer& writer, const http::Response& response
         }
     };
     co_await server.offload(require_success);
-    co_await writer.end_pieces();
+    co_await writer.end();
+}
+
+http::Task<> deliver_file(http::Writer& writer, const http::Response& response, const FileBody& body) {
+    co_await writer.begin(response, body.length);
+    co_await writer.send(body.file, body.offset, body.length);
+}
+
+http::Task<> deliver_stream(http::Writer& writer, const http::Response& response, StreamedBody& body) {
+    const auto length = body.length();
+    co_await writer.begin(response, length);
+    co_await body.send(writer);
+    co_await writer.end();
 }
 
 } // namespace
@@ -47,7 +60,10 @@ http::Task<> deliver(http::Writer& writer, Reply& reply, http::Server& server) {
         return writer.send_text(reply.response, *text);
     }
     if (const auto* part = std::get_if<FileBody>(&reply.body)) {
-        return writer.send_file(reply.response, part->file, part->offset, part->length);
+        return deliver_file(writer, reply.response, *part);
+    }
+    if (const auto* stream = std::get_if<std::unique_ptr<StreamedBody>>(&reply.body)) {
+        return deliver_stream(writer, reply.response, **stream);
     }
     return deliver_output(writer, reply.response, *std::get<std::unique_ptr<ProgramBody>>(reply.body),
                           server);

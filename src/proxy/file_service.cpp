@@ -1,8 +1,9 @@
-#include "file_service.hpp"
+#include "mirror/proxy/file_service.hpp"
 
-#include "lfs_service.hpp"
 #include "mirror/address/secrets.hpp"
 #include "mirror/http/range.hpp"
+#include "mirror/policy/storage.hpp"
+#include "mirror/proxy/lfs_service.hpp"
 #include "mirror/pypi/simple_page.hpp"
 
 #include <fmt/core.h>
@@ -37,35 +38,104 @@ std::optional<IndexPath> parse_index_path(const util::Url& url) {
 }
 
 /// Links stay on the host that was asked, which the client is known to send here and to trust.
-std::string link_to(const snapshot::File& file, const Route& route, const IndexPath& path) {
+std::string link_to(const std::string& filename, bool answers_https, const Route& route,
+                    const IndexPath& path) {
     auto url = route.url;
-    url.path = path.page + util::percent_encode(file.python->filename);
+    url.path = path.page + util::percent_encode(filename);
     url.query.clear();
     if (route.kind == Route::Kind::fetch) {
         return "/fetch/" + url.authority() + url.path;
     }
-    url.scheme = file.answers_https() ? url.scheme : "http";
+    url.scheme = answers_https ? url.scheme : "http";
     return url.str();
+}
+
+/// A wheel or a source distribution, in a snapshot or in the cache.
+struct Package {
+    snapshot::File file;
+    std::optional<store::CacheEntry> entry{};
+};
+
+/// By file name. A snapshot's outranks the cache's.
+std::map<std::string, Package> packages_of(const Holdings& holdings, const std::string& project) {
+    std::map<std::string, Package> packages;
+    for (auto& entry : holdings.includes_cache ? holdings.store.cache.entries_of_project(project)
+                                               : std::vector<store::CacheEntry>()) {
+        snapshot::File file;
+        file.sha256 = entry.sha256;
+        file.secure = entry.is_secure;
+        file.python = entry.python;
+        packages.emplace(file.python->filename, Package{file, std::move(entry)});
+    }
+    for (auto& held : holdings.store.index.files_of_project(project, holdings.scope)) {
+        const auto filename = held.item.python->filename;
+        packages.insert_or_assign(filename, Package{std::move(held.item)});
+    }
+    return packages;
 }
 
 } // namespace
 
-FileService::FileService(store::Store& store, store::Scope scope)
-    : m_store(store), m_scope(std::move(scope)), m_blobs(store.layout) {}
-
 std::optional<Reply> FileService::answer(const Query& query) {
-    const auto& route = query.route;
-    if (auto batch =
-            route.kind == Route::Kind::page ? std::nullopt : answer_lfs_batch(query, m_store, m_scope)) {
-        return batch;
+    if (LfsBatch::is_asked_for(query)) {
+        return LfsBatch(query).answer(query, [this](const util::Url& url) { return holds(url); });
     }
-    auto file = route.kind == Route::Kind::page ? std::nullopt : m_store.find_file(route.url, m_scope);
+    auto reply = answer_from_snapshots(query);
+    // The index comes before cached pages, which list packages that are not held.
+    reply = reply ? std::move(reply) : answer_from_index(query);
+    if ((reply && reply->outcome != Outcome::miss && reply->outcome != Outcome::probe) ||
+        query.route.kind == Route::Kind::page || !is_reading(query.request)) {
+        return reply;
+    }
+    auto url = query.route.url;
+    auto cached = find_cached(url, query.request.headers);
+    if (!cached && (!url.is_https() || query.route.kind == Route::Kind::fetch)) {
+        url.scheme = url.is_https() ? "http" : "https";
+        cached = find_cached(url, query.request.headers);
+    }
+    return cached ? cached_reply(query.request, std::move(*cached)) : std::move(reply);
+}
+
+std::optional<Reply> FileService::answer_from_snapshots(const Query& query) {
+    auto& store = m_holdings.store;
+    const auto& route = query.route;
+    auto file = route.kind == Route::Kind::page ? std::nullopt : store.find_file(route.url, m_holdings.scope);
     if (!file && route.kind == Route::Kind::fetch) { // Such a request names no scheme.
         auto plain = route.url;
         plain.scheme = "http";
-        file = m_store.find_file(plain, m_scope);
+        file = store.find_file(plain, m_holdings.scope);
     }
-    return file ? send(query, *file) : answer_from_index(query);
+    return file ? std::optional(send(query, *file)) : std::nullopt;
+}
+
+std::optional<Cached> FileService::open(store::CacheEntry entry) {
+    auto& cache = m_holdings.store.cache;
+    try {
+        auto file = m_blobs.open(cache.blob_of(entry), entry.url);
+        cache.touch(entry.name);
+        auto dated = dated_of(entry);
+        return Cached{std::move(entry), std::move(dated), std::move(file)};
+    } catch (const util::Error&) {
+        return std::nullopt; // Evicted just now, or damaged. The next fetch replaces it.
+    }
+}
+
+std::optional<Cached> FileService::find_cached(const util::Url& url, const http::Headers& request) {
+    for (auto& entry : m_holdings.includes_cache ? m_holdings.store.cache.entries_for(policy::cache_key(url))
+                                                 : std::vector<store::CacheEntry>()) {
+        if (policy::selects(request, http::Headers::parse(entry.headers), entry.variant)) {
+            return open(std::move(entry));
+        }
+    }
+    return std::nullopt;
+}
+
+bool FileService::holds(const util::Url& url) {
+    return m_holdings.store.find_file(url, m_holdings.scope) || find_cached(url, {});
+}
+
+void FileService::vouch_for(const store::CacheEntry& entry) {
+    m_blobs.vouch_for(m_holdings.store.cache.path_of(entry));
 }
 
 std::optional<Reply> FileService::answer_from_index(const Query& query) {
@@ -73,27 +143,29 @@ std::optional<Reply> FileService::answer_from_index(const Query& query) {
     if (!path || !is_reading(query.request)) {
         return std::nullopt;
     }
-    std::map<std::string, snapshot::File> files;
-    for (auto& held : m_store.index.files_of_project(path->project, m_scope)) {
-        files[held.item.python->filename] = std::move(held.item);
-    }
+    auto packages = packages_of(m_holdings, path->project);
     if (!path->filename.empty()) {
-        const auto found = files.find(path->filename);
+        const auto found = packages.find(path->filename);
         const bool wants_https = query.route.kind == Route::Kind::mirrored && query.route.url.is_https();
-        if (found == files.end() || (wants_https && !found->second.answers_https())) {
+        if (found == packages.end() || (wants_https && !found->second.file.answers_https())) {
             return std::nullopt;
         }
-        return send(query, found->second);
+        if (!found->second.entry) {
+            return send(query, found->second.file);
+        }
+        auto cached = open(*found->second.entry);
+        return cached ? std::optional(cached_reply(query.request, std::move(*cached))) : std::nullopt;
     }
-    if (files.empty()) {
+    if (packages.empty()) {
         return miss_reply(query, {store::Miss::k_package, address::redacted(query.route.url), path->project});
     }
 
     std::vector<pypi::Link> links;
-    links.reserve(files.size());
-    for (const auto& [filename, file] : files) {
+    links.reserve(packages.size());
+    for (const auto& [filename, package] : packages) {
+        const auto& file = package.file;
         links.push_back({filename,
-                         link_to(file, query.route, *path),
+                         link_to(filename, file.answers_https(), query.route, *path),
                          {{"sha256", file.sha256}},
                          file.python->requires_python});
     }
@@ -108,7 +180,7 @@ Reply FileService::send(const Query& query, const snapshot::File& file) {
     if (!is_reading(query.request)) {
         return read_only_reply();
     }
-    auto opened = m_blobs.open(file);
+    auto opened = m_blobs.open(store::blob_of(m_holdings.store.layout, file), file.urls.at(0));
     const auto stored = [&](const std::string& name) {
         return file.headers.contains(name) ? file.headers.at(name) : "";
     };
@@ -116,25 +188,19 @@ Reply FileService::send(const Query& query, const snapshot::File& file) {
                                                  stored("Last-Modified")};
     const auto portion = http::choose_portion(query.request, representation);
 
-    Reply reply = {
-        Outcome::hit, {portion.status, {}, {{"ETag", representation.etag}, {"Accept-Ranges", "bytes"}}}, {}};
-    auto& headers = reply.response.headers;
-    if (portion.status == 416) {
-        headers.add("Content-Range", fmt::format("bytes */{}", file.size));
-    }
-    if (portion.status == 206) {
-        headers.add("Content-Range", fmt::format("bytes {}-{}/{}", portion.offset,
-                                                 portion.offset + portion.length - 1, file.size));
-    }
-    if (portion.status == 200 || portion.status == 206) {
-        headers.add("Content-Type", "application/octet-stream");
-        for (const auto* name : {"Content-Type", "Content-Disposition", "Last-Modified"}) {
-            if (!stored(name).empty()) {
-                headers.set(name, stored(name));
-            }
+    Reply reply = {Outcome::hit,
+                   {200,
+                    {},
+                    {{"ETag", representation.etag},
+                     {"Accept-Ranges", "bytes"},
+                     {"Content-Type", "application/octet-stream"}}},
+                   FileBody{std::move(opened), portion.offset, portion.length}};
+    for (const auto* name : {"Content-Type", "Content-Disposition", "Last-Modified"}) {
+        if (!stored(name).empty()) {
+            reply.response.headers.set(name, stored(name));
         }
-        reply.body = FileBody{std::move(opened), portion.offset, portion.length};
     }
+    http::describe_portion(reply.response, portion, file.size);
     return reply;
 }
 

@@ -1,4 +1,4 @@
-#include "git_service.hpp"
+#include "mirror/proxy/git_service.hpp"
 
 #include "mirror/address/repository_url.hpp"
 #include "mirror/git/program.hpp"
@@ -13,14 +13,50 @@ namespace {
 
 constexpr std::string_view k_result_type = "application/x-git-upload-pack-result";
 
-enum class Step { advertise, upload, push };
+using Step = GitRequest::Step;
 
-struct GitRequest {
-    Step step;
-    address::RepositoryUrl repository;
-};
+Reply run_upload_pack(const Query& query, const HeldRepository& held, Step step) {
+    const std::string protocol = speaks_v2(query.request) ? "version=2" : "";
+    const bool advertise = step == Step::advertise;
+    auto body = std::make_unique<ProgramBody>(held.view->upload_pack(protocol, advertise), query.body);
+    body->resources = std::make_shared<HeldRepository>(held);
+    if (advertise && protocol.empty()) {
+        body->prefix = git::pkt_line("# service=git-upload-pack\n") + "0000";
+    }
+    auto reply = text_reply(Outcome::hit, 200, {},
+                            advertise ? "application/x-git-upload-pack-advertisement" : k_result_type);
+    reply.response.headers.add("Cache-Control", "no-cache");
+    reply.body = std::move(body);
+    return reply;
+}
 
-std::optional<GitRequest> recognize(const Query& query) {
+/// Git shows no HTTP error body on a POST, but it does show an error packet in a 200.
+Reply refuse_upload(Outcome outcome, std::string_view message) {
+    return text_reply(outcome, 200, git::error_packet(util::trim(message)), k_result_type);
+}
+
+Reply upload(const Query& query, const HeldRepository& held, const std::string& url) {
+    const auto request = parse_upload(query);
+    if (const auto unheld = held.view->first_unheld(request.wants)) {
+        const store::Miss miss = {store::Miss::k_commit, url, *unheld};
+        auto reply = refuse_upload(Outcome::miss, miss_message(miss));
+        reply.misses = {miss};
+        return reply;
+    }
+    // Left to upload-pack, such a client starts one fetch inside another without end.
+    if (request.filtered && held.view->is_shallow() && !request.knows_of_shallow) {
+        return refuse_upload(
+            Outcome::refused,
+            fmt::format("this mirror holds {} shallow, so it cannot serve a partial clone of its whole "
+                        "history. Add --depth 1 or drop --filter, or pack it without --shallow.",
+                        url));
+    }
+    return run_upload_pack(query, held, Step::upload);
+}
+
+} // namespace
+
+std::optional<GitRequest> GitRequest::parse(const Query& query) {
     auto url = query.route.url;
     const auto parameters = std::exchange(url.query, {});
     url.user_info.clear();
@@ -43,97 +79,71 @@ std::optional<GitRequest> recognize(const Query& query) {
     return GitRequest{service == "git-upload-pack" ? reading_step : Step::push, *repository};
 }
 
-std::string protocol_of(const http::Request& request) {
+bool speaks_v2(const http::Request& request) {
     const auto header = request.headers.get("Git-Protocol");
     const auto parameters = util::split(header, ':');
-    const bool wants_v2 = std::find(parameters.begin(), parameters.end(), "version=2") != parameters.end();
-    return wants_v2 && git::version_at_least(2, 18) ? "version=2" : "";
+    return std::find(parameters.begin(), parameters.end(), "version=2") != parameters.end() &&
+           git::version_at_least(2, 18);
 }
 
-Reply run_upload_pack(const Query& query, const std::shared_ptr<const git::View>& view, Step step) {
-    const auto protocol = protocol_of(query.request);
-    const bool advertise = step == Step::advertise;
-    auto body = std::make_unique<ProgramBody>(view->upload_pack(protocol, advertise), query.body);
-    body->resources = view;
-    if (advertise && protocol.empty()) {
-        body->prefix = git::pkt_line("# service=git-upload-pack\n") + "0000";
-    }
-    auto reply = text_reply(Outcome::hit, 200, {},
-                            advertise ? "application/x-git-upload-pack-advertisement" : k_result_type);
-    reply.response.headers.add("Cache-Control", "no-cache");
-    reply.body = std::move(body);
-    return reply;
-}
-
-/// Git shows no HTTP error body on a POST, but it does show an error packet in a 200.
-Reply refuse_upload(Outcome outcome, std::string_view message) {
-    return text_reply(outcome, 200, git::error_packet(util::trim(message)), k_result_type);
-}
-
-Reply upload(const Query& query, const std::shared_ptr<const git::View>& view, const std::string& url) {
-    const auto request = git::UploadRequest::parse(query.body);
+git::UploadRequest parse_upload(const Query& query) {
+    auto request = git::UploadRequest::parse(query.body);
     if (!request) {
         throw http::BadMessage(400, "the body is not a request to git-upload-pack");
     }
-    if (const auto unheld = view->first_unheld(request->wants)) {
-        const store::Miss miss = {store::Miss::k_commit, url, *unheld};
-        auto reply = refuse_upload(Outcome::miss, miss_message(miss));
-        reply.misses = {miss};
-        return reply;
-    }
-    // Left to upload-pack, such a client starts one fetch inside another without end.
-    if (request->filtered && view->is_shallow() && !request->knows_of_shallow) {
-        return refuse_upload(
-            Outcome::refused,
-            fmt::format("this mirror holds {} shallow, so it cannot serve a partial clone of its whole "
-                        "history. Add --depth 1 or drop --filter, or pack it without --shallow.",
-                        url));
-    }
-    return run_upload_pack(query, view, Step::upload);
+    return std::move(*request);
 }
 
-} // namespace
+GitService::GitService(Holdings holdings, util::Path scratch)
+    : m_holdings(std::move(holdings)), m_scratch(std::move(scratch)) {}
 
-GitService::GitService(store::Store& store, store::Scope scope, util::Path scratch)
-    : m_store(store), m_scope(std::move(scope)), m_scratch(std::move(scratch)) {}
-
-std::optional<Reply> GitService::answer(const Query& query) {
-    const auto request = recognize(query);
-    if (!request) {
-        return std::nullopt;
-    }
-    if (request->step == Step::push) {
+Reply GitService::answer(const Query& query, const GitRequest& request) {
+    if (request.step == Step::push) {
         return text_reply(Outcome::refused, 403, "This mirror is read-only; it takes no pushes.\n");
     }
-    const auto url = request->repository.str();
-    const auto view = view_of(request->repository.key());
-    if (!view) {
-        return miss_reply(query, {store::Miss::k_repository, url});
-    }
-    return request->step == Step::upload ? upload(query, view, url)
-                                         : run_upload_pack(query, view, Step::advertise);
+    return serve(query, request, find(request.repository, Sources::all));
 }
 
-std::shared_ptr<const git::View> GitService::view_of(const std::string& key) {
-    const auto held = m_store.index.repositories(key, m_scope);
-    if (held.empty()) {
-        return nullptr;
+Reply GitService::serve(const Query& query, const GitRequest& request, const HeldRepository& held) {
+    const auto url = request.repository.str();
+    if (!held.view) {
+        return miss_reply(query, {store::Miss::k_repository, url});
     }
-    std::vector<std::int64_t> ids;
-    ids.reserve(held.size());
-    for (const auto& row : held) {
-        ids.push_back(row.id);
+    return request.step == Step::upload ? upload(query, held, url)
+                                        : run_upload_pack(query, held, Step::advertise);
+}
+
+HeldRepository GitService::find(const address::RepositoryUrl& url, Sources sources) {
+    auto& store = m_holdings.store;
+    const auto key = url.key();
+    const auto rows = store.index.repositories(key, m_holdings.scope);
+    HeldRepository held = {nullptr, !rows.empty(),
+                           m_holdings.includes_cache && sources == Sources::all ? store.cache.repository(key)
+                                                                                : std::nullopt};
+    if (held.cached && url.str().starts_with("https:") && !held.cached->record.origin.starts_with("https:")) {
+        held.cached.reset(); // Its refs came over plain http.
+    }
+    if (rows.empty() && !held.cached) {
+        return held;
+    }
+    auto made_from = held.cached ? held.cached->revision : "";
+    for (const auto& row : rows) {
+        made_from += fmt::format(" {}", row.id);
+    }
+    if (held.cached) {
+        store.cache.touch(key);
     }
     std::unique_lock all_views(m_mutex);
-    auto& cached = m_views[key];
+    auto& remembered = m_views[key];
     all_views.unlock();
 
-    const std::scoped_lock one_view(cached.mutex);
-    if (cached.ids != ids) {
-        cached.view = m_store.make_view(held, m_scratch);
-        cached.ids = std::move(ids);
+    const std::scoped_lock one_view(remembered.mutex);
+    if (remembered.sources != made_from) {
+        remembered.view = store.make_view(rows, held.cached, m_scratch);
+        remembered.sources = std::move(made_from);
     }
-    return cached.view;
+    held.view = remembered.view;
+    return held;
 }
 
 } // namespace mirror::proxy

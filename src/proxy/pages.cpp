@@ -3,6 +3,7 @@
 #include "mirror/clientenv/shell.hpp"
 #include "mirror/clientenv/truststore.hpp"
 #include "mirror/tls/certificates.hpp"
+#include "mirror/util/json.hpp"
 
 #include <fmt/core.h>
 
@@ -40,6 +41,11 @@ Reply answer_page(const Query& query, const std::string& authority, const util::
     }
     if (url.path == "/healthz") {
         return text_reply(Outcome::page, 200, "ok\n");
+    }
+    if (url.path == "/api/v1/clients") {
+        return text_reply(Outcome::page, 200,
+                          util::pretty_json(util::json::object{{"direct", util::to_json(direct)}}),
+                          "application/json");
     }
     if (url.path == "/ca.pem") {
         return text_reply(Outcome::page, 200, tls::to_pem(authority), "application/x-pem-file");

@@ -10,7 +10,8 @@
 namespace mirror::proxy {
 
 std::string_view to_string(Outcome outcome) {
-    constexpr std::array k_names = {"hit", "miss", "probe", "page", "refused", "error"};
+    constexpr std::array k_names = {"hit",   "miss", "revalidated", "stale", "relayed",
+                                    "probe", "page", "refused",     "error"};
     return k_names.at(static_cast<std::size_t>(outcome));
 }
 
@@ -22,6 +23,29 @@ ProgramBody::ProgramBody(const util::Command& command, std::string_view input) {
 
 Reply text_reply(Outcome outcome, int status, std::string text, std::string_view type) {
     return {outcome, {status, {}, {{"Content-Type", std::string(type)}}}, std::move(text)};
+}
+
+void finish_headers(Reply& reply, const std::optional<Route>& route) {
+    auto& headers = reply.response.headers;
+    auto status = reply.cache_status;
+    if (status.empty() && (reply.outcome == Outcome::hit || reply.outcome == Outcome::miss ||
+                           reply.outcome == Outcome::probe)) {
+        status = reply.outcome == Outcome::hit ? "hit" : "fwd=uri-miss; detail=offline";
+    }
+    const auto before = headers.get("Cache-Status");
+    headers.set("Cache-Status", fmt::format("{}{}mirror{}{}", before, before.empty() ? "" : ", ",
+                                            status.empty() ? "" : "; ", status));
+    if (!route || route->kind == Route::Kind::mirrored) {
+        return;
+    }
+    // Mirrored pages share the daemon's origin here, and must not be able to script it or set its cookies.
+    headers.add("Content-Security-Policy", "sandbox");
+    headers.remove("Set-Cookie");
+    if (route->kind == Route::Kind::fetch && headers.has("Location")) {
+        if (const auto target = route->url.resolve(headers.get("Location")); target && target->is_https()) {
+            headers.set("Location", "/fetch/" + target->authority() + target->target());
+        }
+    }
 }
 
 bool is_reading(const http::Request& request) {

@@ -1,4 +1,4 @@
-#include "request_body.hpp"
+#include "mirror/proxy/request_body.hpp"
 
 #include "mirror/util/gzip.hpp"
 
@@ -19,16 +19,21 @@ void append(std::string& body, std::string_view bytes) {
 
 } // namespace
 
-http::Task<std::string> read_request_body(http::Stream& stream, http::Reader& reader,
-                                          const http::Request& request) {
-    require_within_limit(request.body_size.value_or(0));
-    const bool awaits_permission = util::equal_ignoring_case(request.headers.get("Expect"), "100-continue");
-    if (awaits_permission && !request.is_http_1_0 && !reader.is_body_read()) {
-        co_await stream.write("HTTP/1.1 100 Continue\r\n\r\n");
+http::Task<std::string_view> RequestBody::read_piece() {
+    const bool awaits_permission = util::equal_ignoring_case(m_request.headers.get("Expect"), "100-continue");
+    if (!std::exchange(m_has_begun, true) && awaits_permission && !m_request.is_http_1_0 &&
+        !m_reader.is_body_read()) {
+        co_await m_stream.write("HTTP/1.1 100 Continue\r\n\r\n");
     }
+    const auto piece = co_await m_reader.read_body();
+    co_return piece;
+}
+
+http::Task<std::string> RequestBody::read_whole() {
+    require_within_limit(m_request.body_size.value_or(0));
     std::string body;
-    while (!reader.is_body_read()) {
-        const auto piece = co_await reader.read_body();
+    while (!m_reader.is_body_read()) {
+        const auto piece = co_await read_piece();
         append(body, piece);
     }
     co_return body;

@@ -54,7 +54,15 @@ Route find_route(const http::Request& request, const std::optional<util::Url>& t
         (target.host == self.host || target.host == "localhost")) {
         return own_route(target);
     }
-    return {Route::Kind::mirrored, address::undo_git_detour(target)};
+    auto url = address::undo_git_detour(target);
+    const bool is_detoured = url.host != target.host;
+    return {Route::Kind::mirrored, std::move(url), is_detoured};
+}
+
+Route find_transparent_route(const http::Request& request, const util::Url& self) {
+    const auto site = require_site("http", request.headers.get("Host"), "the Host header");
+    const bool is_own = site.host == self.host && site.effective_port() == self.port;
+    return find_route(request, is_own ? std::nullopt : std::optional(site), self);
 }
 
 util::Url connect_target(const http::Request& request, std::string_view scheme) {

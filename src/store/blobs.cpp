@@ -13,19 +13,23 @@ constexpr std::time_t k_sealed_time = 946'684'800; // The start of 2000.
 constexpr std::uint64_t k_largest_always_hashed = 256ULL << 20U;
 constexpr std::size_t k_most_remembered = 100'000;
 
+/// Changes with any write to the file.
+std::string version_of(const struct stat& status) {
+    return fmt::format("{} {} {}", status.st_ino, status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
+}
+
 } // namespace
 
-std::optional<std::string> blob_damage(const Layout& layout, const std::string& sha256, std::uint64_t size,
-                                       Depth depth) {
-    if (!std::filesystem::exists(layout.blob(sha256))) {
+std::optional<std::string> blob_damage(const Blob& blob, Depth depth) {
+    if (!std::filesystem::exists(blob.path)) {
         return "its file is missing from the store";
     }
     try {
-        auto file = util::File::open(layout.blob(sha256));
-        if (file.size() != size) {
-            return fmt::format("its stored file has {} bytes instead of {}", file.size(), size);
+        auto file = util::File::open(blob.path);
+        if (file.size() != blob.size) {
+            return fmt::format("its stored file has {} bytes instead of {}", file.size(), blob.size);
         }
-        if (depth == Depth::deep && util::digest_file(file).at("sha256") != sha256) {
+        if (depth == Depth::deep && util::digest_file(file).at("sha256") != blob.sha256) {
             return "its stored bytes do not match their SHA-256";
         }
     } catch (const util::Error& error) {
@@ -34,9 +38,9 @@ std::optional<std::string> blob_damage(const Layout& layout, const std::string& 
     return std::nullopt;
 }
 
-void require_sound(const Layout& layout, const snapshot::File& file, Depth depth) {
-    if (const auto damage = blob_damage(layout, file.sha256, file.size, depth)) {
-        throw damaged(file.urls.at(0), *damage);
+void require_sound(const Blob& blob, std::string_view url, Depth depth) {
+    if (const auto damage = blob_damage(blob, depth)) {
+        throw damaged(url, *damage);
     }
 }
 
@@ -53,32 +57,35 @@ void seal_blob(const util::Path& file) {
     chmod(file.c_str(), 0444);
 }
 
-util::File BlobOpener::open(const snapshot::File& file) {
-    require_sound(m_layout, file, Depth::shallow);
-    auto opened = util::File::open(m_layout.blob(file.sha256));
+util::File BlobOpener::open(const Blob& blob, std::string_view url) {
+    require_sound(blob, url, Depth::shallow);
+    auto opened = util::File::open(blob.path);
     const auto status = opened.status();
-    const auto version =
-        fmt::format("{} {} {}", status.st_ino, status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
-    const bool too_slow_to_hash = file.size > k_largest_always_hashed && status.st_mtime == k_sealed_time;
-    if (!too_slow_to_hash && !is_known_good(file.sha256, version)) {
-        require_sound(m_layout, file, Depth::deep);
-        remember_good(file.sha256, version);
+    const auto version = version_of(status);
+    const bool too_slow_to_hash = blob.size > k_largest_always_hashed && status.st_mtime == k_sealed_time;
+    if (!too_slow_to_hash && !is_known_good(blob.path, version)) {
+        require_sound(blob, url, Depth::deep);
+        remember_good(blob.path, version);
     }
     return opened;
 }
 
-bool BlobOpener::is_known_good(const std::string& sha256, const std::string& version) {
+void BlobOpener::vouch_for(const util::Path& path) {
+    remember_good(path, version_of(util::File::open(path).status()));
+}
+
+bool BlobOpener::is_known_good(const util::Path& path, const std::string& version) {
     const std::scoped_lock lock(m_mutex);
-    const auto found = m_good_versions.find(sha256);
+    const auto found = m_good_versions.find(path);
     return found != m_good_versions.end() && found->second == version;
 }
 
-void BlobOpener::remember_good(const std::string& sha256, const std::string& version) {
+void BlobOpener::remember_good(const util::Path& path, const std::string& version) {
     const std::scoped_lock lock(m_mutex);
     if (m_good_versions.size() >= k_most_remembered) {
         m_good_versions.clear();
     }
-    m_good_versions[sha256] = version;
+    m_good_versions[path] = version;
 }
 
 } // namespace mirror::store

@@ -14,13 +14,16 @@ public:
 
     std::optional<std::string> damage_to(const snapshot::File& file) {
         if (!m_blobs.contains(file.sha256)) {
-            m_blobs[file.sha256] = blob_damage(m_layout, file.sha256, file.size, m_depth);
+            m_blobs[file.sha256] = blob_damage(blob_of(m_layout, file), m_depth);
         }
         return m_blobs[file.sha256];
     }
 
     std::optional<std::string> damage_to(const snapshot::Repository& repository) {
-        const auto objects = m_layout.objects(repository.key());
+        return damage_to(repository, m_layout.objects(repository.key()));
+    }
+
+    std::optional<std::string> damage_to(const snapshot::Repository& repository, const util::Path& objects) {
         if (!m_packs.contains(objects)) {
             m_packs[objects] =
                 m_depth == Depth::deep ? sort_packs(objects) : SortedPacks{git::packs_in(objects), {}};
@@ -38,6 +41,29 @@ private:
     std::map<std::string, std::optional<std::string>> m_blobs;
     std::map<util::Path, SortedPacks> m_packs;
 };
+
+void check_cache(Cache& cache, Inspector& inspector, Depth depth, CheckReport& report) {
+    for (const auto& entry : cache.all_entries()) {
+        const auto problem = blob_damage(cache.blob_of(entry), depth);
+        // A daemon may have evicted it meanwhile.
+        const auto now = problem ? cache.entries_for(entry.url) : std::vector<CacheEntry>();
+        if (std::any_of(now.begin(), now.end(),
+                        [&](const auto& other) { return other.name == entry.name; })) {
+            report.damage.push_back({entry.url, Damage::k_cache, *problem});
+        }
+    }
+    for (const auto& key : cache.repository_keys()) {
+        const auto unchanging = cache.lock_for_writing(key);
+        const auto cached = cache.repository(key);
+        if (const auto problem =
+                cached ? inspector.damage_to(cached->record, cached->folder / "objects") : std::nullopt) {
+            report.damage.push_back({cached->record.urls.at(0), Damage::k_cache, *problem});
+        }
+    }
+    cache.for_each_leftover(
+        [&](const util::Path& path) { report.leftover_bytes += util::size_on_disk(path); });
+    report.cache = cache.usage();
+}
 
 } // namespace
 
@@ -64,6 +90,7 @@ CheckReport check(Store& store, Depth depth) {
         report.files += inspect(snapshot.files);
         report.repositories += inspect(snapshot.repositories);
     }
+    check_cache(store.cache, inspector, depth, report);
     for (const auto& leftover : find_leftovers(store)) {
         report.leftover_bytes += util::size_on_disk(leftover);
     }

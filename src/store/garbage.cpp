@@ -99,14 +99,18 @@ Collected collect_garbage(Store& store, const std::function<void()>& on_wait) {
 
     Collected collected;
     const auto needed = find_needed(store);
-    for (const auto& leftover : leftovers_beside(layout, needed)) {
+    const auto discard = [&](const util::Path& leftover) {
         std::error_code error;
         std::filesystem::remove_all(leftover, error);
         if (error) {
             collected.warnings.push_back(
                 fmt::format("cannot delete {}: {}", leftover.string(), error.message()));
         }
+    };
+    for (const auto& leftover : leftovers_beside(layout, needed)) {
+        discard(leftover);
     }
+    store.cache.for_each_leftover(discard);
     for (const auto& [objects, repository] : needed.repositories) {
         try {
             repack(layout, objects, repository.parts, scratch.path());

@@ -1,6 +1,7 @@
 #include "mirror/store/misses.hpp"
 
 #include "mirror/address/repository_url.hpp"
+#include "mirror/address/secrets.hpp"
 #include "mirror/git/view.hpp"
 
 #include <fmt/core.h>
@@ -44,18 +45,24 @@ void MissList::clear() {
 
 bool MissList::is_answered(const Miss& miss) {
     if (miss.kind == Miss::k_package) {
-        return !m_store.index.files_of_project(miss.detail, {}).empty();
+        return !m_store.index.files_of_project(miss.detail, {}).empty() ||
+               !m_store.cache.entries_of_project(miss.detail).empty();
     }
     if (miss.kind == Miss::k_file) {
         const auto url = util::Url::parse(miss.url);
-        return url && m_store.find_file(*url, {});
+        return url && (m_store.find_file(*url, {}) ||
+                       !m_store.cache.entries_for(address::masked(*url).str()).empty());
     }
     const auto url = address::RepositoryUrl::parse(miss.url);
-    const auto held = m_store.index.repositories(url ? url->key() : "", {});
-    if (held.empty() || miss.kind == Miss::k_repository) {
-        return !held.empty();
+    const auto key = url ? url->key() : "";
+    const auto held = m_store.index.repositories(key, {});
+    const auto cached = m_store.cache.repository(key);
+    if (held.empty() && !cached) {
+        return false;
     }
-    return !m_store.make_view(held, std::filesystem::temp_directory_path())->first_unheld({miss.detail});
+    return miss.kind == Miss::k_repository ||
+           !m_store.make_view(held, cached, std::filesystem::temp_directory_path())
+                ->first_unheld({miss.detail});
 }
 
 } // namespace mirror::store

@@ -60,19 +60,52 @@ CREATE TABLE misses (
 PRAGMA user_version = 1;
 )sql";
 
+// `cost` is the room that a row's content takes, and `used` is when it was last served.
+constexpr const char* k_cache_schema = R"sql(
+CREATE TABLE entries (
+    name TEXT PRIMARY KEY,
+    url TEXT NOT NULL,
+    variant TEXT NOT NULL,
+    status INTEGER NOT NULL,
+    reason TEXT NOT NULL,
+    headers TEXT NOT NULL,
+    requested INTEGER NOT NULL,
+    received INTEGER NOT NULL,
+    redirected INTEGER NOT NULL,
+    secure INTEGER NOT NULL,
+    sha256 TEXT NOT NULL,
+    size INTEGER NOT NULL,
+    project TEXT NOT NULL,
+    filename TEXT NOT NULL,
+    requires_python TEXT NOT NULL,
+    cost INTEGER NOT NULL,
+    used INTEGER NOT NULL,
+    UNIQUE (url, variant)
+);
+CREATE INDEX entries_by_project ON entries (project);
+CREATE INDEX entries_by_use ON entries (used, cost);
+
+CREATE TABLE repositories (
+    key TEXT PRIMARY KEY,
+    record TEXT NOT NULL,
+    cost INTEGER NOT NULL,
+    used INTEGER NOT NULL
+);
+
+PRAGMA user_version = 1;
+)sql";
+
 std::int64_t format_of(Database& database) {
     std::int64_t format = 0;
     database.run("PRAGMA user_version", {}, [&](const auto& row) { format = row.number(0); });
     return format;
 }
 
-} // namespace
-
-void prepare_schema(Database& database, const util::Path& file) {
+void prepare(Database& database, const util::Path& file, const char* schema) {
     if (format_of(database) == 0) {
         Database::Transaction transaction(database, Database::Transaction::Intent::write);
         if (format_of(database) == 0) { // Another process may have been quicker.
-            database.run_script(k_schema);
+            database.run_script(schema);
         }
         transaction.commit();
     }
@@ -81,6 +114,16 @@ void prepare_schema(Database& database, const util::Path& file) {
                                       file.string(), format, k_format),
                           "Use a newer mirror, or another store.");
     }
+}
+
+} // namespace
+
+void prepare_schema(Database& database, const util::Path& file) {
+    prepare(database, file, k_schema);
+}
+
+void prepare_cache_schema(Database& database, const util::Path& file) {
+    prepare(database, file, k_cache_schema);
 }
 
 } // namespace mirror::store

@@ -6,5 +6,7 @@ namespace mirror::store {
 
 /// Makes the tables in an empty database. Throws if it is of a format that this program does not know.
 void prepare_schema(Database& database, const util::Path& file);
+/// The same, for the cache's database.
+void prepare_cache_schema(Database& database, const util::Path& file);
 
 } // namespace mirror::store

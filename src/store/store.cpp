@@ -11,12 +11,23 @@ std::optional<snapshot::File> Store::find_file(const util::Url& url, const Scope
 }
 
 std::unique_ptr<git::View> Store::make_view(const std::vector<Held<snapshot::Repository>>& held,
+                                            const std::optional<CachedRepository>& cached,
                                             const util::Path& scratch) const {
     std::set<util::Path> folders;
     std::vector<git::Contents> parts;
     for (const auto& row : held) {
         folders.insert(layout.objects(row.item.key()));
         parts.push_back(row.item.contents);
+    }
+    if (cached) {
+        auto upstream = cached->record.contents;
+        std::erase_if(upstream.refs, [&](const auto& ref) {
+            return ref.first.starts_with(git::k_tag_prefix) &&
+                   std::any_of(parts.begin(), parts.end(),
+                               [&](const auto& part) { return part.refs.contains(ref.first); });
+        });
+        parts.push_back(std::move(upstream));
+        folders.insert(cached->folder / "objects");
     }
     return std::make_unique<git::View>(scratch, std::vector(folders.begin(), folders.end()), parts);
 }

@@ -43,31 +43,45 @@ discover::Tree tree_of(const std::vector<const Checkout*>& parts) {
     return tree;
 }
 
-/// Gathers entries, each URL, ref and list of requirements once. What comes first wins.
+/// Gathers what scans find, each URL, ref and list of requirements once, and leaves to the manifest what it
+/// names.
 class Gathering {
 public:
     explicit Gathering(const manifest::Manifest& named) {
-        add(named, {});
-        found = {};
+        for (const auto& entry : named.git) {
+            m_seen.insert(identity_of(entry));
+            m_seen.insert(entry.urls[0].key() + ' '); // A plain clone is the manifest's to decide.
+        }
+        for (const auto& entry : named.files) {
+            claim(entry, std::nullopt);
+        }
     }
 
-    void add(const manifest::Manifest& more, const std::string& source) {
+    void add(const manifest::Manifest& more, const Checkout& source) {
+        const auto keep = [&](auto& entries, const auto& entry) -> auto& {
+            entries.emplace_back(entry).where = fmt::format("{} of {}", entry.where, source.urls[0].str());
+            return entries.back();
+        };
         for (const auto& entry : more.git) {
-            if (m_seen.insert(entry.urls[0].key() + ' ' + util::join(entry.refs, " ")).second) {
-                keep(found.git, entry, source);
+            if (m_seen.insert(identity_of(entry)).second) {
+                keep(found.git, entry).shallow = source.entry->shallow;
             }
         }
-        for (const auto& entry : more.files) {
-            const auto is_seen = [&](const auto& url) { return m_seen.contains(address::file_key(url)); };
-            if (source.empty() || std::none_of(entry.urls.begin(), entry.urls.end(), is_seen)) {
-                std::for_each(entry.urls.begin(), entry.urls.end(),
-                              [&](const auto& url) { m_seen.insert(address::file_key(url)); });
-                keep(found.files, entry, source);
+        for (auto entry : more.files) {
+            const auto earlier = take_out_claimed(entry);
+            if (earlier) {
+                auto& first = found.files[*earlier];
+                first.urls.insert(first.urls.end(), entry.urls.begin(), entry.urls.end());
+                first.pins.merge(entry.pins);
+                claim(first, earlier);
+            } else if (!entry.urls.empty()) {
+                const auto position = found.files.size();
+                claim(keep(found.files, entry), position);
             }
         }
         for (const auto& entry : more.pip) {
             if (m_seen.insert(util::join(entry.requirements, "\n")).second) {
-                keep(found.pip, entry, source);
+                keep(found.pip, entry);
             }
         }
     }
@@ -75,12 +89,33 @@ public:
     manifest::Manifest found;
 
 private:
-    template <typename Entry>
-    static void keep(std::vector<Entry>& entries, const Entry& entry, const std::string& source) {
-        entries.emplace_back(entry).where = fmt::format("{} of {}", entry.where, source);
+    static std::string identity_of(const manifest::GitEntry& entry) {
+        return entry.urls[0].key() + ' ' + util::join(entry.refs, " ");
+    }
+
+    void claim(const manifest::FileEntry& entry, std::optional<std::size_t> position) {
+        for (const auto& url : entry.urls) {
+            m_claims.emplace("http " + address::file_key(url), position);
+            if (url.is_https() || !entry.pins.empty()) {
+                m_claims.emplace("https " + address::file_key(url), position);
+            }
+        }
+    }
+
+    /// Returns the position of a found entry that had one of them.
+    std::optional<std::size_t> take_out_claimed(manifest::FileEntry& entry) const {
+        std::optional<std::size_t> earlier;
+        std::erase_if(entry.urls, [&](const util::Url& url) {
+            const auto claim = m_claims.find(url.scheme + ' ' + address::file_key(url));
+            earlier = earlier || claim == m_claims.end() ? earlier : claim->second;
+            return claim != m_claims.end();
+        });
+        return earlier;
     }
 
     std::set<std::string> m_seen;
+    /// The entry that answers each URL: one of `found`, or nothing for the manifest's own.
+    std::map<std::string, std::optional<std::size_t>> m_claims;
 };
 
 } // namespace
@@ -101,13 +136,24 @@ manifest::Manifest discover_downloads(Context& context, const std::vector<Checko
         }
         const auto name = top.urls[0].str();
         const util::Activity activity(context.progress, "scan of " + name);
-        const auto report = discover::scan(tree_of(parts), top.entry->scan.value_or(util::Strings()));
+        const auto tree = tree_of(parts);
+        const auto globs = top.entry->scan.value_or(util::Strings());
+        for (const auto& glob : globs) {
+            const auto matches = [&](const std::string& path) { return util::matches_path({glob}, path); };
+            if (std::none_of(tree.paths.begin(), tree.paths.end(), matches) &&
+                warnings.insert(name + glob).second) {
+                context.progress.warn(
+                    fmt::format("{}: nothing in {} matches \"{}\", so nothing is scanned there",
+                                top.entry->where, name, glob));
+            }
+        }
+        const auto report = discover::scan(tree, globs);
         for (const auto& item : report.unresolved) {
             if (warnings.insert(name + item.what).second) {
                 context.progress.warn(fmt::format("{} of {}: {}", item.where, name, item.what));
             }
         }
-        gathering.add(report.found, name);
+        gathering.add(report.found, top);
     }
     return std::move(gathering.found);
 }

@@ -81,6 +81,11 @@ snapshot::Snapshot pack(store::Store& store, const manifest::Manifest& manifest,
     snapshot.files.insert(snapshot.files.end(), objects.begin(), objects.end());
     remove_repeats(snapshot.files);
     snapshot.omissions = context.omissions();
+    if (snapshot.files.empty() && snapshot.repositories.empty() && options.keep_going) {
+        // An empty snapshot would replace a good one of the same name.
+        throw util::Error(fmt::format("nothing of {} could be had", manifest.name),
+                          "See the warnings above, and check your network.");
+    }
 
     warn_of_clashes(context.insertion.commit({{snapshot.name, &snapshot}}, store::OnPinnedClash::replace),
                     progress);

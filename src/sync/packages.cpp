@@ -114,7 +114,7 @@ private:
         for (const auto& target : targets) {
             m_searches.push_back(
                 {&entry, fmt::format("{} for {}", util::join(entry.requirements, ", "), describe(target)),
-                 [=, this, &entry] { return resolve(entry, index, target); }});
+                 [=, this, &entry] { return resolve_or_split(entry, index, target); }});
         }
         if (std::any_of(targets.begin(), targets.end(),
                         [&](const auto& target) { return is_foreign(target); })) {
@@ -180,6 +180,29 @@ private:
             for (const auto& filename : chosen) {
                 files.push_back(page.file(entry, filename));
             }
+        }
+        return files;
+    }
+
+    /// One requirement that cannot be had must not cost an optional entry all the others.
+    std::vector<WantedFile> resolve_or_split(const PipEntry& entry, const util::Url& index,
+                                             const pypi::Target& target) {
+        try {
+            return resolve(entry, index, target);
+        } catch (const util::Error& error) {
+            if (!entry.optional || entry.requirements.size() == 1 ||
+                error.kind() == util::Error::Kind::local) {
+                throw;
+            }
+            m_context.progress.warn(fmt::format("{}: resolving each requirement by itself, since together {}",
+                                                entry.where, error.what()));
+        }
+        std::vector<WantedFile> files;
+        for (auto single = entry; const auto& requirement : entry.requirements) {
+            single.requirements = {requirement};
+            m_context.attempt(entry, fmt::format("{} for {}", requirement, describe(target)), [&] {
+                std::ranges::move(resolve(single, index, target), std::back_inserter(files));
+            });
         }
         return files;
     }

@@ -109,10 +109,12 @@ private:
     }
 
     bool is_new(const Need& need) {
-        // With `skip`, one commit may have other submodules to fetch at another path.
-        return m_seen
-            .emplace(need.entry, need.urls[0].key(), need.commit, need.entry->skip.empty() ? "" : need.path)
-            .second;
+        // With `skip`, one commit may have other submodules to fetch at another path. A scan needs each tree
+        // whole.
+        const bool is_scanned = need.entry->scan || m_context.options.scan;
+        const auto place =
+            (is_scanned ? need.root : "") + (is_scanned || !need.entry->skip.empty() ? need.path : "");
+        return m_seen.emplace(need.entry, need.urls[0].key(), need.commit, place).second;
     }
 
     std::size_t getter_for(const Need& need) {

@@ -28,27 +28,12 @@ util::Strings ids_of(const std::vector<git::Want>& wants) {
     return ids;
 }
 
-/// What a killed git leaves behind: locks that would stop the next one, and packs that cannot be resumed.
-void remove_debris(const util::Path& folder) {
-    std::vector<util::Path> debris;
-    for (const auto& entry : fs::recursive_directory_iterator(folder)) {
-        const auto& path = entry.path();
-        if (path.extension() == ".lock" || path.extension() == ".keep" ||
-            path.filename().string().starts_with("tmp_")) {
-            debris.push_back(path);
-        }
-    }
-    for (const auto& path : debris) {
-        fs::remove_all(path);
-    }
-}
-
 } // namespace
 
 Workspace::Workspace(const util::Path& folder, bool shallow, const std::vector<git::Pack>& borrowed,
                      const util::Strings& complete_tips)
     : m_repository(folder), m_shallow(shallow) {
-    remove_debris(folder);
+    m_repository.remove_debris();
     m_repository.borrow(borrowed);
     git::Refs held;
     for (const auto& typed : git::object_types(m_repository, complete_tips)) {

@@ -4,6 +4,7 @@
 #include "mirror/util/digest.hpp"
 #include "mirror/util/error.hpp"
 
+#include <openssl/err.h>
 #include <openssl/pem.h>
 #include <openssl/x509v3.h>
 
@@ -62,7 +63,9 @@ Certificate issue(const Profile& profile, EVP_PKEY* subject_key, X509* issuer, E
             X509V3_EXT_conf_nid(nullptr, &context, id, value.c_str()));
         require(extension && X509_add_ext(certificate, extension.get(), -1) == 1, k_action);
     }
-    require(X509_sign(certificate, issuer_key, EVP_sha256()) > 0, k_action);
+    require(X509_sign(certificate, issuer_key,
+                      EVP_PKEY_is_a(issuer_key, "ED25519") == 1 ? nullptr : EVP_sha256()) > 0,
+            k_action);
     return result;
 }
 
@@ -95,18 +98,27 @@ void Authority::generate(const util::Path& folder) {
     util::write_file(folder / "ca.pem", written_to(certificate_pem));
 }
 
-Authority::Authority(const util::Path& folder)
+Authority::Authority(const util::Path& certificate_file, const util::Path& key_file)
     : m_leaf_key(generate_key()), m_context(make_context(TLS_server_method())) {
-    const auto pem = util::read_file(folder / "ca.pem");
-    const auto key_pem = util::read_file(folder / "ca.key");
-    m_certificate.reset(PEM_read_bio_X509(reading_bio(pem).get(), nullptr, nullptr, nullptr));
-    m_key.reset(PEM_read_bio_PrivateKey(reading_bio(key_pem).get(), nullptr, nullptr, nullptr));
-    if (!m_certificate || !m_key || X509_check_private_key(m_certificate.get(), m_key.get()) != 1) {
-        throw util::Error(
-            folder.string() + " does not hold a certificate with its key",
-            "Restore that folder, or delete it to get a new authority and set the clients up again.");
+    const auto chain = certificates_in(util::read_file(certificate_file));
+    const auto key_pem = util::read_file(key_file);
+    const auto no_passphrase = [](char*, int, int, void*) { return -1; }; // Or OpenSSL would prompt.
+    m_key.reset(PEM_read_bio_PrivateKey(reading_bio(key_pem).get(), nullptr, no_passphrase, nullptr));
+    for (const auto& der : chain) {
+        const auto* bytes = reinterpret_cast<const unsigned char*>(der.data());
+        m_chain.emplace_back(d2i_X509(nullptr, &bytes, static_cast<long>(der.size())));
     }
-    m_der = certificates_in(pem).at(0);
+    const bool is_pair =
+        !m_chain.empty() && m_chain[0] && m_key && X509_check_private_key(m_chain[0].get(), m_key.get()) == 1;
+    ERR_clear_error();
+    if (!is_pair || X509_check_ca(m_chain[0].get()) == 0) {
+        throw util::Error(
+            certificate_file.string() +
+                (is_pair ? " is not the certificate of an authority"
+                         : " and " + key_file.string() + " are not a certificate and its unencrypted key"),
+            "Give a CA's PEM files. For the store's own, `mirror ca --rotate` makes new ones.");
+    }
+    m_der = chain.back();
 }
 
 Session Authority::session_for(const std::string& host) {
@@ -116,11 +128,15 @@ Session Authority::session_for(const std::string& host) {
     }
     auto& leaf = m_leaves[host];
     if (!leaf) {
-        leaf = issue(leaf_profile(host), m_leaf_key.get(), m_certificate.get(), m_key.get());
+        leaf = issue(leaf_profile(host), m_leaf_key.get(), m_chain[0].get(), m_key.get());
     }
     Session session(SSL_new(m_context.get()));
     require(session && SSL_use_cert_and_key(session.get(), leaf.get(), m_leaf_key.get(), nullptr, 1) == 1,
             "set up TLS");
+    // Clients hold the last of the chain, and must be sent the rest.
+    for (std::size_t i = 0; i + 1 < m_chain.size(); ++i) {
+        require(SSL_add1_chain_cert(session.get(), m_chain[i].get()) == 1, "set up TLS");
+    }
     return session;
 }
 

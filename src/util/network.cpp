@@ -39,6 +39,11 @@ bool Network::contains(std::string_view address) const {
     return other.has_value();
 }
 
+bool any_contains(const std::vector<Network>& networks, std::string_view address) {
+    return std::any_of(networks.begin(), networks.end(),
+                       [&](const auto& network) { return network.contains(address); });
+}
+
 const std::vector<Network>& private_networks() {
     static const auto k_networks = [] {
         std::vector<Network> networks;

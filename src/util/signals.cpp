@@ -28,4 +28,10 @@ SignalQueue::Signal SignalQueue::wait() const {
             info.si_code == SI_KERNEL && (info.si_signo == SIGINT || info.si_signo == SIGQUIT)};
 }
 
+std::optional<int> SignalQueue::wait_for(std::chrono::milliseconds longest) const {
+    const timespec timeout = {longest.count() / 1000, longest.count() % 1000 * 1'000'000};
+    const int number = sigtimedwait(&m_awaited, nullptr, &timeout);
+    return number > 0 ? std::optional(number) : std::nullopt;
+}
+
 } // namespace mirror::util

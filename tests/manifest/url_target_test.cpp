@@ -26,6 +26,8 @@ TEST_CASE("a URL on the command line is a repository or a file") {
     CHECK(meaning_of("https://github.com/o/r/archive/v1.zip") == "v1.zip file");
     CHECK(meaning_of("https://h.test/@scope/a?by=me@h") == "a file");
     CHECK(meaning_of("https://h.test/a@1/a.tgz") == "a.tgz file");
+    CHECK(meaning_of("https://github.com/o/r/tree/v1/?tab=readme") == "r-v1 https://github.com/o/r v1");
+    CHECK(meaning_of("git+https://h.test/r") == "r https://h.test/r ");
     CHECK(meaning_of("frame.toml") == "no URL");
     CHECK(from_url("https://h.test/a#md5=AB")->files[0].pins == util::Digests{{"md5", "ab"}});
     CHECK(test::error_of([] { from_url("file:///etc/passwd"); }) ==

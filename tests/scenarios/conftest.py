@@ -79,3 +79,10 @@ def serve(far):
     yield start
     for daemon in daemons:
         daemon.stop()
+
+
+@pytest.fixture
+def cache(serve, origin):
+    """Starts a caching daemon on the far machine, whose parent proxy is the origin."""
+    upstream = ["--mode", "cache", "--upstream-proxy", origin.address, "--upstream-ca", origin.certificate]
+    return lambda *flags: serve(flags=[*upstream, *flags])

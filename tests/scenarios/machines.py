@@ -1,7 +1,9 @@
 """Machines with an empty home and a clean environment, and the daemons and repositories on them."""
 
+import http.client
 import os
 import re
+import signal
 import socket
 import subprocess
 import time
@@ -91,6 +93,22 @@ class Daemon:
         lines = [f"{method} {target} HTTP/1.0", *headers, "", ""]
         head, _, body = self.exchange("\r\n".join(lines).encode()).partition(b"\r\n\r\n")
         return int(head.split()[1]), head.decode(), body
+
+    def open(self, url, headers=None, method="GET", body=None):
+        """Returns the response once its header has come."""
+        link = http.client.HTTPConnection("127.0.0.1", self.port, timeout=30)
+        link.request(method, url, body, {"Connection": "close"} | (headers or {}))
+        return link.getresponse()
+
+    def read(self, url, headers=None):
+        with self.open(url, headers) as response:
+            return response.read()
+
+    def reload(self):
+        """Returns what the daemon says of it."""
+        before = len(self.log())
+        self.process.send_signal(signal.SIGHUP)
+        return eventually(lambda: "reloaded" in (news := self.log()[before:]) and news)
 
     def stop(self):
         self.process.terminate()

@@ -55,10 +55,12 @@ class Request(http.server.BaseHTTPRequestHandler):
     def do_GET(self):
         self.url = self.site + self.path
         self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        while self.headers["Transfer-Encoding"] and (chunk := self.rfile.read(int(self.rfile.readline(), 16) + 2)[:-2]):
+            self.body += chunk
         if self.site or self.server.admits(self):
             self.server.dispatch(self)
 
-    do_POST = do_GET
+    do_POST = do_PUT = do_HEAD = do_GET
 
     def finish(self):
         super().finish()
@@ -71,10 +73,13 @@ class Request(http.server.BaseHTTPRequestHandler):
             if value is not None:
                 self.send_header(name, str(value))
         self.end_headers()
-        self.wfile.write(body[:cut_after])
+        self.wfile.write(b"" if self.command == "HEAD" else body[:cut_after])
         if cut_after is not None:
-            self.close_connection = True
-            self.request.shutdown(socket.SHUT_RDWR)
+            self.hang_up()
+
+    def hang_up(self):
+        self.close_connection = True
+        self.request.shutdown(socket.SHUT_RDWR)
 
     def send_ranged(self, body, etag=None, most=None):
         """Honours "Range: bytes=N-" and If-Range. With `most`, it breaks off after that many bytes."""
@@ -108,6 +113,7 @@ class Origin(http.server.ThreadingHTTPServer):
         """Connections are broken on purpose here."""
 
     def stop(self):
+        self.scripts = {"": Request.hang_up}  # For connections that are kept alive.
         self.shutdown()
         self.server_close()
 

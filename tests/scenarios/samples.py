@@ -1,5 +1,6 @@
 """Content to publish, and the manifest entries that name it."""
 
+import contextlib
 import hashlib
 import io
 import json
@@ -9,6 +10,7 @@ import zipfile
 
 URL = "https://files.test/a.bin"
 FRAME = "https://github.com/acme/frame"
+FRESH = {"Cache-Control": "max-age=3600"}
 DEP = "https://github.com/acme/dep"
 
 
@@ -59,3 +61,11 @@ def flip_byte(path, position):
     content[position] ^= 0x10
     path.chmod(0o644)
     path.write_bytes(content)
+
+
+def size_of(folder):
+    total = 0
+    for path in folder.rglob("*"):
+        with contextlib.suppress(FileNotFoundError):  # A daemon may be evicting.
+            total += path.stat().st_size if path.is_file() else 0
+    return total

@@ -4,17 +4,13 @@ import shutil
 import socket
 
 import pytest
-from samples import DEP, FRAME, entry, flip_byte, random_bytes
+from samples import DEP, FRAME, entry, flip_byte, random_bytes, size_of
 
 
 def depth_of(far, daemon, ref):
     return int(
         far.via(daemon, f"rm -rf c; git clone -q -b {ref} {FRAME} c; git -C c fsck >&2; git -C c rev-list --count HEAD")
     )
-
-
-def size_of(folder):
-    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
 
 
 @pytest.fixture

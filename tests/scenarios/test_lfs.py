@@ -1,4 +1,5 @@
 import base64
+import http.client
 import json
 
 import pytest
@@ -72,3 +73,37 @@ def test_a_private_server_takes_gits_helper_and_a_held_object_is_not_asked_for(
     origin.seen.clear()
     pack(entry("git", url=FRAME, lfs=True))
     assert origin.asked_for("lfs") == []
+
+
+def test_only_tracked_pointers_count_and_a_lasting_configuration_reaches_them(repository, lfs_server, pack, serve, far):
+    lfs_server(f"{FRAME}.git/info/lfs", MODEL)
+    files = {f"models/{name}": text for name, text in tracked(MODEL).items()}
+    repository(FRAME).commit(files | {"example.bin": tracked(b"nowhere")["model.bin"]})
+    daemon = serve(pack(entry("git", url=FRAME, lfs=True)))
+    far.write(".gitconfig", far.mirror("env", "--server", daemon.url, "--for", "git"))
+    far.run("sh", "-ec", f"{INSTALL}; git clone git@github.com:acme/frame c")
+    assert far.read("c/models/model.bin") == MODEL
+
+
+def test_a_cache_keeps_objects_and_serves_them_with_upstream_down(repository, lfs_server, origin, cache, machine):
+    lfs_server(f"{FRAME}.git/info/lfs", MODEL)
+    repository(FRAME).commit(tracked(MODEL))
+    daemon = cache()
+    for upstream_is_up in (True, True, False):
+        if not upstream_is_up:
+            origin.stop()
+        client = machine()
+        client.via(daemon, f"{INSTALL}; git clone {FRAME} c")
+        assert client.read("c/model.bin") == MODEL
+    assert len(origin.asked_for("cdn.test")) == 1
+
+
+def test_a_cache_does_not_keep_an_object_that_is_not_what_its_name_says(lfs_server, origin, cache):
+    lfs_server(f"{FRAME}.git/info/lfs", b"other")
+    daemon = cache()
+    batch = json.dumps({"operation": "download", "objects": [{"oid": sha256(MODEL), "size": len(MODEL)}]})
+    headers = {"Content-Type": "application/vnd.git-lfs+json"}
+    answer = json.load(daemon.open(f"{FRAME}.git/info/lfs/objects/batch", headers, "POST", batch))
+    for _ in range(2):
+        with pytest.raises(http.client.IncompleteRead):
+            daemon.read(answer["objects"][0]["actions"]["download"]["href"])

@@ -274,3 +274,10 @@ def test_a_pin_vouches_for_a_body_that_ends_with_a_broken_tls_connection(origin,
 def test_a_password_with_a_slash_stays_out_of_errors(pack, near):
     url = "https://me:hunter/2@files.test/a"
     assert "hunter" not in pack(entry("file", url=url), status=1) + near.mirror("pack", url, status=1)
+
+
+def test_keep_going_with_nothing_to_show_replaces_nothing(origin, pack, near):
+    origin.put(URL, b"a")
+    pack(entry("file", url=URL))
+    assert "nothing of demo" in pack(entry("file", url="https://cdn.test/gone"), "--keep-going", status=1)
+    assert packed(near, URL) == b"a"

@@ -112,3 +112,9 @@ def test_a_rewritten_index_is_rewritten_once_and_served_as_the_original(origin, 
         f"curl -fsSO https://index.test/files/{name}",
     )
     assert far.read(name) == body
+
+
+def test_an_optional_entry_keeps_the_requirements_that_can_be_had(publish, pack, near):
+    publish("alpha", wheel("alpha", "1.0"))
+    bundle = pack(entry("pip", requirements=["absent", "alpha"], index=INDEX, optional=True))
+    assert packages_in(near, bundle) == ["alpha-1.0-py3-none-any.whl"]

@@ -60,3 +60,31 @@ def test_globs_limit_a_scan_and_the_manifests_own_entries_win(repository, origin
     bundle = pack(manifest + entry("file", url=f"{URL}.grouped", group="big"))
     assert held_urls(near, bundle) == [f"{URL}.found", f"{URL}.named", FRAME]
     assert near.mirror("get", f"{URL}.named") == "own"
+
+
+def test_what_is_found_follows_the_entry_that_was_scanned(repository, pack, far):
+    tool, frame = repository("https://git.test/tool"), repository(FRAME)
+    for version in "12":
+        tool.commit()
+        frame.commit({"v": version, "ci.sh": f"git clone {FRAME}\ngit clone {tool.url}"}, tag=f"v{version}")
+    bundle = pack(entry("git", url=FRAME, refs=["v1"], shallow=True, scan=True))
+    script = f"git clone -q {FRAME}; git clone -q {tool.url}; cat frame/v; git -C tool rev-list --count HEAD"
+    assert far.under(bundle, script) == "11\n"
+
+
+def test_overlapping_finds_lose_no_url(repository, origin, pack, near, far):
+    origin.put("http", b"a")
+    plain, other = URL.replace("https", "http"), "https://cdn.test/b"
+    rule = f'http_file(name = "a", urls = ["{other}", "{other}.named"])'
+    repository(FRAME).commit({"get.sh": f"wget {plain}\nwget {URL}", "WORKSPACE": rule})
+    bundle = pack(entry("git", url=FRAME, scan=["*", "typo"]) + entry("file", url=f"{other}.named"))
+    assert 'matches "typo"' in near.stderr
+    assert far.under(bundle, f"curl -fsS {plain} {URL} {other} {other}.named") == "aaaa"
+
+
+def test_a_submodule_is_scanned_under_each_ref(repository, origin, pack, near):
+    origin.put(URL, b"a")
+    dep, frame = repository(DEP).commit({"get.cmake": f"file(DOWNLOAD {URL}${{V}} a)"}), repository(FRAME)
+    for n in (1, 2):
+        frame.commit({"CMakeLists.txt": f"set(V {n})\ninclude(dep/get.cmake)"}, {"dep": ("../dep", dep)}, tag=f"v{n}")
+    assert held_urls(near, pack(entry("git", url=FRAME, refs=["v*"], scan=True)))[:2] == [f"{URL}1", f"{URL}2"]

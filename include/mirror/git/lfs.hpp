@@ -16,7 +16,6 @@ struct LfsPointer {
 /// Goes by the attributes at the top of the tree, which is where `git lfs track` writes them.
 bool uses_lfs(const Repository& repository, const std::string& commit);
 
-/// One for each distinct object.
 std::vector<LfsPointer> lfs_pointers_at(const Repository& repository, const std::string& commit);
 
 /// The lfs.url in the commit's .lfsconfig; empty if there is none. It is not to be trusted.

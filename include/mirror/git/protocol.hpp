@@ -11,6 +11,8 @@ std::string error_packet(std::string_view message);
 /// The little that mirror reads of a request to upload-pack, in protocol v0 or v2.
 struct UploadRequest {
     util::Strings wants; ///< Sorted and unique.
+    /// Of an ls-refs.
+    util::Strings ref_prefixes;
     bool filtered = false;
     /// The client asks for a depth, or has a boundary of its own.
     bool knows_of_shallow = false;

@@ -29,15 +29,22 @@ public:
     Remote(const Repository& workspace, std::string url, std::stop_token stop,
            std::function<void(std::uint64_t)> on_progress);
 
+    /// With `environment` in the place of the user's settings.
+    Remote(const Repository& workspace, std::string url, util::Environment environment, std::stop_token stop);
+
     /// Branches, tags, and those of `other_refs` that exist.
     Listing list(const util::Strings& other_refs) const;
 
     /// `depth` is empty, or one of git's --depth=N, --deepen=N and --unshallow.
     void fetch(const std::vector<Want>& wants, const std::string& depth) const;
     void fetch_branches_and_tags(const std::string& depth) const;
+    /// Makes the workspace's branches and tags the same as upstream's. `on_words` gets all that git says
+    /// meanwhile.
+    void fetch_as_mirror(const util::Sink& on_words) const;
 
 private:
-    void fetch_refspecs(const util::Strings& refspecs, const std::string& depth) const;
+    void fetch_refspecs(const util::Strings& refspecs, const std::string& option,
+                        const util::Sink& on_words = {}) const;
     void run(const util::Strings& arguments, const util::Environment& environment,
              util::RunOptions options) const;
 

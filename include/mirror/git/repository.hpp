@@ -20,6 +20,11 @@ public:
     /// Sees the objects in these packs too, and in no others.
     void borrow(const std::vector<Pack>& packs);
 
+    /// Deletes what a killed git leaves behind: locks that would stop the next one, and packs that cannot be
+    /// resumed.
+    void remove_debris();
+
+    Refs refs() const;
     /// Replaces the packed refs.
     void set_refs(const Refs& refs);
     /// `head` is a commit id or a full ref name.

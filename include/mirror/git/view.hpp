@@ -17,6 +17,9 @@ public:
 
     bool is_shallow() const { return m_is_shallow; }
 
+    /// True if a ref has a name that starts so, after refs/, refs/heads/ or refs/tags/.
+    bool has_name_like(const std::string& start) const;
+
     /// The first of `wants` that these snapshots do not hold, even if the store does.
     std::optional<std::string> first_unheld(const util::Strings& wants) const;
 
@@ -27,6 +30,7 @@ private:
     util::TempFolder m_folder;
     Repository m_repository;
     util::Strings m_tips; ///< Sorted.
+    Refs m_refs;
     bool m_is_shallow;
 };
 

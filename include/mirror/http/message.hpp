@@ -14,12 +14,20 @@ public:
 
     /// Every value of that name, in any case, joined by commas; empty if there is none.
     std::string get(std::string_view name) const;
+    bool has(std::string_view name) const;
+    /// The elements of a list, which commas outside quotes separate.
+    util::Strings elements(std::string_view name) const;
+    auto begin() const { return m_fields.begin(); }
+    auto end() const { return m_fields.end(); }
+
     void add(std::string_view name, std::string_view value);
     void set(std::string_view name, std::string_view value);
     void remove(std::string_view name);
 
     /// The fields and the empty line that ends them.
     std::string serialize() const;
+    /// Reads back what `serialize` wrote.
+    static Headers parse(std::string_view text);
 
 private:
     std::vector<Field> m_fields;
@@ -40,6 +48,10 @@ struct Response {
     /// Empty for the standard phrase.
     std::string reason{};
     Headers headers{};
+    // These two are set for a response that was read.
+    bool keep_alive = false;
+    /// What Content-Length says.
+    std::optional<std::uint64_t> body_size{};
 };
 
 std::string_view standard_reason(int status);

@@ -19,11 +19,13 @@ public:
     /// The next piece of the current message's body, valid until the next call; empty at its end.
     Task<std::string_view> read_body();
     bool is_body_read() const;
+    /// True if the message has been read to its end, and nothing came after it.
+    bool is_at_rest() const;
 
-    /// The bytes after the last message, waiting for some if there are none. Empty if the peer closed.
-    Task<std::string_view> peek();
-    /// Forgets the bytes after the last message, once TLS has taken them.
-    void drop_buffered();
+    /// The bytes after the last message, waiting until there are `least`. Fewer if the peer closed.
+    Task<std::string_view> peek(std::size_t least = 1);
+    /// Hands those bytes over, to TLS or to a tunnel.
+    std::string take_buffered();
 
 private:
     struct State;

@@ -5,13 +5,19 @@
 #include "mirror/util/error.hpp"
 #include "mirror/util/file.hpp"
 
+#include <atomic>
 #include <chrono>
+#include <functional>
 
 namespace mirror::http {
 
 /// The peer went away, fell silent or could not be reached.
 struct NetworkError : util::Error {
     using Error::Error;
+};
+
+struct Timeout : NetworkError {
+    using NetworkError::NetworkError;
 };
 
 /// A TCP connection that may turn into a TLS one. It belongs to one thread. Failures are NetworkErrors.
@@ -24,7 +30,12 @@ public:
     /// How long any one step may go without progress.
     void set_timeout(std::chrono::seconds timeout);
 
-    Task<> connect(const std::string& host, std::uint16_t port);
+    /// Counts each step that ends, so that an onlooker can tell whether anything still moves.
+    void count_steps_in(std::atomic<std::uint64_t>& counter);
+
+    /// `admit` sees each address that the name has, and throws an Error for one that must not be tried.
+    Task<> connect(const std::string& host, std::uint16_t port,
+                   const std::function<void(const std::string&)>& admit);
     Task<> handshake_as_client(tls::Session session);
     /// `received` is what has been read of the handshake already.
     Task<> handshake_as_server(tls::Session session, std::string_view received);
@@ -40,6 +51,12 @@ public:
 
     /// Ends the connection so that the peer gets all that was written, even if it is still sending.
     Task<> close();
+    /// Resets the connection, so that the peer cannot take a body that was cut for a whole one.
+    void abort();
+    /// Gives up the socket, which must not have TLS on it.
+    Socket release();
+    /// True if the peer has neither closed nor sent anything.
+    bool is_quiet();
 
 private:
     class State;

@@ -10,27 +10,32 @@ class Writer {
 public:
     Writer(Stream& stream, const Request& request, bool keep_alive);
 
+    /// Sends a whole response in one write.
     Task<> send_text(const Response& response, std::string_view body);
-    Task<> send_file(const Response& response, const util::File& file, std::uint64_t offset,
-                     std::uint64_t length);
 
-    /// Starts a body of unknown length. Unless `end_pieces` follows, the client sees it as cut short.
-    Task<> begin_pieces(const Response& response);
-    Task<> send_piece(std::string_view bytes);
-    Task<> end_pieces();
+    /// Starts a body, of unknown length if none is given. Unless all of it and `end` follow, the client sees
+    /// it as cut short.
+    Task<> begin(const Response& response, std::optional<std::uint64_t> length);
+    Task<> send(std::string_view bytes);
+    Task<> send(const util::File& file, std::uint64_t offset, std::uint64_t length);
+    Task<> end();
 
     /// Whether the connection can take another request afterwards.
     bool keeps_alive() const { return m_keep_alive; }
     std::uint64_t body_bytes_sent() const { return m_body_bytes_sent; }
 
 private:
-    std::string header(const Response& response, std::optional<std::uint64_t> length) const;
+    std::string header(const Response& response, std::optional<std::uint64_t> length);
 
     Stream& m_stream;
     bool m_header_only;
     bool m_is_http_1_0;
     bool m_keep_alive;
+    bool m_is_chunked = false;
     std::uint64_t m_body_bytes_sent = 0;
 };
+
+/// Bytes framed as one chunk. No bytes make the last one.
+std::string as_chunk(std::string_view bytes);
 
 } // namespace mirror::http

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "mirror/http/message.hpp"
+#include "mirror/http/writer.hpp"
 #include "mirror/proxy/route.hpp"
 #include "mirror/store/misses.hpp"
 #include "mirror/util/process.hpp"
@@ -12,11 +12,14 @@ namespace mirror::proxy {
 /// How a request ended.
 enum class Outcome {
     hit,
-    miss,
-    probe,   ///< Not held, but the client asks as a matter of routine and does without.
-    page,    ///< One of the daemon's own pages.
-    refused, ///< The client's fault.
-    error,   ///< The daemon's or the store's.
+    miss,        ///< Not held. A caching daemon fetches and keeps it.
+    revalidated, ///< Upstream confirmed the held copy.
+    stale,       ///< Held but out of date, and upstream could not be had or is asked meanwhile.
+    relayed,     ///< Passed on, and not kept.
+    probe,       ///< Not held, but the client asks as a matter of routine and does without.
+    page,        ///< One of the daemon's own pages.
+    refused,     ///< The client's fault.
+    error,       ///< The daemon's, the store's or upstream's.
 };
 
 std::string_view to_string(Outcome outcome);
@@ -40,11 +43,25 @@ struct ProgramBody {
     util::File output;
 };
 
+/// A body that is still arriving.
+class StreamedBody {
+public:
+    virtual ~StreamedBody() = default;
+
+    /// Nothing if it is not known.
+    virtual std::optional<std::uint64_t> length() const = 0;
+    virtual http::Task<> send(http::Writer& writer) = 0;
+};
+
 struct Reply {
     Outcome outcome = Outcome::error;
     http::Response response;
-    std::variant<std::string, FileBody, std::unique_ptr<ProgramBody>> body;
+    std::variant<std::string, FileBody, std::unique_ptr<ProgramBody>, std::unique_ptr<StreamedBody>> body;
     std::vector<store::Miss> misses{};
+    /// The parameters of Cache-Status (RFC 9211); empty for what the outcome implies.
+    std::string cache_status{};
+    /// For the access log.
+    std::string problem{};
 };
 
 /// A request with all that answering it takes.
@@ -56,6 +73,9 @@ struct Query {
 
 Reply text_reply(Outcome outcome, int status, std::string text,
                  std::string_view type = "text/plain; charset=utf-8");
+
+/// Adds the headers that every reply has, and fits those of a mirrored site to the route.
+void finish_headers(Reply& reply, const std::optional<Route>& route);
 
 bool is_reading(const http::Request& request);
 /// For any other method.

@@ -1,27 +1,32 @@
 #pragma once
 
-#include "mirror/proxy/reply.hpp"
+#include "mirror/proxy/file_service.hpp"
+#include "mirror/proxy/git_service.hpp"
 
 namespace mirror::proxy {
 
-class FileService;
-class GitService;
+/// What a daemon tells its clients of itself.
+struct Identity {
+    /// The CA's certificate, in DER.
+    std::string authority;
+    /// The hosts that client set-up leaves out of the proxy.
+    util::Strings direct;
+};
 
 /// Decides the reply to a request, from the store alone. It blocks on the disk and on git, so it belongs on a
 /// worker thread; several may call it at once.
 class Responder {
 public:
-    /// `authority` is the CA's certificate, in DER.
-    Responder(store::Store& store, const store::Scope& scope, const util::Path& scratch,
-              std::string authority);
-    ~Responder();
+    Responder(const Holdings& holdings, const util::Path& scratch, Identity identity)
+        : files(holdings), git(holdings, scratch), m_identity(std::move(identity)) {}
 
     Reply answer(const Query& query);
 
+    FileService files;
+    GitService git;
+
 private:
-    std::unique_ptr<FileService> m_files;
-    std::unique_ptr<GitService> m_git;
-    std::string m_authority;
+    Identity m_identity;
 };
 
 } // namespace mirror::proxy

@@ -16,11 +16,16 @@ struct Route {
     Kind kind;
     /// For a page, the host is the one that the client used to reach the daemon.
     util::Url url;
+    /// The client wrote git:// or ssh, which its settings turned into http.
+    bool is_detoured = false;
 };
 
 /// `tunnel` is the site of the CONNECT that the request is inside, if any. `self` is the address that the
 /// client connected to. Throws BadMessage.
 Route find_route(const http::Request& request, const std::optional<util::Url>& tunnel, const util::Url& self);
+
+/// For a plain request on a transparent port, whose Host header names the site. Throws BadMessage.
+Route find_transparent_route(const http::Request& request, const util::Url& self);
 
 /// The site that a CONNECT request names. Throws BadMessage.
 util::Url connect_target(const http::Request& request, std::string_view scheme);

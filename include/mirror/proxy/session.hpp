@@ -1,7 +1,7 @@
 #pragma once
 
-#include "mirror/http/server.hpp"
-#include "mirror/proxy/responder.hpp"
+#include "mirror/proxy/answerer.hpp"
+#include "mirror/proxy/traffic.hpp"
 #include "mirror/tls/authority.hpp"
 
 #include <chrono>
@@ -19,22 +19,40 @@ struct Served {
     std::chrono::steady_clock::duration duration;
     /// False if the client went away, or the body could not be finished.
     bool complete;
+    /// Why upstream failed, if it did.
+    std::string problem;
 };
 
-/// What connections use. The callbacks that report run on I/O threads, and must not block.
-struct Services {
-    http::Server& server;
-    Responder& responder;
-    tls::Authority& authority;
+/// All that a reload replaces. A request keeps the one that it began with.
+struct Configuration {
+    std::shared_ptr<Answerer> answerer;
+    std::shared_ptr<tls::Authority> authority;
     /// Says why a client may not be served, if so. It runs on a worker.
     std::function<std::optional<std::string>(const http::Endpoint& client, const http::Endpoint& self)>
         refusal;
+    /// Globs for the hosts that are never decrypted.
+    util::Strings tunnels{};
+    /// Where CONNECT may lead; empty for anywhere.
+    std::vector<std::uint16_t> connect_ports{};
+};
+
+/// What connections use. The callbacks run on I/O threads, and must not block.
+struct Services {
+    http::Server& server;
+    Traffic& traffic;
+    std::function<std::shared_ptr<const Configuration>()> configuration;
     std::function<void(const Served&)> on_served;
     std::function<void(const store::Miss&)> on_miss;
     std::function<void(const std::string&)> on_problem;
 };
 
+enum class Port {
+    proxy,
+    /// Its clients believe that they have reached the site itself.
+    transparent,
+};
+
 /// Serves one connection to its end.
-http::Task<> serve_connection(http::Socket socket, const Services& services);
+http::Task<> serve_connection(http::Socket socket, Port port, const Services& services);
 
 } // namespace mirror::proxy

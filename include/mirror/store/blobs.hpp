@@ -13,12 +13,22 @@ enum class Depth {
     deep,    ///< Read every byte.
 };
 
-/// What is wrong with a file's stored bytes; nothing if they are fine.
-std::optional<std::string> blob_damage(const Layout& layout, const std::string& sha256, std::uint64_t size,
-                                       Depth depth);
+/// A stored file, and what it should hold.
+struct Blob {
+    util::Path path;
+    std::string sha256;
+    std::uint64_t size;
+};
+
+inline Blob blob_of(const Layout& layout, const snapshot::File& file) {
+    return {layout.blob(file.sha256), file.sha256, file.size};
+}
+
+/// What is wrong with the stored bytes; nothing if they are fine.
+std::optional<std::string> blob_damage(const Blob& blob, Depth depth);
 
 /// Throws an Error that names the URL and the remedy, unless the stored bytes are fine.
-void require_sound(const Layout& layout, const snapshot::File& file, Depth depth);
+void require_sound(const Blob& blob, std::string_view url, Depth depth);
 util::Error damaged(std::string_view url, std::string_view damage);
 
 /// Makes a verified file read-only, and dates it so that any later write to it shows.
@@ -27,17 +37,16 @@ void seal_blob(const util::Path& file);
 /// Opens stored files for serving. Safe to use from several threads.
 class BlobOpener {
 public:
-    explicit BlobOpener(Layout layout) : m_layout(std::move(layout)) {}
-
     /// Throws unless the bytes are right. They are hashed when first opened and after any change, except for
     /// a file over 256 MiB that is still sealed, for which a client would not wait.
-    util::File open(const snapshot::File& file);
+    util::File open(const Blob& blob, std::string_view url);
+    /// For a file that was hashed as it was written.
+    void vouch_for(const util::Path& path);
 
 private:
-    bool is_known_good(const std::string& sha256, const std::string& version);
-    void remember_good(const std::string& sha256, const std::string& version);
+    bool is_known_good(const util::Path& path, const std::string& version);
+    void remember_good(const util::Path& path, const std::string& version);
 
-    Layout m_layout;
     std::mutex m_mutex;
     std::map<std::string, std::string> m_good_versions;
 };

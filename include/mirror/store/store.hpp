@@ -1,6 +1,7 @@
 #pragma once
 
 #include "mirror/git/view.hpp"
+#include "mirror/store/cache.hpp"
 #include "mirror/store/index.hpp"
 #include "mirror/store/layout.hpp"
 
@@ -16,12 +17,15 @@ struct Store {
     /// The file that answers for `url`.
     std::optional<snapshot::File> find_file(const util::Url& url, const Scope& scope);
 
-    /// Unites what several snapshots hold of a repository, in a new folder under `scratch`.
+    /// Unites what several snapshots hold of a repository, in a new folder under `scratch`. A cached
+    /// copy's branches and HEAD outrank theirs, but its tags do not.
     std::unique_ptr<git::View> make_view(const std::vector<Held<snapshot::Repository>>& held,
+                                         const std::optional<CachedRepository>& cached,
                                          const util::Path& scratch) const;
 
     const Layout layout;
     Index index;
+    Cache cache{layout};
 };
 
 } // namespace mirror::store

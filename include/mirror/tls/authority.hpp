@@ -5,6 +5,7 @@
 
 #include <map>
 #include <mutex>
+#include <vector>
 
 namespace mirror::tls {
 
@@ -14,9 +15,10 @@ public:
     /// Writes a new authority into `folder`: ca.pem, and ca.key with mode 0600.
     static void generate(const util::Path& folder);
 
-    explicit Authority(const util::Path& folder);
+    /// An intermediate authority's certificate is followed in its file by those above it.
+    Authority(const util::Path& certificate_file, const util::Path& key_file);
 
-    /// The authority's own certificate, in DER.
+    /// The certificate for clients to trust, in DER: the last in the file.
     const std::string& certificate() const { return m_der; }
 
     /// A server session that presents a certificate for `host`, a name or an IP address.
@@ -24,7 +26,7 @@ public:
 
 private:
     std::string m_der;
-    Certificate m_certificate;
+    std::vector<Certificate> m_chain;
     Key m_key;
     Key m_leaf_key;
     Context m_context;

@@ -21,6 +21,8 @@ private:
     unsigned m_bits = 128;
 };
 
+bool any_contains(const std::vector<Network>& networks, std::string_view address);
+
 /// Loopback, link-local and private ranges.
 const std::vector<Network>& private_networks();
 

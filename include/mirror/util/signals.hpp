@@ -2,8 +2,10 @@
 
 #include "mirror/util/handle.hpp"
 
+#include <chrono>
 #include <csignal>
 #include <initializer_list>
+#include <optional>
 
 namespace mirror::util {
 
@@ -20,6 +22,8 @@ public:
     ~SignalQueue();
 
     Signal wait() const;
+    /// Nothing if none comes in that time.
+    std::optional<int> wait_for(std::chrono::milliseconds longest) const;
 
 private:
     sigset_t m_awaited{};

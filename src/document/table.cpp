@@ -1,10 +1,22 @@
-#include "table.hpp"
+#include "mirror/document/table.hpp"
+
+#include "mirror/util/encoding.hpp"
 
 #include <fmt/core.h>
 
 #include <utility>
 
-namespace mirror::manifest {
+namespace mirror::document {
+
+toml::table parse_toml(std::string_view bytes, const std::string& file) {
+    try {
+        return toml::parse(util::decode_text(bytes));
+    } catch (const toml::parse_error& error) {
+        throw util::Error(
+            fmt::format("{}:{}: {}", file, error.source().begin.line, error.description()),
+            "The file must be TOML, in UTF-8 or UTF-16, with its strings in plain double quotes.");
+    }
+}
 
 Table::Table(const toml::table& table, std::string file) : m_table(&table), m_file(std::move(file)) {}
 
@@ -54,6 +66,24 @@ util::Strings Table::strings(std::string_view key) const {
     return result;
 }
 
+util::Strings Table::words(std::string_view key) const {
+    const auto word = [&](const toml::node& node) {
+        if (!node.is_string() && !node.is_integer()) {
+            throw error(key, fmt::format("\"{}\" takes strings and whole numbers", key),
+                        "Put the value in double quotes.");
+        }
+        return node.is_string() ? std::string(util::trim(node.as_string()->get()))
+                                : std::to_string(node.as_integer()->get());
+    };
+    util::Strings result;
+    if (const auto* node = m_table->get(key); node != nullptr && node->is_array()) {
+        std::transform(node->as_array()->begin(), node->as_array()->end(), std::back_inserter(result), word);
+    } else if (node != nullptr) {
+        result.push_back(word(*node));
+    }
+    return result;
+}
+
 bool Table::flag(std::string_view key, bool fallback) const {
     const auto* node = m_table->get(key);
     if (node != nullptr && !node->is_boolean()) {
@@ -95,4 +125,4 @@ util::Error Table::error(std::string_view key, std::string_view message, std::st
     return util::Error(fmt::format("{}: {}", where(key), message), std::move(remedy));
 }
 
-} // namespace mirror::manifest
+} // namespace mirror::document

@@ -5,7 +5,10 @@
 
 #include <toml++/toml.h>
 
-namespace mirror::manifest {
+namespace mirror::document {
+
+/// Parses TOML as editors save it. `file` starts the message of any Error.
+toml::table parse_toml(std::string_view bytes, const std::string& file);
 
 /// Typed access to one TOML table. Every Error starts with FILE:LINE.
 class Table {
@@ -17,11 +20,14 @@ public:
 
     bool has(std::string_view key) const { return m_table->contains(key); }
     bool has_flag(std::string_view key) const { return (*m_table)[key].is_boolean(); }
+    bool has_table(std::string_view key) const { return (*m_table)[key].is_table(); }
     util::Strings keys() const;
     /// Without spaces at its ends; empty if absent.
     std::string string(std::string_view key) const;
     /// A single string counts as a list of one.
     util::Strings strings(std::string_view key) const;
+    /// As `strings`, but numbers count too.
+    util::Strings words(std::string_view key) const;
     bool flag(std::string_view key, bool fallback) const;
     std::optional<Table> table(std::string_view key) const;
     /// The tables written as [[key]].
@@ -36,4 +42,4 @@ private:
     std::string m_file;
 };
 
-} // namespace mirror::manifest
+} // namespace mirror::document

@@ -1,0 +1,156 @@
+#include "options.hpp"
+
+#include "mirror/address/secrets.hpp"
+#include "mirror/clientenv/setup.hpp"
+#include "mirror/http/server.hpp"
+#include "mirror/tls/certificates.hpp"
+#include "mirror/util/quantity.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+
+namespace mirror::daemon {
+namespace {
+
+using Folder = const util::Path&;
+using Text = const std::string&;
+
+template <typename T>
+T require(std::optional<T> parsed, Text text, std::string_view noun, std::string remedy) {
+    if (!parsed) {
+        throw util::Error(fmt::format("\"{}\" is not {}", address::redact_text(text), noun),
+                          std::move(remedy));
+    }
+    return std::move(*parsed);
+}
+
+http::Endpoint to_endpoint(Text text) {
+    return require(http::parse_endpoint(text), text, "an IP address with a port",
+                   "Write it as 127.0.0.1:3143, as 0.0.0.0:3143 for the whole LAN, or as [::]:3143.");
+}
+
+util::Network to_network(Text text) {
+    return require(util::Network::parse(text), text, "a range of addresses", "Write it as 10.1.0.0/16.");
+}
+
+std::uint64_t to_number(Text text, std::uint64_t largest) {
+    const auto number = util::parse_number(text);
+    return require(number >= 1U && number <= largest ? number : std::nullopt, text,
+                   fmt::format("a number from 1 to {}", largest), "Correct it.");
+}
+
+std::chrono::seconds to_timeout(Text text) {
+    const auto duration = util::parse_duration(text);
+    return require(duration > std::chrono::seconds(0) ? duration : std::nullopt, text, "a time above zero",
+                   "Write it as 30, 30s or 2m.");
+}
+
+std::string to_host_glob(Text text) {
+    const auto lower = util::to_lower(text);
+    const auto glob = lower.starts_with('.') ? '*' + lower : lower;
+    const bool is_host =
+        util::is_word(lower, "-._*") || (util::Network::parse(lower) && !util::contains(lower, "/"));
+    return require(is_host ? std::optional(glob) : std::nullopt, text, "a host name",
+                   "Write it as bank.example or *.bank.example, with no scheme and no port.");
+}
+
+std::string to_direct_host(Text text) {
+    clientenv::make_setup(util::Url::parse("http://localhost").value(), {}, {text}); // Which checks it.
+    return text;
+}
+
+util::Path to_readable_file(Text text, Folder folder) {
+    auto path = std::filesystem::absolute(folder / text);
+    util::read_file(path);
+    return path;
+}
+
+util::Path to_certificates(Text text, Folder folder) {
+    const auto path = to_readable_file(text, folder);
+    return require(tls::certificates_in(util::read_file(path)).empty() ? std::nullopt : std::optional(path),
+                   path, "a file of certificates", "Give one in PEM form.");
+}
+
+util::Url to_proxy(Text text) {
+    const auto whole = util::contains(text, "://") ? text : "http://" + text;
+    auto url = util::Url::parse(whole);
+    const bool is_socks = url && (url->scheme == "socks5" || url->scheme == "socks5h");
+    if (is_socks && url->port == 0 && !util::contains(whole, url->host + ":80")) {
+        url->port = 1080;
+    }
+    return require(
+        is_socks || (url && url->scheme == "http") ? url : std::nullopt, whole, "a proxy's address",
+        "Write it as http://HOST:PORT or socks5://HOST:PORT, with any USER:PASSWORD@ before the host.");
+}
+
+void add_rewrite(Settings& settings, Text text, Folder /*folder*/) {
+    const auto sides = util::cut(text, "=");
+    const auto is_side = [](std::string_view side) {
+        return address::Rewrites::is_prefix(side) && util::trim(side).starts_with("http");
+    };
+    require(is_side(sides.before) && is_side(sides.after) ? std::optional(true) : std::nullopt, text,
+            "FROM=TO, each the start of an http or https URL",
+            "Write it as https://old.example/=https://new.example/");
+    settings.cache.upstream.rewrites.add(sides.before, sides.after);
+}
+
+constexpr auto k_options = std::to_array<Option>({
+    {"listen", "ADDR:PORT", "Where to listen [127.0.0.1:3143]", true,
+     [](Settings& s, Text text, Folder) { s.listen.push_back(to_endpoint(text)); }},
+    {"mode", "offline|cache", "Offline opens no connection; cache fetches what is not held [offline]", false,
+     [](Settings& s, Text text, Folder) {
+         s.is_caching =
+             require(text == "cache" || text == "offline" ? std::optional(text == "cache") : std::nullopt,
+                     text, "a mode", "Choose offline or cache.");
+     }},
+    {"snapshot", "NAME", "Serve only this snapshot", true,
+     [](Settings& s, Text text, Folder) { s.scope.push_back(text); }},
+    {"threads", "N", "How many I/O threads to run [the cores]", false,
+     [](Settings& s, Text text, Folder) { s.threads = to_number(text, 256); }},
+    {"allow", "CIDR", "Serve only these clients [loopback and private ranges]", true,
+     [](Settings& s, Text text, Folder) { s.allow.push_back(to_network(text)); }},
+    {"transparent", "ADDR:PORT", "Also listen here, for clients that DNS sends to the mirror", true,
+     [](Settings& s, Text text, Folder) { s.transparent.push_back(to_endpoint(text)); }},
+    {"direct", "HOST", "Have clients reach this host by themselves", true,
+     [](Settings& s, Text text, Folder) { s.direct.push_back(to_direct_host(text)); }},
+    {"ca-cert", "FILE", "Sign with this authority instead of the store's", false,
+     [](Settings& s, Text text, Folder folder) { s.ca_certificate = to_certificates(text, folder); }},
+    {"ca-key", "FILE", "That authority's key", false,
+     [](Settings& s, Text text, Folder folder) { s.ca_key = to_readable_file(text, folder); }},
+    {"max-size", "SIZE", "Evict the least recently used beyond this [100GiB]", false,
+     [](Settings& s, Text text, Folder) {
+         s.cache.max_size = require(util::parse_size(text), text, "a size", "Write it as 500MiB or 2TB.");
+     }},
+    {"git-ttl", "SECONDS", "Serve a repository's refs for this long without asking upstream [0]", false,
+     [](Settings& s, Text text, Folder) {
+         s.cache.git_ttl = require(util::parse_duration(text), text, "a time", "Write it as 30, 30s or 2m.");
+     }},
+    {"upstream-proxy", "URL", "Go through this http:// or socks5:// proxy", false,
+     [](Settings& s, Text text, Folder) { s.cache.upstream.proxy = to_proxy(text); }},
+    {"upstream-ca", "FILE", "Trust these roots upstream, beside the system's", false,
+     [](Settings& s, Text text, Folder folder) { s.cache.upstream.ca_file = to_certificates(text, folder); }},
+    {"allow-upstream", "CIDR", "Fetch from these loopback or private addresses too", true,
+     [](Settings& s, Text text, Folder) { s.cache.upstream.allowed.push_back(to_network(text)); }},
+    {"tunnel", "HOST", "Pass this host's TLS on without decrypting or caching it", true,
+     [](Settings& s, Text text, Folder) { s.tunnels.push_back(to_host_glob(text)); }},
+    {"connect-port", "PORT", "Let CONNECT lead to this port, beside 443", true,
+     [](Settings& s, Text text, Folder) {
+         s.cache.upstream.connect_ports.push_back(static_cast<std::uint16_t>(to_number(text, UINT16_MAX)));
+     }},
+    {"rewrite", "FROM=TO", "Fetch URLs that start with FROM from TO instead", true, add_rewrite},
+    {"connect-timeout", "SECONDS", "For each step of connecting upstream [10]", false,
+     [](Settings& s, Text text, Folder) { s.cache.upstream.connect_timeout = to_timeout(text); }},
+    {"first-byte-timeout", "SECONDS", "For upstream to start its answer [30]", false,
+     [](Settings& s, Text text, Folder) { s.cache.upstream.first_byte_timeout = to_timeout(text); }},
+    {"stall-timeout", "SECONDS", "For silence in the middle of a body [60]", false,
+     [](Settings& s, Text text, Folder) { s.cache.upstream.stall_timeout = to_timeout(text); }},
+});
+
+} // namespace
+
+std::span<const Option> options() {
+    return k_options;
+}
+
+} // namespace mirror::daemon

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "mirror/cache/options.hpp"
+#include "mirror/http/asio.hpp"
+#include "mirror/store/index.hpp"
+
+namespace mirror::daemon {
+
+struct Settings {
+    /// Port 0 takes any free one.
+    std::vector<http::Endpoint> listen;
+    std::vector<http::Endpoint> transparent{};
+    std::size_t threads = 2;
+    /// Empty for the user's own.
+    util::Path store{};
+
+    // A reload changes those below.
+    bool is_caching = false;
+    store::Scope scope{};
+    /// Where the scope was given, for an error about it.
+    std::string scope_where{};
+    std::vector<util::Network> allow = util::private_networks();
+    util::Strings direct{};
+    util::Strings tunnels{};
+    /// Both are empty for the store's own authority.
+    util::Path ca_certificate{};
+    util::Path ca_key{};
+    cache::Options cache{};
+
+    /// For the life of one command: it answers only its own user and root, and logs only problems.
+    bool is_private = false;
+};
+
+} // namespace mirror::daemon

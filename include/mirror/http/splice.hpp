@@ -1,0 +1,20 @@
+#pragma once
+
+#include "mirror/http/asio.hpp"
+
+#include <chrono>
+
+namespace mirror::http {
+
+/// One side of a tunnel.
+struct End {
+    Socket socket;
+    /// What has been read from it already, and is still to be passed on.
+    std::string received;
+};
+
+/// Copies bytes both ways, unread, until both sides have closed, one breaks, or none move for `longest_idle`.
+/// Returns how many went to the client.
+Task<std::uint64_t> splice(End& client, End& server, std::chrono::seconds longest_idle);
+
+} // namespace mirror::http

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "mirror/proxy/cached.hpp"
+#include "mirror/proxy/holdings.hpp"
+
+namespace mirror::proxy {
+
+/// Answers for held files, for Git LFS, and for the Python index that the held packages make on any host.
+class FileService {
+public:
+    explicit FileService(Holdings holdings) : m_holdings(std::move(holdings)) {}
+
+    /// From all that is held, however old. Nothing if the URL is neither held nor part of an index.
+    std::optional<Reply> answer(const Query& query);
+
+    /// The steps of `answer`, for a daemon that puts upstream between them.
+    std::optional<Reply> answer_from_snapshots(const Query& query);
+    std::optional<Reply> answer_from_index(const Query& query);
+    /// The entry that suits a request with these headers. A damaged one counts as absent.
+    std::optional<Cached> find_cached(const util::Url& url, const http::Headers& request);
+
+    bool holds(const util::Url& url);
+    /// Spares an entry that was just written the hashing before its first use.
+    void vouch_for(const store::CacheEntry& entry);
+
+private:
+    std::optional<Cached> open(store::CacheEntry entry);
+    Reply send(const Query& query, const snapshot::File& file);
+
+    Holdings m_holdings;
+    store::BlobOpener m_blobs;
+};
+
+} // namespace mirror::proxy

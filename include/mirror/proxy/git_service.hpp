@@ -1,0 +1,60 @@
+#pragma once
+
+#include "mirror/address/repository_url.hpp"
+#include "mirror/git/protocol.hpp"
+#include "mirror/proxy/holdings.hpp"
+#include "mirror/proxy/reply.hpp"
+
+namespace mirror::proxy {
+
+/// A request of git's smart HTTP protocol.
+struct GitRequest {
+    enum class Step { advertise, upload, push };
+
+    Step step;
+    address::RepositoryUrl repository;
+
+    /// Nothing if the query is not one of git's.
+    static std::optional<GitRequest> parse(const Query& query);
+};
+
+/// All that is held of one repository, kept in the store for as long as this lives.
+struct HeldRepository {
+    /// Null if nothing is.
+    std::shared_ptr<const git::View> view;
+    bool is_in_snapshot = false;
+    std::optional<store::CachedRepository> cached;
+};
+
+bool speaks_v2(const http::Request& request);
+/// Throws BadMessage unless the query's body is a request to upload-pack.
+git::UploadRequest parse_upload(const Query& query);
+
+/// Answers git through `git upload-pack`.
+class GitService {
+public:
+    enum class Sources { all, snapshots };
+
+    GitService(Holdings holdings, util::Path scratch);
+
+    Reply answer(const Query& query, const GitRequest& request);
+
+    /// The two steps of `answer`.
+    HeldRepository find(const address::RepositoryUrl& url, Sources sources);
+    static Reply serve(const Query& query, const GitRequest& request, const HeldRepository& held);
+
+private:
+    /// A repository's view, and what it was made from.
+    struct Remembered {
+        std::mutex mutex;
+        std::string sources;
+        std::shared_ptr<const git::View> view;
+    };
+
+    Holdings m_holdings;
+    util::Path m_scratch;
+    std::mutex m_mutex;
+    std::map<std::string, Remembered> m_views;
+};
+
+} // namespace mirror::proxy

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "mirror/address/rewrites.hpp"
+#include "mirror/util/file.hpp"
+#include "mirror/util/network.hpp"
+#include "mirror/util/url.hpp"
+
+#include <chrono>
+
+namespace mirror::upstream {
+
+/// How the daemon reaches the world. Nothing comes from its environment.
+struct Settings {
+    /// An http:// or socks5:// parent, with any login as its user info.
+    std::optional<util::Url> proxy;
+    /// Roots to trust beside the system's.
+    util::Path ca_file;
+    /// Loopback, link-local and private addresses that may be connected to after all.
+    std::vector<util::Network> allowed;
+    /// Beside 443.
+    std::vector<std::uint16_t> connect_ports;
+    address::Rewrites rewrites;
+    std::chrono::seconds connect_timeout{10};
+    std::chrono::seconds first_byte_timeout{30};
+    std::chrono::seconds stall_timeout{60};
+};
+
+} // namespace mirror::upstream

@@ -1,0 +1,65 @@
+#pragma once
+
+#include "fill.hpp"
+#include "janitor.hpp"
+#include "mirror/cache/engine.hpp"
+#include "mirror/upstream/client.hpp"
+#include "mirrors.hpp"
+
+namespace mirror::cache {
+
+/// Where upstream's LFS server said that an object can be had.
+struct Link {
+    util::Url url;
+    http::Headers headers;
+    std::string sha256;
+};
+
+/// The latest links, by the URL that clients were given in their place.
+class Links {
+public:
+    void add(const util::Url& object, Link link);
+    std::optional<Link> find(const util::Url& object);
+
+private:
+    std::mutex m_mutex;
+    std::map<std::string, Link> m_newer;
+    std::map<std::string, Link> m_older;
+};
+
+/// What an Engine consists of.
+struct Shared {
+    Shared(store::Store& own_store, http::Server& own_server, util::Path own_scratch,
+           Engine::OnProblem report)
+        : store(own_store), server(own_server), scratch(std::move(own_scratch)),
+          on_problem(std::move(report)) {}
+
+    store::Store& store;
+    http::Server& server;
+    util::Path scratch;
+    Engine::OnProblem on_problem;
+    /// For Via headers.
+    std::string name = "mirror-" + util::random_hex(6);
+    Fills fills{};
+    Links links{};
+    Janitor janitor{store.cache, on_problem};
+    Mirrors mirrors{store.cache, janitor, on_problem};
+};
+
+/// What answering takes under one configuration.
+struct Context : std::enable_shared_from_this<Context> {
+    Context(Shared& engine, const Options& chosen, std::shared_ptr<proxy::Responder> held)
+        : shared(engine), options(chosen),
+          upstream(std::make_shared<upstream::Client>(chosen.upstream, engine.name)),
+          responder(std::move(held)) {}
+
+    Shared& shared;
+    const Options options;
+    const std::shared_ptr<upstream::Client> upstream;
+    const std::shared_ptr<proxy::Responder> responder;
+};
+
+/// Runs a job on a worker. A cache that fails must not fail the request, so its error is only logged.
+http::Task<> try_offload(Context& context, const std::function<void()>& job);
+
+} // namespace mirror::cache

@@ -1,0 +1,136 @@
+#include "context.hpp"
+#include "gateway.hpp"
+#include "git_cache.hpp"
+#include "http_cache.hpp"
+#include "lfs_cache.hpp"
+#include "mirror/policy/storage.hpp"
+#include "mirror/proxy/lfs_service.hpp"
+#include "relay.hpp"
+
+namespace mirror::cache {
+namespace {
+
+using proxy::Query;
+using proxy::Reply;
+
+class CachingAnswerer : public proxy::Answerer {
+public:
+    explicit CachingAnswerer(std::shared_ptr<Context> context)
+        : m_context(std::move(context)),
+          m_offline(proxy::make_offline_answerer(m_context->shared.server, m_context->responder)) {}
+
+    http::Task<Reply> answer(Query& query, proxy::RequestBody& body) override {
+        Reply reply;
+        try {
+            reply = co_await decide(query, body);
+        } catch (const upstream::Failure& failure) {
+            reply = failure_reply(query, failure);
+        }
+        co_return reply;
+    }
+
+    http::Task<> open_tunnel(const util::Url& site, const std::string& via, http::End& end) override {
+        try {
+            co_await m_context->upstream->open_tunnel(site, via, end);
+        } catch (const upstream::Failure& failure) {
+            throw http::BadMessage(failure.status, util::describe(failure));
+        }
+    }
+
+private:
+    /// Only chooses: each way is a coroutine of its own.
+    http::Task<Reply> decide(Query& query, proxy::RequestBody& body) {
+        if (query.route.kind == proxy::Route::Kind::page) {
+            return m_offline->answer(query, body);
+        }
+        m_context->upstream->require_no_loop(query.request.headers.get("Via"));
+        const auto git = proxy::GitRequest::parse(query);
+        if (git && git->step != proxy::GitRequest::Step::push) {
+            return answer_git(*m_context, query, body, *git);
+        }
+        if (proxy::LfsBatch::is_asked_for(query) &&
+            util::contains(query.request.headers.get("Content-Type"), "git-lfs")) {
+            return answer_lfs(*m_context, query, body);
+        }
+        return !git && proxy::is_reading(query.request) && query.request.body_size == 0
+                   ? read(query)
+                   : write(query, body, git.has_value());
+    }
+
+    http::Task<Reply> read(const Query& query) {
+        auto& files = m_context->responder->files;
+        std::optional<Reply> held;
+        const std::function<void()> in_snapshots = [&] { held = files.answer_from_snapshots(query); };
+        co_await m_context->shared.server.offload(in_snapshots);
+        if (held) {
+            co_return std::move(*held);
+        }
+        auto reply = co_await answer_http(*m_context, query);
+        // Held packages make an index of their own, which stands in where upstream's has nothing.
+        if (reply.outcome == proxy::Outcome::error || reply.response.status == 404 ||
+            reply.response.status >= 500) {
+            const std::function<void()> in_index = [&] { held = files.answer_from_index(query); };
+            co_await m_context->shared.server.offload(in_index);
+        }
+        co_return held && held->outcome == proxy::Outcome::hit ? std::move(*held) : std::move(reply);
+    }
+
+    http::Task<Reply> write(const Query& query, proxy::RequestBody& body, bool is_push) {
+        auto request = outgoing(query);
+        if (query.request.body_size != 0) {
+            request.read_body = [&body] { return body.read_piece(); };
+            request.body_size = query.request.body_size;
+        } else if (query.request.headers.has("Content-Length")) {
+            request.body = "";
+        }
+        request.patience = is_push ? std::optional(k_git_patience) : std::nullopt;
+        auto reply = co_await relay(*m_context->upstream, request, "method");
+        if (!policy::is_safe_method(request.method)) {
+            const std::function<void()> invalidate = [&] {
+                for (const auto& url : policy::invalidated_by(request.url, reply.response)) {
+                    m_context->shared.store.cache.remove_url(policy::cache_key(url));
+                }
+                if (const auto git = proxy::GitRequest::parse(query)) {
+                    m_context->shared.mirrors.outdate(git->repository.key());
+                }
+            };
+            co_await try_offload(*m_context, invalidate);
+        }
+        co_return reply;
+    }
+
+    std::shared_ptr<Context> m_context;
+    std::shared_ptr<proxy::Answerer> m_offline;
+};
+
+} // namespace
+
+Engine::Engine(store::Store& store, http::Server& server, const util::Path& scratch, OnProblem on_problem) {
+    store.cache.create();
+    m_shared = std::make_unique<Shared>(store, server, scratch, std::move(on_problem));
+}
+
+Engine::~Engine() = default;
+
+std::shared_ptr<proxy::Answerer> Engine::gateway() {
+    return make_gateway(m_shared->server, m_shared->mirrors);
+}
+
+void Engine::set_gateway_address(const std::string& address) {
+    m_shared->mirrors.set_gateway_address(address);
+}
+
+std::shared_ptr<proxy::Answerer> Engine::make_answerer(const Options& options,
+                                                       std::shared_ptr<proxy::Responder> responder) {
+    auto answerer = std::make_shared<CachingAnswerer>(
+        std::make_shared<Context>(*m_shared, options, std::move(responder)));
+    m_shared->janitor.set_limit(options.max_size);
+    return answerer;
+}
+
+void Engine::stop() {
+    m_shared->mirrors.stop();
+    m_shared->janitor.stop();
+}
+
+} // namespace mirror::cache

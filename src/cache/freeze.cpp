@@ -1,0 +1,134 @@
+#include "mirror/cache/freeze.hpp"
+
+#include "mirror/address/file_key.hpp"
+#include "mirror/policy/storage.hpp"
+#include "mirror/proxy/cached.hpp"
+#include "mirror/util/gzip.hpp"
+
+#include <fmt/core.h>
+
+namespace mirror::cache {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int k_most_redirects = 10;
+
+/// A bundle's packages make their own index, which lists only what is there.
+bool is_python_index(const store::CacheEntry& entry) {
+    return util::matches_glob("*/simple/*/", entry.url);
+}
+
+/// The entry that stands for each URL: a body that is not encoded before one that is, and then the newest.
+std::map<std::string, store::CacheEntry> best_by_url(std::vector<store::CacheEntry> entries) {
+    std::stable_partition(entries.begin(), entries.end(), [](const auto& entry) {
+        return !http::Headers::parse(entry.headers).has("Content-Encoding");
+    });
+    std::map<std::string, store::CacheEntry> best;
+    for (const auto& entry : entries) {
+        best.emplace(entry.url, entry);
+    }
+    return best;
+}
+
+} // namespace
+
+Frozen::Frozen(store::Store& store, const std::string& name, util::Progress& progress)
+    : m_cache(store.cache), m_scratch(store.layout) {
+    m_snapshot.name = name;
+    m_snapshot.description = "What a caching mirror held";
+    m_snapshot.created = util::timestamp();
+    for (const auto& key : m_cache.repository_keys()) {
+        if (auto cached = m_cache.repository(key)) {
+            m_snapshot.repositories.push_back(cached->record);
+            m_repositories.push_back(std::move(*cached));
+        }
+    }
+
+    // A snapshot keeps the final bytes under the first URL, so a redirect becomes a file of its own.
+    const auto entries = best_by_url(m_cache.all_entries());
+    std::map<std::string, snapshot::File> files;
+    for (const auto& [url, first] : entries) {
+        const auto* entry = &first;
+        bool is_secure = first.is_secure;
+        for (int i = 0; i < k_most_redirects; ++i) {
+            const auto target = policy::redirect_target(proxy::dated_of(*entry).response,
+                                                        util::Url::parse(entry->url).value());
+            if (const auto next = target ? entries.find(policy::cache_key(*target)) : entries.end();
+                next != entries.end()) {
+                entry = &next->second;
+                is_secure &= entry->is_secure;
+            }
+        }
+        if (entry->status != 200 || is_python_index(*entry)) {
+            continue;
+        }
+        try {
+            if (!files.contains(entry->name)) {
+                files.emplace(entry->name, freeze(*entry));
+            }
+            auto& file = m_snapshot.files.emplace_back(files.at(entry->name));
+            file.urls = {url};
+            file.secure = is_secure;
+        } catch (const util::Error& error) {
+            progress.warn(fmt::format("left out: {}: {}", url, error.what()));
+            m_snapshot.omissions.push_back({url, error.what(), true});
+        }
+    }
+    if (m_snapshot.files.empty() && m_snapshot.repositories.empty()) {
+        throw util::Error("the cache holds nothing to export",
+                          "`mirror serve --mode cache` fills it as clients download. Check --store.");
+    }
+}
+
+snapshot::File Frozen::freeze(const store::CacheEntry& entry) {
+    const auto headers = http::Headers::parse(entry.headers);
+    const auto encoding = util::to_lower(headers.get("Content-Encoding"));
+    const bool is_gzip = encoding == "gzip" || encoding == "x-gzip";
+    if (!encoding.empty() && encoding != "identity" && !is_gzip) {
+        throw util::Error(fmt::format("it is held only in the encoding {}", encoding));
+    }
+    if (const auto damage = store::blob_damage(m_cache.blob_of(entry), store::Depth::deep)) {
+        throw util::Error(*damage);
+    }
+    snapshot::File file;
+    file.origin = entry.url;
+    file.sha256 = entry.sha256;
+    file.python = entry.python;
+    for (const auto* name : {"Content-Type", "Content-Disposition", "Last-Modified"}) {
+        if (const auto value = headers.get(name);
+            !value.empty() &&
+            std::all_of(value.begin(), value.end(), [](char c) { return c >= ' ' && c <= '~'; })) {
+            file.headers[name] = value;
+        }
+    }
+
+    const auto copy = m_scratch.path() / entry.name;
+    std::error_code not_linked;
+    // A .tar.gz that is labelled gzip is no more encoded than it is meant to be.
+    if (is_gzip && !address::archive_extension(util::Url::parse(entry.url).value()).ends_with("gz")) {
+        auto decoded = util::File::create(copy);
+        util::GzipDecoder decoder(decoded.sink());
+        util::File::open(m_cache.path_of(entry)).copy_to([&](std::string_view bytes) {
+            decoder.write(bytes);
+        });
+        decoder.finish();
+        decoded.seek(0);
+        file.sha256 = util::digest_file(decoded).at("sha256");
+    } else if (fs::create_hard_link(m_cache.path_of(entry), copy, not_linked); not_linked) {
+        auto duplicate = util::File::create(copy);
+        util::File::open(m_cache.path_of(entry)).copy_to(duplicate.sink());
+    }
+    file.size = fs::file_size(copy);
+    fs::rename(copy, m_scratch.path() / file.sha256);
+    return file;
+}
+
+bundle::Content Frozen::content() const {
+    return {[this](const snapshot::File& file) { return m_scratch.path() / file.sha256; },
+            [this](const snapshot::Repository& repository) {
+                return m_cache.folder_of(repository.key()) / "objects";
+            }};
+}
+
+} // namespace mirror::cache

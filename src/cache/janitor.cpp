@@ -1,0 +1,98 @@
+#include "janitor.hpp"
+
+#include "mirror/git/program.hpp"
+#include "mirror/git/repository.hpp"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+namespace mirror::cache {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::size_t k_most_packs = 20;
+
+} // namespace
+
+Janitor::Janitor(store::Cache& cache, std::function<void(const std::string&)> on_problem)
+    : m_cache(cache), m_on_problem(std::move(on_problem)),
+      m_thread([this](const std::stop_token& stop) { run(stop); }) {}
+
+void Janitor::set_limit(std::uint64_t bytes) {
+    const std::scoped_lock lock(m_mutex);
+    m_limit = bytes;
+    m_has_grown = true;
+    m_woken.notify_one();
+}
+
+void Janitor::note_growth() {
+    const std::scoped_lock lock(m_mutex);
+    m_has_grown = true;
+    m_woken.notify_one();
+}
+
+void Janitor::note_fetch(const std::string& repository_key) {
+    const std::scoped_lock lock(m_mutex);
+    m_fetched.insert(repository_key);
+    m_has_grown = true;
+    m_woken.notify_one();
+}
+
+void Janitor::stop() {
+    m_thread = {};
+}
+
+void Janitor::run(const std::stop_token& stop) {
+    for (bool is_over_limit = false; !stop.stop_requested();) {
+        std::unique_lock lock(m_mutex);
+        m_woken.wait_for(lock, stop, 2s, [this] { return m_has_grown; });
+        const bool must_measure = std::exchange(m_has_grown, false) || is_over_limit;
+        const auto fetched = std::exchange(m_fetched, {});
+        const auto limit = m_limit;
+        lock.unlock();
+
+        attempt(stop, [&] { m_cache.save_uses(); });
+        attempt(stop, [&] { is_over_limit = must_measure && m_cache.shrink_to(limit) > limit; });
+        for (const auto& key : fetched) {
+            attempt(stop, [&] { repack(key, stop); });
+        }
+        // Measuring reads the whole table, so a stream of small downloads must not cause one each.
+        lock.lock();
+        m_woken.wait_for(lock, stop, 100ms, [] { return false; });
+    }
+}
+
+void Janitor::repack(const std::string& key, const std::stop_token& stop) {
+    if (git::packs_in(m_cache.folder_of(key) / "objects").size() <= k_most_packs) {
+        return;
+    }
+    const auto cached = m_cache.repository(key);
+    if (!cached) {
+        return;
+    }
+    const auto writing = m_cache.lock_for_writing(key);
+    // What a forced push has orphaned stays for an hour, for the clones that are still reading it.
+    const auto outcome = util::run(
+        git::Repository(cached->folder)
+            .command({"-c", "gc.pruneExpire=1.hour.ago", "-c", "gc.writeCommitGraph=false", "gc", "--quiet"}),
+        {.stop = stop});
+    if (outcome.status != 0) {
+        throw util::Error(
+            fmt::format("cannot repack {}: {}", cached->record.origin, git::failure_reason(outcome)));
+    }
+    m_cache.put(m_cache.repository(key).value().record); // For its new size.
+}
+
+void Janitor::attempt(const std::stop_token& stop, const std::function<void()>& chore) {
+    try {
+        chore();
+    } catch (const std::exception& error) {
+        if (!stop.stop_requested()) {
+            m_on_problem("the cache's housekeeping failed: " + util::describe(error));
+        }
+    }
+}
+
+} // namespace mirror::cache

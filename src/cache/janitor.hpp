@@ -1,0 +1,36 @@
+#pragma once
+
+#include "mirror/store/cache.hpp"
+
+#include <condition_variable>
+#include <set>
+#include <thread>
+
+namespace mirror::cache {
+
+/// A thread that saves the times of use, evicts, and repacks repositories that many fetches have split up.
+class Janitor : util::Immovable {
+public:
+    Janitor(store::Cache& cache, std::function<void(const std::string&)> on_problem);
+
+    void set_limit(std::uint64_t bytes);
+    void note_growth();
+    void note_fetch(const std::string& repository_key);
+    void stop();
+
+private:
+    void run(const std::stop_token& stop);
+    void repack(const std::string& key, const std::stop_token& stop);
+    void attempt(const std::stop_token& stop, const std::function<void()>& chore);
+
+    store::Cache& m_cache;
+    std::function<void(const std::string&)> m_on_problem;
+    std::mutex m_mutex;
+    std::condition_variable_any m_woken;
+    std::uint64_t m_limit = UINT64_MAX;
+    bool m_has_grown = false;
+    std::set<std::string> m_fetched;
+    std::jthread m_thread; ///< Last, so that it ends before the rest goes.
+};
+
+} // namespace mirror::cache

@@ -1,0 +1,233 @@
+#include "mirrors.hpp"
+
+#include "mirror/git/program.hpp"
+#include "mirror/git/remote.hpp"
+#include "mirror/util/jobs.hpp"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+namespace mirror::cache {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+constexpr std::chrono::seconds k_longest_silence{5};
+
+class FetchSlot : util::Immovable {
+public:
+    FetchSlot(std::counting_semaphore<>& slots, const std::stop_token& stop) : m_slots(slots) {
+        while (!slots.try_acquire()) {
+            util::pause(100ms, stop);
+        }
+    }
+
+    ~FetchSlot() { m_slots.release(); }
+
+private:
+    std::counting_semaphore<>& m_slots;
+};
+
+util::Environment through_gateway(const std::string& address, const std::string& ticket) {
+    auto environment = git::clean_environment();
+    environment.set("GIT_TERMINAL_PROMPT", "0");
+    environment.set("GIT_ALLOW_PROTOCOL", "http");
+    // Not in the arguments, where other users could read the ticket.
+    environment.set("GIT_CONFIG_PARAMETERS",
+                    fmt::format("'url.http://{0}/{1}/https/.insteadOf=https://' "
+                                "'url.http://{0}/{1}/http/.insteadOf=http://' 'protocol.version=2'",
+                                address, ticket));
+    return environment;
+}
+
+/// One copy serves both schemes, so it comes over https wherever it can.
+std::vector<address::RepositoryUrl> sources_for(const address::RepositoryUrl& url,
+                                                const std::optional<store::CachedRepository>& held) {
+    const auto https = url.over_https();
+    if (!https || https->str() == url.str() || (held && !held->record.origin.starts_with("https:"))) {
+        return {url};
+    }
+    return held ? std::vector{*https} : std::vector{*https, url};
+}
+
+} // namespace
+
+bool Mirrors::Round::is_silent() const {
+    return Clock::now() - m_heard.load() >= k_longest_silence;
+}
+
+std::shared_ptr<Mirrors::Round> Mirrors::enlist(const Wish& wish) {
+    const auto key = wish.url.key();
+    const std::scoped_lock lock(m_mutex);
+    if (m_is_stopping) {
+        return nullptr;
+    }
+    auto& queue = m_queues[key];
+    if (!queue.running) {
+        queue.running = std::make_shared<Round>(wish);
+        m_workers.remove_if(
+            [](const auto& worker) { return worker.wait_for(0s) == std::future_status::ready; });
+        m_workers.push_back(std::async(std::launch::async, [this, key] { work_on(key); }));
+        return queue.running;
+    }
+    if (!queue.running->m_has_listed) {
+        if (!queue.running->is_silent() || !queue.running->wish.can_do_without) {
+            return queue.running;
+        }
+        // Its clients have given up, and upstream may be back by now.
+        queue.running->m_stop.request_stop();
+        queue.running->note_life();
+    }
+    return queue.next ? queue.next : queue.next = std::make_shared<Round>(wish);
+}
+
+http::Task<Mirrors::Result> Mirrors::refresh(const Wish& wish) {
+    const auto round = enlist(wish);
+    const auto key = wish.url.key();
+    while (round) {
+        const auto seen = m_round_ended.count();
+        {
+            const std::scoped_lock lock(m_mutex);
+            if (round->m_result) {
+                co_return *round->m_result;
+            }
+            if (wish.can_do_without && m_queues.at(key).running->is_silent()) {
+                break;
+            }
+        }
+        co_await m_round_ended.wait(seen, 200ms);
+    }
+    co_return Result::unavailable;
+}
+
+void Mirrors::work_on(const std::string& key) {
+    for (std::unique_lock lock(m_mutex); m_queues.contains(key);) {
+        const auto round = m_queues.at(key).running;
+        const auto started = Clock::now();
+        round->note_life();
+        lock.unlock();
+        const auto result = run(*round);
+        lock.lock();
+
+        round->m_result = result;
+        if (result == Result::current) {
+            m_refreshed[key] = started;
+            m_withdrawn.erase(key);
+        }
+        auto& queue = m_queues.at(key);
+        queue.running = std::exchange(queue.next, nullptr);
+        if (!queue.running) {
+            m_queues.erase(key);
+        }
+        m_round_ended.notify();
+    }
+}
+
+Mirrors::Result Mirrors::run(Round& round) {
+    const auto& url = round.wish.url;
+    try {
+        const auto lease = m_cache.lease(url.key());
+        const auto writing = m_cache.lock_for_writing(url.key());
+        const auto held = m_cache.repository(url.key());
+        std::string problem;
+        for (const auto& source : sources_for(url, held)) {
+            try {
+                update(round, source, held);
+                return Result::current;
+            } catch (const util::Error& error) {
+                problem = error.what();
+            }
+        }
+        if (!held) {
+            std::filesystem::remove_all(m_cache.folder_of(url.key()));
+        }
+        // By the status, since git's words also quote the daemon's own reasons for a 502.
+        if (const int status = round.m_last_status;
+            status == 401 || status == 403 || status == 404 || status == 410 || status == 451) {
+            if (const std::scoped_lock lock(m_mutex); held) {
+                m_withdrawn.insert(url.key());
+            }
+            return Result::withdrawn;
+        }
+        throw util::Error(problem);
+    } catch (const std::exception& error) {
+        if (!round.m_stop.stop_requested()) {
+            m_on_problem(fmt::format("cannot refresh {}: {}", url.str(),
+                                     util::replace_all(util::describe(error), round.ticket, "...")));
+        }
+        return Result::unavailable;
+    }
+}
+
+void Mirrors::update(Round& round, const address::RepositoryUrl& source,
+                     const std::optional<store::CachedRepository>& held) {
+    git::Repository repository(m_cache.folder_of(source.key()));
+    const auto stop = round.m_stop.get_token();
+    const git::Remote remote(repository, source.str(), through_gateway(m_gateway, round.ticket), stop);
+    const auto listing = remote.list({});
+    round.m_has_listed = true;
+    if (held && held->record.origin == source.str() && held->record.contents.refs == listing.refs &&
+        held->record.contents.default_branch == listing.default_branch) {
+        return;
+    }
+
+    const FetchSlot slot(m_fetch_slots, stop);
+    repository.remove_debris();
+    remote.fetch_as_mirror([&](std::string_view) { round.note_life(); });
+
+    snapshot::Repository record;
+    record.urls = {source.str()};
+    record.origin = source.str();
+    auto& contents = record.contents;
+    contents.refs = repository.refs();
+    contents.shallow = repository.shallow();
+    contents.default_branch = listing.default_branch;
+    const auto branch = contents.refs.find(std::string(git::k_branch_prefix) + listing.default_branch);
+    if (branch == contents.refs.end()) {
+        throw util::Error("its HEAD is on no branch, so it is relayed rather than mirrored");
+    }
+    contents.head = branch->second;
+    m_cache.put(record);
+    m_janitor.note_fetch(source.key());
+}
+
+bool Mirrors::is_younger(const std::string& key, std::chrono::seconds age) {
+    const std::scoped_lock lock(m_mutex);
+    return m_refreshed.contains(key) && Clock::now() - m_refreshed.at(key) < age;
+}
+
+void Mirrors::outdate(const std::string& key) {
+    const std::scoped_lock lock(m_mutex);
+    m_refreshed.erase(key);
+}
+
+bool Mirrors::is_withdrawn(const std::string& key) {
+    const std::scoped_lock lock(m_mutex);
+    return m_withdrawn.contains(key);
+}
+
+std::shared_ptr<Mirrors::Round> Mirrors::round_with(std::string_view ticket) {
+    const std::scoped_lock lock(m_mutex);
+    const auto found = std::find_if(m_queues.begin(), m_queues.end(), [&](const auto& entry) {
+        return entry.second.running->ticket == ticket;
+    });
+    return found != m_queues.end() ? found->second.running : nullptr;
+}
+
+void Mirrors::stop() {
+    std::unique_lock lock(m_mutex);
+    m_is_stopping = true;
+    for (const auto& entry : m_queues) {
+        for (const auto& round : {entry.second.running, entry.second.next}) {
+            if (round) {
+                round->m_stop.request_stop();
+            }
+        }
+    }
+    const auto workers = std::move(m_workers); // Each future waits for its thread as it goes.
+    lock.unlock();
+}
+
+} // namespace mirror::cache

@@ -1,0 +1,100 @@
+#pragma once
+
+#include "janitor.hpp"
+#include "mirror/address/repository_url.hpp"
+#include "mirror/http/event.hpp"
+#include "mirror/upstream/client.hpp"
+
+#include <future>
+#include <semaphore>
+
+namespace mirror::cache {
+
+/// Brings the cache's repositories up to date, each by one git at a time however many clients wait.
+class Mirrors : util::Immovable {
+public:
+    enum class Result {
+        current,
+        unavailable,
+        /// Upstream wants a login for it, or does not have it.
+        withdrawn,
+    };
+
+    struct Wish {
+        address::RepositoryUrl url;
+        std::shared_ptr<upstream::Client> client;
+        /// There is something to serve instead, so a silent upstream is not waited for.
+        bool can_do_without;
+    };
+
+    /// One refresh. Git names its ticket to the gateway, which tells it what comes back.
+    class Round : util::Immovable {
+    public:
+        explicit Round(Wish own) : wish(std::move(own)) {}
+
+        void note_life() { m_heard = std::chrono::steady_clock::now(); }
+        void note_status(int status) { m_last_status = status; }
+
+        const Wish wish;
+        const std::string ticket = util::random_hex(16);
+
+    private:
+        friend class Mirrors;
+
+        bool is_silent() const;
+
+        std::atomic<std::chrono::steady_clock::time_point> m_heard = std::chrono::steady_clock::now();
+        std::atomic<int> m_last_status = 0;
+        std::atomic<bool> m_has_listed = false;
+        std::stop_source m_stop;
+        std::optional<Result> m_result;
+    };
+
+    Mirrors(store::Cache& cache, Janitor& janitor, std::function<void(const std::string&)> on_problem)
+        : m_cache(cache), m_janitor(janitor), m_on_problem(std::move(on_problem)) {}
+    ~Mirrors() { stop(); }
+
+    void set_gateway_address(std::string address) { m_gateway = std::move(address); }
+
+    /// Returns once the repository is as upstream had it at some time during the call, or cannot be made so.
+    http::Task<Result> refresh(const Wish& wish);
+
+    bool is_younger(const std::string& key, std::chrono::seconds age);
+    /// For after a push.
+    void outdate(const std::string& key);
+    bool is_withdrawn(const std::string& key);
+
+    /// Null if no round that is under way has this ticket.
+    std::shared_ptr<Round> round_with(std::string_view ticket);
+    void stop();
+
+private:
+    /// The round that is under way for a repository, and the one that those who came too late for it wait on.
+    struct Queue {
+        std::shared_ptr<Round> running;
+        std::shared_ptr<Round> next;
+    };
+
+    std::shared_ptr<Round> enlist(const Wish& wish);
+    void work_on(const std::string& key);
+    Result run(Round& round);
+    void update(Round& round, const address::RepositoryUrl& source,
+                const std::optional<store::CachedRepository>& held);
+
+    static constexpr std::ptrdiff_t k_most_fetches = 8;
+
+    store::Cache& m_cache;
+    Janitor& m_janitor;
+    std::function<void(const std::string&)> m_on_problem;
+    std::string m_gateway;
+    http::Event m_round_ended;
+    std::counting_semaphore<> m_fetch_slots{k_most_fetches};
+    std::mutex m_mutex;
+    std::map<std::string, Queue> m_queues;
+    std::map<std::string, std::chrono::steady_clock::time_point> m_refreshed;
+    std::set<std::string> m_withdrawn;
+    std::list<std::future<void>> m_workers;
+    bool m_is_stopping = false;
+};
+
+} // namespace mirror::cache

@@ -1,0 +1,191 @@
+#include "mirror/policy/storage.hpp"
+
+#include "mirror/address/secrets.hpp"
+#include "mirror/util/digest.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <set>
+
+namespace mirror::policy {
+namespace {
+
+bool is_among(int status, std::initializer_list<int> statuses) {
+    return std::find(statuses.begin(), statuses.end(), status) != statuses.end();
+}
+
+bool is_credential(std::string_view name) {
+    constexpr std::array k_parts = {"auth",       "cookie",           "token",         "secret", "passw",
+                                    "signature",  "credential",       "api-key",       "apikey", "api_key",
+                                    "access-key", "subscription-key", "jfrog-art-api", "jwt"};
+    const auto lower = util::to_lower(name);
+    return lower != "proxy-authorization" && std::any_of(k_parts.begin(), k_parts.end(), [&](auto part) {
+               return util::contains(lower, part);
+           });
+}
+
+/// One spelling for the values of a header that mean the same.
+std::string normalized(const http::Headers& request, const std::string& name) {
+    auto elements = request.elements(name);
+    if (name == "accept-encoding" || name == "accept-language") {
+        for (auto& element : elements) {
+            element = util::to_lower(util::replace_all(element, " ", ""));
+        }
+        std::sort(elements.begin(), elements.end());
+    }
+    if (name == "accept-encoding") {
+        return elements.empty() ? "identity" : util::join(elements, ",");
+    }
+    return request.has(name) ? '=' + util::join(elements, ",") : "";
+}
+
+} // namespace
+
+std::string cache_key(const util::Url& url) {
+    return address::masked(url).str();
+}
+
+bool has_credentials(const http::Headers& request, const util::Url& url) {
+    return address::has_secrets(url) || std::any_of(request.begin(), request.end(), [](const auto& field) {
+               return is_credential(field.first);
+           });
+}
+
+void remove_credentials(http::Headers& request) {
+    for (const auto& field : http::Headers(request)) {
+        if (is_credential(field.first)) {
+            request.remove(field.first);
+        }
+    }
+}
+
+bool is_safe_method(std::string_view method) {
+    return method == "GET" || method == "HEAD" || method == "OPTIONS" || method == "TRACE";
+}
+
+bool is_cacheable_by_default(int status) {
+    return is_among(status, {200, 203, 204, 300, 301, 308, 404, 405, 410, 414, 501});
+}
+
+bool forbids_sharing(const http::Headers& response) {
+    const Directives directives(response);
+    return directives.has("no-store") || directives.has("private");
+}
+
+bool is_storable(const http::Response& response) {
+    const auto& headers = response.headers;
+    const Directives directives(headers);
+    const int status = response.status;
+    const auto location = util::Url::parse("http://host/")->resolve(headers.get("Location"));
+    if (forbids_sharing(headers) || is_among(status, {206, 304, 401, 407, 412, 416}) ||
+        util::has(headers.elements("Vary"), "*") ||
+        headers.get("Content-Type").starts_with("text/event-stream") ||
+        (location && address::has_secrets(*location))) {
+        return false;
+    }
+    if (directives.has("must-understand") && !is_cacheable_by_default(status)) {
+        return false;
+    }
+    // These are kept even if they are stale at once, for when upstream is down.
+    return is_among(status, {200, 203, 301, 302, 307, 308}) || directives.has("public") ||
+           directives.has("max-age") || directives.has("s-maxage") || headers.has("Expires") ||
+           (is_cacheable_by_default(status) && headers.has("Last-Modified"));
+}
+
+std::optional<util::Url> redirect_target(const http::Response& response, const util::Url& from) {
+    const bool redirects =
+        is_among(response.status, {301, 302, 303, 307, 308}) && response.headers.has("Location");
+    const auto target = redirects ? from.resolve(response.headers.get("Location")) : std::nullopt;
+    return target && target->is_http() ? target : std::nullopt;
+}
+
+std::optional<util::Url> signed_target(const http::Response& response, const util::Url& from) {
+    const auto target =
+        is_among(response.status, {302, 303, 307}) ? redirect_target(response, from) : std::nullopt;
+    const bool is_signed = target && target->host != from.host && target->query.size() > 1 &&
+                           (target->is_https() || !from.is_https());
+    return is_signed ? target : std::nullopt;
+}
+
+http::Headers end_to_end(http::Headers headers) {
+    for (const auto& name : headers.elements("Connection")) {
+        headers.remove(name);
+    }
+    for (const auto* name : {"Connection", "Keep-Alive", "Proxy-Connection", "Proxy-Authenticate",
+                             "Proxy-Authentication-Info", "Proxy-Authorization", "TE", "Trailer",
+                             "Transfer-Encoding", "Upgrade", "Content-Length", "Host", "Expect", "Alt-Svc"}) {
+        headers.remove(name);
+    }
+    return headers;
+}
+
+http::Headers for_storage(const http::Headers& response) {
+    auto headers = end_to_end(response);
+    const auto unstored = Directives(response).value("no-cache") + ",Set-Cookie,Set-Cookie2,Cache-Status";
+    for (const auto name : util::split(unstored, ',')) {
+        headers.remove(util::trim(name));
+    }
+    return headers;
+}
+
+http::Headers updated(http::Headers stored, const http::Headers& not_modified) {
+    auto news = for_storage(not_modified);
+    // The stored bytes depend on these.
+    for (const auto* name : {"Content-Encoding", "Content-Range", "ETag", "Vary"}) {
+        news.remove(name);
+    }
+    stored.remove("Age");
+    for (const auto& field : news) {
+        stored.remove(field.first);
+    }
+    for (const auto& [name, value] : news) {
+        stored.add(name, value);
+    }
+    return stored;
+}
+
+std::string variant_of(const http::Headers& request, const http::Headers& response) {
+    std::set<std::string> names;
+    for (const auto& name : response.elements("Vary")) {
+        names.insert(util::to_lower(name));
+    }
+    if (response.has("Content-Encoding")) { // Some servers forget to say so.
+        names.insert("accept-encoding");
+    }
+    std::string selection;
+    for (const auto& name : names) {
+        selection += fmt::format("{}:{}\n", name, normalized(request, name));
+    }
+    return names.empty() ? "" : util::sha256_hex(selection);
+}
+
+bool selects(const http::Headers& request, const http::Headers& response, const std::string& variant) {
+    // Every client takes a body that is not encoded.
+    const bool suits_all = !response.has("Content-Encoding") &&
+                           util::equal_ignoring_case(response.get("Vary"), "Accept-Encoding");
+    return suits_all || variant_of(request, response) == variant;
+}
+
+bool confirms(const http::Headers& not_modified, const http::Headers& stored) {
+    const auto tag = [](const http::Headers& headers) {
+        return util::replace_all(headers.get("ETag"), "W/", "");
+    };
+    return !not_modified.has("ETag") || !stored.has("ETag") || tag(not_modified) == tag(stored);
+}
+
+std::vector<util::Url> invalidated_by(const util::Url& url, const http::Response& response) {
+    if (response.status >= 400) {
+        return {};
+    }
+    std::vector urls = {url};
+    for (const auto* name : {"Location", "Content-Location"}) {
+        if (const auto other = url.resolve(response.headers.get(name));
+            other && other->scheme == url.scheme && other->authority() == url.authority()) {
+            urls.push_back(*other);
+        }
+    }
+    return urls;
+}
+
+} // namespace mirror::policy
