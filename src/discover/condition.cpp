@@ -48,10 +48,11 @@ Condition Condition::equal(const Value& left, const Value& right) {
         const bool first_is_known = is_known(data[0].text);
         const auto& subject = data[first_is_known ? 1 : 0];
         const auto& other = data[first_is_known ? 0 : 1];
+        if (subject.items && other.items) {
+            return opaque("containers");
+        }
         if (subject.items || other.items) {
-            return subject.items && other.items ? opaque("containers")
-                   : is_known(subject.text)     ? constant(false)
-                                                : opaque(subject.text);
+            return is_known(subject.text) ? constant(false) : opaque(subject.text);
         }
         if (is_known(subject.text)) {
             return constant(subject == other);

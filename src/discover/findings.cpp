@@ -22,6 +22,14 @@ bool is_this_machine(const std::string& host) {
            });
 }
 
+/// A branch or a tag as a manifest names it; empty for the default branch.
+std::string short_name(std::string_view ref) {
+    for (const auto* prefix : {"refs/tags/", "refs/heads/", "tags/", "origin/"}) {
+        util::consume_prefix(ref, prefix);
+    }
+    return ref == "HEAD" ? "" : std::string(ref);
+}
+
 template <typename Entry>
 std::vector<Entry> in_order(std::vector<std::pair<Site, Entry>> found) {
     std::stable_sort(found.begin(), found.end(),
@@ -41,17 +49,17 @@ std::string Site::str() const {
     return fmt::format("{}:{}", path, line);
 }
 
-Findings::Attribution::Attribution(Findings& findings, const Site& call, bool passes_url)
-    : m_findings(findings), m_is_outermost(passes_url && !findings.m_call) {
-    if (m_is_outermost) {
-        findings.m_call = call;
-    }
+Findings::Call::Call(Findings& findings, const Site& site, const util::Strings& arguments)
+    : m_findings(findings) {
+    findings.m_callers.push_back({site, util::join(arguments, " ")});
 }
 
-Findings::Attribution::~Attribution() {
-    if (m_is_outermost) {
-        m_findings.m_call.reset();
-    }
+Site Findings::blamed(const Site& site, std::string_view unknown) const {
+    const auto caller = std::find_if(m_callers.begin(), m_callers.end(), [&](const Caller& one) {
+        return util::contains(one.arguments, "://") ||
+               (!unknown.empty() && util::contains(one.arguments, unknown));
+    });
+    return caller == m_callers.end() ? site : caller->site;
 }
 
 bool Findings::covers(const std::string& path) const {
@@ -60,23 +68,29 @@ bool Findings::covers(const std::string& path) const {
 
 void Findings::add_doubt(const Site& site, const std::string& text) {
     if (!starts_with_parameter(text)) {
-        m_doubts.emplace(blamed(site), text);
+        m_doubts.emplace(blamed(site, leading_hole(text)), text);
     }
 }
 
 void Findings::note_resolved(const Site& site, const std::string& text) {
     m_resolved.push_back(text);
     m_resolved_at[site].insert(text);
-    m_resolved_at[blamed(site)].insert(text);
+    for (const auto& caller : m_callers) {
+        m_resolved_at[caller.site].insert(text);
+    }
 }
 
 bool Findings::is_forgiven(const Site& site, const std::string& text) const {
     const auto others = m_resolved_at.find(site);
+    if (others == m_resolved_at.end() || has_overflow(text)) {
+        return false;
+    }
+    // Another server may keep the same file in any folder.
     const auto host =
         util::cut(util::contains(text, "://") ? util::cut(text, "://").after : text, "/").before;
-    return others != m_resolved_at.end() &&
-           (!is_known(host) || std::any_of(others->second.begin(), others->second.end(),
-                                           [&](const auto& url) { return could_be(text, url); }));
+    const auto pattern = is_known(host) ? text : hole("a folder") + last_segment(text);
+    return std::any_of(others->second.begin(), others->second.end(),
+                       [&](const auto& url) { return could_be(pattern, url); });
 }
 
 bool Findings::accept(const Site& site, const std::string& url) {
@@ -129,6 +143,43 @@ void Findings::add_file(const Site& site, const util::Strings& urls, const util:
     }
 }
 
+void Findings::add_pair(const Site& site, const util::Strings& urls, const std::string& digest) {
+    m_pairs.push_back({blamed(site), urls, digest});
+}
+
+bool Findings::lacks_pin(const std::string& url) const {
+    const auto file = m_files.find(url);
+    return file != m_files.end() && file->second.digests.empty();
+}
+
+void Findings::settle_pairs() {
+    // The URLs and digests that calls have accounted for, if only with a warning.
+    std::set<std::string> taken;
+    for (const auto& [url, file] : m_files) {
+        for (const auto& [algorithm, digests] : file.digests) {
+            taken.insert(digests.begin(), digests.end());
+            taken.insert(url);
+        }
+    }
+    for (const auto& doubt : m_doubts) {
+        taken.insert(doubt.second);
+    }
+    // A URL that no call downloads may be only the start of one that is, and then the digest is not its own.
+    const auto is_spare = [&](const Pair& pair) {
+        const auto& url = pair.urls[0];
+        const auto next = taken.lower_bound(url);
+        const auto inside = m_files.upper_bound(url + '/');
+        return (next == taken.end() || !next->starts_with(url)) &&
+               (inside == m_files.end() || !inside->first.starts_with(url + '/')) &&
+               !taken.contains(util::to_lower(pair.digest));
+    };
+    for (const auto& pair : m_pairs) {
+        if (m_files.contains(pair.urls[0]) ? !taken.contains(pair.urls[0]) : is_spare(pair)) {
+            add_file(pair.site, pair.urls, {{algorithm_of(pair.digest), pair.digest}});
+        }
+    }
+}
+
 void Findings::add_repository(const Site& site, const std::string& url, const std::string& ref,
                               bool submodules) {
     if (!is_wanted(site) || !accept(site, url)) {
@@ -142,13 +193,12 @@ void Findings::add_repository(const Site& site, const std::string& url, const st
         add_problem(site, url + " is not a repository's network URL");
     } else {
         note_resolved(site, whole);
-        std::string_view name = ref;
-        util::consume_prefix(name, "origin/");
+        const auto name = short_name(ref);
         manifest::GitEntry entry;
         entry.urls = {*parsed};
-        entry.refs = name.empty() ? util::Strings() : util::Strings{std::string(name)};
+        entry.refs = name.empty() ? util::Strings() : util::Strings{name};
         entry.submodules = false;
-        const auto key = std::pair(parsed->key(), std::string(name));
+        const auto key = std::pair(parsed->key(), name);
         m_repositories.emplace(key, std::pair(blamed(site), entry)).first->second.second.submodules |=
             submodules;
     }

@@ -20,15 +20,14 @@ struct Site {
 /// Gathers what the readers find. Any text that they give it may have holes.
 class Findings {
 public:
-    /// While this lives, what is found is put down to a call that handed a URL to a function.
-    class Attribution : util::Immovable {
+    /// A call that is being followed. What is found inside is put down to the outermost that passed the URL.
+    class Call : util::Immovable {
     public:
-        Attribution(Findings& findings, const Site& call, bool passes_url);
-        ~Attribution();
+        Call(Findings& findings, const Site& site, const util::Strings& arguments);
+        ~Call() { m_findings.m_callers.pop_back(); }
 
     private:
         Findings& m_findings;
-        bool m_is_outermost;
     };
 
     explicit Findings(util::Strings globs) : m_globs(std::move(globs)) {}
@@ -37,6 +36,8 @@ public:
 
     /// `urls` are mirrors of one another. An empty digest is none.
     void add_file(const Site& site, const util::Strings& urls, const util::Digests& pins = {});
+    /// For a file and a digest that only their names bring together. It yields to whatever a call shows.
+    void add_pair(const Site& site, const util::Strings& urls, const std::string& digest);
     /// An empty `ref` is the default branch.
     void add_repository(const Site& site, const std::string& url, const std::string& ref, bool submodules);
     void add_packages(const Site& site, manifest::PipEntry entry);
@@ -45,6 +46,11 @@ public:
     /// Each URL that has been resolved so far, in order and with repeats.
     const util::Strings& resolved() const { return m_resolved; }
 
+    /// True if the URL has been found, but with no checksum.
+    bool lacks_pin(const std::string& url) const;
+
+    /// Takes in the pairs, once every call has been read.
+    void settle_pairs();
     Report report() const;
 
 private:
@@ -56,7 +62,19 @@ private:
         bool has_unknown_pin = false;
     };
 
-    Site blamed(const Site& site) const { return m_call.value_or(site); }
+    struct Caller {
+        Site site;
+        std::string arguments;
+    };
+
+    struct Pair {
+        Site site;
+        util::Strings urls;
+        std::string digest;
+    };
+
+    /// `unknown` is a hole that stands where a URL should.
+    Site blamed(const Site& site, std::string_view unknown = {}) const;
     bool is_wanted(const Site& site) const { return covers(site.path) || covers(blamed(site).path); }
     /// False, with a doubt or a problem noted, unless `url` can be fetched as it stands.
     bool accept(const Site& site, const std::string& url);
@@ -66,7 +84,8 @@ private:
     bool is_forgiven(const Site& site, const std::string& text) const;
 
     util::Strings m_globs;
-    std::optional<Site> m_call;
+    std::vector<Caller> m_callers;
+    std::vector<Pair> m_pairs;
     std::map<std::string, File> m_files;
     std::map<std::pair<std::string, std::string>, std::pair<Site, manifest::GitEntry>> m_repositories;
     std::vector<manifest::PipEntry> m_packages;

@@ -44,21 +44,25 @@ struct Arguments {
     }
 };
 
-std::string last_segment(std::string_view path) {
-    util::consume_suffix(path, "/");
-    return std::string(path.substr(path.rfind('/') + 1));
+/// wget and curl take example.org/a.zip for an http URL.
+bool lacks_only_scheme(const std::string& word) {
+    const auto halves = util::cut(word, "/");
+    return halves.found && util::is_word(halves.before, ".-") && util::is_alnum(word[0]) &&
+           util::contains(halves.before, ".");
 }
 
-std::vector<Download> from_operands(const util::Strings& operands, const std::optional<std::string>& output) {
-    const bool has_plain_url = std::any_of(operands.begin(), operands.end(), looks_like_url);
-    std::vector<Download> downloads;
+util::Strings urls_among(const util::Strings& operands) {
+    util::Strings urls;
+    std::ranges::copy_if(operands, std::back_inserter(urls), looks_like_url);
+    if (!urls.empty()) { // Beside a URL, an unknown word is most likely more options.
+        return urls;
+    }
     for (const auto& operand : operands) {
-        // Beside a URL, an unknown word is most likely more options.
-        if (looks_like_url(operand) || (!has_plain_url && starts_with_hole(operand))) {
-            downloads.push_back({operand, last_segment(output.value_or(operand))});
+        if (starts_with_hole(operand) || lacks_only_scheme(operand)) {
+            urls.push_back(starts_with_hole(operand) ? operand : "http://" + operand);
         }
     }
-    return downloads;
+    return urls;
 }
 
 std::vector<Download> read_wget(const util::Strings& words) {
@@ -72,7 +76,16 @@ std::vector<Download> read_wget(const util::Strings& words) {
     if (const auto list = arguments.find({"i", "input-file"})) {
         return {{hole("the URLs in " + *list), {}}};
     }
-    return from_operands(arguments.operands, arguments.find({"O", "output-document"}));
+    const bool crawls = arguments.find({"r", "recursive", "m", "mirror"}).has_value();
+    const auto folder = arguments.find({"P", "directory-prefix"}).value_or("");
+    std::vector<Download> downloads;
+    for (const auto& url : urls_among(arguments.operands)) {
+        const auto file =
+            arguments.find({"O", "output-document"}).value_or(join_paths(folder, last_segment(url)));
+        downloads.push_back(
+            {crawls && !names_file(url) ? url + hole("all that it links to") : url, file == "-" ? "" : file});
+    }
+    return downloads;
 }
 
 std::vector<Download> read_curl(const util::Strings& words) {
@@ -81,47 +94,102 @@ std::vector<Download> read_curl(const util::Strings& words) {
         "output output-dir url header user user-agent referer proxy request data data-binary data-raw "
         "data-urlencode json form upload-file retry retry-delay retry-max-time max-time connect-timeout "
         "cacert cookie cookie-jar write-out proto continue-at noproxy");
-    if (arguments.find({"d", "data", "data-binary", "data-raw", "json", "F", "form", "T", "upload-file"}) ||
+    if (arguments.find(
+            {"d", "data", "data-binary", "data-raw", "json", "F", "form", "T", "upload-file", "I", "head"}) ||
         arguments.find({"X", "request"}).value_or("GET") != "GET") {
         return {};
     }
     if (const auto url = arguments.find({"url"})) {
         arguments.operands.push_back(*url);
     }
-    return from_operands(arguments.operands, arguments.find({"o", "output"}));
+    // Each URL takes the next -o. Where -O is mixed in, it is not told which are whose.
+    auto [output, end] = arguments.options.equal_range(arguments.find({"o"}) ? "o" : "output");
+    const bool keeps_names = arguments.find({"O", "remote-name"}).has_value();
+    std::vector<Download> downloads;
+    for (const auto& url : urls_among(arguments.operands)) {
+        if (keeps_names) {
+            downloads.push_back({url, last_segment(url)});
+        } else {
+            downloads.push_back({url, output == end ? "" : (output++)->second});
+        }
+    }
+    return downloads;
+}
+
+/// "wget" for /usr/bin/wget, and for a variable such as WGET_EXECUTABLE that is set elsewhere.
+std::string program_name(const std::string& word) {
+    if (leading_hole(word) != word) {
+        return last_segment(word);
+    }
+    const auto words = util::words(util::to_lower(util::replace_all(shown(word), "_", " ")));
+    for (const std::string name : {"wget", "curl", "git"}) {
+        if (!words.empty() && (words[0] == '<' + name + '>' || words[0] == '<' + name)) {
+            return name;
+        }
+    }
+    return word;
+}
+
+/// Those whose arguments are only text.
+bool only_talks(std::string_view callee) {
+    return util::has({"[", "[[", "test", "grep", "sed", "die", "option", "basename", "dirname"}, callee) ||
+           mentions(callee,
+                    {"echo", "print", "message", "msg", "warn", "error", "info", "log_", "propert"}) ||
+           callee == "log";
+}
+
+bool says_it_downloads(std::string_view callee, const util::Strings& arguments) {
+    if (callee == "svn" || callee == "hg") {
+        return !arguments.empty() && util::has({"co", "checkout", "export", "clone"}, arguments[0]);
+    }
+    return is_known(callee) && mentions(callee, {"download", "fetch", "clone", "aria2c"});
 }
 
 } // namespace
 
-util::Strings without_launchers(util::Strings words) {
-    const util::Strings launchers = {"sudo",    "env",   "command", "exec",  "time",
-                                     "timeout", "nohup", "nice",    "retry", "eval"};
-    if (!words.empty() && util::has(launchers, words[0])) {
-        const auto program = std::find_if(words.begin(), words.end(), [](const auto& word) {
-            return util::has({"wget", "curl", "git"}, last_segment(word));
+util::Strings plain_command(util::Strings words) {
+    if (words.empty() || only_talks(words[0])) {
+        return words;
+    }
+    const auto first = program_name(words[0]);
+    const bool is_launcher = util::has(
+        {"sudo", "env", "command", "exec", "time", "timeout", "nohup", "nice", "retry", "eval", "xargs"},
+        first);
+    // Any other program may be one too, but without a URL it is more likely installing wget than running it.
+    const bool has_url = std::ranges::any_of(words, looks_like_url);
+    auto program = words.begin();
+    if (is_launcher || has_url) {
+        program = std::ranges::find_if(words, [](const auto& word) {
+            return util::has({"wget", "curl", "git", "sh", "bash"}, program_name(word));
         });
+    }
+    if (program != words.end()) {
         words.erase(words.begin(), program);
+    }
+    words[0] = program_name(words[0]);
+    if (first == "xargs") {
+        words.push_back(hole("the input of xargs"));
     }
     return words;
 }
 
 std::vector<Download> downloads_in(const util::Strings& words) {
-    const auto program = words.empty() ? "" : last_segment(words[0]);
-    if (program == "wget") {
+    if (words[0] == "wget") {
         return read_wget(words);
     }
-    return program == "curl" ? read_curl(words) : std::vector<Download>();
+    return words[0] == "curl" ? read_curl(words) : std::vector<Download>();
 }
 
 std::optional<Clone> clone_in(const util::Strings& words) {
-    // CMake calls it through a variable.
-    if (words.empty() || (last_segment(words[0]) != "git" && words[0] != hole("GIT_EXECUTABLE"))) {
+    if (words[0] != "git") {
         return std::nullopt;
     }
     const Arguments arguments(words, 1, "bcCjou",
                               "branch depth config origin jobs filter reference shallow-since");
     auto operands = arguments.operands;
-    if (operands.size() < 2 || operands[0] != "clone") {
+    if (operands.size() > 2 && operands[0] == "submodule" && operands[1] == "add") {
+        operands.erase(operands.begin());
+    } else if (operands.size() < 2 || operands[0] != "clone") {
         return std::nullopt;
     }
     const auto plain = std::find_if(operands.begin() + 1, operands.end(),
@@ -137,13 +205,35 @@ std::optional<Clone> clone_in(const util::Strings& words) {
                  arguments.find({"recursive", "recurse-submodules"}).has_value()};
 }
 
-void add_command_line(Findings& findings, const Site& site, const util::Strings& line) {
-    const auto words = without_launchers(line);
-    for (const auto& download : downloads_in(words)) {
-        findings.add_file(site, {download.url});
+void add_unknown_call(Findings& findings, const Site& site, std::string_view callee,
+                      const util::Strings& arguments) {
+    const bool downloads = says_it_downloads(callee, arguments);
+    util::Strings urls;
+    std::ranges::copy_if(arguments, std::back_inserter(urls),
+                         [](const auto& word) { return looks_like_url(word) && !util::contains(word, " "); });
+    if (urls.empty() && downloads && !arguments.empty() && starts_with_hole(arguments[0]) &&
+        names_archive(arguments[0])) {
+        findings.add_file(site, {arguments[0]});
     }
-    if (const auto clone = clone_in(words)) {
-        findings.add_repository(site, clone->url, clone->ref, clone->submodules);
+    if (urls.empty() || only_talks(callee)) {
+        return;
+    }
+    util::Strings checksums;
+    std::ranges::copy_if(arguments, std::back_inserter(checksums), [&](const auto& word) {
+        return is_checksum(word) && !may_be_commit(word, urls[0]);
+    });
+    const bool is_one_file = urls.size() == 1 && names_file(urls[0]);
+    if (is_one_file && checksums.size() == 1) {
+        const auto digest = digest_in(checksums[0]);
+        findings.add_file(site, urls, {{algorithm_of(digest), digest}});
+        return;
+    }
+    for (const auto& url : urls) {
+        if (names_archive(url) || (downloads && is_one_file)) {
+            findings.add_file(site, {url}, {{"", checksums.empty() ? "" : hole("a checksum")}});
+        } else if (downloads) {
+            findings.add_problem(site, "cannot tell what this call downloads from " + shown(url));
+        }
     }
 }
 

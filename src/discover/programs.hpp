@@ -8,7 +8,7 @@ namespace mirror::discover {
 
 struct Download {
     std::string url;
-    /// The name of the file that it is saved as.
+    /// Empty for the standard output.
     std::string saved_as;
 };
 
@@ -19,14 +19,17 @@ struct Clone {
     bool submodules = false;
 };
 
-/// Drops what only stands before the real program: sudo, env, assignments and the like.
-util::Strings without_launchers(util::Strings words);
+/// Drops what only stands before the real program, such as sudo, and gives a program that is called by its
+/// path or through a variable its plain name.
+util::Strings plain_command(util::Strings words);
 
-/// These take a program and its arguments, and find nothing for any other program.
+/// These take a plain command that is not empty, and find nothing for any other program.
 std::vector<Download> downloads_in(const util::Strings& words);
 std::optional<Clone> clone_in(const util::Strings& words);
 
-/// Adds what one command line downloads.
-void add_command_line(Findings& findings, const Site& site, const util::Strings& line);
+/// For a function or a program that cannot be followed: adds a URL among its arguments if a checksum, an
+/// archive's extension or the callee's name shows that it is downloaded.
+void add_unknown_call(Findings& findings, const Site& site, std::string_view callee,
+                      const util::Strings& arguments);
 
 } // namespace mirror::discover

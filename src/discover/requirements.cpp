@@ -24,16 +24,16 @@ public:
             return;
         }
         const Nesting nesting(m_scanning.depth, 1);
-        const auto text = m_scanning.text_of(path);
+        const auto text = m_scanning.text_of(path) + '\n';
         std::string statement;
         int first = 0;
         for (int number = 0; auto line : util::split(text, '\n')) {
             ++number;
             first = statement.empty() ? number : first;
-            const bool continues = util::consume_suffix(line, "\\");
-            statement.append(" ").append(line);
+            const bool continues = !util::trim(line).starts_with('#') && util::consume_suffix(line, "\\");
+            statement += line;
             if (!continues) {
-                const auto spaced = util::replace_all(std::exchange(statement, {}), "\t", " ");
+                const auto spaced = util::replace_all(' ' + std::exchange(statement, {}), "\t", " ");
                 read_line({path, first}, util::trim(util::cut(spaced, " #").before));
             }
         }
@@ -51,53 +51,56 @@ private:
         } else if (const auto index = option_value(line, "-i", "--index-url")) {
             entry.index = util::Url::parse_http(*index);
         } else if (const auto editable = option_value(line, "-e", "--editable")) {
-            read_url(site, *editable);
+            add_url_requirement(findings, site, *editable);
         } else if (option_value(line, "-f", "--find-links") || line.starts_with("--extra-index-url")) {
             findings.add_problem(site, "further places to look for packages are not followed: " +
                                            std::string(line));
+        } else if (option_value(line, "-c", "--constraint")) {
+            findings.add_problem(site, "constraints are not applied: " + std::string(line));
         } else if (util::contains(line, "://") && !line.starts_with('-')) {
-            read_url(site, line);
+            add_url_requirement(findings, site, line);
         } else if (util::contains(line, "${")) {
             findings.add_problem(site, "cannot resolve " + std::string(line));
         } else if (is_package(line)) {
-            util::add_once(entry.requirements, util::trim(util::cut(line, " --").before));
+            const std::string requirement(util::trim(util::cut(line, " --").before));
+            if (m_requirements.insert(requirement).second) {
+                entry.requirements.push_back(requirement);
+            }
         }
     }
 
     static bool is_package(std::string_view line) {
         const auto name = line.substr(0, line.find_first_of(" <>=!~;[("));
-        return util::is_word(name, "-_.") && util::is_alnum(name[0]) && !name.ends_with(".whl") &&
-               !name.ends_with(".tar.gz");
-    }
-
-    /// URL, or "NAME @ URL", with any markers after it.
-    void read_url(const Site& site, std::string_view line) {
-        if (const auto named = util::cut(line, "@"); named.found && !util::contains(named.before, "://")) {
-            line = util::trim(named.after);
-        }
-        auto whole = util::cut(util::cut(line, " ").before, "#");
-        util::consume_suffix(whole.before, ";");
-        if (auto url = whole.before; util::consume_prefix(url, "git+")) {
-            const auto at = url.find('@', url.find('/', url.find("://") + 3));
-            m_scanning.findings.add_repository(
-                site, std::string(url.substr(0, at)),
-                at == std::string_view::npos ? "" : std::string(url.substr(at + 1)), true);
-            return;
-        }
-        util::Digests pins;
-        for (const auto parameter : util::split(whole.after, '&')) {
-            if (const auto pin = util::cut(parameter, "="); util::digest_length(pin.before) != 0) {
-                pins.emplace(pin.before, pin.after);
-            }
-        }
-        m_scanning.findings.add_file(site, {std::string(whole.before)}, pins);
+        return util::is_word(name, "-_.") && util::is_alnum(name[0]) && !names_archive(name);
     }
 
     Scanning& m_scanning;
     std::set<std::string> m_seen;
+    std::set<std::string> m_requirements;
 };
 
 } // namespace
+
+void add_url_requirement(Findings& findings, const Site& site, std::string_view line) {
+    if (const auto named = util::cut(line, "@"); named.found && !util::contains(named.before, "://")) {
+        line = util::trim(named.after);
+    }
+    auto whole = util::cut(util::cut(line, " ").before, "#");
+    util::consume_suffix(whole.before, ";");
+    if (auto url = whole.before; util::consume_prefix(url, "git+")) {
+        const auto at = url.find('@', url.find('/', url.find("://") + 3));
+        findings.add_repository(site, std::string(url.substr(0, at)),
+                                at == std::string_view::npos ? "" : std::string(url.substr(at + 1)), true);
+        return;
+    }
+    util::Digests pins;
+    for (const auto parameter : util::split(whole.after, '&')) {
+        if (const auto pin = util::cut(parameter, "="); util::digest_length(pin.before) != 0) {
+            pins.emplace(pin.before, pin.after);
+        }
+    }
+    findings.add_file(site, {std::string(whole.before)}, pins);
+}
 
 void read_requirements(Scanning& scanning, const util::Strings& paths) {
     for (const auto& path : paths) {

@@ -21,7 +21,7 @@ Language language_of(std::string_view path) {
     if (extension == ".py" || is_starlark(path)) {
         return Language::python;
     }
-    if (extension == ".sh" || extension == ".bash") {
+    if (extension == ".sh" || extension == ".bash" || name.ends_with(".sh.in")) {
         return Language::shell;
     }
     if (extension == ".txt" &&
@@ -56,10 +56,17 @@ Report scan(const Tree& tree, const util::Strings& globs) {
             files[language].push_back(path);
         }
     }
+    for (const auto& path : tree.too_large) {
+        if (is_source(path) && language_of(path) != Language::by_first_line) {
+            scanning.findings.add_problem({path, 1}, "not read: it is larger than " +
+                                                         util::human_size(k_largest_source));
+        }
+    }
     read_cmake(scanning, files[Language::cmake]);
     read_python(scanning, files[Language::python]);
     read_shell(scanning, files[Language::shell]);
     read_requirements(scanning, files[Language::requirements]);
+    scanning.findings.settle_pairs();
     return scanning.findings.report();
 }
 

@@ -11,6 +11,8 @@ struct Unreadable : util::Error {
     int line;
 };
 
+constexpr std::string_view k_unclosed = "not read to its end: a quote or a bracket here is never closed";
+
 /// One level of recursion. Sources are other people's, so they must not be able to exhaust the stack.
 class Nesting : util::Immovable {
 public:

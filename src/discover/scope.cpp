@@ -1,5 +1,7 @@
 #include "scope.hpp"
 
+#include "mirror/util/error.hpp"
+
 #include <utility>
 
 namespace mirror::discover {
@@ -21,6 +23,16 @@ std::vector<Guard> bounded(std::vector<Guard> ways) {
 
 } // namespace
 
+Flow flow_after(std::string_view keyword) {
+    if (keyword == "break") {
+        return Flow::leave_loop;
+    }
+    if (keyword == "continue") {
+        return Flow::next_round;
+    }
+    return keyword == "return" ? Flow::leave : Flow::on;
+}
+
 const Value* Scope::find(std::string_view name) const {
     for (auto layer = m_layers.size(); layer-- > 0;) {
         if (const auto found = m_layers[layer].find(name); found != m_layers[layer].end()) {
@@ -37,6 +49,13 @@ Value Scope::get(std::string_view name) const {
             return std::any_of(m_ways.begin(), m_ways.end(),
                                [&](const auto& way) { return agree(way, one.guard); });
         });
+    }
+    constexpr std::size_t k_most_text = 128U << 20U;
+    for (const auto& one : possible) {
+        *m_text_read += one.datum.text.size();
+    }
+    if (*m_text_read > k_most_text) {
+        throw util::Error("its variables hold too much text to follow");
     }
     return possible.empty() ? text_value(hole(name.substr(name.starts_with(k_outer) ? 1 : 0))) : possible;
 }
@@ -94,6 +113,13 @@ Flow Scope::branch(const Condition& condition, const Block& if_true, const Block
         m_ways = bounded(first.flow == Flow::on ? true_ways : false_ways);
     }
     return std::min(first.flow, second.flow);
+}
+
+void Scope::under(const Guard& guard, const std::function<void()>& block) {
+    branch(Condition::of(guard), [&] {
+        block();
+        return Flow::on;
+    });
 }
 
 Flow Scope::enclose(const Block& block) {

@@ -1,5 +1,6 @@
 #include "text.hpp"
 
+#include "mirror/address/file_key.hpp"
 #include "mirror/util/digest.hpp"
 
 namespace mirror::discover {
@@ -11,6 +12,7 @@ constexpr char k_end = '\x03';
 /// In a name, stands for any character that a language would split at or substitute.
 constexpr char k_other = '\x04';
 constexpr std::size_t k_longest_name = 100;
+constexpr std::string_view k_overflow = "too-many-ways-for-";
 
 std::string make_hole(char start, std::string_view name) {
     std::string text(1, start);
@@ -34,6 +36,10 @@ std::string derived_hole(std::string_view source, std::string_view name) {
     return starts_with_parameter(source) ? parameter_hole(name) : hole(name);
 }
 
+std::string overflow_hole(std::string_view name) {
+    return hole(std::string(k_overflow).append(name));
+}
+
 bool is_known(std::string_view text) {
     return std::none_of(text.begin(), text.end(), [](char c) { return c >= k_start && c <= k_other; });
 }
@@ -44,6 +50,15 @@ bool starts_with_hole(std::string_view text) {
 
 bool starts_with_parameter(std::string_view text) {
     return text.starts_with(k_parameter_start);
+}
+
+bool has_overflow(std::string_view text) {
+    return util::contains(text, k_overflow);
+}
+
+std::string_view leading_hole(std::string_view text) {
+    const auto start = text.substr(0, k_longest_name + 2);
+    return starts_with_hole(start) ? start.substr(0, start.find(k_end) + 1) : std::string_view();
 }
 
 std::string shown(std::string_view text) {
@@ -69,8 +84,31 @@ bool could_be(std::string_view text, const std::string& known) {
     return util::matches_glob(glob, known);
 }
 
+bool mentions(std::string_view text, std::initializer_list<std::string_view> parts) {
+    const auto lower = util::to_lower(text);
+    return std::any_of(parts.begin(), parts.end(), [&](auto part) { return util::contains(lower, part); });
+}
+
+std::string last_segment(std::string_view path) {
+    util::consume_suffix(path, "/");
+    return std::string(path.substr(path.rfind('/') + 1));
+}
+
 bool looks_like_url(std::string_view text) {
     return text.starts_with("https://") || text.starts_with("http://") || text.starts_with("ftp://");
+}
+
+bool names_file(std::string_view url) {
+    const auto path = util::cut(util::cut(util::cut(url, "://").after, "?").before, "/").after;
+    const auto name = path.substr(path.rfind('/') + 1);
+    const auto dot = name.rfind('.');
+    return dot != std::string_view::npos && !util::has({".html", ".htm", ".git"}, name.substr(dot));
+}
+
+bool names_archive(std::string_view url) {
+    const auto name = last_segment(url);
+    const auto known = util::Url::parse_http("http://host/a" + name.substr(name.rfind(k_end) + 1));
+    return known && !address::archive_extension(*known).empty();
 }
 
 std::string algorithm_of(std::string_view text) {
@@ -80,6 +118,26 @@ std::string algorithm_of(std::string_view text) {
         }
     }
     return {};
+}
+
+std::string digest_in(const std::string& text) {
+    const auto separator = text.find_first_of(":=-");
+    if (separator == std::string::npos || !is_known(text) ||
+        util::digest_length(util::to_lower(text.substr(0, separator))) == 0) {
+        return text;
+    }
+    const auto rest = text.substr(separator + 1);
+    return text[separator] == '-' ? util::to_hex(util::from_base64(rest)) : rest;
+}
+
+bool is_checksum(const std::string& text) {
+    return !algorithm_of(digest_in(text)).empty();
+}
+
+bool may_be_commit(const std::string& checksum, std::string_view url) {
+    constexpr std::size_t k_abbreviated = 7;
+    return algorithm_of(checksum) == "sha1" &&
+           (!names_archive(url) || util::contains(url, checksum.substr(0, k_abbreviated)));
 }
 
 } // namespace mirror::discover

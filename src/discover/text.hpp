@@ -11,18 +11,38 @@ std::string hole(std::string_view name);
 std::string parameter_hole(std::string_view name);
 /// For something worked out from `source`: a parameter's hole if that starts with one.
 std::string derived_hole(std::string_view source, std::string_view name);
+/// For a value that had too many alternatives to follow. Unlike other holes, it hides what the source does
+/// say.
+std::string overflow_hole(std::string_view name);
 
 bool is_known(std::string_view text);
 bool starts_with_hole(std::string_view text);
 bool starts_with_parameter(std::string_view text);
+bool has_overflow(std::string_view text);
+/// The hole that the text starts with; empty if there is none.
+std::string_view leading_hole(std::string_view text);
 
 /// The text with each hole as <name>.
 std::string shown(std::string_view text);
 /// True if filling the holes of `text` could give `known`.
 bool could_be(std::string_view text, const std::string& known);
 
+/// True if the text has one of the parts, in either case.
+bool mentions(std::string_view text, std::initializer_list<std::string_view> parts);
+std::string last_segment(std::string_view path);
+
 bool looks_like_url(std::string_view text);
+/// True if the URL's last segment has an extension, and not that of a page or a repository.
+bool names_file(std::string_view url);
+bool names_archive(std::string_view url);
+
 /// The algorithm whose digests look like `text`; empty if there is none.
 std::string algorithm_of(std::string_view text);
+/// Takes HEX, ALGORITHM:HEX, ALGORITHM=HEX and Bazel's ALGORITHM-BASE64. Anything else stays as it is.
+std::string digest_in(const std::string& text);
+bool is_checksum(const std::string& text);
+/// A SHA-1 that no name vouches for may be a commit id, unless it stands beside an archive that it does not
+/// name.
+bool may_be_commit(const std::string& checksum, std::string_view url);
 
 } // namespace mirror::discover

@@ -19,9 +19,9 @@ Tree Tree::of_folder(const util::Path& folder) {
          entry != end; ++entry) {
         if (entry->path().filename() == ".git") {
             entry.disable_recursion_pending();
-        } else if (!entry->is_symlink() && entry->is_regular_file() &&
-                   entry->file_size() <= k_largest_source) {
-            tree.paths.insert(entry->path().lexically_relative(folder));
+        } else if (!entry->is_symlink() && entry->is_regular_file()) {
+            auto& paths = entry->file_size() <= k_largest_source ? tree.paths : tree.too_large;
+            paths.insert(entry->path().lexically_relative(folder));
         }
     }
     return tree;

@@ -4,7 +4,7 @@ namespace mirror::discover {
 namespace {
 
 constexpr std::size_t k_most_alternatives = 64;
-constexpr std::size_t k_longest_text = 1U << 20U;
+constexpr std::size_t k_longest_text = 1U << 18U;
 
 bool matters(const Value& value) {
     return std::any_of(value.begin(), value.end(), [](const auto& one) {
@@ -12,6 +12,37 @@ bool matters(const Value& value) {
         return util::contains(text, "://") ||
                !algorithm_of(std::string_view(text).substr(text.rfind('=') + 1)).empty();
     });
+}
+
+/// If two guards are the same but for one assumption, held by one and denied by the other, what they share.
+std::optional<Guard> united(Guard left, const Guard& right) {
+    const auto is_shared = [&](const Assumption& one) { return std::ranges::count(right, one) != 0; };
+    const auto odd = std::ranges::find_if_not(left, is_shared);
+    if (left.size() != right.size() || odd == left.end() || !is_shared(odd->negated()) ||
+        !std::all_of(odd + 1, left.end(), is_shared)) {
+        return std::nullopt;
+    }
+    left.erase(odd);
+    return left;
+}
+
+/// The same value, without the assumptions that make no difference to it.
+Value condensed(Value value) {
+    Value result;
+    for (auto& one : value) {
+        for (auto other = result.begin(); other != result.end();) {
+            const auto guard = other->datum == one.datum ? united(one.guard, other->guard) : std::nullopt;
+            if (guard || *other == one) {
+                one.guard = guard.value_or(one.guard);
+                result.erase(other);
+                other = result.begin();
+            } else {
+                ++other;
+            }
+        }
+        result.push_back(std::move(one));
+    }
+    return result;
 }
 
 std::optional<std::vector<Combination>> try_combinations(const std::vector<Value>& values) {
@@ -86,7 +117,19 @@ void add_under(Value& value, const Value& more, const Guard& guard) {
 }
 
 Value bounded(Value value, std::string_view name) {
-    return value.size() > k_most_alternatives ? text_value(hole(name)) : std::move(value);
+    constexpr std::size_t k_worth_condensing = 8;
+    if (value.size() > k_worth_condensing && value.size() <= 4 * k_most_alternatives) {
+        value = condensed(std::move(value));
+    }
+    return value.size() > k_most_alternatives ? text_value(overflow_hole(name)) : std::move(value);
+}
+
+util::Strings all_words(const std::vector<Words>& ways) {
+    util::Strings all;
+    for (const auto& way : ways) {
+        all.insert(all.end(), way.words.begin(), way.words.end());
+    }
+    return all;
 }
 
 std::vector<Combination> combinations(std::vector<Value> values) {
@@ -99,7 +142,7 @@ std::vector<Combination> combinations(std::vector<Value> values) {
         };
         *std::max_element(values.begin(), values.end(), [&](const auto& a, const auto& b) {
             return rank(a) < rank(b);
-        }) = text_value(hole("one of many"));
+        }) = text_value(overflow_hole("this"));
     }
 }
 
@@ -108,7 +151,7 @@ Value combine(std::vector<Value> values, const std::function<Value(const std::ve
     for (const auto& combination : combinations(std::move(values))) {
         add_under(result, operation(combination.data), combination.guard);
     }
-    return bounded(std::move(result), "one of many");
+    return bounded(std::move(result), "this");
 }
 
 Value concatenate(std::vector<Value> pieces) {

@@ -38,6 +38,8 @@ struct Datum {
     std::string text{};
     /// Of a list or a dict.
     std::shared_ptr<const std::vector<Item>> items{};
+    /// How many lists and dicts deep it is.
+    int height = 0;
 
     bool operator==(const Datum&) const = default;
 };
@@ -66,6 +68,14 @@ std::optional<std::string> only_text(const Value& value);
 void add_under(Value& value, const Value& more, const Guard& guard);
 /// Replaces a value that has grown too large to follow with a hole.
 Value bounded(Value value, std::string_view name);
+
+/// One way for a command's words to come out.
+struct Words {
+    Guard guard;
+    util::Strings words;
+};
+
+util::Strings all_words(const std::vector<Words>& ways);
 
 /// One way for several values to be at once.
 struct Combination {

@@ -134,4 +134,88 @@ TEST_CASE("a file that nothing includes sees only the variables that have one va
           Strings{"? c.cmake:2", "? c.cmake:3", "h/1"});
 }
 
+TEST_CASE("a wrapper that is not defined is judged by its arguments") {
+    CHECK(in_cmake(R"cmake(add_pkg(URL ${GIVEN})
+        download_it(${BASE}/x.zip)
+        get_dep(ZLIB https://h/a.tgz SHA256_1)
+        add_pkg(SOURCE_URL https://h/b SOURCE_SHA256 SHA256_2)
+        add_pkg(PATCH_MD5 MD5_3 URL https://h/c.zip MD5 MD5_4 PATCH_URL https://h/c.patch)
+        add_pkg(URL https://h/d.zip PATCH_MD5 MD5_5)
+        add_pkg(URL https://h/e.zip MD5 MD5_6 URL https://h/f.zip MD5 MD5_7)
+        add_pkg(REPO https://h/g.git TAG refs/tags/v1)
+        set(ARGS URL https://h/i.zip MD5 MD5_8)
+        add_pkg(${ARGS})
+        get_dep(https://h/1111111.zip SHA1_1)
+    )cmake") == Strings{"? CMakeLists.txt:1", "? CMakeLists.txt:2", "h/1111111.zip", "h/a.tgz sha256:1",
+                        "h/b sha256:2", "h/c.patch md5:3", "h/c.zip md5:4", "h/d.zip", "h/e.zip md5:6",
+                        "h/f.zip md5:7", "h/g.git@v1", "h/i.zip md5:8"});
+}
+
+TEST_CASE("each call of a wrapper is answered for, though it checks its sum by hand") {
+    CHECK(in_cmake(R"cmake(function(get U H)
+          file(DOWNLOAD ${U} out)
+        endfunction()
+        get(https://h/a.zip MD5_1)
+        get(${GIVEN} MD5_2)
+        function(remember U)
+        endfunction()
+        remember(https://h/b.zip)
+    )cmake") == Strings{"? CMakeLists.txt:5", "h/a.zip md5:1"});
+}
+
+TEST_CASE("CMake's variables pair by name, and yield to a call") {
+    CHECK(in_cmake(R"cmake(
+        set(A_URL https://h/a.zip)
+        set(A_HASH SHA256=SHA256_1)
+        set(B_URL https://h/b-1.2)
+        set(B_MD5 MD5_2)
+        file(DOWNLOAD ${B_URL}/b.zip b)
+        set(C_URL https://h/c.zip)
+        set(C_MD5 MD5_3)
+        file(DOWNLOAD ${C_URL} c EXPECTED_MD5 MD5_4)
+    )cmake") == Strings{"h/a.zip sha256:1", "h/b-1.2/b.zip", "h/c.zip md5:4"});
+}
+
+TEST_CASE("a cached default does not decide between arms, and systems exclude each other") {
+    CHECK(in_cmake(R"cmake(
+        set(MODE cpu CACHE STRING "")
+        if(MODE STREQUAL gpu)
+          file(DOWNLOAD https://h/gpu.zip x)
+        endif()
+        if(WIN32)
+          set(U win)
+        endif()
+        if(APPLE)
+          set(U mac)
+        endif()
+        if(WIN32)
+          set(S MD5_1)
+        elseif(APPLE)
+          set(S MD5_2)
+        endif()
+        add_pkg(URL https://h/${U}.zip MD5 ${S})
+    )cmake") == Strings{"h/gpu.zip", "h/mac.zip md5:2", "h/win.zip md5:1"});
+}
+
+TEST_CASE("one arm's find does not hide what another arm leaves unknown") {
+    CHECK(in_cmake("set(U https://h/a.zip)\nif(X)\nset(U ${SITE}/b.zip)\nendif()\nfile(DOWNLOAD ${U} x)") ==
+          Strings{"? CMakeLists.txt:5", "h/a.zip"});
+    std::string arms;
+    for (int i = 0; i < 100; ++i) {
+        arms += util::replace_all("if(V#)\nset(U https://h/#.zip)\nendif()\n", "#", std::to_string(i));
+    }
+    CHECK(in_cmake(arms + "file(DOWNLOAD ${U} x)").at(0) == "? CMakeLists.txt:301");
+}
+
+TEST_CASE("CMake's commands, templates and parts of versions are read") {
+    CHECK(in_cmake(R"cmake(ExternalProject_Add(s SVN_REPOSITORY https://h/svn)
+        project(p VERSION 1.2)
+        execute_process(COMMAND ${WGET_EXECUTABLE} https://h/a${PROJECT_VERSION_MINOR})
+        execute_process(COMMAND sh -c "cd x && curl -O https://h/b")
+        CPMAddPackage("gh:o/c@1" EXCLUDE_FROM_ALL)
+    )cmake") == Strings{"? CMakeLists.txt:1", "github.com/o/c.git@v1", "h/a2", "h/b"});
+    CHECK(test::scanned({{"CMakeLists.txt", "set(A_VERSION 3)"},
+                         {"get.cmake.in", "file(DOWNLOAD https://h/@A_VERSION@ a)"}}) == Strings{"h/3"});
+}
+
 } // namespace mirror::discover

@@ -120,4 +120,64 @@ own_archive(name = "k", urls = mirrored("https://h/k.zip"), sha256 = "SHA256_7")
                     "h/f sha256:4", "h/g sha256:5", "m/h/k.zip,h/k.zip sha256:7"});
 }
 
+TEST_CASE("names pair in any order, and names that are used again pair within their block") {
+    CHECK(in_python(R"py(
+URL_A = "https://h/a.zip"
+MD5_A = "MD5_1"
+def twice():
+    url = "https://h/b.zip"
+    md5 = "MD5_2"
+    url = "https://h/c.zip"
+    md5 = "MD5_3"
+    if other:
+        url = "https://h/d.zip"
+def uneven():
+    url = "https://h/e.zip"
+    md5 = "MD5_4"
+    url = "https://h/f.zip"
+def unrelated():
+    url = "https://h/g.zip"
+    password_hash = "MD5_5"
+class Set:
+    url = "https://h/i.zip"
+    tgz_md5 = "MD5_6"
+    meta_md5 = "MD5_7"
+)py") == Strings{"h/a.zip md5:1", "h/b.zip md5:2", "h/c.zip md5:3", "h/i.zip md5:6"});
+}
+
+TEST_CASE("Python's other ways to download are found or reported") {
+    CHECK(in_python(R"py(urlopen("https://h/" + name)
+FLAT = ["https://h/x.zip", "MD5_1", "https://h/y.zip", "MD5_2"]
+session.get("https://h/a.zip")
+settings.get("key", "https://h/default.zip")
+Repo.clone_from("https://h/b.git", "b", branch="v1")
+os.system("git clone https://h/c.git && cd c && git checkout v2")
+ROW = ("https://h/d.zip", "MD5_3", "SHA256_4")
+class Model:
+    def __init__(self):
+        self.source = "https://h/e.zip"
+    def load(self):
+        urlretrieve(self.source)
+)py") == Strings{"? a.py:1", "? a.py:2", "h/a.zip", "h/b.git@v1 alone", "h/c.git@v2 alone",
+                 "h/d.zip md5:3 sha256:4", "h/e.zip"});
+}
+
+TEST_CASE("what Python changes or filters out is not taken as it was") {
+    CHECK(in_python(R"py(
+D = {"v": "1"}
+D.update(v="2")
+for k, v in D.items(): download("https://h/" + k + v)
+for i, n in enumerate([n for n in ["a", "b"] if n != "a"]): download("https://h/%s%d" % (n, i))
+)py") == Strings{"h/b0", "h/v2"});
+}
+
+TEST_CASE("a Bazel rule with several files keeps each with its own checksum") {
+    CHECK(test::scanned({{"WORKSPACE", R"bzl(
+jars(jar_urls = ["https://h/a.jar", "https://m/a.jar"], jar_sha256 = "SHA256_1",
+     srcjar_urls = ["https://h/b.jar"], srcjar_sha256 = "SHA256_2")
+files(sha256_urls = {"SHA256_3": ["https://h/c.js"]})
+own_archive(url = "https://h/d.zip", patch_sha256 = "SHA256_4")
+)bzl"}}) == Strings{"h/a.jar,m/a.jar sha256:1", "h/b.jar sha256:2", "h/c.js sha256:3", "h/d.zip"});
+}
+
 } // namespace mirror::discover

@@ -71,4 +71,34 @@ TEST_CASE("no soup of tokens stops a scan") {
     }
 }
 
+TEST_CASE("requirements are joined as pip joins them") {
+    const test::Files files = {{"requirements.txt", "a==1.\\\n2\n# no \\\nb\n-c pins.txt\nlocal.zip\nc \\"}};
+    CHECK(test::report_of(files).found.pip.at(0).requirements == Strings{"a==1.2", "b", "c"});
+    CHECK(test::scanned(files) == Strings{"? requirements.txt:5"});
+}
+
+TEST_CASE("a download that a syntax error swallows is reported") {
+    CHECK(test::scanned({{"a.cmake", "\nset(A \"x)\nfile(DOWNLOAD https://h/a a)"},
+                         {"b.sh", "\necho 'x\nwget https://h/b"},
+                         {"c.bzl", "\nhttp_archive(url = 'https://h/c' name = 'c')"}}) ==
+          Strings{"? a.cmake:2", "? b.sh:2", "? c.bzl:2"});
+}
+
+TEST_CASE("values that run away exhaust neither memory nor the stack") {
+    const auto repeated = [](const std::string& text, std::size_t count) {
+        return util::join(Strings(count, text), "");
+    };
+    const auto lines =
+        test::scanned({{"a.cmake", "set(A x)\n" + repeated("set(A ${A}${A})\n", 17) + "set(B " +
+                                       repeated("${A}", 20'000) + ")"},
+                       {"b.py", "a = []\n" + repeated("a = [a]\n", 100'000) + "download('https://h/b')"}});
+    CHECK(lines == Strings{"? a.cmake:1", "h/b"});
+}
+
+TEST_CASE("a source that is too large to read is reported") {
+    const auto report = scan({{}, {}, {"big.cmake", "big.bin", "program"}});
+    REQUIRE(report.unresolved.size() == 1);
+    CHECK(report.unresolved[0].where == "big.cmake:1");
+}
+
 } // namespace mirror::discover

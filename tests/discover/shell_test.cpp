@@ -66,4 +66,51 @@ TEST_CASE("a script is known by its first line, and what it sources is read") {
                          {"README", "wget https://h/readme"}}) == Strings{"h/7"});
 }
 
+TEST_CASE("a checksum goes to the download that last wrote the file") {
+    CHECK(in_shell(R"sh(
+wget -O x https://h/a
+curl https://h/b > x
+echo "SHA256_1  x" | sha256sum -c
+wget -P one https://h/1/c; wget -P two https://h/2/c
+printf '%s  %s\n' SHA256_2 one/c | sha256sum -c
+curl -o d https://h/d -o e https://h/e
+sha256sum -c <<< "SHA256_3  d"
+md5sum -c <<END
+MD5_4  e
+END
+wget https://h/f; wget https://h/g
+F=$(sha256sum f | cut -d' ' -f1); G=$(sha256sum g | cut -d' ' -f1)
+[ "$F" = SHA256_5 ] || exit
+)sh") == Strings{"h/1/c sha256:2", "h/2/c", "h/a", "h/b sha256:1", "h/d sha256:3", "h/e md5:4",
+                 "h/f sha256:5", "h/g"});
+}
+
+TEST_CASE("only what git is asked for becomes a ref") {
+    CHECK(in_shell(R"sh(
+git clone https://h/a.git; cd a; git fetch origin v1; git checkout FETCH_HEAD; cd ..
+git clone https://h/b.git; pushd b; git checkout x y; git reset --hard HEAD~; popd; git checkout main
+git clone -b v1 https://h/c.git; git -C c switch v2
+git clone https://h/d.git .; git checkout v3
+git init e; cd e; git remote add origin https://h/e.git; git fetch --depth 1 origin v4
+)sh") == Strings{"h/a.git@v1 alone", "h/b.git@ alone", "h/c.git@v1 alone", "h/c.git@v2 alone",
+                 "h/d.git@v3 alone", "h/e.git@v4 alone"});
+}
+
+TEST_CASE("downloads are found behind variables, launchers, strings and other programs") {
+    CHECK(in_shell(R"sh(xargs wget < list
+wget -r https://h/folder/
+V=1 make; wget https://h/$V
+$WGET https://h/a
+with_retries wget https://h/b
+bash -c "wget https://h/c"
+wget h.test/d
+get_verified https://h/e.bin SHA256_1
+pip install https://h/f.whl git+https://h/g.git@v1
+apt-get install wget curl $MORE
+basename https://h/no.zip; curl -I https://h/no
+I_URL=https://h/i.zip I_MD5=MD5_2
+)sh") == Strings{"? a.sh:1", "? a.sh:2", "? a.sh:3", "h/a", "h/b", "h/c", "h/e.bin sha256:1", "h/f.whl",
+                 "h/g.git@v1", "h/i.zip md5:2", "http://h.test/d"});
+}
+
 } // namespace mirror::discover

@@ -15,6 +15,8 @@ struct Tree {
     std::set<std::string> paths;
     /// The bytes of one of `paths`. Throws an Error if they cannot be had.
     std::function<std::string(const std::string&)> read;
+    /// Those left out of `paths` for their size.
+    std::set<std::string> too_large{};
 
     /// Links are not followed, so nothing outside the folder is read.
     static Tree of_folder(const util::Path& folder);

@@ -39,6 +39,14 @@ Value expand_from(Cursor& cursor, const Scope& scope, int depth) {
     return pieces.size() == 1 ? pieces[0] : concatenate(std::move(pieces));
 }
 
+std::string_view order_of(const std::string& left, const std::string& right) {
+    const int order = strverscmp(left.c_str(), right.c_str());
+    if (order == 0) {
+        return "EQUAL";
+    }
+    return order < 0 ? "LESS" : "GREATER";
+}
+
 /// Reads the arguments of an `if`, by CMake's order of precedence.
 class Test {
 public:
@@ -124,6 +132,9 @@ private:
     Condition truth_of(const Argument& argument) const {
         return Condition::over({operand(argument, true)}, [&](const auto& value) {
             const auto text = util::to_lower(value[0].text);
+            if (text == hole("win32") || text == hole("apple")) { // At most one of them is set.
+                return Condition::of({Assumption::that("the system", text)});
+            }
             if (!is_known(text)) {
                 return starts_with_hole(text) ? Condition::opaque(value[0].text) : Condition::constant(true);
             }
@@ -154,12 +165,8 @@ private:
                 const auto groups = regex_match(b, a);
                 return groups ? Condition::constant(!groups->empty()) : Condition::opaque(a + relation + b);
             }
-            const int order = strverscmp(a.c_str(), b.c_str());
-            return Condition::constant(relation == "IN_LIST"
-                                           ? util::has(elements_of(b), a)
-                                           : util::contains(relation, order == 0  ? "EQUAL"
-                                                                      : order < 0 ? "LESS"
-                                                                                  : "GREATER"));
+            return Condition::constant(relation == "IN_LIST" ? util::has(elements_of(b), a)
+                                                             : util::contains(relation, order_of(a, b)));
         });
     }
 

@@ -8,12 +8,6 @@ namespace mirror::discover::cmake {
 /// An argument with its variables and escapes replaced.
 Value expand(const Argument& argument, const Scope& scope);
 
-/// One way for a command's arguments to come out.
-struct Words {
-    Guard guard;
-    util::Strings words;
-};
-
 /// `extra` values become further words at the end, each whole.
 std::vector<Words> expand_all(const std::vector<Argument>& arguments, const Scope& scope,
                               const std::vector<Value>& extra = {});

@@ -40,7 +40,8 @@ Assignments set_variable(Strings words) {
     words.erase(cache, words.end());
     // An empty default is an invitation to give a value.
     const auto given = joined_from(words, 1, ";");
-    const auto value = is_forced ? given : old != hole(name) || given.empty() ? old : given;
+    const bool keeps_old = !is_forced && (old != hole(name) || given.empty());
+    const auto value = keeps_old ? old : given;
     return {{name, value}, {Scope::k_outer + name, value}};
 }
 
@@ -212,18 +213,44 @@ Assignments parse_arguments(Strings words) {
     return assignments;
 }
 
+/// The words end with the current source folder.
+Assignments describe_project(Strings words) {
+    const auto folder = take_last(words);
+    if (words.empty()) {
+        return {};
+    }
+    const auto keyword = std::find(words.begin(), words.end() - 1, "VERSION");
+    const auto version = keyword < words.end() - 1 ? keyword[1] : "";
+    const auto numbers = is_known(version) ? util::words(util::replace_all(version, ".", " ")) : Strings();
+    Assignments assignments = {{"PROJECT_NAME", words[0]}};
+    for (const auto& prefix : {std::string("PROJECT"), words[0]}) {
+        assignments[prefix + "_SOURCE_DIR"] = folder;
+        assignments[prefix + "_VERSION"] = version.empty() ? hole(prefix + "_VERSION") : version;
+        for (std::size_t i = 0; const auto* part : {"_VERSION_MAJOR", "_VERSION_MINOR", "_VERSION_PATCH"}) {
+            assignments[prefix + part] = i < numbers.size() ? numbers[i++] : hole(prefix + part);
+        }
+    }
+    return assignments;
+}
+
 /// The names that a command sets to what only running it could tell.
 Strings outputs_of(const Command& command) {
     const auto& arguments = command.arguments;
     const bool sets_first = command.name.starts_with("get_") || command.name == "find_program" ||
                             command.name == "find_file" || command.name == "find_path";
     Strings names;
-    for (std::size_t i = 0; i < arguments.size(); ++i) {
-        if (i == 0 ? sets_first
-                   : arguments[i - 1].text.ends_with("_VARIABLE") ||
-                         (command.name == "cmake_path" &&
-                          (i == 1 ? !arguments[0].is("GET") : i + 1 == arguments.size()))) {
+    if (sets_first && !arguments.empty()) {
+        names.push_back(arguments[0].text);
+    }
+    for (std::size_t i = 1; i < arguments.size(); ++i) {
+        if (arguments[i - 1].text.ends_with("_VARIABLE")) {
             names.push_back(arguments[i].text);
+        }
+    }
+    if (command.name == "cmake_path" && arguments.size() > 1) {
+        names.push_back(arguments.back().text);
+        if (!arguments[0].is("GET")) {
+            names.push_back(arguments[1].text);
         }
     }
     return names;
@@ -258,24 +285,22 @@ bool follow_assignment(const Command& command, Scope& scope) {
                              [&](const auto& word) { return scope.get(word[0].text); })
                    : text_value("");
     };
-    const auto has_keyword = [&](std::string_view keyword) {
-        return std::any_of(command.arguments.begin(), command.arguments.end(),
-                           [&](const auto& one) { return one.is(keyword); });
-    };
     if (name == "set" || name == "unset") {
-        assign_for_each(command, scope, {has_keyword("CACHE") ? named_by(0) : text_value("")}, set_variable);
+        assign_for_each(command, scope, {command.has("CACHE") ? named_by(0) : text_value("")}, set_variable);
     } else if (name == "list") {
         assign_for_each(command, scope, {named_by(1)}, change_list);
     } else if (name == "string") {
         assign_for_each(command, scope,
-                        {has_keyword("APPEND") || has_keyword("PREPEND") ? named_by(1) : text_value("")},
+                        {command.has("APPEND") || command.has("PREPEND") ? named_by(1) : text_value("")},
                         change_string);
+    } else if (name == "project") {
+        assign_for_each(command, scope, {scope.get("CMAKE_CURRENT_SOURCE_DIR")}, describe_project);
     } else if (name == "math") {
         assign_for_each(command, scope, {}, calculate);
     } else if (name == "get_filename_component") {
         assign_for_each(command, scope, {}, take_path_apart);
     } else if (name == "cmake_parse_arguments") {
-        assign_for_each(command, scope, {has_keyword("PARSE_ARGV") ? scope.get("ARGV") : text_value("")},
+        assign_for_each(command, scope, {command.has("PARSE_ARGV") ? scope.get("ARGV") : text_value("")},
                         parse_arguments);
     } else {
         for (const auto& output : outputs_of(command)) {

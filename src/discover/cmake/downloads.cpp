@@ -1,7 +1,9 @@
 #include "downloads.hpp"
 
-#include "mirror/address/file_key.hpp"
+#include "arguments.hpp"
+#include "names.hpp"
 #include "programs.hpp"
+#include "shell/reader.hpp"
 
 #include <fmt/core.h>
 
@@ -34,8 +36,57 @@ std::optional<std::string> after(const Strings& words, std::string_view keyword)
     return found != words.end() && found + 1 != words.end() ? std::optional(found[1]) : std::nullopt;
 }
 
-Strings until_keyword(Strings::const_iterator keyword, Strings::const_iterator end) {
-    return keyword == end ? Strings() : Strings(keyword + 1, std::find_if(keyword + 1, end, is_keyword));
+/// A keyword, and the words up to the next.
+struct Option {
+    std::string keyword;
+    Strings values{};
+};
+
+std::vector<Option> options_in(const Strings& words) {
+    std::vector<Option> options(1);
+    for (const auto& word : words) {
+        if (is_keyword(word)) {
+            options.push_back({word});
+        } else {
+            options.back().values.push_back(word);
+        }
+    }
+    std::erase_if(options, [](const auto& option) { return option.values.empty(); });
+    return options;
+}
+
+template <typename Test>
+std::vector<Option> chosen_by(std::vector<Option> options, Test test) {
+    std::erase_if(options, std::not_fn(test));
+    return options;
+}
+
+Strings keywords_of(const std::vector<Option>& options) {
+    Strings keywords(options.size());
+    std::ranges::transform(options, keywords.begin(), &Option::keyword);
+    return keywords;
+}
+
+bool gives_checksum(const Option& option) {
+    return speaks_of_checksum(option.keyword) &&
+           (option.keyword != "SHA" || algorithm_of(option.values[0]) != "sha1");
+}
+
+bool gives_repository(const Option& option) {
+    const auto& url = option.values[0];
+    const bool is_wrappers_own = mentions(option.keyword, {"git", "repo"})
+                                     ? util::contains(url, "://") && !names_archive(url)
+                                     : speaks_of_url(option.keyword) && url.ends_with(".git");
+    return option.keyword == "GIT_REPOSITORY" || is_wrappers_own;
+}
+
+bool gives_files(const Option& option) {
+    return !gives_repository(option) &&
+           (option.keyword == "URL" || (speaks_of_url(option.keyword) && looks_like_url(option.values[0])));
+}
+
+bool gives_command(const Option& option) {
+    return option.keyword.ends_with("COMMAND");
 }
 
 /// ALGORITHM=DIGEST, or a bare digest.
@@ -43,28 +94,6 @@ void add_pin(util::Digests& pins, const std::string& text) {
     const auto halves = util::cut(text, "=");
     const auto digest = halves.found ? halves.after : halves.before;
     pins.emplace(halves.found ? util::to_lower(halves.before) : algorithm_of(digest), digest);
-}
-
-util::Digests pins_in(const Strings& words) {
-    util::Digests pins;
-    for (std::size_t i = 0; i + 1 < words.size(); ++i) {
-        const auto ending = util::to_lower(words[i].substr(words[i].rfind('_') + 1));
-        const bool is_about_git = words[i].starts_with("GIT") || util::contains(words[i], "COMMIT");
-        if (!is_keyword(words[i]) || is_keyword(words[i + 1]) || is_about_git) {
-            continue;
-        }
-        if (util::digest_length(ending) != 0) {
-            pins.emplace(ending, words[i + 1]);
-        } else if (ending == "hash" || ending == "checksum") {
-            add_pin(pins, words[i + 1]);
-        }
-    }
-    return pins;
-}
-
-bool names_archive(const std::string& text) {
-    const auto url = util::Url::parse_http("http://host/" + text.substr(text.rfind('/') + 1));
-    return url && !address::archive_extension(*url).empty();
 }
 
 /// CPMAddPackage("gh:OWNER/REPO@VERSION#TAG"), or the same with a URL.
@@ -89,17 +118,52 @@ void add_cpm_shorthand(Findings& findings, const Site& site, std::string_view te
     }
 }
 
-void add_repository(Findings& findings, const Site& site, bool is_cpm, const Strings& words) {
-    auto url = after(words, "GIT_REPOSITORY");
-    for (const auto& forge : k_cpm_forges) {
-        if (const auto name = after(words, forge.keyword)) {
-            url = starts_with_parameter(*name) ? *name : fmt::format("{}/{}.git", forge.site, *name);
+std::string ref_in(const Strings& words, bool is_cpm) {
+    for (const auto* keyword :
+         {"GIT_TAG", "GIT_COMMIT", "COMMIT", "TAG", "GIT_REF", "REF", "GIT_BRANCH", "BRANCH"}) {
+        if (const auto ref = after(words, keyword)) {
+            return *ref;
         }
     }
-    if (url) {
-        const auto version = is_cpm ? after(words, "VERSION") : std::nullopt;
-        const auto tag = after(words, "GIT_TAG").value_or(version ? "v" + *version : "");
-        findings.add_repository(site, *url, tag, after(words, "GIT_SUBMODULES") != "");
+    const auto version = is_cpm ? after(words, "VERSION") : std::nullopt;
+    return version ? "v" + *version : "";
+}
+
+void add_repositories(Findings& findings, const Site& site, bool is_cpm, const Strings& words) {
+    const auto add = [&](const std::string& url) {
+        findings.add_repository(site, url, ref_in(words, is_cpm), after(words, "GIT_SUBMODULES") != "");
+    };
+    for (const auto& option : options_in(words)) {
+        const auto& name = option.values[0];
+        const auto* forge = std::ranges::find(k_cpm_forges, option.keyword, &Forge::keyword);
+        if (forge != k_cpm_forges.end()) {
+            add(starts_with_parameter(name) ? name : fmt::format("{}/{}.git", forge->site, name));
+        } else if (util::has({"SVN_REPOSITORY", "HG_REPOSITORY", "CVS_REPOSITORY"}, option.keyword)) {
+            if (!starts_with_hole(name)) {
+                findings.add_problem(site, shown(name) + " is not a git repository");
+            }
+        } else if (gives_repository(option)) {
+            add(name);
+        }
+    }
+}
+
+void add_files(Findings& findings, const Site& site, std::string_view command,
+               const std::vector<Option>& options) {
+    const auto files = chosen_by(options, gives_files);
+    const auto checksums = chosen_by(options, gives_checksum);
+    std::vector<util::Digests> pins(files.size());
+    for (const auto& [file, checksum] : partners(keywords_of(files), keywords_of(checksums))) {
+        add_pin(pins[file], checksums[checksum].values[0]);
+    }
+    for (std::size_t i = 0; i < files.size(); ++i) {
+        // Other commands call a home page URL too.
+        const bool is_unknown =
+            starts_with_hole(files[i].values[0]) && !mentions(command, {"propert", "cpack"});
+        if (is_unknown || is_download_command(command) || mentions(command, {"download", "fetch"}) ||
+            !pins[i].empty() || std::ranges::any_of(files[i].values, names_archive)) {
+            findings.add_file(site, files[i].values, pins[i]);
+        }
     }
 }
 
@@ -111,32 +175,48 @@ bool is_download_command(std::string_view name) {
                      name);
 }
 
-void add_downloads(Findings& findings, const Site& site, std::string_view command, const Strings& words) {
-    const bool is_cpm = util::contains(command, "cpm");
+bool may_download(const Command& command, const Scope& scope) {
+    const auto is_telling = [](const Alternative& one) {
+        const auto& text = one.datum.text;
+        return text == "URL" || text == "DOWNLOAD" || text.ends_with("COMMAND") ||
+               util::contains(text, "_REPOSITORY") || util::contains(text, "://");
+    };
+    return is_download_command(command.name) || mentions(command.name, {"download", "fetch"}) ||
+           std::ranges::any_of(command.arguments, [&](const auto& argument) {
+               return std::ranges::any_of(expand(argument, scope), is_telling);
+           });
+}
+
+void add_downloads(Scanning& scanning, const Site& site, std::string_view command, const Strings& words) {
+    auto& findings = scanning.findings;
+    const auto options = options_in(words);
     if (command == "file") {
-        if (words.size() > 1 && words[0] == "DOWNLOAD") {
-            findings.add_file(site, {words[1]}, pins_in(words));
+        util::Digests pins;
+        for (const auto& option : chosen_by(options, gives_checksum)) {
+            add_pin(pins, option.values[0]);
         }
+        findings.add_file(site, {after(words, "DOWNLOAD").value_or("")}, pins);
         return;
     }
-    if (is_cpm && is_download_command(command) && (words.size() == 1 || after(words, "URI"))) {
+    const bool is_cpm = util::contains(command, "cpm");
+    const bool is_shorthand =
+        !words.empty() && (words[0] == "URI" || !is_keyword(words[0])) && !util::has(words, "NAME");
+    if (is_shorthand && (command == "cpmaddpackage" || command == "cpmfindpackage")) {
         add_cpm_shorthand(findings, site, after(words, "URI").value_or(words[0]));
         return;
     }
-    add_repository(findings, site, is_cpm, words);
+    add_repositories(findings, site, is_cpm, words);
+    add_files(findings, site, command, options);
+    for (const auto& option : chosen_by(options, gives_command)) {
+        read_command_line(scanning, site, option.values);
+    }
+}
 
-    const auto urls = until_keyword(std::find(words.begin(), words.end(), "URL"), words.end());
-    const auto pins = pins_in(words);
-    // Other commands call a home page URL too.
-    if (is_download_command(command) || !pins.empty() ||
-        std::any_of(urls.begin(), urls.end(), names_archive)) {
-        findings.add_file(site, urls, pins);
-    }
-    for (auto word = words.begin(); word != words.end(); ++word) {
-        if (word->ends_with("COMMAND") && is_keyword(*word)) {
-            add_command_line(findings, site, until_keyword(word, words.end()));
-        }
-    }
+bool has_download_keywords(const Strings& words) {
+    return std::ranges::any_of(options_in(words), [](const auto& option) {
+        return gives_files(option) || gives_repository(option) || gives_command(option) ||
+               option.keyword.ends_with("_REPOSITORY");
+    });
 }
 
 } // namespace mirror::discover::cmake

@@ -56,8 +56,11 @@ private:
         for (skip_blanks(); !m_cursor.at_end(); skip_blanks()) {
             Command command = {util::to_lower(m_cursor.take_word()), m_cursor.line()};
             m_cursor.take_any(" \t");
+            const auto rest = m_cursor.rest();
             if (!command.name.empty() && m_cursor.skip("(")) {
-                parse_arguments(command.arguments);
+                if (!parse_arguments(command.arguments) && util::contains(rest, "://")) {
+                    command.name = k_unclosed_command;
+                }
                 return command;
             }
             m_cursor.take_until("\n");
@@ -65,14 +68,15 @@ private:
         return std::nullopt;
     }
 
-    void parse_arguments(std::vector<Argument>& arguments) {
+    /// False if the text ends first.
+    bool parse_arguments(std::vector<Argument>& arguments) {
         int open = 1;
         for (skip_blanks(); !m_cursor.at_end(); skip_blanks()) {
             if (m_cursor.sees_any("()")) {
                 open += m_cursor.peek() == '(' ? 1 : -1;
                 const auto parenthesis = m_cursor.take();
                 if (open == 0) {
-                    return;
+                    return true;
                 }
                 arguments.push_back({Form::unquoted, std::string(parenthesis)});
             } else if (const auto text = take_bracket()) {
@@ -84,6 +88,7 @@ private:
                 arguments.push_back({Form::unquoted, take_unquoted()});
             }
         }
+        return false;
     }
 
     /// Quotes may stand inside an unquoted argument, as in -DNAME="a b".

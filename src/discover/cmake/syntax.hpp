@@ -14,12 +14,20 @@ struct Argument {
     bool is(std::string_view keyword) const { return form == Form::unquoted && text == keyword; }
 };
 
+/// The name of a command whose arguments swallowed the rest of the file.
+constexpr std::string_view k_unclosed_command = "(";
+
 struct Command {
     std::string name; ///< Lower case. An `elseif` is an `if` in the `otherwise` of the one before.
     int line;
     std::vector<Argument> arguments{};
     std::vector<Command> body{};
     std::vector<Command> otherwise{};
+
+    bool has(std::string_view keyword) const {
+        return std::any_of(arguments.begin(), arguments.end(),
+                           [&](const auto& one) { return one.is(keyword); });
+    }
 };
 
 using Commands = std::vector<Command>;

@@ -9,6 +9,7 @@ using Kind = Datum::Kind;
 using Items = std::vector<Item>;
 
 constexpr std::size_t k_longest_list = 10'000;
+constexpr std::size_t k_longest_replacement = 256;
 
 Value unknown_from(const Datum& source, const std::string& name) {
     return text_value(derived_hole(source.text, name));
@@ -116,7 +117,8 @@ std::optional<Value> call_text_method(std::string_view method, const std::vector
             {Kind::number,
              (method == "startswith" ? text.starts_with(first) : text.ends_with(first)) ? "1" : "0"});
     }
-    if (method == "replace" && data.size() == 3 && !first.empty() && data[2].text.size() < 1024) {
+    if (method == "replace" && data.size() == 3 && !first.empty() &&
+        data[2].text.size() < k_longest_replacement) {
         return text_value(util::replace_all(text, first, data[2].text));
     }
     if ((method.ends_with("split") || method.ends_with("partition")) && data.size() > 1) {
@@ -139,20 +141,22 @@ std::optional<Value> call_dict_method(const Datum& dict, std::string_view method
                                       const std::string& unknown) {
     if ((method == "get" || method == "pop") && !arguments.empty()) {
         const auto key = only_text(arguments[0].value);
-        const bool is_absent = key && find_item(dict, *key) == nullptr;
-        return !is_absent             ? item_of(value_of(dict), arguments[0].value, unknown)
-               : arguments.size() > 1 ? arguments[1].value
-                                      : none_value();
+        if (!key || find_item(dict, *key) != nullptr) {
+            return item_of(value_of(dict), arguments[0].value, unknown);
+        }
+        return arguments.size() > 1 ? arguments[1].value : none_value();
     }
     if (method != "items" && method != "keys" && method != "values") {
         return std::nullopt;
     }
     Items items;
     for (const auto& [key, value] : *dict.items) {
-        items.push_back({{},
-                         method == "keys"     ? text_value(key)
-                         : method == "values" ? value
-                                              : container(Kind::list, {{{}, text_value(key)}, {{}, value}})});
+        if (is_known(key) && find_item(dict, key) != &value) { // It has been set again.
+            continue;
+        }
+        const Items pair = {{{}, text_value(key)}, {{}, value}};
+        items.push_back(method == "items" ? Item{{}, container(Kind::list, pair)}
+                                          : pair[method == "keys" ? 0 : 1]);
     }
     return container(Kind::list, std::move(items));
 }
@@ -174,6 +178,15 @@ Value join_path(const std::vector<Datum>& parts) {
     return text_value(path);
 }
 
+Value enumerated(const Items& items) {
+    Items rows;
+    for (const auto& item : items) {
+        const auto number = value_of({Kind::number, std::to_string(rows.size())});
+        rows.push_back({{}, container(Kind::list, {{{}, number}, item})});
+    }
+    return container(Kind::list, std::move(rows));
+}
+
 std::optional<Value> zipped(const std::vector<Datum>& lists) {
     if (lists.empty() ||
         std::any_of(lists.begin(), lists.end(), [](const auto& list) { return list.kind != Kind::list; })) {
@@ -192,6 +205,30 @@ std::optional<Value> zipped(const std::vector<Datum>& lists) {
     }
 }
 
+std::optional<Value> call_function(std::string_view name, const std::vector<Datum>& data,
+                                   const std::string& unknown) {
+    const auto& first = data[0];
+    if (name.ends_with("path.join")) {
+        return join_path(data);
+    }
+    if (const auto base = util::Url::parse(first.text);
+        base && name.ends_with("urljoin") && data.size() == 2) {
+        const auto url = is_known(first.text + data[1].text) ? base->resolve(data[1].text) : std::nullopt;
+        return text_value(url ? url->str() : first.text + hole(unknown));
+    }
+    if (name == "len" && (first.items || is_plain(first))) {
+        return value_of(
+            {Kind::number, std::to_string(first.items ? first.items->size() : first.text.size())});
+    }
+    if (name.ends_with("basename") && is_plain(first)) {
+        return text_value(first.text.substr(first.text.rfind('/') + 1));
+    }
+    if (name == "enumerate" && data.size() == 1 && first.kind == Kind::list) {
+        return enumerated(*first.items);
+    }
+    return name == "zip" ? zipped(data) : std::nullopt;
+}
+
 } // namespace
 
 Value none_value() {
@@ -199,9 +236,18 @@ Value none_value() {
 }
 
 Value container(Datum::Kind kind, std::vector<Item> items) {
-    return items.size() > k_longest_list
-               ? text_value(hole("long list"))
-               : value_of({kind, {}, std::make_shared<const Items>(std::move(items))});
+    // Freeing a container recurses as deeply as it is nested.
+    constexpr int k_tallest = 64;
+    int height = 1;
+    for (const auto& item : items) {
+        for (const auto& one : item.value) {
+            height = std::max(height, one.datum.height + 1);
+        }
+    }
+    if (items.size() > k_longest_list || height > k_tallest) {
+        return text_value(hole("large container"));
+    }
+    return value_of({kind, {}, std::make_shared<const Items>(std::move(items)), height});
 }
 
 const Value* find_item(const Datum& object, std::string_view key) {
@@ -236,10 +282,10 @@ Value apply_operator(std::string_view symbol, const Value& left, const Value& ri
         if (symbol == "+" && a.kind == Kind::text && b.kind == Kind::text) {
             return text_value(a.text + b.text);
         }
-        if (symbol == "+" && a.kind == Kind::list && b.kind == Kind::list) {
+        if (a.items && a.kind == b.kind && symbol == (a.kind == Kind::list ? "+" : "|")) {
             auto items = *a.items;
             items.insert(items.end(), b.items->begin(), b.items->end());
-            return container(Kind::list, std::move(items));
+            return container(a.kind, std::move(items));
         }
         return unknown_from(a, unknown);
     });
@@ -307,6 +353,27 @@ Value call_method(const Value& object, std::string_view method, const Arguments&
     });
 }
 
+std::optional<Value> changed_by_method(const Value& object, std::string_view method,
+                                       const Arguments& arguments, const std::string& unknown) {
+    if (method == "append" && arguments.size() == 1) {
+        return apply_operator("+", object, container(Kind::list, {{{}, arguments[0].value}}), unknown);
+    }
+    if (method == "extend" && arguments.size() == 1) {
+        return apply_operator("+", object, arguments[0].value, unknown);
+    }
+    if (object.size() != 1 || !object[0].datum.items) {
+        return std::nullopt;
+    }
+    if (method == "update" && !arguments.empty()) {
+        const auto more =
+            arguments[0].keyword.empty() ? arguments[0].value : call_builtin("dict", arguments, unknown);
+        return apply_operator("|", object, more, unknown);
+    }
+    const bool reorders = object[0].datum.kind == Kind::list &&
+                          util::has({"insert", "remove", "reverse", "sort", "clear"}, method);
+    return reorders ? std::optional(text_value(hole(unknown))) : std::nullopt;
+}
+
 Value call_builtin(std::string_view name, const Arguments& arguments, const std::string& unknown) {
     if ((name == "dict" || name == "struct") &&
         std::none_of(arguments.begin(), arguments.end(),
@@ -326,28 +393,11 @@ Value call_builtin(std::string_view name, const Arguments& arguments, const std:
     if (arguments.size() == 2 && (name.ends_with("getenv") || name.ends_with("environ.get"))) {
         return choose(Condition::opaque(unknown), text_value(hole(unknown)), arguments[1].value);
     }
-    const bool takes_all = name.ends_with("path.join") || name.ends_with("urljoin") || name == "zip";
-    return combine(
-        takes_all ? values_of(arguments) : std::vector<Value>(1, arguments[0].value), [&](const auto& data) {
-            const auto& first = data[0];
-            if (name.ends_with("path.join")) {
-                return join_path(data);
-            }
-            if (const auto base = util::Url::parse(first.text);
-                base && name.ends_with("urljoin") && data.size() == 2) {
-                const auto url =
-                    is_known(first.text + data[1].text) ? base->resolve(data[1].text) : std::nullopt;
-                return text_value(url ? url->str() : first.text + hole(unknown));
-            }
-            if (name == "len" && (first.items || is_plain(first))) {
-                return value_of(
-                    {Kind::number, std::to_string(first.items ? first.items->size() : first.text.size())});
-            }
-            if (name.ends_with("basename") && is_plain(first)) {
-                return text_value(first.text.substr(first.text.rfind('/') + 1));
-            }
-            return (name == "zip" ? zipped(data) : std::nullopt).value_or(unknown_from(first, unknown));
-        });
+    const bool takes_all = name.ends_with("join") || util::has({"zip", "enumerate"}, name);
+    return combine(takes_all ? values_of(arguments) : std::vector<Value>(1, arguments[0].value),
+                   [&](const auto& data) {
+                       return call_function(name, data, unknown).value_or(unknown_from(data[0], unknown));
+                   });
 }
 
 } // namespace mirror::discover::python

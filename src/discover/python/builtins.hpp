@@ -29,6 +29,9 @@ Value item_of(const Value& object, const Value& key, const std::string& unknown)
 Value slice_of(const Value& object, const Value& from, const Value& to, const std::string& unknown);
 Value call_method(const Value& object, std::string_view method, const Arguments& arguments,
                   const std::string& unknown);
+/// What a list or a dict is after a method such as append; nothing if the method leaves it alone.
+std::optional<Value> changed_by_method(const Value& object, std::string_view method,
+                                       const Arguments& arguments, const std::string& unknown);
 /// `name` is as written, such as "os.path.join".
 Value call_builtin(std::string_view name, const Arguments& arguments, const std::string& unknown);
 

@@ -1,18 +1,14 @@
 #include "downloads.hpp"
 
 #include "mirror/util/digest.hpp"
-#include "programs.hpp"
+#include "names.hpp"
+#include "shell/reader.hpp"
 
 namespace mirror::discover::python {
 namespace {
 
 using Kind = Datum::Kind;
 using Chosen = std::vector<const Argument*>;
-
-bool mentions(std::string_view name, std::initializer_list<std::string_view> parts) {
-    const auto lower = util::to_lower(name);
-    return std::any_of(parts.begin(), parts.end(), [&](auto part) { return util::contains(lower, part); });
-}
 
 const std::string& name_of(const Argument& argument) {
     return argument.keyword.empty() ? argument.variable : argument.keyword;
@@ -27,24 +23,15 @@ bool is_named_pin(std::string_view name) {
            !mentions(name, {"commit", "git_", "algo", "type", "check_", "verify"});
 }
 
-/// Takes HEX, ALGORITHM:HEX, and Bazel's ALGORITHM-BASE64. Anything else stays as it is.
-std::string digest_in(const std::string& text) {
-    const auto separator = text.find_first_of(":=-");
-    if (separator == std::string::npos || !is_known(text) ||
-        util::digest_length(util::to_lower(text.substr(0, separator))) == 0) {
-        return text;
-    }
-    const auto rest = text.substr(separator + 1);
-    return text[separator] == '-' ? util::to_hex(util::from_base64(rest)) : rest;
-}
-
 template <typename Test>
 bool may_be(const Value& value, Test test) {
     return std::any_of(value.begin(), value.end(), [&](const auto& one) { return test(one.datum); });
 }
 
 bool holds_url(const Argument& argument) {
-    const auto is_url = [](const Datum& datum) { return looks_like_url(datum.text); };
+    const auto is_url = [](const Datum& datum) {
+        return looks_like_url(datum.text) && !util::contains(util::trim(datum.text), " ");
+    };
     return may_be(argument.value, [&](const Datum& datum) {
         return datum.kind != Kind::list
                    ? is_url(datum)
@@ -53,15 +40,22 @@ bool holds_url(const Argument& argument) {
     });
 }
 
-/// A commit id looks like a SHA-1, and a key like anything, so the name has a say.
-bool holds_digest(const Argument& argument) {
+bool is_file_url(const Argument& argument) {
+    return may_be(argument.value,
+                  [](const Datum& datum) { return looks_like_url(datum.text) && names_file(datum.text); });
+}
+
+/// A commit id looks like a SHA-1, and a key like anything, so the name has a say. `url` is the one beside
+/// it, if known.
+bool holds_digest(const Argument& argument, std::string_view url = {}) {
     const auto& name = name_of(argument);
     return may_be(argument.value, [&](const Datum& datum) {
-        const auto algorithm = algorithm_of(digest_in(datum.text));
-        return !algorithm.empty() &&
-               (is_named_pin(name) ||
-                (algorithm != "sha1" && !mentions(name, {"commit", "rev", "key", "token", "id", "tag",
-                                                         "version", "secret", "name", "prefix"})));
+        if (!is_checksum(datum.text)) {
+            return false;
+        }
+        return is_named_pin(name) || (!may_be_commit(datum.text, url) &&
+                                      !mentions(name, {"commit", "rev", "key", "token", "id", "tag",
+                                                       "version", "secret", "name", "prefix"}));
     });
 }
 
@@ -76,18 +70,24 @@ Chosen chosen_by(const Arguments& arguments, Test test) {
     return chosen;
 }
 
-Chosen pins_among(const Arguments& arguments) {
-    auto exact = chosen_by(arguments, [](const auto& one) {
-        return util::digest_length(one.keyword) != 0 || one.keyword == "integrity";
-    });
-    return !exact.empty() ? exact : chosen_by(arguments, [](const auto& one) {
-        return holds_digest(one) || is_named_pin(name_of(one));
+/// Those that hold the checksum of the one file that `urls` name.
+Chosen digests_for(const Chosen& urls, const Arguments& arguments) {
+    const auto url = urls.size() == 1 ? only_text(urls[0]->value).value_or("") : "";
+    return chosen_by(arguments, [&](const auto& one) {
+        return holds_digest(one, url) && !speaks_of_accessory(one.keyword);
     });
 }
 
-bool names_file(std::string_view url) {
-    const auto path = util::cut(util::cut(util::cut(url, "://").after, "?").before, "/").after;
-    return util::contains(path.substr(path.rfind('/') + 1), ".");
+/// The same, and those that are named for it though their values are not known.
+Chosen pins_for(const Chosen& urls, const Arguments& arguments) {
+    auto exact = chosen_by(arguments, [](const auto& one) {
+        return util::digest_length(one.keyword) != 0 || one.keyword == "integrity";
+    });
+    const auto digests = digests_for(urls, arguments);
+    return !exact.empty() ? exact : chosen_by(arguments, [&](const auto& one) {
+        return std::ranges::count(digests, &one) != 0 ||
+               (is_named_pin(name_of(one)) && !speaks_of_accessory(one.keyword));
+    });
 }
 
 /// Calls `visit` with the texts that `first` come to, lists spread out, and with what `second` come to.
@@ -125,9 +125,8 @@ void add_files(Findings& findings, const Site& site, const Chosen& urls, const C
         for (auto& text : texts) {
             text += text.ends_with('/') ? hole("a file name") : "";
         }
-        const bool is_pinned = std::any_of(checksums.begin(), checksums.end(), [](const auto& one) {
-            return !algorithm_of(digest_in(one.text)).empty();
-        });
+        const bool is_pinned = std::any_of(checksums.begin(), checksums.end(),
+                                           [](const auto& one) { return is_checksum(one.text); });
         std::vector<util::Strings> files = {texts};
         if (!is_pinned && mirrors == Mirrors::if_pinned) {
             files.clear();
@@ -154,41 +153,68 @@ void add_repository(Findings& findings, const Site& site, const Arguments& argum
     for_each_way(remote, refs, [&](const util::Strings& urls, const std::vector<Datum>& names) {
         const auto ref =
             std::find_if(names.begin(), names.end(), [](const auto& name) { return !name.text.empty(); });
-        if (urls.size() == 1 && ref != names.end()) {
-            findings.add_repository(site, urls[0], ref->text, !wanted.empty());
+        if (urls.size() == 1 && (ref != names.end() || urls[0].ends_with(".git"))) {
+            findings.add_repository(site, urls[0], ref != names.end() ? ref->text : "", !wanted.empty());
         }
     });
 }
 
 /// For os.system, subprocess and the like.
-void add_program(Findings& findings, const Site& site, const Argument& command) {
+void add_program(Scanning& scanning, const Site& site, const Argument& command) {
     for_each_way({&command}, {}, [&](const util::Strings& texts, const std::vector<Datum>&) {
-        const auto lines =
-            texts.size() == 1 ? util::replace_all(util::replace_all(texts[0], "&&", ";"), "|", ";") : "";
-        for (const auto line : util::split(lines, ';')) {
-            add_command_line(findings, site,
-                             texts.size() == 1
-                                 ? util::words(util::replace_all(util::replace_all(line, "\"", ""), "'", ""))
-                                 : texts);
+        if (texts.size() == 1) {
+            read_shell_text(scanning, site, texts[0]);
+        } else {
+            read_command_line(scanning, site, texts);
         }
     });
 }
 
-/// "cub" for CUB_URL and for cub_md5sum; nothing unless the name ends with one of `endings`.
-std::optional<std::string> stem_of(std::string_view name, std::initializer_list<std::string_view> endings) {
-    const auto lower = util::to_lower(name);
-    for (const auto ending : endings) {
-        if (std::string_view stem = lower; util::consume_suffix(stem, ending)) {
-            util::consume_prefix(stem, "self.");
-            return util::replace_all(stem, "_", "");
-        }
-    }
-    return std::nullopt;
+util::Strings keywords_of(const Chosen& chosen) {
+    util::Strings keywords(chosen.size());
+    std::ranges::transform(chosen, keywords.begin(), &Argument::keyword);
+    return keywords;
 }
 
-bool is_file_url(const Argument& argument) {
-    return may_be(argument.value,
-                  [](const Datum& datum) { return looks_like_url(datum.text) && names_file(datum.text); });
+/// Adds pairs such as jar_urls and jar_sha256, and returns the other arguments.
+Arguments add_prefixed_pairs(Findings& findings, const Site& site, const Arguments& arguments) {
+    const auto urls = chosen_by(arguments, [](const auto& one) {
+        return is_named_url(one) || (holds_url(one) && speaks_of_url(one.keyword));
+    });
+    if (std::ranges::all_of(urls, [](const auto* url) { return is_named_url(*url); })) {
+        return arguments;
+    }
+    const auto pins = chosen_by(
+        arguments, [](const auto& one) { return holds_digest(one) && speaks_of_checksum(one.keyword); });
+    std::set<const Argument*> paired;
+    for (const auto& [url, pin] : partners(keywords_of(urls), keywords_of(pins))) {
+        if (!is_named_url(*urls[url]) && std::ranges::all_of(urls_among({*urls[url]}), names_file)) {
+            add_files(findings, site, {urls[url]}, {pins[pin]}, Mirrors::if_pinned);
+            paired.insert({urls[url], pins[pin]});
+        }
+    }
+    Arguments rest;
+    std::ranges::copy_if(arguments, std::back_inserter(rest),
+                         [&](const auto& one) { return !paired.contains(&one); });
+    return rest;
+}
+
+/// True for a call such as requests.get, which is as often about an API, if its URL is a file's.
+bool reads_file(std::string_view name, const Argument& url) {
+    const bool has_unknown_name =
+        may_be(url.value, [](const Datum& datum) { return starts_with_hole(last_segment(datum.text)); });
+    if (name == "urlopen" || mentions(name, {"fetch"})) {
+        return is_file_url(url) || (name == "urlopen" && has_unknown_name);
+    }
+    return (name == "get" || name == "stream") && is_file_url(url);
+}
+
+/// True if no two are of one algorithm, so that they can all be about one file.
+bool differ_in_kind(const Chosen& pins) {
+    std::set<std::string> algorithms;
+    return std::ranges::all_of(pins, [&](const auto* pin) {
+        return algorithms.insert(algorithm_of(digest_in(pin->value[0].datum.text))).second;
+    });
 }
 
 } // namespace
@@ -203,74 +229,76 @@ util::Strings urls_among(const Arguments& arguments) {
     return urls;
 }
 
-void add_call(Findings& findings, const Site& site, std::string_view callee, const Arguments& arguments,
+void add_call(Scanning& scanning, const Site& site, std::string_view callee, Arguments arguments,
               bool is_starlark) {
+    auto& findings = scanning.findings;
+    const auto name = callee.substr(callee.rfind('.') + 1);
+    if (mentions(name, {"format", "print"})) {
+        return;
+    }
+    arguments = add_prefixed_pairs(findings, site, arguments);
     if (arguments.empty()) {
         return;
     }
-    const std::string name(callee.substr(callee.rfind('.') + 1));
-    if (util::has({"system", "run", "call", "check_call", "check_output", "Popen", "execute"}, name) ||
-        mentions(name, {"cmd", "shell"})) {
-        add_program(findings, site, arguments[0]);
+    if (util::has({"system", "run", "call", "check_call", "check_output", "Popen", "popen", "execute"},
+                  name) ||
+        mentions(name, {"cmd", "command", "shell"})) {
+        add_program(scanning, site, arguments[0]);
     }
     if (is_starlark) {
         add_repository(findings, site, arguments);
+    } else if (name == "clone_from") {
+        const auto branch = chosen_by(arguments, [](const auto& one) { return one.keyword == "branch"; });
+        for_each_way(
+            {arguments.data()}, branch, [&](const util::Strings& urls, const std::vector<Datum>& refs) {
+                findings.add_repository(site, util::join(urls, " "), refs.empty() ? "" : refs[0].text, false);
+            });
     }
+
     auto urls = chosen_by(arguments, is_named_url);
-    const bool is_rule = is_starlark && !urls.empty() && name != "format";
-    urls = urls.empty() ? chosen_by(arguments, holds_url) : urls;
-    const auto pins = pins_among(arguments);
+    const bool is_rule = is_starlark && !urls.empty();
     const bool downloads =
         mentions(name, {"download", "urlretrieve", "wget", "get_file", "_from_url", "load_url"});
+    urls = urls.empty() ? chosen_by(arguments, holds_url) : urls;
     if (urls.empty() && (name == "urlretrieve" || (downloads && mentions(name_of(arguments[0]), {"url"})))) {
         urls = {arguments.data()};
     }
-    if (urls.empty() || mentions(name, {"format", "print"})) {
+    if (urls.empty()) {
         return;
     }
-
-    const bool is_pinned =
-        std::any_of(pins.begin(), pins.end(), [](const auto* pin) { return holds_digest(*pin); });
-    const bool opens_file = (name == "urlopen" || callee == "requests.get") && is_file_url(*urls[0]);
-    if (is_rule || ((is_pinned || downloads || opens_file) && urls.size() == 1)) {
-        add_files(findings, site, urls, pins, is_starlark ? Mirrors::always : Mirrors::if_pinned);
-    } else if (is_pinned || downloads) {
+    const bool is_wanted = downloads || !digests_for(urls, arguments).empty();
+    // A dict's get has its key first, and a URL only as the default.
+    const bool is_read = (name != "get" || urls[0] == arguments.data()) && reads_file(name, *urls[0]);
+    if (is_rule || ((is_wanted || is_read) && urls.size() == 1)) {
+        add_files(findings, site, urls, pins_for(urls, arguments),
+                  is_starlark ? Mirrors::always : Mirrors::if_pinned);
+    } else if (is_wanted) {
         findings.add_problem(site, "cannot tell which of several URLs this call downloads");
     }
 }
 
-void add_record(Findings& findings, const Site& site, const Arguments& fields) {
-    const auto pins = chosen_by(fields, holds_digest);
-    for (const auto* pin : pins) {
-        if (const Argument key = {{}, text_value(pin->keyword)}; is_file_url(key)) {
-            add_files(findings, site, {&key}, {pin}, Mirrors::if_pinned);
+void add_record(Findings& findings, const Site& site, const Arguments& all_fields) {
+    for (const auto& field : all_fields) {
+        const Argument key = {{}, text_value(field.keyword)};
+        if (is_file_url(key) && holds_digest({{}, field.value}, field.keyword)) {
+            add_files(findings, site, {&key}, {&field}, Mirrors::if_pinned);
+        } else if (holds_digest(key) && holds_url(field)) {
+            add_files(findings, site, {&field}, {&key}, Mirrors::if_pinned);
         }
     }
+    const auto fields = add_prefixed_pairs(findings, site, all_fields);
     const auto named = chosen_by(fields, is_named_url);
     const auto urls = named.empty() ? chosen_by(fields, holds_url) : named;
-    if (urls.size() == 1 && pins.size() == 1 &&
-        (is_file_url(*urls[0]) || (!named.empty() && holds_url(*urls[0])))) {
-        add_files(findings, site, urls, pins, Mirrors::if_pinned);
+    if (urls.size() > 1 && is_file_url(*urls[0]) && !digests_for(urls, fields).empty()) {
+        findings.add_problem(site, "cannot tell which checksum here belongs to which URL");
     }
-}
-
-void add_named_pairs(Findings& findings, const std::string& path, const Arguments& variables,
-                     const std::map<std::string, int>& lines) {
-    const auto url_stem = [](const Argument& one) { return stem_of(one.variable, {"download_url", "url"}); };
-    const auto urls = chosen_by(variables, [&](const auto& one) {
-        return url_stem(one) && is_file_url(one) && lines.contains(one.variable);
-    });
-    const auto pins =
-        chosen_by(variables, [](const auto& one) { return is_named_pin(one.variable) && holds_digest(one); });
-    for (const auto* url : urls) {
-        for (const auto* pin : pins) {
-            const auto stem = stem_of(pin->variable, {"md5", "md5sum", "sha1", "sha256", "sha256sum",
-                                                      "sha512", "checksum", "hash"});
-            const bool are_alone = urls.size() == 1 && pins.size() == 1 && url_stem(*url)->empty();
-            if (are_alone || stem == url_stem(*url)) {
-                add_files(findings, {path, lines.at(url->variable)}, {url}, {pin}, Mirrors::if_pinned);
-            }
-        }
+    if (urls.size() != 1 || !(named.empty() ? is_file_url(*urls[0]) : holds_url(*urls[0]))) {
+        return;
+    }
+    if (const auto pins = digests_for(urls, fields); !pins.empty() && differ_in_kind(pins)) {
+        add_files(findings, site, urls, pins, Mirrors::if_pinned);
+    } else if (!pins.empty()) {
+        findings.add_file(site, urls_among({*urls[0]}), {{"", hole("one of several")}});
     }
 }
 

@@ -55,6 +55,10 @@ Value Interpreter::evaluate(const Expression& expression, Frame& frame) {
         return choose(test(expression.parts[1], frame), part(0), part(2));
     case Kind::comprehension:
         return evaluate_comprehension(expression, frame);
+    case Kind::malformed:
+        m_scanning.findings.add_problem({frame.module.path, expression.line},
+                                        "not read: this is not a valid expression");
+        break;
     default:
         break;
     }
@@ -89,7 +93,12 @@ Value Interpreter::evaluate_comprehension(const Expression& expression, Frame& f
         Frame inner = {frame.module, scope, false};
         std::vector<Item> items;
         for_each(expression.parts[1], value_of(data[0]), inner, [&] {
-            items.push_back({{}, evaluate(expression.parts[0], inner)});
+            const bool is_dropped =
+                std::any_of(expression.parts.begin() + 3, expression.parts.end(),
+                            [&](const auto& filter) { return test(filter, inner).when_true.empty(); });
+            if (!is_dropped) {
+                items.push_back({{}, evaluate(expression.parts[0], inner)});
+            }
             return Flow::on;
         });
         return container(Datum::Kind::list, std::move(items));
@@ -120,47 +129,53 @@ Arguments Interpreter::evaluate_arguments(std::span<const Expression> expression
     return arguments;
 }
 
-Value Interpreter::evaluate_call(const Expression& expression, Frame& frame) {
+Value Interpreter::follow(const Value& target, const Arguments& arguments, const Site& site,
+                          const Scope& caller) {
     constexpr std::size_t k_deepest_call = 6;
-    auto& findings = m_scanning.findings;
+    if (target.size() != 1 || target[0].datum.kind != Datum::Kind::function) {
+        return {};
+    }
+    const auto& name = target[0].datum.text;
+    const auto& function = m_functions.at(name);
+    auto passed = urls_among(arguments);
+    const bool matters = is_starlark(site.path) || function.statement->mentions_url || !passed.empty() ||
+                         function.statement->body.size() == 1;
+    if (!matters || util::has(m_open_functions, name) || m_open_functions.size() >= k_deepest_call) {
+        return {};
+    }
+    for (const auto& argument : arguments) {
+        for (const auto& one : argument.value) {
+            passed.emplace_back(leading_hole(one.datum.text));
+        }
+    }
+    const Opened opened(m_open_functions, name);
+    const Findings::Call followed(m_scanning.findings, site, passed);
+    return call(function, arguments, caller);
+}
+
+Value Interpreter::evaluate_call(const Expression& expression, Frame& frame) {
     const Site site = {frame.module.path, expression.line};
     const auto& callee = expression.parts[0];
     const bool is_method = callee.kind == Kind::attribute;
     const auto object = is_method ? evaluate(callee.parts[0], frame) : Value();
     const auto target = is_method ? item_of(object, text_value(callee.text), {}) : evaluate(callee, frame);
     const auto arguments = evaluate_arguments(std::span(expression.parts).subspan(1), frame);
-    const auto urls = urls_among(arguments);
-    const bool starlark = is_starlark(site.path);
 
-    Value result;
-    bool makes_own_urls = false;
-    if (target.size() == 1 && target[0].datum.kind == Datum::Kind::function) {
-        const auto& name = target[0].datum.text;
-        const auto& function = m_functions.at(name);
-        const bool matters = starlark || function.statement->mentions_url || !urls.empty() ||
-                             function.statement->body.size() == 1;
-        if (matters && !util::has(m_open_functions, name) && m_open_functions.size() < k_deepest_call) {
-            const Opened opened(m_open_functions, name);
-            const Findings::Attribution attribution(findings, site, !urls.empty());
-            const auto before = static_cast<std::ptrdiff_t>(findings.resolved().size());
-            result = call(function, arguments, frame.scope);
-            const auto& found = findings.resolved();
-            makes_own_urls = found.begin() + before != found.end() &&
-                             std::find_first_of(found.begin() + before, found.end(), urls.begin(),
-                                                urls.end()) == found.end();
-        }
-    }
+    const auto found_before = m_scanning.findings.resolved().size();
+    auto result = follow(target, arguments, site, frame.scope);
     // A function that adds to the URL that it is given shows that its arguments are no pair.
-    if (!makes_own_urls) {
-        add_call(findings, site, callee.str(), arguments, starlark);
+    const auto found = std::span(m_scanning.findings.resolved()).subspan(found_before);
+    if (found.empty() || std::ranges::find_first_of(found, urls_among(arguments)) != found.end()) {
+        add_call(m_scanning, site, callee.str(), arguments, is_starlark(site.path));
     }
     if (!result.empty()) {
         return result;
     }
-    if (is_method && arguments.size() == 1 && (callee.text == "append" || callee.text == "extend")) {
-        const auto more = callee.text == "append" ? container(Datum::Kind::list, {{{}, arguments[0].value}})
-                                                  : arguments[0].value;
-        frame.scope.set(callee.parts[0].str(), apply_operator("+", object, more, callee.parts[0].str()));
+    if (is_method) {
+        const auto name = callee.parts[0].str();
+        if (auto changed = changed_by_method(object, callee.text, arguments, name)) {
+            frame.scope.set(name, std::move(*changed));
+        }
     }
     const bool has_object = std::any_of(object.begin(), object.end(), [](const auto& one) {
         return !starts_with_hole(one.datum.text) || starts_with_parameter(one.datum.text);

@@ -28,6 +28,13 @@ int precedence_of(const Token& token) {
     return level == k_levels.end() ? 0 : static_cast<int>(level - k_levels.begin()) + 1;
 }
 
+std::string positive_form(const Token& token) {
+    if (token.is("!=") || token.is("is")) {
+        return "==";
+    }
+    return token.is("not") ? "in" : token.text;
+}
+
 constexpr int k_comparison = 3;
 
 class Parser {
@@ -97,14 +104,12 @@ private:
         auto target = targets.size() == 1 ? std::move(targets[0])
                                           : Expression(Kind::list, {}, m_line, std::move(targets));
         require(skip("in"));
-        auto source = binary(1);
+        auto parts = parts_of(std::move(target), binary(1));
         while (skip("if")) {
-            binary(1);
+            parts.push_back(binary(1));
         }
-        return {Kind::comprehension,
-                {},
-                m_line,
-                parts_of(with_loops(std::move(element)), std::move(target), std::move(source))};
+        parts.insert(parts.begin(), with_loops(std::move(element)));
+        return {Kind::comprehension, {}, m_line, std::move(parts)};
     }
 
     Expression expression() {
@@ -135,7 +140,7 @@ private:
             const auto& token = take();
             const bool is_negated =
                 token.is("!=") || (token.is("is") && skip("not")) || (token.is("not") && skip("in"));
-            const auto symbol = token.is("!=") || token.is("is") ? "==" : token.is("not") ? "in" : token.text;
+            const auto symbol = positive_form(token);
             left = {Kind::binary, symbol, token.line,
                     parts_of(std::move(left), binary(precedence_of(token) + 1))};
             if (is_negated) {
@@ -196,12 +201,8 @@ private:
             parts.push_back(sees(":") || sees(",") || sees("]") ? Expression(Kind::name, "None", m_line)
                                                                 : expression());
             if (skip("]")) {
-                return {separators.empty()  ? Kind::index
-                        : separators == ":" ? Kind::slice
-                                            : Kind::other,
-                        {},
-                        line,
-                        std::move(parts)};
+                const auto kind = separators == ":" ? Kind::slice : Kind::other;
+                return {separators.empty() ? Kind::index : kind, {}, line, std::move(parts)};
             }
             require(sees(":") || sees(","));
             separators += take().text;
@@ -238,10 +239,10 @@ private:
             if (skip(":")) {
                 parts.push_back(item());
             }
-            kind = parts.size() % 2 != 0 || parts.back().kind == Kind::comprehension ||
-                           parts.back().kind == Kind::keyword
-                       ? Kind::other
-                       : kind;
+            if (parts.size() % 2 != 0 || parts.back().kind == Kind::comprehension ||
+                parts.back().kind == Kind::keyword) {
+                kind = Kind::other;
+            }
             require(skip(",") || sees("}"));
         }
         return {kind, {}, line, std::move(parts)};
@@ -321,7 +322,12 @@ Expression parse_expression(Tokens tokens) {
     try {
         return Parser(tokens, 0).whole();
     } catch (const Unreadable& error) {
-        return {Kind::other, "line " + std::to_string(error.line), error.line};
+        const bool is_call =
+            tokens.size() > 1 && tokens[1].is("(") && !tokens[0].is("print") && !tokens[0].is("assert");
+        const bool has_url =
+            std::ranges::any_of(tokens, [](const auto& token) { return looks_like_url(token.text); });
+        return {is_call && has_url ? Kind::malformed : Kind::other, "line " + std::to_string(error.line),
+                error.line};
     }
 }
 
@@ -332,9 +338,7 @@ std::size_t find_outside_brackets(Tokens tokens, std::string_view symbol) {
         if (open == 0 && token.is(symbol)) {
             return i;
         }
-        open += token.is("(") || token.is("[") || token.is("{")   ? 1
-                : token.is(")") || token.is("]") || token.is("}") ? -1
-                                                                  : 0;
+        open += token.bracket_step();
     }
     return tokens.size();
 }

@@ -8,7 +8,8 @@ namespace mirror::discover::python {
 
 struct Expression {
     enum class Kind {
-        other, ///< Of no interest but for what its parts call.
+        other,     ///< Of no interest but for what its parts call.
+        malformed, ///< No expression, though it has a call with a URL.
         name,
         string,
         number,
@@ -23,7 +24,7 @@ struct Expression {
         binary,  ///< `text` is the operator.
         negation,
         conditional,   ///< Part 0 if part 1, else part 2.
-        comprehension, ///< Part 0 for part 1 in part 2.
+        comprehension, ///< Part 0 for part 1 in part 2, if all the others.
     };
 
     Expression(Kind own_kind, std::string own_text, int at, std::vector<Expression> own_parts = {});
@@ -40,7 +41,8 @@ struct Expression {
 
 using Tokens = std::span<const Token>;
 
-/// Several with commas between them are a list. Tokens that are no expression give one of the kind `other`.
+/// Several with commas between them are a list. Tokens that are no expression give one of the kind `other` or
+/// `malformed`.
 Expression parse_expression(Tokens tokens);
 
 /// Where `symbol` first stands outside any brackets; the size if it does not.

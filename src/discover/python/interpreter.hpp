@@ -1,14 +1,15 @@
 #pragma once
 
 #include "builtins.hpp"
+#include "names.hpp"
 #include "scanning.hpp"
 #include "scope.hpp"
 #include "statement.hpp"
 
 namespace mirror::discover::python {
 
-/// Follows Python and Starlark without running them. reader.cpp has the statements, evaluate.cpp the
-/// expressions.
+/// Follows Python and Starlark without running them. modules.cpp has the files and imports, execute.cpp the
+/// statements, and evaluate.cpp the expressions.
 class Interpreter {
 public:
     explicit Interpreter(Scanning& scanning) : m_scanning(scanning) {}
@@ -35,11 +36,7 @@ private:
         /// False while following a call, where the definitions inside are of no further interest.
         bool is_first_reading;
         Value returned{};
-        /// Where each variable was last set.
-        std::map<std::string, int> lines{};
-        /// A variable that held a URL or a checksum was set again, so the last values need not belong
-        /// together.
-        bool reuses_names = false;
+        NamedValues named{};
         /// Functions to read once the body is done, each with the class that it belongs to, if any.
         std::vector<std::pair<const Statement*, Value>> functions{};
     };
@@ -49,9 +46,13 @@ private:
 
     Flow run(const Statements& statements, Frame& frame);
     Flow run(const Statement& statement, Frame& frame);
+    void import_name(const Statement& statement, const Module* module, const Expression& renaming,
+                     Frame& frame);
     void run_import(const Statement& statement, Frame& frame);
     void run_class(const Statement& statement, Frame& frame);
     void finish(Frame& frame);
+    Scope::Variables read_uncalled(const Statement& function, const Value& type,
+                                   const Scope::Variables& attributes, Frame& outer);
     void assign(const Expression& target, const Value& value, Frame& frame);
     /// Runs `round` with `target` set to each element of `source`.
     Flow for_each(const Expression& target, const Value& source, Frame& frame, const Scope::Block& round);
@@ -62,6 +63,8 @@ private:
     Value evaluate_comprehension(const Expression& expression, Frame& frame);
     Value evaluate_binary(const Expression& expression, Frame& frame);
     Value evaluate_call(const Expression& expression, Frame& frame);
+    /// What a function returns; empty if it is not followed.
+    Value follow(const Value& target, const Arguments& arguments, const Site& site, const Scope& caller);
     Arguments evaluate_arguments(std::span<const Expression> expressions, Frame& frame);
     Condition test(const Expression& expression, Frame& frame);
 
@@ -72,5 +75,8 @@ private:
     util::Strings m_open_modules;
     util::Strings m_open_functions;
 };
+
+/// What a module or a class has set, after any `inherited` items.
+Value as_dict(const Scope& scope, std::vector<Item> inherited = {});
 
 } // namespace mirror::discover::python

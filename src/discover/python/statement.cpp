@@ -87,11 +87,10 @@ void add_simple(Statements& statements, Tokens line) {
         const auto& first = tokens[0];
         if (first.is("return")) {
             statements.push_back({Kind::leave, first.line, {}, {parse_expression(tokens.subspan(1))}});
-        } else if (first.is("raise") || first.is("break") || first.is("continue")) {
-            statements.push_back({first.is("raise")   ? Kind::leave
-                                  : first.is("break") ? Kind::leave_loop
-                                                      : Kind::next_round,
-                                  first.line});
+        } else if (first.is("raise")) {
+            statements.push_back({Kind::leave, first.line});
+        } else if (first.is("break") || first.is("continue")) {
+            statements.push_back({first.is("break") ? Kind::leave_loop : Kind::next_round, first.line});
         } else if (first.is("from") || (first.is("load") && tokens.size() > 2 && tokens[2].is_string() &&
                                         tokens[2].text.ends_with(".bzl"))) {
             statements.push_back(read_import(tokens));

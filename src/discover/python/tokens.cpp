@@ -48,6 +48,13 @@ Token take_token(Cursor& cursor) {
 
 } // namespace
 
+int Token::bracket_step() const {
+    if (is("(") || is("[") || is("{")) {
+        return 1;
+    }
+    return is(")") || is("]") || is("}") ? -1 : 0;
+}
+
 std::vector<Line> tokenize(std::string_view text, int first_line) {
     std::vector<Line> lines;
     for (Cursor cursor(text, first_line); !cursor.at_end();) {
@@ -58,8 +65,7 @@ std::vector<Line> tokenize(std::string_view text, int first_line) {
             } else if (cursor.sees_any(" \t\r\n\f")) {
                 cursor.take();
             } else if (!cursor.skip("\\\n")) {
-                open += cursor.sees_any("([{") ? 1 : cursor.sees_any(")]}") ? -1 : 0;
-                line.tokens.push_back(take_token(cursor));
+                open += line.tokens.emplace_back(take_token(cursor)).bracket_step();
             }
         }
         if (!line.tokens.empty()) {

@@ -14,6 +14,8 @@ struct Token {
 
     bool is_string() const { return kind == Kind::string || kind == Kind::format_string; }
     bool is(std::string_view word) const { return !is_string() && text == word; }
+    /// 1 for an opening bracket, -1 for a closing one, and otherwise 0.
+    int bracket_step() const;
 };
 
 /// A logical line, which brackets and backslashes may spread over several. Never empty.

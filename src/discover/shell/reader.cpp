@@ -1,9 +1,8 @@
 #include "reader.hpp"
 
-#include "programs.hpp"
+#include "names.hpp"
+#include "transfers.hpp"
 #include "words.hpp"
-
-#include <fmt/core.h>
 
 #include <list>
 #include <span>
@@ -14,26 +13,12 @@ namespace {
 
 using Kind = Command::Kind;
 
-// What a script has done so far is kept in variables that no script can name, so that it follows each branch.
-constexpr std::string_view k_folder = " folder";
-constexpr std::string_view k_saved = " saved ";
-constexpr std::string_view k_cloned = " cloned ";
-
-std::string last_segment(const std::string& path) {
-    const auto whole = join_paths("", path);
-    return whole.substr(whole.rfind('/') + 1);
-}
+/// How many of $1, $2 and so on are followed.
+constexpr std::size_t k_numbered = 7;
 
 struct Definition {
     const Command* command;
     std::string path;
-};
-
-/// A clone, which is reported last because a later checkout may say what it is for.
-struct PendingClone {
-    Site site;
-    Clone clone;
-    std::set<std::string> refs{};
 };
 
 /// The script or the function that is being read.
@@ -43,40 +28,97 @@ struct Frame {
     util::Strings locals{};
 };
 
+Value as_array(const std::vector<Words>& ways, std::size_t first) {
+    Value value;
+    for (const auto& [guard, words] : ways) {
+        const auto start = words.begin() + static_cast<std::ptrdiff_t>(std::min(first, words.size()));
+        add_under(value, text_value(util::join({start, words.end()}, {&k_field_break, 1})), guard);
+    }
+    return value;
+}
+
+/// The NAME or NAME+ of a word that is an assignment; otherwise empty.
+std::string target_of(const Word& word) {
+    if (word.empty() || word[0].kind != Part::Kind::literal) {
+        return {};
+    }
+    const auto halves = util::cut(word[0].text, "=");
+    return halves.found && util::is_word(halves.before, "_+") ? std::string(halves.before) : "";
+}
+
+/// Follows `shift`, `read` and `unset`, and says whether it was one of them.
+bool change_variables(const std::string& program, const std::vector<Word>& words, Scope& scope) {
+    if (program == "shift") {
+        for (std::size_t i = 1; i < k_numbered; ++i) {
+            scope.set(std::to_string(i), words.size() == 1 ? scope.get(std::to_string(i + 1))
+                                                           : text_value(parameter_hole("shifted")));
+        }
+        return true;
+    }
+    if (program == "read" || program == "unset") {
+        for (const auto& word : words) {
+            scope.set(literal_of(word), text_value(program == "read" ? hole(literal_of(word)) : ""));
+        }
+        return true;
+    }
+    return false;
+}
+
+/// True for sha256sum and its kin.
+bool is_checker(const Command& command) {
+    return !command.words.empty() && literal_of(command.words[0]).ends_with("sum");
+}
+
 /// Reads one script, with those that it sources.
 class Reader {
 public:
-    explicit Reader(Scanning& scanning) : m_scanning(scanning) {}
+    explicit Reader(Scanning& scanning) : m_scanning(scanning), m_transfers(scanning.findings) {}
 
-    void read(const std::string& path) {
+    void read_file(const std::string& path) {
         Scope scope;
         m_scanning.attempt(path, [&] {
             source(path, scope);
             // A function may be called from another script, so each is also read without a caller.
             for (const auto& [name, definition] : std::map(m_functions)) {
                 if (definition.path == path) {
-                    call(name,
-                         {{{},
-                           {name, parameter_hole("1"), parameter_hole("2"), parameter_hole("3"),
-                            parameter_hole("4")}}},
-                         scope, false);
+                    read_uncalled(name, scope);
                 }
             }
         });
-        for (const auto& [site, clone, refs] : m_clones) {
-            for (const auto& ref : refs.empty() ? std::set{clone.ref} : refs) {
-                m_scanning.findings.add_repository(site, clone.url, ref, clone.submodules);
-            }
-        }
+        finish();
+    }
+
+    void read_command(const util::Strings& words, const Site& site) {
+        Scope scope;
+        run_program(words, {}, site, scope);
+        finish();
     }
 
 private:
+    void finish() {
+        m_transfers.finish();
+        m_named.add_pairs(m_scanning.findings);
+    }
+
+    void read_uncalled(const std::string& name, const Scope& caller) {
+        util::Strings words = {name};
+        for (const auto* number : {"1", "2", "3", "4"}) {
+            words.push_back(parameter_hole(number));
+        }
+        Scope scope(&caller, caller);
+        call(name, {{{}, words}}, scope);
+    }
+
+    void run_text(const std::string& text, const Site& start, Scope& scope) {
+        const auto& commands = m_scripts.emplace_back(parse(text, start.line));
+        Frame frame = {start.path, scope};
+        scope.enclose([&] { return run(commands, frame); });
+    }
+
     void source(const std::string& path, Scope& scope) {
         if (!util::has(m_open, path)) {
             const Opened opened(m_open, path);
-            const auto& commands = m_files.emplace_back(parse(m_scanning.text_of(path)));
-            Frame frame = {path, scope};
-            scope.enclose([&] { return run(commands, frame); });
+            run_text(m_scanning.text_of(path), {path, 1}, scope);
         }
     }
 
@@ -105,7 +147,7 @@ private:
             break;
         case Kind::pipeline:
             body();
-            note_checksum(command, frame);
+            check_piped_listing(command, frame);
             break;
         case Kind::test:
             run(command.condition, frame);
@@ -119,24 +161,31 @@ private:
         case Kind::group:
             return body();
         case Kind::subshell:
-            run_apart(command.body, frame);
+            run_apart(command.body, {}, frame);
             break;
         case Kind::function:
             m_functions.insert_or_assign(command.name, Definition{&command, frame.path});
+            break;
+        case Kind::unclosed:
+            m_scanning.findings.add_problem({frame.path, command.line}, std::string(k_unclosed));
             break;
         }
         return Flow::on;
     }
 
-    void run_apart(const Commands& commands, const Frame& frame) {
+    /// `result` is the hole that stands for what the commands print.
+    void run_apart(const Commands& commands, const std::string& result, const Frame& frame) {
         Scope scope(&frame.scope, frame.scope);
         Frame inner = {frame.path, scope};
         run(commands, inner);
+        Transfers::note_result(result, scope, frame.scope);
     }
 
     void run_substitutions(const Word& word, const Frame& frame) {
         for (const auto& part : word) {
-            run_apart(part.commands, frame);
+            if (!part.commands.empty()) {
+                run_apart(part.commands, hole(part.text), frame);
+            }
         }
     }
 
@@ -165,95 +214,82 @@ private:
             ways = {{{Assumption::that(Site{frame.path, command.line}.str())}, {hole(command.name)}}};
         }
         for (const auto& way : ways) {
-            scope.branch(Condition::of(way.guard), [&] {
+            scope.under(way.guard, [&] {
                 loop(scope, way.words.size(), [&](std::size_t i) {
                     scope.set(command.name, text_value(way.words[i]));
                     return run(command.body, frame);
                 });
-                return Flow::on;
             });
         }
     }
 
-    static Value as_array(const std::vector<Fields>& ways, std::size_t first) {
-        Value value;
-        for (const auto& [guard, words] : ways) {
-            const auto start = words.begin() + static_cast<std::ptrdiff_t>(std::min(first, words.size()));
-            add_under(value, text_value(util::join({start, words.end()}, {&k_field_break, 1})), guard);
+    void assign(Word word, const Site& site, Scope& scope) {
+        auto name = target_of(word);
+        word[0].text.erase(0, name.size() + 1);
+        auto value = expand(word, scope);
+        if (name.ends_with('+')) {
+            name.pop_back();
+            value = concatenate({scope.get(name), value});
         }
-        return value;
+        scope.set(name, std::move(value));
+        m_named.note(site, name, scope);
     }
 
-    /// Makes the assignments that a command starts with or declares, and returns the rest of it.
-    static std::vector<Word> run_assignments(std::vector<Word> words, Frame& frame) {
-        const auto program = words.empty() ? "" : literal_of(words[0]);
-        const bool declares = util::has({"export", "local", "readonly", "declare", "typeset"}, program);
-        auto word = words.begin() + (declares ? 1 : 0);
-        for (; word != words.end(); ++word) {
-            const auto text =
-                word->empty() || word->front().kind != Part::Kind::literal ? "" : word->front().text;
-            auto start = util::cut(text, "=");
-            const bool appends = util::consume_suffix(start.before, "+");
-            if (program == "local") {
-                frame.locals.emplace_back(start.before);
+    /// For `export`, `local` and the like.
+    void declare(const std::vector<Word>& words, const Site& site, Frame& frame) {
+        for (const auto& word : words) {
+            const auto target = target_of(word);
+            if (literal_of(words[0]) == "local") {
+                frame.locals.push_back(target.empty() ? literal_of(word) : target);
             }
-            if (start.found && util::is_word(start.before, "_")) {
-                word->front().text = start.after;
-                const auto value = expand(*word, frame.scope);
-                frame.scope.set(start.before,
-                                appends ? concatenate({frame.scope.get(start.before), value}) : value);
-            } else if (!declares) {
-                break;
+            if (!target.empty()) {
+                assign(word, site, frame.scope);
             }
         }
-        words.erase(words.begin(), word != words.end() && literal_of(*word) == "!" ? word + 1 : word);
-        return words;
     }
 
     Flow run_simple(const Command& command, Frame& frame) {
-        const auto words = run_assignments(command.words, frame);
-        const auto program = words.empty() ? "" : literal_of(words[0]);
-        if (program == "exit" || program == "return" || program == "break" || program == "continue") {
-            return program == "break"      ? Flow::leave_loop
-                   : program == "continue" ? Flow::next_round
-                                           : Flow::leave;
-        }
-        if (program == "shift" || program == "read") {
-            for (const auto& word : program == "read" ? words : std::vector<Word>()) {
-                frame.scope.set(literal_of(word), text_value(hole(literal_of(word))));
-            }
-            for (int i = 1; program == "shift" && i <= k_numbered; ++i) {
-                frame.scope.set(std::to_string(i), words.size() == 1 ? frame.scope.get(std::to_string(i + 1))
-                                                                     : text_value(parameter_hole("shifted")));
-            }
-            return Flow::on;
-        }
-        const auto ways =
-            words.empty() || program == "echo" ? std::vector<Fields>() : expand_all(words, frame.scope);
+        auto& scope = frame.scope;
         const Site site = {frame.path, command.line};
-        if (m_functions.contains(program) && !util::has(m_open, program)) {
-            const bool passes_url = std::any_of(ways.begin(), ways.end(), [](const auto& way) {
-                return util::contains(util::join(way.words, " "), "://");
-            });
-            const Findings::Attribution attribution(m_scanning.findings, site, passes_url);
-            call(program, ways, frame.scope, true);
-            return Flow::on;
+        const auto first = std::ranges::find_if(command.words, [](const auto& word) {
+            return target_of(word).empty() && literal_of(word) != "!";
+        });
+        const std::vector<Word> words(first, command.words.end());
+        const auto program = words.empty() ? "" : literal_of(words[0]);
+        const bool is_function = m_functions.contains(program) && !util::has(m_open, program);
+        if (words.empty() || is_function) { // Before a program, an assignment is for that program alone.
+            declare({command.words.begin(), first}, site, frame);
         }
-        for (const auto& way : ways) {
-            frame.scope.branch(Condition::of(way.guard), [&] {
-                run_program(without_launchers(way.words), site, frame.scope);
-                return Flow::on;
-            });
+        if (const auto flow = flow_after(program == "exit" ? "return" : program); flow != Flow::on) {
+            return flow;
+        }
+        if (util::has({"export", "local", "readonly", "declare", "typeset"}, program)) {
+            declare(words, site, frame);
+        } else if (is_function) {
+            const auto ways = expand_all(words, scope);
+            const Findings::Call followed(m_scanning.findings, site, all_words(ways));
+            call(program, ways, scope);
+        } else if (!words.empty() && program != "echo" && !change_variables(program, words, scope)) {
+            const auto output = expand(command.output, scope);
+            for (const auto& way : expand_all(words, scope)) {
+                scope.under(way.guard, [&] {
+                    const auto files = scope.leaving_with(output);
+                    run_program(way.words, files.empty() ? "" : files[0].datum.text, site, scope);
+                });
+            }
+            if (command.input && is_checker(command)) {
+                check_listing(expand(*command.input, scope), site, scope);
+            }
         }
         return Flow::on;
     }
 
-    void call(const std::string& name, const std::vector<Fields>& ways, Scope& caller, bool has_effects) {
+    void call(const std::string& name, const std::vector<Words>& ways, Scope& caller) {
         const auto definition = m_functions.at(name);
         Scope scope(&caller, caller);
         Frame frame = {definition.path, scope, {"@"}};
         scope.set("@", as_array(ways, 1));
-        for (std::size_t i = 1; i <= k_numbered + 1; ++i) {
+        for (std::size_t i = 1; i <= k_numbered; ++i) {
             Value value;
             for (const auto& way : ways) {
                 add_under(value, text_value(i < way.words.size() ? way.words[i] : ""), way.guard);
@@ -263,93 +299,76 @@ private:
         const Opened opened(m_open, name);
         run(definition.command->body, frame);
         for (const auto& [variable, value] : scope.own()) {
-            if (has_effects && !util::has(frame.locals, variable)) {
+            if (!util::has(frame.locals, variable)) {
                 caller.set(variable, value);
             }
         }
     }
 
-    void run_program(const util::Strings& words, const Site& site, Scope& scope) {
-        if (words.size() < 2) {
+    void run_program(const util::Strings& line, const std::string& output, const Site& site, Scope& scope) {
+        const auto words = plain_command(line);
+        if (words.empty()) {
             return;
         }
-        if (words[0] == "source" || words[0] == ".") {
-            // A script finds its neighbours by working out its own folder.
-            const auto written =
-                starts_with_hole(words[1]) ? std::string(util::cut(words[1], "/").after) : words[1];
-            const auto beside = join_paths(folder_of(site.path), written);
-            if (const auto path = m_scanning.tree.paths.contains(beside)
-                                      ? beside
-                                      : m_scanning.nearest(join_paths("", written), site.path)) {
-                source(*path, scope);
-            }
-        } else if (words[0] == "cd" || words[0] == "pushd") {
-            scope.set(k_folder, text_value(last_segment(words.back())));
-        } else if (const auto clone = clone_in(words)) {
-            scope.set(std::string(k_cloned) + clone->folder, text_value(std::to_string(m_clones.size())));
-            m_clones.push_back({site, *clone});
-        } else if (words[0] == "git") {
-            run_git(words, scope);
-        }
-        for (const auto& download : downloads_in(words)) {
-            m_scanning.findings.add_file(site, {download.url});
-            scope.set(std::string(k_saved) + download.saved_as, text_value(download.url));
+        const bool is_shell = words[0] == "sh" || words[0] == "bash";
+        if (words.size() > 1 && (words[0] == "source" || words[0] == ".")) {
+            source_neighbour(words[1], site.path, scope);
+        } else if (words.size() == 2 && words[0] == "eval") {
+            run_string(words[1], site, scope);
+        } else if (words.size() > 2 && is_shell && words[1].starts_with('-') && words[1].ends_with('c')) {
+            Scope inner(&scope, scope);
+            run_string(words[2], site, inner);
+        } else if (words.size() > 3 && util::has({"=", "==", "!="}, words[2])) {
+            m_transfers.compare(words[1], words[3], site, scope);
+            m_transfers.compare(words[3], words[1], site, scope);
+        } else {
+            m_transfers.run(words, output, site, scope);
         }
     }
 
-    void run_git(util::Strings words, const Scope& scope) {
-        auto folder = scope.get(k_folder);
-        if (words.size() > 3 && words[1] == "-C") {
-            folder = text_value(last_segment(words[2]));
-            words.erase(words.begin() + 1, words.begin() + 3);
+    void run_string(const std::string& script, const Site& site, Scope& scope) {
+        if (mentions(script, {"wget", "curl", "clone", "://"})) {
+            run_text(script, site, scope);
         }
-        const bool has_paths = util::has(words, "--") || words.back() == ".";
-        const bool makes_branch = words.size() == 4 && util::to_lower(words[2]) == "-b";
-        const auto action = words[1];
-        std::erase_if(words, [](const auto& word) { return word.starts_with('-'); });
-        for (const auto& one : combine({folder}, [&](const auto& name) {
-                 return scope.get(std::string(k_cloned) + name[0].text);
-             })) {
-            const auto number = util::parse_number(one.datum.text);
-            if (number && *number < m_clones.size() && action == "submodule") {
-                m_clones[*number].clone.submodules = true;
-            } else if (number && *number < m_clones.size() && words.size() > 2 && !has_paths &&
-                       !makes_branch && (action == "checkout" || action == "reset")) {
-                std::string_view ref = words.back();
-                util::consume_prefix(ref, "tags/");
-                m_clones[*number].refs.emplace(ref);
-            }
+    }
+
+    void source_neighbour(const std::string& word, const std::string& from, Scope& scope) {
+        // A script finds its neighbours by working out its own folder.
+        const auto written = starts_with_hole(word) ? std::string(util::cut(word, "/").after) : word;
+        if (const auto beside = join_paths(folder_of(from), written);
+            m_scanning.tree.paths.contains(beside)) {
+            source(beside, scope);
+        } else if (const auto path = m_scanning.nearest(join_paths("", written), from)) {
+            source(*path, scope);
         }
     }
 
     /// echo "DIGEST  FILE" | sha256sum --check
-    void note_checksum(const Command& pipeline, Frame& frame) {
-        const auto& checker = pipeline.body[1].words;
-        if (pipeline.body[0].kind != Kind::simple || checker.empty() ||
-            !literal_of(checker[0]).ends_with("sum")) {
-            return;
-        }
-        for (const auto& way : expand_all(pipeline.body[0].words, frame.scope)) {
-            const auto words = util::words(util::replace_all(util::join(way.words, " "), "*", ""));
-            Value urls;
-            if (words.size() == 3 && words[0] == "echo") {
-                add_under(urls, frame.scope.get(std::string(k_saved) + last_segment(words[2])), way.guard);
+    void check_piped_listing(const Command& pipeline, Frame& frame) {
+        const auto& writer = pipeline.body[0].words;
+        const auto program = writer.empty() ? "" : literal_of(writer[0]);
+        if (is_checker(pipeline.body[1]) && (program == "echo" || program == "printf")) {
+            const bool has_format =
+                writer.size() > 2 && (program == "printf" || literal_of(writer[1]).starts_with('-'));
+            std::vector<Value> pieces;
+            for (const auto& word : std::span(writer).subspan(has_format ? 2 : 1)) {
+                pieces.insert(pieces.end(), {expand(word, frame.scope), text_value(" ")});
             }
-            for (const auto& url : urls) {
-                if (is_known(url.datum.text)) {
-                    m_scanning.findings.add_file({frame.path, pipeline.line}, {url.datum.text},
-                                                 {{algorithm_of(words[1]), words[1]}});
-                }
-            }
+            check_listing(concatenate(std::move(pieces)), {frame.path, pipeline.line}, frame.scope);
         }
     }
 
-    static constexpr int k_numbered = 6;
+    void check_listing(const Value& listing, const Site& site, Scope& scope) {
+        for (const auto& one : listing) {
+            scope.under(one.guard, [&] { m_transfers.check(one.datum.text, site, scope); });
+        }
+    }
 
     Scanning& m_scanning;
-    std::list<Commands> m_files;
+    Transfers m_transfers;
+    NamedValues m_named;
+    std::list<Commands> m_scripts;
     std::map<std::string, Definition> m_functions;
-    std::vector<PendingClone> m_clones;
     /// The scripts and functions that are being followed.
     util::Strings m_open;
 };
@@ -359,8 +378,16 @@ private:
 
 void read_shell(Scanning& scanning, const util::Strings& paths) {
     for (const auto& path : paths) {
-        shell::Reader(scanning).read(path);
+        shell::Reader(scanning).read_file(path);
     }
+}
+
+void read_shell_text(Scanning& scanning, const Site& site, const std::string& script) {
+    read_command_line(scanning, site, {"sh", "-c", script});
+}
+
+void read_command_line(Scanning& scanning, const Site& site, const util::Strings& words) {
+    shell::Reader(scanning).read_command(words, site);
 }
 
 } // namespace mirror::discover

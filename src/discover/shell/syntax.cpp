@@ -23,6 +23,9 @@ public:
                 m_cursor.take();
             }
         }
+        if (m_unclosed) {
+            all.insert(all.begin(), Command{Kind::unclosed, *m_unclosed});
+        }
         return all;
     }
 
@@ -49,12 +52,26 @@ private:
 
     void skip_lines() {
         for (skip_spaces(); m_cursor.skip("\n"); skip_spaces()) {
-            for (const auto& delimiter : std::exchange(m_here_documents, {})) {
-                for (bool ended = false; !ended && !m_cursor.at_end(); m_cursor.take()) {
-                    ended = util::trim(m_cursor.take_until("\n")) == delimiter;
-                }
+            for (const auto& [delimiter, input] : std::exchange(m_here_documents, {})) {
+                const int line = m_cursor.line();
+                const auto text = take_here_document(delimiter);
+                *input = Parser(Cursor(text, line), m_depth).parse_word({}, true);
             }
         }
+    }
+
+    std::string take_here_document(std::string_view delimiter) {
+        std::string text;
+        while (!m_cursor.at_end()) {
+            const auto line = m_cursor.take_until("\n");
+            m_cursor.take();
+            if (util::trim(line) == delimiter) {
+                break;
+            }
+            text.append(line).append("\n");
+        }
+        // Only a list of checksums is of use, and other languages' quotes would confuse the parser.
+        return text.find_first_of("\"`(") == std::string::npos ? text : "";
     }
 
     bool at_end_of_list() const {
@@ -200,7 +217,7 @@ private:
         for (skip_spaces(); !m_cursor.at_end() && m_cursor.peek() != '\n'; skip_spaces()) {
             if (in_test && m_cursor.sees_any(k_word_endings)) {
                 command.words.push_back({{Part::Kind::literal, std::string(m_cursor.take_any(";&|()<>"))}});
-            } else if (skip_redirection()) {
+            } else if (parse_redirection(command)) {
                 continue;
             } else if (m_cursor.sees_any(";&|()") || command.kind != Kind::simple) {
                 return;
@@ -228,9 +245,9 @@ private:
         m_cursor.skip(")");
     }
 
-    bool skip_redirection() {
+    bool parse_redirection(Command& command) {
         auto ahead = m_cursor;
-        ahead.take_any("0123456789&");
+        const auto descriptor = ahead.take_any("0123456789&");
         if (!ahead.sees_any("<>")) {
             return false;
         }
@@ -240,9 +257,14 @@ private:
         if (m_cursor.peek() == '(') { // A process substitution, which is then read as a subshell.
             return false;
         }
-        const auto target = parse_word(k_word_endings);
+        auto target = parse_word(k_word_endings);
         if (symbol == "<<" || symbol == "<<-") {
-            m_here_documents.push_back(literal_of(target));
+            command.input = std::make_shared<Word>();
+            m_here_documents.emplace_back(literal_of(target), command.input);
+        } else if (symbol == "<<<") {
+            command.input = std::make_shared<Word>(std::move(target));
+        } else if (symbol == ">" && descriptor.empty()) {
+            command.output = std::move(target);
         }
         return true;
     }
@@ -263,13 +285,16 @@ private:
             word.back().text += text;
         };
         while (!m_cursor.at_end() && !m_cursor.sees_any(endings)) {
-            if (!is_quoted && m_cursor.skip("'")) {
+            const auto start = m_cursor;
+            if (const auto unknown = leading_hole(m_cursor.rest()); !unknown.empty()) {
+                add_literal(m_cursor.take(unknown.size()), is_quoted);
+            } else if (!is_quoted && m_cursor.skip("'")) {
                 add_literal(m_cursor.take_until("'"), true);
-                m_cursor.take();
+                close_quote(start);
             } else if (m_cursor.skip("\"")) {
                 add_literal("", true);
                 std::ranges::move(parse_word("\"", true), std::back_inserter(word));
-                m_cursor.take();
+                close_quote(start);
             } else if (m_cursor.skip("\\")) {
                 add_literal(m_cursor.skip("\n") ? "" : m_cursor.take(), true);
             } else if (auto part = parse_expansion()) {
@@ -280,6 +305,12 @@ private:
             }
         }
         return word;
+    }
+
+    void close_quote(const Cursor& start) {
+        if (m_cursor.take().empty() && util::contains(start.rest(), "://")) {
+            m_unclosed = start.line();
+        }
     }
 
     std::optional<Part> parse_expansion() {
@@ -327,14 +358,15 @@ private:
 
     Cursor m_cursor;
     int m_depth;
-    /// The delimiters of those that start after this line.
-    util::Strings m_here_documents;
+    /// Those that start after this line, with their delimiters.
+    std::vector<std::pair<std::string, std::shared_ptr<Word>>> m_here_documents;
+    std::optional<int> m_unclosed;
 };
 
 } // namespace
 
-Commands parse(std::string_view text) {
-    return Parser(Cursor(text), 0).parse_file();
+Commands parse(std::string_view text, int first_line) {
+    return Parser(Cursor(text, first_line), 0).parse_file();
 }
 
 std::string literal_of(const Word& word) {

@@ -2,6 +2,8 @@
 
 #include "mirror/util/text.hpp"
 
+#include <memory>
+
 namespace mirror::discover::shell {
 
 struct Command;
@@ -33,6 +35,7 @@ struct Command {
         group,
         subshell,
         function,
+        unclosed, ///< A quote that swallowed the rest of the script.
     };
 
     Kind kind;
@@ -42,10 +45,15 @@ struct Command {
     Commands condition{};
     Commands body{};
     Commands otherwise{};
+    /// The file after `>`.
+    Word output{};
+    /// A here-string or a here-document. It is shared, since a document is read after its command has been
+    /// put away.
+    std::shared_ptr<Word> input{};
 };
 
-/// Reads sh and bash. Redirections and here-documents are dropped, and so is what is not understood.
-Commands parse(std::string_view text);
+/// Reads sh and bash. What is not understood is dropped.
+Commands parse(std::string_view text, int first_line);
 
 /// The word's text if it is all literal, and otherwise empty.
 std::string literal_of(const Word& word);

@@ -76,13 +76,18 @@ Value expand_substitution(const Part& part, Scope& scope) {
     });
 }
 
+Value expand_part(const Part& part, Scope& scope) {
+    if (part.kind == Part::Kind::literal) {
+        return text_value(part.text);
+    }
+    return part.kind == Part::Kind::variable ? expand_variable(part, scope)
+                                             : expand_substitution(part, scope);
+}
+
 Value expand(const Word& word, Scope& scope, bool splits) {
     std::vector<Value> pieces;
     for (const auto& part : word) {
-        auto& piece =
-            pieces.emplace_back(part.kind == Part::Kind::literal    ? text_value(part.text)
-                                : part.kind == Part::Kind::variable ? expand_variable(part, scope)
-                                                                    : expand_substitution(part, scope));
+        auto& piece = pieces.emplace_back(expand_part(part, scope));
         for (auto& one : piece) {
             if (auto& text = one.datum.text; splits && !part.is_quoted) {
                 std::replace_if(
@@ -120,15 +125,15 @@ Value expand(const Word& word, Scope& scope) {
     return expand(word, scope, false);
 }
 
-std::vector<Fields> expand_all(const std::vector<Word>& words, Scope& scope) {
+std::vector<Words> expand_all(const std::vector<Word>& words, Scope& scope) {
     std::vector<Value> values;
     values.reserve(words.size());
     for (const auto& word : words) {
         values.push_back(expand(word, scope, true));
     }
-    std::vector<Fields> ways;
+    std::vector<Words> ways;
     for (auto& combination : combinations(std::move(values))) {
-        auto& fields = ways.emplace_back(Fields{std::move(combination.guard), {}}).words;
+        auto& fields = ways.emplace_back(Words{std::move(combination.guard), {}}).words;
         for (std::size_t i = 0; i < words.size(); ++i) {
             const bool keeps_empty = words[i].size() <= 2 && !words[i].empty() && words[i].back().is_quoted &&
                                      !words[i].back().text.ends_with("@]") && words[i].back().text != "@";

@@ -11,13 +11,7 @@ constexpr char k_field_break = '\x1f';
 /// A word with its variables replaced. It is not split, as in an assignment.
 Value expand(const Word& word, Scope& scope);
 
-/// One way for a command's words to come out.
-struct Fields {
-    Guard guard;
-    util::Strings words;
-};
-
-std::vector<Fields> expand_all(const std::vector<Word>& words, Scope& scope);
+std::vector<Words> expand_all(const std::vector<Word>& words, Scope& scope);
 
 /// What it takes for a simple command to succeed, which is known only for some forms of `test`.
 Condition success_of(const std::vector<Word>& words, Scope& scope, const std::string& place);
