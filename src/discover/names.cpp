@@ -128,7 +128,8 @@ std::vector<std::pair<std::size_t, std::size_t>> partners(const Strings& urls, c
     // With nothing else in sight, a plain `url` or `md5` is about the other name.
     if (pairs.empty() && urls.size() == 1 && pins.size() == 1 &&
         !speaks_of_accessory(urls[0] + ' ' + pins[0]) &&
-        (subject_of(urls[0], k_filler_words).empty() || subject_of(pins[0], k_filler_words).empty())) {
+        (subject_of(urls[0], k_filler_words).empty() ||
+         (speaks_of_url(urls[0]) && subject_of(pins[0], k_filler_words).empty()))) {
         pairs.emplace_back(0, 0);
     }
     return pairs;

@@ -122,7 +122,7 @@ std::string program_name(const std::string& word) {
         return last_segment(word);
     }
     const auto words = util::words(util::to_lower(util::replace_all(shown(word), "_", " ")));
-    for (const std::string name : {"wget", "curl", "git"}) {
+    for (std::string name : {"wget", "curl", "git"}) {
         if (!words.empty() && (words[0] == '<' + name + '>' || words[0] == '<' + name)) {
             return name;
         }

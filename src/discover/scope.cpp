@@ -21,6 +21,17 @@ std::vector<Guard> bounded(std::vector<Guard> ways) {
     return {common};
 }
 
+std::string_view plain_name(std::string_view name) {
+    return name.substr(name.starts_with(Scope::k_outer) ? 1 : 0);
+}
+
+bool has_url(const Scope::Variables& variables) {
+    return std::ranges::any_of(variables, [](const auto& variable) {
+        return std::ranges::any_of(variable.second,
+                                   [](const auto& one) { return looks_like_url(one.datum.text); });
+    });
+}
+
 } // namespace
 
 Flow flow_after(std::string_view keyword) {
@@ -39,7 +50,17 @@ const Value* Scope::find(std::string_view name) const {
             return &found->second;
         }
     }
-    return m_parent != nullptr ? m_parent->find(name.substr(name.starts_with(k_outer) ? 1 : 0)) : nullptr;
+    return find_outside(name);
+}
+
+const Value* Scope::find_outside(std::string_view name) const {
+    return m_parent != nullptr ? m_parent->find(plain_name(name)) : nullptr;
+}
+
+Scope::Variables Scope::flattened(Variables newest) const {
+    std::for_each(m_layers.rbegin(), m_layers.rend(),
+                  [&](const auto& layer) { newest.insert(layer.begin(), layer.end()); });
+    return newest;
 }
 
 Value Scope::get(std::string_view name) const {
@@ -57,7 +78,7 @@ Value Scope::get(std::string_view name) const {
     if (*m_text_read > k_most_text) {
         throw util::Error("its variables hold too much text to follow");
     }
-    return possible.empty() ? text_value(hole(name.substr(name.starts_with(k_outer) ? 1 : 0))) : possible;
+    return possible.empty() ? text_value(hole(plain_name(name))) : possible;
 }
 
 void Scope::set(std::string_view name, Value value) {
@@ -99,6 +120,11 @@ Flow Scope::branch(const Condition& condition, const Block& if_true, const Block
     }
     const auto first = take(true_ways, if_true);
     const auto second = take(false_ways, if_false);
+    const bool one_leaves = (first.flow == Flow::on) != (second.flow == Flow::on);
+    const bool first_stays = first.flow == Flow::on;
+    if (const auto& written = (first_stays ? second : first).written; one_leaves && has_url(written)) {
+        m_departures.push_back({bounded(first_stays ? false_ways : true_ways), flattened(written)});
+    }
 
     auto names = first.written;
     names.insert(second.written.begin(), second.written.end());
@@ -109,8 +135,8 @@ Flow Scope::branch(const Condition& condition, const Block& if_true, const Block
         };
         set(name, choose(condition, after(first), after(second)));
     }
-    if ((first.flow == Flow::on) != (second.flow == Flow::on)) {
-        m_ways = bounded(first.flow == Flow::on ? true_ways : false_ways);
+    if (one_leaves) {
+        m_ways = bounded(first_stays ? true_ways : false_ways);
     }
     return std::min(first.flow, second.flow);
 }
@@ -124,9 +150,25 @@ void Scope::under(const Guard& guard, const std::function<void()>& block) {
 
 Flow Scope::enclose(const Block& block) {
     auto before = m_ways;
+    auto earlier = std::exchange(m_departures, {});
     const auto flow = block();
     m_ways = std::move(before);
+    for (const auto& departure : std::exchange(m_departures, std::move(earlier))) {
+        rejoin(departure);
+    }
     return flow;
+}
+
+void Scope::rejoin(const Departure& departure) {
+    auto has_left = Condition::constant(false);
+    for (const auto& way : departure.ways) {
+        has_left = either(has_left, Condition::of(way));
+    }
+    for (const auto& [name, now] : flattened()) {
+        const auto* kept =
+            departure.variables.contains(name) ? &departure.variables.at(name) : find_outside(name);
+        set(name, choose(has_left, kept != nullptr ? *kept : text_value(hole(plain_name(name))), now));
+    }
 }
 
 Flow loop(Scope& scope, std::size_t count, const std::function<Flow(std::size_t)>& round) {

@@ -42,7 +42,8 @@ public:
     Flow branch(const Condition& condition, const Block& if_true, const Block& if_false = {});
     /// Runs `block` where `guard` holds.
     void under(const Guard& guard, const std::function<void()>& block);
-    /// Runs a loop's round or an included file. What was assumed by leaving it early does not outlast it.
+    /// Runs a loop's round, a function or an included file. What was assumed by leaving it early does not
+    /// outlast it, but a URL that was set on the way out does.
     Flow enclose(const Block& block);
 
 private:
@@ -51,7 +52,17 @@ private:
         Variables written;
     };
 
+    /// An arm that left early, with the variables as it left them.
+    struct Departure {
+        std::vector<Guard> ways;
+        Variables variables;
+    };
+
     const Value* find(std::string_view name) const;
+    const Value* find_outside(std::string_view name) const;
+    /// `newest` over all the layers.
+    Variables flattened(Variables newest = {}) const;
+    void rejoin(const Departure& departure);
     Arm take(std::vector<Guard> ways, const Block& block);
 
     const Scope* m_parent = nullptr;
@@ -59,6 +70,7 @@ private:
     std::vector<Variables> m_layers{1};
     /// The ways to have come to this point.
     std::vector<Guard> m_ways{1};
+    std::vector<Departure> m_departures;
     std::shared_ptr<std::size_t> m_text_read = std::make_shared<std::size_t>();
 };
 

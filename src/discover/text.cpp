@@ -111,6 +111,13 @@ bool names_archive(std::string_view url) {
     return known && !address::archive_extension(*known).empty();
 }
 
+util::Strings as_file_urls(util::Strings urls) {
+    for (auto& url : urls) {
+        url += url.ends_with('/') ? hole("a file name") : "";
+    }
+    return urls;
+}
+
 std::string algorithm_of(std::string_view text) {
     for (const auto* algorithm : {"md5", "sha1", "sha256", "sha512"}) {
         if (text.size() == util::digest_length(algorithm) && util::is_hex(text)) {

@@ -35,6 +35,8 @@ bool looks_like_url(std::string_view text);
 /// True if the URL's last segment has an extension, and not that of a page or a repository.
 bool names_file(std::string_view url);
 bool names_archive(std::string_view url);
+/// A URL that ends in a slash is only the start of a file's, so it gets a hole for the rest.
+util::Strings as_file_urls(util::Strings urls);
 
 /// The algorithm whose digests look like `text`; empty if there is none.
 std::string algorithm_of(std::string_view text);

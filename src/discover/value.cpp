@@ -1,5 +1,7 @@
 #include "value.hpp"
 
+#include <utility>
+
 namespace mirror::discover {
 namespace {
 
@@ -50,11 +52,14 @@ std::optional<std::vector<Combination>> try_combinations(const std::vector<Value
     for (const auto& value : values) {
         std::vector<Combination> longer;
         for (auto& start : all) {
+            const auto guard = std::move(start.guard);
             for (const auto& next : value) {
-                if (agree(start.guard, next.guard)) {
-                    longer.push_back(&next == &value.back() ? std::move(start) : start);
-                    longer.back().guard = joined(std::move(longer.back().guard), next.guard);
-                    longer.back().data.push_back(next.datum);
+                if (agree(guard, next.guard)) {
+                    // The last takes the data over, so that a long row of plain values is not copied for
+                    // each.
+                    auto data = &next == &value.back() ? std::exchange(start.data, {}) : start.data;
+                    data.push_back(next.datum);
+                    longer.push_back({joined(guard, next.guard), std::move(data)});
                 }
             }
             if (longer.size() > k_most_alternatives) {

@@ -218,4 +218,14 @@ TEST_CASE("CMake's commands, templates and parts of versions are read") {
                          {"get.cmake.in", "file(DOWNLOAD https://h/@A_VERSION@ a)"}}) == Strings{"h/3"});
 }
 
+TEST_CASE("what a file sets before it returns early reaches its includer") {
+    CHECK(test::scanned({{"CMakeLists.txt", "include(pick.cmake)\nadd_pkg(URL ${U} MD5 ${S})"},
+                         {"pick.cmake", "set(S MD5_1)\nif(A)\nset(U https://h/a)\nreturn()\nendif()\nset(U "
+                                        "https://h/b)\nset(S MD5_2)"}}) == Strings{"h/a md5:1", "h/b md5:2"});
+}
+
+TEST_CASE("a folder's URL does not get a file's checksum") {
+    CHECK(in_cmake("add_pkg(FILENAME a.tgz HASH MD5_1 URL https://h/v1/)") == Strings{"? CMakeLists.txt:1"});
+}
+
 } // namespace mirror::discover

@@ -113,4 +113,21 @@ I_URL=https://h/i.zip I_MD5=MD5_2
                  "h/g.git@v1", "h/i.zip md5:2", "http://h.test/d"});
 }
 
+TEST_CASE("what a function sets before it returns early reaches its caller") {
+    CHECK(in_shell(R"sh(
+pick() {
+  S=MD5_1
+  if is_mac; then U=https://h/mac; return; fi
+  if is_bsd; then U=https://h/bsd; S=MD5_2; return; fi
+  U=https://h/linux; S=MD5_3
+}
+pick; wget -O x $U; echo "$S x" | md5sum -c
+)sh") == Strings{"h/bsd md5:2", "h/linux md5:3", "h/mac md5:1"});
+}
+
+TEST_CASE("names do not pair across functions, nor a checksum with any URL at all") {
+    CHECK(in_shell("a() { url=https://h/a.zip; }\nb() { md5=MD5_1; }\nPAPER=https://h/b.pdf\nSUM=MD5_2")
+              .empty());
+}
+
 } // namespace mirror::discover

@@ -162,7 +162,7 @@ void add_files(Findings& findings, const Site& site, std::string_view command,
             starts_with_hole(files[i].values[0]) && !mentions(command, {"propert", "cpack"});
         if (is_unknown || is_download_command(command) || mentions(command, {"download", "fetch"}) ||
             !pins[i].empty() || std::ranges::any_of(files[i].values, names_archive)) {
-            findings.add_file(site, files[i].values, pins[i]);
+            findings.add_file(site, as_file_urls(files[i].values), pins[i]);
         }
     }
 }

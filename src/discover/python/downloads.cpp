@@ -122,9 +122,7 @@ enum class Mirrors { if_pinned, always };
 void add_files(Findings& findings, const Site& site, const Chosen& urls, const Chosen& pins,
                Mirrors mirrors) {
     for_each_way(urls, pins, [&](util::Strings texts, const std::vector<Datum>& checksums) {
-        for (auto& text : texts) {
-            text += text.ends_with('/') ? hole("a file name") : "";
-        }
+        texts = as_file_urls(std::move(texts));
         const bool is_pinned = std::any_of(checksums.begin(), checksums.end(),
                                            [](const auto& one) { return is_checksum(one.text); });
         std::vector<util::Strings> files = {texts};

@@ -26,6 +26,7 @@ struct Frame {
     const std::string& path;
     Scope& scope;
     util::Strings locals{};
+    NamedValues named{};
 };
 
 Value as_array(const std::vector<Words>& ways, std::size_t first) {
@@ -44,6 +45,32 @@ std::string target_of(const Word& word) {
     }
     const auto halves = util::cut(word[0].text, "=");
     return halves.found && util::is_word(halves.before, "_+") ? std::string(halves.before) : "";
+}
+
+void assign(Word word, const Site& site, Frame& frame) {
+    auto& scope = frame.scope;
+    auto name = target_of(word);
+    word[0].text.erase(0, name.size() + 1);
+    auto value = expand(word, scope);
+    if (name.ends_with('+')) {
+        name.pop_back();
+        value = concatenate({scope.get(name), value});
+    }
+    scope.set(name, std::move(value));
+    frame.named.note(site, name, scope);
+}
+
+/// For `export`, `local` and the like.
+void declare(const std::vector<Word>& words, const Site& site, Frame& frame) {
+    for (const auto& word : words) {
+        const auto target = target_of(word);
+        if (literal_of(words[0]) == "local") {
+            frame.locals.push_back(target.empty() ? literal_of(word) : target);
+        }
+        if (!target.empty()) {
+            assign(word, site, frame);
+        }
+    }
 }
 
 /// Follows `shift`, `read` and `unset`, and says whether it was one of them.
@@ -85,19 +112,19 @@ public:
                 }
             }
         });
-        finish();
+        m_transfers.finish();
     }
 
     void read_command(const util::Strings& words, const Site& site) {
         Scope scope;
         run_program(words, {}, site, scope);
-        finish();
+        m_transfers.finish();
     }
 
 private:
-    void finish() {
-        m_transfers.finish();
-        m_named.add_pairs(m_scanning.findings);
+    void run_body(const Commands& commands, Frame& frame) {
+        frame.scope.enclose([&] { return run(commands, frame); });
+        frame.named.add_pairs(m_scanning.findings);
     }
 
     void read_uncalled(const std::string& name, const Scope& caller) {
@@ -112,7 +139,7 @@ private:
     void run_text(const std::string& text, const Site& start, Scope& scope) {
         const auto& commands = m_scripts.emplace_back(parse(text, start.line));
         Frame frame = {start.path, scope};
-        scope.enclose([&] { return run(commands, frame); });
+        run_body(commands, frame);
     }
 
     void source(const std::string& path, Scope& scope) {
@@ -223,31 +250,6 @@ private:
         }
     }
 
-    void assign(Word word, const Site& site, Scope& scope) {
-        auto name = target_of(word);
-        word[0].text.erase(0, name.size() + 1);
-        auto value = expand(word, scope);
-        if (name.ends_with('+')) {
-            name.pop_back();
-            value = concatenate({scope.get(name), value});
-        }
-        scope.set(name, std::move(value));
-        m_named.note(site, name, scope);
-    }
-
-    /// For `export`, `local` and the like.
-    void declare(const std::vector<Word>& words, const Site& site, Frame& frame) {
-        for (const auto& word : words) {
-            const auto target = target_of(word);
-            if (literal_of(words[0]) == "local") {
-                frame.locals.push_back(target.empty() ? literal_of(word) : target);
-            }
-            if (!target.empty()) {
-                assign(word, site, frame.scope);
-            }
-        }
-    }
-
     Flow run_simple(const Command& command, Frame& frame) {
         auto& scope = frame.scope;
         const Site site = {frame.path, command.line};
@@ -297,7 +299,7 @@ private:
             scope.set(frame.locals.emplace_back(std::to_string(i)), std::move(value));
         }
         const Opened opened(m_open, name);
-        run(definition.command->body, frame);
+        run_body(definition.command->body, frame);
         for (const auto& [variable, value] : scope.own()) {
             if (!util::has(frame.locals, variable)) {
                 caller.set(variable, value);
@@ -366,7 +368,6 @@ private:
 
     Scanning& m_scanning;
     Transfers m_transfers;
-    NamedValues m_named;
     std::list<Commands> m_scripts;
     std::map<std::string, Definition> m_functions;
     /// The scripts and functions that are being followed.

@@ -280,7 +280,7 @@ private:
         Word word;
         const auto add_literal = [&](std::string_view text, bool quoted) {
             if (word.empty() || word.back().kind != Part::Kind::literal || word.back().is_quoted != quoted) {
-                word.push_back({Part::Kind::literal, {}, quoted});
+                word.emplace_back(Part::Kind::literal, "", quoted);
             }
             word.back().text += text;
         };
@@ -364,6 +364,9 @@ private:
 };
 
 } // namespace
+
+Part::Part(Kind own_kind, std::string own_text, bool quoted)
+    : kind(own_kind), text(std::move(own_text)), is_quoted(quoted) {}
 
 Commands parse(std::string_view text, int first_line) {
     return Parser(Cursor(text, first_line), 0).parse_file();

@@ -12,14 +12,16 @@ using Commands = std::vector<Command>;
 struct Part {
     enum class Kind { literal, variable, substitution };
 
+    Part(Kind own_kind, std::string own_text, bool quoted = false);
+
     Kind kind;
     /// A variable's name, or the source of a substitution.
     std::string text;
-    bool is_quoted = false;
+    bool is_quoted;
     /// Of ${NAME:-OPERAND} and its kin.
-    std::string operation{};
-    std::vector<Part> operand{};
-    Commands commands{};
+    std::string operation;
+    std::vector<Part> operand;
+    Commands commands;
 };
 
 using Word = std::vector<Part>;
