@@ -55,11 +55,6 @@ std::string to_host_glob(Text text) {
                    "Write it as bank.example or *.bank.example, with no scheme and no port.");
 }
 
-std::string to_direct_host(Text text) {
-    clientenv::make_setup(util::Url::parse("http://localhost").value(), {}, {text}); // Which checks it.
-    return text;
-}
-
 util::Path to_readable_file(Text text, Folder folder) {
     auto path = std::filesystem::absolute(folder / text);
     util::read_file(path);
@@ -113,7 +108,7 @@ constexpr auto k_options = std::to_array<Option>({
     {"transparent", "ADDR:PORT", "Also listen here, for clients that DNS sends to the mirror", true,
      [](Settings& s, Text text, Folder) { s.transparent.push_back(to_endpoint(text)); }},
     {"direct", "HOST", "Have clients reach this host by themselves", true,
-     [](Settings& s, Text text, Folder) { s.direct.push_back(to_direct_host(text)); }},
+     [](Settings& s, Text text, Folder) { s.direct.push_back(clientenv::require_direct_host(text)); }},
     {"ca-cert", "FILE", "Sign with this authority instead of the store's", false,
      [](Settings& s, Text text, Folder folder) { s.ca_certificate = to_certificates(text, folder); }},
     {"ca-key", "FILE", "That authority's key", false,

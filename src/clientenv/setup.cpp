@@ -12,18 +12,6 @@
 namespace mirror::clientenv {
 namespace {
 
-/// Hosts go into scripts and configuration files of every syntax, so nothing else may pass for one.
-std::string require_host(const std::string& text) {
-    const auto host = text.starts_with('[') ? text : host_in_url(text);
-    const auto url = util::Url::parse("http://" + host);
-    if (!url || !util::equal_ignoring_case(host_in_url(url->host), host) || url->host.empty()) {
-        throw util::Error(fmt::format("the direct host \"{}\" is not a host name or an IP address", text),
-                          "Write it like git.example.com, with no scheme, port or wildcard.",
-                          util::Error::Kind::usage);
-    }
-    return url->host;
-}
-
 std::vector<Variable> make_variables(const Setup& setup) {
     std::vector<Variable> variables;
     const auto set = [&](std::initializer_list<const char*> names, const std::string& value) {
@@ -101,12 +89,23 @@ std::string Setup::folder_name() const {
     return util::sha256_hex(server + authority + util::join(direct, ",")).substr(0, 16);
 }
 
+std::string require_direct_host(const std::string& text) {
+    const auto host = text.starts_with('[') ? text : host_in_url(text);
+    const auto url = util::Url::parse("http://" + host);
+    if (!url || !util::equal_ignoring_case(host_in_url(url->host), host) || url->host.empty()) {
+        throw util::Error(fmt::format("the direct host \"{}\" is not a host name or an IP address", text),
+                          "Write it like git.example.com, with no scheme, port or wildcard.",
+                          util::Error::Kind::usage);
+    }
+    return url->host;
+}
+
 Setup make_setup(const util::Url& server, const std::string& authority, const util::Strings& direct) {
     Setup setup;
     setup.server = "http://" + server.host_and_port();
     setup.authority = authority;
     for (const auto& host : direct) {
-        util::add_once(setup.direct, require_host(host));
+        util::add_once(setup.direct, require_direct_host(host));
     }
     setup.variables = make_variables(setup);
     setup.files = make_files(setup);

@@ -66,8 +66,8 @@ _m_rules=$(LC_ALL=C "$_m_real" -n -l 2>/dev/null </dev/null) ||
 _m_newline='
 '
 case $_m_rules$_m_newline in
-"$_m_newline" | *" ALL$_m_newline"* | *" ALL,"* | *" SETENV:"* | *" setenv"*) ;;
-*)
+*" ALL$_m_newline"* | *" ALL,"* | *" SETENV:"* | *" setenv"*) ;;
+*"may run the following"*)
     echo "mirror: sudo's rules let you pass no variables, so this command will not use the mirror." \
         "See \`mirror env --for\`." >&2
     exec "$_m_real" "$@"

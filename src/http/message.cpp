@@ -64,12 +64,15 @@ void Headers::remove(std::string_view name) {
 std::string Headers::serialize() const {
     std::string text;
     for (const auto& [name, value] : m_fields) {
-        auto line = fmt::format("{}: {}", name, value);
-        // This leaves no way for a value to start a line of its own.
-        std::replace_if(
-            line.begin(), line.end(), [](char c) { return static_cast<unsigned char>(c) < ' ' && c != '\t'; },
-            ' ');
-        text += line + "\r\n";
+        // Escaping leaves no way for a value to start a line of its own.
+        for (const char c : fmt::format("{}: {}", name, value)) {
+            if (static_cast<unsigned char>(c) < ' ' && c != '\t') {
+                text += fmt::format("\\x{:02x}", c);
+            } else {
+                text += c;
+            }
+        }
+        text += "\r\n";
     }
     return text + "\r\n";
 }

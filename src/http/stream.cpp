@@ -61,6 +61,8 @@ public:
     std::chrono::seconds timeout{60};
     boost::system::error_code error;
     bool truncated = false;
+    /// Asio reports the end once. A second read would wait for an event that never comes.
+    bool has_ended = false;
     std::atomic<std::uint64_t>* steps = nullptr;
 
 private:
@@ -162,13 +164,17 @@ Task<std::size_t> Stream::read_some(std::span<char> buffer) {
     auto& state = *m_state;
     const asio::mutable_buffer space(buffer.data(), buffer.size());
     std::size_t count = 0;
+    if (state.has_ended) {
+        co_return count;
+    }
     if (state.tls) {
         count = co_await state.tls->async_read_some(space, state.step());
     } else {
         count = co_await state.socket.async_read_some(space, state.step());
     }
     state.truncated = state.error == asio::ssl::error::stream_truncated;
-    if (state.truncated || state.error == asio::error::eof) {
+    state.has_ended = state.truncated || state.error == asio::error::eof;
+    if (state.has_ended) {
         state.error.clear();
     }
     state.check("the connection broke");
@@ -228,6 +234,9 @@ Task<> Stream::close() {
     if (state.tls) {
         SSL_set_shutdown(state.tls->native_handle(), SSL_RECEIVED_SHUTDOWN); // Do not wait for the peer's.
         co_await state.tls->async_shutdown(state.step());
+    }
+    if (state.has_ended) {
+        co_return;
     }
     // Closing over unread bytes would reset the connection, and the peer could lose the reply.
     state.socket.shutdown(Socket::shutdown_send, state.error);

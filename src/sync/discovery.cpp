@@ -22,12 +22,18 @@ discover::Tree tree_of(const std::vector<const Checkout*>& parts) {
     for (const auto* part : parts) {
         util::Strings likely;
         git::walk_tree(*part->repository, part->commit, [&](const git::TreeEntry& entry) {
-            if (entry.mode.starts_with("100") && entry.size <= discover::k_largest_source) {
-                const auto& path = *tree.paths.insert(util::Path(part->path) / entry.path).first;
-                blobs[path] = {part->repository, entry.id};
-                if (discover::is_source(path)) {
-                    likely.push_back(entry.id);
-                }
+            if (!entry.mode.starts_with("100")) {
+                return;
+            }
+            const std::string path = util::Path(part->path) / entry.path;
+            if (entry.size > discover::k_largest_source) {
+                tree.too_large.insert(path);
+                return;
+            }
+            tree.paths.insert(path);
+            blobs[path] = {part->repository, entry.id};
+            if (discover::is_source(path)) {
+                likely.push_back(entry.id);
             }
         });
         // One git for all of them, rather than one each.

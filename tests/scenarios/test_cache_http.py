@@ -25,7 +25,16 @@ def halting(origin):
 
     def start(framed=True):
         def answer(request):
-            request.send(200, b"", FRESH | ({"Content-Length": len(BODY)} if framed else {"Content-Length": None, "Transfer-Encoding": "chunked"}))
+            request.send(
+                200,
+                b"",
+                FRESH
+                | (
+                    {"Content-Length": len(BODY)}
+                    if framed
+                    else {"Content-Length": None, "Transfer-Encoding": "chunked"}
+                ),
+            )
             for part in (BODY[:1_500_000], BODY[1_500_000:]):
                 request.wfile.write(part if framed else b"%x\r\n%b\r\n" % (len(part), part))
                 release.wait(60)
@@ -118,7 +127,11 @@ def test_each_variant_is_kept_and_an_encoding_goes_only_to_who_asked(origin, cac
     def answer(request):
         zipped = "gzip" in request.headers["Accept-Encoding"]
         body = request.headers["Accept"].encode()
-        request.send(200, gzip.compress(body) if zipped else body, FRESH | {"Vary": "Accept", "Content-Encoding": "gzip" if zipped else None})
+        request.send(
+            200,
+            gzip.compress(body) if zipped else body,
+            FRESH | {"Vary": "Accept", "Content-Encoding": "gzip" if zipped else None},
+        )
 
     origin.on(URL, answer)
     daemon = cache()
@@ -131,7 +144,11 @@ def test_each_variant_is_kept_and_an_encoding_goes_only_to_who_asked(origin, cac
 def test_a_request_with_credentials_neither_fills_nor_uses_the_cache(origin, cache, name):
     origin.on(URL, lambda request: request.send(200, b"secret" if request.headers[name] else b"public", FRESH))
     daemon = cache()
-    assert [daemon.read(URL, headers) for headers in ({name: "x"}, {}, {name: "x"})] == [b"secret", b"public", b"secret"]
+    assert [daemon.read(URL, headers) for headers in ({name: "x"}, {}, {name: "x"})] == [
+        b"secret",
+        b"public",
+        b"secret",
+    ]
 
 
 def test_cookies_go_to_the_first_client_alone_and_private_replies_to_no_other(origin, cache):

@@ -141,7 +141,7 @@ def test_sudo_keeps_its_own_options(bundle, far, options, rest):
 
 def test_sudo_that_allows_no_variables_still_runs(bundle, far):
     install(far, "sudo", SUDO)
-    far.write("rules", "    (ALL : ALL) NOPASSWD: /usr/bin/id\n")
+    far.write("rules", "User u may run the following commands on h:\n    (ALL : ALL) NOPASSWD: /usr/bin/id\n")
     assert far.under(bundle, "sudo id") == "id\n"
     assert "will not use the mirror" in far.stderr
 

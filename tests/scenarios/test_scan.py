@@ -73,8 +73,9 @@ def test_what_is_found_follows_the_entry_that_was_scanned(repository, pack, far)
 
 
 def test_overlapping_finds_lose_no_url(repository, origin, pack, near, far):
-    origin.put("http", b"a")
     plain, other = URL.replace("https", "http"), "https://cdn.test/b"
+    for url in (URL, plain, other):
+        origin.put(url, b"a")
     rule = f'http_file(name = "a", urls = ["{other}", "{other}.named"])'
     repository(FRAME).commit({"get.sh": f"wget {plain}\nwget {URL}", "WORKSPACE": rule})
     bundle = pack(entry("git", url=FRAME, scan=["*", "typo"]) + entry("file", url=f"{other}.named"))

@@ -40,7 +40,11 @@ def test_every_line_of_the_example_works(serve, far, origin):
     text = "\n".join(line for line in lines if not line.startswith(("snapshot", "transparent")))
     daemon = serve(flags=["--config", far.write("mirror.toml", text), "--allow", "127.0.0.1", "--store", far.store])
     assert "as a cache" in daemon.log()
-    flags = {word.removeprefix("--").replace("-", "_") for word in far.mirror("serve", "--help").split() if word.startswith("--")}
+    flags = {
+        word.removeprefix("--").replace("-", "_")
+        for word in far.mirror("serve", "--help").split()
+        if word.startswith("--")
+    }
     assert {flag for flag in flags if flag not in "\n".join(lines)} == {"config"}
 
 

@@ -109,7 +109,14 @@ def test_one_mirror_is_anothers_parent(origin, repository, cache, machine):
     parent = cache()
     for _ in range(2):
         building = machine()
-        child = Daemon(building, *CACHE, "--upstream-proxy", parent.url, "--upstream-ca", building.write("parent.pem", parent.read("/ca.pem")))
+        child = Daemon(
+            building,
+            *CACHE,
+            "--upstream-proxy",
+            parent.url,
+            "--upstream-ca",
+            building.write("parent.pem", parent.read("/ca.pem")),
+        )
         assert machine().via(child, f"curl -fsS {URL}; git clone -q {FRAME} c; cat c/v") == "agit"
         child.stop()
         origin.stop()
@@ -139,14 +146,22 @@ def test_a_tunnelled_host_shows_its_own_certificate_on_either_kind_of_port(origi
     assert far.run(*curl, "--proxy", daemon.url) == "a"
     assert far.run(*curl, "--connect-to", f"::127.0.0.1:{transparent_port(daemon)}") == "a"
     assert len(origin.seen) == 2
-    assert "403" in far.run(*curl, "--proxy", serve(flags=["--tunnel", "files.test"]).url, status=56)
+    offline = serve(flags=["--tunnel", "files.test"])
+    assert offline.get("files.test:443", method="CONNECT")[0] == 403
 
 
 def test_a_transparent_port_goes_by_the_name_in_tls_or_the_host_header(origin, cache, far):
     origin.on("http", lambda request: request.send(200, request.url.encode()))
     daemon = cache("--transparent", "127.0.0.1:0")
     port, plain = transparent_port(daemon), URL.replace("https", "http")
-    curl = ["curl", "-fsS", "--cacert", far.write("ca.pem", daemon.read("/ca.pem")), "--connect-to", f"::127.0.0.1:{port}"]
+    curl = [
+        "curl",
+        "-fsS",
+        "--cacert",
+        far.write("ca.pem", daemon.read("/ca.pem")),
+        "--connect-to",
+        f"::127.0.0.1:{port}",
+    ]
     assert far.run(*curl, URL, plain) == URL + plain
     with socket.create_connection(("127.0.0.1", port)) as link, pytest.raises(ssl.SSLError):
         ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).wrap_socket(link, server_hostname="127.0.0.1")

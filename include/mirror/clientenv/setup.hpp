@@ -58,4 +58,7 @@ Setup make_setup(const util::Url& server, const std::string& authority, const ut
 /// The setup for a Windows client, whose TLS wants revocation lists, so that git goes through /fetch/.
 Setup for_windows(Setup setup);
 
+/// Hosts go into scripts and configuration files of every syntax, so nothing else may pass for one.
+std::string require_direct_host(const std::string& text);
+
 } // namespace mirror::clientenv
