@@ -24,10 +24,12 @@ Seconds lifetime(const char* text, const char* url = "https://h/a", int status =
 } // namespace
 
 TEST_CASE("dates are read in three forms and no looser one") {
-    for (const auto* text : {"Sun, 06 Nov 1994 08:49:37 GMT", "Sunday, 06-Nov-94 08:49:37 GMT", "Sun Nov  6 08:49:37 1994", "SUN, 06 nov 1994 08:49:37 gmt"}) {
+    for (const auto* text : {"Sun, 06 Nov 1994 08:49:37 GMT", "Sunday, 06-Nov-94 08:49:37 GMT",
+                             "Sun Nov  6 08:49:37 1994", "SUN, 06 nov 1994 08:49:37 gmt"}) {
         CHECK(http::parse_date(text) == k_then);
     }
-    for (const auto* text : {"", "0", "Sun, 06 Nov 1994 08:49:37 UTC", "Sun, 06 Nov 94 08:49:37 GMT", "Sun, 06 Nov 1994 8:49:37 GMT", "Sun, 31 Nov 1994 08:49:37 GMT"}) {
+    for (const auto* text : {"", "0", "Sun, 06 Nov 1994 08:49:37 UTC", "Sun, 06 Nov 94 08:49:37 GMT",
+                             "Sun, 06 Nov 1994 8:49:37 GMT", "Sun, 31 Nov 1994 08:49:37 GMT"}) {
         CHECK_FALSE(http::parse_date(text));
     }
 }
@@ -48,12 +50,14 @@ TEST_CASE("a lifetime comes from s-maxage, max-age, Expires or the last change")
 
 TEST_CASE("rules cover what rarely changes, but not pages, errors or moving names") {
     CHECK(lifetime("Cache-Control: no-cache", "https://h/a-1-py3-none-any.whl") == 30 * k_day);
-    CHECK(lifetime("", "https://h/o/r/archive/0123456789012345678901234567890123456789.tar.gz") == 30 * k_day);
+    CHECK(lifetime("", "https://h/o/r/archive/0123456789012345678901234567890123456789.tar.gz") ==
+          30 * k_day);
     CHECK(lifetime("", "https://h/o/r/releases/download/v1/a.deb") == k_day);
     CHECK(lifetime("Cache-Control: max-age=60\nContent-Type: text/html", "https://h/ruled/a") == 7);
     CHECK(lifetime("Content-Type: text/html", "https://h/a.deb") == 0);
     CHECK(lifetime("", "https://h/a.deb", 404) == 0);
-    for (const auto* url : {"https://h/tool_current_amd64.deb", "https://h/latest/a.whl", "https://h/a.whl?v=1", "https://h/o/r/archive/main.tar.gz"}) {
+    for (const auto* url : {"https://h/tool_current_amd64.deb", "https://h/latest/a.whl",
+                            "https://h/a.whl?v=1", "https://h/o/r/archive/main.tar.gz"}) {
         CHECK(lifetime("", url) == 0);
     }
 }
@@ -72,7 +76,8 @@ TEST_CASE("age counts the time upstream, on the way and here") {
 }
 
 TEST_CASE("a request may ask for fresher or accept staler") {
-    const auto usable = [](const char* request, Seconds later, const char* response = "Cache-Control: max-age=100") {
+    const auto usable = [](const char* request, Seconds later,
+                           const char* response = "Cache-Control: max-age=100") {
         return is_usable(stored(response), {}, headers(request), k_then + later);
     };
     CHECK(usable("", 99));
@@ -88,7 +93,9 @@ TEST_CASE("a request may ask for fresher or accept staler") {
 }
 
 TEST_CASE("only what may be shared is stored") {
-    const auto storable = [](const char* text, int status = 200) { return is_storable(stored(text, status).response); };
+    const auto storable = [](const char* text, int status = 200) {
+        return is_storable(stored(text, status).response);
+    };
     CHECK(storable(""));
     CHECK(storable("Cache-Control: max-age=1", 503));
     CHECK_FALSE(storable("", 503));
@@ -96,7 +103,9 @@ TEST_CASE("only what may be shared is stored") {
     CHECK_FALSE(storable("Cache-Control: PRIVATE, max-age=1"));
     CHECK_FALSE(storable("Vary: A\nVary: *"));
     CHECK_FALSE(storable("Location: /a?token=1", 302));
-    CHECK(for_storage(headers("Connection: A\nA: 1\nB: 2\nC: 3\nSet-Cookie: 4\nCache-Control: no-cache=\"C\"")).serialize() == "B: 2\r\nCache-Control: no-cache=\"C\"\r\n\r\n");
+    CHECK(
+        for_storage(headers("Connection: A\nA: 1\nB: 2\nC: 3\nSet-Cookie: 4\nCache-Control: no-cache=\"C\""))
+            .serialize() == "B: 2\r\nCache-Control: no-cache=\"C\"\r\n\r\n");
 }
 
 TEST_CASE("variants go by the named headers, however they are spelled") {
@@ -108,7 +117,8 @@ TEST_CASE("variants go by the named headers, however they are spelled") {
 }
 
 TEST_CASE("an unsafe request voids URLs of its own site only") {
-    const auto voided = invalidated_by(test::url("https://h/a"), stored("Location: /b\nContent-Location: https://other/c", 201).response);
+    const auto voided = invalidated_by(
+        test::url("https://h/a"), stored("Location: /b\nContent-Location: https://other/c", 201).response);
     REQUIRE(voided.size() == 2);
     CHECK(voided[1].str() == "https://h/b");
     CHECK(invalidated_by(test::url("https://h/a"), stored("", 500).response).empty());
