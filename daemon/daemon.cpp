@@ -84,7 +84,9 @@ public:
         const auto responder = std::make_shared<proxy::Responder>(
             proxy::Holdings{store, settings.scope, settings.is_caching || settings.scope.empty()},
             scratch.path(), proxy::Identity{next->authority->certificate(), settings.direct});
-        if (settings.is_caching) {
+        if (settings.make_answerer) {
+            next->answerer = settings.make_answerer(server, responder);
+        } else if (settings.is_caching) {
             start_engine();
             next->connect_ports = settings.cache.upstream.connect_ports;
             next->connect_ports.push_back(443);
@@ -133,7 +135,7 @@ private:
         }
         engine.emplace(store, server, scratch.path(), services->on_problem);
         // Its tickets guard it, and its requests are not any client's, so they are not logged.
-        const auto gateway = std::make_shared<const proxy::Configuration>(proxy::Configuration{
+        auto gateway = std::make_shared<const proxy::Configuration>(proxy::Configuration{
             engine->gateway(), nullptr, [](const auto&, const auto&) { return std::nullopt; }, {"*"}});
         gateway_services.emplace(proxy::Services{server, traffic, [gateway] { return gateway; },
                                                  [](const auto&) {}, [](const auto&) {},

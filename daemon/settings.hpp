@@ -2,6 +2,7 @@
 
 #include "mirror/cache/options.hpp"
 #include "mirror/http/asio.hpp"
+#include "mirror/proxy/answerer.hpp"
 #include "mirror/store/index.hpp"
 
 namespace mirror::daemon {
@@ -27,6 +28,9 @@ struct Settings {
     util::Path ca_key{};
     cache::Options cache{};
 
+    /// Takes the place of the mode, for a daemon that records.
+    std::function<std::shared_ptr<proxy::Answerer>(http::Server&, std::shared_ptr<proxy::Responder>)>
+        make_answerer{};
     /// For the life of one command: it answers only its own user and root, and logs only problems.
     bool is_private = false;
 };

@@ -20,6 +20,7 @@ struct Listed {
 
 constexpr std::array k_commands = std::to_array<Listed>({
     {"pack", "Fetch all that a manifest names, and write it as one bundle", make_pack},
+    {"record", "Run a command, and write all that it downloads as one bundle", make_record},
     {"run", "Run a command with its downloads answered from bundles or the store", make_run},
     {"import", "Add bundles to the store", make_import},
     {"serve", "Answer HTTP, HTTPS and git from the store, as a proxy", make_serve},

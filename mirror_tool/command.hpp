@@ -73,6 +73,7 @@ std::unique_ptr<Command> make_list();
 std::unique_ptr<Command> make_manifests();
 std::unique_ptr<Command> make_misses();
 std::unique_ptr<Command> make_pack();
+std::unique_ptr<Command> make_record();
 std::unique_ptr<Command> make_remove();
 std::unique_ptr<Command> make_run();
 std::unique_ptr<Command> make_scan();

@@ -14,6 +14,7 @@ int main(int argc, char** argv) {
         }
     }
     std::signal(SIGPIPE, SIG_IGN); // A peer that hangs up is an error to handle, not a reason to die.
+    std::signal(SIGXFSZ, SIG_IGN); // So is a limit on file sizes.
     std::signal(SIGCHLD, SIG_DFL); // If it were inherited as ignored, children's exit statuses would be lost.
     return mirror::tool::run_command_line({argv + 1, argv + argc});
 }

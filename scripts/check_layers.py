@@ -10,7 +10,7 @@ from pathlib import Path
 # Where each library may appear, as a pattern for the including file's path.
 CONFINED = {
     "boost/beast": r"src/http/\w+\.cpp",
-    "boost/asio": r"(src|include/mirror)/(http|upstream|proxy|cache)/.*|src/fetch/\w+\.cpp",
+    "boost/asio": r"(src|include/mirror)/(http|upstream|proxy|transfer|cache)/.*|src/fetch/\w+\.cpp",
     "boost/url": r"src/util/url\.cpp",
     "sqlite3.h": r"src/store/database\.cpp",
     "toml++": r"include/mirror/document/.*|src/manifest/write\.cpp",

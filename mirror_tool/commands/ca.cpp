@@ -14,23 +14,27 @@ public:
     void declare(Syntax& syntax) override {
         syntax.add_flag("--rotate", m_rotate,
                         "Replace the authority with a new one, as after its key has leaked");
+        syntax.add("--ca-cert", "FILE", m_site_certificate,
+                   "Print that of the authority that `serve --ca-cert` was given instead");
         syntax.add_json_flag(m_json);
         syntax.add_examples(
             {"mirror ca    # then, on a client: mirror env --server URL --fingerprint FINGERPRINT"});
     }
 
     int run(const Invocation& invocation) override {
-        const store::Store store(invocation.store_root());
-        if (m_rotate) {
-            daemon::discard_own_authority(store.layout);
+        if (m_rotate && !m_site_certificate.empty()) {
+            throw util::Error("--rotate replaces only the store's own authority", "Leave out --ca-cert.",
+                              util::Error::Kind::usage);
         }
-        const auto fingerprint = tls::fingerprint(daemon::load_own_authority(store.layout)->certificate());
-        if (m_rotate) {
-            print_message("made a new authority. Send a running daemon SIGHUP, and set each client up again");
+        const auto file =
+            m_site_certificate.empty() ? own_certificate(invocation) : util::Path(m_site_certificate);
+        const auto chain = tls::certificates_in(util::read_file(file));
+        if (chain.empty()) {
+            throw util::Error(file.string() + " holds no certificate", "Give one in PEM form.");
         }
+        const auto fingerprint = tls::fingerprint(chain.back());
         if (m_json) {
-            print_json({{"fingerprint", fingerprint},
-                        {"certificate", (store.layout.authority() / "ca.pem").string()}});
+            print_json({{"fingerprint", fingerprint}, {"certificate", file.string()}});
         } else {
             print_line(fingerprint);
         }
@@ -38,6 +42,19 @@ public:
     }
 
 private:
+    util::Path own_certificate(const Invocation& invocation) const {
+        const store::Store store(invocation.store_root());
+        if (m_rotate) {
+            daemon::discard_own_authority(store.layout);
+        }
+        daemon::load_own_authority(store.layout);
+        if (m_rotate) {
+            print_message("made a new authority. Send a running daemon SIGHUP, and set each client up again");
+        }
+        return store.layout.authority() / "ca.pem";
+    }
+
+    std::string m_site_certificate;
     bool m_rotate = false;
     bool m_json = false;
 };

@@ -1,5 +1,6 @@
 #include "mirror/address/secrets.hpp"
 #include "mirror/policy/storage.hpp"
+#include "mirror/proxy/file_service.hpp"
 #include "mirror/store/blobs.hpp"
 #include "mirror/store/store.hpp"
 #include "mirror/util/atomic_file.hpp"
@@ -11,13 +12,33 @@
 namespace mirror::tool {
 namespace {
 
-std::optional<store::Blob> find_in_cache(store::Cache& cache, const util::Url& url) {
-    for (const auto& entry : cache.entries_for(policy::cache_key(url))) {
-        if (entry.status == 200 && policy::selects({}, http::Headers::parse(entry.headers), entry.variant)) {
-            return cache.blob_of(entry);
+/// Follows recorded redirects.
+std::optional<snapshot::File> find_in_snapshots(store::Store& store, std::optional<util::Url> url) {
+    for (int redirects = 0; url && redirects <= policy::k_most_redirects; ++redirects) {
+        auto file = store.find_file(*url, {});
+        if (!file || file->is_content()) {
+            return file;
         }
+        url = policy::redirect_target(proxy::response_of(*file->replay), *url);
     }
     return std::nullopt;
+}
+
+/// Open, and checked.
+util::File open_content(store::Store& store, const util::Url& url) {
+    if (const auto file = find_in_snapshots(store, url)) {
+        const auto blob = store::blob_of(store.layout, *file);
+        store::require_sound(blob, address::redacted(url), store::Depth::deep);
+        return util::File::open(blob.path);
+    }
+    proxy::FileService files({store, {}, true}, std::filesystem::temp_directory_path());
+    auto cached = files.find_stand_in({proxy::Route::Kind::mirrored, url}, {});
+    if (!cached || cached->entry.status != 200) {
+        throw util::Error(fmt::format("the store does not hold {}", address::redacted(url)),
+                          "Import a bundle that has it; `mirror inspect BUNDLE` lists a bundle's URLs.");
+    }
+    cached->file.seek(0);
+    return std::move(cached->file);
 }
 
 class Get : public Command {
@@ -36,14 +57,7 @@ public:
                               "Give the whole URL, as `mirror inspect` shows it.", util::Error::Kind::usage);
         }
         store::Store store(invocation.store_root());
-        const auto file = store.find_file(*url, {});
-        const auto blob = file ? store::blob_of(store.layout, *file) : find_in_cache(store.cache, *url);
-        if (!blob) {
-            throw util::Error(fmt::format("no snapshot in the store holds {}", address::redacted(*url)),
-                              "Import a bundle that has it; `mirror inspect BUNDLE` lists a bundle's URLs.");
-        }
-        store::require_sound(*blob, address::redacted(*url), store::Depth::deep);
-        auto content = util::File::open(blob->path);
+        auto content = open_content(store, *url);
         if (m_output.empty()) {
             content.copy_to(print_bytes);
         } else {

@@ -42,6 +42,32 @@ std::string file_key(const util::Url& url) {
     return canonical.authority() + canonical.target();
 }
 
+std::vector<util::Url> other_archive_spellings(const util::Url& url) {
+    const auto canonical = github_archive_path(url);
+    if (!canonical) {
+        return {};
+    }
+    auto ref = util::cut(*canonical, "/archive/").after;
+    const std::string_view format = util::consume_suffix(ref, ".zip") ? "zip" : "tar.gz";
+    util::consume_suffix(ref, ".tar.gz");
+    const auto repository = url.path.substr(0, url.path.find('/', url.path.find('/', 1) + 1));
+    std::vector<util::Url> spellings;
+    // A bare name may be a branch's, and GitHub's redirect then says so.
+    for (const auto* kind : {"", "refs/tags/", "refs/heads/"}) {
+        if (std::string_view(kind) == "refs/heads/" && util::contains(url.path, "/refs/")) {
+            continue;
+        }
+        for (const auto& text :
+             {fmt::format("https://codeload.github.com{}/{}/{}{}", repository, format, kind, ref),
+              fmt::format("https://github.com{}/archive/{}{}.{}", repository, kind, ref, format)}) {
+            if (text != url.str()) {
+                spellings.push_back(util::Url::parse(text).value());
+            }
+        }
+    }
+    return spellings;
+}
+
 std::string archive_extension(const util::Url& url) {
     constexpr std::array k_extensions = {
         ".tar.gz", ".tgz", ".gz",  ".tar", ".bz2", ".tbz2", ".tbz", ".xz",  ".txz",   ".zst",   ".lz",

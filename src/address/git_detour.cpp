@@ -4,20 +4,19 @@
 
 namespace mirror::address {
 
-util::Url undo_git_detour(const util::Url& url) {
-    const auto whole = url.str();
+std::optional<RepositoryUrl> before_git_detour(std::string_view url) {
     for (const auto& detour : k_git_detours) {
-        std::string_view rest = util::cut(whole, "?").before;
-        if (!util::consume_prefix(rest, detour.prefix)) {
-            continue;
-        }
-        const auto original = RepositoryUrl::parse(std::string(detour.original_prefix).append(rest));
-        if (const auto web =
-                original ? util::Url::parse("https://" + original->key() + url.query) : std::nullopt) {
-            return *web;
+        if (util::consume_prefix(url, detour.prefix)) {
+            return RepositoryUrl::parse(std::string(detour.original_prefix).append(url));
         }
     }
-    return url;
+    return std::nullopt;
+}
+
+util::Url undo_git_detour(const util::Url& url) {
+    const auto whole = url.str();
+    const auto original = before_git_detour(util::cut(whole, "?").before);
+    return original ? util::Url::parse("https://" + original->key() + url.query).value_or(url) : url;
 }
 
 } // namespace mirror::address

@@ -1,31 +1,13 @@
 #pragma once
 
-#include "fill.hpp"
 #include "janitor.hpp"
 #include "mirror/cache/engine.hpp"
+#include "mirror/transfer/fill.hpp"
+#include "mirror/transfer/lfs.hpp"
 #include "mirror/upstream/client.hpp"
 #include "mirrors.hpp"
 
 namespace mirror::cache {
-
-/// Where upstream's LFS server said that an object can be had.
-struct Link {
-    util::Url url;
-    http::Headers headers;
-    std::string sha256;
-};
-
-/// The latest links, by the URL that clients were given in their place.
-class Links {
-public:
-    void add(const util::Url& object, Link link);
-    std::optional<Link> find(const util::Url& object);
-
-private:
-    std::mutex m_mutex;
-    std::map<std::string, Link> m_newer;
-    std::map<std::string, Link> m_older;
-};
 
 /// What an Engine consists of.
 struct Shared {
@@ -40,8 +22,8 @@ struct Shared {
     Engine::OnProblem on_problem;
     /// For Via headers.
     std::string name = "mirror-" + util::random_hex(6);
-    Fills fills{};
-    Links links{};
+    transfer::Fills fills{};
+    transfer::Links links{};
     Janitor janitor{store.cache, on_problem};
     Mirrors mirrors{store.cache, janitor, on_problem};
 };

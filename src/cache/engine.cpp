@@ -5,7 +5,7 @@
 #include "lfs_cache.hpp"
 #include "mirror/policy/storage.hpp"
 #include "mirror/proxy/lfs_service.hpp"
-#include "relay.hpp"
+#include "mirror/transfer/relay.hpp"
 
 namespace mirror::cache {
 namespace {
@@ -24,7 +24,7 @@ public:
         try {
             reply = co_await decide(query, body);
         } catch (const upstream::Failure& failure) {
-            reply = failure_reply(query, failure);
+            reply = transfer::failure_reply(query, failure);
         }
         co_return reply;
     }
@@ -62,9 +62,10 @@ private:
         std::optional<Reply> held;
         const std::function<void()> in_snapshots = [&] { held = files.answer_from_snapshots(query); };
         co_await m_context->shared.server.offload(in_snapshots);
-        if (held) {
+        if (held && held->response.status < 400) { // What failed for a recording may be there by now.
             co_return std::move(*held);
         }
+        held.reset();
         auto reply = co_await answer_http(*m_context, query);
         // Held packages make an index of their own, which stands in where upstream's has nothing.
         if (reply.outcome == proxy::Outcome::error || reply.response.status == 404 ||
@@ -76,18 +77,13 @@ private:
     }
 
     http::Task<Reply> write(const Query& query, proxy::RequestBody& body, bool is_push) {
-        auto request = outgoing(query);
-        if (query.request.body_size != 0) {
-            request.read_body = [&body] { return body.read_piece(); };
-            request.body_size = query.request.body_size;
-        } else if (query.request.headers.has("Content-Length")) {
-            request.body = "";
-        }
-        request.patience = is_push ? std::optional(k_git_patience) : std::nullopt;
-        auto reply = co_await relay(*m_context->upstream, request, "method");
+        auto request = transfer::outgoing(query, body);
+        request.patience = is_push ? std::optional(transfer::k_git_patience) : std::nullopt;
+        auto reply = co_await transfer::relay(*m_context->upstream, request, "method");
         if (!policy::is_safe_method(request.method)) {
             const std::function<void()> invalidate = [&] {
                 for (const auto& url : policy::invalidated_by(request.url, reply.response)) {
+                    m_context->shared.fills.outdate(policy::cache_key(url));
                     m_context->shared.store.cache.remove_url(policy::cache_key(url));
                 }
                 if (const auto git = proxy::GitRequest::parse(query)) {

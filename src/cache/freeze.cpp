@@ -1,8 +1,10 @@
 #include "mirror/cache/freeze.hpp"
 
 #include "mirror/address/file_key.hpp"
+#include "mirror/policy/rules.hpp"
 #include "mirror/policy/storage.hpp"
 #include "mirror/proxy/cached.hpp"
+#include "mirror/store/withdrawal.hpp"
 #include "mirror/util/gzip.hpp"
 
 #include <fmt/core.h>
@@ -12,17 +14,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int k_most_redirects = 10;
-
-/// A bundle's packages make their own index, which lists only what is there.
-bool is_python_index(const store::CacheEntry& entry) {
-    return util::matches_glob("*/simple/*/", entry.url);
-}
-
-/// The entry that stands for each URL: a body that is not encoded before one that is, and then the newest.
+/// The entry that stands for each URL: the newest of those that can be decoded.
 std::map<std::string, store::CacheEntry> best_by_url(std::vector<store::CacheEntry> entries) {
     std::stable_partition(entries.begin(), entries.end(), [](const auto& entry) {
-        return !http::Headers::parse(entry.headers).has("Content-Encoding");
+        return util::has({"", "identity", "gzip", "x-gzip"},
+                         util::to_lower(http::Headers::parse(entry.headers).get("Content-Encoding")));
     });
     std::map<std::string, store::CacheEntry> best;
     for (const auto& entry : entries) {
@@ -39,7 +35,7 @@ Frozen::Frozen(store::Store& store, const std::string& name, util::Progress& pro
     m_snapshot.description = "What a caching mirror held";
     m_snapshot.created = util::timestamp();
     for (const auto& key : m_cache.repository_keys()) {
-        if (auto cached = m_cache.repository(key)) {
+        if (auto cached = m_cache.repository(key); cached && !store::is_withdrawn(*cached)) {
             m_snapshot.repositories.push_back(cached->record);
             m_repositories.push_back(std::move(*cached));
         }
@@ -51,7 +47,7 @@ Frozen::Frozen(store::Store& store, const std::string& name, util::Progress& pro
     for (const auto& [url, first] : entries) {
         const auto* entry = &first;
         bool is_secure = first.is_secure;
-        for (int i = 0; i < k_most_redirects; ++i) {
+        for (int i = 0; i < policy::k_most_redirects; ++i) {
             const auto target = policy::redirect_target(proxy::dated_of(*entry).response,
                                                         util::Url::parse(entry->url).value());
             if (const auto next = target ? entries.find(policy::cache_key(*target)) : entries.end();
@@ -60,7 +56,8 @@ Frozen::Frozen(store::Store& store, const std::string& name, util::Progress& pro
                 is_secure &= entry->is_secure;
             }
         }
-        if (entry->status != 200 || is_python_index(*entry)) {
+        // A bundle's packages make their own index, which lists only what is there.
+        if (entry->status != 200 || policy::is_python_index(entry->url)) {
             continue;
         }
         try {
@@ -70,6 +67,10 @@ Frozen::Frozen(store::Store& store, const std::string& name, util::Progress& pro
             auto& file = m_snapshot.files.emplace_back(files.at(entry->name));
             file.urls = {url};
             file.secure = is_secure;
+            if (!is_secure && url.starts_with("https:")) {
+                progress.warn(
+                    fmt::format("{} came over plain http, so the bundle serves it for http:// only", url));
+            }
         } catch (const util::Error& error) {
             progress.warn(fmt::format("left out: {}: {}", url, error.what()));
             m_snapshot.omissions.push_back({url, error.what(), true});

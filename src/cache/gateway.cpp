@@ -2,7 +2,7 @@
 
 #include "mirror/git/protocol.hpp"
 #include "mirror/policy/storage.hpp"
-#include "relay.hpp"
+#include "mirror/transfer/relay.hpp"
 
 #include <fmt/core.h>
 
@@ -36,8 +36,10 @@ public:
         co_await proxy::load_body(m_server, query, body);
         ask_only_for_mirrored_refs(query.body);
         query.route.url = *url;
-        auto request = outgoing(query);
-        request.patience = request.body ? std::optional(k_git_patience) : std::nullopt;
+        auto request = transfer::outgoing(query);
+        request.patience = request.body ? std::optional(transfer::k_git_patience) : std::nullopt;
+
+        request.on_interim = [round] { round->note_life(); };
 
         proxy::Reply reply;
         try {
@@ -47,15 +49,16 @@ public:
             if (next && url->is_https() && !next->is_https()) {
                 throw upstream::Failure(502, "following a redirect: it leads from https to http");
             }
-            reply = relayed(std::move(answer), "miss", [round] { round->note_life(); });
+            reply = transfer::relayed(std::move(answer), "miss", [round] { round->note_life(); });
             if (next) {
                 reply.response.headers.set("Location", fmt::format("/{}/{}/{}{}", round->ticket, next->scheme,
                                                                    next->authority(), next->target()));
             }
         } catch (const upstream::Failure& failure) {
-            reply = failure_reply(query, failure);
+            reply = transfer::failure_reply(query, failure);
         }
-        round->note_status(reply.response.status);
+        // An offline parent's miss says nothing of upstream.
+        round->note_status(reply.response.headers.has("Mirror-Miss") ? 502 : reply.response.status);
         co_return reply;
     }
 

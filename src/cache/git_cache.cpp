@@ -1,14 +1,13 @@
 #include "git_cache.hpp"
 
 #include "mirror/policy/storage.hpp"
-#include "relay.hpp"
+#include "mirror/transfer/relay.hpp"
 
 namespace mirror::cache {
 namespace {
 
 using proxy::Reply;
 using Result = Mirrors::Result;
-using Sources = proxy::GitService::Sources;
 
 /// A client asks for each place where a name might be, so "refs/release/1" may only mean a branch.
 bool asks_for_unmirrored_refs(const git::UploadRequest& upload, const git::View& view) {
@@ -21,14 +20,19 @@ bool asks_for_unmirrored_refs(const git::UploadRequest& upload, const git::View&
 
 class GitLookup {
 public:
-    GitLookup(Context& context, const proxy::Query& query, proxy::GitRequest request)
-        : m_context(context), m_mirrors(context.shared.mirrors), m_query(query),
-          m_request(std::move(request)), m_key(m_request.repository.key()) {}
+    GitLookup(Context& context, const proxy::Query& query, proxy::RequestBody& body,
+              proxy::GitRequest request)
+        : m_context(context), m_mirrors(context.shared.mirrors), m_query(query), m_body(body),
+          m_request(std::move(request)), m_upload(git::UploadRequest::parse(query.body)),
+          m_key(m_request.repository.key()) {}
 
     http::Task<Reply> answer() {
         co_await look();
+        const bool has_credentials = policy::has_credentials(m_query.request.headers, m_query.route.url);
         Reply reply;
-        if (!m_held.is_in_snapshot && policy::has_credentials(m_query.request.headers, m_query.route.url)) {
+        if (has_credentials && m_held.is_in_snapshot) {
+            reply = co_await pass_on_or_serve();
+        } else if (has_credentials || (!m_upload && !m_held.view)) { // Such as with SHA-256 ids.
             reply = co_await pass_on("bypass");
         } else if (m_request.step == proxy::GitRequest::Step::advertise) {
             reply = co_await advertise();
@@ -39,29 +43,35 @@ public:
     }
 
 private:
-    /// A repository that upstream has stopped giving to all comers is not given to them from the cache
-    /// either.
     http::Task<> look() {
         const std::function<void()> find = [this] {
-            auto& git = m_context.responder->git;
-            m_is_withdrawn = m_mirrors.is_withdrawn(m_key);
-            m_held = git.find(m_request.repository, m_is_withdrawn ? Sources::snapshots : Sources::all);
+            m_held = m_context.responder->git.find(m_request.repository);
         };
         co_await try_offload(m_context, find);
     }
 
     http::Task<Result> refresh() {
-        const Mirrors::Wish wish = {m_request.repository, m_context.upstream, m_held.view != nullptr};
-        const auto result = co_await m_mirrors.refresh(wish);
+        const Mirrors::Wish wish = {m_request.repository, m_context.upstream, m_held.view != nullptr,
+                                    m_context.options.max_size};
+        const std::function<http::Task<>()> reassure = [this] { return m_body.reassure(); };
+        const auto result = co_await m_mirrors.refresh(wish, reassure);
         co_await look();
         co_return result;
     }
 
+    /// Nothing for the usual timeout.
+    std::optional<std::chrono::seconds> patience() const {
+        const bool is_upload = m_request.step == proxy::GitRequest::Step::upload;
+        if (!m_held.view) {
+            return is_upload ? std::optional(transfer::k_git_patience) : std::nullopt;
+        }
+        return m_upload && !m_upload->wants.empty() ? std::nullopt : std::optional(k_longest_silence);
+    }
+
     http::Task<Reply> pass_on(const char* why) {
-        auto request = outgoing(m_query);
-        request.patience =
-            m_request.step == proxy::GitRequest::Step::upload ? std::optional(k_git_patience) : std::nullopt;
-        auto reply = co_await relay(*m_context.upstream, request, why);
+        auto request = transfer::outgoing(m_query);
+        request.patience = patience();
+        auto reply = co_await transfer::relay(*m_context.upstream, request, why);
         co_return reply;
     }
 
@@ -77,6 +87,14 @@ private:
             reply = co_await serve(proxy::Outcome::stale);
         }
         co_return std::move(*reply);
+    }
+
+    /// As `git ls-remote` and `git clone --mirror` do, at a time when upstream has just answered.
+    bool lists_all_upstream_has() const {
+        const auto& prefixes = m_upload->ref_prefixes;
+        return m_upload->lists_refs && (prefixes.empty() || util::has(prefixes, "refs/")) &&
+               !m_held.is_in_snapshot && m_context.options.git_ttl.count() == 0 &&
+               m_mirrors.is_younger(m_key, k_longest_silence);
     }
 
     http::Task<Reply> serve(proxy::Outcome outcome) {
@@ -96,7 +114,7 @@ private:
     /// Whether a repository is worth mirroring shows only in the next request, so until then this is relayed.
     http::Task<Reply> advertise() {
         auto result = Result::current;
-        const bool asks = (m_held.view || m_is_withdrawn) &&
+        const bool asks = (m_held.view || m_held.is_withdrawn) &&
                           !(m_held.cached && m_mirrors.is_younger(m_key, m_context.options.git_ttl));
         if (asks) {
             result = co_await refresh();
@@ -118,14 +136,15 @@ private:
 
     http::Task<Reply> upload() {
         const auto upload = proxy::parse_upload(m_query);
-        const bool mirrors_now = !m_held.view && !m_is_withdrawn && !upload.wants.empty() &&
-                                 !upload.knows_of_shallow && !upload.filtered;
+        const bool mirrors_now = !m_held.view && !m_held.is_withdrawn && !m_mirrors.is_unfit(m_key) &&
+                                 !upload.wants.empty() && !upload.knows_of_shallow && !upload.filtered;
         if (mirrors_now) {
             co_await refresh();
         }
         bool is_held = false;
         const std::function<void()> judge = [&] {
-            is_held = m_held.view && !asks_for_unmirrored_refs(upload, *m_held.view) &&
+            is_held = m_held.view && !lists_all_upstream_has() &&
+                      !asks_for_unmirrored_refs(upload, *m_held.view) &&
                       !m_held.view->first_unheld(upload.wants);
         };
         co_await m_context.shared.server.offload(judge);
@@ -143,10 +162,11 @@ private:
     Context& m_context;
     Mirrors& m_mirrors;
     const proxy::Query& m_query;
+    proxy::RequestBody& m_body;
     proxy::GitRequest m_request;
+    std::optional<git::UploadRequest> m_upload;
     std::string m_key;
     proxy::HeldRepository m_held;
-    bool m_is_withdrawn = false;
 };
 
 } // namespace
@@ -154,7 +174,7 @@ private:
 http::Task<Reply> answer_git(Context& context, proxy::Query& query, proxy::RequestBody& body,
                              proxy::GitRequest request) {
     co_await proxy::load_body(context.shared.server, query, body);
-    GitLookup lookup(context, query, std::move(request));
+    GitLookup lookup(context, query, body, std::move(request));
     auto reply = co_await lookup.answer();
     co_return reply;
 }

@@ -1,8 +1,9 @@
 #include "http_cache.hpp"
 
-#include "download.hpp"
+#include "entry_keeper.hpp"
+#include "mirror/address/file_key.hpp"
 #include "mirror/policy/storage.hpp"
-#include "relay.hpp"
+#include "mirror/transfer/relay.hpp"
 
 #include <boost/asio/this_coro.hpp>
 #include <fmt/core.h>
@@ -12,24 +13,14 @@ namespace {
 
 using proxy::Outcome;
 using proxy::Reply;
+using transfer::Fetched;
+using transfer::Fill;
+using transfer::Fills;
+using transfer::Origin;
 using Stage = Fill::Stage;
 
 /// With an old copy at hand, a client should not wait until its own timeout. Pip's is 15 seconds.
 constexpr std::chrono::seconds k_patience_with_stale_copy{10};
-
-class FillBody : public proxy::StreamedBody {
-public:
-    FillBody(std::unique_ptr<Fill::Reader> reader, std::uint64_t offset, std::optional<std::uint64_t> length)
-        : m_reader(std::move(reader)), m_offset(offset), m_length(length) {}
-
-    std::optional<std::uint64_t> length() const override { return m_length; }
-    http::Task<> send(http::Writer& writer) override { return m_reader->send(writer, m_offset, m_length); }
-
-private:
-    std::unique_ptr<Fill::Reader> m_reader;
-    std::uint64_t m_offset;
-    std::optional<std::uint64_t> m_length;
-};
 
 http::Task<> revalidate_later(std::shared_ptr<Context> context, http::Request request, proxy::Route route);
 
@@ -42,8 +33,11 @@ public:
 
     http::Task<Reply> answer() {
         const policy::Directives wishes(m_headers);
-        if (policy::has_credentials(m_headers, m_query.route.url) || wishes.has("no-store") ||
-            m_headers.has("If-Match") || m_headers.has("If-Unmodified-Since")) {
+        if (is_private() || wishes.has("no-store") || m_headers.has("If-Match") ||
+            m_headers.has("If-Unmodified-Since")) {
+            if (!is_private()) {
+                co_await look(); // For if upstream fails.
+            }
             auto reply = co_await pass_on("bypass");
             co_return reply;
         }
@@ -53,7 +47,7 @@ public:
                 co_return from_entry(Outcome::hit, "hit");
             }
             if (wishes.has("only-if-cached")) {
-                co_return failure_reply(
+                co_return transfer::failure_reply(
                     m_query, {504, "the request takes only a fresh cached copy, and there is none"});
             }
             if (m_held &&
@@ -81,7 +75,22 @@ public:
         return joined.lead ? lead(std::move(joined)) : follow(std::move(joined.reader));
     }
 
+    /// Blocks. What is held under another spelling or in another encoding is better than a failure.
+    void put_stand_in_for(Reply& failure) {
+        if (is_private() || policy::Directives(m_headers).has("only-if-cached")) {
+            return;
+        }
+        m_held = m_context.responder->files.find_stand_in(m_query.route, m_headers);
+        if (has_stale_copy() && m_held->entry.status < 400) {
+            failure = stale();
+        }
+    }
+
 private:
+    bool is_private() const {
+        return policy::has_credentials(m_headers, m_query.route.url) ||
+               policy::is_ambiguous(m_query.route.url);
+    }
     const char* why() const {
         return !m_held ? "uri-miss" : policy::demands_validation(m_headers) ? "request" : "stale";
     }
@@ -110,16 +119,17 @@ private:
         return from_entry(Outcome::revalidated, fmt::format("fwd={}; fwd-status=304", why()));
     }
     Reply after(const upstream::Failure& failure) {
-        return has_stale_copy() && failure.status != 403 ? stale() : failure_reply(m_query, failure);
+        return has_stale_copy() && failure.status != 403 ? stale()
+                                                         : transfer::failure_reply(m_query, failure);
     }
 
     /// Sends the client's own request, and keeps nothing.
     http::Task<Reply> pass_on(const char* reason) {
-        auto request = outgoing(m_query);
+        auto request = transfer::outgoing(m_query);
         request.patience = patience();
         Reply reply;
         try {
-            reply = co_await relay(*m_context.upstream, request, reason);
+            reply = co_await transfer::relay(*m_context.upstream, request, reason);
         } catch (const upstream::Failure& failure) {
             co_return after(failure);
         }
@@ -179,8 +189,9 @@ private:
         if (is_usable()) {
             co_return std::nullopt;
         }
-        Origin origin(m_context.upstream, m_query, m_context.shared.links.find(m_query.route.url),
-                      patience());
+        auto request = transfer::outgoing(m_query);
+        request.patience = patience();
+        Origin origin(m_context.upstream, std::move(request), m_context.shared.links.find(m_query.route.url));
         Fetched fetched;
         try {
             const auto asked = conditions();
@@ -198,6 +209,15 @@ private:
         co_return reply;
     }
 
+    /// Such as a captive portal's, which must not take the archive's place.
+    bool is_page_for_archive(const http::Response& response) const {
+        const auto is_page = [](const http::Response& some) {
+            return some.headers.get("Content-Type").starts_with("text/html");
+        };
+        return response.status == 200 && is_page(response) && !is_page(m_held->dated.response) &&
+               !address::archive_extension(m_query.route.url).empty();
+    }
+
     http::Task<Reply> take(Fills::Joined joined, Origin origin, Fetched fetched) {
         const int status = fetched.dated.response.status;
         const bool holds_good_entry = m_held && m_held->entry.status < 400;
@@ -205,7 +225,8 @@ private:
             co_await renew(*joined.lead, fetched);
             co_return revalidated();
         }
-        if (policy::is_upstream_failure(status) && holds_good_entry && has_stale_copy()) {
+        if (holds_good_entry && has_stale_copy() &&
+            (policy::is_upstream_failure(status) || is_page_for_archive(fetched.dated.response))) {
             joined.lead->end(Stage::failed,
                              upstream::Failure(502, fmt::format("asking upstream: it answered {}", status)));
             co_return stale();
@@ -214,8 +235,11 @@ private:
         if (fetched.is_storable && fits && (status < 400 || !holds_good_entry)) {
             auto response = fetched.answer->response;
             response.headers = policy::end_to_end(response.headers); // The leader gets its cookies.
-            co_await start_download(m_context, m_query, std::move(joined.lead), std::move(origin),
-                                    std::move(fetched));
+            auto variant = policy::variant_of(m_headers, fetched.dated.response.headers);
+            auto keeper = make_entry_keeper(m_context, m_query.route.url, variant);
+            co_await transfer::start_download(m_context.shared.server, std::move(joined.lead),
+                                              std::move(origin), std::move(fetched), std::move(variant),
+                                              std::move(keeper));
             auto reply = co_await from_fill(std::move(joined.reader), std::move(response));
             reply.cache_status += "; stored";
             co_return reply;
@@ -233,7 +257,7 @@ private:
             auto reply = co_await pass_on(why());
             co_return reply;
         }
-        co_return relayed(std::move(fetched.answer), why());
+        co_return transfer::relayed(std::move(fetched.answer), why());
     }
 
     http::Task<> renew(Fills::Lead& lead, const Fetched& fetched) {
@@ -259,21 +283,10 @@ private:
     }
 
     http::Task<Reply> from_fill(std::unique_ptr<Fill::Reader> reader, http::Response response) {
-        auto size = response.body_size;
-        // An empty body has no last byte to hold back, and a range needs the size.
-        if (size == 0 || response.status == 204 || (!size && m_headers.has("Range"))) {
-            size = co_await reader->wait_for_size();
-        }
-        Reply reply = {Outcome::miss, std::move(response), {}};
-        reply.cache_status = fmt::format("fwd={}; fwd-status={}", why(), reply.response.status);
-        auto request = m_query.request;
-        if (!size) {
-            request.headers.remove("Range");
-        }
-        const auto portion = proxy::narrow(reply.response, request, size.value_or(0));
-        const bool is_open_ended = !size && portion.status != 304;
-        reply.body = std::make_unique<FillBody>(std::move(reader), portion.offset,
-                                                is_open_ended ? std::nullopt : std::optional(portion.length));
+        const int status = response.status;
+        auto reply =
+            co_await transfer::reply_from_fill(m_query.request, std::move(reader), std::move(response));
+        reply.cache_status = fmt::format("fwd={}; fwd-status={}", why(), status);
         co_return reply;
     }
 
@@ -296,6 +309,10 @@ http::Task<> revalidate_later(std::shared_ptr<Context> context, http::Request re
 http::Task<Reply> answer_http(Context& context, const proxy::Query& query) {
     Lookup lookup(context, query);
     auto reply = co_await lookup.answer();
+    if (policy::is_upstream_failure(reply.response.status)) {
+        const std::function<void()> replace = [&] { lookup.put_stand_in_for(reply); };
+        co_await try_offload(context, replace);
+    }
     co_return reply;
 }
 

@@ -1,7 +1,10 @@
 #include "mirrors.hpp"
 
+#include "mirror/git/history.hpp"
 #include "mirror/git/program.hpp"
 #include "mirror/git/remote.hpp"
+#include "mirror/store/withdrawal.hpp"
+#include "mirror/util/folder.hpp"
 #include "mirror/util/jobs.hpp"
 
 #include <fmt/core.h>
@@ -13,8 +16,6 @@ namespace {
 
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
-
-constexpr std::chrono::seconds k_longest_silence{5};
 
 class FetchSlot : util::Immovable {
 public:
@@ -52,10 +53,35 @@ std::vector<address::RepositoryUrl> sources_for(const address::RepositoryUrl& ur
     return held ? std::vector{*https} : std::vector{*https, url};
 }
 
+/// Upstream's HEAD may be detached or name a branch that has gone. False if there is no branch at all.
+bool choose_head(const git::Repository& repository, const git::Listing& listing, git::Contents& contents) {
+    const auto& refs = contents.refs;
+    const std::string prefix(git::k_branch_prefix);
+    const auto named = refs.find(prefix + listing.default_branch);
+    const auto branch = named != refs.end() ? named : refs.lower_bound(prefix);
+    if (branch == refs.end() || !branch->first.starts_with(prefix)) {
+        return false;
+    }
+    contents.default_branch = branch->first.substr(prefix.size());
+    const auto listed = listing.refs.find(branch->first);
+    const bool is_detached =
+        !listing.head.empty() && listed != listing.refs.end() && listed->second != listing.head;
+    contents.head =
+        is_detached && !git::object_types(repository, {listing.head}).empty() ? listing.head : branch->second;
+    return true;
+}
+
 } // namespace
 
 bool Mirrors::Round::is_silent() const {
-    return Clock::now() - m_heard.load() >= k_longest_silence;
+    return !m_is_waiting && Clock::now() - m_heard.load() >= k_longest_silence;
+}
+
+void Mirrors::Round::wait_locally(const std::function<void()>& wait) {
+    m_is_waiting = true;
+    wait();
+    note_life();
+    m_is_waiting = false;
 }
 
 std::shared_ptr<Mirrors::Round> Mirrors::enlist(const Wish& wish) {
@@ -83,10 +109,11 @@ std::shared_ptr<Mirrors::Round> Mirrors::enlist(const Wish& wish) {
     return queue.next ? queue.next : queue.next = std::make_shared<Round>(wish);
 }
 
-http::Task<Mirrors::Result> Mirrors::refresh(const Wish& wish) {
+http::Task<Mirrors::Result> Mirrors::refresh(const Wish& wish,
+                                             const std::function<http::Task<>()>& on_waiting) {
     const auto round = enlist(wish);
     const auto key = wish.url.key();
-    while (round) {
+    for (auto told = Clock::now(); round;) {
         const auto seen = m_round_ended.count();
         {
             const std::scoped_lock lock(m_mutex);
@@ -98,6 +125,10 @@ http::Task<Mirrors::Result> Mirrors::refresh(const Wish& wish) {
             }
         }
         co_await m_round_ended.wait(seen, 200ms);
+        if (Clock::now() - told > k_longest_silence / 3) {
+            told = Clock::now();
+            co_await on_waiting();
+        }
     }
     co_return Result::unavailable;
 }
@@ -114,7 +145,6 @@ void Mirrors::work_on(const std::string& key) {
         round->m_result = result;
         if (result == Result::current) {
             m_refreshed[key] = started;
-            m_withdrawn.erase(key);
         }
         auto& queue = m_queues.at(key);
         queue.running = std::exchange(queue.next, nullptr);
@@ -129,12 +159,16 @@ Mirrors::Result Mirrors::run(Round& round) {
     const auto& url = round.wish.url;
     try {
         const auto lease = m_cache.lease(url.key());
-        const auto writing = m_cache.lock_for_writing(url.key());
+        std::optional<util::FileLock> writing;
+        round.wait_locally([&] { writing = m_cache.lock_for_writing(url.key()); });
         const auto held = m_cache.repository(url.key());
         std::string problem;
         for (const auto& source : sources_for(url, held)) {
             try {
                 update(round, source, held);
+                if (held) {
+                    store::set_withdrawn(*held, false);
+                }
                 return Result::current;
             } catch (const util::Error& error) {
                 problem = error.what();
@@ -146,8 +180,8 @@ Mirrors::Result Mirrors::run(Round& round) {
         // By the status, since git's words also quote the daemon's own reasons for a 502.
         if (const int status = round.m_last_status;
             status == 401 || status == 403 || status == 404 || status == 410 || status == 451) {
-            if (const std::scoped_lock lock(m_mutex); held) {
-                m_withdrawn.insert(url.key());
+            if (held) {
+                store::set_withdrawn(*held, true);
             }
             return Result::withdrawn;
         }
@@ -169,11 +203,13 @@ void Mirrors::update(Round& round, const address::RepositoryUrl& source,
     const auto listing = remote.list({});
     round.m_has_listed = true;
     if (held && held->record.origin == source.str() && held->record.contents.refs == listing.refs &&
-        held->record.contents.default_branch == listing.default_branch) {
+        (listing.head.empty() || (held->record.contents.head == listing.head &&
+                                  held->record.contents.default_branch == listing.default_branch))) {
         return;
     }
 
-    const FetchSlot slot(m_fetch_slots, stop);
+    std::optional<FetchSlot> slot;
+    round.wait_locally([&] { slot.emplace(m_fetch_slots, stop); });
     repository.remove_debris();
     remote.fetch_as_mirror([&](std::string_view) { round.note_life(); });
 
@@ -183,12 +219,13 @@ void Mirrors::update(Round& round, const address::RepositoryUrl& source,
     auto& contents = record.contents;
     contents.refs = repository.refs();
     contents.shallow = repository.shallow();
-    contents.default_branch = listing.default_branch;
-    const auto branch = contents.refs.find(std::string(git::k_branch_prefix) + listing.default_branch);
-    if (branch == contents.refs.end()) {
-        throw util::Error("its HEAD is on no branch, so it is relayed rather than mirrored");
+    const bool has_head = choose_head(repository, listing, contents);
+    if (!has_head || util::size_on_disk(repository.path()) > round.wish.max_size) {
+        note_unfit(source.key());
     }
-    contents.head = branch->second;
+    if (!has_head) {
+        throw util::Error("it has no branch, so it is relayed rather than mirrored");
+    }
     m_cache.put(record);
     m_janitor.note_fetch(source.key());
 }
@@ -203,9 +240,14 @@ void Mirrors::outdate(const std::string& key) {
     m_refreshed.erase(key);
 }
 
-bool Mirrors::is_withdrawn(const std::string& key) {
+void Mirrors::note_unfit(const std::string& key) {
     const std::scoped_lock lock(m_mutex);
-    return m_withdrawn.contains(key);
+    m_unfit[key] = Clock::now();
+}
+
+bool Mirrors::is_unfit(const std::string& key) {
+    const std::scoped_lock lock(m_mutex);
+    return m_unfit.contains(key) && Clock::now() - m_unfit.at(key) < 24h;
 }
 
 std::shared_ptr<Mirrors::Round> Mirrors::round_with(std::string_view ticket) {

@@ -10,6 +10,9 @@
 
 namespace mirror::cache {
 
+/// After this, what is held is served without waiting for upstream.
+constexpr std::chrono::seconds k_longest_silence{5};
+
 /// Brings the cache's repositories up to date, each by one git at a time however many clients wait.
 class Mirrors : util::Immovable {
 public:
@@ -25,6 +28,7 @@ public:
         std::shared_ptr<upstream::Client> client;
         /// There is something to serve instead, so a silent upstream is not waited for.
         bool can_do_without;
+        std::uint64_t max_size;
     };
 
     /// One refresh. Git names its ticket to the gateway, which tells it what comes back.
@@ -42,10 +46,13 @@ public:
         friend class Mirrors;
 
         bool is_silent() const;
+        void wait_locally(const std::function<void()>& wait);
 
         std::atomic<std::chrono::steady_clock::time_point> m_heard = std::chrono::steady_clock::now();
         std::atomic<int> m_last_status = 0;
         std::atomic<bool> m_has_listed = false;
+        /// For its turn here, which is no silence of upstream's.
+        std::atomic<bool> m_is_waiting = false;
         std::stop_source m_stop;
         std::optional<Result> m_result;
     };
@@ -57,12 +64,14 @@ public:
     void set_gateway_address(std::string address) { m_gateway = std::move(address); }
 
     /// Returns once the repository is as upstream had it at some time during the call, or cannot be made so.
-    http::Task<Result> refresh(const Wish& wish);
+    /// Meanwhile it calls `on_waiting` every few seconds.
+    http::Task<Result> refresh(const Wish& wish, const std::function<http::Task<>()>& on_waiting);
 
     bool is_younger(const std::string& key, std::chrono::seconds age);
     /// For after a push.
     void outdate(const std::string& key);
-    bool is_withdrawn(const std::string& key);
+    /// True for a day after it turned out too large to keep, or to have no branch.
+    bool is_unfit(const std::string& key);
 
     /// Null if no round that is under way has this ticket.
     std::shared_ptr<Round> round_with(std::string_view ticket);
@@ -78,6 +87,7 @@ private:
     std::shared_ptr<Round> enlist(const Wish& wish);
     void work_on(const std::string& key);
     Result run(Round& round);
+    void note_unfit(const std::string& key);
     void update(Round& round, const address::RepositoryUrl& source,
                 const std::optional<store::CachedRepository>& held);
 
@@ -92,7 +102,7 @@ private:
     std::mutex m_mutex;
     std::map<std::string, Queue> m_queues;
     std::map<std::string, std::chrono::steady_clock::time_point> m_refreshed;
-    std::set<std::string> m_withdrawn;
+    std::map<std::string, std::chrono::steady_clock::time_point> m_unfit;
     std::list<std::future<void>> m_workers;
     bool m_is_stopping = false;
 };

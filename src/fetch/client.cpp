@@ -24,11 +24,6 @@ bool is_redirect(const http::Response& response) {
            !response.headers.get("Location").empty();
 }
 
-std::string read_netrc(const util::Environment& environment) {
-    const auto chosen = environment.get("NETRC");
-    return util::try_read_file(chosen.empty() ? environment.get("HOME") + "/.netrc" : chosen).value_or("");
-}
-
 void follow(Request& request, const http::Response& redirect) {
     const auto next = request.url.resolve(redirect.headers.get("Location"));
     if (!next || !next->is_http()) {

@@ -23,6 +23,11 @@ std::string take_word(std::string_view& text) {
 
 } // namespace
 
+std::string read_netrc(const util::Environment& environment) {
+    const auto chosen = environment.get("NETRC");
+    return util::try_read_file(chosen.empty() ? environment.get("HOME") + "/.netrc" : chosen).value_or("");
+}
+
 std::optional<std::string> netrc_credentials(std::string_view netrc, std::string_view host) {
     bool matched = false;
     std::string login;

@@ -10,6 +10,8 @@ namespace mirror::git {
 namespace {
 
 constexpr std::size_t k_length_size = 4;
+/// What --unshallow asks for.
+constexpr std::uint64_t k_infinite_depth = 0x7fffffff;
 
 } // namespace
 
@@ -25,6 +27,7 @@ std::string error_packet(std::string_view message) {
 std::optional<UploadRequest> UploadRequest::parse(std::string_view body) {
     UploadRequest request;
     std::set<std::string> wants;
+    bool is_relative = false;
     while (!body.empty()) {
         const auto declared = util::parse_number(body.substr(0, k_length_size), 16);
         // Lengths 0 to 2 mark a flush, a delimiter and the end of a response.
@@ -37,7 +40,11 @@ std::optional<UploadRequest> UploadRequest::parse(std::string_view body) {
 
         request.filtered |= line.starts_with("filter ");
         request.knows_of_shallow |= line.starts_with("shallow ") || line.starts_with("deepen");
-        if (util::consume_prefix(line, "ref-prefix ")) {
+        request.lists_refs |= line.starts_with("command=ls-refs");
+        is_relative |= util::contains(line, "deepen-relative"); // In v0, among the first want's capabilities.
+        if (util::consume_prefix(line, "deepen ")) {
+            request.depth = util::parse_number(util::trim(line));
+        } else if (util::consume_prefix(line, "ref-prefix ")) {
             request.ref_prefixes.emplace_back(util::trim(line));
         } else if (util::consume_prefix(line, "want ")) {
             auto id = util::to_lower(line.substr(0, line.find_first_of(" \n")));
@@ -46,6 +53,9 @@ std::optional<UploadRequest> UploadRequest::parse(std::string_view body) {
             }
             wants.insert(std::move(id));
         }
+    }
+    if (is_relative || request.depth == 0U || request.depth >= k_infinite_depth) {
+        request.depth.reset();
     }
     request.wants.assign(wants.begin(), wants.end());
     return request;

@@ -76,7 +76,7 @@ util::Error classify(const util::Outcome& outcome) {
         return util::Error(reason, "Free some space, or choose another disk with --store.", Kind::local);
     }
     if (mentions({"could not read username", "could not read password", "authentication failed"})) {
-        return util::Error("the server asks for a password, so the repository is private or deleted");
+        return util::Error(k_login_wanted);
     }
     if (mentions({"certificate"})) {
         return util::Error(reason, "If your network inspects TLS, set SSL_CERT_FILE to its CA certificate.");
@@ -152,6 +152,14 @@ Remote::Remote(const Repository& workspace, std::string url, util::Environment e
     : m_workspace(workspace.path()), m_url(std::move(url)), m_environment(std::move(environment)),
       m_stop(std::move(stop)), m_on_progress([](std::uint64_t) {}) {
     m_environment.set("GIT_DIR", m_workspace.string());
+}
+
+void Remote::add_header(const std::string& header) {
+    // Not in the arguments, where other users could read it.
+    const auto others = m_environment.get("GIT_CONFIG_PARAMETERS");
+    m_environment.set("GIT_CONFIG_PARAMETERS",
+                      fmt::format("{}{}'http.extraHeader={}'", others, others.empty() ? "" : " ",
+                                  util::replace_all(header, "'", R"('\'')")));
 }
 
 Listing Remote::list(const util::Strings& other_refs) const {

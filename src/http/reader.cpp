@@ -137,6 +137,11 @@ Task<std::optional<Request>> Reader::read_request() {
 }
 
 Task<Response> Reader::read_response(bool bodyless) {
+    static const std::function<void()> k_nobody;
+    return read_response(bodyless, k_nobody);
+}
+
+Task<Response> Reader::read_response(bool bodyless, const std::function<void()>& on_interim) {
     Response response;
     do {
         auto& parser = m_state->start<ResponseParser>();
@@ -152,6 +157,9 @@ Task<Response> Reader::read_response(bool bodyless) {
         response.keep_alive = parser.keep_alive();
         response.body_size =
             util::parse_number(util::trim(util::cut(response.headers.get("Content-Length"), ",").before));
+        if (response.status < 200 && on_interim) {
+            on_interim();
+        }
     } while (response.status < 200);
     co_return response;
 }

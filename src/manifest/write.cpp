@@ -52,7 +52,8 @@ std::string to_toml(const Manifest& manifest) {
     auto text = line("name", manifest.name) + line("description", manifest.description);
     for (const auto& entry : manifest.git) {
         text += table("git", entry,
-                      url_lines(entry.urls) + line("refs", entry.refs) +
+                      url_lines(entry.urls) + line("refs", entry.refs) + line("head", entry.head) +
+                          (entry.shallow ? "shallow = true\n" : "") +
                           (entry.submodules ? "" : "submodules = false\n"));
     }
     for (const auto& entry : manifest.files) {

@@ -46,6 +46,10 @@ bool is_archive_of_commit(const util::Url& url) {
 
 } // namespace
 
+bool is_python_index(const std::string& url) {
+    return util::matches_glob("*/simple/*/", url) || util::matches_glob("*/+simple/*/", url);
+}
+
 Expectation expect_of(const util::Url& url, const std::vector<Rule>& configured) {
     for (const auto& rule : configured) {
         if (util::matches_glob(rule.pattern, util::contains(rule.pattern, "://")

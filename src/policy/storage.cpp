@@ -28,22 +28,34 @@ bool is_credential(std::string_view name) {
 /// One spelling for the values of a header that mean the same.
 std::string normalized(const http::Headers& request, const std::string& name) {
     auto elements = request.elements(name);
-    if (name == "accept-encoding" || name == "accept-language") {
+    if (name == "accept-language") {
         for (auto& element : elements) {
             element = util::to_lower(util::replace_all(element, " ", ""));
         }
         std::sort(elements.begin(), elements.end());
     }
-    if (name == "accept-encoding") {
-        return elements.empty() ? "identity" : util::join(elements, ",");
-    }
     return request.has(name) ? '=' + util::join(elements, ",") : "";
+}
+
+bool accepts(const http::Headers& request, const std::string& coding) {
+    const auto offers = request.elements("Accept-Encoding");
+    return coding.empty() || coding == "identity" ||
+           std::any_of(offers.begin(), offers.end(), [&](const auto& offer) {
+               const auto plain = util::to_lower(util::replace_all(offer, " ", ""));
+               const auto parts = util::cut(plain, ";q=");
+               return parts.before == coding &&
+                      (!parts.found || parts.after.find_first_not_of("0.") != std::string_view::npos);
+           });
 }
 
 } // namespace
 
 std::string cache_key(const util::Url& url) {
     return address::masked(url).str();
+}
+
+bool is_ambiguous(const util::Url& url) {
+    return util::contains(util::normalize_escapes(url.path) + '/', "/../");
 }
 
 bool has_credentials(const http::Headers& request, const util::Url& url) {
@@ -150,21 +162,18 @@ std::string variant_of(const http::Headers& request, const http::Headers& respon
     for (const auto& name : response.elements("Vary")) {
         names.insert(util::to_lower(name));
     }
-    if (response.has("Content-Encoding")) { // Some servers forget to say so.
-        names.insert("accept-encoding");
-    }
-    std::string selection;
+    // What counts is whether a client takes the coding that was sent, not how it spelled its offer.
+    names.erase("accept-encoding");
+    auto selection = util::to_lower(response.get("Content-Encoding"));
     for (const auto& name : names) {
-        selection += fmt::format("{}:{}\n", name, normalized(request, name));
+        selection += fmt::format("\n{}:{}", name, normalized(request, name));
     }
-    return names.empty() ? "" : util::sha256_hex(selection);
+    return selection.empty() ? "" : util::sha256_hex(selection);
 }
 
 bool selects(const http::Headers& request, const http::Headers& response, const std::string& variant) {
-    // Every client takes a body that is not encoded.
-    const bool suits_all = !response.has("Content-Encoding") &&
-                           util::equal_ignoring_case(response.get("Vary"), "Accept-Encoding");
-    return suits_all || variant_of(request, response) == variant;
+    return accepts(request, util::to_lower(response.get("Content-Encoding"))) &&
+           variant_of(request, response) == variant;
 }
 
 bool confirms(const http::Headers& not_modified, const http::Headers& stored) {

@@ -1,8 +1,25 @@
 #include "mirror/proxy/cached.hpp"
 
+#include "mirror/policy/storage.hpp"
+
 #include <fmt/core.h>
 
 namespace mirror::proxy {
+namespace {
+
+Reply repeat(const http::Request& request, http::Response response, const std::string& sha256,
+             std::uint64_t size, util::File body) {
+    if (response.status == 200) {
+        response.headers.set("Accept-Ranges", "bytes");
+        if (!response.headers.has("ETag")) {
+            response.headers.add("ETag", fmt::format("\"{}\"", sha256));
+        }
+    }
+    const auto portion = narrow(response, request, size);
+    return {Outcome::hit, std::move(response), FileBody{std::move(body), portion.offset, portion.length}};
+}
+
+} // namespace
 
 policy::Dated dated_of(const store::CacheEntry& entry) {
     return {{entry.status, entry.reason, http::Headers::parse(entry.headers)},
@@ -23,18 +40,19 @@ http::Portion narrow(http::Response& response, const http::Request& request, std
 }
 
 Reply cached_reply(const http::Request& request, Cached cached) {
-    Reply reply = {Outcome::hit, cached.dated.response, {}};
-    auto& headers = reply.response.headers;
-    headers.set("Age", std::to_string(policy::age_of(cached.dated, http::now())));
-    if (reply.response.status == 200) {
-        headers.set("Accept-Ranges", "bytes");
-        if (!headers.has("ETag")) {
-            headers.add("ETag", fmt::format("\"{}\"", cached.entry.sha256));
-        }
-    }
-    const auto portion = narrow(reply.response, request, cached.entry.size);
-    reply.body = FileBody{std::move(cached.file), portion.offset, portion.length};
-    return reply;
+    auto response = cached.dated.response;
+    response.headers.set("Age", std::to_string(policy::age_of(cached.dated, http::now())));
+    return repeat(request, std::move(response), cached.entry.sha256, cached.entry.size,
+                  std::move(cached.file));
+}
+
+http::Response response_of(const snapshot::Replay& replay) {
+    return {replay.status, replay.reason,
+            policy::for_storage(http::Headers::parse(util::join(replay.headers, "\n")))};
+}
+
+Reply replayed_reply(const http::Request& request, const snapshot::File& file, util::File body) {
+    return repeat(request, response_of(file.replay.value()), file.sha256, file.size, std::move(body));
 }
 
 } // namespace mirror::proxy

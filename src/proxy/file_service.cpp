@@ -5,6 +5,7 @@
 #include "mirror/policy/storage.hpp"
 #include "mirror/proxy/lfs_service.hpp"
 #include "mirror/pypi/simple_page.hpp"
+#include "stand_in.hpp"
 
 #include <fmt/core.h>
 
@@ -87,23 +88,20 @@ std::optional<Reply> FileService::answer(const Query& query) {
         query.route.kind == Route::Kind::page || !is_reading(query.request)) {
         return reply;
     }
-    auto url = query.route.url;
-    auto cached = find_cached(url, query.request.headers);
-    if (!cached && (!url.is_https() || query.route.kind == Route::Kind::fetch)) {
-        url.scheme = url.is_https() ? "http" : "https";
-        cached = find_cached(url, query.request.headers);
-    }
+    auto cached = find_stand_in(query.route, query.request.headers);
     return cached ? cached_reply(query.request, std::move(*cached)) : std::move(reply);
 }
 
 std::optional<Reply> FileService::answer_from_snapshots(const Query& query) {
     auto& store = m_holdings.store;
     const auto& route = query.route;
-    auto file = route.kind == Route::Kind::page ? std::nullopt : store.find_file(route.url, m_holdings.scope);
+    const auto accept = query.request.headers.get("Accept");
+    auto file =
+        route.kind == Route::Kind::page ? std::nullopt : store.find_file(route.url, m_holdings.scope, accept);
     if (!file && route.kind == Route::Kind::fetch) { // Such a request names no scheme.
         auto plain = route.url;
         plain.scheme = "http";
-        file = store.find_file(plain, m_holdings.scope);
+        file = store.find_file(plain, m_holdings.scope, accept);
     }
     return file ? std::optional(send(query, *file)) : std::nullopt;
 }
@@ -125,6 +123,24 @@ std::optional<Cached> FileService::find_cached(const util::Url& url, const http:
                                                  : std::vector<store::CacheEntry>()) {
         if (policy::selects(request, http::Headers::parse(entry.headers), entry.variant)) {
             return open(std::move(entry));
+        }
+    }
+    return std::nullopt;
+}
+
+std::optional<Cached> FileService::find_stand_in(const Route& route, const http::Headers& request) {
+    auto urls = twins_of(route.url, route.kind == Route::Kind::fetch);
+    urls.insert(urls.begin(), route.url);
+    auto taking_gzip = request;
+    taking_gzip.set("Accept-Encoding", "gzip, x-gzip");
+    for (const auto& url : urls) {
+        auto cached = find_cached(url, request);
+        if (auto encoded = cached ? std::nullopt : find_cached(url, taking_gzip)) {
+            cached = without_encoding(std::move(*encoded), m_scratch);
+        }
+        // A twin's redirect may lead back here.
+        if (cached && (&url == &urls.front() || cached->entry.status == 200)) {
+            return cached;
         }
     }
     return std::nullopt;
@@ -181,6 +197,9 @@ Reply FileService::send(const Query& query, const snapshot::File& file) {
         return read_only_reply();
     }
     auto opened = m_blobs.open(store::blob_of(m_holdings.store.layout, file), file.urls.at(0));
+    if (file.replay) {
+        return replayed_reply(query.request, file, std::move(opened));
+    }
     const auto stored = [&](const std::string& name) {
         return file.headers.contains(name) ? file.headers.at(name) : "";
     };

@@ -3,6 +3,7 @@
 #include "mirror/address/repository_url.hpp"
 #include "mirror/git/program.hpp"
 #include "mirror/git/protocol.hpp"
+#include "mirror/store/withdrawal.hpp"
 
 #include <fmt/core.h>
 
@@ -10,8 +11,6 @@
 
 namespace mirror::proxy {
 namespace {
-
-constexpr std::string_view k_result_type = "application/x-git-upload-pack-result";
 
 using Step = GitRequest::Step;
 
@@ -23,16 +22,14 @@ Reply run_upload_pack(const Query& query, const HeldRepository& held, Step step)
     if (advertise && protocol.empty()) {
         body->prefix = git::pkt_line("# service=git-upload-pack\n") + "0000";
     }
-    auto reply = text_reply(Outcome::hit, 200, {},
-                            advertise ? "application/x-git-upload-pack-advertisement" : k_result_type);
-    reply.response.headers.add("Cache-Control", "no-cache");
+    auto reply = git_reply(Outcome::hit, step, {});
     reply.body = std::move(body);
     return reply;
 }
 
 /// Git shows no HTTP error body on a POST, but it does show an error packet in a 200.
 Reply refuse_upload(Outcome outcome, std::string_view message) {
-    return text_reply(outcome, 200, git::error_packet(util::trim(message)), k_result_type);
+    return git_reply(outcome, Step::upload, git::error_packet(util::trim(message)));
 }
 
 Reply upload(const Query& query, const HeldRepository& held, const std::string& url) {
@@ -94,6 +91,14 @@ git::UploadRequest parse_upload(const Query& query) {
     return std::move(*request);
 }
 
+Reply git_reply(Outcome outcome, Step step, std::string body) {
+    auto reply = text_reply(outcome, 200, std::move(body),
+                            step == Step::advertise ? "application/x-git-upload-pack-advertisement"
+                                                    : "application/x-git-upload-pack-result");
+    reply.response.headers.add("Cache-Control", "no-cache");
+    return reply;
+}
+
 GitService::GitService(Holdings holdings, util::Path scratch)
     : m_holdings(std::move(holdings)), m_scratch(std::move(scratch)) {}
 
@@ -101,7 +106,7 @@ Reply GitService::answer(const Query& query, const GitRequest& request) {
     if (request.step == Step::push) {
         return text_reply(Outcome::refused, 403, "This mirror is read-only; it takes no pushes.\n");
     }
-    return serve(query, request, find(request.repository, Sources::all));
+    return serve(query, request, find(request.repository));
 }
 
 Reply GitService::serve(const Query& query, const GitRequest& request, const HeldRepository& held) {
@@ -113,13 +118,16 @@ Reply GitService::serve(const Query& query, const GitRequest& request, const Hel
                                         : run_upload_pack(query, held, Step::advertise);
 }
 
-HeldRepository GitService::find(const address::RepositoryUrl& url, Sources sources) {
+HeldRepository GitService::find(const address::RepositoryUrl& url) {
     auto& store = m_holdings.store;
     const auto key = url.key();
     const auto rows = store.index.repositories(key, m_holdings.scope);
     HeldRepository held = {nullptr, !rows.empty(),
-                           m_holdings.includes_cache && sources == Sources::all ? store.cache.repository(key)
-                                                                                : std::nullopt};
+                           m_holdings.includes_cache ? store.cache.repository(key) : std::nullopt};
+    held.is_withdrawn = held.cached && store::is_withdrawn(*held.cached);
+    if (held.is_withdrawn) {
+        held.cached.reset();
+    }
     if (held.cached && url.str().starts_with("https:") && !held.cached->record.origin.starts_with("https:")) {
         held.cached.reset(); // Its refs came over plain http.
     }

@@ -39,6 +39,12 @@ http::Task<std::string> RequestBody::read_whole() {
     co_return body;
 }
 
+http::Task<> RequestBody::reassure() {
+    if (util::contains(m_request.headers.get("Via"), " mirror-") && !m_request.is_http_1_0) {
+        co_await m_stream.write("HTTP/1.1 102 Processing\r\n\r\n");
+    }
+}
+
 std::string decode_request_body(const http::Request& request, std::string body) {
     const auto encoding = util::to_lower(request.headers.get("Content-Encoding"));
     if (body.empty() || encoding.empty() || encoding == "identity") {

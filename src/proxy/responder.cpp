@@ -8,7 +8,10 @@ namespace mirror::proxy {
 Reply Responder::answer(const Query& query) {
     const bool is_page = query.route.kind == Route::Kind::page;
     if (const auto request = is_page ? std::nullopt : GitRequest::parse(query)) {
-        return git.answer(query, *request);
+        auto reply = git.answer(query, *request);
+        // A recording may know that upstream had no such repository either.
+        auto recorded = reply.response.status == 404 ? files.answer_from_snapshots(query) : std::nullopt;
+        return recorded ? std::move(*recorded) : std::move(reply);
     }
     if (auto reply = files.answer(query)) {
         return std::move(*reply);

@@ -204,10 +204,10 @@ private:
         co_await m_configuration->answerer->open_tunnel(exchange.route->url, via, site);
         co_await m_stream.write(greeting);
 
-        exchange.counted.reset(); // Nothing shows whether a tunnel is at work or merely open.
+        exchange.counted.emplace(m_services.traffic);
         m_is_handed_over = true;
         http::End client = {m_stream.release(), m_reader.take_buffered()};
-        const auto bytes = co_await http::splice(client, site, k_tunnel_timeout);
+        const auto bytes = co_await http::splice(client, site, k_tunnel_timeout, m_services.traffic.steps);
         exchange.reply.outcome = Outcome::relayed;
         log(exchange, bytes, true);
     }

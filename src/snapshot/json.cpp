@@ -34,6 +34,32 @@ void read_provenance(const util::JsonFields& fields, Provenance& item, Parse par
     }
 }
 
+json::object replay_json(const Replay& replay) {
+    json::object object = {
+        {"status", replay.status}, {"reason", replay.reason}, {"headers", util::to_json(replay.headers)}};
+    if (replay.accept) {
+        object["accept"] = *replay.accept;
+    }
+    return object;
+}
+
+Replay read_replay(const util::JsonFields& fields) {
+    const auto status = fields.number("status");
+    require(status >= 200 && status <= 999, "status", std::to_string(status));
+    Replay replay = {static_cast<int>(status), fields.string("reason"), fields.strings("headers")};
+    require(util::printable(replay.reason) == replay.reason, "reason phrase", replay.reason);
+    for (const auto& line : replay.headers) {
+        const auto field = util::cut(line, ": ");
+        require(field.found && !field.before.empty() && util::is_word(field.before, "!#$%&'*+-.^_`|~") &&
+                    util::printable(line) == line,
+                "header", line);
+    }
+    if (fields.has("accept")) {
+        replay.accept = fields.string("accept");
+    }
+    return replay;
+}
+
 template <typename Items>
 json::array list_json(const Items& items) {
     json::array list;
@@ -56,6 +82,9 @@ json::object to_json(const File& file) {
         object["python"] = json::object{{"project", file.python->project},
                                         {"filename", file.python->filename},
                                         {"requires_python", file.python->requires_python}};
+    }
+    if (file.replay) {
+        object["replay"] = replay_json(*file.replay);
     }
     return object;
 }
@@ -108,6 +137,9 @@ File read_file(const util::JsonFields& fields) {
         file.python = {python.string("project"), python.string("filename"), python.string("requires_python")};
         require(pypi::Filename::parse(file.python->filename).has_value(), "package file name",
                 file.python->filename);
+    }
+    if (fields.has("replay")) {
+        file.replay = read_replay(fields.object("replay"));
     }
     return file;
 }

@@ -8,6 +8,10 @@ std::string Repository::key() const {
     return address::RepositoryUrl::parse(urls.at(0)).value().key();
 }
 
+bool Snapshot::has_replays() const {
+    return std::any_of(files.begin(), files.end(), [](const File& file) { return file.replay.has_value(); });
+}
+
 util::Strings Snapshot::fetched_with_credentials() const {
     util::Strings urls;
     const auto collect = [&](const auto& items) {

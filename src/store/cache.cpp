@@ -274,11 +274,14 @@ std::uint64_t Cache::shrink_to(std::uint64_t bytes) {
     };
     save_uses();
     auto used = usage().bytes;
+    std::uint64_t oversized = 0;
     for (std::int64_t passed_over = 0; used > bytes;) {
         std::vector<Candidate> oldest;
-        run("SELECT name, 0, cost, used FROM entries UNION ALL SELECT key, 1, cost, used FROM repositories "
-            "ORDER BY used LIMIT 500 OFFSET ?",
-            {passed_over}, [&](const auto& row) {
+        run("SELECT name, 0, cost, used, cost > ?1 AS oversized FROM entries UNION ALL SELECT key, 1, cost, "
+            "used, cost > ?1 FROM repositories "
+            "ORDER BY oversized DESC, used LIMIT 500 OFFSET ?2",
+            {static_cast<std::int64_t>(std::min<std::uint64_t>(bytes, INT64_MAX)), passed_over},
+            [&](const auto& row) {
                 oldest.push_back(
                     {row.text(0), row.number(1) != 0, static_cast<std::uint64_t>(row.number(2))});
             });
@@ -291,13 +294,16 @@ std::uint64_t Cache::shrink_to(std::uint64_t bytes) {
                 names.push_back(candidate->name);
             } else if (!remove_repository(candidate->name)) {
                 ++passed_over;
-                continue;
+                if (candidate->cost <= bytes) {
+                    continue;
+                }
+                oversized += candidate->cost; // No room that others gave up would be enough for it.
             }
             used -= std::min(used, candidate->cost);
         }
         remove_named(names);
     }
-    return used;
+    return used + oversized;
 }
 
 void Cache::for_each_leftover(const std::function<void(const util::Path&)>& visit) {

@@ -33,8 +33,8 @@ void find_file_clashes(const std::vector<Held<snapshot::File>>& before, const st
             const auto url = util::Url::parse(text).value();
             const auto* now = choose_file(before, url);
             const auto* then = choose_file(after, url);
-            if (now != nullptr && now->item.sha256 == other.item.sha256 && then == &after.back() &&
-                file.sha256 != other.item.sha256) {
+            if (now != nullptr && now->item.is_content() && now->item.sha256 == other.item.sha256 &&
+                then == &after.back() && file.sha256 != other.item.sha256) {
                 add_once(clashes, {text, other.slot, !other.item.pins.empty()});
             }
         }

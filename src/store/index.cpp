@@ -180,6 +180,9 @@ void Index::transact(const std::function<bool()>& change) {
 void Index::put(const std::string& slot, const snapshot::Snapshot& snapshot) {
     const std::scoped_lock lock(m_mutex);
     remove(slot);
+    if (snapshot.has_replays()) {
+        allow_replays(m_database);
+    }
     m_database.run("INSERT INTO snapshots (slot, record) VALUES (?, ?)",
                    {slot, util::compact_json(snapshot::summary_json(snapshot))});
     const auto id = m_database.last_inserted_id();
@@ -220,16 +223,30 @@ util::Strings Index::integrity_problems() {
 }
 
 const Held<snapshot::File>* choose_file(const std::vector<Held<snapshot::File>>& candidates,
-                                        const util::Url& url) {
+                                        const util::Url& url, std::string_view accept) {
     const auto spelling = address::masked(url).str();
-    const Held<snapshot::File>* exact = nullptr;
-    const Held<snapshot::File>* similar = nullptr;
-    for (const auto& candidate : candidates) {
-        if (!url.is_https() || candidate.item.answers_https()) {
-            (util::has(candidate.item.urls, spelling) ? exact : similar) = &candidate;
+    const auto best_of = [&](const auto& is_eligible) {
+        const Held<snapshot::File>* best = nullptr;
+        std::pair best_rank(false, false);
+        for (const auto& candidate : candidates) {
+            const auto& file = candidate.item;
+            const std::pair rank(util::has(file.urls, spelling),
+                                 !file.replay || !file.replay->accept || file.replay->accept == accept);
+            if ((!url.is_https() || file.answers_https()) && (rank.first || file.is_content()) &&
+                rank >= best_rank && is_eligible(candidate)) {
+                best = &candidate;
+                best_rank = rank;
+            }
         }
+        return best;
+    };
+    const auto* best = best_of([](const auto&) { return true; });
+    if (best == nullptr || best->item.is_content()) {
+        return best;
     }
-    return exact != nullptr ? exact : similar;
+    const auto* content =
+        best_of([&](const auto& other) { return other.slot != best->slot && other.item.is_content(); });
+    return content != nullptr ? content : best;
 }
 
 } // namespace mirror::store

@@ -7,8 +7,6 @@
 namespace mirror::store {
 namespace {
 
-constexpr std::int64_t k_format = 1;
-
 // Each `record` is JSON, as in a bundle's index.json. The other columns exist to find it.
 constexpr const char* k_schema = R"sql(
 CREATE TABLE snapshots (
@@ -101,7 +99,7 @@ std::int64_t format_of(Database& database) {
     return format;
 }
 
-void prepare(Database& database, const util::Path& file, const char* schema) {
+void prepare(Database& database, const util::Path& file, const char* schema, std::int64_t newest) {
     if (format_of(database) == 0) {
         Database::Transaction transaction(database, Database::Transaction::Intent::write);
         if (format_of(database) == 0) { // Another process may have been quicker.
@@ -109,9 +107,9 @@ void prepare(Database& database, const util::Path& file, const char* schema) {
         }
         transaction.commit();
     }
-    if (const auto format = format_of(database); format != k_format) {
-        throw util::Error(fmt::format("{} is in store format {}, and this mirror reads format {}",
-                                      file.string(), format, k_format),
+    if (const auto format = format_of(database); format < 1 || format > newest) {
+        throw util::Error(fmt::format("{} is in store format {}, and this mirror reads up to format {}",
+                                      file.string(), format, newest),
                           "Use a newer mirror, or another store.");
     }
 }
@@ -119,11 +117,15 @@ void prepare(Database& database, const util::Path& file, const char* schema) {
 } // namespace
 
 void prepare_schema(Database& database, const util::Path& file) {
-    prepare(database, file, k_schema);
+    prepare(database, file, k_schema, 2);
 }
 
 void prepare_cache_schema(Database& database, const util::Path& file) {
-    prepare(database, file, k_cache_schema);
+    prepare(database, file, k_cache_schema, 1);
+}
+
+void allow_replays(Database& database) {
+    database.run("PRAGMA user_version = 2");
 }
 
 } // namespace mirror::store

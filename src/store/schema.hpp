@@ -9,4 +9,7 @@ void prepare_schema(Database& database, const util::Path& file);
 /// The same, for the cache's database.
 void prepare_cache_schema(Database& database, const util::Path& file);
 
+/// Raises the index to format 2, which a mirror that would misread recorded replies refuses.
+void allow_replays(Database& database);
+
 } // namespace mirror::store

@@ -4,9 +4,10 @@ namespace mirror::store {
 
 Store::Store(const util::Path& root) : layout(root), index(layout.index()) {}
 
-std::optional<snapshot::File> Store::find_file(const util::Url& url, const Scope& scope) {
+std::optional<snapshot::File> Store::find_file(const util::Url& url, const Scope& scope,
+                                               std::string_view accept) {
     const auto candidates = index.files_like(url, scope);
-    const auto* chosen = choose_file(candidates, url);
+    const auto* chosen = choose_file(candidates, url, accept);
     return chosen != nullptr ? std::optional(chosen->item) : std::nullopt;
 }
 

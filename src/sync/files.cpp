@@ -44,8 +44,9 @@ private:
             for (auto& held : m_context.store.index.all_files_like(url)) {
                 m_content = m_context.store.layout.blob(held.sha256);
                 try {
-                    if (check_pins(m_content, m_wanted.pins) == held.sha256) {
+                    if (held.is_content() && check_pins(m_content, m_wanted.pins) == held.sha256) {
                         m_file = std::move(held);
+                        m_file.replay.reset();
                         return true;
                     }
                 } catch (const util::Error&) {

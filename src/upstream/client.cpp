@@ -1,5 +1,6 @@
 #include "mirror/upstream/client.hpp"
 
+#include "mirror/fetch/proxy_settings.hpp"
 #include "mirror/http/writer.hpp"
 #include "mirror/policy/storage.hpp"
 #include "mirror/upstream/guard.hpp"
@@ -20,11 +21,11 @@ namespace {
         throw;
     } catch (const util::Error& error) {
         const bool is_trust = util::contains(error.what(), "not trusted");
-        throw Failure(
-            dynamic_cast<const http::Timeout*>(&error) != nullptr ? 504 : 502,
-            fmt::format("{}: {}", step, error.what()),
-            is_trust ? "If the network inspects TLS, give the daemon its CA certificate with --upstream-ca."
-                     : "");
+        throw Failure(dynamic_cast<const http::Timeout*>(&error) != nullptr ? 504 : 502,
+                      fmt::format("{}: {}", step, error.what()),
+                      is_trust ? "If the network inspects TLS, give its CA certificate to serve with "
+                                 "--upstream-ca, or to record in SSL_CERT_FILE."
+                               : "");
     }
 }
 
@@ -34,9 +35,13 @@ util::Environment trusting(const util::Path& ca_file) {
     return environment;
 }
 
+std::optional<util::Url> parent_for(const Settings& settings, const util::Url& url) {
+    return settings.user ? fetch::proxy_for(url, *settings.user) : settings.proxy;
+}
+
 /// Plain http goes to an HTTP parent as it is. All else goes through a tunnel.
-bool is_sent_to_parent(const Settings& settings, const util::Url& url) {
-    return settings.proxy && settings.proxy->is_http() && !url.is_https();
+bool is_sent_to_parent(const std::optional<util::Url>& parent, const util::Url& url) {
+    return parent && parent->is_http() && !url.is_https();
 }
 
 std::string serialize(const Settings& settings, const Request& request, const util::Url& url,
@@ -54,9 +59,10 @@ std::string serialize(const Settings& settings, const Request& request, const ut
     } else if (request.read_body) {
         headers.set("Transfer-Encoding", "chunked");
     }
-    const bool to_parent = is_sent_to_parent(settings, url);
+    const auto parent = parent_for(settings, url);
+    const bool to_parent = is_sent_to_parent(parent, url);
     if (to_parent) {
-        add_login(headers, *settings.proxy);
+        add_login(headers, *parent);
     }
     return fmt::format("{} {} HTTP/1.1\r\nHost: {}\r\n{}{}", request.method,
                        to_parent ? url.str() : url.target(), url.authority(), headers.serialize(),
@@ -94,16 +100,18 @@ http::Task<http::Response> exchange(Connection& connection, const Settings& sett
     http::Response response;
     stream.set_timeout(request.patience.value_or(settings.first_byte_timeout));
     try {
-        response = co_await connection.reader.read_response(request.method == "HEAD");
+        response = co_await connection.reader.read_response(request.method == "HEAD", request.on_interim);
     } catch (const util::Error&) {
         fail_at("waiting for the first byte from " + url.authority());
     }
     if (response.status == 407) {
         throw Failure(502, "the parent proxy answered 407, and wants a login",
-                      "Give it in --upstream-proxy, as http://USER:PASSWORD@HOST:PORT.");
+                      "Give the proxy as http://USER:PASSWORD@HOST:PORT.");
     }
     stream.set_timeout(settings.stall_timeout);
-    response.keep_alive &= is_sent;
+    // These log a connection in, rather than a request, so no other client may have it afterwards.
+    const auto scheme = util::to_lower(util::cut(request.headers.get("Authorization"), " ").before);
+    response.keep_alive &= is_sent && scheme != "negotiate" && scheme != "ntlm";
     co_return response;
 }
 
@@ -138,7 +146,7 @@ void Answer::release() {
 
 Client::Client(Settings settings, std::string name)
     : m_settings(std::move(settings)), m_name(std::move(name)), m_pool_prefix(util::random_hex(8)),
-      m_trust(trusting(m_settings.ca_file)) {
+      m_trust(m_settings.user.value_or(trusting(m_settings.ca_file))) {
     m_trust.session_for("localhost"); // Parses the roots now, rather than on an I/O thread.
 }
 
@@ -158,11 +166,11 @@ http::Task<std::unique_ptr<Connection>> Client::connect(const util::Url& url, co
                                                         const std::string& pool_key) {
     const auto executor = co_await http::asio::this_coro::executor;
     auto connection = std::make_unique<Connection>(executor, pool_key);
-    const auto& proxy = m_settings.proxy;
+    const auto proxy = parent_for(m_settings, url);
     const auto& first_hop = proxy ? *proxy : url;
     const bool is_tunnel = pool_key.empty();
     const std::function<void(const std::string&)> admit = [&](const std::string& address) {
-        if (!proxy) {
+        if (!proxy && !m_settings.user) {
             require_allowed_address(m_settings, address);
         }
     };
@@ -170,7 +178,7 @@ http::Task<std::unique_ptr<Connection>> Client::connect(const util::Url& url, co
     connection->stream.set_timeout(m_settings.connect_timeout);
     try {
         co_await connection->stream.connect(first_hop.host, first_hop.effective_port(), admit);
-        if (proxy && (is_tunnel || !is_sent_to_parent(m_settings, url))) {
+        if (proxy && (is_tunnel || !is_sent_to_parent(proxy, url))) {
             step = "connecting through the parent proxy to " + url.authority();
             co_await pass_through(*connection, *proxy, url, via);
         }
@@ -192,7 +200,9 @@ http::Task<std::unique_ptr<Answer>> Client::send(const Request& request) {
         throw Failure(502, "a rewrite turns the URL into one that is not http or https",
                       "The mirror's operator must correct it.");
     }
-    require_allowed_site(m_settings, *url);
+    if (!m_settings.user) {
+        require_allowed_site(m_settings, *url);
+    }
     const auto via = extended_via(request.headers.get("Via"));
     const auto text = serialize(m_settings, request, *url, via);
     const auto key = fmt::format("{} {} {}", m_pool_prefix, url->scheme, url->authority());

@@ -1,10 +1,11 @@
 import base64
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from machines import eventually
-from samples import DEP, FRAME, entry, random_bytes
+from machines import Daemon, Repository, eventually
+from samples import DEP, FRAME, FRESH, URL, entry, random_bytes
 
 CLONE = f"git clone -q {FRAME} c; cat c/v"
 
@@ -133,3 +134,63 @@ def test_many_small_fetches_are_repacked(frame, cache, far, machine):
         daemon.get(f"{FRAME}/info/refs?service=git-upload-pack", "Git-Protocol: version=2")
     eventually(lambda: len(list(far.store.glob("cache/git/*/objects/pack/*.pack"))) < 5)
     assert machine().via(daemon, CLONE) == "20"
+
+
+@pytest.mark.parametrize("command", ["checkout --detach", "symbolic-ref HEAD refs/heads/gone"])
+def test_a_head_on_no_branch_does_not_freeze_the_copy(frame, origin, cache, machine, command):
+    daemon, clone = cache(), CLONE.replace("-q", "-q -b main")
+    machine().via(daemon, clone)
+    frame.commit({"v": "2"})
+    frame.git(*command.split())
+    assert machine().via(daemon, clone) == "2"
+    origin.stop()
+    assert machine().via(daemon, clone) == "2"
+
+
+def test_a_withdrawn_repository_stays_so_offline_until_upstream_relents(frame, origin, cache, serve, machine):
+    daemon = cache()
+    machine().via(daemon, CLONE)
+    origin.put(FRAME, b"", status=404)
+    for one in (daemon, serve()):
+        assert "not found" in machine().via(one, CLONE, status=128)
+    del origin.scripts[FRAME]
+    assert [machine().via(one, CLONE) for one in (daemon, serve())] == ["1", "1"]
+
+
+def test_a_repository_over_the_limit_evicts_nothing_else_and_is_then_relayed(frame, origin, cache, machine, far):
+    origin.put(URL, b"a", FRESH)
+    daemon = cache("--max-size", "100KB")
+    daemon.read(URL)
+    machine().via(daemon, CLONE)
+    eventually(lambda: not is_held(far))
+    with origin.counting_git_bytes() as sizes:
+        assert machine().via(daemon, CLONE) == "1"
+    assert sum(sizes) < 300_000
+    assert (daemon.read(URL), len(origin.asked_for(URL))) == (b"a", 1)
+
+
+def test_a_listing_of_everything_has_the_refs_that_are_not_mirrored(frame, cache, machine):
+    frame.git("update-ref", "refs/pull/7/head", "HEAD")
+    daemon = cache()
+    assert "refs/pull/7/head" in machine().via(daemon, f"{CLONE}; git ls-remote {FRAME} refs/pull/7/head")
+
+
+def test_sha256_ids_are_relayed(origin, cache, machine):
+    maker = machine()
+    maker.run("git", "init", "--object-format=sha256", origin.repository_path(FRAME))
+    published = Repository(origin.repository_path(FRAME), FRAME)
+    published.commit({"v": "1"})
+    assert machine().via(cache(), CLONE) == "1"
+
+
+def test_a_parent_that_is_still_fetching_is_not_taken_for_silent(frame, origin, cache, machine, far):
+    parent, building = cache(), machine()
+    flags = ["--mode", "cache", "--upstream-proxy", parent.url, "--upstream-ca", far.store / "ca/ca.pem"]
+    child = Daemon(building, *flags)
+    try:
+        machine().via(child, CLONE)
+        frame.commit({"v": "2"})
+        origin.on(FRAME, lambda request: time.sleep(1.5) or request.send(*origin.git_answer(request)))
+        assert machine().via(child, CLONE) == "2"
+    finally:
+        child.stop()

@@ -1,6 +1,7 @@
 import gzip
 import http.client
 import json
+import resource
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -257,3 +258,65 @@ def test_a_warm_cache_becomes_a_bundle(origin, repository, cache, far, machine):
     far.mirror("export", "--cache", "-o", "warm.mirror")
     assert machine().under(far.home / "warm.mirror", script) == "gittext"
     assert far.mirror("inspect", "warm.mirror").startswith("warm: ")
+
+
+def test_a_connection_that_was_logged_in_is_not_lent_to_others(origin, cache):
+    def answer(request):
+        request.is_logged_in = getattr(request, "is_logged_in", False) or "Authorization" in request.headers
+        request.send(200, b"private" if request.is_logged_in else b"public")
+
+    origin.on(URL, answer)
+    daemon = cache("--threads", 1)
+    assert [daemon.read(URL, {"Authorization": "Negotiate x"}), daemon.read(URL)] == [b"private", b"public"]
+
+
+def test_a_path_that_climbs_is_not_kept_for_the_one_that_it_resolves_to(origin, cache):
+    origin.on("https://files.test/", lambda request: request.send(200, request.path.encode(), FRESH))
+    daemon = cache()
+    daemon.read("https://files.test/x/%2e%2e/a.bin")
+    assert daemon.read(URL) == b"/a.bin"
+
+
+def test_a_limit_on_file_sizes_does_not_stop_delivery(origin, cache):
+    origin.put(URL, body := random_bytes(3_000_000), FRESH)
+    daemon = cache()
+    resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, (1_000_000, 1_000_000))
+    assert daemon.read(URL) == body
+
+
+def test_what_is_held_in_gzip_serves_every_client_once_the_link_is_down(origin, cache, far):
+    origin.put(URL, packed := gzip.compress(b"plain"), FRESH | {"Content-Encoding": "gzip", "Vary": "Accept-Encoding"})
+    daemon = cache()
+    assert [daemon.read(URL, {"Accept-Encoding": offer}) for offer in ("gzip", "br, gzip;q=0.5")] == [packed] * 2
+    assert len(origin.seen) == 1
+    origin.stop()
+    assert (daemon.read(URL), far.mirror("get", URL)) == (b"plain", "plain")
+
+
+def test_githubs_archive_outlasts_the_link_though_its_redirect_is_private(origin, cache):
+    first, final = f"{FRAME}/archive/v1.tar.gz", "https://codeload.github.com/acme/frame/tar.gz/refs/tags/v1"
+    origin.put(first, b"", {"Location": final, "Cache-Control": "private"}, 302)
+    origin.put(final, b"archive")
+    daemon = cache()
+    assert (daemon.open(first).status, daemon.read(final)) == (302, b"archive")
+    origin.stop()
+    assert daemon.read(first) == b"archive"
+
+
+def test_a_login_page_does_not_replace_an_archive(origin, cache):
+    url = "https://files.test/a.zip"
+    origin.put(url, b"archive")
+    daemon = cache()
+    daemon.read(url)
+    origin.put(url, b"<html>", {"Content-Type": "text/html"})
+    assert daemon.read(url) == b"archive"
+
+
+def test_an_export_takes_the_newest_variant(origin, cache, far):
+    origin.put(URL, b"old")
+    daemon = cache()
+    daemon.read(URL)
+    origin.put(URL, gzip.compress(b"new"), {"Content-Encoding": "gzip"})
+    daemon.read(URL, {"Accept-Encoding": "gzip"})
+    far.mirror("export", "--cache", "-o", "warm.mirror")
+    assert far.under(far.home / "warm.mirror", f"curl -fsS {URL}") == "new"

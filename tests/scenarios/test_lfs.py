@@ -107,3 +107,13 @@ def test_a_cache_does_not_keep_an_object_that_is_not_what_its_name_says(lfs_serv
     for _ in range(2):
         with pytest.raises(http.client.IncompleteRead):
             daemon.read(answer["objects"][0]["actions"]["download"]["href"])
+
+
+def test_a_recording_keeps_the_objects_and_not_their_links(repository, lfs_server, near, far):
+    lfs_server(f"{FRAME}.git/info/lfs", MODEL)
+    repository(FRAME).commit(tracked(MODEL))
+    script = f"{INSTALL}; git clone {FRAME} c"
+    near.mirror("record", "-o", "made.mirror", "--", "sh", "-ec", script)
+    assert b"hunter2" not in near.read("made.mirror")
+    far.under(near.home / "made.mirror", script)
+    assert far.read("c/model.bin") == MODEL

@@ -20,6 +20,9 @@ constexpr std::array<Detour, 3> k_git_detours = {{
     {"git@", "http://mirror.invalid/scp/"},
 }};
 
+/// The repository as the client wrote it; nothing if `url` is not a detour.
+std::optional<RepositoryUrl> before_git_detour(std::string_view url);
+
 /// The https URL that a detour stands for; any other URL as it is.
 util::Url undo_git_detour(const util::Url& url);
 

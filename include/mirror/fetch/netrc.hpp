@@ -4,7 +4,12 @@
 #include <string>
 #include <string_view>
 
+#include "mirror/util/environment.hpp"
+
 namespace mirror::fetch {
+
+/// The text of the user's .netrc; empty if there is none.
+std::string read_netrc(const util::Environment& environment);
 
 /// "login:password" for `host`, from the text of a .netrc file. Its `default` entry is ignored, since
 /// that would go to every host that a manifest or a redirect names.

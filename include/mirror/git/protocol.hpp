@@ -11,11 +11,14 @@ std::string error_packet(std::string_view message);
 /// The little that mirror reads of a request to upload-pack, in protocol v0 or v2.
 struct UploadRequest {
     util::Strings wants; ///< Sorted and unique.
-    /// Of an ls-refs.
+    /// It is an ls-refs, for those with any of the prefixes, or with none for all.
+    bool lists_refs = false;
     util::Strings ref_prefixes;
     bool filtered = false;
     /// The client asks for a depth, or has a boundary of its own.
     bool knows_of_shallow = false;
+    /// How many commits of history it asks for; nothing for all, or for a depth given in another way.
+    std::optional<std::uint64_t> depth;
 
     /// Nothing if `body` is not a sequence of packets.
     static std::optional<UploadRequest> parse(std::string_view body);

@@ -4,6 +4,10 @@
 
 namespace mirror::git {
 
+/// The message of the Error for a repository that cannot be had without a login.
+constexpr const char* k_login_wanted =
+    "the server asks for a password, so the repository is private or deleted";
+
 /// What upstream advertises.
 struct Listing {
     Refs refs;
@@ -31,6 +35,9 @@ public:
 
     /// With `environment` in the place of the user's settings.
     Remote(const Repository& workspace, std::string url, util::Environment environment, std::stop_token stop);
+
+    /// Sends this "Name: value" with every request over http.
+    void add_header(const std::string& header);
 
     /// Branches, tags, and those of `other_refs` that exist.
     Listing list(const util::Strings& other_refs) const;

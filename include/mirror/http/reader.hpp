@@ -15,6 +15,7 @@ public:
     Task<std::optional<Request>> read_request();
     /// Skips informational responses. `bodyless` is for answers to HEAD and CONNECT.
     Task<Response> read_response(bool bodyless);
+    Task<Response> read_response(bool bodyless, const std::function<void()>& on_interim);
 
     /// The next piece of the current message's body, valid until the next call; empty at its end.
     Task<std::string_view> read_body();

@@ -22,6 +22,9 @@ struct Expectation {
     bool covers_pages = false;
 };
 
+/// True for a project's page on a Python index.
+bool is_python_index(const std::string& url);
+
 /// The first of `configured` that matches decides, and after those the built-in rules.
 Expectation expect_of(const util::Url& url, const std::vector<Rule>& configured);
 

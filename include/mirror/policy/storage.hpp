@@ -10,6 +10,9 @@ namespace mirror::policy {
 /// What all spellings of a URL that upstream must treat alike have in common.
 std::string cache_key(const util::Url& url);
 
+/// True if upstream may take the path for another than its key has, as with "/a/../b".
+bool is_ambiguous(const util::Url& url);
+
 /// Passwords, cookies, token headers, and secrets in the URL.
 bool has_credentials(const http::Headers& request, const util::Url& url);
 void remove_credentials(http::Headers& request);
@@ -24,6 +27,8 @@ bool forbids_sharing(const http::Headers& response);
 
 /// Where a temporary redirect leads, if that is a signed link: another host, with a query.
 std::optional<util::Url> signed_target(const http::Response& response, const util::Url& from);
+constexpr int k_most_redirects = 10;
+
 /// Where any redirect leads.
 std::optional<util::Url> redirect_target(const http::Response& response, const util::Url& from);
 

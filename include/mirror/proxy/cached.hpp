@@ -4,7 +4,7 @@
 #include "mirror/policy/freshness.hpp"
 #include "mirror/proxy/reply.hpp"
 
-// Replies made from what the daemon has fetched.
+// Replies made from what a daemon has fetched, for its cache or for a recording.
 
 namespace mirror::proxy {
 
@@ -22,5 +22,10 @@ policy::Dated dated_of(const store::CacheEntry& entry);
 http::Portion narrow(http::Response& response, const http::Request& request, std::uint64_t size);
 
 Reply cached_reply(const http::Request& request, Cached cached);
+
+http::Response response_of(const snapshot::Replay& replay);
+
+/// For a file that has a `replay`.
+Reply replayed_reply(const http::Request& request, const snapshot::File& file, util::File body);
 
 } // namespace mirror::proxy

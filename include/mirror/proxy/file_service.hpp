@@ -8,7 +8,8 @@ namespace mirror::proxy {
 /// Answers for held files, for Git LFS, and for the Python index that the held packages make on any host.
 class FileService {
 public:
-    explicit FileService(Holdings holdings) : m_holdings(std::move(holdings)) {}
+    FileService(Holdings holdings, util::Path scratch)
+        : m_holdings(std::move(holdings)), m_scratch(std::move(scratch)) {}
 
     /// From all that is held, however old. Nothing if the URL is neither held nor part of an index.
     std::optional<Reply> answer(const Query& query);
@@ -19,6 +20,8 @@ public:
     /// The entry that suits a request with these headers. A damaged one counts as absent.
     std::optional<Cached> find_cached(const util::Url& url, const http::Headers& request);
 
+    /// The same, or else one under another spelling of the URL, decoded if the client needs that.
+    std::optional<Cached> find_stand_in(const Route& route, const http::Headers& request);
     bool holds(const util::Url& url);
     /// Spares an entry that was just written the hashing before its first use.
     void vouch_for(const store::CacheEntry& entry);
@@ -28,6 +31,7 @@ private:
     Reply send(const Query& query, const snapshot::File& file);
 
     Holdings m_holdings;
+    util::Path m_scratch;
     store::BlobOpener m_blobs;
 };
 

@@ -24,23 +24,26 @@ struct HeldRepository {
     std::shared_ptr<const git::View> view;
     bool is_in_snapshot = false;
     std::optional<store::CachedRepository> cached;
+    /// The cache has a copy that it may not give out.
+    bool is_withdrawn = false;
 };
 
 bool speaks_v2(const http::Request& request);
 /// Throws BadMessage unless the query's body is a request to upload-pack.
 git::UploadRequest parse_upload(const Query& query);
 
+/// A reply to that step, with its whole body.
+Reply git_reply(Outcome outcome, GitRequest::Step step, std::string body);
+
 /// Answers git through `git upload-pack`.
 class GitService {
 public:
-    enum class Sources { all, snapshots };
-
     GitService(Holdings holdings, util::Path scratch);
 
     Reply answer(const Query& query, const GitRequest& request);
 
     /// The two steps of `answer`.
-    HeldRepository find(const address::RepositoryUrl& url, Sources sources);
+    HeldRepository find(const address::RepositoryUrl& url);
     static Reply serve(const Query& query, const GitRequest& request, const HeldRepository& held);
 
 private:

@@ -15,6 +15,9 @@ public:
     /// All of it as it was sent. Throws BadMessage if it is over 32 MiB.
     http::Task<std::string> read_whole();
 
+    /// Tells a mirror whose parent this is that its answer is being worked on.
+    http::Task<> reassure();
+
 private:
     http::Stream& m_stream;
     http::Reader& m_reader;

@@ -18,7 +18,7 @@ struct Identity {
 class Responder {
 public:
     Responder(const Holdings& holdings, const util::Path& scratch, Identity identity)
-        : files(holdings), git(holdings, scratch), m_identity(std::move(identity)) {}
+        : files(holdings, scratch), git(holdings, scratch), m_identity(std::move(identity)) {}
 
     Reply answer(const Query& query);
 

@@ -16,6 +16,16 @@ struct Provenance {
     bool credentials = false;
 };
 
+/// A reply that is repeated just as `mirror record` saw it.
+struct Replay {
+    int status = 200;
+    std::string reason;
+    /// Each as "Name: value".
+    util::Strings headers;
+    /// The request's Accept header, where that tells it from another reply for the same URL.
+    std::optional<std::string> accept{};
+};
+
 struct File : Provenance {
     std::string sha256;
     std::uint64_t size = 0;
@@ -26,7 +36,10 @@ struct File : Provenance {
     /// Response headers to serve with it.
     std::map<std::string, std::string> headers;
     std::optional<pypi::Distribution> python;
+    std::optional<Replay> replay;
 
+    /// False for a recorded redirect or error, whose bytes are not what the URL stands for.
+    bool is_content() const { return !replay || replay->status == 200; }
     bool answers_https() const { return secure || !pins.empty(); }
 };
 
@@ -56,6 +69,9 @@ struct Snapshot {
     /// One repository may stand twice, once whole and once shallow.
     std::vector<Repository> repositories;
     std::vector<Omission> omissions;
+
+    /// A mirror that reads only format 1 would serve these wrongly.
+    bool has_replays() const;
 
     /// The URL of all that was fetched with credentials.
     util::Strings fetched_with_credentials() const;

@@ -63,8 +63,9 @@ private:
 };
 
 /// The candidate that answers for `url`, if any may: one held under that very URL before one held under
-/// another spelling, and never unpinned content from plain http for https.
+/// another spelling, and never unpinned content from plain http for https. A recorded redirect or error
+/// answers only its very URL, and yields to another snapshot's content. `accept` is the request's header.
 const Held<snapshot::File>* choose_file(const std::vector<Held<snapshot::File>>& candidates,
-                                        const util::Url& url);
+                                        const util::Url& url, std::string_view accept = {});
 
 } // namespace mirror::store

@@ -15,7 +15,8 @@ struct Store {
     explicit Store(const util::Path& root);
 
     /// The file that answers for `url`.
-    std::optional<snapshot::File> find_file(const util::Url& url, const Scope& scope);
+    std::optional<snapshot::File> find_file(const util::Url& url, const Scope& scope,
+                                            std::string_view accept = {});
 
     /// Unites what several snapshots hold of a repository, in a new folder under `scratch`. A cached
     /// copy's branches and HEAD outrank theirs, but its tags do not.

@@ -29,6 +29,8 @@ struct Request {
     std::optional<std::uint64_t> body_size{};
     /// In the place of the first-byte timeout.
     std::optional<std::chrono::seconds> patience{};
+    /// Hears of each informational response.
+    std::function<void()> on_interim{};
 };
 
 struct Connection;

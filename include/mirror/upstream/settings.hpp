@@ -1,6 +1,7 @@
 #pragma once
 
 #include "mirror/address/rewrites.hpp"
+#include "mirror/util/environment.hpp"
 #include "mirror/util/file.hpp"
 #include "mirror/util/network.hpp"
 #include "mirror/util/url.hpp"
@@ -9,8 +10,10 @@
 
 namespace mirror::upstream {
 
-/// How the daemon reaches the world. Nothing comes from its environment.
+/// How the daemon reaches the world.
 struct Settings {
+    /// Set where it acts for one user alone. It then has that user's proxies and roots, and goes anywhere.
+    std::optional<util::Environment> user;
     /// An http:// or socks5:// parent, with any login as its user info.
     std::optional<util::Url> proxy;
     /// Roots to trust beside the system's.

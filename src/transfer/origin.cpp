@@ -1,15 +1,13 @@
-#include "origin.hpp"
+#include "mirror/transfer/origin.hpp"
 
 #include "mirror/address/file_key.hpp"
+#include "mirror/address/secrets.hpp"
 #include "mirror/policy/storage.hpp"
-#include "relay.hpp"
 
 #include <fmt/core.h>
 
-namespace mirror::cache {
+namespace mirror::transfer {
 namespace {
-
-constexpr int k_most_redirects = 5;
 
 /// What If-Range may carry: a strong ETag, or with no ETag the date.
 std::string strong_validator(const http::Headers& headers) {
@@ -17,14 +15,25 @@ std::string strong_validator(const http::Headers& headers) {
     return etag.empty() ? headers.get("Last-Modified") : etag.starts_with("W/") ? "" : etag;
 }
 
+/// A model hub says which commit and digest a file has in its redirect, which the client now never sees. Its
+/// offer of another protocol (Xet) would lead round the mirror.
+void carry_over(const http::Headers& redirect, http::Headers& final) {
+    for (const auto& [name, value] : redirect) {
+        const auto lower = util::to_lower(name);
+        if (lower.starts_with("x-") && !lower.starts_with("x-xet-") && !final.has(name)) {
+            final.add(name, value);
+        }
+    }
+}
+
 } // namespace
 
-Origin::Origin(std::shared_ptr<upstream::Client> client, const proxy::Query& query, std::optional<Link> link,
-               std::optional<std::chrono::seconds> patience)
-    : m_client(std::move(client)), m_request(outgoing(query)), m_link(std::move(link)) {
-    m_request.patience = patience;
+Origin::Origin(std::shared_ptr<upstream::Client> client, upstream::Request request, std::optional<Link> link)
+    : m_client(std::move(client)), m_request(std::move(request)), m_link(std::move(link)) {
+    m_request.method = "GET";
     auto& headers = m_request.headers;
-    for (const auto* name : {"Range", "If-Range", "If-None-Match", "If-Modified-Since"}) {
+    for (const auto* name :
+         {"Range", "If-Range", "If-None-Match", "If-Modified-Since", "If-Match", "If-Unmodified-Since"}) {
         headers.remove(name);
     }
     // An archive gains nothing from an encoding, and without one it suits every client.
@@ -39,34 +48,54 @@ Origin::Origin(std::shared_ptr<upstream::Client> client, const proxy::Query& que
     }
 }
 
+std::optional<util::Url> Origin::target_to_follow(const http::Response& response, const util::Url& from,
+                                                  bool is_first) const {
+    auto target = policy::redirect_target(response, from);
+    // The client cannot be handed a redirect that is relative to a URL it never saw.
+    if (m_link || !is_first || (m_hides_secrets && target && address::has_secrets(*target))) {
+        return target;
+    }
+    return policy::signed_target(response, from);
+}
+
 http::Task<Fetched> Origin::fetch(const http::Headers& extra) {
     auto request = m_request;
     for (const auto& [name, value] : extra) {
         request.headers.set(name, value);
     }
     Fetched fetched;
+    http::Headers first_hop;
     fetched.dated.requested = http::now();
     for (int redirects = 0;; ++redirects) {
         fetched.answer = co_await m_client->send(request);
         const auto& response = fetched.answer->response;
         fetched.is_secure &= fetched.answer->url.is_https();
-        // The client cannot be handed a redirect that is relative to a URL it never saw.
-        const auto next = m_link || redirects > 0 ? policy::redirect_target(response, request.url)
-                                                  : policy::signed_target(response, request.url);
+        const auto next = target_to_follow(response, request.url, redirects == 0);
         if (!next) {
             break;
         }
-        if (redirects == k_most_redirects || (request.url.is_https() && !next->is_https())) {
+        if (redirects == policy::k_most_redirects || (request.url.is_https() && !next->is_https())) {
             throw upstream::Failure(
                 502, "following a redirect: there are too many, or one leads from https to http");
         }
         fetched.is_storable &= m_link || !policy::forbids_sharing(response.headers);
         fetched.dated.is_redirected = !m_link;
-        policy::remove_credentials(request.headers);
+        if (redirects == 0) {
+            first_hop = response.headers;
+        }
+        if (next->scheme != request.url.scheme || next->authority() != request.url.authority()) {
+            policy::remove_credentials(request.headers);
+        }
         request.url = *next;
     }
 
     auto& response = fetched.answer->response;
+    carry_over(first_hop, response.headers);
+    // A forge says Vary of every redirect, but a release's URL has one content whatever is asked for.
+    if (first_hop.has("Vary") && address::archive_extension(m_request.url).empty() &&
+        !policy::expect_of(m_request.url, {}).lifetime) {
+        response.headers.add("Vary", first_hop.get("Vary"));
+    }
     fetched.dated.received = http::now();
     if (!response.headers.has("Date")) {
         response.headers.add("Date", http::format_date(fetched.dated.received));
@@ -106,4 +135,4 @@ http::Task<std::unique_ptr<upstream::Answer>> Origin::resume(const http::Respons
     co_return continues ? std::move(fetched.answer) : nullptr;
 }
 
-} // namespace mirror::cache
+} // namespace mirror::transfer

@@ -7,7 +7,7 @@
 
 #include <set>
 
-namespace mirror::cache {
+namespace mirror::transfer {
 
 /// One download, which one writer puts into a file and any number of readers follow, each at its own pace.
 /// If the file can take no more, the rest passes through a window in memory at the pace of the slowest.
@@ -47,10 +47,15 @@ public:
     void note_stored(std::uint64_t count);
     /// Waits for room in the window. False if no reader is left.
     http::Task<bool> pass_unstored(std::string_view bytes);
+    /// True once the URL has been written to, so that this may be its old content.
+    bool is_outdated() const { return m_is_outdated; }
     /// The first ending counts.
     void end(Stage stage, std::optional<upstream::Failure> failure = {});
 
 private:
+    friend class Fills;
+
+    std::atomic<bool> m_is_outdated = false;
     std::mutex m_mutex;
     http::Event m_changed;
     http::Event m_reader_moved;
@@ -123,10 +128,12 @@ public:
     };
 
     Joined join(const std::string& key, const http::Headers& request);
+    /// Those under way go on for their readers, but take no more and are not kept.
+    void outdate(const std::string& key);
 
 private:
     std::mutex m_mutex;
     std::multimap<std::string, std::shared_ptr<Fill>> m_fills;
 };
 
-} // namespace mirror::cache
+} // namespace mirror::transfer

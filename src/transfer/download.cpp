@@ -1,15 +1,12 @@
-#include "download.hpp"
+#include "mirror/transfer/download.hpp"
 
-#include "mirror/address/secrets.hpp"
-#include "mirror/policy/storage.hpp"
-#include "mirror/pypi/metadata.hpp"
+#include "mirror/proxy/cached.hpp"
 
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/this_coro.hpp>
 #include <boost/asio/use_awaitable.hpp>
-#include <fmt/core.h>
 
-namespace mirror::cache {
+namespace mirror::transfer {
 namespace {
 
 namespace asio = http::asio;
@@ -18,12 +15,10 @@ constexpr int k_most_fruitless_resumes = 3;
 
 class Download : util::Immovable {
 public:
-    Download(Context& context, const proxy::Query& query, std::unique_ptr<Fills::Lead> lead, Origin origin,
-             Fetched fetched)
-        : m_context(context.shared_from_this()), m_url(query.route.url), m_lead(std::move(lead)),
-          m_origin(std::move(origin)), m_fetched(std::move(fetched)),
-          m_variant(policy::variant_of(query.request.headers, m_fetched.dated.response.headers)),
-          m_path(context.shared.scratch / ("fill-" + util::random_hex(8))) {}
+    Download(http::Server& server, std::unique_ptr<Fills::Lead> lead, Origin origin, Fetched fetched,
+             std::unique_ptr<Keeper> keeper)
+        : m_server(server), m_keeper(std::move(keeper)), m_lead(std::move(lead)), m_origin(std::move(origin)),
+          m_fetched(std::move(fetched)), m_path(m_keeper->scratch / ("fill-" + util::random_hex(8))) {}
 
     ~Download() {
         std::error_code ignored;
@@ -31,19 +26,20 @@ public:
     }
 
     /// Blocks.
-    void begin() {
+    void begin(const std::string& variant) {
         util::File file;
         try_storing([&] { file = util::File::create(m_path, 0600); });
-        m_lead->fill->begin({m_fetched.dated, m_variant}, std::move(file));
+        m_lead->fill->begin({m_fetched.dated, variant}, std::move(file));
     }
 
     http::Task<> run() {
         try {
             co_await pour();
             const std::function<void()> finish = [this] { commit(); };
-            co_await m_context->shared.server.offload(finish);
+            co_await m_server.offload(finish);
             m_lead->end(Fill::Stage::whole);
         } catch (const upstream::Failure& failure) {
+            m_keeper->note_broken(failure);
             m_lead->end(Fill::Stage::broken, failure);
         }
     }
@@ -54,8 +50,7 @@ private:
             work();
         } catch (const std::exception& error) {
             m_is_storing = false;
-            m_context->shared.on_problem(fmt::format("{} is delivered but not kept: {}",
-                                                     address::redacted(m_url), util::describe(error)));
+            m_keeper->note_unkept(error);
         }
     }
 
@@ -64,14 +59,14 @@ private:
         std::string_view piece;
         const std::function<void()> absorb = [&] {
             m_hasher.update(piece);
-            m_is_storing &= m_size + piece.size() <= m_context->options.max_size;
+            m_is_storing &= m_size + piece.size() <= m_keeper->max_size;
             if (m_is_storing) {
                 try_storing([&] { fill.file().write(piece); });
             }
         };
         piece = co_await next_piece();
         while (!piece.empty()) {
-            co_await m_context->shared.server.offload(absorb);
+            co_await m_server.offload(absorb);
             m_size += piece.size();
             bool is_wanted = true;
             if (m_is_storing) {
@@ -109,8 +104,7 @@ private:
     }
 
     void commit() {
-        const auto& dated = m_fetched.dated;
-        const auto& response = dated.response;
+        const auto& response = m_fetched.dated.response;
         const auto sha256 = m_hasher.finish_hex();
         if (const auto expected = m_origin.expected_sha256();
             (response.status != 204 && m_size != response.body_size.value_or(m_size)) ||
@@ -118,37 +112,16 @@ private:
             throw upstream::Failure(
                 502, "checking the body: it does not have the size or the digest that was promised");
         }
-        if (!m_is_storing) {
-            return;
+        if (m_is_storing && !m_lead->fill->is_outdated()) {
+            try_storing([&] { m_keeper->keep(m_fetched, {m_path, sha256, m_size}); });
         }
-        try_storing([&] {
-            const bool is_plain_file = response.status == 200 && !response.headers.has("Content-Encoding");
-            store::CacheEntry entry = {policy::cache_key(m_url),
-                                       m_variant,
-                                       response.status,
-                                       response.reason,
-                                       response.headers.serialize(),
-                                       dated.requested,
-                                       dated.received,
-                                       dated.is_redirected,
-                                       m_fetched.is_secure,
-                                       sha256,
-                                       m_size,
-                                       is_plain_file ? pypi::identify(m_url.filename(), m_path)
-                                                     : std::nullopt,
-                                       {}};
-            m_context->shared.store.cache.put(entry, m_path);
-            m_context->responder->files.vouch_for(entry);
-            m_context->shared.janitor.note_growth();
-        });
     }
 
-    std::shared_ptr<Context> m_context;
-    util::Url m_url;
+    http::Server& m_server;
+    std::unique_ptr<Keeper> m_keeper;
     std::unique_ptr<Fills::Lead> m_lead;
     Origin m_origin;
     Fetched m_fetched;
-    std::string m_variant;
     util::Path m_path;
     util::Hasher m_hasher;
     std::uint64_t m_size = 0;
@@ -159,16 +132,50 @@ http::Task<> run(std::unique_ptr<Download> download) {
     co_await download->run();
 }
 
+class FillBody : public proxy::StreamedBody {
+public:
+    FillBody(std::unique_ptr<Fill::Reader> reader, std::uint64_t offset, std::optional<std::uint64_t> length)
+        : m_reader(std::move(reader)), m_offset(offset), m_length(length) {}
+
+    std::optional<std::uint64_t> length() const override { return m_length; }
+    http::Task<> send(http::Writer& writer) override { return m_reader->send(writer, m_offset, m_length); }
+
+private:
+    std::unique_ptr<Fill::Reader> m_reader;
+    std::uint64_t m_offset;
+    std::optional<std::uint64_t> m_length;
+};
+
 } // namespace
 
-http::Task<> start_download(Context& context, const proxy::Query& query, std::unique_ptr<Fills::Lead> lead,
-                            Origin origin, Fetched fetched) {
-    auto download =
-        std::make_unique<Download>(context, query, std::move(lead), std::move(origin), std::move(fetched));
-    const std::function<void()> begin = [&download] { download->begin(); };
-    co_await context.shared.server.offload(begin);
+http::Task<> start_download(http::Server& server, std::unique_ptr<Fills::Lead> lead, Origin origin,
+                            Fetched fetched, std::string variant, std::unique_ptr<Keeper> keeper) {
+    auto download = std::make_unique<Download>(server, std::move(lead), std::move(origin), std::move(fetched),
+                                               std::move(keeper));
+    const std::function<void()> begin = [&] { download->begin(variant); };
+    co_await server.offload(begin);
     const auto executor = co_await asio::this_coro::executor;
-    context.shared.server.spawn(executor, run(std::move(download)));
+    server.spawn(executor, run(std::move(download)));
 }
 
-} // namespace mirror::cache
+http::Task<proxy::Reply> reply_from_fill(const http::Request& request, std::unique_ptr<Fill::Reader> reader,
+                                         http::Response response) {
+    auto size = response.body_size;
+    // An empty body has no last byte to hold back, and a range or a HEAD needs the size.
+    if (size == 0 || response.status == 204 ||
+        (!size && (request.headers.has("Range") || request.method == "HEAD"))) {
+        size = co_await reader->wait_for_size();
+    }
+    proxy::Reply reply = {proxy::Outcome::miss, std::move(response), {}};
+    auto answerable = request;
+    if (!size) {
+        answerable.headers.remove("Range");
+    }
+    const auto portion = proxy::narrow(reply.response, answerable, size.value_or(0));
+    const bool is_open_ended = !size && portion.status != 304;
+    reply.body = std::make_unique<FillBody>(std::move(reader), portion.offset,
+                                            is_open_ended ? std::nullopt : std::optional(portion.length));
+    co_return reply;
+}
+
+} // namespace mirror::transfer

@@ -1,8 +1,8 @@
-#include "fill.hpp"
+#include "mirror/transfer/fill.hpp"
 
 #include "mirror/policy/storage.hpp"
 
-namespace mirror::cache {
+namespace mirror::transfer {
 namespace {
 
 constexpr std::size_t k_largest_window = 1UL << 20U;
@@ -158,6 +158,13 @@ void Fills::Lead::end(Fill::Stage stage, std::optional<upstream::Failure> failur
     fill->end(stage, std::move(failure));
 }
 
+void Fills::outdate(const std::string& key) {
+    const std::scoped_lock lock(m_mutex);
+    while (const auto entry = m_fills.extract(key)) {
+        entry.mapped()->m_is_outdated = true;
+    }
+}
+
 Fills::Joined Fills::join(const std::string& key, const http::Headers& request) {
     const std::scoped_lock lock(m_mutex);
     for (auto [entry, last] = m_fills.equal_range(key); entry != last; ++entry) {
@@ -170,4 +177,4 @@ Fills::Joined Fills::join(const std::string& key, const http::Headers& request) 
     return {Fill::attach(lead->fill, request), std::move(lead)};
 }
 
-} // namespace mirror::cache
+} // namespace mirror::transfer

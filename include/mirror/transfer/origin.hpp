@@ -1,10 +1,11 @@
 #pragma once
 
-#include "context.hpp"
+#include "mirror/policy/freshness.hpp"
+#include "mirror/transfer/lfs.hpp"
 
-namespace mirror::cache {
+namespace mirror::transfer {
 
-/// What upstream said to a request for the cache.
+/// What upstream said to a request for the whole of a URL.
 struct Fetched {
     std::unique_ptr<upstream::Answer> answer;
     /// With the headers that may be stored.
@@ -17,8 +18,10 @@ struct Fetched {
 class Origin {
 public:
     /// With a `link`, the content is an LFS object that lies there.
-    Origin(std::shared_ptr<upstream::Client> client, const proxy::Query& query, std::optional<Link> link,
-           std::optional<std::chrono::seconds> patience);
+    Origin(std::shared_ptr<upstream::Client> client, upstream::Request request, std::optional<Link> link);
+
+    /// Also follows any redirect whose target holds a secret, for a reply that has to be kept.
+    void hide_secrets() { m_hides_secrets = true; }
 
     /// Asks, with `extra` headers, and follows a redirect to a signed link. Throws upstream::Failure.
     http::Task<Fetched> fetch(const http::Headers& extra);
@@ -30,9 +33,13 @@ public:
     std::string expected_sha256() const { return m_link ? m_link->sha256 : ""; }
 
 private:
+    std::optional<util::Url> target_to_follow(const http::Response& response, const util::Url& from,
+                                              bool is_first) const;
+
     std::shared_ptr<upstream::Client> m_client;
     upstream::Request m_request;
     std::optional<Link> m_link;
+    bool m_hides_secrets = false;
 };
 
-} // namespace mirror::cache
+} // namespace mirror::transfer

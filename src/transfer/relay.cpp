@@ -1,11 +1,11 @@
-#include "relay.hpp"
+#include "mirror/transfer/relay.hpp"
 
 #include "mirror/address/secrets.hpp"
 #include "mirror/policy/storage.hpp"
 
 #include <fmt/core.h>
 
-namespace mirror::cache {
+namespace mirror::transfer {
 namespace {
 
 class RelayedBody : public proxy::StreamedBody {
@@ -43,6 +43,17 @@ upstream::Request outgoing(const proxy::Query& query) {
     return request;
 }
 
+upstream::Request outgoing(const proxy::Query& query, proxy::RequestBody& body) {
+    auto request = outgoing(query);
+    if (query.request.body_size != 0) {
+        request.read_body = [&body] { return body.read_piece(); };
+        request.body_size = query.request.body_size;
+    } else if (query.request.headers.has("Content-Length")) {
+        request.body = "";
+    }
+    return request;
+}
+
 proxy::Reply relayed(std::unique_ptr<upstream::Answer> answer, std::string_view why,
                      std::function<void()> on_piece) {
     const auto& head = answer->response;
@@ -68,4 +79,4 @@ proxy::Reply failure_reply(const proxy::Query& query, const upstream::Failure& f
     return reply;
 }
 
-} // namespace mirror::cache
+} // namespace mirror::transfer

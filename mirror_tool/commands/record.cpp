@@ -1,0 +1,160 @@
+#include "mirror/bundle/export.hpp"
+#include "mirror/manifest/write.hpp"
+#include "mirror/record/pinned_manifest.hpp"
+#include "mirror/record/recording.hpp"
+#include "mirror/util/atomic_file.hpp"
+#include "mirror_tool/guest.hpp"
+#include "mirror_tool/output.hpp"
+#include "mirror_tool/progress_display.hpp"
+#include "mirror_tool/snapshot_report.hpp"
+
+#include <fmt/core.h>
+
+namespace mirror::tool {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::string_view k_manifest_heading = "# What `mirror record` pinned.";
+constexpr int k_signalled = 128;
+
+/// Beside the bundle, and never over a manifest that a person wrote.
+util::Path manifest_path(const util::Path& bundle) {
+    auto path = util::Path(bundle).replace_extension(".toml");
+    const auto is_taken = [&] {
+        return path == bundle || (std::filesystem::exists(path) &&
+                                  !util::try_read_file(path).value_or("").starts_with(k_manifest_heading));
+    };
+    while (is_taken()) {
+        path.replace_extension(".recorded.toml");
+    }
+    return path;
+}
+
+void write_manifest(const snapshot::Snapshot& snapshot, const util::Path& bundle) {
+    const auto path = manifest_path(bundle);
+    util::AtomicFile output(path);
+    output.file().write(
+        fmt::format("{}\n{}", k_manifest_heading, manifest::to_toml(record::pinned_manifest(snapshot))));
+    output.commit();
+    print_message(fmt::format("{} lists what was pinned, to review or to pack again", path.string()));
+}
+
+/// Returns the signal that cut the wait short, if one did.
+std::optional<int> finish_downloads(record::Recording& recording, const util::SignalQueue& signals) {
+    if (recording.wait_for_downloads(1s)) {
+        return std::nullopt;
+    }
+    print_message("finishing the files of which the command read only a part");
+    while (!recording.wait_for_downloads(100ms)) {
+        if (const auto signal = signals.wait_for(0ms); signal && signal != SIGCHLD) {
+            return signal;
+        }
+    }
+    return std::nullopt;
+}
+
+class Record : public Command {
+public:
+    bool runs_a_program() const override { return true; }
+
+    void declare(Syntax& syntax) override {
+        syntax.add("-o,--output", "FILE", m_output, "Where to write the bundle; the command follows --",
+                   Syntax::Presence::required);
+        syntax.add_flag("--fresh-home", m_guest.fresh_home,
+                        "Give the command an empty home folder, so that no cache hides a download");
+        syntax.add_examples({"mirror record -o install.mirror --fresh-home -- ./install.sh",
+                             "mirror record -o torch.mirror --fresh-home -- pip download torch"});
+    }
+
+    int run(const Invocation& invocation) override {
+        require_guest(invocation, "mirror record -o FILE -- ./install.sh");
+        if (util::is_standard_output(m_output)) {
+            throw util::Error("standard output is the command's, so the bundle cannot go there",
+                              "Give -o a file.", util::Error::Kind::usage);
+        }
+        const auto path = bundle_path(m_output, "recorded");
+        util::AtomicFile output(path);
+        store::Store store(invocation.store_root());
+        record::Recording recording(store);
+        const int status = watch(invocation.program, store, recording);
+        if (status == k_signalled + SIGINT || status == k_signalled + SIGTERM ||
+            status == k_signalled + SIGHUP) {
+            print_message("interrupted, so no bundle is written");
+            return status;
+        }
+
+        ProgressDisplay progress;
+        snapshot::Snapshot snapshot;
+        snapshot.name = util::as_plain_name(path.stem().string());
+        // Its arguments may hold a password.
+        snapshot.description =
+            "Recorded from " + util::as_plain_name(util::Path(invocation.program[0]).filename().string());
+        snapshot.created = util::timestamp();
+        recording.finish(snapshot, progress);
+        const bool is_whole = explain(snapshot, status);
+        if (status != 0 && snapshot.files.empty() && snapshot.repositories.empty()) {
+            return status;
+        }
+        recording.commit(snapshot);
+        const auto size = bundle::export_snapshot(store.layout, snapshot, bundle::Content::in(store.layout),
+                                                  output.file().sink(), progress);
+        output.commit();
+        write_manifest(snapshot, path);
+        warn_of_credentials(snapshot);
+        print_message(fmt::format("wrote {}", size));
+        return status == 0 && !is_whole ? k_exit_own_failure : status;
+    }
+
+private:
+    int watch(const util::Strings& program, store::Store& store, record::Recording& recording) const {
+        auto settings = guest_settings();
+        settings.make_answerer = [&](auto& server, auto responder) {
+            return recording.make_answerer(server, std::move(responder));
+        };
+        const auto signals = hold_guest_signals();
+        daemon::Daemon daemon(store, settings);
+        int status = run_guest(program, daemon, m_guest, signals);
+        recording.stop_fetching();
+        if (const auto signal = status < k_signalled ? finish_downloads(recording, signals) : std::nullopt) {
+            status = k_signalled + *signal;
+        }
+        return status;
+    }
+
+    /// Warns of all that may make a replay fail. False if the recording itself fell short.
+    bool explain(snapshot::Snapshot& snapshot, int status) const {
+        bool is_whole = true;
+        for (const auto& omission : snapshot.omissions) {
+            print_message(fmt::format("{}: {}: {}", omission.optional ? "warning" : "error: not recorded",
+                                      omission.what, omission.reason));
+            is_whole &= omission.optional;
+        }
+        const bool is_empty = snapshot.files.empty() && snapshot.repositories.empty();
+        if (status != 0) {
+            print_warning(fmt::format("the command exited with {}, so {}", status,
+                                      is_empty ? "no bundle is written"
+                                               : "the bundle has only what it fetched until then"));
+            snapshot.omissions.push_back(
+                {"what the command had yet to fetch", fmt::format("it exited with {}", status), false});
+        } else if (is_empty) {
+            print_warning("the command fetched nothing through the proxy, so the bundle is empty");
+        }
+        if (!m_guest.fresh_home && (status == 0 || !is_empty)) {
+            print_warning("what the command found in the caches of your home folder is not recorded; "
+                          "--fresh-home hides them");
+        }
+        return is_whole;
+    }
+
+    std::string m_output;
+    GuestOptions m_guest;
+};
+
+} // namespace
+
+std::unique_ptr<Command> make_record() {
+    return std::make_unique<Record>();
+}
+
+} // namespace mirror::tool
