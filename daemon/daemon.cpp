@@ -122,6 +122,7 @@ public:
     std::shared_ptr<const proxy::Configuration> configuration;
     std::optional<proxy::Services> services;
     std::optional<proxy::Services> gateway_services;
+    std::optional<proxy::Services> enclosed_services;
     std::vector<http::Endpoint> endpoints;
     std::vector<util::Url> urls;
     http::Server server;
@@ -168,6 +169,20 @@ void Daemon::reload(const Settings& settings) {
 void Daemon::stop_listening() {
     for (const auto& endpoint : m_parts->endpoints) {
         m_parts->server.stop_listening(endpoint);
+    }
+}
+
+void Daemon::serve_enclosed(PassedSockets sockets) {
+    const auto open = std::make_shared<proxy::Configuration>(*m_parts->current());
+    open->refusal = [](const auto&, const auto&) { return std::nullopt; };
+    auto& services = m_parts->enclosed_services.emplace(*m_parts->services);
+    services.configuration = [open] { return open; };
+    for (const auto port : {proxy::Port::proxy, proxy::Port::transparent}) {
+        for (auto& listening : port == proxy::Port::proxy ? sockets.proxy : sockets.transparent) {
+            m_parts->server.adopt(std::move(listening), [port, &services](http::Socket socket) {
+                return proxy::serve_connection(std::move(socket), port, services);
+            });
+        }
     }
 }
 

@@ -17,6 +17,9 @@ public:
     /// New requests get these settings, and those under way keep the old. If it throws, nothing has changed.
     void reload(const Settings& settings);
     void stop_listening();
+    /// Also serves these, to anyone: they listen in a network namespace that only a guest is in. Call it
+    /// once. A reload does not reach them.
+    void serve_enclosed(PassedSockets sockets);
 
     /// Where it listens as a proxy, as http://ADDR:PORT.
     const std::vector<util::Url>& urls() const;

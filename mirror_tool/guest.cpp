@@ -1,31 +1,60 @@
 #include "guest.hpp"
 
+#include "fresh_home.hpp"
 #include "mirror/clientenv/install.hpp"
 #include "mirror/util/process.hpp"
 #include "output.hpp"
+#include "work_folder.hpp"
 
 #include <fmt/core.h>
 
 namespace mirror::tool {
 namespace {
 
-/// Runs the command to its end, passing on the signals that it would not get by itself.
-int supervise(const util::Command& command, const util::SignalQueue& signals) {
-    try {
-        util::Process process(command);
-        for (;;) {
-            const auto signal = signals.wait();
-            if (const auto status = process.try_wait()) {
-                return *status;
-            }
-            if (signal.number != SIGCHLD && !signal.from_terminal) {
-                process.signal(signal.number);
-            }
+/// The guest's environment, and the files that it names.
+class Lodging {
+public:
+    Lodging(const daemon::Daemon& daemon, const GuestOptions& options) {
+        const bool scratch_will_do = can_hold_programs(daemon.scratch()); // The wrappers are programs.
+        if (options.fresh_home || !scratch_will_do) {
+            m_work.emplace(m_environment, daemon.scratch());
         }
-    } catch (const util::StartError& error) {
-        print_message("error: " + util::describe(error));
-        return error.status;
+        if (options.fresh_home) {
+            const auto home = m_work->path() / "home";
+            std::filesystem::create_directory(home);
+            std::filesystem::permissions(home, std::filesystem::perms::owner_all);
+            m_environment = with_fresh_home(m_environment, home);
+        }
+        const auto folder = (scratch_will_do ? daemon.scratch() : m_work->path()) / "client";
+        const auto setup = clientenv::fit_to_user(
+            clientenv::make_setup(daemon.urls().at(0), daemon.authority()), m_environment);
+        clientenv::write_files(setup, folder, m_environment);
+        m_environment = clientenv::apply(setup, folder, m_environment);
     }
+
+    const util::Environment& environment() const { return m_environment; }
+
+private:
+    util::Environment m_environment = util::Environment::current();
+    std::optional<WorkFolder> m_work;
+};
+
+/// Waits for the command's end, passing on the signals that it would not get by itself.
+int supervise(util::Process& process, const util::SignalQueue& signals) {
+    for (;;) {
+        const auto signal = signals.wait();
+        if (const auto status = process.try_wait()) {
+            return *status;
+        }
+        if (signal.number != SIGCHLD && !signal.from_terminal) {
+            process.signal(signal.number);
+        }
+    }
+}
+
+int report(const util::StartError& error) {
+    print_message("error: " + util::describe(error));
+    return error.status;
 }
 
 } // namespace
@@ -47,16 +76,29 @@ util::SignalQueue hold_guest_signals() {
 
 int run_guest(const util::Strings& program, daemon::Daemon& daemon, const GuestOptions& options,
               const util::SignalQueue& signals) {
-    const auto folder = daemon.scratch() / "client";
-    auto environment = util::Environment::current();
-    if (options.fresh_home) {
-        std::filesystem::create_directory(daemon.scratch() / "home");
-        environment.set("HOME", (daemon.scratch() / "home").string());
+    const Lodging lodging(daemon, options);
+    try {
+        util::Process process({program, lodging.environment()});
+        return supervise(process, signals);
+    } catch (const util::StartError& error) {
+        return report(error);
     }
-    const auto setup =
-        clientenv::fit_to_user(clientenv::make_setup(daemon.urls().at(0), daemon.authority()), environment);
-    clientenv::write_files(setup, folder, environment);
-    return supervise({program, clientenv::apply(setup, folder, environment)}, signals);
+}
+
+GuestEnd run_isolated_guest(const util::Strings& program, daemon::Daemon& daemon, const GuestOptions& options,
+                            const util::SignalQueue& signals) {
+    const Lodging lodging(daemon, options);
+    const auto covers = isolate::write_covers(daemon.scratch() / "system", daemon.authority());
+    try {
+        isolate::Enclosure enclosure({program, lodging.environment()}, daemon.urls().at(0).effective_port(),
+                                     covers);
+        auto doors = enclosure.take_doors();
+        daemon.serve_enclosed({std::move(doors.proxy), std::move(doors.transparent)});
+        const int status = supervise(enclosure.process(), signals);
+        return {status, enclosure.finish()};
+    } catch (const util::StartError& error) {
+        return {report(error)};
+    }
 }
 
 } // namespace mirror::tool

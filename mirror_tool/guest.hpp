@@ -2,6 +2,7 @@
 
 #include "command.hpp"
 #include "daemon/daemon.hpp"
+#include "mirror/isolate/enclosure.hpp"
 #include "mirror/util/signals.hpp"
 
 // The program that `run` and `record` start, with a daemon of its own.
@@ -23,5 +24,14 @@ util::SignalQueue hold_guest_signals();
 /// Runs the program to its end, with its downloads sent to the daemon. Returns its exit status.
 int run_guest(const util::Strings& program, daemon::Daemon& daemon, const GuestOptions& options,
               const util::SignalQueue& signals);
+
+struct GuestEnd {
+    int status;
+    std::vector<isolate::RefusedPort> refused{};
+};
+
+/// As `run_guest`, in namespaces where the daemon is all that the program can reach.
+GuestEnd run_isolated_guest(const util::Strings& program, daemon::Daemon& daemon, const GuestOptions& options,
+                            const util::SignalQueue& signals);
 
 } // namespace mirror::tool

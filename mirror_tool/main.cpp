@@ -1,4 +1,5 @@
 #include "command.hpp"
+#include "mirror/isolate/enclosure.hpp"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -15,5 +16,6 @@ int main(int argc, char** argv) {
     }
     std::signal(SIGPIPE, SIG_IGN); // A peer that hangs up is an error to handle, not a reason to die.
     std::signal(SIGCHLD, SIG_DFL); // If it were inherited as ignored, children's exit statuses would be lost.
+    mirror::isolate::act_if_helper({argv + 1, argv + argc});
     return mirror::tool::run_command_line({argv + 1, argv + argc});
 }

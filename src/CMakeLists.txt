@@ -16,6 +16,7 @@ mirror_module(store USES util address git snapshot LIBRARIES SQLite::SQLite3)
 mirror_module(bundle USES util git snapshot store LIBRARIES LibArchive::LibArchive PkgConfig::zstd)
 mirror_module(sync USES util address pypi git manifest discover fetch snapshot store)
 mirror_module(clientenv USES util address tls)
+mirror_module(isolate USES util tls clientenv)
 mirror_module(proxy USES util address tls pypi git http policy store clientenv)
 mirror_module(cache USES util address pypi git http policy upstream store bundle proxy)
 

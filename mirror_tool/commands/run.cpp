@@ -19,6 +19,16 @@ void report(const std::vector<store::Miss>& misses) {
                   "\n  Add what is needed to the manifest and pack again. `mirror misses` keeps this list.");
 }
 
+void report(const std::vector<isolate::RefusedPort>& refused) {
+    std::string text = "the command tried ports that the mirror answers only as a proxy:";
+    for (const auto& [port, name] : refused) {
+        text += fmt::format("\n    port {}{}{}", port, name.empty() ? "" : ", after looking up ",
+                            util::printable(name));
+    }
+    print_message(text + "\n  Without the proxy variables, a client reaches only ports 80 and 443. Pass them "
+                         "on to it.");
+}
+
 /// Damage to git objects shows only in the client, as an error that names no remedy.
 void look_for_damage(store::Store& store, const util::Strings& bundles, util::Progress& progress) {
     for (const auto& path : bundles) {
@@ -41,9 +51,12 @@ public:
         syntax.add("BUNDLE", "", m_bundles, "Bundles to serve [the whole store]; the command follows --");
         syntax.add("--snapshot", "NAME", m_snapshots, "Serve this snapshot of the store");
         syntax.add_flag("--strict", m_strict, "Exit 125 if anything was not in the mirror");
+        syntax.add_flag("--isolate", m_isolate,
+                        "Let the command reach only the mirror, with or without the proxy");
         syntax.add_flag("--fresh-home", m_guest.fresh_home, "Give the command an empty home folder");
         syntax.add_examples({"mirror run jittor-1.3.1.mirror -- ./install.sh",
                              "mirror run --strict -- pip install numpy",
+                             "mirror run app.mirror --isolate --fresh-home --strict -- ./install.sh",
                              "mirror run jittor-1.3.1.mirror -- bash    # a shell that uses the mirror"});
     }
 
@@ -61,22 +74,28 @@ public:
 
         const auto signals = hold_guest_signals();
         daemon::Daemon daemon(store, settings);
-        const int status = run_guest(invocation.program, daemon, m_guest, signals);
+        const auto [status, refused] =
+            m_isolate ? run_isolated_guest(invocation.program, daemon, m_guest, signals)
+                      : GuestEnd{run_guest(invocation.program, daemon, m_guest, signals)};
 
         const auto misses = daemon.misses();
         if (!misses.empty()) {
             report(misses);
         }
+        if (!refused.empty()) {
+            report(refused);
+        }
         if (status != 0) {
             look_for_damage(store, m_bundles, progress);
         }
-        return m_strict && !misses.empty() ? k_exit_own_failure : status;
+        return m_strict && !(misses.empty() && refused.empty()) ? k_exit_own_failure : status;
     }
 
 private:
     util::Strings m_bundles;
     util::Strings m_snapshots;
     bool m_strict = false;
+    bool m_isolate = false;
     GuestOptions m_guest;
 };
 
