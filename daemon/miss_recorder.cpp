@@ -6,7 +6,7 @@ namespace mirror::daemon {
 namespace {
 
 void count_in(std::map<std::string, store::Miss>& misses, store::Miss miss) {
-    const auto key = miss.kind + ' ' + miss.describe();
+    const auto key = util::join({miss.kind, miss.describe(), miss.python, miss.platform}, " ");
     if (const auto known = misses.find(key); known != misses.end()) {
         miss.count += known->second.count;
         known->second = std::move(miss);
@@ -30,9 +30,8 @@ MissRecorder::MissRecorder(store::Store& store, Log& log)
     : m_list(store), m_log(log), m_thread([this](const std::stop_token& stop) { keep_writing(stop); }) {}
 
 void MissRecorder::add(store::Miss miss) {
-    constexpr std::size_t k_longest_kept_url = 4096;
-    miss.url.resize(std::min(miss.url.size(), k_longest_kept_url));
-    miss.detail.resize(std::min(miss.detail.size(), k_longest_kept_url));
+    miss.url.resize(std::min(miss.url.size(), store::Miss::k_longest_text));
+    miss.detail.resize(std::min(miss.detail.size(), store::Miss::k_longest_text));
     miss.last_seen = util::timestamp();
     const std::scoped_lock lock(m_mutex);
     count_in(m_seen, miss);

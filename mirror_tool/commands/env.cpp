@@ -6,6 +6,7 @@
 #include "mirror/util/json.hpp"
 #include "mirror_tool/command.hpp"
 #include "mirror_tool/output.hpp"
+#include "mirror_tool/server_option.hpp"
 
 #include <fmt/core.h>
 
@@ -98,18 +99,13 @@ public:
     }
 
     int run(const Invocation& /*invocation*/) override {
-        const auto server =
-            util::Url::parse(util::contains(m_server, "://") ? m_server : "http://" + m_server);
-        if (!server || server->scheme != "http") {
-            throw util::Error(fmt::format("\"{}\" is not a daemon's address", m_server),
-                              "Write it as http://HOST:3143.", util::Error::Kind::usage);
-        }
+        const auto server = parse_server(m_server);
         require_one_form();
-        const auto authority = fetch_authority(*server);
+        const auto authority = fetch_authority(server);
         for (const auto& fingerprint : m_fingerprints) {
             require_fingerprint(authority, fingerprint);
         }
-        const auto setup = clientenv::make_setup(*server, authority, fetch_direct_hosts(*server));
+        const auto setup = clientenv::make_setup(server, authority, fetch_direct_hosts(server));
         print_bytes(m_tools.empty() ? shell_script(setup, m_shell) : tool_configuration(setup, m_tools[0]));
         return k_exit_done;
     }

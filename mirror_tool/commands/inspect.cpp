@@ -1,55 +1,149 @@
 #include "mirror/bundle/reader.hpp"
+#include "mirror/report/review.hpp"
+#include "mirror/report/sbom.hpp"
 #include "mirror_tool/command.hpp"
 #include "mirror_tool/output.hpp"
 #include "mirror_tool/snapshot_report.hpp"
 
 #include <fmt/core.h>
 
+#include <set>
+
 namespace mirror::tool {
 namespace {
 
-std::string remarks(const snapshot::Provenance& item, util::Strings list) {
-    if (item.urls.size() > 1) {
-        list.push_back(util::count_of(item.urls.size() - 1, "mirror"));
+using report::Source;
+using Rows = std::vector<util::Strings>;
+
+std::string describe_source(const snapshot::Provenance& item, Source source) {
+    switch (source) {
+    case Source::own_url:
+        return item.origin == item.urls[0] ? "" : "from " + item.origin;
+    case Source::rewrite:
+        return "rewritten, from " + item.origin;
+    case Source::rebuild:
+        return "rebuilt from " + item.origin;
+    default:
+        return "from " + item.origin;
     }
-    if (item.origin != item.urls[0]) {
-        list.push_back("from " + item.origin);
-    }
-    if (item.credentials) {
-        list.emplace_back("fetched with credentials");
-    }
-    std::erase(list, "");
-    return util::join(list, ", ");
 }
 
-std::vector<util::Strings> repository_rows(const bundle::Index& index) {
-    std::vector<util::Strings> rows;
-    for (const auto& repository : index.snapshot.repositories) {
+/// The item's own row, and one for each further URL that it answers.
+template <typename Item>
+void add_rows(Rows& rows, const Item& item, const std::string& name, const std::string& size,
+              util::Strings remarks) {
+    remarks.push_back(describe_source(item, report::source_of(item)));
+    remarks.emplace_back(item.credentials ? "fetched with credentials" : "");
+    std::erase(remarks, "");
+    rows.push_back({name, size, util::join(remarks, ", ")});
+    for (std::size_t i = 1; i < item.urls.size(); ++i) {
+        rows.push_back({"  also " + item.urls[i]});
+    }
+}
+
+/// A delta has no member for what the other side holds.
+std::string size_of_pack(const bundle::Index& index, std::size_t repository) {
+    const auto pack = std::find_if(index.members.begin(), index.members.end(), [&](const auto& member) {
+        return repository < index.packs.size() && member.sha256 == index.packs[repository];
+    });
+    return pack == index.members.end() ? "-" : util::human_size(pack->size);
+}
+
+Rows repository_rows(const bundle::Index& index) {
+    Rows rows;
+    for (std::size_t position = 0; const auto& repository : index.snapshot.repositories) {
         const auto& contents = repository.contents;
-        const auto pack = std::find_if(index.members.begin(), index.members.end(), [&](const auto& member) {
-            return member.sha256 == index.packs.at(rows.size());
-        });
-        rows.push_back(
-            {repository.urls[0], util::human_size(pack->size),
-             remarks(repository,
-                     {contents.submodule ? "submodule" : "head " + contents.head,
-                      contents.refs.empty() ? "" : util::count_of(contents.refs.size(), "ref"),
-                      contents.pins.empty() ? "" : util::count_of(contents.pins.size(), "pinned commit"),
-                      contents.shallow.empty() ? "" : "shallow"})});
+        add_rows(rows, repository, repository.urls[0], size_of_pack(index, position++),
+                 {(contents.submodule ? "submodule at " : "head ") + contents.head,
+                  contents.refs.empty() ? "" : util::count_of(contents.refs.size(), "ref"),
+                  contents.pins.empty() ? "" : util::count_of(contents.pins.size(), "pinned commit"),
+                  contents.shallow.empty() ? "" : "shallow"});
     }
     return rows;
 }
 
-std::vector<util::Strings> file_rows(const snapshot::Snapshot& snapshot, bool packages) {
-    std::vector<util::Strings> rows;
+Rows file_rows(const snapshot::Snapshot& snapshot, bool packages) {
+    Rows rows;
     for (const auto& file : snapshot.files) {
         if (file.python.has_value() == packages) {
-            rows.push_back({packages ? file.python->filename : file.urls[0], util::human_size(file.size),
-                            remarks(file, {file.pins.empty() ? "not pinned"
-                                                             : "pinned by " + file.pins.rbegin()->first})});
+            add_rows(rows, file, packages ? file.python->filename : file.urls[0], util::human_size(file.size),
+                     {file.pins.empty() ? "not pinned" : "pinned by " + file.pins.rbegin()->first,
+                      file.answers_https() ? "" : "over plain http"});
         }
     }
     return rows;
+}
+
+Rows host_rows(const snapshot::Snapshot& snapshot) {
+    Rows rows;
+    for (const auto& [host, claim] : report::claims_of(snapshot)) {
+        util::Strings parts;
+        if (claim.repositories > 0) {
+            parts.push_back(util::count_of(claim.repositories, "repository", "repositories"));
+        }
+        if (claim.files > 0) {
+            parts.push_back(
+                fmt::format("{} ({})", util::count_of(claim.files, "file"), util::human_size(claim.bytes)));
+        }
+        rows.push_back({host, util::join(parts, ", ")});
+    }
+    std::set<std::string> projects;
+    for (const auto& file : snapshot.files) {
+        if (file.python) {
+            projects.insert(file.python->project);
+        }
+    }
+    if (!projects.empty()) {
+        rows.push_back(
+            {"any host", "/simple/NAME/ for " + util::count_of(projects.size(), "Python project")});
+    }
+    return rows;
+}
+
+/// "2 files, 1 repository": those that pass the test.
+template <typename Test>
+std::string count_where(const snapshot::Snapshot& snapshot, Test test) {
+    const auto count = [&](const auto& items) {
+        return static_cast<std::size_t>(std::count_if(items.begin(), items.end(), test));
+    };
+    util::Strings parts = {util::count_of(count(snapshot.repositories), "repository", "repositories"),
+                           util::count_of(count(snapshot.files), "file")};
+    std::erase_if(parts, [](const auto& part) { return part.starts_with('0'); });
+    return parts.empty() ? "none" : util::join(parts, ", ");
+}
+
+Rows summary_rows(const bundle::Index& index) {
+    const auto& snapshot = index.snapshot;
+    std::uint64_t stored = 0;
+    std::uint64_t unpacked = 0;
+    for (const auto& member : index.members) {
+        stored += member.stored_size;
+        unpacked += member.size;
+    }
+    std::size_t pinned = 0;
+    std::size_t in_the_clear = 0;
+    for (const auto& file : snapshot.files) {
+        pinned += file.pins.empty() ? 0U : 1U;
+        in_the_clear += file.answers_https() ? 0U : 1U;
+    }
+    const auto files = [](std::size_t count) { return count == 0 ? "none" : util::count_of(count, "file"); };
+    const auto from = [&](Source source) {
+        return count_where(snapshot, [&](const auto& item) { return report::source_of(item) == source; });
+    };
+    const bool has_packages = std::any_of(snapshot.files.begin(), snapshot.files.end(),
+                                          [](const auto& file) { return file.python.has_value(); });
+    return {{"Size", fmt::format("{} in the bundle, {} unpacked", util::human_size(stored),
+                                 util::human_size(unpacked))},
+            {"Hosts claimed", fmt::format("{}{}", report::claims_of(snapshot).size(),
+                                          has_packages ? ", and the Python index of any host" : "")},
+            {"Pinned by a checksum", files(pinned)},
+            {"Not pinned", files(snapshot.files.size() - pinned) +
+                               (in_the_clear == 0 ? "" : fmt::format(", {} over plain http", in_the_clear))},
+            {"Through a rewrite", from(Source::rewrite)},
+            {"From a mirror", from(Source::mirror)},
+            {"Rebuilt from git", from(Source::rebuild)},
+            {"From the packer's disk", from(Source::local_file)},
+            {"With credentials", count_where(snapshot, [](const auto& item) { return item.credentials; })}};
 }
 
 void print_section(std::string_view title, const std::vector<util::Strings>& rows) {
@@ -61,12 +155,16 @@ void print_section(std::string_view title, const std::vector<util::Strings>& row
 
 void print_index(const bundle::Index& index) {
     const auto& snapshot = index.snapshot;
-    print_line(snapshot.name + (snapshot.description.empty() ? "" : ": ") + snapshot.description);
+    // On one line each, so that a bundle cannot write a summary of its own.
     print_line(
+        util::printable(snapshot.name + (snapshot.description.empty() ? "" : ": ") + snapshot.description));
+    print_line(util::printable(
         fmt::format("Packed {} for {}{}{}: {}.", snapshot.created,
                     snapshot.platforms.empty() ? "every platform" : util::join(snapshot.platforms, ", "),
                     snapshot.groups.empty() ? "" : ", with ", util::join(snapshot.groups, ", "),
-                    describe_contents(snapshot)));
+                    describe_contents(snapshot))));
+    print_section("Summary", summary_rows(index));
+    print_section("Hosts", host_rows(snapshot));
     print_section("Repositories", repository_rows(index));
     print_section("Files", file_rows(snapshot, false));
     print_section("Python packages", file_rows(snapshot, true));
@@ -85,13 +183,17 @@ class Inspect : public Command {
 public:
     void declare(Syntax& syntax) override {
         syntax.add("BUNDLE", "", m_bundle, "The bundle; only its index is read", Syntax::Presence::required);
+        syntax.add_flag("--sbom", m_sbom, "Print a CycloneDX bill of materials, in JSON");
         syntax.add_json_flag(m_json);
-        syntax.add_examples({"mirror inspect jittor-1.3.1.mirror"});
+        syntax.add_examples({"mirror inspect jittor-1.3.1.mirror",
+                             "mirror inspect jittor-1.3.1.mirror --sbom > jittor.cdx.json"});
     }
 
     int run(const Invocation& /*invocation*/) override {
         const bundle::Reader reader(m_bundle);
-        if (m_json) {
+        if (m_sbom) {
+            print_bytes(report::sbom(reader.index().snapshot, reader.digest()));
+        } else if (m_json) {
             print_bytes(bundle::serialize(reader.index()));
         } else {
             print_index(reader.index());
@@ -101,6 +203,7 @@ public:
 
 private:
     std::string m_bundle;
+    bool m_sbom = false;
     bool m_json = false;
 };
 

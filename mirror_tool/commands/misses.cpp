@@ -1,48 +1,115 @@
-#include "mirror/store/misses.hpp"
-#include "mirror/util/json.hpp"
+#include "mirror/fetch/client.hpp"
+#include "mirror/report/follow_up.hpp"
+#include "mirror/report/miss_json.hpp"
+#include "mirror/util/atomic_file.hpp"
 #include "mirror_tool/command.hpp"
 #include "mirror_tool/output.hpp"
+#include "mirror_tool/server_option.hpp"
 
 #include <fmt/core.h>
 
 namespace mirror::tool {
 namespace {
 
+std::vector<store::Miss> fetch_misses(const util::Url& server) {
+    const auto url = server.resolve("/api/v1/misses").value();
+    try {
+        fetch::Client direct({}); // The shell's own proxy would not know the daemon.
+        return report::parse_misses(direct.read({url}).second);
+    } catch (const util::Error& error) {
+        throw error.about(url.str(), "Check that `mirror serve` is running there. If it is an older one, run "
+                                     "`mirror misses` on its machine.");
+    }
+}
+
+void print_misses(const std::vector<store::Miss>& misses) {
+    std::vector<util::Strings> rows;
+    rows.reserve(misses.size());
+    for (const auto& miss : misses) {
+        const auto target = fmt::format("{}{}{}{}", miss.python.empty() ? "" : " for Python ", miss.python,
+                                        miss.platform.empty() ? "" : " on ", miss.platform);
+        rows.push_back({miss.last_seen, miss.client, fmt::format("{}x", miss.count), miss.kind,
+                        miss.describe() + target});
+    }
+    print_table(rows);
+}
+
+void write_manifest(const std::vector<store::Miss>& misses, const std::string& path) {
+    const auto manifest = report::follow_up(misses, report::follow_up_name());
+    util::AtomicFile output(path);
+    output.file().write(manifest.toml);
+    output.commit();
+    if (manifest.left_out > 0) {
+        print_warning(fmt::format("{} cannot be packed; the manifest's last lines say why",
+                                  util::count_of(manifest.left_out, "miss", "misses")));
+    }
+    if (manifest.entries == 0) {
+        print_message("the manifest has nothing to pack");
+    } else if (!util::is_standard_output(path)) {
+        print_message(
+            fmt::format("wrote {}. Read them, and then on a connected machine run:\n  mirror pack {}",
+                        util::count_of(manifest.entries, "entry", "entries"), util::shell_quote(path)));
+    }
+}
+
 class Misses : public Command {
 public:
     void declare(Syntax& syntax) override {
-        syntax.add_flag("--clear", m_clear, "Forget them all");
+        syntax.add("-o,--output", "MANIFEST", m_output, "Write a manifest that packs them");
+        syntax.add("--server", "URL", m_server, "Ask this daemon instead of the store");
+        syntax.add_flag("--clear", m_clear, "Forget them all, after writing any manifest");
         syntax.add_json_flag(m_json);
-        syntax.add_examples({"mirror misses"});
+        syntax.add_examples({"mirror misses", "mirror misses --server http://10.0.0.5:3143 -o wanted.toml"});
     }
 
     int run(const Invocation& invocation) override {
+        require_one_form();
+        if (!m_server.empty()) {
+            show(fetch_misses(parse_server(m_server)));
+            return k_exit_done;
+        }
         store::Store store(invocation.store_root());
         store::MissList list(store);
+        if (!m_clear || !m_output.empty()) {
+            show(list.unanswered());
+        } else if (m_json) {
+            print_json(report::misses_json({}));
+        }
         if (m_clear) {
             list.clear();
-        }
-        util::json::array misses;
-        std::vector<util::Strings> rows;
-        for (const auto& miss : list.unanswered()) {
-            misses.push_back(util::json::object{{"kind", miss.kind},
-                                                {"url", miss.url},
-                                                {"detail", miss.detail},
-                                                {"count", miss.count},
-                                                {"client", miss.client},
-                                                {"last_seen", miss.last_seen}});
-            rows.push_back(
-                {miss.last_seen, miss.client, fmt::format("{}x", miss.count), miss.kind, miss.describe()});
-        }
-        if (m_json) {
-            print_json({{"misses", misses}});
-        } else {
-            print_table(rows);
         }
         return k_exit_done;
     }
 
 private:
+    void require_one_form() const {
+        if (m_clear && !m_server.empty()) {
+            throw util::Error("--clear cannot go with --server, since a daemon's pages are read-only",
+                              "Run `mirror misses --clear` on the daemon's machine.",
+                              util::Error::Kind::usage);
+        }
+        if (m_json && !m_output.empty() && util::is_standard_output(m_output)) {
+            throw util::Error("--json and the manifest cannot both go to standard output",
+                              "Give -o a file, or leave out --json.", util::Error::Kind::usage);
+        }
+    }
+
+    void show(const std::vector<store::Miss>& misses) const {
+        if (misses.empty() && !m_json) {
+            print_message("there are no misses");
+        }
+        if (!m_output.empty()) {
+            write_manifest(misses, m_output);
+        }
+        if (m_json) {
+            print_json(report::misses_json(misses));
+        } else if (m_output.empty()) {
+            print_misses(misses);
+        }
+    }
+
+    std::string m_output;
+    std::string m_server;
     bool m_clear = false;
     bool m_json = false;
 };

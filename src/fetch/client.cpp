@@ -60,6 +60,10 @@ void require_success(const Answer& answer) {
     if (status == 407) {
         throw util::Error(message, "Set http_proxy to http://USER:PASSWORD@HOST:PORT.");
     }
+    if (status == 401 && answer.anonymous) {
+        throw util::Error(message,
+                          "An anonymous manifest gets no login. If you trust the entry, move it to another.");
+    }
     if (status == 401) {
         throw Unauthorized(message, fmt::format("Add a login for {} to ~/.netrc.", answer.url.host));
     }
@@ -76,7 +80,11 @@ Answer Client::send(Request request, const Receiver& receiver, const std::stop_t
         request.headers.set("Accept", "*/*");
     }
     const bool began_secure = request.url.is_https();
+    if (request.anonymous) {
+        request.url.user_info.clear();
+    }
     Answer answer;
+    answer.anonymous = request.anonymous;
     answer.credentials = address::has_secrets(request.url);
     for (int redirects = 0; redirects <= k_most_redirects; ++redirects) {
         answer.url = request.url;
@@ -90,7 +98,7 @@ Answer Client::send(Request request, const Receiver& receiver, const std::stop_t
                                                          : util::percent_decode(request.url.user_info);
         // Whoever asked for https did not mean their password to travel in the clear.
         const bool is_downgraded = began_secure && !request.url.is_https();
-        if (login && !is_downgraded && request.headers.get("Authorization").empty()) {
+        if (login && !request.anonymous && !is_downgraded && request.headers.get("Authorization").empty()) {
             const auto pair = util::contains(*login, ":") ? *login : *login + ':';
             exchange.request.headers.set("Authorization", "Basic " + util::to_base64(pair));
             answer.credentials = true;

@@ -1,5 +1,6 @@
 #include "exchange.hpp"
 
+#include "mirror/address/inner.hpp"
 #include "mirror/http/reader.hpp"
 #include "mirror/util/digest.hpp"
 #include "mirror/util/jobs.hpp"
@@ -20,6 +21,55 @@ void add_proxy_credentials(http::Headers& headers, const util::Url& proxy) {
     }
 }
 
+void require_public(const std::string& host) {
+    if (address::is_inner_host(host)) {
+        throw util::Error(
+            fmt::format(
+                "{} is a loopback, link-local or private address, which an anonymous manifest may not reach",
+                host),
+            "If you trust the entry, move it to a manifest without anonymous = true.");
+    }
+}
+
+http::Task<> converse(http::Socket socket, const Exchange& exchange, tls::Trust& trust) {
+    const auto& url = exchange.request.url;
+    http::Stream stream(std::move(socket));
+    co_await connect(stream, exchange.request, exchange.proxy);
+    if (url.is_https()) {
+        if (exchange.proxy) {
+            co_await open_tunnel(stream, url, *exchange.proxy);
+        }
+        auto session = trust.session_for(url.host);
+        co_await stream.handshake_as_client(std::move(session));
+    }
+
+    const auto request = serialize(exchange.request, exchange.proxy);
+    co_await stream.write(request);
+    http::Reader reader(stream);
+    const auto response = co_await reader.read_response(false);
+    const auto sink = exchange.on_response(response);
+    while (sink && !reader.is_body_read()) {
+        const auto piece = co_await reader.read_body();
+        sink(piece);
+    }
+}
+
+} // namespace
+
+http::Task<> connect(http::Stream& stream, const Request& request, const std::optional<util::Url>& proxy) {
+    std::function<void(const std::string&)> admit = [](const std::string&) {};
+    if (request.anonymous) {
+        require_public(request.url.host);
+        if (!proxy) { // Otherwise names are the proxy's to resolve.
+            admit = require_public;
+        }
+    }
+    const auto& first_hop = proxy ? *proxy : request.url;
+    stream.set_timeout(k_connect_timeout);
+    co_await stream.connect(first_hop.host, first_hop.effective_port(), admit);
+    stream.set_timeout(k_stall_timeout);
+}
+
 http::Task<> open_tunnel(http::Stream& stream, const util::Url& url, const util::Url& proxy) {
     http::Headers headers;
     headers.add("Host", url.host_and_port());
@@ -37,13 +87,12 @@ http::Task<> open_tunnel(http::Stream& stream, const util::Url& url, const util:
     }
 }
 
-std::string serialize(const Exchange& exchange) {
-    const auto& request = exchange.request;
-    const bool through_proxy = exchange.proxy && !request.url.is_https();
+std::string serialize(const Request& request, const std::optional<util::Url>& proxy) {
+    const bool through_proxy = proxy && !request.url.is_https();
     auto headers = request.headers;
     headers.set("Connection", "close");
     if (through_proxy) {
-        add_proxy_credentials(headers, *exchange.proxy);
+        add_proxy_credentials(headers, *proxy);
     }
     if (request.body) {
         headers.set("Content-Length", std::to_string(request.body->size()));
@@ -52,35 +101,6 @@ std::string serialize(const Exchange& exchange) {
                        through_proxy ? request.url.str() : request.url.target(), request.url.authority(),
                        headers.serialize(), request.body.value_or(""));
 }
-
-http::Task<> converse(http::Socket socket, const Exchange& exchange, tls::Trust& trust) {
-    const auto& url = exchange.request.url;
-    const auto& first_hop = exchange.proxy ? *exchange.proxy : url;
-    http::Stream stream(std::move(socket));
-    stream.set_timeout(k_connect_timeout);
-    const std::function<void(const std::string&)> anywhere = [](const std::string&) {};
-    co_await stream.connect(first_hop.host, first_hop.effective_port(), anywhere);
-    stream.set_timeout(k_stall_timeout);
-    if (url.is_https()) {
-        if (exchange.proxy) {
-            co_await open_tunnel(stream, url, *exchange.proxy);
-        }
-        auto session = trust.session_for(url.host);
-        co_await stream.handshake_as_client(std::move(session));
-    }
-
-    const auto request = serialize(exchange);
-    co_await stream.write(request);
-    http::Reader reader(stream);
-    const auto response = co_await reader.read_response(false);
-    const auto sink = exchange.on_response(response);
-    while (sink && !reader.is_body_read()) {
-        const auto piece = co_await reader.read_body();
-        sink(piece);
-    }
-}
-
-} // namespace
 
 void perform(const Exchange& exchange, tls::Trust& trust, const std::stop_token& stop) {
     http::asio::io_context loop(1);

@@ -148,9 +148,9 @@ Remote::Remote(const Repository& workspace, std::string url, std::stop_token sto
       m_on_progress(std::move(on_progress)) {}
 
 Remote::Remote(const Repository& workspace, std::string url, util::Environment environment,
-               std::stop_token stop)
+               std::stop_token stop, std::function<void(std::uint64_t)> on_progress)
     : m_workspace(workspace.path()), m_url(std::move(url)), m_environment(std::move(environment)),
-      m_stop(std::move(stop)), m_on_progress([](std::uint64_t) {}) {
+      m_stop(std::move(stop)), m_on_progress(std::move(on_progress)) {
     m_environment.set("GIT_DIR", m_workspace.string());
 }
 

@@ -47,6 +47,13 @@ bool View::has_name_like(const std::string& start) const {
     return has_under(k_branch_prefix) || has_under(k_tag_prefix) || has_under("refs/");
 }
 
+bool View::has_ref(const std::string& name) const {
+    const auto has_under = [&](std::string_view prefix) {
+        return m_refs.contains(std::string(prefix) + name);
+    };
+    return has_under("") || has_under(k_branch_prefix) || has_under(k_tag_prefix) || has_under("refs/");
+}
+
 std::optional<std::string> View::first_unheld(const util::Strings& wants) const {
     util::Strings unknown;
     std::copy_if(wants.begin(), wants.end(), std::back_inserter(unknown),

@@ -58,21 +58,29 @@ Source find(const std::string& name, const std::optional<util::Path>& folder) {
 
 class Loader {
 public:
-    Manifest load(const Source& source) {
+    /// All that an anonymous manifest includes is anonymous too.
+    Manifest load(const Source& source, bool anonymous) {
         auto parsed = parse(source.text, source.file);
-        m_loaded.push_back(source.identity);
+        if (anonymous) {
+            parsed.manifest.make_anonymous();
+        }
+        (anonymous && !parsed.anonymous ? m_made_anonymous : m_loaded).push_back(source.identity);
+        anonymous |= parsed.anonymous;
         m_open.push_back(source.identity);
         for (const auto& name : parsed.includes) {
             const auto included = find_included(name, source, parsed.includes_where);
-            if (!is_loaded(included)) {
-                parsed.manifest.absorb(load(included));
+            if (!is_loaded(included, anonymous)) {
+                parsed.manifest.absorb(load(included, anonymous));
             }
         }
         m_open.pop_back();
         return std::move(parsed.manifest);
     }
 
-    bool is_loaded(const Source& source) const { return util::has(m_loaded, source.identity); }
+    bool is_loaded(const Source& source, bool anonymous) const {
+        return util::has(m_loaded, source.identity) ||
+               (anonymous && util::has(m_made_anonymous, source.identity));
+    }
 
 private:
     Source find_included(const std::string& name, const Source& parent, const std::string& where) const {
@@ -90,6 +98,7 @@ private:
     }
 
     util::Strings m_loaded;
+    util::Strings m_made_anonymous;
     util::Strings m_open;
 };
 
@@ -102,10 +111,10 @@ Manifest load(const util::Strings& targets) {
         auto manifest = from_url(target);
         if (!manifest) {
             const auto source = find(target, util::Path());
-            if (loader.is_loaded(source)) {
+            if (loader.is_loaded(source, false)) {
                 continue;
             }
-            manifest = loader.load(source);
+            manifest = loader.load(source, false);
         }
         if (whole) {
             whole->name += "+" + manifest->name;

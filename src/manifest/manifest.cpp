@@ -37,6 +37,11 @@ void keep_selected(Entries& entries, const Selection& selection) {
     entries = std::move(kept);
 }
 
+address::Rewrites merged(address::Rewrites weaker, const address::Rewrites& stronger) {
+    weaker.add(stronger);
+    return weaker;
+}
+
 } // namespace
 
 void Manifest::absorb(const Manifest& other) {
@@ -44,9 +49,21 @@ void Manifest::absorb(const Manifest& other) {
     files.insert(files.end(), other.files.begin(), other.files.end());
     pip.insert(pip.end(), other.pip.begin(), other.pip.end());
     notes += (notes.empty() || other.notes.empty() ? "" : "\n") + other.notes;
-    auto merged = other.rewrites;
-    merged.add(rewrites);
-    rewrites = merged;
+    rewrites = merged(other.rewrites, rewrites);
+    anonymous_rewrites = merged(other.anonymous_rewrites, anonymous_rewrites);
+}
+
+void Manifest::make_anonymous() {
+    const auto mark = [](auto& entries) {
+        for (auto& entry : entries) {
+            entry.anonymous = true;
+        }
+    };
+    mark(git);
+    mark(files);
+    mark(pip);
+    anonymous_rewrites = merged(anonymous_rewrites, rewrites);
+    rewrites = {};
 }
 
 util::Strings Manifest::groups() const {

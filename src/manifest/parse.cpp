@@ -166,7 +166,7 @@ address::Rewrites read_rewrites(const Table& table) {
 Parsed parse(std::string_view bytes, const util::Path& file) {
     const auto whole = document::parse_toml(bytes, file);
     const Table top(whole, file);
-    top.allow_only({"name", "description", "notes", "include", "rewrite", "git", "file", "pip"});
+    top.allow_only({"name", "description", "notes", "include", "anonymous", "rewrite", "git", "file", "pip"});
 
     Manifest manifest;
     manifest.name = top.has("name") ? top.string("name") : file.stem().string();
@@ -189,7 +189,11 @@ Parsed parse(std::string_view bytes, const util::Path& file) {
     for (const auto& table : top.tables("pip")) {
         manifest.pip.push_back(read_pip(table));
     }
-    return {std::move(manifest), top.strings("include"), top.where("include")};
+    const bool anonymous = top.flag("anonymous", false);
+    if (anonymous) {
+        manifest.make_anonymous();
+    }
+    return {std::move(manifest), top.strings("include"), top.where("include"), anonymous};
 }
 
 } // namespace mirror::manifest

@@ -34,11 +34,12 @@ std::string url_lines(const Urls& urls) {
     return line("url", urls.at(0).str()) + line("mirrors", mirrors);
 }
 
-/// A comment must be valid UTF-8, which a file's name need not be.
-std::string as_comment(std::string text) {
-    std::replace_if(
-        text.begin(), text.end(), [](char c) { return c < ' ' || c > '~'; }, '?');
-    return text.empty() ? "" : fmt::format("# {}\n", text);
+bool has_anonymous_entry(const Manifest& manifest) {
+    const auto in = [](const auto& entries) {
+        return std::any_of(entries.begin(), entries.end(),
+                           [](const Entry& entry) { return entry.anonymous; });
+    };
+    return in(manifest.git) || in(manifest.files) || in(manifest.pip);
 }
 
 std::string table(std::string_view kind, const Entry& entry, const std::string& lines) {
@@ -48,11 +49,20 @@ std::string table(std::string_view kind, const Entry& entry, const std::string& 
 
 } // namespace
 
+// A comment must be valid UTF-8, which a file's name need not be.
+std::string as_comment(std::string text) {
+    std::replace_if(
+        text.begin(), text.end(), [](char c) { return c < ' ' || c > '~'; }, '?');
+    return text.empty() ? "" : fmt::format("# {}\n", text);
+}
+
 std::string to_toml(const Manifest& manifest) {
     auto text = line("name", manifest.name) + line("description", manifest.description);
+    text += has_anonymous_entry(manifest) ? "anonymous = true\n" : "";
     for (const auto& entry : manifest.git) {
         text += table("git", entry,
-                      url_lines(entry.urls) + line("refs", entry.refs) +
+                      url_lines(entry.urls) + line("refs", entry.refs) + line("head", entry.head) +
+                          (entry.lfs == true ? "lfs = true\n" : "") +
                           (entry.submodules ? "" : "submodules = false\n"));
     }
     for (const auto& entry : manifest.files) {
@@ -64,7 +74,8 @@ std::string to_toml(const Manifest& manifest) {
     }
     for (const auto& entry : manifest.pip) {
         text += table("pip", entry,
-                      line("requirements", entry.requirements) +
+                      line("requirements", entry.requirements) + line("python", entry.python) +
+                          line("platforms", entry.platforms) +
                           line("index", entry.index ? entry.index->str() : ""));
     }
     return text;

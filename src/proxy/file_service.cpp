@@ -5,6 +5,7 @@
 #include "mirror/policy/storage.hpp"
 #include "mirror/proxy/lfs_service.hpp"
 #include "mirror/pypi/simple_page.hpp"
+#include "mirror/pypi/user_agent.hpp"
 
 #include <fmt/core.h>
 
@@ -72,6 +73,15 @@ std::map<std::string, Package> packages_of(const Holdings& holdings, const std::
         packages.insert_or_assign(filename, Package{std::move(held.item)});
     }
     return packages;
+}
+
+store::Miss package_miss(const Query& query, const std::string& project) {
+    store::Miss miss = {store::Miss::k_package, address::redacted(query.route.url), project};
+    const auto target = pypi::target_of_client(query.request.headers.get("User-Agent"));
+    miss.python = target.python;
+    miss.platform = target.platform;
+    miss.own_index = query.route.kind == Route::Kind::page;
+    return miss;
 }
 
 } // namespace
@@ -157,7 +167,7 @@ std::optional<Reply> FileService::answer_from_index(const Query& query) {
         return cached ? std::optional(cached_reply(query.request, std::move(*cached))) : std::nullopt;
     }
     if (packages.empty()) {
-        return miss_reply(query, {store::Miss::k_package, address::redacted(query.route.url), path->project});
+        return miss_reply(query, package_miss(query, path->project));
     }
 
     std::vector<pypi::Link> links;

@@ -1,6 +1,7 @@
 #include "mirror/proxy/git_service.hpp"
 
 #include "mirror/address/repository_url.hpp"
+#include "mirror/git/named_refs.hpp"
 #include "mirror/git/program.hpp"
 #include "mirror/git/protocol.hpp"
 
@@ -101,7 +102,18 @@ Reply GitService::answer(const Query& query, const GitRequest& request) {
     if (request.step == Step::push) {
         return text_reply(Outcome::refused, 403, "This mirror is read-only; it takes no pushes.\n");
     }
-    return serve(query, request, find(request.repository, Sources::all));
+    const auto held = find(request.repository, Sources::all);
+    auto reply = serve(query, request, held);
+    if (request.step == Step::upload && reply.outcome == Outcome::hit) {
+        // The list of refs goes out as it is, and git says by itself which one it could not find.
+        for (const auto& name : git::named_refs(parse_upload(query))) {
+            if (!held.view->has_ref(name)) {
+                reply.outcome = Outcome::miss;
+                reply.misses.push_back({store::Miss::k_ref, request.repository.str(), name});
+            }
+        }
+    }
+    return reply;
 }
 
 Reply GitService::serve(const Query& query, const GitRequest& request, const HeldRepository& held) {

@@ -2,6 +2,7 @@
 
 #include "mirror/clientenv/shell.hpp"
 #include "mirror/clientenv/truststore.hpp"
+#include "mirror/report/miss_json.hpp"
 #include "mirror/tls/certificates.hpp"
 #include "mirror/util/json.hpp"
 
@@ -31,7 +32,8 @@ Its certificate authority is at /ca.pem, with the SHA-256 fingerprint
 
 } // namespace
 
-Reply answer_page(const Query& query, const std::string& authority, const util::Strings& direct) {
+Reply answer_page(const Query& query, store::Store& store, const std::string& authority,
+                  const util::Strings& direct) {
     const auto& url = query.route.url;
     if (!is_reading(query.request)) {
         return read_only_reply();
@@ -46,6 +48,12 @@ Reply answer_page(const Query& query, const std::string& authority, const util::
         return text_reply(Outcome::page, 200,
                           util::pretty_json(util::json::object{{"direct", util::to_json(direct)}}),
                           "application/json");
+    }
+    if (url.path == "/api/v1/misses") {
+        const auto misses = report::misses_json(store::MissList(store).unanswered());
+        auto reply = text_reply(Outcome::page, 200, util::pretty_json(misses), "application/json");
+        reply.response.headers.add("Cache-Control", "no-store");
+        return reply;
     }
     if (url.path == "/ca.pem") {
         return text_reply(Outcome::page, 200, tls::to_pem(authority), "application/x-pem-file");

@@ -1,15 +1,97 @@
 #include "mirror/store/misses.hpp"
 
-#include "mirror/address/repository_url.hpp"
 #include "mirror/address/secrets.hpp"
-#include "mirror/git/view.hpp"
+#include "mirror/git/unite.hpp"
 
 #include <fmt/core.h>
 
 namespace mirror::store {
+namespace {
+
+/// What a client said of itself goes in a fragment, which no stored URL has otherwise. So the table stays as
+/// older programs expect it, and each target of a package gets a row.
+std::string stored_url(const Miss& miss) {
+    if (miss.python.empty() && miss.platform.empty() && !miss.own_index) {
+        return miss.url;
+    }
+    return fmt::format("{}#{},{},{}", miss.url, miss.python, miss.platform, miss.own_index ? "own" : "");
+}
+
+Miss read_row(const Database::Row& row) {
+    const auto stored = row.text(1);
+    const auto url = util::cut(stored, "#");
+    Miss miss = {row.text(0), std::string(url.before), row.text(2), row.number(3), row.text(4), row.text(5)};
+    if (const auto parts = util::split(url.after, ','); parts.size() >= 3) {
+        miss.python = parts[0];
+        miss.platform = parts[1];
+        miss.own_index = parts[2] == "own";
+    }
+    return miss;
+}
+
+/// Compares misses with what a store holds now.
+class Judge {
+public:
+    explicit Judge(Store& store) : m_store(store) {}
+
+    bool is_answered(const Miss& miss) {
+        if (miss.kind == Miss::k_package) {
+            return !m_store.index.files_of_project(miss.detail, {}).empty() ||
+                   !m_store.cache.entries_of_project(miss.detail).empty();
+        }
+        if (miss.kind == Miss::k_file) {
+            const auto url = util::Url::parse(miss.url);
+            return url && (m_store.find_file(*url, {}) ||
+                           !m_store.cache.entries_for(address::masked(*url).str()).empty());
+        }
+        const auto url = miss.repository();
+        const auto key = url ? url->key() : "";
+        const auto held = m_store.index.repositories(key, {});
+        const auto cached = m_store.cache.repository(key);
+        if (held.empty() && !cached) {
+            return false;
+        }
+        if (miss.kind == Miss::k_repository) {
+            return true;
+        }
+        auto& view = m_views[key];
+        if (!view) {
+            view = m_store.make_view(held, cached, std::filesystem::temp_directory_path());
+        }
+        return miss.kind == Miss::k_ref ? view->has_ref(miss.detail) : !view->first_unheld({miss.detail});
+    }
+
+    std::string head_for(const Miss& miss) {
+        const auto url = miss.repository();
+        std::vector<git::Contents> parts;
+        for (auto& row :
+             url ? m_store.index.repositories(url->key(), {}) : std::vector<Held<snapshot::Repository>>()) {
+            parts.push_back(std::move(row.item.contents));
+        }
+        if (parts.empty()) {
+            return {};
+        }
+        auto united = git::unite_refs(parts);
+        return git::is_object_id(united.head) ? united.head : united.refs[united.head];
+    }
+
+private:
+    Store& m_store;
+    std::map<std::string, std::unique_ptr<git::View>> m_views;
+};
+
+} // namespace
 
 std::string Miss::describe() const {
     return detail.empty() ? url : fmt::format("{} ({} {})", url, kind, detail);
+}
+
+std::optional<address::RepositoryUrl> Miss::repository() const {
+    if (kind != k_file) {
+        return kind == k_package ? std::nullopt : address::RepositoryUrl::parse(url);
+    }
+    const auto lfs = util::cut(url, "/info/lfs/objects/");
+    return util::is_lower_hex(lfs.after, 64) ? address::RepositoryUrl::parse(lfs.before) : std::nullopt;
 }
 
 MissList::MissList(Store& store) : m_store(store), m_database(store.layout.index()) {}
@@ -20,7 +102,7 @@ void MissList::add(const std::vector<Miss>& misses) {
         m_database.run(
             "INSERT INTO misses VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (kind, url, detail) DO UPDATE SET "
             "count = count + excluded.count, client = excluded.client, last_seen = excluded.last_seen",
-            {miss.kind, miss.url, miss.detail, miss.count, miss.client, miss.last_seen});
+            {miss.kind, stored_url(miss), miss.detail, miss.count, miss.client, miss.last_seen});
     }
     m_database.run("DELETE FROM misses WHERE rowid IN "
                    "(SELECT rowid FROM misses ORDER BY last_seen DESC, rowid DESC LIMIT -1 OFFSET ?)",
@@ -31,38 +113,17 @@ void MissList::add(const std::vector<Miss>& misses) {
 std::vector<Miss> MissList::unanswered() {
     std::vector<Miss> misses;
     m_database.run("SELECT kind, url, detail, count, client, last_seen FROM misses ORDER BY last_seen, rowid",
-                   {}, [&](const auto& row) {
-                       misses.push_back(
-                           {row.text(0), row.text(1), row.text(2), row.number(3), row.text(4), row.text(5)});
-                   });
-    std::erase_if(misses, [&](const Miss& miss) { return is_answered(miss); });
+                   {}, [&](const auto& row) { misses.push_back(read_row(row)); });
+    Judge judge(m_store);
+    std::erase_if(misses, [&](const Miss& miss) { return judge.is_answered(miss); });
+    for (auto& miss : misses) {
+        miss.head = judge.head_for(miss);
+    }
     return misses;
 }
 
 void MissList::clear() {
     m_database.run("DELETE FROM misses");
-}
-
-bool MissList::is_answered(const Miss& miss) {
-    if (miss.kind == Miss::k_package) {
-        return !m_store.index.files_of_project(miss.detail, {}).empty() ||
-               !m_store.cache.entries_of_project(miss.detail).empty();
-    }
-    if (miss.kind == Miss::k_file) {
-        const auto url = util::Url::parse(miss.url);
-        return url && (m_store.find_file(*url, {}) ||
-                       !m_store.cache.entries_for(address::masked(*url).str()).empty());
-    }
-    const auto url = address::RepositoryUrl::parse(miss.url);
-    const auto key = url ? url->key() : "";
-    const auto held = m_store.index.repositories(key, {});
-    const auto cached = m_store.cache.repository(key);
-    if (held.empty() && !cached) {
-        return false;
-    }
-    return miss.kind == Miss::k_repository ||
-           !m_store.make_view(held, cached, std::filesystem::temp_directory_path())
-                ->first_unheld({miss.detail});
 }
 
 } // namespace mirror::store

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "mirror/fetch/client.hpp"
+#include "mirror/fetch/gate.hpp"
 #include "mirror/fetch/retry.hpp"
 #include "mirror/store/insertion.hpp"
 #include "mirror/sync/pack.hpp"
@@ -25,22 +26,30 @@ public:
     /// Warns of each retry under the name `what`.
     fetch::Retrier retrier(const std::string& what);
     /// Where to fetch `url` from.
-    util::Url rewritten(const util::Url& url) const;
+    util::Url rewritten(const util::Url& url, bool anonymous) const;
     /// Where to try for a repository: where a rewrite says, or else over https and then as it is written.
-    std::vector<address::RepositoryUrl> spellings_of(const address::RepositoryUrl& url) const;
+    std::vector<address::RepositoryUrl> spellings_of(const address::RepositoryUrl& url, bool anonymous) const;
+    /// For the programs that fetch for an anonymous entry.
+    util::Environment anonymous_environment();
 
     store::Store& store;
     const PackOptions& options;
     util::Progress& progress;
-    address::Rewrites rewrites;
     store::Insertion insertion;
     store::ResumeFolder downloads;
     fetch::Client client;
     util::Jobs jobs;
 
 private:
+    const address::Rewrites& rewrites(bool anonymous) const {
+        return anonymous ? m_anonymous_rewrites : m_rewrites;
+    }
+
+    address::Rewrites m_rewrites;
+    address::Rewrites m_anonymous_rewrites;
     std::mutex m_mutex;
     std::vector<snapshot::Omission> m_omissions;
+    std::optional<fetch::Gate> m_gate;
 };
 
 /// The failures of several sources for one thing, as one Error.

@@ -66,6 +66,7 @@ public:
     void add(const manifest::Manifest& more, const Checkout& source) {
         const auto keep = [&](auto& entries, const auto& entry) -> auto& {
             entries.emplace_back(entry).where = fmt::format("{} of {}", entry.where, source.urls[0].str());
+            entries.back().anonymous = source.entry->anonymous;
             return entries.back();
         };
         for (const auto& entry : more.git) {
@@ -75,7 +76,7 @@ public:
         }
         for (auto entry : more.files) {
             const auto earlier = take_out_claimed(entry);
-            if (earlier) {
+            if (earlier && found.files[*earlier].anonymous == source.entry->anonymous) {
                 auto& first = found.files[*earlier];
                 first.urls.insert(first.urls.end(), entry.urls.begin(), entry.urls.end());
                 first.pins.merge(entry.pins);
@@ -130,7 +131,11 @@ manifest::Manifest discover_downloads(Context& context, const std::vector<Checko
                                       const manifest::Manifest& named) {
     Gathering gathering(named);
     std::set<std::string> warnings;
-    for (const auto& top : checkouts) {
+    // What a trusted entry's scan finds as well is fetched on its terms.
+    auto ordered = checkouts;
+    std::stable_partition(ordered.begin(), ordered.end(),
+                          [](const auto& one) { return !one.entry->anonymous; });
+    for (const auto& top : ordered) {
         if (!top.path.empty() || (!top.entry->scan && !context.options.scan)) {
             continue;
         }

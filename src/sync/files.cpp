@@ -1,6 +1,7 @@
 #include "files.hpp"
 
 #include "content.hpp"
+#include "mirror/address/inner.hpp"
 #include "mirror/address/secrets.hpp"
 #include "mirror/fetch/download.hpp"
 #include "mirror/pypi/metadata.hpp"
@@ -9,10 +10,20 @@
 
 #include <fmt/core.h>
 
+#include <set>
+
 namespace mirror::sync {
 namespace {
 
 namespace fs = std::filesystem;
+
+/// As far as its record shows, anyone could have fetched it.
+bool is_public(const snapshot::File& file) {
+    std::string_view origin = file.origin;
+    util::consume_prefix(origin, "git+");
+    const auto url = util::Url::parse_http(origin);
+    return !file.credentials && url && !address::is_inner_host(url->host);
+}
 
 /// Gets one file. Each way of getting it fills in the record and says where the bytes lie.
 class FileGetter {
@@ -44,7 +55,8 @@ private:
             for (auto& held : m_context.store.index.all_files_like(url)) {
                 m_content = m_context.store.layout.blob(held.sha256);
                 try {
-                    if (check_pins(m_content, m_wanted.pins) == held.sha256) {
+                    if ((!m_wanted.anonymous || is_public(held)) &&
+                        check_pins(m_content, m_wanted.pins) == held.sha256) {
                         m_file = std::move(held);
                         return true;
                     }
@@ -57,6 +69,10 @@ private:
     }
 
     void copy_local() {
+        if (m_wanted.anonymous && !m_wanted.package) { // A package's path is where pip put it.
+            throw util::Error("an anonymous manifest may not take a file from this machine",
+                              "Remove \"path\", or move the entry to a manifest without anonymous = true.");
+        }
         if (!fs::is_regular_file(m_wanted.path)) {
             throw util::Error(fmt::format("there is no file at {}", m_wanted.path.string()),
                               "Download it by hand to that path, which is relative to the manifest.");
@@ -78,7 +94,7 @@ private:
     void download() {
         auto sources = m_wanted.sources;
         for (const auto& url : sources.empty() ? m_wanted.urls : std::vector<util::Url>()) {
-            sources.push_back({m_context.rewritten(url)});
+            sources.push_back({m_context.rewritten(url, m_wanted.anonymous)});
         }
         SourceFailures failures(m_name);
         for (const auto& source : sources) {
@@ -105,7 +121,7 @@ private:
             }
             tried.push_back(archive->repository.key());
             try {
-                rebuild_archive(m_context, *archive, m_wanted.pins, m_content, m_file);
+                rebuild_archive(m_context, *archive, m_wanted, m_content, m_file);
                 m_file.sha256 = check_pins(m_content, m_wanted.pins);
                 m_file.secure = m_is_rebuilt = true;
                 break;
@@ -121,13 +137,14 @@ private:
     void download_from(const Source& source) {
         m_file.origin = address::redacted(source.url);
         m_content = m_context.downloads.path() /
-                    util::sha256_hex(
-                        fmt::format("{} {} {}", m_wanted.where, m_wanted.urls[0].str(), source.url.str()));
+                    util::sha256_hex(fmt::format("{} {} {}{}", m_wanted.where, m_wanted.urls[0].str(),
+                                                 source.url.str(), m_wanted.anonymous ? " anonymous" : ""));
         auto retrier = m_context.retrier(m_file.origin);
         Located located = {{source.url}, false};
         if (source.locate) {
             retrier.run([&] { located = source.locate(); });
         }
+        located.request.anonymous = m_wanted.anonymous;
         const fetch::Download request = {
             located.request, m_content, m_wanted.pins,
             [&](std::uint64_t bytes, std::uint64_t total) { m_activity.advance(bytes, total); }};
@@ -194,9 +211,20 @@ void merge_into(WantedFile& first, const WantedFile& second) {
 
 std::vector<WantedFile> merge_by_url(const std::vector<WantedFile>& wanted) {
     std::vector<WantedFile> merged;
-    std::map<std::string, std::size_t> positions;
+    std::set<std::string> trusted;
     for (const auto& file : wanted) {
-        const auto position = positions.emplace(address::masked(file.urls.at(0)).str(), merged.size());
+        if (!file.anonymous) {
+            trusted.insert(address::masked(file.urls.at(0)).str());
+        }
+    }
+    // An anonymous entry lends nothing to a trusted one, and is needless beside it unless it says more.
+    std::map<std::pair<std::string, bool>, std::size_t> positions;
+    for (const auto& file : wanted) {
+        const auto url = address::masked(file.urls.at(0)).str();
+        if (file.anonymous && file.urls.size() == 1 && file.pins.empty() && trusted.contains(url)) {
+            continue;
+        }
+        const auto position = positions.emplace(std::pair(url, file.anonymous), merged.size());
         if (position.second) {
             merged.push_back(file);
         } else {

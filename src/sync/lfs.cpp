@@ -16,7 +16,7 @@ namespace {
 namespace json = util::json;
 
 std::pair<fetch::Answer, std::string> ask(Context& context, util::Url endpoint,
-                                          const git::LfsPointer& pointer) {
+                                          const git::LfsPointer& pointer, bool anonymous) {
     endpoint.path += endpoint.path.ends_with('/') ? "objects/batch" : "/objects/batch";
     const std::string type(git::k_lfs_type);
     const json::object wanted = {{"oid", pointer.oid}, {"size", pointer.size}};
@@ -25,11 +25,12 @@ std::pair<fetch::Answer, std::string> ask(Context& context, util::Url endpoint,
         {{"Accept", type}, {"Content-Type", type}},
         util::compact_json(json::object{{"operation", "download"},
                                         {"transfers", util::to_json(util::Strings{"basic"})},
-                                        {"objects", json::array(1, wanted)}})};
+                                        {"objects", json::array(1, wanted)}}),
+        anonymous};
     try {
         return context.client.read(request, context.jobs.stop_token());
     } catch (const fetch::Unauthorized&) {
-        request.url.user_info = git::stored_login(endpoint);
+        request.url.user_info = anonymous ? "" : git::stored_login(endpoint);
         if (request.url.user_info.empty()) {
             throw;
         }
@@ -38,8 +39,8 @@ std::pair<fetch::Answer, std::string> ask(Context& context, util::Url endpoint,
 }
 
 /// One object a request, because the links expire sooner than a slow link gets through a batch.
-Located locate(Context& context, const util::Url& endpoint, const git::LfsPointer& pointer) {
-    const auto [answer, text] = ask(context, endpoint, pointer);
+Located locate(Context& context, const util::Url& endpoint, const git::LfsPointer& pointer, bool anonymous) {
+    const auto [answer, text] = ask(context, endpoint, pointer, anonymous);
     const auto batch = util::parse_json_object(text);
     for (const auto& object : util::JsonFields(batch).objects("objects")) {
         if (object.string("oid") != pointer.oid) {
@@ -73,12 +74,12 @@ struct Endpoints {
 Endpoints endpoints_of(const Context& context, const Checkout& checkout) {
     if (const auto configured =
             util::Url::parse_http(git::configured_lfs_url(*checkout.repository, checkout.commit))) {
-        return {{*configured}, {context.rewritten(*configured)}};
+        return {{*configured}, {context.rewritten(*configured, checkout.entry->anonymous)}};
     }
     Endpoints endpoints;
     for (const auto& url : checkout.urls) {
         endpoints.served.push_back(address::lfs_endpoint(url));
-        for (const auto& spelling : context.spellings_of(url)) {
+        for (const auto& spelling : context.spellings_of(url, checkout.entry->anonymous)) {
             const auto endpoint = address::lfs_endpoint(spelling);
             if (endpoints.fetched.empty() || endpoints.fetched.back().str() != endpoint.str()) {
                 endpoints.fetched.push_back(endpoint);
@@ -96,9 +97,10 @@ WantedFile wanted_object(Context& context, const Checkout& checkout, const Endpo
         wanted.urls.push_back(address::lfs_object_url(endpoint, pointer.oid));
     }
     for (const auto& endpoint : endpoints.fetched) {
-        wanted.sources.push_back(
-            {address::lfs_object_url(endpoint, pointer.oid),
-             [&context, endpoint, pointer] { return locate(context, endpoint, pointer); }});
+        wanted.sources.push_back({address::lfs_object_url(endpoint, pointer.oid),
+                                  [&context, endpoint, pointer, anonymous = wanted.anonymous] {
+                                      return locate(context, endpoint, pointer, anonymous);
+                                  }});
     }
     return wanted;
 }

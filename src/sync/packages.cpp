@@ -104,6 +104,9 @@ private:
         }
         auto index = entry.index ? *entry.index : *m_default_index;
         index.path += index.path.ends_with('/') ? "" : "/";
+        if (entry.anonymous && !entry.index) { // A token there is the user's.
+            index.query.clear();
+        }
         if (!entry.resolve) {
             for (const auto& pin : entry.requirements) {
                 m_searches.push_back({&entry, pin, [=, this, &entry] { return look_up(entry, index, pin); }});
@@ -130,18 +133,18 @@ private:
                (!target.python.empty() && target.python != m_pip->python_version());
     }
 
-    Page read_page(const util::Url& index, const std::string& project) {
+    Page read_page(const PipEntry& entry, const util::Url& index, const std::string& project) {
         auto original = index;
         original.path += fmt::format("{}{}/", index.path.ends_with('/') ? "" : "/", project);
-        const auto url = m_context.rewritten(original);
+        const auto url = m_context.rewritten(original, entry.anonymous);
         const auto accept =
             fmt::format("{}, {};q=0.2, text/html;q=0.1", pypi::k_json_page_type, pypi::k_html_page_type);
         Page page;
         try {
             auto retrier = m_context.retrier(address::redacted(url));
             retrier.run([&] {
-                const auto [answer, text] =
-                    m_context.client.read({url, {{"Accept", accept}}}, retrier.stop_token());
+                const auto [answer, text] = m_context.client.read(
+                    {url, {{"Accept", accept}}, {}, entry.anonymous}, retrier.stop_token());
                 page = {original, answer.url, url.str() != original.str(), answer.credentials};
                 for (auto& link : pypi::parse_page(text)) {
                     page.links.emplace(link.filename, link);
@@ -157,7 +160,7 @@ private:
     std::vector<WantedFile> look_up(const PipEntry& entry, const util::Url& index,
                                     const std::string& requirement) {
         const auto pin = pypi::ExactPin::parse(requirement).value();
-        const auto page = read_page(index, pin.project);
+        const auto page = read_page(entry, index, pin.project);
         util::Strings release;
         for (const auto& link : page.links) {
             if (const auto file = pypi::Filename::parse(link.first); file && pin.matches(*file)) {
@@ -211,7 +214,8 @@ private:
                                     const pypi::Target& target) {
         util::Activity activity(m_context.progress, "pip, resolving for " + describe(target));
         const auto folder = m_context.insertion.scratch() / ("wheels-" + util::random_hex(8));
-        m_pip->download(entry.requirements, m_context.rewritten(index), target, folder);
+        m_pip->download(entry.requirements, m_context.rewritten(index, entry.anonymous), target, folder,
+                        entry.anonymous ? std::optional(m_context.anonymous_environment()) : std::nullopt);
         std::vector<WantedFile> files;
         for (const auto& wheel : util::entries_of(folder)) {
             files.push_back(locate(entry, index, wheel));
@@ -227,11 +231,12 @@ private:
         if (!name) {
             throw util::Error(fmt::format("pip downloaded {}, which is not a Python package", filename));
         }
-        auto indexes = m_pip->urls_in_setting("extra-index-url");
+        auto indexes = entry.anonymous ? std::vector<util::Url>() : m_pip->urls_in_setting("extra-index-url");
         indexes.insert(indexes.begin(), index);
         for (const auto& candidate : indexes) {
             try {
-                if (const auto page = read_page(candidate, name->project); page.links.contains(filename)) {
+                if (const auto page = read_page(entry, candidate, name->project);
+                    page.links.contains(filename)) {
                     auto wanted = page.file(entry, filename);
                     wanted.path = wheel;
                     wanted.sources.push_back({wanted.urls[0]});
@@ -242,6 +247,9 @@ private:
                     throw;
                 }
             }
+        }
+        if (entry.anonymous) {
+            throw util::Error(fmt::format("pip took {} from somewhere other than the index", filename));
         }
         // One from pip's find-links gets a URL under the index, and the worst that is known of those places.
         const Page page = {index,

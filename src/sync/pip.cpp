@@ -20,6 +20,37 @@ std::string failure_reason(const util::Outcome& outcome) {
     return address::redact_text(reasons.empty() ? last_line : util::join(reasons, "; "));
 }
 
+/// Adds what it takes to start the user's Python, and shuts pip off from its own stores of logins.
+util::Environment for_pip(util::Environment anonymous) {
+    const auto user = util::Environment::current();
+    anonymous.set("PYTHONUSERBASE", user.get("HOME") + "/.local"); // Pip itself may be installed there.
+    for (const auto* name :
+         {"LANG", "LC_ALL", "PYTHONHOME", "PYTHONPATH", "PYTHONUSERBASE", "PYENV_ROOT", "PYENV_VERSION"}) {
+        if (const auto value = user.get(name); !value.empty()) {
+            anonymous.set(name, value);
+        }
+    }
+    anonymous.set("PIP_CONFIG_FILE", "/dev/null"); // Which turns off the system's and the site's as well.
+    anonymous.set("PIP_NO_CACHE_DIR", "1");
+    anonymous.set("PIP_KEYRING_PROVIDER", "disabled");
+    anonymous.set("PYTHON_KEYRING_BACKEND", "keyring.backends.null.Keyring");
+    return anonymous;
+}
+
+/// Pip takes a path, the name of an archive or `NAME @ URL` as something to open and build.
+void require_plain_names(const util::Strings& requirements) {
+    for (const auto& requirement : requirements) {
+        const auto head = std::string(util::trim(util::cut(util::cut(requirement, ";").before, "[").before));
+        std::error_code absent;
+        const bool is_archive = util::contains(head, ".") && std::filesystem::is_regular_file(head, absent);
+        if (is_archive || requirement.find_first_of("/\\@:") != std::string::npos) {
+            throw util::Error(
+                fmt::format("\"{}\" may name a file, which an anonymous manifest must not", requirement),
+                "Give a package's name, and run mirror in a folder with no file of that name.");
+        }
+    }
+}
+
 } // namespace
 
 Pip::Pip(std::stop_token stop) : m_stop(std::move(stop)) {
@@ -82,7 +113,10 @@ util::Url Pip::default_index() const {
 }
 
 void Pip::download(const util::Strings& requirements, const util::Url& index, const pypi::Target& target,
-                   const util::Path& folder) const {
+                   const util::Path& folder, const std::optional<util::Environment>& anonymous) const {
+    if (anonymous) {
+        require_plain_names(requirements);
+    }
     util::Strings arguments = {"download", "--only-binary=:all:", "--dest", folder};
     if (!target.python.empty()) {
         arguments.push_back("--python-version=" + target.python);
@@ -95,9 +129,9 @@ void Pip::download(const util::Strings& requirements, const util::Url& index, co
     }
     arguments.insert(arguments.end(), requirements.begin(), requirements.end());
 
-    auto download = command(arguments);
-    download.environment.set("PIP_INDEX_URL",
-                             index.str_with_user_info()); // Not where `ps` would show a password.
+    auto download = anonymous ? command(arguments, for_pip(*anonymous)) : command(arguments);
+    // Not where `ps` would show a password.
+    download.environment.set("PIP_INDEX_URL", anonymous ? index.str() : index.str_with_user_info());
     if (const auto outcome = run(download); outcome.status != 0) {
         throw util::Error(
             "pip failed: " + failure_reason(outcome),
@@ -106,10 +140,7 @@ void Pip::download(const util::Strings& requirements, const util::Url& index, co
     }
 }
 
-util::Command Pip::command(const util::Strings& arguments) const {
-    util::Command result{m_program, util::Environment::current()};
-    result.arguments.insert(result.arguments.end(), arguments.begin(), arguments.end());
-    auto& environment = result.environment;
+util::Command Pip::command(const util::Strings& arguments, util::Environment environment) const {
     environment.set("PIP_NO_INPUT", "1");
     environment.set("PIP_DISABLE_PIP_VERSION_CHECK", "1");
     environment.set("NO_COLOR", "1");
@@ -118,6 +149,8 @@ util::Command Pip::command(const util::Strings& arguments) const {
         !roots.empty()) {
         environment.set("REQUESTS_CA_BUNDLE", roots);
     }
+    util::Command result{m_program, std::move(environment)};
+    result.arguments.insert(result.arguments.end(), arguments.begin(), arguments.end());
     return result;
 }
 

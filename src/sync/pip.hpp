@@ -22,13 +22,15 @@ public:
     const std::string& python_version() const { return m_python_version; }
 
     /// Resolves `requirements` and puts their wheels in `folder`. Where the target has no platform or no
-    /// Python, pip's own stands in.
+    /// Python, pip's own stands in. With `anonymous`, it runs in that environment and reads none of its
+    /// settings.
     void download(const util::Strings& requirements, const util::Url& index, const pypi::Target& target,
-                  const util::Path& folder) const;
+                  const util::Path& folder, const std::optional<util::Environment>& anonymous) const;
 
 private:
     void read_settings();
-    util::Command command(const util::Strings& arguments) const;
+    util::Command command(const util::Strings& arguments,
+                          util::Environment environment = util::Environment::current()) const;
     util::Outcome run(const util::Command& command) const;
 
     util::Strings m_program;

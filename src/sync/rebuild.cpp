@@ -71,13 +71,14 @@ constexpr std::array k_zones = {"PST8PDT,M3.2.0,M11.1.0", "UTC0", "CST-8"};
 
 } // namespace
 
-void rebuild_archive(Context& context, const address::ForgeArchive& archive, const util::Digests& pins,
-                     const util::Path& file, snapshot::Provenance& provenance) {
+void rebuild_archive(Context& context, const address::ForgeArchive& archive,
+                     const manifest::FileEntry& wanted, const util::Path& file,
+                     snapshot::Provenance& provenance) {
     manifest::GitEntry entry;
     entry.refs = {archive.ref};
     // A workspace of its own, since the pack may be fetching the same repository for itself.
     const util::TempFolder workspaces(context.insertion.scratch());
-    RepositoryGetter getter(context, archive.repository, true, workspaces.path());
+    RepositoryGetter getter(context, archive.repository, {true, wanted.anonymous}, workspaces.path());
     const auto commits = getter.get_entry(entry);
     provenance.origin = fmt::format("git+{}@{}", getter.record().origin, archive.ref);
     provenance.credentials = getter.record().credentials;
@@ -89,7 +90,7 @@ void rebuild_archive(Context& context, const address::ForgeArchive& archive, con
                 util::throw_if_stopped(context.jobs.stop_token());
                 archive.format == Format::zip ? make_zip(getter.repository(), commit, folder, zone, file)
                                               : make_tar_gz(getter.repository(), commit, folder, file);
-                if (util::has_digests(file, pins)) {
+                if (util::has_digests(file, wanted.pins)) {
                     return;
                 }
             }

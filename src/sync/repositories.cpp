@@ -91,8 +91,8 @@ private:
                     if (failures.contains(need.commit)) {
                         throw util::Error(failures.at(need.commit));
                     }
-                    for (const auto& commit :
-                         need.commit.empty() ? getter.get_entry(*need.entry) : util::Strings{need.commit}) {
+                    for (const auto& commit : need.commit.empty() ? get_or_split(getter, *need.entry)
+                                                                  : util::Strings{need.commit}) {
                         fetched[i].push_back({need.entry, need.commit.empty() ? commit : need.root, need.path,
                                               need.urls, &getter.repository(), commit});
                         add_submodules(fetched[i].back(), found[i]);
@@ -108,6 +108,30 @@ private:
         return next;
     }
 
+    /// A list of misses gathers the refs of many clients, and one that upstream lacks must not cost the
+    /// others.
+    util::Strings get_or_split(RepositoryGetter& getter, const GitEntry& entry) {
+        try {
+            return getter.get_entry(entry);
+        } catch (const util::Error& error) {
+            const bool has_answered = !getter.record().origin.empty();
+            if (!entry.anonymous || !entry.optional || entry.refs.size() < 2 || !has_answered ||
+                error.kind() != util::Error::Kind::permanent) {
+                throw;
+            }
+        }
+        util::Strings commits;
+        for (auto single = entry; const auto& ref : entry.refs) {
+            single.refs = {ref};
+            m_context.attempt(entry, fmt::format("{} of {}", ref, getter.name()), [&] {
+                for (const auto& commit : getter.get_entry(single)) {
+                    util::add_once(commits, commit);
+                }
+            });
+        }
+        return commits;
+    }
+
     bool is_new(const Need& need) {
         // With `skip`, one commit may have other submodules to fetch at another path. A scan needs each tree
         // whole.
@@ -118,10 +142,11 @@ private:
     }
 
     std::size_t getter_for(const Need& need) {
-        const bool shallow = need.entry->shallow || m_context.options.shallow;
-        const auto position = m_positions.emplace(std::pair(need.urls[0].key(), shallow), m_getters.size());
+        const RepositoryGetter::Manner manner = {need.entry->shallow || m_context.options.shallow,
+                                                 need.entry->anonymous};
+        const auto position = m_positions.emplace(std::pair(need.urls[0].key(), manner), m_getters.size());
         if (position.second) {
-            m_getters.emplace_back(m_context, need.urls[0], shallow, m_context.downloads.path());
+            m_getters.emplace_back(m_context, need.urls[0], manner, m_context.downloads.path());
         }
         m_getters[position.first->second].add_urls(need.urls);
         return position.first->second;
@@ -159,7 +184,7 @@ private:
 
     Context& m_context;
     std::deque<RepositoryGetter> m_getters;
-    std::map<std::pair<std::string, bool>, std::size_t> m_positions;
+    std::map<std::pair<std::string, RepositoryGetter::Manner>, std::size_t> m_positions;
     std::set<std::tuple<const GitEntry*, std::string, std::string, std::string>> m_seen;
 };
 

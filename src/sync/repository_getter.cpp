@@ -22,9 +22,10 @@ std::vector<git::Want> by_id(const util::Strings& ids) {
 
 } // namespace
 
-RepositoryGetter::RepositoryGetter(Context& context, const RepositoryUrl& url, bool shallow,
+RepositoryGetter::RepositoryGetter(Context& context, const RepositoryUrl& url, Manner manner,
                                    util::Path workspaces)
-    : m_context(context), m_shallow(shallow), m_workspaces(std::move(workspaces)) {
+    : m_context(context), m_shallow(manner.shallow), m_anonymous(manner.anonymous),
+      m_workspaces(std::move(workspaces)) {
     m_record.contents.submodule = true;
     add_urls({url});
 }
@@ -44,17 +45,34 @@ Workspace& RepositoryGetter::workspace() {
     if (!m_workspace) {
         const auto key = m_record.key();
         util::Strings complete_tips;
+        bool may_borrow = true;
         for (const auto& held : m_context.store.index.all_repositories(key)) {
+            may_borrow &= !m_anonymous || !held.credentials;
             if (!m_shallow && held.contents.shallow.empty()) {
                 const auto tips = held.contents.tips();
                 complete_tips.insert(complete_tips.end(), tips.begin(), tips.end());
             }
         }
         const auto folder =
-            m_workspaces / fmt::format("{}{}.git", util::sha256_hex(key), m_shallow ? "-shallow" : "");
-        m_workspace.emplace(folder, m_shallow, m_context.insertion.usable_packs(key), complete_tips);
+            m_workspaces / fmt::format("{}{}{}.git", util::sha256_hex(key), m_shallow ? "-shallow" : "",
+                                       m_anonymous ? "-anonymous" : "");
+        m_workspace.emplace(folder, m_shallow,
+                            may_borrow ? m_context.insertion.usable_packs(key) : std::vector<git::Pack>(),
+                            complete_tips);
     }
     return *m_workspace;
+}
+
+git::Remote RepositoryGetter::remote_at(const RepositoryUrl& url, util::Activity& activity) {
+    const auto on_progress = [&activity](std::uint64_t bytes) { activity.advance(bytes, 0); };
+    if (!m_anonymous) {
+        return {repository(), url.as_written(), m_context.jobs.stop_token(), on_progress};
+    }
+    auto environment = m_context.anonymous_environment();
+    environment.set("LC_ALL", "C");
+    environment.set("GIT_HTTP_LOW_SPEED_LIMIT", "1");
+    environment.set("GIT_HTTP_LOW_SPEED_TIME", "60");
+    return {repository(), url.str(), std::move(environment), m_context.jobs.stop_token(), on_progress};
 }
 
 RepositoryGetter::Connection RepositoryGetter::connect(const std::vector<RepositoryUrl>& spellings,
@@ -65,8 +83,7 @@ RepositoryGetter::Connection RepositoryGetter::connect(const std::vector<Reposit
         SourceFailures failures(spellings[0].str());
         for (const auto& url : spellings) {
             try {
-                git::Remote remote(repository(), url.as_written(), m_context.jobs.stop_token(),
-                                   [&activity](std::uint64_t bytes) { activity.advance(bytes, 0); });
+                auto remote = remote_at(url, activity);
                 auto listing = remote.list(other_refs);
                 connection.emplace(
                     Connection{std::move(remote), std::move(listing), m_context.retrier(name()), url.str()});
@@ -85,7 +102,7 @@ void RepositoryGetter::with_source(const util::Strings& other_refs,
     util::Activity activity(m_context.progress, name());
     SourceFailures failures(name());
     for (const auto& url : m_urls) {
-        const auto spellings = m_context.spellings_of(url);
+        const auto spellings = m_context.spellings_of(url, m_anonymous);
         try {
             auto connection = connect(spellings, other_refs, activity);
             if (m_record.contents.head.empty()) {
@@ -185,7 +202,8 @@ util::Strings RepositoryGetter::get_entry(const manifest::GitEntry& entry) {
 bool RepositoryGetter::take_from_store(const util::Strings& commits) {
     const auto held = m_context.store.index.all_repositories(m_record.key());
     const bool is_described = !m_record.contents.head.empty();
-    if ((!is_described && held.empty()) || !workspace().holds(commits)) {
+    // Only upstream can show that an anonymous entry may have them.
+    if ((!is_described && (held.empty() || m_anonymous)) || !workspace().holds(commits)) {
         return false;
     }
     if (!is_described) {

@@ -8,8 +8,16 @@ namespace mirror::sync {
 /// Gathers all that one pack needs of one repository, whole or shallow. For one thread at a time.
 class RepositoryGetter {
 public:
+    /// Entries share a getter only if they agree in these.
+    struct Manner {
+        bool shallow;
+        bool anonymous;
+
+        auto operator<=>(const Manner&) const = default;
+    };
+
     /// It fetches into a folder under `workspaces`.
-    RepositoryGetter(Context& context, const address::RepositoryUrl& url, bool shallow,
+    RepositoryGetter(Context& context, const address::RepositoryUrl& url, Manner manner,
                      util::Path workspaces);
 
     const std::string& name() const { return m_record.urls.at(0); }
@@ -36,6 +44,7 @@ private:
     };
 
     Workspace& workspace();
+    git::Remote remote_at(const address::RepositoryUrl& url, util::Activity& activity);
     /// Runs `work` against each of the repository's sources until it succeeds.
     void with_source(const util::Strings& other_refs, const std::function<void(Connection&)>& work);
     Connection connect(const std::vector<address::RepositoryUrl>& spellings, const util::Strings& other_refs,
@@ -46,6 +55,7 @@ private:
     Context& m_context;
     std::vector<address::RepositoryUrl> m_urls;
     bool m_shallow;
+    bool m_anonymous;
     util::Path m_workspaces;
     std::optional<Workspace> m_workspace;
     snapshot::Repository m_record;

@@ -13,6 +13,8 @@ struct Request {
     http::Headers headers{};
     /// Makes the request a POST.
     std::optional<std::string> body{};
+    /// No login is sent, and no step may lead to an inner address but the user's proxy.
+    bool anonymous = false;
 };
 
 /// The response at the end of any redirects.
@@ -23,6 +25,7 @@ struct Answer {
     bool secure = true;
     /// Some step was sent a password or a token of the user's.
     bool credentials = false;
+    bool anonymous = false;
 };
 
 /// The server wants a login.

@@ -30,7 +30,9 @@ public:
            std::function<void(std::uint64_t)> on_progress);
 
     /// With `environment` in the place of the user's settings.
-    Remote(const Repository& workspace, std::string url, util::Environment environment, std::stop_token stop);
+    Remote(
+        const Repository& workspace, std::string url, util::Environment environment, std::stop_token stop,
+        std::function<void(std::uint64_t)> on_progress = [](std::uint64_t) {});
 
     /// Branches, tags, and those of `other_refs` that exist.
     Listing list(const util::Strings& other_refs) const;

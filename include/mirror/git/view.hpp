@@ -20,6 +20,9 @@ public:
     /// True if a ref has a name that starts so, after refs/, refs/heads/ or refs/tags/.
     bool has_name_like(const std::string& start) const;
 
+    /// True if `git fetch` would find a ref by that name, short or full.
+    bool has_ref(const std::string& name) const;
+
     /// The first of `wants` that these snapshots do not hold, even if the store does.
     std::optional<std::string> first_unheld(const util::Strings& wants) const;
 

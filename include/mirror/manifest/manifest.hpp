@@ -13,6 +13,8 @@ struct Entry {
     util::Strings platforms;
     std::string group;
     bool optional = false;
+    /// Its manifest is someone else's text, which gets none of the packer's logins, files or inner network.
+    bool anonymous = false;
 };
 
 struct GitEntry : Entry {
@@ -50,12 +52,16 @@ struct Manifest {
     std::string description;
     std::string notes;
     address::Rewrites rewrites;
+    /// Those of anonymous manifests, which must not steer the entries of others.
+    address::Rewrites anonymous_rewrites;
     std::vector<GitEntry> git;
     std::vector<FileEntry> files;
     std::vector<PipEntry> pip;
 
     /// Appends another manifest's entries and notes. This one's rewrites win.
     void absorb(const Manifest& other);
+    /// Applies to the entries and rewrites that it has now.
+    void make_anonymous();
     util::Strings groups() const;
 };
 

@@ -9,6 +9,7 @@ struct Parsed {
     Manifest manifest;
     util::Strings includes;
     std::string includes_where; ///< FILE:LINE
+    bool anonymous = false;
 };
 
 /// `file` starts each error message, gives the default name, and anchors each `path`.

@@ -8,4 +8,7 @@ namespace mirror::manifest {
 /// It writes the keys that can be found out about a download, not those that only a person would set.
 std::string to_toml(const Manifest& manifest);
 
+/// A comment of one line, whatever `text` holds; nothing if it is empty.
+std::string as_comment(std::string text);
+
 } // namespace mirror::manifest

@@ -18,7 +18,7 @@ struct Identity {
 class Responder {
 public:
     Responder(const Holdings& holdings, const util::Path& scratch, Identity identity)
-        : files(holdings), git(holdings, scratch), m_identity(std::move(identity)) {}
+        : files(holdings), git(holdings, scratch), m_store(holdings.store), m_identity(std::move(identity)) {}
 
     Reply answer(const Query& query);
 
@@ -26,6 +26,7 @@ public:
     GitService git;
 
 private:
+    store::Store& m_store;
     Identity m_identity;
 };
 

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+// The addresses that other people's requests must not be led to.
+
+namespace mirror::address {
+
+/// True for loopback, link-local, private and other IP addresses that are not on the internet.
+bool is_inner_address(std::string_view address);
+
+/// `host` in dotted form if a resolver would take it for an IPv4 address, as it does 127.1 and 0x7f000001.
+std::string in_plain_notation(const std::string& host);
+
+/// True if the host shows itself to be inner before any name is looked up.
+bool is_inner_host(const std::string& host);
+
+} // namespace mirror::address

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "mirror/pypi/target.hpp"
+
+namespace mirror::pypi {
+
+/// The machine that pip or uv describes in its User-Agent. What it leaves unsaid, or manifests have no name
+/// for, is empty.
+Target target_of_client(std::string_view user_agent);
+
+/// True for a major and a minor version, such as "3.8".
+bool is_python_version(std::string_view text);
+
+} // namespace mirror::pypi

@@ -1,0 +1,20 @@
+#include "server_option.hpp"
+
+#include "mirror/address/secrets.hpp"
+#include "mirror/util/error.hpp"
+#include "mirror/util/text.hpp"
+
+#include <fmt/core.h>
+
+namespace mirror::tool {
+
+util::Url parse_server(const std::string& text) {
+    const auto server = util::Url::parse(util::contains(text, "://") ? text : "http://" + text);
+    if (!server || server->scheme != "http") {
+        throw util::Error(fmt::format("\"{}\" is not a daemon's address", address::redact_text(text)),
+                          "Write it as http://HOST:3143.", util::Error::Kind::usage);
+    }
+    return *server;
+}
+
+} // namespace mirror::tool

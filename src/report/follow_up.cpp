@@ -1,0 +1,173 @@
+#include "mirror/report/follow_up.hpp"
+
+#include "mirror/address/secrets.hpp"
+#include "mirror/git/named_refs.hpp"
+#include "mirror/manifest/write.hpp"
+#include "mirror/pypi/user_agent.hpp"
+
+#include <fmt/core.h>
+
+namespace mirror::report {
+namespace {
+
+using store::Miss;
+
+/// The misses that one entry answers.
+template <typename Entry>
+struct Gathered {
+    Entry entry;
+    std::int64_t count = 0;
+    const Miss* latest = nullptr;
+
+    Entry& add(const Miss& miss) {
+        count += miss.count;
+        latest = latest == nullptr || latest->last_seen <= miss.last_seen ? &miss : latest;
+        return entry;
+    }
+};
+
+template <typename Entry>
+std::vector<Entry> entries_of(const std::map<std::string, Gathered<Entry>>& all) {
+    std::vector<Entry> entries;
+    entries.reserve(all.size());
+    for (const auto& [key, gathered] : all) {
+        auto& entry = entries.emplace_back(gathered.entry);
+        entry.optional = true;
+        entry.where = fmt::format("Missed {}, last by {} at {}",
+                                  util::count_of(static_cast<std::size_t>(gathered.count), "time"),
+                                  gathered.latest->client, gathered.latest->last_seen);
+    }
+    return entries;
+}
+
+/// The index that a project's page belongs to.
+util::Url index_of(util::Url page) {
+    page.path.erase(page.path.find_last_not_of('/') + 1);
+    page.path.erase(page.path.rfind('/') + 1);
+    page.query.clear();
+    return util::Url::parse(page.str()).value();
+}
+
+/// Each `add` returns why the miss cannot be packed, or nothing.
+class Gathering {
+public:
+    std::string_view add(const Miss& miss) {
+        if (miss.url.size() >= Miss::k_longest_text || miss.detail.size() >= Miss::k_longest_text) {
+            return "it was too long to be kept whole";
+        }
+        const auto url = util::Url::parse_http(miss.url);
+        if (!url) {
+            return "it is not an http or https URL";
+        }
+        if (miss.kind == Miss::k_package) {
+            return add_package(miss, *url);
+        }
+        // Whatever upstream answered to the mask would be served for the real value.
+        if (address::redacted(*url) != url->str()) {
+            return "it needs a secret, which is masked";
+        }
+        if (const auto repository = miss.repository()) {
+            return add_repository(miss, *repository);
+        }
+        if (miss.kind != Miss::k_file) {
+            return "it is not a file, a repository or a package";
+        }
+        m_files[url->str()].add(miss).urls = {*url};
+        return {};
+    }
+
+    manifest::Manifest finish() const {
+        manifest::Manifest result;
+        result.git = entries_of(m_git);
+        result.files = entries_of(m_files);
+        result.pip = entries_of(m_pip);
+        result.make_anonymous();
+        return result;
+    }
+
+private:
+    std::string_view add_repository(const Miss& miss, const address::RepositoryUrl& url) {
+        const bool is_named = (miss.kind == Miss::k_commit && git::is_object_id(miss.detail)) ||
+                              (miss.kind == Miss::k_ref && git::is_plain_ref(miss.detail));
+        if (!is_named && miss.kind != Miss::k_repository && miss.kind != Miss::k_file) {
+            return "it names no commit, branch or tag";
+        }
+        auto& entry = m_git[url.key()].add(miss);
+        if (entry.urls.empty() || url.str().starts_with("https:")) {
+            entry.urls = {url};
+        }
+        if (is_named) {
+            util::add_once(entry.refs, miss.detail);
+        } else if (miss.kind == Miss::k_file) { // An LFS object has no URL that upstream would answer.
+            entry.lfs = true;
+        } else { // A clone does not say which branch or tag it is after.
+            util::add_once(entry.refs, "*");
+        }
+        // The later import decides what a plain clone gets, and a follow-up must not change that.
+        if (git::is_object_id(miss.head)) {
+            entry.head = miss.head;
+        } else if (entry.head.empty()) {
+            entry.head = "HEAD";
+        }
+        if (entry.refs.empty()) {
+            entry.refs = {entry.head};
+        }
+        return {};
+    }
+
+    std::string_view add_package(const Miss& miss, const util::Url& page) {
+        const auto name = pypi::normalize_project(miss.detail);
+        if (!util::is_word(name, "-") || !util::is_alnum(name.front()) || !util::is_alnum(name.back())) {
+            return "it is not the name of a package";
+        }
+        manifest::PipEntry entry;
+        entry.requirements = {name};
+        if (!miss.own_index) {
+            entry.index = index_of(page);
+        }
+        if (pypi::is_python_version(miss.python)) {
+            entry.python = {miss.python};
+        }
+        if (util::has(manifest::known_platforms(), miss.platform)) {
+            entry.platforms = {miss.platform};
+        }
+        const auto key =
+            util::join({name, entry.index ? entry.index->str() : "", miss.python, miss.platform}, " ");
+        m_pip[key].add(miss) = std::move(entry);
+        return {};
+    }
+
+    std::map<std::string, Gathered<manifest::GitEntry>> m_git;
+    std::map<std::string, Gathered<manifest::FileEntry>> m_files;
+    std::map<std::string, Gathered<manifest::PipEntry>> m_pip;
+};
+
+} // namespace
+
+FollowUp follow_up(const std::vector<Miss>& misses, const std::string& name) {
+    constexpr std::size_t k_longest_shown = 300;
+    FollowUp result;
+    Gathering gathering;
+    std::string remarks;
+    for (const auto& miss : misses) {
+        if (const auto why = gathering.add(miss); !why.empty()) {
+            ++result.left_out;
+            remarks += manifest::as_comment(
+                fmt::format("Left out, as {}: {}", why, miss.describe().substr(0, k_longest_shown)));
+        }
+    }
+    auto manifest = gathering.finish();
+    manifest.name = name;
+    manifest.description = "What clients asked for, and the mirror did not hold";
+    result.entries = manifest.git.size() + manifest.files.size() + manifest.pip.size();
+    result.toml = fmt::format("# Any client can add to this list. Read it before you pack it.\n{}{}{}",
+                              manifest::to_toml(manifest), remarks.empty() ? "" : "\n", remarks);
+    return result;
+}
+
+std::string follow_up_name() {
+    // The date is not enough: there may be two in a day, and some machines have no clock.
+    return fmt::format("misses-{}-{}", util::timestamp().substr(0, 10), util::random_hex(4));
+}
+
+} // namespace mirror::report

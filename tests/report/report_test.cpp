@@ -1,0 +1,91 @@
+#include "mirror/address/inner.hpp"
+#include "mirror/manifest/parse.hpp"
+#include "mirror/pypi/user_agent.hpp"
+#include "mirror/report/follow_up.hpp"
+#include "mirror/report/purl.hpp"
+#include "mirror/util/utf8.hpp"
+#include "test.hpp"
+
+using namespace mirror;
+
+namespace {
+
+std::string purl(const std::string& path) {
+    snapshot::File file;
+    file.urls = {"https://any.test/" + path};
+    file.sha256 = "ab";
+    return report::purl_of(file).str();
+}
+
+} // namespace
+
+TEST_CASE("the shape of a path gives its package URL") {
+    CHECK(purl("debian-security/pool/main/g/gcc/g%2b%2b_12.2-1+b1_amd64.deb") ==
+          "pkg:deb/debian/g%2B%2B@12.2-1%2Bb1?arch=amd64");
+    CHECK(purl("apt/tool_1%3a2.0_all.deb") == "pkg:deb/any.test/tool@1:2.0?arch=all");
+    CHECK(purl("forge/linux-64/absl-py-0.4-h0_1.tar.bz2") ==
+          "pkg:conda/absl-py@0.4?build=h0_1&channel=forge&subdir=linux-64&type=tar.bz2");
+    CHECK(purl("maven2/org/acme/lib/1.0/lib-1.0.jar") == "pkg:maven/org.acme/lib@1.0");
+    CHECK(purl("maven2/uk/org/acme/lib/1.0/lib-1.0.pom") == "pkg:maven/uk.org.acme/lib@1.0?type=pom");
+    CHECK(purl("repository/all/junit/junit/4/junit-4-sources.jar") ==
+          "pkg:maven/junit/junit@4?classifier=sources");
+    CHECK(purl("npm/@acme/left/-/left-1.0.0-rc.1.tgz") == "pkg:npm/%40acme/left@1.0.0-rc.1");
+    CHECK(purl("npm/left/-/left-1.0.0.tgz") == "pkg:npm/left@1.0.0");
+    CHECK(purl("crates/sha-1/sha-1-0.9.8-rc.1.crate") == "pkg:cargo/sha-1@0.9.8-rc.1");
+    CHECK(purl("api/v1/crates/rand/0.8.5/download") == "pkg:cargo/rand@0.8.5");
+    CHECK(purl("Acme/Net/resolve/" + std::string(40, 'A') + "/w.bin") ==
+          "pkg:huggingface/Acme/Net@" + std::string(40, 'a'));
+    CHECK(purl("Acme/Net/resolve/main/w.bin") == "pkg:huggingface/Acme/Net");
+    CHECK(purl("a%20b.deb") ==
+          "pkg:generic/a%20b.deb?checksum=sha256:ab&download_url=https:%2F%2Fany.test%2Fa%2520b.deb");
+    CHECK(purl("datasets/acme/set/resolve/main/x").starts_with("pkg:generic/x?"));
+    CHECK(purl("").starts_with("pkg:generic/any.test?"));
+}
+
+TEST_CASE("a miss that is no use becomes a comment") {
+    const std::string repository = "https://git.test/r";
+    const std::vector<store::Miss> misses = {
+        {"file", "https://files.test/a\"\n[[file]]\npath='x'\xff", "", 1, "\n[rewrite]"},
+        {"file", "file:///x"},
+        {"file", "https://files.test/" + std::string(store::Miss::k_longest_text, 'a')},
+        {"commit", repository, "--upload-pack=x"},
+        {"ref", repository, "v*"},
+        {"ref", repository, "v\xff"},
+        {"repository", "https://git.test/-o"},
+        {"package", "https://index.test/simple/-r/", "-r"},
+        {"package", "https://index.test/", ""},
+        {"other", repository}};
+    const auto result = report::follow_up(misses, "next");
+    const auto parsed = manifest::parse(result.toml, "next.toml").manifest;
+    CHECK(result.left_out == misses.size() - 1);
+    REQUIRE(parsed.files.size() == 1);
+    CHECK((parsed.files[0].path.empty() && parsed.files[0].anonymous && parsed.files[0].optional));
+    CHECK((parsed.git.empty() && parsed.pip.empty()));
+}
+
+TEST_CASE("pip names its Python and its platform") {
+    const auto target =
+        pypi::target_of_client(R"(pip/21 {"cpu":"AMD64","python":"3.10.4","system":{"name":"Windows"}})");
+    CHECK(target.python == "3.10");
+    CHECK(target.platform == "windows-x86_64");
+    CHECK(pypi::target_of_client(R"(pip/21 {"cpu":"arm64","python":"3.9.1","system":{"name":"Darwin"}})")
+              .platform.empty());
+    CHECK(pypi::target_of_client(R"(pip/21 {"python":"3.9,x"})").python.empty());
+    CHECK(pypi::target_of_client("curl/8").python.empty());
+}
+
+TEST_CASE("an inner host shows in any notation") {
+    for (const auto* host :
+         {"127.1", "0x7f000001", "::ffff:10.0.0.1", "169.254.0.9", "localhost.", "a.localhost", "0"}) {
+        CHECK(address::is_inner_host(host));
+    }
+    CHECK_FALSE(address::is_inner_host("files.test"));
+    CHECK_FALSE(address::is_inner_host("203.0.113.1"));
+}
+
+TEST_CASE("stray bytes are replaced, and characters kept") {
+    CHECK(util::as_valid_utf8("a\u00e9\u4e2d\U0001f600") == "a\u00e9\u4e2d\U0001f600");
+    CHECK(util::as_valid_utf8("\xc0\x80") == "\ufffd\ufffd");
+    CHECK(util::as_valid_utf8("\xed\xa0\x80") == "\ufffd\ufffd\ufffd");
+    CHECK(util::as_valid_utf8("a\xe4") == "a\ufffd");
+}

@@ -1,0 +1,110 @@
+import json
+import tomllib
+
+import pytest
+from machines import eventually
+from samples import DEP, FRAME, URL, sha256, wheel
+from samples import entry as toml_entry
+
+INDEX = "https://index.test/simple/"
+
+
+def listed(far, count):
+    eventually(lambda: len(json.loads(far.mirror("misses", "--json"))["misses"]) == count)
+
+
+@pytest.fixture
+def second_trip(near, far):
+    """Packs the misses and imports them. Returns the manifest."""
+
+    def run(*flags):
+        text = far.mirror("misses", "-o", "-", *flags)
+        near.mirror("pack", near.write("wanted.toml", text), "-o", "more.mirror")
+        far.mirror("import", near.home / "more.mirror")
+        return tomllib.loads(text)
+
+    return run
+
+
+def test_misses_survive_a_restart_and_each_follow_up_adds_to_the_last(origin, repository, serve, far, second_trip):
+    origin.put(URL, b"file")
+    repository(FRAME).commit({"v": "1"}, tag="v1")
+    repository(FRAME).commit({"v": "2"})
+    daemon = serve()
+    for url in (URL, URL, "https://files.test/dead", f"{URL}?token=hunter2", f"{URL}/{'x' * 5000}"):
+        daemon.get(url)
+    daemon.stop()
+    daemon = serve()
+    text = far.mirror("misses", "-o", "-", "--server", daemon.url)
+    assert ("# Missed 2 times, last by 127.0.0.1 at 2" in text, "hunter2" in text) == (True, False)
+    assert "2 misses cannot be packed" in far.stderr
+    assert [file["url"] for file in second_trip("--server", daemon.url)["file"]] == [URL, "https://files.test/dead"]
+
+    clone = f"git clone -q -b v1 {FRAME} c"
+    far.via(daemon, clone, status=128)
+    listed(far, 4)
+    second_trip()
+    assert far.via(daemon, f"curl -fs {URL}; {clone}; cat c/v") == "file1"
+
+
+def test_commits_and_refs_go_together_and_leave_head_alone(repository, pack, serve, far, second_trip):
+    upstream = repository(FRAME)
+    upstream.commit({"v": "1"}, tag="v2.1")
+    daemon = serve(pack(toml_entry("git", url=FRAME, refs=["v2.1"])))
+    upstream.commit({"v": "2"}, tag="v2")
+    third = upstream.commit({"v": "3"})
+    far.via(daemon, f"git clone -q {FRAME} c; cd c; git pull -q; git fetch -q --tags origin v2.1 HEAD refs/heads/main")
+    for name in ("v2", "f" * 40, third, "nowhere"):
+        far.via(daemon, f"git -C c fetch origin {name} && exit 1; true")
+    listed(far, 4)
+    [entry] = second_trip()["git"]
+    assert sorted(entry["refs"]) == sorted(["v2", "f" * 40, third, "nowhere"])
+    assert far.via(daemon, f"git clone -q {FRAME} d; cd d; cat v; git show v2:v {third}:v") == "123"
+    listed(far, 2)
+
+
+def test_a_package_is_packed_for_the_python_that_asked(origin, serve, far, second_trip):
+    wheels = dict(wheel("alpha", "1.0", f"cp3{minor}-none-manylinux2014_aarch64") for minor in (8, 11))
+    origin.put(f"{INDEX}alpha/", "".join(f'<a href="/f/{name}">{name}</a>' for name in wheels).encode())
+    for name, body in wheels.items():
+        origin.put(f"https://index.test/f/{name}", body)
+    daemon = serve()
+    agent = json.dumps({"cpu": "aarch64", "python": "3.8.10", "system": {"name": "Linux"}})
+    daemon.get(f"{INDEX}Alpha/", f"User-Agent: pip/20.0 {agent}")
+    listed(far, 1)
+    assert second_trip("--server", daemon.url)["pip"][0]["index"] == INDEX
+    page = daemon.get("/simple/alpha/")[2].decode()
+    assert [name in page for name in wheels] == [True, False]
+
+    far.run("python3", "-m", "pip", "download", "-i", f"{daemon.url}/simple", "beta", status=1)
+    daemon.get("/fetch/index.test/simple/gamma/")
+    listed(far, 2)
+    beta, gamma = tomllib.loads(far.mirror("misses", "-o", "-"))["pip"]
+    assert ("index" in beta, len(beta["python"]), gamma["index"]) == (False, 1, INDEX)
+
+
+def test_an_lfs_object_is_asked_of_its_repository(serve, far):
+    serve().get(f"{DEP}.git/info/lfs/objects/{sha256(b'')}")
+    listed(far, 1)
+    [entry] = tomllib.loads(far.mirror("misses", "-o", "-"))["git"]
+    assert (entry["url"], entry["lfs"]) == (f"{DEP}.git", True)
+
+
+def test_what_a_server_sends_stays_text(origin, far):
+    junk = '"\n[rewrite]\n\x1b[2J\u009b'
+    misses = [{"kind": "file", "url": "https://me:hunter2@files.test/?key=hunter2"}]
+    for kind in ("file", "repository", "commit", "ref", "package", junk):
+        misses.append({"kind": kind, "url": f"{URL}{junk}@"} | dict.fromkeys(["detail", "client", "head"], junk))
+    origin.put("/api/v1/misses", json.dumps({"misses": misses}).encode().replace(b"2J", b"\xff"))
+    outputs = [far.mirror("misses", "--server", origin.address, *flags) for flags in ([], ["--json"], ["-o", "-"])]
+    assert not [bad for bad in ("\x1b", "\x9b", "hunter2") if bad in "".join(outputs)]
+    assert set(tomllib.loads(outputs[2])) == {"name", "description", "anonymous", "git", "file"}
+    origin.put("/api/v1/misses", b"{}")
+    assert "not a list of misses" in far.mirror("misses", "--server", origin.address, status=1)
+
+
+def test_an_empty_list_says_so_and_a_daemon_cannot_be_cleared(serve, far):
+    assert (far.mirror("misses", "-o", "wanted.toml"), "no misses" in far.stderr) == ("", True)
+    daemon = serve()
+    assert "read-only" in far.mirror("misses", "--server", daemon.url, "--clear", status=2)
+    assert daemon.get("/api/v1/misses", method="DELETE")[0] == 405
