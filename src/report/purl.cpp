@@ -1,6 +1,7 @@
 #include "mirror/report/purl.hpp"
 
 #include "mirror/address/forge.hpp"
+#include "mirror/util/utf8.hpp"
 
 #include <fmt/core.h>
 
@@ -197,7 +198,7 @@ Found as_pypi(const snapshot::File& file) {
 }
 
 std::string encoded(std::string_view text) {
-    return util::replace_all(util::percent_encode(text), "%3A", ":");
+    return util::replace_all(util::percent_encode(util::as_valid_utf8(text)), "%3A", ":");
 }
 
 } // namespace

@@ -4,6 +4,7 @@ import pytest
 from samples import DEP, FRAME, URL, entry, sha256, wheel
 
 ANONYMOUS = "anonymous = true\n"
+HTML = {"Content-Type": "text/html"}
 REFUSAL = "anonymous manifest may not reach"
 
 
@@ -27,7 +28,7 @@ def test_everything_is_fetched_with_no_login(origin, repository, pack, near, far
     near.env |= dict.fromkeys(["http_proxy", "https_proxy"], f"http://u:p@{origin.address}")
     name, body = wheel("alpha", "1.0")
     for site in ("https://index.test", "http://index.test"):
-        origin.put(f"{site}/simple/alpha/", f'<a href="/{name}">{name}</a>'.encode())
+        origin.put(f"{site}/simple/alpha/", f'<a href="/{name}">{name}</a>'.encode(), HTML)
         origin.put(f"{site}/{name}", body)
     origin.put(URL, b"file")
     origin.put("https://files.test/scanned.bin", b"scanned")
@@ -70,7 +71,7 @@ def test_no_road_leads_to_an_inner_address(origin, repository, pack, near, no_pr
     inner = f"http://{origin.address}/inner"
     for prefix in (URL, DEP):
         origin.put(prefix, b"", {"Location": f"{inner}/info/refs?service=git-upload-pack"}, 302)
-    origin.put("https://index.test/simple/alpha/", f'<a href="{inner}/alpha-1-py3-none-any.whl">x</a>'.encode())
+    origin.put("https://index.test/simple/alpha/", f'<a href="{inner}/alpha-1-py3-none-any.whl">x</a>'.encode(), HTML)
     repository(FRAME).commit({}, {"dep": (inner, "1" * 40)})
     for text in (
         entry("file", url=inner),

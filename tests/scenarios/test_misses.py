@@ -6,6 +6,7 @@ from machines import eventually
 from samples import DEP, FRAME, URL, sha256, wheel
 from samples import entry as toml_entry
 
+HTML = {"Content-Type": "text/html"}
 INDEX = "https://index.test/simple/"
 
 
@@ -65,7 +66,7 @@ def test_commits_and_refs_go_together_and_leave_head_alone(repository, pack, ser
 
 def test_a_package_is_packed_for_the_python_that_asked(origin, serve, far, second_trip):
     wheels = dict(wheel("alpha", "1.0", f"cp3{minor}-none-manylinux2014_aarch64") for minor in (8, 11))
-    origin.put(f"{INDEX}alpha/", "".join(f'<a href="/f/{name}">{name}</a>' for name in wheels).encode())
+    origin.put(f"{INDEX}alpha/", "".join(f'<a href="/f/{name}">{name}</a>' for name in wheels).encode(), HTML)
     for name, body in wheels.items():
         origin.put(f"https://index.test/f/{name}", body)
     daemon = serve()
