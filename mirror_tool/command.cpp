@@ -29,6 +29,8 @@ constexpr std::array k_commands = std::to_array<Listed>({
     {"inspect", "Show what a bundle holds", make_inspect},
     {"verify", "Check every byte of a bundle", make_verify},
     {"export", "Write a snapshot in the store, or the cache, as a bundle", make_export},
+    {"inventory", "Write what the store holds, for --since to leave out", make_inventory},
+    {"keygen", "Make a pair of keys for signing bundles", make_keygen},
     {"list", "List the snapshots in the store", make_list},
     {"get", "Copy one file out of the store", make_get},
     {"misses", "List what was asked for and is not in the store", make_misses},
@@ -76,6 +78,14 @@ void Syntax::add(const std::string& name, const std::string& value, util::String
                  const std::string& help, Presence presence) {
     // An option takes one value each time, or it would swallow the positional arguments after it.
     finish(m_app.add_option(name, target, help), value, presence)->allow_extra_args(!name.starts_with('-'));
+}
+
+void Syntax::add(const std::string& name, const std::string& value, std::optional<std::string>& target,
+                 const std::string& help) {
+    m_app
+        .add_option_function<std::string>(
+            name, [&target](const std::string& text) { target = text; }, help)
+        ->type_name(value);
 }
 
 void Syntax::add_count(const std::string& name, std::size_t& target, const std::string& help) {

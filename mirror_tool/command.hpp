@@ -28,6 +28,9 @@ public:
     /// A name that starts with a hyphen is an option, and `value` names its value; any other is positional.
     void add(const std::string& name, const std::string& value, std::string& target, const std::string& help,
              Presence presence = Presence::optional);
+    /// Tells an empty value, as from an unset variable, from none.
+    void add(const std::string& name, const std::string& value, std::optional<std::string>& target,
+             const std::string& help);
     /// May be given several times.
     void add(const std::string& name, const std::string& value, util::Strings& target,
              const std::string& help, Presence presence = Presence::optional);
@@ -69,6 +72,8 @@ std::unique_ptr<Command> make_gc();
 std::unique_ptr<Command> make_get();
 std::unique_ptr<Command> make_import();
 std::unique_ptr<Command> make_inspect();
+std::unique_ptr<Command> make_inventory();
+std::unique_ptr<Command> make_keygen();
 std::unique_ptr<Command> make_list();
 std::unique_ptr<Command> make_manifests();
 std::unique_ptr<Command> make_misses();

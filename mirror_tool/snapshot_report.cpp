@@ -1,7 +1,6 @@
 #include "snapshot_report.hpp"
 
 #include "mirror/snapshot/json.hpp"
-#include "mirror/util/atomic_file.hpp"
 #include "output.hpp"
 
 #include <fmt/core.h>
@@ -58,30 +57,18 @@ void warn_of_credentials(const snapshot::Snapshot& snapshot) {
     }
 }
 
-util::Path bundle_path(const std::string& output, const std::string& name) {
-    const bool is_folder = output.empty() || output.ends_with('/') || std::filesystem::is_directory(output);
-    return is_folder ? util::Path(output) / (name + ".mirror") : util::Path(output);
-}
-
-void report_bundle(const snapshot::Snapshot& snapshot, const util::Path& bundle, std::uint64_t size,
-                   bool as_json) {
-    warn_of_credentials(snapshot);
-    if (util::is_standard_output(bundle)) { // Where a word more would spoil the bundle.
-        print_message(fmt::format("wrote {}: {}", util::human_size(size), describe_contents(snapshot)));
-        return;
+std::string describe_delta(const bundle::Index& index) {
+    const auto& base = index.base;
+    util::Strings parts;
+    if (!base.files.empty()) {
+        parts.push_back(util::count_of(base.files.size(), "file"));
     }
-    if (as_json) {
-        print_json({{"bundle", bundle.string()}, {"size", size}, {"snapshot", overview_json(snapshot)}});
-        return;
+    if (!base.repositories.empty()) {
+        parts.push_back("git objects of " +
+                        util::count_of(base.repositories.size(), "repository", "repositories"));
     }
-    print_line(fmt::format("Wrote {} ({}): {}.", bundle.string(), util::human_size(size),
-                           describe_contents(snapshot)));
-    for (const auto& omission : snapshot.omissions) {
-        print_line(fmt::format("Left out{}: {}", omission.optional ? " (optional)" : "", omission.what));
-    }
-    print_line(fmt::format("Carry it across, and put your install command after the two dashes:\n  mirror "
-                           "run {} -- ./install.sh",
-                           util::shell_quote(bundle.filename().string())));
+    return fmt::format("It is a delta, and needs {} from its base: {}.", util::join(parts, " and "),
+                       util::join(base.snapshots, ", "));
 }
 
 } // namespace mirror::tool

@@ -1,9 +1,7 @@
-#include "mirror/bundle/export.hpp"
 #include "mirror/cache/freeze.hpp"
 #include "mirror/util/atomic_file.hpp"
-#include "mirror_tool/command.hpp"
+#include "mirror_tool/bundle_output.hpp"
 #include "mirror_tool/progress_display.hpp"
-#include "mirror_tool/snapshot_report.hpp"
 
 namespace mirror::tool {
 namespace {
@@ -14,7 +12,7 @@ public:
         syntax.add("NAME", "", m_name, "The snapshot");
         syntax.add_flag("--cache", m_cache,
                         "Export what a caching daemon has fetched instead, as a snapshot named after FILE");
-        syntax.add("-o,--output", "FILE", m_output, "Where to write the bundle [NAME.mirror]");
+        m_output.declare(syntax);
         syntax.add_json_flag(m_json);
         syntax.add_examples({"mirror export jittor-1.3.1 -o /media/usb/jittor-1.3.1.mirror",
                              "mirror export --cache -o warm.mirror"});
@@ -26,31 +24,33 @@ public:
                               util::Error::Kind::usage);
         }
         store::Store store(invocation.store_root());
+        if (!m_cache) {
+            store.index.require(m_name);
+        }
+        const auto name = m_cache ? name_for_cache() : m_name;
+        m_output.open(name);
         ProgressDisplay progress;
-        std::optional<cache::Frozen> frozen;
-        const auto snapshot =
-            m_cache ? frozen.emplace(store, name_for_cache(), progress).snapshot() : store.index.get(m_name);
-        const auto path = bundle_path(m_output, snapshot.name);
-        util::AtomicFile output(path);
-        const auto size = bundle::export_snapshot(
-            store.layout, snapshot, frozen ? frozen->content() : bundle::Content::in(store.layout),
-            output.file().sink(), progress);
-        output.commit();
-        report_bundle(snapshot, path, size, m_json);
+        if (m_cache) {
+            const cache::Frozen frozen(store, name, progress);
+            m_output.write(store.layout, frozen.snapshot(), frozen.content(), progress);
+        } else {
+            m_output.write(store.layout, store.index.get(name), bundle::Content::in(store.layout), progress);
+        }
+        m_output.report(m_json ? BundleOutput::Report::json : BundleOutput::Report::text);
         return k_exit_done;
     }
 
 private:
     /// Not always the same, because importing a name again replaces that snapshot.
     std::string name_for_cache() const {
-        const auto path = bundle_path(m_output, "cache-" + util::timestamp().substr(0, 10));
+        const auto path = m_output.path_for("cache-" + util::timestamp().substr(0, 10));
         return util::as_plain_name(util::is_standard_output(path) ? "cache-" + util::timestamp()
                                                                   : path.stem().string());
     }
 
     std::string m_name;
     bool m_cache = false;
-    std::string m_output;
+    BundleOutput m_output;
     bool m_json = false;
 };
 

@@ -3,6 +3,7 @@
 #include "mirror_tool/output.hpp"
 #include "mirror_tool/progress_display.hpp"
 #include "mirror_tool/snapshot_report.hpp"
+#include "mirror_tool/trust_option.hpp"
 
 #include <fmt/core.h>
 
@@ -16,6 +17,7 @@ public:
                    Syntax::Presence::required);
         syntax.add_flag("--replace", m_replace,
                         "Let it change what another snapshot's pinned file or tag answers");
+        m_trust.declare(syntax);
         syntax.add_json_flag(m_json);
         syntax.add_examples({"mirror import jittor-1.3.1.mirror"});
     }
@@ -24,8 +26,8 @@ public:
         store::Store store(invocation.store_root());
         ProgressDisplay progress;
         const auto imported = bundle::import_bundles(
-            store, m_bundles, m_replace ? store::OnPinnedClash::replace : store::OnPinnedClash::refuse,
-            progress);
+            store, m_bundles, m_trust.load(store.layout.root()),
+            m_replace ? store::OnPinnedClash::replace : store::OnPinnedClash::refuse, progress);
 
         util::json::array clashes;
         for (const auto& clash : imported.clashes) {
@@ -51,6 +53,7 @@ public:
 
 private:
     util::Strings m_bundles;
+    TrustOption m_trust;
     bool m_replace = false;
     bool m_json = false;
 };

@@ -1,11 +1,8 @@
 #include "mirror/sync/pack.hpp"
-#include "mirror/bundle/export.hpp"
 #include "mirror/manifest/load.hpp"
-#include "mirror/util/atomic_file.hpp"
 #include "mirror/util/error.hpp"
-#include "mirror_tool/command.hpp"
+#include "mirror_tool/bundle_output.hpp"
 #include "mirror_tool/progress_display.hpp"
-#include "mirror_tool/snapshot_report.hpp"
 
 #include <fmt/core.h>
 
@@ -32,7 +29,7 @@ public:
         syntax.add("TARGET", "", m_targets,
                    "A built-in manifest's name, a manifest file, or the URL of a repository or a file",
                    Syntax::Presence::required);
-        syntax.add("-o,--output", "FILE", m_output, "Where to write the bundle [NAME.mirror]");
+        m_output.declare(syntax);
         syntax.add(
             "--platform", "P", m_options.selection.platforms,
             fmt::format("Pack only for this platform: {}", util::join(manifest::known_platforms(), ", ")));
@@ -52,24 +49,13 @@ public:
     int run(const Invocation& invocation) override {
         m_options.rewrites = parse_rewrites(m_rewrites);
         const auto manifest = manifest::load(m_targets);
-        const auto path = bundle_path(m_output, manifest.name);
-        util::AtomicFile output(path); // Now, so that a bad path shows before hours of downloading.
+        m_output.open(manifest.name);
 
         store::Store store(invocation.store_root());
         ProgressDisplay progress;
         const auto snapshot = sync::pack(store, manifest, m_options, progress);
-        std::uint64_t size = 0;
-        try {
-            size = bundle::export_snapshot(store.layout, snapshot, bundle::Content::in(store.layout),
-                                           output.file().sink(), progress);
-            output.commit();
-        } catch (const util::Error& error) {
-            throw util::Error(
-                error.what(),
-                fmt::format("{} Nothing needs fetching again: `mirror export {} -o FILE` writes the bundle.",
-                            error.remedy(), util::shell_quote(snapshot.name)));
-        }
-        report_bundle(snapshot, path, size, m_json);
+        m_output.write_stored(store.layout, snapshot, progress);
+        m_output.report(m_json ? BundleOutput::Report::json : BundleOutput::Report::text);
         const bool is_whole = std::all_of(snapshot.omissions.begin(), snapshot.omissions.end(),
                                           [](const auto& omission) { return omission.optional; });
         return is_whole ? k_exit_done : k_exit_incomplete;
@@ -77,7 +63,7 @@ public:
 
 private:
     util::Strings m_targets;
-    std::string m_output;
+    BundleOutput m_output;
     util::Strings m_rewrites;
     sync::PackOptions m_options;
     bool m_json = false;

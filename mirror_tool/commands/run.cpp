@@ -3,6 +3,7 @@
 #include "mirror_tool/guest.hpp"
 #include "mirror_tool/output.hpp"
 #include "mirror_tool/progress_display.hpp"
+#include "mirror_tool/trust_option.hpp"
 
 #include <fmt/core.h>
 
@@ -20,10 +21,12 @@ void report(const std::vector<store::Miss>& misses) {
 }
 
 /// Damage to git objects shows only in the client, as an error that names no remedy.
-void look_for_damage(store::Store& store, const util::Strings& bundles, util::Progress& progress) {
+void look_for_damage(store::Store& store, const util::Strings& bundles, const bundle::Trust& trust,
+                     util::Progress& progress) {
     for (const auto& path : bundles) {
         try {
-            if (std::filesystem::is_regular_file(path) && bundle::mend_unpacked(store, path, progress)) {
+            if (std::filesystem::is_regular_file(path) &&
+                bundle::mend_unpacked(store, path, trust, progress)) {
                 print_warning(fmt::format(
                     "the unpacked copy of {} was damaged, and is mended; run the command again", path));
             }
@@ -42,6 +45,7 @@ public:
         syntax.add("--snapshot", "NAME", m_snapshots, "Serve this snapshot of the store");
         syntax.add_flag("--strict", m_strict, "Exit 125 if anything was not in the mirror");
         syntax.add_flag("--fresh-home", m_guest.fresh_home, "Give the command an empty home folder");
+        m_trust.declare(syntax);
         syntax.add_examples({"mirror run jittor-1.3.1.mirror -- ./install.sh",
                              "mirror run --strict -- pip install numpy",
                              "mirror run jittor-1.3.1.mirror -- bash    # a shell that uses the mirror"});
@@ -49,14 +53,20 @@ public:
 
     int run(const Invocation& invocation) override {
         require_guest(invocation, "mirror run BUNDLE -- ./install.sh");
+        if (m_trust.is_given() && m_bundles.empty()) {
+            throw util::Error("--trust checks bundles, and none is named",
+                              "For snapshots in the store, give it to `mirror import`.",
+                              util::Error::Kind::usage);
+        }
         store::Store store(invocation.store_root());
         const auto unpacked_in_use =
             util::FileLock::acquire(store.layout.unpacked_lock(), util::FileLock::Mode::shared);
         auto settings = guest_settings();
         settings.scope = m_snapshots;
         ProgressDisplay progress;
-        for (const auto& path : m_bundles) {
-            settings.scope.push_back(bundle::unpack(store, path, progress));
+        const auto trust = m_bundles.empty() ? bundle::Trust() : m_trust.load(store.layout.root());
+        for (const auto& slot : bundle::unpack(store, m_bundles, trust, progress)) {
+            settings.scope.push_back(slot);
         }
 
         const auto signals = hold_guest_signals();
@@ -68,7 +78,7 @@ public:
             report(misses);
         }
         if (status != 0) {
-            look_for_damage(store, m_bundles, progress);
+            look_for_damage(store, m_bundles, trust, progress);
         }
         return m_strict && !misses.empty() ? k_exit_own_failure : status;
     }
@@ -76,6 +86,7 @@ public:
 private:
     util::Strings m_bundles;
     util::Strings m_snapshots;
+    TrustOption m_trust;
     bool m_strict = false;
     GuestOptions m_guest;
 };

@@ -1,6 +1,5 @@
 #include "mirror/bundle/export.hpp"
 
-#include "mirror/bundle/index.hpp"
 #include "mirror/git/history.hpp"
 #include "mirror/store/blobs.hpp"
 #include "mirror/store/objects.hpp"
@@ -59,18 +58,36 @@ Prepared prepare_file(const Content& content, const snapshot::File& file, const 
     return {{file.sha256, file.size, true, sha256, size}, path, plain.url};
 }
 
-Prepared prepare_pack(const Content& content, const snapshot::Repository& repository,
-                      const util::Path& folder) {
+struct PreparedRepository {
+    /// None if the other side has it all.
+    std::optional<Prepared> pack;
+    util::Strings base;
+};
+
+PreparedRepository prepare_repository(const Content& content, const snapshot::Repository& repository,
+                                      const Inventory& since, const util::Path& folder) {
     git::Repository view(folder);
     // Git copies packed objects to a stream without checking them.
     view.borrow(store::sort_packs(content.objects(repository)).sound);
     view.set_shallow(repository.contents.shallow);
     const auto path = folder / "bundled.pack";
     try {
-        const auto sha256 = write_hashed(
-            path, [&](const util::Sink& sink) { git::stream_pack(view, repository.contents.tips(), sink); });
+        const auto held = since.repositories.find(repository.key());
+        const auto difference = held == since.repositories.end()
+                                    ? git::Difference()
+                                    : git::find_difference(view, repository.contents, held->second);
+        if (!difference.base.empty() && difference.listing.empty()) {
+            return {std::nullopt, difference.base};
+        }
+        const auto sha256 = write_hashed(path, [&](const util::Sink& sink) {
+            if (difference.base.empty()) {
+                git::stream_pack(view, repository.contents.tips(), sink);
+            } else {
+                git::stream_thin_pack(view, difference, sink);
+            }
+        });
         const auto size = std::filesystem::file_size(path);
-        return {{sha256, size, false, sha256, size}, path, repository.urls.at(0)};
+        return {Prepared{{sha256, size, false, sha256, size}, path, repository.urls.at(0)}, difference.base};
     } catch (const util::Error& error) {
         throw error.kind() == util::Error::Kind::local ? error
                                                        : store::damaged(repository.urls.at(0), error.what());
@@ -96,8 +113,8 @@ Content Content::in(const store::Layout& layout) {
             [&layout](const snapshot::Repository& repository) { return layout.objects(repository.key()); }};
 }
 
-std::uint64_t export_snapshot(const store::Layout& layout, const snapshot::Snapshot& snapshot,
-                              const Content& content, const util::Sink& output, util::Progress& progress) {
+Index export_snapshot(const store::Layout& layout, const snapshot::Snapshot& snapshot, const Content& content,
+                      const ExportOptions& options, Destination& destination, util::Progress& progress) {
     const auto lock = layout.lock_content(util::FileLock::Mode::shared);
     const store::Scratch scratch(layout);
     util::Activity activity(progress, "bundle of " + snapshot.name);
@@ -105,35 +122,51 @@ std::uint64_t export_snapshot(const store::Layout& layout, const snapshot::Snaps
     Index index{snapshot, {}, {}};
     std::map<std::string, Prepared> prepared;
     for (const auto& repository : snapshot.repositories) {
-        auto pack = prepare_pack(content, repository, scratch.path() / std::to_string(index.packs.size()));
-        index.packs.push_back(pack.member.sha256);
-        prepared.emplace(index.packs.back(), std::move(pack));
+        const auto position = index.packs.size();
+        auto [pack, base] =
+            prepare_repository(content, repository, options.since, scratch.path() / std::to_string(position));
+        index.packs.push_back(pack ? pack->member.sha256 : "");
+        if (pack) {
+            prepared.emplace(index.packs.back(), std::move(*pack));
+        }
+        if (!base.empty()) {
+            index.base.repositories[position] = std::move(base);
+        }
     }
     for (const auto& file : snapshot.files) {
-        if (!prepared.contains(file.sha256)) {
+        if (prepared.contains(file.sha256)) {
+            continue;
+        }
+        if (options.since.files.contains(file.sha256)) {
+            index.base.files.insert(file.sha256);
+        } else {
             prepared.emplace(file.sha256, prepare_file(content, file, scratch.path()));
         }
     }
-    std::uint64_t total = 0;
     for (const auto& entry : prepared) {
         index.members.push_back(entry.second.member);
-        total += entry.second.member.stored_size;
     }
+    index.base.snapshots.assign(options.since.snapshots.begin(), options.since.snapshots.end());
+    index.signer = options.key ? options.key->public_key().der : "";
 
-    std::uint64_t written = 0;
-    TarWriter tar([&](std::string_view bytes) {
-        output(bytes);
-        written += bytes.size();
-        activity.advance(std::min(written, total), total);
-    });
     const auto text = serialize(index);
+    const auto total = tar_size(index, text.size(), options.key.has_value());
+    destination.expect(total);
+    TarWriter tar([&](std::string_view bytes) {
+        destination.write(bytes);
+        activity.advance(destination.size(), total);
+    });
     tar.begin_member(k_index_name, text.size());
     tar.write(text);
+    if (options.key) {
+        tar.begin_member(k_signature_name, k_signature_size);
+        tar.write(options.key->sign(text));
+    }
     for (const auto& entry : prepared) {
         write_member(tar, entry.second);
     }
     tar.finish();
-    return written;
+    return index;
 }
 
 } // namespace mirror::bundle

@@ -1,8 +1,9 @@
 #include "mirror/bundle/import.hpp"
 
-#include "mirror/git/history.hpp"
-#include "mirror/git/program.hpp"
+#include "base.hpp"
+#include "extract.hpp"
 #include "mirror/store/blobs.hpp"
+#include "parts.hpp"
 
 #include <fmt/core.h>
 
@@ -11,41 +12,16 @@ namespace {
 
 namespace fs = std::filesystem;
 
-using OnRepository = std::function<void(git::Repository&, const snapshot::Repository&)>;
-
-/// Reads the members into `folder`: the packs, which are then checked, and the files that `wanted` accepts.
-void extract(Reader& reader, const util::Path& folder, const std::function<bool(const Member&)>& wanted,
-             const OnRepository& on_repository, util::Progress& progress) {
-    const auto& index = reader.index();
-    if (!index.packs.empty()) {
-        git::program(); // Its absence should show before the long read, not after.
-    }
-    reader.read_members(
-        [&](const Member& member) {
-            const bool keep = wanted(member) || util::has(index.packs, member.sha256);
-            return keep ? std::optional(folder / member.sha256) : std::nullopt;
-        },
-        progress);
-
-    for (std::size_t i = 0; i < index.packs.size(); ++i) {
-        const auto& repository = index.snapshot.repositories[i];
-        const util::Activity activity(progress, repository.urls.at(0));
-        git::Repository staged(folder / std::to_string(i));
-        // Two repositories, or a file, may have the same bytes, so the pack is linked rather than moved.
-        const auto pack = staged.path() / "received.pack";
-        std::error_code no_links;
-        fs::create_hard_link(folder / index.packs[i], pack, no_links);
-        if (no_links) {
-            fs::copy_file(folder / index.packs[i], pack);
+/// A shell's FILE.* names a split bundle many times, and it is read once.
+std::vector<Reader> open_all(const util::Strings& paths, const Trust& trust) {
+    std::vector<Reader> readers;
+    std::set<util::Path> split;
+    for (const auto& path : paths) {
+        if (const auto whole = split_bundle_at(path); !whole || split.insert(*whole).second) {
+            readers.emplace_back(path, trust);
         }
-        try {
-            staged.add_pack(pack);
-            git::check_complete(staged, repository.contents);
-        } catch (const util::Error& error) {
-            throw reader.blame(error.about(repository.urls.at(0)));
-        }
-        on_repository(staged, repository);
     }
+    return readers;
 }
 
 bool is_held(const store::Layout& layout, const std::string& sha256, std::uint64_t size, store::Depth depth) {
@@ -87,12 +63,50 @@ void stage(store::Insertion& insertion, const store::Layout& layout, Reader& rea
         insertion.add_blob(folder / member.sha256, member.sha256);
         return true;
     };
-    extract(
-        reader, folder, wanted,
-        [&](git::Repository& staged, const snapshot::Repository& repository) {
-            insertion.add_objects(staged, repository);
-        },
-        progress);
+    const auto base_packs = [&](const snapshot::Repository& repository) {
+        return insertion.usable_packs(repository.key());
+    };
+    const auto add_objects = [&](git::Repository& staged, const snapshot::Repository& repository) {
+        insertion.add_objects(staged, repository);
+    };
+    extract(reader, folder, {wanted, base_packs, add_objects}, progress);
+}
+
+/// Refuses, before any of several bundles is read, a delta that needs what none of the others can bring.
+void require_bases_in_sight(BaseFinder& finder, const std::vector<Reader*>& readers) {
+    for (const auto* reader : readers) {
+        std::vector<const Index*> others;
+        for (const auto* other : readers) {
+            if (other != reader) {
+                others.push_back(&other->index());
+            }
+        }
+        if (const auto missing = finder.missing(reader->index(), others); !missing.empty()) {
+            throw lacks_base(*reader, missing);
+        }
+    }
+}
+
+/// Stages each delta after its base, in whatever order they were named.
+void stage_all(store::Insertion& insertion, const store::Layout& layout, std::vector<Reader*> pending,
+               util::Progress& progress) {
+    BaseFinder finder(layout, insertion);
+    if (pending.size() > 1) {
+        require_bases_in_sight(finder, pending);
+    }
+    std::stable_partition(pending.begin(), pending.end(),
+                          [](const Reader* reader) { return !reader->index().is_delta(); });
+    while (!pending.empty()) {
+        const auto ready = std::find_if(pending.begin(), pending.end(), [&](const Reader* reader) {
+            return finder.missing(reader->index()).empty();
+        });
+        if (ready == pending.end()) {
+            throw lacks_base(*pending[0], finder.missing(pending[0]->index()));
+        }
+        stage(insertion, layout, **ready, progress);
+        finder.note_staged((*ready)->index());
+        pending.erase(ready);
+    }
 }
 
 bool is_present(const store::Layout& layout, const snapshot::Snapshot& snapshot) {
@@ -106,59 +120,72 @@ bool is_present(const store::Layout& layout, const snapshot::Snapshot& snapshot)
            std::all_of(snapshot.repositories.begin(), snapshot.repositories.end(), has_packs);
 }
 
-void put_in_slot(store::Store& store, Reader& reader, const std::string& slot, util::Progress& progress) {
+void put_in_slots(store::Store& store, const std::vector<Reader*>& readers, util::Progress& progress) {
+    std::vector<store::Addition> additions;
+    additions.reserve(readers.size());
+    for (const auto* reader : readers) {
+        additions.push_back({store::unpacked_slot(reader->digest()), &reader->index().snapshot});
+    }
     store::Insertion insertion(store);
-    stage(insertion, store.layout, reader, progress);
-    insertion.commit({{slot, &reader.index().snapshot}}, store::OnPinnedClash::replace);
+    stage_all(insertion, store.layout, readers, progress);
+    insertion.commit(additions, store::OnPinnedClash::replace);
 }
 
 } // namespace
 
-Imported import_bundles(store::Store& store, const util::Strings& paths, store::OnPinnedClash policy,
-                        util::Progress& progress) {
-    std::vector<Reader> readers(paths.begin(), paths.end());
+Imported import_bundles(store::Store& store, const util::Strings& paths, const Trust& trust,
+                        store::OnPinnedClash policy, util::Progress& progress) {
+    auto readers = open_all(paths, trust);
+    std::vector<Reader*> pending;
     Imported imported;
     std::vector<store::Addition> additions;
-    for (const auto& reader : readers) {
+    for (auto& reader : readers) {
+        pending.push_back(&reader);
         imported.snapshots.push_back(reader.index().snapshot);
         additions.push_back({reader.index().snapshot.name, &reader.index().snapshot});
     }
     store::Insertion insertion(store);
     insertion.rehearse(additions, policy);
-    for (auto& reader : readers) {
-        stage(insertion, store.layout, reader, progress);
-    }
+    stage_all(insertion, store.layout, pending, progress);
     imported.clashes = insertion.commit(additions, policy);
     return imported;
 }
 
-std::string unpack(store::Store& store, const util::Path& path, util::Progress& progress) {
-    Reader reader(path);
-    auto slot = store::unpacked_slot(reader.digest());
-    if (!util::has(store.index.slots(), slot) || !is_present(store.layout, reader.index().snapshot)) {
-        put_in_slot(store, reader, slot, progress);
+util::Strings unpack(store::Store& store, const util::Strings& paths, const Trust& trust,
+                     util::Progress& progress) {
+    auto readers = open_all(paths, trust);
+    util::Strings slots;
+    std::vector<Reader*> absent;
+    for (auto& reader : readers) {
+        slots.push_back(store::unpacked_slot(reader.digest()));
+        if (!util::has(store.index.slots(), slots.back()) ||
+            !is_present(store.layout, reader.index().snapshot)) {
+            absent.push_back(&reader);
+        }
     }
-    return slot;
+    if (!absent.empty()) {
+        put_in_slots(store, absent, progress);
+    }
+    return slots;
 }
 
-bool mend_unpacked(store::Store& store, const util::Path& path, util::Progress& progress) {
-    Reader reader(path);
+bool mend_unpacked(store::Store& store, const util::Path& path, const Trust& trust,
+                   util::Progress& progress) {
+    Reader reader(path, trust);
     const auto& repositories = reader.index().snapshot.repositories;
     const bool is_damaged =
         std::any_of(repositories.begin(), repositories.end(), [&](const auto& repository) {
             return !store::sort_packs(store.layout.objects(repository.key())).damaged.empty();
         });
     if (is_damaged) {
-        put_in_slot(store, reader, store::unpacked_slot(reader.digest()), progress);
+        put_in_slots(store, {&reader}, progress);
     }
     return is_damaged;
 }
 
 void verify(Reader& reader, util::Progress& progress) {
     const util::TempFolder folder;
-    extract(
-        reader, folder.path(), [](const Member&) { return false; },
-        [](git::Repository&, const snapshot::Repository&) {}, progress);
+    extract(reader, folder.path(), {}, progress);
 }
 
 } // namespace mirror::bundle

@@ -15,6 +15,11 @@ namespace json = util::json;
 constexpr std::string_view k_member_prefix = "blobs/sha256/";
 constexpr std::string_view k_compressed_suffix = ".zst";
 
+/// The oldest format that can say it, so that older mirrors read all that they can.
+std::uint64_t format_of(const Index& index) {
+    return index.is_delta() ? 2 : 1;
+}
+
 /// The last two lines of the index. Nothing else would show damage to a URL or a ref in an unsigned bundle.
 std::string checksum_lines(std::string_view all_before) {
     return fmt::format("  \"checksum\": \"{}\"\n}}\n", util::sha256_hex(all_before));
@@ -33,6 +38,24 @@ Member read_member(const util::JsonFields& fields) {
             fields.number("size")};
 }
 
+Base read_base(const util::JsonFields& fields) {
+    Base base;
+    if (fields.has("base")) {
+        const auto files = fields.object("base").strings("files");
+        base = {fields.object("base").strings("snapshots"), {files.begin(), files.end()}, {}};
+    }
+    const auto repositories = fields.objects("repositories");
+    for (std::size_t i = 0; i < repositories.size(); ++i) {
+        for (const auto& id : repositories[i].strings("base")) {
+            if (!git::is_object_id(id)) {
+                throw util::Error(fmt::format("\"{}\" is not a valid object id", util::printable(id)));
+            }
+            base.repositories[i].push_back(id);
+        }
+    }
+    return base;
+}
+
 void require_members_match(const Index& index) {
     std::map<std::string, std::uint64_t> sizes;
     for (const auto& member : index.members) {
@@ -48,16 +71,24 @@ void require_members_match(const Index& index) {
         used.insert(sha256);
         return sizes[sha256];
     };
+    std::map<std::string, std::uint64_t> left_out;
     for (const auto& file : index.snapshot.files) {
-        if (use(file.sha256, file) != file.size) {
+        const auto size = index.leaves_out(file) ? left_out.emplace(file.sha256, file.size).first->second
+                                                 : use(file.sha256, file);
+        if (size != file.size) {
             throw util::Error(fmt::format("it gives two sizes for {}", file.urls.at(0)));
         }
     }
     for (std::size_t i = 0; i < index.packs.size(); ++i) {
-        use(index.packs[i], index.snapshot.repositories.at(i));
+        if (!index.packs[i].empty() || !index.leaves_out_objects(i)) {
+            use(index.packs[i], index.snapshot.repositories.at(i));
+        }
     }
     if (used.size() != sizes.size()) {
         throw util::Error("it lists a member that no URL uses");
+    }
+    if (left_out.size() != index.base.files.size()) {
+        throw util::Error("it leaves out a file that no URL uses");
     }
 }
 
@@ -67,12 +98,32 @@ std::string Member::name() const {
     return fmt::format("{}{}{}", k_member_prefix, sha256, compressed ? k_compressed_suffix : "");
 }
 
+std::uint64_t Index::pack_size(std::size_t repository) const {
+    const auto pack = std::find_if(members.begin(), members.end(),
+                                   [&](const auto& member) { return member.sha256 == packs.at(repository); });
+    return pack == members.end() ? 0 : pack->size;
+}
+
 std::string serialize(const Index& index) {
-    json::object object = {{"format", k_format}};
+    json::object object = {{"format", format_of(index)}};
     const auto fields = snapshot::to_json(index.snapshot);
     object.insert(fields.begin(), fields.end());
     for (std::size_t i = 0; i < index.packs.size(); ++i) {
-        object.at("repositories").as_array().at(i).as_object()["pack"] = index.packs[i];
+        auto& repository = object.at("repositories").as_array().at(i).as_object();
+        if (!index.packs[i].empty()) {
+            repository["pack"] = index.packs[i];
+        }
+        if (index.leaves_out_objects(i)) {
+            repository["base"] = util::to_json(index.base.repositories.at(i));
+        }
+    }
+    if (index.is_delta()) {
+        const util::Strings files(index.base.files.begin(), index.base.files.end());
+        object["base"] =
+            json::object{{"snapshots", util::to_json(index.base.snapshots)}, {"files", util::to_json(files)}};
+    }
+    if (!index.signer.empty()) {
+        object["signer"] = util::to_base64(index.signer);
     }
     auto& members = object["members"].emplace_array();
     for (const auto& member : index.members) {
@@ -89,9 +140,9 @@ std::string serialize(const Index& index) {
 Index parse_index(std::string_view text) {
     const auto object = util::parse_json_object(text);
     const util::JsonFields fields(object);
-    if (const auto format = fields.number("format"); format != k_format) {
+    if (const auto format = fields.number("format"); format == 0 || format > k_format) {
         throw util::Error(
-            fmt::format("it is in bundle format {}, and this mirror reads format {}", format, k_format),
+            fmt::format("it is in bundle format {}, and this mirror reads up to format {}", format, k_format),
             format > k_format ? "Use a newer mirror." : "");
     }
     const auto covered = text.substr(0, text.size() - std::min(text.size(), checksum_lines("").size()));
@@ -106,6 +157,8 @@ Index parse_index(std::string_view text) {
     for (const auto& member : fields.objects("members")) {
         index.members.push_back(read_member(member));
     }
+    index.base = read_base(fields);
+    index.signer = util::from_base64(fields.string("signer"));
     require_members_match(index);
     return index;
 }

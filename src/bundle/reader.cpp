@@ -5,8 +5,6 @@
 
 #include <fmt/core.h>
 
-#include <utility>
-
 namespace mirror::bundle {
 namespace {
 
@@ -28,34 +26,97 @@ util::Error mismatch() {
 
 } // namespace
 
-Reader::Reader(util::Path path) : m_path(std::move(path)) {
-    auto file = util::File::open(m_path);
-    std::string text;
+Reader::Reader(const util::Path& path, const Trust& trust) : m_input(std::make_unique<Input>(path)) {
     try {
-        m_tar = std::make_unique<TarReader>(std::move(file));
-        const auto header = m_tar->next();
-        if (!header || header->name != k_index_name || header->size > k_largest_index) {
-            throw util::Error("it is not a bundle: it does not start with index.json",
-                              "Give a file that `mirror pack` or `mirror export` wrote.");
+        const auto text = read_front();
+        check_signature(text, trust); // Before a stranger's index is parsed.
+        try {
+            m_index = parse_index(text);
+        } catch (const util::Error& error) {
+            throw error.about(k_index_name);
         }
-        m_tar->read_member([&](std::string_view bytes) { text += bytes; });
+        // With no key to trust, the signature is still held to the key that it claims, which shows damage.
+        if (m_signature && !m_signer && !m_index.signer.empty()) {
+            m_signer = PublicKey{m_index.signer};
+            if (!m_signer->signed_this(text, *m_signature)) {
+                throw util::Error("its signature does not match its index");
+            }
+        }
+        m_digest = util::sha256_hex(text);
+        m_input->expect(tar_size(m_index, text.size(), is_signed()));
     } catch (const util::Error& error) {
-        throw blame(error);
+        throw blame(m_input->locate(error, 0));
     }
-    try {
-        m_index = parse_index(text);
-    } catch (const util::Error& error) {
-        throw blame(error.about(k_index_name));
-    }
-    m_digest = util::sha256_hex(text);
 }
 
 Reader::Reader(Reader&&) noexcept = default;
 
 Reader::~Reader() = default;
 
+const util::Path& Reader::path() const {
+    return m_input->path();
+}
+
+/// Returns the text of the index.
+std::string Reader::read_front() {
+    m_tar = std::make_unique<TarReader>(*m_input);
+    const auto header = m_tar->next();
+    if (!header || header->name != k_index_name || header->size > k_largest_index) {
+        throw util::Error("it is not a bundle: it does not start with index.json",
+                          "Give a file that `mirror pack` or `mirror export` wrote.");
+    }
+    std::string text;
+    m_tar->read_member([&](std::string_view bytes) { text += bytes; });
+    advance();
+    if (m_next == k_signature_name) {
+        auto& signature = m_signature.emplace();
+        m_tar->read_member([&](std::string_view bytes) {
+            if (signature.size() <= k_signature_size) {
+                signature += bytes;
+            }
+        });
+        if (signature.size() != k_signature_size) {
+            throw util::Error("its signature is not 64 bytes of Ed25519");
+        }
+        advance();
+    }
+    return text;
+}
+
+void Reader::check_signature(std::string_view text, const Trust& trust) {
+    util::Strings files;
+    for (const auto& key : trust) {
+        if (m_signature && key.signed_this(text, *m_signature)) {
+            m_signer = key;
+            return;
+        }
+        util::add_once(files, key.file.string());
+    }
+    if (!trust.empty()) {
+        throw util::Error(m_signature
+                              ? "its signature is not good: no trusted key made it, or index.json has "
+                                "changed since"
+                              : "it has no signature",
+                          fmt::format("Get a bundle that was made with --sign and the key of {}.",
+                                      util::join(files, " or ")));
+    }
+}
+
+void Reader::advance() {
+    const auto header = m_tar->next();
+    m_next = header ? std::optional(header->name) : std::nullopt;
+}
+
+void Reader::check_parts(util::Progress& progress) {
+    try {
+        m_input->check_rest(progress);
+    } catch (const util::Error& error) {
+        throw blame(error);
+    }
+}
+
 util::Error Reader::blame(const util::Error& error) const {
-    return error.about(m_path.string(),
+    return error.about(path().string(),
                        error.kind() == util::Error::Kind::local
                            ? ""
                            : "Copy the bundle across again, or make it again with `mirror export`.");
@@ -69,26 +130,26 @@ void Reader::read_members(const std::function<std::optional<util::Path>(const Me
         awaited[member.name()] = &member;
         total += member.stored_size;
     }
-    util::Activity activity(progress, m_path.string());
+    util::Activity activity(progress, path().string());
     std::uint64_t done = 0;
-    const auto advance = [&](std::string_view bytes) { activity.advance(done += bytes.size(), total); };
+    const auto count = [&](std::string_view bytes) { activity.advance(done += bytes.size(), total); };
     try {
-        while (const auto header = m_tar->next()) {
-            const auto found = awaited.extract(header->name);
+        for (; m_next; advance()) {
+            const auto found = awaited.extract(*m_next);
             if (!found) {
                 throw util::Error(fmt::format("its index does not account for the member \"{}\"",
-                                              util::printable(header->name)));
+                                              util::printable(*m_next)));
             }
             const auto path = destination(*found.mapped());
             auto file = path ? util::File::create(*path) : util::File();
-            read_member(*found.mapped(), advance, path ? file.sink() : util::Sink());
+            read_member(*found.mapped(), count, path ? file.sink() : util::Sink());
         }
         if (!awaited.empty()) {
             throw util::Error(
                 fmt::format("it lacks the content of {}", user_of(m_index, *awaited.begin()->second)));
         }
     } catch (const util::Error& error) {
-        throw blame(error);
+        throw blame(m_input->locate(error, m_tar->position()));
     }
 }
 

@@ -1,5 +1,6 @@
 #include "tar.hpp"
 
+#include "mirror/bundle/signature.hpp"
 #include "mirror/util/error.hpp"
 #include "mirror/util/text.hpp"
 
@@ -25,7 +26,21 @@ util::Error cut_short() {
     return util::Error("it is cut short");
 }
 
+std::uint64_t size_in_tar(std::uint64_t size) {
+    constexpr std::uint64_t k_record = 512;
+    constexpr std::uint64_t k_needs_pax_header = 1ULL << 33U;
+    return ((size + k_record - 1) / k_record + (size < k_needs_pax_header ? 1 : 3)) * k_record;
+}
+
 } // namespace
+
+std::uint64_t tar_size(const Index& index, std::uint64_t index_size, bool is_signed) {
+    auto size = size_in_tar(index_size) + (is_signed ? size_in_tar(k_signature_size) : 0) + k_end_marker_size;
+    for (const auto& member : index.members) {
+        size += size_in_tar(member.stored_size);
+    }
+    return size;
+}
 
 TarWriter::TarWriter(util::Sink output) : m_output(std::move(output)), m_archive(archive_write_new()) {
     const auto on_write = [](archive*, void* self, const void* bytes, std::size_t size) -> la_ssize_t {
@@ -73,8 +88,8 @@ void TarWriter::check(la_ssize_t result) const {
     }
 }
 
-TarReader::TarReader(util::File input)
-    : m_input(std::move(input)), m_block(k_block_size, '\0'), m_archive(archive_read_new()) {
+TarReader::TarReader(Input& input)
+    : m_input(input), m_block(k_block_size, '\0'), m_archive(archive_read_new()) {
     const auto on_read = [](archive*, void* self, const void** bytes) -> la_ssize_t {
         auto& reader = *static_cast<TarReader*>(self);
         try {
@@ -131,9 +146,13 @@ void TarReader::read_member(const util::Sink& sink) {
     }
 }
 
+std::uint64_t TarReader::position() const {
+    return static_cast<std::uint64_t>(archive_read_header_position(m_archive.get()));
+}
+
 /// libarchive takes the end of the input for the end of the tar, and ignores whatever follows the marker.
 void TarReader::require_clean_end() {
-    const auto marker = static_cast<std::uint64_t>(archive_read_header_position(m_archive.get()));
+    const auto marker = position();
     while (read_block() > 0) {
     }
     if (m_bytes_read < marker + k_end_marker_size) {

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "mirror/util/file.hpp"
+#include "input.hpp"
+#include "mirror/bundle/index.hpp"
 #include "mirror/util/handle.hpp"
 
 #include <archive.h>
@@ -8,6 +9,9 @@
 #include <exception>
 
 namespace mirror::bundle {
+
+/// How many bytes TarWriter makes of a bundle.
+std::uint64_t tar_size(const Index& index, std::uint64_t index_size, bool is_signed);
 
 /// Writes an uncompressed pax tar of regular files.
 class TarWriter : util::Immovable {
@@ -35,19 +39,21 @@ public:
         std::uint64_t size;
     };
 
-    explicit TarReader(util::File input);
+    explicit TarReader(Input& input);
 
     /// Nothing at the end. Throws if the tar is cut short, has anything after its end, or holds something
     /// other than regular files.
     std::optional<Header> next();
     void read_member(const util::Sink& sink);
+    /// Where the latest header starts.
+    std::uint64_t position() const;
 
 private:
     std::size_t read_block();
     void check(la_ssize_t result) const;
     void require_clean_end();
 
-    util::File m_input;
+    Input& m_input;
     std::string m_block;
     std::uint64_t m_bytes_read = 0;
     std::uint64_t m_end_of_nonzero = 0;

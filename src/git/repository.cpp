@@ -8,8 +8,22 @@
 #include <utility>
 
 namespace mirror::git {
+namespace {
 
 namespace fs = std::filesystem;
+
+void require_success(const util::Outcome& outcome, std::string_view verb, const util::Path& repository) {
+    if (outcome.status == 0) {
+        return;
+    }
+    if (util::contains(outcome.errors, "No space left") ||
+        util::contains(outcome.errors, "Out of diskspace")) {
+        util::throw_system_error("write " + repository.string(), ENOSPC);
+    }
+    throw util::Error(fmt::format("git {} failed: {}", verb, failure_reason(outcome)));
+}
+
+} // namespace
 
 Repository::Repository(util::Path path) : m_path(std::move(path)) {
     for (const auto* folder : {"refs", "objects/info", "objects/pack"}) {
@@ -97,6 +111,14 @@ void Repository::add_pack(const util::Path& file) {
     fs::rename(incoming.index(), pack.index());
 }
 
+void Repository::add_thin_pack(const util::Path& file) {
+    const auto messages = util::File::in_memory();
+    util::Process process(command({"index-pack", "--stdin", "--fix-thin"}), util::File::open(file), messages,
+                          messages);
+    const int status = process.wait();
+    require_success({status, {}, messages.read_at(0, messages.size())}, "index-pack", m_path);
+}
+
 util::Command Repository::command(const util::Strings& arguments) const {
     util::Command result{{program()}, clean_environment()};
     result.arguments.insert(result.arguments.end(), arguments.begin(), arguments.end());
@@ -107,14 +129,8 @@ util::Command Repository::command(const util::Strings& arguments) const {
 std::string Repository::run(const util::Strings& arguments, std::string_view input,
                             const util::Sink& on_output) const {
     auto outcome = util::run(command(arguments), {.input = input, .on_output = on_output});
-    if (outcome.status == 0) {
-        return std::move(outcome.output);
-    }
-    if (util::contains(outcome.errors, "No space left") ||
-        util::contains(outcome.errors, "Out of diskspace")) {
-        util::throw_system_error("write " + m_path.string(), ENOSPC);
-    }
-    throw util::Error(fmt::format("git {} failed: {}", arguments.at(0), failure_reason(outcome)));
+    require_success(outcome, arguments.at(0), m_path);
+    return std::move(outcome.output);
 }
 
 } // namespace mirror::git

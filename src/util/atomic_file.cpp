@@ -51,8 +51,8 @@ AtomicFile::~AtomicFile() {
     }
 }
 
-void AtomicFile::commit() {
-    if (m_state == State::in_place) {
+void AtomicFile::close() {
+    if (m_state == State::in_place || m_file.descriptor() < 0) {
         return;
     }
     m_file.sync();
@@ -63,6 +63,14 @@ void AtomicFile::commit() {
         }
         m_state = State::named;
     }
+    m_file = File();
+}
+
+void AtomicFile::commit() {
+    if (m_state == State::in_place) {
+        return;
+    }
+    close();
     fs::rename(m_temporary, m_path);
     m_state = State::committed;
     sync_path(m_path.parent_path());

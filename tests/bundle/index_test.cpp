@@ -35,6 +35,24 @@ TEST_CASE("an index reads back as it was written") {
     CHECK(serialize(parse_index(text)) == text);
 }
 
+TEST_CASE("only a delta needs format 2, and it says what it leaves out") {
+    auto index = sample();
+    CHECK(util::contains(serialize(index), R"("format": 1)"));
+    index.members.clear();
+    index.packs = {""};
+    index.base = {{"old"}, {index.snapshot.files[0].sha256}, {{0, {std::string(40, '2')}}}};
+    const auto text = serialize(index);
+    CHECK(util::contains(text, R"("format": 2)"));
+    const auto read = parse_index(text);
+    CHECK(serialize(read) == text);
+    CHECK(read.leaves_out(read.snapshot.files[0]));
+    CHECK(read.leaves_out_objects(0));
+    CHECK(read.pack_size(0) == 0);
+    CHECK(refusal_after([](Index& bad) { bad.base.repositories[0] = {"--all"}; }) ==
+          "\"--all\" is not a valid object id");
+    CHECK(refusal_after([](Index& bad) { bad.base.files = {"x"}; }) == "it leaves out a file that no URL uses");
+}
+
 TEST_CASE("a change to any byte of an index is noticed") {
     const auto text = serialize(sample());
     for (std::size_t at = 0; at < text.size(); ++at) {
@@ -46,8 +64,8 @@ TEST_CASE("a change to any byte of an index is noticed") {
 }
 
 TEST_CASE("a newer format is refused by name") {
-    CHECK(test::error_of([] { parse_index(R"({"format": 2})"); }) ==
-          "it is in bundle format 2, and this mirror reads format 1");
+    CHECK(test::error_of([] { parse_index(R"({"format": 3})"); }) ==
+          "it is in bundle format 3, and this mirror reads up to format 2");
 }
 
 TEST_CASE("an index cannot name a path, a bad ref, or content that it lacks") {

@@ -1,7 +1,9 @@
 #pragma once
 
-#include "mirror/store/store.hpp"
-#include "mirror/util/progress.hpp"
+#include "mirror/bundle/destination.hpp"
+#include "mirror/bundle/index.hpp"
+#include "mirror/bundle/inventory.hpp"
+#include "mirror/bundle/signature.hpp"
 
 namespace mirror::bundle {
 
@@ -15,8 +17,14 @@ struct Content {
     static Content in(const store::Layout& layout);
 };
 
-/// Streams a snapshot as a bundle, checking each byte on its way. Returns its size.
-std::uint64_t export_snapshot(const store::Layout& layout, const snapshot::Snapshot& snapshot,
-                              const Content& content, const util::Sink& output, util::Progress& progress);
+struct ExportOptions {
+    /// What to leave out.
+    Inventory since;
+    std::optional<SigningKey> key;
+};
+
+/// Streams a snapshot as a bundle, checking each byte on its way. Returns its index. The caller commits.
+Index export_snapshot(const store::Layout& layout, const snapshot::Snapshot& snapshot, const Content& content,
+                      const ExportOptions& options, Destination& destination, util::Progress& progress);
 
 } // namespace mirror::bundle

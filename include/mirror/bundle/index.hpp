@@ -2,10 +2,14 @@
 
 #include "mirror/snapshot/snapshot.hpp"
 
+#include <set>
+
 namespace mirror::bundle {
 
-constexpr std::uint64_t k_format = 1;
+/// The newest that this mirror reads.
+constexpr std::uint64_t k_format = 2;
 constexpr std::string_view k_index_name = "index.json";
+constexpr std::string_view k_signature_name = "index.json.sig";
 
 /// A file's bytes or a git pack, as one member of the tar.
 struct Member {
@@ -20,12 +24,32 @@ struct Member {
     std::string name() const;
 };
 
+/// What a delta leaves out, because the other side has it.
+struct Base {
+    /// The snapshots that were there. Only for people to read.
+    util::Strings snapshots;
+    /// By SHA-256.
+    std::set<std::string> files;
+    /// By a repository's position in the snapshot: some of the git objects that it needs.
+    std::map<std::size_t, util::Strings> repositories;
+};
+
 /// What index.json says.
 struct Index {
     snapshot::Snapshot snapshot;
-    /// For each of the snapshot's repositories, the SHA-256 of its pack.
+    /// For each of the snapshot's repositories, the SHA-256 of its pack; empty if the base has it all.
     util::Strings packs;
     std::vector<Member> members;
+    Base base{};
+    /// The public key, in DER, that the bundle claims to be signed by. It proves nothing.
+    std::string signer{};
+
+    bool is_delta() const { return !base.files.empty() || !base.repositories.empty(); }
+    bool leaves_out(const snapshot::File& file) const { return base.files.contains(file.sha256); }
+    /// True if the base has some or all of the repository at that position.
+    bool leaves_out_objects(std::size_t repository) const { return base.repositories.contains(repository); }
+    /// 0 if the base has it all.
+    std::uint64_t pack_size(std::size_t repository) const;
 };
 
 std::string serialize(const Index& index);

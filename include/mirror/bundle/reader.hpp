@@ -1,25 +1,37 @@
 #pragma once
 
 #include "mirror/bundle/index.hpp"
+#include "mirror/bundle/signature.hpp"
 #include "mirror/util/error.hpp"
 #include "mirror/util/progress.hpp"
 
 namespace mirror::bundle {
 
+class Input;
 class TarReader;
 
 /// Reads a bundle in one pass. Every Error names the bundle.
 class Reader {
 public:
-    /// Reads as far as the end of the index.
-    explicit Reader(util::Path path);
+    /// Reads as far as the end of the index and its signature, which must be by one of `trust` if that has
+    /// any keys. Of a split bundle, `path` may name any part or the whole.
+    explicit Reader(const util::Path& path, const Trust& trust = {});
     Reader(Reader&&) noexcept;
     ~Reader();
 
-    const util::Path& path() const { return m_path; }
+    /// The file, or the first part.
+    const util::Path& path() const;
     const Index& index() const { return m_index; }
     /// The SHA-256 of index.json, which identifies the whole bundle.
     const std::string& digest() const { return m_digest; }
+
+    /// It has a signature, which says nothing of whose it is.
+    bool is_signed() const { return m_signature.has_value(); }
+    /// The key that the signature matches, if one is known. Only a key with a file is trusted.
+    const std::optional<PublicKey>& signer() const { return m_signer; }
+
+    /// Holds a split bundle's parts to FILE.sha256, in the place of `read_members`.
+    void check_parts(util::Progress& progress);
 
     /// Checks every member, and writes its content to the file that `destination` gives, if any.
     void read_members(const std::function<std::optional<util::Path>(const Member&)>& destination,
@@ -29,10 +41,17 @@ public:
     util::Error blame(const util::Error& error) const;
 
 private:
+    std::string read_front();
+    void check_signature(std::string_view text, const Trust& trust);
+    void advance();
     void read_member(const Member& member, const util::Sink& on_stored, const util::Sink& on_content);
 
-    util::Path m_path;
+    std::unique_ptr<Input> m_input;
     std::unique_ptr<TarReader> m_tar;
+    /// The name of the member whose content comes next.
+    std::optional<std::string> m_next;
+    std::optional<std::string> m_signature;
+    std::optional<PublicKey> m_signer;
     Index m_index;
     std::string m_digest;
 };

@@ -34,6 +34,8 @@ public:
 
     /// Moves a pack file in, after git has checked and indexed each object. Its history is not checked.
     void add_pack(const util::Path& file);
+    /// As `add_pack`, but copies it, with the borrowed objects that its own are stored as changes to.
+    void add_thin_pack(const util::Path& file);
 
     util::Command command(const util::Strings& arguments) const;
     /// Returns standard output, unless `on_output` takes it. Throws if git fails.

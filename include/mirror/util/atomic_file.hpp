@@ -16,6 +16,8 @@ public:
     ~AtomicFile();
 
     File& file() { return m_file; }
+    /// Syncs it and gives up its descriptor. It waits for `commit` under a temporary name.
+    void close();
     void commit();
 
 private:

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "mirror/git/delta.hpp"
+#include "mirror/store/store.hpp"
+#include "mirror/util/progress.hpp"
+
+namespace mirror::bundle {
+
+/// What the other side of the gap holds, and a delta can leave out.
+struct Inventory {
+    std::set<std::string> snapshots;
+    /// By SHA-256.
+    std::set<std::string> files;
+    /// By key.
+    std::map<std::string, git::Holdings> repositories;
+
+    /// Adds what an inventory file lists, or what a store holds once it has imported a bundle.
+    void read(const util::Path& path, util::Progress& progress);
+};
+
+/// Reads all that the store's snapshots hold. What is damaged is left off, so that the next delta mends it.
+/// So are the cache and bundles that were only run, which may be gone by then.
+Inventory take_inventory(store::Store& store, util::Progress& progress);
+
+std::string serialize(const Inventory& inventory);
+
+} // namespace mirror::bundle

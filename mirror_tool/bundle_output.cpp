@@ -1,0 +1,132 @@
+#include "bundle_output.hpp"
+
+#include "mirror/util/error.hpp"
+#include "mirror/util/quantity.hpp"
+#include "output.hpp"
+#include "progress_display.hpp"
+#include "snapshot_report.hpp"
+
+#include <fmt/core.h>
+
+namespace mirror::tool {
+namespace {
+
+constexpr std::uint64_t k_fat32_size = (1ULL << 32U) - 1;
+/// A disc holds 4.7 GB, of which its file system takes a little.
+constexpr std::uint64_t k_dvd_size = 4'690'000'000;
+
+std::uint64_t parse_part_size(const std::string& text) {
+    const auto name = util::to_lower(text);
+    const auto size = name == "fat32" ? k_fat32_size
+                      : name == "dvd" ? k_dvd_size
+                                      : util::parse_size(text).value_or(0);
+    if (size == 0) {
+        throw util::Error(fmt::format("--split takes a size, and \"{}\" is not one", text),
+                          "Write it as 700MB, 2GiB, fat32 or dvd.", util::Error::Kind::usage);
+    }
+    return size;
+}
+
+} // namespace
+
+void BundleOutput::declare(Syntax& syntax, Syntax::Presence output) {
+    syntax.add("-o,--output", "FILE", m_output,
+               output == Syntax::Presence::required ? "Where to write the bundle"
+                                                    : "Where to write the bundle [NAME.mirror]",
+               output);
+    syntax.add("--since", "INVENTORY|BUNDLE", m_since, "Write a delta: leave out what the other side has");
+    syntax.add("--split", "SIZE", m_split, "Write parts of at most this size, such as 2GiB, fat32 or dvd");
+    syntax.add("--sign", "KEY", m_sign, "Sign it with this key from `mirror keygen`");
+}
+
+util::Path BundleOutput::path_for(const std::string& name) const {
+    const bool is_folder =
+        m_output.empty() || m_output.ends_with('/') || std::filesystem::is_directory(m_output);
+    return is_folder ? util::Path(m_output) / (name + ".mirror") : util::Path(m_output);
+}
+
+void BundleOutput::open(const std::string& name) {
+    const auto part_size = m_split ? std::optional(parse_part_size(*m_split)) : std::nullopt;
+    if (m_sign) {
+        m_options.key.emplace(*m_sign);
+    }
+    m_destination.emplace(path_for(name), part_size);
+    for (const auto& path : m_since) {
+        ProgressDisplay progress;
+        m_options.since.read(path, progress);
+    }
+}
+
+void BundleOutput::write(const store::Layout& layout, const snapshot::Snapshot& snapshot,
+                         const bundle::Content& content, util::Progress& progress) {
+    m_written =
+        bundle::export_snapshot(layout, snapshot, content, m_options, m_destination.value(), progress);
+    m_destination->commit();
+}
+
+void BundleOutput::write_stored(const store::Layout& layout, const snapshot::Snapshot& snapshot,
+                                util::Progress& progress) {
+    try {
+        write(layout, snapshot, bundle::Content::in(layout), progress);
+    } catch (const util::Error& error) {
+        throw util::Error(
+            error.what(),
+            fmt::format("{} Nothing needs fetching again: `mirror export {} -o FILE` writes the bundle.",
+                        error.remedy(), util::shell_quote(snapshot.name)));
+    }
+}
+
+void BundleOutput::report(Report form) const {
+    const auto& snapshot = m_written.snapshot;
+    const auto& destination = m_destination.value();
+    warn_of_credentials(snapshot);
+    if (!m_since.empty() && !m_written.is_delta()) {
+        print_message("the other side has none of this, so the bundle is whole");
+    }
+    if (util::is_standard_output(destination.path())) { // Where a word more would spoil the bundle.
+        print_message(
+            fmt::format("wrote {}: {}", util::human_size(destination.size()), describe_contents(snapshot)));
+    } else if (form == Report::json) {
+        const auto parts = destination.parts();
+        print_json({{"bundle", (parts.empty() ? destination.path() : parts[0]).string()},
+                    {"size", destination.size()},
+                    {"snapshot", overview_json(snapshot)},
+                    {"parts", util::to_json(util::Strings(parts.begin(), parts.end()))},
+                    {"delta", m_written.is_delta()},
+                    {"signed", m_options.key.has_value()}});
+    } else if (form == Report::to_errors) {
+        print_message(describe());
+    } else {
+        print_line(describe());
+    }
+}
+
+std::string BundleOutput::describe() const {
+    const auto& snapshot = m_written.snapshot;
+    const auto& path = m_destination->path();
+    const auto parts = m_destination->parts();
+    const auto first = parts.empty() ? path : parts[0];
+    util::Strings lines = {fmt::format("Wrote {} ({}): {}.", path.string(),
+                                       util::human_size(m_destination->size()), describe_contents(snapshot))};
+    if (!parts.empty()) {
+        lines.push_back(fmt::format("It is in {}, from {}, with their checksums in {}.sha256.",
+                                    util::count_of(parts.size(), "part"), first.filename().string(),
+                                    path.filename().string()));
+    }
+    if (m_written.is_delta()) {
+        lines.push_back(describe_delta(m_written));
+    }
+    if (m_options.key) {
+        lines.push_back(fmt::format("Signed by the key {}.", m_options.key->public_key().fingerprint()));
+    }
+    for (const auto& omission : snapshot.omissions) {
+        lines.push_back(fmt::format("Left out{}: {}", omission.optional ? " (optional)" : "", omission.what));
+    }
+    lines.push_back(
+        fmt::format("Carry it across, and put your install command after the two dashes:\n  mirror "
+                    "run {} -- ./install.sh",
+                    util::shell_quote(first.filename().string())));
+    return util::join(lines, "\n");
+}
+
+} // namespace mirror::tool

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "command.hpp"
+#include "mirror/bundle/export.hpp"
+
+namespace mirror::tool {
+
+/// The flags -o, --since, --split and --sign, and the writing of the bundle that they describe.
+class BundleOutput {
+public:
+    enum class Report { text, json, to_errors };
+
+    void declare(Syntax& syntax, Syntax::Presence output = Syntax::Presence::optional);
+
+    /// Where a snapshot's bundle goes: at -o, or as NAME.mirror if that is a folder or not given.
+    util::Path path_for(const std::string& name) const;
+
+    /// Checks every flag and opens the output. Call it first, so that a mistake shows before hours of
+    /// downloading.
+    void open(const std::string& name);
+    void write(const store::Layout& layout, const snapshot::Snapshot& snapshot,
+               const bundle::Content& content, util::Progress& progress);
+    /// For a snapshot that was just put in the store: a failure says how to export it from there.
+    void write_stored(const store::Layout& layout, const snapshot::Snapshot& snapshot,
+                      util::Progress& progress);
+    /// Says what was written, ending with the command to type on the far side.
+    void report(Report form) const;
+
+private:
+    std::string describe() const;
+
+    std::string m_output;
+    util::Strings m_since;
+    std::optional<std::string> m_split;
+    std::optional<std::string> m_sign;
+
+    bundle::ExportOptions m_options;
+    std::optional<bundle::Destination> m_destination;
+    bundle::Index m_written;
+};
+
+} // namespace mirror::tool

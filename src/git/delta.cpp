@@ -1,0 +1,195 @@
+#include "mirror/git/delta.hpp"
+
+#include "mirror/git/history.hpp"
+
+#include <unordered_set>
+
+namespace mirror::git {
+namespace {
+
+using Ids = std::set<std::string>;
+
+/// The base is there for an early refusal, for which a sample will do. Import checks everything in the end.
+constexpr std::size_t k_most_in_base = 32;
+
+std::string id_in(std::string_view line) {
+    return std::string(util::cut(line, " ").before);
+}
+
+/// Visits "ID PATH" for each of `ids` and all that is in their trees, without going on to parents.
+void list_objects(const Repository& repository, const util::Strings& ids, const util::Sink& on_line) {
+    if (!ids.empty()) {
+        repository.run({"rev-list", "--objects", "--no-walk", "--stdin"}, as_lines(ids),
+                       util::by_record("\n", on_line));
+    }
+}
+
+Ids commits_present(const Repository& repository) {
+    Ids commits;
+    repository.run({"cat-file", "--batch-all-objects", "--batch-check=%(objectname) %(objecttype)"}, {},
+                   util::by_record("\n", [&](std::string_view line) {
+                       if (line.ends_with(" commit")) {
+                           commits.insert(id_in(line));
+                       }
+                   }));
+    return commits;
+}
+
+/// The commits that both machines have.
+Ids commits_shared(const Repository& repository, const Holdings& holdings) {
+    const auto present = commits_present(repository);
+    Ids shared;
+    std::set_intersection(present.begin(), present.end(), holdings.commits.begin(), holdings.commits.end(),
+                          std::inserter(shared, shared.end()));
+    if (holdings.outlines.empty()) {
+        return shared;
+    }
+    const auto parents = parents_of(repository, {present.begin(), present.end()});
+    for (const auto& outline : holdings.outlines) {
+        const Ids boundary(outline.shallow.begin(), outline.shallow.end());
+        auto pending = outline.shallow;
+        for (const auto& peeled : peel_to_commits(repository, outline.tips())) {
+            pending.push_back(peeled.second);
+        }
+        for (Ids seen; !pending.empty();) {
+            const auto commit = parents.find(pending.back());
+            pending.pop_back();
+            if (commit != parents.end() && seen.insert(commit->first).second) {
+                shared.insert(commit->first);
+                if (!boundary.contains(commit->first)) {
+                    pending.insert(pending.end(), commit->second.begin(), commit->second.end());
+                }
+            }
+        }
+    }
+    return shared;
+}
+
+struct Frontier {
+    /// The commits and tags that the other machine lacks.
+    util::Strings fresh;
+    /// The parents of those that it has.
+    util::Strings edges;
+    util::Strings held_tips;
+};
+
+Frontier find_frontier(const Repository& repository, const util::Strings& tips, const Ids& shared,
+                       const Ids& objects) {
+    Frontier frontier;
+    for (const auto& tip : tips) {
+        (shared.contains(tip) || objects.contains(tip) ? frontier.held_tips : frontier.fresh).push_back(tip);
+    }
+    Ids edges;
+    repository.run({"rev-list", "--parents", "--stdin"}, as_lines(tips),
+                   util::by_record("\n", [&](std::string_view line) {
+                       const auto ids = util::words(line);
+                       if (shared.contains(ids.at(0))) {
+                           return;
+                       }
+                       frontier.fresh.push_back(ids[0]);
+                       for (auto parent = ids.begin() + 1; parent != ids.end(); ++parent) {
+                           if (shared.contains(*parent) && edges.insert(*parent).second) {
+                               frontier.edges.push_back(*parent);
+                           }
+                       }
+                   }));
+    return frontier;
+}
+
+/// The lines of `list_objects` for what is to be sent, and the id of one object that is not.
+struct Sifted {
+    std::string lines;
+    std::string left_out;
+};
+
+Sifted sift(const Repository& repository, const util::Strings& fresh, const Ids& shared, const Ids& objects) {
+    util::Strings candidates;
+    std::unordered_set<std::string> lacking;
+    list_objects(repository, fresh, [&](std::string_view line) {
+        candidates.emplace_back(line);
+        if (!objects.contains(id_in(line))) {
+            lacking.insert(id_in(line));
+        }
+    });
+    try {
+        if (!lacking.empty()) {
+            list_objects(repository, {shared.begin(), shared.end()},
+                         [&](std::string_view line) { lacking.erase(id_in(line)); });
+        }
+    } catch (const util::Error& error) {
+        // Damage to some other snapshot's commits only means that more is sent.
+        if (error.kind() == util::Error::Kind::local) {
+            throw;
+        }
+    }
+    Sifted sifted;
+    for (const auto& line : candidates) {
+        if (lacking.contains(id_in(line))) {
+            sifted.lines.append(line).push_back('\n');
+        } else if (sifted.left_out.empty()) {
+            sifted.left_out = id_in(line);
+        }
+    }
+    return sifted;
+}
+
+std::string newest_tree(const Repository& repository, const Ids& commits) {
+    // Each commit is "commit ID" and then its tree. A count would make git walk, so all are listed.
+    return util::words(repository.run({"rev-list", "--no-walk", "--format=%T", "--stdin"},
+                                      as_lines({commits.begin(), commits.end()})))
+        .at(2);
+}
+
+} // namespace
+
+void Holdings::add(Repository& repository, const Contents& contents) {
+    repository.set_shallow(contents.shallow);
+    const auto tips = contents.tips();
+    const auto history = util::words(repository.run({"rev-list", "--stdin"}, as_lines(tips)));
+    commits.insert(history.begin(), history.end());
+
+    // Every object of a long history would make a list of many megabytes. The next version is near these.
+    auto likely_bases = contents.pins;
+    likely_bases.insert(likely_bases.end(), contents.shallow.begin(), contents.shallow.end());
+    likely_bases.insert(likely_bases.end(), {contents.head, history.at(0)});
+    const auto note = [&](std::string_view line) {
+        if (auto id = id_in(line); !commits.contains(id)) {
+            objects.insert(std::move(id));
+        }
+    };
+    list_objects(repository, likely_bases, note);
+    std::for_each(tips.begin(), tips.end(), note);
+}
+
+Difference find_difference(Repository& repository, const Contents& contents, const Holdings& holdings) {
+    repository.set_shallow(contents.shallow);
+    const auto shared = commits_shared(repository, holdings);
+    auto objects = holdings.objects;
+    for (const auto& outline : holdings.outlines) {
+        const auto tips = outline.tips();
+        objects.insert(tips.begin(), tips.end());
+    }
+    auto frontier = find_frontier(repository, contents.tips(), shared, objects);
+    const auto sifted = sift(repository, frontier.fresh, shared, objects);
+    if (frontier.edges.empty() && !shared.empty() && !sifted.lines.empty() && !contents.shallow.empty()) {
+        // A shallow commit has no parent to be stored as a change to.
+        frontier.edges.push_back(newest_tree(repository, shared));
+    }
+
+    Difference difference = {frontier.edges, {}};
+    difference.base.insert(difference.base.end(), frontier.held_tips.begin(), frontier.held_tips.end());
+    difference.base.resize(std::min(difference.base.size(), k_most_in_base));
+    if (difference.base.empty() && !sifted.left_out.empty()) {
+        difference.base.push_back(sifted.left_out);
+    }
+    if (!sifted.lines.empty()) {
+        difference.listing = as_lines(frontier.edges, "-") + sifted.lines;
+    }
+    return difference;
+}
+
+void stream_thin_pack(const Repository& repository, const Difference& difference, const util::Sink& sink) {
+    repository.run({"pack-objects", "--quiet", "--delta-base-offset", "--stdout"}, difference.listing, sink);
+}
+
+} // namespace mirror::git
