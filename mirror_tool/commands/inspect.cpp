@@ -1,6 +1,7 @@
 #include "mirror/bundle/reader.hpp"
 #include "mirror_tool/command.hpp"
 #include "mirror_tool/output.hpp"
+#include "mirror_tool/progress_display.hpp"
 #include "mirror_tool/snapshot_report.hpp"
 
 #include <fmt/core.h>
@@ -26,11 +27,8 @@ std::vector<util::Strings> repository_rows(const bundle::Index& index) {
     std::vector<util::Strings> rows;
     for (const auto& repository : index.snapshot.repositories) {
         const auto& contents = repository.contents;
-        const auto pack = std::find_if(index.members.begin(), index.members.end(), [&](const auto& member) {
-            return member.sha256 == index.packs.at(rows.size());
-        });
         rows.push_back(
-            {repository.urls[0], util::human_size(pack->size),
+            {repository.urls[0], util::human_size(index.pack_size(rows.size())),
              remarks(repository,
                      {contents.submodule ? "submodule" : "head " + contents.head,
                       contents.refs.empty() ? "" : util::count_of(contents.refs.size(), "ref"),
@@ -59,7 +57,7 @@ void print_section(std::string_view title, const std::vector<util::Strings>& row
     }
 }
 
-void print_index(const bundle::Index& index) {
+void print_index(const bundle::Index& index, bool is_signed) {
     const auto& snapshot = index.snapshot;
     print_line(snapshot.name + (snapshot.description.empty() ? "" : ": ") + snapshot.description);
     print_line(
@@ -67,6 +65,10 @@ void print_index(const bundle::Index& index) {
                     snapshot.platforms.empty() ? "every platform" : util::join(snapshot.platforms, ", "),
                     snapshot.groups.empty() ? "" : ", with ", util::join(snapshot.groups, ", "),
                     describe_contents(snapshot)));
+    print_line(is_signed ? "It is signed; `mirror verify --trust PUB` checks by whom." : "It is not signed.");
+    if (index.is_delta()) {
+        print_line(describe_delta(index));
+    }
     print_section("Repositories", repository_rows(index));
     print_section("Files", file_rows(snapshot, false));
     print_section("Python packages", file_rows(snapshot, true));
@@ -84,17 +86,19 @@ void print_index(const bundle::Index& index) {
 class Inspect : public Command {
 public:
     void declare(Syntax& syntax) override {
-        syntax.add("BUNDLE", "", m_bundle, "The bundle; only its index is read", Syntax::Presence::required);
+        syntax.add("BUNDLE", "", m_bundle, "The bundle, or its first part", Syntax::Presence::required);
         syntax.add_json_flag(m_json);
         syntax.add_examples({"mirror inspect jittor-1.3.1.mirror"});
     }
 
     int run(const Invocation& /*invocation*/) override {
-        const bundle::Reader reader(m_bundle);
+        bundle::Reader reader(m_bundle);
+        ProgressDisplay progress;
+        reader.check_parts(progress);
         if (m_json) {
             print_bytes(bundle::serialize(reader.index()));
         } else {
-            print_index(reader.index());
+            print_index(reader.index(), reader.is_signed());
         }
         return k_exit_done;
     }

@@ -51,8 +51,8 @@ util::Strings BaseFinder::missing(const Index& index, const std::vector<const In
 
 std::optional<std::string> BaseFinder::missing_objects(const Index& index, std::size_t position) {
     const auto& repository = index.snapshot.repositories.at(position);
-    const auto needed =
-        index.packs.at(position).empty() ? repository.contents.tips() : index.base.repositories.at(position);
+    const bool needs_all = index.packs.at(position).empty();
+    const auto needed = needs_all ? repository.contents.tips() : index.base.repositories.at(position);
     const util::TempFolder folder(m_insertion.scratch());
     git::Repository view(folder.path());
     view.borrow(m_insertion.usable_packs(repository.key()));
@@ -64,7 +64,9 @@ std::optional<std::string> BaseFinder::missing_objects(const Index& index, std::
         }
     }
     try {
-        view.run({"rev-list", "--objects", "--quiet", "--stdin"}, git::as_lines(needed));
+        // A pack may bring the parents of a commit that is held.
+        view.run({"rev-list", "--objects", "--quiet", needs_all ? "--do-walk" : "--no-walk", "--stdin"},
+                 git::as_lines(needed));
     } catch (const util::Error& error) {
         if (error.kind() == util::Error::Kind::local) {
             throw;

@@ -71,6 +71,8 @@ struct Frontier {
     /// The parents of those that it has.
     util::Strings edges;
     util::Strings held_tips;
+    /// The oldest commit that it has, which a shallow copy would lack.
+    std::string oldest;
 };
 
 Frontier find_frontier(const Repository& repository, const util::Strings& tips, const Ids& shared,
@@ -84,6 +86,7 @@ Frontier find_frontier(const Repository& repository, const util::Strings& tips, 
                    util::by_record("\n", [&](std::string_view line) {
                        const auto ids = util::words(line);
                        if (shared.contains(ids.at(0))) {
+                           frontier.oldest = ids[0];
                            return;
                        }
                        frontier.fresh.push_back(ids[0]);
@@ -133,11 +136,29 @@ Sifted sift(const Repository& repository, const util::Strings& fresh, const Ids&
     return sifted;
 }
 
-std::string newest_tree(const Repository& repository, const Ids& commits) {
-    // Each commit is "commit ID" and then its tree. A count would make git walk, so all are listed.
-    return util::words(repository.run({"rev-list", "--no-walk", "--format=%T", "--stdin"},
-                                      as_lines({commits.begin(), commits.end()})))
-        .at(2);
+/// The trees of the shared commits that are likely to be nearest to a shallow boundary.
+util::Strings trees_near(const Repository& repository, const util::Strings& boundary, const Ids& shared) {
+    util::Strings parents;
+    for (const auto& commit : parents_of(repository, boundary)) {
+        std::copy_if(commit.second.begin(), commit.second.end(), std::back_inserter(parents),
+                     [&](const auto& parent) { return shared.contains(parent); });
+    }
+    auto ends = shared;
+    for (const auto& commit : parents_of(repository, {shared.begin(), shared.end()})) {
+        for (const auto& parent : commit.second) {
+            ends.erase(parent);
+        }
+    }
+    // For each commit, newest first, this prints "commit", its id and its tree.
+    const auto words = util::words(
+        repository.run({"rev-list", "--no-walk", "--format=%T", "--stdin"},
+                       as_lines(parents.empty() ? util::Strings(ends.begin(), ends.end()) : parents)));
+    util::Strings trees;
+    for (std::size_t i = 2; i < words.size() && trees.size() < std::max<std::size_t>(parents.size(), 1);
+         i += 3) {
+        trees.push_back(words[i]);
+    }
+    return trees;
 }
 
 } // namespace
@@ -173,12 +194,15 @@ Difference find_difference(Repository& repository, const Contents& contents, con
     const auto sifted = sift(repository, frontier.fresh, shared, objects);
     if (frontier.edges.empty() && !shared.empty() && !sifted.lines.empty() && !contents.shallow.empty()) {
         // A shallow commit has no parent to be stored as a change to.
-        frontier.edges.push_back(newest_tree(repository, shared));
+        frontier.edges = trees_near(repository, contents.shallow, shared);
     }
 
     Difference difference = {frontier.edges, {}};
     difference.base.insert(difference.base.end(), frontier.held_tips.begin(), frontier.held_tips.end());
     difference.base.resize(std::min(difference.base.size(), k_most_in_base));
+    if (!frontier.oldest.empty()) {
+        util::add_once(difference.base, frontier.oldest);
+    }
     if (difference.base.empty() && !sifted.left_out.empty()) {
         difference.base.push_back(sifted.left_out);
     }

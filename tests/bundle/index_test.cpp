@@ -50,7 +50,8 @@ TEST_CASE("only a delta needs format 2, and it says what it leaves out") {
     CHECK(read.pack_size(0) == 0);
     CHECK(refusal_after([](Index& bad) { bad.base.repositories[0] = {"--all"}; }) ==
           "\"--all\" is not a valid object id");
-    CHECK(refusal_after([](Index& bad) { bad.base.files = {"x"}; }) == "it leaves out a file that no URL uses");
+    CHECK(refusal_after([](Index& bad) { bad.base.files = {"x"}; }) ==
+          "it leaves out a file that no URL uses");
 }
 
 TEST_CASE("a change to any byte of an index is noticed") {

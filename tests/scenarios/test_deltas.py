@@ -94,6 +94,8 @@ def test_a_missing_base_is_named_before_the_long_read(pack_tag, far):
     for error in (far.mirror("import", "cut.mirror", status=1), far.mirror("run", delta, "--", "true", status=125)):
         assert all(word in error for word in ("is a delta", URL, FRAME, "(v1)"))
     assert far.held() == ("", [])
+    far.mirror("import", pack_tag("v1", "--shallow"))
+    assert "is a delta" in far.mirror("import", "cut.mirror", status=1)
 
 
 @pytest.mark.parametrize(("pattern", "url"), [("blobs/sha256/*", URL), ("git/*/pack/*.pack", FRAME)])

@@ -24,7 +24,7 @@ struct Holdings {
 
 /// What must be sent for `contents` to be whole on the other machine.
 struct Difference {
-    /// Some of the objects that the other machine must have, with all that they reach. None if it has nothing
+    /// Some of the objects that the other machine must have, each with its tree. None if it has nothing
     /// of use.
     util::Strings base;
     /// Input for `stream_thin_pack`; empty if it has everything.
