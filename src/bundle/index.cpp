@@ -44,6 +44,11 @@ Base read_base(const util::JsonFields& fields) {
         const auto files = fields.object("base").strings("files");
         base = {fields.object("base").strings("snapshots"), {files.begin(), files.end()}, {}};
     }
+    for (const auto& name : base.snapshots) {
+        if (!util::is_plain_name(name)) {
+            throw util::Error(fmt::format("\"{}\" is not a valid snapshot name", util::printable(name)));
+        }
+    }
     const auto repositories = fields.objects("repositories");
     for (std::size_t i = 0; i < repositories.size(); ++i) {
         for (const auto& id : repositories[i].strings("base")) {
