@@ -3,6 +3,7 @@
 #include "mirror/report/sbom.hpp"
 #include "mirror_tool/command.hpp"
 #include "mirror_tool/output.hpp"
+#include "mirror_tool/progress_display.hpp"
 #include "mirror_tool/snapshot_report.hpp"
 
 #include <fmt/core.h>
@@ -41,19 +42,11 @@ void add_rows(Rows& rows, const Item& item, const std::string& name, const std::
     }
 }
 
-/// A delta has no member for what the other side holds.
-std::string size_of_pack(const bundle::Index& index, std::size_t repository) {
-    const auto pack = std::find_if(index.members.begin(), index.members.end(), [&](const auto& member) {
-        return repository < index.packs.size() && member.sha256 == index.packs[repository];
-    });
-    return pack == index.members.end() ? "-" : util::human_size(pack->size);
-}
-
 Rows repository_rows(const bundle::Index& index) {
     Rows rows;
     for (std::size_t position = 0; const auto& repository : index.snapshot.repositories) {
         const auto& contents = repository.contents;
-        add_rows(rows, repository, repository.urls[0], size_of_pack(index, position++),
+        add_rows(rows, repository, repository.urls[0], util::human_size(index.pack_size(position++)),
                  {(contents.submodule ? "submodule at " : "head ") + contents.head,
                   contents.refs.empty() ? "" : util::count_of(contents.refs.size(), "ref"),
                   contents.pins.empty() ? "" : util::count_of(contents.pins.size(), "pinned commit"),
@@ -67,7 +60,8 @@ Rows file_rows(const snapshot::Snapshot& snapshot, bool packages) {
     for (const auto& file : snapshot.files) {
         if (file.python.has_value() == packages) {
             add_rows(rows, file, packages ? file.python->filename : file.urls[0], util::human_size(file.size),
-                     {file.pins.empty() ? "not pinned" : "pinned by " + file.pins.rbegin()->first,
+                     {file.is_content() ? "" : fmt::format("a recorded {}", file.replay->status),
+                      file.pins.empty() ? "not pinned" : "pinned by " + file.pins.rbegin()->first,
                       file.answers_https() ? "" : "over plain http"});
         }
     }
@@ -153,7 +147,7 @@ void print_section(std::string_view title, const std::vector<util::Strings>& row
     }
 }
 
-void print_index(const bundle::Index& index) {
+void print_index(const bundle::Index& index, bool is_signed) {
     const auto& snapshot = index.snapshot;
     // On one line each, so that a bundle cannot write a summary of its own.
     print_line(
@@ -163,6 +157,10 @@ void print_index(const bundle::Index& index) {
                     snapshot.platforms.empty() ? "every platform" : util::join(snapshot.platforms, ", "),
                     snapshot.groups.empty() ? "" : ", with ", util::join(snapshot.groups, ", "),
                     describe_contents(snapshot))));
+    print_line(is_signed ? "It is signed; `mirror verify --trust PUB` checks by whom." : "It is not signed.");
+    if (index.is_delta()) {
+        print_line(util::printable(describe_delta(index)));
+    }
     print_section("Summary", summary_rows(index));
     print_section("Hosts", host_rows(snapshot));
     print_section("Repositories", repository_rows(index));
@@ -182,7 +180,7 @@ void print_index(const bundle::Index& index) {
 class Inspect : public Command {
 public:
     void declare(Syntax& syntax) override {
-        syntax.add("BUNDLE", "", m_bundle, "The bundle; only its index is read", Syntax::Presence::required);
+        syntax.add("BUNDLE", "", m_bundle, "The bundle, or its first part", Syntax::Presence::required);
         syntax.add_flag("--sbom", m_sbom, "Print a CycloneDX bill of materials, in JSON");
         syntax.add_json_flag(m_json);
         syntax.add_examples({"mirror inspect jittor-1.3.1.mirror",
@@ -190,13 +188,15 @@ public:
     }
 
     int run(const Invocation& /*invocation*/) override {
-        const bundle::Reader reader(m_bundle);
+        bundle::Reader reader(m_bundle);
+        ProgressDisplay progress;
+        reader.check_parts(progress);
         if (m_sbom) {
             print_bytes(report::sbom(reader.index().snapshot, reader.digest()));
         } else if (m_json) {
             print_bytes(bundle::serialize(reader.index()));
         } else {
-            print_index(reader.index());
+            print_index(reader.index(), reader.is_signed());
         }
         return k_exit_done;
     }

@@ -1,12 +1,11 @@
-#include "mirror/bundle/export.hpp"
 #include "mirror/manifest/write.hpp"
 #include "mirror/record/pinned_manifest.hpp"
 #include "mirror/record/recording.hpp"
 #include "mirror/util/atomic_file.hpp"
+#include "mirror_tool/bundle_output.hpp"
 #include "mirror_tool/guest.hpp"
 #include "mirror_tool/output.hpp"
 #include "mirror_tool/progress_display.hpp"
-#include "mirror_tool/snapshot_report.hpp"
 
 #include <fmt/core.h>
 
@@ -16,6 +15,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::string_view k_manifest_heading = "# What `mirror record` pinned.";
+constexpr const char* k_default_name = "recorded";
 constexpr int k_signalled = 128;
 
 /// Beside the bundle, and never over a manifest that a person wrote.
@@ -59,8 +59,7 @@ public:
     bool runs_a_program() const override { return true; }
 
     void declare(Syntax& syntax) override {
-        syntax.add("-o,--output", "FILE", m_output, "Where to write the bundle; the command follows --",
-                   Syntax::Presence::required);
+        m_output.declare(syntax, Syntax::Presence::required);
         syntax.add_flag("--fresh-home", m_guest.fresh_home,
                         "Give the command an empty home folder, so that no cache hides a download");
         syntax.add_examples({"mirror record -o install.mirror --fresh-home -- ./install.sh",
@@ -69,12 +68,12 @@ public:
 
     int run(const Invocation& invocation) override {
         require_guest(invocation, "mirror record -o FILE -- ./install.sh");
-        if (util::is_standard_output(m_output)) {
+        const auto path = m_output.path_for(k_default_name);
+        if (util::is_standard_output(path)) {
             throw util::Error("standard output is the command's, so the bundle cannot go there",
                               "Give -o a file.", util::Error::Kind::usage);
         }
-        const auto path = bundle_path(m_output, "recorded");
-        util::AtomicFile output(path);
+        m_output.open(k_default_name);
         store::Store store(invocation.store_root());
         record::Recording recording(store);
         const int status = watch(invocation.program, store, recording);
@@ -97,12 +96,9 @@ public:
             return status;
         }
         recording.commit(snapshot);
-        const auto size = bundle::export_snapshot(store.layout, snapshot, bundle::Content::in(store.layout),
-                                                  output.file().sink(), progress);
-        output.commit();
+        m_output.write_stored(store.layout, snapshot, progress);
         write_manifest(snapshot, path);
-        warn_of_credentials(snapshot);
-        print_message(fmt::format("wrote {}", size));
+        m_output.report(BundleOutput::Report::to_errors);
         return status == 0 && !is_whole ? k_exit_own_failure : status;
     }
 
@@ -147,7 +143,7 @@ private:
         return is_whole;
     }
 
-    std::string m_output;
+    BundleOutput m_output;
     GuestOptions m_guest;
 };
 

@@ -135,7 +135,9 @@ std::string sbom(const snapshot::Snapshot& snapshot, std::string_view digest) {
         add_repository(components, repository);
     }
     for (const auto& file : snapshot.files) {
-        components.push_back(file_component(file));
+        if (file.is_content()) {
+            components.push_back(file_component(file));
+        }
     }
     const json::object holds = {{"ref", k_root}, {"dependsOn", make_references_unique(components)}};
     // The name of a ref or a file may hold any bytes.
