@@ -11,6 +11,10 @@ endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 set(CMAKE_CXX_FLAGS_DEBUG "-g1")
 
+# Each module compiles as one file, in a fraction of the time. So no two of its files may use one private name.
+option(CMAKE_UNITY_BUILD "Compile each module as one file" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+
 find_program(CCACHE ccache)
 if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
     set(CMAKE_CXX_COMPILER_LAUNCHER "${CCACHE}")
@@ -18,8 +22,9 @@ endif()
 
 add_compile_options(-Wall -Wextra)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-    # False alarms: GCC 12 on "literal" + std::string, and on Asio's allocator for coroutine frames.
-    add_compile_options(-Wno-restrict -Wno-mismatched-new-delete)
+    # False alarms: GCC 12 on "literal" + std::string, on Asio's allocator for coroutine frames, and on
+    # private types in sources that a unity build includes.
+    add_compile_options(-Wno-restrict -Wno-mismatched-new-delete -Wno-subobject-linkage)
 endif()
 if(MIRROR_WERROR)
     add_compile_options(-Werror)

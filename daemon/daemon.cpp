@@ -83,7 +83,8 @@ public:
         next->tunnels = settings.tunnels;
         const auto responder = std::make_shared<proxy::Responder>(
             proxy::Holdings{store, settings.scope, settings.is_caching || settings.scope.empty()},
-            scratch.path(), proxy::Identity{next->authority->certificate(), settings.direct});
+            scratch.path(),
+            proxy::Identity{next->authority->certificate(), settings.direct, settings.is_caching});
         if (settings.make_answerer) {
             next->answerer = settings.make_answerer(server, responder);
         } else if (settings.is_caching) {

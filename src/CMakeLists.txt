@@ -23,6 +23,9 @@ mirror_module(transfer USES util address git http policy upstream store proxy)
 mirror_module(cache USES util address pypi git http policy upstream store bundle proxy transfer)
 mirror_module(record USES util address pypi git manifest http fetch policy upstream snapshot store proxy transfer)
 
+# These change only with the libraries, and are slow to compile.
+set_source_files_properties(http/compiled_libraries.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
 embed_manifests(mirror_manifest)
 target_include_directories(mirror_discover PRIVATE discover) # For the readers in its subfolders.
 target_compile_definitions(mirror_fetch PRIVATE MIRROR_VERSION="${PROJECT_VERSION}")

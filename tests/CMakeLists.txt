@@ -6,3 +6,4 @@ target_include_directories(mirror_tests PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(mirror_tests PRIVATE mirror_tool mirror_proxy Catch2::Catch2)
 # Assertions expand to much code, and optimising it would only slow the build.
 target_compile_options(mirror_tests PRIVATE -O0)
+set_source_files_properties(main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -30,17 +30,19 @@ std::string fetch_authority(const util::Url& server) {
 }
 
 /// A daemon from before there were direct hosts has no such page.
-util::Strings fetch_direct_hosts(const util::Url& server) {
+clientenv::Setup fetch_setup(const util::Url& server, const std::string& authority) {
     std::string text;
     const auto answer = fetch::Client({}).send(
         {server.resolve("/api/v1/clients").value()},
         [&](const fetch::Answer&) -> util::Sink { return [&](std::string_view bytes) { text += bytes; }; });
     if (answer.response.status == 404) {
-        return {};
+        return clientenv::make_setup(server, authority);
     }
     fetch::require_success(answer);
     const auto page = util::parse_json_object(text);
-    return util::JsonFields(page).strings("direct");
+    auto setup = clientenv::make_setup(server, authority, util::JsonFields(page).strings("direct"));
+    setup.is_caching = util::JsonFields(page).string("mode") == "cache";
+    return setup;
 }
 
 /// Also takes the form that OpenSSL prints, "sha256 Fingerprint=AB:CD:...".
@@ -105,7 +107,7 @@ public:
         for (const auto& fingerprint : m_fingerprints) {
             require_fingerprint(authority, fingerprint);
         }
-        const auto setup = clientenv::make_setup(server, authority, fetch_direct_hosts(server));
+        const auto setup = fetch_setup(server, authority);
         print_bytes(m_tools.empty() ? shell_script(setup, m_shell) : tool_configuration(setup, m_tools[0]));
         return k_exit_done;
     }

@@ -36,10 +36,15 @@ Acquire::https::{0}::CaInfo "/etc/ssl/certs/ca-certificates.crt";
 
 std::string for_pip(const Setup& setup) {
     const std::string start = "# Save this as ~/.config/pip/pip.conf, or merge it into that.\n[global]\n";
-    if (setup.direct.empty()) {
-        return start + fmt::format("proxy = {}\ncert = {}\n", setup.server, in_folder(k_roots_name));
+    // Pip would send the direct hosts to a proxy too. The daemon's own index spares them, but fetches
+    // nothing.
+    if (setup.direct.empty() || setup.is_caching) {
+        return start + fmt::format("proxy = {}\ncert = {}\n{}", setup.server, in_folder(k_roots_name),
+                                   setup.direct.empty()
+                                       ? ""
+                                       : fmt::format("# For an index on {}, give pip --proxy \"\".\n",
+                                                     util::join(setup.direct, " or ")));
     }
-    // Pip would send the direct hosts to a proxy too.
     return start + fmt::format("index-url = {}/simple\ntrusted-host = {}\n", setup.server,
                                util::cut(setup.server, "://").after);
 }

@@ -9,7 +9,7 @@ namespace mirror::clientenv {
 namespace {
 
 // It keeps to what Windows PowerShell 5.1 has.
-constexpr std::string_view k_functions = R"ps($ErrorActionPreference = 'Stop'
+constexpr std::string_view k_powershell_functions = R"ps($ErrorActionPreference = 'Stop'
 function Write-Bytes($path, [byte[]] $bytes) {
     $null = [IO.Directory]::CreateDirectory([IO.Path]::GetDirectoryName($path))
     [IO.File]::WriteAllBytes("$path.$PID", $bytes)
@@ -61,7 +61,7 @@ function Add-Wrapper($own, $name, $text) {
 )ps";
 
 /// One argument, in which the folder is the value of $folder.
-std::string word(std::string_view text) {
+std::string powershell_word(std::string_view text) {
     const auto quoted = fmt::format("'{}'", util::replace_all(text, "'", "''"));
     return util::contains(text, k_folder)
                ? fmt::format("({})", util::replace_all(quoted, k_folder, "' + $folder + '"))
@@ -79,20 +79,20 @@ std::string steps(const Setup& setup) {
     for (const auto& file : setup.files) {
         util::Strings bases;
         for (const auto& base : file.bases) {
-            bases.push_back(base.starts_with('$') ? "$env:" + base.substr(1) : word(base));
+            bases.push_back(base.starts_with('$') ? "$env:" + base.substr(1) : powershell_word(base));
         }
         if (file.name != k_roots_name) {
-            script += fmt::format("Write-Text {} {} @({})\n", word(in_folder(file.name)), word(file.text),
-                                  util::join(bases, ", "));
+            script += fmt::format("Write-Text {} {} @({})\n", powershell_word(in_folder(file.name)),
+                                  powershell_word(file.text), util::join(bases, ", "));
         }
     }
     for (const auto& variable : setup.variables) {
-        script += fmt::format("Set-Value {} {} {}\n", variable.name, word(variable.value),
-                              word(variable.separator));
+        script += fmt::format("Set-Value {} {} {}\n", variable.name, powershell_word(variable.value),
+                              powershell_word(variable.separator));
     }
     for (const auto& wrapper : setup.wrappers) {
-        script +=
-            fmt::format("Add-Wrapper {} {} {}\n", word(wrapper.folder()), wrapper.name, word(wrapper.text));
+        script += fmt::format("Add-Wrapper {} {} {}\n", powershell_word(wrapper.folder()), wrapper.name,
+                              powershell_word(wrapper.text));
     }
     return script;
 }
@@ -112,9 +112,10 @@ if ($env:OS -eq 'Windows_NT') {{
 {others}}}
 }}
 )ps",
-                       fmt::arg("server", setup.server), fmt::arg("functions", k_functions),
-                       fmt::arg("name", setup.folder_name()), fmt::arg("pem", word(in_folder(k_roots_name))),
-                       fmt::arg("jks", word(in_folder(k_truststore_name))),
+                       fmt::arg("server", setup.server), fmt::arg("functions", k_powershell_functions),
+                       fmt::arg("name", setup.folder_name()),
+                       fmt::arg("pem", powershell_word(in_folder(k_roots_name))),
+                       fmt::arg("jks", powershell_word(in_folder(k_truststore_name))),
                        fmt::arg("authority", base64(setup.authority)), fmt::arg("condarc", k_condarc_name),
                        fmt::arg("windows", steps(for_windows(setup))), fmt::arg("others", steps(setup)));
 }

@@ -8,7 +8,7 @@
 namespace mirror::clientenv {
 namespace {
 
-constexpr std::string_view k_functions = R"sh(_mirror_content() { # DESTINATION TEXT BASE...
+constexpr std::string_view k_sh_functions = R"sh(_mirror_content() { # DESTINATION TEXT BASE...
     _mirror_self=$1 _mirror_text=$2
     shift 2
     for _mirror_base in "$@"; do
@@ -56,7 +56,7 @@ constexpr std::string_view k_wrap_function = R"sh(_mirror_wrap() { # FOLDER NAME
 )sh";
 
 /// One shell word, in which the folder is the value of $_mirror_folder.
-std::string word(std::string_view text) {
+std::string sh_word(std::string_view text) {
     util::Strings pieces;
     for (auto halves = util::cut(text, k_folder);; halves = util::cut(halves.after, k_folder)) {
         pieces.push_back(halves.before.empty() ? "" : util::shell_quote(halves.before));
@@ -72,11 +72,11 @@ std::string assignments(const Setup& setup) {
         if (variable.value.empty()) {
             script += fmt::format("unset {}\n", variable.name);
         } else if (variable.separator.empty()) {
-            script += fmt::format("export {}={}\n", variable.name, word(variable.value));
+            script += fmt::format("export {}={}\n", variable.name, sh_word(variable.value));
         } else {
             script += fmt::format(
                 "case ${{{0}-}} in *{1}) ;; *) {0}=${{{0}:+\"${0}{2}\"}}{1} ;; esac\nexport {0}\n",
-                variable.name, word(variable.value), variable.separator);
+                variable.name, sh_word(variable.value), variable.separator);
         }
     }
     return script;
@@ -85,8 +85,8 @@ std::string assignments(const Setup& setup) {
 std::string wrapping(const Setup& setup) {
     auto script = fmt::format("{}{}{}", k_find_real_function, k_path_function, k_wrap_function);
     for (const auto& wrapper : setup.wrappers) {
-        script +=
-            fmt::format("_mirror_wrap {} {} {}\n", word(wrapper.folder()), wrapper.name, word(wrapper.text));
+        script += fmt::format("_mirror_wrap {} {} {}\n", sh_word(wrapper.folder()), wrapper.name,
+                              sh_word(wrapper.text));
     }
     return script + "unset -f _mirror_real _mirror_first _mirror_wrap\n";
 }
@@ -98,7 +98,7 @@ std::string sh_exports(const Setup& setup, const std::string& folder) {
     if (!setup.wrappers.empty() && fits_on_path(folder)) {
         script += k_path_function;
         for (const auto& wrapper : setup.wrappers) {
-            script += fmt::format("_mirror_first {}\n", word(wrapper.folder()));
+            script += fmt::format("_mirror_first {}\n", sh_word(wrapper.folder()));
         }
         script += "unset -f _mirror_first\n";
     }
@@ -107,23 +107,24 @@ std::string sh_exports(const Setup& setup, const std::string& folder) {
 
 std::string sh_bootstrap(const Setup& setup) {
     auto script = fmt::format("# Points this shell at the mirror: eval \"$(curl -fsS {}/env.sh)\"\n{}",
-                              setup.server, k_functions);
+                              setup.server, k_sh_functions);
     script +=
         fmt::format("_mirror_folder=${{XDG_CACHE_HOME:-$HOME/.cache}}/mirror/{}\n", setup.folder_name());
     const auto curl = [&](std::string_view arguments, std::string_view page) {
         return fmt::format("curl -q -fsS -g --noproxy '*' {}{}", arguments,
-                           word(fmt::format("{}/{}", setup.server, page)));
+                           sh_word(fmt::format("{}/{}", setup.server, page)));
     };
-    const auto path = [](std::string_view name) { return word(fmt::format("{}/{}", k_folder, name)); };
+    const auto path = [](std::string_view name) { return sh_word(fmt::format("{}/{}", k_folder, name)); };
 
     util::Strings steps = {
         curl(fmt::format("--create-dirs -o {} ", path("ca.pem")), "ca.pem"),
         fmt::format("_mirror_write {} {}", path(k_truststore_name), curl("", k_truststore_name))};
     for (const auto& file : setup.files) {
         auto step =
-            fmt::format("_mirror_write {0} _mirror_content {0} {1}", path(file.name), word(file.text));
+            fmt::format("_mirror_write {0} _mirror_content {0} {1}", path(file.name), sh_word(file.text));
         for (const auto& base : file.bases) {
-            step += base.starts_with('$') ? fmt::format(" \"${{{}-}}\"", base.substr(1)) : " " + word(base);
+            step +=
+                base.starts_with('$') ? fmt::format(" \"${{{}-}}\"", base.substr(1)) : " " + sh_word(base);
         }
         // A shell that is set up again names the copy and no longer its base, which must not be lost.
         if (!file.bases.empty() && file.bases[0].starts_with('$')) {

@@ -32,7 +32,7 @@ struct Tunnel {
     int open_directions = 2;
 };
 
-Task<> copy(std::shared_ptr<Tunnel> tunnel, std::size_t from, std::atomic<std::uint64_t>& steps) {
+Task<> copy(std::shared_ptr<Tunnel> tunnel, std::size_t from, std::atomic<std::uint64_t>* steps) {
     auto& source = tunnel->ends.at(from);
     auto& target = tunnel->ends.at(1 - from).socket;
     boost::system::error_code error;
@@ -46,7 +46,9 @@ Task<> copy(std::shared_ptr<Tunnel> tunnel, std::size_t from, std::atomic<std::u
         const auto written = co_await asio::async_write(target, bytes, token);
         tunnel->delivered.at(1 - from) += written;
         tunnel->last_moved = Clock::now();
-        steps.fetch_add(1, std::memory_order_relaxed);
+        if (steps != nullptr) {
+            steps->fetch_add(1, std::memory_order_relaxed);
+        }
         if (!error) {
             const asio::mutable_buffer space(buffer.data(), buffer.size());
             count = co_await source.socket.async_read_some(space, token);
@@ -64,7 +66,7 @@ Task<> copy(std::shared_ptr<Tunnel> tunnel, std::size_t from, std::atomic<std::u
 } // namespace
 
 Task<std::uint64_t> splice(End& client, End& server, std::chrono::seconds longest_idle,
-                           std::atomic<std::uint64_t>& steps) {
+                           std::atomic<std::uint64_t>* steps) {
     const auto tunnel = std::make_shared<Tunnel>(client, server);
     for (std::size_t from = 0; from < 2; ++from) {
         asio::co_spawn(tunnel->timer.get_executor(), copy(tunnel, from, steps), asio::detached);

@@ -32,8 +32,8 @@ Its certificate authority is at /ca.pem, with the SHA-256 fingerprint
 
 } // namespace
 
-Reply answer_page(const Query& query, store::Store& store, const std::string& authority,
-                  const util::Strings& direct) {
+Reply answer_page(const Query& query, store::Store& store, const Identity& identity) {
+    const auto& [authority, direct, is_caching] = identity;
     const auto& url = query.route.url;
     if (!is_reading(query.request)) {
         return read_only_reply();
@@ -46,7 +46,8 @@ Reply answer_page(const Query& query, store::Store& store, const std::string& au
     }
     if (url.path == "/api/v1/clients") {
         return text_reply(Outcome::page, 200,
-                          util::pretty_json(util::json::object{{"direct", util::to_json(direct)}}),
+                          util::pretty_json(util::json::object{{"mode", is_caching ? "cache" : "offline"},
+                                                               {"direct", util::to_json(direct)}}),
                           "application/json");
     }
     if (url.path == "/api/v1/misses") {

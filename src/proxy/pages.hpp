@@ -1,12 +1,10 @@
 #pragma once
 
-#include "mirror/proxy/reply.hpp"
+#include "mirror/proxy/responder.hpp"
 
 namespace mirror::proxy {
 
-/// One of the daemon's own pages. `authority` is the CA's certificate, in DER, and `direct` lists the hosts
-/// that client set-up leaves out of the proxy.
-Reply answer_page(const Query& query, store::Store& store, const std::string& authority,
-                  const util::Strings& direct);
+/// One of the daemon's own pages.
+Reply answer_page(const Query& query, store::Store& store, const Identity& identity);
 
 } // namespace mirror::proxy

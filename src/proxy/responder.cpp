@@ -17,7 +17,7 @@ Reply Responder::answer(const Query& query) {
         return std::move(*reply);
     }
     if (is_page) {
-        return answer_page(query, m_store, m_identity.authority, m_identity.direct);
+        return answer_page(query, m_store, m_identity);
     }
     // Masked as in a snapshot, so that the miss can be matched with the file that later answers it.
     const auto& url = query.route.url;

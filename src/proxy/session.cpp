@@ -207,7 +207,7 @@ private:
         exchange.counted.emplace(m_services.traffic);
         m_is_handed_over = true;
         http::End client = {m_stream.release(), m_reader.take_buffered()};
-        const auto bytes = co_await http::splice(client, site, k_tunnel_timeout, m_services.traffic.steps);
+        const auto bytes = co_await http::splice(client, site, k_tunnel_timeout, &m_services.traffic.steps);
         exchange.reply.outcome = Outcome::relayed;
         log(exchange, bytes, true);
     }

@@ -133,3 +133,8 @@ def test_direct_hosts_stay_out_of_the_proxy_however_a_client_is_set_up(serve, ma
     by_mirror = client.run("sh", "-ec", f'eval "$(mirror env --server {daemon.url})"; {report}')
     assert by_mirror == client.via(daemon, report)
     assert by_mirror.endswith(",git.corp\ngit@git.corp:a\n")
+
+
+def test_pip_keeps_a_caching_daemon_as_its_proxy_despite_direct_hosts(cache, machine):
+    daemon = cache("--direct", "git.corp")
+    assert f"proxy = {daemon.url}" in machine().mirror("env", "--server", daemon.url, "--for", "pip")

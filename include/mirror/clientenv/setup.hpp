@@ -44,6 +44,7 @@ struct Setup {
     std::string server;    ///< http://HOST:PORT
     std::string authority; ///< The CA's certificate, in DER.
     util::Strings direct;  ///< An intranet's own hosts, which clients reach by themselves.
+    bool is_caching = false;
 
     /// Loopback, the daemon, and the direct hosts.
     util::Strings unproxied_hosts() const;

@@ -14,8 +14,8 @@ struct End {
 };
 
 /// Copies bytes both ways, unread, until both sides have closed, one breaks, or none move for `longest_idle`.
-/// Counts each write in `steps`, and returns how many bytes went to the client.
+/// Counts each write in any `steps`, and returns how many bytes went to the client.
 Task<std::uint64_t> splice(End& client, End& server, std::chrono::seconds longest_idle,
-                           std::atomic<std::uint64_t>& steps);
+                           std::atomic<std::uint64_t>* steps = nullptr);
 
 } // namespace mirror::http

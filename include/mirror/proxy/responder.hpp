@@ -11,6 +11,7 @@ struct Identity {
     std::string authority;
     /// The hosts that client set-up leaves out of the proxy.
     util::Strings direct;
+    bool is_caching = false;
 };
 
 /// Decides the reply to a request, from the store alone. It blocks on the disk and on git, so it belongs on a

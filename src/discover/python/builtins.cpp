@@ -5,7 +5,6 @@
 namespace mirror::discover::python {
 namespace {
 
-using Kind = Datum::Kind;
 using Items = std::vector<Item>;
 
 constexpr std::size_t k_longest_list = 10'000;
@@ -16,14 +15,14 @@ Value unknown_from(const Datum& source, const std::string& name) {
 }
 
 bool is_plain(const Datum& datum) {
-    return datum.kind == Kind::text && is_known(datum.text);
+    return datum.kind == Datum::Kind::text && is_known(datum.text);
 }
 
 /// Counts from the end if it is negative.
 std::optional<std::size_t> position_in(std::size_t size, const Datum& number) {
     std::string_view digits = number.text;
     const bool from_end = util::consume_prefix(digits, "-");
-    const auto amount = number.kind == Kind::number ? util::parse_number(digits) : std::nullopt;
+    const auto amount = number.kind == Datum::Kind::number ? util::parse_number(digits) : std::nullopt;
     return amount && from_end ? size - std::min<std::size_t>(*amount, size) : amount;
 }
 
@@ -32,7 +31,7 @@ Value list_of(const std::vector<std::string_view>& pieces) {
     for (const auto piece : pieces) {
         items.push_back({{}, text_value(std::string(piece))});
     }
-    return container(Kind::list, std::move(items));
+    return container(Datum::Kind::list, std::move(items));
 }
 
 Value joined_values(const Items& items, const std::string& separator) {
@@ -114,7 +113,7 @@ std::optional<Value> call_text_method(std::string_view method, const std::vector
     }
     if (method == "startswith" || method == "endswith") {
         return value_of(
-            {Kind::number,
+            {Datum::Kind::number,
              (method == "startswith" ? text.starts_with(first) : text.ends_with(first)) ? "1" : "0"});
     }
     if (method == "replace" && data.size() == 3 && !first.empty() &&
@@ -155,10 +154,10 @@ std::optional<Value> call_dict_method(const Datum& dict, std::string_view method
             continue;
         }
         const Items pair = {{{}, text_value(key)}, {{}, value}};
-        items.push_back(method == "items" ? Item{{}, container(Kind::list, pair)}
+        items.push_back(method == "items" ? Item{{}, container(Datum::Kind::list, pair)}
                                           : pair[method == "keys" ? 0 : 1]);
     }
-    return container(Kind::list, std::move(items));
+    return container(Datum::Kind::list, std::move(items));
 }
 
 std::vector<Value> values_of(const Arguments& arguments, std::vector<Value> start = {}) {
@@ -181,15 +180,15 @@ Value join_path(const std::vector<Datum>& parts) {
 Value enumerated(const Items& items) {
     Items rows;
     for (const auto& item : items) {
-        const auto number = value_of({Kind::number, std::to_string(rows.size())});
-        rows.push_back({{}, container(Kind::list, {{{}, number}, item})});
+        const auto number = value_of({Datum::Kind::number, std::to_string(rows.size())});
+        rows.push_back({{}, container(Datum::Kind::list, {{{}, number}, item})});
     }
-    return container(Kind::list, std::move(rows));
+    return container(Datum::Kind::list, std::move(rows));
 }
 
 std::optional<Value> zipped(const std::vector<Datum>& lists) {
-    if (lists.empty() ||
-        std::any_of(lists.begin(), lists.end(), [](const auto& list) { return list.kind != Kind::list; })) {
+    if (lists.empty() || std::any_of(lists.begin(), lists.end(),
+                                     [](const auto& list) { return list.kind != Datum::Kind::list; })) {
         return std::nullopt;
     }
     Items rows;
@@ -197,11 +196,11 @@ std::optional<Value> zipped(const std::vector<Datum>& lists) {
         Items row;
         for (const auto& list : lists) {
             if (i >= list.items->size()) {
-                return container(Kind::list, std::move(rows));
+                return container(Datum::Kind::list, std::move(rows));
             }
             row.push_back((*list.items)[i]);
         }
-        rows.push_back({{}, container(Kind::list, std::move(row))});
+        rows.push_back({{}, container(Datum::Kind::list, std::move(row))});
     }
 }
 
@@ -218,12 +217,12 @@ std::optional<Value> call_function(std::string_view name, const std::vector<Datu
     }
     if (name == "len" && (first.items || is_plain(first))) {
         return value_of(
-            {Kind::number, std::to_string(first.items ? first.items->size() : first.text.size())});
+            {Datum::Kind::number, std::to_string(first.items ? first.items->size() : first.text.size())});
     }
     if (name.ends_with("basename") && is_plain(first)) {
         return text_value(first.text.substr(first.text.rfind('/') + 1));
     }
-    if (name == "enumerate" && data.size() == 1 && first.kind == Kind::list) {
+    if (name == "enumerate" && data.size() == 1 && first.kind == Datum::Kind::list) {
         return enumerated(*first.items);
     }
     return name == "zip" ? zipped(data) : std::nullopt;
@@ -232,7 +231,7 @@ std::optional<Value> call_function(std::string_view name, const std::vector<Datu
 } // namespace
 
 Value none_value() {
-    return value_of({Kind::none});
+    return value_of({Datum::Kind::none});
 }
 
 Value container(Datum::Kind kind, std::vector<Item> items) {
@@ -251,7 +250,7 @@ Value container(Datum::Kind kind, std::vector<Item> items) {
 }
 
 const Value* find_item(const Datum& object, std::string_view key) {
-    if (object.kind != Kind::dict) {
+    if (object.kind != Datum::Kind::dict) {
         return nullptr;
     }
     const auto found = std::find_if(object.items->rbegin(), object.items->rend(),
@@ -265,9 +264,9 @@ Condition truth_of(const Value& value) {
         if (starts_with_hole(datum.text)) {
             return Condition::opaque(datum.text);
         }
-        return Condition::constant(datum.items ? !datum.items->empty()
-                                               : !datum.text.empty() &&
-                                                     (datum.kind != Kind::number || datum.text != "0"));
+        return Condition::constant(
+            datum.items ? !datum.items->empty()
+                        : !datum.text.empty() && (datum.kind != Datum::Kind::number || datum.text != "0"));
     });
 }
 
@@ -276,13 +275,13 @@ Value apply_operator(std::string_view symbol, const Value& left, const Value& ri
     return combine({left, right}, [&](const auto& data) {
         const auto& a = data[0];
         const auto& b = data[1];
-        if (symbol == "%" && a.kind == Kind::text && !starts_with_hole(a.text)) {
+        if (symbol == "%" && a.kind == Datum::Kind::text && !starts_with_hole(a.text)) {
             return format_with_percent(a.text, b);
         }
-        if (symbol == "+" && a.kind == Kind::text && b.kind == Kind::text) {
+        if (symbol == "+" && a.kind == Datum::Kind::text && b.kind == Datum::Kind::text) {
             return text_value(a.text + b.text);
         }
-        if (a.items && a.kind == b.kind && symbol == (a.kind == Kind::list ? "+" : "|")) {
+        if (a.items && a.kind == b.kind && symbol == (a.kind == Datum::Kind::list ? "+" : "|")) {
             auto items = *a.items;
             items.insert(items.end(), b.items->begin(), b.items->end());
             return container(a.kind, std::move(items));
@@ -297,7 +296,7 @@ Value item_of(const Value& object, const Value& key, const std::string& unknown)
         if (const auto* item = find_item(whole, data[1].text)) {
             return *item;
         }
-        if (whole.kind == Kind::dict &&
+        if (whole.kind == Datum::Kind::dict &&
             !is_known(data[1].text)) { // Any key, but the same one in every table.
             Value any;
             for (const auto& item : *whole.items) {
@@ -306,7 +305,7 @@ Value item_of(const Value& object, const Value& key, const std::string& unknown)
             return any.empty() ? unknown_from(data[1], unknown) : any;
         }
         const auto position =
-            whole.kind == Kind::list ? position_in(whole.items->size(), data[1]) : std::nullopt;
+            whole.kind == Datum::Kind::list ? position_in(whole.items->size(), data[1]) : std::nullopt;
         return position && *position < whole.items->size() ? (*whole.items)[*position].value
                                                            : unknown_from(whole, unknown);
     });
@@ -316,15 +315,16 @@ Value slice_of(const Value& object, const Value& from, const Value& to, const st
     return combine({object, from, to}, [&](const auto& data) {
         const auto& whole = data[0];
         const auto size = whole.items ? whole.items->size() : whole.text.size();
-        const auto first = data[1].kind == Kind::none ? 0 : position_in(size, data[1]);
-        const auto last = data[2].kind == Kind::none ? size : position_in(size, data[2]);
-        if (!first || !last || (!is_plain(whole) && whole.kind != Kind::list)) {
+        const auto first = data[1].kind == Datum::Kind::none ? 0 : position_in(size, data[1]);
+        const auto last = data[2].kind == Datum::Kind::none ? size : position_in(size, data[2]);
+        if (!first || !last || (!is_plain(whole) && whole.kind != Datum::Kind::list)) {
             return unknown_from(whole, unknown);
         }
         const auto end = static_cast<std::ptrdiff_t>(std::min(*last, size));
         const auto start = std::min(static_cast<std::ptrdiff_t>(std::min(*first, size)), end);
-        return whole.items ? container(Kind::list, {whole.items->begin() + start, whole.items->begin() + end})
-                           : text_value({whole.text.begin() + start, whole.text.begin() + end});
+        return whole.items
+                   ? container(Datum::Kind::list, {whole.items->begin() + start, whole.items->begin() + end})
+                   : text_value({whole.text.begin() + start, whole.text.begin() + end});
     });
 }
 
@@ -332,17 +332,17 @@ Value call_method(const Value& object, std::string_view method, const Arguments&
                   const std::string& unknown) {
     return combine({object}, [&](const auto& self) {
         const auto& datum = self[0];
-        if (datum.kind == Kind::dict) {
+        if (datum.kind == Datum::Kind::dict) {
             return call_dict_method(datum, method, arguments, unknown).value_or(text_value(hole(unknown)));
         }
-        if (datum.kind != Kind::text || starts_with_hole(datum.text)) {
+        if (datum.kind != Datum::Kind::text || starts_with_hole(datum.text)) {
             return unknown_from(datum, unknown);
         }
         if (method == "format") {
             return format_with_braces(datum.text, arguments);
         }
         return combine(values_of(arguments, {value_of(datum)}), [&](const auto& data) {
-            if (method == "join" && data.size() == 2 && data[1].kind == Kind::list) {
+            if (method == "join" && data.size() == 2 && data[1].kind == Datum::Kind::list) {
                 return joined_values(*data[1].items, datum.text);
             }
             const bool is_settled = std::all_of(
@@ -356,7 +356,7 @@ Value call_method(const Value& object, std::string_view method, const Arguments&
 std::optional<Value> changed_by_method(const Value& object, std::string_view method,
                                        const Arguments& arguments, const std::string& unknown) {
     if (method == "append" && arguments.size() == 1) {
-        return apply_operator("+", object, container(Kind::list, {{{}, arguments[0].value}}), unknown);
+        return apply_operator("+", object, container(Datum::Kind::list, {{{}, arguments[0].value}}), unknown);
     }
     if (method == "extend" && arguments.size() == 1) {
         return apply_operator("+", object, arguments[0].value, unknown);
@@ -369,7 +369,7 @@ std::optional<Value> changed_by_method(const Value& object, std::string_view met
             arguments[0].keyword.empty() ? arguments[0].value : call_builtin("dict", arguments, unknown);
         return apply_operator("|", object, more, unknown);
     }
-    const bool reorders = object[0].datum.kind == Kind::list &&
+    const bool reorders = object[0].datum.kind == Datum::Kind::list &&
                           util::has({"insert", "remove", "reverse", "sort", "clear"}, method);
     return reorders ? std::optional(text_value(hole(unknown))) : std::nullopt;
 }
@@ -382,7 +382,7 @@ Value call_builtin(std::string_view name, const Arguments& arguments, const std:
         for (const auto& argument : arguments) {
             items.push_back({argument.keyword, argument.value});
         }
-        return container(Kind::dict, std::move(items));
+        return container(Datum::Kind::dict, std::move(items));
     }
     if (arguments.empty()) {
         return text_value(hole(unknown));

@@ -7,7 +7,6 @@
 namespace mirror::discover::python {
 namespace {
 
-using Kind = Datum::Kind;
 using Chosen = std::vector<const Argument*>;
 
 const std::string& name_of(const Argument& argument) {
@@ -33,7 +32,7 @@ bool holds_url(const Argument& argument) {
         return looks_like_url(datum.text) && !util::contains(util::trim(datum.text), " ");
     };
     return may_be(argument.value, [&](const Datum& datum) {
-        return datum.kind != Kind::list
+        return datum.kind != Datum::Kind::list
                    ? is_url(datum)
                    : std::any_of(datum.items->begin(), datum.items->end(),
                                  [&](const auto& item) { return may_be(item.value, is_url); });
@@ -103,8 +102,9 @@ void for_each_way(const Chosen& first, const Chosen& second,
         const auto middle = way.data.begin() + static_cast<std::ptrdiff_t>(first.size());
         std::vector<Value> elements = {{{way.guard, {}}}};
         for (auto datum = way.data.begin(); datum != middle; ++datum) {
-            for (const auto& item :
-                 datum->kind == Kind::list ? *datum->items : std::vector<Item>{{{}, value_of(*datum)}}) {
+            for (const auto& item : datum->kind == Datum::Kind::list
+                                        ? *datum->items
+                                        : std::vector<Item>{{{}, value_of(*datum)}}) {
                 elements.push_back(item.value);
             }
         }

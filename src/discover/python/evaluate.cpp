@@ -5,10 +5,10 @@
 namespace mirror::discover::python {
 namespace {
 
-using Kind = Expression::Kind;
-
 std::string variable_in(const Expression& expression) {
-    return expression.kind == Kind::name || expression.kind == Kind::attribute ? expression.text : "";
+    return expression.kind == Expression::Kind::name || expression.kind == Expression::Kind::attribute
+               ? expression.text
+               : "";
 }
 
 /// What *value or **value stands for among a call's arguments.
@@ -29,33 +29,33 @@ Value Interpreter::evaluate(const Expression& expression, Frame& frame) {
     m_scanning.step(expression.line);
     const auto part = [&](std::size_t i) { return evaluate(expression.parts[i], frame); };
     switch (expression.kind) {
-    case Kind::name: // True and False stay holes, since a switch is there to be switched.
+    case Expression::Kind::name: // True and False stay holes, since a switch is there to be switched.
         return expression.text == "None" ? none_value() : frame.scope.get(expression.text);
-    case Kind::string:
+    case Expression::Kind::string:
         return text_value(expression.text);
-    case Kind::number:
+    case Expression::Kind::number:
         return value_of({Datum::Kind::number, expression.text});
-    case Kind::list:
-    case Kind::dict:
+    case Expression::Kind::list:
+    case Expression::Kind::dict:
         return evaluate_container(expression, frame);
-    case Kind::attribute: {
+    case Expression::Kind::attribute: {
         const auto name = expression.str();
         return frame.scope.has(name) ? frame.scope.get(name)
                                      : item_of(part(0), text_value(expression.text), name);
     }
-    case Kind::index:
+    case Expression::Kind::index:
         return item_of(part(0), part(1), expression.str());
-    case Kind::slice:
+    case Expression::Kind::slice:
         return slice_of(part(0), part(1), part(2), expression.str());
-    case Kind::call:
+    case Expression::Kind::call:
         return evaluate_call(expression, frame);
-    case Kind::binary:
+    case Expression::Kind::binary:
         return evaluate_binary(expression, frame);
-    case Kind::conditional:
+    case Expression::Kind::conditional:
         return choose(test(expression.parts[1], frame), part(0), part(2));
-    case Kind::comprehension:
+    case Expression::Kind::comprehension:
         return evaluate_comprehension(expression, frame);
-    case Kind::malformed:
+    case Expression::Kind::malformed:
         m_scanning.findings.add_problem({frame.module.path, expression.line},
                                         "not read: this is not a valid expression");
         break;
@@ -66,12 +66,12 @@ Value Interpreter::evaluate(const Expression& expression, Frame& frame) {
     for (std::size_t i = 0; i < expression.parts.size(); ++i) {
         parts.push_back(part(i));
     }
-    return expression.kind == Kind::format_string ? concatenate(std::move(parts))
-                                                  : text_value(hole(expression.str()));
+    return expression.kind == Expression::Kind::format_string ? concatenate(std::move(parts))
+                                                              : text_value(hole(expression.str()));
 }
 
 Value Interpreter::evaluate_container(const Expression& expression, Frame& frame) {
-    const bool is_dict = expression.kind == Kind::dict;
+    const bool is_dict = expression.kind == Expression::Kind::dict;
     Arguments fields = is_dict ? Arguments() : evaluate_arguments(expression.parts, frame);
     for (std::size_t i = 0; is_dict && i < expression.parts.size(); i += 2) {
         const auto key = only_text(evaluate(expression.parts[i], frame));
@@ -117,7 +117,7 @@ Value Interpreter::evaluate_binary(const Expression& expression, Frame& frame) {
 Arguments Interpreter::evaluate_arguments(std::span<const Expression> expressions, Frame& frame) {
     Arguments arguments;
     for (const auto& expression : expressions) {
-        const bool is_named = expression.kind == Kind::keyword;
+        const bool is_named = expression.kind == Expression::Kind::keyword;
         const auto& given = is_named ? expression.parts[0] : expression;
         if (is_named && expression.text.starts_with('*')) {
             spread(arguments, expression.text, evaluate(given, frame));
@@ -156,7 +156,7 @@ Value Interpreter::follow(const Value& target, const Arguments& arguments, const
 Value Interpreter::evaluate_call(const Expression& expression, Frame& frame) {
     const Site site = {frame.module.path, expression.line};
     const auto& callee = expression.parts[0];
-    const bool is_method = callee.kind == Kind::attribute;
+    const bool is_method = callee.kind == Expression::Kind::attribute;
     const auto object = is_method ? evaluate(callee.parts[0], frame) : Value();
     const auto target = is_method ? item_of(object, text_value(callee.text), {}) : evaluate(callee, frame);
     const auto arguments = evaluate_arguments(std::span(expression.parts).subspan(1), frame);
@@ -186,13 +186,14 @@ Value Interpreter::evaluate_call(const Expression& expression, Frame& frame) {
 
 Condition Interpreter::test(const Expression& expression, Frame& frame) {
     const auto& parts = expression.parts;
-    if (expression.kind == Kind::negation) {
+    if (expression.kind == Expression::Kind::negation) {
         return !test(parts[0], frame);
     }
-    if (expression.kind == Kind::binary && (expression.text == "and" || expression.text == "or")) {
+    if (expression.kind == Expression::Kind::binary &&
+        (expression.text == "and" || expression.text == "or")) {
         return (expression.text == "and" ? both : either)(test(parts[0], frame), test(parts[1], frame));
     }
-    if (expression.kind == Kind::binary && expression.text == "==") {
+    if (expression.kind == Expression::Kind::binary && expression.text == "==") {
         return Condition::equal(evaluate(parts[0], frame), evaluate(parts[1], frame));
     }
     // A variable that holds True is a switch of its own, not the same as every other that does.

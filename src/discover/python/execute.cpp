@@ -5,8 +5,6 @@
 namespace mirror::discover::python {
 namespace {
 
-using Kind = Statement::Kind;
-
 bool is_self(const Expression& parameter) {
     return parameter.text == "self" || parameter.text == "cls";
 }
@@ -44,41 +42,41 @@ Flow Interpreter::run(const Statement& statement, Frame& frame) {
     const auto body = [&] { return run(statement.body, frame); };
     m_scanning.step(statement.line);
     switch (statement.kind) {
-    case Kind::assignment:
+    case Statement::Kind::assignment:
         if (!expressions.empty()) {
             const auto value = evaluate(expressions.back(), frame);
             std::for_each(expressions.begin(), expressions.end() - 1,
                           [&](const auto& target) { assign(target, value, frame); });
         }
         break;
-    case Kind::test:
+    case Statement::Kind::test:
         return frame.scope.branch(test(expressions[0], frame), body,
                                   [&] { return run(statement.otherwise, frame); });
-    case Kind::loop:
+    case Statement::Kind::loop:
         return for_each(expressions[0], evaluate(expressions[1], frame), frame, body);
-    case Kind::block:
+    case Statement::Kind::block:
         return body();
-    case Kind::function: {
+    case Statement::Kind::function: {
         const auto name = Site{frame.module.path, statement.line}.str();
         m_functions.emplace(name, Function{&statement, &frame.module});
         frame.scope.set(statement.name, value_of({Datum::Kind::function, name}));
         frame.functions.emplace_back(&statement, Value());
         break;
     }
-    case Kind::type:
+    case Statement::Kind::type:
         run_class(statement, frame);
         break;
-    case Kind::import:
+    case Statement::Kind::import:
         run_import(statement, frame);
         break;
-    case Kind::leave:
+    case Statement::Kind::leave:
         if (!expressions.empty()) {
             add_under(frame.returned, frame.scope.leaving_with(evaluate(expressions[0], frame)), {});
         }
         return Flow::leave;
-    case Kind::leave_loop:
+    case Statement::Kind::leave_loop:
         return Flow::leave_loop;
-    case Kind::next_round:
+    case Statement::Kind::next_round:
         return Flow::next_round;
     }
     return Flow::on;

@@ -7,7 +7,6 @@
 namespace mirror::discover::python {
 namespace {
 
-using Kind = Expression::Kind;
 using Parts = std::vector<Expression>;
 
 /// Braces would copy each part.
@@ -79,15 +78,16 @@ private:
             has_comma |= more;
             require(more || sees(closing));
         }
-        const bool stands_alone =
-            items.size() == 1 && !has_comma && (closing != "]" || items[0].kind == Kind::comprehension);
-        return stands_alone ? std::move(items[0]) : Expression(Kind::list, {}, line, std::move(items));
+        const bool stands_alone = items.size() == 1 && !has_comma &&
+                                  (closing != "]" || items[0].kind == Expression::Kind::comprehension);
+        return stands_alone ? std::move(items[0])
+                            : Expression(Expression::Kind::list, {}, line, std::move(items));
     }
 
     Expression item() {
         if (sees("*") || sees("**")) {
             const auto stars = take().text;
-            return {Kind::keyword, stars, m_line, parts_of(expression())};
+            return {Expression::Kind::keyword, stars, m_line, parts_of(expression())};
         }
         return with_loops(expression());
     }
@@ -101,15 +101,16 @@ private:
         do {
             targets.push_back(binary(k_comparison + 1));
         } while (skip(","));
-        auto target = targets.size() == 1 ? std::move(targets[0])
-                                          : Expression(Kind::list, {}, m_line, std::move(targets));
+        auto target = targets.size() == 1
+                          ? std::move(targets[0])
+                          : Expression(Expression::Kind::list, {}, m_line, std::move(targets));
         require(skip("in"));
         auto parts = parts_of(std::move(target), binary(1));
         while (skip("if")) {
             parts.push_back(binary(1));
         }
         parts.insert(parts.begin(), with_loops(std::move(element)));
-        return {Kind::comprehension, {}, m_line, std::move(parts)};
+        return {Expression::Kind::comprehension, {}, m_line, std::move(parts)};
     }
 
     Expression expression() {
@@ -118,7 +119,7 @@ private:
             while (!take().is(":")) {
             }
             expression();
-            return {Kind::other, "lambda", m_line};
+            return {Expression::Kind::other, "lambda", m_line};
         }
         auto result = binary(1);
         if (skip(":=")) {
@@ -129,22 +130,26 @@ private:
         }
         auto test = binary(1);
         require(skip("else"));
-        return {Kind::conditional, {}, m_line, parts_of(std::move(result), std::move(test), expression())};
+        return {Expression::Kind::conditional,
+                {},
+                m_line,
+                parts_of(std::move(result), std::move(test), expression())};
     }
 
     Expression binary(int lowest) {
         const Nesting nesting(m_depth, m_line);
-        auto left = skip("not") ? Expression(Kind::negation, "not ", m_line, parts_of(binary(k_comparison)))
+        auto left = skip("not") ? Expression(Expression::Kind::negation, "not ", m_line,
+                                             parts_of(binary(k_comparison)))
                                 : unary();
         while (!m_rest.empty() && precedence_of(m_rest[0]) >= lowest) {
             const auto& token = take();
             const bool is_negated =
                 token.is("!=") || (token.is("is") && skip("not")) || (token.is("not") && skip("in"));
             const auto symbol = positive_form(token);
-            left = {Kind::binary, symbol, token.line,
+            left = {Expression::Kind::binary, symbol, token.line,
                     parts_of(std::move(left), binary(precedence_of(token) + 1))};
             if (is_negated) {
-                left = {Kind::negation, "not ", token.line, parts_of(std::move(left))};
+                left = {Expression::Kind::negation, "not ", token.line, parts_of(std::move(left))};
             }
         }
         return left;
@@ -156,17 +161,18 @@ private:
             signs += take().text;
         }
         auto result = trailed(atom());
-        if (signs == "-" && result.kind == Kind::number) {
-            return {Kind::number, signs + result.text, m_line};
+        if (signs == "-" && result.kind == Expression::Kind::number) {
+            return {Expression::Kind::number, signs + result.text, m_line};
         }
-        return signs.empty() ? std::move(result)
-                             : Expression(Kind::other, signs, m_line, parts_of(std::move(result)));
+        return signs.empty()
+                   ? std::move(result)
+                   : Expression(Expression::Kind::other, signs, m_line, parts_of(std::move(result)));
     }
 
     Expression trailed(Expression result) {
         for (const int line = result.line;;) {
             if (skip(".")) {
-                result = {Kind::attribute, take().text, line, parts_of(std::move(result))};
+                result = {Expression::Kind::attribute, take().text, line, parts_of(std::move(result))};
             } else if (skip("(")) {
                 result = call(std::move(result));
             } else if (skip("[")) {
@@ -184,13 +190,13 @@ private:
             if (m_rest.size() > 1 && m_rest[1].is("=")) {
                 const auto name = take().text;
                 take();
-                parts.emplace_back(Kind::keyword, name, m_line, parts_of(expression()));
+                parts.emplace_back(Expression::Kind::keyword, name, m_line, parts_of(expression()));
             } else {
                 parts.push_back(item());
             }
             require(skip(",") || sees(")"));
         }
-        return {Kind::call, {}, line, std::move(parts)};
+        return {Expression::Kind::call, {}, line, std::move(parts)};
     }
 
     Expression subscript(Expression object) {
@@ -198,11 +204,12 @@ private:
         auto parts = parts_of(std::move(object));
         std::string separators;
         for (;;) {
-            parts.push_back(sees(":") || sees(",") || sees("]") ? Expression(Kind::name, "None", m_line)
-                                                                : expression());
+            parts.push_back(sees(":") || sees(",") || sees("]")
+                                ? Expression(Expression::Kind::name, "None", m_line)
+                                : expression());
             if (skip("]")) {
-                const auto kind = separators == ":" ? Kind::slice : Kind::other;
-                return {separators.empty() ? Kind::index : kind, {}, line, std::move(parts)};
+                const auto kind = separators == ":" ? Expression::Kind::slice : Expression::Kind::other;
+                return {separators.empty() ? Expression::Kind::index : kind, {}, line, std::move(parts)};
             }
             require(sees(":") || sees(","));
             separators += take().text;
@@ -221,27 +228,28 @@ private:
             return braces();
         }
         if (token.is(".") && skip(".") && skip(".")) {
-            return {Kind::other, "...", token.line};
+            return {Expression::Kind::other, "...", token.line};
         }
         if (token.is(".")) {
-            return {Kind::other, take().text, token.line};
+            return {Expression::Kind::other, take().text, token.line};
         }
         require(token.kind != Token::Kind::symbol);
-        return {token.kind == Token::Kind::name ? Kind::name : Kind::number, token.text, token.line};
+        return {token.kind == Token::Kind::name ? Expression::Kind::name : Expression::Kind::number,
+                token.text, token.line};
     }
 
     Expression braces() {
         const int line = m_line;
         Parts parts;
-        auto kind = Kind::dict;
+        auto kind = Expression::Kind::dict;
         while (!skip("}")) {
             parts.push_back(item());
             if (skip(":")) {
                 parts.push_back(item());
             }
-            if (parts.size() % 2 != 0 || parts.back().kind == Kind::comprehension ||
-                parts.back().kind == Kind::keyword) {
-                kind = Kind::other;
+            if (parts.size() % 2 != 0 || parts.back().kind == Expression::Kind::comprehension ||
+                parts.back().kind == Expression::Kind::keyword) {
+                kind = Expression::Kind::other;
             }
             require(skip(",") || sees("}"));
         }
@@ -255,30 +263,31 @@ private:
         while (!m_rest.empty() && m_rest[0].is_string()) {
             const auto& token = take();
             if (token.kind == Token::Kind::string) {
-                parts.emplace_back(Kind::string, token.text, line);
+                parts.emplace_back(Expression::Kind::string, token.text, line);
             } else {
                 add_formatted(parts, token.text);
             }
         }
-        return parts.size() == 1 && parts[0].kind == Kind::string
+        return parts.size() == 1 && parts[0].kind == Expression::Kind::string
                    ? std::move(parts[0])
-                   : Expression(Kind::format_string, {}, line, std::move(parts));
+                   : Expression(Expression::Kind::format_string, {}, line, std::move(parts));
     }
 
     void add_formatted(Parts& parts, std::string_view text) const {
         while (!text.empty()) {
             const auto opening = util::cut(text, "{");
-            parts.emplace_back(Kind::string, util::replace_all(opening.before, "}}", "}"), m_line);
+            parts.emplace_back(Expression::Kind::string, util::replace_all(opening.before, "}}", "}"),
+                               m_line);
             text = opening.after;
             if (util::consume_prefix(text, "{")) {
-                parts.emplace_back(Kind::string, "{", m_line);
+                parts.emplace_back(Expression::Kind::string, "{", m_line);
             } else if (opening.found) {
                 const auto field = util::cut(text, "}");
                 const auto lines = tokenize(field.before, m_line);
                 try {
                     parts.push_back(Parser(lines.empty() ? Tokens() : lines[0].tokens, m_depth).whole());
                 } catch (const Unreadable&) { // Such as a format of its own.
-                    parts.emplace_back(Kind::other, std::string(field.before), m_line);
+                    parts.emplace_back(Expression::Kind::other, std::string(field.before), m_line);
                 }
                 text = field.after;
             }
@@ -292,7 +301,8 @@ private:
 
 } // namespace
 
-Expression::Expression(Kind own_kind, std::string own_text, int at, std::vector<Expression> own_parts)
+Expression::Expression(Expression::Kind own_kind, std::string own_text, int at,
+                       std::vector<Expression> own_parts)
     : kind(own_kind), text(std::move(own_text)), line(at), parts(std::move(own_parts)) {
     constexpr int k_tallest = 100;
     for (const auto& part : parts) {
@@ -309,13 +319,14 @@ std::string Expression::str() const {
     for (std::size_t i = 0; i < std::min(parts.size(), k_most_parts); ++i) {
         pieces.push_back(parts[i].str());
     }
-    if (kind == Kind::attribute) {
+    if (kind == Expression::Kind::attribute) {
         return pieces[0] + '.' + text;
     }
-    if (kind == Kind::call || kind == Kind::index || kind == Kind::slice) {
+    if (kind == Expression::Kind::call || kind == Expression::Kind::index ||
+        kind == Expression::Kind::slice) {
         return pieces[0] + '(' + util::join({pieces.begin() + 1, pieces.end()}, " ") + ')';
     }
-    return kind == Kind::binary ? util::join(pieces, text) : text + util::join(pieces, " ");
+    return kind == Expression::Kind::binary ? util::join(pieces, text) : text + util::join(pieces, " ");
 }
 
 Expression parse_expression(Tokens tokens) {
@@ -326,8 +337,8 @@ Expression parse_expression(Tokens tokens) {
             tokens.size() > 1 && tokens[1].is("(") && !tokens[0].is("print") && !tokens[0].is("assert");
         const bool has_url =
             std::ranges::any_of(tokens, [](const auto& token) { return looks_like_url(token.text); });
-        return {is_call && has_url ? Kind::malformed : Kind::other, "line " + std::to_string(error.line),
-                error.line};
+        return {is_call && has_url ? Expression::Kind::malformed : Expression::Kind::other,
+                "line " + std::to_string(error.line), error.line};
     }
 }
 

@@ -5,8 +5,6 @@
 namespace mirror::discover::python {
 namespace {
 
-using Kind = Statement::Kind;
-
 std::vector<Tokens> split(Tokens tokens, std::string_view symbol) {
     std::vector<Tokens> pieces;
     while (!tokens.empty()) {
@@ -49,7 +47,7 @@ Statement read_import(Tokens tokens) {
     const bool is_load = tokens[0].is("load");
     const auto names = is_load ? tokens : after(tokens, "import");
     auto items = find_outside_brackets(names, "(") < names.size() ? in_parentheses(names) : split(names, ",");
-    Statement statement = {Kind::import, line, spelled(before(tokens.subspan(1), "import"))};
+    Statement statement = {Statement::Kind::import, line, spelled(before(tokens.subspan(1), "import"))};
     if (is_load && !items.empty()) {
         statement.name = spelled(items[0]);
         items.erase(items.begin());
@@ -62,7 +60,7 @@ Statement read_import(Tokens tokens) {
 }
 
 Statement read_assignment(Tokens tokens) {
-    Statement statement = {Kind::assignment, tokens[0].line};
+    Statement statement = {Statement::Kind::assignment, tokens[0].line};
     for (const auto* symbol : {"+=", "-=", "*=", "/=", "%=", "|="}) {
         if (find_outside_brackets(tokens, symbol) < tokens.size()) {
             const auto target = parse_expression(before(tokens, symbol));
@@ -86,11 +84,13 @@ void add_simple(Statements& statements, Tokens line) {
     for (const auto tokens : split(line, ";")) {
         const auto& first = tokens[0];
         if (first.is("return")) {
-            statements.push_back({Kind::leave, first.line, {}, {parse_expression(tokens.subspan(1))}});
+            statements.push_back(
+                {Statement::Kind::leave, first.line, {}, {parse_expression(tokens.subspan(1))}});
         } else if (first.is("raise")) {
-            statements.push_back({Kind::leave, first.line});
+            statements.push_back({Statement::Kind::leave, first.line});
         } else if (first.is("break") || first.is("continue")) {
-            statements.push_back({first.is("break") ? Kind::leave_loop : Kind::next_round, first.line});
+            statements.push_back(
+                {first.is("break") ? Statement::Kind::leave_loop : Statement::Kind::next_round, first.line});
         } else if (first.is("from") || (first.is("load") && tokens.size() > 2 && tokens[2].is_string() &&
                                         tokens[2].text.ends_with(".bzl"))) {
             statements.push_back(read_import(tokens));
@@ -98,7 +98,7 @@ void add_simple(Statements& statements, Tokens line) {
             for (const auto item : split(tokens.subspan(1), ",")) {
                 const auto module = spelled(before(item, "as"));
                 const bool is_renamed = !after(item, "as").empty();
-                statements.push_back({Kind::import,
+                statements.push_back({Statement::Kind::import,
                                       first.line,
                                       module,
                                       {renaming(is_renamed ? item.back().text : module, "", first.line)}});
@@ -122,20 +122,20 @@ Expression read_parameter(Tokens tokens) {
 Statement read_header(Tokens header) {
     const auto& keyword = header[0];
     const auto rest = header.subspan(1);
-    Statement statement = {Kind::block, keyword.line, rest.empty() ? "" : rest[0].text};
+    Statement statement = {Statement::Kind::block, keyword.line, rest.empty() ? "" : rest[0].text};
     if (keyword.is("if") || keyword.is("elif")) {
-        statement.kind = Kind::test;
+        statement.kind = Statement::Kind::test;
         statement.expressions = {parse_expression(rest)};
     } else if (keyword.is("while") || keyword.is("except") || keyword.is("case")) {
-        statement.kind = Kind::loop;
+        statement.kind = Statement::Kind::loop;
         statement.expressions = {
             parse_expression({}),
             {Expression::Kind::other, "line " + std::to_string(keyword.line), keyword.line}};
     } else if (keyword.is("for")) {
-        statement.kind = Kind::loop;
+        statement.kind = Statement::Kind::loop;
         statement.expressions = {parse_expression(before(rest, "in")), parse_expression(after(rest, "in"))};
     } else if (keyword.is("def") || keyword.is("class")) {
-        statement.kind = keyword.is("def") ? Kind::function : Kind::type;
+        statement.kind = keyword.is("def") ? Statement::Kind::function : Statement::Kind::type;
         for (const auto item : in_parentheses(rest)) {
             statement.expressions.push_back(keyword.is("def") ? read_parameter(item)
                                                               : parse_expression(item));
@@ -143,7 +143,7 @@ Statement read_header(Tokens header) {
     } else if (keyword.is("with")) {
         for (const auto item : split(rest, ",")) {
             statement.body.push_back(
-                {Kind::assignment,
+                {Statement::Kind::assignment,
                  keyword.line,
                  {},
                  {parse_expression(after(item, "as")), parse_expression(before(item, "as"))}});
@@ -152,9 +152,9 @@ Statement read_header(Tokens header) {
     return statement;
 }
 
-class Parser {
+class StatementParser {
 public:
-    explicit Parser(std::span<const Line> lines) : m_rest(lines) {}
+    explicit StatementParser(std::span<const Line> lines) : m_rest(lines) {}
 
     void parse_block(Statements& block, std::size_t least_indent) {
         while (!m_rest.empty() && m_rest[0].indent >= least_indent) {
@@ -181,9 +181,9 @@ private:
         auto statement = read_header(before(tokens, ":"));
         add_simple(statement.body, after(tokens, ":"));
         parse_block(statement.body, indent + 1);
-        statement.mentions_url =
-            statement.kind == Kind::function && mentions_url(start.first(start.size() - m_rest.size()));
-        if (statement.kind == Kind::test && !m_rest.empty() && m_rest[0].indent == indent &&
+        statement.mentions_url = statement.kind == Statement::Kind::function &&
+                                 mentions_url(start.first(start.size() - m_rest.size()));
+        if (statement.kind == Statement::Kind::test && !m_rest.empty() && m_rest[0].indent == indent &&
             (m_rest[0].tokens[0].is("elif") || m_rest[0].tokens[0].is("else"))) {
             parse_statement(statement.otherwise);
         }
@@ -209,7 +209,7 @@ bool mentions_url(std::span<const Line> lines) {
 
 Statements parse(std::span<const Line> lines) {
     Statements statements;
-    Parser(lines).parse_block(statements, 0);
+    StatementParser(lines).parse_block(statements, 0);
     return statements;
 }
 

@@ -5,10 +5,9 @@
 namespace mirror::discover::python {
 namespace {
 
-using Kind = Token::Kind;
-
 Token take_string(Cursor& cursor, const std::string& prefix) {
-    Token token = {util::contains(prefix, "f") ? Kind::format_string : Kind::string, {}, cursor.line()};
+    Token token = {
+        util::contains(prefix, "f") ? Token::Kind::format_string : Token::Kind::string, {}, cursor.line()};
     const bool is_long = cursor.peek(1) == cursor.peek() && cursor.peek(2) == cursor.peek();
     const auto quote = cursor.take(is_long ? 3 : 1);
     while (!cursor.at_end() && !cursor.skip(quote) && (is_long || cursor.peek() != '\n')) {
@@ -27,7 +26,7 @@ Token take_string(Cursor& cursor, const std::string& prefix) {
 Token take_token(Cursor& cursor) {
     const int line = cursor.line();
     if (util::is_digit(cursor.peek())) {
-        return {Kind::number, std::string(cursor.take_word("._")), line};
+        return {Token::Kind::number, std::string(cursor.take_word("._")), line};
     }
     const std::string word(cursor.take_word());
     if (cursor.sees_any("'\"") && word.size() <= 2 &&
@@ -35,15 +34,15 @@ Token take_token(Cursor& cursor) {
         return take_string(cursor, util::to_lower(word));
     }
     if (!word.empty()) {
-        return {Kind::name, word, line};
+        return {Token::Kind::name, word, line};
     }
     for (const auto* symbol : {"**", "//", "->", "<<", ">>"}) {
         if (cursor.skip(symbol)) {
-            return {Kind::symbol, symbol, line};
+            return {Token::Kind::symbol, symbol, line};
         }
     }
     const bool is_pair = cursor.peek(1) == '=' && cursor.sees_any("=!<>+-*/%&|^:");
-    return {Kind::symbol, std::string(cursor.take(is_pair ? 2 : 1)), line};
+    return {Token::Kind::symbol, std::string(cursor.take(is_pair ? 2 : 1)), line};
 }
 
 } // namespace
