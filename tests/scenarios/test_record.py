@@ -169,7 +169,7 @@ def frame(repository):
     frame = repository(FRAME)
     for n in range(1, 6):
         frame.commit({"v": str(n)}, tag=f"v{n}")
-    frame.git("update-ref", "refs/pull/1/head", frame.git("commit-tree", "-p", "v2", "-m", "Pull", "v1^{tree}"))
+    frame.git("update-ref", "refs/pull/1/head", frame.git("commit-tree", "-p", "v2^0", "-m", "Pull", "v1^{tree}"))
     return frame
 
 
