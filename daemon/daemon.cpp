@@ -29,6 +29,13 @@ std::optional<std::string> refusal(const Settings& settings, const http::Endpoin
     return std::nullopt;
 }
 
+/// One command seldom clones the same thing twice.
+std::uint64_t room_for_git(const Settings& settings) {
+    constexpr std::uint64_t k_usual = 4ULL << 30U;
+    const auto usual = settings.is_caching ? std::min(k_usual, settings.cache.max_size / 10) : k_usual;
+    return settings.is_private ? 0 : settings.pack_cache.value_or(usual);
+}
+
 /// A missing snapshot or a missing git should show at the start, not on some later request.
 void require_servable(store::Store& store, const Settings& settings) {
     try {
@@ -80,10 +87,12 @@ public:
         next->refusal = [settings](const auto& client, const auto& self) {
             return refusal(settings, client, self);
         };
+        next->refusal_blocks = settings.is_private;
+        next->recent = std::make_shared<proxy::RecentReplies>(store);
         next->tunnels = settings.tunnels;
         const auto responder = std::make_shared<proxy::Responder>(
             proxy::Holdings{store, settings.scope, settings.is_caching || settings.scope.empty()},
-            scratch.path(),
+            scratch.path(), git,
             proxy::Identity{next->authority->certificate(), settings.direct, settings.is_caching});
         if (settings.make_answerer) {
             next->answerer = settings.make_answerer(server, responder);
@@ -95,6 +104,7 @@ public:
         } else {
             next->answerer = proxy::make_offline_answerer(server, responder);
         }
+        git.set_room(room_for_git(settings));
         const std::scoped_lock lock(mutex);
         configuration = std::move(next);
     }
@@ -129,6 +139,7 @@ public:
     std::vector<http::Endpoint> endpoints;
     std::vector<util::Url> urls;
     http::Server server;
+    proxy::GitRunner git{server, scratch.path()};
 
 private:
     void start_engine() {
@@ -176,7 +187,7 @@ void Daemon::stop_listening() {
 }
 
 void Daemon::serve_enclosed(PassedSockets sockets) {
-    const auto open = std::make_shared<proxy::Configuration>(*m_parts->current());
+    auto open = std::make_shared<proxy::Configuration>(*m_parts->current());
     open->refusal = [](const auto&, const auto&) { return std::nullopt; };
     auto& services = m_parts->enclosed_services.emplace(*m_parts->services);
     services.configuration = [open] { return open; };

@@ -40,6 +40,10 @@ std::uint64_t to_number(Text text, std::uint64_t largest) {
                    fmt::format("a number from 1 to {}", largest), "Correct it.");
 }
 
+std::uint64_t to_size(Text text) {
+    return require(util::parse_size(text), text, "a size", "Write it as 500MiB or 2TB.");
+}
+
 std::chrono::seconds to_timeout(Text text) {
     const auto duration = util::parse_duration(text);
     return require(duration > std::chrono::seconds(0) ? duration : std::nullopt, text, "a time above zero",
@@ -113,10 +117,11 @@ constexpr auto k_options = std::to_array<Option>({
      [](Settings& s, Text text, Folder folder) { s.ca_certificate = to_certificates(text, folder); }},
     {"ca-key", "FILE", "That authority's key", false,
      [](Settings& s, Text text, Folder folder) { s.ca_key = to_readable_file(text, folder); }},
+    {"pack-cache", "SIZE",
+     "Keep this much of git's answers, for repeated clones [4GiB, or a tenth of --max-size if that is less]",
+     false, [](Settings& s, Text text, Folder) { s.pack_cache = to_size(text); }},
     {"max-size", "SIZE", "Evict the least recently used beyond this [100GiB]", false,
-     [](Settings& s, Text text, Folder) {
-         s.cache.max_size = require(util::parse_size(text), text, "a size", "Write it as 500MiB or 2TB.");
-     }},
+     [](Settings& s, Text text, Folder) { s.cache.max_size = to_size(text); }},
     {"git-ttl", "SECONDS", "Serve a repository's refs for this long without asking upstream [0]", false,
      [](Settings& s, Text text, Folder) {
          s.cache.git_ttl = require(util::parse_duration(text), text, "a time", "Write it as 30, 30s or 2m.");

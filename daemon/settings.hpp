@@ -27,6 +27,8 @@ struct Settings {
     util::Path ca_certificate{};
     util::Path ca_key{};
     cache::Options cache{};
+    /// How much of the disk git's answers may take.
+    std::optional<std::uint64_t> pack_cache{};
 
     /// Takes the place of the mode, for a daemon that records.
     std::function<std::shared_ptr<proxy::Answerer>(http::Server&, std::shared_ptr<proxy::Responder>)>

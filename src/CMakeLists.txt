@@ -18,7 +18,7 @@ mirror_module(sync USES util address pypi git manifest discover fetch snapshot s
 mirror_module(report USES util address pypi git manifest snapshot store)
 mirror_module(clientenv USES util address tls)
 mirror_module(isolate USES util tls clientenv)
-mirror_module(proxy USES util address tls pypi git http policy store report clientenv)
+mirror_module(proxy USES util address tls pypi git http policy upstream store report clientenv)
 mirror_module(transfer USES util address git http policy upstream store proxy)
 mirror_module(cache USES util address pypi git http policy upstream store bundle proxy transfer)
 mirror_module(record USES util address pypi git manifest http fetch policy upstream snapshot store proxy transfer)

@@ -4,6 +4,7 @@
 #include "extract.hpp"
 #include "mirror/store/blobs.hpp"
 #include "parts.hpp"
+#include "shortcut.hpp"
 
 #include <fmt/core.h>
 
@@ -11,6 +12,9 @@ namespace mirror::bundle {
 namespace {
 
 namespace fs = std::filesystem;
+
+/// Up to here, each run sees first that they are all in the store.
+constexpr std::size_t k_most_files_looked_for = 1000;
 
 /// A shell's FILE.* names a split bundle many times, and it is read once.
 std::vector<Reader> open_all(const util::Strings& paths, const Trust& trust) {
@@ -153,11 +157,21 @@ Imported import_bundles(store::Store& store, const util::Strings& paths, const T
 
 util::Strings unpack(store::Store& store, const util::Strings& paths, const Trust& trust,
                      util::Progress& progress) {
-    auto readers = open_all(paths, trust);
+    std::vector<Shortcut> shortcuts;
     util::Strings slots;
+    for (const auto& path : paths) {
+        slots.push_back(shortcuts.emplace_back(store, path, trust).slot().value_or(""));
+    }
+    if (!util::has(slots, "")) {
+        return slots;
+    }
+    slots.clear();
+    auto readers = open_all(paths, trust);
+    std::size_t files = 0;
     std::vector<Reader*> absent;
     for (auto& reader : readers) {
         slots.push_back(store::unpacked_slot(reader.digest()));
+        files += reader.index().snapshot.files.size();
         if (!util::has(store.index.slots(), slots.back()) ||
             !is_present(store.layout, reader.index().snapshot)) {
             absent.push_back(&reader);
@@ -165,6 +179,10 @@ util::Strings unpack(store::Store& store, const util::Strings& paths, const Trus
     }
     if (!absent.empty()) {
         put_in_slots(store, absent, progress);
+    }
+    for (std::size_t i = 0;
+         files > k_most_files_looked_for && slots.size() == paths.size() && i < paths.size(); ++i) {
+        shortcuts[i].remember(slots[i]);
     }
     return slots;
 }
@@ -174,6 +192,7 @@ bool mend_unpacked(store::Store& store, const util::Path& path, const Trust& tru
     Reader reader(path, trust);
     const auto& repositories = reader.index().snapshot.repositories;
     const bool is_damaged =
+        !is_present(store.layout, reader.index().snapshot) ||
         std::any_of(repositories.begin(), repositories.end(), [&](const auto& repository) {
             return !store::sort_packs(store.layout.objects(repository.key())).damaged.empty();
         });

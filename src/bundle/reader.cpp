@@ -142,7 +142,7 @@ void Reader::read_members(const std::function<std::optional<util::Path>(const Me
             }
             const auto path = destination(*found.mapped());
             auto file = path ? util::File::create(*path) : util::File();
-            read_member(*found.mapped(), count, path ? file.sink() : util::Sink());
+            read_member(*found.mapped(), count, path ? file.eager_sink() : util::Sink());
         }
         if (!awaited.empty()) {
             throw util::Error(

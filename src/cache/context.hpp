@@ -2,7 +2,7 @@
 
 #include "janitor.hpp"
 #include "mirror/cache/engine.hpp"
-#include "mirror/transfer/fill.hpp"
+#include "mirror/proxy/fill.hpp"
 #include "mirror/transfer/lfs.hpp"
 #include "mirror/upstream/client.hpp"
 #include "mirrors.hpp"
@@ -22,7 +22,7 @@ struct Shared {
     Engine::OnProblem on_problem;
     /// For Via headers.
     std::string name = "mirror-" + util::random_hex(6);
-    transfer::Fills fills{};
+    proxy::Fills fills{};
     transfer::Links links{};
     Janitor janitor{store.cache, on_problem};
     Mirrors mirrors{store.cache, janitor, on_problem};

@@ -13,6 +13,11 @@ namespace {
 using proxy::Query;
 using proxy::Reply;
 
+bool is_recorded_error(const Reply& reply) {
+    const int status = reply.response.status;
+    return status >= 400 && status != 412 && status != 416; // Those two come of the request's own conditions.
+}
+
 class CachingAnswerer : public proxy::Answerer {
 public:
     explicit CachingAnswerer(std::shared_ptr<Context> context)
@@ -60,18 +65,26 @@ private:
     http::Task<Reply> read(const Query& query) {
         auto& files = m_context->responder->files;
         std::optional<Reply> held;
-        const std::function<void()> in_snapshots = [&] { held = files.answer_from_snapshots(query); };
-        co_await m_context->shared.server.offload(in_snapshots);
-        if (held && held->response.status < 400) { // What failed for a recording may be there by now.
+        const std::function<void()> at_hand = [&] {
+            held = files.answer_from_snapshots(query);
+            // What failed for a recording may be there by now.
+            if (!held || is_recorded_error(*held)) {
+                held = answer_if_fresh(*m_context, query);
+            }
+        };
+        co_await m_context->shared.server.offload(at_hand);
+        if (held) {
             co_return std::move(*held);
         }
-        held.reset();
         auto reply = co_await answer_http(*m_context, query);
         // Held packages make an index of their own, which stands in where upstream's has nothing.
         if (reply.outcome == proxy::Outcome::error || reply.response.status == 404 ||
             reply.response.status >= 500) {
             const std::function<void()> in_index = [&] { held = files.answer_from_index(query); };
             co_await m_context->shared.server.offload(in_index);
+        }
+        if (held) {
+            held->made_from.reset(); // Upstream's failure went into it too.
         }
         co_return held && held->outcome == proxy::Outcome::hit ? std::move(*held) : std::move(reply);
     }

@@ -100,7 +100,7 @@ private:
     http::Task<Reply> serve(proxy::Outcome outcome) {
         Reply reply;
         const std::function<void()> start = [&] {
-            reply = proxy::GitService::serve(m_query, m_request, m_held);
+            reply = m_context.responder->git.serve(m_query, m_request, m_held);
         };
         co_await m_context.shared.server.offload(start);
         if (reply.outcome == proxy::Outcome::hit && outcome != proxy::Outcome::hit) {

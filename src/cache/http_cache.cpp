@@ -11,11 +11,11 @@
 namespace mirror::cache {
 namespace {
 
+using proxy::Fill;
+using proxy::Fills;
 using proxy::Outcome;
 using proxy::Reply;
 using transfer::Fetched;
-using transfer::Fill;
-using transfer::Fills;
 using transfer::Origin;
 using Stage = Fill::Stage;
 
@@ -33,8 +33,7 @@ public:
 
     http::Task<Reply> answer() {
         const policy::Directives wishes(m_headers);
-        if (is_private() || wishes.has("no-store") || m_headers.has("If-Match") ||
-            m_headers.has("If-Unmodified-Since")) {
+        if (bypasses()) {
             if (!is_private()) {
                 co_await look(); // For if upstream fails.
             }
@@ -69,6 +68,15 @@ public:
         }
     }
 
+    /// Blocks.
+    std::optional<Reply> answer_if_fresh() {
+        if (bypasses()) {
+            return std::nullopt;
+        }
+        m_held = m_context.responder->files.find_cached(m_query.route.url, m_headers);
+        return is_usable() ? std::optional(from_entry(Outcome::hit, "hit")) : std::nullopt;
+    }
+
     /// Leads or follows the one fill of this URL. Nothing if the cache has to be looked at again.
     http::Task<std::optional<Reply>> share() {
         auto joined = m_context.shared.fills.join(policy::cache_key(m_query.route.url), m_headers);
@@ -90,6 +98,10 @@ private:
     bool is_private() const {
         return policy::has_credentials(m_headers, m_query.route.url) ||
                policy::is_ambiguous(m_query.route.url);
+    }
+    bool bypasses() const {
+        return is_private() || policy::Directives(m_headers).has("no-store") || m_headers.has("If-Match") ||
+               m_headers.has("If-Unmodified-Since");
     }
     const char* why() const {
         return !m_held ? "uri-miss" : policy::demands_validation(m_headers) ? "request" : "stale";
@@ -305,6 +317,14 @@ http::Task<> revalidate_later(std::shared_ptr<Context> context, http::Request re
 }
 
 } // namespace
+
+std::optional<Reply> answer_if_fresh(Context& context, const proxy::Query& query) {
+    try {
+        return Lookup(context, query).answer_if_fresh();
+    } catch (const util::Error&) {
+        return std::nullopt; // `answer_http` reports a cache that fails, and does without it.
+    }
+}
 
 http::Task<Reply> answer_http(Context& context, const proxy::Query& query) {
     Lookup lookup(context, query);

@@ -29,7 +29,7 @@ std::string capabilities(const Listing& listing) {
 } // namespace
 
 std::string advertise_refs(const Listing& listing) {
-    auto text = pkt_line("# service=git-upload-pack\n") + k_flush;
+    auto text = advertisement_opening();
     auto ending = '\0' + capabilities(listing) + '\n';
     for (const auto& [name, id] : refs_matching(listing, {})) {
         text += pkt_line(fmt::format("{} {}{}", id, name, ending));

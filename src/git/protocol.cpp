@@ -5,6 +5,8 @@
 #include <fmt/core.h>
 
 #include <set>
+#include <span>
+#include <utility>
 
 namespace mirror::git {
 namespace {
@@ -13,7 +15,58 @@ constexpr std::size_t k_length_size = 4;
 /// What --unshallow asks for.
 constexpr std::uint64_t k_infinite_depth = 0x7fffffff;
 
+/// With its length. Nothing if `body` does not start with a packet.
+std::optional<std::string_view> take_packet(std::string_view& body) {
+    const auto declared = util::parse_number(body.substr(0, k_length_size), 16);
+    // Lengths 0 to 2 mark a flush, a delimiter and the end of a response.
+    const auto length = std::max<std::uint64_t>(declared.value_or(0), k_length_size);
+    if (!declared || *declared == 3 || length > body.size()) {
+        return std::nullopt;
+    }
+    const auto packet = body.substr(0, length);
+    body.remove_prefix(length);
+    return packet;
+}
+
+bool names_the_client(std::string_view capability) {
+    return capability.starts_with("agent=") || capability.starts_with("session-id=");
+}
+
 } // namespace
+
+std::string advertisement_opening() {
+    return pkt_line("# service=git-upload-pack\n") + "0000";
+}
+
+std::string normalized_request(std::string_view body) {
+    std::string text;
+    std::set<std::string> unordered;
+    const auto end_run = [&] {
+        for (const auto& line : std::exchange(unordered, {})) {
+            text += pkt_line(line);
+        }
+    };
+    while (const auto packet = take_packet(body)) {
+        auto line = packet->substr(k_length_size);
+        util::consume_suffix(line, "\n");
+        // In v0, the capabilities follow the first want.
+        if (const auto words = line.starts_with("want ") ? util::words(line) : util::Strings();
+            words.size() > 2) {
+            unordered.insert("want " + words[1]);
+            for (const auto& capability : std::span(words).subspan(2)) {
+                unordered.insert(names_the_client(capability) ? "with" : "with " + capability);
+            }
+        } else if (line.empty() || line.starts_with("have ") || line.starts_with("deepen") ||
+                   line.starts_with("filter ") || line == "done") {
+            end_run();
+            text += *packet;
+        } else if (!names_the_client(line)) {
+            unordered.emplace(line);
+        }
+    }
+    end_run();
+    return text.append(body);
+}
 
 std::string pkt_line(std::string_view payload) {
     return fmt::format("{:04x}{}", payload.size() + k_length_size, payload);
@@ -29,15 +82,11 @@ std::optional<UploadRequest> UploadRequest::parse(std::string_view body) {
     std::set<std::string> wants;
     bool is_relative = false;
     while (!body.empty()) {
-        const auto declared = util::parse_number(body.substr(0, k_length_size), 16);
-        // Lengths 0 to 2 mark a flush, a delimiter and the end of a response.
-        const auto length = std::max<std::uint64_t>(declared.value_or(0), k_length_size);
-        if (!declared || *declared == 3 || length > body.size()) {
+        const auto packet = take_packet(body);
+        if (!packet) {
             return std::nullopt;
         }
-        auto line = body.substr(k_length_size, length - k_length_size);
-        body.remove_prefix(length);
-
+        auto line = packet->substr(k_length_size);
         request.filtered |= line.starts_with("filter ");
         request.knows_of_shallow |= line.starts_with("shallow ") || line.starts_with("deepen");
         request.lists_refs |= line.starts_with("command=ls-refs");

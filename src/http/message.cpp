@@ -64,12 +64,12 @@ void Headers::remove(std::string_view name) {
 std::string Headers::serialize() const {
     std::string text;
     for (const auto& [name, value] : m_fields) {
+        const auto start = text.size();
+        text.append(name).append(": ").append(value);
         // Escaping leaves no way for a value to start a line of its own.
-        for (const char c : fmt::format("{}: {}", name, value)) {
-            if (static_cast<unsigned char>(c) < ' ' && c != '\t') {
-                text += fmt::format("\\x{:02x}", c);
-            } else {
-                text += c;
+        for (auto i = text.size(); i-- > start;) {
+            if (static_cast<unsigned char>(text[i]) < ' ' && text[i] != '\t') {
+                text.replace(i, 1, fmt::format("\\x{:02x}", text[i]));
             }
         }
         text += "\r\n";

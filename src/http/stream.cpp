@@ -1,13 +1,15 @@
 #include "mirror/http/stream.hpp"
 
+#include "tls_layer.hpp"
+
 #include <boost/asio/post.hpp>
 #include <boost/asio/redirect_error.hpp>
-#include <boost/asio/ssl/error.hpp>
-#include <boost/asio/ssl/stream.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/use_awaitable.hpp>
 #include <fmt/core.h>
 
+#include <linux/sockios.h>
+#include <sys/ioctl.h>
 #include <sys/sendfile.h>
 
 #include <utility>
@@ -21,8 +23,20 @@ using Clock = std::chrono::steady_clock;
 using Kind = util::Error::Kind;
 
 constexpr std::uint64_t k_sendfile_slice = 1024UL * 1024;
-constexpr std::uint64_t k_tls_slice = 64UL * 1024;
+constexpr std::size_t k_tls_record = 16UL * 1024;
+constexpr std::size_t k_tls_slice = 16 * k_tls_record;
 constexpr std::chrono::seconds k_linger{2};
+
+/// Buffers that a thread's connections share, each only until it next waits.
+struct Workbench {
+    std::vector<char> plain = std::vector<char>(k_tls_slice);
+    std::string sealed;
+};
+
+Workbench& workbench() {
+    thread_local Workbench bench;
+    return bench;
+}
 
 } // namespace
 
@@ -56,8 +70,67 @@ public:
 
     void tune() { socket.set_option(asio::ip::tcp::no_delay(true), error); }
 
+    /// Sends what the socket takes without waiting, and returns the rest.
+    std::string_view send_now(std::string_view bytes, int flags = 0) {
+        const auto sent =
+            send(socket.native_handle(), bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL | flags);
+        error.assign(sent >= 0 || errno == EAGAIN || errno == EINTR ? 0 : errno,
+                     boost::system::system_category());
+        check("the connection broke");
+        return bytes.substr(static_cast<std::size_t>(std::max<ssize_t>(sent, 0)));
+    }
+
+    Task<> send_all(std::string_view bytes) {
+        while (!bytes.empty()) {
+            const asio::const_buffer rest(bytes.data(), bytes.size());
+            const auto count = co_await socket.async_write_some(rest, step());
+            check("the connection broke");
+            bytes.remove_prefix(count);
+        }
+    }
+
+    /// Returns the ciphertext that the socket did not take.
+    std::string seal_and_send(std::string_view bytes) {
+        auto& sealed = workbench().sealed;
+        sealed.clear();
+        tls->encrypt(bytes, sealed);
+        return std::string(send_now(sealed));
+    }
+
+    /// About how much the socket would take now. Sealing more would leave it in memory, for each slow client.
+    std::size_t room() {
+        int capacity = 0;
+        int queued = 0;
+        socklen_t size = sizeof(capacity);
+        getsockopt(socket.native_handle(), SOL_SOCKET, SO_SNDBUF, &capacity, &size);
+        ioctl(socket.native_handle(), SIOCOUTQ, &queued);
+        const auto free = static_cast<std::size_t>(std::max(capacity / 4 * 3 - queued, 0));
+        return std::clamp(free / k_tls_record * k_tls_record, k_tls_record, k_tls_slice);
+    }
+
+    Task<> shake_hands() {
+        std::string buffer(k_tls_record / 4, '\0');
+        const asio::mutable_buffer space(buffer.data(), buffer.size());
+        for (bool is_done = false; !is_done;) {
+            std::string outgoing;
+            try {
+                is_done = tls->handshake(outgoing);
+            } catch (const NetworkError&) {
+                send(socket.native_handle(), outgoing.data(), outgoing.size(),
+                     MSG_DONTWAIT | MSG_NOSIGNAL); // The alert.
+                throw;
+            }
+            co_await send_all(outgoing);
+            if (!is_done) {
+                const auto count = co_await socket.async_read_some(space, step());
+                check("the TLS handshake failed");
+                tls->feed({buffer.data(), count});
+            }
+        }
+    }
+
     Socket socket;
-    std::optional<asio::ssl::stream<Socket&>> tls;
+    std::optional<TlsLayer> tls;
     std::chrono::seconds timeout{60};
     boost::system::error_code error;
     bool truncated = false;
@@ -141,99 +214,103 @@ Task<> Stream::connect(const std::string& host, std::uint16_t port,
 }
 
 Task<> Stream::handshake_as_client(tls::Session session) {
-    auto& state = *m_state;
-    state.tls.emplace(state.socket, session.release());
-    co_await state.tls->async_handshake(asio::ssl::stream_base::client, state.step());
-    if (const auto verdict = SSL_get_verify_result(state.tls->native_handle()); verdict != X509_V_OK) {
-        throw NetworkError(fmt::format("the server's certificate is not trusted: {}",
-                                       X509_verify_cert_error_string(verdict)),
-                           "If your network inspects TLS, set SSL_CERT_FILE to its CA certificate.");
-    }
-    state.check("the TLS handshake failed");
+    m_state->tls.emplace(std::move(session), TlsLayer::Side::client);
+    return m_state->shake_hands();
 }
 
 Task<> Stream::handshake_as_server(tls::Session session, std::string_view received) {
-    auto& state = *m_state;
-    state.tls.emplace(state.socket, session.release());
-    const asio::const_buffer start(received.data(), received.size());
-    co_await state.tls->async_handshake(asio::ssl::stream_base::server, start, state.step());
-    state.check("the TLS handshake failed");
+    m_state->tls.emplace(std::move(session), TlsLayer::Side::server).feed(received);
+    return m_state->shake_hands();
 }
 
 Task<std::size_t> Stream::read_some(std::span<char> buffer) {
     auto& state = *m_state;
     const asio::mutable_buffer space(buffer.data(), buffer.size());
-    std::size_t count = 0;
-    if (state.has_ended) {
-        co_return count;
+    while (!state.has_ended) {
+        if (state.tls) {
+            std::string outgoing;
+            const auto count = state.tls->decrypt(buffer, outgoing);
+            if (!outgoing.empty()) {
+                co_await state.send_all(outgoing);
+            }
+            if (count) {
+                co_return *count;
+            }
+        }
+        const auto count = co_await state.socket.async_read_some(space, state.step());
+        state.has_ended = state.error == asio::error::eof;
+        if (state.has_ended) {
+            state.truncated = state.tls.has_value();
+            state.error.clear();
+        }
+        state.check("the connection broke");
+        if (!state.tls) {
+            co_return count;
+        }
+        state.tls->feed({buffer.data(), count});
     }
-    if (state.tls) {
-        count = co_await state.tls->async_read_some(space, state.step());
-    } else {
-        count = co_await state.socket.async_read_some(space, state.step());
-    }
-    state.truncated = state.error == asio::ssl::error::stream_truncated;
-    state.has_ended = state.truncated || state.error == asio::error::eof;
-    if (state.has_ended) {
-        state.error.clear();
-    }
-    state.check("the connection broke");
-    co_return count;
+    co_return 0;
 }
 
 bool Stream::was_truncated() const {
     return m_state->truncated;
 }
 
-Task<> Stream::write(std::string_view bytes) {
+Task<> Stream::write(std::string_view bytes, Sequel sequel) {
     auto& state = *m_state;
     while (!bytes.empty()) {
-        const asio::const_buffer rest(bytes.data(), bytes.size());
-        std::size_t count = 0;
-        if (state.tls) {
-            count = co_await state.tls->async_write_some(rest, state.step());
-        } else {
-            count = co_await state.socket.async_write_some(rest, state.step());
+        const auto size = state.tls && bytes.size() > k_tls_record ? state.room() : bytes.size();
+        const auto slice = bytes.substr(0, size);
+        bytes.remove_prefix(slice.size());
+        const auto sealed = state.tls ? state.seal_and_send(slice) : std::string();
+        const auto unsent = state.tls ? std::string_view(sealed)
+                                      : state.send_now(slice, sequel == Sequel::at_once ? MSG_MORE : 0);
+        if (!unsent.empty()) {
+            co_await state.send_all(unsent);
         }
-        state.check("the connection broke");
-        bytes.remove_prefix(count);
     }
 }
 
 Task<> Stream::write_file(const util::File& file, std::uint64_t offset, std::uint64_t length) {
     auto& state = *m_state;
-    state.socket.native_non_blocking(true);
+    if (!state.socket.native_non_blocking()) {
+        state.socket.native_non_blocking(true);
+    }
     for (const auto end = offset + length; offset < end;) {
         ssize_t sent = 0;
         if (state.tls) {
-            const auto slice = file.read_at(offset, std::min(end - offset, k_tls_slice));
-            co_await write(slice);
-            sent = static_cast<ssize_t>(slice.size());
+            auto& plain = workbench().plain;
+            const auto count = file.read_at(
+                offset, std::span(plain).first(std::min<std::uint64_t>(end - offset, state.room())));
+            const auto unsent = count > 0 ? state.seal_and_send({plain.data(), count}) : std::string();
+            co_await state.send_all(unsent);
+            sent = static_cast<ssize_t>(count);
         } else {
-            // Waiting before every slice also gives this thread's other connections their turn.
-            co_await state.socket.async_wait(Socket::wait_write, state.step());
-            state.check("the connection broke");
             auto position = static_cast<off_t>(offset);
             sent = sendfile(state.socket.native_handle(), file.descriptor(), &position,
                             std::min(end - offset, k_sendfile_slice));
-            if (sent < 0 && errno != EAGAIN && errno != EINTR) {
-                state.error.assign(errno, boost::system::system_category());
-                state.check("the transfer broke");
-            }
+            state.error.assign(sent >= 0 || errno == EAGAIN || errno == EINTR ? 0 : errno,
+                               boost::system::system_category());
+            state.check("the transfer broke");
         }
         if (sent == 0) {
             throw util::Error("the stored file has shrunk", "Run `mirror check --deep`.");
         }
         offset += static_cast<std::uint64_t>(std::max<ssize_t>(sent, 0));
+        if (offset < end) { // This also gives the thread's other connections their turn.
+            co_await state.socket.async_wait(Socket::wait_write, state.step());
+            state.check("the connection broke");
+        }
     }
 }
 
 Task<> Stream::close() {
     auto& state = *m_state;
     state.timeout = k_linger;
-    if (state.tls) {
-        SSL_set_shutdown(state.tls->native_handle(), SSL_RECEIVED_SHUTDOWN); // Do not wait for the peer's.
-        co_await state.tls->async_shutdown(state.step());
+    if (state.tls && state.socket.is_open()) {
+        std::string goodbye;
+        state.tls->say_goodbye(goodbye);
+        co_await state.send_all(goodbye);
     }
     if (state.has_ended) {
         co_return;

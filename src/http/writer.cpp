@@ -36,15 +36,19 @@ std::string Writer::header(const Response& response, std::optional<std::uint64_t
     return text + response.headers.serialize();
 }
 
-Task<> Writer::send_text(const Response& response, std::string_view body) {
+std::string Writer::whole(const Response& response, std::string_view body) {
     auto text = header(response, body.size());
-    const auto sent = m_header_only ? std::string_view() : body;
-    co_await m_stream.write(text.append(sent));
-    m_body_bytes_sent = sent.size();
+    m_body_bytes_sent = m_header_only ? 0 : body.size();
+    return std::move(text.append(body.substr(0, m_body_bytes_sent)));
 }
 
-Task<> Writer::begin(const Response& response, std::optional<std::uint64_t> length) {
+Task<> Writer::begin(const Response& response, std::optional<std::uint64_t> length, Stream::Sequel sequel) {
     const auto text = header(response, length);
+    co_await m_stream.write(text, m_header_only || length == 0U ? Stream::Sequel::unknown : sequel);
+}
+
+Task<> Writer::send_text(const Response& response, std::string_view body) {
+    const auto text = whole(response, body);
     co_await m_stream.write(text);
 }
 
@@ -61,7 +65,7 @@ Task<> Writer::send(const util::File& file, std::uint64_t offset, std::uint64_t 
     if (!m_header_only && length > 0) {
         const auto before = m_is_chunked ? fmt::format("{:x}\r\n", length) : std::string();
         const std::string_view after = m_is_chunked ? "\r\n" : "";
-        co_await m_stream.write(before);
+        co_await m_stream.write(before, Stream::Sequel::at_once);
         co_await m_stream.write_file(file, offset, length);
         co_await m_stream.write(after);
         m_body_bytes_sent += length;

@@ -42,8 +42,10 @@ http::Portion narrow(http::Response& response, const http::Request& request, std
 Reply cached_reply(const http::Request& request, Cached cached) {
     auto response = cached.dated.response;
     response.headers.set("Age", std::to_string(policy::age_of(cached.dated, http::now())));
-    return repeat(request, std::move(response), cached.entry.sha256, cached.entry.size,
-                  std::move(cached.file));
+    auto reply =
+        repeat(request, std::move(response), cached.entry.sha256, cached.entry.size, std::move(cached.file));
+    reply.made_from = std::move(cached.entry.name);
+    return reply;
 }
 
 http::Response response_of(const snapshot::Replay& replay) {

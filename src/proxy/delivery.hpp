@@ -1,6 +1,5 @@
 #pragma once
 
-#include "mirror/http/server.hpp"
 #include "mirror/http/writer.hpp"
 #include "mirror/proxy/reply.hpp"
 
@@ -8,6 +7,9 @@ namespace mirror::proxy {
 
 /// Sends a reply. Throws if its body cannot be finished; the connection must then be dropped, which is how
 /// the client learns of it.
-http::Task<> deliver(http::Writer& writer, Reply& reply, http::Server& server);
+http::Task<> deliver(http::Writer& writer, Reply& reply);
+
+/// Nothing for a body that is larger or still arriving.
+std::optional<std::string> read_small_body(const Reply& reply, std::uint64_t largest);
 
 } // namespace mirror::proxy

@@ -113,7 +113,11 @@ std::optional<Reply> FileService::answer_from_snapshots(const Query& query) {
         plain.scheme = "http";
         file = store.find_file(plain, m_holdings.scope, accept);
     }
-    return file ? std::optional(send(query, *file)) : std::nullopt;
+    auto reply = file ? std::optional(send(query, *file)) : std::nullopt;
+    if (reply) {
+        reply->made_from = "";
+    }
+    return reply;
 }
 
 std::optional<Cached> FileService::open(store::CacheEntry entry) {
@@ -197,6 +201,7 @@ std::optional<Reply> FileService::answer_from_index(const Query& query) {
     }
     const auto type = pypi::negotiate_page_type(query.request.headers.get("Accept"));
     auto reply = text_reply(Outcome::hit, 200, pypi::render_page(type, path->project, links), type);
+    reply.made_from = "";
     reply.response.headers.add("Vary", "Accept");
     reply.response.headers.add("Cache-Control", "no-cache");
     return reply;

@@ -15,26 +15,13 @@ namespace {
 
 using Step = GitRequest::Step;
 
-Reply run_upload_pack(const Query& query, const HeldRepository& held, Step step) {
-    const std::string protocol = speaks_v2(query.request) ? "version=2" : "";
-    const bool advertise = step == Step::advertise;
-    auto body = std::make_unique<ProgramBody>(held.view->upload_pack(protocol, advertise), query.body);
-    body->resources = std::make_shared<HeldRepository>(held);
-    if (advertise && protocol.empty()) {
-        body->prefix = git::pkt_line("# service=git-upload-pack\n") + "0000";
-    }
-    auto reply = git_reply(Outcome::hit, step, {});
-    reply.body = std::move(body);
-    return reply;
-}
-
 /// Git shows no HTTP error body on a POST, but it does show an error packet in a 200.
 Reply refuse_upload(Outcome outcome, std::string_view message) {
     return git_reply(outcome, Step::upload, git::error_packet(util::trim(message)));
 }
 
-Reply upload(const Query& query, const HeldRepository& held, const std::string& url) {
-    const auto request = parse_upload(query);
+std::optional<Reply> refusal_of(const git::UploadRequest& request, const HeldRepository& held,
+                                const std::string& url) {
     if (const auto unheld = held.view->first_unheld(request.wants)) {
         const store::Miss miss = {store::Miss::k_commit, url, *unheld};
         auto reply = refuse_upload(Outcome::miss, miss_message(miss));
@@ -49,7 +36,7 @@ Reply upload(const Query& query, const HeldRepository& held, const std::string& 
                         "history. Add --depth 1 or drop --filter, or pack it without --shallow.",
                         url));
     }
-    return run_upload_pack(query, held, Step::upload);
+    return std::nullopt;
 }
 
 } // namespace
@@ -100,8 +87,8 @@ Reply git_reply(Outcome outcome, Step step, std::string body) {
     return reply;
 }
 
-GitService::GitService(Holdings holdings, util::Path scratch)
-    : m_holdings(std::move(holdings)), m_scratch(std::move(scratch)) {}
+GitService::GitService(Holdings holdings, util::Path scratch, GitRunner runner)
+    : m_holdings(std::move(holdings)), m_scratch(std::move(scratch)), m_runner(std::move(runner)) {}
 
 Reply GitService::answer(const Query& query, const GitRequest& request) {
     if (request.step == Step::push) {
@@ -126,8 +113,19 @@ Reply GitService::serve(const Query& query, const GitRequest& request, const Hel
     if (!held.view) {
         return miss_reply(query, {store::Miss::k_repository, url});
     }
-    return request.step == Step::upload ? upload(query, held, url)
-                                        : run_upload_pack(query, held, Step::advertise);
+    const auto upload = request.step == Step::upload ? parse_upload(query) : git::UploadRequest();
+    GitQuestion question = {held.view, std::make_shared<HeldRepository>(held), speaks_v2(query.request),
+                            request.step == Step::upload ? std::optional(query.body) : std::nullopt,
+                            !upload.wants.empty()};
+    auto reply = git_reply(Outcome::hit, request.step, {});
+    if (auto kept = m_runner.recall(question)) {
+        reply.body = std::move(*kept);
+    } else if (auto refusal = refusal_of(upload, held, url)) {
+        reply = std::move(*refusal);
+    } else {
+        reply.body = m_runner.ask(std::move(question));
+    }
+    return reply;
 }
 
 HeldRepository GitService::find(const address::RepositoryUrl& url) {

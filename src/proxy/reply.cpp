@@ -15,12 +15,6 @@ std::string_view to_string(Outcome outcome) {
     return k_names.at(static_cast<std::size_t>(outcome));
 }
 
-ProgramBody::ProgramBody(const util::Command& command, std::string_view input) {
-    util::Pipe pipe;
-    process.emplace(command, util::File::in_memory(input), pipe.writer, errors);
-    output = std::move(pipe.reader);
-}
-
 Reply text_reply(Outcome outcome, int status, std::string text, std::string_view type) {
     return {outcome, {status, {}, {{"Content-Type", std::string(type)}}}, std::move(text)};
 }

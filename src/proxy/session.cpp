@@ -34,6 +34,9 @@ struct Exchange {
     http::Request request;
     std::optional<Route> route;
     Reply reply;
+    /// Under which the reply may be kept for a repeat; empty if it may not.
+    std::string key;
+    RecentReplies::Moment moment;
 };
 
 class Session {
@@ -41,7 +44,7 @@ public:
     Session(http::Socket socket, Port port, const Services& services, http::Endpoint client,
             http::Endpoint self)
         : m_services(services), m_port(port), m_client(std::move(client)), m_self(std::move(self)),
-          m_stream(std::move(socket)), m_reader(m_stream) {
+          m_client_name(m_client.address().to_string()), m_stream(std::move(socket)), m_reader(m_stream) {
         m_stream.count_steps_in(services.traffic.steps);
     }
 
@@ -59,14 +62,21 @@ public:
     }
 
 private:
-    /// Takes up the daemon's current configuration, and judges the client anew if that has changed.
-    http::Task<> configure() {
-        if (auto current = m_services.configuration(); current != m_configuration) {
-            m_configuration = std::move(current);
-            const std::function<void()> judge = [this] {
-                m_refusal = m_configuration->refusal(m_client, m_self);
-            };
+    /// Takes up the daemon's current configuration. True if that has changed, and the client must be judged
+    /// anew.
+    bool reconfigure() {
+        auto current = m_services.configuration();
+        return std::exchange(m_configuration, current) != current;
+    }
+
+    http::Task<> judge_client() {
+        const std::function<void()> judge = [this] {
+            m_refusal = m_configuration->refusal(m_client, m_self);
+        };
+        if (m_configuration->refusal_blocks) {
             co_await m_services.server.offload(judge);
+        } else {
+            judge();
         }
     }
 
@@ -82,13 +92,19 @@ private:
             exchange.start = Clock::now();
             exchange.counted.emplace(m_services.traffic);
             exchange.request = std::move(*request);
-            co_await configure();
+            if (reconfigure()) {
+                co_await judge_client();
+            }
             if (m_refusal) {
                 throw http::BadMessage(403, *m_refusal);
             }
             if (exchange.request.method == "CONNECT") {
                 const bool more = co_await connect(exchange);
                 co_return more;
+            }
+            if (const auto sent = recall(exchange)) {
+                co_await repeat(exchange, *sent);
+                co_return exchange.request.keep_alive;
             }
             co_await decide(exchange);
         } catch (const http::NetworkError&) {
@@ -139,7 +155,7 @@ private:
         if (tls::starts_handshake(start)) {
             co_await start_tls(site);
         } else {
-            m_tunnel = connect_target(exchange.request, "http");
+            enter_tunnel(connect_target(exchange.request, "http"));
         }
         co_return true;
     }
@@ -155,11 +171,11 @@ private:
         start = co_await m_reader.peek(size);
         const auto name = tls::server_name_in(start);
         const auto site = util::is_word(name, "-._") ? util::Url::parse("https://" + name) : std::nullopt;
-        co_await configure();
+        reconfigure();
+        co_await judge_client();
         if (!site) {
-            m_services.on_problem(
-                fmt::format("the client at {} started TLS on a transparent port without naming a host",
-                            m_client.address().to_string()));
+            m_services.on_problem(fmt::format(
+                "the client at {} started TLS on a transparent port without naming a host", m_client_name));
             co_return false;
         }
         if (!is_tunnelled(*site)) {
@@ -181,7 +197,11 @@ private:
         const std::function<void()> prepare = [&] {
             session = m_configuration->authority->session_for(site.host);
         };
-        co_await m_services.server.offload(prepare);
+        if (m_configuration->authority->knows(site.host)) {
+            prepare();
+        } else {
+            co_await m_services.server.offload(prepare);
+        }
         const auto received = m_reader.take_buffered();
         try {
             co_await m_stream.handshake_as_server(std::move(session), received);
@@ -190,11 +210,16 @@ private:
                 m_services.on_problem(
                     fmt::format("the client at {} would not accept the mirror as {}: {}\n  Make it trust "
                                 "the mirror's certificate authority, as /env.sh does for most.",
-                                m_client.address().to_string(), site.host, error.what()));
+                                m_client_name, site.host, error.what()));
             }
             throw;
         }
+        enter_tunnel(site);
+    }
+
+    void enter_tunnel(const util::Url& site) {
         m_tunnel = site;
+        m_setting = site.str();
     }
 
     http::Task<> splice(Exchange& exchange, std::string_view greeting) {
@@ -210,6 +235,56 @@ private:
         const auto bytes = co_await http::splice(client, site, k_tunnel_timeout, &m_services.traffic.steps);
         exchange.reply.outcome = Outcome::relayed;
         log(exchange, bytes, true);
+    }
+
+    std::shared_ptr<const RecentReplies::Sent> recall(Exchange& exchange) {
+        const auto& recent = m_configuration->recent;
+        if (!recent || !is_reading(exchange.request) || exchange.request.body_size != 0) {
+            return nullptr;
+        }
+        exchange.key = RecentReplies::key_of(exchange.request, m_setting);
+        exchange.moment = recent->now();
+        return recent->find(exchange.key, exchange.moment);
+    }
+
+    /// Frames a small hit whole, and keeps it for the next who asks the same. Null for any other reply.
+    std::shared_ptr<const RecentReplies::Sent> remember(Exchange& exchange, http::Writer& writer) {
+        auto& reply = exchange.reply;
+        if (exchange.key.empty() || reply.outcome != Outcome::hit || !reply.made_from) {
+            return nullptr;
+        }
+        const auto body = read_small_body(reply, RecentReplies::k_largest_body);
+        if (!body) {
+            return nullptr;
+        }
+        auto bytes = writer.whole(reply.response, *body);
+        auto sent = std::make_shared<const RecentReplies::Sent>(
+            RecentReplies::Sent{std::move(bytes), reply.response.status, writer.body_bytes_sent(),
+                                address::redacted(exchange.route.value().url), *reply.made_from});
+        m_configuration->recent->add(exchange.key, exchange.moment, sent);
+        return sent;
+    }
+
+    http::Task<> repeat(const Exchange& exchange, const RecentReplies::Sent& sent) {
+        const auto note = [&](bool complete) {
+            m_services.on_served({m_client_name,
+                                  exchange.request.method,
+                                  sent.url,
+                                  sent.status,
+                                  Outcome::hit,
+                                  complete ? sent.body_size : 0,
+                                  Clock::now() - exchange.start,
+                                  complete,
+                                  {}});
+        };
+        m_stream.set_timeout(k_delivery_timeout);
+        try {
+            co_await m_stream.write(sent.bytes);
+        } catch (const http::NetworkError&) {
+            note(false);
+            throw;
+        }
+        note(true);
     }
 
     http::Task<> decide(Exchange& exchange) {
@@ -234,14 +309,18 @@ private:
         finish_headers(reply, exchange.route);
         for (auto& miss :
              reply.misses) { // Before the reply, so that it is listed once the client has failed.
-            miss.client = m_client.address().to_string();
+            miss.client = m_client_name;
             m_services.on_miss(miss);
         }
 
         m_stream.set_timeout(k_delivery_timeout);
         http::Writer writer(m_stream, exchange.request, exchange.request.keep_alive);
+        if (const auto sent = remember(exchange, writer)) {
+            co_await repeat(exchange, *sent);
+            co_return writer.keeps_alive();
+        }
         try {
-            co_await deliver(writer, reply, m_services.server);
+            co_await deliver(writer, reply);
         } catch (const http::NetworkError&) {
             log(exchange, writer.body_bytes_sent(), false);
             throw;
@@ -258,21 +337,25 @@ private:
     }
 
     void log(const Exchange& exchange, std::uint64_t bytes, bool complete) const {
-        m_services.on_served(
-            {m_client.address().to_string(), exchange.request.method.empty() ? "-" : exchange.request.method,
-             exchange.route ? address::redacted(exchange.route->url) : "-", exchange.reply.response.status,
-             exchange.reply.outcome, bytes, Clock::now() - exchange.start, complete, exchange.reply.problem});
+        const auto url = exchange.route ? address::redacted(exchange.route->url) : "-";
+        const std::string_view method = exchange.request.method;
+        m_services.on_served({m_client_name, method.empty() ? "-" : method, url,
+                              exchange.reply.response.status, exchange.reply.outcome, bytes,
+                              Clock::now() - exchange.start, complete, exchange.reply.problem});
     }
 
     const Services& m_services;
     Port m_port;
     http::Endpoint m_client;
     http::Endpoint m_self;
+    std::string m_client_name;
     http::Stream m_stream;
     http::Reader m_reader;
     std::shared_ptr<const Configuration> m_configuration;
     std::optional<std::string> m_refusal;
     std::optional<util::Url> m_tunnel;
+    /// What gives a path its meaning here.
+    std::string m_setting = fmt::format("{} {}", static_cast<int>(m_port), http::to_string(m_self));
     bool m_is_handed_over = false;
 };
 

@@ -40,7 +40,7 @@ GitRecorder::Slot& GitRecorder::slot_for(const address::RepositoryUrl& url) {
     return m_slots.try_emplace(url.key(), m_folder / util::sha256_hex(url.key())).first->second;
 }
 
-Reply GitRecorder::answer(const proxy::Query& query, const GitRequest& request) {
+Reply GitRecorder::answer(proxy::GitService& service, const proxy::Query& query, const GitRequest& request) {
     auto& slot = slot_for(request.repository);
     const std::scoped_lock lock(slot.mutex);
     slot.url = request.repository.str();
@@ -52,7 +52,7 @@ Reply GitRecorder::answer(const proxy::Query& query, const GitRequest& request) 
         return refusal_reply(error);
     }
     if (request.step == GitRequest::Step::upload) {
-        return upload(slot, *listing, query, request);
+        return upload(service, slot, *listing, query, request);
     }
     if (proxy::speaks_v2(query.request)) {
         return proxy::git_reply(Outcome::miss, request.step, git::advertise_commands());
@@ -61,8 +61,8 @@ Reply GitRecorder::answer(const proxy::Query& query, const GitRequest& request) 
     return proxy::git_reply(Outcome::miss, request.step, git::advertise_refs(*listing));
 }
 
-Reply GitRecorder::upload(Slot& slot, const git::Listing& listing, const proxy::Query& query,
-                          const GitRequest& request) {
+Reply GitRecorder::upload(proxy::GitService& service, Slot& slot, const git::Listing& listing,
+                          const proxy::Query& query, const GitRequest& request) {
     const auto upload = proxy::parse_upload(query);
     if (upload.lists_refs) {
         slot.repository.note_shown(upload.ref_prefixes);
@@ -72,8 +72,8 @@ Reply GitRecorder::upload(Slot& slot, const git::Listing& listing, const proxy::
         return proxy::git_reply(Outcome::miss, request.step, {});
     }
     try {
-        return proxy::GitService::serve(query, request,
-                                        {slot.repository.prepare_for(upload, m_stop.get_token()), false, {}});
+        return service.serve(query, request,
+                             {slot.repository.prepare_for(upload, m_stop.get_token()), false, {}});
     } catch (const util::Error& error) {
         m_ledger.omit({fmt::format("{} (commit {})", slot.url, upload.wants.front()), error.what(), true});
         return proxy::git_reply(Outcome::error, request.step,

@@ -13,7 +13,8 @@ class GitRecorder {
 public:
     GitRecorder(util::Path folder, Ledger& ledger) : m_folder(std::move(folder)), m_ledger(ledger) {}
 
-    proxy::Reply answer(const proxy::Query& query, const proxy::GitRequest& request);
+    proxy::Reply answer(proxy::GitService& service, const proxy::Query& query,
+                        const proxy::GitRequest& request);
     void stop() { m_stop.request_stop(); }
 
     std::vector<snapshot::Repository> finish(store::Insertion& insertion, util::Progress& progress);
@@ -30,8 +31,8 @@ private:
     };
 
     Slot& slot_for(const address::RepositoryUrl& url);
-    proxy::Reply upload(Slot& slot, const git::Listing& listing, const proxy::Query& query,
-                        const proxy::GitRequest& request);
+    proxy::Reply upload(proxy::GitService& service, Slot& slot, const git::Listing& listing,
+                        const proxy::Query& query, const proxy::GitRequest& request);
 
     util::Path m_folder;
     Ledger& m_ledger;

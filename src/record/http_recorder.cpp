@@ -10,9 +10,9 @@
 namespace mirror::record {
 namespace {
 
+using proxy::Fill;
+using proxy::Fills;
 using proxy::Reply;
-using transfer::Fill;
-using transfer::Fills;
 
 /// Whatever keeps the download from the ledger leaves the recording incomplete, and says so.
 class LedgerKeeper : public transfer::Keeper {

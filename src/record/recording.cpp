@@ -30,8 +30,8 @@ upstream::Settings settings_of_user() {
 class RecordingAnswerer : public proxy::Answerer {
 public:
     RecordingAnswerer(Shared& shared, http::Server& server, std::shared_ptr<proxy::Responder> responder)
-        : m_shared(shared), m_server(server),
-          m_pages(proxy::make_offline_answerer(server, std::move(responder))) {}
+        : m_shared(shared), m_server(server), m_responder(std::move(responder)),
+          m_pages(proxy::make_offline_answerer(server, m_responder)) {}
 
     http::Task<Reply> answer(Query& query, proxy::RequestBody& body) override {
         Reply reply;
@@ -64,7 +64,9 @@ private:
     http::Task<Reply> answer_git(Query& query, proxy::RequestBody& body, proxy::GitRequest request) {
         co_await proxy::load_body(m_server, query, body);
         Reply reply;
-        const std::function<void()> fetch = [&] { reply = m_shared.git.answer(query, request); };
+        const std::function<void()> fetch = [&] {
+            reply = m_shared.git.answer(m_responder->git, query, request);
+        };
         co_await m_server.offload(fetch);
         co_return reply;
     }
@@ -96,6 +98,7 @@ private:
 
     Shared& m_shared;
     http::Server& m_server;
+    std::shared_ptr<proxy::Responder> m_responder;
     std::shared_ptr<proxy::Answerer> m_pages;
 };
 

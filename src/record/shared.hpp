@@ -2,7 +2,7 @@
 
 #include "git_recorder.hpp"
 #include "mirror/fetch/netrc.hpp"
-#include "mirror/transfer/fill.hpp"
+#include "mirror/proxy/fill.hpp"
 #include "mirror/transfer/lfs.hpp"
 
 namespace mirror::record {
@@ -18,7 +18,7 @@ struct Shared {
     const std::shared_ptr<upstream::Client> upstream;
     Ledger ledger{insertion.scratch()};
     GitRecorder git{insertion.scratch() / "git", ledger};
-    transfer::Fills fills{};
+    proxy::Fills fills{};
     transfer::Links links{};
 };
 

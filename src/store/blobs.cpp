@@ -58,8 +58,11 @@ void seal_blob(const util::Path& file) {
 }
 
 util::File BlobOpener::open(const Blob& blob, std::string_view url) {
-    require_sound(blob, url, Depth::shallow);
-    auto opened = util::File::open(blob.path);
+    util::File opened(::open(blob.path.c_str(), O_RDONLY | O_CLOEXEC), blob.path);
+    if (opened.descriptor() < 0 || opened.size() != blob.size) {
+        require_sound(blob, url, Depth::shallow); // Which says what is wrong.
+        opened = util::File::open(blob.path);
+    }
     const auto status = opened.status();
     const auto version = version_of(status);
     const bool too_slow_to_hash = blob.size > k_largest_always_hashed && status.st_mtime == k_sealed_time;

@@ -47,11 +47,15 @@ void Cache::create() {
 }
 
 bool Cache::open() {
-    if (const auto file = root() / "cache.db"; !m_database && fs::exists(file)) {
+    if (m_is_open) {
+        return true;
+    }
+    if (const auto file = root() / "cache.db"; fs::exists(file)) {
         try {
             Database database(file);
             prepare_cache_schema(database, file);
             m_database = std::move(database);
+            m_is_open = true;
         } catch (const util::Error& error) {
             throw util::Error(
                 error.what(),
@@ -121,7 +125,8 @@ void Cache::put(CacheEntry& entry, const util::Path& body) {
             m_layout.publish(body, path_of(entry));
             util::sync_path(files());
             replaced = select("url = ? AND variant = ?", {entry.url, entry.variant});
-            run("INSERT OR REPLACE INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            run("DELETE FROM entries WHERE url = ? AND variant = ?", {entry.url, entry.variant});
+            run("INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 {entry.name, entry.url, entry.variant, entry.status, entry.reason, entry.headers,
                  entry.requested, entry.received, entry.is_redirected ? 1 : 0, entry.is_secure ? 1 : 0,
                  entry.sha256, static_cast<std::int64_t>(entry.size), python.project, python.filename,
@@ -255,14 +260,12 @@ void Cache::save_uses() {
 
 CacheUsage Cache::usage() {
     CacheUsage usage;
-    for (const auto& [table, count] :
-         {std::pair("entries", &usage.entries), {"repositories", &usage.repositories}}) {
-        run(fmt::format("SELECT count(*), coalesce(sum(cost), 0) FROM {}", table), {},
-            [&, count = count](const auto& row) {
-                *count = static_cast<std::uint64_t>(row.number(0));
-                usage.bytes += static_cast<std::uint64_t>(row.number(1));
-            });
-    }
+    run("SELECT entries, (SELECT count(*) FROM repositories), cost + (SELECT coalesce(sum(cost), 0) FROM "
+        "repositories) FROM totals",
+        {}, [&](const auto& row) {
+            usage = {static_cast<std::uint64_t>(row.number(0)), static_cast<std::uint64_t>(row.number(1)),
+                     static_cast<std::uint64_t>(row.number(2))};
+        });
     return usage;
 }
 
@@ -277,9 +280,9 @@ std::uint64_t Cache::shrink_to(std::uint64_t bytes) {
     std::uint64_t oversized = 0;
     for (std::int64_t passed_over = 0; used > bytes;) {
         std::vector<Candidate> oldest;
-        run("SELECT name, 0, cost, used, cost > ?1 AS oversized FROM entries UNION ALL SELECT key, 1, cost, "
-            "used, cost > ?1 FROM repositories "
-            "ORDER BY oversized DESC, used LIMIT 500 OFFSET ?2",
+        // A repository that is over the limit by itself goes first.
+        run("SELECT name, 0, cost, used FROM entries UNION ALL SELECT key, 1, cost, used * (cost <= ?1) FROM "
+            "repositories ORDER BY 4 LIMIT 500 OFFSET ?2",
             {static_cast<std::int64_t>(std::min<std::uint64_t>(bytes, INT64_MAX)), passed_over},
             [&](const auto& row) {
                 oldest.push_back(

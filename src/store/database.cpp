@@ -38,6 +38,7 @@ Database::Database(util::Path file) : m_file(std::move(file)), m_connection(null
     const int result = sqlite3_open_v2(m_file.c_str(), &connection, SQLITE_OPEN_READWRITE, nullptr);
     m_connection.reset(connection);
     check(result);
+    check(sqlite3_file_control(connection, "main", SQLITE_FCNTL_FILE_POINTER, &m_main_file));
     sqlite3_busy_timeout(connection, k_busy_milliseconds);
     // The default rollback journal works on NFS, where WAL does not. EXTRA also syncs its deletion.
     run_script("PRAGMA synchronous = EXTRA; PRAGMA foreign_keys = ON");
@@ -45,9 +46,14 @@ Database::Database(util::Path file) : m_file(std::move(file)), m_connection(null
 
 void Database::run(const char* sql, std::initializer_list<Value> values,
                    const std::function<void(const Row&)>& on_row) {
-    sqlite3_stmt* prepared = nullptr;
-    check(sqlite3_prepare_v2(m_connection.get(), sql, -1, &prepared, nullptr));
-    const util::Handle<sqlite3_stmt, sqlite3_finalize> statement(prepared);
+    auto found = m_prepared.find(sql);
+    if (found == m_prepared.end()) {
+        sqlite3_stmt* fresh = nullptr;
+        check(sqlite3_prepare_v2(m_connection.get(), sql, -1, &fresh, nullptr));
+        found = m_prepared.emplace(sql, Statement(fresh, sqlite3_finalize)).first;
+    }
+    auto running = m_prepared.extract(found);
+    auto* prepared = running.mapped().get();
     for (int position = 1; const auto& value : values) {
         if (const auto* text = std::get_if<std::string_view>(&value)) {
             check(sqlite3_bind_text64(prepared, position++, text->empty() ? "" : text->data(), text->size(),
@@ -63,6 +69,17 @@ void Database::run(const char* sql, std::initializer_list<Value> values,
         }
     }
     check(result);
+    sqlite3_reset(prepared);
+    sqlite3_clear_bindings(prepared);
+    m_prepared.insert(std::move(running));
+}
+
+std::uint32_t Database::version() const {
+    // Through SQLite's own descriptor, since closing another would drop this process's locks.
+    constexpr int k_change_counter_offset = 24;
+    std::uint32_t counter = 0;
+    m_main_file->pMethods->xRead(m_main_file, &counter, sizeof(counter), k_change_counter_offset);
+    return counter;
 }
 
 void Database::run_script(const char* sql) {

@@ -83,6 +83,12 @@ CREATE TABLE entries (
 CREATE INDEX entries_by_project ON entries (project);
 CREATE INDEX entries_by_use ON entries (used, cost);
 
+CREATE TABLE totals (entries INTEGER NOT NULL, cost INTEGER NOT NULL);
+INSERT INTO totals VALUES (0, 0);
+CREATE TRIGGER count_in AFTER INSERT ON entries
+    BEGIN UPDATE totals SET entries = entries + 1, cost = cost + NEW.cost; END;
+CREATE TRIGGER count_out AFTER DELETE ON entries
+    BEGIN UPDATE totals SET entries = entries - 1, cost = cost - OLD.cost; END;
 CREATE TABLE repositories (
     key TEXT PRIMARY KEY,
     record TEXT NOT NULL,

@@ -119,6 +119,18 @@ Authority::Authority(const util::Path& certificate_file, const util::Path& key_f
             "Give a CA's PEM files. For the store's own, `mirror ca --rotate` makes new ones.");
     }
     m_der = chain.back();
+    // The cheapest first, unless the client shows that it has no AES in hardware.
+    SSL_CTX_set_options(m_context.get(), SSL_OP_CIPHER_SERVER_PREFERENCE | SSL_OP_PRIORITIZE_CHACHA);
+    require(SSL_CTX_set_ciphersuites(
+                m_context.get(),
+                "TLS_AES_128_GCM_SHA256:TLS_AES_256_GCM_SHA384:TLS_CHACHA20_POLY1305_SHA256") == 1 &&
+                SSL_CTX_set_num_tickets(m_context.get(), 1) == 1,
+            "set up TLS");
+}
+
+bool Authority::knows(const std::string& host) {
+    const std::unique_lock lock(m_mutex, std::try_to_lock);
+    return lock && m_leaves.contains(host);
 }
 
 Session Authority::session_for(const std::string& host) {

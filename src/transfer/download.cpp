@@ -15,7 +15,7 @@ constexpr int k_most_fruitless_resumes = 3;
 
 class Download : util::Immovable {
 public:
-    Download(http::Server& server, std::unique_ptr<Fills::Lead> lead, Origin origin, Fetched fetched,
+    Download(http::Server& server, std::unique_ptr<proxy::Fills::Lead> lead, Origin origin, Fetched fetched,
              std::unique_ptr<Keeper> keeper)
         : m_server(server), m_keeper(std::move(keeper)), m_lead(std::move(lead)), m_origin(std::move(origin)),
           m_fetched(std::move(fetched)), m_path(m_keeper->scratch / ("fill-" + util::random_hex(8))) {}
@@ -37,10 +37,10 @@ public:
             co_await pour();
             const std::function<void()> finish = [this] { commit(); };
             co_await m_server.offload(finish);
-            m_lead->end(Fill::Stage::whole);
+            m_lead->end(proxy::Fill::Stage::whole);
         } catch (const upstream::Failure& failure) {
             m_keeper->note_broken(failure);
-            m_lead->end(Fill::Stage::broken, failure);
+            m_lead->end(proxy::Fill::Stage::broken, failure);
         }
     }
 
@@ -119,7 +119,7 @@ private:
 
     http::Server& m_server;
     std::unique_ptr<Keeper> m_keeper;
-    std::unique_ptr<Fills::Lead> m_lead;
+    std::unique_ptr<proxy::Fills::Lead> m_lead;
     Origin m_origin;
     Fetched m_fetched;
     util::Path m_path;
@@ -134,21 +134,22 @@ http::Task<> run(std::unique_ptr<Download> download) {
 
 class FillBody : public proxy::StreamedBody {
 public:
-    FillBody(std::unique_ptr<Fill::Reader> reader, std::uint64_t offset, std::optional<std::uint64_t> length)
+    FillBody(std::unique_ptr<proxy::Fill::Reader> reader, std::uint64_t offset,
+             std::optional<std::uint64_t> length)
         : m_reader(std::move(reader)), m_offset(offset), m_length(length) {}
 
     std::optional<std::uint64_t> length() const override { return m_length; }
     http::Task<> send(http::Writer& writer) override { return m_reader->send(writer, m_offset, m_length); }
 
 private:
-    std::unique_ptr<Fill::Reader> m_reader;
+    std::unique_ptr<proxy::Fill::Reader> m_reader;
     std::uint64_t m_offset;
     std::optional<std::uint64_t> m_length;
 };
 
 } // namespace
 
-http::Task<> start_download(http::Server& server, std::unique_ptr<Fills::Lead> lead, Origin origin,
+http::Task<> start_download(http::Server& server, std::unique_ptr<proxy::Fills::Lead> lead, Origin origin,
                             Fetched fetched, std::string variant, std::unique_ptr<Keeper> keeper) {
     auto download = std::make_unique<Download>(server, std::move(lead), std::move(origin), std::move(fetched),
                                                std::move(keeper));
@@ -158,7 +159,8 @@ http::Task<> start_download(http::Server& server, std::unique_ptr<Fills::Lead> l
     server.spawn(executor, run(std::move(download)));
 }
 
-http::Task<proxy::Reply> reply_from_fill(const http::Request& request, std::unique_ptr<Fill::Reader> reader,
+http::Task<proxy::Reply> reply_from_fill(const http::Request& request,
+                                         std::unique_ptr<proxy::Fill::Reader> reader,
                                          http::Response response) {
     auto size = response.body_size;
     // An empty body has no last byte to hold back, and a range or a HEAD needs the size.

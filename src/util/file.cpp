@@ -89,10 +89,14 @@ std::size_t File::read(std::span<char> buffer) {
 
 std::string File::read_at(std::uint64_t offset, std::size_t length) const {
     std::string bytes(length, '\0');
-    bytes.resize(static_cast<std::size_t>(checked("read", m_name, [&] {
-        return pread(m_descriptor, bytes.data(), length, static_cast<off_t>(offset));
-    })));
+    bytes.resize(read_at(offset, bytes));
     return bytes;
+}
+
+std::size_t File::read_at(std::uint64_t offset, std::span<char> buffer) const {
+    return static_cast<std::size_t>(checked("read", m_name, [&] {
+        return pread(m_descriptor, buffer.data(), buffer.size(), static_cast<off_t>(offset));
+    }));
 }
 
 void File::copy_to(const Sink& sink, std::uint64_t limit) {
@@ -112,6 +116,17 @@ void File::write(std::string_view bytes) {
 
 Sink File::sink() {
     return [this](std::string_view bytes) { write(bytes); };
+}
+
+Sink File::eager_sink() {
+    return [this, unsent = std::size_t(0)](std::string_view bytes) mutable {
+        constexpr std::size_t k_batch = 8UL << 20U;
+        write(bytes);
+        if ((unsent += bytes.size()) >= k_batch) {
+            unsent = 0;
+            sync_file_range(m_descriptor, 0, 0, SYNC_FILE_RANGE_WRITE); // Any failure shows in the sync.
+        }
+    };
 }
 
 void File::seek(std::uint64_t offset) {

@@ -19,8 +19,8 @@ Imported import_bundles(store::Store& store, const util::Strings& paths, const T
 util::Strings unpack(store::Store& store, const util::Strings& paths, const Trust& trust,
                      util::Progress& progress);
 
-/// Reads the git objects of an unpacked bundle whole, and unpacks it again if they are damaged. Says whether
-/// they were.
+/// Reads the git objects of an unpacked bundle whole, and unpacks it again if they are damaged or a file has
+/// gone. Says whether it did.
 bool mend_unpacked(store::Store& store, const util::Path& path, const Trust& trust, util::Progress& progress);
 
 /// Makes every check that an import would, with no store. Of a delta's thin packs, that is their SHA-256

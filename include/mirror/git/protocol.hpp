@@ -8,6 +8,12 @@ std::string pkt_line(std::string_view payload);
 /// A packet that makes every client stop and print `message`.
 std::string error_packet(std::string_view message);
 
+/// What precedes the refs in protocol v0 over HTTP.
+std::string advertisement_opening();
+
+/// Equal for requests to upload-pack that get equivalent answers, whichever version of git wrote them.
+std::string normalized_request(std::string_view body);
+
 /// The little that mirror reads of a request to upload-pack, in protocol v0 or v2.
 struct UploadRequest {
     util::Strings wants; ///< Sorted and unique.

@@ -45,7 +45,9 @@ public:
     /// After the end: TLS stopped without its closing message, so the last bytes may have been cut off.
     bool was_truncated() const;
 
-    Task<> write(std::string_view bytes);
+    /// What follows a write. Bytes that more follow at once can share their packet.
+    enum class Sequel { unknown, at_once };
+    Task<> write(std::string_view bytes, Sequel sequel = Sequel::unknown);
     /// Uses sendfile where there is no TLS.
     Task<> write_file(const util::File& file, std::uint64_t offset, std::uint64_t length);
 

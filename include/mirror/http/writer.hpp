@@ -10,12 +10,16 @@ class Writer {
 public:
     Writer(Stream& stream, const Request& request, bool keep_alive);
 
+    /// A whole response, framed for the caller to send.
+    std::string whole(const Response& response, std::string_view body);
+
     /// Sends a whole response in one write.
     Task<> send_text(const Response& response, std::string_view body);
 
     /// Starts a body, of unknown length if none is given. Unless all of it and `end` follow, the client sees
     /// it as cut short.
-    Task<> begin(const Response& response, std::optional<std::uint64_t> length);
+    Task<> begin(const Response& response, std::optional<std::uint64_t> length,
+                 Stream::Sequel sequel = Stream::Sequel::unknown);
     Task<> send(std::string_view bytes);
     Task<> send(const util::File& file, std::uint64_t offset, std::uint64_t length);
     Task<> end();

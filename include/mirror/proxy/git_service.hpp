@@ -2,6 +2,7 @@
 
 #include "mirror/address/repository_url.hpp"
 #include "mirror/git/protocol.hpp"
+#include "mirror/proxy/git_runner.hpp"
 #include "mirror/proxy/holdings.hpp"
 #include "mirror/proxy/reply.hpp"
 
@@ -38,13 +39,13 @@ Reply git_reply(Outcome outcome, GitRequest::Step step, std::string body);
 /// Answers git through `git upload-pack`.
 class GitService {
 public:
-    GitService(Holdings holdings, util::Path scratch);
+    GitService(Holdings holdings, util::Path scratch, GitRunner runner);
 
     Reply answer(const Query& query, const GitRequest& request);
 
     /// The two steps of `answer`.
     HeldRepository find(const address::RepositoryUrl& url);
-    static Reply serve(const Query& query, const GitRequest& request, const HeldRepository& held);
+    Reply serve(const Query& query, const GitRequest& request, const HeldRepository& held);
 
 private:
     /// A repository's view, and what it was made from.
@@ -56,6 +57,7 @@ private:
 
     Holdings m_holdings;
     util::Path m_scratch;
+    GitRunner m_runner;
     std::mutex m_mutex;
     std::map<std::string, Remembered> m_views;
 };

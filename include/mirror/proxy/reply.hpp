@@ -3,7 +3,6 @@
 #include "mirror/http/writer.hpp"
 #include "mirror/proxy/route.hpp"
 #include "mirror/store/misses.hpp"
-#include "mirror/util/process.hpp"
 
 #include <variant>
 
@@ -30,19 +29,6 @@ struct FileBody {
     std::uint64_t length;
 };
 
-/// What a running program writes.
-struct ProgramBody {
-    ProgramBody(const util::Command& command, std::string_view input);
-
-    std::string prefix;
-    /// What the program needs, kept for as long as it runs.
-    std::shared_ptr<const void> resources;
-    util::File errors = util::File::in_memory();
-    std::optional<util::Process> process;
-    /// Closed before the process is ended, so that it cannot be stuck writing.
-    util::File output;
-};
-
 /// A body that is still arriving.
 class StreamedBody {
 public:
@@ -56,12 +42,15 @@ public:
 struct Reply {
     Outcome outcome = Outcome::error;
     http::Response response;
-    std::variant<std::string, FileBody, std::unique_ptr<ProgramBody>, std::unique_ptr<StreamedBody>> body;
+    std::variant<std::string, FileBody, std::unique_ptr<StreamedBody>> body;
     std::vector<store::Miss> misses{};
     /// The parameters of Cache-Status (RFC 9211); empty for what the outcome implies.
     std::string cache_status{};
     /// For the access log.
     std::string problem{};
+    /// Set if nothing but the request, the store and the clock went into it: the name of its cache entry, or
+    /// empty.
+    std::optional<std::string> made_from{};
 };
 
 /// A request with all that answering it takes.

@@ -18,8 +18,8 @@ struct Identity {
 /// worker thread; several may call it at once.
 class Responder {
 public:
-    Responder(const Holdings& holdings, const util::Path& scratch, Identity identity)
-        : files(holdings, scratch), git(holdings, scratch), m_store(holdings.store),
+    Responder(const Holdings& holdings, const util::Path& scratch, GitRunner runner, Identity identity)
+        : files(holdings, scratch), git(holdings, scratch, std::move(runner)), m_store(holdings.store),
           m_identity(std::move(identity)) {}
 
     Reply answer(const Query& query);

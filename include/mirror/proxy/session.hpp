@@ -1,6 +1,7 @@
 #pragma once
 
 #include "mirror/proxy/answerer.hpp"
+#include "mirror/proxy/recent_replies.hpp"
 #include "mirror/proxy/traffic.hpp"
 #include "mirror/tls/authority.hpp"
 
@@ -10,9 +11,9 @@ namespace mirror::proxy {
 
 /// One line of the access log.
 struct Served {
-    std::string client;
-    std::string method;
-    std::string url; ///< Redacted.
+    std::string_view client;
+    std::string_view method;
+    std::string_view url; ///< Redacted.
     int status;
     Outcome outcome;
     std::uint64_t bytes;
@@ -20,20 +21,24 @@ struct Served {
     /// False if the client went away, or the body could not be finished.
     bool complete;
     /// Why upstream failed, if it did.
-    std::string problem;
+    std::string_view problem;
 };
 
 /// All that a reload replaces. A request keeps the one that it began with.
 struct Configuration {
     std::shared_ptr<Answerer> answerer;
     std::shared_ptr<tls::Authority> authority;
-    /// Says why a client may not be served, if so. It runs on a worker.
+    /// Says why a client may not be served, if so.
     std::function<std::optional<std::string>(const http::Endpoint& client, const http::Endpoint& self)>
         refusal;
     /// Globs for the hosts that are never decrypted.
     util::Strings tunnels{};
     /// Where CONNECT may lead; empty for anywhere.
     std::vector<std::uint16_t> connect_ports{};
+    /// Has `refusal` run on a worker.
+    bool refusal_blocks = false;
+    /// May be null.
+    std::shared_ptr<RecentReplies> recent{};
 };
 
 /// What connections use. The callbacks run on I/O threads, and must not block.

@@ -5,6 +5,7 @@
 #include "mirror/store/database.hpp"
 #include "mirror/store/layout.hpp"
 
+#include <atomic>
 #include <mutex>
 
 namespace mirror::store {
@@ -53,6 +54,9 @@ public:
 
     /// Until this has been called for a store, its cache reads as empty.
     void create();
+
+    /// As Database::version; 0 until there is a cache.
+    std::uint32_t version() const { return m_is_open ? m_database->version() : 0; }
 
     util::Path path_of(const CacheEntry& entry) const { return files() / entry.name; }
     Blob blob_of(const CacheEntry& entry) const { return {path_of(entry), entry.sha256, entry.size}; }
@@ -108,6 +112,7 @@ private:
     const Layout& m_layout;
     std::recursive_mutex m_mutex;
     std::optional<Database> m_database;
+    std::atomic<bool> m_is_open = false;
     std::mutex m_uses_mutex;
     std::map<std::string, std::int64_t> m_uses;
 };

@@ -4,9 +4,11 @@
 #include "mirror/util/handle.hpp"
 
 #include <initializer_list>
+#include <map>
 #include <variant>
 
 struct sqlite3;
+struct sqlite3_file;
 struct sqlite3_stmt;
 
 namespace mirror::store {
@@ -46,11 +48,19 @@ public:
     void run_script(const char* sql);
     std::int64_t last_inserted_id() const;
 
+    /// Differs after each commit by any process. It takes no lock, so any thread may call it at any time.
+    std::uint32_t version() const;
+
 private:
+    using Statement = std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>;
+
     void check(int result) const;
 
     util::Path m_file;
     std::unique_ptr<sqlite3, int (*)(sqlite3*)> m_connection;
+    sqlite3_file* m_main_file = nullptr;
+    /// By their text. One that is running is not here, since a row's reader may run the same again.
+    std::map<std::string, Statement, std::less<>> m_prepared;
 };
 
 } // namespace mirror::store

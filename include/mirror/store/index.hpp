@@ -31,6 +31,8 @@ public:
     /// Sets up an empty file, and refuses one of a newer format.
     explicit Index(const util::Path& file);
 
+    std::uint32_t version() const { return m_database.version(); }
+
     util::Strings slots();
     std::optional<snapshot::Snapshot> find(const std::string& slot);
     /// These two throw an Error that lists the snapshots there are, if there is none of that name.

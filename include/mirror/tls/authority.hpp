@@ -21,6 +21,9 @@ public:
     /// The certificate for clients to trust, in DER: the last in the file.
     const std::string& certificate() const { return m_der; }
 
+    /// True if `session_for` will not have to make a certificate first.
+    bool knows(const std::string& host);
+
     /// A server session that presents a certificate for `host`, a name or an IP address.
     Session session_for(const std::string& host);
 

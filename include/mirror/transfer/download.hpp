@@ -1,8 +1,8 @@
 #pragma once
 
 #include "mirror/http/server.hpp"
+#include "mirror/proxy/fill.hpp"
 #include "mirror/store/blobs.hpp"
-#include "mirror/transfer/fill.hpp"
 #include "mirror/transfer/origin.hpp"
 
 namespace mirror::transfer {
@@ -25,11 +25,12 @@ public:
 
 /// Starts to pour an answer's body into its fill, which suits requests of that `variant`. The download goes
 /// on by itself, whatever becomes of the clients.
-http::Task<> start_download(http::Server& server, std::unique_ptr<Fills::Lead> lead, Origin origin,
+http::Task<> start_download(http::Server& server, std::unique_ptr<proxy::Fills::Lead> lead, Origin origin,
                             Fetched fetched, std::string variant, std::unique_ptr<Keeper> keeper);
 
 /// Answers a request, with its conditions and range, from a fill that has the head `response`.
-http::Task<proxy::Reply> reply_from_fill(const http::Request& request, std::unique_ptr<Fill::Reader> reader,
+http::Task<proxy::Reply> reply_from_fill(const http::Request& request,
+                                         std::unique_ptr<proxy::Fill::Reader> reader,
                                          http::Response response);
 
 } // namespace mirror::transfer

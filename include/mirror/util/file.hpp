@@ -42,12 +42,16 @@ public:
     std::size_t read(std::span<char> buffer);
     /// Up to `length` bytes from `offset`, without moving the position.
     std::string read_at(std::uint64_t offset, std::size_t length) const;
+    /// The same, into a buffer. Returns how many.
+    std::size_t read_at(std::uint64_t offset, std::span<char> buffer) const;
     /// Streams from the position to the end, or until `limit` bytes have gone.
     void copy_to(const Sink& sink, std::uint64_t limit = std::numeric_limits<std::uint64_t>::max());
 
     void write(std::string_view bytes);
     /// A sink that writes here. It must not outlive this object.
     Sink sink();
+    /// The same for a file that will be synced: the disk starts on its bytes while more are coming.
+    Sink eager_sink();
     void seek(std::uint64_t offset);
     void truncate();
     void sync();

@@ -7,9 +7,9 @@
 
 #include <set>
 
-namespace mirror::transfer {
+namespace mirror::proxy {
 
-/// One download, which one writer puts into a file and any number of readers follow, each at its own pace.
+/// One body, which one writer puts into a file and any number of readers follow, each at its own pace.
 /// If the file can take no more, the rest passes through a window in memory at the pace of the slowest.
 class Fill : util::Immovable {
 public:
@@ -136,4 +136,4 @@ private:
     std::multimap<std::string, std::shared_ptr<Fill>> m_fills;
 };
 
-} // namespace mirror::transfer
+} // namespace mirror::proxy

@@ -1,8 +1,8 @@
-#include "mirror/transfer/fill.hpp"
+#include "mirror/proxy/fill.hpp"
 
 #include "mirror/policy/storage.hpp"
 
-namespace mirror::transfer {
+namespace mirror::proxy {
 namespace {
 
 constexpr std::size_t k_largest_window = 1UL << 20U;
@@ -108,14 +108,14 @@ Fill::Reader::Step Fill::Reader::advance_to(std::uint64_t position, std::uint64_
     const std::scoped_lock lock(fill.m_mutex);
     m_position = position;
     fill.m_reader_moved.notify();
-    if (fill.m_stage == Stage::broken) {
-        throw fill.m_failure.value_or(upstream::Failure(502, "the download was given up"));
-    }
     // Whoever gets the last byte may ask again at once, and must then find the entry.
     const bool is_whole = fill.m_stage == Stage::whole;
     const bool holds_last_back =
         !is_whole && fill.m_arrived > 0 && fill.m_arrived == fill.m_head.dated.response.body_size;
     const auto limit = std::min(end, fill.m_arrived - (holds_last_back ? 1 : 0));
+    if (position >= limit && fill.m_stage == Stage::broken) {
+        throw fill.m_failure.value_or(upstream::Failure(502, "the download was given up"));
+    }
     if (position >= limit) {
         return {0, {}, is_whole};
     }
@@ -177,4 +177,4 @@ Fills::Joined Fills::join(const std::string& key, const http::Headers& request) 
     return {Fill::attach(lead->fill, request), std::move(lead)};
 }
 
-} // namespace mirror::transfer
+} // namespace mirror::proxy
