@@ -1,0 +1,100 @@
+"""The command line: runs the chosen works one after another, and prints their table."""
+
+import argparse
+import contextlib
+import http.client
+import os
+import resource
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from bench import table
+from bench.context import Context
+from bench.processes import CLIENT_CORE, ENVIRONMENT, Failure
+from bench.works import hits
+
+Work = Callable[[Context], list[table.Row]]
+
+WORKS: dict[str, Work] = {
+    "small": hits.small,
+    "http": hits.http,
+    "https": hits.https,
+    "handshake": hits.handshake,
+}
+
+NOTES = """
+Servers run on one core and clients on another; import, pack and run get both.
+CPU time is the server's with its children's. A ratio over 1 is in mirror's
+favour. Scratch files go under TMPDIR: a few GiB, and on a real disk for import.
+The exit status is 1 if a work failed, and 0 even if a target was missed.
+"""
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="bench/run",
+        description="Measures mirror against nginx, Squid and git on loopback, and prints a table.",
+        epilog="works:\n" + "".join(f"  {name:<11} {work.__doc__}\n" for name, work in WORKS.items()) + NOTES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    built = Path(__file__).parent.parent / "build/bin/mirror"
+    parser.add_argument("works", nargs="*", metavar="WORK", help="what to measure [all]")
+    parser.add_argument("--program", type=Path, default=built, metavar="PATH", help="measure this, and build nothing")
+    parser.add_argument("--rounds", type=int, metavar="N", help="take the median of this many [3, or 1 if quick]")
+    parser.add_argument("--quick", action="store_true", help="tiny sizes, to try the harness; ignore the figures")
+    arguments = parser.parse_intermixed_args()
+    if unknown := [name for name in arguments.works if name not in WORKS]:
+        parser.error(f"there is no work named {unknown[0]}; choose from {', '.join(WORKS)}")
+    if arguments.rounds is None:
+        arguments.rounds = 1 if arguments.quick else 3
+    if arguments.rounds < 1:
+        parser.error("--rounds must be at least 1")
+    if not (arguments.program.is_file() and os.access(arguments.program, os.X_OK)):
+        parser.error(f"{arguments.program} is not a program")
+    return arguments
+
+
+def perform(work: Work, arguments: argparse.Namespace) -> list[table.Row]:
+    with tempfile.TemporaryDirectory(prefix="mirror-bench-") as scratch, contextlib.ExitStack() as cleanup:
+        os.chmod(scratch, 0o711)  # Squid may run as another user.
+        ENVIRONMENT.update(HOME=scratch, TMPDIR=scratch)
+        return work(Context(arguments.program.resolve(), arguments.rounds, arguments.quick, Path(scratch), cleanup))
+
+
+def stop(number: int, _frame: object) -> None:
+    """Unwinds, and lets no second signal cut the cleaning short."""
+    for other in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(other, signal.SIG_IGN)
+    sys.exit(128 + number)
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, stop)
+    most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+    os.sched_setaffinity(0, CLIENT_CORE)
+    rows: list[table.Row] = []
+    status = 0
+    for name in arguments.works or WORKS:
+        start = time.monotonic()
+        try:
+            rows += perform(WORKS[name], arguments)
+            print(f"{name} took {time.monotonic() - start:.0f} s", file=sys.stderr)
+        except (Failure, OSError, subprocess.SubprocessError, http.client.HTTPException) as error:
+            print(f"{name} failed: {error}", file=sys.stderr)
+            rows.append(table.Row(name, "failed", reached=False))
+            status = 1
+    sizes = ", at sizes too small to mean anything" if arguments.quick else ""
+    print(f"{table.render(rows)}\n\nMedians of {arguments.rounds}{sizes}. {table.hardware()}")
+    return status
+
+
+sys.exit(main())

@@ -1,0 +1,57 @@
+"""What every work is given: the options, a scratch folder, and interleaved rounds."""
+
+import contextlib
+import hashlib
+import os
+import statistics
+import tempfile
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+T = TypeVar("T")
+KIB = 1 << 10
+MIB = 1 << 20
+GIB = 1 << 30
+
+
+@dataclass
+class Context:
+    program: Path
+    rounds: int
+    quick: bool
+    scratch: Path
+    # Closed when the work ends, however it ends.
+    cleanup: contextlib.ExitStack
+
+    def size(self, full: int, quick: int) -> int:
+        return quick if self.quick else full
+
+    def folder(self, name: str) -> Path:
+        return Path(tempfile.mkdtemp(prefix=f"{name}-", dir=self.scratch))
+
+    def interleave(self, trials: Mapping[str, Callable[[], T]]) -> dict[str, list[T]]:
+        """Each round starts with another contender, so that drift favours none."""
+        names = list(trials)
+        results: dict[str, list[T]] = {name: [] for name in names}
+        for turn in range(self.rounds):
+            first = turn % len(names)
+            for name in names[first:] + names[:first]:
+                results[name].append(trials[name]())
+        return results
+
+    def medians(self, trials: Mapping[str, Callable[[], float]]) -> dict[str, float]:
+        return {name: statistics.median(values) for name, values in self.interleave(trials).items()}
+
+
+def digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def random_file(path: Path, size: int) -> Path:
+    with path.open("wb") as file:
+        for start in range(0, size, MIB):
+            file.write(os.urandom(min(MIB, size - start)))
+    return path

@@ -1,0 +1,86 @@
+"""Hits over HTTP and HTTPS, against nginx and Squid."""
+
+from functools import partial
+from pathlib import Path
+
+from bench import bundles, clients
+from bench.context import GIB, KIB, MIB, Context, random_file
+from bench.origin import Origin
+from bench.processes import require
+from bench.servers import mirror, nginx, squid
+from bench.servers.server import Server
+from bench.table import Row, compared
+
+PEERS = {"nginx": nginx.cache, "Squid": squid.cache}
+
+
+def warm_caches(context: Context, origin: Origin, url: str, content: Path, *peers: str) -> dict[str, Server]:
+    """mirror and those peers, each holding the URL, and all with the TLS version and cipher that mirror chose."""
+    servers = {"mirror": mirror.cache(context, origin)}
+    cipher = servers["mirror"].cipher(origin.ports["https"])
+    for name in peers:
+        servers[name] = PEERS[name](context, origin, cipher)
+        require(servers[name].cipher(origin.ports["https"]) == cipher, f"{name} did not negotiate {cipher}")
+    for server in servers.values():
+        clients.warm(context, server, url, content)
+    return servers
+
+
+def small(context: Context) -> list[Row]:
+    """4 KiB keep-alive hits, from the cache and from a snapshot"""
+    origin = Origin(context)
+    url, content = origin.url("small"), random_file(origin.folder / "small", 4 * KIB)
+    servers = warm_caches(context, origin, url, content, *PEERS)
+    servers["snapshot"] = mirror.serve(context, mirror.imported(context, bundles.write(context, [(url, content)])))
+    clients.warm(context, servers["snapshot"], url, content)
+    with origin.unasked():
+        rates = context.medians(
+            {name: partial(clients.hit_rate, context, server, url, content) for name, server in servers.items()}
+        )
+    peers = {name: rates[name] for name in PEERS}
+    return [
+        compared(f"4 KiB hits from {source}", "per CPU s", rates[name], peers, {"nginx": 1.25}, is_rate=True)
+        for name, source in [("mirror", "the cache"), ("snapshot", "a snapshot")]
+    ]
+
+
+def _large(context: Context, scheme: str, target: float) -> list[Row]:
+    origin = Origin(context)
+    size = context.size(256, 8) * MIB
+    url, content = origin.url("large", scheme), random_file(origin.folder / "large", size)
+    servers = warm_caches(context, origin, url, content, *PEERS)
+
+    def trial(name: str) -> float:
+        times = 1 if name == "Squid" else 4  # Squid is slow, and no target is set by it.
+        return servers[name].cost(lambda: clients.download(servers[name], url, content, times)) * GIB / (times * size)
+
+    with origin.unasked():
+        costs = context.medians({name: partial(trial, name) for name in servers})
+    return [
+        compared(f"{size // MIB} MiB hit, {scheme.upper()}", "CPU s/GiB", costs.pop("mirror"), costs, {"nginx": target})
+    ]
+
+
+def http(context: Context) -> list[Row]:
+    """a 256 MiB hit over HTTP"""
+    return _large(context, "http", 0.9)
+
+
+def https(context: Context) -> list[Row]:
+    """a 256 MiB hit over HTTPS"""
+    return _large(context, "https", 1.25)
+
+
+def handshake(context: Context) -> list[Row]:
+    """a new CONNECT, a full TLS handshake and one tiny hit"""
+    origin = Origin(context)
+    url, content = origin.url("tiny", "https"), random_file(origin.folder / "tiny", 16)
+    servers = warm_caches(context, origin, url, content, "Squid")
+    times = context.size(200, 10)
+
+    def trial(server: Server) -> float:
+        return server.cost(lambda: clients.download(server, url, content, times, reconnect=True)) * 1000 / times
+
+    with origin.unasked():
+        costs = context.medians({name: partial(trial, server) for name, server in servers.items()})
+    return [compared("New CONNECT and TLS handshake", "CPU ms", costs.pop("mirror"), costs, {"Squid": 1.25})]
