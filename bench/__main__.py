@@ -16,7 +16,7 @@ from pathlib import Path
 from bench import table
 from bench.context import Context
 from bench.processes import CLIENT_CORE, ENVIRONMENT, Failure
-from bench.works import hits
+from bench.works import commands, git, herd, hits, scale
 
 Work = Callable[[Context], list[table.Row]]
 
@@ -25,6 +25,15 @@ WORKS: dict[str, Work] = {
     "http": hits.http,
     "https": hits.https,
     "handshake": hits.handshake,
+    "clone": git.clone,
+    "import": commands.verified_import,
+    "submodules": git.submodules,
+    "herd": herd.herd,
+    "run": commands.second_run,
+    "entries": scale.entries,
+    "memory": scale.memory,
+    "crowd": git.crowd,
+    "latency": scale.latency,
 }
 
 NOTES = """
