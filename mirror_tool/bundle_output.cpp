@@ -27,6 +27,17 @@ std::uint64_t parse_part_size(const std::string& text) {
     return size;
 }
 
+/// A bundle takes the place of its name's parts too.
+void require_not_replaced(const util::Path& base, const util::Path& output) {
+    const auto given = std::filesystem::weakly_canonical(std::filesystem::absolute(base));
+    const auto written = std::filesystem::weakly_canonical(std::filesystem::absolute(output));
+    if (given == written ||
+        util::matches_glob(".[0-9][0-9][0-9]", util::replace_all(given.string(), written.string(), ""))) {
+        throw util::Error(fmt::format("the delta would be written over its base, {}", base.string()),
+                          "Give it a name of its own with -o.", util::Error::Kind::usage);
+    }
+}
+
 } // namespace
 
 void BundleOutput::declare(Syntax& syntax, Syntax::Presence output) {
@@ -49,6 +60,9 @@ void BundleOutput::open(const std::string& name) {
     const auto part_size = m_split ? std::optional(parse_part_size(*m_split)) : std::nullopt;
     if (m_sign) {
         m_options.key.emplace(*m_sign);
+    }
+    for (const auto& base : m_since) {
+        require_not_replaced(base, path_for(name));
     }
     m_destination.emplace(path_for(name), part_size);
     for (const auto& path : m_since) {

@@ -18,6 +18,11 @@ constexpr std::string_view k_manifest_heading = "# What `mirror record` pinned."
 constexpr const char* k_default_name = "recorded";
 constexpr int k_signalled = 128;
 
+bool is_interruption(int status) {
+    return status == k_signalled + SIGINT || status == k_signalled + SIGTERM ||
+           status == k_signalled + SIGHUP;
+}
+
 /// Beside the bundle, and never over a manifest that a person wrote.
 util::Path manifest_path(const util::Path& bundle) {
     auto path = util::Path(bundle).replace_extension(".toml");
@@ -40,18 +45,15 @@ void write_manifest(const snapshot::Snapshot& snapshot, const util::Path& bundle
     print_message(fmt::format("{} lists what was pinned, to review or to pack again", path.string()));
 }
 
-/// Returns the signal that cut the wait short, if one did.
-std::optional<int> finish_downloads(record::Recording& recording, const util::SignalQueue& signals) {
-    if (recording.wait_for_downloads(1s)) {
-        return std::nullopt;
-    }
-    print_message("finishing the files of which the command read only a part");
-    while (!recording.wait_for_downloads(100ms)) {
-        if (const auto signal = signals.wait_for(0ms); signal && signal != SIGCHLD) {
-            return signal;
+void finish_downloads(record::Recording& recording, const util::SignalQueue& signals) {
+    bool is_announced = false;
+    recording.finish_downloads([&] {
+        if (!std::exchange(is_announced, true)) {
+            print_message(
+                "finishing the files of which the command read only a part; Ctrl-C leaves them out");
         }
-    }
-    return std::nullopt;
+        return signals.wait_for(0ms).value_or(SIGCHLD) == SIGCHLD;
+    });
 }
 
 class Record : public Command {
@@ -77,8 +79,7 @@ public:
         store::Store store(invocation.store_root());
         record::Recording recording(store);
         const int status = watch(invocation.program, store, recording);
-        if (status == k_signalled + SIGINT || status == k_signalled + SIGTERM ||
-            status == k_signalled + SIGHUP) {
+        if (is_interruption(status)) {
             print_message("interrupted, so no bundle is written");
             return status;
         }
@@ -95,7 +96,7 @@ public:
         if (status != 0 && snapshot.files.empty() && snapshot.repositories.empty()) {
             return status;
         }
-        recording.commit(snapshot);
+        store::warn_of_pinned(recording.commit(snapshot), progress);
         m_output.write_stored(store.layout, snapshot, progress);
         write_manifest(snapshot, path);
         m_output.report(BundleOutput::Report::to_errors);
@@ -110,10 +111,10 @@ private:
         };
         const auto signals = hold_guest_signals();
         daemon::Daemon daemon(store, settings);
-        int status = run_guest(program, daemon, m_guest, signals);
+        const int status = run_guest(program, daemon, m_guest, signals);
         recording.stop_fetching();
-        if (const auto signal = status < k_signalled ? finish_downloads(recording, signals) : std::nullopt) {
-            status = k_signalled + *signal;
+        if (!is_interruption(status)) {
+            finish_downloads(recording, signals);
         }
         return status;
     }

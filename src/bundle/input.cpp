@@ -113,7 +113,8 @@ void Input::check_rest(util::Progress& progress) {
     util::Activity activity(progress, m_path.string());
     const auto total = std::accumulate(m_sizes.begin(), m_sizes.end(), std::uint64_t{0});
     std::string buffer(k_buffer_size, '\0');
-    for (std::uint64_t done = 0; const auto count = read(buffer);) {
+    std::uint64_t done = 0;
+    for (auto count = read(buffer); count > 0; count = read(buffer)) {
         activity.advance(done += count, total);
     }
 }

@@ -31,6 +31,7 @@ std::vector<Variable> make_variables(const Setup& setup) {
          "CARGO_HTTP_CAINFO"},
         in_folder(k_roots_name));
     set({"CARGO_NET_GIT_FETCH_WITH_CLI"}, "true");
+    set({"HF_HUB_DISABLE_XET"}, "1"); // Xet fetches pieces of files, each time with new tokens.
     set({"SYSTEM_WGETRC"}, in_folder("wgetrc"));
     set({"APT_CONFIG"}, in_folder("apt.conf"));
     set({"MIRROR_CLIENT_FOLDER"}, std::string(k_folder));

@@ -15,16 +15,6 @@ bool is_among(int status, std::initializer_list<int> statuses) {
     return std::find(statuses.begin(), statuses.end(), status) != statuses.end();
 }
 
-bool is_credential(std::string_view name) {
-    constexpr std::array k_parts = {"auth",       "cookie",           "token",         "secret", "passw",
-                                    "signature",  "credential",       "api-key",       "apikey", "api_key",
-                                    "access-key", "subscription-key", "jfrog-art-api", "jwt"};
-    const auto lower = util::to_lower(name);
-    return lower != "proxy-authorization" && std::any_of(k_parts.begin(), k_parts.end(), [&](auto part) {
-               return util::contains(lower, part);
-           });
-}
-
 /// One spelling for the values of a header that mean the same.
 std::string normalized(const http::Headers& request, const std::string& name) {
     auto elements = request.elements(name);
@@ -56,6 +46,16 @@ std::string cache_key(const util::Url& url) {
 
 bool is_ambiguous(const util::Url& url) {
     return util::contains(util::normalize_escapes(url.path) + '/', "/../");
+}
+
+bool is_credential(std::string_view header_name) {
+    constexpr std::array k_parts = {"auth",       "cookie",           "token",         "secret", "passw",
+                                    "signature",  "credential",       "api-key",       "apikey", "api_key",
+                                    "access-key", "subscription-key", "jfrog-art-api", "jwt"};
+    const auto lower = util::to_lower(header_name);
+    return lower != "proxy-authorization" && std::any_of(k_parts.begin(), k_parts.end(), [&](auto part) {
+               return util::contains(lower, part);
+           });
 }
 
 bool has_credentials(const http::Headers& request, const util::Url& url) {

@@ -105,13 +105,15 @@ std::optional<Reply> FileService::answer(const Query& query) {
 std::optional<Reply> FileService::answer_from_snapshots(const Query& query) {
     auto& store = m_holdings.store;
     const auto& route = query.route;
-    const auto accept = query.request.headers.get("Accept");
-    auto file =
-        route.kind == Route::Kind::page ? std::nullopt : store.find_file(route.url, m_holdings.scope, accept);
+    const store::HeaderOf header_of = [&](const std::string& name) {
+        return query.request.headers.get(name);
+    };
+    auto file = route.kind == Route::Kind::page ? std::nullopt
+                                                : store.find_file(route.url, m_holdings.scope, header_of);
     if (!file && route.kind == Route::Kind::fetch) { // Such a request names no scheme.
         auto plain = route.url;
         plain.scheme = "http";
-        file = store.find_file(plain, m_holdings.scope, accept);
+        file = store.find_file(plain, m_holdings.scope, header_of);
     }
     auto reply = file ? std::optional(send(query, *file)) : std::nullopt;
     if (reply) {

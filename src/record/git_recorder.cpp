@@ -65,7 +65,7 @@ Reply GitRecorder::upload(proxy::GitService& service, Slot& slot, const git::Lis
                           const proxy::Query& query, const GitRequest& request) {
     const auto upload = proxy::parse_upload(query);
     if (upload.lists_refs) {
-        slot.repository.note_shown(upload.ref_prefixes);
+        slot.repository.note_listed(upload.ref_prefixes);
         return proxy::git_reply(Outcome::miss, request.step, git::list_refs(listing, upload.ref_prefixes));
     }
     if (upload.wants.empty()) { // Git probes like this before a large request.
@@ -88,9 +88,7 @@ std::vector<snapshot::Repository> GitRecorder::finish(store::Insertion& insertio
         if (!slot.repository.is_listed()) {
             if (slot.refusal) {
                 const auto& [asking, cause] = *slot.refusal;
-                m_ledger.add_text(asking, 404,
-                                  fmt::format("This could not be had when it was recorded: {}\n", cause));
-                m_ledger.omit({slot.url, cause, true});
+                m_ledger.add_failure(asking, 404, cause);
             }
             continue;
         }
@@ -98,6 +96,11 @@ std::vector<snapshot::Repository> GitRecorder::finish(store::Insertion& insertio
         try {
             if (auto repository = slot.repository.finish(insertion)) {
                 repositories.push_back(std::move(*repository));
+                if (slot.repository.has_lost_refs()) {
+                    m_ledger.omit({"the listing of " + slot.url,
+                                   "it has too many refs, so a replay lists only those that were fetched",
+                                   true});
+                }
             } else {
                 m_ledger.omit({slot.url, "the repository is empty", true});
             }

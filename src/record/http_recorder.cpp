@@ -14,18 +14,19 @@ using proxy::Fill;
 using proxy::Fills;
 using proxy::Reply;
 
-/// Whatever keeps the download from the ledger leaves the recording incomplete, and says so.
+/// Whatever keeps the download from the ledger leaves the recording incomplete, unless the command was
+/// reading all of it and so saw the failure for itself.
 class LedgerKeeper : public transfer::Keeper {
 public:
-    LedgerKeeper(Ledger& ledger, Asking asking, bool is_pinned)
+    LedgerKeeper(Ledger& ledger, Asking asking, bool is_pinned, bool is_read_whole)
         : Keeper(ledger.folder(), UINT64_MAX), m_ledger(ledger), m_asking(std::move(asking)),
-          m_is_pinned(is_pinned) {
+          m_is_pinned(is_pinned), m_is_read_whole(is_read_whole) {
         m_ledger.begin_download();
     }
 
     ~LedgerKeeper() override {
         if (m_problem) {
-            m_ledger.omit({m_asking.url, *m_problem, false});
+            m_ledger.omit({m_asking.url, *m_problem, m_is_read_whole && !m_is_disk_at_fault});
         }
         m_ledger.end_download();
     }
@@ -45,6 +46,8 @@ public:
         m_is_disk_at_fault = true;
     }
 
+    void note_progress() override { m_ledger.note_progress(); }
+
     void note_broken(const upstream::Failure& failure) override {
         m_problem = m_is_disk_at_fault ? m_problem : failure.what();
     }
@@ -53,6 +56,7 @@ private:
     Ledger& m_ledger;
     Asking m_asking;
     bool m_is_pinned;
+    bool m_is_read_whole;
     std::optional<std::string> m_problem = "its download was not finished";
     bool m_is_disk_at_fault = false;
 };
@@ -62,13 +66,16 @@ public:
     Lookup(Shared& shared, http::Server& server, const proxy::Query& query)
         : m_shared(shared), m_server(server), m_query(query), m_request(for_upstream(query, shared.netrc)),
           m_link(shared.links.find(query.route.url)), m_asking(query.route.url, m_request.headers) {
-        m_asking.credentials |= m_link && m_link->credentials;
+        if (m_link && m_link->credentials) {
+            m_asking.login = "that of its batch";
+        }
+        // Whatever coding upstream insists on is every client's.
+        m_asking.headers.set("Accept-Encoding", "gzip, x-gzip, deflate, br, zstd");
     }
 
     http::Task<Reply> answer() {
         for (;;) {
-            auto joined =
-                m_shared.fills.join(fmt::format("{} {}", m_asking.credentials, m_asking.key()), m_any_coding);
+            auto joined = m_shared.fills.join(m_asking.key(), m_asking.headers);
             // After joining, so that a download cannot end unseen in between.
             if (const auto held = m_shared.ledger.find(m_asking); held && held->replay) {
                 co_return proxy::replayed_reply(m_query.request, *held,
@@ -79,8 +86,10 @@ public:
                 co_return reply;
             }
             const auto stage = co_await joined.reader->wait_for_answer();
-            if (stage == Fill::Stage::streaming || stage == Fill::Stage::whole) {
-                auto response = joined.reader->head().dated.response;
+            const auto& head = joined.reader->head();
+            if ((stage == Fill::Stage::streaming || stage == Fill::Stage::whole) &&
+                policy::selects(m_asking.headers, head.dated.response.headers, head.variant)) {
+                auto response = head.dated.response;
                 auto reply = co_await transfer::reply_from_fill(m_query.request, std::move(joined.reader),
                                                                 std::move(response));
                 co_return reply;
@@ -103,6 +112,7 @@ private:
     http::Task<Reply> lead(Fills::Joined joined) {
         transfer::Origin origin(m_shared.upstream, m_request, m_link);
         origin.hide_secrets();
+        m_shared.ledger.note_asked(m_asking);
         transfer::Fetched fetched;
         std::optional<upstream::Failure> failure;
         try {
@@ -121,8 +131,9 @@ private:
             co_return transfer::relayed(std::move(fetched.answer), "bypass");
         }
         response.headers = policy::end_to_end(response.headers); // With the cookies that are not recorded.
-        auto variant = policy::variant_of({}, fetched.dated.response.headers);
-        auto keeper = std::make_unique<LedgerKeeper>(m_shared.ledger, m_asking, m_link.has_value());
+        auto variant = policy::variant_of(m_asking.headers, fetched.dated.response.headers);
+        auto keeper =
+            std::make_unique<LedgerKeeper>(m_shared.ledger, m_asking, m_link.has_value(), is_read_whole());
         co_await transfer::start_download(m_server, std::move(joined.lead), std::move(origin),
                                           std::move(fetched), std::move(variant), std::move(keeper));
         auto reply = co_await transfer::reply_from_fill(m_query.request, std::move(joined.reader),
@@ -130,14 +141,16 @@ private:
         co_return reply;
     }
 
-    /// A command may go on to another host, and must then do the same in its replay.
+    bool is_read_whole() const {
+        const auto& headers = m_query.request.headers;
+        return m_query.request.method == "GET" && !headers.has("Range") && !headers.has("If-None-Match") &&
+               !headers.has("If-Modified-Since");
+    }
+
     http::Task<Reply> record_failure(const upstream::Failure& failure) {
         auto reply = transfer::failure_reply(m_query, failure);
         const std::function<void()> note = [&] {
-            m_shared.ledger.add_text(
-                m_asking, failure.status,
-                fmt::format("This could not be had when it was recorded: {}\n", failure.what()));
-            m_shared.ledger.omit({m_asking.url, failure.what(), true});
+            m_shared.ledger.add_failure(m_asking, failure.status, failure.what());
         };
         co_await m_server.offload(note);
         co_return reply;
@@ -149,8 +162,6 @@ private:
     upstream::Request m_request;
     std::optional<transfer::Link> m_link;
     Asking m_asking;
-    /// Whatever coding upstream insists on is every client's.
-    const http::Headers m_any_coding = {{"Accept-Encoding", "gzip, x-gzip, deflate, br, zstd"}};
 };
 
 } // namespace

@@ -19,16 +19,60 @@ std::string as_ascii(std::string_view text) {
     return ascii;
 }
 
+std::map<std::string, std::string> selecting_headers(const Asking& asking, const http::Response& response) {
+    auto names = response.headers.elements("Vary");
+    if (!asking.is_archive) {
+        names.emplace_back("Accept");
+    }
+    std::map<std::string, std::string> selecting;
+    for (const auto& name : names) {
+        const auto value = asking.headers.get(name);
+        if (util::is_word(name, "-_") && !util::equal_ignoring_case(name, "Accept-Encoding") &&
+            as_ascii(value) == value && address::redact_text(value) == value &&
+            !policy::is_credential(name)) {
+            selecting[util::to_lower(name)] = value;
+        }
+    }
+    return selecting;
+}
+
+/// Leaves only what tells the replies for one URL apart, and only one of those that are alike.
+void simplify(std::vector<snapshot::File>& replies) {
+    const auto status_of = [](const snapshot::File& file) { return file.replay ? file.replay->status : 0; };
+    const auto first = replies.front();
+    if (std::all_of(replies.begin(), replies.end(), [&](const auto& reply) {
+            return reply.sha256 == first.sha256 && status_of(reply) == status_of(first);
+        })) {
+        replies.front().credentials =
+            std::all_of(replies.begin(), replies.end(), [](const auto& reply) { return reply.credentials; });
+        replies.resize(1);
+    }
+    const auto all = replies;
+    const auto is_common = [&](const auto& header) {
+        return std::all_of(all.begin(), all.end(), [&](const auto& other) {
+            return !other.replay || (other.replay->request.contains(header.first) &&
+                                     other.replay->request.at(header.first) == header.second);
+        });
+    };
+    for (auto& reply : replies) {
+        if (reply.replay) {
+            std::erase_if(reply.replay->request, is_common);
+        }
+    }
+}
+
 snapshot::File describe(const Asking& asking, const http::Response& response) {
     snapshot::File file;
     file.urls = {asking.url};
     file.origin = asking.url;
-    file.credentials = asking.credentials;
-    file.replay = {response.status, as_ascii(response.reason), {}, asking.accept};
+    file.credentials = !asking.login.empty();
+    file.replay = {response.status, as_ascii(response.reason), {}, selecting_headers(asking, response)};
     auto headers = policy::for_storage(response.headers);
     policy::remove_credentials(headers);
     for (const auto& [name, value] : headers) {
-        if (address::redact_text(value) == value) {
+        // As whole URLs, since a link may be relative.
+        if (const auto links = util::replace_all(value, "?", " http://host/?");
+            address::redact_text(links) == links) {
             file.replay->headers.push_back(fmt::format("{}: {}", name, as_ascii(value)));
         }
     }
@@ -43,21 +87,33 @@ snapshot::File describe(const Asking& asking, const http::Response& response) {
 } // namespace
 
 Asking::Asking(const util::Url& asked, const http::Headers& request)
-    : url(address::masked(asked).str()), credentials(policy::has_credentials(request, asked)) {
-    if (address::archive_extension(asked).empty()) {
-        accept = as_ascii(request.get("Accept"));
+    : url(address::masked(asked).str()), headers(request),
+      is_archive(!address::archive_extension(asked).empty()) {
+    if (policy::has_credentials(request, asked)) {
+        auto secrets = asked.user_info;
+        for (const auto& [name, value] : request) {
+            secrets += policy::is_credential(name) ? value : "";
+        }
+        login = util::sha256_hex(secrets);
     }
+}
+
+bool Ledger::Recorded::suits(const Asking& asking) const {
+    return !file.replay ||
+           std::all_of(file.replay->request.begin(), file.replay->request.end(),
+                       [&](const auto& header) { return asking.headers.get(header.first) == header.second; });
 }
 
 std::optional<snapshot::File> Ledger::find(const Asking& asking) {
     const std::scoped_lock lock(m_mutex);
-    const auto& replies = m_files[asking.url];
-    const auto found = replies.find(asking.key());
-    // With a login, there may be more to see.
-    return found != replies.end() && found->second.is_content() &&
-                   (found->second.credentials || !asking.credentials)
-               ? std::optional(found->second)
-               : std::nullopt;
+    for (const auto& reply : m_replies[asking.url]) {
+        // With another login, there may be more to see.
+        if (reply.file.is_content() && reply.suits(asking) &&
+            (asking.login.empty() || asking.login == reply.login)) {
+            return reply.file;
+        }
+    }
+    return std::nullopt;
 }
 
 void Ledger::add(const Asking& asking, const http::Response& response, const store::Blob& body,
@@ -76,17 +132,28 @@ void Ledger::add(const Asking& asking, const http::Response& response, const sto
     std::filesystem::rename(body.path, path_of(file));
 
     const std::scoped_lock lock(m_mutex);
-    const auto [known, is_first] = m_files[asking.url].emplace(asking.key(), file);
-    if (!is_first && (file.is_content() || !known->second.is_content())) {
-        known->second = std::move(file);
+    auto& replies = m_replies[asking.url];
+    const auto is_content_for_it = [&](const Recorded& reply) {
+        return reply.file.is_content() && reply.suits(asking);
+    };
+    if (file.is_content() || std::none_of(replies.begin(), replies.end(), is_content_for_it)) {
+        std::erase_if(replies, [&](const Recorded& reply) { return reply.suits(asking); });
+        replies.push_back({std::move(file), asking.login});
     }
 }
 
-void Ledger::add_text(const Asking& asking, int status, std::string_view text) {
+void Ledger::note_asked(const Asking& asking) {
+    const std::scoped_lock lock(m_mutex);
+    m_asked.emplace(asking.url, asking);
+}
+
+void Ledger::add_failure(const Asking& asking, int status, const std::string& cause) {
+    const auto text = fmt::format("This could not be had when it was recorded: {}\n", cause);
     const store::Blob body = {m_folder / ("text-" + util::random_hex(8)), util::sha256_hex(text),
                               text.size()};
     util::write_file(body.path, text);
     add(asking, {status, {}, {{"Content-Type", "text/plain; charset=utf-8"}}}, body, true, false);
+    omit({asking.url, cause, true});
 }
 
 void Ledger::omit(snapshot::Omission omission) {
@@ -110,25 +177,25 @@ bool Ledger::wait_for_downloads(std::chrono::milliseconds longest) {
     return m_download_ended.wait_for(lock, longest, [this] { return m_downloads == 0; });
 }
 
-std::vector<snapshot::File> Ledger::files() {
-    const std::scoped_lock lock(m_mutex);
+std::vector<snapshot::File> Ledger::finish() {
+    for (const auto& [url, asking] : m_asked) {
+        // One that is omitted is a miss, unless the command itself saw its download break.
+        if (const auto omission = m_omissions.find(url);
+            m_replies[url].empty() && (omission == m_omissions.end() || omission->second.optional)) {
+            add_failure(asking, 504,
+                        omission == m_omissions.end() ? "upstream did not answer while the command waited"
+                                                      : omission->second.reason);
+        }
+    }
     std::vector<snapshot::File> files;
-    for (const auto& of_url : m_files) {
-        const auto& replies = of_url.second;
-        const bool are_alike = std::all_of(replies.begin(), replies.end(), [&](const auto& reply) {
-            const auto& first = replies.begin()->second;
-            return reply.second.sha256 == first.sha256 && reply.second.credentials == first.credentials &&
-                   (!first.replay ||
-                    (reply.second.replay && reply.second.replay->status == first.replay->status));
-        });
-        for (const auto& reply : replies) {
-            auto& file = files.emplace_back(reply.second);
-            if (are_alike) {
-                if (file.replay) {
-                    file.replay->accept.reset();
-                }
-                break;
-            }
+    for (const auto& of_url : m_replies) {
+        std::vector<snapshot::File> replies;
+        for (const auto& reply : of_url.second) {
+            replies.push_back(reply.file);
+        }
+        if (!replies.empty()) {
+            simplify(replies);
+            files.insert(files.end(), replies.begin(), replies.end());
         }
     }
     return files;
@@ -138,9 +205,9 @@ std::vector<snapshot::Omission> Ledger::omissions() {
     const std::scoped_lock lock(m_mutex);
     std::vector<snapshot::Omission> omissions;
     for (const auto& [what, omission] : m_omissions) {
-        const auto& replies = m_files[what];
+        const auto& replies = m_replies[what];
         if (std::none_of(replies.begin(), replies.end(),
-                         [](const auto& reply) { return reply.second.is_content(); })) {
+                         [](const auto& reply) { return reply.file.is_content(); })) {
             omissions.push_back(omission);
         }
     }

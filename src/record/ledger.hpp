@@ -5,6 +5,7 @@
 #include "mirror/store/blobs.hpp"
 #include "mirror/util/url.hpp"
 
+#include <atomic>
 #include <condition_variable>
 
 namespace mirror::record {
@@ -15,11 +16,14 @@ struct Asking {
 
     /// Masked.
     std::string url;
-    /// Servers choose among pages by it, often with no Vary to say so. Nothing for an archive.
-    std::optional<std::string> accept;
-    bool credentials;
+    http::Headers headers;
+    /// Servers choose among pages by Accept, often with no Vary to say so.
+    bool is_archive;
+    /// Differs between logins, and is empty for none. It is never written down.
+    std::string login;
 
-    std::string key() const { return url + ' ' + accept.value_or(""); }
+    /// Equal for requests that may share a download, as far as shows before its reply.
+    std::string key() const { return url + ' ' + login + ' ' + (is_archive ? "" : headers.get("Accept")); }
 };
 
 /// The replies that have been recorded so far, and what could not be. Safe to use from several threads.
@@ -37,25 +41,40 @@ public:
     /// A body that `is_pinned` by its own URL is kept as a packed file would be.
     void add(const Asking& asking, const http::Response& response, const store::Blob& body, bool is_secure,
              bool is_pinned);
-    void add_text(const Asking& asking, int status, std::string_view text);
+    /// A command may go on to another source, and must then do the same in its replay.
+    void add_failure(const Asking& asking, int status, const std::string& cause);
+
+    /// A request that nothing comes of is recorded as having timed out.
+    void note_asked(const Asking& asking);
 
     /// It stands unless content is recorded for that URL, before or after.
     void omit(snapshot::Omission omission);
 
     void begin_download();
     void end_download();
+    void note_progress() { ++m_progress; }
+    std::uint64_t progress() const { return m_progress; }
     bool wait_for_downloads(std::chrono::milliseconds longest);
 
-    std::vector<snapshot::File> files();
+    /// For once nothing more will be asked.
+    std::vector<snapshot::File> finish();
     std::vector<snapshot::Omission> omissions();
 
 private:
+    struct Recorded {
+        snapshot::File file;
+        std::string login;
+
+        bool suits(const Asking& asking) const;
+    };
+
     util::Path m_folder;
+    std::atomic<std::uint64_t> m_progress = 0;
     std::mutex m_mutex;
     std::condition_variable m_download_ended;
     std::size_t m_downloads = 0;
-    /// By URL, and then by key.
-    std::map<std::string, std::map<std::string, snapshot::File>> m_files;
+    std::map<std::string, std::vector<Recorded>> m_replies;
+    std::map<std::string, Asking> m_asked;
     std::map<std::string, snapshot::Omission> m_omissions;
 };
 

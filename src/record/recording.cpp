@@ -113,8 +113,15 @@ std::shared_ptr<proxy::Answerer> Recording::make_answerer(http::Server& server,
     return std::make_shared<RecordingAnswerer>(*m_shared, server, std::move(responder));
 }
 
-bool Recording::wait_for_downloads(std::chrono::milliseconds longest) {
-    return m_shared->ledger.wait_for_downloads(longest);
+void Recording::finish_downloads(const std::function<bool()>& keep_waiting) {
+    using namespace std::chrono_literals;
+    using Clock = std::chrono::steady_clock;
+    auto& ledger = m_shared->ledger;
+    auto progress = ledger.progress();
+    for (auto moved = Clock::now();
+         !ledger.wait_for_downloads(500ms) && Clock::now() - moved < 15s && keep_waiting();) {
+        moved = std::exchange(progress, ledger.progress()) != ledger.progress() ? Clock::now() : moved;
+    }
 }
 
 void Recording::stop_fetching() {
@@ -124,15 +131,15 @@ void Recording::stop_fetching() {
 void Recording::finish(snapshot::Snapshot& snapshot, util::Progress& progress) {
     auto& ledger = m_shared->ledger;
     snapshot.repositories = m_shared->git.finish(m_shared->insertion, progress);
-    snapshot.files = ledger.files();
+    snapshot.files = ledger.finish();
     snapshot.omissions = ledger.omissions();
     for (const auto& file : snapshot.files) {
         m_shared->insertion.add_blob(ledger.path_of(file), file.sha256);
     }
 }
 
-void Recording::commit(const snapshot::Snapshot& snapshot) {
-    m_shared->insertion.commit({{snapshot.name, &snapshot}}, store::OnPinnedClash::replace);
+std::vector<store::Clash> Recording::commit(const snapshot::Snapshot& snapshot) {
+    return m_shared->insertion.commit({{snapshot.name, &snapshot}}, store::OnPinnedClash::replace);
 }
 
 } // namespace mirror::record

@@ -10,7 +10,7 @@
 namespace mirror::record {
 namespace {
 
-/// Of a repository that was only listed. Beyond it, the listing was hardly read ref by ref.
+/// To fetch for a listing alone. Beyond it, the listing was hardly read ref by ref.
 constexpr std::size_t k_most_listed_refs = 200;
 
 bool is_branch_or_tag(std::string_view name) {
@@ -52,6 +52,18 @@ void Repository::note_shown(const util::Strings& prefixes) {
         m_shown.insert(ref.first);
         if (util::has(prefixes, ref.first)) {
             m_named.insert(ref.first);
+        }
+    }
+}
+
+void Repository::note_listed(const util::Strings& prefixes) {
+    note_shown(prefixes);
+    // A clone or a fetch also asks for HEAD, or for a name.
+    if (std::all_of(prefixes.begin(), prefixes.end(), [](const auto& prefix) {
+            return prefix == git::k_branch_prefix || prefix == git::k_tag_prefix;
+        })) {
+        for (const auto& ref : git::refs_matching(*m_listing, prefixes)) {
+            m_listed.insert(ref.first);
         }
     }
 }
@@ -182,31 +194,46 @@ void Repository::describe() {
     contents.head = contents.submodule
                         ? git::peel_to_commits(m_workspace, m_parts.front().pins).begin()->second
                         : m_listing->head;
+    if (contents.submodule) { // A stand-in must not pass for the default branch.
+        contents.default_branch = "mirror-pin-" + contents.head;
+        for (const auto& [name, id] : contents.refs) {
+            if (name.starts_with(git::k_branch_prefix) && id == contents.head) {
+                contents.default_branch = name.substr(git::k_branch_prefix.size());
+            }
+        }
+    }
     const auto boundary = m_workspace.shallow();
     const auto reached =
         git::reachable_among(m_workspace, contents.tips(), {boundary.begin(), boundary.end()});
     contents.shallow.assign(reached.begin(), reached.end());
 }
 
-util::Strings Repository::shown_ids() const {
+/// A replay can list only refs whose commits it holds.
+void Repository::fetch_listed() {
+    if (!m_parts.empty()) {
+        describe();
+    }
+    const auto& names = m_parts.empty() ? m_shown : m_listed;
+    const auto& held = m_record.contents;
     std::set<std::string> ids;
     for (const auto& [name, id] : git::refs_matching(*m_listing, {})) {
-        if (m_shown.contains(name) && (name == "HEAD" || is_branch_or_tag(name) || m_named.contains(name))) {
+        if (names.contains(name) && !held.refs.contains(name) && id != held.head &&
+            (name == "HEAD" || is_branch_or_tag(name) || m_named.contains(name))) {
             ids.insert(id);
         }
     }
-    if (ids.empty() || ids.size() > k_most_listed_refs) {
-        ids = {m_listing->head};
+    m_has_lost_refs = ids.size() > k_most_listed_refs;
+    if (m_has_lost_refs || ids.empty()) {
+        ids = {m_parts.empty() ? m_listing->head : ""};
+        ids.erase("");
     }
-    ids.erase("");
-    return {ids.begin(), ids.end()};
+    if (!ids.empty()) {
+        fetch({ids.begin(), ids.end()}, m_needs_whole_history ? k_whole : 1, {});
+    }
 }
 
 std::optional<snapshot::Repository> Repository::finish(store::Insertion& insertion) {
-    // A replay can list only refs whose commits it holds.
-    if (const auto ids = shown_ids(); m_parts.empty() && !ids.empty()) {
-        fetch(ids, 1, {});
-    }
+    fetch_listed();
     if (m_parts.empty()) {
         return std::nullopt;
     }

@@ -30,6 +30,8 @@ public:
 
     /// Notes which refs a client was shown.
     void note_shown(const util::Strings& prefixes);
+    /// The same for an ls-refs, which shows whether the listing was wanted for its own sake.
+    void note_listed(const util::Strings& prefixes);
 
     /// Fetches what the request needs, and returns a view that can answer it. Only after `list`.
     std::shared_ptr<const git::View> prepare_for(const git::UploadRequest& request,
@@ -37,6 +39,8 @@ public:
 
     /// Hands the objects to the insertion. Nothing for an empty repository. Only after `list`.
     std::optional<snapshot::Repository> finish(store::Insertion& insertion);
+    /// After that: a replay will list fewer refs than the command read.
+    bool has_lost_refs() const { return m_has_lost_refs; }
 
 private:
     using Depth = std::uint64_t;
@@ -46,7 +50,7 @@ private:
     void fetch(const util::Strings& ids, Depth depth, const std::stop_token& stop);
     void fetch_present(const util::Strings& ids, const std::string& option, const std::stop_token& stop);
     util::Strings tags_into(const util::Strings& tips);
-    util::Strings shown_ids() const;
+    void fetch_listed();
     void describe();
 
     git::Repository m_workspace;
@@ -54,6 +58,9 @@ private:
     std::string m_authorization;
     std::optional<git::Listing> m_listing;
     std::set<std::string> m_shown;
+    /// By `git ls-remote`.
+    std::set<std::string> m_listed;
+    bool m_has_lost_refs = false;
     /// Refs that are neither branches nor tags, and that a client asked for by name.
     std::set<std::string> m_named;
     /// One for each fetch, since a fetch with a depth would cut the history of the others.

@@ -37,9 +37,7 @@ void read_provenance(const util::JsonFields& fields, Provenance& item, Parse par
 json::object replay_json(const Replay& replay) {
     json::object object = {
         {"status", replay.status}, {"reason", replay.reason}, {"headers", util::to_json(replay.headers)}};
-    if (replay.accept) {
-        object["accept"] = *replay.accept;
-    }
+    object["request"] = util::to_json(replay.request);
     return object;
 }
 
@@ -54,9 +52,7 @@ Replay read_replay(const util::JsonFields& fields) {
                     util::printable(line) == line,
                 "header", line);
     }
-    if (fields.has("accept")) {
-        replay.accept = fields.string("accept");
-    }
+    replay.request = fields.string_map("request");
     return replay;
 }
 

@@ -96,4 +96,14 @@ std::vector<Clash> find_clashes(Index& index, const snapshot::Snapshot& incoming
     return clashes;
 }
 
+void warn_of_pinned(const std::vector<Clash>& clashes, util::Progress& progress) {
+    for (const auto& clash : clashes) {
+        if (clash.pinned) {
+            progress.warn(
+                fmt::format("{} differs from what the snapshot {} pinned; this store now serves the new one",
+                            clash.what, clash.other_snapshot));
+        }
+    }
+}
+
 } // namespace mirror::store

@@ -223,7 +223,10 @@ util::Strings Index::integrity_problems() {
 }
 
 const Held<snapshot::File>* choose_file(const std::vector<Held<snapshot::File>>& candidates,
-                                        const util::Url& url, std::string_view accept) {
+                                        const util::Url& url, const HeaderOf& header_of) {
+    const auto is_as_asked = [&](const auto& header) {
+        return (header_of ? header_of(header.first) : "") == header.second;
+    };
     const auto spelling = address::masked(url).str();
     const auto best_of = [&](const auto& is_eligible) {
         const Held<snapshot::File>* best = nullptr;
@@ -231,7 +234,8 @@ const Held<snapshot::File>* choose_file(const std::vector<Held<snapshot::File>>&
         for (const auto& candidate : candidates) {
             const auto& file = candidate.item;
             const std::pair rank(util::has(file.urls, spelling),
-                                 !file.replay || !file.replay->accept || file.replay->accept == accept);
+                                 !file.replay || std::all_of(file.replay->request.begin(),
+                                                             file.replay->request.end(), is_as_asked));
             if ((!url.is_https() || file.answers_https()) && (rank.first || file.is_content()) &&
                 rank >= best_rank && is_eligible(candidate)) {
                 best = &candidate;

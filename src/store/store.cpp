@@ -5,9 +5,9 @@ namespace mirror::store {
 Store::Store(const util::Path& root) : layout(root), index(layout.index()) {}
 
 std::optional<snapshot::File> Store::find_file(const util::Url& url, const Scope& scope,
-                                               std::string_view accept) {
+                                               const HeaderOf& header_of) {
     const auto candidates = index.files_like(url, scope);
-    const auto* chosen = choose_file(candidates, url, accept);
+    const auto* chosen = choose_file(candidates, url, header_of);
     return chosen != nullptr ? std::optional(chosen->item) : std::nullopt;
 }
 

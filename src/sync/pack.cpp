@@ -12,16 +12,6 @@
 namespace mirror::sync {
 namespace {
 
-void warn_of_clashes(const std::vector<store::Clash>& clashes, util::Progress& progress) {
-    for (const auto& clash : clashes) {
-        if (clash.pinned) {
-            progress.warn(
-                fmt::format("{} differs from what the snapshot {} pinned; this store now serves the new one",
-                            clash.what, clash.other_snapshot));
-        }
-    }
-}
-
 /// Gets a manifest's files and Python packages, while `also` runs beside them.
 void add_files(Context& context, const manifest::Manifest& manifest, const std::function<void()>& also,
                std::vector<snapshot::File>& all) {
@@ -87,8 +77,8 @@ snapshot::Snapshot pack(store::Store& store, const manifest::Manifest& manifest,
                           "See the warnings above, and check your network.");
     }
 
-    warn_of_clashes(context.insertion.commit({{snapshot.name, &snapshot}}, store::OnPinnedClash::replace),
-                    progress);
+    store::warn_of_pinned(
+        context.insertion.commit({{snapshot.name, &snapshot}}, store::OnPinnedClash::replace), progress);
     context.downloads.clear();
     return snapshot;
 }

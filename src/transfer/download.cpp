@@ -68,6 +68,7 @@ private:
         while (!piece.empty()) {
             co_await m_server.offload(absorb);
             m_size += piece.size();
+            m_keeper->note_progress();
             bool is_wanted = true;
             if (m_is_storing) {
                 fill.note_stored(piece.size());

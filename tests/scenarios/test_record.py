@@ -68,7 +68,7 @@ def test_a_signed_redirect_is_followed_and_its_headers_are_kept(origin, round_tr
     origin.put(URL, b"", headers, 302)
     origin.put("https://files.test/own", b"", {"Location": "/signed?token=hunter2"}, 301)
     for url in ("https://cdn.test/x", "https://files.test/signed"):
-        origin.put(url, b"weights", {"Link": "<https://cdn.test/y?sig=hunter2>"})
+        origin.put(url, b"weights", {"Link": "</y?sig=hunter2>"})
     shown = " %header{x-repo-commit}%header{x-xet-hash} "
     assert round_trip(f"curl -fsS -w '{shown}' {URL} https://files.test/own") == "weights abc weights  "
     assert b"hunter" not in near.read("made.mirror") + near.read("made.toml")
@@ -218,3 +218,37 @@ def test_a_private_repository_takes_the_commands_login(frame, origin, record, ne
     assert "fetched with credentials" in near.stderr
     assert b"hunter" not in bundle.read_bytes()
     assert far.under(bundle, f"git clone -q {FRAME}; cat frame/v") == "5"
+
+
+def test_a_branch_that_was_not_recorded_is_not_made_up(frame, record, far):
+    frame.git("branch", "dev", "v2^0")
+    bundle = record(f"git clone -q --depth 1 -b dev {FRAME}")
+    assert "main not found" in far.under(bundle, f"git clone -b main {FRAME}", status=128)
+
+
+def test_a_listing_before_a_shallow_clone_replays_whole(frame, round_trip):
+    script = f"git ls-remote --refs --tags {FRAME} | cut -f2 | tail -1; git clone -q --depth 1 -b v1 {FRAME}"
+    assert round_trip(script) == "refs/tags/v5\n"
+
+
+def test_replies_go_by_the_headers_that_they_vary_with(origin, round_trip):
+    origin.on(URL, lambda request: request.send(200, request.headers["X-Arch"].encode(), {"Vary": "X-Arch"}))
+    assert round_trip(f"for a in x86 arm x86; do curl -fsS -H X-Arch:$a {URL}; done") == "x86armx86"
+
+
+def test_a_source_that_was_given_up_or_broke_is_no_miss(origin, round_trip, near):
+    release = threading.Event()
+    origin.on("https://cdn.test/silent", lambda request: release.wait(60))
+    origin.on("https://cdn.test/cut", lambda request: request.send(200, b"xx", cut_after=1))
+    origin.put(URL, b"a")
+    script = f"curl -fsm 2 https://cdn.test/silent || curl -fso cut https://cdn.test/cut || curl -fsS {URL}"
+    assert round_trip(script) == "a"
+    release.set()
+    assert "https://cdn.test/silent: upstream did not answer" in near.stderr
+
+
+def test_a_delta_is_not_written_over_its_base(origin, record, near):
+    origin.put(URL, b"a")
+    before = record(f"curl -fsS {URL}").read_bytes()
+    error = near.mirror("record", "-o", "made.mirror", "--since", "made.mirror", "--", "true", status=2)
+    assert ("over its base" in error, near.read("made.mirror")) == (True, before)

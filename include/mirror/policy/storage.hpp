@@ -15,6 +15,7 @@ bool is_ambiguous(const util::Url& url);
 
 /// Passwords, cookies, token headers, and secrets in the URL.
 bool has_credentials(const http::Headers& request, const util::Url& url);
+bool is_credential(std::string_view header_name);
 void remove_credentials(http::Headers& request);
 
 bool is_safe_method(std::string_view method);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "mirror/proxy/answerer.hpp"
+#include "mirror/store/clashes.hpp"
 #include "mirror/util/progress.hpp"
 
 namespace mirror::record {
@@ -16,8 +17,8 @@ public:
     std::shared_ptr<proxy::Answerer> make_answerer(http::Server& server,
                                                    std::shared_ptr<proxy::Responder> responder);
 
-    /// Downloads go on after their clients have left. True once there are none, false after `longest`.
-    bool wait_for_downloads(std::chrono::milliseconds longest);
+    /// Downloads go on after their clients have left. Waits for those that still move, while `keep_waiting`.
+    void finish_downloads(const std::function<bool()>& keep_waiting);
 
     /// Ends any git that is still fetching, so that the daemon can go.
     void stop_fetching();
@@ -26,7 +27,7 @@ public:
     void finish(snapshot::Snapshot& snapshot, util::Progress& progress);
 
     /// Puts that snapshot in the store, in the place of any with its name.
-    void commit(const snapshot::Snapshot& snapshot);
+    std::vector<store::Clash> commit(const snapshot::Snapshot& snapshot);
 
 private:
     std::unique_ptr<Shared> m_shared;

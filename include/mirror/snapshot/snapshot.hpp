@@ -22,8 +22,8 @@ struct Replay {
     std::string reason;
     /// Each as "Name: value".
     util::Strings headers;
-    /// The request's Accept header, where that tells it from another reply for the same URL.
-    std::optional<std::string> accept{};
+    /// The request's headers that tell it from other replies for the same URL, by their lower-case names.
+    std::map<std::string, std::string> request{};
 };
 
 struct File : Provenance {

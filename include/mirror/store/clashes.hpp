@@ -1,6 +1,7 @@
 #pragma once
 
 #include "mirror/store/index.hpp"
+#include "mirror/util/progress.hpp"
 
 namespace mirror::store {
 
@@ -13,5 +14,8 @@ struct Clash {
 };
 
 std::vector<Clash> find_clashes(Index& index, const snapshot::Snapshot& incoming);
+
+/// For clashes that a snapshot made here has won.
+void warn_of_pinned(const std::vector<Clash>& clashes, util::Progress& progress);
 
 } // namespace mirror::store

@@ -16,7 +16,7 @@ struct Store {
 
     /// The file that answers for `url`.
     std::optional<snapshot::File> find_file(const util::Url& url, const Scope& scope,
-                                            std::string_view accept = {});
+                                            const HeaderOf& header_of = {});
 
     /// Unites what several snapshots hold of a repository, in a new folder under `scratch`. A cached
     /// copy's branches and HEAD outrank theirs, but its tags do not.

@@ -17,6 +17,7 @@ public:
     virtual void keep(const Fetched& fetched, const store::Blob& body) = 0;
     /// The disk failed, but clients still get the body.
     virtual void note_unkept(const std::exception& error) = 0;
+    virtual void note_progress() {}
     virtual void note_broken(const upstream::Failure& /*failure*/) {}
 
     const util::Path scratch;
