@@ -15,7 +15,7 @@ CONFINED = {
     "sqlite3.h": r"src/store/database\.cpp",
     "toml++": r"include/mirror/document/.*|src/manifest/write\.cpp",
     "CLI/": r"mirror_tool/command\.cpp",
-    "spdlog/": r"daemon/log\.cpp",
+    "spdlog/": r"daemon/(log|batching_sink)\.[ch]pp",
 }
 
 

@@ -58,6 +58,7 @@ int become(const util::Strings& program) {
     }
     arguments.push_back(nullptr);
     std::signal(SIGPIPE, SIG_DFL);
+    std::signal(SIGXFSZ, SIG_DFL);
     execvp(path->c_str(), arguments.data());
     return errno;
 }

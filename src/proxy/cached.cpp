@@ -44,7 +44,7 @@ Reply cached_reply(const http::Request& request, Cached cached) {
     response.headers.set("Age", std::to_string(policy::age_of(cached.dated, http::now())));
     auto reply =
         repeat(request, std::move(response), cached.entry.sha256, cached.entry.size, std::move(cached.file));
-    reply.made_from = std::move(cached.entry.name);
+    reply.made_from = {std::move(cached.path), std::move(cached.entry.name)};
     return reply;
 }
 

@@ -117,7 +117,7 @@ std::optional<Reply> FileService::answer_from_snapshots(const Query& query) {
     }
     auto reply = file ? std::optional(send(query, *file)) : std::nullopt;
     if (reply) {
-        reply->made_from = "";
+        reply->made_from = {m_holdings.store.layout.blob(file->sha256), {}};
     }
     return reply;
 }
@@ -125,10 +125,11 @@ std::optional<Reply> FileService::answer_from_snapshots(const Query& query) {
 std::optional<Cached> FileService::open(store::CacheEntry entry) {
     auto& cache = m_holdings.store.cache;
     try {
-        auto file = m_blobs.open(cache.blob_of(entry), entry.url);
+        const auto blob = cache.blob_of(entry);
+        auto file = m_blobs.open(blob, entry.url);
         cache.touch(entry.name);
         auto dated = dated_of(entry);
-        return Cached{std::move(entry), std::move(dated), std::move(file)};
+        return Cached{std::move(entry), std::move(dated), std::move(file), blob.path};
     } catch (const util::Error&) {
         return std::nullopt; // Evicted just now, or damaged. The next fetch replaces it.
     }
@@ -203,7 +204,7 @@ std::optional<Reply> FileService::answer_from_index(const Query& query) {
     }
     const auto type = pypi::negotiate_page_type(query.request.headers.get("Accept"));
     auto reply = text_reply(Outcome::hit, 200, pypi::render_page(type, path->project, links), type);
-    reply.made_from = "";
+    reply.made_from.emplace();
     reply.response.headers.add("Vary", "Accept");
     reply.response.headers.add("Cache-Control", "no-cache");
     return reply;

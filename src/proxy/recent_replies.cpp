@@ -1,6 +1,16 @@
 #include "mirror/proxy/recent_replies.hpp"
 
 namespace mirror::proxy {
+namespace {
+
+bool is_untouched(const RecentReplies::Sent& sent) {
+    struct stat status {};
+    return sent.source.file.empty() ||
+           (stat(sent.source.file.c_str(), &status) == 0 && status.st_ctim.tv_sec == sent.changed.tv_sec &&
+            status.st_ctim.tv_nsec == sent.changed.tv_nsec);
+}
+
+} // namespace
 
 RecentReplies::Moment RecentReplies::now() const {
     return {http::now(), m_store.index.version(), m_store.cache.version()};
@@ -25,8 +35,11 @@ std::shared_ptr<const RecentReplies::Sent> RecentReplies::find(const std::string
     const auto found = moment == m_moment ? m_replies.find(key) : m_replies.end();
     auto sent = found != m_replies.end() ? found->second : nullptr;
     lock.unlock();
-    if (sent && !sent->cache_entry.empty()) {
-        m_store.cache.touch(sent->cache_entry);
+    if (!sent || !is_untouched(*sent)) {
+        return nullptr;
+    }
+    if (!sent->source.cache_entry.empty()) {
+        m_store.cache.touch(sent->source.cache_entry);
     }
     return sent;
 }

@@ -257,10 +257,12 @@ private:
         if (!body) {
             return nullptr;
         }
+        const auto* part = std::get_if<FileBody>(&reply.body);
         auto bytes = writer.whole(reply.response, *body);
         auto sent = std::make_shared<const RecentReplies::Sent>(
             RecentReplies::Sent{std::move(bytes), reply.response.status, writer.body_bytes_sent(),
-                                address::redacted(exchange.route.value().url), *reply.made_from});
+                                address::redacted(exchange.route.value().url), *reply.made_from,
+                                part != nullptr ? part->file.status().st_ctim : timespec()});
         m_configuration->recent->add(exchange.key, exchange.moment, sent);
         return sent;
     }

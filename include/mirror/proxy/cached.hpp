@@ -13,6 +13,7 @@ struct Cached {
     store::CacheEntry entry;
     policy::Dated dated;
     util::File file;
+    util::Path path;
 };
 
 policy::Dated dated_of(const store::CacheEntry& entry);

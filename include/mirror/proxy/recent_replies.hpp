@@ -22,8 +22,9 @@ public:
         std::uint64_t body_size;
         /// For the log.
         std::string url;
-        /// The cache entry that it counts as a use of, if any.
-        std::string cache_entry;
+        Stored source;
+        /// Of that file, so that damage to it shows at once.
+        timespec changed;
     };
 
     /// Take it before the store is read, so that a change in between is not missed.

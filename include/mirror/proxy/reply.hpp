@@ -39,6 +39,12 @@ public:
     virtual http::Task<> send(http::Writer& writer) = 0;
 };
 
+/// Where in the store a reply came from. Either may be empty.
+struct Stored {
+    util::Path file;
+    std::string cache_entry;
+};
+
 struct Reply {
     Outcome outcome = Outcome::error;
     http::Response response;
@@ -48,9 +54,8 @@ struct Reply {
     std::string cache_status{};
     /// For the access log.
     std::string problem{};
-    /// Set if nothing but the request, the store and the clock went into it: the name of its cache entry, or
-    /// empty.
-    std::optional<std::string> made_from{};
+    /// Set if nothing but the request, the store and the clock went into it.
+    std::optional<Stored> made_from{};
 };
 
 /// A request with all that answering it takes.
