@@ -1,5 +1,6 @@
 -- For wrk: asks for a URL as a proxy's client does, and counts the answers that are not the hit expected.
--- With a count, each request has a random number below it in place of the URL's %d.
+-- With a count, each request has a random number below it in place of the URL's %d, and may have an id that makes
+-- it unlike any other.
 local threads = {}
 local body, header, value
 wrong = 0
@@ -14,10 +15,13 @@ function init(args)
     wrk.headers["Host"] = url:match("//([^/]+)")
     wrk.path = url
     if count > 0 then
+        if args[6] == "1" then
+            wrk.headers["X-Request-Id"] = "%d"
+        end
         local template = wrk.format()
         math.randomseed(os.time())
         request = function()
-            return template:format(math.random(count) - 1)
+            return template:format(math.random(count) - 1, math.random(1e9))
         end
     end
 end

@@ -62,15 +62,30 @@ def entries(context: Context) -> list[Row]:
             return (time.perf_counter() - start) * 1000
 
     starts = context.medians({name: partial(start_up, store) for name, store in stores.items()})
-    trials = {
-        name: partial(clients.hit_rate, context, mirror.serve(context, stores[name]), url, content, count)
-        for name, count in [(small, few), (large, many)]
+    rows = [Row(f"Start to first hit, {large}", f"{figure(starts[large])} ms", f"{small} {figure(starts[small])}")]
+    rows[0].target, rows[0].reached = "under 1 s", starts[large] < 1000
+    servers = {name: mirror.serve(context, store) for name, store in stores.items()}
+    patterns = {
+        f"the same {few:,} URLs": (False, {small: few, large: few}),
+        "any URL, no request twice": (True, {small: few, large: many}),
     }
-    rates = context.medians(trials)
-    row = Row(f"Start to first hit, {large}", f"{figure(starts[large])} ms", f"{small} {figure(starts[small])}")
-    row.target, row.reached = "under 1 s", starts[large] < 1000
-    work = f"4 KiB hits at random among {large}"
-    return [compared(work, "per CPU s", rates.pop(large), rates, {small: SAME}, is_rate=True), row]
+    for pattern, (unique, spreads) in patterns.items():
+        trials = {
+            name: partial(clients.hit_rate, context, servers[name], url, content, spreads[name], unique)
+            for name in servers
+        }
+        rates = context.medians(trials)
+        rows.append(
+            compared(
+                f"4 KiB hits among {large}, {pattern}",
+                "per CPU s",
+                rates.pop(large),
+                rates,
+                {small: SAME},
+                is_rate=True,
+            )
+        )
+    return rows
 
 
 def _slow_download(

@@ -3,6 +3,7 @@
 #include "entry_keeper.hpp"
 #include "mirror/address/file_key.hpp"
 #include "mirror/policy/storage.hpp"
+#include "mirror/proxy/recent_replies.hpp"
 #include "mirror/transfer/relay.hpp"
 
 #include <boost/asio/this_coro.hpp>
@@ -43,7 +44,7 @@ public:
         for (;;) {
             co_await look();
             if (is_usable()) {
-                co_return from_entry(Outcome::hit, "hit");
+                co_return hit();
             }
             if (wishes.has("only-if-cached")) {
                 co_return transfer::failure_reply(
@@ -74,7 +75,7 @@ public:
             return std::nullopt;
         }
         m_held = m_context.responder->files.find_cached(m_query.route.url, m_headers);
-        return is_usable() ? std::optional(from_entry(Outcome::hit, "hit")) : std::nullopt;
+        return is_usable() ? std::optional(hit()) : std::nullopt;
     }
 
     /// Leads or follows the one fill of this URL. Nothing if the cache has to be looked at again.
@@ -123,6 +124,14 @@ private:
         auto reply = proxy::cached_reply(m_query.request, std::move(*m_held));
         reply.outcome = outcome;
         reply.cache_status = std::move(status);
+        return reply;
+    }
+
+    Reply hit() {
+        const bool is_lasting = policy::is_usable(m_held->dated, m_expectation, m_headers,
+                                                  http::now() + proxy::RecentReplies::k_longest_life);
+        auto reply = from_entry(Outcome::hit, "hit");
+        reply.made_from->is_lasting = is_lasting;
         return reply;
     }
 

@@ -47,7 +47,7 @@ void Janitor::stop() {
 void Janitor::run(const std::stop_token& stop) {
     for (bool is_over_limit = false; !stop.stop_requested();) {
         std::unique_lock lock(m_mutex);
-        m_woken.wait_for(lock, stop, 2s, [this] { return m_has_grown; });
+        m_woken.wait_for(lock, stop, is_over_limit ? 2s : 30s, [this] { return m_has_grown; });
         const bool must_measure = std::exchange(m_has_grown, false) || is_over_limit;
         const auto fetched = std::exchange(m_fetched, {});
         const auto limit = m_limit;

@@ -22,7 +22,7 @@ namespace {
 using Clock = std::chrono::steady_clock;
 using Kind = util::Error::Kind;
 
-constexpr std::uint64_t k_sendfile_slice = 1024UL * 1024;
+constexpr std::uint64_t k_sendfile_slice = 4UL << 20U;
 constexpr std::size_t k_tls_record = 16UL * 1024;
 constexpr std::size_t k_tls_slice = 16 * k_tls_record;
 constexpr std::chrono::seconds k_linger{2};

@@ -2,6 +2,8 @@
 
 #include "mirror/tls/openssl.hpp"
 
+#include <functional>
+#include <optional>
 #include <span>
 
 namespace mirror::http {

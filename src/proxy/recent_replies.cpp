@@ -10,7 +10,36 @@ bool is_untouched(const RecentReplies::Sent& sent) {
             status.st_ctim.tv_nsec == sent.changed.tv_nsec);
 }
 
+/// Replaces the value of a header, if the response has it.
+void rewrite(std::string& response, std::string_view start,
+             const std::function<std::string(std::string_view)>& change) {
+    const auto header = std::string_view(response).substr(0, response.find("\r\n\r\n") + 2);
+    if (const auto around = util::cut(header, start); around.found) {
+        const auto value = util::cut(around.after, "\r\n").before;
+        response.replace(around.before.size() + start.size(), value.size(), change(value));
+    }
+}
+
+std::shared_ptr<const RecentReplies::Sent> brought_up_to(RecentReplies::Sent sent, http::Time time) {
+    if (sent.has_own_date) {
+        rewrite(sent.bytes, "\r\nDate: ", [&](std::string_view) { return http::format_date(time); });
+    }
+    if (!sent.source.cache_entry.empty()) {
+        rewrite(sent.bytes, "\r\nAge: ", [&](std::string_view age) {
+            return std::to_string(static_cast<http::Time>(util::parse_number(age).value_or(0)) + time -
+                                  sent.time);
+        });
+    }
+    sent.time = time;
+    return std::make_shared<const RecentReplies::Sent>(std::move(sent));
+}
+
 } // namespace
+
+bool RecentReplies::Moment::is_soon_after(const Moment& earlier) const {
+    return index_version == earlier.index_version && cache_version == earlier.cache_version &&
+           time >= earlier.time && time < earlier.time + k_longest_life;
+}
 
 RecentReplies::Moment RecentReplies::now() const {
     return {http::now(), m_store.index.version(), m_store.cache.version()};
@@ -32,10 +61,16 @@ std::string RecentReplies::key_of(const http::Request& request, std::string_view
 
 std::shared_ptr<const RecentReplies::Sent> RecentReplies::find(const std::string& key, const Moment& moment) {
     std::unique_lock lock(m_mutex);
-    const auto found = moment == m_moment ? m_replies.find(key) : m_replies.end();
-    auto sent = found != m_replies.end() ? found->second : nullptr;
+    const auto found = moment.is_soon_after(m_moment) ? m_replies.find(key) : m_replies.end();
+    if (found == m_replies.end()) {
+        return nullptr;
+    }
+    if (auto& kept = found->second; kept->time < moment.time && kept->source.is_lasting) {
+        kept = brought_up_to(*kept, moment.time);
+    }
+    auto sent = found->second;
     lock.unlock();
-    if (!sent || !is_untouched(*sent)) {
+    if (sent->time != moment.time || !is_untouched(*sent)) {
         return nullptr;
     }
     if (!sent->source.cache_entry.empty()) {
@@ -45,17 +80,21 @@ std::shared_ptr<const RecentReplies::Sent> RecentReplies::find(const std::string
 }
 
 void RecentReplies::add(const std::string& key, const Moment& moment, std::shared_ptr<const Sent> sent) {
-    constexpr std::size_t k_room = 16UL << 20U;
+    constexpr std::size_t k_room = 32UL << 20U;
     constexpr std::size_t k_overhead = 256;
     const auto size = key.size() + sent->bytes.size() + sent->url.size() + k_overhead;
-    const bool is_current = moment == now();
+    // Its Age must be for the second that it is filed under.
+    if (const auto present = now(); !present.is_soon_after(moment) || present.time != sent->time) {
+        return;
+    }
     const std::scoped_lock lock(m_mutex);
-    if (moment != m_moment && is_current) {
+    if (!moment.is_soon_after(m_moment)) {
         m_replies.clear();
         m_size = 0;
         m_moment = moment;
     }
-    if (moment == m_moment && m_size + size <= k_room && m_replies.emplace(key, std::move(sent)).second) {
+    if (m_size + size <= k_room) {
+        m_replies.insert_or_assign(key, std::move(sent));
         m_size += size;
     }
 }

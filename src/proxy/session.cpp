@@ -262,7 +262,8 @@ private:
         auto sent = std::make_shared<const RecentReplies::Sent>(
             RecentReplies::Sent{std::move(bytes), reply.response.status, writer.body_bytes_sent(),
                                 address::redacted(exchange.route.value().url), *reply.made_from,
-                                part != nullptr ? part->file.status().st_ctim : timespec()});
+                                part != nullptr ? part->file.status().st_ctim : timespec(),
+                                exchange.moment.time, !reply.response.headers.has("Date")});
         m_configuration->recent->add(exchange.key, exchange.moment, sent);
         return sent;
     }

@@ -156,7 +156,7 @@ void Ledger::add_failure(const Asking& asking, int status, const std::string& ca
     omit({asking.url, cause, true});
 }
 
-void Ledger::omit(snapshot::Omission omission) {
+void Ledger::omit(const snapshot::Omission& omission) {
     const std::scoped_lock lock(m_mutex);
     m_omissions[omission.what] = omission;
 }

@@ -48,7 +48,7 @@ public:
     void note_asked(const Asking& asking);
 
     /// It stands unless content is recorded for that URL, before or after.
-    void omit(snapshot::Omission omission);
+    void omit(const snapshot::Omission& omission);
 
     void begin_download();
     void end_download();

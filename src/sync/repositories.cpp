@@ -144,7 +144,8 @@ private:
     std::size_t getter_for(const Need& need) {
         const RepositoryGetter::Manner manner = {need.entry->shallow || m_context.options.shallow,
                                                  need.entry->anonymous};
-        const auto position = m_positions.emplace(std::pair(need.urls[0].key(), manner), m_getters.size());
+        const auto position = m_positions.emplace(
+            std::tuple(need.urls[0].key(), manner.shallow, manner.anonymous), m_getters.size());
         if (position.second) {
             m_getters.emplace_back(m_context, need.urls[0], manner, m_context.downloads.path());
         }
@@ -184,7 +185,7 @@ private:
 
     Context& m_context;
     std::deque<RepositoryGetter> m_getters;
-    std::map<std::pair<std::string, RepositoryGetter::Manner>, std::size_t> m_positions;
+    std::map<std::tuple<std::string, bool, bool>, std::size_t> m_positions;
     std::set<std::tuple<const GitEntry*, std::string, std::string, std::string>> m_seen;
 };
 

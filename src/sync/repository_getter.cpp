@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include <future>
 #include <utility>
 
 namespace mirror::sync {
@@ -98,13 +99,20 @@ RepositoryGetter::Connection RepositoryGetter::connect(const std::vector<Reposit
 }
 
 void RepositoryGetter::with_source(const util::Strings& other_refs,
-                                   const std::function<void(Connection&)>& work) {
+                                   const std::function<void(Connection&)>& work, const util::Strings& pins) {
     util::Activity activity(m_context.progress, name());
     SourceFailures failures(name());
     for (const auto& url : m_urls) {
         const auto spellings = m_context.spellings_of(url, m_anonymous);
         try {
+            std::future<void> head_start;
+            if (!pins.empty() && &url == &m_urls.front()) {
+                head_start = std::async(std::launch::async, [&, remote = remote_at(spellings[0], activity)] {
+                    workspace().try_fetch(remote, by_id(pins));
+                });
+            }
             auto connection = connect(spellings, other_refs, activity);
+            head_start = {}; // Which waits for it.
             if (m_record.contents.head.empty()) {
                 m_record.origin = connection.url;
                 m_record.contents.default_branch = connection.listing.default_branch;
@@ -219,7 +227,8 @@ std::map<std::string, util::Error> RepositoryGetter::get_pins(const util::String
     std::optional<util::Error> failure;
     try {
         if (!take_from_store(commits)) {
-            with_source({}, [&](Connection& connection) { fetch_commits(connection, commits); });
+            with_source(
+                {}, [&](Connection& connection) { fetch_commits(connection, commits); }, commits);
         }
     } catch (const util::Error& error) {
         failure = error;

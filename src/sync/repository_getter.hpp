@@ -12,8 +12,6 @@ public:
     struct Manner {
         bool shallow;
         bool anonymous;
-
-        auto operator<=>(const Manner&) const = default;
     };
 
     /// It fetches into a folder under `workspaces`.
@@ -45,8 +43,10 @@ private:
 
     Workspace& workspace();
     git::Remote remote_at(const address::RepositoryUrl& url, util::Activity& activity);
-    /// Runs `work` against each of the repository's sources until it succeeds.
-    void with_source(const util::Strings& other_refs, const std::function<void(Connection&)>& work);
+    /// Runs `work` against each of the repository's sources until it succeeds. `pins` need no listing, so
+    /// their fetch starts beside the first.
+    void with_source(const util::Strings& other_refs, const std::function<void(Connection&)>& work,
+                     const util::Strings& pins = {});
     Connection connect(const std::vector<address::RepositoryUrl>& spellings, const util::Strings& other_refs,
                        util::Activity& activity);
     void fetch_commits(Connection& connection, const util::Strings& commits);

@@ -101,6 +101,16 @@ void Workspace::fetch(const git::Remote& remote, fetch::Retrier& retrier,
     });
 }
 
+void Workspace::try_fetch(const git::Remote& remote, const std::vector<git::Want>& wants) {
+    try {
+        if (m_repository.shallow().empty()) {
+            remote.fetch(lacking(wants), m_shallow ? "--depth=1" : "");
+        }
+    } catch (const util::Error&) {
+        return;
+    }
+}
+
 void Workspace::deepen(const git::Remote& remote, fetch::Retrier& retrier,
                        const std::vector<git::Want>& wants) {
     const auto ids = ids_of(wants);

@@ -79,6 +79,26 @@ Profile leaf_profile(const std::string& host) {
              {NID_subject_alt_name, (is_ip_address(host) ? "IP:" : "DNS:") + host}}};
 }
 
+/// The larger curves cost ten times as much, and the certificates are only P-256. So a client that would
+/// rather have one of them, but also offers P-256, is asked for that.
+int choose_curve(SSL* session, int* /*alert*/, void* /*argument*/) {
+    constexpr int k_p256 = 23;
+    constexpr int k_p384 = 24;
+    constexpr int k_p521 = 25;
+    const unsigned char* list = nullptr;
+    std::size_t size = 0;
+    SSL_client_hello_get0_ext(session, TLSEXT_TYPE_supported_groups, &list, &size);
+    std::vector<int> offered;
+    for (std::size_t i = 2; i + 1 < size; i += 2) { // After the list's own length.
+        offered.push_back(list[i] * 256 + list[i + 1]);
+    }
+    if (std::find(offered.begin(), offered.end(), k_p256) != offered.end() &&
+        (offered[0] == k_p384 || offered[0] == k_p521)) {
+        SSL_set1_groups_list(session, "P-256");
+    }
+    return SSL_CLIENT_HELLO_SUCCESS;
+}
+
 } // namespace
 
 void Authority::generate(const util::Path& folder) {
@@ -119,6 +139,7 @@ Authority::Authority(const util::Path& certificate_file, const util::Path& key_f
             "Give a CA's PEM files. For the store's own, `mirror ca --rotate` makes new ones.");
     }
     m_der = chain.back();
+    SSL_CTX_set_client_hello_cb(m_context.get(), choose_curve, nullptr);
     // The cheapest first, unless the client shows that it has no AES in hardware.
     SSL_CTX_set_options(m_context.get(), SSL_OP_CIPHER_SERVER_PREFERENCE | SSL_OP_PRIORITIZE_CHACHA);
     require(SSL_CTX_set_ciphersuites(

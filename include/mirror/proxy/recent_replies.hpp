@@ -8,12 +8,15 @@
 
 namespace mirror::proxy {
 
-/// The small hits of the current second, ready to be sent again. The very same request gets the very same
-/// bytes until the clock ticks or any process changes the store, since nothing else can change its answer,
-/// Date and Age included. Safe to use from several threads, and never blocks.
+/// The small hits of the last few seconds, ready to be sent again. The very same request gets the same bytes,
+/// but for Date and Age, while they are fresh and no process has changed the store. Safe to use from several
+/// threads.
 class RecentReplies {
 public:
     static constexpr std::uint64_t k_largest_body = 256UL * 1024;
+
+    /// Also bounds how late a change shows that another machine makes over NFS.
+    static constexpr http::Time k_longest_life = 10;
 
     struct Sent {
         /// The whole response.
@@ -25,6 +28,10 @@ public:
         Stored source;
         /// Of that file, so that damage to it shows at once.
         timespec changed;
+        /// The second that its Age is right for.
+        http::Time time;
+        /// Its Date is the daemon's own, rather than upstream's.
+        bool has_own_date;
     };
 
     /// Take it before the store is read, so that a change in between is not missed.
@@ -33,7 +40,7 @@ public:
         std::uint32_t index_version = 0;
         std::uint32_t cache_version = 0;
 
-        bool operator==(const Moment&) const = default;
+        bool is_soon_after(const Moment& earlier) const;
     };
 
     explicit RecentReplies(store::Store& store) : m_store(store) {}

@@ -43,6 +43,8 @@ public:
 struct Stored {
     util::Path file;
     std::string cache_entry;
+    /// It stays usable for as long as a recent reply is kept, and not just for this second.
+    bool is_lasting = true;
 };
 
 struct Reply {
