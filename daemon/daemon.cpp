@@ -89,6 +89,7 @@ public:
         };
         next->refusal_blocks = settings.is_private;
         next->recent = std::make_shared<proxy::RecentReplies>(store);
+        next->limits = settings.limits;
         next->tunnels = settings.tunnels;
         const auto responder = std::make_shared<proxy::Responder>(
             proxy::Holdings{store, settings.scope, settings.is_caching || settings.scope.empty()},

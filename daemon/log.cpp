@@ -21,10 +21,10 @@ Log::Log(Style style) : m_state(std::make_unique<State>()) {
 Log::~Log() = default;
 
 void Log::served(const proxy::Served& served) {
-    m_state->logger.info("{} {} {} {} {} {} {:.1f}ms{}{}", served.client, util::printable(served.method),
-                         served.url, served.status, to_string(served.outcome), served.bytes,
-                         std::chrono::duration<double, std::milli>(served.duration).count(),
-                         served.complete ? "" : " cut",
+    const auto tenths = (served.duration + std::chrono::microseconds(50)) / std::chrono::microseconds(100);
+    m_state->logger.info("{} {} {} {} {} {} {}.{}ms{}{}", served.client, util::printable(served.method),
+                         served.url, served.status, to_string(served.outcome), served.bytes, tenths / 10,
+                         tenths % 10, served.complete ? "" : " cut",
                          served.problem.empty() ? "" : " (" + util::printable(served.problem) + ')');
 }
 

@@ -3,6 +3,7 @@
 #include "mirror/cache/options.hpp"
 #include "mirror/http/asio.hpp"
 #include "mirror/proxy/answerer.hpp"
+#include "mirror/proxy/client_limits.hpp"
 #include "mirror/store/index.hpp"
 
 namespace mirror::daemon {
@@ -21,6 +22,7 @@ struct Settings {
     /// Where the scope was given, for an error about it.
     std::string scope_where{};
     std::vector<util::Network> allow = util::private_networks();
+    proxy::ClientLimits limits{};
     util::Strings direct{};
     util::Strings tunnels{};
     /// Both are empty for the store's own authority.

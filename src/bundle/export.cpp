@@ -4,8 +4,11 @@
 #include "mirror/store/blobs.hpp"
 #include "mirror/store/objects.hpp"
 #include "mirror/store/scratch.hpp"
+#include "mirror/util/jobs.hpp"
 #include "tar.hpp"
 #include "zstd.hpp"
+
+#include <thread>
 
 namespace mirror::bundle {
 namespace {
@@ -94,6 +97,39 @@ PreparedRepository prepare_repository(const Content& content, const snapshot::Re
     }
 }
 
+/// By digest. Notes in the index each repository's pack, and what is left out.
+std::map<std::string, Prepared> prepare_members(Index& index, const Content& content, const Inventory& since,
+                                                const util::Path& scratch) {
+    util::Jobs jobs(std::clamp(std::thread::hardware_concurrency(), 1U, 4U));
+    std::vector<PreparedRepository> repositories(index.snapshot.repositories.size());
+    jobs.for_each(repositories.size(), [&](std::size_t i) {
+        repositories[i] =
+            prepare_repository(content, index.snapshot.repositories[i], since, scratch / std::to_string(i));
+    });
+    std::map<std::string, Prepared> prepared;
+    for (auto& [pack, base] : repositories) {
+        if (!base.empty()) {
+            index.base.repositories[index.packs.size()] = std::move(base);
+        }
+        index.packs.push_back(pack ? pack->member.sha256 : "");
+        if (pack) {
+            prepared.emplace(index.packs.back(), std::move(*pack));
+        }
+    }
+    std::vector<const snapshot::File*> files;
+    for (const auto& file : index.snapshot.files) {
+        if (since.files.contains(file.sha256) && !prepared.contains(file.sha256)) {
+            index.base.files.insert(file.sha256);
+        } else if (prepared.try_emplace(file.sha256).second) {
+            files.push_back(&file);
+        }
+    }
+    jobs.for_each(files.size(), [&](std::size_t i) {
+        prepared.at(files[i]->sha256) = prepare_file(content, *files[i], scratch);
+    });
+    return prepared;
+}
+
 void write_member(TarWriter& tar, const Prepared& prepared) {
     tar.begin_member(prepared.member.name(), prepared.member.stored_size);
     util::Hasher hasher;
@@ -120,29 +156,7 @@ Index export_snapshot(const store::Layout& layout, const snapshot::Snapshot& sna
     util::Activity activity(progress, "bundle of " + snapshot.name);
 
     Index index{snapshot, {}, {}};
-    std::map<std::string, Prepared> prepared;
-    for (const auto& repository : snapshot.repositories) {
-        const auto position = index.packs.size();
-        auto [pack, base] =
-            prepare_repository(content, repository, options.since, scratch.path() / std::to_string(position));
-        index.packs.push_back(pack ? pack->member.sha256 : "");
-        if (pack) {
-            prepared.emplace(index.packs.back(), std::move(*pack));
-        }
-        if (!base.empty()) {
-            index.base.repositories[position] = std::move(base);
-        }
-    }
-    for (const auto& file : snapshot.files) {
-        if (prepared.contains(file.sha256)) {
-            continue;
-        }
-        if (options.since.files.contains(file.sha256)) {
-            index.base.files.insert(file.sha256);
-        } else {
-            prepared.emplace(file.sha256, prepare_file(content, file, scratch.path()));
-        }
-    }
+    const auto prepared = prepare_members(index, content, options.since, scratch.path());
     for (const auto& entry : prepared) {
         index.members.push_back(entry.second.member);
     }

@@ -1,6 +1,7 @@
 #include "mirror/bundle/reader.hpp"
 
 #include "tar.hpp"
+#include "write_behind.hpp"
 #include "zstd.hpp"
 
 #include <fmt/core.h>
@@ -140,9 +141,14 @@ void Reader::read_members(const std::function<std::optional<util::Path>(const Me
                 throw util::Error(fmt::format("its index does not account for the member \"{}\"",
                                               util::printable(*m_next)));
             }
-            const auto path = destination(*found.mapped());
-            auto file = path ? util::File::create(*path) : util::File();
-            read_member(*found.mapped(), count, path ? file.eager_sink() : util::Sink());
+            if (const auto path = destination(*found.mapped())) {
+                auto file = util::File::create(*path);
+                WriteBehind writer(file);
+                read_member(*found.mapped(), count, [&](std::string_view bytes) { writer.write(bytes); });
+                writer.finish();
+            } else {
+                read_member(*found.mapped(), count, {});
+            }
         }
         if (!awaited.empty()) {
             throw util::Error(

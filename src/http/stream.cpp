@@ -2,7 +2,6 @@
 
 #include "tls_layer.hpp"
 
-#include <boost/asio/post.hpp>
 #include <boost/asio/redirect_error.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/use_awaitable.hpp>
@@ -47,7 +46,7 @@ public:
 
     /// The completion token for one step. Follow the step with `check`.
     auto step() {
-        m_deadline = Clock::now() + timeout;
+        m_deadline = end_of_all ? *end_of_all : Clock::now() + timeout;
         if (!m_watching || m_deadline < m_timer.expiry()) {
             watch();
         }
@@ -132,6 +131,7 @@ public:
     Socket socket;
     std::optional<TlsLayer> tls;
     std::chrono::seconds timeout{60};
+    std::optional<Clock::time_point> end_of_all;
     boost::system::error_code error;
     bool truncated = false;
     /// Asio reports the end once. A second read would wait for an event that never comes.
@@ -174,6 +174,12 @@ Stream::~Stream() = default;
 
 void Stream::set_timeout(std::chrono::seconds timeout) {
     m_state->timeout = timeout;
+    m_state->end_of_all.reset();
+}
+
+void Stream::set_time_limit(std::chrono::seconds limit) {
+    m_state->timeout = limit;
+    m_state->end_of_all = Clock::now() + limit;
 }
 
 void Stream::count_steps_in(std::atomic<std::uint64_t>& counter) {
@@ -306,7 +312,7 @@ Task<> Stream::write_file(const util::File& file, std::uint64_t offset, std::uin
 
 Task<> Stream::close() {
     auto& state = *m_state;
-    state.timeout = k_linger;
+    set_timeout(k_linger);
     if (state.tls && state.socket.is_open()) {
         std::string goodbye;
         state.tls->say_goodbye(goodbye);
@@ -322,6 +328,15 @@ Task<> Stream::close() {
     for (const auto end = Clock::now() + k_linger; !state.error && Clock::now() < end;) {
         co_await state.socket.async_read_some(space, state.step());
     }
+}
+
+void Stream::dismiss(std::string_view bytes) {
+    auto& state = *m_state;
+    state.send_now(bytes);
+    auto& unread = workbench().plain;
+    recv(state.socket.native_handle(), unread.data(), unread.size(),
+         MSG_DONTWAIT); // Or the close is a reset.
+    state.socket.close(state.error);
 }
 
 void Stream::abort() {

@@ -130,7 +130,10 @@ std::optional<Cached> FileService::open(store::CacheEntry entry) {
         cache.touch(entry.name);
         auto dated = dated_of(entry);
         return Cached{std::move(entry), std::move(dated), std::move(file), blob.path};
-    } catch (const util::Error&) {
+    } catch (const util::Error& error) {
+        if (util::is_shortage(error)) {
+            throw;
+        }
         return std::nullopt; // Evicted just now, or damaged. The next fetch replaces it.
     }
 }

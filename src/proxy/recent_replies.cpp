@@ -41,8 +41,17 @@ bool RecentReplies::Moment::is_soon_after(const Moment& earlier) const {
            time >= earlier.time && time < earlier.time + k_longest_life;
 }
 
-RecentReplies::Moment RecentReplies::now() const {
+RecentReplies::Moment RecentReplies::look() const {
     return {http::now(), m_store.index.version(), m_store.cache.version()};
+}
+
+RecentReplies::Moment RecentReplies::since(Clock::time_point arrival) {
+    const std::scoped_lock lock(m_mutex);
+    if (m_looked <= arrival) {
+        m_looked = Clock::now();
+        m_seen = look();
+    }
+    return m_seen;
 }
 
 std::string RecentReplies::key_of(const http::Request& request, std::string_view connection) {
@@ -59,22 +68,29 @@ std::string RecentReplies::key_of(const http::Request& request, std::string_view
     return key;
 }
 
-std::shared_ptr<const RecentReplies::Sent> RecentReplies::find(const std::string& key, const Moment& moment) {
-    std::unique_lock lock(m_mutex);
+std::shared_ptr<const RecentReplies::Sent> RecentReplies::find(const std::string& key, const Moment& moment,
+                                                               Clock::time_point arrival) {
+    const std::scoped_lock lock(m_mutex);
     const auto found = moment.is_soon_after(m_moment) ? m_replies.find(key) : m_replies.end();
     if (found == m_replies.end()) {
         return nullptr;
     }
-    if (auto& kept = found->second; kept->time < moment.time && kept->source.is_lasting) {
-        kept = brought_up_to(*kept, moment.time);
+    auto& [sent, examined] = found->second;
+    if (sent->time < moment.time && sent->source.is_lasting) {
+        sent = brought_up_to(*sent, moment.time);
     }
-    auto sent = found->second;
-    lock.unlock();
-    if (sent->time != moment.time || !is_untouched(*sent)) {
+    if (sent->time != moment.time) {
         return nullptr;
     }
-    if (!sent->source.cache_entry.empty()) {
-        m_store.cache.touch(sent->source.cache_entry);
+    if (examined <= arrival) {
+        const auto start = Clock::now();
+        if (!is_untouched(*sent)) {
+            return nullptr;
+        }
+        examined = start;
+        if (!sent->source.cache_entry.empty()) {
+            m_store.cache.touch(sent->source.cache_entry);
+        }
     }
     return sent;
 }
@@ -84,7 +100,7 @@ void RecentReplies::add(const std::string& key, const Moment& moment, std::share
     constexpr std::size_t k_overhead = 256;
     const auto size = key.size() + sent->bytes.size() + sent->url.size() + k_overhead;
     // Its Age must be for the second that it is filed under.
-    if (const auto present = now(); !present.is_soon_after(moment) || present.time != sent->time) {
+    if (const auto present = look(); !present.is_soon_after(moment) || present.time != sent->time) {
         return;
     }
     const std::scoped_lock lock(m_mutex);
@@ -94,7 +110,7 @@ void RecentReplies::add(const std::string& key, const Moment& moment, std::share
         m_moment = moment;
     }
     if (m_size + size <= k_room) {
-        m_replies.insert_or_assign(key, std::move(sent));
+        m_replies.insert_or_assign(key, Kept{std::move(sent)});
         m_size += size;
     }
 }

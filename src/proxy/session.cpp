@@ -1,54 +1,38 @@
 #include "mirror/proxy/session.hpp"
 
-#include "delivery.hpp"
-#include "mirror/address/secrets.hpp"
 #include "mirror/tls/hello.hpp"
+#include "overload.hpp"
+#include "replier.hpp"
 
-#include <boost/asio/this_coro.hpp>
+#include <boost/asio/post.hpp>
+#include <boost/asio/use_awaitable.hpp>
 #include <fmt/core.h>
 
 namespace mirror::proxy {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
-constexpr std::chrono::seconds k_request_timeout{60};
-/// Generous, because clients stop reading while they unpack or wait for a slow disk.
-constexpr std::chrono::seconds k_delivery_timeout{300};
 constexpr std::chrono::seconds k_tunnel_timeout{900};
 constexpr std::string_view k_established = "HTTP/1.1 200 Connection established\r\n\r\n";
-
-class OpenRequest : util::Immovable {
-public:
-    explicit OpenRequest(Traffic& traffic) : m_traffic(traffic) { ++traffic.open_requests; }
-    ~OpenRequest() { --m_traffic.open_requests; }
-
-private:
-    Traffic& m_traffic;
-};
-
-/// One request on its way from parsing to the log.
-struct Exchange {
-    Clock::time_point start = Clock::now();
-    std::optional<OpenRequest> counted;
-    http::Request request;
-    std::optional<Route> route;
-    Reply reply;
-    /// Under which the reply may be kept for a repeat; empty if it may not.
-    std::string key;
-    RecentReplies::Moment moment;
-};
 
 class Session {
 public:
     Session(http::Socket socket, Port port, const Services& services, http::Endpoint client,
             http::Endpoint self)
         : m_services(services), m_port(port), m_client(std::move(client)), m_self(std::move(self)),
-          m_client_name(m_client.address().to_string()), m_stream(std::move(socket)), m_reader(m_stream) {
+          m_client_name(m_client.address().to_string()), m_descriptor(socket.native_handle()),
+          m_executor(socket.get_executor()), m_stream(std::move(socket)) {
         m_stream.count_steps_in(services.traffic.steps);
     }
 
     http::Task<> run() {
+        if (m_counted.rank() > m_limits.connections) {
+            m_replier.dismiss(too_many_connections_reply(m_limits.connections));
+            co_return;
+        }
+        if (is_among_last(m_descriptor)) {
+            m_replier.dismiss(out_of_descriptors_reply());
+            co_return;
+        }
         bool more = true;
         if (m_port == Port::transparent) {
             more = co_await greet_unaware_client();
@@ -82,14 +66,15 @@ private:
 
     /// False once the connection has nothing more to serve.
     http::Task<bool> serve_one() {
-        m_stream.set_timeout(k_request_timeout);
+        m_stream.set_time_limit(m_limits.idle_timeout);
         Exchange exchange;
         try {
             auto request = co_await m_reader.read_request();
             if (!request) {
                 co_return false;
             }
-            exchange.start = Clock::now();
+            exchange.start = RecentReplies::Clock::now();
+            m_stream.set_timeout(m_limits.idle_timeout);
             exchange.counted.emplace(m_services.traffic);
             exchange.request = std::move(*request);
             if (reconfigure()) {
@@ -102,9 +87,14 @@ private:
                 const bool more = co_await connect(exchange);
                 co_return more;
             }
-            if (const auto sent = recall(exchange)) {
-                co_await repeat(exchange, *sent);
-                co_return exchange.request.keep_alive;
+            if (m_configuration->recent && is_reading(exchange.request) && exchange.request.body_size == 0) {
+                // The thread first reads its other waiting requests, so that one look at the store serves
+                // all.
+                co_await http::asio::post(m_executor, http::asio::use_awaitable);
+                if (const auto sent = recall(exchange)) {
+                    co_await m_replier.repeat(exchange, *sent);
+                    co_return exchange.request.keep_alive;
+                }
             }
             co_await decide(exchange);
         } catch (const http::NetworkError&) {
@@ -116,10 +106,12 @@ private:
         } catch (const std::exception& error) {
             m_services.on_problem(util::describe(error));
             exchange.reply =
-                text_reply(Outcome::error, 500, fmt::format("mirror: {}\n", util::describe(error)));
+                are_descriptors_scarce()
+                    ? out_of_descriptors_reply()
+                    : text_reply(Outcome::error, 500, fmt::format("mirror: {}\n", util::describe(error)));
             exchange.request.keep_alive = false;
         }
-        const bool keep_alive = co_await respond(exchange);
+        const bool keep_alive = co_await m_replier.respond(exchange);
         co_return keep_alive;
     }
 
@@ -151,6 +143,7 @@ private:
         }
         exchange.counted.reset();
         co_await m_stream.write(k_established);
+        m_stream.set_time_limit(m_limits.idle_timeout);
         const auto start = co_await m_reader.peek();
         if (tls::starts_handshake(start)) {
             co_await start_tls(site);
@@ -162,7 +155,7 @@ private:
 
     /// A TLS client names its site in its first record. A plain one does so with each request.
     http::Task<bool> greet_unaware_client() {
-        m_stream.set_timeout(k_request_timeout);
+        m_stream.set_time_limit(m_limits.idle_timeout);
         auto start = co_await m_reader.peek(5);
         if (!tls::starts_handshake(start)) {
             co_return true;
@@ -223,10 +216,10 @@ private:
     }
 
     http::Task<> splice(Exchange& exchange, std::string_view greeting) {
-        const auto executor = co_await http::asio::this_coro::executor;
         const auto via = exchange.request.headers.get("Via");
-        http::End site = {http::Socket(executor), {}};
+        http::End site = {http::Socket(m_executor), {}};
         co_await m_configuration->answerer->open_tunnel(exchange.route->url, via, site);
+        m_stream.set_timeout(m_limits.idle_timeout);
         co_await m_stream.write(greeting);
 
         exchange.counted.emplace(m_services.traffic);
@@ -234,60 +227,14 @@ private:
         http::End client = {m_stream.release(), m_reader.take_buffered()};
         const auto bytes = co_await http::splice(client, site, k_tunnel_timeout, &m_services.traffic.steps);
         exchange.reply.outcome = Outcome::relayed;
-        log(exchange, bytes, true);
+        m_replier.log(exchange, bytes, true);
     }
 
     std::shared_ptr<const RecentReplies::Sent> recall(Exchange& exchange) {
-        const auto& recent = m_configuration->recent;
-        if (!recent || !is_reading(exchange.request) || exchange.request.body_size != 0) {
-            return nullptr;
-        }
+        exchange.recent = m_configuration->recent.get();
         exchange.key = RecentReplies::key_of(exchange.request, m_setting);
-        exchange.moment = recent->now();
-        return recent->find(exchange.key, exchange.moment);
-    }
-
-    /// Frames a small hit whole, and keeps it for the next who asks the same. Null for any other reply.
-    std::shared_ptr<const RecentReplies::Sent> remember(Exchange& exchange, http::Writer& writer) {
-        auto& reply = exchange.reply;
-        if (exchange.key.empty() || reply.outcome != Outcome::hit || !reply.made_from) {
-            return nullptr;
-        }
-        const auto body = read_small_body(reply, RecentReplies::k_largest_body);
-        if (!body) {
-            return nullptr;
-        }
-        const auto* part = std::get_if<FileBody>(&reply.body);
-        auto bytes = writer.whole(reply.response, *body);
-        auto sent = std::make_shared<const RecentReplies::Sent>(
-            RecentReplies::Sent{std::move(bytes), reply.response.status, writer.body_bytes_sent(),
-                                address::redacted(exchange.route.value().url), *reply.made_from,
-                                part != nullptr ? part->file.status().st_ctim : timespec(),
-                                exchange.moment.time, !reply.response.headers.has("Date")});
-        m_configuration->recent->add(exchange.key, exchange.moment, sent);
-        return sent;
-    }
-
-    http::Task<> repeat(const Exchange& exchange, const RecentReplies::Sent& sent) {
-        const auto note = [&](bool complete) {
-            m_services.on_served({m_client_name,
-                                  exchange.request.method,
-                                  sent.url,
-                                  sent.status,
-                                  Outcome::hit,
-                                  complete ? sent.body_size : 0,
-                                  Clock::now() - exchange.start,
-                                  complete,
-                                  {}});
-        };
-        m_stream.set_timeout(k_delivery_timeout);
-        try {
-            co_await m_stream.write(sent.bytes);
-        } catch (const http::NetworkError&) {
-            note(false);
-            throw;
-        }
-        note(true);
+        exchange.moment = exchange.recent->since(exchange.start);
+        return exchange.recent->find(exchange.key, exchange.moment, exchange.start);
     }
 
     http::Task<> decide(Exchange& exchange) {
@@ -307,54 +254,19 @@ private:
         request.keep_alive &= m_reader.is_body_read();
     }
 
-    http::Task<bool> respond(Exchange& exchange) {
-        auto& reply = exchange.reply;
-        finish_headers(reply, exchange.route);
-        for (auto& miss :
-             reply.misses) { // Before the reply, so that it is listed once the client has failed.
-            miss.client = m_client_name;
-            m_services.on_miss(miss);
-        }
-
-        m_stream.set_timeout(k_delivery_timeout);
-        http::Writer writer(m_stream, exchange.request, exchange.request.keep_alive);
-        if (const auto sent = remember(exchange, writer)) {
-            co_await repeat(exchange, *sent);
-            co_return writer.keeps_alive();
-        }
-        try {
-            co_await deliver(writer, reply);
-        } catch (const http::NetworkError&) {
-            log(exchange, writer.body_bytes_sent(), false);
-            throw;
-        } catch (const util::Error& error) {
-            if (exchange.request.is_http_1_0) { // To such a client, an orderly close may mean the body's end.
-                m_stream.abort();
-            }
-            reply.outcome = Outcome::error;
-            log(exchange, writer.body_bytes_sent(), false);
-            throw error.about(address::redacted(exchange.route.value().url));
-        }
-        log(exchange, writer.body_bytes_sent(), true);
-        co_return writer.keeps_alive();
-    }
-
-    void log(const Exchange& exchange, std::uint64_t bytes, bool complete) const {
-        const auto url = exchange.route ? address::redacted(exchange.route->url) : "-";
-        const std::string_view method = exchange.request.method;
-        m_services.on_served({m_client_name, method.empty() ? "-" : method, url,
-                              exchange.reply.response.status, exchange.reply.outcome, bytes,
-                              Clock::now() - exchange.start, complete, exchange.reply.problem});
-    }
-
     const Services& m_services;
     Port m_port;
     http::Endpoint m_client;
     http::Endpoint m_self;
     std::string m_client_name;
+    Traffic::Connection m_counted{m_services.traffic, m_client_name};
+    int m_descriptor;
+    http::asio::any_io_executor m_executor;
     http::Stream m_stream;
-    http::Reader m_reader;
+    http::Reader m_reader{m_stream};
+    Replier m_replier{m_services, m_stream, m_client_name};
     std::shared_ptr<const Configuration> m_configuration;
+    ClientLimits m_limits = m_services.configuration()->limits;
     std::optional<std::string> m_refusal;
     std::optional<util::Url> m_tunnel;
     /// What gives a path its meaning here.

@@ -33,6 +33,9 @@ std::optional<std::string> blob_damage(const Blob& blob, Depth depth) {
             return "its stored bytes do not match their SHA-256";
         }
     } catch (const util::Error& error) {
+        if (util::is_shortage(error)) {
+            throw;
+        }
         return error.what();
     }
     return std::nullopt;

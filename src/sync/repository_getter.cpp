@@ -105,20 +105,22 @@ void RepositoryGetter::with_source(const util::Strings& other_refs,
     for (const auto& url : m_urls) {
         const auto spellings = m_context.spellings_of(url, m_anonymous);
         try {
-            std::future<void> head_start;
+            std::future<bool> head_start;
             if (!pins.empty() && &url == &m_urls.front()) {
                 head_start = std::async(std::launch::async, [&, remote = remote_at(spellings[0], activity)] {
-                    workspace().try_fetch(remote, by_id(pins));
+                    return workspace().try_fetch(remote, by_id(pins));
                 });
             }
             auto connection = connect(spellings, other_refs, activity);
-            head_start = {}; // Which waits for it.
+            const bool has_pins = head_start.valid() && head_start.get();
             if (m_record.contents.head.empty()) {
                 m_record.origin = connection.url;
                 m_record.contents.default_branch = connection.listing.default_branch;
             }
             m_record.credentials |= connection.listing.credentials;
-            work(connection);
+            if (!has_pins) {
+                work(connection);
+            }
             return;
         } catch (const util::Error& error) {
             failures.add(spellings.back().str(), error);

@@ -44,7 +44,7 @@ private:
     Workspace& workspace();
     git::Remote remote_at(const address::RepositoryUrl& url, util::Activity& activity);
     /// Runs `work` against each of the repository's sources until it succeeds. `pins` need no listing, so
-    /// their fetch starts beside the first.
+    /// their fetch starts beside the first, and takes the place of `work` if it succeeds.
     void with_source(const util::Strings& other_refs, const std::function<void(Connection&)>& work,
                      const util::Strings& pins = {});
     Connection connect(const std::vector<address::RepositoryUrl>& spellings, const util::Strings& other_refs,

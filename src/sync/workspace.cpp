@@ -41,7 +41,8 @@ Workspace::Workspace(const util::Path& folder, bool shallow, const std::vector<g
     }
     m_repository.set_refs(held);
     // Git takes every ref for proof of a whole history, so anything less must go.
-    if (!succeeds(m_repository, {"rev-list", "--objects", "--quiet", "--all"})) {
+    const bool has_refs = !held.empty() || !fs::is_empty(folder / "refs");
+    if (has_refs && !succeeds(m_repository, {"rev-list", "--objects", "--quiet", "--all"})) {
         fs::remove_all(folder);
         m_repository = git::Repository(folder);
         m_repository.borrow(borrowed);
@@ -101,14 +102,16 @@ void Workspace::fetch(const git::Remote& remote, fetch::Retrier& retrier,
     });
 }
 
-void Workspace::try_fetch(const git::Remote& remote, const std::vector<git::Want>& wants) {
-    try {
-        if (m_repository.shallow().empty()) {
-            remote.fetch(lacking(wants), m_shallow ? "--depth=1" : "");
-        }
-    } catch (const util::Error&) {
-        return;
+bool Workspace::try_fetch(const git::Remote& remote, const std::vector<git::Want>& wants) {
+    if (!m_repository.shallow().empty()) {
+        return false;
     }
+    try {
+        remote.fetch(lacking(wants), m_shallow ? "--depth=1" : "");
+    } catch (const util::Error&) {
+        return false;
+    }
+    return m_shallow || m_repository.shallow().empty();
 }
 
 void Workspace::deepen(const git::Remote& remote, fetch::Retrier& retrier,

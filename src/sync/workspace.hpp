@@ -22,8 +22,8 @@ public:
 
     /// Makes `holds` true, as far as upstream's own history goes.
     void fetch(const git::Remote& remote, fetch::Retrier& retrier, const std::vector<git::Want>& wants);
-    /// One attempt at that for these commits, whose failure is for `fetch` to report.
-    void try_fetch(const git::Remote& remote, const std::vector<git::Want>& wants);
+    /// One attempt at that for these commits. False if `fetch` has more to do, or a failure to report.
+    bool try_fetch(const git::Remote& remote, const std::vector<git::Want>& wants);
     /// For commits that cannot be asked for by id.
     void fetch_everything(const git::Remote& remote, fetch::Retrier& retrier);
 

@@ -144,9 +144,10 @@ Authority::Authority(const util::Path& certificate_file, const util::Path& key_f
     SSL_CTX_set_options(m_context.get(), SSL_OP_CIPHER_SERVER_PREFERENCE | SSL_OP_PRIORITIZE_CHACHA);
     require(SSL_CTX_set_ciphersuites(
                 m_context.get(),
-                "TLS_AES_128_GCM_SHA256:TLS_AES_256_GCM_SHA384:TLS_CHACHA20_POLY1305_SHA256") == 1 &&
-                SSL_CTX_set_num_tickets(m_context.get(), 1) == 1,
+                "TLS_AES_128_GCM_SHA256:TLS_AES_256_GCM_SHA384:TLS_CHACHA20_POLY1305_SHA256") == 1,
             "set up TLS");
+    // In TLS 1.3 a ticket saves no round trip, and costs more than the P-256 signature that it spares.
+    require(SSL_CTX_set_num_tickets(m_context.get(), 0) == 1, "set up TLS");
 }
 
 bool Authority::knows(const std::string& host) {

@@ -4,6 +4,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <array>
 #include <filesystem>
 #include <system_error>
 #include <utility>
@@ -52,6 +54,13 @@ Error Error::about(std::string_view thing, std::string_view remedy) const {
 
 void throw_system_error(std::string_view action, int code) {
     throw from_errno(action, code);
+}
+
+bool is_shortage(const Error& error) {
+    constexpr std::array k_codes = {EMFILE, ENFILE, ENOMEM};
+    return error.kind() == Error::Kind::local && std::any_of(k_codes.begin(), k_codes.end(), [&](int code) {
+               return std::string_view(error.what()).ends_with(std::generic_category().message(code));
+           });
 }
 
 std::string describe(const std::exception& error) {

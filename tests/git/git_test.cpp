@@ -77,4 +77,26 @@ TEST_CASE("wants and filters are read from both protocols") {
     }
 }
 
+TEST_CASE("Requests are alike only if git would answer them alike") {
+    const auto normalized = [](const util::Strings& lines) {
+        std::string body;
+        for (const auto& line : lines) {
+            body += line.empty() ? "0000" : pkt_line(line + "\n");
+        }
+        return normalized_request(body);
+    };
+    const auto one = "want " + id('1');
+    const auto two = "want " + id('2');
+    const auto usual = normalized({one + " ofs-delta agent=git/2.7", two, "", "done"});
+    CHECK(normalized({two + " agent=git/2.39 ofs-delta", one, "", "done"}) == usual);
+    for (const auto& other :
+         std::vector<util::Strings>{{one + " agent=git/2.7", two, "", "done"},
+                                    {one + " ofs-delta agent=git/2.7", "", "done"},
+                                    {one + " ofs-delta agent=git/2.7", two, "deepen 1", "", "done"},
+                                    {one + " ofs-delta agent=git/2.7", two, "", "have " + id('3'), "done"},
+                                    {one + " ofs-delta agent=git/2.7", two, ""}}) {
+        CHECK(normalized(other) != usual);
+    }
+}
+
 } // namespace mirror::git

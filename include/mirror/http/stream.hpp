@@ -29,6 +29,8 @@ public:
 
     /// How long any one step may go without progress.
     void set_timeout(std::chrono::seconds timeout);
+    /// How long all steps together may take, from now until the next `set_timeout`.
+    void set_time_limit(std::chrono::seconds limit);
 
     /// Counts each step that ends, so that an onlooker can tell whether anything still moves.
     void count_steps_in(std::atomic<std::uint64_t>& counter);
@@ -53,6 +55,8 @@ public:
 
     /// Ends the connection so that the peer gets all that was written, even if it is still sending.
     Task<> close();
+    /// Sends a few last bytes without TLS, and closes without waiting for anything.
+    void dismiss(std::string_view bytes);
     /// Resets the connection, so that the peer cannot take a body that was cut for a whole one.
     void abort();
     /// Gives up the socket, which must not have TLS on it.

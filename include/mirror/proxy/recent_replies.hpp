@@ -13,6 +13,8 @@ namespace mirror::proxy {
 /// threads.
 class RecentReplies {
 public:
+    using Clock = std::chrono::steady_clock;
+
     static constexpr std::uint64_t k_largest_body = 256UL * 1024;
 
     /// Also bounds how late a change shows that another machine makes over NFS.
@@ -45,20 +47,32 @@ public:
 
     explicit RecentReplies(store::Store& store) : m_store(store) {}
 
-    Moment now() const;
+    /// The store as it was at some time after `arrival`, so requests that arrive together share one look.
+    Moment since(Clock::time_point arrival);
 
     /// `connection` stands for all that the connection adds to the request's meaning.
     static std::string key_of(const http::Request& request, std::string_view connection);
 
     /// Null if there is none.
-    std::shared_ptr<const Sent> find(const std::string& key, const Moment& moment);
+    std::shared_ptr<const Sent> find(const std::string& key, const Moment& moment, Clock::time_point arrival);
     void add(const std::string& key, const Moment& moment, std::shared_ptr<const Sent> sent);
 
 private:
+    struct Kept {
+        std::shared_ptr<const Sent> sent;
+        /// When its file was last examined.
+        Clock::time_point examined{};
+    };
+
+    Moment look() const;
+
     store::Store& m_store;
     std::mutex m_mutex;
+    Clock::time_point m_looked{};
+    Moment m_seen;
+    /// What all of `m_replies` were made from.
     Moment m_moment;
-    std::unordered_map<std::string, std::shared_ptr<const Sent>> m_replies;
+    std::unordered_map<std::string, Kept> m_replies;
     std::size_t m_size = 0;
 };
 

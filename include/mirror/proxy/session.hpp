@@ -1,6 +1,7 @@
 #pragma once
 
 #include "mirror/proxy/answerer.hpp"
+#include "mirror/proxy/client_limits.hpp"
 #include "mirror/proxy/recent_replies.hpp"
 #include "mirror/proxy/traffic.hpp"
 #include "mirror/tls/authority.hpp"
@@ -39,6 +40,7 @@ struct Configuration {
     bool refusal_blocks = false;
     /// May be null.
     std::shared_ptr<RecentReplies> recent{};
+    ClientLimits limits{};
 };
 
 /// What connections use. The callbacks run on I/O threads, and must not block.

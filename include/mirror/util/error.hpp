@@ -33,6 +33,10 @@ private:
 /// Throws "cannot ACTION: reason" for an errno value.
 [[noreturn]] void throw_system_error(std::string_view action, int code = errno);
 
+/// True if the process was out of descriptors or memory, which says nothing of the thing that it tried to
+/// use.
+bool is_shortage(const Error& error);
+
 /// The message, then the remedy on a line of its own, safe to print on a terminal.
 std::string describe(const std::exception& error);
 

@@ -1,0 +1,18 @@
+#include "mirror/proxy/traffic.hpp"
+
+namespace mirror::proxy {
+
+Traffic::Connection::Connection(Traffic& traffic, std::string client)
+    : m_traffic(traffic), m_client(std::move(client)) {
+    const std::scoped_lock lock(traffic.m_mutex);
+    m_rank = ++traffic.m_connections_by_client[m_client];
+}
+
+Traffic::Connection::~Connection() {
+    const std::scoped_lock lock(m_traffic.m_mutex);
+    if (--m_traffic.m_connections_by_client[m_client] == 0) {
+        m_traffic.m_connections_by_client.erase(m_client);
+    }
+}
+
+} // namespace mirror::proxy

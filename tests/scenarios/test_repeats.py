@@ -1,0 +1,160 @@
+"""What is kept to make a repeat cheap must never change an answer."""
+
+import email.utils
+import json
+import os
+import re
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from machines import eventually
+from samples import FRAME, FRESH, URL, entry, flip_byte, members_of, random_bytes, sha256, size_of, tar_of
+
+
+@pytest.fixture
+def git_runs(far):
+    """Counts how often the far machine has started `git upload-pack`."""
+    log = far.write("git.log", "")
+    far.write("bin/git", f'#!/bin/sh\necho "$*" >>"{log}"\nexec /usr/bin/git "$@"\n').chmod(0o755)
+    far.env["PATH"] = f"{far.home}/bin:{far.env['PATH']}"
+    return lambda: log.read_text().count("upload-pack")
+
+
+def header(daemon, name):
+    return re.search(f"\n{name}: ([^\r]*)", daemon.get(URL)[1])[1]
+
+
+def test_a_change_by_another_process_shows_at_once_under_load(pack_files, serve, far):
+    first, second = pack_files({URL: b"first"}, name="a"), pack_files({URL: b"second"}, name="b")
+    daemon = serve(first)
+    seen, is_running = set(), True
+
+    def keep_asking():
+        while is_running:
+            status, _, body = daemon.get(URL)
+            seen.add(body if status == 200 else status)
+
+    with ThreadPoolExecutor(3) as pool:
+        others = [pool.submit(keep_asking) for _ in range(3)]
+        try:
+            assert daemon.get(URL)[2] == b"first"
+            far.mirror("import", "--replace", second)
+            assert daemon.get(URL)[2] == b"second"
+            far.mirror("remove", "b")
+            assert daemon.get(URL)[2] == b"first"
+            far.mirror("remove", "a")
+            assert daemon.get(URL)[0] == 404
+        finally:
+            is_running = False
+    assert [each.exception() for each in others] == [None] * 3
+    assert seen <= {b"first", b"second", 404}
+
+
+def test_damage_to_a_file_that_was_just_served_is_an_error(pack_files, serve, far):
+    daemon = serve(pack_files({URL: b"content"}))
+    assert [daemon.get(URL)[2] for _ in range(3)] == [b"content"] * 3
+    flip_byte(far.store / "blobs/sha256" / sha256(b"content"), 0)
+    assert daemon.get(URL)[0] == 500
+
+
+def test_a_repeated_reply_has_the_current_date(pack_files, serve):
+    daemon = serve(pack_files({URL: b"a"}))
+    first = email.utils.parsedate_to_datetime(header(daemon, "Date"))
+    later = eventually(lambda: (date := email.utils.parsedate_to_datetime(header(daemon, "Date"))) != first and date)
+    assert later > first
+
+
+def test_a_repeated_reply_ages_and_is_not_served_once_stale(origin, cache):
+    origin.put(URL, b"old", {"Cache-Control": "max-age=3"})
+    daemon = cache()
+    assert daemon.get(URL)[2] == b"old"
+    origin.put(URL, b"new", FRESH)
+    ages = set()
+
+    def is_renewed():
+        _, head, body = daemon.get(URL)
+        if body == b"old":
+            ages.add(int(re.search(r"\nAge: (\d+)", head)[1]))
+        return body == b"new"
+
+    eventually(is_renewed)
+    assert ages <= {0, 1, 2}
+    before = int(header(daemon, "Age"))
+    eventually(lambda: int(header(daemon, "Age")) > before)
+
+
+def test_a_removed_cache_entry_is_not_repeated(origin, cache, far):
+    origin.put(URL, b"old", FRESH)
+    daemon = cache()
+    assert [daemon.get(URL)[2] for _ in range(3)] == [b"old"] * 3
+    origin.put(URL, b"new", FRESH)
+    far.mirror("remove", URL)
+    assert daemon.get(URL)[2] == b"new"
+
+
+@pytest.mark.parametrize("version", [0, 2])
+def test_a_repeated_clone_starts_no_git_and_is_never_stale(repository, pack, git_runs, serve, far, machine, version):
+    frame = repository(FRAME)
+    frame.commit({"v": "0"})
+    frame.commit({"v": "1"})
+    daemon = serve(pack(entry("git", url=FRAME)))
+
+    def clone(flags=""):
+        script = f"git -c protocol.version={version} clone -q {flags} {FRAME} c; cat c/v; git -C c rev-list --count @"
+        return machine().via(daemon, script).strip()
+
+    assert (clone(), clone("--depth=1")) == ("12", "11")
+    runs = git_runs()
+    assert runs > 0
+    assert (clone(), clone("--depth=1"), git_runs()) == ("12", "11", runs)
+    frame.commit({"v": "2"})
+    far.mirror("import", pack(entry("git", url=FRAME)))
+    assert (clone(), clone("--depth=1")) == ("23", "21")
+
+
+@pytest.mark.parametrize("room", [0, 700_000])
+def test_kept_answers_stay_within_their_room(repository, pack, git_runs, serve, far, machine, room):
+    frame = repository(FRAME)
+    for number in range(4):
+        frame.commit({"data": random_bytes(300_000, number)}, tag=f"v{number}")
+    daemon = serve(pack(entry("git", url=FRAME, refs=["v*"])), flags=["--pack-cache", room])
+    for number in (0, 1, 2, 3, 0):
+        runs, client = git_runs(), machine()
+        client.via(daemon, f"git clone -q --depth=1 -b v{number} {FRAME} c")
+        assert client.read("c/data") == random_bytes(300_000, number)
+        assert git_runs() > runs
+    eventually(lambda: size_of(far.store / "tmp") < room + 20_000)
+
+
+def test_a_crowd_of_clones_shares_one_git(repository, pack, git_runs, serve, machine):
+    repository(FRAME).commit({"data": random_bytes(2_000_000)})
+    daemon = serve(pack(entry("git", url=FRAME)))
+    clients = [machine() for _ in range(8)]
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda client: client.via(daemon, f"git clone -q {FRAME} c"), clients))
+    assert {client.read("c/data") for client in clients} == {random_bytes(2_000_000)}
+    assert git_runs() == 3  # The capabilities, the refs and the pack.
+
+
+def test_a_bundle_of_many_files_is_read_again_once_it_changes_or_is_collected(pack_files, far):
+    def bundle_of(content):
+        members = members_of(pack_files({URL: content}))
+        index = json.loads(members["index.json"])
+        index["files"] = [index["files"][0] | {"urls": [f"http://files.test/{number}"]} for number in range(1001)]
+        return tar_of(members | {"index.json": json.dumps(index).encode()})
+
+    path = far.write("many.mirror", bundle_of(b"one"))
+    script = "curl -fsS http://files.test/1000"
+    assert [far.under(path, script) for _ in range(2)] == ["one", "one"]
+    far.mirror("gc")
+    assert far.under(path, script) == "one"
+    before = path.stat()
+    path.write_bytes(bundle_of(b"two"))
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert far.under(path, script) == "two"
+
+
+@pytest.mark.parametrize(("offer", "chosen"), [("P-384:P-256", "256"), ("P-384", "384"), ("X25519:P-256", "253")])
+def test_a_cheap_curve_is_chosen_where_one_is_offered(serve, far, offer, chosen):
+    connect = ["-proxy", f"127.0.0.1:{serve().port}", "-connect", "files.test:443", "-groups", offer]
+    assert re.search(r"Temp Key: .* (\d+) bits", far.run("openssl", "s_client", *connect))[1] == chosen
