@@ -102,7 +102,7 @@ def main() -> int:
             rows.append(table.Row(name, "failed", reached=False))
             status = 1
     sizes = ", at sizes too small to mean anything" if arguments.quick else ""
-    print(f"{table.render(rows)}\n\nMedians of {arguments.rounds}{sizes}. {table.hardware()}")
+    print(f"{table.render(rows)}\n\nMedians of {arguments.rounds} rounds{sizes}. {table.hardware()}")
     return status
 
 

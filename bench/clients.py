@@ -7,9 +7,9 @@ from bench.processes import CLIENT_CORE, Command, require, run
 from bench.servers.server import Server
 
 
-def hit_rate(context: Context, server: Server, url: str, content: Path, spread: int = 0, unique: bool = False) -> float:
+def hit_rate(server: Server, url: str, content: Path, spread: int = 0, unique: bool = False) -> float:
     """Keep-alive hits for each CPU-second of the server's. With a spread, the URL has a %d for numbers below it."""
-    command: Command = ["wrk", "-t1", "-c64", f"-d{context.size(2, 1)}s", "-s", Path(__file__).with_name("hits.lua")]
+    command: Command = ["wrk", "-t1", "-c64", "-d1s", "-s", Path(__file__).with_name("hits.lua")]
     arguments: Command = [url, content, server.hit_header, server.hit_value, spread, int(unique)]
     before = server.cpu()
     output = run(*command, f"http://127.0.0.1:{server.port}", "--", *arguments, cores=CLIENT_CORE)

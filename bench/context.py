@@ -31,18 +31,19 @@ class Context:
     def folder(self, name: str) -> Path:
         return Path(tempfile.mkdtemp(prefix=f"{name}-", dir=self.scratch))
 
-    def interleave(self, trials: Mapping[str, Callable[[], T]]) -> dict[str, list[T]]:
+    def interleave(self, trials: Mapping[str, Callable[[], T]], repeats: int = 1) -> dict[str, list[T]]:
         """Each round starts with another contender, so that drift favours none."""
         names = list(trials)
         results: dict[str, list[T]] = {name: [] for name in names}
-        for turn in range(self.rounds):
+        for turn in range(self.rounds * self.size(repeats, 1)):
             first = turn % len(names)
             for name in names[first:] + names[:first]:
                 results[name].append(trials[name]())
         return results
 
-    def medians(self, trials: Mapping[str, Callable[[], float]]) -> dict[str, float]:
-        return {name: statistics.median(values) for name, values in self.interleave(trials).items()}
+    def medians(self, trials: Mapping[str, Callable[[], float]], repeats: int = 1) -> dict[str, float]:
+        """Short trials are noisy, so they may be repeated within each round."""
+        return {name: statistics.median(values) for name, values in self.interleave(trials, repeats).items()}
 
 
 def digest(path: Path) -> str:

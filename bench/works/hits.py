@@ -35,7 +35,7 @@ def small(context: Context) -> list[Row]:
     clients.warm(context, servers["snapshot"], url, content)
     with origin.unasked():
         rates = context.medians(
-            {name: partial(clients.hit_rate, context, server, url, content) for name, server in servers.items()}
+            {name: partial(clients.hit_rate, server, url, content) for name, server in servers.items()}, repeats=5
         )
     peers = {name: rates[name] for name in PEERS}
     return [
@@ -82,5 +82,5 @@ def handshake(context: Context) -> list[Row]:
         return server.cost(lambda: clients.download(server, url, content, times, reconnect=True)) * 1000 / times
 
     with origin.unasked():
-        costs = context.medians({name: partial(trial, server) for name, server in servers.items()})
+        costs = context.medians({name: partial(trial, server) for name, server in servers.items()}, repeats=3)
     return [compared("New CONNECT and TLS handshake", "CPU ms", costs.pop("mirror"), costs, {"Squid": 1.25})]

@@ -71,10 +71,9 @@ def entries(context: Context) -> list[Row]:
     }
     for pattern, (unique, spreads) in patterns.items():
         trials = {
-            name: partial(clients.hit_rate, context, servers[name], url, content, spreads[name], unique)
-            for name in servers
+            name: partial(clients.hit_rate, servers[name], url, content, spreads[name], unique) for name in servers
         }
-        rates = context.medians(trials)
+        rates = context.medians(trials, repeats=3)
         rows.append(
             compared(
                 f"4 KiB hits among {large}, {pattern}",

@@ -41,6 +41,12 @@ def members_of(bundle):
         return {member.name: tar.extractfile(member).read() for member in tar}
 
 
+def with_checksum(index):
+    """The text of an index.json that has been edited, made to match its checksum again."""
+    covered = index[: index.index('  "checksum"')]
+    return f'{covered}  "checksum": "{sha256(covered.encode())}"\n}}\n'.encode()
+
+
 def wheel(name, version, tag="py3-none-any", metadata=""):
     """Returns its file name and its bytes."""
     buffer = io.BytesIO()

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 from machines import eventually
-from samples import FRAME, URL, entry, flip_byte, members_of, random_bytes, sha256, tar_of
+from samples import FRAME, URL, entry, flip_byte, members_of, random_bytes, sha256, tar_of, with_checksum
 
 TEXT = b"a line that compresses well\n" * 10_000
 FILES = {URL: random_bytes(50_000), "https://files.test/text": TEXT, "https://files.test/empty": b""}
@@ -67,8 +67,7 @@ def test_a_pack_that_lacks_history_is_refused(repository, pack, far):
     tip = frame.commit()
     members = members_of(pack(entry("git", url=FRAME, shallow=True)))
     text = members["index.json"].decode().replace(f'"shallow": [\n        "{tip}"\n      ]', '"shallow": []')
-    covered = text[: text.index('  "checksum"')]
-    members["index.json"] = f'{covered}  "checksum": "{sha256(covered.encode())}"\n}}\n'.encode()
+    members["index.json"] = with_checksum(text)
     assert f"{FRAME}: git rev-list failed" in far.mirror("import", far.write("cut.mirror", tar_of(members)), status=1)
 
 

@@ -8,7 +8,19 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from machines import eventually
-from samples import FRAME, FRESH, URL, entry, flip_byte, members_of, random_bytes, sha256, size_of, tar_of
+from samples import (
+    FRAME,
+    FRESH,
+    URL,
+    entry,
+    flip_byte,
+    members_of,
+    random_bytes,
+    sha256,
+    size_of,
+    tar_of,
+    with_checksum,
+)
 
 
 @pytest.fixture
@@ -140,8 +152,8 @@ def test_a_bundle_of_many_files_is_read_again_once_it_changes_or_is_collected(pa
     def bundle_of(content):
         members = members_of(pack_files({URL: content}))
         index = json.loads(members["index.json"])
-        index["files"] = [index["files"][0] | {"urls": [f"http://files.test/{number}"]} for number in range(1001)]
-        return tar_of(members | {"index.json": json.dumps(index).encode()})
+        index["files"] = [index["files"][0] | {"url": f"http://files.test/{number}"} for number in range(1001)]
+        return tar_of(members | {"index.json": with_checksum(json.dumps(index, indent=2))})
 
     path = far.write("many.mirror", bundle_of(b"one"))
     script = "curl -fsS http://files.test/1000"
