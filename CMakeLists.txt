@@ -4,6 +4,7 @@ project(mirror VERSION 0.1.0 LANGUAGES CXX)
 option(MIRROR_TESTS "Build the unit tests" OFF)
 option(MIRROR_WERROR "Treat warnings as errors" OFF)
 option(MIRROR_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(MIRROR_SANITIZE_THREADS "Build with ThreadSanitizer" OFF)
 
 include(cmake/Toolchain.cmake)
 include(cmake/Dependencies.cmake)

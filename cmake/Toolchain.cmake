@@ -33,3 +33,8 @@ if(MIRROR_SANITIZE)
     add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
     add_link_options(-fsanitize=address,undefined)
 endif()
+if(MIRROR_SANITIZE_THREADS)
+    # Asio has fences, which the sanitizer cannot follow and GCC warns of.
+    add_compile_options(-fsanitize=thread $<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
+    add_link_options(-fsanitize=thread)
+endif()

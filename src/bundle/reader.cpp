@@ -1,7 +1,7 @@
 #include "mirror/bundle/reader.hpp"
 
+#include "fan_out.hpp"
 #include "tar.hpp"
-#include "write_behind.hpp"
 #include "zstd.hpp"
 
 #include <fmt/core.h>
@@ -141,14 +141,10 @@ void Reader::read_members(const std::function<std::optional<util::Path>(const Me
                 throw util::Error(fmt::format("its index does not account for the member \"{}\"",
                                               util::printable(*m_next)));
             }
-            if (const auto path = destination(*found.mapped())) {
-                auto file = util::File::create(*path);
-                WriteBehind writer(file);
-                read_member(*found.mapped(), count, [&](std::string_view bytes) { writer.write(bytes); });
-                writer.finish();
-            } else {
-                read_member(*found.mapped(), count, {});
-            }
+            const auto path = destination(*found.mapped());
+            auto file = path ? util::File::create(*path) : util::File();
+            read_member(*found.mapped(), count,
+                        path ? file.eager_sink() : util::Sink([](std::string_view) {}));
         }
         if (!awaited.empty()) {
             throw util::Error(
@@ -161,15 +157,13 @@ void Reader::read_members(const std::function<std::optional<util::Path>(const Me
 
 void Reader::read_member(const Member& member, const util::Sink& on_stored, const util::Sink& on_content) {
     util::Hasher content_hasher;
+    FanOut content({[&](std::string_view bytes) { content_hasher.update(bytes); }, on_content});
     std::uint64_t content_size = 0;
     const util::Sink take_content = [&](std::string_view bytes) {
         if ((content_size += bytes.size()) > member.size) { // Before it can fill the disk.
             throw mismatch();
         }
-        content_hasher.update(bytes);
-        if (on_content) {
-            on_content(bytes);
-        }
+        content.write(bytes);
     };
     util::Hasher stored_hasher;
     auto decompressor = member.compressed ? std::optional(Decompressor(take_content)) : std::nullopt;
@@ -183,6 +177,7 @@ void Reader::read_member(const Member& member, const util::Sink& on_stored, cons
                 take_content(bytes);
             }
         });
+        content.finish();
         const auto content_digest = content_hasher.finish_hex();
         if (content_size != member.size || content_digest != member.sha256 ||
             (decompressor ? stored_hasher.finish_hex() : content_digest) != member.stored_sha256) {

@@ -11,7 +11,7 @@ from pathlib import Path
 
 PROGRAMS = Path(os.environ.get("MIRROR_BIN", "build/bin")).resolve()
 # A status that mirror never has, so that a sanitizer's report cannot pass for an expected failure.
-SANITIZERS = {"ASAN_OPTIONS": "exitcode=99", "UBSAN_OPTIONS": "exitcode=99"}
+SANITIZERS = {"ASAN_OPTIONS": "exitcode=99", "UBSAN_OPTIONS": "exitcode=99", "TSAN_OPTIONS": "exitcode=99"}
 
 
 def eventually(condition):
