@@ -17,10 +17,10 @@ def cache(context: Context, origin: Origin, cipher: tuple[str, str]) -> Server:
     (folder / "ca.pem").write_text(origin.ca.read_text())
     (folder / "ca.key").write_text(origin.ca_key.read_text())
     (folder / "hosts").write_text(f"127.0.0.1 {HOST}\n")
-    # Squid has no setting of its own for the ciphers of TLS 1.3. It gets the cheap curve that mirror takes.
+    # Squid has no setting of its own for the ciphers of TLS 1.3. It gets mirror's cheap curve, and no tickets.
     (folder / "openssl.cnf").write_text(
         "openssl_conf = init\n[init]\nssl_conf = ssl\n[ssl]\nsystem_default = tls\n[tls]\n"
-        "Groups = P-256\n"
+        "Groups = P-256\nNumTickets = 0\n"
         f"MaxProtocol = {version}\n{'Ciphersuites' if version == 'TLSv1.3' else 'CipherString'} = {name}\n"
     )
     bump = f"tls-cert={folder}/ca.pem tls-key={folder}/ca.key dynamic_cert_mem_cache_size=16MB"

@@ -58,6 +58,11 @@ std::optional<std::string> View::first_unheld(const util::Strings& wants) const 
     util::Strings unknown;
     std::copy_if(wants.begin(), wants.end(), std::back_inserter(unknown),
                  [&](const auto& id) { return !std::binary_search(m_tips.begin(), m_tips.end(), id); });
+    if (unknown.empty()) {
+        return std::nullopt;
+    }
+    const std::scoped_lock lock(m_mutex);
+    std::erase_if(unknown, [&](const auto& id) { return m_found_commits.contains(id); });
     auto types = object_types(m_repository, unknown);
     std::set<std::string> commits;
     for (const auto& id : unknown) {
@@ -70,7 +75,7 @@ std::optional<std::string> View::first_unheld(const util::Strings& wants) const 
         }
     }
     for (const auto& held : reachable_among(m_repository, m_tips, commits)) {
-        commits.erase(held);
+        m_found_commits.insert(commits.extract(held));
     }
     return commits.empty() ? std::nullopt : std::optional(*commits.begin());
 }

@@ -27,6 +27,10 @@ struct GitRunner::State {
     // Apart, so that a list of refs does not wait behind packs.
     http::Turns listing_turns{4};
     http::Turns packing_turns{std::max(4U, std::thread::hardware_concurrency())};
+    /// For a git whose answer is not stored, and so goes at its client's pace.
+    http::Turns paced_turns{20};
+    /// What the gits under way have written.
+    std::atomic<std::uint64_t> unshelved = 0;
 };
 
 namespace {
@@ -35,7 +39,7 @@ namespace asio = http::asio;
 
 std::string key_of(const GitQuestion& question) {
     return fmt::format("{} {} {}", static_cast<const void*>(question.view.get()), question.speaks_v2,
-                       question.request ? util::sha256_hex(git::normalized_request(*question.request)) : "");
+                       question.request ? util::sha256_hex(*question.request) : "");
 }
 
 /// One git, from its turn to its end. It writes to a file, so that no slow client holds it up.
@@ -47,14 +51,15 @@ public:
           m_lead(std::move(lead)), m_path(m_state->scratch / ("answer-" + util::random_hex(8))) {}
 
     ~GitRun() {
+        m_state->unshelved -= m_written;
         if (std::error_code ignored; !m_is_kept) {
             std::filesystem::remove(m_path, ignored);
         }
     }
 
     http::Task<> run() {
-        http::Turns::Ticket ticket(m_question.wants_pack ? m_state->packing_turns : m_state->listing_turns);
-        co_await ticket.wait();
+        m_ticket.emplace(m_question.wants_pack ? m_state->packing_turns : m_state->listing_turns);
+        co_await m_ticket->wait();
         try {
             const std::function<void()> start = [this] { begin(); };
             co_await m_state->server.offload(start);
@@ -107,7 +112,7 @@ private:
         if (piece.empty()) {
             co_return true;
         }
-        m_is_stored &= piece.size() <= m_room;
+        m_is_stored &= m_state->unshelved + piece.size() <= m_room;
         const std::function<void()> write = [&] {
             try {
                 fill.file().write(piece);
@@ -119,9 +124,15 @@ private:
             co_await m_state->server.offload(write);
         }
         if (m_is_stored) {
-            m_room -= piece.size();
+            m_written += piece.size();
+            m_state->unshelved += piece.size();
             fill.note_stored(piece.size());
             co_return true;
+        }
+        if (!m_paced_ticket) {
+            m_paced_ticket.emplace(m_state->paced_turns);
+            co_await m_paced_ticket->wait();
+            m_ticket.reset();
         }
         const bool is_wanted = co_await fill.pass_unstored(piece);
         co_return is_wanted;
@@ -144,7 +155,10 @@ private:
     std::string m_key;
     std::unique_ptr<Fills::Lead> m_lead;
     util::Path m_path;
+    std::optional<http::Turns::Ticket> m_ticket;
+    std::optional<http::Turns::Ticket> m_paced_ticket;
     std::uint64_t m_room = 0;
+    std::uint64_t m_written = 0;
     bool m_is_stored = false;
     bool m_is_kept = false;
     util::File m_errors = util::File::in_memory();

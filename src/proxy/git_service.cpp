@@ -115,7 +115,8 @@ Reply GitService::serve(const Query& query, const GitRequest& request, const Hel
     }
     const auto upload = request.step == Step::upload ? parse_upload(query) : git::UploadRequest();
     GitQuestion question = {held.view, std::make_shared<HeldRepository>(held), speaks_v2(query.request),
-                            request.step == Step::upload ? std::optional(query.body) : std::nullopt,
+                            request.step == Step::upload ? std::optional(git::normalized_request(query.body))
+                                                         : std::nullopt,
                             !upload.wants.empty()};
     auto reply = git_reply(Outcome::hit, request.step, {});
     if (auto kept = m_runner.recall(question)) {

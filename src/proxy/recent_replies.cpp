@@ -3,6 +3,8 @@
 namespace mirror::proxy {
 namespace {
 
+constexpr std::size_t k_room_for_replies = 32UL << 20U;
+
 bool is_untouched(const RecentReplies::Sent& sent) {
     struct stat status {};
     return sent.source.file.empty() ||
@@ -20,7 +22,7 @@ void rewrite(std::string& response, std::string_view start,
     }
 }
 
-std::shared_ptr<const RecentReplies::Sent> brought_up_to(RecentReplies::Sent sent, http::Time time) {
+RecentReplies::Sent brought_up_to(RecentReplies::Sent sent, http::Time time) {
     if (sent.has_own_date) {
         rewrite(sent.bytes, "\r\nDate: ", [&](std::string_view) { return http::format_date(time); });
     }
@@ -31,7 +33,7 @@ std::shared_ptr<const RecentReplies::Sent> brought_up_to(RecentReplies::Sent sen
         });
     }
     sent.time = time;
-    return std::make_shared<const RecentReplies::Sent>(std::move(sent));
+    return sent;
 }
 
 } // namespace
@@ -76,8 +78,8 @@ std::shared_ptr<const RecentReplies::Sent> RecentReplies::find(const std::string
         return nullptr;
     }
     auto& [sent, examined] = found->second;
-    if (sent->time < moment.time && sent->source.is_lasting) {
-        sent = brought_up_to(*sent, moment.time);
+    if (sent->time < moment.time && sent->source.is_lasting && *m_size < 2 * k_room_for_replies) {
+        sent = counted(brought_up_to(*sent, moment.time), key.size());
     }
     if (sent->time != moment.time) {
         return nullptr;
@@ -95,24 +97,36 @@ std::shared_ptr<const RecentReplies::Sent> RecentReplies::find(const std::string
     return sent;
 }
 
-void RecentReplies::add(const std::string& key, const Moment& moment, std::shared_ptr<const Sent> sent) {
-    constexpr std::size_t k_room = 32UL << 20U;
-    constexpr std::size_t k_overhead = 256;
-    const auto size = key.size() + sent->bytes.size() + sent->url.size() + k_overhead;
-    // Its Age must be for the second that it is filed under.
-    if (const auto present = look(); !present.is_soon_after(moment) || present.time != sent->time) {
-        return;
-    }
+bool RecentReplies::has_room(const Moment& moment) {
     const std::scoped_lock lock(m_mutex);
-    if (!moment.is_soon_after(m_moment)) {
+    if (!m_seen.is_soon_after(m_moment)) {
         m_replies.clear();
-        m_size = 0;
-        m_moment = moment;
+        m_moment = m_seen;
     }
-    if (m_size + size <= k_room) {
-        m_replies.insert_or_assign(key, Kept{std::move(sent)});
-        m_size += size;
+    return moment.is_soon_after(m_moment) && *m_size < k_room_for_replies;
+}
+
+std::shared_ptr<const RecentReplies::Sent> RecentReplies::add(const std::string& key, const Moment& moment,
+                                                              Sent sent) {
+    const auto present = look();
+    // Its Age must be for the second that it is filed under.
+    const bool is_current = present.is_soon_after(moment) && present.time == sent.time;
+    auto shared = counted(std::move(sent), key.size());
+    if (const std::scoped_lock lock(m_mutex); is_current && moment.is_soon_after(m_moment)) {
+        m_replies.insert_or_assign(key, Kept{shared});
     }
+    return shared;
+}
+
+std::shared_ptr<const RecentReplies::Sent> RecentReplies::counted(Sent sent, std::size_t key_size) {
+    constexpr std::size_t k_overhead = 512;
+    const auto size = key_size + sent.bytes.size() + sent.url.size() + k_overhead;
+    *m_size += size;
+    return {std::make_unique<const Sent>(std::move(sent)).release(),
+            [total = m_size, size](const Sent* ended) {
+                std::default_delete<const Sent>()(ended);
+                *total -= size;
+            }};
 }
 
 } // namespace mirror::proxy

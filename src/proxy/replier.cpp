@@ -12,7 +12,8 @@ constexpr std::chrono::seconds k_delivery_timeout{300};
 /// Frames a small hit whole, and keeps it for the next who asks the same. Null for any other reply.
 std::shared_ptr<const RecentReplies::Sent> remember(Exchange& exchange, http::Writer& writer) {
     auto& reply = exchange.reply;
-    if (exchange.recent == nullptr || reply.outcome != Outcome::hit || !reply.made_from) {
+    if (exchange.recent == nullptr || reply.outcome != Outcome::hit || !reply.made_from ||
+        !exchange.recent->has_room(exchange.moment)) {
         return nullptr;
     }
     const auto body = read_small_body(reply, RecentReplies::k_largest_body);
@@ -21,13 +22,11 @@ std::shared_ptr<const RecentReplies::Sent> remember(Exchange& exchange, http::Wr
     }
     const auto* part = std::get_if<FileBody>(&reply.body);
     auto bytes = writer.whole(reply.response, *body);
-    auto sent = std::make_shared<const RecentReplies::Sent>(
-        RecentReplies::Sent{std::move(bytes), reply.response.status, writer.body_bytes_sent(),
-                            address::redacted(exchange.route.value().url), *reply.made_from,
-                            part != nullptr ? part->file.status().st_ctim : timespec(), exchange.moment.time,
-                            !reply.response.headers.has("Date")});
-    exchange.recent->add(exchange.key, exchange.moment, sent);
-    return sent;
+    return exchange.recent->add(exchange.key, exchange.moment,
+                                {std::move(bytes), reply.response.status, writer.body_bytes_sent(),
+                                 address::redacted(exchange.route.value().url), *reply.made_from,
+                                 part != nullptr ? part->file.status().st_ctim : timespec(),
+                                 exchange.moment.time, !reply.response.headers.has("Date")});
 }
 
 } // namespace

@@ -77,26 +77,16 @@ TEST_CASE("wants and filters are read from both protocols") {
     }
 }
 
-TEST_CASE("Requests are alike only if git would answer them alike") {
-    const auto normalized = [](const util::Strings& lines) {
-        std::string body;
-        for (const auto& line : lines) {
-            body += line.empty() ? "0000" : pkt_line(line + "\n");
-        }
-        return normalized_request(body);
-    };
-    const auto one = "want " + id('1');
-    const auto two = "want " + id('2');
-    const auto usual = normalized({one + " ofs-delta agent=git/2.7", two, "", "done"});
-    CHECK(normalized({two + " agent=git/2.39 ofs-delta", one, "", "done"}) == usual);
-    for (const auto& other :
-         std::vector<util::Strings>{{one + " agent=git/2.7", two, "", "done"},
-                                    {one + " ofs-delta agent=git/2.7", "", "done"},
-                                    {one + " ofs-delta agent=git/2.7", two, "deepen 1", "", "done"},
-                                    {one + " ofs-delta agent=git/2.7", two, "", "have " + id('3'), "done"},
-                                    {one + " ofs-delta agent=git/2.7", two, ""}}) {
-        CHECK(normalized(other) != usual);
-    }
+TEST_CASE("A normalised request is the same request, without the client's name") {
+    const auto want = "want " + id('1');
+    const auto rest = pkt_line("want " + id('2') + "\n") + "0000" + pkt_line("done\n");
+    CHECK(normalized_request(pkt_line(want + " ofs-delta agent=git/2.7 thin-pack\n") + rest) ==
+          pkt_line(want + " ofs-delta thin-pack\n") + rest);
+
+    const auto command = pkt_line("command=fetch");
+    const auto arguments = "0001" + pkt_line("agent=no capability") + rest;
+    CHECK(normalized_request(command + pkt_line("agent=git/2.39") + pkt_line("session-id=1") + arguments) ==
+          command + arguments);
 }
 
 } // namespace mirror::git

@@ -1,9 +1,11 @@
 """What is kept to make a repeat cheap must never change an answer."""
 
+import contextlib
 import email.utils
 import json
 import os
 import re
+import socket
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -146,6 +148,48 @@ def test_a_crowd_of_clones_shares_one_git(repository, pack, git_runs, serve, mac
         list(pool.map(lambda client: client.via(daemon, f"git clone -q {FRAME} c"), clients))
     assert {client.read("c/data") for client in clients} == {random_bytes(2_000_000)}
     assert git_runs() == 3  # The capabilities, the refs and the pack.
+
+
+def upload_request(commit, capabilities):
+    want = f"want {commit} {capabilities}\n"
+    body = f"{len(want) + 4:04x}{want}00000009done\n"
+    return f"POST {FRAME}/git-upload-pack HTTP/1.1\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode()
+
+
+def test_an_odd_request_cannot_spoil_the_answer_for_others(repository, pack, serve):
+    commit = repository(FRAME).commit()
+    daemon = serve(pack(entry("git", url=FRAME)))
+    daemon.exchange(upload_request(commit, "agent=a\0 side-band-64k"))  # Git reads no further than a NUL.
+    assert b"\x01PACK" in daemon.exchange(upload_request(commit, "agent=b side-band-64k"))
+
+
+def test_clients_that_stall_on_unkept_answers_hold_up_no_other_clone(repository, pack, git_runs, serve, machine):
+    commit = repository(FRAME).commit({"data": random_bytes(12_000_000)})
+    daemon = serve(pack(entry("git", url=FRAME)), flags=["--pack-cache", 0])
+    with contextlib.ExitStack() as stalled:
+        for number in range(8):
+            link = stalled.enter_context(socket.create_connection(("127.0.0.1", daemon.port)))
+            link.sendall(upload_request(commit, f"side-band-64k unlike-{number}"))
+        eventually(lambda: git_runs() == 8)
+        assert machine().via(daemon, f"git clone -q {FRAME} c; git -C c rev-parse HEAD").strip() == commit
+
+
+def test_a_commit_that_is_wanted_by_id_is_looked_for_once(repository, pack, git_runs, serve, far):
+    frame = repository(FRAME)
+    older = frame.commit()
+    frame.commit()
+    daemon = serve(pack(entry("git", url=FRAME)))
+    walks = []
+    for number in range(3):
+        assert b"PACK" in daemon.exchange(upload_request(older, f"unlike-{number}"))
+        walks.append(far.read("git.log").count(b"rev-list"))
+    assert walks == [walks[0]] * 3
+
+
+def test_more_different_small_hits_than_can_be_kept_are_all_right(pack_files, serve):
+    body = random_bytes(250_000)
+    daemon = serve(pack_files({URL: body}))
+    assert {daemon.get(URL, f"User-Agent: {number % 150}")[2] for number in range(300)} == {body}
 
 
 def test_a_bundle_of_many_files_is_read_again_once_it_changes_or_is_collected(pack_files, far):

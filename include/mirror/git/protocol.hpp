@@ -11,7 +11,7 @@ std::string error_packet(std::string_view message);
 /// What precedes the refs in protocol v0 over HTTP.
 std::string advertisement_opening();
 
-/// Equal for requests to upload-pack that get equivalent answers, whichever version of git wrote them.
+/// The same request to upload-pack without the client's name, so that different gits can share an answer.
 std::string normalized_request(std::string_view body);
 
 /// The little that mirror reads of a request to upload-pack, in protocol v0 or v2.

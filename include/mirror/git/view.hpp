@@ -3,6 +3,7 @@
 #include "mirror/git/repository.hpp"
 #include "mirror/util/folder.hpp"
 
+#include <mutex>
 #include <set>
 #include <span>
 
@@ -35,6 +36,9 @@ private:
     util::Strings m_tips; ///< Sorted.
     Refs m_refs;
     bool m_is_shallow;
+    /// Held while git is asked, so that a crowd that wants one commit costs one walk of the history.
+    mutable std::mutex m_mutex;
+    mutable std::set<std::string> m_found_commits;
 };
 
 } // namespace mirror::git

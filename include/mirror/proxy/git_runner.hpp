@@ -12,7 +12,7 @@ struct GitQuestion {
     /// Whatever else git needs, kept for as long as it runs.
     std::shared_ptr<const void> resources;
     bool speaks_v2;
-    /// Nothing for the advertisement.
+    /// Nothing for the advertisement. Git gets these very bytes, and its answer is kept under them.
     std::optional<std::string> request;
     bool wants_pack;
 };

@@ -4,6 +4,7 @@
 #include "mirror/proxy/reply.hpp"
 #include "mirror/store/store.hpp"
 
+#include <atomic>
 #include <unordered_map>
 
 namespace mirror::proxy {
@@ -55,7 +56,10 @@ public:
 
     /// Null if there is none.
     std::shared_ptr<const Sent> find(const std::string& key, const Moment& moment, Clock::time_point arrival);
-    void add(const std::string& key, const Moment& moment, std::shared_ptr<const Sent> sent);
+    /// False if too much is kept or still being sent.
+    bool has_room(const Moment& moment);
+    /// Returns it, whether or not it came too late to be kept.
+    std::shared_ptr<const Sent> add(const std::string& key, const Moment& moment, Sent sent);
 
 private:
     struct Kept {
@@ -65,6 +69,8 @@ private:
     };
 
     Moment look() const;
+    /// It counts in `m_size` until the last client has had it.
+    std::shared_ptr<const Sent> counted(Sent sent, std::size_t key_size);
 
     store::Store& m_store;
     std::mutex m_mutex;
@@ -73,7 +79,7 @@ private:
     /// What all of `m_replies` were made from.
     Moment m_moment;
     std::unordered_map<std::string, Kept> m_replies;
-    std::size_t m_size = 0;
+    std::shared_ptr<std::atomic<std::size_t>> m_size = std::make_shared<std::atomic<std::size_t>>(0);
 };
 
 } // namespace mirror::proxy
