@@ -1,0 +1,78 @@
+"""What earlier versions wrote keeps opening. See tests/fixtures/README.md."""
+
+import json
+
+import pytest
+from kept import (
+    BYTES,
+    FILES,
+    FIXTURES,
+    GIT,
+    assert_serves_all_three,
+    assert_serves_first,
+    clone,
+    lay_out_store,
+    snapshots_of,
+)
+from samples import members_of, sha256
+
+FIRST = FIXTURES / "format1.mirror"
+LATER = [FIXTURES / "format2-delta.mirror", FIXTURES / "format2-recorded.mirror"]
+
+
+def test_the_fixtures_are_as_they_were_made():
+    files = sorted([*FIXTURES.glob("format[12]*"), FIXTURES / "signer.pub"])
+    assert sha256(b"".join(path.read_bytes() for path in files)) == "9a61b9853d21280e25cada73bce61e4463a29c7dc82138616a2b16c0017a01c6"
+
+
+@pytest.mark.parametrize(
+    ("name", "flags"), [("format1", []), ("format1-signed", ["--trust", FIXTURES / "signer.pub"])]
+)
+def test_a_bundle_of_format_1(far, serve, name, flags):
+    bundle = FIXTURES / f"{name}.mirror"
+    far.mirror("verify", bundle, *flags)
+    assert f"{GIT}/app" in far.mirror("inspect", bundle)
+    far.mirror("import", bundle, *flags)
+    assert snapshots_of(far) == ["first"]
+    far.mirror("check", "--deep")
+    assert_serves_first(far, serve())
+
+
+def test_bundles_of_format_2(far, serve):
+    for bundle in LATER:
+        far.mirror("verify", bundle)
+    daemon = serve(FIRST, *LATER)
+    assert snapshots_of(far) == ["first", "delta", "recorded"]
+    far.mirror("check", "--deep")
+    assert_serves_all_three(far, daemon)
+
+
+def test_a_store_of_format_1_is_served_and_takes_more(far, serve):
+    lay_out_store(far, "format1")
+    assert snapshots_of(far) == ["first"]
+    far.mirror("gc")
+    assert "1 snapshot with 3 files and 3 repositories: all sound" in far.mirror("check", "--deep")
+    daemon = serve()
+    assert_serves_first(far, daemon)
+    far.mirror("import", *LATER)
+    assert_serves_all_three(far, daemon)
+
+
+def test_a_store_of_format_2_with_its_cache_and_misses(far, serve):
+    lay_out_store(far, "format2")
+    assert snapshots_of(far) == ["first", "delta", "recorded"]
+    cache = json.loads(far.mirror("check", "--deep", "--json"))["cache"]
+    assert (cache["responses"], cache["repositories"]) == (1, 1)
+    assert [miss["url"] for miss in json.loads(far.mirror("misses", "--json"))["misses"]] == [f"{FILES}/missed"]
+    daemon = serve()
+    assert_serves_all_three(far, daemon)
+    assert daemon.read(f"{FILES}/cached") == b"cached\n"
+    assert clone(far, daemon, f"{GIT}/cached", "cat c") == "cached\n"
+
+
+def test_an_inventory_of_format_1_is_the_base_of_a_delta(far, machine, serve):
+    lay_out_store(newer := machine(), "format2")
+    newer.mirror("export", "delta", "--since", FIXTURES / "format1-inventory.json")
+    assert f"blobs/sha256/{sha256(BYTES)}" not in members_of(newer.home / "delta.mirror")
+    lay_out_store(far, "format1")
+    assert_serves_all_three(far, serve(newer.home / "delta.mirror", LATER[1]))
