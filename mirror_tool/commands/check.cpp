@@ -1,30 +1,64 @@
-#include "mirror/store/check.hpp"
+#include "daemon/authority.hpp"
+#include "mirror/bundle/signature.hpp"
+#include "mirror/store/repair.hpp"
+#include "mirror/tls/soundness.hpp"
+#include "mirror/util/digest.hpp"
+#include "mirror/util/folder.hpp"
 #include "mirror/util/json.hpp"
 #include "mirror_tool/command.hpp"
 #include "mirror_tool/output.hpp"
 
 #include <fmt/core.h>
 
+#include <array>
+#include <vector>
+
 namespace mirror::tool {
 namespace {
 
-util::json::object to_json(const store::CheckReport& report) {
+/// In the order of Damage::Part.
+constexpr std::array k_part_names = {"index",      "description", "snapshot",    "file",
+                                     "repository", "cache_index", "cache_entry", "cached_repository",
+                                     "authority",  "trusted_keys"};
+
+util::json::object to_json(const store::CheckReport& report, const std::vector<store::Repair>& repairs) {
     util::json::array damage;
     for (const auto& item : report.damage) {
-        damage.push_back(
-            util::json::object{{"url", item.url}, {"snapshot", item.snapshot}, {"problem", item.problem}});
+        damage.push_back(util::json::object{{"url", item.url},
+                                            {"snapshot", item.snapshot},
+                                            {"problem", item.problem},
+                                            {"part", k_part_names.at(static_cast<std::size_t>(item.part))},
+                                            {"mirrors", util::to_json(item.mirrors)},
+                                            {"remedy", item.remedy}});
     }
+    util::json::array repaired;
+    for (const auto& item : repairs) {
+        repaired.push_back(
+            util::json::object{{"url", item.url}, {"snapshot", item.snapshot}, {"action", item.action}});
+    }
+    const auto& cache = report.cache;
     return {{"ok", report.damage.empty()},
             {"snapshots", report.snapshots},
             {"files", report.files},
             {"repositories", report.repositories},
             {"damage", damage},
-            {"leftover_bytes", report.leftover_bytes}};
+            {"leftover_bytes", report.leftover_bytes},
+            {"cache", util::json::object{{"repositories", cache.repositories},
+                                         {"responses", cache.entries},
+                                         {"bytes", cache.bytes}}},
+            {"repaired", repaired}};
 }
 
 void print_report(const store::CheckReport& report) {
     for (const auto& item : report.damage) {
         print_line(fmt::format("Damaged: {} (in {}): {}", item.url, item.snapshot, item.problem));
+        for (const auto& url : item.mirrors) {
+            print_line("    also served as " + url);
+        }
+    }
+    if (!report.damage.empty() && report.damage[0].part == store::Damage::Part::index) {
+        print_line("The content cannot be checked without the index.");
+        return;
     }
     print_line(fmt::format("Checked {} with {} and {}{}{}.", util::count_of(report.snapshots, "snapshot"),
                            util::count_of(report.files, "file"),
@@ -37,34 +71,105 @@ void print_report(const store::CheckReport& report) {
     }
 }
 
+util::Error verdict_on(const std::vector<store::Damage>& damage) {
+    util::Strings remedies;
+    for (const auto& item : damage) {
+        if (!util::has(remedies, item.remedy)) {
+            remedies.push_back(item.remedy);
+        }
+    }
+    return util::Error(fmt::format("the store is damaged in {}", util::count_of(damage.size(), "place")),
+                       util::join(remedies, "\n  "));
+}
+
+std::optional<store::Damage> inspect_authority(const store::Layout& layout) {
+    const auto folder = layout.authority();
+    const auto problem = util::entries_of(folder).empty()
+                             ? std::nullopt
+                             : tls::authority_damage(folder / "ca.pem", folder / "ca.key");
+    if (!problem) {
+        return std::nullopt;
+    }
+    return store::Damage{
+        store::Damage::Part::authority, folder, store::Damage::k_store, *problem,
+        "Restore ca/ from a backup. Or `mirror check --repair` makes a new authority, for which "
+        "each client must be set up again."};
+}
+
+store::Repair renew_authority(const store::Layout& layout) {
+    const auto kept = store::aside_of(layout.authority()) += "-" + util::random_hex(4);
+    std::filesystem::rename(layout.authority(), kept);
+    daemon::load_own_authority(layout);
+    return {layout.authority(), store::Damage::k_store,
+            fmt::format("made anew; the damaged one is now {}. Send a running daemon SIGHUP, and set each "
+                        "client up again",
+                        kept.string())};
+}
+
+/// No repair drops one, since that could turn the check of signatures off.
+std::optional<store::Damage> inspect_trusted_keys(const store::Layout& layout) {
+    const auto folder = layout.root() / "trusted";
+    try {
+        bundle::load_trust({}, folder);
+    } catch (const util::Error& error) {
+        return store::Damage{store::Damage::Part::trusted_keys, folder, store::Damage::k_store, error.what(),
+                             "Copy that public key into trusted/ again."};
+    }
+    return std::nullopt;
+}
+
 class Check : public Command {
 public:
     void declare(Syntax& syntax) override {
         syntax.add_flag("--deep", m_deep, "Read every byte, not only sizes and histories");
+        syntax.add_flag("--repair", m_repair,
+                        "Read every byte, rebuild a damaged index, and stop serving what is damaged");
         syntax.add_json_flag(m_json);
-        syntax.add_examples({"mirror check --deep"});
+        syntax.add_examples({"mirror check --deep", "mirror check --repair"});
     }
 
     int run(const Invocation& invocation) override {
-        store::Store store(invocation.store_root());
-        const auto report = store::check(store, m_deep ? store::Depth::deep : store::Depth::shallow);
+        const store::Layout layout(invocation.store_root());
+        auto report = m_repair
+                          ? repair(layout)
+                          : store::check(layout.root(), m_deep ? store::Depth::deep : store::Depth::shallow);
+        for (const auto& damage : {inspect_authority(layout), inspect_trusted_keys(layout)}) {
+            if (damage) {
+                report.damage.push_back(*damage);
+            }
+        }
         if (m_json) {
-            print_json(to_json(report));
+            print_json(to_json(report, m_repairs));
         } else {
             print_report(report);
         }
         if (!report.damage.empty()) {
-            throw util::Error(
-                fmt::format("the store is damaged in {}", util::count_of(report.damage.size(), "place")),
-                "Import those snapshots' bundles again, or pack them again, to mend it. For the cache, "
-                "`mirror remove URL`.");
+            throw verdict_on(report.damage);
         }
         return k_exit_done;
     }
 
 private:
+    store::CheckReport repair(const store::Layout& layout) {
+        // Each is told at once, since reading a large store takes long.
+        const auto note = [this](const store::Repair& item) {
+            m_repairs.push_back(item);
+            if (!m_json) {
+                print_line(fmt::format("Repair: {} (in {}): {}", item.url, item.snapshot, item.action));
+            }
+        };
+        auto report = store::repair(
+            layout.root(), {note, [] { print_message("waiting for a pack, import or export to end"); }});
+        if (inspect_authority(layout)) {
+            note(renew_authority(layout));
+        }
+        return report;
+    }
+
     bool m_deep = false;
+    bool m_repair = false;
     bool m_json = false;
+    std::vector<store::Repair> m_repairs;
 };
 
 } // namespace

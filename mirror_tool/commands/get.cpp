@@ -4,6 +4,7 @@
 #include "mirror/store/blobs.hpp"
 #include "mirror/store/store.hpp"
 #include "mirror/util/atomic_file.hpp"
+#include "mirror_tool/cache_damage.hpp"
 #include "mirror_tool/command.hpp"
 #include "mirror_tool/output.hpp"
 
@@ -57,6 +58,7 @@ public:
                               "Give the whole URL, as `mirror inspect` shows it.", util::Error::Kind::usage);
         }
         store::Store store(invocation.store_root());
+        outlast_cache_damage(store);
         auto content = open_content(store, *url);
         if (m_output.empty()) {
             content.copy_to(print_bytes);

@@ -1,4 +1,5 @@
 #include "mirror/store/store.hpp"
+#include "mirror_tool/cache_damage.hpp"
 #include "mirror_tool/command.hpp"
 #include "mirror_tool/output.hpp"
 #include "mirror_tool/snapshot_report.hpp"
@@ -17,6 +18,7 @@ public:
 
     int run(const Invocation& invocation) override {
         store::Store store(invocation.store_root());
+        outlast_cache_damage(store);
         util::json::array snapshots;
         std::vector<util::Strings> rows;
         for (const auto& slot : store.index.slots()) {

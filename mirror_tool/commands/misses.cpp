@@ -2,6 +2,7 @@
 #include "mirror/report/follow_up.hpp"
 #include "mirror/report/miss_json.hpp"
 #include "mirror/util/atomic_file.hpp"
+#include "mirror_tool/cache_damage.hpp"
 #include "mirror_tool/command.hpp"
 #include "mirror_tool/output.hpp"
 #include "mirror_tool/server_option.hpp"
@@ -69,6 +70,7 @@ public:
             return k_exit_done;
         }
         store::Store store(invocation.store_root());
+        outlast_cache_damage(store);
         store::MissList list(store);
         if (!m_clear || !m_output.empty()) {
             show(list.unanswered());

@@ -1,4 +1,5 @@
 #include "mirror/bundle/import.hpp"
+#include "mirror_tool/cache_damage.hpp"
 #include "mirror_tool/command.hpp"
 #include "mirror_tool/guest.hpp"
 #include "mirror_tool/output.hpp"
@@ -72,6 +73,7 @@ public:
                               util::Error::Kind::usage);
         }
         store::Store store(invocation.store_root());
+        outlast_cache_damage(store);
         const auto unpacked_in_use =
             util::FileLock::acquire(store.layout.unpacked_lock(), util::FileLock::Mode::shared);
         auto settings = guest_settings();

@@ -1,6 +1,7 @@
 #include "daemon/configuration.hpp"
 #include "daemon/life.hpp"
 #include "daemon/options.hpp"
+#include "mirror_tool/cache_damage.hpp"
 #include "mirror_tool/command.hpp"
 #include "mirror_tool/output.hpp"
 
@@ -58,6 +59,8 @@ public:
         store::Store store(invocation.store_option.empty() && !settings.store.empty()
                                ? settings.store
                                : invocation.store_root());
+        store.index.require_readable();
+        outlast_cache_damage(store);
         const util::SignalQueue signals({SIGTERM, SIGINT, SIGHUP});
         daemon::Daemon daemon(store, settings, std::move(sockets));
         announce(store, settings, daemon.urls());

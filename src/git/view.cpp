@@ -2,6 +2,7 @@
 
 #include "mirror/git/history.hpp"
 #include "mirror/git/unite.hpp"
+#include "mirror/util/error.hpp"
 
 #include <fmt/core.h>
 
@@ -30,6 +31,13 @@ View::View(const util::Path& scratch, const std::vector<util::Path>& object_fold
     : m_folder(scratch), m_repository(m_folder.path()) {
     m_repository.borrow(object_folders);
     m_tips = unite_history(m_repository, parts);
+    // Git would leave out the ref of a missing object, and a clone would succeed without it.
+    const auto present = object_types(m_repository, m_tips);
+    for (const auto& id : m_tips) {
+        if (!present.contains(id)) {
+            throw util::Error(fmt::format("git object {} is missing", id));
+        }
+    }
     m_is_shallow = !m_repository.shallow().empty();
     auto united = unite_refs(parts);
     add_pin_branches(m_repository, m_tips, united.refs);

@@ -8,6 +8,8 @@
 
 #include <fmt/core.h>
 
+#include <sys/stat.h>
+
 #include <utility>
 
 namespace mirror::proxy {
@@ -18,6 +20,13 @@ using Step = GitRequest::Step;
 /// Git shows no HTTP error body on a POST, but it does show an error packet in a 200.
 Reply refuse_upload(Outcome outcome, std::string_view message) {
     return git_reply(outcome, Step::upload, git::error_packet(util::trim(message)));
+}
+
+/// Changes when a pack comes or goes, so that no answer outlives the damaged pack that it was made from.
+std::string packs_version(const util::Path& objects) {
+    struct stat status {};
+    stat((objects / "pack").c_str(), &status);
+    return fmt::format("@{}.{}", status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
 }
 
 std::optional<Reply> refusal_of(const git::UploadRequest& request, const HeldRepository& held,
@@ -144,9 +153,10 @@ HeldRepository GitService::find(const address::RepositoryUrl& url) {
     if (rows.empty() && !held.cached) {
         return held;
     }
-    auto made_from = held.cached ? held.cached->revision : "";
+    auto made_from =
+        held.cached ? held.cached->revision + packs_version(held.cached->folder / "objects") : "";
     for (const auto& row : rows) {
-        made_from += fmt::format(" {}", row.id);
+        made_from += fmt::format(" {}{}", row.id, packs_version(store.layout.objects(row.item.key())));
     }
     if (held.cached) {
         store.cache.touch(key);

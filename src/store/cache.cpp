@@ -3,6 +3,7 @@
 #include "mirror/snapshot/json.hpp"
 #include "mirror/store/blobs.hpp"
 #include "mirror/util/folder.hpp"
+#include "rows.hpp"
 #include "schema.hpp"
 
 #include <fmt/core.h>
@@ -38,32 +39,22 @@ void Cache::create() {
     for (const auto* folder : {"files", "git", "locks"}) {
         m_layout.make_folder(root() / folder);
     }
-    if (const auto file = root() / "cache.db"; !fs::exists(file)) {
+    if (const auto file = database_file(); !fs::exists(file)) {
         util::File::open(file, O_WRONLY | O_CREAT, 0600);
         m_layout.hand_over(file);
     }
-    const std::scoped_lock lock(m_mutex);
-    open();
+    outlasting([this] { open(); });
 }
 
 bool Cache::open() {
     if (m_is_open) {
         return true;
     }
-    if (const auto file = root() / "cache.db"; fs::exists(file)) {
-        try {
-            Database database(file);
-            prepare_cache_schema(database, file);
-            m_database = std::move(database);
-            m_is_open = true;
-        } catch (const util::Error& error) {
-            throw util::Error(
-                error.what(),
-                fmt::format("If it is damaged, delete {}, which holds no snapshot.", root().string()),
-                error.kind());
-        }
+    if (fs::exists(database_file())) {
+        prepare_cache_schema(m_database.emplace(database_file()));
+        m_is_open = true;
     }
-    return m_database.has_value();
+    return m_is_open;
 }
 
 void Cache::run(const std::string& sql, std::initializer_list<Database::Value> values,
@@ -86,18 +77,25 @@ void Cache::transact(const std::function<void()>& change) {
 std::vector<CacheEntry> Cache::select(std::string_view condition,
                                       std::initializer_list<Database::Value> values) {
     std::vector<CacheEntry> entries;
-    run(fmt::format("SELECT url, variant, status, reason, headers, requested, received, redirected, secure, "
-                    "sha256, size, "
-                    "project, filename, requires_python, name FROM entries WHERE {} ORDER BY received DESC, "
-                    "rowid DESC",
-                    condition),
-        values, [&](const auto& row) {
-            const pypi::Distribution python = {row.text(11), row.text(12), row.text(13)};
-            entries.push_back({row.text(0), row.text(1), static_cast<int>(row.number(2)), row.text(3),
-                               row.text(4), row.number(5), row.number(6), row.number(7) != 0,
-                               row.number(8) != 0, row.text(9), static_cast<std::uint64_t>(row.number(10)),
-                               python.project.empty() ? std::nullopt : std::optional(python), row.text(14)});
-        });
+    const bool is_whole = outlasting([&] {
+        run(fmt::format(
+                "SELECT url, variant, status, reason, headers, requested, received, redirected, secure, "
+                "sha256, size, "
+                "project, filename, requires_python, name FROM entries WHERE {} ORDER BY received DESC, "
+                "rowid DESC",
+                condition),
+            values, [&](const auto& row) {
+                const pypi::Distribution python = {row.text(11), row.text(12), row.text(13)};
+                entries.push_back(
+                    {row.text(0), row.text(1), static_cast<int>(row.number(2)), row.text(3), row.text(4),
+                     row.number(5), row.number(6), row.number(7) != 0, row.number(8) != 0, row.text(9),
+                     static_cast<std::uint64_t>(row.number(10)),
+                     python.project.empty() ? std::nullopt : std::optional(python), row.text(14)});
+            });
+    });
+    if (!is_whole) {
+        entries.clear();
+    }
     return entries;
 }
 
@@ -194,8 +192,10 @@ util::FileLock Cache::lock_for_writing(const std::string& key) const {
 std::optional<CachedRepository> Cache::repository(const std::string& key) {
     const auto find_record = [&] {
         std::string record;
-        run("SELECT record FROM repositories WHERE key = ?", {key},
-            [&](const auto& row) { record = row.text(0); });
+        outlasting([&] {
+            run("SELECT record FROM repositories WHERE key = ?", {key},
+                [&](const auto& row) { record = row.text(0); });
+        });
         return record;
     };
     if (find_record().empty()) { // Or every name that a client makes up would leave a lock file.
@@ -206,9 +206,12 @@ std::optional<CachedRepository> Cache::repository(const std::string& key) {
     if (record.empty()) {
         return std::nullopt;
     }
-    const auto object = util::parse_json_object(record);
-    return CachedRepository{snapshot::read_repository(util::JsonFields(object)), util::sha256_hex(record),
-                            folder_of(key), std::move(held)};
+    std::optional<CachedRepository> found;
+    outlasting([&] {
+        found = CachedRepository{decode_record(*m_database, record, snapshot::read_repository),
+                                 util::sha256_hex(record), folder_of(key), std::move(held)};
+    });
+    return found;
 }
 
 util::Strings Cache::repository_keys() {
@@ -260,12 +263,14 @@ void Cache::save_uses() {
 
 CacheUsage Cache::usage() {
     CacheUsage usage;
-    run("SELECT entries, (SELECT count(*) FROM repositories), cost + (SELECT coalesce(sum(cost), 0) FROM "
-        "repositories) FROM totals",
-        {}, [&](const auto& row) {
-            usage = {static_cast<std::uint64_t>(row.number(0)), static_cast<std::uint64_t>(row.number(1)),
-                     static_cast<std::uint64_t>(row.number(2))};
-        });
+    outlasting([&] {
+        run("SELECT entries, (SELECT count(*) FROM repositories), cost + (SELECT coalesce(sum(cost), 0) FROM "
+            "repositories) FROM totals",
+            {}, [&](const auto& row) {
+                usage = {static_cast<std::uint64_t>(row.number(0)), static_cast<std::uint64_t>(row.number(1)),
+                         static_cast<std::uint64_t>(row.number(2))};
+            });
+    });
     return usage;
 }
 

@@ -5,9 +5,28 @@
 #include <fmt/core.h>
 #include <sqlite3.h>
 
+#include <sys/stat.h>
+
+#include <system_error>
 #include <utility>
 
 namespace mirror::store {
+namespace {
+
+/// 0 if there is no such file, and `otherwise` if that cannot be told.
+std::uint64_t inode_at(const util::Path& path, std::uint64_t otherwise) {
+    if (struct stat status{}; stat(path.c_str(), &status) == 0) {
+        return status.st_ino;
+    }
+    return errno == ENOENT ? 0 : otherwise;
+}
+
+} // namespace
+
+DamagedDatabase::DamagedDatabase(const std::string& message, std::string_view alternative)
+    : util::Error(message,
+                  fmt::format("Run `mirror check --repair` on this store to make a new one{}.", alternative),
+                  Kind::local) {}
 
 std::int64_t Database::Row::number(int column) const {
     return sqlite3_column_int64(m_statement, column);
@@ -33,19 +52,49 @@ void Database::Transaction::commit() {
 }
 
 Database::Database(util::Path file) : m_file(std::move(file)), m_connection(nullptr, sqlite3_close) {
+    connect();
+}
+
+void Database::connect() {
     constexpr int k_busy_milliseconds = 120'000;
-    sqlite3* connection = nullptr;
-    const int result = sqlite3_open_v2(m_file.c_str(), &connection, SQLITE_OPEN_READWRITE, nullptr);
-    m_connection.reset(connection);
-    check(result);
-    check(sqlite3_file_control(connection, "main", SQLITE_FCNTL_FILE_POINTER, &m_main_file));
-    sqlite3_busy_timeout(connection, k_busy_milliseconds);
+    const auto inode = inode_at(m_file, UINT64_MAX);
+    if (inode == 0) {
+        throw DamagedDatabase(m_file.string() + " is missing");
+    }
+    sqlite3* opened = nullptr;
+    const int result = sqlite3_open_v2(m_file.c_str(), &opened, SQLITE_OPEN_READWRITE, nullptr);
+    Connection connection(opened, sqlite3_close);
+    if (result != SQLITE_OK) {
+        throw util::Error(fmt::format("cannot use {}: {}", m_file.string(), sqlite3_errstr(result)),
+                          "Check that you may read and write there.", util::Error::Kind::local);
+    }
+    sqlite3_busy_timeout(opened, k_busy_milliseconds);
     // The default rollback journal works on NFS, where WAL does not. EXTRA also syncs its deletion.
-    run_script("PRAGMA synchronous = EXTRA; PRAGMA foreign_keys = ON");
+    check(opened, sqlite3_exec(opened, "PRAGMA synchronous = EXTRA; PRAGMA foreign_keys = ON", nullptr,
+                               nullptr, nullptr));
+    sqlite3_file* main_file = nullptr;
+    check(opened, sqlite3_file_control(opened, "main", SQLITE_FCNTL_FILE_POINTER, &main_file));
+
+    m_prepared.clear();
+    if (m_connection) {
+        m_former_connections.push_back(std::move(m_connection));
+    }
+    m_connection = std::move(connection);
+    m_inode = inode;
+    m_main_file = main_file;
+}
+
+void Database::follow_path() {
+    const bool is_idle = sqlite3_get_autocommit(m_connection.get()) != 0 &&
+                         sqlite3_txn_state(m_connection.get(), nullptr) == SQLITE_TXN_NONE;
+    if (is_idle && inode_at(m_file, m_inode) != m_inode) {
+        connect();
+    }
 }
 
 void Database::run(const char* sql, std::initializer_list<Value> values,
                    const std::function<void(const Row&)>& on_row) {
+    follow_path();
     auto found = m_prepared.find(sql);
     if (found == m_prepared.end()) {
         sqlite3_stmt* fresh = nullptr;
@@ -78,8 +127,33 @@ std::uint32_t Database::version() const {
     // Through SQLite's own descriptor, since closing another would drop this process's locks.
     constexpr int k_change_counter_offset = 24;
     std::uint32_t counter = 0;
-    m_main_file->pMethods->xRead(m_main_file, &counter, sizeof(counter), k_change_counter_offset);
-    return counter;
+    auto* file = m_main_file.load();
+    file->pMethods->xRead(file, &counter, sizeof(counter), k_change_counter_offset);
+    // Every hit asks, so the path is not looked at each time.
+    if (const auto now = std::chrono::steady_clock::now(); now - m_seen_at.load() >= k_notice) {
+        m_inode_seen = inode_at(m_file, m_inode_seen);
+        m_seen_at = now;
+    }
+    constexpr std::uint64_t k_scatter = 0x9e3779b97f4a7c15;
+    return counter + static_cast<std::uint32_t>((m_inode_seen * k_scatter) >> 32U);
+}
+
+void Database::require_intact(Scrutiny scrutiny) {
+    run(scrutiny == Scrutiny::pages ? "PRAGMA quick_check(1)" : "PRAGMA integrity_check(1)", {},
+        [&](const Row& row) {
+            if (const auto verdict = row.text(0); verdict != "ok") {
+                throw_damaged(verdict.substr(verdict.rfind('\n') + 1)); // After a heading.
+            }
+        });
+    if (scrutiny == Scrutiny::everything) {
+        run("PRAGMA foreign_key_check", {}, [&](const Row& row) {
+            throw_damaged(fmt::format("a row of {} belongs to nothing", row.text(0)));
+        });
+    }
+}
+
+void Database::throw_damaged(std::string_view problem) const {
+    throw DamagedDatabase(fmt::format("{} is damaged: {}", m_file.string(), problem));
 }
 
 void Database::run_script(const char* sql) {
@@ -90,21 +164,32 @@ std::int64_t Database::last_inserted_id() const {
     return sqlite3_last_insert_rowid(m_connection.get());
 }
 
-void Database::check(int result) const {
+void Database::check(sqlite3* connection, int result) const {
     if (result == SQLITE_OK || result == SQLITE_DONE) {
         return;
     }
     if (result == SQLITE_FULL) {
         util::throw_system_error("write " + m_file.string(), ENOSPC);
     }
+    // SQLite calls a database malformed when it could not read it, which may pass.
+    if (int code = 0; result == SQLITE_CORRUPT &&
+                      sqlite3_file_control(connection, "main", SQLITE_FCNTL_LAST_ERRNO, &code) == SQLITE_OK &&
+                      code == EIO) {
+        throw util::Error(
+            fmt::format("cannot read {}: {}", m_file.string(), std::generic_category().message(code)),
+            "If that lasts, move the file away and run `mirror check --repair`.", util::Error::Kind::local);
+    }
+    // The statements are fixed, so one that is refused has met tables that this program did not leave so.
+    if (result == SQLITE_CORRUPT || result == SQLITE_NOTADB || result == SQLITE_ERROR ||
+        result == SQLITE_CONSTRAINT) {
+        throw_damaged(sqlite3_errmsg(connection));
+    }
     std::string remedy = "Check that the store's disk has room and that you may write there.";
-    if (result == SQLITE_CORRUPT || result == SQLITE_NOTADB) {
-        remedy = "Restore it from a backup, or import your bundles into a new store.";
-    } else if (result == SQLITE_BUSY) {
+    if (result == SQLITE_BUSY) {
         remedy = "Another process is holding the store; try again when it has ended.";
     }
-    throw util::Error(fmt::format("cannot use {}: {}", m_file.string(), sqlite3_errmsg(m_connection.get())),
-                      remedy, util::Error::Kind::local);
+    throw util::Error(fmt::format("cannot use {}: {}", m_file.string(), sqlite3_errmsg(connection)), remedy,
+                      util::Error::Kind::local);
 }
 
 } // namespace mirror::store

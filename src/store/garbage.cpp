@@ -2,6 +2,7 @@
 
 #include "mirror/git/history.hpp"
 #include "mirror/git/unite.hpp"
+#include "mirror/store/blobs.hpp"
 #include "mirror/store/objects.hpp"
 #include "mirror/store/scratch.hpp"
 
@@ -44,7 +45,12 @@ std::vector<util::Path> leftovers_beside(const Layout& layout, const Needed& nee
         const auto entries = util::entries_of(folder);
         std::remove_copy_if(entries.begin(), entries.end(), std::back_inserter(leftovers), is_needed);
     };
-    add_unless(layout.blobs(), [&](const auto& path) { return needed.blobs.contains(path); });
+    add_unless(layout.blobs(), [&](const auto& path) {
+        // What a repair has set aside is kept for as long as it is the only copy.
+        const auto blob = util::Path(path).replace_extension();
+        return needed.blobs.contains(blob) &&
+               (path == blob || (path == aside_of(blob) && !std::filesystem::exists(blob)));
+    });
     add_unless(layout.repositories(), [&](const auto& path) { return needed.repositories.contains(path); });
     add_unless(layout.temporary(), Scratch::is_in_use);
     return leftovers;
@@ -82,11 +88,7 @@ Collected collect_garbage(Store& store, const std::function<void()>& on_wait) {
     const auto& layout = store.layout;
     const Scratch scratch(layout);
     const auto lock = layout.lock_content(Mode::exclusive, on_wait);
-    if (const auto problems = store.index.integrity_problems(); !problems.empty()) {
-        throw util::Error(fmt::format("{} is damaged, so gc cannot tell what is needed: {}",
-                                      layout.index().string(), problems[0]),
-                          "Restore it from a backup, or import your bundles into a new store.");
-    }
+    store.index.verify(); // A damaged index cannot tell what is needed.
     const auto size_before = util::size_on_disk(layout.root());
 
     if (const auto no_runs = util::FileLock::try_acquire(layout.unpacked_lock(), Mode::exclusive)) {
@@ -110,7 +112,11 @@ Collected collect_garbage(Store& store, const std::function<void()>& on_wait) {
     for (const auto& leftover : leftovers_beside(layout, needed)) {
         discard(leftover);
     }
-    store.cache.for_each_leftover(discard);
+    try {
+        store.cache.for_each_leftover(discard);
+    } catch (const DamagedDatabase& error) {
+        collected.warnings.push_back(util::describe(error));
+    }
     for (const auto& [objects, repository] : needed.repositories) {
         try {
             repack(layout, objects, repository.parts, scratch.path());

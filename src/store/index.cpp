@@ -1,10 +1,12 @@
 #include "mirror/store/index.hpp"
 
+#include "catalog.hpp"
 #include "mirror/address/file_key.hpp"
-#include "mirror/address/repository_url.hpp"
 #include "mirror/address/secrets.hpp"
 #include "mirror/snapshot/json.hpp"
 #include "mirror/util/error.hpp"
+#include "mirror/util/folder.hpp"
+#include "rows.hpp"
 #include "schema.hpp"
 
 #include <fmt/core.h>
@@ -26,24 +28,36 @@ constexpr const char* k_repositories_by_key = R"(
     JOIN repositories ON repositories.id = repository JOIN snapshots ON snapshots.id = snapshot
     WHERE key = ? ORDER BY repositories.id)";
 
-template <typename T>
-using Read = T (*)(const util::JsonFields&);
+/// Under a new index, the content would pass for garbage.
+void refuse_lost_index(const Layout& layout) {
+    if (layout.has_content()) {
+        throw DamagedDatabase(layout.root().string() +
+                                  " has no index.db, or an empty one, yet it holds content",
+                              ", or restore its index.db");
+    }
+}
 
-template <typename T>
-T decode(const std::string& record, Read<T> read) {
+util::Path existing_index(const Layout& layout) {
+    if (!std::filesystem::exists(layout.index())) {
+        refuse_lost_index(layout);
+    }
+    return layout.index();
+}
+
+/// For what the next process to open the store does again if it fails.
+void try_now(const std::function<void()>& chore) {
     try {
-        const auto object = util::parse_json_object(record);
-        return read(util::JsonFields(object));
-    } catch (const util::Error& error) {
-        throw error.about("the store's index is damaged", "Import your bundles into a new store.");
+        chore();
+    } catch (const std::exception&) {
+        return;
     }
 }
 
 template <typename T>
-std::vector<Held<T>> select(Database& database, const char* sql, std::string_view value, Read<T> read) {
+std::vector<Held<T>> select(Database& database, const char* sql, std::string_view value, ReadRecord<T> read) {
     std::vector<Held<T>> rows;
     database.run(sql, {value}, [&](const auto& row) {
-        rows.push_back({row.text(0), row.number(1), decode(row.text(2), read)});
+        rows.push_back({row.text(0), row.number(1), decode_record(database, row.text(2), read)});
     });
     return rows;
 }
@@ -84,8 +98,18 @@ bool is_unpacked(std::string_view slot) {
     return slot.starts_with(k_unpacked_prefix);
 }
 
-Index::Index(const util::Path& file) : m_database(file) {
-    prepare_schema(m_database, file);
+Index::Index(const Layout& layout) : m_layout(layout), m_database(existing_index(layout)) {
+    prepare_schema(m_database, [&] { refuse_lost_index(layout); });
+    try {
+        if (Catalog catalog(layout, m_database); !catalog.is_in_step()) {
+            const auto lock = layout.lock_index();
+            catalog.catch_up();
+        }
+    } catch (const DamagedDatabase&) {
+        throw;
+    } catch (const std::exception&) {
+        return; // A store that cannot be written can still be read, and `verify` tells what it lacks.
+    }
 }
 
 util::Strings Index::slots() {
@@ -103,15 +127,18 @@ std::optional<snapshot::Snapshot> Index::find(const std::string& slot) {
     std::int64_t id = 0;
     m_database.run("SELECT id, record FROM snapshots WHERE slot = ?", {slot}, [&](const auto& row) {
         id = row.number(0);
-        found = decode(row.text(1), snapshot::read_snapshot);
+        found = decode_record(m_database, row.text(1), snapshot::read_snapshot);
     });
+    if (!found) {
+        return found;
+    }
     m_database.run("SELECT record FROM files WHERE snapshot = ? ORDER BY id", {id}, [&](const auto& row) {
-        found->files.push_back(decode(row.text(0), snapshot::read_file));
+        found->files.push_back(decode_record(m_database, row.text(0), snapshot::read_file));
     });
-    m_database.run("SELECT record FROM repositories WHERE snapshot = ? ORDER BY id", {id},
-                   [&](const auto& row) {
-                       found->repositories.push_back(decode(row.text(0), snapshot::read_repository));
-                   });
+    m_database.run(
+        "SELECT record FROM repositories WHERE snapshot = ? ORDER BY id", {id}, [&](const auto& row) {
+            found->repositories.push_back(decode_record(m_database, row.text(0), snapshot::read_repository));
+        });
     return found;
 }
 
@@ -171,10 +198,32 @@ std::vector<snapshot::Repository> Index::all_repositories(const std::string& key
 
 void Index::transact(const std::function<bool()>& change) {
     const std::scoped_lock lock(m_mutex);
-    Database::Transaction transaction(m_database, Database::Transaction::Intent::write);
-    if (change()) {
+    const auto only_writer = m_layout.lock_index();
+    require_readable();
+    Catalog catalog(m_layout, m_database);
+    const auto cannot_describe = catalog.catch_up();
+    Catalog::Change made;
+    try {
+        Database::Transaction transaction(m_database, Database::Transaction::Intent::write);
+        const auto before = slots_in(m_database);
+        m_is_changing = true;
+        const bool is_kept = change();
+        m_is_changing = false;
+        if (!is_kept) {
+            return;
+        }
+        made = Catalog::Change::between(before, slots_in(m_database));
+        if (cannot_describe && !made.added.empty()) {
+            std::rethrow_exception(cannot_describe);
+        }
+        catalog.stage(made);
         transaction.commit();
+    } catch (const std::exception&) {
+        m_is_changing = false;
+        try_now([&] { catalog.catch_up(); });
+        throw;
     }
+    try_now([&] { catalog.settle(made); });
 }
 
 void Index::put(const std::string& slot, const snapshot::Snapshot& snapshot) {
@@ -188,38 +237,75 @@ void Index::put(const std::string& slot, const snapshot::Snapshot& snapshot) {
     const auto id = m_database.last_inserted_id();
 
     for (const auto& file : snapshot.files) {
-        m_database.run(
-            "INSERT INTO files (snapshot, project, record) VALUES (?, ?, ?)",
-            {id, file.python ? file.python->project : std::string(), util::compact_json(to_json(file))});
-        const auto file_id = m_database.last_inserted_id();
-        for (const auto& url : file.urls) {
-            m_database.run("INSERT OR IGNORE INTO file_keys VALUES (?, ?)",
-                           {address::file_key(util::Url::parse(url).value()), file_id});
-        }
+        insert_row(m_database, id, file, util::compact_json(to_json(file)));
     }
     for (const auto& repository : snapshot.repositories) {
-        m_database.run("INSERT INTO repositories (snapshot, record) VALUES (?, ?)",
-                       {id, util::compact_json(to_json(repository))});
-        const auto repository_id = m_database.last_inserted_id();
-        for (const auto& url : repository.urls) {
-            m_database.run("INSERT OR IGNORE INTO repository_keys VALUES (?, ?)",
-                           {address::RepositoryUrl::parse(url).value().key(), repository_id});
-        }
+        insert_row(m_database, id, repository, util::compact_json(to_json(repository)));
     }
 }
 
 void Index::remove(const std::string& slot) {
     const std::scoped_lock lock(m_mutex);
-    m_database.run("DELETE FROM snapshots WHERE slot = ?", {slot});
+    const auto change = [&] {
+        m_database.run("DELETE FROM snapshots WHERE slot = ?", {slot});
+        return true;
+    };
+    if (m_is_changing) {
+        change();
+    } else {
+        transact(change);
+    }
 }
 
-util::Strings Index::integrity_problems() {
+void Index::require_readable() {
     const std::scoped_lock lock(m_mutex);
-    util::Strings problems;
-    m_database.run("PRAGMA integrity_check(10)", {},
-                   [&](const auto& row) { problems.push_back(row.text(0)); });
-    std::erase(problems, "ok");
-    return problems;
+    if (!m_is_known_readable) {
+        m_database.require_intact(Database::Scrutiny::pages);
+        m_is_known_readable = true;
+    }
+}
+
+std::vector<Index::Undescribed> Index::verify() {
+    const std::scoped_lock lock(m_mutex);
+    const auto no_writer = m_layout.lock_index();
+    Catalog catalog(m_layout, m_database);
+    catalog.catch_up(); // What it cannot write is found missing below.
+    const Database::Transaction consistent(m_database, Database::Transaction::Intent::read);
+    m_database.require_intact(Database::Scrutiny::everything);
+    m_is_known_readable = true;
+
+    std::vector<Undescribed> undescribed;
+    for (const auto& [id, slot] : slots_in(m_database)) {
+        const auto description = catalog.description_of(id);
+        std::string checksum;
+        try {
+            checksum = read_description(description);
+        } catch (const util::Error& error) {
+            undescribed.push_back({slot, description.path(), error.what()});
+        }
+        // SQLite has no checksums, so rot inside a row shows only here.
+        if (!checksum.empty() && checksum != checksum_of_rows(m_database, id)) {
+            m_database.throw_damaged(
+                fmt::format("its rows of {} differ from that snapshot's description", slot));
+        }
+    }
+    return undescribed;
+}
+
+void Index::describe(const std::string& slot) {
+    const std::scoped_lock lock(m_mutex);
+    const auto only_writer = m_layout.lock_index();
+    Catalog catalog(m_layout, m_database);
+    if (const auto cannot_describe = catalog.catch_up()) {
+        std::rethrow_exception(cannot_describe);
+    }
+    const Database::Transaction consistent(m_database, Database::Transaction::Intent::read);
+    for (const auto& held : slots_in(m_database)) {
+        if (held.second == slot) {
+            write_description(m_layout, m_database, catalog.description_of(held.first));
+        }
+    }
+    util::sync_path(m_layout.descriptions());
 }
 
 const Held<snapshot::File>* choose_file(const std::vector<Held<snapshot::File>>& candidates,

@@ -31,7 +31,7 @@ Layout::Layout(const util::Path& root)
     m_root_status = util::File::open(m_root, O_RDONLY | O_DIRECTORY).status();
     refuse_foreign_content();
     for (const auto& file : {index(), m_root / "content.lock", unpacked_lock()}) {
-        if (!fs::exists(file)) {
+        if (!fs::exists(file) && (file != index() || !has_content())) {
             util::File::open(file, O_WRONLY | O_CREAT, 0600);
             hand_over(file);
         }
@@ -44,7 +44,8 @@ Layout::Layout(const util::Path& root)
 void Layout::refuse_foreign_content() const {
     // Under a new index, gc would take whatever is in these folders for garbage.
     const auto has_index = [this] { return fs::exists(index()) && !fs::is_empty(index()); };
-    if (has_index()) {
+    // A store with descriptions is known for one, and Index says how to mend it.
+    if (has_index() || (fs::exists(descriptions()) && fs::exists(m_root / "content.lock"))) {
         return;
     }
     for (const auto& folder : {blobs(), repositories(), temporary()}) {
@@ -53,9 +54,22 @@ void Layout::refuse_foreign_content() const {
             throw util::Error(
                 fmt::format("{} has no index.db, or an empty one, yet {} is not empty", m_root.string(),
                             folder.string()),
-                "Choose an empty folder with --store. If this was a store, restore its index.db.");
+                "Choose an empty folder with --store. If this was a store, restore its index.db: it has no "
+                "snapshots/ for `mirror check --repair` to rebuild one from.");
         }
     }
+}
+
+bool Layout::has_content() const {
+    return !util::entries_of(descriptions()).empty() || !util::entries_of(repositories()).empty() ||
+           !util::entries_of(blobs()).empty();
+}
+
+util::FileLock Layout::lock_index() const {
+    const auto file = m_root / "index.lock";
+    auto lock = util::FileLock::acquire(file, util::FileLock::Mode::exclusive);
+    hand_over(file);
+    return lock;
 }
 
 util::Path Layout::objects(const std::string& repository_key) const {

@@ -99,35 +99,45 @@ CREATE TABLE repositories (
 PRAGMA user_version = 1;
 )sql";
 
+/// A number beyond this is rot, and not the work of a newer mirror.
+constexpr std::int64_t k_highest_likely_format = 255;
+
 std::int64_t format_of(Database& database) {
     std::int64_t format = 0;
     database.run("PRAGMA user_version", {}, [&](const auto& row) { format = row.number(0); });
     return format;
 }
 
-void prepare(Database& database, const util::Path& file, const char* schema, std::int64_t newest) {
+void prepare(Database& database, const char* schema, std::int64_t newest,
+             const std::function<void()>& before_making) {
     if (format_of(database) == 0) {
         Database::Transaction transaction(database, Database::Transaction::Intent::write);
         if (format_of(database) == 0) { // Another process may have been quicker.
+            before_making();
             database.run_script(schema);
         }
         transaction.commit();
     }
-    if (const auto format = format_of(database); format < 1 || format > newest) {
+    const auto format = format_of(database);
+    if (format < 1 || format > k_highest_likely_format) {
+        database.throw_damaged(fmt::format("its format is given as {}", format));
+    }
+    if (format > newest) {
         throw util::Error(fmt::format("{} is in store format {}, and this mirror reads up to format {}",
-                                      file.string(), format, newest),
-                          "Use a newer mirror, or another store.");
+                                      database.file().string(), format, newest),
+                          "Use a newer mirror, or another store. If no newer one has used it, it is damaged: "
+                          "move it away, and run `mirror check --repair`.");
     }
 }
 
 } // namespace
 
-void prepare_schema(Database& database, const util::Path& file) {
-    prepare(database, file, k_schema, 2);
+void prepare_schema(Database& database, const std::function<void()>& before_making) {
+    prepare(database, k_schema, 2, before_making);
 }
 
-void prepare_cache_schema(Database& database, const util::Path& file) {
-    prepare(database, file, k_cache_schema, 1);
+void prepare_cache_schema(Database& database) {
+    prepare(database, k_cache_schema, 1, [] {});
 }
 
 void allow_replays(Database& database) {

@@ -5,9 +5,10 @@
 namespace mirror::store {
 
 /// Makes the tables in an empty database. Throws if it is of a format that this program does not know.
-void prepare_schema(Database& database, const util::Path& file);
+/// `before_making` may throw, while no other process can be making them.
+void prepare_schema(Database& database, const std::function<void()>& before_making);
 /// The same, for the cache's database.
-void prepare_cache_schema(Database& database, const util::Path& file);
+void prepare_cache_schema(Database& database);
 
 /// Raises the index to format 2, which a mirror that would misread recorded replies refuses.
 void allow_replays(Database& database);

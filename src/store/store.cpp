@@ -1,8 +1,10 @@
 #include "mirror/store/store.hpp"
 
+#include "mirror/store/blobs.hpp"
+
 namespace mirror::store {
 
-Store::Store(const util::Path& root) : layout(root), index(layout.index()) {}
+Store::Store(const util::Path& root) : layout(root), index(layout) {}
 
 std::optional<snapshot::File> Store::find_file(const util::Url& url, const Scope& scope,
                                                const HeaderOf& header_of) {
@@ -30,7 +32,14 @@ std::unique_ptr<git::View> Store::make_view(const std::vector<Held<snapshot::Rep
         parts.push_back(std::move(upstream));
         folders.insert(cached->folder / "objects");
     }
-    return std::make_unique<git::View>(scratch, std::vector(folders.begin(), folders.end()), parts);
+    try {
+        return std::make_unique<git::View>(scratch, std::vector(folders.begin(), folders.end()), parts);
+    } catch (const util::Error& error) {
+        if (error.kind() == util::Error::Kind::local || held.empty()) {
+            throw;
+        }
+        throw damaged(held[0].item.urls.at(0), error.what());
+    }
 }
 
 } // namespace mirror::store

@@ -22,12 +22,13 @@ LATER = [FIXTURES / "format2-delta.mirror", FIXTURES / "format2-recorded.mirror"
 
 def test_the_fixtures_are_as_they_were_made():
     files = sorted([*FIXTURES.glob("format[12]*"), FIXTURES / "signer.pub"])
-    assert sha256(b"".join(path.read_bytes() for path in files)) == "9a61b9853d21280e25cada73bce61e4463a29c7dc82138616a2b16c0017a01c6"
+    assert (
+        sha256(b"".join(path.read_bytes() for path in files))
+        == "9a61b9853d21280e25cada73bce61e4463a29c7dc82138616a2b16c0017a01c6"
+    )
 
 
-@pytest.mark.parametrize(
-    ("name", "flags"), [("format1", []), ("format1-signed", ["--trust", FIXTURES / "signer.pub"])]
-)
+@pytest.mark.parametrize(("name", "flags"), [("format1", []), ("format1-signed", ["--trust", FIXTURES / "signer.pub"])])
 def test_a_bundle_of_format_1(far, serve, name, flags):
     bundle = FIXTURES / f"{name}.mirror"
     far.mirror("verify", bundle, *flags)

@@ -27,6 +27,11 @@ inline Blob blob_of(const Layout& layout, const snapshot::File& file) {
 /// What is wrong with the stored bytes; nothing if they are fine.
 std::optional<std::string> blob_damage(const Blob& blob, Depth depth);
 
+/// Where a repair keeps a damaged file.
+inline util::Path aside_of(util::Path path) {
+    return path += ".damaged";
+}
+
 /// Throws an Error that names the URL and the remedy, unless the stored bytes are fine.
 void require_sound(const Blob& blob, std::string_view url, Depth depth);
 util::Error damaged(std::string_view url, std::string_view damage);

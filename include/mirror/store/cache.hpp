@@ -55,9 +55,20 @@ public:
     /// Until this has been called for a store, its cache reads as empty.
     void create();
 
+    /// From now on a damaged cache.db makes lookups find nothing, instead of failing, so that it costs no
+    /// snapshot. `on_damage` hears of it at most once a minute.
+    void outlast_damage(std::function<void(const util::Error&)> on_damage);
+    /// Throws DamagedDatabase unless cache.db is intact, or there is no cache.
+    void verify();
+    /// Empties the cache without reading cache.db, which is set aside.
+    void reset();
+    /// Makes cache.db again, if the cache has lost it.
+    void restore_database();
+
     /// As Database::version; 0 until there is a cache.
     std::uint32_t version() const { return m_is_open ? m_database->version() : 0; }
 
+    util::Path database_file() const { return root() / "cache.db"; }
     util::Path path_of(const CacheEntry& entry) const { return files() / entry.name; }
     Blob blob_of(const CacheEntry& entry) const { return {path_of(entry), entry.sha256, entry.size}; }
     /// The newest first.
@@ -82,6 +93,8 @@ public:
     void put(const snapshot::Repository& repository);
     /// False if it is in use.
     bool remove_repository(const std::string& key);
+    /// For one that is damaged: its readers are not waited for, and fail.
+    void discard_repository(const std::string& key);
 
     /// Notes a use of an entry's name or a repository's key, in memory until the next `save_uses`.
     void touch(const std::string& name_or_key);
@@ -106,6 +119,8 @@ private:
              const std::function<void(const Database::Row&)>& on_row = {});
     void transact(const std::function<void()>& change);
     bool open();
+    /// Returns false if `work` met damage that is to be outlasted.
+    bool outlasting(const std::function<void()>& work);
     std::vector<CacheEntry> select(std::string_view condition, std::initializer_list<Database::Value> values);
     std::size_t remove_named(const util::Strings& names);
 
@@ -113,6 +128,8 @@ private:
     std::recursive_mutex m_mutex;
     std::optional<Database> m_database;
     std::atomic<bool> m_is_open = false;
+    std::function<void(const util::Error&)> m_on_damage;
+    std::chrono::steady_clock::time_point m_next_warning;
     std::mutex m_uses_mutex;
     std::map<std::string, std::int64_t> m_uses;
 };

@@ -6,12 +6,37 @@
 namespace mirror::store {
 
 struct Damage {
-    /// Stands in the place of a snapshot's name.
+    /// These stand in the place of a snapshot's name.
     static constexpr const char* k_cache = "the cache";
+    static constexpr const char* k_all = "every snapshot";
+    static constexpr const char* k_store = "the store";
 
+    enum class Part {
+        index,
+        description,
+        /// A whole snapshot, which a rebuild could not bring back.
+        snapshot,
+        file,
+        repository,
+        cache_index,
+        cache_entry,
+        cached_repository,
+        authority,
+        trusted_keys,
+    };
+
+    Part part;
+    /// A path, for what has no URL.
     std::string url;
     std::string snapshot;
     std::string problem;
+    std::string remedy;
+    /// The other URLs that it answers for.
+    util::Strings mirrors{};
+    std::string slot{};
+    /// What a repair works on: a stored file, or the key of a repository.
+    Blob blob{};
+    std::string key{};
 };
 
 struct CheckReport {
@@ -23,7 +48,10 @@ struct CheckReport {
     std::uint64_t leftover_bytes = 0;
 };
 
-/// Looks for everything that the index names. Changes nothing.
+/// Looks at the index, at everything that it names, and at the cache. Mends nothing. With a damaged index,
+/// that is all that is reported.
 CheckReport check(Store& store, Depth depth);
+/// The same, for a store that may not even open.
+CheckReport check(const util::Path& root, Depth depth);
 
 } // namespace mirror::store

@@ -1,9 +1,13 @@
 #pragma once
 
+#include "mirror/util/error.hpp"
 #include "mirror/util/file.hpp"
 #include "mirror/util/handle.hpp"
 
+#include <atomic>
+#include <chrono>
 #include <initializer_list>
+#include <list>
 #include <map>
 #include <variant>
 
@@ -13,9 +17,20 @@ struct sqlite3_stmt;
 
 namespace mirror::store {
 
-/// An SQLite connection, for one thread at a time. It waits while another process holds the database.
+/// A database is lost or cannot be believed, and `mirror check --repair` is the remedy.
+class DamagedDatabase : public util::Error {
+public:
+    /// `alternative` is added to the remedy.
+    explicit DamagedDatabase(const std::string& message, std::string_view alternative = {});
+};
+
+/// An SQLite connection, for one thread at a time. It waits while another process holds the database, and
+/// follows its path when a repair puts a new file there.
 class Database {
 public:
+    /// How late `version` may notice a new file. Whoever puts one there waits this long.
+    static constexpr std::chrono::milliseconds k_notice{50};
+
     using Value = std::variant<std::int64_t, std::string_view>;
 
     class Row {
@@ -48,17 +63,34 @@ public:
     void run_script(const char* sql);
     std::int64_t last_inserted_id() const;
 
+    const util::Path& file() const { return m_file; }
+
+    enum class Scrutiny { pages, everything };
+    /// Throws DamagedDatabase if SQLite finds anything wrong with the file.
+    void require_intact(Scrutiny scrutiny);
+    [[noreturn]] void throw_damaged(std::string_view problem) const;
+
     /// Differs after each commit by any process. It takes no lock, so any thread may call it at any time.
     std::uint32_t version() const;
 
 private:
     using Statement = std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>;
+    using Connection = std::unique_ptr<sqlite3, int (*)(sqlite3*)>;
 
-    void check(int result) const;
+    void connect();
+    void follow_path();
+    void check(int result) const { check(m_connection.get(), result); }
+    void check(sqlite3* connection, int result) const;
 
     util::Path m_file;
-    std::unique_ptr<sqlite3, int (*)(sqlite3*)> m_connection;
-    sqlite3_file* m_main_file = nullptr;
+    /// Those to replaced files, which stay open since `version` may be reading one.
+    std::list<Connection> m_former_connections;
+    Connection m_connection;
+    std::uint64_t m_inode = 0;
+    std::atomic<sqlite3_file*> m_main_file = nullptr;
+    /// What `version` last found at the path, and when.
+    mutable std::atomic<std::uint64_t> m_inode_seen = 0;
+    mutable std::atomic<std::chrono::steady_clock::time_point> m_seen_at{};
     /// By their text. One that is running is not here, since a row's reader may run the same again.
     std::map<std::string, Statement, std::less<>> m_prepared;
 };

@@ -2,6 +2,7 @@
 
 #include "mirror/snapshot/snapshot.hpp"
 #include "mirror/store/database.hpp"
+#include "mirror/store/layout.hpp"
 #include "mirror/util/error.hpp"
 #include "mirror/util/url.hpp"
 
@@ -28,8 +29,9 @@ struct Held {
 /// The snapshots in index.db. Safe to use from several threads. Lists come with the one that wins last.
 class Index {
 public:
-    /// Sets up an empty file, and refuses one of a newer format.
-    explicit Index(const util::Path& file);
+    /// Sets up the file of a new store, and refuses one that is lost or of a newer format. This and all else
+    /// here throws DamagedDatabase on meeting damage.
+    explicit Index(const Layout& layout);
 
     std::uint32_t version() const { return m_database.version(); }
 
@@ -54,14 +56,27 @@ public:
     void put(const std::string& slot, const snapshot::Snapshot& snapshot);
     void remove(const std::string& slot);
 
-    /// What SQLite finds wrong with the file.
-    util::Strings integrity_problems();
+    /// Looks at the structure of every page.
+    void require_readable();
+
+    struct Undescribed {
+        std::string slot;
+        util::Path description;
+        std::string problem;
+    };
+    /// Also holds every row to its snapshot's description. Returns the snapshots that have no sound one.
+    std::vector<Undescribed> verify();
+    /// Writes a snapshot's description anew.
+    void describe(const std::string& slot);
 
 private:
     util::Error no_such_snapshot(const std::string& name);
 
+    const Layout& m_layout;
     std::recursive_mutex m_mutex;
     Database m_database;
+    bool m_is_changing = false;
+    bool m_is_known_readable = false;
 };
 
 /// Gives the value of one of the request's headers.

@@ -11,11 +11,13 @@ public:
     /// MIRROR_STORE, or else mirror/ in the user's data folder.
     static util::Path default_root(const util::Environment& environment);
 
-    /// Makes the store's folders and an empty index file if they are missing.
+    /// Makes the store's folders if they are missing, and an empty index file for a store with no content.
     explicit Layout(const util::Path& root);
 
     const util::Path& root() const { return m_root; }
     util::Path index() const { return m_root / "index.db"; }
+    /// What the index can be rebuilt from.
+    util::Path descriptions() const { return m_root / "snapshots"; }
     util::Path blobs() const { return m_root / "blobs/sha256"; }
     util::Path blob(const std::string& sha256) const { return blobs() / sha256; }
     util::Path repositories() const { return m_root / "git"; }
@@ -23,6 +25,11 @@ public:
     util::Path objects(const std::string& repository_key) const;
     util::Path authority() const { return m_root / "ca"; }
     util::Path temporary() const { return m_root / "tmp"; }
+
+    /// True if there is anything that only an index gives a meaning to.
+    bool has_content() const;
+    /// Held by whoever changes the snapshots or their descriptions. It comes after `lock_content`.
+    util::FileLock lock_index() const;
 
     /// Shared by whoever adds or copies content; exclusive for whoever deletes it. Calls `on_wait` if it has
     /// to wait.

@@ -1,0 +1,91 @@
+#include "inspector.hpp"
+
+namespace mirror::store {
+
+namespace fs = std::filesystem;
+
+std::optional<bool> soundness_of(const git::Pack& pack) {
+    try {
+        return pack.is_sound();
+    } catch (const util::Error&) {
+        return std::nullopt;
+    }
+}
+
+std::optional<Inspector::Finding> Inspector::damage_to(const snapshot::File& file) {
+    const auto blob = blob_of(m_layout, file);
+    if (!m_blobs.contains(file.sha256)) {
+        m_blobs[file.sha256] = blob_damage(blob, m_depth);
+    }
+    const auto& problem = m_blobs[file.sha256];
+    if (!problem) {
+        return std::nullopt;
+    }
+    if (fs::exists(blob.path)) {
+        return Finding{*problem, Finding::Need::repair};
+    }
+    return Finding{fs::exists(aside_of(blob.path)) ? "its stored file was damaged, and is set aside"
+                                                   : *problem,
+                   Finding::Need::import};
+}
+
+std::optional<Inspector::Finding> Inspector::damage_to(const snapshot::Repository& repository) {
+    return damage_to(repository.contents, m_layout.objects(repository.key()));
+}
+
+std::optional<Inspector::Finding> Inspector::damage_to(const CachedRepository& cached) {
+    if (auto finding = damage_to(cached.record.contents, cached.folder / "objects")) {
+        return finding;
+    }
+    // Its own refs are not served, but a broken one would fail every refresh.
+    const util::TempFolder folder(m_scratch.path());
+    git::Repository copy(folder.path());
+    copy.borrow(std::vector{cached.folder / "objects"});
+    for (const auto* name : {"refs", "packed-refs", "shallow"}) {
+        if (fs::exists(cached.folder / name)) {
+            fs::copy(cached.folder / name, copy.path() / name, fs::copy_options::recursive);
+        }
+    }
+    try {
+        copy.run({"rev-list", "--all", "--quiet", "--no-walk"});
+    } catch (const util::Error& error) {
+        if (error.kind() == util::Error::Kind::local) {
+            throw;
+        }
+        return Finding{error.what(), Finding::Need::repair};
+    }
+    return std::nullopt;
+}
+
+std::optional<Inspector::Finding> Inspector::damage_to(const git::Contents& contents,
+                                                       const util::Path& objects) {
+    // A pack may have come since, with a snapshot that is being imported, so only the verdicts are kept.
+    SortedPacks packs;
+    for (const auto& pack : git::packs_in(objects)) {
+        if (!m_sound_packs.contains(pack.file)) {
+            m_sound_packs[pack.file] = m_depth == Depth::shallow || soundness_of(pack).value_or(false);
+        }
+        (m_sound_packs[pack.file] ? packs.sound : packs.damaged).push_back(pack);
+    }
+    const auto problem = history_damage(packs.sound, contents, m_scratch.path());
+    if (!packs.damaged.empty()) {
+        // Git reads an object from whichever pack it finds first, so even a spare one does harm.
+        return problem ? Finding{"its stored git objects do not match their checksum", Finding::Need::repair}
+                       : Finding{"a pack that it shares but does not need is damaged",
+                                 Finding::Need::repair_alone};
+    }
+    if (!problem) {
+        return std::nullopt;
+    }
+    const auto files = util::entries_of(objects / "pack");
+    const auto has = [&](const char* ending) {
+        return std::any_of(files.begin(), files.end(),
+                           [&](const auto& file) { return file.extension() == ending; });
+    };
+    if (has(".damaged")) {
+        return Finding{"its stored git objects were damaged, and are set aside", Finding::Need::import};
+    }
+    return Finding{*problem, has(".pack") ? Finding::Need::repair : Finding::Need::import};
+}
+
+} // namespace mirror::store

@@ -1,0 +1,253 @@
+#include "mirror/store/rebuild.hpp"
+
+#include "catalog.hpp"
+#include "mirror/store/blobs.hpp"
+#include "mirror/util/digest.hpp"
+#include "mirror/util/folder.hpp"
+#include "schema.hpp"
+
+#include <fmt/core.h>
+
+#include <set>
+#include <thread>
+
+namespace mirror::store {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// False if `work` met damage. A fault of this machine, which may pass, is no reason to give anything up.
+bool survives(const std::function<void()>& work) {
+    try {
+        work();
+    } catch (const DamagedDatabase&) {
+        return false;
+    } catch (const util::Error& error) {
+        if (error.kind() == util::Error::Kind::local) {
+            throw;
+        }
+        return false;
+    }
+    return true;
+}
+
+util::Path journal_of(util::Path database) {
+    return database += "-journal";
+}
+
+/// Fills an empty database.
+class Rebuilder {
+public:
+    Rebuilder(const Layout& layout, Database& fresh) : m_layout(layout), m_fresh(fresh) {
+        survey_descriptions();
+        survives([this] { survey_old_index(); });
+    }
+
+    Rebuilt fill() {
+        if (!fs::exists(m_layout.descriptions()) && !m_is_old_listed && m_layout.has_content()) {
+            throw util::Error(
+                fmt::format(
+                    "cannot rebuild {}: it is unreadable, and was last used by a mirror that kept no {}",
+                    m_layout.index().string(), m_layout.descriptions().string()),
+                "Restore it from a backup, or import your bundles into a new store.");
+        }
+        prepare_schema(m_fresh, [] {});
+        Database::Transaction transaction(m_fresh, Database::Transaction::Intent::write);
+        // A running daemon knows rows by their ids, so the old ones must not come up again.
+        const auto first_row =
+            static_cast<std::int64_t>((util::parse_number(util::random_hex(3), 16).value_or(0) + 1) << 32U);
+        m_fresh.run(
+            "INSERT INTO sqlite_sequence VALUES ('snapshots', ?1), ('files', ?2), ('repositories', ?2)",
+            {m_last_id, first_row});
+        Rebuilt rebuilt;
+        for (const auto& [id, source] : m_sources) {
+            if (!restore(id, source)) {
+                rebuilt.lost.push_back(source.slot.empty() ? fmt::format("snapshot number {}", id)
+                                                           : source.slot);
+            }
+        }
+        survives([this] { copy_misses(); });
+        rebuilt.snapshots = slots_in(m_fresh).size();
+        transaction.commit();
+        return rebuilt;
+    }
+
+    void set_damaged_descriptions_aside() const {
+        for (const auto& path : m_damaged) {
+            fs::rename(path, aside_of(path));
+        }
+    }
+
+private:
+    struct Source {
+        std::string slot;
+        /// Only a sound one.
+        std::optional<Description> description;
+    };
+
+    void survey_descriptions() {
+        for (const auto& description : descriptions_in(m_layout.descriptions())) {
+            m_last_id = std::max(m_last_id, description.id);
+            if (description.state == Description::State::going) {
+                m_removed.insert(description.id);
+            } else if (description.state != Description::State::partial &&
+                       !m_sources[description.id].description) {
+                survey(description);
+            }
+        }
+    }
+
+    void survey(const Description& description) {
+        auto& source = m_sources[description.id];
+        const auto note_slot = [&](std::string_view kind, std::string_view record) {
+            if (kind == "slot") {
+                source.slot = record;
+            }
+        };
+        if (survives([&] { read_description(description, note_slot); })) {
+            source.description = description;
+            m_described.insert(source.slot);
+        } else {
+            m_damaged.push_back(description.path());
+        }
+        if (description.state == Description::State::settled) {
+            m_last_settled_id = std::max(m_last_settled_id, description.id);
+        }
+    }
+
+    void survey_old_index() {
+        m_old.emplace(m_layout.index());
+        Slots slots;
+        // The table and its key lie on different pages, and each lists them all.
+        for (const auto* sql :
+             {"SELECT id, slot FROM snapshots NOT INDEXED", "SELECT id, slot FROM snapshots ORDER BY slot"}) {
+            m_is_old_listed |= survives([&] {
+                m_old->run(sql, {}, [&](const auto& row) { slots.emplace(row.number(0), row.text(1)); });
+            });
+        }
+        if (m_is_old_listed) {
+            // It can still be written, and a writer's journal must not be taken for that of the new file.
+            survives([this] { m_no_writers.emplace(*m_old, Database::Transaction::Intent::write); });
+        }
+        bool is_outdated = false; // As a backup is, which may have snapshots that were removed since.
+        survives([&] { is_outdated = last_snapshot_id(*m_old) < m_last_settled_id; });
+        for (const auto& [id, slot] : is_outdated ? Slots() : slots) {
+            if (!m_removed.contains(id) && !m_described.contains(slot) && !m_sources[id].description) {
+                m_sources[id].slot = slot;
+                m_last_id = std::max(m_last_id, id);
+            }
+        }
+    }
+
+    bool restore(std::int64_t id, const Source& source) {
+        if (source.description) {
+            return copy(id, [&](const OnRecord& sink) { read_description(*source.description, sink); });
+        }
+        const auto from_old = [&](Search search) {
+            return copy(id, [&](const OnRecord& sink) { read_rows(*m_old, id, sink, search); });
+        };
+        return m_old && (from_old(Search::by_key) || from_old(Search::whole_table));
+    }
+
+    /// Copies one snapshot whole, or not at all.
+    bool copy(std::int64_t id, const std::function<void(const OnRecord&)>& read) {
+        std::string slot;
+        const auto insert = [&](std::string_view kind, std::string_view record) {
+            if (kind == "slot") {
+                slot = record;
+            } else if (kind == "summary") {
+                decode_record(m_fresh, record, snapshot::read_snapshot);
+                m_fresh.run("DELETE FROM snapshots WHERE slot = ?",
+                            {slot}); // A crash may leave both versions.
+                m_fresh.run("INSERT INTO snapshots VALUES (?, ?, ?)", {id, slot, record});
+            } else if (kind == "file") {
+                const auto file = decode_record(m_fresh, record, snapshot::read_file);
+                if (file.replay) {
+                    allow_replays(m_fresh);
+                }
+                insert_row(m_fresh, id, file, record);
+            } else {
+                insert_row(m_fresh, id, decode_record(m_fresh, record, snapshot::read_repository), record);
+            }
+        };
+        m_fresh.run("SAVEPOINT snapshot");
+        const bool is_whole = survives([&] { read(insert); });
+        if (!is_whole) {
+            m_fresh.run("ROLLBACK TO snapshot");
+        }
+        m_fresh.run("RELEASE snapshot");
+        return is_whole;
+    }
+
+    void copy_misses() {
+        if (m_old) {
+            m_old->run("SELECT kind, url, detail, count, client, last_seen FROM misses", {},
+                       [this](const auto& row) {
+                           m_fresh.run("INSERT OR IGNORE INTO misses VALUES (?, ?, ?, ?, ?, ?)",
+                                       {row.text(0), row.text(1), row.text(2), row.number(3), row.text(4),
+                                        row.text(5)});
+                       });
+        }
+    }
+
+    const Layout& m_layout;
+    Database& m_fresh;
+    std::optional<Database> m_old;
+    std::optional<Database::Transaction> m_no_writers;
+    bool m_is_old_listed = false;
+    /// By id, which is the order of import.
+    std::map<std::int64_t, Source> m_sources;
+    std::set<std::string> m_described;
+    std::set<std::int64_t> m_removed;
+    std::vector<util::Path> m_damaged;
+    std::int64_t m_last_id = 0;
+    std::int64_t m_last_settled_id = 0;
+};
+
+/// Returns where the old file went. In between there is no index, which every command refuses.
+util::Path swap_in(const Layout& layout, const util::Path& fresh) {
+    util::Path kept;
+    for (int number = 1; kept.empty() || fs::exists(kept); ++number) {
+        kept = aside_of(layout.index()) += fmt::format("-{}", number);
+    }
+    const bool had_index = fs::exists(layout.index());
+    if (had_index) {
+        fs::rename(layout.index(), kept);
+    }
+    if (fs::exists(journal_of(layout.index()))) { // SQLite would play it into the new file.
+        fs::rename(journal_of(layout.index()), journal_of(kept));
+    }
+    util::sync_path(layout.root());
+    layout.publish(fresh, layout.index());
+    util::sync_path(layout.root());
+    return had_index ? kept : util::Path();
+}
+
+} // namespace
+
+Rebuilt rebuild_index(const Layout& layout) {
+    const auto only_writer = layout.lock_index();
+    const auto path = layout.index() += ".new";
+    fs::remove(journal_of(path));
+    fs::remove(path);
+    util::File::create(path, 0600);
+    try {
+        Database fresh(path);
+        Rebuilder rebuilder(layout, fresh);
+        auto rebuilt = rebuilder.fill();
+        rebuilder.set_damaged_descriptions_aside();
+        // What came from the old file is described before that goes.
+        if (const auto cannot_describe = Catalog(layout, fresh).catch_up()) {
+            std::rethrow_exception(cannot_describe);
+        }
+        rebuilt.kept = swap_in(layout, path);
+        std::this_thread::sleep_for(Database::k_notice);
+        return rebuilt;
+    } catch (const std::exception&) {
+        std::error_code ignored;
+        fs::remove(path, ignored);
+        throw;
+    }
+}
+
+} // namespace mirror::store

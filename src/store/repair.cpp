@@ -1,0 +1,185 @@
+#include "mirror/store/repair.hpp"
+
+#include "inspector.hpp"
+#include "mirror/store/insertion.hpp"
+#include "mirror/store/rebuild.hpp"
+#include "mirror/util/folder.hpp"
+
+#include <fmt/core.h>
+
+#include <unistd.h>
+
+#include <map>
+#include <thread>
+#include <utility>
+
+namespace mirror::store {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// A pack's own index holds nothing that the pack does not. False if the pack itself is damaged.
+bool index_again(const Layout& layout, const git::Pack& pack, const util::Path& scratch) {
+    const util::TempFolder folder(scratch);
+    const auto index = folder.path() / pack.index().filename();
+    try {
+        git::Repository(folder.path()).run({"index-pack", "-o", index, pack.file});
+    } catch (const util::Error& error) {
+        if (error.kind() == util::Error::Kind::local) {
+            throw;
+        }
+        return false;
+    }
+    layout.publish(index, pack.index());
+    fs::remove(pack.index().replace_extension(".damaged"));
+    util::sync_path(pack.file.parent_path());
+    return true;
+}
+
+/// Each of its ways returns what it did; nothing if there was nothing to do.
+class Mender {
+public:
+    Mender(Store& store, std::function<void()> on_wait) : m_store(store), m_on_wait(std::move(on_wait)) {}
+
+    std::string mend(const Damage& damage) {
+        switch (damage.part) {
+        case Damage::Part::description:
+            m_store.index.describe(damage.slot);
+            return "written again from the index";
+        case Damage::Part::file:
+        case Damage::Part::repository:
+            return mend_content(damage);
+        case Damage::Part::cache_index:
+            m_store.cache.reset();
+            std::this_thread::sleep_for(Database::k_notice);
+            return "made anew, with an empty cache";
+        case Damage::Part::cache_entry:
+            for (const auto& entry : m_store.cache.entries_for(damage.url)) {
+                if (m_store.cache.path_of(entry) == damage.blob.path) {
+                    m_store.cache.remove(entry);
+                }
+            }
+            return "dropped";
+        case Damage::Part::cached_repository:
+            m_store.cache.discard_repository(damage.key);
+            return "dropped";
+        default:
+            return {};
+        }
+    }
+
+private:
+    std::string mend_content(const Damage& damage) {
+        const bool is_file = damage.part == Damage::Part::file;
+        const auto what = is_file ? damage.blob.sha256 : damage.key;
+        if (!m_done.contains(what)) { // Snapshots share content.
+            m_done[what] = is_file ? withdraw_file(damage.blob) : mend_packs(damage.key);
+        }
+        if (is_unpacked(damage.slot) && forget_unpacked(damage.slot)) {
+            return "dropped; the next run unpacks its bundle again";
+        }
+        return m_done[what];
+    }
+
+    std::string withdraw_file(const Blob& blob) {
+        if (access(blob.path.c_str(), R_OK) != 0) {
+            return {}; // It is not served as it is, and its bytes may be fine.
+        }
+        // An import may have mended it since, or be about to.
+        const auto lock = m_store.layout.lock_content(util::FileLock::Mode::exclusive, m_on_wait);
+        if (!fs::exists(blob.path) || !blob_damage(blob, Depth::deep)) {
+            return {};
+        }
+        fs::rename(blob.path, aside_of(blob.path));
+        util::sync_path(m_store.layout.blobs());
+        return "set aside as " + aside_of(blob.path).string();
+    }
+
+    std::string mend_packs(const std::string& key) {
+        Insertion insertion(m_store);
+        std::size_t indexed = 0;
+        std::size_t withdrawn = 0;
+        for (const auto& file : util::entries_of(m_store.layout.objects(key) / "pack")) {
+            const git::Pack pack{file};
+            const auto is_sound = file.extension() == ".pack" ? soundness_of(pack) : true;
+            if (is_sound.value_or(false)) {
+                continue;
+            }
+            if (index_again(m_store.layout, pack, insertion.scratch())) {
+                ++indexed;
+            } else if (fs::exists(pack.index())) {
+                ++withdrawn;
+                if (!is_sound.has_value()) { // Nothing can be saved from what cannot be read.
+                    set_aside(pack);
+                }
+            }
+        }
+        if (withdrawn > 0) {
+            // Even with nothing to add, an insertion saves what it can from damaged packs, and retires them.
+            insertion.usable_packs(key);
+            insertion.commit({}, OnPinnedClash::refuse);
+            util::sync_path(m_store.layout.objects(key) / "pack");
+            return util::count_of(withdrawn, "damaged pack") + " taken out of use";
+        }
+        return indexed > 0 ? util::count_of(indexed, "pack") + " indexed again" : "";
+    }
+
+    bool forget_unpacked(const std::string& slot) {
+        const auto no_runs =
+            util::FileLock::try_acquire(m_store.layout.unpacked_lock(), util::FileLock::Mode::exclusive);
+        if (no_runs) {
+            m_store.index.remove(slot);
+        }
+        return no_runs.has_value();
+    }
+
+    Store& m_store;
+    std::function<void()> m_on_wait;
+    std::map<std::string, std::string> m_done;
+};
+
+/// Returns the snapshots that are lost.
+std::vector<Damage> mend_index(const Layout& layout, const RepairEvents& events) {
+    const auto rebuilt = rebuild_index(layout);
+    events.on_repair(
+        {layout.index(), Damage::k_all,
+         fmt::format("rebuilt with {}{}{}", util::count_of(rebuilt.snapshots, "snapshot"),
+                     rebuilt.kept.empty() ? "" : "; the damaged file is now ", rebuilt.kept.string())});
+    std::vector<Damage> lost;
+    for (const auto& slot : rebuilt.lost) {
+        if (!is_unpacked(slot)) {
+            lost.push_back(
+                {Damage::Part::snapshot, layout.descriptions(), slot,
+                 "the snapshot is lost, since neither the index nor a description of it could be read",
+                 "`mirror import` of its bundle brings it back. Until then its content counts as "
+                 "leftovers, which `mirror gc` deletes."});
+        }
+    }
+    return lost;
+}
+
+} // namespace
+
+CheckReport repair(const util::Path& root, const RepairEvents& events) {
+    auto report = check(root, Depth::deep);
+    std::vector<Damage> lost;
+    if (!report.damage.empty() && report.damage[0].part == Damage::Part::index) {
+        lost = mend_index(Layout(root), events);
+        report = check(root, Depth::deep);
+    }
+    Store store(root);
+    Mender mender(store, events.on_wait);
+    for (const auto& damage : report.damage) {
+        if (const auto action = mender.mend(damage); !action.empty()) {
+            events.on_repair({damage.url, damage.snapshot, action});
+        }
+    }
+    store.cache.restore_database(); // For a running daemon, whose empty cache has lost it.
+    if (!report.damage.empty()) {
+        report = check(store, Depth::shallow); // All that was damaged is now mended or missing.
+    }
+    report.damage.insert(report.damage.end(), lost.begin(), lost.end());
+    return report;
+}
+
+} // namespace mirror::store
