@@ -34,6 +34,7 @@ public:
             const cache::Frozen frozen(store, name, progress);
             m_output.write(store.layout, frozen.snapshot(), frozen.content(), progress);
         } else {
+            const auto uncollected = store.layout.lock_content(util::FileLock::Mode::shared);
             m_output.write(store.layout, store.index.get(name), bundle::Content::in(store.layout), progress);
         }
         m_output.report(m_json ? BundleOutput::Report::json : BundleOutput::Report::text);

@@ -3,6 +3,7 @@
 #include "mirror/proxy/file_service.hpp"
 #include "mirror/store/blobs.hpp"
 #include "mirror/store/store.hpp"
+#include "mirror/store/unraced.hpp"
 #include "mirror/util/atomic_file.hpp"
 #include "mirror_tool/command.hpp"
 #include "mirror_tool/output.hpp"
@@ -57,7 +58,7 @@ public:
                               "Give the whole URL, as `mirror inspect` shows it.", util::Error::Kind::usage);
         }
         store::Store store(invocation.store_root());
-        auto content = open_content(store, *url);
+        auto content = store::unraced(store.index, [&] { return open_content(store, *url); });
         if (m_output.empty()) {
             content.copy_to(print_bytes);
         } else {

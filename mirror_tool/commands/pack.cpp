@@ -53,6 +53,8 @@ public:
 
         store::Store store(invocation.store_root());
         ProgressDisplay progress;
+        // The snapshot may be replaced or removed before its bundle is written.
+        const auto uncollected = store.layout.lock_content(util::FileLock::Mode::shared);
         const auto snapshot = sync::pack(store, manifest, m_options, progress);
         m_output.write_stored(store.layout, snapshot, progress);
         m_output.report(m_json ? BundleOutput::Report::json : BundleOutput::Report::text);

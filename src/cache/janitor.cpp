@@ -1,9 +1,6 @@
 #include "janitor.hpp"
 
-#include "mirror/git/program.hpp"
-#include "mirror/git/repository.hpp"
-
-#include <fmt/core.h>
+#include "mirror/git/upkeep.hpp"
 
 #include <utility>
 
@@ -68,21 +65,19 @@ void Janitor::repack(const std::string& key, const std::stop_token& stop) {
     if (git::packs_in(m_cache.folder_of(key) / "objects").size() <= k_most_packs) {
         return;
     }
+    const auto lease = m_cache.lease(key);
+    const auto writing = m_cache.lock_for_writing(key);
     const auto cached = m_cache.repository(key);
     if (!cached) {
         return;
     }
-    const auto writing = m_cache.lock_for_writing(key);
-    // What a forced push has orphaned stays for an hour, for the clones that are still reading it.
-    const auto outcome = util::run(
-        git::Repository(cached->folder)
-            .command({"-c", "gc.pruneExpire=1.hour.ago", "-c", "gc.writeCommitGraph=false", "gc", "--quiet"}),
-        {.stop = stop});
-    if (outcome.status != 0) {
-        throw util::Error(
-            fmt::format("cannot repack {}: {}", cached->record.origin, git::failure_reason(outcome)));
+    try {
+        git::Repository repository(cached->folder);
+        git::repack(repository, cached->record.contents, stop);
+    } catch (const util::Error& error) {
+        throw error.about("cannot repack " + cached->record.origin);
     }
-    m_cache.put(m_cache.repository(key).value().record); // For its new size.
+    m_cache.put(cached->record); // For its new size.
 }
 
 void Janitor::attempt(const std::stop_token& stop, const std::function<void()>& chore) {

@@ -3,6 +3,7 @@
 #include "mirror/git/history.hpp"
 #include "mirror/git/program.hpp"
 #include "mirror/git/remote.hpp"
+#include "mirror/git/upkeep.hpp"
 #include "mirror/store/withdrawal.hpp"
 #include "mirror/util/folder.hpp"
 #include "mirror/util/jobs.hpp"
@@ -172,9 +173,13 @@ Mirrors::Result Mirrors::run(Round& round) {
                 return Result::current;
             } catch (const util::Error& error) {
                 problem = error.what();
+                if (error.kind() == util::Error::Kind::local) {
+                    break; // No reason to settle for plain http.
+                }
             }
         }
-        if (!held) {
+        // Not `held`, since a commit can fail in its last sync, and stand all the same.
+        if (!m_cache.repository(url.key())) {
             std::filesystem::remove_all(m_cache.folder_of(url.key()));
         }
         // By the status, since git's words also quote the daemon's own reasons for a 502.
@@ -198,6 +203,7 @@ Mirrors::Result Mirrors::run(Round& round) {
 void Mirrors::update(Round& round, const address::RepositoryUrl& source,
                      const std::optional<store::CachedRepository>& held) {
     git::Repository repository(m_cache.folder_of(source.key()));
+    git::reset_to(repository, held ? held->record.contents : git::Contents());
     const auto stop = round.m_stop.get_token();
     const git::Remote remote(repository, source.str(), through_gateway(m_gateway, round.ticket), stop);
     const auto listing = remote.list({});
@@ -210,14 +216,20 @@ void Mirrors::update(Round& round, const address::RepositoryUrl& source,
 
     std::optional<FetchSlot> slot;
     round.wait_locally([&] { slot.emplace(m_fetch_slots, stop); });
-    repository.remove_debris();
-    remote.fetch_as_mirror([&](std::string_view) { round.note_life(); });
+    const auto fetch = [&] {
+        remote.fetch_as_mirror([&](std::string_view) { round.note_life(); });
+        return repository.refs();
+    };
 
     snapshot::Repository record;
     record.urls = {source.str()};
     record.origin = source.str();
     auto& contents = record.contents;
-    contents.refs = repository.refs();
+    contents.refs = fetch();
+    if (contents.refs !=
+        listing.refs) { // Upstream has moved, or git passed over a ref that it could not read.
+        contents.refs = fetch();
+    }
     contents.shallow = repository.shallow();
     const bool has_head = choose_head(repository, listing, contents);
     if (!has_head || util::size_on_disk(repository.path()) > round.wish.max_size) {

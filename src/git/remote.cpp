@@ -75,6 +75,9 @@ util::Error classify(const util::Outcome& outcome) {
     if (mentions({"no space left", "out of diskspace", "quota exceeded"})) {
         return util::Error(reason, "Free some space, or choose another disk with --store.", Kind::local);
     }
+    if (util::contains(reason, "Input/output error") && !util::contains(reason, "remote")) {
+        return util::Error(reason, "Check the store's disk, and then try again.", Kind::local);
+    }
     if (mentions({"could not read username", "could not read password", "authentication failed"})) {
         return util::Error(k_login_wanted);
     }
@@ -175,8 +178,18 @@ Listing Remote::list(const util::Strings& other_refs) const {
         arguments.insert(arguments.begin() + 1, "--symref");
     }
     Listing listing;
+    const auto require_trace = [&](std::string_view line) {
+        if (line.starts_with("warning: unable to write trace") ||
+            (line.starts_with("warning: could not open") &&
+             util::contains(line, "for tracing"))) { // Git would carry on without.
+            throw util::Error(
+                fmt::format("cannot write {}: {}", trace.string(), line.substr(line.rfind(": ") + 2)),
+                "Check that the store's disk has room.", Kind::local);
+        }
+    };
     run(arguments, environment,
-        {.on_output = util::by_record("\n", [&](auto line) { add_to_listing(listing, line, other_refs); })});
+        {.on_output = util::by_record("\n", [&](auto line) { add_to_listing(listing, line, other_refs); }),
+         .on_errors = util::by_record("\n", require_trace)});
     if (listing.default_branch.empty()) {
         listing.default_branch = guess_default_branch(listing);
     }

@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include <system_error>
 #include <utility>
 
 namespace mirror::git {
@@ -20,7 +21,14 @@ void require_success(const util::Outcome& outcome, std::string_view verb, const 
         util::contains(outcome.errors, "Out of diskspace")) {
         util::throw_system_error("write " + repository.string(), ENOSPC);
     }
-    throw util::Error(fmt::format("git {} failed: {}", verb, failure_reason(outcome)));
+    for (const int code : {EDQUOT, EIO}) { // Which say nothing of the objects that git was given.
+        if (util::contains(outcome.errors, std::generic_category().message(code))) {
+            util::throw_system_error("use " + repository.string(), code);
+        }
+    }
+    const bool cannot_read = util::contains(outcome.errors, "not a git repository"); // Though it is our own.
+    throw util::Error(fmt::format("git {} failed: {}", verb, failure_reason(outcome)), {},
+                      cannot_read ? util::Error::Kind::local : util::Error::Kind::permanent);
 }
 
 } // namespace

@@ -6,6 +6,7 @@
 #include "mirror/proxy/lfs_service.hpp"
 #include "mirror/pypi/simple_page.hpp"
 #include "mirror/pypi/user_agent.hpp"
+#include "mirror/store/unraced.hpp"
 #include "stand_in.hpp"
 
 #include <fmt/core.h>
@@ -108,18 +109,20 @@ std::optional<Reply> FileService::answer_from_snapshots(const Query& query) {
     const store::HeaderOf header_of = [&](const std::string& name) {
         return query.request.headers.get(name);
     };
-    auto file = route.kind == Route::Kind::page ? std::nullopt
-                                                : store.find_file(route.url, m_holdings.scope, header_of);
-    if (!file && route.kind == Route::Kind::fetch) { // Such a request names no scheme.
-        auto plain = route.url;
-        plain.scheme = "http";
-        file = store.find_file(plain, m_holdings.scope, header_of);
-    }
-    auto reply = file ? std::optional(send(query, *file)) : std::nullopt;
-    if (reply) {
-        reply->made_from = {m_holdings.store.layout.blob(file->sha256), {}};
-    }
-    return reply;
+    return store::unraced(store.index, [&] {
+        auto file = route.kind == Route::Kind::page ? std::nullopt
+                                                    : store.find_file(route.url, m_holdings.scope, header_of);
+        if (!file && route.kind == Route::Kind::fetch) { // Such a request names no scheme.
+            auto plain = route.url;
+            plain.scheme = "http";
+            file = store.find_file(plain, m_holdings.scope, header_of);
+        }
+        auto reply = file ? std::optional(send(query, *file)) : std::nullopt;
+        if (reply) {
+            reply->made_from = {m_holdings.store.layout.blob(file->sha256), {}};
+        }
+        return reply;
+    });
 }
 
 std::optional<Cached> FileService::open(store::CacheEntry entry) {
@@ -176,19 +179,22 @@ std::optional<Reply> FileService::answer_from_index(const Query& query) {
     if (!path || !is_reading(query.request)) {
         return std::nullopt;
     }
-    auto packages = packages_of(m_holdings, path->project);
     if (!path->filename.empty()) {
-        const auto found = packages.find(path->filename);
-        const bool wants_https = query.route.kind == Route::Kind::mirrored && query.route.url.is_https();
-        if (found == packages.end() || (wants_https && !found->second.file.answers_https())) {
-            return std::nullopt;
-        }
-        if (!found->second.entry) {
-            return send(query, found->second.file);
-        }
-        auto cached = open(*found->second.entry);
-        return cached ? std::optional(cached_reply(query.request, std::move(*cached))) : std::nullopt;
+        return store::unraced(m_holdings.store.index, [&]() -> std::optional<Reply> {
+            const auto packages = packages_of(m_holdings, path->project);
+            const auto found = packages.find(path->filename);
+            const bool wants_https = query.route.kind == Route::Kind::mirrored && query.route.url.is_https();
+            if (found == packages.end() || (wants_https && !found->second.file.answers_https())) {
+                return std::nullopt;
+            }
+            if (!found->second.entry) {
+                return send(query, found->second.file);
+            }
+            auto cached = open(*found->second.entry);
+            return cached ? std::optional(cached_reply(query.request, std::move(*cached))) : std::nullopt;
+        });
     }
+    const auto packages = packages_of(m_holdings, path->project);
     if (packages.empty()) {
         return miss_reply(query, package_miss(query, path->project));
     }

@@ -4,6 +4,7 @@
 #include "mirror/git/named_refs.hpp"
 #include "mirror/git/program.hpp"
 #include "mirror/git/protocol.hpp"
+#include "mirror/store/unraced.hpp"
 #include "mirror/store/withdrawal.hpp"
 
 #include <fmt/core.h>
@@ -131,37 +132,40 @@ Reply GitService::serve(const Query& query, const GitRequest& request, const Hel
 HeldRepository GitService::find(const address::RepositoryUrl& url) {
     auto& store = m_holdings.store;
     const auto key = url.key();
-    const auto rows = store.index.repositories(key, m_holdings.scope);
-    HeldRepository held = {nullptr, !rows.empty(),
-                           m_holdings.includes_cache ? store.cache.repository(key) : std::nullopt};
-    held.is_withdrawn = held.cached && store::is_withdrawn(*held.cached);
-    if (held.is_withdrawn) {
-        held.cached.reset();
-    }
-    if (held.cached && url.str().starts_with("https:") && !held.cached->record.origin.starts_with("https:")) {
-        held.cached.reset(); // Its refs came over plain http.
-    }
-    if (rows.empty() && !held.cached) {
-        return held;
-    }
-    auto made_from = held.cached ? held.cached->revision : "";
-    for (const auto& row : rows) {
-        made_from += fmt::format(" {}", row.id);
-    }
-    if (held.cached) {
-        store.cache.touch(key);
-    }
-    std::unique_lock all_views(m_mutex);
-    auto& remembered = m_views[key];
-    all_views.unlock();
+    return store::unraced(store.index, [&] {
+        const auto rows = store.index.repositories(key, m_holdings.scope);
+        HeldRepository held = {nullptr, !rows.empty(),
+                               m_holdings.includes_cache ? store.cache.repository(key) : std::nullopt};
+        held.is_withdrawn = held.cached && store::is_withdrawn(*held.cached);
+        if (held.is_withdrawn) {
+            held.cached.reset();
+        }
+        if (held.cached && url.str().starts_with("https:") &&
+            !held.cached->record.origin.starts_with("https:")) {
+            held.cached.reset(); // Its refs came over plain http.
+        }
+        if (rows.empty() && !held.cached) {
+            return held;
+        }
+        auto made_from = held.cached ? held.cached->revision : "";
+        for (const auto& row : rows) {
+            made_from += fmt::format(" {}", row.id);
+        }
+        if (held.cached) {
+            store.cache.touch(key);
+        }
+        std::unique_lock all_views(m_mutex);
+        auto& remembered = m_views[key];
+        all_views.unlock();
 
-    const std::scoped_lock one_view(remembered.mutex);
-    if (remembered.sources != made_from) {
-        remembered.view = store.make_view(rows, held.cached, m_scratch);
-        remembered.sources = std::move(made_from);
-    }
-    held.view = remembered.view;
-    return held;
+        const std::scoped_lock one_view(remembered.mutex);
+        if (remembered.sources != made_from) {
+            remembered.view = store.make_view(rows, held.cached, m_scratch);
+            remembered.sources = std::move(made_from);
+        }
+        held.view = remembered.view;
+        return held;
+    });
 }
 
 } // namespace mirror::proxy

@@ -39,6 +39,7 @@ void Cache::create() {
         m_layout.make_folder(root() / folder);
     }
     if (const auto file = root() / "cache.db"; !fs::exists(file)) {
+        util::sync_path(m_layout.root()); // Whoever made the folder may have died before that.
         util::File::open(file, O_WRONLY | O_CREAT, 0600);
         m_layout.hand_over(file);
     }
@@ -133,8 +134,10 @@ void Cache::put(CacheEntry& entry, const util::Path& body) {
                  python.requires_python, cost_of(entry), moment()});
         });
     } catch (const std::exception&) {
-        std::error_code ignored;
-        fs::remove(path_of(entry), ignored);
+        // A commit can fail in its last sync, and stand all the same.
+        if (std::error_code ignored; select("name = ?", {entry.name}).empty()) {
+            fs::remove(path_of(entry), ignored);
+        }
         throw;
     }
     for (const auto& old : replaced) {
@@ -311,6 +314,7 @@ std::uint64_t Cache::shrink_to(std::uint64_t bytes) {
 
 void Cache::for_each_leftover(const std::function<void(const util::Path&)>& visit) {
     transact([&] {
+        util::sync_path(root()); // Or a power cut could undo the last commit of a process that died.
         std::set<util::Path> named;
         run("SELECT name FROM entries", {}, [&](const auto& row) { named.insert(files() / row.text(0)); });
         for (const auto& key : repository_keys()) {

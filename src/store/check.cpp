@@ -20,7 +20,12 @@ public:
     }
 
     std::optional<std::string> damage_to(const snapshot::Repository& repository) {
-        return damage_to(repository, m_layout.objects(repository.key()));
+        const auto objects = m_layout.objects(repository.key());
+        if (m_packs.contains(objects) && !damage_to(repository, objects)) {
+            return std::nullopt;
+        }
+        m_packs.erase(objects); // An import may have added packs since they were listed.
+        return damage_to(repository, objects);
     }
 
     std::optional<std::string> damage_to(const snapshot::Repository& repository, const util::Path& objects) {

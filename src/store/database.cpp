@@ -97,6 +97,13 @@ void Database::check(int result) const {
     if (result == SQLITE_FULL) {
         util::throw_system_error("write " + m_file.string(), ENOSPC);
     }
+    // SQLite calls a database malformed when it could not read it.
+    if (int code = 0;
+        result == SQLITE_CORRUPT &&
+        sqlite3_file_control(m_connection.get(), "main", SQLITE_FCNTL_LAST_ERRNO, &code) == SQLITE_OK &&
+        code == EIO) {
+        util::throw_system_error("read " + m_file.string(), EIO);
+    }
     std::string remedy = "Check that the store's disk has room and that you may write there.";
     if (result == SQLITE_CORRUPT || result == SQLITE_NOTADB) {
         remedy = "Restore it from a backup, or import your bundles into a new store.";

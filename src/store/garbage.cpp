@@ -99,6 +99,7 @@ Collected collect_garbage(Store& store, const std::function<void()>& on_wait) {
 
     Collected collected;
     const auto needed = find_needed(store);
+    util::sync_path(layout.root()); // Or a power cut could undo the last commit of a process that died.
     const auto discard = [&](const util::Path& leftover) {
         std::error_code error;
         std::filesystem::remove_all(leftover, error);

@@ -80,6 +80,7 @@ std::vector<Clash> Insertion::commit(const std::vector<Addition>& additions, OnP
     }
     // Even with nothing added: a reused file may have been renamed by a process that died before its sync.
     util::sync_path(layout.blobs());
+    util::sync_path(layout.blobs().parent_path());
     for (const auto& [key, objects] : m_objects) {
         if (!objects.added.empty() || !objects.stored.sound.empty()) {
             publish_packs(layout, objects.added, layout.objects(key));

@@ -13,6 +13,20 @@ namespace mirror::store {
 
 namespace fs = std::filesystem;
 
+namespace {
+
+/// Any of them may be new, unless it is not ours to change.
+void sync_ancestors(util::Path path) {
+    while (path.has_relative_path()) {
+        path = path.parent_path();
+        if (access(path.c_str(), R_OK | W_OK) == 0 || errno == EIO) {
+            util::sync_path(path);
+        }
+    }
+}
+
+} // namespace
+
 util::Path Layout::default_root(const util::Environment& environment) {
     const auto chosen = environment.get("MIRROR_STORE");
     return chosen.empty() ? environment.user_folder("XDG_DATA_HOME", ".local/share") / "mirror"
@@ -26,10 +40,12 @@ Layout::Layout(const util::Path& root)
         if (mkdir(m_root.c_str(), 0700) != 0 && errno != EEXIST) {
             util::throw_system_error("make the store " + m_root.string());
         }
-        util::sync_path(m_root.parent_path());
     }
     m_root_status = util::File::open(m_root, O_RDONLY | O_DIRECTORY).status();
     refuse_foreign_content();
+    if (!fs::exists(index())) {
+        sync_ancestors(m_root);
+    }
     for (const auto& file : {index(), m_root / "content.lock", unpacked_lock()}) {
         if (!fs::exists(file)) {
             util::File::open(file, O_WRONLY | O_CREAT, 0600);

@@ -22,7 +22,10 @@ void publish_packs(const Layout& layout, const std::vector<git::Pack>& packs, co
             layout.publish(file, folder / file.filename());
         }
     }
-    util::sync_path(folder);
+    // The parents too, since whoever made them may have died before syncing them.
+    for (const auto& changed : {folder, objects, objects.parent_path()}) {
+        util::sync_path(changed);
+    }
 }
 
 void delete_pack(const git::Pack& pack) {

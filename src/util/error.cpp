@@ -24,6 +24,8 @@ std::string remedy_for(int code) {
     case ENOTDIR:
     case EISDIR:
         return "Check the path.";
+    case EIO:
+        return "Check that disk, and then try again.";
     case EMFILE:
         return "Raise the limit on open files with `ulimit -n`.";
     default:

@@ -158,7 +158,8 @@ std::string read_file(const Path& path) {
 }
 
 std::optional<std::string> try_read_file(const Path& path) {
-    return access(path.c_str(), R_OK) == 0 ? std::optional(read_file(path)) : std::nullopt;
+    // A failing disk must not pass for an absent file.
+    return access(path.c_str(), R_OK) == 0 || errno == EIO ? std::optional(read_file(path)) : std::nullopt;
 }
 
 void write_file(const Path& path, std::string_view content, mode_t mode) {
