@@ -7,3 +7,5 @@ target_link_libraries(mirror_tests PRIVATE mirror_tool mirror_proxy Catch2::Catc
 # Assertions expand to much code, and optimising it would only slow the build.
 target_compile_options(mirror_tests PRIVATE -O0)
 set_source_files_properties(main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
+add_subdirectory(scenarios/injector)

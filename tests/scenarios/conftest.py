@@ -2,8 +2,18 @@ import itertools
 
 import pytest
 from machines import Daemon, Machine, Repository
+from operations import World
 from origin import Origin, make_certificate
 from samples import entry, sha256
+
+
+def pytest_addoption(parser):
+    parser.addoption("--fault-step", type=int, metavar="N", help="fail every Nth file-system call, not a sample")
+
+
+@pytest.fixture
+def fault_step(request):
+    return request.config.getoption("--fault-step")
 
 
 @pytest.fixture(scope="session")
@@ -37,6 +47,11 @@ def near(machine, origin):
     proxy = f"http://{origin.address}"
     connected.env |= {"http_proxy": proxy, "https_proxy": proxy, "SSL_CERT_FILE": str(origin.certificate)}
     return connected
+
+
+@pytest.fixture
+def world(origin, tmp_path):
+    return World(origin, tmp_path / "watched home")
 
 
 @pytest.fixture

@@ -1,0 +1,1 @@
+add_executable(fault_injector calls.cpp main.cpp)
