@@ -226,8 +226,8 @@ void Mirrors::update(Round& round, const address::RepositoryUrl& source,
     record.origin = source.str();
     auto& contents = record.contents;
     contents.refs = fetch();
-    if (contents.refs !=
-        listing.refs) { // Upstream has moved, or git passed over a ref that it could not read.
+    // Upstream may have moved, or git may have passed over a ref that it could not read.
+    if (contents.refs != listing.refs) {
         contents.refs = fetch();
     }
     contents.shallow = repository.shallow();

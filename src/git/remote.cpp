@@ -178,10 +178,10 @@ Listing Remote::list(const util::Strings& other_refs) const {
         arguments.insert(arguments.begin() + 1, "--symref");
     }
     Listing listing;
+    // Git would carry on without it, and credentials would go unnoticed.
     const auto require_trace = [&](std::string_view line) {
         if (line.starts_with("warning: unable to write trace") ||
-            (line.starts_with("warning: could not open") &&
-             util::contains(line, "for tracing"))) { // Git would carry on without.
+            (line.starts_with("warning: could not open") && util::contains(line, "for tracing"))) {
             throw util::Error(
                 fmt::format("cannot write {}: {}", trace.string(), line.substr(line.rfind(": ") + 2)),
                 "Check that the store's disk has room.", Kind::local);

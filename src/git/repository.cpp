@@ -90,7 +90,7 @@ void Repository::remove_debris() {
     for (const auto& entry : fs::recursive_directory_iterator(m_path)) {
         const auto& path = entry.path();
         if (path.extension() == ".lock" || path.extension() == ".keep" ||
-            path.filename().string().starts_with("tmp_")) {
+            path.filename() == "packed-refs.new" || path.filename().string().starts_with("tmp_")) {
             debris.push_back(path);
         }
     }

@@ -128,6 +128,8 @@ def test_a_fault_leaves_the_state_before_or_after(sweep_of, name, kind, fault_st
         ("import", Fault("kill", glob="sync */store/blobs")),
         # The next copy starts from refs without their objects.
         ("evict_repository", Fault("kill", glob="delete */objects/pack")),
+        # Git refuses to write over what it left.
+        ("refill_repository", Fault("kill", glob="rename */packed-refs.new*")),
         # Git passes over a ref that it cannot read.
         ("refill_repository", Fault("unreadable", glob="read */refs/tags/v1")),
     ],
