@@ -7,7 +7,10 @@ namespace fs = std::filesystem;
 std::optional<bool> soundness_of(const git::Pack& pack) {
     try {
         return pack.is_sound();
-    } catch (const util::Error&) {
+    } catch (const util::Error& error) {
+        if (util::is_shortage(error)) {
+            throw;
+        }
         return std::nullopt;
     }
 }
