@@ -4,6 +4,7 @@
 #include <boost/beast/http/buffer_body.hpp>
 #include <boost/beast/http/parser.hpp>
 
+#include <stdexcept>
 #include <variant>
 
 namespace mirror::http {
@@ -20,9 +21,22 @@ constexpr std::size_t k_header_read_size = 4096;
 constexpr std::size_t k_body_read_size = 64UL * 1024;
 /// Beast 1.81 does not bound chunk headers or trailers.
 constexpr std::size_t k_buffer_limit = 256UL * 1024;
+/// A parent mirror sends one every few seconds while it fetches a repository.
+constexpr int k_most_interim_responses = 10'000;
 
 [[noreturn]] void throw_cut_short() {
     throw NetworkError("the connection closed in the middle of a message", {}, util::Error::Kind::transient);
+}
+
+/// Beast joins folded lines, and takes a line break within the quotes of a chunk extension. Other parties
+/// could read either differently.
+void require_plain_lines(std::string_view lines) {
+    for (auto at = lines.find('\n'); at != std::string_view::npos; at = lines.find('\n', at + 1)) {
+        const auto next = lines.substr(at + 1, 1);
+        if (at == 0 || lines[at - 1] != '\r' || next == " " || next == "\t") {
+            throw BadMessage(400, "the message has a folded header, or a line that does not end in CRLF");
+        }
+    }
 }
 
 template <typename Message>
@@ -59,7 +73,12 @@ struct Reader::State {
         }
         boost::system::error_code error;
         const bool in_header = !is_header_read();
-        const auto used = std::visit([&](auto& active) { return active.put(buffer.data(), error); }, parser);
+        const auto room = body().size;
+        const auto used = put(error);
+        // A call takes either lines or content, never both.
+        if (in_header || body().size == room) {
+            require_plain_lines({static_cast<const char*>(buffer.data().data()), used});
+        }
         buffer.consume(used);
         // Beast's own limit starts again with each piece that it has taken.
         header_size += in_header ? used : 0;
@@ -70,6 +89,14 @@ struct Reader::State {
             throw BadMessage(400, "the message is not valid HTTP/1.1: " + error.message());
         }
         return error != beast::error::need_more;
+    }
+
+    std::size_t put(boost::system::error_code& error) {
+        try {
+            return std::visit([&](auto& active) { return active.put(buffer.data(), error); }, parser);
+        } catch (const std::length_error&) {
+            throw BadMessage(400, "a trailer is larger than 64 KiB");
+        }
     }
 
     bool is_header_read() const {
@@ -94,7 +121,7 @@ Reader::~Reader() = default;
 Task<bool> Reader::fill() {
     auto& buffer = m_state->buffer;
     if (buffer.size() > k_buffer_limit) {
-        throw BadMessage(400, "a chunk header or trailer is too long");
+        throw BadMessage(400, "a chunk header or trailer is larger than 256 KiB");
     }
     const auto space = buffer.prepare(m_state->piece.empty() ? k_header_read_size : k_body_read_size);
     const auto count = co_await m_stream.read_some({static_cast<char*>(space.data()), space.size()});
@@ -133,6 +160,12 @@ Task<std::optional<Request>> Reader::read_request() {
     if (!parser.chunked()) {
         request.body_size = parser.content_length().value_or(0);
     }
+    if (message.count(beast::field::host) > 1) {
+        throw BadMessage(400, "the request has more than one Host header");
+    }
+    if (request.method == "CONNECT" && request.body_size != 0) { // Or it would start the tunnel.
+        throw BadMessage(400, "a CONNECT request cannot have a body");
+    }
     co_return request;
 }
 
@@ -143,6 +176,7 @@ Task<Response> Reader::read_response(bool bodyless) {
 
 Task<Response> Reader::read_response(bool bodyless, const std::function<void()>& on_interim) {
     Response response;
+    int interim_responses = 0;
     do {
         auto& parser = m_state->start<ResponseParser>();
         parser.skip(bodyless);
@@ -157,6 +191,14 @@ Task<Response> Reader::read_response(bool bodyless, const std::function<void()>&
         response.keep_alive = parser.keep_alive();
         response.body_size =
             util::parse_number(util::trim(util::cut(response.headers.get("Content-Length"), ",").before));
+        // What follows these is not the next response.
+        if (response.status < 100 || response.status == 101) {
+            throw BadMessage(400, "the status " + std::to_string(response.status) +
+                                      " answers nothing that was asked");
+        }
+        if (response.status < 200 && ++interim_responses > k_most_interim_responses) {
+            throw BadMessage(400, "the server sent more than 10,000 interim responses");
+        }
         if (response.status < 200 && on_interim) {
             on_interim();
         }
