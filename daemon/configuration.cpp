@@ -2,6 +2,7 @@
 
 #include "mirror/document/table.hpp"
 #include "mirror/tls/authority.hpp"
+#include "mirror/util/environment.hpp"
 #include "mirror/util/quantity.hpp"
 #include "options.hpp"
 
@@ -52,8 +53,22 @@ policy::Rule read_rule(const document::Table& table) {
     return {table.string("url"), lifetime->count()};
 }
 
+util::Path read_store(const document::Table& top, const util::Path& folder) {
+    top.require_no_escapes("store");
+    const auto text = top.string("store");
+    if (text.empty()) {
+        throw top.error("store", "store: it is empty", "Name a folder, or leave the key out.");
+    }
+    // A store that was made in a folder named "~" stays in use.
+    std::error_code absent;
+    const auto home = util::Environment::current().get("HOME");
+    const bool is_at_home =
+        text.starts_with("~/") && !home.empty() && !std::filesystem::exists(folder / text, absent);
+    return is_at_home ? util::Path(home + text.substr(1)) : folder / text;
+}
+
 void read_file(const util::Path& file, Settings& settings, std::map<std::string, Given>& given) {
-    const auto whole = document::parse_toml(util::read_file(file), file);
+    const auto whole = document::parse_toml(document::read_toml_file(file), file);
     const document::Table top(whole, file);
     util::Strings known = {"store", "rule"};
     for (const auto& option : options()) {
@@ -66,7 +81,10 @@ void read_file(const util::Path& file, Settings& settings, std::map<std::string,
                                   file.parent_path(), Kind::permanent};
         }
     }
-    settings.store = top.has("store") ? file.parent_path() / top.string("store") : util::Path();
+    if (top.has("store")) {
+        settings.store = read_store(top, file.parent_path());
+        settings.store_where = top.where("store") + ": store";
+    }
     for (const auto& table : top.tables("rule")) {
         settings.cache.rules.push_back(read_rule(table));
     }

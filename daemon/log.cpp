@@ -2,6 +2,7 @@
 
 #include "batching_sink.hpp"
 #include "mirror/proxy/session.hpp"
+#include "mirror/util/utf8.hpp"
 
 #include <spdlog/logger.h>
 
@@ -29,11 +30,11 @@ void Log::served(const proxy::Served& served) {
 }
 
 void Log::note(const std::string& message) {
-    m_state->logger.info("{}", message);
+    m_state->logger.info("{}", util::printable_message(message));
 }
 
 void Log::problem(const std::string& message) {
-    m_state->logger.warn("warning: {}", message);
+    m_state->logger.warn("warning: {}", util::printable_message(message));
 }
 
 } // namespace mirror::daemon

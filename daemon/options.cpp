@@ -99,8 +99,9 @@ constexpr auto k_options = std::to_array<Option>({
      [](Settings& s, Text text, Folder) { s.listen.push_back(to_endpoint(text)); }},
     {"mode", "offline|cache", "Offline opens no connection; cache fetches what is not held [offline]", false,
      [](Settings& s, Text text, Folder) {
+         const auto mode = util::to_lower(text);
          s.is_caching =
-             require(text == "cache" || text == "offline" ? std::optional(text == "cache") : std::nullopt,
+             require(mode == "cache" || mode == "offline" ? std::optional(mode == "cache") : std::nullopt,
                      text, "a mode", "Choose offline or cache.");
      }},
     {"snapshot", "NAME", "Serve only this snapshot", true,

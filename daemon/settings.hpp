@@ -14,6 +14,8 @@ struct Settings {
     std::size_t threads = 2;
     /// Empty for the user's own.
     util::Path store{};
+    /// Where that was given, for an error about it.
+    std::string store_where{};
 
     // A reload changes those below.
     bool is_caching = false;

@@ -134,7 +134,8 @@ std::string BundleOutput::describe() const {
         lines.push_back(fmt::format("Signed by the key {}.", m_options.key->public_key().fingerprint()));
     }
     for (const auto& omission : snapshot.omissions) {
-        lines.push_back(fmt::format("Left out{}: {}", omission.optional ? " (optional)" : "", omission.what));
+        lines.push_back(fmt::format("Left out{}: {}", omission.optional ? " (optional)" : "",
+                                    util::printable(omission.what)));
     }
     lines.push_back(
         fmt::format("Carry it across, and put your install command after the two dashes:\n  mirror "

@@ -2,6 +2,7 @@
 
 #include "mirror/util/error.hpp"
 #include "mirror/util/json.hpp"
+#include "mirror/util/utf8.hpp"
 
 #include <fmt/core.h>
 
@@ -25,7 +26,11 @@ void print_line(std::string_view text) {
 }
 
 void print_json(const boost::json::object& object) {
-    print_bytes(util::pretty_json(object));
+    print_json_text(util::pretty_json(object));
+}
+
+void print_json_text(std::string_view json) {
+    print_bytes(util::printable_json(json));
 }
 
 void print_table(const std::vector<util::Strings>& rows, std::string_view indent) {
@@ -33,7 +38,7 @@ void print_table(const std::vector<util::Strings>& rows, std::string_view indent
     for (const auto& row : rows) {
         widths.resize(std::max(widths.size(), row.size()));
         for (std::size_t i = 0; i < row.size(); ++i) {
-            widths[i] = std::max(widths[i], row[i].size());
+            widths[i] = std::max(widths[i], util::printable(row[i]).size());
         }
     }
     for (const auto& row : rows) {
@@ -50,7 +55,7 @@ void print_to_errors(std::string_view bytes) {
 }
 
 void print_message(std::string_view text) {
-    print_to_errors(fmt::format("mirror: {}\n", util::printable_lines(text)));
+    print_to_errors(fmt::format("mirror: {}\n", util::printable_message(text)));
 }
 
 void print_warning(std::string_view text) {

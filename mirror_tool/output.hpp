@@ -8,11 +8,13 @@ class object;
 
 namespace mirror::tool {
 
-/// To standard output, exactly.
+/// To standard output, exactly. Not for text that others wrote.
 void print_bytes(std::string_view bytes);
 /// To standard output, with control characters escaped and a line break added.
 void print_line(std::string_view text = {});
 void print_json(const boost::json::object& object);
+/// The same for JSON that is serialised already.
+void print_json_text(std::string_view json);
 /// Lines up the columns.
 void print_table(const std::vector<util::Strings>& rows, std::string_view indent = {});
 

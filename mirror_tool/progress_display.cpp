@@ -1,6 +1,7 @@
 #include "progress_display.hpp"
 
 #include "mirror/util/environment.hpp"
+#include "mirror/util/utf8.hpp"
 #include "output.hpp"
 
 #include <fmt/core.h>
@@ -56,7 +57,7 @@ std::string ProgressDisplay::Row::bar(std::size_t columns) const {
     }
     const auto line =
         fmt::format("  {} {}", fit(label, std::max(columns, k_status_width + 12) - k_status_width), status);
-    return line.substr(0, columns - 1); // A line that wrapped could not be erased.
+    return util::as_valid_utf8(line.substr(0, columns - 1)); // A line that wrapped could not be erased.
 }
 
 ProgressDisplay::ProgressDisplay()
@@ -91,7 +92,7 @@ void ProgressDisplay::end(Id id, const std::string& result) {
 
 void ProgressDisplay::warn(const std::string& message) {
     const std::scoped_lock lock(m_mutex);
-    show(fmt::format("mirror: warning: {}\n", util::printable_lines(message)));
+    show(fmt::format("mirror: warning: {}\n", util::printable_message(message)));
 }
 
 void ProgressDisplay::show(const std::string& lines) {

@@ -3,6 +3,7 @@
 #include "mirror/clientenv/shell.hpp"
 #include "mirror/fetch/client.hpp"
 #include "mirror/tls/certificates.hpp"
+#include "mirror/util/bounded.hpp"
 #include "mirror/util/json.hpp"
 #include "mirror_tool/command.hpp"
 #include "mirror_tool/output.hpp"
@@ -31,10 +32,16 @@ std::string fetch_authority(const util::Url& server) {
 
 /// A daemon from before there were direct hosts has no such page.
 clientenv::Setup fetch_setup(const util::Url& server, const std::string& authority) {
+    constexpr std::size_t k_largest_page = 1UL << 20U;
     std::string text;
-    const auto answer = fetch::Client({}).send(
-        {server.resolve("/api/v1/clients").value()},
-        [&](const fetch::Answer&) -> util::Sink { return [&](std::string_view bytes) { text += bytes; }; });
+    const util::Sink append = [&](std::string_view bytes) {
+        if (text.append(bytes).size() > k_largest_page) {
+            throw util::too_large("the daemon's list of direct hosts", k_largest_page,
+                                  "Check that `mirror serve` is what answers there.");
+        }
+    };
+    const auto answer = fetch::Client({}).send({server.resolve("/api/v1/clients").value()},
+                                               [&](const fetch::Answer&) { return append; });
     if (answer.response.status == 404) {
         return clientenv::make_setup(server, authority);
     }

@@ -192,9 +192,9 @@ public:
         ProgressDisplay progress;
         reader.check_parts(progress);
         if (m_sbom) {
-            print_bytes(report::sbom(reader.index().snapshot, reader.digest()));
+            print_json_text(report::sbom(reader.index().snapshot, reader.digest()));
         } else if (m_json) {
-            print_bytes(bundle::serialize(reader.index()));
+            print_json_text(bundle::serialize(reader.index()));
         } else {
             print_index(reader.index(), reader.is_signed());
         }

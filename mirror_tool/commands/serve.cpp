@@ -1,6 +1,7 @@
 #include "daemon/configuration.hpp"
 #include "daemon/life.hpp"
 #include "daemon/options.hpp"
+#include "mirror/util/error.hpp"
 #include "mirror_tool/command.hpp"
 #include "mirror_tool/output.hpp"
 
@@ -16,6 +17,17 @@ void allow_many_descriptors() {
     if (rlimit limit{}; getrlimit(RLIMIT_NOFILE, &limit) == 0) {
         limit.rlim_cur = limit.rlim_max;
         setrlimit(RLIMIT_NOFILE, &limit);
+    }
+}
+
+store::Store open_store(const Invocation& invocation, const daemon::Settings& settings) {
+    if (!invocation.store_option.empty() || settings.store.empty()) {
+        return store::Store(invocation.store_root());
+    }
+    try {
+        return store::Store(settings.store);
+    } catch (const std::exception& error) {
+        throw util::Error(util::describe(error)).about(settings.store_where);
     }
 }
 
@@ -55,9 +67,7 @@ public:
         const auto read_settings = [this] { return daemon::read_settings(m_config, m_flags); };
         const auto settings = read_settings();
         allow_many_descriptors();
-        store::Store store(invocation.store_option.empty() && !settings.store.empty()
-                               ? settings.store
-                               : invocation.store_root());
+        auto store = open_store(invocation, settings);
         const util::SignalQueue signals({SIGTERM, SIGINT, SIGHUP});
         daemon::Daemon daemon(store, settings, std::move(sockets));
         announce(store, settings, daemon.urls());

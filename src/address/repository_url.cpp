@@ -16,6 +16,16 @@ std::string_view without_slashes(std::string_view path) {
     return path;
 }
 
+/// Git decodes a URL before it takes it apart, and an old one hands the parts to ssh and to credential
+/// helpers unchecked.
+bool is_safe_for_git(const util::Url& url) {
+    const auto user = util::percent_decode(url.user_info);
+    const auto whole = user + util::percent_decode(url.path);
+    return !user.starts_with('-') && !without_slashes(url.path).starts_with('-') &&
+           whole.find_first_of(std::string_view("\r\n\0", 3)) == std::string::npos &&
+           (url.is_http() || user.find_first_of("[]/'`\";&<>|(){}") == std::string::npos);
+}
+
 } // namespace
 
 RepositoryUrl::RepositoryUrl(util::Url url, bool scp_form) : m_url(std::move(url)), m_scp_form(scp_form) {}
@@ -32,8 +42,7 @@ std::optional<RepositoryUrl> RepositoryUrl::parse(std::string_view text) {
     auto url =
         util::Url::parse(scp_form ? fmt::format("ssh://{}/{}", scp.before, scp.after) : std::string(text));
     if (!url || !(url->is_http() || url->scheme == "git" || url->scheme == "ssh") || !url->query.empty() ||
-        util::percent_decode(url->user_info).starts_with('-') ||
-        without_slashes(url->path).starts_with('-')) {
+        !is_safe_for_git(*url)) {
         return std::nullopt;
     }
     return RepositoryUrl(std::move(*url), scp_form);

@@ -27,34 +27,72 @@ bool is_secret_name(std::string_view name) {
                        [&](auto part) { return util::contains(text, fmt::format("{} ", part)); });
 }
 
+bool is_shown_secret_name(std::string_view name) {
+    // In lower case, "policy" is too often an ordinary word.
+    return is_secret_name(name) || name == "Policy" || util::contains(util::to_lower(name), "jwt");
+}
+
+/// Debian's pool and many forums have a /t/ too, so a token is known by its length or by a channel after it.
 template <typename Replace>
-std::string replace_secret_values(std::string_view query, Replace replace) {
+std::string replace_conda_token(std::string_view path, Replace replace) {
+    constexpr std::size_t k_shortest_token = 16;
+    constexpr std::array k_channel_parts = {"*/noarch/*", "*/linux-*/*",        "*/osx-*/*",
+                                            "*/win-*/*",  "*/channeldata.json", "*/notices.json"};
+    const auto marker = util::cut(path, "/t/");
+    const auto token = util::cut(marker.after, "/").before;
+    if (token.empty()) {
+        return std::string(path);
+    }
+    const std::string rest(marker.after.substr(token.size()));
+    const bool is_token = (marker.before.empty() && token.size() >= k_shortest_token && !rest.empty()) ||
+                          std::any_of(k_channel_parts.begin(), k_channel_parts.end(),
+                                      [&](const char* glob) { return util::matches_glob(glob, rest); });
+    return is_token ? fmt::format("{}/t/{}{}", marker.before, replace(token), rest) : std::string(path);
+}
+
+template <typename Replace>
+std::string replace_secret_values(std::string_view query, bool (*is_secret)(std::string_view),
+                                  Replace replace) {
     if (!util::consume_prefix(query, "?")) {
         return {};
     }
     util::Strings parameters;
     for (const auto parameter : util::split(query, '&')) {
         const auto halves = util::cut(parameter, "=");
-        const bool secret = !halves.after.empty() && is_secret_name(halves.before);
+        const bool secret = !halves.after.empty() && is_secret(halves.before);
         parameters.push_back(secret ? fmt::format("{}={}", halves.before, replace(halves.after))
                                     : std::string(parameter));
     }
     return fmt::format("?{}", util::join(parameters, "&"));
 }
 
-std::string redacted_query(std::string_view query) {
-    return replace_secret_values(query, [](std::string_view) { return "REDACTED"; });
+std::string_view redaction(std::string_view /*value*/) {
+    return "REDACTED";
+}
+
+std::string mask_of(const std::string& host, std::string_view value) {
+    if (auto digits = value;
+        util::consume_prefix(digits, k_mask_prefix) && util::is_lower_hex(digits, k_mask_digits)) {
+        return std::string(value);
+    }
+    const auto digest = util::sha256_hex(fmt::format("{} {}", host, value));
+    return fmt::format("{}{}", k_mask_prefix, digest.substr(0, k_mask_digits));
 }
 
 } // namespace
 
 bool has_secrets(const util::Url& url) {
-    return !url.user_info.empty() || redacted_query(url.query) != url.query;
+    return !url.user_info.empty() || replace_secret_values(url.query, is_secret_name, redaction) != url.query;
+}
+
+bool shows_secrets(const util::Url& url) {
+    return !url.user_info.empty() || redacted(url) != url.str();
 }
 
 std::string redacted(const util::Url& url) {
     auto safe = url;
-    safe.query = redacted_query(url.query);
+    safe.path = replace_conda_token(url.path, redaction);
+    safe.query = replace_secret_values(url.query, is_shown_secret_name, redaction);
     return safe.str();
 }
 
@@ -72,8 +110,11 @@ std::string redact_text(std::string_view text) {
             rest.remove_prefix(at + 1);
         }
         const auto before_query = util::cut(rest, "?").before;
-        result += fmt::format("{}://{}{}", halves.before, before_query,
-                              redacted_query(rest.substr(before_query.size())));
+        const auto authority = util::cut(before_query, "/").before;
+        result += fmt::format(
+            "{}://{}{}{}", halves.before, authority,
+            replace_conda_token(before_query.substr(authority.size()), redaction),
+            replace_secret_values(rest.substr(before_query.size()), is_shown_secret_name, redaction));
     }
     return result.append(text);
 }
@@ -82,14 +123,19 @@ util::Url masked(const util::Url& url) {
     auto safe = url;
     safe.user_info.clear();
     safe.path = util::remove_dot_segments(util::normalize_escapes(url.path));
-    safe.query = replace_secret_values(util::normalize_escapes(url.query), [&](std::string_view value) {
-        if (auto digits = value;
-            util::consume_prefix(digits, k_mask_prefix) && util::is_lower_hex(digits, k_mask_digits)) {
-            return std::string(value);
-        }
-        const auto digest = util::sha256_hex(fmt::format("{} {}", url.host, value));
-        return fmt::format("{}{}", k_mask_prefix, digest.substr(0, k_mask_digits));
-    });
+    safe.query = replace_secret_values(util::normalize_escapes(url.query), is_secret_name,
+                                       [&](std::string_view value) { return mask_of(url.host, value); });
+    return safe;
+}
+
+util::Url concealed(const util::Url& url) {
+    if (!shows_secrets(url)) {
+        return url;
+    }
+    const auto mask = [&](std::string_view value) { return mask_of(url.host, value); };
+    auto safe = masked(url);
+    safe.path = replace_conda_token(safe.path, mask);
+    safe.query = replace_secret_values(safe.query, is_shown_secret_name, mask);
     return safe;
 }
 

@@ -4,6 +4,7 @@
 #include "mirror/git/history.hpp"
 #include "mirror/store/blobs.hpp"
 #include "mirror/store/objects.hpp"
+#include "mirror/util/bounded.hpp"
 #include "mirror/util/encoding.hpp"
 #include "mirror/util/folder.hpp"
 #include "mirror/util/json.hpp"
@@ -84,8 +85,8 @@ void Inventory::read(const util::Path& path, util::Progress& progress) {
         add_bundle(*this, path, progress);
         return;
     }
-    std::string text;
-    util::File::open(path).copy_to([&](std::string_view bytes) { text += bytes; }, k_largest_inventory);
+    const auto text = util::read_file_within(path, k_largest_inventory,
+                                             "Give what `mirror inventory -o FILE` wrote, or a bundle.");
     try {
         add_listed(*this, text);
     } catch (const util::Error& error) {

@@ -1,5 +1,6 @@
 #include "mirror/bundle/reader.hpp"
 
+#include "mirror/util/bounded.hpp"
 #include "tar.hpp"
 #include "zstd.hpp"
 
@@ -61,9 +62,12 @@ const util::Path& Reader::path() const {
 std::string Reader::read_front() {
     m_tar = std::make_unique<TarReader>(*m_input);
     const auto header = m_tar->next();
-    if (!header || header->name != k_index_name || header->size > k_largest_index) {
+    if (!header || header->name != k_index_name) {
         throw util::Error("it is not a bundle: it does not start with index.json",
                           "Give a file that `mirror pack` or `mirror export` wrote.");
+    }
+    if (header->size > k_largest_index) {
+        throw util::too_large(k_index_name, k_largest_index, "Pack its content as several snapshots.");
     }
     std::string text;
     m_tar->read_member([&](std::string_view bytes) { text += bytes; });
@@ -158,7 +162,7 @@ void Reader::read_member(const Member& member, const util::Sink& on_stored, cons
     std::uint64_t content_size = 0;
     const util::Sink take_content = [&](std::string_view bytes) {
         if ((content_size += bytes.size()) > member.size) { // Before it can fill the disk.
-            throw mismatch();
+            throw util::Error(fmt::format("it runs past the {} bytes that the index declares", member.size));
         }
         content_hasher.update(bytes);
         if (on_content) {

@@ -1,6 +1,7 @@
 #include "mirror/bundle/signature.hpp"
 
 #include "mirror/tls/openssl.hpp"
+#include "mirror/util/bounded.hpp"
 #include "mirror/util/digest.hpp"
 #include "mirror/util/encoding.hpp"
 #include "mirror/util/error.hpp"
@@ -32,9 +33,8 @@ int no_passphrase(char* /*buffer*/, int /*size*/, int /*writing*/, void* /*conte
 }
 
 std::string read_key_file(const util::Path& file) {
-    std::string text;
-    util::File::open(file).copy_to([&](std::string_view bytes) { text += bytes; }, k_largest_key_file);
-    return util::decode_text(text);
+    return util::decode_text(
+        util::read_file_within(file, k_largest_key_file, "Give a key that `mirror keygen NAME` wrote."));
 }
 
 bool is_ed25519(const EVP_PKEY* key) {

@@ -1,13 +1,21 @@
 #include "zstd.hpp"
 
-#include "mirror/util/error.hpp"
+#include "mirror/util/bounded.hpp"
+
+#include <zstd_errors.h>
 
 #include <utility>
 
 namespace mirror::bundle {
 namespace {
 
+/// A frame chooses how much memory its decoder takes.
+constexpr unsigned k_largest_window_log = 27;
+
 std::size_t checked(std::size_t result) {
+    if (ZSTD_getErrorCode(result) == ZSTD_error_frameParameter_windowTooLarge) {
+        throw util::too_large("its zstd window", 1ULL << k_largest_window_log);
+    }
     if (ZSTD_isError(result) != 0) {
         throw util::Error(std::string("zstd: ") + ZSTD_getErrorName(result));
     }
@@ -34,7 +42,9 @@ void compress(util::File& input, std::uint64_t limit, const util::Sink& output) 
 }
 
 Decompressor::Decompressor(util::Sink output)
-    : m_context(ZSTD_createDCtx()), m_output(std::move(output)), m_buffer(ZSTD_DStreamOutSize(), '\0') {}
+    : m_context(ZSTD_createDCtx()), m_output(std::move(output)), m_buffer(ZSTD_DStreamOutSize(), '\0') {
+    checked(ZSTD_DCtx_setParameter(m_context.get(), ZSTD_d_windowLogMax, k_largest_window_log));
+}
 
 void Decompressor::write(std::string_view bytes) {
     ZSTD_inBuffer in = {bytes.data(), bytes.size(), 0};

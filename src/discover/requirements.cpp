@@ -63,7 +63,10 @@ private:
             findings.add_problem(site, "cannot resolve " + std::string(line));
         } else if (is_package(line)) {
             const std::string requirement(util::trim(util::cut(line, " --").before));
-            if (m_requirements.insert(requirement).second) {
+            // Pip would open and build `NAME @ file:PATH`, and the folder `NAME==1/../PATH`.
+            if (util::cut(requirement, ";").before.find_first_of("/\\@:") != std::string_view::npos) {
+                findings.add_problem(site, requirement + " may name a local file, so it is left out");
+            } else if (m_requirements.insert(requirement).second) {
                 entry.requirements.push_back(requirement);
             }
         }

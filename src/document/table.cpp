@@ -1,6 +1,9 @@
 #include "mirror/document/table.hpp"
 
+#include "mirror/util/bounded.hpp"
 #include "mirror/util/encoding.hpp"
+#include "mirror/util/utf8.hpp"
+#include "tidy.hpp"
 
 #include <fmt/core.h>
 
@@ -8,13 +11,18 @@
 
 namespace mirror::document {
 
+std::string read_toml_file(const util::Path& file) {
+    constexpr std::uint64_t k_largest_file = 64ULL << 20U;
+    return util::read_file_within(file, k_largest_file, "Give a TOML file.");
+}
+
 toml::table parse_toml(std::string_view bytes, const std::string& file) {
     try {
-        return toml::parse(util::decode_text(bytes));
+        return toml::parse(tidied(util::decode_text(bytes), file));
     } catch (const toml::parse_error& error) {
-        throw util::Error(
-            fmt::format("{}:{}: {}", file, error.source().begin.line, error.description()),
-            "The file must be TOML, in UTF-8 or UTF-16, with its strings in plain double quotes.");
+        throw util::Error(fmt::format("{}:{}: {}", file, error.source().begin.line, error.description()),
+                          "The file must be TOML, in UTF-8 or UTF-16, with its strings in plain double "
+                          "quotes and its paths with forward slashes.");
     }
 }
 
@@ -44,7 +52,7 @@ std::string Table::string(std::string_view key) const {
     if (node != nullptr && !node->is_string()) {
         throw error(key, fmt::format("\"{}\" must be a string", key), "Write one value, in double quotes.");
     }
-    return node != nullptr ? std::string(util::trim(node->as_string()->get())) : std::string();
+    return node != nullptr ? trimmed(node->as_string()->get()) : std::string();
 }
 
 util::Strings Table::strings(std::string_view key) const {
@@ -57,13 +65,23 @@ util::Strings Table::strings(std::string_view key) const {
     }
     util::Strings result;
     for (const auto& item : *node->as_array()) {
-        if (!item.is_string() || util::trim(item.as_string()->get()).empty()) {
+        if (!item.is_string() || trimmed(item.as_string()->get()).empty()) {
             throw error(key, fmt::format("\"{}\" must be a list of strings, none of them empty", key),
                         "Put each item in double quotes, version numbers too.");
         }
-        result.emplace_back(util::trim(item.as_string()->get()));
+        result.push_back(trimmed(item.as_string()->get()));
     }
     return result;
+}
+
+void Table::require_no_escapes(std::string_view key) const {
+    for (const auto& path : strings(key)) {
+        if (util::has_control_character(path)) {
+            throw error(key,
+                        fmt::format("a backslash in \"{}\" was read as an escape", util::printable(path)),
+                        "Write the path with forward slashes, or in single quotes.");
+        }
+    }
 }
 
 util::Strings Table::words(std::string_view key) const {
@@ -72,8 +90,7 @@ util::Strings Table::words(std::string_view key) const {
             throw error(key, fmt::format("\"{}\" takes strings and whole numbers", key),
                         "Put the value in double quotes.");
         }
-        return node.is_string() ? std::string(util::trim(node.as_string()->get()))
-                                : std::to_string(node.as_integer()->get());
+        return node.is_string() ? trimmed(node.as_string()->get()) : std::to_string(node.as_integer()->get());
     };
     util::Strings result;
     if (const auto* node = m_table->get(key); node != nullptr && node->is_array()) {

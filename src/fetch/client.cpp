@@ -5,6 +5,7 @@
 #include "mirror/fetch/netrc.hpp"
 #include "mirror/fetch/proxy_settings.hpp"
 #include "mirror/fetch/retry.hpp"
+#include "mirror/util/bounded.hpp"
 #include "mirror/util/digest.hpp"
 #include "mirror/util/gzip.hpp"
 
@@ -80,7 +81,7 @@ Answer Client::send(Request request, const Receiver& receiver, const std::stop_t
     }
     Answer answer;
     answer.anonymous = request.anonymous;
-    answer.credentials = address::has_secrets(request.url);
+    answer.credentials = address::shows_secrets(request.url);
     for (int redirects = 0; redirects <= k_most_redirects; ++redirects) {
         answer.url = request.url;
         answer.secure = answer.secure && request.url.is_https();
@@ -111,13 +112,16 @@ std::pair<Answer, std::string> Client::read(const Request& request, const std::s
     std::string document;
     const util::Sink append = [&](std::string_view bytes) {
         if (document.append(bytes).size() > k_largest_document) {
-            throw util::Error("the page is larger than " + util::human_size(k_largest_document));
+            throw util::too_large("the page", k_largest_document);
         }
     };
     auto answer = send(
         request,
         [&](const Answer& head) {
             require_success(head);
+            if (head.response.body_size > k_largest_document) {
+                throw util::too_large("the page", k_largest_document);
+            }
             return util::Sink(append);
         },
         stop);

@@ -27,8 +27,12 @@ void keep_tracked(std::vector<LfsPointer>& pointers, const Repository& repositor
 } // namespace
 
 bool uses_lfs(const Repository& repository, const std::string& commit) {
-    return util::contains(
-        util::run(repository.command({"cat-file", "blob", commit + ":.gitattributes"})).output, "filter=lfs");
+    constexpr std::size_t k_most_read = 4UL << 20U;
+    std::string start;
+    util::run(
+        repository.command({"cat-file", "blob", commit + ":.gitattributes"}),
+        {.on_output = [&](std::string_view bytes) { start += bytes.substr(0, k_most_read - start.size()); }});
+    return util::contains(start, "filter=lfs");
 }
 
 std::vector<LfsPointer> lfs_pointers_at(const Repository& repository, const std::string& commit) {

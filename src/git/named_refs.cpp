@@ -1,13 +1,15 @@
 #include "mirror/git/named_refs.hpp"
 
 #include "mirror/git/contents.hpp"
-#include "mirror/util/utf8.hpp"
+
+#include <set>
 
 namespace mirror::git {
 
 util::Strings named_refs(const UploadRequest& request) {
     constexpr std::size_t k_most = 100;
     constexpr std::size_t k_shortest_abbreviation = 7;
+    const std::set<std::string_view> prefixes(request.ref_prefixes.begin(), request.ref_prefixes.end());
     util::Strings names;
     for (std::string_view prefix : request.ref_prefixes) {
         // Git asks for each place where a name might be. Only the last of them cannot come from a glob.
@@ -18,7 +20,7 @@ util::Strings named_refs(const UploadRequest& request) {
         const std::string name(prefix);
         // Scripts try a short commit id first, which no server takes, and then fetch everything.
         const bool is_commit = util::is_hex(name) && name.size() >= k_shortest_abbreviation;
-        if (name != "HEAD" && !is_commit && is_plain_ref(name) && util::has(request.ref_prefixes, name)) {
+        if (name != "HEAD" && !is_commit && is_plain_ref(name) && prefixes.contains(name)) {
             util::add_once(names, name);
         }
     }
@@ -26,8 +28,7 @@ util::Strings named_refs(const UploadRequest& request) {
 }
 
 bool is_plain_ref(const std::string& name) {
-    return !name.starts_with('-') && is_ref_name("refs/" + name) &&
-           util::printable(util::as_valid_utf8(name)) == name;
+    return !name.starts_with('-') && is_ref_name("refs/" + name) && util::printable(name) == name;
 }
 
 } // namespace mirror::git

@@ -1,6 +1,9 @@
 #include "mirror/git/tree.hpp"
 
 #include "mirror/git/history.hpp"
+#include "mirror/util/bounded.hpp"
+
+#include <fmt/core.h>
 
 namespace mirror::git {
 namespace {
@@ -37,8 +40,18 @@ std::map<std::string, Settings> read_gitmodules(const Repository& repository, co
 
 void walk_tree(const Repository& repository, const std::string& commit,
                const std::function<void(const TreeEntry&)>& visit) {
-    repository.run({"ls-tree", "-r", "-z", "--long", commit}, {},
+    std::size_t count = 0;
+    repository.run({"ls-tree", "-r", "-t", "-z", "--long", commit}, {},
                    util::by_record(k_nul, [&](std::string_view record) {
+                       if (++count > k_most_tree_entries) {
+                           throw util::Error(
+                               fmt::format("commit {} has more than the limit of {} files and folders",
+                                           commit, k_most_tree_entries),
+                               "Pack it with submodules = false, and without a scan or LFS.");
+                       }
+                       if (record.starts_with("040000 ")) {
+                           return;
+                       }
                        const auto halves = util::cut(record, "\t");
                        const auto fields = util::words(halves.before); // mode, type, id, size
                        visit({fields.at(0), fields.at(2), util::parse_number(fields.at(3)).value_or(0),
@@ -51,8 +64,12 @@ std::vector<Submodule> submodules_at(const Repository& repository, const std::st
     if (object_types(repository, {blob})[blob] != "blob") {
         return {};
     }
+    constexpr std::uint64_t k_largest_gitmodules = 4ULL << 20U;
     std::vector<TreeEntry> links;
     walk_tree(repository, commit, [&](const TreeEntry& entry) {
+        if (entry.path == ".gitmodules" && entry.size > k_largest_gitmodules) {
+            throw util::too_large(".gitmodules", k_largest_gitmodules, "Pack it with submodules = false.");
+        }
         if (entry.mode == "160000") {
             links.push_back(entry);
         }

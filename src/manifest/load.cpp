@@ -1,6 +1,7 @@
 #include "mirror/manifest/load.hpp"
 
 #include "mirror/address/secrets.hpp"
+#include "mirror/document/table.hpp"
 #include "mirror/manifest/builtin.hpp"
 #include "mirror/manifest/parse.hpp"
 #include "mirror/manifest/url_target.hpp"
@@ -13,7 +14,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::uint64_t k_largest_manifest = 64ULL << 20U;
+constexpr std::size_t k_deepest_include = 64;
 
 struct Source {
     util::Path file;
@@ -23,13 +24,11 @@ struct Source {
 };
 
 std::string read_manifest_file(const util::Path& file) {
-    std::string text;
-    util::File::open(file).copy_to([&](std::string_view bytes) { text += bytes; }, k_largest_manifest);
-    if (file.extension() == ".mirror" || text.size() == k_largest_manifest) {
+    if (file.extension() == ".mirror") {
         throw util::Error(fmt::format("{} is not a manifest", file.string()),
                           "Give a TOML file. A bundle is for `mirror run` and `mirror import`.");
     }
-    return text;
+    return document::read_toml_file(file);
 }
 
 /// With no `folder`, only built-in manifests count.
@@ -90,6 +89,11 @@ private:
             if (util::has(m_open, source.identity)) {
                 throw util::Error(fmt::format("\"{}\" includes itself", name),
                                   "Remove one include of the circle.");
+            }
+            if (m_open.size() > k_deepest_include) {
+                throw util::Error(
+                    fmt::format("includes are nested deeper than the limit of {}", k_deepest_include),
+                    "Include the deeper manifests from the top one.");
             }
             return source;
         } catch (const util::Error& error) {

@@ -67,6 +67,7 @@ std::string read_hex(const Table& table, const std::string& key, std::size_t len
 }
 
 util::Strings read_paths(const Table& table, std::string_view key) {
+    table.require_no_escapes(key);
     auto paths = table.strings(key);
     for (auto& path : paths) {
         if (key == "scan" && (path == "true" || path == "false")) {
@@ -107,6 +108,7 @@ FileEntry read_file(const Table& table, const util::Path& folder) {
         }
     }
     if (table.has("path")) {
+        table.require_no_escapes("path");
         entry.path = folder / util::replace_all(table.string("path"), "\\", "/");
     }
     return entry;

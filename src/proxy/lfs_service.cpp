@@ -43,6 +43,10 @@ bool LfsBatch::is_asked_for(const Query& query) {
 
 LfsBatch::LfsBatch(const Query& query) : endpoint(query.route.url) {
     endpoint.path.resize(endpoint.path.size() - k_ending.size() + 1);
+    constexpr std::size_t k_largest_batch = 4UL << 20U; // Each object is a look-up, and parsed JSON is large.
+    if (query.body.size() > k_largest_batch) {
+        throw http::BadMessage(413, "the LFS batch is larger than 4 MiB");
+    }
     try {
         const auto object = util::parse_json_object(query.body);
         const util::JsonFields fields(object);

@@ -6,6 +6,8 @@
 #include "mirror/tls/certificates.hpp"
 #include "mirror/util/json.hpp"
 
+#include "mirror/util/utf8.hpp"
+
 #include <fmt/core.h>
 
 namespace mirror::proxy {
@@ -52,7 +54,8 @@ Reply answer_page(const Query& query, store::Store& store, const Identity& ident
     }
     if (url.path == "/api/v1/misses") {
         const auto misses = report::misses_json(store::MissList(store).unanswered());
-        auto reply = text_reply(Outcome::page, 200, util::pretty_json(misses), "application/json");
+        auto reply = text_reply(Outcome::page, 200, util::printable_json(util::pretty_json(misses)),
+                                "application/json");
         reply.response.headers.add("Cache-Control", "no-store");
         return reply;
     }

@@ -20,9 +20,7 @@ Reply Responder::answer(const Query& query) {
         return answer_page(query, m_store, m_identity);
     }
     // Masked as in a snapshot, so that the miss can be matched with the file that later answers it.
-    const auto& url = query.route.url;
-    return miss_reply(query,
-                      {store::Miss::k_file, (address::has_secrets(url) ? address::masked(url) : url).str()});
+    return miss_reply(query, {store::Miss::k_file, address::concealed(query.route.url).str()});
 }
 
 } // namespace mirror::proxy

@@ -20,6 +20,8 @@ std::optional<std::string> read_metadata(const util::Path& content, std::string_
     if (archive_read_open_filename(reader.get(), content.c_str(), k_block_size) != ARCHIVE_OK) {
         return std::nullopt;
     }
+    // A zip's members are skipped by seeking, but a tar's must be decoded, and may be made to never end.
+    constexpr la_int64_t k_furthest = 1LL << 30U;
     archive_entry* entry = nullptr;
     for (;;) {
         const int result = archive_read_next_header(reader.get(), &entry);
@@ -33,6 +35,10 @@ std::optional<std::string> read_metadata(const util::Path& content, std::string_
             const auto size = archive_read_data(reader.get(), text.data(), text.size());
             text.resize(size > 0 ? static_cast<std::size_t>(size) : 0);
             return text;
+        }
+        if ((archive_format(reader.get()) & ARCHIVE_FORMAT_BASE_MASK) == ARCHIVE_FORMAT_TAR &&
+            archive_entry_size(entry) > k_furthest - archive_filter_bytes(reader.get(), 0)) {
+            return std::nullopt;
         }
     }
 }

@@ -19,7 +19,7 @@ std::string without_secrets(const std::string& text) {
         return address::redact_text(text);
     }
     // What was cut must still look so.
-    const auto whole = (address::has_secrets(*url) ? address::masked(*url) : *url).str();
+    const auto whole = address::concealed(*url).str();
     return text.size() >= Miss::k_longest_text && whole.size() < Miss::k_longest_text
                ? whole + std::string(Miss::k_longest_text - whole.size(), '.')
                : whole;

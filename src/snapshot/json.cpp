@@ -30,7 +30,7 @@ void read_provenance(const util::JsonFields& fields, Provenance& item, Parse par
     item.origin = fields.string("origin");
     item.credentials = fields.flag("credentials");
     for (const auto& url : item.urls) {
-        require(parse_url(url).has_value(), "URL", url);
+        require(parse_url(url).has_value() && util::printable(url) == url, "URL", url);
     }
 }
 

@@ -1,5 +1,6 @@
 #include "mirror/store/misses.hpp"
 
+#include "mirror/address/file_key.hpp"
 #include "mirror/address/secrets.hpp"
 #include "mirror/git/unite.hpp"
 
@@ -29,6 +30,21 @@ Miss read_row(const Database::Row& row) {
     return miss;
 }
 
+std::map<std::string, util::Url> held_urls_by_concealed_key(Index& index) {
+    std::map<std::string, util::Url> urls;
+    for (const auto& slot : index.slots()) {
+        const auto snapshot = index.find(slot).value_or(snapshot::Snapshot());
+        for (const auto& file : snapshot.files) {
+            for (const auto& text : file.urls) {
+                if (const auto url = util::Url::parse(text); url && address::concealed(*url).str() != text) {
+                    urls.emplace(address::file_key(address::concealed(*url)), *url);
+                }
+            }
+        }
+    }
+    return urls;
+}
+
 /// Compares misses with what a store holds now.
 class Judge {
 public:
@@ -40,7 +56,7 @@ public:
                    !m_store.cache.entries_of_project(miss.detail).empty();
         }
         if (miss.kind == Miss::k_file) {
-            const auto url = util::Url::parse(miss.url);
+            const auto url = as_held(miss.url);
             return url && (m_store.find_file(*url, {}) ||
                            !m_store.cache.entries_for(address::masked(*url).str()).empty());
         }
@@ -76,7 +92,24 @@ public:
     }
 
 private:
+    /// A miss conceals more than a snapshot's URL does, so such a one is found by concealing those as well.
+    std::optional<util::Url> as_held(const std::string& text) {
+        auto url = util::Url::parse(text);
+        if (!url || !address::shows_secrets(*url)) {
+            return url;
+        }
+        if (!m_revealed) {
+            m_revealed = held_urls_by_concealed_key(m_store.index);
+        }
+        if (const auto held = m_revealed->find(address::file_key(*url)); held != m_revealed->end()) {
+            url->path = held->second.path;
+            url->query = held->second.query;
+        }
+        return url;
+    }
+
     Store& m_store;
+    std::optional<std::map<std::string, util::Url>> m_revealed;
     std::map<std::string, std::unique_ptr<git::View>> m_views;
 };
 

@@ -10,6 +10,9 @@
 namespace mirror::sync {
 namespace {
 
+/// Sources beyond this are read one at a time.
+constexpr std::uint64_t k_most_read_ahead = 256ULL << 20U;
+
 /// A commit with its submodules, as one tree.
 discover::Tree tree_of(const std::vector<const Checkout*>& parts) {
     struct Blob {
@@ -19,6 +22,7 @@ discover::Tree tree_of(const std::vector<const Checkout*>& parts) {
     discover::Tree tree;
     std::map<std::string, Blob> blobs;
     std::map<std::string, std::string> contents;
+    std::uint64_t room = k_most_read_ahead;
     for (const auto* part : parts) {
         util::Strings likely;
         git::walk_tree(*part->repository, part->commit, [&](const git::TreeEntry& entry) {
@@ -32,10 +36,17 @@ discover::Tree tree_of(const std::vector<const Checkout*>& parts) {
             }
             tree.paths.insert(path);
             blobs[path] = {part->repository, entry.id};
-            if (discover::is_source(path)) {
+            if (discover::is_source(path) && entry.size <= room) {
+                room -= entry.size;
                 likely.push_back(entry.id);
             }
         });
+        if (tree.paths.size() + tree.too_large.size() > git::k_most_tree_entries) {
+            throw util::Error(
+                fmt::format("cannot scan {}: with its submodules, it has more than the limit of {} files",
+                            parts[0]->urls[0].str(), git::k_most_tree_entries),
+                "Put some submodules under \"skip\".");
+        }
         // One git for all of them, rather than one each.
         git::read_objects(*part->repository, likely, [&](std::string_view id, std::string_view content) {
             contents.emplace(id, content);

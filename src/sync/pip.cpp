@@ -54,8 +54,12 @@ void require_plain_names(const util::Strings& requirements) {
 } // namespace
 
 Pip::Pip(std::stop_token stop) : m_stop(std::move(stop)) {
+    // As `-m pip`, which would run a pip.py from the current folder, and that may be a stranger's source
+    // tree.
+    constexpr const char* k_start = "import sys; sys.path[:] = filter(None, sys.path); import runpy; "
+                                    "runpy.run_module('pip', run_name='__main__', alter_sys=True)";
     for (const auto& program :
-         {util::Strings{"python3", "-m", "pip"}, {"pip3"}, {"pip"}, {"python", "-m", "pip"}}) {
+         {util::Strings{"python3", "-c", k_start}, {"pip3"}, {"pip"}, {"python", "-c", k_start}}) {
         m_program = program;
         if (util::Environment::current().find_program(program[0])) {
             // It prints "pip 23.0.1 from PATH (python 3.11)".

@@ -7,11 +7,17 @@
 #include <fmt/core.h>
 
 #include <deque>
+#include <mutex>
 
 namespace mirror::sync {
 namespace {
 
 using manifest::GitEntry;
+
+// No commit can hold itself, but a chain may be as long as a history, and may branch at each link.
+constexpr std::size_t k_deepest_submodule = 64;
+/// Under one commit of an entry's own repository.
+constexpr std::size_t k_most_submodules = 10'000;
 
 /// A repository that the pack needs: an entry's own, or a submodule at one commit.
 struct Need {
@@ -38,7 +44,7 @@ public:
 
     std::vector<Checkout> fetch(std::vector<Need> level) {
         std::vector<Checkout> checkouts;
-        while (!level.empty()) {
+        for (m_depth = 0; !level.empty(); ++m_depth) {
             level = satisfy(level, checkouts);
         }
         return checkouts;
@@ -153,15 +159,49 @@ private:
         return position.first->second;
     }
 
+    /// A commit's id settles its submodules, wherever it stands.
+    std::vector<git::Submodule> submodules_of(const Checkout& checkout) {
+        std::unique_lock lock(m_mutex);
+        if (const auto known = m_submodules.find(checkout.commit); known != m_submodules.end()) {
+            return known->second;
+        }
+        lock.unlock();
+        auto submodules = git::submodules_at(*checkout.repository, checkout.commit);
+        lock.lock();
+        return m_submodules[checkout.commit] = std::move(submodules);
+    }
+
+    /// Counts one more submodule of `parent`. Throws at a limit, and is false once it has said that there are
+    /// too many.
+    bool admit_submodule(const Checkout& parent) {
+        constexpr const char* k_remedy = R"(Put the submodules that the build does not need under "skip".)";
+        if (m_depth == k_deepest_submodule) {
+            throw util::Error(
+                fmt::format("submodules are nested deeper than the limit of {}", k_deepest_submodule),
+                k_remedy);
+        }
+        const std::scoped_lock lock(m_mutex);
+        const auto count = ++m_counts[{parent.entry, parent.root}];
+        if (count == k_most_submodules + 1) {
+            throw util::Error(fmt::format("commit {} leads to more than the limit of {} submodules",
+                                          parent.root, k_most_submodules),
+                              k_remedy);
+        }
+        return count <= k_most_submodules;
+    }
+
     void add_submodules(const Checkout& parent, std::vector<Need>& needs) {
         if (!parent.entry->submodules) {
             return;
         }
-        for (const auto& submodule : git::submodules_at(*parent.repository, parent.commit)) {
+        for (const auto& submodule : submodules_of(parent)) {
             Need need = {
                 parent.entry, {}, submodule.commit, util::Path(parent.path) / submodule.path, parent.root};
             if (util::matches_path(need.entry->skip, need.path)) {
                 continue;
+            }
+            if (!admit_submodule(parent)) {
+                return;
             }
             // A relative URL leads somewhere else from each of the parent's mirrors.
             for (const auto& base : parent.urls) {
@@ -187,6 +227,12 @@ private:
     std::deque<RepositoryGetter> m_getters;
     std::map<std::tuple<std::string, bool, bool>, std::size_t> m_positions;
     std::set<std::tuple<const GitEntry*, std::string, std::string, std::string>> m_seen;
+    /// Of the level that is being fetched.
+    std::size_t m_depth = 0;
+    /// Guards those below, which jobs share.
+    std::mutex m_mutex;
+    std::map<std::string, std::vector<git::Submodule>> m_submodules;
+    std::map<std::pair<const GitEntry*, std::string>, std::size_t> m_counts;
 };
 
 RepositoryPacker::RepositoryPacker(Context& context) : m_walk(std::make_unique<Walk>(context)) {}

@@ -17,7 +17,7 @@ http::Task<std::string> read_whole(upstream::Answer& answer) {
         const auto piece = co_await answer.read();
         more = !piece.empty();
         if (text.append(piece).size() > k_largest_answer) {
-            throw upstream::Failure(502, "reading the LFS server's answer: it is too large");
+            throw upstream::Failure(502, "reading the LFS server's answer: it is larger than 16 MiB");
         }
     }
     co_return text;
@@ -42,7 +42,9 @@ util::json::object relink(Links& links, const proxy::Query& query, const proxy::
             Link link = {
                 *target, {}, pointer.oid, policy::has_credentials(query.request.headers, query.route.url)};
             for (const auto& [name, value] : download.string_map("header")) {
-                link.headers.add(name, value);
+                if (util::is_word(name, "-_")) { // Or it could pass for a header that frames the request.
+                    link.headers.add(name, value);
+                }
             }
             const auto own = batch.url_of(pointer);
             proxy::link_lfs_object(whole["objects"].as_array()[i].as_object(), own, query);

@@ -52,7 +52,7 @@ std::optional<util::Url> Origin::target_to_follow(const http::Response& response
                                                   bool is_first) const {
     auto target = policy::redirect_target(response, from);
     // The client cannot be handed a redirect that is relative to a URL it never saw.
-    if (m_link || !is_first || (m_hides_secrets && target && address::has_secrets(*target))) {
+    if (m_link || !is_first || (m_hides_secrets && target && address::shows_secrets(*target))) {
         return target;
     }
     return policy::signed_target(response, from);
@@ -74,9 +74,13 @@ http::Task<Fetched> Origin::fetch(const http::Headers& extra) {
         if (!next) {
             break;
         }
-        if (redirects == policy::k_most_redirects || (request.url.is_https() && !next->is_https())) {
+        if (redirects == policy::k_most_redirects) {
             throw upstream::Failure(
-                502, "following a redirect: there are too many, or one leads from https to http");
+                502,
+                fmt::format("following a redirect: there are too many, beyond the limit of {}", redirects));
+        }
+        if (request.url.is_https() && !next->is_https()) {
+            throw upstream::Failure(502, "following a redirect: it leads from https to http");
         }
         fetched.is_storable &= m_link || !policy::forbids_sharing(response.headers);
         fetched.dated.is_redirected = !m_link;

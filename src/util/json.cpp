@@ -47,10 +47,15 @@ void write_pretty(std::string& out, const json::value& value, const std::string&
 } // namespace
 
 json::object parse_json_object(std::string_view text) {
+    constexpr std::size_t k_deepest = 32;
     json::parse_options options;
+    options.max_depth = k_deepest;
     options.allow_invalid_utf8 = true; // Git allows any bytes in the name of a ref.
     boost::system::error_code error;
     auto value = json::parse(text, error, {}, options);
+    if (error == json::error::too_deep) {
+        throw Error(fmt::format("its JSON is nested deeper than the limit of {} levels", k_deepest));
+    }
     if (error || !value.is_object()) {
         throw Error("not a JSON object");
     }

@@ -1,5 +1,7 @@
 #include "mirror/util/text.hpp"
 
+#include "mirror/util/utf8.hpp"
+
 #include <fmt/core.h>
 
 #include <fnmatch.h>
@@ -19,6 +21,9 @@ char lower(char c) {
 }
 
 std::size_t edit_distance(std::string_view left, std::string_view right) {
+    constexpr std::size_t k_most_compared = 256; // The work grows with the product of the lengths.
+    left = left.substr(0, k_most_compared);
+    right = right.substr(0, k_most_compared);
     std::vector table(left.size() + 1, std::vector<std::size_t>(right.size() + 1));
     std::iota(table[0].begin(), table[0].end(), 0);
     for (std::size_t i = 1; i <= left.size(); ++i) {
@@ -62,7 +67,7 @@ bool is_word(std::string_view text, std::string_view punctuation) {
 bool is_plain_name(std::string_view text) {
     constexpr std::size_t k_longest = 200;
     return !text.empty() && text.size() <= k_longest && text[0] != '.' && text[0] != '-' &&
-           text.find_first_of("/\\:") == std::string_view::npos && printable(text) == text;
+           text.find_first_of("/\\:") == std::string_view::npos && !has_control_character(text);
 }
 
 std::string as_plain_name(std::string_view text) {
@@ -191,32 +196,6 @@ std::string nearest(std::string_view word, const Strings& candidates) {
             return edit_distance(word, a) < edit_distance(word, b);
         });
     return best == candidates.end() ? std::string() : *best;
-}
-
-std::string printable(std::string_view text) {
-    std::string result;
-    unsigned char previous = 0;
-    for (const char c : text) {
-        const auto byte = static_cast<unsigned char>(c);
-        if (previous == 0xc2 && byte >= 0x80 && byte < 0xa0) { // A C1 control, in UTF-8.
-            result.pop_back();
-            result += fmt::format("\\u{:04x}", byte);
-        } else if (byte < 0x20 || byte == 0x7f) {
-            result += fmt::format("\\x{:02x}", byte);
-        } else {
-            result += c;
-        }
-        previous = byte;
-    }
-    return result;
-}
-
-std::string printable_lines(std::string_view text) {
-    Strings lines;
-    for (const auto line : split(text, '\n')) {
-        lines.push_back(printable(line));
-    }
-    return join(lines, "\n");
 }
 
 std::string shell_quote(std::string_view word) {

@@ -1,5 +1,9 @@
 #include "mirror/util/utf8.hpp"
 
+#include "mirror/util/text.hpp"
+
+#include <fmt/core.h>
+
 #include <array>
 #include <bit>
 #include <cstdint>
@@ -7,39 +11,114 @@
 namespace mirror::util {
 namespace {
 
-/// The length of the character that starts `bytes`, or 0.
-std::size_t character_length(std::string_view bytes) {
+constexpr std::string_view k_replacement_character = "\xef\xbf\xbd";
+
+/// A character, or with no code a byte that is not part of one.
+struct Character {
+    std::string_view bytes;
+    std::optional<std::uint32_t> code{};
+};
+
+Character first_character(std::string_view bytes) {
     constexpr std::array<std::uint32_t, 5> k_least_by_length = {0, 0, 0x80, 0x800, 0x10000};
+    const Character stray = {bytes.substr(0, 1)};
     const auto lead = static_cast<unsigned char>(bytes[0]);
     const auto length = static_cast<std::size_t>(std::countl_one(lead));
     if (length == 0) {
-        return 1;
+        return {stray.bytes, lead};
     }
     if (length == 1 || length > 4 || length > bytes.size()) {
-        return 0;
+        return stray;
     }
     std::uint32_t code = lead & (0x7fU >> length);
     for (const char c : bytes.substr(1, length - 1)) {
         const auto byte = static_cast<unsigned char>(c);
         if (std::countl_one(byte) != 1) {
-            return 0;
+            return stray;
         }
         code = (code << 6U) | (byte & 0x3fU);
     }
     const bool is_surrogate = code >= 0xd800 && code <= 0xdfff;
-    return code >= k_least_by_length.at(length) && code <= 0x10ffff && !is_surrogate ? length : 0;
+    const bool is_valid = code >= k_least_by_length.at(length) && code <= 0x10ffff && !is_surrogate;
+    return is_valid ? Character{bytes.substr(0, length), code} : stray;
+}
+
+template <typename Visit>
+void for_each_character(std::string_view bytes, Visit visit) {
+    while (!bytes.empty()) {
+        const auto character = first_character(bytes);
+        visit(character);
+        bytes.remove_prefix(character.bytes.size());
+    }
+}
+
+bool is_control(std::uint32_t code) {
+    return code < 0x20 || (code >= 0x7f && code < 0xa0);
+}
+
+/// Controls, the separators of lines and paragraphs, and the marks that change the direction of text.
+bool steers_display(std::uint32_t code) {
+    return is_control(code) || code == 0x61c || code == 0x200e || code == 0x200f ||
+           (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
 }
 
 } // namespace
 
 std::string as_valid_utf8(std::string_view bytes) {
     std::string text;
-    while (!bytes.empty()) {
-        const auto length = character_length(bytes);
-        text += length == 0 ? "\xef\xbf\xbd" : bytes.substr(0, length);
-        bytes.remove_prefix(length == 0 ? 1 : length);
-    }
+    for_each_character(bytes,
+                       [&](const Character& c) { text += c.code ? c.bytes : k_replacement_character; });
     return text;
+}
+
+bool has_control_character(std::string_view bytes) {
+    bool found = false;
+    for_each_character(bytes, [&](const Character& c) { found |= c.code && is_control(*c.code); });
+    return found;
+}
+
+std::string printable(std::string_view text) {
+    std::string result;
+    for_each_character(text, [&](const Character& c) {
+        if (c.code && !steers_display(*c.code)) {
+            result += c.bytes;
+        } else if (c.code && c.bytes.size() > 1) {
+            result += fmt::format("\\u{:04x}", *c.code);
+        } else {
+            result += fmt::format("\\x{:02x}", static_cast<unsigned char>(c.bytes[0]));
+        }
+    });
+    return result;
+}
+
+std::string printable_lines(std::string_view text) {
+    Strings lines;
+    for (const auto line : split(text, '\n')) {
+        lines.push_back(printable(line));
+    }
+    return join(lines, "\n");
+}
+
+std::string printable_message(std::string_view text) {
+    Strings lines;
+    for (const auto line : split(text, '\n')) {
+        lines.push_back((lines.empty() || line.starts_with("  ") ? "" : "  ") + printable(line));
+    }
+    return join(lines, "\n");
+}
+
+std::string printable_json(std::string_view json) {
+    std::string result;
+    for_each_character(json, [&](const Character& c) {
+        if (!c.code) {
+            result += k_replacement_character;
+        } else if (*c.code != '\n' && steers_display(*c.code)) { // A bare line break is layout.
+            result += fmt::format("\\u{:04x}", *c.code);
+        } else {
+            result += c.bytes;
+        }
+    });
+    return result;
 }
 
 } // namespace mirror::util

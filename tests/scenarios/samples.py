@@ -11,6 +11,7 @@ import zipfile
 URL = "https://files.test/a.bin"
 FRAME = "https://github.com/acme/frame"
 FRESH = {"Cache-Control": "max-age=3600"}
+LFS = {"Content-Type": "application/vnd.git-lfs+json"}
 DEP = "https://github.com/acme/dep"
 
 
@@ -69,3 +70,13 @@ def size_of(folder):
         with contextlib.suppress(FileNotFoundError):  # A daemon may be evicting.
             total += path.stat().st_size if path.is_file() else 0
     return total
+
+
+def with_index(members, change):
+    """A bundle of these members, whose index has been through `change` and has a good checksum again."""
+    index = json.loads(members["index.json"])
+    del index["checksum"]
+    change(index)
+    text = json.dumps(index, indent=2, ensure_ascii=False).removesuffix("\n}") + ",\n"
+    covered = text.encode(errors="surrogateescape")
+    return tar_of(members | {"index.json": covered + f'  "checksum": "{sha256(covered)}"\n}}\n'.encode()})

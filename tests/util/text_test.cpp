@@ -1,5 +1,6 @@
 #include "mirror/util/encoding.hpp"
 #include "mirror/util/network.hpp"
+#include "mirror/util/utf8.hpp"
 #include "test.hpp"
 
 namespace mirror::util {
@@ -11,6 +12,18 @@ TEST_CASE("control characters are made harmless, and other text is not touched")
     CHECK(printable("\xc2\x9b") == "\\u009b");
     CHECK(printable("离线 é") == "离线 é");
     CHECK(printable_lines("a\nb\r") == "a\nb\\x0d");
+}
+
+TEST_CASE("so are changes of direction and bytes that are no character") {
+    CHECK(printable("\xd8\x9c") == "\\u061c");
+    CHECK(printable("\x9b \xc0\x9b \xed\xa0\x80 \xe7\xa6") == "\\x9b \\xc0\\x9b \\xed\\xa0\\x80 \\xe7\\xa6");
+    CHECK(printable_message("a\nb\n  c") == "a\n  b\n  c");
+    CHECK(printable_json("{\n\"é\x7f\xc2\x9b\xff\"") == "{\n\"é\\u007f\\u009b\xef\xbf\xbd\"");
+}
+
+TEST_CASE("a name in another encoding stays valid, since stores hold such names") {
+    CHECK(is_plain_name("caf\xe9"));
+    CHECK_FALSE(is_plain_name("a\xc2\x9b"));
 }
 
 TEST_CASE("numbers are digits and nothing else") {

@@ -1,11 +1,15 @@
 #pragma once
 
 #include "mirror/util/error.hpp"
+#include "mirror/util/file.hpp"
 #include "mirror/util/text.hpp"
 
 #include <toml++/toml.h>
 
 namespace mirror::document {
+
+/// The bytes of a file, unless it is too large to be one that people wrote.
+std::string read_toml_file(const util::Path& file);
 
 /// Parses TOML as editors save it. `file` starts the message of any Error.
 toml::table parse_toml(std::string_view bytes, const std::string& file);
@@ -26,6 +30,8 @@ public:
     std::string string(std::string_view key) const;
     /// A single string counts as a list of one.
     util::Strings strings(std::string_view key) const;
+    /// For a key that takes paths, where Windows's "a\new" is valid TOML and names no such file.
+    void require_no_escapes(std::string_view key) const;
     /// As `strings`, but numbers count too.
     util::Strings words(std::string_view key) const;
     bool flag(std::string_view key, bool fallback) const;

@@ -11,7 +11,10 @@ struct TreeEntry {
     std::string path;
 };
 
-/// Visits every file, symbolic link and gitlink in a commit.
+/// A few small objects can describe billions of paths, by naming one tree many times.
+constexpr std::size_t k_most_tree_entries = 2'000'000;
+
+/// Visits every file, symbolic link and gitlink in a commit. Throws beyond `k_most_tree_entries`.
 void walk_tree(const Repository& repository, const std::string& commit,
                const std::function<void(const TreeEntry&)>& visit);
 
