@@ -2,6 +2,7 @@
 
 #include "catalog.hpp"
 #include "mirror/store/blobs.hpp"
+#include "mirror/store/index.hpp"
 #include "mirror/util/digest.hpp"
 #include "mirror/util/folder.hpp"
 #include "schema.hpp"
@@ -132,7 +133,9 @@ private:
         bool is_outdated = false; // As a backup is, which may have snapshots that were removed since.
         survives([&] { is_outdated = last_snapshot_id(*m_old) < m_last_settled_id; });
         for (const auto& [id, slot] : is_outdated ? Slots() : slots) {
-            if (!m_removed.contains(id) && !m_described.contains(slot) && !m_sources[id].description) {
+            const bool is_row = id > 0 && (util::is_plain_name(slot) || is_unpacked(slot)); // And not rot.
+            if (is_row && !m_removed.contains(id) && !m_described.contains(slot) &&
+                !m_sources[id].description) {
                 m_sources[id].slot = slot;
                 m_last_id = std::max(m_last_id, id);
             }

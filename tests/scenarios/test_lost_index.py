@@ -188,6 +188,12 @@ def test_the_index_and_the_descriptions_make_up_for_each_other(far, index):
     assert "3 snapshots with 8 files" in far.mirror("check", "--repair")
 
 
+def test_a_row_that_rot_made_up_is_no_lost_snapshot(far, index):
+    query(index, "INSERT INTO snapshots VALUES (9, '', '')")
+    spoil_page_of("misses", index)
+    assert "3 snapshots with 8 files and 5 repositories, and the cache: all sound" in far.mirror("check", "--repair")
+
+
 def test_a_snapshot_that_is_lost_twice_over_is_named(far, index):
     flip_byte(far.store / "snapshots/2", 300)
     index.unlink()
