@@ -96,10 +96,13 @@ def test_what_a_server_sends_stays_text(origin, far):
     misses = [{"kind": "file", "url": "https://me:hunter2@files.test/?key=hunter2"}]
     for kind in ("file", "repository", "commit", "ref", "package", junk):
         misses.append({"kind": kind, "url": f"{URL}{junk}@"} | dict.fromkeys(["detail", "client", "head"], junk))
+    # With a line break, it names no repository.
+    misses.append({"kind": "repository", "url": URL + junk.replace("\n", ""), "client": junk, "head": junk})
     origin.put("/api/v1/misses", json.dumps({"misses": misses}).encode().replace(b"2J", b"\xff"))
     outputs = [far.mirror("misses", "--server", origin.address, *flags) for flags in ([], ["--json"], ["-o", "-"])]
     assert not [bad for bad in ("\x1b", "\x9b", "hunter2") if bad in "".join(outputs)]
     assert set(tomllib.loads(outputs[2])) == {"name", "description", "anonymous", "git", "file"}
+    assert ["%0A" in entry["url"] for entry in tomllib.loads(outputs[2])["git"]] == [False]
     origin.put("/api/v1/misses", b"{}")
     assert "not a list of misses" in far.mirror("misses", "--server", origin.address, status=1)
 
