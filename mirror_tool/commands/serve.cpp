@@ -69,7 +69,11 @@ public:
         const auto settings = read_settings();
         allow_many_descriptors();
         auto store = open_store(invocation, settings);
-        store.index.require_readable();
+        // A larger index would delay the start. Its damage shows as errors to the requests that meet it.
+        constexpr std::uintmax_t k_largest_scanned_index = 64UL << 20U;
+        if (std::filesystem::file_size(store.layout.index()) <= k_largest_scanned_index) {
+            store.index.require_readable();
+        }
         outlast_cache_damage(store);
         const util::SignalQueue signals({SIGTERM, SIGINT, SIGHUP});
         daemon::Daemon daemon(store, settings, std::move(sockets));
