@@ -36,10 +36,11 @@ std::optional<char> entity_value(std::string_view name) {
 std::string unescape_html(std::string_view text) {
     std::string result;
     for (auto halves = util::cut(text, "&"); halves.found; halves = util::cut(text, "&")) {
-        const auto entity = util::cut(halves.after, ";");
+        constexpr std::size_t k_longest_entity = 16; // Or each & of a long run would search all the rest.
+        const auto entity = util::cut(halves.after.substr(0, k_longest_entity), ";");
         const auto value = entity.found ? entity_value(entity.before) : std::nullopt;
         result.append(halves.before).push_back(value.value_or('&'));
-        text = value ? entity.after : halves.after;
+        text = halves.after.substr(value ? entity.before.size() + 1 : 0);
     }
     return result.append(text);
 }
