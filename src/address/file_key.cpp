@@ -47,10 +47,11 @@ std::vector<util::Url> other_archive_spellings(const util::Url& url) {
     if (!canonical) {
         return {};
     }
-    auto ref = util::cut(*canonical, "/archive/").after;
-    const std::string_view format = util::consume_suffix(ref, ".zip") ? "zip" : "tar.gz";
-    util::consume_suffix(ref, ".tar.gz");
+    // By position, since the owner or the repository may be named "archive" too.
     const auto repository = url.path.substr(0, url.path.find('/', url.path.find('/', 1) + 1));
+    auto ref = util::cut(std::string_view(*canonical).substr(repository.size()), "/archive/").after;
+    const std::string_view format = ref.ends_with(".zip") ? "zip" : "tar.gz";
+    ref.remove_suffix(format.size() + 1);
     std::vector<util::Url> spellings;
     // A bare name may be a branch's, and GitHub's redirect then says so.
     for (const auto* kind : {"", "refs/tags/", "refs/heads/"}) {

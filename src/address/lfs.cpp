@@ -20,7 +20,7 @@ util::Url lfs_endpoint(const RepositoryUrl& repository) {
     std::string_view path = url.path;
     util::consume_suffix(path, "/");
     util::consume_suffix(path, ".git");
-    url.path = fmt::format("{}.git{}", path, k_ending);
+    url.path = fmt::format("{}.git{}", path.empty() ? "/" : path, k_ending);
     return url;
 }
 

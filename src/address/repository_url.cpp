@@ -24,8 +24,10 @@ std::optional<RepositoryUrl> RepositoryUrl::parse(std::string_view text) {
     text = util::trim(text);
     const auto scp = util::cut(text, ":");
     const bool scp_form = !util::contains(text, "://");
-    // "ext::" names a helper program, "a/b:c" and "C:/a" are local, and "https:/a" is a slip.
-    if (scp_form && (!scp.found || scp.after.starts_with(':') || util::contains(scp.before, "/") ||
+    // "ext::" names a helper program, "a/b:c" and "C:/a" are local, and "https:/a" is a slip. A ? or a #
+    // would end the URL below, whose host would then be the user's name.
+    if (scp_form && (!scp.found || scp.after.starts_with(':') || scp.before.starts_with('@') ||
+                     scp.before.find_first_of("/?#") != std::string_view::npos ||
                      scp.before.find_first_of(".@") == std::string_view::npos)) {
         return std::nullopt;
     }

@@ -46,6 +46,41 @@ std::string redacted_query(std::string_view query) {
     return replace_secret_values(query, [](std::string_view) { return "REDACTED"; });
 }
 
+/// `word` follows a "://", and may hold further URLs, as a list or a query does.
+std::string without_user_info(std::string_view word) {
+    // Nothing after the last @ is user info.
+    const auto tail = word.substr(word.rfind('@') + 1);
+    word.remove_suffix(tail.size());
+    std::string result;
+    while (!word.empty()) {
+        const auto site = word.substr(0, word.find_first_of("/?"));
+        // What follows a colon and is no port is a password, which people leave slashes in.
+        const auto port = util::cut(site, ":").after;
+        if (!site.starts_with('[') && !util::contains(site, "@") && !port.empty() &&
+            !util::parse_number(port)) {
+            // If the @ was in a query after all, the rest of that has lost its question mark.
+            return result + (util::contains(word, "?") ? redacted_query(fmt::format("?{}", tail)).substr(1)
+                                                       : std::string(tail));
+        }
+        word.remove_prefix(site.rfind('@') + 1);
+        const auto next = util::cut(word, "://");
+        result.append(next.before).append(next.found ? "://" : "");
+        word = next.after;
+    }
+    return result.append(tail);
+}
+
+std::string with_redacted_queries(std::string_view word) {
+    auto result = std::string(util::cut(word, "?").before);
+    // First as one query, since a secret may hold a question mark. Each mark that is left may start another.
+    const auto whole = redacted_query(word.substr(result.size()));
+    const auto queries = util::split(whole, '?');
+    for (std::size_t i = 1; i < queries.size(); ++i) {
+        result += redacted_query(fmt::format("?{}", queries[i]));
+    }
+    return result;
+}
+
 } // namespace
 
 bool has_secrets(const util::Url& url) {
@@ -61,19 +96,11 @@ std::string redacted(const util::Url& url) {
 std::string redact_text(std::string_view text) {
     std::string result;
     for (auto halves = util::cut(text, "://"); halves.found; halves = util::cut(text, "://")) {
-        auto rest = halves.after.substr(0, halves.after.find_first_of(" \t\r\n'\""));
-        text = halves.after.substr(rest.size());
-        // What follows a colon and is no port is a password, which people leave slashes in.
-        const auto site = rest.substr(0, rest.find_first_of("/?"));
-        const auto port = util::cut(site, ":").after;
-        const bool may_run_on = !site.starts_with('[') && !util::contains(site, "@") && !port.empty() &&
-                                !util::parse_number(port);
-        if (const auto at = (may_run_on ? rest : site).rfind('@'); at != std::string_view::npos) {
-            rest.remove_prefix(at + 1);
-        }
-        const auto before_query = util::cut(rest, "?").before;
-        result += fmt::format("{}://{}{}", halves.before, before_query,
-                              redacted_query(rest.substr(before_query.size())));
+        // A URL may hold an apostrophe, so one ends it only if mere punctuation follows.
+        auto word = halves.after.substr(0, halves.after.find_first_of(" \t\r\n\""));
+        word = word.substr(0, word.find('\'', word.find_last_not_of("'.,:;)]}>") + 1));
+        text = halves.after.substr(word.size());
+        result += fmt::format("{}://{}", halves.before, with_redacted_queries(without_user_info(word)));
     }
     return result.append(text);
 }

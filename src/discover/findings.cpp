@@ -1,7 +1,9 @@
 #include "findings.hpp"
 
+#include "mirror/address/inner.hpp"
 #include "mirror/address/secrets.hpp"
 #include "mirror/util/network.hpp"
+#include "mirror/util/utf8.hpp"
 
 #include <fmt/core.h>
 
@@ -15,11 +17,17 @@ bool is_template(std::string_view text) {
            util::contains(text, "%(") || (at_signs.found && util::is_word(at_signs.before, "_"));
 }
 
-bool is_this_machine(const std::string& host) {
+bool is_this_machine(const std::string& written) {
+    const auto host = address::in_plain_notation(written.substr(0, written.find_last_not_of('.') + 1));
     const auto ranges = {"127.0.0.0/8", "0.0.0.0/8", "169.254.0.0/16", "::1", "fe80::/10"};
-    return host == "localhost" || std::any_of(ranges.begin(), ranges.end(), [&](const char* range) {
-               return util::Network::parse(range)->contains(host);
-           });
+    return host == "localhost" || host.ends_with(".localhost") ||
+           std::any_of(ranges.begin(), ranges.end(),
+                       [&](const char* range) { return util::Network::parse(range)->contains(host); });
+}
+
+/// A manifest is TOML, which would hold other bytes than these.
+bool fits_a_manifest(const std::string& text) {
+    return util::printable(text) == text && util::as_valid_utf8(text) == text;
 }
 
 /// A branch or a tag as a manifest names it; empty for the default branch.
@@ -102,7 +110,8 @@ bool Findings::accept(const Site& site, const std::string& url) {
         add_doubt(site, url);
         return false;
     }
-    const auto parsed = util::Url::parse(url);
+    const auto repository = address::RepositoryUrl::parse(url); // Its key has the host of git@HOST:PATH too.
+    const auto parsed = util::Url::parse(repository ? "https://" + repository->key() : url);
     if (parsed && is_this_machine(parsed->host)) {
         add_problem(site, url + " is on the machine that builds, so it is left out");
         return false;
@@ -191,6 +200,8 @@ void Findings::add_repository(const Site& site, const std::string& url, const st
         add_doubt(site, whole);
     } else if (!parsed) {
         add_problem(site, url + " is not a repository's network URL");
+    } else if (!fits_a_manifest(ref)) {
+        add_problem(site, "the ref of " + url + " is not plain UTF-8 text");
     } else {
         note_resolved(site, whole);
         const auto name = short_name(ref);
@@ -205,9 +216,14 @@ void Findings::add_repository(const Site& site, const std::string& url, const st
 }
 
 void Findings::add_packages(const Site& site, manifest::PipEntry entry) {
+    if (std::erase_if(entry.requirements, std::not_fn(fits_a_manifest)) > 0) {
+        add_problem(site, "a requirement that is not plain UTF-8 text is left out");
+    }
     entry.where = site.str();
     entry.optional = true;
-    m_packages.push_back(std::move(entry));
+    if (!entry.requirements.empty()) {
+        m_packages.push_back(std::move(entry));
+    }
 }
 
 void Findings::add_problem(const Site& site, const std::string& what) {

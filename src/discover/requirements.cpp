@@ -50,6 +50,9 @@ private:
                                                  : findings.add_problem(site, "cannot read " + *included);
         } else if (const auto index = option_value(line, "-i", "--index-url")) {
             entry.index = util::Url::parse_http(*index);
+            if (!entry.index) {
+                findings.add_problem(site, "the usual index takes the place of " + *index);
+            }
         } else if (const auto editable = option_value(line, "-e", "--editable")) {
             add_url_requirement(findings, site, *editable);
         } else if (option_value(line, "-f", "--find-links") || line.starts_with("--extra-index-url")) {

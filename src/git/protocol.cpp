@@ -32,6 +32,13 @@ bool names_the_client(std::string_view capability) {
     return capability.starts_with("agent=") || capability.starts_with("session-id=");
 }
 
+/// In v2 it is a line, and in v0 one of the capabilities that follow a want.
+bool says_deepen_relative(std::string_view line) {
+    constexpr std::string_view k_word = "deepen-relative";
+    return line.starts_with("want ") ? util::contains(line, k_word) && util::has(util::words(line), k_word)
+                                     : util::trim(line) == k_word;
+}
+
 } // namespace
 
 std::string advertisement_opening() {
@@ -90,7 +97,7 @@ std::optional<UploadRequest> UploadRequest::parse(std::string_view body) {
         request.filtered |= line.starts_with("filter ");
         request.knows_of_shallow |= line.starts_with("shallow ") || line.starts_with("deepen");
         request.lists_refs |= line.starts_with("command=ls-refs");
-        is_relative |= util::contains(line, "deepen-relative"); // In v0, among the first want's capabilities.
+        is_relative |= says_deepen_relative(line);
         if (util::consume_prefix(line, "deepen ")) {
             request.depth = util::parse_number(util::trim(line));
         } else if (util::consume_prefix(line, "ref-prefix ")) {

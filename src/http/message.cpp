@@ -1,9 +1,29 @@
 #include "mirror/http/message.hpp"
 
+#include <ostream> // Boost 1.81 forgets it, which Clang minds.
+
 #include <boost/beast/http/status.hpp>
 #include <fmt/core.h>
 
 namespace mirror::http {
+namespace {
+
+/// `list` ends in a comma.
+void add_elements(std::string_view list, util::Strings& elements) {
+    bool is_quoted = false;
+    for (std::size_t start = 0, i = 0; i < list.size(); ++i) {
+        if (list[i] == '"') {
+            is_quoted = !is_quoted;
+        } else if (is_quoted && list[i] == '\\' && i + 2 < list.size()) {
+            ++i;
+        } else if (list[i] == ',' && (!is_quoted || i + 1 == list.size())) {
+            elements.emplace_back(util::trim(list.substr(start, i - start)));
+            start = i + 1;
+        }
+    }
+}
+
+} // namespace
 
 std::string Headers::get(std::string_view name) const {
     util::Strings values;
@@ -21,17 +41,11 @@ bool Headers::has(std::string_view name) const {
 }
 
 util::Strings Headers::elements(std::string_view name) const {
-    const auto list = get(name) + ',';
     util::Strings elements;
-    bool is_quoted = false;
-    for (std::size_t start = 0, i = 0; i < list.size(); ++i) {
-        if (list[i] == '"') {
-            is_quoted = !is_quoted;
-        } else if (is_quoted && list[i] == '\\' && i + 2 < list.size()) {
-            ++i;
-        } else if (list[i] == ',' && (!is_quoted || i + 1 == list.size())) {
-            elements.emplace_back(util::trim(std::string_view(list).substr(start, i - start)));
-            start = i + 1;
+    // Field by field, so that a quote that is left open cannot swallow the next one's no-store.
+    for (const auto& field : m_fields) {
+        if (util::equal_ignoring_case(field.first, name)) {
+            add_elements(field.second + ',', elements);
         }
     }
     std::erase(elements, "");

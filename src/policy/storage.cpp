@@ -136,7 +136,10 @@ http::Headers for_storage(const http::Headers& response) {
     auto headers = end_to_end(response);
     const auto unstored = Directives(response).value("no-cache") + ",Set-Cookie,Set-Cookie2,Cache-Status";
     for (const auto name : util::split(unstored, ',')) {
-        headers.remove(util::trim(name));
+        // Without these, a client would get another's variant, or bytes that it does not know to decode.
+        if (!util::has({"content-encoding", "vary"}, util::to_lower(util::trim(name)))) {
+            headers.remove(util::trim(name));
+        }
     }
     return headers;
 }

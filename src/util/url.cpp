@@ -79,11 +79,13 @@ std::optional<Url> Url::parse(std::string_view text) {
     if (!scheme.found || !is_word(scheme.before, "+-.") || !parts) {
         return std::nullopt;
     }
-    // Boost 1.81 lets a port overflow, and stops quietly at one that is not a number.
+    // Boost 1.81 lets a port overflow, stops quietly at one that is not a number, and takes any other text
+    // after an IPv6 address for the path.
     const auto digits = cut(site.substr(site.rfind(']') + 1), ":").after;
     const auto port =
         digits.empty() ? default_port(to_lower(scheme.before)) : parse_number(digits).value_or(0);
-    if (port == 0 || port > UINT16_MAX || parts->size() != whole.size()) {
+    if (port == 0 || port > UINT16_MAX || parts->size() != whole.size() ||
+        parts->encoded_authority().size() != site.size()) {
         return std::nullopt;
     }
     url.scheme = to_lower(scheme.before);

@@ -1,5 +1,6 @@
 #include "mirror/address/file_key.hpp"
 #include "mirror/address/git_detour.hpp"
+#include "mirror/address/lfs.hpp"
 #include "mirror/address/rewrites.hpp"
 #include "mirror/address/secrets.hpp"
 #include "test.hpp"
@@ -39,6 +40,32 @@ TEST_CASE("GitHub's spellings of one archive") {
     CHECK(archive_extension(url("https://h/page.html")).empty());
 }
 
+TEST_CASE("an archive's other spellings keep its repository and its ref") {
+    const auto first_twin = [](std::string_view text) {
+        return other_archive_spellings(url(text)).at(0).str();
+    };
+    CHECK(first_twin("https://github.com/acme/archive/archive/v1.zip") ==
+          "https://codeload.github.com/acme/archive/zip/v1");
+    CHECK(first_twin("https://github.com/a/b/archive/v1.tar.gz.zip") ==
+          "https://codeload.github.com/a/b/zip/v1.tar.gz");
+}
+
+TEST_CASE("only a port may follow an IPv6 address") {
+    CHECK(url("http://[::1]:81/a").str() == "http://[::1]:81/a");
+    CHECK_FALSE(util::Url::parse("http://[::1]+a"));
+    CHECK_FALSE(util::Url::parse("http://[::1].h.example/a"));
+}
+
+TEST_CASE("a message loses the secrets of every URL in it") {
+    CHECK(redact_text("no 'https://me:it's@h/it's?token=it's': 403") ==
+          "no 'https://h/it's?token=REDACTED': 403");
+    CHECK(redact_text("['https://a/x','https://me:pw@b/y']") == "['https://a/x','https://b/y']");
+    CHECK(redact_text("https://a/?to=https://me:pw@b/?key=1&v=2") ==
+          "https://a/?to=https://b/?key=REDACTED&v=2");
+    CHECK(redact_text("https://me:p/w?x@h/a and https://h:81/a@b") == "https://h/a and https://h:81/a@b");
+    CHECK(redact_text("https://h:port/?to=me@b&token=1") == "https://b&token=REDACTED");
+}
+
 TEST_CASE("secrets leave a URL, yet still tell URLs apart") {
     const auto secret =
         url("https://me:hunter1@h/a?v=1&access_token=hunter2&X-Amz-Signature=hunter3&apiKey=hunter4");
@@ -66,9 +93,9 @@ TEST_CASE("spellings of one repository") {
 }
 
 TEST_CASE("only a network URL names a repository") {
-    for (const auto* text :
-         {"/srv/a.git", "a/b", "file:///srv/a", "file://localhost/a", "ext::sh -c id", "C:/a", "./a:b",
-          "--upload-pack=id", "-oProxyCommand=id@h.example:a", "ssh://-oProxyCommand=id/a", "git@h:-a", ""}) {
+    for (const auto* text : {"/srv/a.git", "a/b", "file:///srv/a", "file://localhost/a", "ext::sh -c id",
+                             "C:/a", "./a:b", "--upload-pack=id", "-oProxyCommand=id@h.example:a",
+                             "ssh://-oProxyCommand=id/a", "git@h:-a", "@h:a", "a#b@h:c", ""}) {
         CAPTURE(text);
         CHECK_FALSE(RepositoryUrl::parse(text));
     }
@@ -81,6 +108,11 @@ TEST_CASE("a relative submodule URL is taken from the repository as a folder") {
     CHECK(parent.resolve_submodule("./dep")->str() == "https://h/acme/frame.git/dep");
     CHECK(repository("git@h:acme/frame").resolve_submodule("../../x/dep")->str() == "git@h:x/dep");
     CHECK_FALSE(parent.resolve_submodule("../../../etc"));
+}
+
+TEST_CASE("a repository at the top of its host keeps its LFS objects on that host") {
+    CHECK(lfs_endpoint(repository("https://h/")).str() == "https://h/.git/info/lfs");
+    CHECK(lfs_endpoint(repository("https://h/a/")).str() == "https://h/a.git/info/lfs");
 }
 
 TEST_CASE("a detour leads back to its repository") {

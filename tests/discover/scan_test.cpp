@@ -95,6 +95,23 @@ TEST_CASE("values that run away exhaust neither memory nor the stack") {
     CHECK(lines == Strings{"? a.cmake:1", "h/b"});
 }
 
+TEST_CASE("the machine that builds is left out, however it is spelled") {
+    for (const std::string command : {"wget http://127.1/a.zip", "wget http://localhost./a.zip",
+                                      "wget http://a.localhost/a.zip", "git clone git@localhost:a.git"}) {
+        CAPTURE(command);
+        CHECK(test::scanned({{"get.sh", command}}) == Strings{"? get.sh:1"});
+    }
+}
+
+TEST_CASE("what a manifest cannot hold is reported, not altered") {
+    CHECK(test::scanned({{"get.sh", "git clone -b caf\xe9 https://h/a.git"}}) == Strings{"? get.sh:1"});
+    CHECK(test::scanned({{"get.sh", "git clone -b caf\xc3\xa9 https://h/a.git"}}) ==
+          Strings{"h/a.git@caf\xc3\xa9 alone"});
+    const auto report = test::report_of({{"requirements.txt", "a==1\xd8\n-i ${INDEX}\nb"}});
+    CHECK(report.found.pip.at(0).requirements == Strings{"b"});
+    CHECK(report.unresolved.size() == 2);
+}
+
 TEST_CASE("a source that is too large to read is reported") {
     const auto report = scan({{}, {}, {"big.cmake", "big.bin", "program"}});
     REQUIRE(report.unresolved.size() == 1);

@@ -58,6 +58,16 @@ TEST_CASE("ref names follow git's rules") {
     }
 }
 
+TEST_CASE("a depth is relative only if the client says so in the right place") {
+    const auto depth_after = [](const std::string& line) {
+        return UploadRequest::parse(pkt_line(line) + pkt_line("deepen 2\n")).value().depth;
+    };
+    CHECK_FALSE(depth_after("deepen-relative\n"));
+    CHECK_FALSE(depth_after("want " + id('a') + " ofs-delta deepen-relative\n"));
+    CHECK(depth_after("want " + id('a') + " agent=deepen-relative\n") == 2U);
+    CHECK(depth_after("want-ref refs/heads/deepen-relative\n") == 2U);
+}
+
 TEST_CASE("wants and filters are read from both protocols") {
     const auto v0 = UploadRequest::parse(pkt_line("want " + id('2') + " filter ofs-delta\n") +
                                          pkt_line("deepen 1") + "0000")

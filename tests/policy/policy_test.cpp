@@ -108,6 +108,19 @@ TEST_CASE("only what may be shared is stored") {
             .serialize() == "B: 2\r\nCache-Control: no-cache=\"C\"\r\n\r\n");
 }
 
+TEST_CASE("a quote that is left open ends with its field") {
+    CHECK(forbids_sharing(headers("Cache-Control: no-cache=\"a\nCache-Control: no-store")));
+    CHECK_FALSE(forbids_sharing(headers("Cache-Control: a=\"b, no-store, c\"")));
+}
+
+TEST_CASE("no-cache cannot take away the headers that say what a body is") {
+    const auto kept = for_storage(headers("Cache-Control: no-cache=\"A, vary, Content-Encoding\"\n"
+                                          "A: 1\nVary: Accept\nContent-Encoding: gzip"));
+    CHECK_FALSE(kept.has("A"));
+    CHECK(kept.get("Vary") == "Accept");
+    CHECK(kept.get("Content-Encoding") == "gzip");
+}
+
 TEST_CASE("variants go by the named headers, however they are spelled") {
     const auto response = headers("Vary: a, Accept-Encoding");
     const auto variant = variant_of(headers("A: 1, 2\nAccept-Encoding: gzip, br"), response);
