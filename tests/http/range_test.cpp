@@ -1,5 +1,8 @@
 #include "mirror/http/range.hpp"
+#include "seeded.hpp"
 #include "test.hpp"
+
+#include <fmt/core.h>
 
 namespace mirror::http {
 namespace {
@@ -33,6 +36,35 @@ TEST_CASE("any other Range header is ignored") {
     for (const auto* range : {"bytes=4-2", "bytes=0-1,4-5", "lines=1-2", "bytes=-", "bytes=a-", "bytes=1"}) {
         CAPTURE(range);
         CHECK(get({{"Range", range}}) == k_whole);
+    }
+}
+
+TEST_CASE("any range is that slice") {
+    for (std::uint64_t seed = 0; seed < 3000; ++seed) {
+        test::Dice dice(seed);
+        // A window of positions, far into a file that may be larger than any integer but the widest.
+        const auto base = dice.one_of<std::uint64_t>({0, 0, INT32_MAX - 8, UINT32_MAX - 8ULL, INT64_MAX - 8});
+        const auto size = base + 1 + dice.below(16);
+        const auto first = base + dice.below(20);
+        const auto count = dice.below(20);
+        const auto form = dice.below(3);
+        const auto range = form == 0   ? fmt::format("bytes={}-{}", first, first + count)
+                           : form == 1 ? fmt::format("bytes={}-", first)
+                                       : fmt::format("bytes=-{}", count);
+        CAPTURE(seed, size, range);
+        std::vector<std::uint64_t> slice;
+        for (auto at = base - std::min<std::uint64_t>(base, 20); at < size; ++at) {
+            if (form == 2 ? size - at <= count : at >= first && (form == 1 || at <= first + count)) {
+                slice.push_back(at);
+            }
+        }
+        const auto portion = get({{"Range", range}}, size);
+        REQUIRE(portion == (slice.empty() ? Portion{416} : Portion{206, slice.front(), slice.size()}));
+        Response response;
+        describe_portion(response, portion, size);
+        REQUIRE(response.headers.get("Content-Range") ==
+                (slice.empty() ? fmt::format("bytes */{}", size)
+                               : fmt::format("bytes {}-{}/{}", slice.front(), slice.back(), size)));
     }
 }
 
