@@ -1,0 +1,21 @@
+# Only for scripts/fuzz. The unit tests compile the same targets without libFuzzer.
+
+# The parsers of modules that are slow to build, without the rest of those modules.
+set(parsers
+    bundle/index bundle/input bundle/parts bundle/reader bundle/signature bundle/tar bundle/zstd
+    http/date http/message http/range policy/directives policy/freshness policy/storage proxy/route)
+list(TRANSFORM parsers REPLACE ".+" "${PROJECT_SOURCE_DIR}/src/\\0.cpp")
+add_library(fuzzed_parsers STATIC ${parsers})
+set_target_properties(fuzzed_parsers PROPERTIES UNITY_BUILD OFF)
+target_link_libraries(fuzzed_parsers PUBLIC mirror_snapshot mirror_tls LibArchive::LibArchive PkgConfig::zstd)
+
+add_library(fuzzer_clock OBJECT clock.cpp)
+
+foreach(name bundles cache_headers packets ranges scanners urls)
+    add_executable(fuzz_${name} ${name}.cpp)
+    target_compile_definitions(fuzz_${name} PRIVATE MIRROR_LIBFUZZER)
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+    target_link_libraries(fuzz_${name} PRIVATE fuzzer_clock fuzzed_parsers)
+endforeach()
+target_link_libraries(fuzz_scanners PRIVATE mirror_discover)
+target_sources(fuzz_bundles PRIVATE bundle_recipe.cpp)

@@ -1,0 +1,103 @@
+// The input is a recipe for a bundle: see bundle_recipe.hpp.
+
+#include "bundle_recipe.hpp"
+#include "mirror/address/file_key.hpp"
+#include "mirror/bundle/reader.hpp"
+#include "targets.hpp"
+
+#include <fmt/core.h>
+
+namespace mirror::fuzz {
+namespace {
+
+struct Silence : util::Progress {
+    Id begin(const std::string&) override { return 0; }
+    void advance(Id, std::uint64_t, std::uint64_t) override {}
+    void end(Id, const std::string&) override {}
+    void warn(const std::string&) override {}
+};
+
+util::Path path_to(const util::File& file) {
+    return fmt::format("/proc/self/fd/{}", file.descriptor());
+}
+
+/// Nothing if the bundle is refused.
+std::optional<bundle::Index> read_whole(std::string_view tar, std::map<std::string, util::File>& contents) {
+    const auto file = util::File::in_memory(tar);
+    try {
+        Silence progress;
+        bundle::Reader reader(path_to(file));
+        reader.read_members(
+            [&](const bundle::Member& member) {
+                require(!contents.contains(member.sha256), "no member is written twice");
+                return path_to(contents[member.sha256] = util::File::in_memory());
+            },
+            progress);
+        return reader.index();
+    } catch (const util::Error& refusal) {
+        require(std::string_view(refusal.what()).starts_with(path_to(file).string()),
+                "a refusal names the bundle");
+        return std::nullopt;
+    }
+}
+
+bool lists_its_members(const MadeBundle& made) {
+    try {
+        const auto listed = bundle::parse_index(made.index).members;
+        return std::equal(listed.begin(), listed.end(), made.members.begin(), made.members.end(),
+                          [](const auto& a, const auto& b) {
+                              return a.name() == b.name() && a.size == b.size &&
+                                     a.stored_sha256 == b.stored_sha256 && a.stored_size == b.stored_size;
+                          });
+    } catch (const util::Error&) {
+        return false;
+    }
+}
+
+/// What import and the daemon take for granted.
+void check_index(const bundle::Index& index, const std::map<std::string, util::File>& contents) {
+    require(util::is_plain_name(index.snapshot.name), "the snapshot's name can name a file");
+    for (const auto& file : index.snapshot.files) {
+        require(index.leaves_out(file) || contents.at(file.sha256).size() == file.size,
+                "each file has its bytes");
+        for (const auto& url : file.urls) {
+            require(!address::file_key(util::Url::parse_http(url).value()).empty(), "each file has a key");
+        }
+    }
+    for (std::size_t i = 0; const auto& repository : index.snapshot.repositories) {
+        require(!repository.key().empty(), "each repository has a key");
+        require(contents.contains(index.packs.at(i)) || index.leaves_out_objects(i),
+                "each repository has its pack");
+        ++i;
+    }
+    const auto text = bundle::serialize(index);
+    require(bundle::serialize(bundle::parse_index(text)) == text, "an index reads back as it was written");
+}
+
+} // namespace
+
+void bundles(std::string_view input) {
+    const auto made = make_bundle(input);
+    std::map<std::string, util::File> contents;
+    const auto index = read_whole(made.tar, contents);
+    if (!index) {
+        require(!made.is_regular || !lists_its_members(made), "a sound bundle is accepted");
+        return;
+    }
+    for (const auto& member : index->members) {
+        const auto& file = contents.at(member.sha256);
+        require(file.size() == member.size && file.read_at(0, file.size()) == made.contents.at(member.sha256),
+                "a member's bytes are those that went in");
+    }
+    check_index(*index, contents);
+
+    if (made.is_regular) {
+        const auto at = std::hash<std::string_view>()(input) % made.tar.size();
+        contents.clear();
+        require(!read_whole(made.tar.substr(0, at), contents), "a bundle that is cut short is refused");
+    }
+}
+
+} // namespace mirror::fuzz
+
+MIRROR_FUZZER(bundles)
