@@ -2,14 +2,18 @@ cmake_minimum_required(VERSION 3.22)
 project(mirror VERSION 0.1.0 LANGUAGES CXX)
 
 option(MIRROR_TESTS "Build the unit tests" OFF)
+option(MIRROR_FUZZ "Build the fuzzers, which need Clang and MIRROR_SANITIZE" OFF)
 option(MIRROR_WERROR "Treat warnings as errors" OFF)
 option(MIRROR_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
-option(MIRROR_FUZZ "Build the fuzzers, which need Clang and MIRROR_SANITIZE" OFF)
 
 include(cmake/Toolchain.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/EmbedManifests.cmake)
 include(cmake/Module.cmake)
+
+if(MIRROR_FUZZ)
+    add_compile_options(-O1 -fsanitize=fuzzer-no-link)
+endif()
 
 add_subdirectory(src)
 add_subdirectory(daemon)

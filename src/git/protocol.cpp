@@ -5,7 +5,6 @@
 #include <fmt/core.h>
 
 #include <set>
-#include <span>
 #include <utility>
 
 namespace mirror::git {
@@ -14,6 +13,13 @@ namespace {
 constexpr std::size_t k_length_size = 4;
 /// What --unshallow asks for.
 constexpr std::uint64_t k_infinite_depth = 0x7fffffff;
+
+/// In v2 it is a line, and in v0 one of the capabilities that follow a want.
+bool says_deepen_relative(std::string_view line) {
+    constexpr std::string_view k_word = "deepen-relative";
+    return line.starts_with("want ") ? util::contains(line, k_word) && util::has(util::words(line), k_word)
+                                     : util::trim(line) == k_word;
+}
 
 /// With its length. Nothing if `body` does not start with a packet.
 std::optional<std::string_view> take_packet(std::string_view& body) {
@@ -32,11 +38,17 @@ bool names_the_client(std::string_view capability) {
     return capability.starts_with("agent=") || capability.starts_with("session-id=");
 }
 
-/// In v2 it is a line, and in v0 one of the capabilities that follow a want.
-bool says_deepen_relative(std::string_view line) {
-    constexpr std::string_view k_word = "deepen-relative";
-    return line.starts_with("want ") ? util::contains(line, k_word) && util::has(util::words(line), k_word)
-                                     : util::trim(line) == k_word;
+std::string without_client_names(std::string_view want) {
+    const bool has_ending = util::consume_suffix(want, "\n");
+    util::Strings words;
+    for (const auto word : util::split(want, ' ')) {
+        // Git takes what follows a tab or a line break for another capability.
+        if (words.size() < 2 || !names_the_client(word) ||
+            word.find_first_of("\t\r\n") != std::string_view::npos) {
+            words.emplace_back(word);
+        }
+    }
+    return util::join(words, " ") + (has_ending ? "\n" : "");
 }
 
 } // namespace
@@ -47,31 +59,19 @@ std::string advertisement_opening() {
 
 std::string normalized_request(std::string_view body) {
     std::string text;
-    std::set<std::string> unordered;
-    const auto end_run = [&] {
-        for (const auto& line : std::exchange(unordered, {})) {
-            text += pkt_line(line);
-        }
-    };
+    // Capabilities end at the first flush or delimiter. In v2 each is a line, and in v0 they follow a want.
     while (const auto packet = take_packet(body)) {
         auto line = packet->substr(k_length_size);
-        util::consume_suffix(line, "\n");
-        // In v0, the capabilities follow the first want.
-        if (const auto words = line.starts_with("want ") ? util::words(line) : util::Strings();
-            words.size() > 2) {
-            unordered.insert("want " + words[1]);
-            for (const auto& capability : std::span(words).subspan(2)) {
-                unordered.insert(names_the_client(capability) ? "with" : "with " + capability);
-            }
-        } else if (line.empty() || line.starts_with("have ") || line.starts_with("deepen") ||
-                   line.starts_with("filter ") || line == "done") {
-            end_run();
+        if (line.empty()) {
             text += *packet;
+            break;
+        }
+        if (line.starts_with("want ")) {
+            text += pkt_line(without_client_names(line));
         } else if (!names_the_client(line)) {
-            unordered.emplace(line);
+            text += *packet;
         }
     }
-    end_run();
     return text.append(body);
 }
 

@@ -2,10 +2,11 @@
 
 # The parsers of modules that are slow to build, without the rest of those modules.
 set(parsers
-    bundle/index bundle/input bundle/parts bundle/reader bundle/signature bundle/tar bundle/zstd
     http/date http/message http/range policy/directives policy/freshness policy/storage proxy/route)
 list(TRANSFORM parsers REPLACE ".+" "${PROJECT_SOURCE_DIR}/src/\\0.cpp")
-add_library(fuzzed_parsers STATIC ${parsers})
+file(GLOB bundle_reader CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/src/bundle/*.cpp")
+list(FILTER bundle_reader EXCLUDE REGEX "/(base|destination|export|extract|import|inventory|shortcut)\\.cpp$")
+add_library(fuzzed_parsers STATIC ${parsers} ${bundle_reader})
 set_target_properties(fuzzed_parsers PROPERTIES UNITY_BUILD OFF)
 target_link_libraries(fuzzed_parsers PUBLIC mirror_snapshot mirror_tls LibArchive::LibArchive PkgConfig::zstd)
 

@@ -50,11 +50,8 @@ void check_request(const std::string& body) {
             "wants are object ids, sorted and unique");
     require(!request->depth || (*request->depth > 0 && request->knows_of_shallow), "a depth is shallow");
     // So two requests that share an answer asked for the same.
-    auto normal_request = UploadRequest::parse(normal);
-    if (normal_request && util::contains(normal, "0018with deepen-relative")) { // How a capability is kept.
-        normal_request->depth = util::contains(body, "with deepen-relative") ? request->depth : std::nullopt;
-    }
-    require(ask_the_same(*request, normal_request), "normalising keeps what is asked for");
+    require(ask_the_same(*request, UploadRequest::parse(normal)), "normalising keeps what is asked for");
+    require(git::normalized_request(normal) == normal, "normalising twice changes nothing");
 
     const auto named = git::pkt_line("agent=" + body.substr(0, 200)) + body;
     require(git::normalized_request(named) == normal && ask_the_same(*request, UploadRequest::parse(named)),
