@@ -70,6 +70,10 @@ std::string_view redaction(std::string_view /*value*/) {
     return "REDACTED";
 }
 
+std::string redacted_query(std::string_view query) {
+    return replace_secret_values(query, is_shown_secret_name, redaction);
+}
+
 std::string mask_of(const std::string& host, std::string_view value) {
     if (auto digits = value;
         util::consume_prefix(digits, k_mask_prefix) && util::is_lower_hex(digits, k_mask_digits)) {
@@ -77,6 +81,43 @@ std::string mask_of(const std::string& host, std::string_view value) {
     }
     const auto digest = util::sha256_hex(fmt::format("{} {}", host, value));
     return fmt::format("{}{}", k_mask_prefix, digest.substr(0, k_mask_digits));
+}
+
+/// `word` follows a "://", and may hold further URLs, as a list or a query does.
+std::string without_user_info(std::string_view word) {
+    // Nothing after the last @ is user info.
+    const auto tail = word.substr(word.rfind('@') + 1);
+    word.remove_suffix(tail.size());
+    std::string result;
+    while (!word.empty()) {
+        const auto site = word.substr(0, word.find_first_of("/?"));
+        // What follows a colon and is no port is a password, which people leave slashes in.
+        const auto port = util::cut(site, ":").after;
+        if (!site.starts_with('[') && !util::contains(site, "@") && !port.empty() &&
+            !util::parse_number(port)) {
+            // If the @ was in a query after all, the rest of that has lost its question mark.
+            return result + (util::contains(word, "?") ? redacted_query(fmt::format("?{}", tail)).substr(1)
+                                                       : std::string(tail));
+        }
+        word.remove_prefix(site.rfind('@') + 1);
+        const auto next = util::cut(word, "://");
+        result.append(next.before).append(next.found ? "://" : "");
+        word = next.after;
+    }
+    return result.append(tail);
+}
+
+std::string without_secret_values(std::string_view word) {
+    const auto before_query = util::cut(word, "?").before;
+    auto result = std::string(util::cut(before_query, "/").before);
+    result += replace_conda_token(before_query.substr(result.size()), redaction);
+    // First as one query, since a secret may hold a question mark. Each mark that is left may start another.
+    const auto whole = redacted_query(word.substr(before_query.size()));
+    const auto queries = util::split(whole, '?');
+    for (std::size_t i = 1; i < queries.size(); ++i) {
+        result += redacted_query(fmt::format("?{}", queries[i]));
+    }
+    return result;
 }
 
 } // namespace
@@ -92,29 +133,18 @@ bool shows_secrets(const util::Url& url) {
 std::string redacted(const util::Url& url) {
     auto safe = url;
     safe.path = replace_conda_token(url.path, redaction);
-    safe.query = replace_secret_values(url.query, is_shown_secret_name, redaction);
+    safe.query = redacted_query(url.query);
     return safe.str();
 }
 
 std::string redact_text(std::string_view text) {
     std::string result;
     for (auto halves = util::cut(text, "://"); halves.found; halves = util::cut(text, "://")) {
-        auto rest = halves.after.substr(0, halves.after.find_first_of(" \t\r\n'\""));
-        text = halves.after.substr(rest.size());
-        // What follows a colon and is no port is a password, which people leave slashes in.
-        const auto site = rest.substr(0, rest.find_first_of("/?"));
-        const auto port = util::cut(site, ":").after;
-        const bool may_run_on = !site.starts_with('[') && !util::contains(site, "@") && !port.empty() &&
-                                !util::parse_number(port);
-        if (const auto at = (may_run_on ? rest : site).rfind('@'); at != std::string_view::npos) {
-            rest.remove_prefix(at + 1);
-        }
-        const auto before_query = util::cut(rest, "?").before;
-        const auto authority = util::cut(before_query, "/").before;
-        result += fmt::format(
-            "{}://{}{}{}", halves.before, authority,
-            replace_conda_token(before_query.substr(authority.size()), redaction),
-            replace_secret_values(rest.substr(before_query.size()), is_shown_secret_name, redaction));
+        // A URL may hold an apostrophe, so one ends it only if mere punctuation follows.
+        auto word = halves.after.substr(0, halves.after.find_first_of(" \t\r\n\""));
+        word = word.substr(0, word.find('\'', word.find_last_not_of("'.,:;)]}>") + 1));
+        text = halves.after.substr(word.size());
+        result += fmt::format("{}://{}", halves.before, without_secret_values(without_user_info(word)));
     }
     return result.append(text);
 }

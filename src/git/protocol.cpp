@@ -14,6 +14,13 @@ constexpr std::size_t k_length_size = 4;
 /// What --unshallow asks for.
 constexpr std::uint64_t k_infinite_depth = 0x7fffffff;
 
+/// In v2 it is a line, and in v0 one of the capabilities that follow a want.
+bool says_deepen_relative(std::string_view line) {
+    constexpr std::string_view k_word = "deepen-relative";
+    return line.starts_with("want ") ? util::contains(line, k_word) && util::has(util::words(line), k_word)
+                                     : util::trim(line) == k_word;
+}
+
 /// With its length. Nothing if `body` does not start with a packet.
 std::optional<std::string_view> take_packet(std::string_view& body) {
     const auto declared = util::parse_number(body.substr(0, k_length_size), 16);
@@ -35,7 +42,9 @@ std::string without_client_names(std::string_view want) {
     const bool has_ending = util::consume_suffix(want, "\n");
     util::Strings words;
     for (const auto word : util::split(want, ' ')) {
-        if (words.size() < 2 || !names_the_client(word)) {
+        // Git takes what follows a tab or a line break for another capability.
+        if (words.size() < 2 || !names_the_client(word) ||
+            word.find_first_of("\t\r\n") != std::string_view::npos) {
             words.emplace_back(word);
         }
     }
@@ -88,7 +97,7 @@ std::optional<UploadRequest> UploadRequest::parse(std::string_view body) {
         request.filtered |= line.starts_with("filter ");
         request.knows_of_shallow |= line.starts_with("shallow ") || line.starts_with("deepen");
         request.lists_refs |= line.starts_with("command=ls-refs");
-        is_relative |= util::contains(line, "deepen-relative"); // In v0, among the first want's capabilities.
+        is_relative |= says_deepen_relative(line);
         if (util::consume_prefix(line, "deepen ")) {
             request.depth = util::parse_number(util::trim(line));
         } else if (util::consume_prefix(line, "ref-prefix ")) {
