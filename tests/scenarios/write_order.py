@@ -35,6 +35,7 @@ class Disk:
 
     def follow(self, call):
         if call.fault:
+            self.handlers.clear()  # Their work is given up, and a later commit of theirs is about something else.
             return
         if database_of(call.path) or database_of(call.target) or call.path.endswith("/objects/pack"):
             self.handlers.add(call.thread)
