@@ -37,27 +37,7 @@ std::optional<Inspector::Finding> Inspector::damage_to(const snapshot::Repositor
 }
 
 std::optional<Inspector::Finding> Inspector::damage_to(const CachedRepository& cached) {
-    if (auto finding = damage_to(cached.record.contents, cached.folder / "objects")) {
-        return finding;
-    }
-    // Its own refs are not served, but a broken one would fail every refresh.
-    const util::TempFolder folder(m_scratch.path());
-    git::Repository copy(folder.path());
-    copy.borrow(std::vector{cached.folder / "objects"});
-    for (const auto* name : {"refs", "packed-refs", "shallow"}) {
-        if (fs::exists(cached.folder / name)) {
-            fs::copy(cached.folder / name, copy.path() / name, fs::copy_options::recursive);
-        }
-    }
-    try {
-        copy.run({"rev-list", "--all", "--quiet", "--no-walk"});
-    } catch (const util::Error& error) {
-        if (error.kind() == util::Error::Kind::local) {
-            throw;
-        }
-        return Finding{error.what(), Finding::Need::repair};
-    }
-    return std::nullopt;
+    return damage_to(cached.record.contents, cached.folder / "objects");
 }
 
 std::optional<Inspector::Finding> Inspector::damage_to(const git::Contents& contents,

@@ -122,19 +122,26 @@ def test_a_damaged_unpacked_bundle_is_unpacked_again(far):
     assert far.under(FIRST, f"curl -fsS {FILES}/a.bin | sha256sum").startswith(sha256(BYTES))
 
 
-@pytest.mark.parametrize("part", ["pack", "ref"])
-def test_damage_in_the_cache_is_dropped_and_fetched_again(far, origin, repository, cache, part):
+def test_a_cached_copys_broken_ref_is_no_damage(far, repository, cache):
+    frame = repository(FRAME)
+    frame.commit()
+    daemon = cache()
+    clone(far, daemon, FRAME, "true")
+    next(far.store.glob("cache/git/*/refs/heads")).joinpath("main").write_text("1" * 40 + "\n")
+    check(far, "--deep", status=0)
+    head = frame.commit()
+    assert far.via(daemon, f"git clone -q {FRAME} d; git -C d rev-parse HEAD").strip() == head
+
+
+def test_damage_in_the_cache_is_dropped_and_fetched_again(far, origin, repository, cache):
     origin.put(URL, NOISE, FRESH)
     repository(FRAME).commit({"noise": NOISE})
     daemon = cache("--git-ttl", "3600")
     daemon.read(URL)
     clone(far, daemon, FRAME, "true")
     flip_byte(next((far.store / "cache/files").iterdir()), 100)
-    if part == "pack":
-        rot_noise_in(far.store.glob("cache/git/*/objects/pack/*.pack"))
-        far.via(daemon, f"git clone --bare --single-branch {FRAME} d", status=128)
-    else:
-        next(far.store.glob("cache/git/*/refs/heads/main")).write_text("1" * 40 + "\n")
+    rot_noise_in(far.store.glob("cache/git/*/objects/pack/*.pack"))
+    far.via(daemon, f"git clone --bare --single-branch {FRAME} d", status=128)
     expected = [(URL, "the cache"), (FRAME, "the cache")]
     assert places(check(far, "--deep", status=1)["damage"]) == expected
 

@@ -8,7 +8,7 @@ CONTENT = {
     "index.db": re.compile(r"store/(blobs/sha256/[^/]+|git/\w+/pack/[^/]+)$"),
     "cache.db": re.compile(r"store/cache/(files/\w+|git/\w+/objects/(pack/pack-\w+\.(pack|idx)|\w\w/[0-9a-f]{38}))$"),
 }
-OUTPUT = re.compile(r"store/ca/[^/]+$|^[^/.][^/]*\.mirror[^/]*$")
+OUTPUT = re.compile(r"store/ca/[^/]+$|store/snapshots/\d+$|^[^/.][^/]*\.mirror[^/]*$")
 
 
 def is_within(path, folder):
