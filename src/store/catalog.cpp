@@ -1,5 +1,6 @@
 #include "catalog.hpp"
 
+#include "mirror/store/index.hpp"
 #include "mirror/util/folder.hpp"
 
 #include <algorithm>
@@ -7,6 +8,16 @@
 namespace mirror::store {
 
 namespace fs = std::filesystem;
+
+namespace {
+
+/// True if nothing is lost with the description of that slot and id.
+bool is_dispensable(const std::string& slot, std::int64_t id, const Slots& slots) {
+    return is_unpacked(slot) || std::any_of(slots.upper_bound(id), slots.end(),
+                                            [&](const auto& held) { return held.second == slot; });
+}
+
+} // namespace
 
 bool Catalog::is_in_step() {
     const auto slots = slots_in(m_database);
@@ -40,10 +51,13 @@ void Catalog::drop_outdated(const Slots& slots) {
     using State = Description::State;
     const auto found = descriptions_in(m_layout.descriptions());
     const auto last = last_snapshot_id(m_database);
-    if (std::any_of(found.begin(), found.end(), [&](const Description& description) {
-            return description.id > last && description.state == State::settled;
-        })) {
-        m_database.throw_damaged("it is older than the store's snapshots");
+    for (const auto& description : found) {
+        // A removal marks its description first, so one that is still settled was not removed.
+        if (description.state == State::settled && !slots.contains(description.id) &&
+            (description.id > last ||
+             !is_dispensable(slot_named_in(description.path()), description.id, slots))) {
+            m_database.throw_damaged("it is older than the store's snapshots, or another store's");
+        }
     }
     for (const auto& description : found) {
         if (!slots.contains(description.id) || description.state == State::partial) {
@@ -123,7 +137,16 @@ void Catalog::settle(const Change& change) {
     for (const auto id : change.removed) {
         fs::remove(description_of(id).as(Description::State::going).path());
     }
+    forget_made_up_losses();
     util::sync_path(m_layout.descriptions());
+}
+
+void Catalog::forget_made_up_losses() {
+    for (const auto& loss : losses_in(m_layout.descriptions())) {
+        if (is_dispensable(loss.slot, 0, slots_in(m_database))) {
+            fs::remove(loss.path);
+        }
+    }
 }
 
 } // namespace mirror::store

@@ -33,6 +33,7 @@ public:
     /// Inside the transaction that made the change.
     void stage(const Change& change);
     void settle(const Change& change);
+    void forget_made_up_losses();
 
     Description description_of(std::int64_t snapshot) const { return {m_layout.descriptions(), snapshot}; }
 

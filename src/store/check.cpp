@@ -1,5 +1,6 @@
 #include "mirror/store/check.hpp"
 
+#include "description.hpp"
 #include "inspector.hpp"
 #include "mirror/store/garbage.hpp"
 #include "mirror/util/folder.hpp"
@@ -101,6 +102,14 @@ CheckReport check(Store& store, Depth depth) {
                                      "`mirror check --repair` writes it again from the index.",
                                      {},
                                      slot});
+        }
+        for (const auto& [path, slot] : losses_in(store.layout.descriptions())) {
+            report.damage.push_back(
+                {Damage::Part::snapshot, path, slot.empty() ? "a snapshot of unknown name" : slot,
+                 "the snapshot is lost, since neither the index nor a description of it could be read",
+                 fmt::format("`mirror import` of its bundle brings it back. To give it up, delete {}; until "
+                             "then gc keeps all content.",
+                             path.string())});
         }
         for (const auto& slot : store.index.slots()) {
             check_snapshot(store, slot, inspector, report);

@@ -1,5 +1,6 @@
 #include "description.hpp"
 
+#include "mirror/store/blobs.hpp"
 #include "mirror/util/digest.hpp"
 #include "mirror/util/folder.hpp"
 
@@ -94,6 +95,21 @@ std::string read_description(const Description& description, const OnRecord& on_
                           "Use a newer mirror.", util::Error::Kind::local);
     }
     return checksum;
+}
+
+std::string slot_named_in(const util::Path& description) {
+    const auto start = util::File::open(description).read_at(0, 4096);
+    return std::string(util::cut(util::cut(start, "slot ").after, "\n").before);
+}
+
+std::vector<Loss> losses_in(const util::Path& folder) {
+    std::vector<Loss> losses;
+    for (const auto& path : util::entries_of(folder)) {
+        if (path == aside_of(util::Path(path).replace_extension())) {
+            losses.push_back({path, slot_named_in(path)});
+        }
+    }
+    return losses;
 }
 
 std::string checksum_of_rows(Database& database, std::int64_t snapshot) {

@@ -34,6 +34,17 @@ void write_description(const Layout& layout, Database& database, const Descripti
 /// Returns its checksum. Throws if that is wrong, which shows only after `on_record` has had every line.
 std::string read_description(const Description& description, const OnRecord& on_record = {});
 
+/// Empty if that cannot be told. The file may be damaged.
+std::string slot_named_in(const util::Path& description);
+
+/// A description that a rebuild has set aside. It stands for a lost snapshot until that is imported again.
+struct Loss {
+    util::Path path;
+    std::string slot;
+};
+
+std::vector<Loss> losses_in(const util::Path& folder);
+
 /// The checksum that a description of that snapshot has.
 std::string checksum_of_rows(Database& database, std::int64_t snapshot);
 

@@ -1,5 +1,6 @@
 #include "mirror/store/garbage.hpp"
 
+#include "description.hpp"
 #include "mirror/git/history.hpp"
 #include "mirror/git/unite.hpp"
 #include "mirror/store/blobs.hpp"
@@ -21,10 +22,13 @@ struct Needed {
     };
     std::set<util::Path> blobs;
     std::map<util::Path, Repository> repositories;
+    /// A snapshot is lost, and any content may be its only copy.
+    bool is_incomplete = false;
 };
 
 Needed find_needed(Store& store) {
     Needed needed;
+    needed.is_incomplete = !losses_in(store.layout.descriptions()).empty();
     for (const auto& slot : store.index.slots()) {
         const auto snapshot = store.index.find(slot).value_or(snapshot::Snapshot());
         for (const auto& file : snapshot.files) {
@@ -45,6 +49,10 @@ std::vector<util::Path> leftovers_beside(const Layout& layout, const Needed& nee
         const auto entries = util::entries_of(folder);
         std::remove_copy_if(entries.begin(), entries.end(), std::back_inserter(leftovers), is_needed);
     };
+    add_unless(layout.temporary(), Scratch::is_in_use);
+    if (needed.is_incomplete) {
+        return leftovers;
+    }
     add_unless(layout.blobs(), [&](const auto& path) {
         // What a repair has set aside is kept for as long as it is the only copy.
         const auto blob = util::Path(path).replace_extension();
@@ -52,7 +60,6 @@ std::vector<util::Path> leftovers_beside(const Layout& layout, const Needed& nee
                (path == blob || (path == aside_of(blob) && !std::filesystem::exists(blob)));
     });
     add_unless(layout.repositories(), [&](const auto& path) { return needed.repositories.contains(path); });
-    add_unless(layout.temporary(), Scratch::is_in_use);
     return leftovers;
 }
 
@@ -118,9 +125,15 @@ Collected collect_garbage(Store& store, const std::function<void()>& on_wait) {
     } catch (const DamagedDatabase& error) {
         collected.warnings.push_back(util::describe(error));
     }
+    if (needed.is_incomplete) {
+        collected.warnings.emplace_back(
+            "a snapshot is lost, so all content is kept; `mirror check` says more");
+    }
     for (const auto& [objects, repository] : needed.repositories) {
         try {
-            repack(layout, objects, repository.parts, scratch.path());
+            if (!needed.is_incomplete) {
+                repack(layout, objects, repository.parts, scratch.path());
+            }
         } catch (const util::Error& error) {
             collected.warnings.push_back(util::describe(
                 error.about(repository.url + " is left as it was", "Run `mirror check --deep`.")));

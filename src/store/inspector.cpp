@@ -68,6 +68,11 @@ std::optional<Inspector::Finding> Inspector::damage_to(const git::Contents& cont
     if (has(".damaged")) {
         return Finding{"its stored git objects were damaged, and are set aside", Finding::Need::import};
     }
+    if (std::any_of(files.begin(), files.end(), [](const auto& file) {
+            return file.extension() == ".pack" && !fs::exists(git::Pack{file}.index());
+        })) {
+        return Finding{"one of its git packs has lost its .idx file", Finding::Need::repair_alone};
+    }
     return Finding{*problem, has(".pack") ? Finding::Need::repair : Finding::Need::import};
 }
 

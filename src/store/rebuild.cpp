@@ -63,8 +63,7 @@ public:
         Rebuilt rebuilt;
         for (const auto& [id, source] : m_sources) {
             if (!restore(id, source)) {
-                rebuilt.lost.push_back(source.slot.empty() ? fmt::format("snapshot number {}", id)
-                                                           : source.slot);
+                m_lost[id] = source.slot;
             }
         }
         survives([this] { copy_misses(); });
@@ -73,9 +72,20 @@ public:
         return rebuilt;
     }
 
-    void set_damaged_descriptions_aside() const {
+    /// Leaves a mark for each snapshot that is lost, and no damaged description for any other.
+    void clear_damaged_descriptions() const {
+        for (const auto& [id, slot] : m_lost) {
+            const auto path = Description{m_layout.descriptions(), id}.path();
+            if (fs::exists(path)) {
+                fs::rename(path, aside_of(path));
+            } else {
+                m_layout.make_folder(m_layout.descriptions());
+                util::write_file(aside_of(path), fmt::format("slot {}\n", slot));
+                m_layout.hand_over(aside_of(path));
+            }
+        }
         for (const auto& path : m_damaged) {
-            fs::rename(path, aside_of(path));
+            fs::remove(path);
         }
     }
 
@@ -203,6 +213,7 @@ private:
     std::set<std::string> m_described;
     std::set<std::int64_t> m_removed;
     std::vector<util::Path> m_damaged;
+    Slots m_lost;
     std::int64_t m_last_id = 0;
     std::int64_t m_last_settled_id = 0;
 };
@@ -238,11 +249,13 @@ Rebuilt rebuild_index(const Layout& layout) {
         Database fresh(path);
         Rebuilder rebuilder(layout, fresh);
         auto rebuilt = rebuilder.fill();
-        rebuilder.set_damaged_descriptions_aside();
+        rebuilder.clear_damaged_descriptions();
         // What came from the old file is described before that goes.
-        if (const auto cannot_describe = Catalog(layout, fresh).catch_up()) {
+        Catalog catalog(layout, fresh);
+        if (const auto cannot_describe = catalog.catch_up()) {
             std::rethrow_exception(cannot_describe);
         }
+        catalog.forget_made_up_losses();
         rebuilt.kept = swap_in(layout, path);
         std::this_thread::sleep_for(Database::k_notice);
         return rebuilt;

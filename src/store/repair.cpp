@@ -18,6 +18,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
+bool is_forbidden(const util::Path& file) {
+    return access(file.c_str(), R_OK) != 0 && errno == EACCES;
+}
+
 /// A pack's own index holds nothing that the pack does not. False if the pack itself is damaged.
 bool index_again(const Layout& layout, const git::Pack& pack, const util::Path& scratch) {
     const util::TempFolder folder(scratch);
@@ -102,7 +106,8 @@ private:
         for (const auto& file : util::entries_of(m_store.layout.objects(key) / "pack")) {
             const git::Pack pack{file};
             const auto is_sound = file.extension() == ".pack" ? soundness_of(pack) : true;
-            if (is_sound.value_or(false)) {
+            // What this user may not read may be fine.
+            if (is_sound.value_or(false) || is_forbidden(pack.file) || is_forbidden(pack.index())) {
                 continue;
             }
             if (index_again(m_store.layout, pack, insertion.scratch())) {
@@ -138,33 +143,21 @@ private:
     std::map<std::string, std::string> m_done;
 };
 
-/// Returns the snapshots that are lost.
-std::vector<Damage> mend_index(const Layout& layout, const RepairEvents& events) {
+void mend_index(const Layout& layout, const RepairEvents& events) {
     const auto rebuilt = rebuild_index(layout);
     events.on_repair(
         {layout.index(), Damage::k_all,
-         fmt::format("rebuilt with {}{}{}", util::count_of(rebuilt.snapshots, "snapshot"),
+         fmt::format("rebuilt with {}{}{}. See that `mirror list` lacks none before you run gc",
+                     util::count_of(rebuilt.snapshots, "snapshot"),
                      rebuilt.kept.empty() ? "" : "; the damaged file is now ", rebuilt.kept.string())});
-    std::vector<Damage> lost;
-    for (const auto& slot : rebuilt.lost) {
-        if (!is_unpacked(slot)) {
-            lost.push_back(
-                {Damage::Part::snapshot, layout.descriptions(), slot,
-                 "the snapshot is lost, since neither the index nor a description of it could be read",
-                 "`mirror import` of its bundle brings it back. Until then its content counts as "
-                 "leftovers, which `mirror gc` deletes."});
-        }
-    }
-    return lost;
 }
 
 } // namespace
 
 CheckReport repair(const util::Path& root, const RepairEvents& events) {
     auto report = check(root, Depth::deep);
-    std::vector<Damage> lost;
     if (!report.damage.empty() && report.damage[0].part == Damage::Part::index) {
-        lost = mend_index(Layout(root), events);
+        mend_index(Layout(root), events);
         report = check(root, Depth::deep);
     }
     Store store(root);
@@ -178,7 +171,6 @@ CheckReport repair(const util::Path& root, const RepairEvents& events) {
     if (!report.damage.empty()) {
         report = check(store, Depth::shallow); // All that was damaged is now mended or missing.
     }
-    report.damage.insert(report.damage.end(), lost.begin(), lost.end());
     return report;
 }
 

@@ -140,14 +140,22 @@ def test_an_index_from_a_backup_is_not_believed(far, index):
     assert snapshots_of(far) == ["delta", "first"]
 
 
-def test_what_an_older_mirror_changed_is_caught_up_with(far, index):
-    with contextlib.closing(sqlite3.connect(index)) as database:
-        database.executescript("PRAGMA foreign_keys = ON; DELETE FROM snapshots WHERE slot = 'delta'")
+def test_what_an_older_mirror_imported_is_caught_up_with(far, index):
     (far.store / "snapshots/3").unlink()
     far.mirror("list")
     index.unlink()
     far.mirror("check", "--repair")
-    assert snapshots_of(far) == ["first", "recorded"]
+    assert snapshots_of(far) == ALL
+
+
+def test_an_index_that_lacks_a_described_snapshot_is_not_believed(far, index):
+    content = content_of(far)
+    with contextlib.closing(sqlite3.connect(index)) as database:
+        database.executescript("PRAGMA foreign_keys = ON; DELETE FROM snapshots WHERE slot = 'delta'")
+    for command in ("list", "gc"):
+        assert REMEDY in far.mirror(command, status=1)
+    far.mirror("check", "--repair")
+    assert (snapshots_of(far), content_of(far)) == (ALL, content)
 
 
 @pytest.mark.parametrize(("is_lost", "expected"), [(False, ALL), (True, ["delta", "recorded", "first"])])
@@ -200,6 +208,14 @@ def test_a_snapshot_that_is_lost_twice_over_is_named(far, index):
     assert "mirror import" in far.mirror("check", "--repair", status=1)
     assert "(in delta): the snapshot is lost" in far.stdout
     assert snapshots_of(far) == ["first", "recorded"]
+
+    content = content_of(far)
+    far.mirror("gc")
+    assert content_of(far) == content
+    far.mirror("check", status=1)
+    far.mirror("import", FIXTURES / "format2-delta.mirror")
+    far.mirror("remove", "delta")
+    far.mirror("check", "--deep")
 
 
 @pytest.mark.parametrize("table", ["misses", "file_keys", "sqlite_autoindex_snapshots_1"])

@@ -1,14 +1,11 @@
 #pragma once
 
 #include "mirror/store/layout.hpp"
-#include "mirror/util/text.hpp"
 
 namespace mirror::store {
 
 struct Rebuilt {
     std::size_t snapshots = 0;
-    /// Those that neither a description nor the old index could give: each one's slot, where that is known.
-    util::Strings lost;
     /// Where the old file now is; empty if there was none.
     util::Path kept;
 };
