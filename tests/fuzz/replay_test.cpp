@@ -2,6 +2,8 @@
 #include "targets.hpp"
 #include "test.hpp"
 
+#include <map>
+
 namespace mirror::fuzz {
 
 TEST_CASE("the fuzzers' seeds and findings break no promise") {
