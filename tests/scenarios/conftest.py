@@ -7,10 +7,6 @@ from origin import Origin, make_certificate
 from samples import entry, sha256
 
 
-def pytest_addoption(parser):
-    parser.addoption("--fault-step", type=int, metavar="N", help="fail every Nth file-system call, not a sample")
-
-
 @pytest.fixture
 def fault_step(request):
     return request.config.getoption("--fault-step")

@@ -72,9 +72,9 @@ def test_a_pack_that_lacks_history_is_refused(repository, pack, far):
 
 
 def test_an_import_killed_part_way_leaves_only_harmless_leftovers(pack_files, far):
-    bundle = pack_files({URL: random_bytes(3_000_000)})
+    bundle = pack_files({URL: random_bytes(9_000_000)})
     with far.start("mirror", "import", "/dev/stdin", stdin=subprocess.PIPE) as process:
-        process.stdin.buffer.write(bundle.read_bytes()[:2_000_000])
+        process.stdin.buffer.write(bundle.read_bytes()[:7_000_000])
         eventually(lambda: any(path.stat().st_size > 1_000_000 for path in far.store.glob("tmp/*/*/*")))
         process.kill()
     assert "Harmless leftovers" in far.mirror("check", "--deep")

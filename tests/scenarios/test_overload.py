@@ -2,6 +2,7 @@ import contextlib
 import os
 import resource
 import socket
+from pathlib import Path
 
 import pytest
 from machines import eventually
@@ -78,6 +79,8 @@ def test_out_of_descriptors_it_sheds_load_and_recovers(origin, repository, pack,
         assert cache().read(URL) == BODY
     daemon = serve(pack(entry("git", url=FRAME) + (entry("file", url=URL) if source == "snapshot" else "")))
     assert daemon.read(URL) == BODY
+    if "libubsan" in Path(f"/proc/{daemon.process.pid}/maps").read_text():
+        pytest.skip("UBSan needs a pipe to check a type, and reports a fault when it gets none")
     resource.prlimit(daemon.process.pid, resource.RLIMIT_NOFILE, (96, 96))
 
     links = [connect(daemon) for _ in range(150)]
