@@ -40,6 +40,20 @@ std::string overflow_hole(std::string_view name) {
     return hole(std::string(k_overflow).append(name));
 }
 
+bool is_too_much(std::size_t copies, std::string_view piece) {
+    constexpr std::size_t k_most_bytes = 1U << 24U;
+    return copies * piece.size() > k_most_bytes;
+}
+
+std::string join_or_hole(const util::Strings& parts, std::string_view separator) {
+    return is_too_much(parts.size(), separator) ? hole("long text") : util::join(parts, separator);
+}
+
+std::string replace_or_hole(std::string_view text, std::string_view from, std::string_view to) {
+    return from.empty() || is_too_much(text.size() / from.size(), to) ? hole("long text")
+                                                                      : util::replace_all(text, from, to);
+}
+
 bool is_known(std::string_view text) {
     return std::none_of(text.begin(), text.end(), [](char c) { return c >= k_start && c <= k_other; });
 }

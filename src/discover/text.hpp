@@ -15,6 +15,12 @@ std::string derived_hole(std::string_view source, std::string_view name);
 /// say.
 std::string overflow_hole(std::string_view name);
 
+/// True if that many copies of `piece` would be far too long to keep, and so must not be put together.
+bool is_too_much(std::size_t copies, std::string_view piece);
+/// These give a hole where that is so.
+std::string join_or_hole(const util::Strings& parts, std::string_view separator);
+std::string replace_or_hole(std::string_view text, std::string_view from, std::string_view to);
+
 bool is_known(std::string_view text);
 bool starts_with_hole(std::string_view text);
 bool starts_with_parameter(std::string_view text);

@@ -204,6 +204,22 @@ def test_lfs_batches_have_largest_sizes_both_ways(origin, serve, cache):
     assert (status, "larger than 16 MiB" in text) == (502, True)
 
 
+@pytest.mark.parametrize(
+    ("name", "source"),
+    [
+        ("CMakeLists.txt", "set(a TEXT)\nstring(REPLACE x ${a} b ${a})\nfile(DOWNLOAD URL f)"),
+        ("CMakeLists.txt", "set(a TEXT)\nset(c LIST)\nlist(JOIN c ${a} b)\nfile(DOWNLOAD URL f)"),
+        ("get.sh", "a=TEXT\nb=${a//x/TEXT}\nwget URL"),
+        ("get.py", "a = 'TEXT'\nb = a.replace('x', a)\nurlretrieve('URL', b)"),
+    ],
+)
+def test_a_scan_does_not_build_a_value_of_gigabytes(far, name, source):
+    far.write(f"tree/{name}", source.replace("TEXT", "x" * 200_000).replace("LIST", "y;" * 10_000).replace("URL", URL))
+    with far.start("mirror", "scan", "tree") as process:
+        assert URL in process.stdout.read()
+        assert os.wait4(process.pid, 0)[2].ru_maxrss < 1 << 20  # In KiB.
+
+
 def test_a_scan_reports_what_is_too_large_or_too_long_to_follow(far):
     far.write("tree/big.sh", "#" * (4 << 20) + "\nwget https://files.test/big.tgz\n")
     far.write("tree/fits.sh", "#" * ((4 << 20) - 100) + "\nwget https://files.test/fits.tgz\n")

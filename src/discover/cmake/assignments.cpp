@@ -11,7 +11,7 @@ namespace {
 using util::Strings;
 
 std::string joined_from(const Strings& words, std::size_t first, std::string_view separator) {
-    return util::join(
+    return join_or_hole(
         {words.begin() + static_cast<std::ptrdiff_t>(std::min(first, words.size())), words.end()}, separator);
 }
 
@@ -69,7 +69,7 @@ Assignments change_list(Strings words) {
     } else if (words[0] == "LENGTH" && is_known(old)) {
         result = std::to_string(elements.size());
     } else if (words[0] == "JOIN") {
-        result = util::join(elements, words[2]);
+        result = join_or_hole(elements, words[2]);
     }
     return {{words.back(), result}};
 }
@@ -126,7 +126,7 @@ Assignments change_string(Strings words) {
         const auto input = joined_from(words, 4, "");
         const bool is_settled = is_known(input + words[1]) && !words[1].empty() && words[2].size() < 1024;
         return {{words[3],
-                 is_settled ? util::replace_all(input, words[1], words[2]) : derived_hole(input, words[3])}};
+                 is_settled ? replace_or_hole(input, words[1], words[2]) : derived_hole(input, words[3])}};
     }
     if (operation == "CONCAT" || operation == "APPEND" || operation == "PREPEND") {
         const auto start = operation == "CONCAT" || old == hole(words[1]) ? "" : old;

@@ -2,6 +2,8 @@
 
 #include "text.hpp"
 
+#include "text.hpp"
+
 // Unlike std::regex, this one does not recurse, and gives up on patterns that explode.
 #include <boost/regex.hpp>
 
@@ -27,8 +29,7 @@ std::optional<util::Strings> regex_match(const std::string& pattern, const std::
 
 std::optional<std::string> regex_replace(const std::string& pattern, const std::string& replacement,
                                          const std::string& text) {
-    constexpr std::size_t k_most_work = 1U << 24U;
-    if (text.size() * replacement.size() > k_most_work) {
+    if (is_too_much(text.size(), replacement)) {
         return std::nullopt;
     }
     try {

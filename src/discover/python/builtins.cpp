@@ -35,6 +35,9 @@ Value list_of(const std::vector<std::string_view>& pieces) {
 }
 
 Value joined_values(const Items& items, const std::string& separator) {
+    if (is_too_much(items.size(), separator)) {
+        return text_value(hole("long text"));
+    }
     std::vector<Value> pieces;
     for (const auto& item : items) {
         pieces.push_back(text_value(pieces.empty() ? "" : separator));
@@ -118,7 +121,7 @@ std::optional<Value> call_text_method(std::string_view method, const std::vector
     }
     if (method == "replace" && data.size() == 3 && !first.empty() &&
         data[2].text.size() < k_longest_replacement) {
-        return text_value(util::replace_all(text, first, data[2].text));
+        return text_value(replace_or_hole(text, first, data[2].text));
     }
     if ((method.ends_with("split") || method.ends_with("partition")) && data.size() > 1) {
         return split_text(method, data);

@@ -32,7 +32,7 @@ std::string edited(const std::string& text, const Part& part, const std::string&
     }
     const auto around = util::cut(text, halves.before);
     return part.operation == "//" || !around.found
-               ? util::replace_all(text, halves.before, halves.after)
+               ? replace_or_hole(text, halves.before, halves.after)
                : std::string(around.before).append(halves.after).append(around.after);
 }
 
