@@ -2,8 +2,6 @@
 
 #include "text.hpp"
 
-#include "text.hpp"
-
 // Unlike std::regex, this one does not recurse, and gives up on patterns that explode.
 #include <boost/regex.hpp>
 
