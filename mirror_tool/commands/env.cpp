@@ -34,7 +34,7 @@ std::string fetch_authority(const util::Url& server) {
 clientenv::Setup fetch_setup(const util::Url& server, const std::string& authority) {
     constexpr std::size_t k_largest_page = 1UL << 20U;
     std::string text;
-    const util::Sink append = [&](std::string_view bytes) {
+    util::Sink append = [&](std::string_view bytes) {
         if (text.append(bytes).size() > k_largest_page) {
             throw util::too_large("the daemon's list of direct hosts", k_largest_page,
                                   "Check that `mirror serve` is what answers there.");
