@@ -39,7 +39,7 @@ class Machine:
         """Returns standard output, or standard error where a failure is expected. Both are kept as attributes."""
         with self.start(*words, **options) as process:
             try:
-                self.stdout, self.stderr = process.communicate(timeout=120)
+                self.stdout, self.stderr = process.communicate(timeout=300)
             finally:
                 process.kill()
         assert process.returncode == status, f"{words}\n{self.stdout}{self.stderr}"

@@ -127,7 +127,8 @@ def test_no_wrong_byte_and_no_leak(origin, repository, pack, cache, far, machine
     with ThreadPoolExecutor(CLIENTS) as pool:
         results = pool.map(lambda client: client.work_until(stopped), clients)
         try:
-            for _ in range(SECONDS):
+            end = time.monotonic() + SECONDS
+            while time.monotonic() < end or len(samples) < 4:
                 time.sleep(1)
                 samples.append(footprint(daemon.process.pid))
                 frame = repositories[FRAME]
@@ -138,7 +139,7 @@ def test_no_wrong_byte_and_no_leak(origin, repository, pack, cache, far, machine
             stopped.set()
         counts = sum(results, Counter())
 
-    quarters = [samples[SECONDS * n // 4 : SECONDS * (n + 1) // 4] for n in range(4)]
+    quarters = [samples[len(samples) * n // 4 : len(samples) * (n + 1) // 4] for n in range(4)]
     medians = [[statistics.median(column) for column in zip(*quarter, strict=True)] for quarter in quarters]
     is_long = SECONDS >= 120  # A short run is all warming up.
     time.sleep(POOL_SECONDS if is_long else 0)
