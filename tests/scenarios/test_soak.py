@@ -122,6 +122,8 @@ def test_no_wrong_byte_and_no_leak(origin, repository, pack, cache, far, machine
     daemon = cache("--max-size", ROOM, "--stall-timeout", STALL, "--threads", 2)
     trust = ssl.create_default_context(cafile=far.store / "ca/ca.pem")
     clients = [Client(daemon, trust, machine(), heads, seed) for seed in range(CLIENTS)]
+    for _ in range(2):  # Each thread opens its event queue for its first connection.
+        assert daemon.get("/healthz")[0] == 200
     before, samples, stopped = footprint(daemon.process.pid), [], threading.Event()
 
     with ThreadPoolExecutor(CLIENTS) as pool:
