@@ -172,7 +172,9 @@ def test_a_scan_stays_in_its_tree_and_escapes_what_it_finds(repository, near):
             ),
             "build.sh": "".join(f". {way}a.sh\n" for way in ways),
             "setup.py": "from link.a import URL\ndownload(URL)\nfrom ..outside.a import URL\ndownload(URL)\n",
-            "requirements.txt": raw("".join(f"-r {way}requirements.txt\n" for way in ways) + f"inside=={HIGH}\n"),
+            "requirements.txt": raw(
+                "".join(f"-r {way}requirements.txt\n" for way in ways) + f"odd=={HIGH}\ninside==1\n"
+            ),
             f"{STEERING}{FORGED}.sh": "wget https://files.test/$(uname).zip\nwget https://files.test/inside.tgz",
         }
     )
@@ -180,7 +182,8 @@ def test_a_scan_stays_in_its_tree_and_escapes_what_it_finds(repository, near):
     assert "outside.tgz" not in shown(near, "scan", frame.home, "--json")
     report = json.loads(near.mirror("scan", frame.home, "--json"))
     assert [file["url"] for file in report["file"]] == ["https://files.test/inside.tgz"]
-    assert [len(packages["requirements"]) for packages in report["pip"]] == [1]
+    assert [packages["requirements"] for packages in report["pip"]] == [["inside==1"]]
+    assert any("not plain UTF-8" in item["what"] for item in report["unresolved"])
     output = shown(near, "pack", FRAME, "--scan")
     assert "inside.tgz" in output
     assert "outside.tgz" not in output
