@@ -4,7 +4,7 @@
 build_packages=(
     ca-certificates ccache cmake g++ git ninja-build pkg-config
     libarchive-dev libcli11-dev libfmt-dev libspdlog-dev libsqlite3-dev libssl-dev libtomlplusplus-dev
-    libzstd-dev zlib1g-dev
+    libbz2-dev liblzma-dev libzstd-dev nettle-dev zlib1g-dev
 )
 
 is_installed() {
@@ -66,7 +66,7 @@ need_boost() {
         echo "This system has no Boost 1.81 or newer. Build on Debian 12, Ubuntu 24.04 or later." >&2
         return 1
     fi
-    need_packages "libboost$version-dev" "libboost-json$version-dev" "libboost-url$version-dev"
+    need_packages "libboost$version-dev" "libboost-"{container,json,url}"$version-dev"
 }
 
 need_build_packages() {

@@ -29,6 +29,15 @@ auto checked(std::string_view verb, const std::string& name, Call call) {
     }
 }
 
+File nameless_file() {
+    const auto folder = std::filesystem::temp_directory_path();
+    std::string name = folder / "mirror-XXXXXX";
+    File file(checked("make a file in", folder, [&] { return mkostemp(name.data(), O_CLOEXEC); }),
+              "a file in " + folder.string());
+    unlink(name.c_str());
+    return file;
+}
+
 } // namespace
 
 File::File(int descriptor, std::string name) : m_descriptor(descriptor), m_name(std::move(name)) {}
@@ -62,7 +71,13 @@ File File::create(const Path& path, mode_t mode) {
 
 File File::in_memory(std::string_view content) {
     const std::string name = "a file in memory";
-    File file(checked("make", name, [] { return memfd_create("mirror", MFD_CLOEXEC); }), name);
+    File file(memfd_create("mirror", MFD_CLOEXEC), name);
+    if (const int code = errno; file.descriptor() < 0 && code != ENOSYS) {
+        throw_system_error("make " + name, code);
+    }
+    if (file.descriptor() < 0) { // Before Linux 3.17.
+        file = nameless_file();
+    }
     file.write(content);
     file.seek(0);
     return file;

@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include <fcntl.h>
 #include <poll.h>
 #include <spawn.h>
 #include <sys/wait.h>
@@ -26,6 +27,12 @@ std::vector<char*> pointers_to(const Strings& strings) {
     }
     pointers.push_back(nullptr);
     return pointers;
+}
+
+/// glibc needs Linux 5.9 for that, or else /proc.
+bool can_close_all() {
+    static const bool k_can = close_range(~0U, ~0U, 0) == 0 || access("/proc/self/fd", R_OK) == 0;
+    return k_can;
 }
 
 class Spawner : Immovable {
@@ -53,7 +60,11 @@ public:
         posix_spawn_file_actions_adddup2(&m_actions, output.descriptor(), STDOUT_FILENO);
         posix_spawn_file_actions_adddup2(&m_actions, errors.descriptor(), STDERR_FILENO);
         // Asio's sockets are not closed on exec, and a child that kept one would hold a client open.
-        posix_spawn_file_actions_addclosefrom_np(&m_actions, STDERR_FILENO + 1);
+        if (can_close_all()) {
+            posix_spawn_file_actions_addclosefrom_np(&m_actions, STDERR_FILENO + 1);
+        } else {
+            close_one_by_one();
+        }
         return *this;
     }
 
@@ -81,6 +92,19 @@ public:
     }
 
 private:
+    /// Descriptors are handed out lowest first, so a long run of free ones is the end. Those are closed too,
+    /// since other threads may take them meanwhile.
+    void close_one_by_one() {
+        constexpr int k_margin = 1024;
+        for (int descriptor = STDERR_FILENO + 1, end = descriptor + k_margin; descriptor < end;
+             ++descriptor) {
+            if (fcntl(descriptor, F_GETFD) >= 0) {
+                end = descriptor + k_margin;
+            }
+            posix_spawn_file_actions_addclose(&m_actions, descriptor);
+        }
+    }
+
     posix_spawn_file_actions_t m_actions{};
     posix_spawnattr_t m_attributes{};
 };

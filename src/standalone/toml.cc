@@ -1,0 +1,4 @@
+// The compiled part of toml++.
+
+#define TOML_IMPLEMENTATION
+#include <toml++/toml.h>
