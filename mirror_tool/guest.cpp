@@ -53,7 +53,7 @@ int supervise(util::Process& process, const util::SignalQueue& signals) {
 }
 
 int report(const util::StartError& error) {
-    print_message("error: " + util::describe(error));
+    print_error(util::describe(error));
     return error.status;
 }
 

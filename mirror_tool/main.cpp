@@ -1,4 +1,4 @@
-#include "command.hpp"
+#include "command_line.hpp"
 #include "mirror/isolate/enclosure.hpp"
 
 #include <fcntl.h>

@@ -1,15 +1,33 @@
 #include "output.hpp"
 
+#include "columns.hpp"
+#include "mirror/util/environment.hpp"
 #include "mirror/util/error.hpp"
 #include "mirror/util/json.hpp"
 #include "mirror/util/utf8.hpp"
 
 #include <fmt/core.h>
 
+#include <unistd.h>
+
+#include <array>
 #include <csignal>
 #include <cstdio>
 
 namespace mirror::tool {
+
+bool is_capable_terminal(Stream stream) {
+    return isatty(stream == Stream::output ? STDOUT_FILENO : STDERR_FILENO) == 1 &&
+           util::Environment::current().get("TERM") != "dumb";
+}
+
+std::string paint(Tone tone, std::string_view text, Stream stream) {
+    constexpr std::array k_codes = {"32", "1;33", "1;31", "1"}; // In the order of Tone.
+    if (!is_capable_terminal(stream) || !util::Environment::current().get("NO_COLOR").empty()) {
+        return std::string(text);
+    }
+    return fmt::format("\x1b[{}m{}\x1b[0m", k_codes.at(static_cast<std::size_t>(tone)), text);
+}
 
 void print_bytes(std::string_view bytes) {
     if (std::fwrite(bytes.data(), 1, bytes.size(), stdout) != bytes.size() || std::fflush(stdout) != 0) {
@@ -25,6 +43,10 @@ void print_line(std::string_view text) {
     print_bytes(util::printable_lines(text) + '\n');
 }
 
+void print_labelled(Tone tone, std::string_view label, std::string_view text) {
+    print_bytes(fmt::format("{} {}\n", paint(tone, label, Stream::output), util::printable_lines(text)));
+}
+
 void print_json(const boost::json::object& object) {
     print_json_text(util::pretty_json(object));
 }
@@ -38,13 +60,13 @@ void print_table(const std::vector<util::Strings>& rows, std::string_view indent
     for (const auto& row : rows) {
         widths.resize(std::max(widths.size(), row.size()));
         for (std::size_t i = 0; i < row.size(); ++i) {
-            widths[i] = std::max(widths[i], util::printable(row[i]).size());
+            widths[i] = std::max(widths[i], columns_of(util::printable(row[i])));
         }
     }
     for (const auto& row : rows) {
         std::string line(indent);
         for (std::size_t i = 0; i < row.size(); ++i) {
-            line += fmt::format("{:<{}}  ", util::printable(row[i]), widths[i]);
+            line += pad_to(util::printable(row[i]), widths[i] + 2);
         }
         print_line(line.erase(line.find_last_not_of(' ') + 1));
     }
@@ -58,8 +80,18 @@ void print_message(std::string_view text) {
     print_to_errors(fmt::format("mirror: {}\n", util::printable_message(text)));
 }
 
+std::string warning_lines(std::string_view text) {
+    return fmt::format("mirror: {} {}\n", paint(Tone::warning, "warning:", Stream::errors),
+                       util::printable_message(text));
+}
+
 void print_warning(std::string_view text) {
-    print_message(fmt::format("warning: {}", text));
+    print_to_errors(warning_lines(text));
+}
+
+void print_error(std::string_view text) {
+    print_to_errors(fmt::format("mirror: {} {}\n", paint(Tone::error, "error:", Stream::errors),
+                                util::printable_message(text)));
 }
 
 } // namespace mirror::tool

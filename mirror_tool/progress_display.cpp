@@ -1,7 +1,6 @@
 #include "progress_display.hpp"
 
-#include "mirror/util/environment.hpp"
-#include "mirror/util/utf8.hpp"
+#include "columns.hpp"
 #include "output.hpp"
 
 #include <fmt/core.h>
@@ -25,16 +24,10 @@ winsize terminal_size() {
                : winsize{24, 80, 0, 0};
 }
 
-/// Keeps the end, where a URL has its file's name. A byte is never wider than a column.
+/// Keeps the end, where a URL has its file's name.
 std::string fit(const std::string& label, std::size_t width) {
-    if (label.size() <= width) {
-        return label + std::string(width - label.size(), ' ');
-    }
-    auto start = label.size() - width + 3;
-    while (start < label.size() && (static_cast<unsigned char>(label[start]) & 0xc0U) == 0x80) {
-        ++start; // Not in the middle of a character.
-    }
-    return "..." + label.substr(start);
+    return pad_to(columns_of(label) <= width ? label : "..." + std::string(last_columns(label, width - 3)),
+                  width);
 }
 
 } // namespace
@@ -57,11 +50,10 @@ std::string ProgressDisplay::Row::bar(std::size_t columns) const {
     }
     const auto line =
         fmt::format("  {} {}", fit(label, std::max(columns, k_status_width + 12) - k_status_width), status);
-    return util::as_valid_utf8(line.substr(0, columns - 1)); // A line that wrapped could not be erased.
+    return std::string(first_columns(line, columns - 1)); // A line that wrapped could not be erased.
 }
 
-ProgressDisplay::ProgressDisplay()
-    : m_is_terminal(isatty(STDERR_FILENO) == 1 && util::Environment::current().get("TERM") != "dumb") {}
+ProgressDisplay::ProgressDisplay() : m_is_terminal(is_capable_terminal(Stream::errors)) {}
 
 ProgressDisplay::Id ProgressDisplay::begin(const std::string& label) {
     const std::scoped_lock lock(m_mutex);
@@ -92,7 +84,7 @@ void ProgressDisplay::end(Id id, const std::string& result) {
 
 void ProgressDisplay::warn(const std::string& message) {
     const std::scoped_lock lock(m_mutex);
-    show(fmt::format("mirror: warning: {}\n", util::printable_message(message)));
+    show(warning_lines(message));
 }
 
 void ProgressDisplay::show(const std::string& lines) {

@@ -14,7 +14,7 @@ CONFINED = {
     "boost/url": r"src/util/url\.cpp",
     "sqlite3.h": r"src/store/database\.cpp",
     "toml++": r"include/mirror/document/.*|src/manifest/write\.cpp",
-    "CLI/": r"mirror_tool/command\.cpp",
+    "CLI/": r"mirror_tool/parser\.cpp",
     "spdlog/": r"daemon/(log|batching_sink)\.[ch]pp",
 }
 

@@ -10,6 +10,7 @@ class Export : public Command {
 public:
     void declare(Syntax& syntax) override {
         syntax.add("NAME", "", m_name, "The snapshot");
+        syntax.offer(Argument::Offer::snapshots);
         syntax.add_flag("--cache", m_cache,
                         "Export what a caching daemon has fetched instead, as a snapshot named after FILE");
         m_output.declare(syntax);

@@ -2,6 +2,8 @@
 #include "mirror/manifest/parse.hpp"
 #include "mirror/util/error.hpp"
 #include "mirror/util/json.hpp"
+#include "mirror/util/spelling.hpp"
+#include "mirror_tool/builtin_names.hpp"
 #include "mirror_tool/command.hpp"
 #include "mirror_tool/output.hpp"
 
@@ -14,6 +16,7 @@ class Manifests : public Command {
 public:
     void declare(Syntax& syntax) override {
         syntax.add("NAME", "", m_name, "The one to print as TOML");
+        syntax.offer(builtin_names());
         syntax.add_json_flag(m_json);
         syntax.add_examples({"mirror manifests", "mirror manifests jittor-1.3.1 > my-jittor.toml"});
     }
@@ -36,7 +39,8 @@ public:
             }
         }
         if (manifests.empty()) {
-            throw util::Error(fmt::format("there is no built-in manifest named \"{}\"", m_name),
+            throw util::Error(fmt::format("there is no built-in manifest named \"{}\"{}", m_name,
+                                          util::did_you_mean(m_name, builtin_names())),
                               "`mirror manifests` lists them.");
         }
         if (m_json) {

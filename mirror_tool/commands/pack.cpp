@@ -1,6 +1,7 @@
 #include "mirror/sync/pack.hpp"
 #include "mirror/manifest/load.hpp"
 #include "mirror/util/error.hpp"
+#include "mirror_tool/builtin_names.hpp"
 #include "mirror_tool/bundle_output.hpp"
 #include "mirror_tool/progress_display.hpp"
 
@@ -29,10 +30,13 @@ public:
         syntax.add("TARGET", "", m_targets,
                    "A built-in manifest's name, a manifest file, or the URL of a repository or a file",
                    Syntax::Presence::required);
+        syntax.offer(Argument::Offer::files);
+        syntax.offer(builtin_names());
         m_output.declare(syntax);
         syntax.add(
             "--platform", "P", m_options.selection.platforms,
             fmt::format("Pack only for this platform: {}", util::join(manifest::known_platforms(), ", ")));
+        syntax.offer(manifest::known_platforms());
         syntax.add("--with", "GROUP", m_options.selection.groups, "Also pack this group of the manifest");
         syntax.add_flag("--shallow", m_options.shallow, "Leave out the history of repositories");
         syntax.add_flag("--scan", m_options.scan, "Also pack what the repositories' build files download");

@@ -42,6 +42,7 @@ public:
     void declare(Syntax& syntax) override {
         syntax.add("WHAT", "", m_names, "Snapshots, or the URLs of files and repositories in the cache",
                    Syntax::Presence::required);
+        syntax.offer(Argument::Offer::snapshots);
         syntax.add_examples(
             {"mirror remove jittor-1.3.1 && mirror gc", "mirror remove https://files.example/broken.tar.gz"});
     }

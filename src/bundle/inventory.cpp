@@ -17,7 +17,6 @@ namespace {
 
 namespace json = util::json;
 
-constexpr std::uint64_t k_inventory_format = 1;
 constexpr std::uint64_t k_largest_inventory = 1ULL << 30U;
 constexpr std::size_t k_object_id_size = 40;
 

@@ -6,6 +6,7 @@
 #include "mirror/manifest/parse.hpp"
 #include "mirror/manifest/url_target.hpp"
 #include "mirror/util/error.hpp"
+#include "mirror/util/spelling.hpp"
 
 #include <fmt/core.h>
 
@@ -50,9 +51,9 @@ Source find(const std::string& name, const std::optional<util::Path>& folder) {
     for (const auto& builtin : builtin_manifests()) {
         names.push_back(builtin.first);
     }
-    throw util::Error(
-        fmt::format("\"{}\" is neither a manifest file nor a built-in manifest", address::redact_text(name)),
-        fmt::format("Check the path, or choose a built-in one: {}.", util::join(names, ", ")));
+    throw util::Error(fmt::format("\"{}\" is neither a manifest file nor a built-in manifest{}",
+                                  address::redact_text(name), util::did_you_mean(name, names)),
+                      fmt::format("Check the path, or choose a built-in one: {}.", util::join(names, ", ")));
 }
 
 class Loader {

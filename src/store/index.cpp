@@ -6,6 +6,7 @@
 #include "mirror/snapshot/json.hpp"
 #include "mirror/util/error.hpp"
 #include "mirror/util/folder.hpp"
+#include "mirror/util/spelling.hpp"
 #include "rows.hpp"
 #include "schema.hpp"
 
@@ -166,9 +167,10 @@ bool Index::has_repositories(const Scope& scope) {
 util::Error Index::no_such_snapshot(const std::string& name) {
     auto names = slots();
     std::erase_if(names, is_unpacked);
-    return util::Error(fmt::format("the store has no snapshot named \"{}\"", name),
-                       names.empty() ? "The store is empty; fill it with `mirror import` or `mirror pack`."
-                                     : fmt::format("It has: {}.", util::join(names, ", ")));
+    return util::Error(
+        fmt::format("the store has no snapshot named \"{}\"{}", name, util::did_you_mean(name, names)),
+        names.empty() ? "The store is empty; fill it with `mirror import` or `mirror pack`."
+                      : fmt::format("It has: {}.", util::join(names, ", ")));
 }
 
 std::vector<Held<snapshot::File>> Index::files_like(const util::Url& url, const Scope& scope) {

@@ -1,5 +1,6 @@
 #include "schema.hpp"
 
+#include "mirror/store/formats.hpp"
 #include "mirror/util/error.hpp"
 
 #include <fmt/core.h>
@@ -133,11 +134,11 @@ void prepare(Database& database, const char* schema, std::int64_t newest,
 } // namespace
 
 void prepare_schema(Database& database, const std::function<void()>& before_making) {
-    prepare(database, k_schema, 2, before_making);
+    prepare(database, k_schema, k_index_format, before_making);
 }
 
 void prepare_cache_schema(Database& database) {
-    prepare(database, k_cache_schema, 1, [] {});
+    prepare(database, k_cache_schema, k_cache_format, [] {});
 }
 
 void allow_replays(Database& database) {

@@ -9,7 +9,6 @@
 #include <array>
 #include <charconv>
 #include <ctime>
-#include <numeric>
 
 namespace mirror::util {
 namespace {
@@ -18,26 +17,6 @@ constexpr std::string_view k_spaces = " \t\r\n";
 
 char lower(char c) {
     return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-}
-
-std::size_t edit_distance(std::string_view left, std::string_view right) {
-    constexpr std::size_t k_most_compared = 256; // The work grows with the product of the lengths.
-    left = left.substr(0, k_most_compared);
-    right = right.substr(0, k_most_compared);
-    std::vector table(left.size() + 1, std::vector<std::size_t>(right.size() + 1));
-    std::iota(table[0].begin(), table[0].end(), 0);
-    for (std::size_t i = 1; i <= left.size(); ++i) {
-        table[i][0] = i;
-        for (std::size_t j = 1; j <= right.size(); ++j) {
-            table[i][j] = std::min({table[i - 1][j - 1] + (left[i - 1] == right[j - 1] ? 0 : 1),
-                                    table[i - 1][j] + 1, table[i][j - 1] + 1});
-            if (i > 1 && j > 1 && left[i - 1] == right[j - 2] &&
-                left[i - 2] == right[j - 1]) { // Two letters swapped.
-                table[i][j] = std::min(table[i][j], table[i - 2][j - 2] + 1);
-            }
-        }
-    }
-    return table.back().back();
 }
 
 } // namespace
@@ -188,14 +167,6 @@ bool matches_path(const Strings& globs, const std::string& path) {
         const auto glob = replace_all(written, "**/", "");
         return matches_glob(written, path) || matches_glob(glob, path) || matches_glob(written + "/*", path);
     });
-}
-
-std::string nearest(std::string_view word, const Strings& candidates) {
-    const auto best =
-        std::min_element(candidates.begin(), candidates.end(), [&](const auto& a, const auto& b) {
-            return edit_distance(word, a) < edit_distance(word, b);
-        });
-    return best == candidates.end() ? std::string() : *best;
 }
 
 std::string shell_quote(std::string_view word) {

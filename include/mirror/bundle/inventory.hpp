@@ -6,6 +6,9 @@
 
 namespace mirror::bundle {
 
+/// The newest format of an inventory file that this program reads.
+constexpr std::uint64_t k_inventory_format = 1;
+
 /// What the other side of the gap holds, and a delta can leave out.
 struct Inventory {
     std::set<std::string> snapshots;

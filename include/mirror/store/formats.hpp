@@ -1,0 +1,11 @@
+#pragma once
+
+#include <cstdint>
+
+namespace mirror::store {
+
+/// The newest formats that this program reads, of index.db and of cache.db.
+constexpr std::int64_t k_index_format = 2;
+constexpr std::int64_t k_cache_format = 1;
+
+} // namespace mirror::store

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "mirror/util/text.hpp"
+
+namespace mirror::util {
+
+/// `; did you mean "pack"?`, to end a message with. Empty unless the word is a slip for a candidate, or is
+/// the start of up to three.
+std::string did_you_mean(std::string_view word, const Strings& candidates);
+
+} // namespace mirror::util

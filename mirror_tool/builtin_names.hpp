@@ -1,0 +1,16 @@
+#pragma once
+
+#include "mirror/manifest/builtin.hpp"
+#include "mirror/util/text.hpp"
+
+namespace mirror::tool {
+
+inline util::Strings builtin_names() {
+    util::Strings names;
+    for (const auto& builtin : manifest::builtin_manifests()) {
+        names.push_back(builtin.first);
+    }
+    return names;
+}
+
+} // namespace mirror::tool
