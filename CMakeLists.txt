@@ -11,7 +11,7 @@ option(MIRROR_SANITIZE_THREADS "Build with ThreadSanitizer" OFF)
 include(cmake/Toolchain.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Static.cmake)
-include(cmake/EmbedManifests.cmake)
+include(cmake/Embed.cmake)
 include(cmake/Module.cmake)
 
 if(MIRROR_FUZZ)

@@ -1,3 +1,3 @@
 mirror_module(daemon FOLDER daemon
-    USES util address tls git document http store clientenv proxy cache
+    USES util address tls git document http store clientenv proxy admin cache
     LIBRARIES spdlog::spdlog)

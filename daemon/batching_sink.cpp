@@ -26,12 +26,12 @@ void BatchingSink::keep_writing(const std::stop_token& stop) {
         return !m_is_writer_idle;
     };
     while (m_added.wait(lock, stop, has_lines)) {
+        if (const auto dropped = std::exchange(m_dropped, 0)) {
+            const auto warning = m_describe_loss(dropped);
+            formatter_->format({{}, spdlog::level::warn, warning}, m_lines);
+        }
         batch.assign(m_lines.data(), m_lines.size());
         m_lines.clear();
-        if (const auto dropped = std::exchange(m_dropped, 0)) {
-            batch += fmt::format("warning: {} lines of the log were dropped, since nothing was reading it\n",
-                                 dropped);
-        }
         lock.unlock();
         std::fwrite(batch.data(), 1, batch.size(), stderr);
         lock.lock();

@@ -2,6 +2,7 @@
 
 #include "authority.hpp"
 #include "log.hpp"
+#include "mirror/admin/pages.hpp"
 #include "mirror/cache/engine.hpp"
 #include "mirror/git/program.hpp"
 #include "mirror/proxy/session.hpp"
@@ -57,12 +58,21 @@ class Daemon::Parts {
 public:
     Parts(store::Store& own_store, const Settings& settings)
         : store(own_store), started_with(settings),
-          log(settings.is_private ? Log::Style::guest : Log::Style::service), scratch(store.layout),
-          misses(store, log), server(settings.threads, [this](const std::exception& error) {
-              log.problem(util::describe(error));
-          }) {
+          log(settings.is_private ? Log::Style::guest : settings.log_style,
+              [this] { statistics.count_warning(); }),
+          scratch(store.layout), misses(store, log),
+          server(settings.threads,
+                 [this](const std::exception& error) { log.problem(util::describe(error)); }) {
+        if (!settings.is_private) { // A private daemon's command uses the store before and after it.
+            store.cache.outlast_damage([this](const util::Error& error) {
+                log.problem(util::describe(error.about("the cache is not used")));
+            });
+        }
         services.emplace(proxy::Services{server, traffic, [this] { return current(); },
-                                         [this](const auto& served) { log.served(served); },
+                                         [this](const auto& served) {
+                                             statistics.count(served);
+                                             log.served(served);
+                                         },
                                          [this](const auto& miss) { misses.add(miss); },
                                          [this](const auto& problem) { log.problem(problem); }});
     }
@@ -91,17 +101,16 @@ public:
         next->recent = std::make_shared<proxy::RecentReplies>(store);
         next->limits = settings.limits;
         next->tunnels = settings.tunnels;
-        const auto responder = std::make_shared<proxy::Responder>(
-            proxy::Holdings{store, settings.scope, settings.is_caching || settings.scope.empty()},
-            scratch.path(), git,
-            proxy::Identity{next->authority->certificate(), settings.direct, settings.is_caching});
+        const auto responder = make_responder(settings, next->authority->certificate());
         if (settings.make_answerer) {
             next->answerer = settings.make_answerer(server, responder);
         } else if (settings.is_caching) {
             start_engine();
             next->connect_ports = settings.cache.upstream.connect_ports;
             next->connect_ports.push_back(443);
-            next->answerer = engine->make_answerer(settings.cache, responder);
+            auto options = settings.cache;
+            options.upstream.transfers = &traffic.from_upstream;
+            next->answerer = engine->make_answerer(options, responder);
         } else {
             next->answerer = proxy::make_offline_answerer(server, responder);
         }
@@ -127,6 +136,7 @@ public:
 
     store::Store& store;
     const Settings started_with;
+    admin::Statistics statistics;
     Log log;
     store::Scratch scratch;
     MissRecorder misses;
@@ -143,6 +153,15 @@ public:
     proxy::GitRunner git{server, scratch.path()};
 
 private:
+    std::shared_ptr<proxy::Responder> make_responder(const Settings& settings, const std::string& authority) {
+        const proxy::Holdings holdings = {store, settings.scope,
+                                          settings.is_caching || settings.scope.empty()};
+        auto pages =
+            admin::make_pages({holdings, statistics, traffic, scratch.path(), authority, settings.direct,
+                               settings.is_caching ? std::optional(settings.cache.max_size) : std::nullopt});
+        return std::make_shared<proxy::Responder>(holdings, scratch.path(), git, std::move(pages));
+    }
+
     void start_engine() {
         if (engine) {
             return;
@@ -176,8 +195,9 @@ void Daemon::reload(const Settings& settings) {
     m_parts->log.note("reloaded the configuration");
     const auto& first = m_parts->started_with;
     if (settings.listen != first.listen || settings.transparent != first.transparent ||
-        settings.threads != first.threads || settings.store != first.store) {
-        warn("listen, transparent, threads and store change only with a restart");
+        settings.threads != first.threads || settings.store != first.store ||
+        settings.log_style != first.log_style) {
+        warn("listen, transparent, threads, store and log_format change only with a restart");
     }
 }
 
@@ -223,6 +243,10 @@ const proxy::Traffic& Daemon::traffic() const {
 
 bool Daemon::is_responsive(std::chrono::milliseconds patience) {
     return m_parts->server.is_responsive(patience);
+}
+
+void Daemon::note(const std::string& message) {
+    m_parts->log.note(message);
 }
 
 void Daemon::warn(const std::string& message) {

@@ -30,6 +30,7 @@ public:
     std::vector<store::Miss> misses() const;
     const proxy::Traffic& traffic() const;
     bool is_responsive(std::chrono::milliseconds patience);
+    void note(const std::string& message);
     void warn(const std::string& message);
 
 private:

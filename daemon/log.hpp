@@ -1,12 +1,10 @@
 #pragma once
 
-#include "mirror/proxy/reply.hpp"
+#include "mirror/proxy/served.hpp"
 
+#include <functional>
 #include <memory>
-
-namespace mirror::proxy {
-struct Served;
-}
+#include <string>
 
 namespace mirror::daemon {
 
@@ -14,11 +12,12 @@ namespace mirror::daemon {
 class Log {
 public:
     enum class Style {
-        service, ///< Every request, with the time.
-        guest,   ///< Problems only, among another command's output.
+        text,  ///< Every request, with the time.
+        json,  ///< The same, as one object on each line.
+        guest, ///< Problems only, among another command's output.
     };
 
-    explicit Log(Style style);
+    Log(Style style, std::function<void()> on_problem);
     ~Log();
 
     void served(const proxy::Served& served);

@@ -40,6 +40,12 @@ std::uint64_t to_number(Text text, std::uint64_t largest) {
                    fmt::format("a number from 1 to {}", largest), "Correct it.");
 }
 
+std::string to_choice(Text text, const util::Strings& choices, std::string_view noun) {
+    const auto lower = util::to_lower(text);
+    return require(util::has(choices, lower) ? std::optional(lower) : std::nullopt, text, noun,
+                   fmt::format("Choose {}.", util::join(choices, " or ")));
+}
+
 std::uint64_t to_size(Text text) {
     return require(util::parse_size(text), text, "a size", "Write it as 500MiB or 2TB.");
 }
@@ -99,15 +105,17 @@ constexpr auto k_options = std::to_array<Option>({
      [](Settings& s, Text text, Folder) { s.listen.push_back(to_endpoint(text)); }},
     {"mode", "offline|cache", "Offline opens no connection; cache fetches what is not held [offline]", false,
      [](Settings& s, Text text, Folder) {
-         const auto mode = util::to_lower(text);
-         s.is_caching =
-             require(mode == "cache" || mode == "offline" ? std::optional(mode == "cache") : std::nullopt,
-                     text, "a mode", "Choose offline or cache.");
+         s.is_caching = to_choice(text, {"offline", "cache"}, "a mode") == "cache";
      }},
     {"snapshot", "NAME", "Serve only this snapshot", true,
      [](Settings& s, Text text, Folder) { s.scope.push_back(text); }},
     {"threads", "N", "How many I/O threads to run [the cores]", false,
      [](Settings& s, Text text, Folder) { s.threads = to_number(text, 256); }},
+    {"log-format", "text|json", "How to write the log [text]", false,
+     [](Settings& s, Text text, Folder) {
+         s.log_style =
+             to_choice(text, {"text", "json"}, "a format") == "json" ? Log::Style::json : Log::Style::text;
+     }},
     {"allow", "CIDR", "Serve only these clients [loopback and private ranges]", true,
      [](Settings& s, Text text, Folder) { s.allow.push_back(to_network(text)); }},
     {"client-connections", "N", "Refuse more connections than this from one address [4096]", false,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "log.hpp"
 #include "mirror/cache/options.hpp"
 #include "mirror/http/asio.hpp"
 #include "mirror/proxy/answerer.hpp"
@@ -17,6 +18,7 @@ struct Settings {
     util::Path store{};
     /// Where that was given, for an error about it.
     std::string store_where{};
+    Log::Style log_style = Log::Style::text;
 
     // A reload changes those below.
     bool is_caching = false;

@@ -47,6 +47,20 @@ need_packages() {
     fi
 }
 
+# Prints the first of these packages that can be installed, and fails if none can.
+first_available() {
+    local package
+    update_package_lists >&2
+    for package in "$@"; do
+        if LC_ALL=C apt-cache policy "$package" | grep 'Candidate: [0-9]' >/dev/null; then
+            echo "$package"
+            return
+        fi
+    done
+    echo "This system has no package for: $*" >&2
+    return 1
+}
+
 # Reads package names, and prints the oldest Boost version among them that has Boost.URL.
 boost_version_among() {
     sed -nE 's/^libboost-url(1\.[0-9]+)-dev.*/\1/p' | sort --version-sort | head -n 1
@@ -72,4 +86,21 @@ need_boost() {
 need_build_packages() {
     need_packages "${build_packages[@]}"
     need_boost
+}
+
+# need_program PROGRAM FOLDER PACKAGE...
+# Takes one program out of the first package that exists, without installing that, which would start a server.
+need_program() {
+    local program=$1 folder=$2 package unpacked
+    shift 2
+    [ ! -x "$folder/$program" ] || return 0
+    if command -v "$program" >/dev/null; then
+        ln -sf "$(command -v "$program")" "$folder/$program"
+        return
+    fi
+    package=$(first_available "$@")
+    unpacked=$(mktemp -d)
+    (cd "$unpacked" && apt-get --quiet -o APT::Sandbox::User="$(id -un)" download "$package" && dpkg-deb --extract ./*.deb .)
+    install "$unpacked/usr/bin/$program" "$folder"
+    rm -rf "$unpacked"
 }

@@ -18,7 +18,8 @@ mirror_module(sync USES util address pypi git manifest discover fetch snapshot s
 mirror_module(report USES util address pypi git manifest snapshot store)
 mirror_module(clientenv USES util address tls)
 mirror_module(isolate USES util tls clientenv)
-mirror_module(proxy USES util address tls pypi git http policy upstream store report clientenv)
+mirror_module(proxy USES util address tls pypi git http policy upstream store)
+mirror_module(admin USES util address tls git http snapshot store report clientenv proxy)
 mirror_module(transfer USES util address git http policy upstream store proxy)
 mirror_module(cache USES util address pypi git http policy upstream store bundle proxy transfer)
 mirror_module(record USES util address pypi git manifest http fetch policy upstream snapshot store proxy transfer)
@@ -26,7 +27,9 @@ mirror_module(record USES util address pypi git manifest http fetch policy upstr
 # These change only with the libraries, and are slow to compile.
 set_source_files_properties(http/compiled_libraries.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
-embed_manifests(mirror_manifest)
+embed_files(mirror_manifest builtin_manifests.inc manifests/*.toml NAME_WLE)
+embed_files(mirror_admin dashboard_files.inc src/admin/dashboard/* NAME)
+target_compile_definitions(mirror_admin PRIVATE MIRROR_VERSION="${PROJECT_VERSION}")
 target_include_directories(mirror_discover PRIVATE discover) # For the readers in its subfolders.
 target_compile_definitions(mirror_fetch PRIVATE MIRROR_VERSION="${PROJECT_VERSION}")
 target_compile_definitions(mirror_report PRIVATE MIRROR_VERSION="${PROJECT_VERSION}")

@@ -2,7 +2,6 @@
 #include "daemon/life.hpp"
 #include "daemon/options.hpp"
 #include "mirror/util/error.hpp"
-#include "mirror_tool/cache_damage.hpp"
 #include "mirror_tool/command.hpp"
 #include "mirror_tool/output.hpp"
 
@@ -32,20 +31,23 @@ store::Store open_store(const Invocation& invocation, const daemon::Settings& se
     }
 }
 
-void announce(const store::Store& store, const daemon::Settings& settings,
-              const std::vector<util::Url>& urls) {
+void announce(const store::Store& store, const daemon::Settings& settings, daemon::Daemon& daemon) {
+    const auto say = [&](const std::string& message) {
+        settings.log_style == daemon::Log::Style::json ? daemon.note(message) : print_message(message);
+    };
     bool is_local_only = true;
-    for (auto url : urls) {
-        print_message(fmt::format("serving {}, {}, on http://{}", store.layout.root().string(),
-                                  settings.is_caching ? "as a cache" : "offline", url.host_and_port()));
+    for (auto url : daemon.urls()) {
+        say(fmt::format("serving {}, {}, on http://{}", store.layout.root().string(),
+                        settings.is_caching ? "as a cache" : "offline", url.host_and_port()));
         is_local_only &= url.host.starts_with("127.") || url.host == "::1";
         url.host = url.host == "0.0.0.0" || url.host == "::" ? "THIS-MACHINE" : url.host;
-        print_message(fmt::format("point a shell at it with: eval \"$(curl -fsS http://{}/env.sh)\"",
-                                  url.host_and_port()));
+        say(fmt::format("point a shell at it with: eval \"$(curl -fsS http://{}/env.sh)\"",
+                        url.host_and_port()));
+        say(fmt::format("its dashboard is http://{}/", url.host_and_port()));
     }
     if (is_local_only) {
-        print_message(fmt::format("only this machine can reach it; for the LAN, add --listen 0.0.0.0:{}",
-                                  urls.at(0).effective_port()));
+        say(fmt::format("only this machine can reach it; for the LAN, add --listen 0.0.0.0:{}",
+                        daemon.urls().at(0).effective_port()));
     }
 }
 
@@ -74,10 +76,9 @@ public:
         if (std::filesystem::file_size(store.layout.index()) <= k_largest_scanned_index) {
             store.index.require_readable();
         }
-        outlast_cache_damage(store);
         const util::SignalQueue signals({SIGTERM, SIGINT, SIGHUP});
         daemon::Daemon daemon(store, settings, std::move(sockets));
-        announce(store, settings, daemon.urls());
+        announce(store, settings, daemon);
         daemon::live(daemon, signals, manager, read_settings);
         return k_exit_done;
     }

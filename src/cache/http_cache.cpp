@@ -180,7 +180,7 @@ private:
                                    reader->head().variant)) {
             auto response = reader->head().dated.response;
             reply = co_await from_fill(std::move(reader), std::move(response));
-            reply->cache_status += "; collapsed";
+            reply->is_collapsed = true;
         }
         co_return reply;
     }

@@ -277,7 +277,8 @@ Task<> Stream::write(std::string_view bytes, Sequel sequel) {
     }
 }
 
-Task<> Stream::write_file(const util::File& file, std::uint64_t offset, std::uint64_t length) {
+Task<> Stream::write_file(const util::File& file, std::uint64_t offset, std::uint64_t length,
+                          std::atomic<std::uint64_t>& written) {
     auto& state = *m_state;
     if (!state.socket.native_non_blocking()) {
         state.socket.native_non_blocking(true);
@@ -302,7 +303,9 @@ Task<> Stream::write_file(const util::File& file, std::uint64_t offset, std::uin
         if (sent == 0) {
             throw util::Error("the stored file has shrunk", "Run `mirror check --deep`.");
         }
-        offset += static_cast<std::uint64_t>(std::max<ssize_t>(sent, 0));
+        const auto advance = static_cast<std::uint64_t>(std::max<ssize_t>(sent, 0));
+        offset += advance;
+        written += advance;
         if (offset < end) { // This also gives the thread's other connections their turn.
             co_await state.socket.async_wait(Socket::wait_write, state.step());
             state.check("the connection broke");

@@ -66,9 +66,8 @@ Task<> Writer::send(const util::File& file, std::uint64_t offset, std::uint64_t 
         const auto before = m_is_chunked ? fmt::format("{:x}\r\n", length) : std::string();
         const std::string_view after = m_is_chunked ? "\r\n" : "";
         co_await m_stream.write(before, Stream::Sequel::at_once);
-        co_await m_stream.write_file(file, offset, length);
+        co_await m_stream.write_file(file, offset, length, m_body_bytes_sent);
         co_await m_stream.write(after);
-        m_body_bytes_sent += length;
     }
 }
 

@@ -4,7 +4,7 @@ namespace mirror::manifest {
 
 const std::map<std::string, std::string_view>& builtin_manifests() {
     static const std::map<std::string, std::string_view> k_manifests = {
-#include "builtin_manifests.inc" // Written by cmake/EmbedManifests.cmake.
+#include "builtin_manifests.inc" // Written by cmake/Embed.cmake.
     };
     return k_manifests;
 }

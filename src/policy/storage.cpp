@@ -72,6 +72,14 @@ void remove_credentials(http::Headers& request) {
     }
 }
 
+std::string public_name(const http::Headers& request, util::Url url) {
+    if (has_credentials(request, url)) {
+        url.path = "/...";
+    }
+    url.query.clear();
+    return address::redacted(url);
+}
+
 bool is_safe_method(std::string_view method) {
     return method == "GET" || method == "HEAD" || method == "OPTIONS" || method == "TRACE";
 }

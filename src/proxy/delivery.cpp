@@ -27,6 +27,16 @@ http::Task<> deliver(http::Writer& writer, Reply& reply) {
     return deliver_stream(writer, reply.response, *std::get<std::unique_ptr<StreamedBody>>(reply.body));
 }
 
+std::optional<std::uint64_t> body_size(const Reply& reply) {
+    if (const auto* text = std::get_if<std::string>(&reply.body)) {
+        return text->size();
+    }
+    if (const auto* part = std::get_if<FileBody>(&reply.body)) {
+        return part->length;
+    }
+    return std::get<std::unique_ptr<StreamedBody>>(reply.body)->length();
+}
+
 std::optional<std::string> read_small_body(const Reply& reply, std::uint64_t largest) {
     if (const auto* text = std::get_if<std::string>(&reply.body);
         text != nullptr && text->size() <= largest) {

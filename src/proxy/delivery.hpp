@@ -12,4 +12,7 @@ http::Task<> deliver(http::Writer& writer, Reply& reply);
 /// Nothing for a body that is larger or still arriving.
 std::optional<std::string> read_small_body(const Reply& reply, std::uint64_t largest);
 
+/// Nothing if it is not known.
+std::optional<std::uint64_t> body_size(const Reply& reply);
+
 } // namespace mirror::proxy

@@ -2,6 +2,7 @@
 
 #include "delivery.hpp"
 #include "mirror/address/secrets.hpp"
+#include "mirror/policy/storage.hpp"
 
 namespace mirror::proxy {
 namespace {
@@ -29,6 +30,32 @@ std::shared_ptr<const RecentReplies::Sent> remember(Exchange& exchange, http::Wr
                                  exchange.moment.time, !reply.response.headers.has("Date")});
 }
 
+Served::Kind kind_of(const Exchange& exchange) {
+    if (exchange.request.method == "CONNECT") {
+        return Served::Kind::connect;
+    }
+    // The Python index is mirrored content, even on the daemon's own host.
+    const auto outcome = exchange.reply.outcome;
+    if (!exchange.route || exchange.route->kind != Route::Kind::page || outcome == Outcome::hit ||
+        outcome == Outcome::miss || outcome == Outcome::probe) {
+        return Served::Kind::mirrored;
+    }
+    return exchange.reply.is_polled ? Served::Kind::poll : Served::Kind::page;
+}
+
+/// Lists a body that may take a while.
+void list_if_long(std::optional<http::Transfers::Listing>& listing, Traffic& traffic,
+                  const Exchange& exchange, const std::string& client, const http::Writer& writer) {
+    constexpr std::uint64_t k_shortest_listed = 256ULL << 10U;
+    const auto size = body_size(exchange.reply);
+    if (size.value_or(k_shortest_listed) >= k_shortest_listed && exchange.route &&
+        exchange.route->kind != Route::Kind::page) {
+        auto name = policy::public_name(exchange.request.headers, exchange.route->url);
+        listing.emplace(traffic.to_clients, http::Transfers::Progress{std::move(name), client, size},
+                        writer.body_bytes_sent());
+    }
+}
+
 } // namespace
 
 http::Task<bool> Replier::respond(Exchange& exchange) {
@@ -46,6 +73,8 @@ http::Task<bool> Replier::respond(Exchange& exchange) {
         co_await repeat(exchange, *sent);
         co_return writer.keeps_alive();
     }
+    std::optional<http::Transfers::Listing> listing;
+    list_if_long(listing, m_services.traffic, exchange, m_client, writer);
     try {
         co_await deliver(writer, reply);
     } catch (const http::NetworkError&) {
@@ -66,22 +95,17 @@ http::Task<bool> Replier::respond(Exchange& exchange) {
 void Replier::log(const Exchange& exchange, std::uint64_t bytes, bool complete) const {
     const auto url = exchange.route ? address::redacted(exchange.route->url) : "-";
     const std::string_view method = exchange.request.method;
-    m_services.on_served({m_client, method.empty() ? "-" : method, url, exchange.reply.response.status,
-                          exchange.reply.outcome, bytes, RecentReplies::Clock::now() - exchange.start,
-                          complete, exchange.reply.problem});
+    m_services.on_served({kind_of(exchange), m_client, method.empty() ? "-" : method, url,
+                          exchange.reply.response.status, exchange.reply.outcome, bytes,
+                          RecentReplies::Clock::now() - exchange.start, complete, exchange.reply.is_collapsed,
+                          exchange.reply.problem});
 }
 
 http::Task<> Replier::repeat(const Exchange& exchange, const RecentReplies::Sent& sent) {
     const auto note = [&](bool complete) {
-        m_services.on_served({m_client,
-                              exchange.request.method,
-                              sent.url,
-                              sent.status,
-                              Outcome::hit,
-                              complete ? sent.body_size : 0,
-                              RecentReplies::Clock::now() - exchange.start,
-                              complete,
-                              {}});
+        m_services.on_served({Served::Kind::mirrored, m_client, exchange.request.method, sent.url,
+                              sent.status, Outcome::hit, complete ? sent.body_size : 0,
+                              RecentReplies::Clock::now() - exchange.start, complete});
     };
     m_stream.set_timeout(k_delivery_timeout);
     try {

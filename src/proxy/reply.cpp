@@ -5,15 +5,7 @@
 
 #include <fmt/core.h>
 
-#include <array>
-
 namespace mirror::proxy {
-
-std::string_view to_string(Outcome outcome) {
-    constexpr std::array k_names = {"hit",   "miss", "revalidated", "stale", "relayed",
-                                    "probe", "page", "refused",     "error"};
-    return k_names.at(static_cast<std::size_t>(outcome));
-}
 
 Reply text_reply(Outcome outcome, int status, std::string text, std::string_view type) {
     return {outcome, {status, {}, {{"Content-Type", std::string(type)}}}, std::move(text)};
@@ -26,6 +18,7 @@ void finish_headers(Reply& reply, const std::optional<Route>& route) {
                            reply.outcome == Outcome::probe)) {
         status = reply.outcome == Outcome::hit ? "hit" : "fwd=uri-miss; detail=offline";
     }
+    status += reply.is_collapsed ? "; collapsed" : "";
     const auto before = headers.get("Cache-Status");
     headers.set("Cache-Status", fmt::format("{}{}mirror{}{}", before, before.empty() ? "" : ", ",
                                             status.empty() ? "" : "; ", status));
@@ -33,7 +26,9 @@ void finish_headers(Reply& reply, const std::optional<Route>& route) {
         return;
     }
     // Mirrored pages share the daemon's origin here, and must not be able to script it or set its cookies.
-    headers.add("Content-Security-Policy", "sandbox");
+    if (reply.outcome != Outcome::page || !headers.has("Content-Security-Policy")) {
+        headers.add("Content-Security-Policy", "sandbox");
+    }
     headers.remove("Set-Cookie");
     if (route->kind == Route::Kind::fetch && headers.has("Location")) {
         if (const auto target = route->url.resolve(headers.get("Location")); target && target->is_https()) {

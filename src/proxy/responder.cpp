@@ -1,7 +1,6 @@
 #include "mirror/proxy/responder.hpp"
 
 #include "mirror/address/secrets.hpp"
-#include "pages.hpp"
 
 namespace mirror::proxy {
 
@@ -17,7 +16,7 @@ Reply Responder::answer(const Query& query) {
         return std::move(*reply);
     }
     if (is_page) {
-        return answer_page(query, m_store, m_identity);
+        return m_pages(query);
     }
     // Masked as in a snapshot, so that the miss can be matched with the file that later answers it.
     return miss_reply(query, {store::Miss::k_file, address::concealed(query.route.url).str()});

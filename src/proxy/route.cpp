@@ -43,7 +43,8 @@ Route find_route(const http::Request& request, const std::optional<util::Url>& t
     const auto target = require_url(is_path ? "http://" + self.authority() + request.target : request.target,
                                     "the request's URL");
     if (tunnel) {
-        return {Route::Kind::mirrored, on_site(*tunnel, target)};
+        return tunnel->host == k_own_host ? own_route(on_site(self, target))
+                                          : Route{Route::Kind::mirrored, on_site(*tunnel, target)};
     }
     if (is_path) {
         const auto host = request.headers.get("Host");
@@ -55,6 +56,9 @@ Route find_route(const http::Request& request, const std::optional<util::Url>& t
         return own_route(target);
     }
     auto url = address::undo_git_detour(target);
+    if (url.host == k_own_host) {
+        return own_route(on_site(self, target));
+    }
     const bool is_detoured = url.host != target.host;
     return {Route::Kind::mirrored, std::move(url), is_detoured};
 }

@@ -117,8 +117,9 @@ private:
 
     bool is_tunnelled(const util::Url& site) const {
         const auto& globs = m_configuration->tunnels;
-        return std::any_of(globs.begin(), globs.end(),
-                           [&](const auto& glob) { return util::matches_glob(glob, site.host); });
+        return site.host != k_own_host && std::any_of(globs.begin(), globs.end(), [&](const auto& glob) {
+                   return util::matches_glob(glob, site.host);
+               });
     }
 
     /// Whether a site is held or can be reached shows only inside the tunnel, since no client shows why a

@@ -15,4 +15,13 @@ Traffic::Connection::~Connection() {
     }
 }
 
+std::size_t Traffic::connections() const {
+    const std::scoped_lock lock(m_mutex);
+    std::size_t total = 0;
+    for (const auto& client : m_connections_by_client) {
+        total += client.second;
+    }
+    return total;
+}
+
 } // namespace mirror::proxy

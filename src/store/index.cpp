@@ -63,10 +63,6 @@ std::vector<Held<T>> select(Database& database, const char* sql, std::string_vie
     return rows;
 }
 
-bool covers(const Scope& scope, const std::string& slot) {
-    return scope.empty() ? !is_unpacked(slot) : util::has(scope, slot);
-}
-
 template <typename T>
 std::vector<Held<T>> within(const Scope& scope, std::vector<Held<T>> rows) {
     std::erase_if(rows, [&](const auto& row) { return !covers(scope, row.slot); });
@@ -97,6 +93,10 @@ std::string unpacked_slot(const std::string& index_digest) {
 
 bool is_unpacked(std::string_view slot) {
     return slot.starts_with(k_unpacked_prefix);
+}
+
+bool covers(const Scope& scope, const std::string& slot) {
+    return scope.empty() ? !is_unpacked(slot) : util::has(scope, slot);
 }
 
 Index::Index(const Layout& layout) : m_layout(layout), m_database(existing_index(layout)) {

@@ -131,10 +131,17 @@ http::Task<std::string_view> Answer::read() {
     } catch (const util::Error&) {
         fail_at("reading the body from " + url.authority());
     }
+    m_received += piece.size();
     if (piece.empty()) {
+        m_listing.reset();
         release();
     }
     co_return piece;
+}
+
+void Answer::list_in(http::Transfers& transfers, std::string name) {
+    m_listing.emplace(transfers, http::Transfers::Progress{std::move(name), {}, response.body_size},
+                      m_received);
 }
 
 void Answer::release() {
@@ -229,6 +236,8 @@ http::Task<std::unique_ptr<Answer>> Client::send(const Request& request) {
     auto answer = std::make_unique<Answer>(std::move(*response), *url, std::move(connection));
     if (has_no_body) {
         co_await answer->read(); // Which frees the connection, whether or not the caller reads.
+    } else if (m_settings.transfers != nullptr) {
+        answer->list_in(*m_settings.transfers, policy::public_name(request.headers, request.url));
     }
     co_return answer;
 }

@@ -75,7 +75,7 @@ class Daemon:
         self.log_path = machine.home / f"daemon-{id(self)}.log"
         with self.log_path.open("w") as log:
             self.process = machine.start("mirror", "serve", "--listen", "127.0.0.1:0", *flags, stdout=log, stderr=log)
-        self.port = int(eventually(lambda: re.search(r"on http://127\.0\.0\.1:(\d+)\n", self.log()))[1])
+        self.port = int(eventually(lambda: re.search(r"on http://127\.0\.0\.1:(\d+)[\"\n]", self.log()))[1])
         self.url = f"http://127.0.0.1:{self.port}"
 
     def log(self):

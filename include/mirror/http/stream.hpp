@@ -50,8 +50,9 @@ public:
     /// What follows a write. Bytes that more follow at once can share their packet.
     enum class Sequel { unknown, at_once };
     Task<> write(std::string_view bytes, Sequel sequel = Sequel::unknown);
-    /// Uses sendfile where there is no TLS.
-    Task<> write_file(const util::File& file, std::uint64_t offset, std::uint64_t length);
+    /// Uses sendfile where there is no TLS. Adds to `written` as it goes.
+    Task<> write_file(const util::File& file, std::uint64_t offset, std::uint64_t length,
+                      std::atomic<std::uint64_t>& written);
 
     /// Ends the connection so that the peer gets all that was written, even if it is still sending.
     Task<> close();

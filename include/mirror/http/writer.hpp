@@ -26,7 +26,8 @@ public:
 
     /// Whether the connection can take another request afterwards.
     bool keeps_alive() const { return m_keep_alive; }
-    std::uint64_t body_bytes_sent() const { return m_body_bytes_sent; }
+    /// Any thread may watch it.
+    const std::atomic<std::uint64_t>& body_bytes_sent() const { return m_body_bytes_sent; }
 
 private:
     std::string header(const Response& response, std::optional<std::uint64_t> length);
@@ -36,7 +37,7 @@ private:
     bool m_is_http_1_0;
     bool m_keep_alive;
     bool m_is_chunked = false;
-    std::uint64_t m_body_bytes_sent = 0;
+    std::atomic<std::uint64_t> m_body_bytes_sent = 0;
 };
 
 /// Bytes framed as one chunk. No bytes make the last one.

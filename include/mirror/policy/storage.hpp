@@ -17,6 +17,8 @@ bool is_ambiguous(const util::Url& url);
 bool has_credentials(const http::Headers& request, const util::Url& url);
 bool is_credential(std::string_view header_name);
 void remove_credentials(http::Headers& request);
+/// What other clients may see of a request: no query, and only the site if it has credentials.
+std::string public_name(const http::Headers& request, util::Url url);
 
 bool is_safe_method(std::string_view method);
 bool is_cacheable_by_default(int status);

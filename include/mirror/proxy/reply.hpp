@@ -2,26 +2,12 @@
 
 #include "mirror/http/writer.hpp"
 #include "mirror/proxy/route.hpp"
+#include "mirror/proxy/served.hpp"
 #include "mirror/store/misses.hpp"
 
 #include <variant>
 
 namespace mirror::proxy {
-
-/// How a request ended.
-enum class Outcome {
-    hit,
-    miss,        ///< Not held. A caching daemon fetches and keeps it.
-    revalidated, ///< Upstream confirmed the held copy.
-    stale,       ///< Held but out of date, and upstream could not be had or is asked meanwhile.
-    relayed,     ///< Passed on, and not kept.
-    probe,       ///< Not held, but the client asks as a matter of routine and does without.
-    page,        ///< One of the daemon's own pages.
-    refused,     ///< The client's fault.
-    error,       ///< The daemon's, the store's or upstream's.
-};
-
-std::string_view to_string(Outcome outcome);
 
 struct FileBody {
     util::File file;
@@ -58,6 +44,10 @@ struct Reply {
     std::string problem{};
     /// Set if nothing but the request, the store and the clock went into it.
     std::optional<Stored> made_from{};
+    /// It shares the download that another request began.
+    bool is_collapsed = false;
+    /// A page that is polled, and so would flood the log.
+    bool is_polled = false;
 };
 
 /// A request with all that answering it takes.

@@ -5,22 +5,15 @@
 
 namespace mirror::proxy {
 
-/// What a daemon tells its clients of itself.
-struct Identity {
-    /// The CA's certificate, in DER.
-    std::string authority;
-    /// The hosts that client set-up leaves out of the proxy.
-    util::Strings direct;
-    bool is_caching = false;
-};
+/// Answers a request for one of the daemon's own pages.
+using PageService = std::function<Reply(const Query&)>;
 
 /// Decides the reply to a request, from the store alone. It blocks on the disk and on git, so it belongs on a
 /// worker thread; several may call it at once.
 class Responder {
 public:
-    Responder(const Holdings& holdings, const util::Path& scratch, GitRunner runner, Identity identity)
-        : files(holdings, scratch), git(holdings, scratch, std::move(runner)), m_store(holdings.store),
-          m_identity(std::move(identity)) {}
+    Responder(const Holdings& holdings, const util::Path& scratch, GitRunner runner, PageService pages)
+        : files(holdings, scratch), git(holdings, scratch, std::move(runner)), m_pages(std::move(pages)) {}
 
     Reply answer(const Query& query);
 
@@ -28,8 +21,7 @@ public:
     GitService git;
 
 private:
-    store::Store& m_store;
-    Identity m_identity;
+    PageService m_pages;
 };
 
 } // namespace mirror::proxy

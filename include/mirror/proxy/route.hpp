@@ -5,6 +5,10 @@
 
 namespace mirror::proxy {
 
+/// Through the proxy, this host is the daemon itself, so that a client can try its settings on something that
+/// is always there.
+constexpr std::string_view k_own_host = "mirror.invalid";
+
 /// What a request is for.
 struct Route {
     enum class Kind {

@@ -6,24 +6,7 @@
 #include "mirror/proxy/traffic.hpp"
 #include "mirror/tls/authority.hpp"
 
-#include <chrono>
-
 namespace mirror::proxy {
-
-/// One line of the access log.
-struct Served {
-    std::string_view client;
-    std::string_view method;
-    std::string_view url; ///< Redacted.
-    int status;
-    Outcome outcome;
-    std::uint64_t bytes;
-    std::chrono::steady_clock::duration duration;
-    /// False if the client went away, or the body could not be finished.
-    bool complete;
-    /// Why upstream failed, if it did.
-    std::string_view problem;
-};
 
 /// All that a reload replaces. A request keeps the one that it began with.
 struct Configuration {

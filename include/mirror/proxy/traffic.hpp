@@ -1,5 +1,6 @@
 #pragma once
 
+#include "mirror/http/transfers.hpp"
 #include "mirror/util/handle.hpp"
 
 #include <atomic>
@@ -42,8 +43,14 @@ public:
     std::atomic<std::size_t> open_requests = 0;
     std::atomic<std::uint64_t> steps = 0;
 
+    /// Mirrored bodies that are large or of unknown size.
+    http::Transfers to_clients;
+    http::Transfers from_upstream;
+
+    std::size_t connections() const;
+
 private:
-    std::mutex m_mutex;
+    mutable std::mutex m_mutex;
     std::unordered_map<std::string, std::size_t> m_connections_by_client;
 };
 

@@ -17,6 +17,7 @@ bool is_unpacked(std::string_view slot);
 
 /// The slots to answer from; empty for all the named snapshots.
 using Scope = util::Strings;
+bool covers(const Scope& scope, const std::string& slot);
 
 template <typename T>
 struct Held {

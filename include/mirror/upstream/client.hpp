@@ -43,6 +43,8 @@ public:
 
     /// The next piece, valid until the next call; empty at the end. Throws a Failure.
     http::Task<std::string_view> read();
+    /// Shows its progress there, under that name, until the body ends.
+    void list_in(http::Transfers& transfers, std::string name);
 
     http::Response response;
     /// After any rewrite.
@@ -52,6 +54,8 @@ private:
     void release();
 
     std::unique_ptr<Connection> m_connection;
+    std::atomic<std::uint64_t> m_received = 0;
+    std::optional<http::Transfers::Listing> m_listing;
 };
 
 /// Sends requests upstream over pooled connections, from any I/O thread. It follows no redirects.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "mirror/address/rewrites.hpp"
+#include "mirror/http/transfers.hpp"
 #include "mirror/util/environment.hpp"
 #include "mirror/util/file.hpp"
 #include "mirror/util/network.hpp"
@@ -26,6 +27,8 @@ struct Settings {
     std::chrono::seconds connect_timeout{10};
     std::chrono::seconds first_byte_timeout{30};
     std::chrono::seconds stall_timeout{60};
+    /// Where answers are listed while they are read; may be null.
+    http::Transfers* transfers = nullptr;
 };
 
 } // namespace mirror::upstream

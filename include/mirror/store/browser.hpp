@@ -1,0 +1,38 @@
+#pragma once
+
+#include "mirror/store/index.hpp"
+
+namespace mirror::store {
+
+/// Reads through snapshots of any size, for one thread at a time. It has its own connection and reads a few
+/// rows at a time, so it holds up neither lookups nor imports.
+class Browser {
+public:
+    Browser(const Layout& layout, Scope scope) : m_database(layout.index()), m_scope(std::move(scope)) {}
+
+    /// The snapshots in scope, without their files and repositories, in the order of their import.
+    std::vector<Held<snapshot::Snapshot>> summaries();
+
+    struct Selection {
+        std::int64_t snapshot;
+        /// Only rows with a greater id. Ids rise from each snapshot to the next.
+        std::int64_t after = 0;
+        /// In lower case. Rows that lack one are passed over, but it may be in any field.
+        util::Strings words{};
+
+        /// True if the text has every word, in any case.
+        bool is_met_by(std::string_view text) const;
+    };
+    /// Is given a row's id and its content, and returns false to stop.
+    template <typename T>
+    using Visit = std::function<bool(std::int64_t, const T&)>;
+
+    void for_each(const Selection& selection, const Visit<snapshot::File>& visit);
+    void for_each(const Selection& selection, const Visit<snapshot::Repository>& visit);
+
+private:
+    Database m_database;
+    Scope m_scope;
+};
+
+} // namespace mirror::store

@@ -1,0 +1,32 @@
+// Keeps the page current for as long as it is looked at.
+
+import { get, pause } from "./api.js";
+import { refreshChart } from "./chart.js";
+import { byId, setText } from "./dom.js";
+import { refreshDownloads } from "./downloads.js";
+import { showFigures } from "./figures.js";
+import { refreshMisses } from "./misses.js";
+import { startSetup } from "./setup.js";
+import { refreshSnapshots } from "./snapshots.js";
+
+const INTERVAL = 2000;
+
+async function refresh() {
+  const status = await get("status");
+  showFigures(status);
+  await Promise.all([refreshChart(), refreshDownloads(), refreshMisses(status), refreshSnapshots(status)]);
+}
+
+async function keepRefreshing() {
+  for (let isFirst = true; ; isFirst = false) {
+    if (isFirst || !document.hidden) {
+      const problem = await refresh().then(() => "", (error) => `${error.message}\nWhat is shown may be out of date.`);
+      setText(byId("problem"), problem);
+      byId("problem").hidden = !problem;
+    }
+    await pause(INTERVAL);
+  }
+}
+
+startSetup();
+keepRefreshing();

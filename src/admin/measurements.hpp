@@ -1,0 +1,50 @@
+#pragma once
+
+#include "mirror/proxy/holdings.hpp"
+#include "mirror/store/browser.hpp"
+
+#include <chrono>
+#include <mutex>
+
+namespace mirror::admin {
+
+struct DiskUse {
+    // Of the store's file system.
+    std::uint64_t total = 0;
+    std::uint64_t free = 0;
+    /// The content of all snapshots, served or not.
+    std::uint64_t snapshot_bytes = 0;
+    store::CacheUsage cache;
+    /// The ids of the snapshots that are served.
+    std::vector<std::int64_t> snapshots;
+};
+
+struct SnapshotSize {
+    std::uint64_t repositories = 0;
+    /// Other than the packages.
+    std::uint64_t files = 0;
+    std::uint64_t packages = 0;
+    /// With what it shares with other snapshots.
+    std::uint64_t bytes = 0;
+};
+
+/// Sizes that take a walk through the store, remembered so that polling is cheap. Safe to use from several
+/// threads.
+class Measurements {
+public:
+    explicit Measurements(const proxy::Holdings& holdings) : m_holdings(holdings) {}
+
+    store::Browser browser() const { return {m_holdings.store.layout, m_holdings.scope}; }
+
+    DiskUse disk_use();
+    SnapshotSize size_of(std::int64_t snapshot);
+
+private:
+    const proxy::Holdings& m_holdings;
+    std::mutex m_mutex;
+    DiskUse m_disk;
+    std::optional<std::chrono::steady_clock::time_point> m_walked;
+    std::map<std::int64_t, SnapshotSize> m_sizes;
+};
+
+} // namespace mirror::admin

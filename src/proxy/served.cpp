@@ -1,0 +1,13 @@
+#include "mirror/proxy/served.hpp"
+
+#include <array>
+
+namespace mirror::proxy {
+
+std::string_view to_string(Outcome outcome) {
+    constexpr std::array<std::string_view, k_outcome_count> k_names = {
+        "hit", "miss", "revalidated", "stale", "relayed", "probe", "page", "refused", "error"};
+    return k_names.at(static_cast<std::size_t>(outcome));
+}
+
+} // namespace mirror::proxy

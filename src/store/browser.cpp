@@ -1,0 +1,58 @@
+#include "mirror/store/browser.hpp"
+
+#include "rows.hpp"
+
+#include <fmt/core.h>
+
+namespace mirror::store {
+namespace {
+
+template <typename T>
+void browse_table(Database& database, const char* table, ReadRecord<T> read,
+                  const Browser::Selection& selection, const Browser::Visit<T>& visit) {
+    const auto sql =
+        fmt::format("SELECT id, record FROM {} WHERE snapshot = ? AND id > ? ORDER BY id LIMIT 500", table);
+    for (auto after = selection.after;;) {
+        std::vector<std::pair<std::int64_t, std::string>> batch;
+        database.run(sql.c_str(), {selection.snapshot, after},
+                     [&](const auto& row) { batch.emplace_back(row.number(0), row.text(1)); });
+        if (batch.empty()) {
+            return;
+        }
+        after = batch.back().first;
+        for (const auto& [id, record] : batch) {
+            if (selection.is_met_by(record) && !visit(id, decode_record(database, record, read))) {
+                return;
+            }
+        }
+    }
+}
+
+} // namespace
+
+bool Browser::Selection::is_met_by(std::string_view text) const {
+    const auto lower = words.empty() ? std::string() : util::to_lower(text);
+    return std::all_of(words.begin(), words.end(),
+                       [&](const auto& word) { return util::contains(lower, word); });
+}
+
+std::vector<Held<snapshot::Snapshot>> Browser::summaries() {
+    std::vector<Held<snapshot::Snapshot>> found;
+    m_database.run("SELECT slot, id, record FROM snapshots ORDER BY id", {}, [&](const auto& row) {
+        if (covers(m_scope, row.text(0))) {
+            found.push_back({row.text(0), row.number(1),
+                             decode_record(m_database, row.text(2), snapshot::read_snapshot)});
+        }
+    });
+    return found;
+}
+
+void Browser::for_each(const Selection& selection, const Visit<snapshot::File>& visit) {
+    browse_table(m_database, "files", snapshot::read_file, selection, visit);
+}
+
+void Browser::for_each(const Selection& selection, const Visit<snapshot::Repository>& visit) {
+    browse_table(m_database, "repositories", snapshot::read_repository, selection, visit);
+}
+
+} // namespace mirror::store
