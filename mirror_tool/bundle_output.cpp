@@ -1,5 +1,6 @@
 #include "bundle_output.hpp"
 
+#include "mirror/manifest/manifest.hpp"
 #include "mirror/util/error.hpp"
 #include "mirror/util/quantity.hpp"
 #include "output.hpp"
@@ -38,6 +39,40 @@ void require_not_replaced(const util::Path& base, const util::Path& output) {
     }
 }
 
+void require_not_overwritten(const util::Path& output, const std::vector<bundle::FoundProgram>& programs) {
+    for (const auto& found : programs) {
+        if (output.filename() == found.program.name) {
+            throw util::Error(
+                fmt::format("taking the program out of {} would overwrite the bundle", output.string()),
+                "Give it another name with -o.", util::Error::Kind::usage);
+        }
+    }
+}
+
+/// What to type on the far side. `whole` is the bundle's file name, and `first` that of its first part, if
+/// any.
+std::string far_side_commands(const std::string& whole, const std::string& first,
+                              const std::vector<bundle::Program>& programs) {
+    const auto quoted = [](const std::string& name) {
+        // Tar takes what precedes a colon for a host.
+        return util::shell_quote(name.starts_with('-') || util::contains(name, ":") ? "./" + name : name);
+    };
+    const auto run = fmt::format("run {} -- ./install.sh", quoted(first));
+    const auto tar = whole == first ? "tar xf " + quoted(whole)
+                                    : fmt::format("cat {}.[0-9][0-9][0-9] | tar xf -", quoted(whole));
+    std::string text = "Carry it across, and put your install command after the two dashes:";
+    if (programs.empty()) {
+        return fmt::format("{}\n  mirror {}", text, run);
+    }
+    for (const auto& program : programs) {
+        if (&program != programs.data()) {
+            text += fmt::format("\nOr on {}:", program.platform);
+        }
+        text += fmt::format("\n  {0} {1} && ./{1} {2}", tar, program.name, run);
+    }
+    return text;
+}
+
 } // namespace
 
 void BundleOutput::declare(Syntax& syntax, Syntax::Presence output) {
@@ -48,6 +83,8 @@ void BundleOutput::declare(Syntax& syntax, Syntax::Presence output) {
     syntax.add("--since", "INVENTORY|BUNDLE", m_since, "Write a delta: leave out what the other side has");
     syntax.add("--split", "SIZE", m_split, "Write parts of at most this size, such as 2GiB, fat32 or dvd");
     syntax.add("--sign", "KEY", m_sign, "Sign it with this key from `mirror keygen`");
+    syntax.add_flag("--with-tool", m_with_tool,
+                    "Put mirror itself in it, so that the far side needs only tar");
 }
 
 util::Path BundleOutput::path_for(const std::string& name) const {
@@ -56,13 +93,18 @@ util::Path BundleOutput::path_for(const std::string& name) const {
     return is_folder ? util::Path(m_output) / (name + ".mirror") : util::Path(m_output);
 }
 
-void BundleOutput::open(const std::string& name) {
+void BundleOutput::open(const std::string& name, const util::Strings& platforms) {
     const auto part_size = m_split ? std::optional(parse_part_size(*m_split)) : std::nullopt;
     if (m_sign) {
         m_options.key.emplace(*m_sign);
     }
     for (const auto& base : m_since) {
         require_not_replaced(base, path_for(name));
+    }
+    if (m_with_tool) {
+        manifest::select({}, {platforms, {}}); // A misspelt platform should be called that.
+        m_options.programs = bundle::find_programs(platforms);
+        require_not_overwritten(path_for(name), m_options.programs);
     }
     m_destination.emplace(path_for(name), part_size);
     for (const auto& path : m_since) {
@@ -100,6 +142,10 @@ void BundleOutput::report(Report form) const {
     if (util::is_standard_output(destination.path())) { // Where a word more would spoil the bundle.
         print_message(
             fmt::format("wrote {}: {}", util::human_size(destination.size()), describe_contents(snapshot)));
+        if (!m_written.programs.empty()) {
+            print_message(describe_programs(m_written) + '\n' +
+                          far_side_commands("BUNDLE", "BUNDLE", m_written.programs));
+        }
     } else if (form == Report::json) {
         const auto parts = destination.parts();
         print_json({{"bundle", (parts.empty() ? destination.path() : parts[0]).string()},
@@ -107,7 +153,8 @@ void BundleOutput::report(Report form) const {
                     {"snapshot", overview_json(snapshot)},
                     {"parts", util::to_json(util::Strings(parts.begin(), parts.end()))},
                     {"delta", m_written.is_delta()},
-                    {"signed", m_options.key.has_value()}});
+                    {"signed", m_options.key.has_value()},
+                    {"programs", programs_json(m_written)}});
     } else if (form == Report::to_errors) {
         print_message(describe());
     } else {
@@ -133,14 +180,14 @@ std::string BundleOutput::describe() const {
     if (m_options.key) {
         lines.push_back(fmt::format("Signed by the key {}.", m_options.key->public_key().fingerprint()));
     }
+    if (!m_written.programs.empty()) {
+        lines.push_back(describe_programs(m_written));
+    }
     for (const auto& omission : snapshot.omissions) {
         lines.push_back(fmt::format("Left out{}: {}", omission.optional ? " (optional)" : "",
                                     util::printable(omission.what)));
     }
-    lines.push_back(
-        fmt::format("Carry it across, and put your install command after the two dashes:\n  mirror "
-                    "run {} -- ./install.sh",
-                    util::shell_quote(first.filename().string())));
+    lines.push_back(far_side_commands(path.filename(), first.filename(), m_written.programs));
     return util::join(lines, "\n");
 }
 

@@ -5,7 +5,7 @@
 
 namespace mirror::tool {
 
-/// The flags -o, --since, --split and --sign, and the writing of the bundle that they describe.
+/// The flags -o, --since, --split, --sign and --with-tool, and the writing of the bundle that they describe.
 class BundleOutput {
 public:
     enum class Report { text, json, to_errors };
@@ -16,8 +16,9 @@ public:
     util::Path path_for(const std::string& name) const;
 
     /// Checks every flag and opens the output. Call it first, so that a mistake shows before hours of
-    /// downloading.
-    void open(const std::string& name);
+    /// downloading. `platforms` are those that the bundle is meant for; none stands for any.
+    void open(const std::string& name, const util::Strings& platforms = {});
+    bool takes_programs() const { return m_with_tool; }
     void write(const store::Layout& layout, const snapshot::Snapshot& snapshot,
                const bundle::Content& content, util::Progress& progress);
     /// For a snapshot that was just put in the store: a failure says how to export it from there.
@@ -33,6 +34,7 @@ private:
     util::Strings m_since;
     std::optional<std::string> m_split;
     std::optional<std::string> m_sign;
+    bool m_with_tool = false;
 
     bundle::ExportOptions m_options;
     std::optional<bundle::Destination> m_destination;

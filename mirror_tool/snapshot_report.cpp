@@ -71,4 +71,21 @@ std::string describe_delta(const bundle::Index& index) {
                        util::join(base.snapshots, ", "));
 }
 
+std::string describe_programs(const bundle::Index& index) {
+    util::Strings platforms;
+    for (const auto& program : index.programs) {
+        platforms.push_back(program.platform);
+    }
+    return fmt::format("It carries mirror itself, for {}.", util::join(platforms, " and "));
+}
+
+util::json::array programs_json(const bundle::Index& index) {
+    util::json::array programs;
+    for (const auto& [name, platform, sha256, size] : index.programs) {
+        programs.push_back(
+            util::json::object{{"name", name}, {"platform", platform}, {"sha256", sha256}, {"size", size}});
+    }
+    return programs;
+}
+
 } // namespace mirror::tool

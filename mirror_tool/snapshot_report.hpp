@@ -19,4 +19,8 @@ void warn_of_credentials(const snapshot::Snapshot& snapshot);
 /// A sentence on what a delta leaves out.
 std::string describe_delta(const bundle::Index& index);
 
+/// A sentence on the programs that a bundle carries.
+std::string describe_programs(const bundle::Index& index);
+util::json::array programs_json(const bundle::Index& index);
+
 } // namespace mirror::tool

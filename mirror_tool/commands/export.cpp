@@ -1,4 +1,5 @@
 #include "mirror/cache/freeze.hpp"
+#include "mirror/manifest/manifest.hpp"
 #include "mirror/util/atomic_file.hpp"
 #include "mirror_tool/bundle_output.hpp"
 #include "mirror_tool/progress_display.hpp"
@@ -14,8 +15,12 @@ public:
         syntax.add_flag("--cache", m_cache,
                         "Export what a caching daemon has fetched instead, as a snapshot named after FILE");
         m_output.declare(syntax);
+        syntax.add("--platform", "P", m_platforms,
+                   "Whose program --with-tool takes [what it was packed for]");
+        syntax.offer(manifest::known_platforms());
         syntax.add_json_flag(m_json);
         syntax.add_examples({"mirror export jittor-1.3.1 -o /media/usb/jittor-1.3.1.mirror",
+                             "mirror export jittor-1.3.1 --with-tool --platform linux-aarch64",
                              "mirror export --cache -o warm.mirror"});
     }
 
@@ -24,19 +29,24 @@ public:
             throw util::Error("export takes either a snapshot's NAME or --cache", "`mirror list` shows both.",
                               util::Error::Kind::usage);
         }
-        store::Store store(invocation.store_root());
-        if (!m_cache) {
-            store.index.require(m_name);
+        if (!m_platforms.empty() && !m_output.takes_programs()) {
+            throw util::Error("export's --platform only chooses the program for --with-tool",
+                              "Add --with-tool. To choose the content, give --platform to `mirror pack`.",
+                              util::Error::Kind::usage);
         }
-        const auto name = m_cache ? name_for_cache() : m_name;
-        m_output.open(name);
-        ProgressDisplay progress;
+        store::Store store(invocation.store_root());
         if (m_cache) {
+            const auto name = name_for_cache();
+            m_output.open(name, m_platforms);
+            ProgressDisplay progress;
             const cache::Frozen frozen(store, name, progress);
             m_output.write(store.layout, frozen.snapshot(), frozen.content(), progress);
         } else {
             const auto uncollected = store.layout.lock_content(util::FileLock::Mode::shared);
-            m_output.write(store.layout, store.index.get(name), bundle::Content::in(store.layout), progress);
+            const auto snapshot = store.index.get(m_name);
+            m_output.open(m_name, m_platforms.empty() ? snapshot.platforms : m_platforms);
+            ProgressDisplay progress;
+            m_output.write(store.layout, snapshot, bundle::Content::in(store.layout), progress);
         }
         m_output.report(m_json ? BundleOutput::Report::json : BundleOutput::Report::text);
         return k_exit_done;
@@ -53,6 +63,7 @@ private:
     std::string m_name;
     bool m_cache = false;
     BundleOutput m_output;
+    util::Strings m_platforms;
     bool m_json = false;
 };
 

@@ -68,6 +68,15 @@ Rows file_rows(const snapshot::Snapshot& snapshot, bool packages) {
     return rows;
 }
 
+Rows program_rows(const bundle::Index& index) {
+    Rows rows;
+    for (const auto& program : index.programs) {
+        rows.push_back({program.name, util::human_size(program.size),
+                        fmt::format("for {}, sha256 {}", program.platform, program.sha256)});
+    }
+    return rows;
+}
+
 Rows host_rows(const snapshot::Snapshot& snapshot) {
     Rows rows;
     for (const auto& [host, claim] : report::claims_of(snapshot)) {
@@ -113,6 +122,9 @@ Rows summary_rows(const bundle::Index& index) {
     for (const auto& member : index.members) {
         stored += member.stored_size;
         unpacked += member.size;
+    }
+    for (const auto& program : index.programs) {
+        stored += program.size;
     }
     std::size_t pinned = 0;
     std::size_t in_the_clear = 0;
@@ -162,6 +174,7 @@ void print_index(const bundle::Index& index, bool is_signed) {
         print_line(util::printable(describe_delta(index)));
     }
     print_section("Summary", summary_rows(index));
+    print_section("Programs", program_rows(index));
     print_section("Hosts", host_rows(snapshot));
     print_section("Repositories", repository_rows(index));
     print_section("Files", file_rows(snapshot, false));

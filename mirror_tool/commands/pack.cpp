@@ -53,7 +53,7 @@ public:
     int run(const Invocation& invocation) override {
         m_options.rewrites = parse_rewrites(m_rewrites);
         const auto manifest = manifest::load(m_targets);
-        m_output.open(manifest.name);
+        m_output.open(manifest.name, m_options.selection.platforms);
 
         store::Store store(invocation.store_root());
         ProgressDisplay progress;

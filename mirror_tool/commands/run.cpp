@@ -1,4 +1,4 @@
-#include "mirror/bundle/import.hpp"
+#include "mirror/bundle/unpack.hpp"
 #include "mirror_tool/cache_damage.hpp"
 #include "mirror_tool/command.hpp"
 #include "mirror_tool/guest.hpp"

@@ -68,10 +68,14 @@ public:
                         {"snapshot", overview_json(snapshot)},
                         {"delta", reader.index().is_delta()},
                         {"signed", reader.is_signed()},
-                        {"signer", signer_json(reader)}});
+                        {"signer", signer_json(reader)},
+                        {"programs", programs_json(reader.index())}});
         } else {
             print_line(fmt::format("{} is whole: {}.", m_bundle, describe_contents(snapshot)));
             print_line(describe_signature(reader));
+            if (!reader.index().programs.empty()) {
+                print_line(describe_programs(reader.index()));
+            }
             if (reader.index().is_delta()) {
                 print_line(describe_delta(reader.index()) +
                            " Only its own bytes were checked; import checks the base and the history.");

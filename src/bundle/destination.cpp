@@ -107,14 +107,14 @@ std::vector<util::Path> Destination::stale_files() const {
     // Under a name such as "backup", backup.001 may be another program's.
     const bool is_our_name = m_path.extension() == ".mirror";
     const auto first = part_path(m_path, 1);
-    const bool lists_parts = !read_sums(m_path).value_or(Sums()).empty();
-    if (is_our_name || starts_as_bundle(first) || (lists_parts && !fs::exists(first))) {
+    const bool is_listed = lists_parts(m_path);
+    if (is_our_name || starts_as_bundle(first) || (is_listed && !fs::exists(first))) {
         for (const auto number : parts_present(m_path)) {
             if (!m_part_size || number > m_files.size()) {
                 stale.push_back(part_path(m_path, number));
             }
         }
-        if (!m_part_size && (lists_parts || (!stale.empty() && fs::is_regular_file(sums_path(m_path))))) {
+        if (!m_part_size && (is_listed || (!stale.empty() && fs::is_regular_file(sums_path(m_path))))) {
             stale.push_back(sums_path(m_path));
         }
     }

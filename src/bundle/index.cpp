@@ -5,8 +5,6 @@
 
 #include <fmt/core.h>
 
-#include <set>
-
 namespace mirror::bundle {
 namespace {
 
@@ -14,9 +12,13 @@ namespace json = util::json;
 
 constexpr std::string_view k_member_prefix = "blobs/sha256/";
 constexpr std::string_view k_compressed_suffix = ".zst";
+constexpr std::uint64_t k_format_with_programs = 3;
 
 /// The oldest format that can say it, so that older mirrors read all that they can.
 std::uint64_t format_of(const Index& index) {
+    if (!index.programs.empty()) {
+        return k_format_with_programs;
+    }
     return index.is_delta() || index.snapshot.has_replays() ? 2 : 1;
 }
 
@@ -36,6 +38,26 @@ Member read_member(const util::JsonFields& fields) {
     }
     return {std::string(digest), fields.number("content_size"), compressed, fields.string("sha256"),
             fields.number("size")};
+}
+
+void add_program(Index& index, const util::JsonFields& fields) {
+    Program program = {fields.string("name"), fields.string("platform"), fields.string("sha256"),
+                       fields.number("size")};
+    if (!program.platform.starts_with("linux-") || !util::is_word(program.platform, "-_") ||
+        (program.name != k_program_name &&
+         program.name != fmt::format("{}-{}", k_program_name, program.platform))) {
+        throw util::Error(fmt::format(R"(it lists the program "{}" for "{}", which no bundle may have)",
+                                      util::printable(program.name), util::printable(program.platform)));
+    }
+    if (!util::is_lower_hex(program.sha256, util::digest_length("sha256"))) {
+        throw util::Error(fmt::format("\"{}\" is not a valid SHA-256", util::printable(program.sha256)));
+    }
+    for (const auto& other : index.programs) {
+        if (other.name == program.name) {
+            throw util::Error(fmt::format("it lists {} twice", program.name));
+        }
+    }
+    index.programs.push_back(std::move(program));
 }
 
 Base read_base(const util::JsonFields& fields) {
@@ -131,6 +153,12 @@ std::string serialize(const Index& index) {
         object["signer"] = util::to_base64(index.signer);
     }
     auto& members = object["members"].emplace_array();
+    for (const auto& program : index.programs) {
+        members.push_back(json::object{{"name", program.name},
+                                       {"size", program.size},
+                                       {"sha256", program.sha256},
+                                       {"platform", program.platform}});
+    }
     for (const auto& member : index.members) {
         members.push_back(json::object{{"name", member.name()},
                                        {"size", member.stored_size},
@@ -145,7 +173,8 @@ std::string serialize(const Index& index) {
 Index parse_index(std::string_view text) {
     const auto object = util::parse_json_object(text);
     const util::JsonFields fields(object);
-    if (const auto format = fields.number("format"); format == 0 || format > k_format) {
+    const auto format = fields.number("format");
+    if (format == 0 || format > k_format) {
         throw util::Error(
             fmt::format("it is in bundle format {}, and this mirror reads up to format {}", format, k_format),
             format > k_format ? "Use a newer mirror." : "");
@@ -160,7 +189,11 @@ Index parse_index(std::string_view text) {
         index.packs.push_back(repository.string("pack"));
     }
     for (const auto& member : fields.objects("members")) {
-        index.members.push_back(read_member(member));
+        if (format >= k_format_with_programs && member.has("platform")) {
+            add_program(index, member);
+        } else {
+            index.members.push_back(read_member(member));
+        }
     }
     index.base = read_base(fields);
     index.signer = util::from_base64(fields.string("signer"));

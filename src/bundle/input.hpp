@@ -15,7 +15,6 @@ public:
 
     /// The file, or the first part.
     const util::Path& path() const { return m_path; }
-    bool is_split() const { return !m_sizes.empty(); }
 
     /// Returns 0 at the end. One read never spans two parts.
     std::size_t read(std::span<char> buffer);
@@ -28,6 +27,7 @@ public:
     util::Error locate(const util::Error& error, std::uint64_t offset);
 
 private:
+    bool is_split() const { return !m_sizes.empty(); }
     std::string name_of(std::size_t number) const;
     util::Error fault(const std::string& message);
     bool finish_part();

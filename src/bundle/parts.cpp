@@ -27,8 +27,22 @@ bool is_file(const util::Path& path) {
     return fs::is_regular_file(path, unreachable);
 }
 
-bool lists_parts(const util::Path& whole) {
-    return !read_sums(whole).value_or(Sums()).empty();
+std::optional<Sums> parse_sums(std::string_view text) {
+    Sums sums;
+    const auto decoded = util::decode_text(text);
+    for (auto line : util::split(decoded, '\n')) {
+        util::consume_prefix(line, "\\");
+        const auto halves = util::cut(util::trim(line), " ");
+        const auto sha256 = util::to_lower(halves.before);
+        if (!sha256.empty() &&
+            (!halves.found || !util::is_lower_hex(sha256, util::digest_length("sha256")))) {
+            return std::nullopt;
+        }
+        if (const auto number = part_number(halves.after); number > 0) {
+            sums[number] = sha256;
+        }
+    }
+    return sums;
 }
 
 } // namespace
@@ -87,27 +101,13 @@ std::string format_sums(const util::Path& whole, const Sums& sums) {
     return text;
 }
 
-std::optional<Sums> parse_sums(std::string_view text) {
-    Sums sums;
-    const auto decoded = util::decode_text(text);
-    for (auto line : util::split(decoded, '\n')) {
-        util::consume_prefix(line, "\\");
-        const auto halves = util::cut(util::trim(line), " ");
-        const auto sha256 = util::to_lower(halves.before);
-        if (!sha256.empty() &&
-            (!halves.found || !util::is_lower_hex(sha256, util::digest_length("sha256")))) {
-            return std::nullopt;
-        }
-        if (const auto number = part_number(halves.after); number > 0) {
-            sums[number] = sha256;
-        }
-    }
-    return sums;
-}
-
 std::optional<Sums> read_sums(const util::Path& whole) {
     const auto path = sums_path(whole);
     return is_file(path) ? parse_sums(util::File::open(path).read_at(0, k_largest_sums)) : Sums();
+}
+
+bool lists_parts(const util::Path& whole) {
+    return !read_sums(whole).value_or(Sums()).empty();
 }
 
 } // namespace mirror::bundle

@@ -29,9 +29,10 @@ using Sums = std::map<std::size_t, std::string>;
 
 /// As sha256sum writes them.
 std::string format_sums(const util::Path& whole, const Sums& sums);
-/// Goes by each name's number alone, so that the files may be renamed. Nothing if a line is garbled.
-std::optional<Sums> parse_sums(std::string_view text);
-/// Empty if there is no FILE.sha256.
+/// Goes by each name's number alone, so that the files may be renamed. Empty if there is no FILE.sha256, and
+/// nothing if a line is garbled.
 std::optional<Sums> read_sums(const util::Path& whole);
+/// True if FILE.sha256 is there, and has a line for a part.
+bool lists_parts(const util::Path& whole);
 
 } // namespace mirror::bundle

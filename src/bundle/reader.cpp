@@ -10,8 +10,6 @@
 namespace mirror::bundle {
 namespace {
 
-constexpr std::uint64_t k_largest_index = 1ULL << 30U;
-
 std::string user_of(const Index& index, const Member& member) {
     for (const auto& file : index.snapshot.files) {
         if (file.sha256 == member.sha256) {
@@ -110,6 +108,7 @@ void Reader::check_signature(std::string_view text, const Trust& trust) {
 void Reader::advance() {
     const auto header = m_tar->next();
     m_next = header ? std::optional(header->name) : std::nullopt;
+    m_next_mode = header ? header->mode : 0;
 }
 
 void Reader::check_parts(util::Progress& progress) {
@@ -139,6 +138,10 @@ void Reader::read_members(const std::function<std::optional<util::Path>(const Me
     std::uint64_t done = 0;
     const auto count = [&](std::string_view bytes) { activity.advance(done += bytes.size(), total); };
     try {
+        for (const auto& program : m_index.programs) {
+            check_program(program);
+            advance();
+        }
         for (; m_next; advance()) {
             const auto found = awaited.extract(*m_next);
             if (!found) {
@@ -156,6 +159,31 @@ void Reader::read_members(const std::function<std::optional<util::Path>(const Me
         }
     } catch (const util::Error& error) {
         throw blame(m_input->locate(error, m_tar->position()));
+    }
+}
+
+void Reader::check_program(const Program& program) {
+    if (m_next != program.name) {
+        throw util::Error(fmt::format("it lacks the program \"{}\" after its index", program.name));
+    }
+    // No digest covers the mode, and root's tar would restore a set-user-ID bit.
+    if (m_next_mode != k_program_mode) {
+        throw util::Error(fmt::format("its program \"{}\" has the mode {:04o}, not {:04o}", program.name,
+                                      m_next_mode, k_program_mode));
+    }
+    try {
+        util::Hasher hasher;
+        std::uint64_t size = 0;
+        m_tar->read_member([&](std::string_view bytes) {
+            hasher.update(bytes);
+            size += bytes.size();
+        });
+        if (size != program.size || hasher.finish_hex() != program.sha256) {
+            throw mismatch();
+        }
+    } catch (const util::Error& error) {
+        const bool is_ours = error.kind() == util::Error::Kind::local;
+        throw is_ours ? error : error.about(fmt::format("damaged in the program \"{}\"", program.name));
     }
 }
 

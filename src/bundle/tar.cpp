@@ -39,6 +39,9 @@ std::uint64_t tar_size(const Index& index, std::uint64_t index_size, bool is_sig
     for (const auto& member : index.members) {
         size += size_in_tar(member.stored_size);
     }
+    for (const auto& program : index.programs) {
+        size += size_in_tar(program.size);
+    }
     return size;
 }
 
@@ -62,10 +65,10 @@ TarWriter::TarWriter(util::Sink output) : m_output(std::move(output)), m_archive
     check(archive_write_open(m_archive.get(), this, nullptr, on_write, nullptr));
 }
 
-void TarWriter::begin_member(std::string_view name, std::uint64_t size) {
+void TarWriter::begin_member(std::string_view name, std::uint64_t size, mode_t mode) {
     const util::Handle<archive_entry, archive_entry_free> entry(archive_entry_new());
     archive_entry_copy_pathname(entry.get(), std::string(name).c_str());
-    archive_entry_set_mode(entry.get(), AE_IFREG | 0644);
+    archive_entry_set_mode(entry.get(), AE_IFREG | mode);
     archive_entry_set_size(entry.get(), static_cast<la_int64_t>(size));
     archive_entry_set_mtime(entry.get(), k_member_time, 0);
     check(archive_write_header(m_archive.get(), entry.get()));
@@ -127,7 +130,8 @@ std::optional<TarReader::Header> TarReader::next() {
         return std::nullopt;
     }
     const char* name = archive_entry_pathname(entry);
-    Header header = {name != nullptr ? name : "", static_cast<std::uint64_t>(archive_entry_size(entry))};
+    Header header = {name != nullptr ? name : "", static_cast<std::uint64_t>(archive_entry_size(entry)),
+                     archive_entry_perm(entry)};
     if (archive_entry_filetype(entry) != AE_IFREG || archive_entry_hardlink(entry) != nullptr ||
         archive_entry_sparse_count(entry) != 0) {
         throw util::Error(fmt::format("its member \"{}\" is not a plain file", util::printable(header.name)));

@@ -10,6 +10,9 @@
 
 namespace mirror::bundle {
 
+constexpr mode_t k_content_mode = 0644;
+constexpr mode_t k_program_mode = 0755;
+
 /// How many bytes TarWriter makes of a bundle.
 std::uint64_t tar_size(const Index& index, std::uint64_t index_size, bool is_signed);
 
@@ -19,7 +22,7 @@ public:
     explicit TarWriter(util::Sink output);
 
     /// Exactly `size` bytes must follow.
-    void begin_member(std::string_view name, std::uint64_t size);
+    void begin_member(std::string_view name, std::uint64_t size, mode_t mode = k_content_mode);
     void write(std::string_view bytes);
     void finish();
 
@@ -37,6 +40,7 @@ public:
     struct Header {
         std::string name;
         std::uint64_t size;
+        mode_t mode;
     };
 
     explicit TarReader(Input& input);

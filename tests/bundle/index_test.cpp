@@ -54,6 +54,26 @@ TEST_CASE("only a delta needs format 2, and it says what it leaves out") {
           "it leaves out a file that no URL uses");
 }
 
+TEST_CASE("only programs need format 3, and each has a name that its platform allows") {
+    const std::string digest(64, 'd');
+    const auto refusal_of = [](const std::vector<Program>& programs) {
+        return refusal_after([&](Index& index) { index.programs = programs; });
+    };
+    auto index = sample();
+    index.programs = {{"mirror", "linux-x86_64", digest, 3},
+                      {"mirror-linux-aarch64", "linux-aarch64", digest, 3}};
+    const auto text = serialize(index);
+    CHECK(util::contains(text, R"("format": 3)"));
+    CHECK(parse_index(text).programs.size() == 2);
+    CHECK(serialize(parse_index(text)) == text);
+    CHECK(refusal_of({{"install.sh", "linux-x86_64", digest, 3}}) ==
+          R"(it lists the program "install.sh" for "linux-x86_64", which no bundle may have)");
+    CHECK(refusal_of({{"mirror-linux-/../x", "linux-/../x", digest, 3}}) ==
+          R"(it lists the program "mirror-linux-/../x" for "linux-/../x", which no bundle may have)");
+    CHECK(refusal_of({{"mirror", "linux-x86_64", "x", 3}}) == R"("x" is not a valid SHA-256)");
+    CHECK(refusal_of({index.programs[0], index.programs[0]}) == "it lists mirror twice");
+}
+
 TEST_CASE("a change to any byte of an index is noticed") {
     const auto text = serialize(sample());
     for (std::size_t at = 0; at < text.size(); ++at) {
@@ -65,8 +85,8 @@ TEST_CASE("a change to any byte of an index is noticed") {
 }
 
 TEST_CASE("a newer format is refused by name") {
-    CHECK(test::error_of([] { parse_index(R"({"format": 3})"); }) ==
-          "it is in bundle format 3, and this mirror reads up to format 2");
+    CHECK(test::error_of([] { parse_index(R"({"format": 4})"); }) ==
+          "it is in bundle format 4, and this mirror reads up to format 3");
 }
 
 TEST_CASE("an index cannot name a path, a bad ref, or content that it lacks") {

@@ -20,7 +20,7 @@ public:
             header.replace(at, text.size(), text);
         };
         put(0, name);
-        put(100, "0000644");
+        put(100, name == bundle::k_program_name ? "0000755" : "0000644");
         put(124, fmt::format("{:011o}", content.size()));
         put(156, {&type, 1});
         put(257, "ustar");
@@ -64,8 +64,14 @@ std::optional<std::string> zstd_decoded(std::string_view frames) {
     return ZSTD_isError(size) != 0 ? std::nullopt : std::optional(buffer.substr(0, size));
 }
 
-std::string filled_index(std::string text, const std::vector<bundle::Member>& members) {
-    for (std::size_t number = 1; const auto& member : members) {
+std::string filled_index(std::string text, const MadeBundle& made) {
+    for (const auto& program : made.programs) {
+        text = util::replace_all(
+            text, "@T",
+            fmt::format(R"({{"name":"mirror","size":{},"sha256":"{}","platform":"linux-x86_64"}})",
+                        program.size(), util::sha256_hex(program)));
+    }
+    for (std::size_t number = 1; const auto& member : made.members) {
         text = util::replace_all(text, fmt::format("${}", number), member.sha256);
         text = util::replace_all(text, fmt::format("#{}", number), std::to_string(member.size));
         text = util::replace_all(text, fmt::format("@{}", number++),
@@ -97,6 +103,10 @@ MadeBundle make_bundle(std::string_view recipe) {
             edits = section.before;
         } else if (kind == 's') {
             entries.push_back({std::string(bundle::k_signature_name), bytes});
+        } else if (kind == 't') {
+            made.is_regular &= entries.empty();
+            made.programs.push_back(bytes);
+            entries.push_back({std::string(bundle::k_program_name), bytes});
         } else if (kind == 'x') {
             entries.push_back({"PaxHeader", bytes, 'x'});
         } else {
@@ -113,7 +123,7 @@ MadeBundle make_bundle(std::string_view recipe) {
             entries.push_back({member.name(), stored});
         }
     }
-    made.index = filled_index(std::string(front.before), made.members);
+    made.index = filled_index(std::string(front.before), made);
     Ustar tar;
     tar.add(bundle::k_index_name, made.index);
     for (const auto& entry : entries) {

@@ -11,8 +11,10 @@
 //   p  a member, plain                       x  a pax header for the next member
 //   c  a member, to be compressed            s  a signature
 //   z  a member that is zstd already         e  edits to the tar: two bytes of offset, and the new byte
+//   t  the program `mirror`
 //
-// In the index, $N is the Nth member's digest, #N its size, and @N its entry in "members".
+// In the index, $N is the Nth member's digest, #N its size, and @N its entry in "members". @T is the
+// program's entry.
 
 namespace mirror::fuzz {
 
@@ -20,9 +22,11 @@ struct MadeBundle {
     std::string tar;
     std::string index;
     std::vector<bundle::Member> members;
+    /// The bytes of each.
+    util::Strings programs;
     /// By SHA-256.
     std::map<std::string, std::string> contents;
-    /// It has nothing but its index and members that decode.
+    /// It has nothing but its index, programs and members that decode.
     bool is_regular = true;
 };
 

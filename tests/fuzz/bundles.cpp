@@ -41,10 +41,20 @@ std::optional<bundle::Index> read_whole(std::string_view tar, std::map<std::stri
     }
 }
 
+bool lists_its_programs(const bundle::Index& index, const MadeBundle& made) {
+    return std::equal(index.programs.begin(), index.programs.end(), made.programs.begin(),
+                      made.programs.end(), [](const auto& listed, const auto& bytes) {
+                          return listed.name == bundle::k_program_name && listed.size == bytes.size() &&
+                                 listed.sha256 == util::sha256_hex(bytes);
+                      });
+}
+
 bool lists_its_members(const MadeBundle& made) {
     try {
-        const auto listed = bundle::parse_index(made.index).members;
-        return std::equal(listed.begin(), listed.end(), made.members.begin(), made.members.end(),
+        const auto index = bundle::parse_index(made.index);
+        const auto& listed = index.members;
+        return lists_its_programs(index, made) &&
+               std::equal(listed.begin(), listed.end(), made.members.begin(), made.members.end(),
                           [](const auto& a, const auto& b) {
                               return a.name() == b.name() && a.size == b.size &&
                                      a.stored_sha256 == b.stored_sha256 && a.stored_size == b.stored_size;
@@ -92,6 +102,7 @@ void bundles(std::string_view input) {
     check_index(*index, contents);
 
     if (made.is_regular) {
+        require(lists_its_programs(*index, made), "a program is the one that the index lists");
         const auto at = std::hash<std::string_view>()(input) % made.tar.size();
         contents.clear();
         require(!read_whole(made.tar.substr(0, at), contents), "a bundle that is cut short is refused");

@@ -48,6 +48,14 @@ def test_bundles_of_format_2(far, serve):
     assert_serves_all_three(far, daemon)
 
 
+def test_a_bundle_of_format_3(far, serve):
+    bundle = FIXTURES / "format3-with-tool.mirror"
+    assert sha256(bundle.read_bytes()) == "a2de0b7b0ec2b72df2ae97da5dbd911d1eeaf801f53de2fcaf1351dd1276648e"
+    programs = json.loads(far.mirror("verify", bundle, "--json"))["programs"]
+    assert [(program["name"], program["platform"]) for program in programs] == [("mirror", "linux-aarch64")]
+    assert_serves_first(far, serve(bundle))
+
+
 def test_a_store_of_format_1_is_served_and_takes_more(far, serve):
     lay_out_store(far, "format1")
     assert snapshots_of(far) == ["first"]

@@ -86,15 +86,17 @@ def test_a_bad_key_is_refused_before_any_download(near, origin):
     assert origin.seen == []
 
 
-def test_the_documented_check_with_stock_tools(signed, near, machine):
+def passes_with_stock_tools(officer, files):
     script = "".join(re.findall(r"```sh\n(.*?)```", PAGE.read_text(), re.S))
+    officer.env["PATH"] = "/usr/bin:/bin"
+    for name, content in files.items():
+        officer.write(name, content)
+    return officer.run("sh", "-c", 'sh -ec "$0" || true', script).endswith("signed by site.pub.\n")
 
+
+def test_the_documented_check_with_stock_tools(signed, near, machine):
     def passes(files):
-        officer = machine()
-        officer.env["PATH"] = "/usr/bin:/bin"
-        for name, content in ({"site.pub": near.read("site.pub")} | files).items():
-            officer.write(name, content)
-        return officer.run("sh", "-c", 'sh -ec "$0" || true', script).endswith("signed by site.pub.\n")
+        return passes_with_stock_tools(machine(), {"site.pub": near.read("site.pub")} | files)
 
     whole, members = signed.read_bytes(), members_of(signed)
     assert passes({"frame.mirror": whole})

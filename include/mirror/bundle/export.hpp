@@ -3,6 +3,7 @@
 #include "mirror/bundle/destination.hpp"
 #include "mirror/bundle/index.hpp"
 #include "mirror/bundle/inventory.hpp"
+#include "mirror/bundle/programs.hpp"
 #include "mirror/bundle/signature.hpp"
 
 namespace mirror::bundle {
@@ -21,6 +22,8 @@ struct ExportOptions {
     /// What to leave out.
     Inventory since;
     std::optional<SigningKey> key;
+    std::vector<FoundProgram> programs;
+    std::uint64_t largest_index = k_largest_index;
 };
 
 /// Streams a snapshot as a bundle, checking each byte on its way. Returns its index. The caller commits.

@@ -7,9 +7,13 @@
 namespace mirror::bundle {
 
 /// The newest that this mirror reads.
-constexpr std::uint64_t k_format = 2;
+constexpr std::uint64_t k_format = 3;
 constexpr std::string_view k_index_name = "index.json";
 constexpr std::string_view k_signature_name = "index.json.sig";
+/// An index is read into memory, so a larger one is neither read nor written.
+constexpr std::uint64_t k_largest_index = 1ULL << 30U;
+/// The member that holds a bundle's first program. Any other has a hyphen and its platform added.
+constexpr std::string_view k_program_name = "mirror";
 
 /// A file's bytes or a git pack, as one member of the tar.
 struct Member {
@@ -22,6 +26,15 @@ struct Member {
     std::uint64_t stored_size = 0;
 
     std::string name() const;
+};
+
+/// A static `mirror` for the far side, as one member of the tar. It is no part of the snapshot.
+struct Program {
+    std::string name;
+    /// Such as linux-aarch64.
+    std::string platform;
+    std::string sha256;
+    std::uint64_t size = 0;
 };
 
 /// What a delta leaves out, because the other side has it.
@@ -43,6 +56,7 @@ struct Index {
     Base base{};
     /// The public key, in DER, that the bundle claims to be signed by. It proves nothing.
     std::string signer{};
+    std::vector<Program> programs{};
 
     bool is_delta() const { return !base.files.empty() || !base.repositories.empty(); }
     bool leaves_out(const snapshot::File& file) const { return base.files.contains(file.sha256); }

@@ -33,7 +33,8 @@ public:
     /// Holds a split bundle's parts to FILE.sha256, in the place of `read_members`.
     void check_parts(util::Progress& progress);
 
-    /// Checks every member, and writes its content to the file that `destination` gives, if any.
+    /// Checks every member, and writes its content to the file that `destination` gives, if any. Programs are
+    /// only checked.
     void read_members(const std::function<std::optional<util::Path>(const Member&)>& destination,
                       util::Progress& progress);
 
@@ -44,12 +45,14 @@ private:
     std::string read_front();
     void check_signature(std::string_view text, const Trust& trust);
     void advance();
+    void check_program(const Program& program);
     void read_member(const Member& member, const util::Sink& on_stored, const util::Sink& on_content);
 
     std::unique_ptr<Input> m_input;
     std::unique_ptr<TarReader> m_tar;
     /// The name of the member whose content comes next.
     std::optional<std::string> m_next;
+    mode_t m_next_mode = 0;
     std::optional<std::string> m_signature;
     std::optional<PublicKey> m_signer;
     Index m_index;

@@ -1,0 +1,125 @@
+#include "prepare.hpp"
+
+#include "mirror/git/history.hpp"
+#include "mirror/store/blobs.hpp"
+#include "mirror/store/objects.hpp"
+#include "mirror/util/jobs.hpp"
+#include "zstd.hpp"
+
+#include <thread>
+
+namespace mirror::bundle {
+namespace {
+
+constexpr std::uint64_t k_sample_size = 1024UL * 1024;
+
+bool saves_enough(std::uint64_t size, std::uint64_t compressed_size) {
+    constexpr std::uint64_t k_least_saving = 4096;
+    return compressed_size + std::max(size / 10, k_least_saving) <= size;
+}
+
+/// Writes what `produce` gives to a new file, and returns its SHA-256.
+std::string write_hashed(const util::Path& path, const std::function<void(const util::Sink&)>& produce) {
+    auto file = util::File::create(path);
+    util::Hasher hasher;
+    produce([&](std::string_view bytes) {
+        hasher.update(bytes);
+        file.write(bytes);
+    });
+    return hasher.finish_hex();
+}
+
+Prepared prepare_file(const Content& content, const snapshot::File& file, const util::Path& scratch) {
+    const store::Blob stored = {content.file(file), file.sha256, file.size};
+    store::require_sound(stored, file.urls.at(0), store::Depth::shallow);
+    Prepared plain = {{file.sha256, file.size, false, file.sha256, file.size}, stored.path, file.urls.at(0)};
+
+    // Most downloads are compressed already, and a sample shows it.
+    auto blob = util::File::open(plain.file);
+    std::uint64_t sample_size = 0;
+    compress(blob, k_sample_size, [&](std::string_view bytes) { sample_size += bytes.size(); });
+    if (!saves_enough(std::min(file.size, k_sample_size), sample_size)) {
+        return plain;
+    }
+    store::require_sound(stored, plain.url, store::Depth::deep);
+    const auto path = scratch / file.sha256;
+    const auto sha256 = write_hashed(path, [&](const util::Sink& sink) { compress(blob, file.size, sink); });
+    const auto size = std::filesystem::file_size(path);
+    if (!saves_enough(file.size, size)) {
+        std::filesystem::remove(path);
+        return plain;
+    }
+    return {{file.sha256, file.size, true, sha256, size}, path, plain.url};
+}
+
+struct PreparedRepository {
+    /// None if the other side has it all.
+    std::optional<Prepared> pack;
+    util::Strings base;
+};
+
+PreparedRepository prepare_repository(const Content& content, const snapshot::Repository& repository,
+                                      const Inventory& since, const util::Path& folder) {
+    git::Repository view(folder);
+    // Git copies packed objects to a stream without checking them.
+    view.borrow(store::sort_packs(content.objects(repository)).sound);
+    view.set_shallow(repository.contents.shallow);
+    const auto path = folder / "bundled.pack";
+    try {
+        const auto held = since.repositories.find(repository.key());
+        const auto difference = held == since.repositories.end()
+                                    ? git::Difference()
+                                    : git::find_difference(view, repository.contents, held->second);
+        if (!difference.base.empty() && difference.listing.empty()) {
+            return {std::nullopt, difference.base};
+        }
+        const auto sha256 = write_hashed(path, [&](const util::Sink& sink) {
+            if (difference.base.empty()) {
+                git::stream_pack(view, repository.contents.tips(), sink);
+            } else {
+                git::stream_thin_pack(view, difference, sink);
+            }
+        });
+        const auto size = std::filesystem::file_size(path);
+        return {Prepared{{sha256, size, false, sha256, size}, path, repository.urls.at(0)}, difference.base};
+    } catch (const util::Error& error) {
+        throw error.kind() == util::Error::Kind::local ? error
+                                                       : store::damaged(repository.urls.at(0), error.what());
+    }
+}
+
+} // namespace
+
+std::map<std::string, Prepared> prepare_members(Index& index, const Content& content, const Inventory& since,
+                                                const util::Path& scratch) {
+    util::Jobs jobs(std::clamp(std::thread::hardware_concurrency(), 1U, 4U));
+    std::vector<PreparedRepository> repositories(index.snapshot.repositories.size());
+    jobs.for_each(repositories.size(), [&](std::size_t i) {
+        repositories[i] =
+            prepare_repository(content, index.snapshot.repositories[i], since, scratch / std::to_string(i));
+    });
+    std::map<std::string, Prepared> prepared;
+    for (auto& [pack, base] : repositories) {
+        if (!base.empty()) {
+            index.base.repositories[index.packs.size()] = std::move(base);
+        }
+        index.packs.push_back(pack ? pack->member.sha256 : "");
+        if (pack) {
+            prepared.emplace(index.packs.back(), std::move(*pack));
+        }
+    }
+    std::vector<const snapshot::File*> files;
+    for (const auto& file : index.snapshot.files) {
+        if (since.files.contains(file.sha256) && !prepared.contains(file.sha256)) {
+            index.base.files.insert(file.sha256);
+        } else if (prepared.try_emplace(file.sha256).second) {
+            files.push_back(&file);
+        }
+    }
+    jobs.for_each(files.size(), [&](std::size_t i) {
+        prepared.at(files[i]->sha256) = prepare_file(content, *files[i], scratch);
+    });
+    return prepared;
+}
+
+} // namespace mirror::bundle

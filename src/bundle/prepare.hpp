@@ -1,0 +1,19 @@
+#pragma once
+
+#include "mirror/bundle/export.hpp"
+
+namespace mirror::bundle {
+
+/// A member whose bytes are ready in a file. The index comes first, so all must be before any is written.
+struct Prepared {
+    Member member;
+    util::Path file;
+    std::string url;
+};
+
+/// Packs the repositories and compresses the files, under `scratch`. Returns them by digest. Notes in the
+/// index each repository's pack, and what is left out.
+std::map<std::string, Prepared> prepare_members(Index& index, const Content& content, const Inventory& since,
+                                                const util::Path& scratch);
+
+} // namespace mirror::bundle
