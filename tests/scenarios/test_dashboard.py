@@ -146,7 +146,7 @@ def test_a_search_finds_files_and_repositories_and_an_import_shows_by_itself(bro
 def test_a_new_miss_appears_and_the_button_downloads_its_manifest(browser, serve):
     daemon = serve()
     browser.visit(daemon)
-    shows(browser, "#miss-count, #manifest, #snapshot-count", "0", "0")
+    shows(browser, "#miss-count, #no-misses, #manifest", "0", "Nothing is missing that anyone has asked for.")
     daemon.get(URL)
     shows(browser, "#miss-list .url", URL)
     browser.tab_to("#manifest")

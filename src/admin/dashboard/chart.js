@@ -4,6 +4,7 @@ import { get } from "./api.js";
 import { byId, setText, shape } from "./dom.js";
 import { count, hitsOf, percent, size } from "./format.js";
 
+const POINTS = 60;
 const MARGIN = { left: 64, right: 40, top: 10, bottom: 22 };
 
 const chart = byId("chart");
@@ -85,6 +86,12 @@ function moveCursor(index) {
     cursor = index === null ? null : Math.max(0, Math.min(traffic.points.length - 1, index));
     draw();
   }
+}
+
+/** The longest span that the daemon has run for a third of. */
+export function chooseSpan(uptime) {
+  const inputs = [...document.querySelectorAll("input[name=step]")];
+  (inputs.filter((input) => 3 * uptime >= POINTS * input.value).pop() ?? inputs[0]).checked = true;
 }
 
 export async function refreshChart() {

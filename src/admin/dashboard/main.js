@@ -1,7 +1,7 @@
 // Keeps the page current for as long as it is looked at.
 
 import { get, pause } from "./api.js";
-import { refreshChart } from "./chart.js";
+import { chooseSpan, refreshChart } from "./chart.js";
 import { byId, setText } from "./dom.js";
 import { refreshDownloads } from "./downloads.js";
 import { showFigures } from "./figures.js";
@@ -11,8 +11,11 @@ import { refreshSnapshots } from "./snapshots.js";
 
 const INTERVAL = 2000;
 
-async function refresh() {
+async function refresh(isFirst) {
   const status = await get("status");
+  if (isFirst) {
+    chooseSpan(status.uptime);
+  }
   showFigures(status);
   await Promise.all([refreshChart(), refreshDownloads(), refreshMisses(status), refreshSnapshots(status)]);
 }
@@ -20,7 +23,7 @@ async function refresh() {
 async function keepRefreshing() {
   for (let isFirst = true; ; isFirst = false) {
     if (isFirst || !document.hidden) {
-      const problem = await refresh().then(() => "", (error) => `${error.message}\nWhat is shown may be out of date.`);
+      const problem = await refresh(isFirst).then(() => "", (error) => `${error.message}\nWhat is shown may be out of date.`);
       setText(byId("problem"), problem);
       byId("problem").hidden = !problem;
     }

@@ -24,10 +24,9 @@ function missRow(miss) {
 function draw() {
   byId("miss-list").replaceChildren(...misses.slice(0, shown).map(missRow));
   byId("more-misses").hidden = misses.length <= shown;
-  byId("manifest").hidden = misses.length === 0;
+  byId("manifest").hidden = byId("miss-advice").hidden = misses.length === 0;
+  byId("no-misses").hidden = misses.length > 0;
   setText(byId("miss-count"), misses.length.toLocaleString("en"));
-  const advice = "Asked for, and not held. Run mirror pack wanted.toml on a connected machine, and import its bundle here.";
-  setText(byId("miss-note"), misses.length > 0 ? advice : "Nothing is missing that anyone has asked for.");
 }
 
 export async function refreshMisses(status) {
