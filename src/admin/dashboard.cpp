@@ -50,7 +50,7 @@ proxy::Reply dashboard_file(const Visit& visit) {
     const auto name = visit.url.filename();
     const auto found = dashboard_files().find(name);
     if (found == dashboard_files().end() || name.ends_with(".html")) {
-        throw http::BadMessage(404, "the dashboard has no such file");
+        throw http::BadMessage(404, "The dashboard has no such file.");
     }
     return page_reply(std::string(found->second),
                       name.ends_with(".css") ? "text/css; charset=utf-8" : "text/javascript; charset=utf-8");

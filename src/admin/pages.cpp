@@ -106,7 +106,7 @@ private:
 
 Reply problem_reply(const util::Url& url, const http::BadMessage& problem) {
     auto reply = url.path.starts_with("/api/") ? json_reply({{"error", problem.what()}})
-                                               : page_reply(std::string("mirror: ") + problem.what() + '\n');
+                                               : page_reply(std::string(problem.what()) + '\n');
     reply.response.status = problem.status;
     if (problem.status == 503) {
         reply.response.headers.add("Retry-After", "1");
@@ -139,7 +139,7 @@ private:
             return util::matches_glob(listed.path, url.path);
         });
         if (page == k_pages.end()) {
-            throw http::BadMessage(404, "there is no such page. Mirrored content is under /fetch/HOST/PATH.");
+            throw http::BadMessage(404, "This mirror has no such page. Mirrored content is under /fetch/HOST/PATH.");
         }
         std::optional<CostlyTurn> turn;
         if (page->use == Page::Use::costly) {
