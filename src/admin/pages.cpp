@@ -139,7 +139,8 @@ private:
             return util::matches_glob(listed.path, url.path);
         });
         if (page == k_pages.end()) {
-            throw http::BadMessage(404, "This mirror has no such page. Mirrored content is under /fetch/HOST/PATH.");
+            throw http::BadMessage(
+                404, "This mirror has no such page. Mirrored content is under /fetch/HOST/PATH.");
         }
         std::optional<CostlyTurn> turn;
         if (page->use == Page::Use::costly) {
