@@ -48,6 +48,7 @@ constexpr std::array k_commands = std::to_array<Listed>({
     {"check", "Look for damage in the store", make_check},
 
     {"Getting help"},
+    {"doctor", "Find why downloads do not reach a daemon, and what to do", make_doctor},
     {"help", "Show the commands, or one command's flags and examples", make_help},
     {"man", "Print the manual page", make_man},
     {"completions", "Print the script that makes Tab complete mirror's commands", make_completions},

@@ -37,6 +37,7 @@ public:
 std::unique_ptr<Command> make_ca();
 std::unique_ptr<Command> make_check();
 std::unique_ptr<Command> make_completions();
+std::unique_ptr<Command> make_doctor();
 std::unique_ptr<Command> make_env();
 std::unique_ptr<Command> make_export();
 std::unique_ptr<Command> make_gc();

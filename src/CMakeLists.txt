@@ -18,6 +18,7 @@ mirror_module(sync USES util address pypi git manifest discover fetch snapshot s
 mirror_module(report USES util address pypi git manifest snapshot store)
 mirror_module(clientenv USES util address tls)
 mirror_module(isolate USES util tls clientenv)
+mirror_module(doctor USES util address tls http fetch store)
 mirror_module(proxy USES util address tls pypi git http policy upstream store)
 mirror_module(admin USES util address tls git http snapshot store report clientenv proxy)
 mirror_module(transfer USES util address git http policy upstream store proxy)
