@@ -209,9 +209,8 @@ void Findings::add_repository(const Site& site, const std::string& url, const st
         entry.urls = {*parsed};
         entry.refs = name.empty() ? util::Strings() : util::Strings{name};
         entry.submodules = false;
-        const auto key = std::pair(parsed->key(), name);
-        m_repositories.emplace(key, std::pair(blamed(site), entry)).first->second.second.submodules |=
-            submodules;
+        auto& first = m_repositories.try_emplace({parsed->key(), name}, blamed(site), entry).first->second;
+        first.second.submodules |= submodules;
     }
 }
 

@@ -87,6 +87,7 @@ private:
     std::vector<Caller> m_callers;
     std::vector<Pair> m_pairs;
     std::map<std::string, File> m_files;
+    /// By the repository's key and the ref.
     std::map<std::pair<std::string, std::string>, std::pair<Site, manifest::GitEntry>> m_repositories;
     std::vector<manifest::PipEntry> m_packages;
     std::set<std::pair<Site, std::string>> m_doubts;

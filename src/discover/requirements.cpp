@@ -46,8 +46,11 @@ private:
         auto& findings = m_scanning.findings;
         if (const auto included = option_value(line, "-r", "--requirement")) {
             const auto path = join_paths(folder_of(site.path), *included);
-            m_scanning.tree.paths.contains(path) ? read(path)
-                                                 : findings.add_problem(site, "cannot read " + *included);
+            if (m_scanning.tree.paths.contains(path)) {
+                read(path);
+            } else {
+                findings.add_problem(site, "cannot read " + *included);
+            }
         } else if (const auto index = option_value(line, "-i", "--index-url")) {
             entry.index = util::Url::parse_http(*index);
             if (!entry.index) {

@@ -2,6 +2,7 @@
 
 #include "findings.hpp"
 #include "mirror/util/error.hpp"
+#include "scope.hpp"
 
 namespace mirror::discover {
 
@@ -49,6 +50,18 @@ public:
     void attempt(const std::string& path, const std::function<void()>& work);
     /// Counts one step of that work, and throws once there have been too many.
     void step(int line);
+    /// Gives the commands to `run_one`, each as a step, until one of them leaves.
+    template <typename Commands, typename Run>
+    Flow run_in_turn(const Commands& commands, Run run_one) {
+        for (const auto& command : commands) {
+            const Nesting nesting(depth, command.line);
+            step(command.line);
+            if (const auto flow = run_one(command); flow != Flow::on) {
+                return flow;
+            }
+        }
+        return Flow::on;
+    }
 
     const Tree& tree;
     Findings findings;

@@ -25,6 +25,14 @@ std::string_view plain_name(std::string_view name) {
     return name.substr(name.starts_with(Scope::k_outer) ? 1 : 0);
 }
 
+/// In bytes. A CMake list is taken apart wherever it is used, so its short elements cost as much as long
+/// ones.
+std::size_t cost_of_reading(std::string_view text) {
+    constexpr std::size_t k_least_for_an_element = 32;
+    return std::max(text.size(),
+                    k_least_for_an_element * static_cast<std::size_t>(std::ranges::count(text, ';')));
+}
+
 bool has_url(const Scope::Variables& variables) {
     return std::ranges::any_of(variables, [](const auto& variable) {
         return std::ranges::any_of(variable.second,
@@ -73,7 +81,7 @@ Value Scope::get(std::string_view name) const {
     }
     constexpr std::size_t k_most_text = 128U << 20U;
     for (const auto& one : possible) {
-        *m_text_read += one.datum.text.size();
+        *m_text_read += cost_of_reading(one.datum.text);
     }
     if (*m_text_read > k_most_text) {
         throw util::Error("its variables hold too much text to follow");

@@ -228,4 +228,37 @@ TEST_CASE("a folder's URL does not get a file's checksum") {
     CHECK(in_cmake("add_pkg(FILENAME a.tgz HASH MD5_1 URL https://h/v1/)") == Strings{"? CMakeLists.txt:1"});
 }
 
+TEST_CASE("a list is not taken as it was before it changed") {
+    CHECK(in_cmake(R"cmake(
+        set(L b a b c d e)
+        list(REMOVE_DUPLICATES L)
+        list(SORT L)
+        list(REVERSE L)
+        list(GET L 0 TOP)
+        set(X stale)
+        list(POP_FRONT L)
+        list(POP_BACK L X Y)
+        list(POP_FRONT L Z)
+        file(DOWNLOAD https://h/${TOP}${X}${Y}${Z}${L} out)
+        list(POP_FRONT GIVEN X)
+        file(DOWNLOAD https://h/v/${X}.zip out)
+    )cmake") == Strings{"? CMakeLists.txt:13", "h/eabdc"});
+}
+
+TEST_CASE("a built-in command that the tree redefines may be called with no arguments") {
+    CHECK(in_cmake("macro(include)\nset(V 2)\nendmacro()\ninclude()\nfile(DOWNLOAD https://h/${V} a)") ==
+          Strings{"h/2"});
+}
+
+TEST_CASE("a list of short elements reaches the limit on text by their number") {
+    // 300 readings come to 12 MB, and to 6,000,000 elements.
+    const auto after_reading = [](const std::string& separator) {
+        return in_cmake("set(L \"" + util::join(Strings(20'000, "a"), separator) +
+                        "\")\nforeach(I RANGE 299)\nset(COPY \"${L}\")\nendforeach()\n"
+                        "file(DOWNLOAD https://h/a a)");
+    };
+    CHECK(after_reading(",") == Strings{"h/a"});
+    CHECK(after_reading(";") == Strings{"? CMakeLists.txt:1"});
+}
+
 } // namespace mirror::discover

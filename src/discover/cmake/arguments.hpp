@@ -15,7 +15,4 @@ std::vector<Words> expand_all(const std::vector<Argument>& arguments, const Scop
 /// The elements of a CMake list, without the empty ones.
 util::Strings elements_of(std::string_view list);
 
-/// What the arguments of an `if` test.
-Condition condition_of(const Command& command, Scope& scope);
-
 } // namespace mirror::discover::cmake

@@ -3,6 +3,8 @@
 #include "arguments.hpp"
 #include "regex.hpp"
 
+#include <set>
+#include <span>
 #include <utility>
 
 namespace mirror::discover::cmake {
@@ -45,10 +47,56 @@ Assignments set_variable(Strings words) {
     return {{name, value}, {Scope::k_outer + name, value}};
 }
 
+/// Of list(OPERATION NAME).
+Assignments rearrange_list(const Strings& words, const std::string& old) {
+    auto elements = elements_of(old);
+    if (words[0] == "REVERSE") {
+        std::ranges::reverse(elements);
+    } else if (words[0] == "SORT") {
+        std::ranges::sort(elements);
+    } else if (words[0] == "REMOVE_DUPLICATES") {
+        std::set<std::string> seen;
+        std::erase_if(elements, [&](const auto& element) { return !seen.insert(element).second; });
+    } else {
+        return {};
+    }
+    return {{words[1], util::join(elements, ";")}};
+}
+
+/// Of list(POP_FRONT NAME OUTPUT...) and list(POP_BACK NAME OUTPUT...).
+Assignments pop_from_list(const Strings& words, const std::string& old) {
+    const Strings outputs(words.begin() + 2, words.end());
+    const auto count = std::max<std::size_t>(outputs.size(), 1);
+    auto elements = elements_of(old);
+    Assignments assignments;
+    if (starts_with_hole(old) || count > elements.size()) {
+        for (const auto& name : std::span(words).subspan(1)) {
+            assignments[name] = derived_hole(old, name);
+        }
+        return assignments;
+    }
+    const bool from_front = words[0] == "POP_FRONT";
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+        assignments[outputs[i]] = elements[from_front ? i : elements.size() - 1 - i];
+    }
+    if (!from_front) {
+        elements.resize(elements.size() - count);
+    }
+    assignments[words[1]] = joined_from(elements, from_front ? count : 0, ";");
+    return assignments;
+}
+
+/// The words end with the list's old value.
 Assignments change_list(Strings words) {
     const auto old = take_last(words);
-    if (words.size() < 3) {
+    if (words.size() < 2) {
         return {};
+    }
+    if (words[0] == "POP_FRONT" || words[0] == "POP_BACK") {
+        return pop_from_list(words, old);
+    }
+    if (words.size() == 2) {
+        return rearrange_list(words, old);
     }
     const auto& name = words[1];
     const auto start = old == hole(name) ? "" : old;
@@ -113,6 +161,7 @@ std::optional<std::string> transformed(const Strings& words) {
     return std::nullopt;
 }
 
+/// The words end with the old value of the variable that is added to, if one is.
 Assignments change_string(Strings words) {
     const auto old = take_last(words);
     if (words.size() < 3) {
@@ -123,8 +172,10 @@ Assignments change_string(Strings words) {
         return use_regex(words);
     }
     if (operation == "REPLACE" && words.size() > 3) {
+        constexpr std::size_t k_longest_replacement = 1024;
         const auto input = joined_from(words, 4, "");
-        const bool is_settled = is_known(input + words[1]) && !words[1].empty() && words[2].size() < 1024;
+        const bool is_settled =
+            is_known(input + words[1]) && !words[1].empty() && words[2].size() < k_longest_replacement;
         return {{words[3],
                  is_settled ? replace_or_hole(input, words[1], words[2]) : derived_hole(input, words[3])}};
     }
@@ -261,13 +312,14 @@ Strings outputs_of(const Command& command) {
 void assign_for_each(const Command& command, Scope& scope, const std::vector<Value>& extra,
                      const std::function<Assignments(util::Strings)>& assign) {
     std::vector<std::pair<Guard, Assignments>> outcomes;
-    std::map<std::string, Value> variables;
+    std::set<std::string> names;
     for (auto& way : expand_all(command.arguments, scope, extra)) {
         for (const auto& assignment : outcomes.emplace_back(way.guard, assign(std::move(way.words))).second) {
-            variables[assignment.first];
+            names.insert(assignment.first);
         }
     }
-    for (auto& [name, value] : variables) {
+    for (const auto& name : names) {
+        Value value;
         for (const auto& [guard, assignments] : outcomes) {
             add_under(value, assignments.contains(name) ? text_value(assignments.at(name)) : scope.get(name),
                       guard);

@@ -2,6 +2,7 @@
 
 #include "arguments.hpp"
 #include "assignments.hpp"
+#include "conditions.hpp"
 #include "downloads.hpp"
 #include "index.hpp"
 #include "names.hpp"
@@ -103,17 +104,10 @@ private:
     }
 
     Flow run(const Commands& commands, Frame& frame) {
-        for (const auto& command : commands) {
-            const Nesting nesting(m_scanning.depth, command.line);
-            m_scanning.step(command.line);
-            if (const auto flow = run(command, frame); flow != Flow::on) {
-                return flow;
-            }
-        }
-        return Flow::on;
+        return m_scanning.run_in_turn(commands, [&](const Command& one) { return run_one(one, frame); });
     }
 
-    Flow run(const Command& command, Frame& frame) {
+    Flow run_one(const Command& command, Frame& frame) {
         auto& scope = frame.scope;
         const auto& name = command.name;
         const Site site = {frame.path, command.line};
@@ -126,8 +120,12 @@ private:
             return scope.branch(Condition::opaque(site.str()),
                                 [&] { return loop(scope, 1, [&](std::size_t) { return body(); }); });
         }
-        if (flow_after(name) != Flow::on || (command.arguments.empty() && !m_definitions.contains(name))) {
-            return flow_after(name);
+        if (const auto flow = flow_after(name); flow != Flow::on) {
+            return flow;
+        }
+        if (command.arguments.empty()) { // It means something only if the tree defines it.
+            run_call(command, site, scope);
+            return Flow::on;
         }
         if (name == k_unclosed_command) {
             m_scanning.findings.add_problem(site, std::string(k_unclosed));
@@ -152,8 +150,7 @@ private:
     void run_set(const Command& command, Frame& frame) const {
         auto& scope = frame.scope;
         follow_assignment(command, scope);
-        const auto name =
-            command.arguments.empty() ? std::nullopt : only_text(expand(command.arguments[0], scope));
+        const auto name = only_text(expand(command.arguments[0], scope));
         if (!name) {
             return;
         }
@@ -193,12 +190,14 @@ private:
         if (words[0].starts_with("GLOB") || words[0] == "RELATIVE_PATH") {
             return {{words[1], hole(words[1])}};
         }
-        if (words[0] != "READ" && words[0] != "STRINGS" &&
-            util::digest_length(util::to_lower(words[0])) == 0) {
+        const bool reads = words[0] == "READ" || words[0] == "STRINGS";
+        const bool hashes = util::digest_length(util::to_lower(words[0])) != 0;
+        if (!reads && !hashes) {
             return {};
         }
-        const auto file = words.size() == 4 ? m_index.locate(words[1], words.back(), path) : std::nullopt;
-        if (!file || (words[0] != "READ" && words[0] != "STRINGS")) {
+        const bool has_options = words.size() > 4;
+        const auto file = reads && !has_options ? m_index.locate(words[1], words.back(), path) : std::nullopt;
+        if (!file) {
             return {{words[2], hole(words[2])}};
         }
         const auto text = m_scanning.text_of(*file);
@@ -234,7 +233,7 @@ private:
         auto& findings = m_scanning.findings;
         const bool is_defined = m_definitions.contains(command.name) && !is_download_command(command.name) &&
                                 !util::has(m_open, command.name);
-        if (!is_defined && !may_download(command, scope)) {
+        if (!is_defined && (command.arguments.empty() || !may_download(command, scope))) {
             return;
         }
         auto ways = expand_all(command.arguments, scope);

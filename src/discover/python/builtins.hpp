@@ -2,7 +2,8 @@
 
 #include "condition.hpp"
 
-// Python's operations on strings, lists and dicts. Each gives `unknown` where it cannot tell the result.
+// Python's operators, methods and built-in functions. Each gives a hole named `unknown` where it cannot tell
+// the result.
 
 namespace mirror::discover::python {
 

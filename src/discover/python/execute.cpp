@@ -28,19 +28,12 @@ Value as_dict(const Scope& scope, std::vector<Item> inherited) {
 }
 
 Flow Interpreter::run(const Statements& statements, Frame& frame) {
-    for (const auto& statement : statements) {
-        const Nesting nesting(m_scanning.depth, statement.line);
-        if (const auto flow = run(statement, frame); flow != Flow::on) {
-            return flow;
-        }
-    }
-    return Flow::on;
+    return m_scanning.run_in_turn(statements, [&](const Statement& one) { return run(one, frame); });
 }
 
 Flow Interpreter::run(const Statement& statement, Frame& frame) {
     const auto& expressions = statement.expressions;
     const auto body = [&] { return run(statement.body, frame); };
-    m_scanning.step(statement.line);
     switch (statement.kind) {
     case Statement::Kind::assignment:
         if (!expressions.empty()) {

@@ -149,15 +149,8 @@ private:
         }
     }
 
-    Flow run(std::span<const Command> commands, Frame& frame) {
-        for (const auto& command : commands) {
-            const Nesting nesting(m_scanning.depth, command.line);
-            m_scanning.step(command.line);
-            if (const auto flow = run_one(command, frame); flow != Flow::on) {
-                return flow;
-            }
-        }
-        return Flow::on;
+    Flow run(const Commands& commands, Frame& frame) {
+        return m_scanning.run_in_turn(commands, [&](const Command& one) { return run_one(one, frame); });
     }
 
     Flow run_one(const Command& command, Frame& frame) {
