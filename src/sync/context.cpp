@@ -8,8 +8,6 @@
 
 namespace mirror::sync {
 
-using Kind = util::Error::Kind;
-
 namespace {
 
 /// Ssh would offer the user's keys, and neither it nor git:// can be led through the gate.
@@ -41,7 +39,7 @@ Context::Context(store::Store& into, const manifest::Manifest& manifest, const P
 
 void Context::fail(const manifest::Entry& entry, const std::string& what, const util::Error& error) {
     const auto located = error.about(what).about(entry.where);
-    if (error.kind() == Kind::local || (!entry.optional && !options.keep_going)) {
+    if (error.kind() == util::Error::Kind::local || (!entry.optional && !options.keep_going)) {
         throw util::Error(located);
     }
     progress.warn(fmt::format("left out: {}", util::describe(located)));
@@ -122,29 +120,6 @@ util::Environment Context::anonymous_environment() {
                        });
     }
     return m_gate->environment();
-}
-
-void SourceFailures::add(const std::string& source, const util::Error& error) {
-    if (error.kind() == Kind::local) {
-        throw util::Error(error);
-    }
-    m_failures.emplace_back(source, error);
-}
-
-util::Error SourceFailures::combined(std::string_view remedy) const {
-    std::string message = m_failures.size() > 1 ? "every source failed:" : "";
-    std::string own_remedy;
-    auto kind = Kind::permanent;
-    for (const auto& [source, error] : m_failures) {
-        if (m_failures.size() > 1) {
-            message += fmt::format("\n    {}: {}", source, util::replace_all(error.what(), "\n", "\n  "));
-        } else {
-            message = source == m_own ? error.what() : fmt::format("from {}: {}", source, error.what());
-        }
-        own_remedy = own_remedy.empty() ? error.remedy() : own_remedy;
-        kind = error.kind() == Kind::transient ? error.kind() : kind;
-    }
-    return util::Error(message, own_remedy.empty() ? std::string(remedy) : own_remedy, kind);
 }
 
 } // namespace mirror::sync

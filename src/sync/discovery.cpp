@@ -1,64 +1,13 @@
 #include "discovery.hpp"
 
+#include "checkout_tree.hpp"
 #include "mirror/address/file_key.hpp"
 #include "mirror/discover/scan.hpp"
-#include "mirror/git/history.hpp"
-#include "mirror/git/tree.hpp"
 
 #include <fmt/core.h>
 
 namespace mirror::sync {
 namespace {
-
-/// Sources beyond this are read one at a time.
-constexpr std::uint64_t k_most_read_ahead = 256ULL << 20U;
-
-/// A commit with its submodules, as one tree.
-discover::Tree tree_of(const std::vector<const Checkout*>& parts) {
-    struct Blob {
-        const git::Repository* repository;
-        std::string id;
-    };
-    discover::Tree tree;
-    std::map<std::string, Blob> blobs;
-    std::map<std::string, std::string> contents;
-    std::uint64_t room = k_most_read_ahead;
-    for (const auto* part : parts) {
-        util::Strings likely;
-        git::walk_tree(*part->repository, part->commit, [&](const git::TreeEntry& entry) {
-            if (!entry.mode.starts_with("100")) {
-                return;
-            }
-            const std::string path = util::Path(part->path) / entry.path;
-            if (entry.size > discover::k_largest_source) {
-                tree.too_large.insert(path);
-                return;
-            }
-            tree.paths.insert(path);
-            blobs[path] = {part->repository, entry.id};
-            if (discover::is_source(path) && entry.size <= room) {
-                room -= entry.size;
-                likely.push_back(entry.id);
-            }
-        });
-        if (tree.paths.size() + tree.too_large.size() > git::k_most_tree_entries) {
-            throw util::Error(
-                fmt::format("cannot scan {}: with its submodules, it has more than the limit of {} files",
-                            parts[0]->urls[0].str(), git::k_most_tree_entries),
-                "Put some submodules under \"skip\".");
-        }
-        // One git for all of them, rather than one each.
-        git::read_objects(*part->repository, likely, [&](std::string_view id, std::string_view content) {
-            contents.emplace(id, content);
-        });
-    }
-    tree.read = [blobs = std::move(blobs), contents = std::move(contents)](const std::string& path) {
-        const auto& blob = blobs.at(path);
-        return contents.contains(blob.id) ? contents.at(blob.id)
-                                          : blob.repository->run({"cat-file", "blob", blob.id});
-    };
-    return tree;
-}
 
 /// Gathers what scans find, each URL, ref and list of requirements once, and leaves to the manifest what it
 /// names.
@@ -120,13 +69,17 @@ private:
         }
     }
 
-    /// Returns the position of a found entry that had one of them.
+    /// Removes the URLs that are answered already. Returns the position of a found entry that had one of
+    /// them.
     std::optional<std::size_t> take_out_claimed(manifest::FileEntry& entry) const {
         std::optional<std::size_t> earlier;
         std::erase_if(entry.urls, [&](const util::Url& url) {
             const auto claim = m_claims.find(url.scheme + ' ' + address::file_key(url));
-            earlier = earlier || claim == m_claims.end() ? earlier : claim->second;
-            return claim != m_claims.end();
+            const bool is_claimed = claim != m_claims.end();
+            if (is_claimed && !earlier) {
+                earlier = claim->second;
+            }
+            return is_claimed;
         });
         return earlier;
     }
@@ -135,6 +88,17 @@ private:
     /// The entry that answers each URL: one of `found`, or nothing for the manifest's own.
     std::map<std::string, std::optional<std::size_t>> m_claims;
 };
+
+/// `top` and its submodules.
+std::vector<const Checkout*> parts_of(const Checkout& top, const std::vector<Checkout>& checkouts) {
+    std::vector<const Checkout*> parts;
+    for (const auto& checkout : checkouts) {
+        if (checkout.entry == top.entry && checkout.root == top.root) {
+            parts.push_back(&checkout);
+        }
+    }
+    return parts;
+}
 
 } // namespace
 
@@ -150,15 +114,9 @@ manifest::Manifest discover_downloads(Context& context, const std::vector<Checko
         if (!top.path.empty() || (!top.entry->scan && !context.options.scan)) {
             continue;
         }
-        std::vector<const Checkout*> parts;
-        for (const auto& checkout : checkouts) {
-            if (checkout.entry == top.entry && checkout.root == top.root) {
-                parts.push_back(&checkout);
-            }
-        }
         const auto name = top.urls[0].str();
         const util::Activity activity(context.progress, "scan of " + name);
-        const auto tree = tree_of(parts);
+        const auto tree = tree_of(parts_of(top, checkouts));
         const auto globs = top.entry->scan.value_or(util::Strings());
         for (const auto& glob : globs) {
             const auto matches = [&](const std::string& path) { return util::matches_path({glob}, path); };

@@ -1,7 +1,6 @@
 #include "lfs.hpp"
 
 #include "mirror/address/lfs.hpp"
-#include "mirror/address/secrets.hpp"
 #include "mirror/git/credentials.hpp"
 #include "mirror/git/lfs.hpp"
 #include "mirror/util/json.hpp"

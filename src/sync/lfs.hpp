@@ -1,7 +1,7 @@
 #pragma once
 
 #include "checkout.hpp"
-#include "files.hpp"
+#include "file_getter.hpp"
 
 namespace mirror::sync {
 

@@ -1,9 +1,9 @@
 #include "packages.hpp"
 
 #include "mirror/address/secrets.hpp"
-#include "mirror/pypi/simple_page.hpp"
 #include "mirror/util/folder.hpp"
 #include "pip.hpp"
+#include "project_page.hpp"
 
 #include <fmt/core.h>
 
@@ -32,41 +32,9 @@ std::vector<pypi::Target> targets_of(const PipEntry& entry, const std::string& f
 }
 
 std::string describe(const pypi::Target& target) {
-    return fmt::format("{}{}{}", target.python.empty() ? "" : "Python " + target.python,
-                       target.python.empty() ? "" : " on ",
-                       target.platform.empty() ? own_platform() : target.platform);
+    const auto platform = target.platform.empty() ? own_platform() : target.platform;
+    return target.python.empty() ? platform : fmt::format("Python {} on {}", target.python, platform);
 }
-
-/// One project's page on an index.
-struct Page {
-    util::Url url;
-    /// Where rewrites and redirects led.
-    util::Url fetched_from;
-    bool is_rewritten = false;
-    bool credentials = false;
-    std::map<std::string, pypi::Link> links{};
-
-    WantedFile file(const PipEntry& entry, const std::string& filename) const {
-        const auto& link = links.at(filename);
-        const auto follow = [&](const util::Url& page) {
-            const auto target = page.resolve(link.base).value_or(page).resolve(link.url);
-            if (!target || !target->is_http()) {
-                throw util::Error(fmt::format(
-                    "the index links {} to something that is not an http or https URL", filename));
-            }
-            return *target;
-        };
-        const auto target = follow(fetched_from);
-        WantedFile wanted(
-            manifest::FileEntry{entry, {is_rewritten ? follow(url) : target}, link.digests, {}});
-        if (is_rewritten && target.authority() == fetched_from.authority()) {
-            wanted.sources = {{target}}; // The rewrite has had its effect already.
-        }
-        wanted.package = {pypi::Filename::parse(filename).value().project, filename, link.requires_python};
-        wanted.credentials = credentials;
-        return wanted;
-    }
-};
 
 class PackageFinder {
 public:
@@ -133,34 +101,10 @@ private:
                (!target.python.empty() && target.python != m_pip->python_version());
     }
 
-    Page read_page(const PipEntry& entry, const util::Url& index, const std::string& project) {
-        auto original = index;
-        original.path += fmt::format("{}{}/", index.path.ends_with('/') ? "" : "/", project);
-        const auto url = m_context.rewritten(original, entry.anonymous);
-        const auto accept =
-            fmt::format("{}, {};q=0.2, text/html;q=0.1", pypi::k_json_page_type, pypi::k_html_page_type);
-        Page page;
-        try {
-            auto retrier = m_context.retrier(address::redacted(url));
-            retrier.run([&] {
-                const auto [answer, text] = m_context.client.read(
-                    {url, {{"Accept", accept}}, {}, entry.anonymous}, retrier.stop_token());
-                page = {original, answer.url, url.str() != original.str(), answer.credentials};
-                for (auto& link : pypi::parse_page(text)) {
-                    page.links.emplace(link.filename, link);
-                }
-            });
-        } catch (const util::Error& error) {
-            throw error.about(address::redacted(url),
-                              "Check the package's name, the index and your network.");
-        }
-        return page;
-    }
-
     std::vector<WantedFile> look_up(const PipEntry& entry, const util::Url& index,
                                     const std::string& requirement) {
         const auto pin = pypi::ExactPin::parse(requirement).value();
-        const auto page = read_page(entry, index, pin.project);
+        const auto page = ProjectPage::read(m_context, entry, index, pin.project);
         util::Strings release;
         for (const auto& link : page.links) {
             if (const auto file = pypi::Filename::parse(link.first); file && pin.matches(*file)) {
@@ -235,7 +179,7 @@ private:
         indexes.insert(indexes.begin(), index);
         for (const auto& candidate : indexes) {
             try {
-                if (const auto page = read_page(entry, candidate, name->project);
+                if (const auto page = ProjectPage::read(m_context, entry, candidate, name->project);
                     page.links.contains(filename)) {
                     auto wanted = page.file(entry, filename);
                     wanted.path = wheel;
@@ -251,12 +195,15 @@ private:
         if (entry.anonymous) {
             throw util::Error(fmt::format("pip took {} from somewhere other than the index", filename));
         }
-        // One from pip's find-links gets a URL under the index, and the worst that is known of those places.
-        const Page page = {index,
-                           index,
-                           false,
-                           false,
-                           {{filename, {filename, fmt::format("{}/{}", name->project, filename), {}, {}}}}};
+        return from_find_links(entry, index, name->project, wheel);
+    }
+
+    /// Such a wheel gets a URL under the index, and the worst that is known of the places in pip's setting.
+    WantedFile from_find_links(const PipEntry& entry, const util::Url& index, const std::string& project,
+                               const util::Path& wheel) const {
+        const std::string filename = wheel.filename();
+        ProjectPage page = {index, index};
+        page.links[filename].url = fmt::format("{}/{}", project, filename);
         auto wanted = page.file(entry, filename);
         wanted.path = wheel;
         for (const auto& place : m_pip->urls_in_setting("find-links")) {

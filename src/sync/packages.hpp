@@ -1,6 +1,6 @@
 #pragma once
 
-#include "files.hpp"
+#include "file_getter.hpp"
 
 namespace mirror::sync {
 

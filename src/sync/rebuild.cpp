@@ -38,10 +38,11 @@ util::Strings folders_for(const address::ForgeArchive& archive, const std::strin
 }
 
 void run_into(const util::Command& command, const util::File& input, const util::Path& output) {
+    constexpr std::size_t k_longest_reason = 1024;
     const auto errors = util::File::in_memory();
     if (util::Process(command, input, util::File::create(output), errors).wait() != 0) {
         throw util::Error(fmt::format("{} failed: {}", util::Path(command.arguments[0]).filename().string(),
-                                      util::trim(errors.read_at(0, 1024))));
+                                      util::trim(errors.read_at(0, k_longest_reason))));
     }
 }
 
@@ -78,7 +79,8 @@ void rebuild_archive(Context& context, const address::ForgeArchive& archive,
     entry.refs = {archive.ref};
     // A workspace of its own, since the pack may be fetching the same repository for itself.
     const util::TempFolder workspaces(context.insertion.scratch());
-    RepositoryGetter getter(context, archive.repository, {true, wanted.anonymous}, workspaces.path());
+    RepositoryGetter getter(context, archive.repository, {.shallow = true, .anonymous = wanted.anonymous},
+                            workspaces.path());
     const auto commits = getter.get_entry(entry);
     provenance.origin = fmt::format("git+{}@{}", getter.record().origin, archive.ref);
     provenance.credentials = getter.record().credentials;
@@ -88,8 +90,11 @@ void rebuild_archive(Context& context, const address::ForgeArchive& archive,
             for (const auto* zone :
                  std::span(k_zones).first(archive.format == Format::zip ? k_zones.size() : 1)) {
                 util::throw_if_stopped(context.jobs.stop_token());
-                archive.format == Format::zip ? make_zip(getter.repository(), commit, folder, zone, file)
-                                              : make_tar_gz(getter.repository(), commit, folder, file);
+                if (archive.format == Format::zip) {
+                    make_zip(getter.repository(), commit, folder, zone, file);
+                } else {
+                    make_tar_gz(getter.repository(), commit, folder, file);
+                }
                 if (util::has_digests(file, wanted.pins)) {
                     return;
                 }

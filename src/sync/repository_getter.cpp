@@ -2,6 +2,7 @@
 
 #include "mirror/git/history.hpp"
 #include "mirror/sync/ref_selection.hpp"
+#include "source_failures.hpp"
 
 #include <fmt/core.h>
 
