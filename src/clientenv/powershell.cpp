@@ -1,7 +1,6 @@
 #include "mirror/clientenv/shell.hpp"
-#include "mirror/tls/certificates.hpp"
+#include "mirror/util/digest.hpp"
 #include "tool_settings.hpp"
-#include "wrappers.hpp"
 
 #include <fmt/core.h>
 
@@ -68,12 +67,6 @@ std::string powershell_word(std::string_view text) {
                : quoted;
 }
 
-std::string base64(std::string_view certificate) {
-    const auto pem = tls::to_pem(certificate);
-    const auto lines = util::split(util::trim(pem), '\n');
-    return util::join({lines.begin() + 1, lines.end() - 1}, "");
-}
-
 std::string steps(const Setup& setup) {
     std::string script;
     for (const auto& file : setup.files) {
@@ -100,7 +93,8 @@ std::string steps(const Setup& setup) {
 } // namespace
 
 std::string powershell_bootstrap(const Setup& setup) {
-    return fmt::format(R"ps(# Points this shell at the mirror: irm {server}/env.ps1 | iex
+    return fmt::format(
+        R"ps(# Points this shell at the mirror: irm {server}/env.ps1 | iex
 & {{
 {functions}$cache = if ($env:OS -eq 'Windows_NT') {{ $env:LOCALAPPDATA.Replace('\', '/') }}
     elseif ($env:XDG_CACHE_HOME) {{ $env:XDG_CACHE_HOME }} else {{ "$HOME/.cache" }}
@@ -112,12 +106,11 @@ if ($env:OS -eq 'Windows_NT') {{
 {others}}}
 }}
 )ps",
-                       fmt::arg("server", setup.server), fmt::arg("functions", k_powershell_functions),
-                       fmt::arg("name", setup.folder_name()),
-                       fmt::arg("pem", powershell_word(in_folder(k_roots_name))),
-                       fmt::arg("jks", powershell_word(in_folder(k_truststore_name))),
-                       fmt::arg("authority", base64(setup.authority)), fmt::arg("condarc", k_condarc_name),
-                       fmt::arg("windows", steps(for_windows(setup))), fmt::arg("others", steps(setup)));
+        fmt::arg("server", setup.server), fmt::arg("functions", k_powershell_functions),
+        fmt::arg("name", setup.folder_name()), fmt::arg("pem", powershell_word(in_folder(k_roots_name))),
+        fmt::arg("jks", powershell_word(in_folder(k_truststore_name))),
+        fmt::arg("authority", util::to_base64(setup.authority)), fmt::arg("condarc", k_condarc_name),
+        fmt::arg("windows", steps(for_windows(setup))), fmt::arg("others", steps(setup)));
 }
 
 } // namespace mirror::clientenv

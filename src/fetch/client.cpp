@@ -17,6 +17,7 @@ namespace mirror::fetch {
 namespace {
 
 constexpr int k_most_redirects = 20;
+constexpr std::uint64_t k_most_seconds_to_wait = 3600;
 constexpr std::size_t k_largest_document = 256UL << 20U;
 
 bool is_redirect(const http::Response& response) {
@@ -50,7 +51,7 @@ void require_success(const Answer& answer) {
     const auto message = fmt::format("the server answered {} {}", status, response.reason);
     if (status == 408 || status == 429 || (status >= 500 && status != 501)) {
         const auto wait = std::min<std::uint64_t>(
-            util::parse_number(response.headers.get("Retry-After")).value_or(0), 3600);
+            util::parse_number(response.headers.get("Retry-After")).value_or(0), k_most_seconds_to_wait);
         throw Busy(message, std::chrono::seconds(wait));
     }
     if (status == 407) {

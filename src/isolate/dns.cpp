@@ -10,6 +10,8 @@ namespace {
 constexpr std::size_t k_header_size = 12;
 constexpr std::size_t k_longest_label = 63;
 constexpr std::size_t k_longest_name = 255;
+/// The zero that ends a question's name, then its type and its class.
+constexpr std::size_t k_question_tail = 5;
 constexpr std::uint32_t k_address_type = 1;
 constexpr std::uint32_t k_pointer_type = 12;
 constexpr std::uint32_t k_internet_class = 1;
@@ -49,7 +51,7 @@ std::optional<Lookup> answer_query(std::string_view packet) {
         labels.push_back(util::to_lower(packet.substr(end + 1, length)));
         end += length + 1;
     }
-    if (end - k_header_size >= k_longest_name || end + 5 > packet.size()) {
+    if (end - k_header_size >= k_longest_name || end + k_question_tail > packet.size()) {
         return std::nullopt;
     }
     const auto type = pair_at(packet, end + 1);
@@ -59,7 +61,7 @@ std::optional<Lookup> answer_query(std::string_view packet) {
     const auto flags = k_final_reply | (pair_at(packet, 2) & k_recursion_desired) |
                        (type == k_pointer_type ? k_no_such_name : 0U);
     append_pairs(lookup.reply, {pair_at(packet, 0), flags, 1, has_answer ? 1U : 0U, 0, 0});
-    lookup.reply += packet.substr(k_header_size, end + 5 - k_header_size);
+    lookup.reply += packet.substr(k_header_size, end + k_question_tail - k_header_size);
     if (has_answer) {
         const bool is_local = !labels.empty() && labels.back() == "localhost";
         const std::uint32_t address = is_local ? INADDR_LOOPBACK : k_site_address;

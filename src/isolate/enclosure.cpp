@@ -47,11 +47,12 @@ struct Enclosure::Parts {
         if (message.step == Step::failed) {
             throw Obstacle(message.text, message.code);
         }
+        constexpr int k_signalled = 128; // Plus the signal's number.
         const int status = process->wait();
-        if (status == 128 + SIGSYS) { // A seccomp filter may kill rather than refuse.
+        if (status == k_signalled + SIGSYS) { // A seccomp filter may kill rather than refuse.
             throw Obstacle("make the namespaces", EPERM);
         }
-        if (status <= 128) {
+        if (status <= k_signalled) {
             throw util::Error(
                 fmt::format("the process that isolates the command ended with status {}", status),
                 "Try again, or leave out --isolate.", util::Error::Kind::local);

@@ -1,7 +1,5 @@
 #include "mirror/pypi/distribution.hpp"
 
-#include <array>
-
 namespace mirror::pypi {
 namespace {
 

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <map>
-#include <tuple>
 
 namespace mirror::pypi {
 namespace {
@@ -35,6 +34,12 @@ bool fits_python(const Filename& wheel, std::string_view python) {
 
 } // namespace
 
+bool is_python_version(std::string_view text) {
+    const auto parts = util::cut(text, ".");
+    return parts.before.size() == 1 && parts.after.size() <= 2 && util::parse_number(parts.before) &&
+           util::parse_number(parts.after);
+}
+
 util::Strings platform_tags(std::string_view platform) {
     if (!util::consume_prefix(platform, "linux-")) {
         return {"win_amd64"};
@@ -55,6 +60,7 @@ util::Strings choose_files(const util::Strings& filenames, const Target& target)
     auto tags = platform_tags(target.platform);
     tags.emplace_back("any");
 
+    // For each Python, the position of its best tag, and the wheel that has it.
     std::map<std::string, std::pair<std::ptrdiff_t, std::string>> best_by_python;
     std::string source;
     for (const auto& filename : filenames) {
@@ -76,8 +82,8 @@ util::Strings choose_files(const util::Strings& filenames, const Target& target)
     }
 
     util::Strings chosen;
-    for (const auto& best : best_by_python) {
-        chosen.push_back(best.second.second);
+    for (const auto& [python, best] : best_by_python) {
+        chosen.push_back(best.second);
     }
     if (chosen.empty() && !source.empty()) {
         chosen.push_back(source);

@@ -27,10 +27,4 @@ Target target_of_client(std::string_view user_agent) {
     return target;
 }
 
-bool is_python_version(std::string_view text) {
-    const auto parts = util::cut(text, ".");
-    return parts.before.size() == 1 && parts.after.size() <= 2 && util::parse_number(parts.before) &&
-           util::parse_number(parts.after);
-}
-
 } // namespace mirror::pypi

@@ -3,7 +3,7 @@
 #include "mirror/address/secrets.hpp"
 #include "mirror/git/named_refs.hpp"
 #include "mirror/manifest/write.hpp"
-#include "mirror/pypi/user_agent.hpp"
+#include "mirror/pypi/target.hpp"
 
 #include <fmt/core.h>
 

@@ -1,5 +1,6 @@
 #include "mirror/address/file_key.hpp"
 #include "mirror/address/git_detour.hpp"
+#include "mirror/address/inner.hpp"
 #include "mirror/address/lfs.hpp"
 #include "mirror/address/rewrites.hpp"
 #include "mirror/address/secrets.hpp"
@@ -146,6 +147,15 @@ TEST_CASE("the longest rewrite wins") {
     CHECK(rewrites.apply("https://old.example/eigen.git") == "https://two.example/e.git");
     CHECK(rewrites.apply("https://old.example/zlib") == "https://one.example/zlib");
     CHECK(rewrites.apply("https://other.example/eigen") == "https://other.example/eigen");
+}
+
+TEST_CASE("an inner host shows in any notation") {
+    for (const auto* host :
+         {"127.1", "0x7f000001", "::ffff:10.0.0.1", "169.254.0.9", "localhost.", "a.localhost", "0"}) {
+        CHECK(is_inner_host(host));
+    }
+    CHECK_FALSE(is_inner_host("files.test"));
+    CHECK_FALSE(is_inner_host("203.0.113.1"));
 }
 
 } // namespace mirror::address

@@ -1,7 +1,6 @@
 #include "mirror/clientenv/install.hpp"
 #include "mirror/clientenv/lasting.hpp"
 #include "mirror/clientenv/shell.hpp"
-#include "mirror/proxy/probes.hpp"
 #include "mirror/util/process.hpp"
 #include "test.hpp"
 
@@ -90,12 +89,6 @@ TEST_CASE("a CONDARC of the user's own stays, and another mirror's does not") {
     };
     CHECK(condarc_after("/own/condarc") == "/own/condarc");
     CHECK(condarc_after("/other/mirror-conda.yml") == "/f/mirror-conda.yml");
-}
-
-TEST_CASE("cargo's question to GitHub is a probe, and the rest of that API is not") {
-    CHECK(proxy::is_routine_probe(test::url("https://api.github.com/repos/a/b/commits/HEAD")));
-    CHECK_FALSE(proxy::is_routine_probe(test::url("https://api.github.com/repos/a/b/releases/latest")));
-    CHECK_FALSE(proxy::is_routine_probe(test::url("https://h/repos/a/b/commits/HEAD")));
 }
 
 } // namespace mirror::clientenv

@@ -45,8 +45,10 @@ TEST_CASE("only transient failures are retried, and not for ever") {
     };
     CHECK(test::error_of([&] { Retrier({}, [](const util::Error&) {}).run(attempt); }) == "no");
     CHECK(attempts == 2);
-    CHECK((retry_delay(2) > retry_delay(1)));
-    CHECK_FALSE(retry_delay(6));
+    CHECK((retry_delay(2, false) > retry_delay(1, false)));
+    CHECK_FALSE(retry_delay(6, false));
+    CHECK(retry_delay(7, true).has_value());
+    CHECK_FALSE(retry_delay(8, true));
 }
 
 } // namespace mirror::fetch

@@ -1,5 +1,6 @@
 #include "mirror/pypi/simple_page.hpp"
 #include "mirror/pypi/target.hpp"
+#include "mirror/pypi/user_agent.hpp"
 #include "test.hpp"
 
 namespace mirror::pypi {
@@ -64,6 +65,17 @@ TEST_CASE("both forms of a page say the same") {
     CHECK(negotiate_page_type("application/vnd.pypi.simple.v1+json, text/html; q=0.01") == k_json_page_type);
     CHECK(negotiate_page_type("application/vnd.pypi.simple.v1+json;q=0.1, text/html") == "text/html");
     CHECK(negotiate_page_type("*/*") == "text/html");
+}
+
+TEST_CASE("pip names its Python and its platform") {
+    const auto target =
+        target_of_client(R"(pip/21 {"cpu":"AMD64","python":"3.10.4","system":{"name":"Windows"}})");
+    CHECK(target.python == "3.10");
+    CHECK(target.platform == "windows-x86_64");
+    CHECK(target_of_client(R"(pip/21 {"cpu":"arm64","python":"3.9.1","system":{"name":"Darwin"}})")
+              .platform.empty());
+    CHECK(target_of_client(R"(pip/21 {"python":"3.9,x"})").python.empty());
+    CHECK(target_of_client("curl/8").python.empty());
 }
 
 } // namespace mirror::pypi

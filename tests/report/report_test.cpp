@@ -1,20 +1,16 @@
-#include "mirror/address/inner.hpp"
 #include "mirror/manifest/parse.hpp"
-#include "mirror/pypi/user_agent.hpp"
 #include "mirror/report/follow_up.hpp"
 #include "mirror/report/purl.hpp"
-#include "mirror/util/utf8.hpp"
 #include "test.hpp"
 
-using namespace mirror;
-
+namespace mirror::report {
 namespace {
 
 std::string purl(const std::string& path) {
     snapshot::File file;
     file.urls = {"https://any.test/" + path};
     file.sha256 = "ab";
-    return report::purl_of(file).str();
+    return purl_of(file).str();
 }
 
 } // namespace
@@ -55,7 +51,7 @@ TEST_CASE("a miss that is no use becomes a comment") {
         {"package", "https://index.test/simple/-r/", "-r"},
         {"package", "https://index.test/", ""},
         {"other", repository}};
-    const auto result = report::follow_up(misses, "next");
+    const auto result = follow_up(misses, "next");
     const auto parsed = manifest::parse(result.toml, "next.toml").manifest;
     CHECK(result.left_out == misses.size() - 1);
     REQUIRE(parsed.files.size() == 1);
@@ -63,29 +59,4 @@ TEST_CASE("a miss that is no use becomes a comment") {
     CHECK((parsed.git.empty() && parsed.pip.empty()));
 }
 
-TEST_CASE("pip names its Python and its platform") {
-    const auto target =
-        pypi::target_of_client(R"(pip/21 {"cpu":"AMD64","python":"3.10.4","system":{"name":"Windows"}})");
-    CHECK(target.python == "3.10");
-    CHECK(target.platform == "windows-x86_64");
-    CHECK(pypi::target_of_client(R"(pip/21 {"cpu":"arm64","python":"3.9.1","system":{"name":"Darwin"}})")
-              .platform.empty());
-    CHECK(pypi::target_of_client(R"(pip/21 {"python":"3.9,x"})").python.empty());
-    CHECK(pypi::target_of_client("curl/8").python.empty());
-}
-
-TEST_CASE("an inner host shows in any notation") {
-    for (const auto* host :
-         {"127.1", "0x7f000001", "::ffff:10.0.0.1", "169.254.0.9", "localhost.", "a.localhost", "0"}) {
-        CHECK(address::is_inner_host(host));
-    }
-    CHECK_FALSE(address::is_inner_host("files.test"));
-    CHECK_FALSE(address::is_inner_host("203.0.113.1"));
-}
-
-TEST_CASE("stray bytes are replaced, and characters kept") {
-    CHECK(util::as_valid_utf8("a\u00e9\u4e2d\U0001f600") == "a\u00e9\u4e2d\U0001f600");
-    CHECK(util::as_valid_utf8("\xc0\x80") == "\ufffd\ufffd");
-    CHECK(util::as_valid_utf8("\xed\xa0\x80") == "\ufffd\ufffd\ufffd");
-    CHECK(util::as_valid_utf8("a\xe4") == "a\ufffd");
-}
+} // namespace mirror::report

@@ -1,10 +1,10 @@
 #pragma once
 
+#include "mirror/util/environment.hpp"
+
 #include <optional>
 #include <string>
 #include <string_view>
-
-#include "mirror/util/environment.hpp"
 
 namespace mirror::fetch {
 

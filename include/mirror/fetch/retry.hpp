@@ -11,7 +11,7 @@ namespace mirror::fetch {
 
 /// How long to wait after that many failures in a row; nothing once it is time to give up. A link that has
 /// worked gets longer to come back.
-std::optional<std::chrono::milliseconds> retry_delay(int failures, bool has_worked = false);
+std::optional<std::chrono::milliseconds> retry_delay(int failures, bool has_worked);
 
 /// A transient failure for which the server named a time to wait.
 struct Busy : util::Error {

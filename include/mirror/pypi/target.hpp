@@ -10,6 +10,9 @@ struct Target {
     std::string python;   ///< Such as "3.8"; empty for every version.
 };
 
+/// True for a major and a minor version, such as "3.8".
+bool is_python_version(std::string_view text);
+
 /// The wheel platform tags that `platform` can run, those that ask least of the machine first.
 util::Strings platform_tags(std::string_view platform);
 

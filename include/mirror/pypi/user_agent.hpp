@@ -8,7 +8,4 @@ namespace mirror::pypi {
 /// for, is empty.
 Target target_of_client(std::string_view user_agent);
 
-/// True for a major and a minor version, such as "3.8".
-bool is_python_version(std::string_view text);
-
 } // namespace mirror::pypi

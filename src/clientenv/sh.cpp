@@ -1,5 +1,6 @@
 #include "mirror/clientenv/shell.hpp"
 
+#include "tool_settings.hpp"
 #include "user_proxies.hpp"
 #include "wrappers.hpp"
 
@@ -114,7 +115,7 @@ std::string sh_bootstrap(const Setup& setup) {
         return fmt::format("curl -q -fsS -g --noproxy '*' {}{}", arguments,
                            sh_word(fmt::format("{}/{}", setup.server, page)));
     };
-    const auto path = [](std::string_view name) { return sh_word(fmt::format("{}/{}", k_folder, name)); };
+    const auto path = [](std::string_view name) { return sh_word(in_folder(name)); };
 
     util::Strings steps = {
         curl(fmt::format("--create-dirs -o {} ", path("ca.pem")), "ca.pem"),
