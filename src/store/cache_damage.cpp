@@ -1,9 +1,10 @@
 #include "mirror/store/cache.hpp"
 #include "mirror/util/folder.hpp"
 
+#include <set>
 #include <utility>
 
-// The parts of Cache that deal with damage.
+// The parts of Cache that deal with damage, and with what a crash leaves.
 
 namespace mirror::store {
 
@@ -68,12 +69,29 @@ void Cache::restore_database() {
     }
 }
 
-void Cache::discard_repository(const std::string& key) {
-    const auto writing = lock_for_writing(key);
-    // Not the usual order: after a crash, a row without its folder shows as damage, whereas a folder without
-    // its row would be built on.
-    fs::remove_all(folder_of(key));
-    run("DELETE FROM repositories WHERE key = ?", {key});
+void Cache::for_each_leftover(const std::function<void(const util::Path&)>& visit) {
+    transact([&] {
+        util::sync_path(root()); // Or a power cut could undo the last commit of a process that died.
+        std::set<util::Path> named;
+        run("SELECT name FROM entries", {}, [&](const auto& row) { named.insert(files() / row.text(0)); });
+        for (const auto& key : repository_keys()) {
+            named.insert(folder_of(key));
+        }
+        for (const auto& file : util::entries_of(files())) {
+            if (!named.contains(file)) {
+                visit(file);
+            }
+        }
+        for (const auto& folder : util::entries_of(repositories())) {
+            if (named.contains(folder)) {
+                continue;
+            }
+            if (const auto unused =
+                    util::FileLock::try_acquire(lock_file(folder, "use"), util::FileLock::Mode::exclusive)) {
+                visit(folder);
+            }
+        }
+    });
 }
 
 } // namespace mirror::store

@@ -1,6 +1,6 @@
 #include "catalog.hpp"
 
-#include "mirror/store/index.hpp"
+#include "mirror/store/slot.hpp"
 #include "mirror/util/folder.hpp"
 
 #include <algorithm>

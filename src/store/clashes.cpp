@@ -2,6 +2,7 @@
 
 #include "mirror/address/repository_url.hpp"
 #include "mirror/git/unite.hpp"
+#include "mirror/store/choice.hpp"
 
 #include <fmt/core.h>
 
@@ -41,22 +42,10 @@ void find_file_clashes(const std::vector<Held<snapshot::File>>& before, const st
     }
 }
 
-git::Advertisement advertised(const std::vector<Held<snapshot::Repository>>& rows) {
-    std::vector<git::Contents> parts;
-    parts.reserve(rows.size());
-    for (const auto& row : rows) {
-        parts.push_back(row.item.contents);
-    }
-    return git::unite_refs(parts);
-}
-
 void find_repository_clashes(const std::vector<Held<snapshot::Repository>>& before, const std::string& slot,
                              const snapshot::Repository& repository, std::vector<Clash>& clashes) {
-    auto now = advertised(before);
-    auto then = advertised(with(before, slot, repository));
-    const auto head_of = [](git::Advertisement& united) {
-        return git::is_object_id(united.head) ? united.head : united.refs[united.head];
-    };
+    auto now = git::unite_refs(contents_of(before));
+    auto then = git::unite_refs(contents_of(with(before, slot, repository)));
     for (const auto& other : before) {
         if (other.slot == slot) {
             continue;
@@ -69,7 +58,8 @@ void find_repository_clashes(const std::vector<Held<snapshot::Repository>>& befo
                                    name.starts_with(git::k_tag_prefix)});
             }
         }
-        if (!contents.submodule && head_of(now) == contents.head && head_of(then) != contents.head) {
+        if (!contents.submodule && now.head_commit() == contents.head &&
+            then.head_commit() != contents.head) {
             add_once(clashes, {"HEAD of " + url, other.slot, false});
         }
     }

@@ -85,6 +85,18 @@ void repack(const Layout& layout, const util::Path& objects, const std::vector<g
     }
 }
 
+void repack_all(const Layout& layout, const Needed& needed, const util::Path& scratch,
+                util::Strings& warnings) {
+    for (const auto& [objects, repository] : needed.repositories) {
+        try {
+            repack(layout, objects, repository.parts, scratch);
+        } catch (const util::Error& error) {
+            warnings.push_back(util::describe(
+                error.about(repository.url + " is left as it was", "Run `mirror check --deep`.")));
+        }
+    }
+}
+
 } // namespace
 
 std::vector<util::Path> find_leftovers(Store& store) {
@@ -128,16 +140,8 @@ Collected collect_garbage(Store& store, const std::function<void()>& on_wait) {
     if (needed.is_incomplete) {
         collected.warnings.emplace_back(
             "a snapshot is lost, so all content is kept; `mirror check` says more");
-    }
-    for (const auto& [objects, repository] : needed.repositories) {
-        try {
-            if (!needed.is_incomplete) {
-                repack(layout, objects, repository.parts, scratch.path());
-            }
-        } catch (const util::Error& error) {
-            collected.warnings.push_back(util::describe(
-                error.about(repository.url + " is left as it was", "Run `mirror check --deep`.")));
-        }
+    } else {
+        repack_all(layout, needed, scratch.path(), collected.warnings);
     }
     collected.freed_bytes = size_before - std::min(size_before, util::size_on_disk(layout.root()));
     return collected;

@@ -79,16 +79,9 @@ public:
 
     std::string head_for(const Miss& miss) {
         const auto url = miss.repository();
-        std::vector<git::Contents> parts;
-        for (auto& row :
-             url ? m_store.index.repositories(url->key(), {}) : std::vector<Held<snapshot::Repository>>()) {
-            parts.push_back(std::move(row.item.contents));
-        }
-        if (parts.empty()) {
-            return {};
-        }
-        auto united = git::unite_refs(parts);
-        return git::is_object_id(united.head) ? united.head : united.refs[united.head];
+        const auto parts =
+            url ? contents_of(m_store.index.repositories(url->key(), {})) : std::vector<git::Contents>();
+        return parts.empty() ? std::string() : git::unite_refs(parts).head_commit();
     }
 
 private:

@@ -2,7 +2,7 @@
 
 #include "catalog.hpp"
 #include "mirror/store/blobs.hpp"
-#include "mirror/store/index.hpp"
+#include "mirror/store/slot.hpp"
 #include "mirror/util/digest.hpp"
 #include "mirror/util/folder.hpp"
 #include "schema.hpp"
@@ -170,8 +170,8 @@ private:
                 slot = record;
             } else if (kind == "summary") {
                 decode_record(m_fresh, record, snapshot::read_snapshot);
-                m_fresh.run("DELETE FROM snapshots WHERE slot = ?",
-                            {slot}); // A crash may leave both versions.
+                // A crash may leave both versions.
+                m_fresh.run("DELETE FROM snapshots WHERE slot = ?", {slot});
                 m_fresh.run("INSERT INTO snapshots VALUES (?, ?, ?)", {id, slot, record});
             } else if (kind == "file") {
                 const auto file = decode_record(m_fresh, record, snapshot::read_file);

@@ -1,7 +1,6 @@
 #include "mirror/store/scratch.hpp"
 
 #include "mirror/util/digest.hpp"
-#include "mirror/util/error.hpp"
 
 namespace mirror::store {
 namespace {

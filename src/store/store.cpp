@@ -17,11 +17,10 @@ std::unique_ptr<git::View> Store::make_view(const std::vector<Held<snapshot::Rep
                                             const std::optional<CachedRepository>& cached,
                                             const util::Path& scratch) const {
     std::set<util::Path> folders;
-    std::vector<git::Contents> parts;
     for (const auto& row : held) {
         folders.insert(layout.objects(row.item.key()));
-        parts.push_back(row.item.contents);
     }
+    auto parts = contents_of(held);
     if (cached) {
         auto upstream = cached->record.contents;
         std::erase_if(upstream.refs, [&](const auto& ref) {

@@ -24,6 +24,7 @@ TEST_CASE("HEAD is the default branch, put at the head") {
     const auto united =
         unite({part({{"refs/tags/v1", id('1')}}, '1'), part({{"refs/tags/v2", id('2')}}, '2')});
     CHECK(united.head == "refs/heads/main");
+    CHECK(united.head_commit() == id('2'));
     CHECK(united.refs ==
           Refs{{"refs/heads/main", id('2')}, {"refs/tags/v1", id('1')}, {"refs/tags/v2", id('2')}});
 }
@@ -31,6 +32,7 @@ TEST_CASE("HEAD is the default branch, put at the head") {
 TEST_CASE("a default branch packed at another commit keeps its value") {
     const auto united = unite({part({{"refs/heads/main", id('9')}}, '9'), part({}, '1')});
     CHECK(united.head == id('1'));
+    CHECK(united.head_commit() == id('1'));
     CHECK(united.refs == Refs{{"refs/heads/main", id('9')}});
 }
 

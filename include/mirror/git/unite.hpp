@@ -12,6 +12,8 @@ struct Advertisement {
     Refs refs;
     /// A full ref name, or a commit id where HEAD must be detached.
     std::string head;
+
+    std::string head_commit() const { return is_object_id(head) ? head : refs.at(head); }
 };
 
 /// The refs and HEAD to serve, before any branches for pins.

@@ -113,6 +113,8 @@ private:
     util::Path files() const { return root() / "files"; }
     util::Path repositories() const { return root() / "git"; }
     util::Path lock_file(const util::Path& folder, std::string_view kind) const;
+    /// Now, in microseconds, so that uses keep their order.
+    static std::int64_t use_time();
 
     /// Does nothing if there is no cache.
     void run(const std::string& sql, std::initializer_list<Database::Value> values = {},

@@ -1,31 +1,14 @@
 #pragma once
 
-#include "mirror/snapshot/snapshot.hpp"
 #include "mirror/store/database.hpp"
 #include "mirror/store/layout.hpp"
+#include "mirror/store/slot.hpp"
 #include "mirror/util/error.hpp"
 #include "mirror/util/url.hpp"
 
 #include <mutex>
 
 namespace mirror::store {
-
-// A slot is a snapshot's place in the index. An imported or packed snapshot's slot is its name. A bundle
-// unpacked for `mirror run` has a slot of its own, which is neither listed nor served unless it is asked for.
-std::string unpacked_slot(const std::string& index_digest);
-bool is_unpacked(std::string_view slot);
-
-/// The slots to answer from; empty for all the named snapshots.
-using Scope = util::Strings;
-bool covers(const Scope& scope, const std::string& slot);
-
-template <typename T>
-struct Held {
-    std::string slot;
-    /// Never used again, so it tells a replaced entry from its successor.
-    std::int64_t id;
-    T item;
-};
 
 /// The snapshots in index.db. Safe to use from several threads. Lists come with the one that wins last.
 class Index {
@@ -79,14 +62,5 @@ private:
     bool m_is_changing = false;
     bool m_is_known_readable = false;
 };
-
-/// Gives the value of one of the request's headers.
-using HeaderOf = std::function<std::string(const std::string&)>;
-
-/// The candidate that answers for `url`, if any may: one held under that very URL before one held under
-/// another spelling, and never unpinned content from plain http for https. A recorded redirect or error
-/// answers only its very URL, and yields to another snapshot's content.
-const Held<snapshot::File>* choose_file(const std::vector<Held<snapshot::File>>& candidates,
-                                        const util::Url& url, const HeaderOf& header_of = {});
 
 } // namespace mirror::store

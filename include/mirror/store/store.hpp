@@ -2,6 +2,7 @@
 
 #include "mirror/git/view.hpp"
 #include "mirror/store/cache.hpp"
+#include "mirror/store/choice.hpp"
 #include "mirror/store/index.hpp"
 #include "mirror/store/layout.hpp"
 
