@@ -41,7 +41,7 @@ std::optional<Time> parse_date(std::string_view text) {
             continue;
         }
         // strptime is lenient, so the date must also come out again as it went in.
-        constexpr int k_earliest_year = 1 - 900;
+        constexpr int k_earliest_year = 1001 - 1900; // Counted as tm_year is.
         if (const Time time = timegm(&parts);
             parts.tm_year >= k_earliest_year &&
             util::equal_ignoring_case(after_weekday(formatted(time, form)), after_weekday(upper))) {

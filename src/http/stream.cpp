@@ -1,19 +1,15 @@
 #include "mirror/http/stream.hpp"
 
 #include "tls_layer.hpp"
+#include "watched_socket.hpp"
 
-#include <boost/asio/redirect_error.hpp>
-#include <boost/asio/steady_timer.hpp>
-#include <boost/asio/use_awaitable.hpp>
 #include <fmt/core.h>
 
-#include <linux/sockios.h>
-#include <sys/ioctl.h>
+#include <poll.h>
 #include <sys/sendfile.h>
 
+#include <algorithm>
 #include <utility>
-
-#include <poll.h>
 
 namespace mirror::http {
 namespace {
@@ -39,54 +35,10 @@ Workbench& workbench() {
 
 } // namespace
 
-/// The socket with its watchdog: one timer that closes it when a step has waited too long.
-class Stream::State : public std::enable_shared_from_this<State> {
+/// The socket, with any TLS that is on it.
+class Stream::State : public WatchedSocket {
 public:
-    explicit State(Socket connection) : socket(std::move(connection)), m_timer(socket.get_executor()) {}
-
-    /// The completion token for one step. Follow the step with `check`.
-    auto step() {
-        m_deadline = end_of_all ? *end_of_all : Clock::now() + timeout;
-        if (!m_watching || m_deadline < m_timer.expiry()) {
-            watch();
-        }
-        return asio::redirect_error(asio::use_awaitable, error);
-    }
-
-    void check(std::string_view action) {
-        m_deadline = Clock::time_point::max();
-        if (steps != nullptr) {
-            steps->fetch_add(1, std::memory_order_relaxed);
-        }
-        if (std::exchange(m_timed_out, false)) {
-            throw Timeout(fmt::format("{}: no progress for {} s", action, timeout.count()), {},
-                          Kind::transient);
-        }
-        if (error) {
-            throw NetworkError(fmt::format("{}: {}", action, error.message()), {}, Kind::transient);
-        }
-    }
-
-    void tune() { socket.set_option(asio::ip::tcp::no_delay(true), error); }
-
-    /// Sends what the socket takes without waiting, and returns the rest.
-    std::string_view send_now(std::string_view bytes, int flags = 0) {
-        const auto sent =
-            send(socket.native_handle(), bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL | flags);
-        error.assign(sent >= 0 || errno == EAGAIN || errno == EINTR ? 0 : errno,
-                     boost::system::system_category());
-        check("the connection broke");
-        return bytes.substr(static_cast<std::size_t>(std::max<ssize_t>(sent, 0)));
-    }
-
-    Task<> send_all(std::string_view bytes) {
-        while (!bytes.empty()) {
-            const asio::const_buffer rest(bytes.data(), bytes.size());
-            const auto count = co_await socket.async_write_some(rest, step());
-            check("the connection broke");
-            bytes.remove_prefix(count);
-        }
-    }
+    using WatchedSocket::WatchedSocket;
 
     /// Returns the ciphertext that the socket did not take.
     std::string seal_and_send(std::string_view bytes) {
@@ -96,15 +48,9 @@ public:
         return std::string(send_now(sealed));
     }
 
-    /// About how much the socket would take now. Sealing more would leave it in memory, for each slow client.
-    std::size_t room() {
-        int capacity = 0;
-        int queued = 0;
-        socklen_t size = sizeof(capacity);
-        getsockopt(socket.native_handle(), SOL_SOCKET, SO_SNDBUF, &capacity, &size);
-        ioctl(socket.native_handle(), SIOCOUTQ, &queued);
-        const auto free = static_cast<std::size_t>(std::max(capacity / 4 * 3 - queued, 0));
-        return std::clamp(free / k_tls_record * k_tls_record, k_tls_record, k_tls_slice);
+    /// Sealing more than the socket would take now would leave it in memory, for each slow client.
+    std::size_t most_to_seal() {
+        return std::clamp(room() / k_tls_record * k_tls_record, k_tls_record, k_tls_slice);
     }
 
     Task<> shake_hands() {
@@ -115,8 +61,8 @@ public:
             try {
                 is_done = tls->handshake(outgoing);
             } catch (const NetworkError&) {
-                send(socket.native_handle(), outgoing.data(), outgoing.size(),
-                     MSG_DONTWAIT | MSG_NOSIGNAL); // The alert.
+                // What is to be sent is now an alert, which tells the peer why.
+                send(socket.native_handle(), outgoing.data(), outgoing.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
                 throw;
             }
             co_await send_all(outgoing);
@@ -128,46 +74,14 @@ public:
         }
     }
 
-    Socket socket;
     std::optional<TlsLayer> tls;
-    std::chrono::seconds timeout{60};
-    std::optional<Clock::time_point> end_of_all;
-    boost::system::error_code error;
     bool truncated = false;
     /// Asio reports the end once. A second read would wait for an event that never comes.
     bool has_ended = false;
-    std::atomic<std::uint64_t>* steps = nullptr;
-
-private:
-    void watch() {
-        m_watching = true;
-        m_timer.expires_at(m_deadline);
-        m_timer.async_wait([weak = weak_from_this()](boost::system::error_code cancelled) {
-            if (const auto self = weak.lock(); self && !cancelled) {
-                self->on_timer();
-            }
-        });
-    }
-
-    void on_timer() {
-        m_watching = false;
-        if (m_deadline <= Clock::now()) {
-            m_timed_out = true;
-            boost::system::error_code ignored;
-            socket.close(ignored);
-        } else if (m_deadline != Clock::time_point::max()) {
-            watch();
-        }
-    }
-
-    asio::steady_timer m_timer;
-    Clock::time_point m_deadline = Clock::time_point::max();
-    bool m_watching = false;
-    bool m_timed_out = false;
 };
 
 Stream::Stream(Socket socket) : m_state(std::make_shared<State>(std::move(socket))) {
-    m_state->tune();
+    m_state->disable_delay();
 }
 
 Stream::~Stream() = default;
@@ -208,7 +122,7 @@ Task<> Stream::connect(const std::string& host, std::uint16_t port,
             state.socket.close(state.error);
             co_await state.socket.async_connect(endpoint, state.step());
             state.check(fmt::format("cannot connect to {}:{}", host, port));
-            state.tune();
+            state.disable_delay();
             co_return;
         } catch (const NetworkError&) {
             failure = std::current_exception();
@@ -265,7 +179,7 @@ bool Stream::was_truncated() const {
 Task<> Stream::write(std::string_view bytes, Sequel sequel) {
     auto& state = *m_state;
     while (!bytes.empty()) {
-        const auto size = state.tls && bytes.size() > k_tls_record ? state.room() : bytes.size();
+        const auto size = state.tls && bytes.size() > k_tls_record ? state.most_to_seal() : bytes.size();
         const auto slice = bytes.substr(0, size);
         bytes.remove_prefix(slice.size());
         const auto sealed = state.tls ? state.seal_and_send(slice) : std::string();
@@ -284,28 +198,27 @@ Task<> Stream::write_file(const util::File& file, std::uint64_t offset, std::uin
         state.socket.native_non_blocking(true);
     }
     for (const auto end = offset + length; offset < end;) {
-        ssize_t sent = 0;
+        std::size_t sent = 0;
+        bool is_at_end = false;
         if (state.tls) {
             auto& plain = workbench().plain;
-            const auto count = file.read_at(
-                offset, std::span(plain).first(std::min<std::uint64_t>(end - offset, state.room())));
-            const auto unsent = count > 0 ? state.seal_and_send({plain.data(), count}) : std::string();
+            sent = file.read_at(
+                offset, std::span(plain).first(std::min<std::uint64_t>(end - offset, state.most_to_seal())));
+            is_at_end = sent == 0;
+            const auto unsent = is_at_end ? std::string() : state.seal_and_send({plain.data(), sent});
             co_await state.send_all(unsent);
-            sent = static_cast<ssize_t>(count);
         } else {
             auto position = static_cast<off_t>(offset);
-            sent = sendfile(state.socket.native_handle(), file.descriptor(), &position,
-                            std::min(end - offset, k_sendfile_slice));
-            state.error.assign(sent >= 0 || errno == EAGAIN || errno == EINTR ? 0 : errno,
-                               boost::system::system_category());
-            state.check("the transfer broke");
+            const auto result = sendfile(state.socket.native_handle(), file.descriptor(), &position,
+                                         std::min(end - offset, k_sendfile_slice));
+            sent = state.check_sent(result, "the transfer broke");
+            is_at_end = result == 0;
         }
-        if (sent == 0) {
+        if (is_at_end) {
             throw util::Error("the stored file has shrunk", "Run `mirror check --deep`.");
         }
-        const auto advance = static_cast<std::uint64_t>(std::max<ssize_t>(sent, 0));
-        offset += advance;
-        written += advance;
+        offset += sent;
+        written += sent;
         if (offset < end) { // This also gives the thread's other connections their turn.
             co_await state.socket.async_wait(Socket::wait_write, state.step());
             state.check("the connection broke");
@@ -336,9 +249,8 @@ Task<> Stream::close() {
 void Stream::dismiss(std::string_view bytes) {
     auto& state = *m_state;
     state.send_now(bytes);
-    auto& unread = workbench().plain;
-    recv(state.socket.native_handle(), unread.data(), unread.size(),
-         MSG_DONTWAIT); // Or the close is a reset.
+    auto& unread = workbench().plain; // Closing over unread bytes would reset the connection.
+    recv(state.socket.native_handle(), unread.data(), unread.size(), MSG_DONTWAIT);
     state.socket.close(state.error);
 }
 

@@ -73,6 +73,7 @@ bool TlsLayer::handshake(std::string& outgoing) {
 }
 
 std::optional<std::size_t> TlsLayer::decrypt(std::span<char> buffer, std::string& outgoing) {
+    // One capture rather than two, so that std::function need not allocate.
     struct {
         std::span<char> space;
         std::size_t count;

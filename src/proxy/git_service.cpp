@@ -27,7 +27,7 @@ Reply refuse_upload(Outcome outcome, std::string_view message) {
 std::string packs_version(const util::Path& objects) {
     struct stat status {};
     stat((objects / "pack").c_str(), &status);
-    return fmt::format("@{}.{}", status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
+    return util::version_of(status);
 }
 
 std::optional<Reply> refusal_of(const git::UploadRequest& request, const HeldRepository& held,
@@ -160,7 +160,7 @@ HeldRepository GitService::find(const address::RepositoryUrl& url) {
         auto made_from =
             held.cached ? held.cached->revision + packs_version(held.cached->folder / "objects") : "";
         for (const auto& row : rows) {
-            made_from += fmt::format(" {}{}", row.id, packs_version(store.layout.objects(row.item.key())));
+            made_from += fmt::format(" {} {}", row.id, packs_version(store.layout.objects(row.item.key())));
         }
         if (held.cached) {
             store.cache.touch(key);

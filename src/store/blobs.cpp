@@ -13,11 +13,6 @@ constexpr std::time_t k_sealed_time = 946'684'800; // The start of 2000.
 constexpr std::uint64_t k_largest_always_hashed = 256ULL << 20U;
 constexpr std::size_t k_most_remembered = 100'000;
 
-/// Changes with any write to the file.
-std::string version_of(const struct stat& status) {
-    return fmt::format("{} {} {}", status.st_ino, status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
-}
-
 } // namespace
 
 std::optional<std::string> blob_damage(const Blob& blob, Depth depth) {
@@ -67,7 +62,7 @@ util::File BlobOpener::open(const Blob& blob, std::string_view url) {
         opened = util::File::open(blob.path);
     }
     const auto status = opened.status();
-    const auto version = version_of(status);
+    const auto version = util::version_of(status);
     const bool too_slow_to_hash = blob.size > k_largest_always_hashed && status.st_mtime == k_sealed_time;
     if (!too_slow_to_hash && !is_known_good(blob.path, version)) {
         require_sound(blob, url, Depth::deep);
@@ -77,7 +72,7 @@ util::File BlobOpener::open(const Blob& blob, std::string_view url) {
 }
 
 void BlobOpener::vouch_for(const util::Path& path) {
-    remember_good(path, version_of(util::File::open(path).status()));
+    remember_good(path, util::version_of(util::File::open(path).status()));
 }
 
 bool BlobOpener::is_known_good(const util::Path& path, const std::string& version) {

@@ -101,11 +101,10 @@ std::string to_base64(std::string_view bytes) {
 
 std::string from_base64(std::string_view text) {
     std::string bytes(text.size(), '\0');
-    const int size =
-        EVP_DecodeBlock(reinterpret_cast<unsigned char*>(bytes.data()),
-                        reinterpret_cast<const unsigned char*>(text.data()), static_cast<int>(text.size()));
-    const auto padding =
-        static_cast<int>(text.size() - (text.find_last_not_of('=') + 1)); // OpenSSL decodes it too.
+    const int size = EVP_DecodeBlock(bytes_of(bytes), reinterpret_cast<const unsigned char*>(text.data()),
+                                     static_cast<int>(text.size()));
+    // OpenSSL decodes the padding too.
+    const auto padding = static_cast<int>(text.size() - (text.find_last_not_of('=') + 1));
     bytes.resize(static_cast<std::size_t>(std::max(size - padding, 0)));
     return bytes;
 }

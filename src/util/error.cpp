@@ -1,11 +1,9 @@
 #include "mirror/util/error.hpp"
 
-#include "mirror/util/text.hpp"
+#include "mirror/util/utf8.hpp"
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <array>
 #include <filesystem>
 #include <system_error>
 #include <utility>
@@ -35,11 +33,6 @@ std::string remedy_for(int code) {
     }
 }
 
-Error from_errno(std::string_view action, int code) {
-    return Error(fmt::format("cannot {}: {}", action, std::generic_category().message(code)),
-                 remedy_for(code), Error::Kind::local);
-}
-
 std::string with_remedy(const Error& error) {
     return error.remedy().empty() ? error.what() : fmt::format("{}\n  {}", error.what(), error.remedy());
 }
@@ -49,20 +42,27 @@ std::string with_remedy(const Error& error) {
 Error::Error(const std::string& message, std::string remedy, Kind kind)
     : std::runtime_error(message), m_remedy(std::move(remedy)), m_kind(kind) {}
 
+Error Error::from_errno(std::string_view action, int code) {
+    Error error(fmt::format("cannot {}: {}", action, std::generic_category().message(code)), remedy_for(code),
+                Kind::local);
+    error.m_system_code = code;
+    return error;
+}
+
 Error Error::about(std::string_view thing, std::string_view remedy) const {
-    return Error(fmt::format("{}: {}", thing, what()), m_remedy.empty() ? std::string(remedy) : m_remedy,
-                 m_kind);
+    Error error(fmt::format("{}: {}", thing, what()), m_remedy.empty() ? std::string(remedy) : m_remedy,
+                m_kind);
+    error.m_system_code = m_system_code;
+    return error;
 }
 
 void throw_system_error(std::string_view action, int code) {
-    throw from_errno(action, code);
+    throw Error::from_errno(action, code);
 }
 
 bool is_shortage(const Error& error) {
-    constexpr std::array k_codes = {EMFILE, ENFILE, ENOMEM};
-    return error.kind() == Error::Kind::local && std::any_of(k_codes.begin(), k_codes.end(), [&](int code) {
-               return std::string_view(error.what()).ends_with(std::generic_category().message(code));
-           });
+    const int code = error.system_code();
+    return code == EMFILE || code == ENFILE || code == ENOMEM;
 }
 
 std::string describe(const std::exception& error) {
@@ -71,7 +71,7 @@ std::string describe(const std::exception& error) {
     }
     if (const auto* path = dynamic_cast<const std::filesystem::filesystem_error*>(&error)) {
         return printable_lines(
-            with_remedy(from_errno("use " + path->path1().string(), path->code().value())));
+            with_remedy(Error::from_errno("use " + path->path1().string(), path->code().value())));
     }
     return printable_lines(error.what());
 }

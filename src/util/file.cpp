@@ -2,6 +2,8 @@
 
 #include "mirror/util/error.hpp"
 
+#include <fmt/core.h>
+
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -164,6 +166,10 @@ Pipe::Pipe() {
     checked("make", name, [&] { return pipe2(ends.data(), O_CLOEXEC); });
     reader = File(ends[0], name);
     writer = File(ends[1], name);
+}
+
+std::string version_of(const struct stat& status) {
+    return fmt::format("{} {} {}", status.st_ino, status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
 }
 
 std::string read_file(const Path& path) {

@@ -1,7 +1,5 @@
 #include "mirror/util/text.hpp"
 
-#include "mirror/util/utf8.hpp"
-
 #include <fmt/core.h>
 
 #include <fnmatch.h>

@@ -27,6 +27,13 @@ TEST_CASE("an atomic file appears only on commit") {
     CHECK(entries_of(folder.path()) == std::vector{path});
 }
 
+TEST_CASE("a shortage is known by its errno, and not by its words") {
+    CHECK(is_shortage(Error::from_errno("open a", EMFILE)));
+    CHECK(is_shortage(Error::from_errno("open a", ENOMEM).about("b")));
+    CHECK_FALSE(is_shortage(Error::from_errno("open a", ENOENT)));
+    CHECK_FALSE(is_shortage(Error("git said: Too many open files", {}, Error::Kind::local)));
+}
+
 TEST_CASE("one pass gives every digest") {
     auto file = File::in_memory("abc");
     CHECK(digest_file(file, {{"md5", ""}, {"sha1", ""}}) ==

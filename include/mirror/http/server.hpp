@@ -1,12 +1,11 @@
 #pragma once
 
-#include "mirror/http/asio.hpp"
+#include "mirror/http/endpoint.hpp"
 #include "mirror/util/file.hpp"
 #include "mirror/util/handle.hpp"
 
 #include <chrono>
 #include <functional>
-#include <optional>
 
 namespace mirror::http {
 
@@ -42,10 +41,5 @@ private:
     struct State;
     std::unique_ptr<State> m_state;
 };
-
-/// ADDRESS:PORT, with brackets round an IPv6 address.
-std::string to_string(const Endpoint& endpoint);
-/// The reverse, which also takes "localhost".
-std::optional<Endpoint> parse_endpoint(std::string_view text);
 
 } // namespace mirror::http

@@ -2,6 +2,7 @@
 
 #include "mirror/http/asio.hpp"
 
+#include <atomic>
 #include <chrono>
 
 namespace mirror::http {

@@ -18,9 +18,13 @@ public:
     };
 
     explicit Error(const std::string& message, std::string remedy = {}, Kind kind = Kind::permanent);
+    /// "cannot ACTION: reason", for an errno value.
+    static Error from_errno(std::string_view action, int code);
 
     const std::string& remedy() const { return m_remedy; }
     Kind kind() const { return m_kind; }
+    /// The errno value that caused it; 0 if none did.
+    int system_code() const { return m_system_code; }
 
     /// The same error as "THING: message". `remedy` applies only if the error has none of its own.
     Error about(std::string_view thing, std::string_view remedy = {}) const;
@@ -28,13 +32,13 @@ public:
 private:
     std::string m_remedy;
     Kind m_kind;
+    int m_system_code = 0;
 };
 
-/// Throws "cannot ACTION: reason" for an errno value.
+/// Throws Error::from_errno.
 [[noreturn]] void throw_system_error(std::string_view action, int code = errno);
 
-/// True if the process was out of descriptors or memory, which says nothing of the thing that it tried to
-/// use.
+/// True if the process was out of descriptors or memory, which says nothing of what it tried to use.
 bool is_shortage(const Error& error);
 
 /// The message, then the remedy on a line of its own, safe to print on a terminal.

@@ -67,6 +67,9 @@ struct Pipe {
     File writer;
 };
 
+/// Changes with any write to a file, and when an entry of a folder comes or goes.
+std::string version_of(const struct stat& status);
+
 std::string read_file(const Path& path);
 /// Nothing if the file is absent or unreadable.
 std::optional<std::string> try_read_file(const Path& path);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "mirror/util/utf8.hpp"
+
 #include <algorithm>
 #include <cstdint>
 #include <optional>
@@ -57,11 +59,6 @@ bool matches_path(const Strings& globs, const std::string& path);
 
 /// The candidate that is the fewest edits away from `word`; empty if there are none.
 std::string nearest(std::string_view word, const Strings& candidates);
-
-/// Escapes control characters, so that other people's text cannot steer a terminal or forge a log line.
-std::string printable(std::string_view text);
-/// As `printable`, but keeps line breaks.
-std::string printable_lines(std::string_view text);
 
 /// Quotes `word` for a POSIX shell, where it needs it.
 std::string shell_quote(std::string_view word);

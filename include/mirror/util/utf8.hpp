@@ -11,6 +11,11 @@ std::string as_valid_utf8(std::string_view bytes);
 /// True if the text has a C0 or C1 control, or DEL.
 bool has_control_character(std::string_view bytes);
 
+/// Escapes control characters, so that other people's text cannot steer a terminal or forge a log line.
+std::string printable(std::string_view text);
+/// As `printable`, but keeps line breaks.
+std::string printable_lines(std::string_view text);
+
 /// As `printable_lines`, with every line but the first indented, so that none can pass for a message of its
 /// own.
 std::string printable_message(std::string_view text);
