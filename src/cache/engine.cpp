@@ -4,7 +4,7 @@
 #include "http_cache.hpp"
 #include "lfs_cache.hpp"
 #include "mirror/policy/storage.hpp"
-#include "mirror/proxy/lfs_service.hpp"
+#include "mirror/transfer/dispatcher.hpp"
 #include "mirror/transfer/relay.hpp"
 
 namespace mirror::cache {
@@ -18,21 +18,10 @@ bool is_recorded_error(const Reply& reply) {
     return status >= 400 && status != 412 && status != 416; // Those two come of the request's own conditions.
 }
 
-class CachingAnswerer : public proxy::Answerer {
+class CachingAnswerer : public transfer::Dispatcher {
 public:
     explicit CachingAnswerer(std::shared_ptr<Context> context)
-        : m_context(std::move(context)),
-          m_offline(proxy::make_offline_answerer(m_context->shared.server, m_context->responder)) {}
-
-    http::Task<Reply> answer(Query& query, proxy::RequestBody& body) override {
-        Reply reply;
-        try {
-            reply = co_await decide(query, body);
-        } catch (const upstream::Failure& failure) {
-            reply = transfer::failure_reply(query, failure);
-        }
-        co_return reply;
-    }
+        : Dispatcher(context->shared.server, context->responder), m_context(std::move(context)) {}
 
     http::Task<> open_tunnel(const util::Url& site, const std::string& via, http::End& end) override {
         try {
@@ -43,26 +32,20 @@ public:
     }
 
 private:
-    /// Only chooses: each way is a coroutine of its own.
-    http::Task<Reply> decide(Query& query, proxy::RequestBody& body) {
-        if (query.route.kind == proxy::Route::Kind::page) {
-            return m_offline->answer(query, body);
-        }
+    void admit(const Query& query) override {
         m_context->upstream->require_no_loop(query.request.headers.get("Via"));
-        const auto git = proxy::GitRequest::parse(query);
-        if (git && git->step != proxy::GitRequest::Step::push) {
-            return answer_git(*m_context, query, body, *git);
-        }
-        if (proxy::LfsBatch::is_asked_for(query) &&
-            util::contains(query.request.headers.get("Content-Type"), "git-lfs")) {
-            return answer_lfs(*m_context, query, body);
-        }
-        return !git && proxy::is_reading(query.request) && query.request.body_size == 0
-                   ? read(query)
-                   : write(query, body, git.has_value());
     }
 
-    http::Task<Reply> read(const Query& query) {
+    http::Task<Reply> on_git_fetch(Query& query, proxy::RequestBody& body,
+                                   proxy::GitRequest request) override {
+        return answer_git(*m_context, query, body, std::move(request));
+    }
+
+    http::Task<Reply> on_lfs_batch(Query& query, proxy::RequestBody& body) override {
+        return answer_lfs(*m_context, query, body);
+    }
+
+    http::Task<Reply> on_download(const Query& query) override {
         auto& files = m_context->responder->files;
         std::optional<Reply> held;
         const std::function<void()> at_hand = [&] {
@@ -89,9 +72,10 @@ private:
         co_return held && held->outcome == proxy::Outcome::hit ? std::move(*held) : std::move(reply);
     }
 
-    http::Task<Reply> write(const Query& query, proxy::RequestBody& body, bool is_push) {
+    http::Task<Reply> on_other(const Query& query, proxy::RequestBody& body) override {
+        const auto push = proxy::GitRequest::parse(query);
         auto request = transfer::outgoing(query, body);
-        request.patience = is_push ? std::optional(transfer::k_git_patience) : std::nullopt;
+        request.patience = push ? std::optional(transfer::k_git_patience) : std::nullopt;
         auto reply = co_await transfer::relay(*m_context->upstream, request, "method");
         if (!policy::is_safe_method(request.method)) {
             const std::function<void()> invalidate = [&] {
@@ -99,8 +83,8 @@ private:
                     m_context->shared.fills.outdate(policy::cache_key(url));
                     m_context->shared.store.cache.remove_url(policy::cache_key(url));
                 }
-                if (const auto git = proxy::GitRequest::parse(query)) {
-                    m_context->shared.mirrors.outdate(git->repository.key());
+                if (push) {
+                    m_context->shared.mirrors.outdate(push->repository.key());
                 }
             };
             co_await try_offload(*m_context, invalidate);
@@ -109,7 +93,6 @@ private:
     }
 
     std::shared_ptr<Context> m_context;
-    std::shared_ptr<proxy::Answerer> m_offline;
 };
 
 } // namespace

@@ -27,6 +27,28 @@ std::map<std::string, store::CacheEntry> best_by_url(std::vector<store::CacheEnt
     return best;
 }
 
+struct Destination {
+    const store::CacheEntry* entry;
+    /// No step of the way was over plain http.
+    bool is_secure;
+};
+
+/// As far as the cache has the entries.
+Destination follow_redirects(const store::CacheEntry& first,
+                             const std::map<std::string, store::CacheEntry>& by_url) {
+    Destination end = {&first, first.is_secure};
+    for (int redirects = 0; redirects < policy::k_most_redirects; ++redirects) {
+        const auto target = policy::redirect_target(proxy::dated_of(*end.entry).response,
+                                                    util::Url::parse(end.entry->url).value());
+        const auto next = target ? by_url.find(policy::cache_key(*target)) : by_url.end();
+        if (next == by_url.end()) {
+            break;
+        }
+        end = {&next->second, end.is_secure && next->second.is_secure};
+    }
+    return end;
+}
+
 } // namespace
 
 Frozen::Frozen(store::Store& store, const std::string& name, util::Progress& progress)
@@ -45,17 +67,7 @@ Frozen::Frozen(store::Store& store, const std::string& name, util::Progress& pro
     const auto entries = best_by_url(m_cache.all_entries());
     std::map<std::string, snapshot::File> files;
     for (const auto& [url, first] : entries) {
-        const auto* entry = &first;
-        bool is_secure = first.is_secure;
-        for (int i = 0; i < policy::k_most_redirects; ++i) {
-            const auto target = policy::redirect_target(proxy::dated_of(*entry).response,
-                                                        util::Url::parse(entry->url).value());
-            if (const auto next = target ? entries.find(policy::cache_key(*target)) : entries.end();
-                next != entries.end()) {
-                entry = &next->second;
-                is_secure &= entry->is_secure;
-            }
-        }
+        const auto [entry, is_secure] = follow_redirects(first, entries);
         // A bundle's packages make their own index, which lists only what is there.
         if (entry->status != 200 || policy::is_python_index(entry->url)) {
             continue;
@@ -96,7 +108,7 @@ snapshot::File Frozen::freeze(const store::CacheEntry& entry) {
     file.origin = entry.url;
     file.sha256 = entry.sha256;
     file.python = entry.python;
-    for (const auto* name : {"Content-Type", "Content-Disposition", "Last-Modified"}) {
+    for (const auto* name : policy::k_headers_of_file) {
         if (const auto value = headers.get(name);
             !value.empty() &&
             std::all_of(value.begin(), value.end(), [](char c) { return c >= ' ' && c <= '~'; })) {
@@ -114,7 +126,6 @@ snapshot::File Frozen::freeze(const store::CacheEntry& entry) {
             decoder.write(bytes);
         });
         decoder.finish();
-        decoded.seek(0);
         file.sha256 = util::digest_file(decoded).at("sha256");
     } else if (fs::create_hard_link(m_cache.path_of(entry), copy, not_linked); not_linked) {
         auto duplicate = util::File::create(copy);

@@ -11,11 +11,11 @@ namespace {
 
 /// `git ls-remote` cannot ask for just these, and a forge may have a hundred thousand other refs.
 void ask_only_for_mirrored_refs(std::string& body) {
-    constexpr std::string_view k_flush = "0000";
+    constexpr std::string_view k_ending = git::k_flush;
     if (util::contains(body, "command=ls-refs") && !util::contains(body, "ref-prefix ") &&
-        body.ends_with(k_flush)) {
+        body.ends_with(k_ending)) {
         for (const auto* prefix : {"HEAD", "refs/heads/", "refs/tags/"}) {
-            body.insert(body.size() - k_flush.size(), git::pkt_line(fmt::format("ref-prefix {}\n", prefix)));
+            body.insert(body.size() - k_ending.size(), git::pkt_line(fmt::format("ref-prefix {}\n", prefix)));
         }
     }
 }

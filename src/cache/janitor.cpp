@@ -7,9 +7,11 @@
 namespace mirror::cache {
 namespace {
 
-using namespace std::chrono_literals;
-
 constexpr std::size_t k_most_packs = 20;
+constexpr std::chrono::milliseconds k_shortest_rest{100};
+constexpr std::chrono::seconds k_longest_rest{30};
+/// A repository that was in use may be free by then.
+constexpr std::chrono::seconds k_longest_rest_over_limit{2};
 
 } // namespace
 
@@ -44,7 +46,8 @@ void Janitor::stop() {
 void Janitor::run(const std::stop_token& stop) {
     for (bool is_over_limit = false; !stop.stop_requested();) {
         std::unique_lock lock(m_mutex);
-        m_woken.wait_for(lock, stop, is_over_limit ? 2s : 30s, [this] { return m_has_grown; });
+        m_woken.wait_for(lock, stop, is_over_limit ? k_longest_rest_over_limit : k_longest_rest,
+                         [this] { return m_has_grown; });
         const bool must_measure = std::exchange(m_has_grown, false) || is_over_limit;
         const auto fetched = std::exchange(m_fetched, {});
         const auto limit = m_limit;
@@ -55,9 +58,9 @@ void Janitor::run(const std::stop_token& stop) {
         for (const auto& key : fetched) {
             attempt(stop, [&] { repack(key, stop); });
         }
-        // Measuring reads the whole table, so a stream of small downloads must not cause one each.
+        // A round may commit, so a stream of small downloads must not cause one each.
         lock.lock();
-        m_woken.wait_for(lock, stop, 100ms, [] { return false; });
+        m_woken.wait_for(lock, stop, k_shortest_rest, [] { return false; });
     }
 }
 

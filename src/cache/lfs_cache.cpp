@@ -5,6 +5,7 @@
 #include "mirror/transfer/relay.hpp"
 
 namespace mirror::cache {
+
 http::Task<proxy::Reply> answer_lfs(Context& context, proxy::Query& query, proxy::RequestBody& body) {
     co_await proxy::load_body(context.shared.server, query, body);
     const proxy::LfsBatch batch(query);

@@ -54,6 +54,10 @@ std::vector<address::RepositoryUrl> sources_for(const address::RepositoryUrl& ur
     return held ? std::vector{*https} : std::vector{*https, url};
 }
 
+bool means_withdrawn(int status) {
+    return status == 401 || status == 403 || status == 404 || status == 410 || status == 451;
+}
+
 /// Upstream's HEAD may be detached or name a branch that has gone. False if there is no branch at all.
 bool choose_head(const git::Repository& repository, const git::Listing& listing, git::Contents& contents) {
     const auto& refs = contents.refs;
@@ -183,8 +187,7 @@ Mirrors::Result Mirrors::run(Round& round) {
             std::filesystem::remove_all(m_cache.folder_of(url.key()));
         }
         // By the status, since git's words also quote the daemon's own reasons for a 502.
-        if (const int status = round.m_last_status;
-            status == 401 || status == 403 || status == 404 || status == 410 || status == 451) {
+        if (means_withdrawn(round.m_last_status)) {
             if (held) {
                 store::set_withdrawn(*held, true);
             }

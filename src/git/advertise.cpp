@@ -8,8 +8,6 @@
 namespace mirror::git {
 namespace {
 
-constexpr const char* k_flush = "0000";
-
 /// Empty if HEAD is detached.
 std::string head_target(const Listing& listing) {
     const auto branch = listing.refs.find(std::string(k_branch_prefix) + listing.default_branch);

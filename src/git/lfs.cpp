@@ -4,7 +4,6 @@
 #include "mirror/git/tree.hpp"
 
 namespace mirror::git {
-
 namespace {
 
 /// A file may look like a pointer and be only an example of one.

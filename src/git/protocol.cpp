@@ -54,7 +54,7 @@ std::string without_client_names(std::string_view want) {
 } // namespace
 
 std::string advertisement_opening() {
-    return pkt_line("# service=git-upload-pack\n") + "0000";
+    return pkt_line("# service=git-upload-pack\n") + k_flush;
 }
 
 std::string normalized_request(std::string_view body) {

@@ -1,18 +1,16 @@
 #include "mirror/git/remote.hpp"
 
-#include "mirror/address/secrets.hpp"
 #include "mirror/git/program.hpp"
+#include "mirror/util/url.hpp"
+#include "remote_output.hpp"
 
 #include <fmt/core.h>
 
 #include <array>
-#include <cstdlib>
 #include <utility>
 
 namespace mirror::git {
 namespace {
-
-using Kind = util::Error::Kind;
 
 constexpr std::size_t k_refspecs_per_fetch = 1000;
 
@@ -49,97 +47,6 @@ util::Environment upstream_environment(const Repository& workspace, const std::s
         set_default("GIT_SSH_COMMAND", "ssh -oBatchMode=yes -oConnectTimeout=30 -oServerAliveInterval=20");
     }
     return environment;
-}
-
-/// Git's own words, without the URLs and ref names that it quotes, which may hold any word.
-std::string without_names(std::string_view errors) {
-    util::Strings kept;
-    for (const auto line : util::split(errors, '\n')) {
-        const bool reports_ref = util::contains(line, " -> ");
-        for (const auto& word : reports_ref ? util::Strings() : util::words(line)) {
-            if (!util::contains(word, "/") && !word.starts_with('\'')) {
-                kept.push_back(util::to_lower(word));
-            }
-        }
-    }
-    return util::join(kept, " ");
-}
-
-util::Error classify(const util::Outcome& outcome) {
-    const auto reason = address::redact_text(failure_reason(outcome));
-    const auto errors = without_names(outcome.errors);
-    const auto mentions = [&](std::initializer_list<std::string_view> phrases) {
-        return std::any_of(phrases.begin(), phrases.end(),
-                           [&](auto phrase) { return util::contains(errors, phrase); });
-    };
-    if (mentions({"no space left", "out of diskspace", "quota exceeded"})) {
-        return util::Error(reason, "Free some space, or choose another disk with --store.", Kind::local);
-    }
-    if (util::contains(reason, "Input/output error") && !util::contains(reason, "remote")) {
-        return util::Error(reason, "Check the store's disk, and then try again.", Kind::local);
-    }
-    if (mentions({"could not read username", "could not read password", "authentication failed"})) {
-        return util::Error(k_login_wanted);
-    }
-    if (mentions({"certificate"})) {
-        return util::Error(reason, "If your network inspects TLS, set SSL_CERT_FILE to its CA certificate.");
-    }
-    const bool permanent = mentions({"not found",         "error: 400",          "error: 401",
-                                     "error: 403",        "error: 404",          "error: 407",
-                                     "error: 410",        "response 403",        "response 407",
-                                     "not our ref",       "unadvertised object", "remote ref",
-                                     "permission denied", "a git repository",    "host key verification",
-                                     "could not resolve", "not allowed",         "not exported",
-                                     "does not support",  "cannot run",          "unable to look up"});
-    return util::Error(reason, {}, permanent ? Kind::permanent : Kind::transient);
-}
-
-/// The byte count in a line such as "Receiving objects:  45% (9/20), 1.20 MiB | 300.00 KiB/s".
-std::optional<std::uint64_t> received_bytes(std::string_view line) {
-    const auto amount = util::words(util::cut(line, "), ").after);
-    if (!line.starts_with("Receiving objects") || amount.size() < 2) {
-        return std::nullopt;
-    }
-    const auto power = std::string_view("bKMG").find(amount[1][0]);
-    const auto unit = power == std::string_view::npos ? 0 : 1ULL << (10 * power);
-    return static_cast<std::uint64_t>(std::strtod(amount[0].c_str(), nullptr) * static_cast<double>(unit));
-}
-
-void add_to_listing(Listing& listing, std::string_view line, const util::Strings& other_refs) {
-    auto halves = util::cut(line, "\t");
-    auto& name = halves.after;
-    if (name == "HEAD" && util::consume_prefix(halves.before, "ref: ") && is_ref_name(halves.before)) {
-        util::consume_prefix(halves.before, k_branch_prefix);
-        listing.default_branch = halves.before;
-        return;
-    }
-    if (halves.before.size() == 64 && util::is_hex(halves.before)) {
-        throw util::Error("the repository uses SHA-256 object ids, which mirror does not support",
-                          "Pack an archive of it as a [[file]].");
-    }
-    const bool peeled = util::consume_suffix(name, "^{}");
-    const bool wanted = name.starts_with(k_branch_prefix) || name.starts_with(k_tag_prefix) ||
-                        std::any_of(other_refs.begin(), other_refs.end(), [&](const auto& glob) {
-                            return util::matches_glob(glob, std::string(name));
-                        });
-    if (is_object_id(halves.before) && name == "HEAD") {
-        listing.head = halves.before;
-    } else if (is_object_id(halves.before) && wanted && is_ref_name(name)) {
-        (peeled ? listing.peeled : listing.refs)[std::string(name)] = halves.before;
-    }
-}
-
-/// For old servers and old git, which do not say where HEAD points.
-std::string guess_default_branch(const Listing& listing) {
-    std::string guess;
-    for (const auto& ref : listing.refs) {
-        if (std::string_view name = ref.first; ref.second == listing.head &&
-                                               util::consume_prefix(name, k_branch_prefix) &&
-                                               (guess.empty() || name == "master")) {
-            guess = name;
-        }
-    }
-    return guess.empty() ? "master" : guess;
 }
 
 } // namespace
@@ -184,7 +91,7 @@ Listing Remote::list(const util::Strings& other_refs) const {
             (line.starts_with("warning: could not open") && util::contains(line, "for tracing"))) {
             throw util::Error(
                 fmt::format("cannot write {}: {}", trace.string(), line.substr(line.rfind(": ") + 2)),
-                "Check that the store's disk has room.", Kind::local);
+                "Check that the store's disk has room.", util::Error::Kind::local);
         }
     };
     run(arguments, environment,
@@ -233,13 +140,14 @@ void Remote::fetch_refspecs(const util::Strings& refspecs, const std::string& op
     }
     arguments.push_back(m_url);
     arguments.insert(arguments.end(), refspecs.begin(), refspecs.end());
-    run(arguments, m_environment, {.on_errors = util::by_record("\r\n", [&](std::string_view line) {
-                                       if (on_words) {
-                                           on_words(line);
-                                       } else if (const auto bytes = received_bytes(line)) {
-                                           m_on_progress(*bytes);
-                                       }
-                                   })});
+    const auto on_line = [&](std::string_view line) {
+        if (on_words) {
+            on_words(line);
+        } else if (const auto bytes = received_bytes(line); bytes && m_on_progress) {
+            m_on_progress(*bytes);
+        }
+    };
+    run(arguments, m_environment, {.on_errors = util::by_record("\r\n", on_line)});
 }
 
 void Remote::run(const util::Strings& arguments, const util::Environment& environment,
@@ -255,13 +163,13 @@ void Remote::run(const util::Strings& arguments, const util::Environment& enviro
     }
     command.arguments.insert(command.arguments.end(), arguments.begin(), arguments.end());
     options.stop = m_stop;
-    if (m_url.starts_with(
-            "git://")) { // Git notices a stall over http and ssh, but not over its own protocol.
+    // Git notices a stall over http and ssh, but not over its own protocol.
+    if (m_url.starts_with("git://")) {
         options.longest_silence = std::chrono::seconds(
             2 * util::parse_number(environment.get("GIT_HTTP_LOW_SPEED_TIME")).value_or(0));
     }
     if (const auto outcome = util::run(command, options); outcome.status != 0) {
-        throw classify(outcome);
+        throw remote_failure(outcome);
     }
 }
 

@@ -1,7 +1,6 @@
 #include "mirror/git/repository.hpp"
 
 #include "mirror/git/program.hpp"
-#include "mirror/util/folder.hpp"
 
 #include <fmt/core.h>
 

@@ -20,7 +20,7 @@ void add_pin_branches(const Repository& repository, const util::Strings& tips, R
     util::Strings others;
     std::set_difference(tips.begin(), tips.end(), cloned.begin(), cloned.end(), std::back_inserter(others));
     for (const auto& id : unreached_tips(repository, {cloned.begin(), cloned.end()}, others)) {
-        refs[fmt::format("{}mirror-pin-{}", k_branch_prefix, id)] = id;
+        refs[std::string(k_branch_prefix) + pin_branch(id)] = id;
     }
 }
 

@@ -1,92 +1,15 @@
 #include "mirror/proxy/file_service.hpp"
 
-#include "mirror/address/secrets.hpp"
 #include "mirror/http/range.hpp"
 #include "mirror/policy/storage.hpp"
 #include "mirror/proxy/lfs_service.hpp"
-#include "mirror/pypi/simple_page.hpp"
-#include "mirror/pypi/user_agent.hpp"
 #include "mirror/store/unraced.hpp"
+#include "package_index.hpp"
 #include "stand_in.hpp"
 
 #include <fmt/core.h>
 
 namespace mirror::proxy {
-namespace {
-
-/// The end of a path of the form .../simple/PROJECT/ or .../simple/PROJECT/FILENAME.
-struct IndexPath {
-    std::string project;
-    std::string filename;
-    /// The path of the project's page, with its final slash.
-    std::string page;
-};
-
-std::optional<IndexPath> parse_index_path(const util::Url& url) {
-    constexpr std::string_view k_marker = "/simple/";
-    const auto path =
-        util::replace_all(util::replace_all(url.path, "/+simple/", k_marker), "/%2Bsimple/", k_marker);
-    // The last marker that leaves a name after it, since a project may itself be called "simple".
-    const auto at = path.size() > k_marker.size() ? path.rfind(k_marker, path.size() - k_marker.size() - 1)
-                                                  : std::string::npos;
-    if (at == std::string::npos) {
-        return std::nullopt;
-    }
-    const auto rest = util::cut(std::string_view(path).substr(at + k_marker.size()), "/");
-    if (!util::is_word(rest.before, "-_.") || util::contains(rest.after, "/")) {
-        return std::nullopt;
-    }
-    return IndexPath{pypi::normalize_project(rest.before), util::percent_decode(rest.after),
-                     url.path.substr(0, url.path.size() - rest.after.size()) + (rest.found ? "" : "/")};
-}
-
-/// Links stay on the host that was asked, which the client is known to send here and to trust.
-std::string link_to(const std::string& filename, bool answers_https, const Route& route,
-                    const IndexPath& path) {
-    auto url = route.url;
-    url.path = path.page + util::percent_encode(filename);
-    url.query.clear();
-    if (route.kind == Route::Kind::fetch) {
-        return "/fetch/" + url.authority() + url.path;
-    }
-    url.scheme = answers_https ? url.scheme : "http";
-    return url.str();
-}
-
-/// A wheel or a source distribution, in a snapshot or in the cache.
-struct Package {
-    snapshot::File file;
-    std::optional<store::CacheEntry> entry{};
-};
-
-/// By file name. A snapshot's outranks the cache's.
-std::map<std::string, Package> packages_of(const Holdings& holdings, const std::string& project) {
-    std::map<std::string, Package> packages;
-    for (auto& entry : holdings.includes_cache ? holdings.store.cache.entries_of_project(project)
-                                               : std::vector<store::CacheEntry>()) {
-        snapshot::File file;
-        file.sha256 = entry.sha256;
-        file.secure = entry.is_secure;
-        file.python = entry.python;
-        packages.emplace(file.python->filename, Package{file, std::move(entry)});
-    }
-    for (auto& held : holdings.store.index.files_of_project(project, holdings.scope)) {
-        const auto filename = held.item.python->filename;
-        packages.insert_or_assign(filename, Package{std::move(held.item)});
-    }
-    return packages;
-}
-
-store::Miss package_miss(const Query& query, const std::string& project) {
-    store::Miss miss = {store::Miss::k_package, address::redacted(query.route.url), project};
-    const auto target = pypi::target_of_client(query.request.headers.get("User-Agent"));
-    miss.python = target.python;
-    miss.platform = target.platform;
-    miss.own_index = query.route.kind == Route::Kind::page;
-    return miss;
-}
-
-} // namespace
 
 std::optional<Reply> FileService::answer(const Query& query) {
     if (LfsBatch::is_asked_for(query)) {
@@ -104,25 +27,54 @@ std::optional<Reply> FileService::answer(const Query& query) {
 }
 
 std::optional<Reply> FileService::answer_from_snapshots(const Query& query) {
+    if (query.route.kind == Route::Kind::page) {
+        return std::nullopt;
+    }
+    return store::unraced(m_holdings.store.index, [&] { return find_and_send_file(query); });
+}
+
+std::optional<Reply> FileService::answer_from_index(const Query& query) {
+    const auto path = parse_index_path(query.route.url);
+    if (!path || !is_reading(query.request)) {
+        return std::nullopt;
+    }
+    if (path->filename.empty()) {
+        return project_page(m_holdings, query, *path);
+    }
+    return store::unraced(m_holdings.store.index, [&] { return find_and_send_package(query, *path); });
+}
+
+std::optional<Reply> FileService::find_and_send_file(const Query& query) {
     auto& store = m_holdings.store;
-    const auto& route = query.route;
     const store::HeaderOf header_of = [&](const std::string& name) {
         return query.request.headers.get(name);
     };
-    return store::unraced(store.index, [&] {
-        auto file = route.kind == Route::Kind::page ? std::nullopt
-                                                    : store.find_file(route.url, m_holdings.scope, header_of);
-        if (!file && route.kind == Route::Kind::fetch) { // Such a request names no scheme.
-            auto plain = route.url;
-            plain.scheme = "http";
-            file = store.find_file(plain, m_holdings.scope, header_of);
-        }
-        auto reply = file ? std::optional(send(query, *file)) : std::nullopt;
-        if (reply) {
-            reply->made_from = {m_holdings.store.layout.blob(file->sha256), {}};
-        }
-        return reply;
-    });
+    auto file = store.find_file(query.route.url, m_holdings.scope, header_of);
+    if (!file && query.route.kind == Route::Kind::fetch) { // Such a request names no scheme.
+        auto plain = query.route.url;
+        plain.scheme = "http";
+        file = store.find_file(plain, m_holdings.scope, header_of);
+    }
+    if (!file) {
+        return std::nullopt;
+    }
+    auto reply = send(query, *file);
+    reply.made_from = {store.layout.blob(file->sha256), {}};
+    return reply;
+}
+
+std::optional<Reply> FileService::find_and_send_package(const Query& query, const IndexPath& path) {
+    const auto packages = packages_of(m_holdings, path.project);
+    const auto found = packages.find(path.filename);
+    const bool wants_https = query.route.kind == Route::Kind::mirrored && query.route.url.is_https();
+    if (found == packages.end() || (wants_https && !found->second.file.answers_https())) {
+        return std::nullopt;
+    }
+    if (!found->second.entry) {
+        return send(query, found->second.file);
+    }
+    auto cached = open(*found->second.entry);
+    return cached ? std::optional(cached_reply(query.request, std::move(*cached))) : std::nullopt;
 }
 
 std::optional<Cached> FileService::open(store::CacheEntry entry) {
@@ -177,48 +129,6 @@ void FileService::vouch_for(const store::CacheEntry& entry) {
     m_blobs.vouch_for(m_holdings.store.cache.path_of(entry));
 }
 
-std::optional<Reply> FileService::answer_from_index(const Query& query) {
-    const auto path = parse_index_path(query.route.url);
-    if (!path || !is_reading(query.request)) {
-        return std::nullopt;
-    }
-    if (!path->filename.empty()) {
-        return store::unraced(m_holdings.store.index, [&]() -> std::optional<Reply> {
-            const auto packages = packages_of(m_holdings, path->project);
-            const auto found = packages.find(path->filename);
-            const bool wants_https = query.route.kind == Route::Kind::mirrored && query.route.url.is_https();
-            if (found == packages.end() || (wants_https && !found->second.file.answers_https())) {
-                return std::nullopt;
-            }
-            if (!found->second.entry) {
-                return send(query, found->second.file);
-            }
-            auto cached = open(*found->second.entry);
-            return cached ? std::optional(cached_reply(query.request, std::move(*cached))) : std::nullopt;
-        });
-    }
-    const auto packages = packages_of(m_holdings, path->project);
-    if (packages.empty()) {
-        return miss_reply(query, package_miss(query, path->project));
-    }
-
-    std::vector<pypi::Link> links;
-    links.reserve(packages.size());
-    for (const auto& [filename, package] : packages) {
-        const auto& file = package.file;
-        links.push_back({filename,
-                         link_to(filename, file.answers_https(), query.route, *path),
-                         {{"sha256", file.sha256}},
-                         file.python->requires_python});
-    }
-    const auto type = pypi::negotiate_page_type(query.request.headers.get("Accept"));
-    auto reply = text_reply(Outcome::hit, 200, pypi::render_page(type, path->project, links), type);
-    reply.made_from.emplace();
-    reply.response.headers.add("Vary", "Accept");
-    reply.response.headers.add("Cache-Control", "no-cache");
-    return reply;
-}
-
 Reply FileService::send(const Query& query, const snapshot::File& file) {
     if (!is_reading(query.request)) {
         return read_only_reply();
@@ -241,7 +151,7 @@ Reply FileService::send(const Query& query, const snapshot::File& file) {
                      {"Accept-Ranges", "bytes"},
                      {"Content-Type", "application/octet-stream"}}},
                    FileBody{std::move(opened), portion.offset, portion.length}};
-    for (const auto* name : {"Content-Type", "Content-Disposition", "Last-Modified"}) {
+    for (const auto* name : policy::k_headers_of_file) {
         if (!stored(name).empty()) {
             reply.response.headers.set(name, stored(name));
         }

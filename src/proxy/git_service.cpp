@@ -1,9 +1,7 @@
 #include "mirror/proxy/git_service.hpp"
 
-#include "mirror/address/repository_url.hpp"
 #include "mirror/git/named_refs.hpp"
 #include "mirror/git/program.hpp"
-#include "mirror/git/protocol.hpp"
 #include "mirror/store/unraced.hpp"
 #include "mirror/store/withdrawal.hpp"
 
@@ -28,6 +26,11 @@ std::string packs_version(const util::Path& objects) {
     struct stat status {};
     stat((objects / "pack").c_str(), &status);
     return util::version_of(status);
+}
+
+/// Refs that came over plain http never answer for https.
+bool may_answer_for(const store::CachedRepository& cached, const address::RepositoryUrl& url) {
+    return !url.str().starts_with("https:") || cached.record.origin.starts_with("https:");
 }
 
 std::optional<Reply> refusal_of(const git::UploadRequest& request, const HeldRepository& held,
@@ -140,43 +143,46 @@ Reply GitService::serve(const Query& query, const GitRequest& request, const Hel
 }
 
 HeldRepository GitService::find(const address::RepositoryUrl& url) {
+    return store::unraced(m_holdings.store.index, [&] { return find_once(url); });
+}
+
+HeldRepository GitService::find_once(const address::RepositoryUrl& url) {
     auto& store = m_holdings.store;
     const auto key = url.key();
-    return store::unraced(store.index, [&] {
-        const auto rows = store.index.repositories(key, m_holdings.scope);
-        HeldRepository held = {nullptr, !rows.empty(),
-                               m_holdings.includes_cache ? store.cache.repository(key) : std::nullopt};
-        held.is_withdrawn = held.cached && store::is_withdrawn(*held.cached);
-        if (held.is_withdrawn) {
-            held.cached.reset();
-        }
-        if (held.cached && url.str().starts_with("https:") &&
-            !held.cached->record.origin.starts_with("https:")) {
-            held.cached.reset(); // Its refs came over plain http.
-        }
-        if (rows.empty() && !held.cached) {
-            return held;
-        }
-        auto made_from =
-            held.cached ? held.cached->revision + packs_version(held.cached->folder / "objects") : "";
-        for (const auto& row : rows) {
-            made_from += fmt::format(" {} {}", row.id, packs_version(store.layout.objects(row.item.key())));
-        }
-        if (held.cached) {
-            store.cache.touch(key);
-        }
-        std::unique_lock all_views(m_mutex);
-        auto& remembered = m_views[key];
-        all_views.unlock();
+    const auto rows = store.index.repositories(key, m_holdings.scope);
+    HeldRepository held = {nullptr, !rows.empty(),
+                           m_holdings.includes_cache ? store.cache.repository(key) : std::nullopt};
+    held.is_withdrawn = held.cached && store::is_withdrawn(*held.cached);
+    if (held.is_withdrawn || (held.cached && !may_answer_for(*held.cached, url))) {
+        held.cached.reset();
+    }
+    if (held.cached) {
+        store.cache.touch(key);
+    }
+    if (held.is_in_snapshot || held.cached) {
+        held.view = view_of(key, rows, held.cached);
+    }
+    return held;
+}
 
-        const std::scoped_lock one_view(remembered.mutex);
-        if (remembered.sources != made_from) {
-            remembered.view = store.make_view(rows, held.cached, m_scratch);
-            remembered.sources = std::move(made_from);
-        }
-        held.view = remembered.view;
-        return held;
-    });
+std::shared_ptr<const git::View>
+GitService::view_of(const std::string& key, const std::vector<store::Held<snapshot::Repository>>& rows,
+                    const std::optional<store::CachedRepository>& cached) {
+    const auto& store = m_holdings.store;
+    auto sources = cached ? cached->revision + packs_version(cached->folder / "objects") : "";
+    for (const auto& row : rows) {
+        sources += fmt::format(" {} {}", row.id, packs_version(store.layout.objects(row.item.key())));
+    }
+    std::unique_lock all_views(m_mutex);
+    auto& remembered = m_views[key];
+    all_views.unlock();
+
+    const std::scoped_lock one_view(remembered.mutex);
+    if (remembered.sources != sources) {
+        remembered.view = store.make_view(rows, cached, m_scratch);
+        remembered.sources = std::move(sources);
+    }
+    return remembered.view;
 }
 
 } // namespace mirror::proxy

@@ -2,7 +2,6 @@
 
 #include "mirror/address/git_detour.hpp"
 #include "mirror/address/lfs.hpp"
-#include "mirror/util/json.hpp"
 
 #include <fmt/core.h>
 

@@ -26,8 +26,9 @@ Reply come_back_later(int status, const std::string& problem, std::string_view r
 } // namespace
 
 bool is_among_last(int descriptor) {
+    constexpr rlim_t k_largest_reserve = 128;
     const auto most = most_descriptors();
-    return static_cast<rlim_t>(descriptor) >= most - std::min<rlim_t>(most / 4, 128);
+    return static_cast<rlim_t>(descriptor) >= most - std::min(most / 4, k_largest_reserve);
 }
 
 bool are_descriptors_scarce() {

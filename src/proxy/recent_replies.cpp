@@ -108,6 +108,8 @@ bool RecentReplies::has_room(const Moment& moment) {
 
 std::shared_ptr<const RecentReplies::Sent> RecentReplies::add(const std::string& key, const Moment& moment,
                                                               Sent sent) {
+    // Not `m_seen`, which may be `moment` itself. That may have counted a commit that was then rolled back,
+    // and whose number the next commit gets.
     const auto present = look();
     // Its Age must be for the second that it is filed under.
     const bool is_current = present.is_soon_after(moment) && present.time == sent.time;

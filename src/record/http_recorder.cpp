@@ -34,7 +34,7 @@ public:
     void keep(const transfer::Fetched& fetched, const store::Blob& body) override {
         const auto& response = fetched.dated.response;
         m_ledger.add(m_asking, response, body, fetched.is_secure, m_is_pinned && response.status == 200);
-        if (policy::is_upstream_failure(response.status) || response.status == 429) {
+        if (policy::is_upstream_failure(response.status)) {
             m_ledger.omit({m_asking.url,
                            fmt::format("upstream answered {}, and so will a replay", response.status), true});
         }

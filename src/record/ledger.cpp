@@ -76,7 +76,7 @@ snapshot::File describe(const Asking& asking, const http::Response& response) {
             file.replay->headers.push_back(fmt::format("{}: {}", name, as_ascii(value)));
         }
     }
-    for (const auto* name : {"Content-Type", "Content-Disposition", "Last-Modified"}) {
+    for (const auto* name : policy::k_headers_of_file) {
         if (headers.has(name)) {
             file.headers[name] = as_ascii(headers.get(name));
         }

@@ -4,6 +4,7 @@
 #include "mirror/address/secrets.hpp"
 #include "mirror/fetch/proxy_settings.hpp"
 #include "mirror/proxy/probes.hpp"
+#include "mirror/transfer/dispatcher.hpp"
 #include "mirror/transfer/relay.hpp"
 
 #include <fmt/core.h>
@@ -17,9 +18,9 @@ using proxy::Reply;
 upstream::Settings settings_of_user() {
     upstream::Settings settings;
     settings.user = util::Environment::current();
+    // So that a proxy that cannot be used shows now.
     for (const auto* site : {"http://example.invalid", "https://example.invalid"}) {
-        fetch::proxy_for(util::Url::parse(site).value(),
-                         *settings.user); // One that cannot be used shows now.
+        fetch::proxy_for(util::Url::parse(site).value(), *settings.user);
     }
     // How long to wait is for the command to say.
     settings.connect_timeout = std::chrono::seconds(30);
@@ -27,41 +28,19 @@ upstream::Settings settings_of_user() {
     return settings;
 }
 
-class RecordingAnswerer : public proxy::Answerer {
+class RecordingAnswerer : public transfer::Dispatcher {
 public:
     RecordingAnswerer(Shared& shared, http::Server& server, std::shared_ptr<proxy::Responder> responder)
-        : m_shared(shared), m_server(server), m_responder(std::move(responder)),
-          m_pages(proxy::make_offline_answerer(server, m_responder)) {}
-
-    http::Task<Reply> answer(Query& query, proxy::RequestBody& body) override {
-        Reply reply;
-        try {
-            reply = co_await decide(query, body);
-        } catch (const upstream::Failure& failure) {
-            reply = transfer::failure_reply(query, failure);
-        }
-        co_return reply;
-    }
+        : Dispatcher(server, responder), m_shared(shared), m_server(server),
+          m_responder(std::move(responder)) {}
 
 private:
-    http::Task<Reply> decide(Query& query, proxy::RequestBody& body) {
-        if (query.route.kind == proxy::Route::Kind::page) {
-            return m_pages->answer(query, body);
-        }
-        const auto git = proxy::GitRequest::parse(query);
-        if (git && git->step != proxy::GitRequest::Step::push) {
-            return answer_git(query, body, *git);
-        }
-        if (proxy::LfsBatch::is_asked_for(query) &&
-            util::contains(query.request.headers.get("Content-Type"), "git-lfs")) {
-            return answer_lfs(query, body);
-        }
-        return !git && proxy::is_reading(query.request) && query.request.body_size == 0
-                   ? answer_http(m_shared, m_server, query)
-                   : pass_on(query, body);
+    http::Task<Reply> on_download(const Query& query) override {
+        return answer_http(m_shared, m_server, query);
     }
 
-    http::Task<Reply> answer_git(Query& query, proxy::RequestBody& body, proxy::GitRequest request) {
+    http::Task<Reply> on_git_fetch(Query& query, proxy::RequestBody& body,
+                                   proxy::GitRequest request) override {
         co_await proxy::load_body(m_server, query, body);
         Reply reply;
         const std::function<void()> fetch = [&] {
@@ -71,7 +50,7 @@ private:
         co_return reply;
     }
 
-    http::Task<Reply> answer_lfs(Query& query, proxy::RequestBody& body) {
+    http::Task<Reply> on_lfs_batch(Query& query, proxy::RequestBody& body) override {
         co_await proxy::load_body(m_server, query, body);
         const proxy::LfsBatch batch(query);
         const auto request = transfer::outgoing(query);
@@ -85,7 +64,7 @@ private:
     }
 
     /// The answer to such a request is often a token, and repeating it would not repeat its effect.
-    http::Task<Reply> pass_on(const Query& query, proxy::RequestBody& body) {
+    http::Task<Reply> on_other(const Query& query, proxy::RequestBody& body) override {
         if (!proxy::is_routine_probe(query.route.url)) {
             m_shared.ledger.omit(
                 {fmt::format("{} {}", query.request.method, address::redacted(query.route.url)),
@@ -99,7 +78,6 @@ private:
     Shared& m_shared;
     http::Server& m_server;
     std::shared_ptr<proxy::Responder> m_responder;
-    std::shared_ptr<proxy::Answerer> m_pages;
 };
 
 } // namespace
@@ -114,13 +92,18 @@ std::shared_ptr<proxy::Answerer> Recording::make_answerer(http::Server& server,
 }
 
 void Recording::finish_downloads(const std::function<bool()>& keep_waiting) {
-    using namespace std::chrono_literals;
     using Clock = std::chrono::steady_clock;
+    constexpr std::chrono::milliseconds k_between_looks{500};
+    constexpr std::chrono::seconds k_longest_stall{15};
     auto& ledger = m_shared->ledger;
-    auto progress = ledger.progress();
-    for (auto moved = Clock::now();
-         !ledger.wait_for_downloads(500ms) && Clock::now() - moved < 15s && keep_waiting();) {
-        moved = std::exchange(progress, ledger.progress()) != ledger.progress() ? Clock::now() : moved;
+    auto seen = ledger.progress();
+    auto moved = Clock::now();
+    while (!ledger.wait_for_downloads(k_between_looks) && Clock::now() - moved < k_longest_stall &&
+           keep_waiting()) {
+        if (const auto progress = ledger.progress(); progress != seen) {
+            seen = progress;
+            moved = Clock::now();
+        }
     }
 }
 

@@ -24,7 +24,7 @@ void with_retries(const std::stop_token& stop, const std::function<void()>& atte
 } // namespace
 
 git::Remote Repository::remote(const std::stop_token& stop) const {
-    git::Remote remote(m_workspace, m_record.origin, stop, [](std::uint64_t) {});
+    git::Remote remote(m_workspace, m_record.origin, stop);
     if (!m_authorization.empty()) {
         remote.add_header("Authorization: " + m_authorization);
     }
@@ -189,13 +189,13 @@ void Repository::describe() {
         contents.pins.push_back(peeled.second);
     }
     contents.default_branch = m_listing->default_branch;
-    contents.submodule =
-        !held.contains(m_listing->head); // So that its stand-in for HEAD yields to a real one.
+    // So that its stand-in for HEAD yields to a real one.
+    contents.submodule = !held.contains(m_listing->head);
     contents.head = contents.submodule
                         ? git::peel_to_commits(m_workspace, m_parts.front().pins).begin()->second
                         : m_listing->head;
     if (contents.submodule) { // A stand-in must not pass for the default branch.
-        contents.default_branch = "mirror-pin-" + contents.head;
+        contents.default_branch = git::pin_branch(contents.head);
         for (const auto& [name, id] : contents.refs) {
             if (name.starts_with(git::k_branch_prefix) && id == contents.head) {
                 contents.default_branch = name.substr(git::k_branch_prefix.size());
@@ -224,8 +224,10 @@ void Repository::fetch_listed() {
     }
     m_has_lost_refs = ids.size() > k_most_listed_refs;
     if (m_has_lost_refs || ids.empty()) {
-        ids = {m_parts.empty() ? m_listing->head : ""};
-        ids.erase("");
+        ids.clear();
+        if (m_parts.empty() && !m_listing->head.empty()) { // A snapshot needs a head.
+            ids.insert(m_listing->head);
+        }
     }
     if (!ids.empty()) {
         fetch({ids.begin(), ids.end()}, m_needs_whole_history ? k_whole : 1, {});

@@ -5,6 +5,8 @@
 
 #include <fmt/core.h>
 
+#include <netinet/in.h>
+
 #include <array>
 
 namespace mirror::upstream {
@@ -51,13 +53,25 @@ std::string sized(const std::string& text) {
     return static_cast<char>(text.size()) + text;
 }
 
+/// How many bytes an address of that SOCKS5 type takes. A name starts with its length.
+std::size_t address_size(char type, char first_byte) {
+    constexpr char k_ipv4 = 1;
+    constexpr char k_ipv6 = 4;
+    if (type == k_ipv4) {
+        return sizeof(in_addr);
+    }
+    return type == k_ipv6 ? sizeof(in6_addr) : 1U + static_cast<unsigned char>(first_byte);
+}
+
 /// RFC 1928, with the login of RFC 1929. The proxy looks the name up.
 http::Task<> connect_by_socks(http::Stream& stream, const util::Url& proxy, const util::Url& site) {
     using namespace std::string_literals;
+    constexpr char k_version = 5;
     constexpr char k_with_login = 2;
+    // The version, how many ways to log in it offers, and those: none, or a password.
     const auto offer = proxy.user_info.empty() ? "\x05\x01\x00"s : "\x05\x02\x00\x02"s;
     auto reply = co_await converse(stream, offer, 2);
-    if (reply[0] != 5) {
+    if (reply[0] != k_version) {
         throw Failure(502, "the parent proxy does not speak SOCKS5");
     }
     if (reply[1] == k_with_login) {
@@ -71,6 +85,7 @@ http::Task<> connect_by_socks(http::Stream& stream, const util::Url& proxy, cons
     }
 
     const auto port = site.effective_port();
+    // The version, "connect", a reserved byte, and "by name".
     const auto request =
         "\x05\x01\x00\x03"s + sized(site.host) + static_cast<char>(port >> 8U) + static_cast<char>(port);
     reply = co_await converse(stream, request, 5);
@@ -81,9 +96,9 @@ http::Task<> connect_by_socks(http::Stream& stream, const util::Url& proxy, cons
                                        k_reasons.at(code <= k_reasons.size() ? code - 1U : 0)));
     }
     // The rest of the address that it bound, of which one byte has come, and the port.
-    const std::size_t rest = reply[3] == 1 ? 3 : reply[3] == 4 ? 15 : static_cast<unsigned char>(reply[4]);
+    constexpr std::size_t k_port_size = 2;
     const std::string nothing;
-    co_await converse(stream, nothing, rest + 2);
+    co_await converse(stream, nothing, address_size(reply[3], reply[4]) - 1 + k_port_size);
 }
 
 } // namespace

@@ -30,6 +30,11 @@ struct Contents {
     util::Strings tips() const;
 };
 
+/// The name, without refs/heads/, of the branch for a commit that no other ref reaches.
+inline std::string pin_branch(const std::string& commit) {
+    return "mirror-pin-" + commit;
+}
+
 bool is_object_id(std::string_view text);
 /// A full name under refs/ that follows the rules of git-check-ref-format.
 bool is_ref_name(std::string_view name);

@@ -4,7 +4,7 @@
 
 #include <set>
 
-// Questions about the objects that a repository sees. Each stops at the repository's shallow boundary.
+// Walks over the objects that a repository sees. Each stops at the repository's shallow boundary.
 
 namespace mirror::git {
 

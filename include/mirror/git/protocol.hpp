@@ -4,6 +4,9 @@
 
 namespace mirror::git {
 
+/// The packet that ends a list.
+constexpr const char* k_flush = "0000";
+
 std::string pkt_line(std::string_view payload);
 /// A packet that makes every client stop and print `message`.
 std::string error_packet(std::string_view message);

@@ -31,12 +31,11 @@ class Remote {
 public:
     /// `on_progress` gets the number of bytes that the current fetch has received.
     Remote(const Repository& workspace, std::string url, std::stop_token stop,
-           std::function<void(std::uint64_t)> on_progress);
+           std::function<void(std::uint64_t)> on_progress = {});
 
     /// With `environment` in the place of the user's settings.
-    Remote(
-        const Repository& workspace, std::string url, util::Environment environment, std::stop_token stop,
-        std::function<void(std::uint64_t)> on_progress = [](std::uint64_t) {});
+    Remote(const Repository& workspace, std::string url, util::Environment environment, std::stop_token stop,
+           std::function<void(std::uint64_t)> on_progress = {});
 
     /// Sends this "Name: value" with every request over http.
     void add_header(const std::string& header);

@@ -27,7 +27,7 @@ public:
     /// The first of `wants` that these snapshots do not hold, even if the store does.
     std::optional<std::string> first_unheld(const util::Strings& wants) const;
 
-    /// `protocol` is the client's Git-Protocol header.
+    /// `protocol` is for GIT_PROTOCOL: "version=2", or empty for the old one.
     util::Command upload_pack(std::string_view protocol, bool advertise) const;
 
 private:

@@ -3,6 +3,8 @@
 #include "mirror/policy/directives.hpp"
 #include "mirror/util/url.hpp"
 
+#include <array>
+
 // What a shared cache may keep, and under which key: RFC 9111, section 3.
 
 namespace mirror::policy {
@@ -39,6 +41,9 @@ std::optional<util::Url> redirect_target(const http::Response& response, const u
 http::Headers end_to_end(http::Headers headers);
 /// The headers of a response that may be stored.
 http::Headers for_storage(const http::Headers& response);
+/// Those that describe the file itself, and so go with it into a snapshot.
+constexpr std::array<const char*, 3> k_headers_of_file = {"Content-Type", "Content-Disposition",
+                                                          "Last-Modified"};
 /// Stored headers, brought up to date by those of a 304.
 http::Headers updated(http::Headers stored, const http::Headers& not_modified);
 

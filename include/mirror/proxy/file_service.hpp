@@ -5,7 +5,10 @@
 
 namespace mirror::proxy {
 
-/// Answers for held files, for Git LFS, and for the Python index that the held packages make on any host.
+struct IndexPath;
+
+/// Answers for held files, whether they are asked for by their URL, through Git LFS or through a Python
+/// index.
 class FileService {
 public:
     FileService(Holdings holdings, util::Path scratch)
@@ -27,6 +30,8 @@ public:
     void vouch_for(const store::CacheEntry& entry);
 
 private:
+    std::optional<Reply> find_and_send_file(const Query& query);
+    std::optional<Reply> find_and_send_package(const Query& query, const IndexPath& path);
     std::optional<Cached> open(store::CacheEntry entry);
     Reply send(const Query& query, const snapshot::File& file);
 

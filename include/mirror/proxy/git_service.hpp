@@ -55,6 +55,12 @@ private:
         std::shared_ptr<const git::View> view;
     };
 
+    HeldRepository find_once(const address::RepositoryUrl& url);
+    /// The remembered one, unless what it was made from has changed.
+    std::shared_ptr<const git::View> view_of(const std::string& key,
+                                             const std::vector<store::Held<snapshot::Repository>>& rows,
+                                             const std::optional<store::CachedRepository>& cached);
+
     Holdings m_holdings;
     util::Path m_scratch;
     GitRunner m_runner;
