@@ -27,9 +27,9 @@ constexpr std::array k_packages = {"*.whl",
                                    "*.crate",
                                    "*/-/*-[0-9]*.tgz"};
 constexpr std::array k_moving_names = {"*latest*", "*[-_]current[-_.]*"};
-constexpr std::array k_indexes = {
-    "*/dists/*", "*/InRelease", "*/Release",  "*/Release.gpg", "*/Packages",           "*/Packages.*",
-    "*/Sources", "*/Sources.*", "*repodata*", "*/simple/*/",   "*/maven-metadata.xml*"};
+constexpr std::array k_indexes = {"*/dists/*",  "*/InRelease",          "*/Release", "*/Release.gpg",
+                                  "*/Packages", "*/Packages.*",         "*/Sources", "*/Sources.*",
+                                  "*repodata*", "*/maven-metadata.xml*"};
 
 template <std::size_t Size>
 bool matches_any(const std::array<const char*, Size>& patterns, const std::string& text) {
@@ -67,7 +67,7 @@ Expectation expect_of(const util::Url& url, const std::vector<Rule>& configured)
             return {k_month};
         }
     }
-    return {std::nullopt, !matches_any(k_indexes, url.path)};
+    return {std::nullopt, !matches_any(k_indexes, url.path) && !is_python_index(url.path)};
 }
 
 } // namespace mirror::policy

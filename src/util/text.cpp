@@ -176,7 +176,8 @@ std::string human_size(std::uint64_t bytes) {
     constexpr std::array k_units = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
     auto value = static_cast<double>(bytes);
     std::size_t unit = 0;
-    for (; value >= 1024; ++unit) {
+    constexpr double k_shown_as_1024 = 1023.95;
+    for (; value >= k_shown_as_1024; ++unit) {
         value /= 1024;
     }
     return fmt::format("{:.{}f} {}", value, unit == 0 ? 0 : 1, k_units.at(unit));

@@ -45,6 +45,8 @@ TEST_CASE("a lifetime comes from s-maxage, max-age, Expires or the last change")
     CHECK(lifetime(changed) == 60);
     CHECK(lifetime(changed, "https://h/a", 403) == 0);
     CHECK(lifetime(changed, "https://h/debian/dists/stable/InRelease") == 0);
+    CHECK(lifetime(changed, "https://h/simple/six/") == 0);
+    CHECK(lifetime(changed, "https://h/root/pypi/+simple/six/") == 0);
     CHECK(lifetime("Last-Modified: Sun, 06 Nov 1984 08:39:37 GMT") == k_day);
 }
 

@@ -36,6 +36,7 @@ TEST_CASE("numbers are digits and nothing else") {
 TEST_CASE("text for people") {
     CHECK(human_size(1023) == "1023 B");
     CHECK(human_size(1536) == "1.5 KiB");
+    CHECK(human_size(1024 * 1024 - 1) == "1.0 MiB");
     CHECK(human_size(UINT64_MAX) == "16.0 EiB");
     CHECK(nearest("sha265", {"sha512", "md5", "sha256"}) == "sha256");
     CHECK(nearest("ulr", {"md5", "url"}) == "url");
