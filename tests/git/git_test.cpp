@@ -89,7 +89,7 @@ TEST_CASE("wants and filters are read from both protocols") {
     }
 }
 
-TEST_CASE("A normalised request is the same request, without the client's name") {
+TEST_CASE("a normalised request is the same request, without the client's name") {
     const auto want = "want " + id('1');
     const auto rest = pkt_line("want " + id('2') + "\n") + "0000" + pkt_line("done\n");
     CHECK(normalized_request(pkt_line(want + " ofs-delta agent=git/2.7 thin-pack\n") + rest) ==

@@ -1,6 +1,5 @@
 #include "mirror/policy/freshness.hpp"
 #include "mirror/policy/storage.hpp"
-#include "mirror/util/quantity.hpp"
 #include "test.hpp"
 
 namespace mirror::policy {
@@ -137,17 +136,6 @@ TEST_CASE("an unsafe request voids URLs of its own site only") {
     REQUIRE(voided.size() == 2);
     CHECK(voided[1].str() == "https://h/b");
     CHECK(invalidated_by(test::url("https://h/a"), stored("", 500).response).empty());
-}
-
-TEST_CASE("sizes and times are read with their units") {
-    CHECK(util::parse_size("1.5 KiB") == 1536U);
-    CHECK(util::parse_size("2gb") == 2'000'000'000U);
-    CHECK(util::parse_size("1M") == 1U << 20U);
-    for (const auto* text : {"", "GB", "-1", "1e3", "1 XB", "1.2.3", "99999999PiB"}) {
-        CHECK_FALSE(util::parse_size(text));
-    }
-    CHECK(util::parse_duration("2h") == std::chrono::hours(2));
-    CHECK_FALSE(util::parse_duration("2 weeks"));
 }
 
 } // namespace mirror::policy

@@ -40,8 +40,7 @@ def far(machine):
 def near(machine, origin):
     """A machine behind a proxy, which is the origin."""
     connected = machine()
-    proxy = f"http://{origin.address}"
-    connected.env |= {"http_proxy": proxy, "https_proxy": proxy, "SSL_CERT_FILE": str(origin.certificate)}
+    connected.env |= origin.variables
     return connected
 
 
@@ -95,5 +94,4 @@ def serve(far):
 @pytest.fixture
 def cache(serve, origin):
     """Starts a caching daemon on the far machine, whose parent proxy is the origin."""
-    upstream = ["--mode", "cache", "--upstream-proxy", origin.address, "--upstream-ca", origin.certificate]
-    return lambda *flags: serve(flags=[*upstream, *flags])
+    return lambda *flags: serve(flags=[*origin.cache_flags, *flags])

@@ -9,9 +9,14 @@ import subprocess
 import time
 from pathlib import Path
 
+import pytest
+
 PROGRAMS = Path(os.environ.get("MIRROR_BIN", "build/bin")).resolve()
 # A status that mirror never has, so that a sanitizer's report cannot pass for an expected failure.
 SANITIZERS = {"ASAN_OPTIONS": "exitcode=99", "UBSAN_OPTIONS": "exitcode=99", "TSAN_OPTIONS": "exitcode=99"}
+LISTENING = re.compile(r'on http://127\.0\.0\.1:(\d+)["\n]')
+
+needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as another user")
 
 
 def eventually(condition):
@@ -39,11 +44,12 @@ class Machine:
         """Returns standard output, or standard error where a failure is expected. Both are kept as attributes."""
         with self.start(*words, **options) as process:
             try:
-                self.stdout, self.stderr = process.communicate(timeout=300)
+                stdout, stderr = process.communicate(timeout=300)
             finally:
                 process.kill()
-        assert process.returncode == status, f"{words}\n{self.stdout}{self.stderr}"
-        return self.stderr if status else self.stdout
+        self.stdout, self.stderr = stdout, stderr  # Another thread may replace these at once.
+        assert process.returncode == status, f"{words}\n{stdout}{stderr}"
+        return stderr if status else stdout
 
     def mirror(self, *words, **options):
         return self.run(PROGRAMS / "mirror", *words, **options)
@@ -75,7 +81,7 @@ class Daemon:
         self.log_path = machine.home / f"daemon-{id(self)}.log"
         with self.log_path.open("w") as log:
             self.process = machine.start("mirror", "serve", "--listen", "127.0.0.1:0", *flags, stdout=log, stderr=log)
-        self.port = int(eventually(lambda: re.search(r"on http://127\.0\.0\.1:(\d+)[\"\n]", self.log()))[1])
+        self.port = int(eventually(lambda: LISTENING.search(self.log()))[1])
         self.url = f"http://127.0.0.1:{self.port}"
 
     def log(self):

@@ -8,7 +8,7 @@ import shutil
 from typing import NamedTuple
 
 from faults import NO_FAULT, Injector
-from machines import PROGRAMS, Daemon, Machine, Repository, eventually
+from machines import LISTENING, PROGRAMS, Daemon, Machine, Repository, eventually
 from samples import FRESH, entry, random_bytes, sha256, wheel
 
 FILE = "http://files.test/changing.bin"
@@ -62,9 +62,7 @@ class World:
         self.disk.mkdir()
         self.store = self.disk / "data/store"
         self.injector = Injector(self.disk)
-        proxy = f"http://{origin.address}"
-        self.machine.env |= {"http_proxy": proxy, "https_proxy": proxy, "SSL_CERT_FILE": str(origin.certificate)}
-        self.machine.env["MIRROR_STORE"] = str(self.store)
+        self.machine.env |= origin.variables | {"MIRROR_STORE": str(self.store)}
         self.upstream = Repository(origin.repository_path(PROJECT), PROJECT)
         self.upstream.commit({"v": "below the boundary"})
         side = self.upstream.commit({"v": "side"}, tag="side")
@@ -194,19 +192,16 @@ class Pack(Command):
 class Fill(Operation):
     """A caching daemon's whole life, with one client. `ask` returns whether that was served what upstream has."""
 
-    flags = ()
-
     def perform(self, fault=NO_FAULT):
-        origin, log = self.world.origin, self.machine.write("fill.log", "")
-        upstream = ["--mode", "cache", "--upstream-proxy", origin.address, "--upstream-ca", origin.certificate]
+        log = self.machine.write("fill.log", "")
         words = [*self.world.injector.words(fault), PROGRAMS / "mirror", "serve", "--listen", "127.0.0.1:0"]
         with (
             log.open("w") as output,
-            self.machine.start(*words, *upstream, *self.flags, stderr=output, stdout=output) as self.daemon,
+            self.machine.start(*words, *self.world.origin.cache_flags, stderr=output, stdout=output) as self.daemon,
         ):
             try:
-                self.await_daemon(lambda: re.search(r"on http://127\.0\.0\.1:\d+\n", log.read_text()))
-                port = re.search(r"on http://127\.0\.0\.1:(\d+)\n", log.read_text())
+                self.await_daemon(lambda: LISTENING.search(log.read_text()))
+                port = LISTENING.search(log.read_text())
                 is_served = bool(port) and self.ask(int(port[1]))
                 self.daemon.terminate()
                 status = self.daemon.wait(60)

@@ -109,6 +109,17 @@ class Origin(http.server.ThreadingHTTPServer):
     def address(self):
         return f"127.0.0.1:{self.server_port}"
 
+    @property
+    def variables(self):
+        """For a machine that lies behind this proxy."""
+        proxy = f"http://{self.address}"
+        return {"http_proxy": proxy, "https_proxy": proxy, "SSL_CERT_FILE": str(self.certificate)}
+
+    @property
+    def cache_flags(self):
+        """For a caching daemon that has this proxy as its parent."""
+        return ["--mode", "cache", "--upstream-proxy", self.address, "--upstream-ca", self.certificate]
+
     def handle_error(self, request, client_address):
         """Connections are broken on purpose here."""
 

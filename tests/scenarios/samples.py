@@ -1,4 +1,4 @@
-"""Content to publish, and the manifest entries that name it."""
+"""Content to publish, the manifest entries that name it, and ways to read and spoil the result."""
 
 import contextlib
 import hashlib
@@ -42,10 +42,19 @@ def members_of(bundle):
         return {member.name: tar.extractfile(member).read() for member in tar}
 
 
-def with_checksum(index):
-    """The text of an index.json that has been edited, made to match its checksum again."""
-    covered = index[: index.index('  "checksum"')]
-    return f'{covered}  "checksum": "{sha256(covered.encode())}"\n}}\n'.encode()
+def index_of(bundle):
+    with tarfile.open(bundle) as tar:
+        return json.load(tar.extractfile("index.json"))
+
+
+def with_index(members, change):
+    """A bundle of these members, whose index has been through `change` and has a good checksum again."""
+    index = json.loads(members["index.json"])
+    del index["checksum"]
+    change(index)
+    text = json.dumps(index, indent=2, ensure_ascii=False).removesuffix("\n}") + ",\n"
+    covered = text.encode(errors="surrogateescape")
+    return tar_of(members | {"index.json": covered + f'  "checksum": "{sha256(covered)}"\n}}\n'.encode()})
 
 
 def wheel(name, version, tag="py3-none-any", metadata=""):
@@ -76,13 +85,3 @@ def size_of(folder):
         with contextlib.suppress(FileNotFoundError):  # A daemon may be evicting.
             total += path.stat().st_size if path.is_file() else 0
     return total
-
-
-def with_index(members, change):
-    """A bundle of these members, whose index has been through `change` and has a good checksum again."""
-    index = json.loads(members["index.json"])
-    del index["checksum"]
-    change(index)
-    text = json.dumps(index, indent=2, ensure_ascii=False).removesuffix("\n}") + ",\n"
-    covered = text.encode(errors="surrogateescape")
-    return tar_of(members | {"index.json": covered + f'  "checksum": "{sha256(covered)}"\n}}\n'.encode()})

@@ -1,16 +1,14 @@
 import fcntl
 import json
-import os
 import shutil
 import subprocess
 
 import pytest
-from machines import eventually
-from samples import FRAME, URL, entry, flip_byte, members_of, random_bytes, sha256, tar_of, with_checksum
+from machines import eventually, needs_root
+from samples import FRAME, URL, entry, flip_byte, members_of, random_bytes, sha256, tar_of, with_index
 
 TEXT = b"a line that compresses well\n" * 10_000
 FILES = {URL: random_bytes(50_000), "https://files.test/text": TEXT, "https://files.test/empty": b""}
-needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as another user")
 
 
 def test_stock_tools_open_and_check_a_bundle(pack_files, far):
@@ -64,11 +62,10 @@ def test_every_kind_of_damage_is_refused_and_changes_nothing(pack_files, far):
 def test_a_pack_that_lacks_history_is_refused(repository, pack, far):
     frame = repository(FRAME)
     frame.commit()
-    tip = frame.commit()
+    frame.commit()
     members = members_of(pack(entry("git", url=FRAME, shallow=True)))
-    text = members["index.json"].decode().replace(f'"shallow": [\n        "{tip}"\n      ]', '"shallow": []')
-    members["index.json"] = with_checksum(text)
-    assert f"{FRAME}: git rev-list failed" in far.mirror("import", far.write("cut.mirror", tar_of(members)), status=1)
+    far.write("cut.mirror", with_index(members, lambda index: index["repositories"][0]["shallow"].clear()))
+    assert f"{FRAME}: git rev-list failed" in far.mirror("import", "cut.mirror", status=1)
 
 
 def test_an_import_killed_part_way_leaves_only_harmless_leftovers(pack_files, far):

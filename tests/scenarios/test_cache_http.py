@@ -26,16 +26,8 @@ def halting(origin):
 
     def start(framed=True):
         def answer(request):
-            request.send(
-                200,
-                b"",
-                FRESH
-                | (
-                    {"Content-Length": len(BODY)}
-                    if framed
-                    else {"Content-Length": None, "Transfer-Encoding": "chunked"}
-                ),
-            )
+            chunked = {"Content-Length": None, "Transfer-Encoding": "chunked"}
+            request.send(200, b"", FRESH | ({"Content-Length": len(BODY)} if framed else chunked))
             for part in (BODY[:1_500_000], BODY[1_500_000:]):
                 request.wfile.write(part if framed else b"%x\r\n%b\r\n" % (len(part), part))
                 release.wait(60)

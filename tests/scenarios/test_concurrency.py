@@ -46,12 +46,9 @@ def test_import_remove_gc_check_eviction_and_serving_at_once(origin, world, far,
     caching = [cache("--max-size", LIMIT) for _ in range(2)]
     cloner = machine()
 
-    def mirror(*words):
-        return far.run("mirror", *words)
-
     def import_and_remove(_):
-        mirror("import", passing)
-        mirror("remove", "passing")
+        far.mirror("import", passing)
+        far.mirror("remove", "passing")
 
     def download(n):
         for daemon in (offline, caching[n % 2]):
@@ -71,19 +68,19 @@ def test_import_remove_gc_check_eviction_and_serving_at_once(origin, world, far,
         assert cloner.run("sh", "-ec", script).strip() == heads[url]
 
     def collect(_):
-        assert json.loads(mirror("gc", "--json"))["warnings"] == []
+        assert json.loads(far.mirror("gc", "--json"))["warnings"] == []
 
     run_together(
         LONG_ROUNDS if fault_step else ROUNDS,
-        lambda n: mirror("import", releases[n % 2]),
+        lambda n: far.mirror("import", releases[n % 2]),
         import_and_remove,
         collect,
-        lambda _: mirror("check", "--deep"),
+        lambda _: far.mirror("check", "--deep"),
         download,
         download_through_caches,
         clone,
         clone_through_caches,
     )
     eventually(lambda: size_of(far.store / "cache/files") + size_of(far.store / "cache/git") <= LIMIT)
-    mirror("check", "--deep")
+    far.mirror("check", "--deep")
     assert [line for daemon in (offline, *caching) for line in daemon.log().splitlines() if "warning" in line] == []

@@ -1,15 +1,9 @@
-import json
-
 import pytest
-from samples import DEP, FRAME, URL, entry, flip_byte, members_of, random_bytes
+from samples import DEP, FRAME, URL, entry, flip_byte, index_of, random_bytes
 
 BIG = random_bytes(300_000)
 BODY = random_bytes(300_000, 2)
 SMALL = 12_000
-
-
-def index_of(bundle):
-    return json.loads(members_of(bundle)["index.json"])
 
 
 def clone(tag, depth=""):

@@ -8,7 +8,7 @@ import termios
 from pathlib import Path
 
 import pytest
-from machines import eventually
+from machines import eventually, needs_root
 from samples import FRAME, URL, entry
 
 pytestmark = pytest.mark.skipif(
@@ -93,7 +93,7 @@ def test_the_command_cannot_change_its_mounts_or_its_network(isolated):
     assert {mask & (net_admin | sys_admin) if os.geteuid() == 0 else mask for mask in masks} == {0}
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as another user")
+@needs_root
 def test_root_uses_others_files_and_becomes_them(isolated, far):
     theirs = far.write("theirs", "b")
     theirs.chmod(0o600)

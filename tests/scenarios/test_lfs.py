@@ -3,7 +3,7 @@ import http.client
 import json
 
 import pytest
-from samples import DEP, FRAME, entry, random_bytes, sha256
+from samples import DEP, FRAME, LFS, entry, random_bytes, sha256
 
 MODEL = random_bytes(100_000)
 INSTALL = "git lfs install --skip-repo >&2"
@@ -102,8 +102,7 @@ def test_a_cache_does_not_keep_an_object_that_is_not_what_its_name_says(lfs_serv
     lfs_server(f"{FRAME}.git/info/lfs", b"other")
     daemon = cache()
     batch = json.dumps({"operation": "download", "objects": [{"oid": sha256(MODEL), "size": len(MODEL)}]})
-    headers = {"Content-Type": "application/vnd.git-lfs+json"}
-    answer = json.load(daemon.open(f"{FRAME}.git/info/lfs/objects/batch", headers, "POST", batch))
+    answer = json.load(daemon.open(f"{FRAME}.git/info/lfs/objects/batch", LFS, "POST", batch))
     for _ in range(2):
         with pytest.raises(http.client.IncompleteRead):
             daemon.read(answer["objects"][0]["actions"]["download"]["href"])

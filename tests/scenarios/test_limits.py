@@ -8,7 +8,7 @@ import subprocess
 import tarfile
 
 import pytest
-from samples import FRAME, LFS, URL, entry, members_of, sha256, tar_of, wheel, with_index
+from samples import FRAME, LFS, URL, entry, index_of, members_of, sha256, tar_of, wheel, with_index
 
 INDEX = "https://index.test/simple"
 TEXT = b"a line that compresses well\n" * 10_000
@@ -37,7 +37,7 @@ def test_submodules_nest_64_deep(repository, pack):
     nest(frame, 65, ["a"])
     assert "nested deeper than the limit of 64" in pack(entry("git", url=FRAME), status=1)
     bundle = pack(entry("git", url=FRAME, refs=[frame.git("rev-parse", "main~")]))
-    assert len(json.loads(members_of(bundle)["index.json"])["repositories"][0]["pins"]) == 65
+    assert len(index_of(bundle)["repositories"][0]["pins"]) == 65
 
 
 def test_submodules_that_multiply_are_counted_unless_they_are_the_same_work(repository, pack, near):
@@ -184,7 +184,7 @@ def test_only_the_start_of_a_package_and_of_its_metadata_is_read(pack_files):
         name: long_wheel,
     }
     bundle = pack_files({f"https://files.test/{name}": body for name, body in files.items()})
-    packed = json.loads(members_of(bundle)["index.json"])["files"]
+    packed = index_of(bundle)["files"]
     assert len(packed) == 3
     packages = {file["python"]["project"]: file["python"]["requires_python"] for file in packed if "python" in file}
     assert packages == {"near": ">=3", "long": ""}

@@ -1,11 +1,9 @@
-import json
 import signal
-import tarfile
 import threading
 
 import pytest
 from machines import eventually
-from samples import FRAME, URL, sha256
+from samples import FRAME, URL, index_of, sha256
 
 
 @pytest.fixture
@@ -30,11 +28,6 @@ def round_trip(record, near, far):
         return recorded
 
     return run
-
-
-def index_of(bundle):
-    with tarfile.open(bundle) as tar:
-        return json.load(tar.extractfile("index.json"))
 
 
 def test_statuses_and_headers_are_repeated(origin, round_trip):

@@ -2,7 +2,6 @@
 
 import contextlib
 import email.utils
-import json
 import os
 import re
 import socket
@@ -10,19 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from machines import eventually
-from samples import (
-    FRAME,
-    FRESH,
-    URL,
-    entry,
-    flip_byte,
-    members_of,
-    random_bytes,
-    sha256,
-    size_of,
-    tar_of,
-    with_checksum,
-)
+from samples import FRAME, FRESH, URL, entry, flip_byte, members_of, random_bytes, sha256, size_of, with_index
 
 
 @pytest.fixture
@@ -193,11 +180,11 @@ def test_more_different_small_hits_than_can_be_kept_are_all_right(pack_files, se
 
 
 def test_a_bundle_of_many_files_is_read_again_once_it_changes_or_is_collected(pack_files, far):
-    def bundle_of(content):
-        members = members_of(pack_files({URL: content}))
-        index = json.loads(members["index.json"])
+    def multiply(index):
         index["files"] = [index["files"][0] | {"url": f"http://files.test/{number}"} for number in range(1001)]
-        return tar_of(members | {"index.json": with_checksum(json.dumps(index, indent=2))})
+
+    def bundle_of(content):
+        return with_index(members_of(pack_files({URL: content})), multiply)
 
     path = far.write("many.mirror", bundle_of(b"one"))
     script = "curl -fsS http://files.test/1000"

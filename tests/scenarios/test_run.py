@@ -1,8 +1,7 @@
-import os
 import signal
 
 import pytest
-from machines import eventually
+from machines import eventually, needs_root
 from samples import URL, sha256
 
 GET = f"curl -fsS {URL}"
@@ -78,7 +77,7 @@ def test_a_signal_is_passed_on_and_the_mirror_outlasts_it(bundle, far, number):
     assert list((far.store / "tmp").iterdir()) == []
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as another user")
+@needs_root
 def test_another_user_is_refused(bundle, far):
     curl = f"curl -q -s -o /dev/null -w %{{http_code}} {URL.replace('https', 'http')}"
     assert far.under(bundle, f"{curl}; setpriv --reuid 4321 {curl}") == "200403"

@@ -4,7 +4,7 @@ import json
 
 import pytest
 from machines import Daemon
-from samples import FRAME, URL, entry, members_of, sha256
+from samples import FRAME, URL, entry, index_of, members_of, sha256
 
 
 def as_editors_save(text):
@@ -30,7 +30,7 @@ def test_a_manifest(near, pack):
     notes = "notes = '''\n# Not a comment\n```\na\u00a0b''''\ndescription = \"\\\"#1\\\" caf\u00e9\"\n"
     text = notes + entry("file", url=URL, sha256=sha256(b"a"), path="a#1.bin", mirrors=[f"{URL}2"])
     for content in (text.encode(), *as_people_write_toml(text)):
-        index = json.loads(members_of(pack(content))["index.json"])
+        index = index_of(pack(content))
         assert (index["notes"], index["description"]) == ("# Not a comment\n```\na\u00a0b'", '"#1" café'), content
         assert [(file["url"], file["mirrors"], file["pins"]) for file in index["files"]] == [
             (URL, [f"{URL}2"], {"sha256": sha256(b"a")})

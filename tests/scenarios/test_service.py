@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from machines import eventually
-from samples import FRESH, URL
+from samples import FRESH, URL, sha256
 
 EXAMPLE = Path(__file__).parents[2] / "systemd/mirror.toml"
 
@@ -127,7 +127,7 @@ def test_a_rotated_authority_is_taken_up_on_reload(serve, far):
     daemon.reload()
     assert before != after
     assert after.strip().encode() in daemon.read("/")
-    assert ssl.PEM_cert_to_DER_cert(daemon.read("/ca.pem").decode())
+    assert sha256(ssl.PEM_cert_to_DER_cert(daemon.read("/ca.pem").decode())) == after.strip()
 
 
 def test_direct_hosts_stay_out_of_the_proxy_however_a_client_is_set_up(serve, machine):

@@ -1,5 +1,6 @@
 import base64
 import contextlib
+import http.client
 import re
 import select
 import socket
@@ -71,7 +72,7 @@ def test_a_stall_cuts_the_reply(serve):
 
     with tcp_server(stall) as port:
         daemon = serve(flags=[*CACHE, *LOOPBACK, "--stall-timeout", 1])
-        with pytest.raises(Exception, match="IncompleteRead"):
+        with pytest.raises(http.client.IncompleteRead):
             daemon.read(f"http://127.0.0.1:{port}/")
     eventually(lambda: "no progress for 1 s" in daemon.log())
 
@@ -88,11 +89,12 @@ def test_a_parent_gets_its_login_and_the_origin_does_not(origin, repository, ser
     assert "p%40ss" not in daemon.log()
 
 
-def test_a_socks5_parent_is_given_the_name_and_the_login(serve):
+@pytest.mark.parametrize("bound", [b"\x01" + bytes(4), b"\x04" + bytes(16), b"\x03\x05proxy"], ids=["v4", "v6", "name"])
+def test_a_socks5_parent_is_given_the_name_and_the_login(serve, bound):
     heard = []
 
     def socks(link):
-        for reply in (b"\x05\x02", b"\x01\x00", b"\x05\x00\x00\x01" + bytes(6), b"HTTP/1.0 200 OK\r\n\r\nthrough"):
+        for reply in (b"\x05\x02", b"\x01\x00", b"\x05\x00\x00" + bound + bytes(2), b"HTTP/1.0 200 OK\r\n\r\nthrough"):
             heard.append(link.recv(4096))
             link.sendall(reply)
 

@@ -1,5 +1,6 @@
 #include "mirror/util/encoding.hpp"
 #include "mirror/util/network.hpp"
+#include "mirror/util/quantity.hpp"
 #include "mirror/util/utf8.hpp"
 #include "test.hpp"
 
@@ -31,6 +32,17 @@ TEST_CASE("numbers are digits and nothing else") {
     for (const auto* text : {"", "-1", "+1", " 1", "1x", "18446744073709551616"}) {
         CHECK_FALSE(parse_number(text));
     }
+}
+
+TEST_CASE("sizes and times are read with their units") {
+    CHECK(parse_size("1.5 KiB") == 1536U);
+    CHECK(parse_size("2gb") == 2'000'000'000U);
+    CHECK(parse_size("1M") == 1U << 20U);
+    for (const auto* text : {"", "GB", "-1", "1e3", "1 XB", "1.2.3", "99999999PiB"}) {
+        CHECK_FALSE(parse_size(text));
+    }
+    CHECK(parse_duration("2h") == std::chrono::hours(2));
+    CHECK_FALSE(parse_duration("2 weeks"));
 }
 
 TEST_CASE("text for people") {
