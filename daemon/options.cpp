@@ -5,6 +5,7 @@
 #include "mirror/http/server.hpp"
 #include "mirror/tls/certificates.hpp"
 #include "mirror/util/quantity.hpp"
+#include "mirror/util/spelling.hpp"
 
 #include <fmt/core.h>
 
@@ -42,7 +43,8 @@ std::uint64_t to_number(Text text, std::uint64_t largest) {
 
 std::string to_choice(Text text, const util::Strings& choices, std::string_view noun) {
     const auto lower = util::to_lower(text);
-    return require(util::has(choices, lower) ? std::optional(lower) : std::nullopt, text, noun,
+    return require(util::has(choices, lower) ? std::optional(lower) : std::nullopt, text,
+                   std::string(noun) + util::did_you_mean(text, choices),
                    fmt::format("Choose {}.", util::join(choices, " or ")));
 }
 

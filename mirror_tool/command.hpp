@@ -14,6 +14,8 @@ constexpr int k_exit_usage = 2;
 constexpr int k_exit_incomplete = 3;
 /// For commands that otherwise exit as the program that they ran did.
 constexpr int k_exit_own_failure = 125;
+/// Plus the number of the signal that ended that program.
+constexpr int k_exit_signalled = 128;
 
 /// What every command is given.
 struct Invocation {

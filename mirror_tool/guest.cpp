@@ -8,10 +8,23 @@
 
 #include <fmt/core.h>
 
+#include <fcntl.h>
+#include <unistd.h>
+
 namespace mirror::tool {
 namespace {
 
-/// The guest's environment, and the files that it names.
+/// While it lives, standard output leads to standard error.
+class OutputDiversion : util::Immovable {
+public:
+    OutputDiversion() { dup2(STDERR_FILENO, STDOUT_FILENO); }
+    ~OutputDiversion() { dup2(m_output.descriptor(), STDOUT_FILENO); }
+
+private:
+    util::File m_output{fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0), "standard output"};
+};
+
+/// The guest's environment, the files that it names, and where its output goes.
 class Lodging {
 public:
     Lodging(const daemon::Daemon& daemon, const GuestOptions& options) {
@@ -30,6 +43,9 @@ public:
             clientenv::make_setup(daemon.urls().at(0), daemon.authority()), m_environment);
         clientenv::write_files(setup, folder, m_environment);
         m_environment = clientenv::apply(setup, folder, m_environment);
+        if (options.json) {
+            m_diversion.emplace();
+        }
     }
 
     const util::Environment& environment() const { return m_environment; }
@@ -37,6 +53,7 @@ public:
 private:
     util::Environment m_environment = util::Environment::current();
     std::optional<WorkFolder> m_work;
+    std::optional<OutputDiversion> m_diversion;
 };
 
 /// Waits for the command's end, passing on the signals that it would not get by itself.
@@ -52,12 +69,27 @@ int supervise(util::Process& process, const util::SignalQueue& signals) {
     }
 }
 
+/// A Ctrl-C from before the command started has not reached it, and must keep it from starting.
+std::optional<int> status_if_interrupted(const util::SignalQueue& signals) {
+    while (const auto number = signals.wait_for({})) {
+        if (*number != SIGCHLD) {
+            return k_exit_signalled + *number;
+        }
+    }
+    return std::nullopt;
+}
+
 int report(const util::StartError& error) {
     print_error(util::describe(error));
     return error.status;
 }
 
 } // namespace
+
+void declare_guest_json(Syntax& syntax, GuestOptions& options) {
+    syntax.add_flag("--json", options.json,
+                    "Print one JSON object at the end, and send the command's output to standard error");
+}
 
 void require_guest(const Invocation& invocation, std::string_view example) {
     if (invocation.program.empty()) {
@@ -77,6 +109,9 @@ util::SignalQueue hold_guest_signals() {
 int run_guest(const util::Strings& program, daemon::Daemon& daemon, const GuestOptions& options,
               const util::SignalQueue& signals) {
     const Lodging lodging(daemon, options);
+    if (const auto status = status_if_interrupted(signals)) {
+        return *status;
+    }
     try {
         util::Process process({program, lodging.environment()});
         return supervise(process, signals);
@@ -89,6 +124,9 @@ GuestEnd run_isolated_guest(const util::Strings& program, daemon::Daemon& daemon
                             const util::SignalQueue& signals) {
     const Lodging lodging(daemon, options);
     const auto covers = isolate::write_covers(daemon.scratch() / "system", daemon.authority());
+    if (const auto status = status_if_interrupted(signals)) {
+        return {*status};
+    }
     try {
         isolate::Enclosure enclosure({program, lodging.environment()}, daemon.urls().at(0).effective_port(),
                                      covers);

@@ -10,7 +10,11 @@ namespace mirror::tool {
 
 struct GuestOptions {
     bool fresh_home = false;
+    /// Standard output is kept for a report, so the guest's goes to standard error.
+    bool json = false;
 };
+
+void declare_guest_json(Syntax& syntax, GuestOptions& options);
 
 /// Throws a usage Error unless a program follows the two dashes.
 void require_guest(const Invocation& invocation, std::string_view example);

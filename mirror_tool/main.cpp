@@ -1,5 +1,6 @@
 #include "command_line.hpp"
 #include "mirror/isolate/enclosure.hpp"
+#include "mirror/util/interruption.hpp"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -18,5 +19,7 @@ int main(int argc, char** argv) {
     std::signal(SIGXFSZ, SIG_IGN); // So is a limit on file sizes.
     std::signal(SIGCHLD, SIG_DFL); // If it were inherited as ignored, children's exit statuses would be lost.
     mirror::isolate::act_if_helper({argv + 1, argv + argc});
+    mirror::util::clean_up_when_interrupted();
+    const mirror::util::PartingText notice("mirror: interrupted\n");
     return mirror::tool::run_command_line({argv + 1, argv + argc});
 }

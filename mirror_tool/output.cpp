@@ -3,6 +3,7 @@
 #include "columns.hpp"
 #include "mirror/util/environment.hpp"
 #include "mirror/util/error.hpp"
+#include "mirror/util/interruption.hpp"
 #include "mirror/util/json.hpp"
 #include "mirror/util/utf8.hpp"
 
@@ -73,6 +74,7 @@ void print_table(const std::vector<util::Strings>& rows, std::string_view indent
 }
 
 void print_to_errors(std::string_view bytes) {
+    util::halt_if_interrupted(); // What fails from then on is no news.
     std::fwrite(bytes.data(), 1, bytes.size(), stderr);
 }
 

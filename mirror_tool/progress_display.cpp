@@ -30,6 +30,11 @@ std::string fit(const std::string& label, std::size_t width) {
                   width);
 }
 
+/// Goes up over that many lines, and erases to the end of the screen.
+std::string erasure_of(std::size_t lines) {
+    return lines > 0 ? fmt::format("\x1b[{}A\r\x1b[J", lines) : "";
+}
+
 } // namespace
 
 std::string ProgressDisplay::Row::amount() const {
@@ -88,18 +93,21 @@ void ProgressDisplay::warn(const std::string& message) {
 }
 
 void ProgressDisplay::show(const std::string& lines) {
-    // Up over the old bars, and erase to the end of the screen.
-    auto text = (m_drawn_lines > 0 ? fmt::format("\x1b[{}A\r\x1b[J", m_drawn_lines) : "") + lines;
-    m_drawn_lines = 0;
-    if (m_is_terminal) {
-        const auto size = terminal_size();
-        for (auto row = m_rows.begin(); row != m_rows.end() && m_drawn_lines + 1 < size.ws_row;
-             ++row, ++m_drawn_lines) {
-            text += row->second.bar(size.ws_col) + '\n';
-        }
-        m_drawn = Clock::now();
+    if (!m_is_terminal) {
+        print_to_errors(lines);
+        return;
     }
+    auto text = erasure_of(m_drawn_lines) + lines;
+    m_drawn_lines = 0;
+    const auto size = terminal_size();
+    for (auto row = m_rows.begin(); row != m_rows.end() && m_drawn_lines + 1 < size.ws_row;
+         ++row, ++m_drawn_lines) {
+        text += row->second.bar(size.ws_col) + '\n';
+    }
+    m_drawn = Clock::now();
+    const util::Uninterrupted until_erasable;
     print_to_errors(text);
+    m_eraser.emplace(erasure_of(m_drawn_lines));
 }
 
 } // namespace mirror::tool

@@ -1,10 +1,12 @@
 #pragma once
 
+#include "mirror/util/interruption.hpp"
 #include "mirror/util/progress.hpp"
 
 #include <chrono>
 #include <map>
 #include <mutex>
+#include <optional>
 
 namespace mirror::tool {
 
@@ -41,6 +43,7 @@ private:
     Id m_next_id = 0;
     std::size_t m_drawn_lines = 0;
     Clock::time_point m_drawn;
+    std::optional<util::PartingText> m_eraser;
 };
 
 } // namespace mirror::tool

@@ -51,7 +51,8 @@ util::json::object to_json(const store::CheckReport& report, const std::vector<s
 
 void print_report(const store::CheckReport& report) {
     for (const auto& item : report.damage) {
-        print_line(fmt::format("Damaged: {} (in {}): {}", item.url, item.snapshot, item.problem));
+        print_labelled(Tone::error,
+                       "Damaged:", fmt::format("{} (in {}): {}", item.url, item.snapshot, item.problem));
         for (const auto& url : item.mirrors) {
             print_line("    also served as " + url);
         }
@@ -155,7 +156,8 @@ private:
         const auto note = [this](const store::Repair& item) {
             m_repairs.push_back(item);
             if (!m_json) {
-                print_line(fmt::format("Repair: {} (in {}): {}", item.url, item.snapshot, item.action));
+                print_labelled(Tone::good, "Repair:",
+                               fmt::format("{} (in {}): {}", item.url, item.snapshot, item.action));
             }
         };
         auto report = store::repair(

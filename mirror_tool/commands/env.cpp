@@ -98,8 +98,8 @@ public:
     void declare(Syntax& syntax) override {
         syntax.add("--server", "URL", m_server, "The daemon", Syntax::Presence::required);
         syntax.add_choice("--shell", m_shell, {"sh", "fish", "powershell", "cmd"}, "The syntax to print");
-        syntax.add("--for", util::join(clientenv::lasting_tools(), "|"), m_tools,
-                   "Print this tool's lasting configuration instead");
+        syntax.add_choice("--for", m_tool, clientenv::lasting_tools(),
+                          "Print this tool's lasting configuration instead");
         syntax.add("--fingerprint", "SHA256", m_fingerprints,
                    "Trust the daemon only if `mirror ca` there printed this");
         syntax.add_examples({"eval \"$(mirror env --server http://10.0.0.5:3143)\"",
@@ -115,22 +115,13 @@ public:
             require_fingerprint(authority, fingerprint);
         }
         const auto setup = fetch_setup(server, authority);
-        print_bytes(m_tools.empty() ? shell_script(setup, m_shell) : tool_configuration(setup, m_tools[0]));
+        print_bytes(m_tool.empty() ? shell_script(setup, m_shell) : tool_configuration(setup, m_tool));
         return k_exit_done;
     }
 
 private:
     void require_one_form() const {
-        if (m_tools.empty()) {
-            return;
-        }
-        if (m_tools.size() > 1 || !util::has(clientenv::lasting_tools(), m_tools[0])) {
-            throw util::Error(
-                fmt::format("--for cannot configure \"{}\"", util::join(m_tools, " ")),
-                fmt::format("Name one of these: {}.", util::join(clientenv::lasting_tools(), ", ")),
-                util::Error::Kind::usage);
-        }
-        if (m_shell != "sh") {
+        if (!m_tool.empty() && m_shell != "sh") {
             throw util::Error("--for prints a configuration file, which is the same for every shell",
                               "Leave out --shell.", util::Error::Kind::usage);
         }
@@ -140,7 +131,7 @@ private:
     std::string m_shell = "sh";
     /// A list, so that an empty value is a mismatch rather than no check.
     util::Strings m_fingerprints;
-    util::Strings m_tools;
+    std::string m_tool;
 };
 
 } // namespace

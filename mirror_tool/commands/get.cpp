@@ -5,8 +5,10 @@
 #include "mirror/store/store.hpp"
 #include "mirror/store/unraced.hpp"
 #include "mirror/util/atomic_file.hpp"
+#include "mirror/util/json.hpp"
 #include "mirror_tool/cache_damage.hpp"
 #include "mirror_tool/command.hpp"
+#include "mirror_tool/json_option.hpp"
 #include "mirror_tool/output.hpp"
 
 #include <fmt/core.h>
@@ -48,6 +50,7 @@ public:
     void declare(Syntax& syntax) override {
         syntax.add("URL", "", m_url, "The file's original URL", Syntax::Presence::required);
         syntax.add("-o,--output", "FILE", m_output, "Where to write it [standard output]");
+        syntax.add_json_flag(m_json);
         syntax.add_examples({"mirror get https://codeload.github.com/NVIDIA/cub/tar.gz/1.11.0 -o cub.tgz"});
     }
 
@@ -57,17 +60,28 @@ public:
             throw util::Error(fmt::format("\"{}\" is not an http or https URL", address::redact_text(m_url)),
                               "Give the whole URL, as `mirror inspect` shows it.", util::Error::Kind::usage);
         }
+        if (m_json) {
+            require_room_for_json("file", m_output.empty() ? "-" : m_output);
+        }
         store::Store store(invocation.store_root());
         outlast_cache_damage(store);
         auto content = store::unraced(store.index, [&] { return open_content(store, *url); });
         if (m_output.empty()) {
             content.copy_to(print_bytes);
-        } else {
-            util::AtomicFile output(std::filesystem::is_directory(m_output)
-                                        ? m_output / util::Path(url->filename()).filename()
-                                        : util::Path(m_output));
-            content.copy_to(output.file().sink());
-            output.commit();
+            return k_exit_done;
+        }
+        const auto path = std::filesystem::is_directory(m_output)
+                              ? m_output / util::Path(url->filename()).filename()
+                              : util::Path(m_output);
+        util::AtomicFile output(path);
+        std::uint64_t size = 0;
+        content.copy_to([&](std::string_view bytes) {
+            output.file().write(bytes);
+            size += bytes.size();
+        });
+        output.commit();
+        if (m_json) {
+            print_json({{"url", address::redacted(*url)}, {"file", path.string()}, {"size", size}});
         }
         return k_exit_done;
     }
@@ -75,6 +89,7 @@ public:
 private:
     std::string m_url;
     std::string m_output;
+    bool m_json = false;
 };
 
 } // namespace

@@ -1,5 +1,6 @@
 #include "mirror/bundle/signature.hpp"
 #include "mirror/util/error.hpp"
+#include "mirror/util/interruption.hpp"
 #include "mirror/util/json.hpp"
 #include "mirror_tool/command.hpp"
 #include "mirror_tool/output.hpp"
@@ -8,6 +9,12 @@
 
 namespace mirror::tool {
 namespace {
+
+/// Returns their fingerprint.
+std::string make_both_keys(const util::Path& private_file, const util::Path& public_file) {
+    const util::Uninterrupted both_or_none;
+    return bundle::generate_keys(private_file, public_file).fingerprint();
+}
 
 class Keygen : public Command {
 public:
@@ -25,7 +32,7 @@ public:
         }
         const auto private_file = m_name + ".key";
         const auto public_file = m_name + ".pub";
-        const auto fingerprint = bundle::generate_keys(private_file, public_file).fingerprint();
+        const auto fingerprint = make_both_keys(private_file, public_file);
         if (m_json) {
             print_json({{"key", private_file}, {"public_key", public_file}, {"fingerprint", fingerprint}});
         } else {

@@ -4,6 +4,7 @@
 #include "mirror/util/atomic_file.hpp"
 #include "mirror_tool/cache_damage.hpp"
 #include "mirror_tool/command.hpp"
+#include "mirror_tool/json_option.hpp"
 #include "mirror_tool/output.hpp"
 #include "mirror_tool/server_option.hpp"
 
@@ -79,6 +80,7 @@ public:
         }
         if (m_clear) {
             list.clear();
+            print_message("the list of misses is cleared");
         }
         return k_exit_done;
     }
@@ -90,9 +92,8 @@ private:
                               "Run `mirror misses --clear` on the daemon's machine.",
                               util::Error::Kind::usage);
         }
-        if (m_json && !m_output.empty() && util::is_standard_output(m_output)) {
-            throw util::Error("--json and the manifest cannot both go to standard output",
-                              "Give -o a file, or leave out --json.", util::Error::Kind::usage);
+        if (m_json) {
+            require_room_for_json("manifest", m_output);
         }
     }
 

@@ -56,6 +56,7 @@ public:
         m_output.open(manifest.name, m_options.selection.platforms);
 
         store::Store store(invocation.store_root());
+        const util::PartingText comfort("mirror: the same command will go on from what was downloaded\n");
         ProgressDisplay progress;
         // The snapshot may be replaced or removed before its bundle is written.
         const auto uncollected = store.layout.lock_content(util::FileLock::Mode::shared);

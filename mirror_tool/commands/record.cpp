@@ -16,11 +16,10 @@ using namespace std::chrono_literals;
 
 constexpr std::string_view k_manifest_heading = "# What `mirror record` pinned.";
 constexpr const char* k_default_name = "recorded";
-constexpr int k_signalled = 128;
 
 bool is_interruption(int status) {
-    return status == k_signalled + SIGINT || status == k_signalled + SIGTERM ||
-           status == k_signalled + SIGHUP;
+    return status == k_exit_signalled + SIGINT || status == k_exit_signalled + SIGTERM ||
+           status == k_exit_signalled + SIGHUP;
 }
 
 /// Beside the bundle, and never over a manifest that a person wrote.
@@ -64,6 +63,7 @@ public:
         m_output.declare(syntax, Syntax::Presence::required);
         syntax.add_flag("--fresh-home", m_guest.fresh_home,
                         "Give the command an empty home folder, so that no cache hides a download");
+        declare_guest_json(syntax, m_guest);
         syntax.add_examples({"mirror record -o install.mirror --fresh-home -- ./install.sh",
                              "mirror record -o torch.mirror --fresh-home -- pip download torch"});
     }
@@ -99,7 +99,7 @@ public:
         store::warn_of_pinned(recording.commit(snapshot), progress);
         m_output.write_stored(store.layout, snapshot, progress);
         write_manifest(snapshot, path);
-        m_output.report(BundleOutput::Report::to_errors);
+        m_output.report(m_guest.json ? BundleOutput::Report::json : BundleOutput::Report::to_errors);
         return status == 0 && !is_whole ? k_exit_own_failure : status;
     }
 
@@ -123,8 +123,11 @@ private:
     bool explain(snapshot::Snapshot& snapshot, int status) const {
         bool is_whole = true;
         for (const auto& omission : snapshot.omissions) {
-            print_message(fmt::format("{}: {}: {}", omission.optional ? "warning" : "error: not recorded",
-                                      omission.what, omission.reason));
+            if (omission.optional) {
+                print_warning(fmt::format("{}: {}", omission.what, omission.reason));
+            } else {
+                print_error(fmt::format("not recorded: {}: {}", omission.what, omission.reason));
+            }
             is_whole &= omission.optional;
         }
         const bool is_empty = snapshot.files.empty() && snapshot.repositories.empty();

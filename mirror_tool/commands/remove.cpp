@@ -2,6 +2,7 @@
 #include "mirror/address/secrets.hpp"
 #include "mirror/policy/storage.hpp"
 #include "mirror/store/store.hpp"
+#include "mirror/util/json.hpp"
 #include "mirror_tool/command.hpp"
 #include "mirror_tool/output.hpp"
 
@@ -34,7 +35,6 @@ void remove_cached(store::Cache& cache, const std::string& url) {
         throw util::Error(fmt::format("{} is being read or refreshed", address::redact_text(url)),
                           "Try again in a moment.");
     }
-    print_line(fmt::format("Removed {} from the cache.", address::redact_text(url)));
 }
 
 class Remove : public Command {
@@ -43,6 +43,7 @@ public:
         syntax.add("WHAT", "", m_names, "Snapshots, or the URLs of files and repositories in the cache",
                    Syntax::Presence::required);
         syntax.offer(Argument::Offer::snapshots);
+        syntax.add_json_flag(m_json);
         syntax.add_examples(
             {"mirror remove jittor-1.3.1 && mirror gc", "mirror remove https://files.example/broken.tar.gz"});
     }
@@ -63,15 +64,26 @@ public:
             }
             return true;
         });
-        if (!snapshots.empty()) {
+        if (!snapshots.empty() && !m_json) {
             print_line(fmt::format("Removed {}. `mirror gc` frees the space.", util::join(snapshots, ", ")));
         }
-        std::for_each(urls, m_names.end(), [&](const auto& url) { remove_cached(store.cache, url); });
+        util::Strings removed;
+        std::for_each(urls, m_names.end(), [&](const auto& url) {
+            remove_cached(store.cache, url);
+            removed.push_back(address::redact_text(url));
+            if (!m_json) {
+                print_line(fmt::format("Removed {} from the cache.", removed.back()));
+            }
+        });
+        if (m_json) {
+            print_json({{"snapshots", util::to_json(snapshots)}, {"urls", util::to_json(removed)}});
+        }
         return k_exit_done;
     }
 
 private:
     util::Strings m_names;
+    bool m_json = false;
 };
 
 } // namespace

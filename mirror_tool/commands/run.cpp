@@ -1,4 +1,5 @@
 #include "mirror/bundle/unpack.hpp"
+#include "mirror/report/miss_json.hpp"
 #include "mirror_tool/cache_damage.hpp"
 #include "mirror_tool/command.hpp"
 #include "mirror_tool/guest.hpp"
@@ -31,6 +32,18 @@ void report(const std::vector<isolate::RefusedPort>& refused) {
                          "on to it.");
 }
 
+util::json::object run_json(int status, const std::vector<store::Miss>& misses,
+                            const std::vector<isolate::RefusedPort>& refused) {
+    util::json::array ports;
+    for (const auto& [port, name] : refused) {
+        ports.push_back(util::json::object{{"port", port}, {"host", name}});
+    }
+    auto object = mirror::report::misses_json(misses);
+    object["status"] = status;
+    object["refused_ports"] = std::move(ports);
+    return object;
+}
+
 /// Damage to git objects shows only in the client, as an error that names no remedy.
 void look_for_damage(store::Store& store, const util::Strings& bundles, const bundle::Trust& trust,
                      util::Progress& progress) {
@@ -59,6 +72,7 @@ public:
                         "Let the command reach only the mirror, with or without the proxy");
         syntax.add_flag("--fresh-home", m_guest.fresh_home, "Give the command an empty home folder");
         m_trust.declare(syntax);
+        declare_guest_json(syntax, m_guest);
         syntax.add_examples({"mirror run jittor-1.3.1.mirror -- ./install.sh",
                              "mirror run --strict -- pip install numpy",
                              "mirror run app.mirror --isolate --fresh-home --strict -- ./install.sh",
@@ -99,6 +113,9 @@ public:
         }
         if (status != 0) {
             look_for_damage(store, m_bundles, trust, progress);
+        }
+        if (m_guest.json) {
+            print_json(run_json(status, misses, refused));
         }
         return m_strict && !(misses.empty() && refused.empty()) ? k_exit_own_failure : status;
     }

@@ -2,6 +2,7 @@
 
 #include "mirror/util/error.hpp"
 #include "mirror/util/folder.hpp"
+#include "mirror/util/interruption.hpp"
 #include "mirror/util/text.hpp"
 #include "parts.hpp"
 
@@ -80,6 +81,7 @@ void Destination::commit() {
     for (auto& file : m_files) {
         file.close();
     }
+    const util::Uninterrupted all_or_none; // Old and new parts must not be left mixed.
     for (auto& file : m_files) {
         file.commit();
     }

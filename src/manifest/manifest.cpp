@@ -1,6 +1,7 @@
 #include "mirror/manifest/manifest.hpp"
 
 #include "mirror/util/error.hpp"
+#include "mirror/util/spelling.hpp"
 
 #include <fmt/core.h>
 
@@ -10,10 +11,11 @@ namespace {
 void require_known(const util::Strings& given, const util::Strings& known, std::string_view noun) {
     for (const auto& name : given) {
         if (!util::has(known, name)) {
-            throw util::Error(fmt::format("there is no {} named \"{}\"", noun, name),
-                              known.empty() ? fmt::format("This manifest has no {}s.", noun)
-                                            : fmt::format("Choose from: {}.", util::join(known, ", ")),
-                              util::Error::Kind::usage);
+            throw util::Error(
+                fmt::format("there is no {} named \"{}\"{}", noun, name, util::did_you_mean(name, known)),
+                known.empty() ? fmt::format("This manifest has no {}s.", noun)
+                              : fmt::format("Choose from: {}.", util::join(known, ", ")),
+                util::Error::Kind::usage);
         }
     }
 }

@@ -1,6 +1,7 @@
 #include "pip.hpp"
 
 #include "mirror/address/secrets.hpp"
+#include "mirror/util/folder.hpp"
 
 #include <fmt/core.h>
 
@@ -134,6 +135,8 @@ void Pip::download(const util::Strings& requirements, const util::Url& index, co
     arguments.insert(arguments.end(), requirements.begin(), requirements.end());
 
     auto download = anonymous ? command(arguments, for_pip(*anonymous)) : command(arguments);
+    const util::TempFolder temporary(folder.parent_path()); // Pip does not clear up when it is ended.
+    download.environment.set("TMPDIR", temporary.path().string());
     // Not where `ps` would show a password.
     download.environment.set("PIP_INDEX_URL", anonymous ? index.str() : index.str_with_user_info());
     if (const auto outcome = run(download); outcome.status != 0) {

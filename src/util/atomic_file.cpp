@@ -3,6 +3,7 @@
 #include "mirror/util/digest.hpp"
 #include "mirror/util/error.hpp"
 #include "mirror/util/folder.hpp"
+#include "mirror/util/interruption.hpp"
 
 #include <fmt/core.h>
 
@@ -29,6 +30,7 @@ AtomicFile::AtomicFile(const Path& path) {
     m_path = fs::weakly_canonical(fs::absolute(path));
     m_temporary = m_path.parent_path() / fmt::format(".mirror-{}.partial", random_hex(6));
 
+    const Uninterrupted until_noted;
     // A nameless file vanishes even if the process is killed, but FAT and NFS have none.
     int descriptor = -1;
     if (fs::exists("/proc/self/fd")) {
@@ -43,12 +45,14 @@ AtomicFile::AtomicFile(const Path& path) {
         throw_system_error("write " + path.string(), code);
     }
     m_file = File(descriptor, path);
+    note_temporary(m_temporary);
 }
 
 AtomicFile::~AtomicFile() {
     if (m_state == State::named) {
         unlink(m_temporary.c_str());
     }
+    forget_temporary(m_temporary);
 }
 
 void AtomicFile::close() {

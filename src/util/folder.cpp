@@ -1,6 +1,7 @@
 #include "mirror/util/folder.hpp"
 
 #include "mirror/util/error.hpp"
+#include "mirror/util/interruption.hpp"
 
 #include <algorithm>
 #include <cstdlib>
@@ -42,10 +43,12 @@ std::uint64_t size_on_disk(const Path& path) {
 
 TempFolder::TempFolder(const Path& parent) {
     std::string pattern = fs::absolute(parent) / "mirror-XXXXXX";
+    const Uninterrupted until_noted;
     if (mkdtemp(pattern.data()) == nullptr) {
         throw_system_error("make a folder in " + parent.string());
     }
     m_path = pattern;
+    note_temporary(m_path);
 }
 
 TempFolder::TempFolder(TempFolder&& other) noexcept : m_path(std::exchange(other.m_path, {})) {}
@@ -54,6 +57,7 @@ TempFolder::~TempFolder() {
     if (!m_path.empty()) {
         std::error_code ignored;
         fs::remove_all(m_path, ignored);
+        forget_temporary(m_path);
     }
 }
 

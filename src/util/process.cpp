@@ -1,5 +1,6 @@
 #include "mirror/util/process.hpp"
 
+#include "mirror/util/interruption.hpp"
 #include "mirror/util/jobs.hpp"
 
 #include <fmt/core.h>
@@ -74,6 +75,7 @@ public:
         if (!program) {
             throw StartError(name, ENOENT);
         }
+        const Uninterrupted until_noted;
         pid_t id = 0;
         const auto attempt = [&](const char* path, const Strings& arguments) {
             return posix_spawn(&id, path, &m_actions, &m_attributes, pointers_to(arguments).data(),
@@ -88,6 +90,7 @@ public:
         if (code != 0) {
             throw StartError(name, code);
         }
+        note_child(id);
         return id;
     }
 
@@ -169,6 +172,9 @@ void Process::reap(int flags) {
             m_status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
         } else if (errno != EINTR) {
             m_status = 255; // Its status is lost, which must not pass for success.
+        }
+        if (m_status) {
+            forget_child(m_id);
         }
     }
 }

@@ -5,11 +5,13 @@ import json
 import re
 import shlex
 import sqlite3
+import unicodedata
+from pathlib import Path
 
 import pytest
 from machines import Machine
-
-URL = "https://files.test/a.bin"
+from samples import URL, members_of, with_index
+from terminal import Terminal
 
 
 @pytest.fixture(scope="module")
@@ -127,6 +129,9 @@ def test_names_are_suggested(near, pack_files):
         ("pack jitor-1.3.1", 1, '"jittor-1.3.1"'),
         ("pack pytorch", 1, '"pytorch-1.0.0" or "pytorch-1.5.1"'),
         ("manifests MindSpore", 1, '"mindspore-1.6.0"'),
+        ("pack jittor-1.3.1 --platform linux-x86-64", 2, '"linux-x86_64"'),
+        ("serve --mode cahce", 2, '"cache"'),
+        ("env --server 127.0.0.1:1 --for basel", 2, '"bazel"'),
         ("export dmeo", 1, '"demo"'),
         ("remove demos", 1, '"demo"'),
         ("run --snapshot dem -- true", 125, '"demo"'),
@@ -134,3 +139,96 @@ def test_names_are_suggested(near, pack_files):
         assert f"; did you mean {meant}?\n" in near.mirror(*line.split(), status=status)
     for line in ("pack caffe", "manifests caffe", "export caffe"):
         assert "did you mean" not in near.mirror(*line.split(), status=1)
+
+
+def test_every_report_is_one_json_object_with_documented_keys(near, origin, helps):
+    origin.put(URL, b"a")
+    near.write("tree/get.sh", f"wget {URL}")
+    lines = [
+        f"pack {URL} -o demo.mirror",
+        f"record -o recorded.mirror -- curl -fsS {URL}",
+        "scan tree -o tree.toml",
+        "manifests",
+        "export a.bin -o again.mirror",
+        "keygen site",
+        f"run demo.mirror -- curl -s {URL}.missing",
+        "import demo.mirror",
+        "inspect demo.mirror",
+        "verify demo.mirror",
+        f"get {URL} -o got",
+        "ca",
+        "list",
+        "misses -o wanted.toml",
+        "inventory -o held.json",
+        "remove recorded",
+        "gc",
+        "check --repair",
+    ]
+    reports = {}
+    for name, *words in map(str.split, lines):
+        reports[name] = json.loads(near.mirror(name, "--json", *words))
+    with_json = {name for name, text in helps.items() if "--json" in flags_in(text)}
+    assert set(helps) - with_json == {"serve", "env", "help", "man", "completions"}  # These print no report.
+    assert with_json - set(reports) <= {"doctor"}  # Its own tests give it a daemon.
+
+    section = (Path(__file__).parents[2] / "docs/commands.md").read_text().partition("\n## JSON\n")[2]
+    documented = {
+        name: set(re.findall(r"`(\w+)`", re.sub(r"\(.*?\)", "", keys)))
+        for names, keys in re.findall(r"^\| (`.*?) \| (.*) \|$", section.partition("\nA snapshot's overview")[0], re.M)
+        for name in re.findall(r"`(\w+)`", names)
+    }
+    del reports["inspect"]  # It prints the bundle's index, which has a page of its own.
+    assert {name: set(report) for name, report in reports.items()} == {name: documented[name] for name in reports}
+    assert reports["get"] == {"url": URL, "file": "got", "size": 1}
+    assert reports["remove"] == {"snapshots": ["recorded"], "urls": []}
+    assert reports["record"]["snapshot"]["counts"]["files"] == 1
+    assert [miss["url"] for miss in reports["run"]["misses"]] == [f"{URL}.missing"]
+
+
+def test_under_json_a_commands_own_output_goes_to_standard_error(far):
+    assert far.mirror("run", "--json", "--", "sh", "-c", "echo hello; exit 7", status=7) == "hello\n"
+    assert json.loads(far.stdout) == {"status": 7, "misses": [], "refused_ports": []}
+
+
+@pytest.mark.parametrize("line", ["scan . -o -", "misses -o -", f"get {URL}", f"get {URL} -o /dev/stdout"])
+def test_json_does_not_share_standard_output(far, line):
+    assert "cannot both go to standard output" in far.mirror(*line.split(), "--json", status=2)
+    assert far.stdout == ""
+
+
+def test_a_table_lines_up_beside_chinese(far, pack_files):
+    def columns(text):
+        return sum(0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF") for c in text)
+
+    names = ["plain", "模型权重", "かな", "한글", "cafe\u0301"]
+    omissions = [{"what": name, "reason": "gone", "optional": True} for name in names]
+    edited = with_index(members_of(pack_files({URL: b"a"})), lambda index: index.update(omissions=omissions))
+    rows = far.mirror("inspect", far.write("edited.mirror", edited)).partition("Left out\n")[2].splitlines()
+    assert [(row.split()[0], columns(row)) for row in rows] == [(name, 16) for name in names]
+
+
+@pytest.mark.parametrize(
+    ("environment", "is_coloured"),
+    [({}, True), ({"NO_COLOR": ""}, True), ({"NO_COLOR": "1"}, False), ({"TERM": "dumb"}, False)],
+)
+def test_colour_is_for_a_terminal_that_wants_it(far, environment, is_coloured):
+    far.env |= {"TERM": "xterm"} | environment
+    for line, coloured in (
+        ("pakc", "mirror: \x1b[1;31merror:\x1b[0m unknown command"),
+        ("inventory -o held.json", "mirror: \x1b[1;33mwarning:\x1b[0m the store has no"),
+        ("gc --help", "\x1b[1mExamples:\x1b[0m\n"),
+    ):
+        with Terminal(far, "mirror", *line.split()) as terminal:
+            status = terminal.finish()
+        assert (coloured if is_coloured else re.sub("\x1b.*?m", "", coloured)) in terminal.text
+        assert ("\x1b" in terminal.text) == is_coloured
+        far.mirror(*line.split(), status=status)
+        assert "\x1b" not in far.stdout + far.stderr
+
+
+def test_each_stream_is_judged_by_itself(far):
+    far.env["TERM"] = "xterm"
+    with Terminal(far, "sh", "-c", "mirror >overview") as terminal:
+        terminal.finish()
+    assert "\x1b[1;31merror:" in terminal.text
+    assert far.read("overview").decode() == far.mirror("help")
