@@ -59,11 +59,14 @@ Command* choose_command(Catalog& catalog, util::Strings words) {
     }
     const auto& listing = catalog.find(words[0]);
     words.erase(words.begin());
+    std::string advice;
     if (listing.command->runs_a_program()) {
+        // Without the dashes, the program's own words are the likely mistake.
+        advice = util::has(words, "--") ? "" : "The command to run goes after two dashes.\n  ";
         catalog.invocation.program = take_program(words);
     }
-    const auto advice = fmt::format("Usage: {}\n  `mirror {} --help` has its flags and examples.",
-                                    util::join(synopsis(listing), " "), listing.name);
+    advice += fmt::format("Usage: {}\n  `mirror {} --help` has its flags and examples.",
+                          util::join(synopsis(listing), " "), listing.name);
     if (request == Request::help ||
         parse_or_advise("mirror " + listing.name, listing.syntax, words, advice) == Request::help) {
         print_bytes(help_for(listing));

@@ -14,6 +14,9 @@
 namespace mirror::tool {
 namespace {
 
+/// What a shell exits with for a program that it cannot find.
+constexpr int k_not_found = 127;
+
 /// While it lives, standard output leads to standard error.
 class OutputDiversion : util::Immovable {
 public:
@@ -79,8 +82,13 @@ std::optional<int> status_if_interrupted(const util::SignalQueue& signals) {
     return std::nullopt;
 }
 
-int report(const util::StartError& error) {
-    print_error(util::describe(error));
+int report(const util::StartError& error, const std::string& program) {
+    std::error_code unreachable;
+    const bool is_here =
+        !util::contains(program, "/") && std::filesystem::is_regular_file(program, unreachable);
+    const auto advice = "It is in this folder, which is not on PATH. Write it as ./" + program;
+    print_error(util::describe(
+        util::Error(error.what(), is_here && error.status == k_not_found ? advice : error.remedy())));
     return error.status;
 }
 
@@ -116,7 +124,7 @@ int run_guest(const util::Strings& program, daemon::Daemon& daemon, const GuestO
         util::Process process({program, lodging.environment()});
         return supervise(process, signals);
     } catch (const util::StartError& error) {
-        return report(error);
+        return report(error, program[0]);
     }
 }
 
@@ -135,7 +143,7 @@ GuestEnd run_isolated_guest(const util::Strings& program, daemon::Daemon& daemon
         const int status = supervise(enclosure.process(), signals);
         return {status, enclosure.finish()};
     } catch (const util::StartError& error) {
-        return {report(error)};
+        return {report(error, program[0])};
     }
 }
 

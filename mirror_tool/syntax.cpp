@@ -16,7 +16,7 @@ void infer_offer(Argument& argument) {
         argument.offer = Argument::Offer::snapshots;
     }
     for (const auto word : util::split(argument.is_positional() ? argument.name : argument.value, '|')) {
-        if (util::has({"FILE", "BUNDLE", "MANIFEST", "INVENTORY", "KEY", "PUB", "PATH", "PROGRAM"}, word)) {
+        if (util::has({"FILE", "BUNDLE", "MANIFEST", "INVENTORY", "KEY", "PUB"}, word)) {
             argument.offer = Argument::Offer::files;
         } else if (word == "DIR" || word == "FOLDER") {
             argument.offer = Argument::Offer::folders;

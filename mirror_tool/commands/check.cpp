@@ -122,6 +122,7 @@ std::optional<store::Damage> inspect_trusted_keys(const store::Layout& layout) {
 class Check : public Command {
 public:
     void declare(Syntax& syntax) override {
+        syntax.add_details("It names each damaged URL and the remedy, and then exits 1.");
         syntax.add_flag("--deep", m_deep, "Read every byte, not only sizes and histories");
         syntax.add_flag("--repair", m_repair,
                         "Read every byte, rebuild a damaged index, and stop serving what is damaged");

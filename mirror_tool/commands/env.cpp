@@ -96,7 +96,8 @@ std::string tool_configuration(const clientenv::Setup& setup, const std::string&
 class Env : public Command {
 public:
     void declare(Syntax& syntax) override {
-        syntax.add("--server", "URL", m_server, "The daemon", Syntax::Presence::required);
+        syntax.add("--server", "URL", m_server, "The daemon's address, as http://HOST:3143",
+                   Syntax::Presence::required);
         syntax.add_choice("--shell", m_shell, {"sh", "fish", "powershell", "cmd"}, "The syntax to print");
         syntax.add_choice("--for", m_tool, clientenv::lasting_tools(),
                           "Print this tool's lasting configuration instead");

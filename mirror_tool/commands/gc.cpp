@@ -11,6 +11,7 @@ namespace {
 class Gc : public Command {
 public:
     void declare(Syntax& syntax) override {
+        syntax.add_details("It evicts nothing from the cache, and waits for any pack, import or export.");
         syntax.add_json_flag(m_json);
         syntax.add_examples({"mirror gc"});
     }

@@ -13,6 +13,7 @@ namespace {
 class Import : public Command {
 public:
     void declare(Syntax& syntax) override {
+        syntax.add_details("A running daemon serves them at once. A snapshot of the same name is replaced.");
         syntax.add("BUNDLE", "", m_bundles, "Bundles to add; one that fails leaves all out",
                    Syntax::Presence::required);
         syntax.add_flag("--replace", m_replace,

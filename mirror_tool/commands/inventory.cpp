@@ -13,6 +13,8 @@ namespace {
 class Inventory : public Command {
 public:
     void declare(Syntax& syntax) override {
+        syntax.add_details(
+            "It reads every byte, and leaves off what is damaged, so that the next delta mends it.");
         syntax.add("-o,--output", "FILE", m_output, "Where to write it; - for standard output",
                    Syntax::Presence::required);
         syntax.add_json_flag(m_json);

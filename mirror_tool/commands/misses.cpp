@@ -48,15 +48,16 @@ void write_manifest(const std::vector<store::Miss>& misses, const std::string& p
     if (manifest.entries == 0) {
         print_message("the manifest has nothing to pack");
     } else if (!util::is_standard_output(path)) {
-        print_message(
-            fmt::format("wrote {}. Read them, and then on a connected machine run:\n  mirror pack {}",
-                        util::count_of(manifest.entries, "entry", "entries"), util::shell_quote(path)));
+        print_message(fmt::format(
+            "wrote a manifest with {}. Read it, and then on a connected machine run:\n  mirror pack {}",
+            util::count_of(manifest.entries, "entry", "entries"), util::shell_quote(path)));
     }
 }
 
 class Misses : public Command {
 public:
     void declare(Syntax& syntax) override {
+        syntax.add_details("Any client can add to the list, so read the manifest before you pack it.");
         syntax.add("-o,--output", "MANIFEST", m_output, "Write a manifest that packs them");
         syntax.add("--server", "URL", m_server, "Ask this daemon instead of the store");
         syntax.add_flag("--clear", m_clear, "Forget them all, after writing any manifest");

@@ -1,8 +1,10 @@
 #include "mirror/sync/pack.hpp"
 #include "mirror/manifest/load.hpp"
+#include "mirror/report/follow_up.hpp"
 #include "mirror/util/error.hpp"
 #include "mirror_tool/builtin_names.hpp"
 #include "mirror_tool/bundle_output.hpp"
+#include "mirror_tool/output.hpp"
 #include "mirror_tool/progress_display.hpp"
 
 #include <fmt/core.h>
@@ -27,6 +29,7 @@ address::Rewrites parse_rewrites(const util::Strings& rules) {
 class Pack : public Command {
 public:
     void declare(Syntax& syntax) override {
+        syntax.add_details("A pack that fails or is interrupted goes on from what it had downloaded.");
         syntax.add("TARGET", "", m_targets,
                    "A built-in manifest's name, a manifest file, or the URL of a repository or a file",
                    Syntax::Presence::required);
@@ -63,6 +66,10 @@ public:
         const auto snapshot = sync::pack(store, manifest, m_options, progress);
         m_output.write_stored(store.layout, snapshot, progress);
         m_output.report(m_json ? BundleOutput::Report::json : BundleOutput::Report::text);
+        if (report::is_follow_up_name(snapshot.name)) {
+            print_message(
+                "it holds only what was missed: give `mirror run` the earlier bundle too, or import both");
+        }
         const bool is_whole = std::all_of(snapshot.omissions.begin(), snapshot.omissions.end(),
                                           [](const auto& omission) { return omission.optional; });
         return is_whole ? k_exit_done : k_exit_incomplete;

@@ -60,6 +60,7 @@ public:
     bool runs_a_program() const override { return true; }
 
     void declare(Syntax& syntax) override {
+        syntax.add_details("A manifest of what was fetched appears beside it. It exits as the command did.");
         m_output.declare(syntax, Syntax::Presence::required);
         syntax.add_flag("--fresh-home", m_guest.fresh_home,
                         "Give the command an empty home folder, so that no cache hides a download");

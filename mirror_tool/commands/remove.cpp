@@ -40,6 +40,7 @@ void remove_cached(store::Cache& cache, const std::string& url) {
 class Remove : public Command {
 public:
     void declare(Syntax& syntax) override {
+        syntax.add_details("A snapshot's space stays taken until `mirror gc`.");
         syntax.add("WHAT", "", m_names, "Snapshots, or the URLs of files and repositories in the cache",
                    Syntax::Presence::required);
         syntax.offer(Argument::Offer::snapshots);

@@ -18,8 +18,9 @@ void report(const std::vector<store::Miss>& misses) {
     for (const auto& miss : misses) {
         text += "\n    " + miss.describe();
     }
-    print_message(text +
-                  "\n  Add what is needed to the manifest and pack again. `mirror misses` keeps this list.");
+    print_message(
+        text +
+        "\n  `mirror misses -o wanted.toml` writes a manifest of them, to pack on a connected machine.");
 }
 
 void report(const std::vector<isolate::RefusedPort>& refused) {
@@ -44,6 +45,16 @@ util::json::object run_json(int status, const std::vector<store::Miss>& misses,
     return object;
 }
 
+void refuse_snapshot_names(store::Store& store, const util::Strings& bundles) {
+    for (const auto& name : bundles) {
+        if (util::is_plain_name(name) && !std::filesystem::exists(name) &&
+            !std::filesystem::exists(name + ".001") && util::has(store.index.slots(), name)) {
+            throw util::Error(fmt::format("{} is a snapshot in the store, and not a bundle", name),
+                              "Write it as --snapshot " + name);
+        }
+    }
+}
+
 /// Damage to git objects shows only in the client, as an error that names no remedy.
 void look_for_damage(store::Store& store, const util::Strings& bundles, const bundle::Trust& trust,
                      util::Progress& progress) {
@@ -65,6 +76,8 @@ public:
     bool runs_a_program() const override { return true; }
 
     void declare(Syntax& syntax) override {
+        syntax.add_details("It needs no root and changes no settings. It lists any misses at the end, and "
+                           "exits as the command did.");
         syntax.add("BUNDLE", "", m_bundles, "Bundles to serve [the whole store]; the command follows --");
         syntax.add("--snapshot", "NAME", m_snapshots, "Serve this snapshot of the store");
         syntax.add_flag("--strict", m_strict, "Exit 125 if anything was not in the mirror");
@@ -88,6 +101,7 @@ public:
         }
         store::Store store(invocation.store_root());
         outlast_cache_damage(store);
+        refuse_snapshot_names(store, m_bundles);
         const auto unpacked_in_use =
             util::FileLock::acquire(store.layout.unpacked_lock(), util::FileLock::Mode::shared);
         auto settings = guest_settings();

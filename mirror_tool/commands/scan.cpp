@@ -45,6 +45,7 @@ json::object to_json(const discover::Report& report) {
 class Scan : public Command {
 public:
     void declare(Syntax& syntax) override {
+        syntax.add_details("It reads CMake, Bazel, Python and shell files, and runs none of them.");
         syntax.add("FOLDER", "", m_folder, "The top of a source tree", Syntax::Presence::required);
         syntax.add("-o,--output", "MANIFEST", m_output, "Where to write the manifest [standard output]");
         syntax.add("--only", "GLOB", m_globs, "Report only what these files or folders download");

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <csignal>
 #include <span>
 
 namespace mirror::tool {
@@ -53,6 +54,9 @@ constexpr std::array k_statuses = std::to_array<std::pair<int, const char*>>({
     {k_exit_incomplete, "`pack --keep-going` left something out."},
     {k_exit_own_failure, "`run` or `record` itself failed, or there was a miss under --strict. Otherwise "
                          "these two exit as their command did, or with 126 or 127 if it could not start."},
+    {k_exit_signalled + SIGINT,
+     "Ctrl-C killed it. An output file is then the older one or the new one whole, and nothing else is left "
+     "behind. So too for SIGHUP (129) and SIGTERM (143)."},
 });
 
 /// So that it prints as typed, and can be pasted into a shell.

@@ -45,6 +45,9 @@ Input::Input(const util::Path& path) : m_path(path) {
         if (m_sums.contains(1)) {
             m_hasher.emplace();
         }
+    } else if (std::error_code unreachable; !std::filesystem::exists(path) &&
+                                            std::filesystem::exists(path.string() + ".mirror", unreachable)) {
+        throw util::Error(fmt::format(R"({0} does not exist; did you mean "{0}.mirror"?)", path.string()));
     }
     m_file = util::File::open(m_path);
 }

@@ -32,6 +32,18 @@ std::string read_manifest_file(const util::Path& file) {
     return document::read_toml_file(file);
 }
 
+std::string remedy_for_unknown(const std::string& name, const util::Strings& builtins) {
+    if (std::error_code unreachable; fs::is_directory(name, unreachable)) {
+        return fmt::format("It is a folder. `mirror scan {} -o FILE` writes a manifest of what it downloads.",
+                           util::shell_quote(name));
+    }
+    const auto start = util::cut(name, "/");
+    const bool may_be_url =
+        start.found && !start.before.starts_with('.') && util::contains(start.before, ".");
+    return fmt::format("Check the path, or choose a built-in one: {}.{}", util::join(builtins, ", "),
+                       may_be_url ? " A URL needs its https://." : "");
+}
+
 /// With no `folder`, only built-in manifests count.
 Source find(const std::string& name, const std::optional<util::Path>& folder) {
     const auto is_file = [](const util::Path& path) { return fs::exists(path) && !fs::is_directory(path); };
@@ -53,7 +65,7 @@ Source find(const std::string& name, const std::optional<util::Path>& folder) {
     }
     throw util::Error(fmt::format("\"{}\" is neither a manifest file nor a built-in manifest{}",
                                   address::redact_text(name), util::did_you_mean(name, names)),
-                      fmt::format("Check the path, or choose a built-in one: {}.", util::join(names, ", ")));
+                      remedy_for_unknown(name, names));
 }
 
 class Loader {

@@ -170,4 +170,8 @@ std::string follow_up_name() {
     return fmt::format("misses-{}-{}", util::timestamp().substr(0, 10), util::random_hex(4));
 }
 
+bool is_follow_up_name(const std::string& name) {
+    return util::matches_glob("misses-*-*-*-????????", name);
+}
+
 } // namespace mirror::report

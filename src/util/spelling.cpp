@@ -47,7 +47,7 @@ Strings likely_meanings(const std::string& typed, const Strings& candidates) {
             }
             slips.push_back(candidate);
         }
-        if (typed.size() > 1 && stem.starts_with(typed)) {
+        if ((typed.size() > 1 && stem.starts_with(typed)) || typed == stem + ".mirror") {
             completions.push_back(candidate);
         }
     }

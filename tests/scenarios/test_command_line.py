@@ -232,3 +232,32 @@ def test_each_stream_is_judged_by_itself(far):
         terminal.finish()
     assert "\x1b[1;31merror:" in terminal.text
     assert far.read("overview").decode() == far.mirror("help")
+
+
+def test_a_newcomers_slips_get_the_remedy(near, pack_files):
+    pack_files({URL: b"a"}).rename(near.home / "carried.mirror")
+    near.write("tree/get.sh", "")
+    near.write("install.sh", "#!/bin/sh").chmod(0o755)
+    for line, status, remedy in (
+        ("record -o app.mirror ./install.sh", 2, "after two dashes"),
+        (f"run carried.mirror curl -fsS {URL}", 2, "after two dashes"),
+        ("run carried.mirror -- install.sh", 127, "Write it as ./install.sh"),
+        ("run carried -- true", 125, 'did you mean "carried.mirror"?'),
+        ("inspect carried", 1, 'did you mean "carried.mirror"?'),
+        ("run demo -- true", 125, "Write it as --snapshot demo"),
+        ("remove demo.mirror", 1, 'did you mean "demo"?'),
+        ("pack tree", 1, "`mirror scan tree -o FILE`"),
+        ("pack github.com/acme/frame", 1, "A URL needs its https://"),
+    ):
+        assert remedy in near.mirror(*line.split(), status=status)
+
+
+def test_the_advice_after_a_miss_leads_to_a_working_second_trip(near, far, origin, pack_files):
+    first = pack_files({URL: b"a"})
+    assert "only what was missed" not in near.stderr
+    origin.put(f"{URL}.more", b"b")
+    install = ["--", "sh", "-ec", f"curl -fs {URL}; curl -fs {URL}.more"]
+    far.mirror(*re.search("`mirror (.*?)`", far.mirror("run", first, *install, status=22))[1].split())
+    near.mirror("pack", far.home / "wanted.toml", "-o", "second.mirror")
+    assert "give `mirror run` the earlier bundle too" in near.stderr
+    assert far.mirror("run", "--strict", first, near.home / "second.mirror", *install) == "ab"

@@ -17,5 +17,6 @@ FollowUp follow_up(const std::vector<store::Miss>& misses, const std::string& na
 
 /// Another on each call, since importing a name again would replace the earlier snapshot.
 std::string follow_up_name();
+bool is_follow_up_name(const std::string& name);
 
 } // namespace mirror::report

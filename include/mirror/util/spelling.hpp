@@ -4,8 +4,8 @@
 
 namespace mirror::util {
 
-/// `; did you mean "pack"?`, to end a message with. Empty unless the word is a slip for a candidate, or is
-/// the start of up to three.
+/// `; did you mean "pack"?`, to end a message with. Empty unless the word is a slip for a candidate, the
+/// start of up to three, or one with a bundle's extension.
 std::string did_you_mean(std::string_view word, const Strings& candidates);
 
 } // namespace mirror::util
