@@ -13,7 +13,7 @@ using Version = std::pair<std::uint64_t, std::uint64_t>;
 
 constexpr Version k_oldest_git = {2, 7};
 constexpr std::array<std::pair<Version, std::string_view>, 3> k_git_features = {{
-    {{2, 11}, "--deepen and --shallow-since, by which a pack also resumes a large repository"},
+    {{2, 11}, "--deepen (by which `pack` resumes a large repository), --shallow-since"},
     {{2, 17}, "partial clones"},
     {{2, 18}, "protocol v2"},
 }};
@@ -59,7 +59,7 @@ Finding check_git_version(const util::Environment& environment, const std::stop_
         return {check, Verdict::ok, what};
     }
     return {check, Verdict::warning,
-            fmt::format("{}, which works, but without {}", what, util::join(lacking, "; ")),
+            fmt::format("{}, which works, but without {}", what, util::join(lacking, ", ")),
             get_git("For those, put git 2.18 or newer first on PATH, or upgrade it:")};
 }
 
