@@ -7,6 +7,7 @@
 #include <array>
 #include <csignal>
 #include <span>
+#include <utility>
 
 namespace mirror::tool {
 namespace {

@@ -87,12 +87,12 @@ void print_if_there_is_room(const std::string& text) {
 
 void on_interruption(int number) {
     auto& all = affairs();
-    all.is_ending = true;
     // The main thread must stand still, or it could commit a folder that is half removed.
     if (pthread_equal(pthread_self(), all.main_thread) == 0) {
         pthread_kill(all.main_thread, number);
         return;
     }
+    all.is_ending = true;
     await_uninterrupted_threads();
     for (const auto* text : all.parting_texts) {
         print_if_there_is_room(*text);
@@ -130,7 +130,6 @@ Uninterrupted::Uninterrupted() {
     ++all.uninterrupted_threads;
     if (all.is_ending) {
         --all.uninterrupted_threads;
-        pthread_sigmask(SIG_UNBLOCK, &signals, nullptr); // The main thread has yet to run the handler.
         for (;;) {
             ::pause();
         }

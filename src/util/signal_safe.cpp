@@ -88,8 +88,8 @@ public:
         }
     }
 
-    void send(int number) {
-        for (const auto id : members()) {
+    void send(int number) const {
+        for (const auto id : std::span(m_members.data(), m_count)) {
             kill(id, number);
         }
     }
@@ -102,13 +102,13 @@ public:
         };
         for (int waited = 0; m_count > 0 && waited < k_most_milliseconds; ++waited) {
             poll(nullptr, 0, 1);
-            m_count -= std::ranges::remove_if(members(), has_ended).size();
+            auto* const first = m_members.data();
+            m_count = static_cast<std::size_t>(std::remove_if(first, first + m_count, has_ended) - first);
         }
     }
 
 private:
-    std::span<pid_t> members() { return {m_members.data(), m_count}; }
-    bool includes(pid_t id) { return std::ranges::count(members(), id) > 0; }
+    bool includes(pid_t id) const { return std::count(m_members.data(), m_members.data() + m_count, id) > 0; }
 
     std::array<pid_t, 4096> m_members{};
     std::size_t m_count = 0;
