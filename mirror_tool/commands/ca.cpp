@@ -18,7 +18,7 @@ public:
                    "Print that of the authority that `serve --ca-cert` was given instead");
         syntax.add_json_flag(m_json);
         syntax.add_examples(
-            {"mirror ca    # then, on a client: mirror env --server URL --fingerprint FINGERPRINT"});
+            {"mirror ca    # for a client to give to env --fingerprint", "mirror ca --rotate"});
     }
 
     int run(const Invocation& invocation) override {

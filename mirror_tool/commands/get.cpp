@@ -51,7 +51,7 @@ public:
         syntax.add("URL", "", m_url, "The file's original URL", Syntax::Presence::required);
         syntax.add("-o,--output", "FILE", m_output, "Where to write it [standard output]");
         syntax.add_json_flag(m_json);
-        syntax.add_examples({"mirror get https://codeload.github.com/NVIDIA/cub/tar.gz/1.11.0 -o cub.tgz"});
+        syntax.add_examples({"mirror get https://files.example/cub-1.11.0.tgz -o cub.tgz"});
     }
 
     int run(const Invocation& invocation) override {

@@ -127,7 +127,7 @@ std::string roff_examples(const Syntax& syntax) {
         text += (parts.found ? "# " + roff_literal(parts.after) + '\n' : "") +
                 roff_literal(util::trim(parts.before)) + '\n';
     }
-    return text + ".EE\n";
+    return text + ".EE\n.nh\n"; // groff has turned hyphenation back on, which would split flags.
 }
 
 std::string roff_command(const Listing& listing) {
