@@ -1,11 +1,11 @@
 # shellcheck shell=bash
 # The Debian and Ubuntu packages that the other scripts need. Sourced, not run.
 
-build_packages=(
-    ca-certificates ccache cmake g++ git ninja-build pkg-config
-    libarchive-dev libcli11-dev libfmt-dev libspdlog-dev libsqlite3-dev libssl-dev libtomlplusplus-dev
-    libbz2-dev liblzma-dev libzstd-dev nettle-dev zlib1g-dev
+library_packages=(
+    libarchive-dev libbz2-dev libcli11-dev libfmt-dev liblzma-dev libspdlog-dev libsqlite3-dev libssl-dev
+    libtomlplusplus-dev libzstd-dev nettle-dev zlib1g-dev
 )
+build_packages=(ca-certificates ccache cmake g++ git ninja-build pkg-config "${library_packages[@]}")
 
 is_installed() {
     [ "$(dpkg-query --show --showformat='${db:Status-Status}' "$1" 2>/dev/null)" = installed ]
@@ -66,9 +66,8 @@ boost_version_among() {
     sed -nE 's/^libboost-url(1\.[0-9]+)-dev.*/\1/p' | sort --version-sort | head -n 1
 }
 
-# Debian 12's unversioned Boost is too old, so the packages are chosen by version.
-need_boost() {
-    command -v dpkg-query >/dev/null || return 0
+# Debian 12's unversioned Boost is too old, so boost_packages are chosen by version.
+find_boost_packages() {
     local version
     version=$(dpkg-query --show --showformat='${db:Status-Status} ${Package}\n' | sed -n 's/^installed //p' |
         boost_version_among)
@@ -80,12 +79,15 @@ need_boost() {
         echo "This system has no Boost 1.81 or newer. Build on Debian 12, Ubuntu 24.04 or later." >&2
         return 1
     fi
-    need_packages "libboost$version-dev" "libboost-"{container,json,url}"$version-dev"
+    boost_packages=("libboost$version-dev" "libboost-"{container,json,url}"$version-dev")
 }
 
 need_build_packages() {
     need_packages "${build_packages[@]}"
-    need_boost
+    if command -v dpkg-query >/dev/null; then
+        find_boost_packages
+        need_packages "${boost_packages[@]}"
+    fi
 }
 
 # need_program PROGRAM FOLDER PACKAGE...

@@ -34,4 +34,6 @@ target_compile_definitions(mirror_admin PRIVATE MIRROR_VERSION="${PROJECT_VERSIO
 target_include_directories(mirror_discover PRIVATE discover) # For the readers in its subfolders.
 target_compile_definitions(mirror_fetch PRIVATE MIRROR_VERSION="${PROJECT_VERSION}")
 target_compile_definitions(mirror_report PRIVATE MIRROR_VERSION="${PROJECT_VERSION}")
+# OpenSSL's macros name the file that uses them, and a release must not depend on where it was built.
+target_compile_options(mirror_tls PRIVATE "-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=")
 target_compile_definitions(mirror_http PUBLIC BOOST_ASIO_SEPARATE_COMPILATION BOOST_BEAST_SEPARATE_COMPILATION)
