@@ -71,6 +71,10 @@ private:
     http::Task<Reply> pass_on(const char* why) {
         auto request = transfer::outgoing(m_query);
         request.patience = patience();
+        if (!proxy::speaks_v2(m_query.request)) {
+            // Or upstream would lead the client into a protocol that this machine's git cannot go on with.
+            request.headers.remove("Git-Protocol");
+        }
         auto reply = co_await transfer::relay(*m_context.upstream, request, why);
         co_return reply;
     }

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <unistd.h>
+
 namespace mirror::git {
 
 const util::Path& program() {
@@ -10,6 +12,10 @@ const util::Path& program() {
         throw util::Error("git is not on PATH, and mirror needs it for repositories",
                           "Install git 2.7 or newer (apt install git), or add its folder to PATH.",
                           util::Error::Kind::local);
+    }
+    if (static const bool k_has_null_device = access("/dev/null", F_OK) == 0; !k_has_null_device) {
+        throw util::Error("there is no /dev/null, and git does not start without it",
+                          "In a chroot or a container, mount /dev.", util::Error::Kind::local);
     }
     return *k_path;
 }

@@ -106,6 +106,14 @@ Listing Remote::list(const util::Strings& other_refs) const {
                           util::contains(util::to_lower(util::try_read_file(trace).value_or("")),
                                          "send header: authorization:");
     std::filesystem::remove(trace);
+    if (!listing.credentials && url->scheme.starts_with("http") && !version_at_least(2, 10)) {
+        // It has no such trace. Curl's own is asked for apart, because its words would pass for git's.
+        environment.set("GIT_CURL_VERBOSE", "1");
+        run({"ls-remote", m_url, "HEAD"}, environment,
+            {.on_errors = util::by_record("\n", [&](std::string_view line) {
+                 listing.credentials |= util::to_lower(line).starts_with("authorization:");
+             })});
+    }
     return listing;
 }
 

@@ -42,6 +42,15 @@ std::string key_of(const GitQuestion& question) {
                        question.request ? util::sha256_hex(*question.request) : "");
 }
 
+/// In the old protocol, a shallow fetch first asks only where history will be cut. Old git answers that in
+/// full, and then takes the end of the request for a failure.
+bool is_end_of_shallow_round(const GitQuestion& question, const std::string& reason) {
+    const auto& request = question.request;
+    return !question.speaks_v2 && request && request->ends_with("0000") &&
+           util::contains(*request, "deepen") &&
+           util::to_lower(reason) == "the remote end hung up unexpectedly";
+}
+
 /// One git, from its turn to its end. It writes to a file, so that no slow client holds it up.
 class GitRun : util::Immovable {
 public:
@@ -140,9 +149,11 @@ private:
 
     void end() {
         if (const int status = m_process->wait(); status != 0) {
-            throw util::Error("git upload-pack failed: " +
-                                  git::failure_reason({status, {}, m_errors.read_at(0, 4096)}),
-                              "If the client's request was sound, run `mirror check --deep`.");
+            const auto reason = git::failure_reason({status, {}, m_errors.read_at(0, 4096)});
+            if (!is_end_of_shallow_round(m_question, reason)) {
+                throw util::Error("git upload-pack failed: " + reason,
+                                  "If the client's request was sound, run `mirror check --deep`.");
+            }
         }
         if (m_is_stored) {
             m_state->shelf.put(m_question.view, m_key, m_path);

@@ -111,7 +111,11 @@ std::string from_base64(std::string_view text) {
 
 std::string random_hex(std::size_t bytes) {
     std::string random(bytes, '\0');
-    require(RAND_bytes(bytes_of(random), static_cast<int>(bytes)), "random numbers");
+    if (RAND_bytes(bytes_of(random), static_cast<int>(bytes)) != 1) {
+        throw Error("OpenSSL cannot get random numbers",
+                    "Before Linux 3.17 it needs /dev/random and /dev/urandom: in a chroot, mount /dev.",
+                    Error::Kind::local);
+    }
     return to_hex(random);
 }
 

@@ -70,6 +70,10 @@ std::string describe(const std::exception& error) {
         return printable_lines(with_remedy(*own));
     }
     if (const auto* path = dynamic_cast<const std::filesystem::filesystem_error*>(&error)) {
+        if (std::string_view(path->what()).find("temp_directory_path") != std::string_view::npos) {
+            return with_remedy(Error("cannot use the temporary folder: " + path->code().message(),
+                                     "Make /tmp, or set TMPDIR to a folder that you can write."));
+        }
         return printable_lines(
             with_remedy(Error::from_errno("use " + path->path1().string(), path->code().value())));
     }
