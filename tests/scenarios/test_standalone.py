@@ -34,7 +34,7 @@ class BareMachine(Machine):
 
     def __init__(self, home, extras, launcher=()):
         super().__init__(home)
-        for file in [GIT, *libraries_of(GIT)]:
+        for file in [GIT, GIT.with_name("git-upload-pack"), *libraries_of(GIT)]:  # Old git has that apart.
             self.copy(file, os.path.normpath(file))
         self.copy(PROGRAM, "/mirror")
         self.program = ["/mirror"]
@@ -43,7 +43,7 @@ class BareMachine(Machine):
             self.program.insert(0, "/emulator")
         mounts = ""
         for extra in extras:
-            self.write(extra[1:], "") if extra == "/dev/null" else (home / extra[1:]).mkdir()
+            self.write(extra[1:], "") if extra == "/dev/null" else (home / extra[1:]).mkdir(exist_ok=True)
             mounts += "" if extra == "/tmp" else f"mount --rbind {extra} .{extra}; "
         # The loader finds a library beside its program only through /proc.
         folders = ":".join({str(Path(os.path.normpath(file)).parent) for file in libraries_of(GIT)})
