@@ -153,6 +153,10 @@ void Reader::read_members(const std::function<std::optional<util::Path>(const Me
             read_member(*found.mapped(), count,
                         path ? file.eager_sink() : util::Sink([](std::string_view) {}));
         }
+        if (!m_index.programs.empty() && !m_tar->is_plain()) {
+            throw util::Error("it has tar headers that mirror does not write, so tar might extract another "
+                              "program than its index names");
+        }
         if (!awaited.empty()) {
             throw util::Error(
                 fmt::format("it lacks the content of {}", user_of(m_index, *awaited.begin()->second)));

@@ -3,6 +3,7 @@
 #include "mirror/bundle/signature.hpp"
 #include "mirror/util/error.hpp"
 #include "mirror/util/text.hpp"
+#include "plain_header.hpp"
 
 #include <archive_entry.h>
 #include <fmt/core.h>
@@ -111,7 +112,10 @@ TarReader::TarReader(Input& input)
 }
 
 std::size_t TarReader::read_block() {
-    const auto count = m_input.read(m_block);
+    const auto tail = std::min(m_block_length, k_longest_plain_header);
+    m_before_block.append(m_block, m_block_length - tail, tail);
+    m_before_block.erase(0, m_before_block.size() - std::min(m_before_block.size(), k_longest_plain_header));
+    const auto count = m_block_length = m_input.read(m_block);
     if (const auto last = std::string_view(m_block.data(), count).find_last_not_of('\0');
         last != std::string::npos) {
         m_end_of_nonzero = m_bytes_read + last + 1;
@@ -136,7 +140,21 @@ std::optional<TarReader::Header> TarReader::next() {
         archive_entry_sparse_count(entry) != 0) {
         throw util::Error(fmt::format("its member \"{}\" is not a plain file", util::printable(header.name)));
     }
+    m_is_plain = m_is_plain && is_plain_header(latest_header(), header.name, header.size);
     return header;
+}
+
+/// Its raw bytes and some that follow; empty if it is too long to be still at hand.
+std::string TarReader::latest_header() const {
+    const auto since = m_bytes_read - position();
+    const std::string_view block(m_block.data(), m_block_length);
+    if (since <= block.size()) {
+        return std::string(block.substr(block.size() - since, k_longest_plain_header));
+    }
+    const auto before = since - block.size();
+    return before > m_before_block.size() ? std::string()
+                                          : m_before_block.substr(m_before_block.size() - before)
+                                                .append(block.substr(0, k_longest_plain_header));
 }
 
 void TarReader::read_member(const util::Sink& sink) {

@@ -51,14 +51,21 @@ public:
     void read_member(const util::Sink& sink);
     /// Where the latest header starts.
     std::uint64_t position() const;
+    /// False once a header has been read that another tar might take otherwise.
+    bool is_plain() const { return m_is_plain; }
 
 private:
     std::size_t read_block();
+    std::string latest_header() const;
     void check(la_ssize_t result) const;
     void require_clean_end();
 
     Input& m_input;
     std::string m_block;
+    std::size_t m_block_length = 0;
+    /// The last bytes before the block, where a header may have begun.
+    std::string m_before_block;
+    bool m_is_plain = true;
     std::uint64_t m_bytes_read = 0;
     std::uint64_t m_end_of_nonzero = 0;
     bool m_exhausted = false;

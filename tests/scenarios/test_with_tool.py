@@ -174,10 +174,38 @@ def test_a_changed_missing_or_added_program_is_refused(carrying, far):
     assert far.held() == ("", [])
 
 
+def test_headers_that_another_tar_would_read_otherwise_are_refused(carrying, far):
+    whole = carrying.read_bytes()
+    with tarfile.open(carrying) as tar:
+        last = tar.getmembers()[-1]
+
+    def before_last(header, replaced=0):
+        return far.write("odd.mirror", whole[: last.offset] + header + whole[last.offset + replaced :])
+
+    last.pax_headers = {"size": str(last.size)}
+    far.mirror("verify", before_last(last.tobuf(tarfile.PAX_FORMAT), 512))
+    last.pax_headers["comment"] = "x"
+    assert "tar might extract" in far.mirror("verify", before_last(last.tobuf(tarfile.PAX_FORMAT), 512), status=1)
+
+    renaming = before_last(tarfile.TarInfo.create_pax_global_header({"path": "mirror"}))
+    assert far.run("tar", "tf", renaming).split().count("mirror") == 2
+    assert "tar might extract" in far.mirror("verify", renaming, status=1)
+    assert "tar might extract" in far.mirror("import", renaming, status=1)
+
+
+@pytest.mark.parametrize("within", [1, 511])
+def test_a_header_may_lie_across_two_parts(carrying, far, within):
+    whole = carrying.read_bytes()
+    with tarfile.open(carrying) as tar:
+        cut = tar.getmembers()[-1].offset + within
+    far.write("cut.mirror.002", whole[cut:])
+    far.mirror("verify", far.write("cut.mirror.001", whole[:cut]))
+
+
 def test_a_signed_delta_through_a_pipe(carrying, packer, near, far):
     near.mirror("keygen", "site")
     near.run("sh", "-ec", "./link export demo --with-tool --since demo.mirror --sign site.key -o - >delta.mirror")
-    assert "tar xf BUNDLE mirror && ./mirror run BUNDLE --" in near.stderr
+    assert "tar xf BUNDLE mirror && ./mirror run EARLIER.mirror BUNDLE --" in near.stderr
     delta = near.home / "delta.mirror"
     assert list(members_of(delta)) == ["index.json", "index.json.sig", "mirror"]
     far.mirror("import", carrying)
