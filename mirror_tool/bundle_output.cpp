@@ -1,6 +1,7 @@
 #include "bundle_output.hpp"
 
 #include "mirror/manifest/manifest.hpp"
+#include "mirror/report/follow_up.hpp"
 #include "mirror/util/error.hpp"
 #include "mirror/util/quantity.hpp"
 #include "output.hpp"
@@ -52,15 +53,21 @@ void require_not_overwritten(const util::Path& output, const std::vector<bundle:
 /// What to type on the far side. `whole` is the bundle's file name, and `first` that of its first part, if
 /// any.
 std::string far_side_commands(const std::string& whole, const std::string& first,
-                              const std::vector<bundle::Program>& programs) {
+                              const bundle::Index& index) {
+    const auto& programs = index.programs;
+    const bool follows_another = index.is_delta() || report::is_follow_up_name(index.snapshot.name);
     const auto quoted = [](const std::string& name) {
         // Tar takes what precedes a colon for a host.
         return util::shell_quote(name.starts_with('-') || util::contains(name, ":") ? "./" + name : name);
     };
-    const auto run = fmt::format("run {} -- ./install.sh", quoted(first));
+    const auto run =
+        fmt::format("run {}{} -- ./install.sh", follows_another ? "EARLIER.mirror " : "", quoted(first));
     const auto tar = whole == first ? "tar xf " + quoted(whole)
                                     : fmt::format("cat {}.[0-9][0-9][0-9] | tar xf -", quoted(whole));
     std::string text = "Carry it across, and put your install command after the two dashes:";
+    if (follows_another) {
+        text = "It adds to an earlier bundle: import it after that one, or run with both.\n" + text;
+    }
     if (programs.empty()) {
         return fmt::format("{}\n  mirror {}", text, run);
     }
@@ -144,7 +151,7 @@ void BundleOutput::report(Report form) const {
             fmt::format("wrote {}: {}", util::human_size(destination.size()), describe_contents(snapshot)));
         if (!m_written.programs.empty()) {
             print_message(describe_programs(m_written) + '\n' +
-                          far_side_commands("BUNDLE", "BUNDLE", m_written.programs));
+                          far_side_commands("BUNDLE", "BUNDLE", m_written));
         }
     } else if (form == Report::json) {
         const auto parts = destination.parts();
@@ -187,7 +194,7 @@ std::string BundleOutput::describe() const {
         lines.push_back(fmt::format("Left out{}: {}", omission.optional ? " (optional)" : "",
                                     util::printable(omission.what)));
     }
-    lines.push_back(far_side_commands(path.filename(), first.filename(), m_written.programs));
+    lines.push_back(far_side_commands(path.filename(), first.filename(), m_written));
     return util::join(lines, "\n");
 }
 

@@ -1,6 +1,5 @@
 #include "mirror/sync/pack.hpp"
 #include "mirror/manifest/load.hpp"
-#include "mirror/report/follow_up.hpp"
 #include "mirror/util/error.hpp"
 #include "mirror_tool/builtin_names.hpp"
 #include "mirror_tool/bundle_output.hpp"
@@ -66,10 +65,6 @@ public:
         const auto snapshot = sync::pack(store, manifest, m_options, progress);
         m_output.write_stored(store.layout, snapshot, progress);
         m_output.report(m_json ? BundleOutput::Report::json : BundleOutput::Report::text);
-        if (report::is_follow_up_name(snapshot.name)) {
-            print_message(
-                "it holds only what was missed: give `mirror run` the earlier bundle too, or import both");
-        }
         const bool is_whole = std::all_of(snapshot.omissions.begin(), snapshot.omissions.end(),
                                           [](const auto& omission) { return omission.optional; });
         return is_whole ? k_exit_done : k_exit_incomplete;

@@ -38,7 +38,8 @@ util::Error no_match(const std::string& pattern, const git::Listing& listing) {
     return util::Error(
         pattern == "HEAD" ? "it has no default branch"
                           : fmt::format("no branch or tag matches \"{}\"", pattern),
-        fmt::format(R"(Check "refs" and "head". The nearest name is "{}".)", util::nearest(pattern, names)));
+        fmt::format(R"(Check the name after the @, or a manifest's "refs" and "head". The nearest is "{}".)",
+                    util::nearest(pattern, names)));
 }
 
 /// Adds what `pattern` matches, and returns the one commit that it stands for as a head.

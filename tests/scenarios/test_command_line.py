@@ -254,10 +254,10 @@ def test_a_newcomers_slips_get_the_remedy(near, pack_files):
 
 def test_the_advice_after_a_miss_leads_to_a_working_second_trip(near, far, origin, pack_files):
     first = pack_files({URL: b"a"})
-    assert "only what was missed" not in near.stderr
+    assert "mirror run demo.mirror -- " in near.stdout
     origin.put(f"{URL}.more", b"b")
     install = ["--", "sh", "-ec", f"curl -fs {URL}; curl -fs {URL}.more"]
     far.mirror(*re.search("`mirror (.*?)`", far.mirror("run", first, *install, status=22))[1].split())
     near.mirror("pack", far.home / "wanted.toml", "-o", "second.mirror")
-    assert "give `mirror run` the earlier bundle too" in near.stderr
+    assert "mirror run EARLIER.mirror second.mirror -- " in near.stdout
     assert far.mirror("run", "--strict", first, near.home / "second.mirror", *install) == "ab"
