@@ -44,6 +44,16 @@ json::object transfers_json(const http::Transfers& transfers) {
     return {{"count", std::max(transfers.count(), list.size())}, {"oldest", list}};
 }
 
+/// No store uses an id twice, but a daemon may be started again on another store.
+std::string revision_of(const std::vector<std::int64_t>& snapshots) {
+    static const auto k_process = util::random_hex(8);
+    auto text = k_process;
+    for (const auto id : snapshots) {
+        text += fmt::format(" {}", id);
+    }
+    return util::sha256_hex(text).substr(0, 16);
+}
+
 } // namespace
 
 proxy::Reply status_page(const Visit& visit) {
@@ -52,9 +62,6 @@ proxy::Reply status_page(const Visit& visit) {
     const auto totals = subject.statistics.totals();
     auto traffic = tally_json(totals.tally);
     traffic["fetched_bytes"] = subject.traffic.from_upstream.total_moved();
-    // Ids only rise, so any import or removal changes one of these two.
-    const auto revision =
-        fmt::format("{}.{}", disk.snapshots.size(), disk.snapshots.empty() ? 0 : disk.snapshots.back());
     return json_reply({{"version", MIRROR_VERSION},
                        {"mode", subject.mode()},
                        {"time", http::now()},
@@ -66,7 +73,7 @@ proxy::Reply status_page(const Visit& visit) {
                        {"disk", json::object{{"total", disk.total}, {"free", disk.free}}},
                        {"snapshots", json::object{{"count", disk.snapshots.size()},
                                                   {"bytes", disk.snapshot_bytes},
-                                                  {"revision", revision}}},
+                                                  {"revision", revision_of(disk.snapshots)}}},
                        {"cache", json::object{{"repositories", disk.cache.repositories},
                                               {"responses", disk.cache.entries},
                                               {"bytes", disk.cache.bytes},

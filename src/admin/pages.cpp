@@ -114,6 +114,20 @@ Reply problem_reply(const util::Url& url, const http::BadMessage& problem) {
     return reply;
 }
 
+/// Even a failure goes only to whoever asks, since it would be logged again with each poll.
+Reply answer_unlogged(const Page& page, const Visit& visit) {
+    Reply reply;
+    try {
+        reply = page.answer(visit);
+    } catch (const http::BadMessage&) {
+        throw;
+    } catch (const std::exception& error) {
+        reply = proxy::text_reply(proxy::Outcome::error, 500, "mirror: " + util::describe(error) + '\n');
+    }
+    reply.is_polled = true;
+    return reply;
+}
+
 class Pages {
 public:
     explicit Pages(Subject subject) : m_subject(std::move(subject)) {}
@@ -146,9 +160,8 @@ private:
         if (page->use == Page::Use::costly) {
             turn.emplace(m_costly_turns);
         }
-        auto reply = page->answer({url, m_subject, m_measurements});
-        reply.is_polled = page->use == Page::Use::polled;
-        return reply;
+        const Visit visit = {url, m_subject, m_measurements};
+        return page->use == Page::Use::polled ? answer_unlogged(*page, visit) : page->answer(visit);
     }
 
     const Subject m_subject;

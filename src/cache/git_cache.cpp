@@ -154,7 +154,8 @@ private:
         co_await m_context.shared.server.offload(judge);
         Reply reply;
         if (is_held) {
-            reply = co_await serve(mirrors_now ? proxy::Outcome::miss : proxy::Outcome::hit);
+            const bool was_fetched = m_mirrors.claim_fetched(m_key, upload.wants) || mirrors_now;
+            reply = co_await serve(was_fetched ? proxy::Outcome::miss : proxy::Outcome::hit);
         } else if (m_held.view) {
             reply = co_await pass_on_or_serve();
         } else {

@@ -243,6 +243,29 @@ void Mirrors::update(Round& round, const address::RepositoryUrl& source,
     }
     m_cache.put(record);
     m_janitor.note_fetch(source.key());
+    note_fetched(source.key(), contents.tips(), held ? held->record.contents.tips() : util::Strings());
+}
+
+void Mirrors::note_fetched(const std::string& key, const util::Strings& tips,
+                           const util::Strings& former_tips) {
+    util::Strings fetched;
+    std::set_difference(tips.begin(), tips.end(), former_tips.begin(), former_tips.end(),
+                        std::back_inserter(fetched));
+    const std::scoped_lock lock(m_mutex);
+    m_unclaimed[key] = std::move(fetched);
+}
+
+bool Mirrors::claim_fetched(const std::string& key, const util::Strings& wants) {
+    const std::scoped_lock lock(m_mutex);
+    const auto found = m_unclaimed.find(key);
+    const auto is_fetched = [&](const auto& id) {
+        return std::binary_search(found->second.begin(), found->second.end(), id);
+    };
+    if (found == m_unclaimed.end() || std::none_of(wants.begin(), wants.end(), is_fetched)) {
+        return false;
+    }
+    m_unclaimed.erase(found);
+    return true;
 }
 
 bool Mirrors::is_younger(const std::string& key, std::chrono::seconds age) {

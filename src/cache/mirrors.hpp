@@ -68,6 +68,8 @@ public:
     http::Task<Result> refresh(const Wish& wish, const std::function<http::Task<>()>& on_waiting);
 
     bool is_younger(const std::string& key, std::chrono::seconds age);
+    /// True for the first request that wants something which the latest refresh brought.
+    bool claim_fetched(const std::string& key, const util::Strings& wants);
     /// For after a push.
     void outdate(const std::string& key);
     /// True for a day after it turned out too large to keep, or to have no branch.
@@ -87,6 +89,7 @@ private:
     std::shared_ptr<Round> enlist(const Wish& wish);
     void work_on(const std::string& key);
     Result run(Round& round);
+    void note_fetched(const std::string& key, const util::Strings& tips, const util::Strings& former_tips);
     void note_unfit(const std::string& key);
     void update(Round& round, const address::RepositoryUrl& source,
                 const std::optional<store::CachedRepository>& held);
@@ -103,6 +106,8 @@ private:
     std::map<std::string, Queue> m_queues;
     std::map<std::string, std::chrono::steady_clock::time_point> m_refreshed;
     std::map<std::string, std::chrono::steady_clock::time_point> m_unfit;
+    /// New tips that no client has asked for yet, sorted.
+    std::map<std::string, util::Strings> m_unclaimed;
     std::list<std::future<void>> m_workers;
     bool m_is_stopping = false;
 };

@@ -3,6 +3,7 @@
 #include "delivery.hpp"
 #include "mirror/address/secrets.hpp"
 #include "mirror/policy/storage.hpp"
+#include "package_index.hpp"
 
 namespace mirror::proxy {
 namespace {
@@ -30,14 +31,18 @@ std::shared_ptr<const RecentReplies::Sent> remember(Exchange& exchange, http::Wr
                                  exchange.moment.time, !reply.response.headers.has("Date")});
 }
 
+/// The Python index is mirrored content, even on the daemon's own host.
+bool is_for_page(const Exchange& exchange) {
+    return exchange.reply.outcome == Outcome::page ||
+           (exchange.route && exchange.route->kind == Route::Kind::page &&
+            !parse_index_path(exchange.route->url));
+}
+
 Served::Kind kind_of(const Exchange& exchange) {
     if (exchange.request.method == "CONNECT") {
         return Served::Kind::connect;
     }
-    // The Python index is mirrored content, even on the daemon's own host.
-    const auto outcome = exchange.reply.outcome;
-    if (!exchange.route || exchange.route->kind != Route::Kind::page || outcome == Outcome::hit ||
-        outcome == Outcome::miss || outcome == Outcome::probe) {
+    if (!is_for_page(exchange)) {
         return Served::Kind::mirrored;
     }
     return exchange.reply.is_polled ? Served::Kind::poll : Served::Kind::page;
@@ -48,8 +53,7 @@ void list_if_long(std::optional<http::Transfers::Listing>& listing, Traffic& tra
                   const Exchange& exchange, const std::string& client, const http::Writer& writer) {
     constexpr std::uint64_t k_shortest_listed = 256ULL << 10U;
     const auto size = body_size(exchange.reply);
-    if (size.value_or(k_shortest_listed) >= k_shortest_listed && exchange.route &&
-        exchange.route->kind != Route::Kind::page) {
+    if (size.value_or(k_shortest_listed) >= k_shortest_listed && exchange.route && !is_for_page(exchange)) {
         auto name = policy::public_name(exchange.request.headers, exchange.route->url);
         listing.emplace(traffic.to_clients, http::Transfers::Progress{std::move(name), client, size},
                         writer.body_bytes_sent());

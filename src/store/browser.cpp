@@ -31,7 +31,13 @@ void browse_table(Database& database, const char* table, ReadRecord<T> read,
 } // namespace
 
 bool Browser::Selection::is_met_by(std::string_view text) const {
-    const auto lower = words.empty() ? std::string() : util::to_lower(text);
+    if (words.empty()) {
+        return true;
+    }
+    auto lower = util::to_lower(text);
+    if (util::contains(text, "%")) {
+        lower += util::to_lower(util::percent_decode(text));
+    }
     return std::all_of(words.begin(), words.end(),
                        [&](const auto& word) { return util::contains(lower, word); });
 }

@@ -115,6 +115,20 @@ def test_contents_are_searched_and_paged_across_the_served_snapshots(serve, pack
     assert "hidden" in api(daemon, "files", 404, snapshot="hidden")["error"]
 
 
+def test_a_search_finds_what_a_url_escapes(serve, pack_files):
+    url = "https://files.test/%E6%A8%A1%E5%9E%8B%2Bcpu.bin"
+    assert urls(serve(pack_files({url: b"a", URL: b"b"})), "files", q="模型+cpu") == [url]
+
+
+def test_the_revision_follows_a_reload_that_serves_other_snapshots(serve, pack_files, far):
+    config = far.write("mirror.toml", 'snapshot = ["a", "c"]')
+    daemon = serve(*(pack_files({URL: b"a"}, name=name) for name in "abc"), flags=["--config", config])
+    before = api(daemon, "status")["snapshots"]["revision"]
+    config.write_text('snapshot = ["b", "c"]')
+    daemon.reload()
+    assert api(daemon, "status")["snapshots"]["revision"] != before
+
+
 def test_the_submodule_tree_says_what_a_recursive_clone_would_lack(serve, pack, repository):
     leaf = repository(LEAF).commit({"leaf": "1"})
     unpacked = repository(LEAF).commit({"leaf": "2"})

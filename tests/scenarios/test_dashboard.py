@@ -108,6 +108,10 @@ def test_a_copied_command_sets_a_shell_up(browser, daemon, far):
     browser.press(Keys.ARROW_RIGHT, Keys.ARROW_RIGHT)
     assert browser.texts("[data-shell] code") == [f"irm http://{HOST}:{daemon.port}/env.ps1 | iex"]
 
+    far.mirror("ca", "--rotate")
+    daemon.reload()
+    shows(browser, "#fingerprint", far.mirror("ca").strip())
+
 
 def test_the_keyboard_opens_a_submodule_tree_and_every_name_in_it_is_text(browser, daemon):
     browser.visit(daemon)

@@ -6,7 +6,7 @@ import socket
 import threading
 
 from machines import PROGRAMS, eventually
-from samples import FRESH, URL, random_bytes
+from samples import FRAME, FRESH, URL, random_bytes, sha256, wheel
 
 OUTCOMES = ["hit", "miss", "revalidated", "stale", "relayed", "probe", "refused", "error"]
 
@@ -66,6 +66,29 @@ def test_a_cache_counts_what_it_fetches_and_saves_and_promtool_accepts_it(cache,
         assert far.run(PROGRAMS / "promtool", "check", "metrics", stdin=text) + far.stderr == ""
 
 
+def test_a_pull_saves_bytes_only_for_those_who_come_after_the_first(cache, repository, machine):
+    frame, clients = repository(FRAME), [machine(), machine()]
+    frame.commit({"v": "1"})
+    daemon = cache()
+    for client in clients:
+        client.via(daemon, f"git clone -q {FRAME} c")
+    frame.commit({"data": random_bytes(1_000_000)})
+    for client, saved in zip(clients, (0, 1), strict=True):
+        client.via(daemon, "git -C c pull -q")
+        eventually(
+            lambda saved=saved: json.loads(daemon.read("/api/v1/status"))["traffic"]["sent_bytes"] > (saved + 1) * 1e6
+        )
+        assert metrics(daemon)["mirror_saved_bytes_total"] // 1e6 == saved
+
+
+def test_a_failure_under_the_daemons_own_index_is_counted(serve, pack_files, far):
+    name, content = wheel("tiny", "1.0")
+    daemon = serve(pack_files({f"https://files.test/{name}": content}))
+    (far.store / "blobs/sha256" / sha256(content)).unlink()
+    assert daemon.get(f"/simple/tiny/{name}")[0] == 500
+    eventually(lambda: requests(daemon) == {"error": 1})
+
+
 def test_a_download_that_is_cut_counts_the_bytes_that_went(serve, pack_files):
     size = 64 << 20
     daemon = serve(pack_files({URL: bytes(size)}))
@@ -82,7 +105,8 @@ def test_the_traffic_is_still_scraped_when_the_index_is_lost(serve, pack_files, 
     daemon = serve(pack_files({URL: b"a"}))
     daemon.get(URL)
     (far.store / "index.db").unlink()
-    assert metrics(daemon)["mirror_store_up"] == 0
+    assert daemon.get("/api/v1/status")[0] == 500
+    assert (metrics(daemon)["mirror_store_up"], metrics(daemon)["mirror_warnings_total"]) == (0, 0)
     eventually(lambda: requests(daemon) == {"hit": 1})
 
 

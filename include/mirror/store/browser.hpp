@@ -20,7 +20,7 @@ public:
         /// In lower case. Rows that lack one are passed over, but it may be in any field.
         util::Strings words{};
 
-        /// True if the text has every word, in any case.
+        /// True if the text has every word, in any case, escaped or not.
         bool is_met_by(std::string_view text) const;
     };
     /// Is given a row's id and its content, and returns false to stop.

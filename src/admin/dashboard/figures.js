@@ -1,4 +1,4 @@
-// The header, and the four figures under it.
+// What the status page says: the header, the four figures under it, and the fingerprint.
 
 import { byId, portion, setText } from "./dom.js";
 import { count, duration, hitsOf, percent, size } from "./format.js";
@@ -28,6 +28,7 @@ function showDisk({ disk, snapshots, cache }) {
 export function showFigures(status) {
   const { traffic, snapshots, cache } = status;
   setText(byId("mode"), status.mode);
+  setText(byId("fingerprint"), status.authority.fingerprint);
   setText(byId("uptime"), ` · up ${duration(status.uptime)}`);
 
   const { hits, asked } = hitsOf(traffic.requests);
