@@ -105,7 +105,8 @@ void ProgressDisplay::show(const std::string& lines) {
         text += row->second.bar(size.ws_col) + '\n';
     }
     m_drawn = Clock::now();
-    const util::Uninterrupted until_erasable;
+    m_eraser
+        .reset(); // A terminal that is stopped blocks this write, and a signal must still end the program.
     print_to_errors(text);
     m_eraser.emplace(erasure_of(m_drawn_lines));
 }

@@ -67,6 +67,13 @@ pid_t parent_of(int proc, const char* name) {
     return as_process_id(cut(cut(fields, " ").after, " ").before);
 }
 
+/// False if /proc is missing, or is that of another PID namespace, whose ids mean other processes here.
+bool has_own_proc() {
+    std::array<char, 32> buffer{};
+    const auto size = readlink("/proc/self", buffer.data(), buffer.size());
+    return size > 0 && as_process_id({buffer.data(), static_cast<std::size_t>(size)}) == getpid();
+}
+
 /// Each process is stopped as it is added, so that it starts no other unseen.
 class Family {
 public:
@@ -122,7 +129,9 @@ void end_families(const std::list<pid_t>& heads) {
     for (const auto id : heads) {
         family.add(id);
     }
-    family.add_descendants();
+    if (has_own_proc()) {
+        family.add_descendants();
+    }
     family.send(SIGTERM); // On which git removes its lock files.
     family.send(SIGCONT);
     family.await_end();

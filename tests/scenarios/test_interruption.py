@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import os
 import signal
+import termios
 import threading
 from pathlib import Path
 
@@ -215,3 +216,18 @@ def test_a_hang_up_is_ignored_under_nohup(origin, near, stall):
         origin.on(URL, lambda request: request.send_ranged(BIG, '"1"'))
         stall.over.set()
         assert process.wait(60) == 0
+
+
+def test_a_terminal_that_is_stopped_does_not_hold_a_signal_back(pack_files, far):
+    bundle = pack_files({URL: b"a"})
+    far.env["TERM"] = "xterm"
+    master, terminal = os.openpty()
+    with open(master, "rb"), open(terminal, "wb"):
+        termios.tcflow(terminal, termios.TCOOFF)
+        with far.start(*MIRROR, "import", bundle, stderr=terminal) as process:
+            try:
+                eventually(lambda: Path(f"/proc/{process.pid}/syscall").read_text().split()[1:2] == ["0x2"])
+                process.terminate()
+                assert process.wait(30) == -signal.SIGTERM
+            finally:
+                process.kill()
