@@ -89,6 +89,10 @@ public:
             print_json(diagnosis_json(report));
         } else {
             print_findings(report.findings);
+            if (!report.server && report.findings.at(0).verdict == Verdict::skipped) {
+                print_line(
+                    "No daemon was checked. If this shell should use one, add --server http://SERVER:3143");
+            }
         }
         return doctor::has_failure(report.findings) ? k_exit_failed : k_exit_done;
     }

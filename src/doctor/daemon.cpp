@@ -138,8 +138,9 @@ Visit follow_variables(const util::Environment& environment) {
             }
         }
     }
-    return {std::nullopt, first.value_or(Finding{"daemon", Verdict::skipped,
-                                                 "no proxy variable leads to one; --server names one"})};
+    return {std::nullopt,
+            first.value_or(Finding{"daemon", Verdict::skipped,
+                                   "neither https_proxy nor http_proxy leads to one; --server names one"})};
 }
 
 bool is_loopback(std::string_view host) {

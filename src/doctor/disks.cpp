@@ -22,8 +22,11 @@ Finding judge_space(const std::string& check, const std::string& what, const Spa
     if (space.free >= ample) {
         return {check, Verdict::ok, fmt::format("{} has {}", what, amounts)};
     }
-    return {check, space.free < k_least_space ? Verdict::failed : Verdict::warning,
-            fmt::format("{} is nearly full: it has {}", what, amounts), cure};
+    const bool has_failed = space.free < k_least_space;
+    const auto* state =
+        has_failed || space.free < space.total / 2 ? "nearly full" : "small, and would soon be full";
+    return {check, has_failed ? Verdict::failed : Verdict::warning,
+            fmt::format("{} is {}: it has {}", what, state, amounts), cure};
 }
 
 Finding check_disk(const std::string& check, const util::Path& folder, const Cure& cure) {

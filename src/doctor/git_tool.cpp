@@ -1,3 +1,4 @@
+#include "mirror/address/repository_url.hpp"
 #include "probe.hpp"
 #include "shell.hpp"
 #include "tool.hpp"
@@ -8,6 +9,8 @@
 
 namespace mirror::doctor {
 namespace {
+
+constexpr const char* k_usual_repository = "https://github.com/OWNER/REPO";
 
 /// The value that wins, by key.
 std::map<std::string, std::string> git_settings(const util::Command& git, const std::stop_token& stop) {
@@ -53,8 +56,31 @@ void add_git_proxy(Tool& tool, const Client& client, const std::string& key, con
         tool.proxies.push_back({"http.proxy", value, client.set_up});
     } else if (const auto site = parse_proxy(scope); !site || !client.daemon.is_bypassed_for(site->host)) {
         tool.proxies.push_back(
-            {fmt::format("http.{}.proxy", site ? show_proxy(scope) : "URL"), value, client.set_up});
+            {fmt::format("http.{}.proxy",
+                         site ? show_proxy(scope) +
+                                    (site->path != "/" || scope.ends_with('/') ? site->path : "")
+                              : "URL"),
+             value, client.set_up});
     }
+}
+
+/// `url` is what an insteadOf makes of the usual repository, if anything. Git rewrites only once, so the
+/// set-up cannot bring that back from ssh.
+void judge_rewrite(Tool& tool, const std::string& url) {
+    const auto over_http = util::Url::parse_http(url);
+    const auto repository = address::RepositoryUrl::parse(url);
+    if (over_http && repository &&
+        repository->key() == address::RepositoryUrl::parse(k_usual_repository).value().key()) {
+        return;
+    }
+    const bool needs_network = repository && !over_http;
+    tool.remarks.push_back({"git",
+                            needs_network ? Verdict::failed : Verdict::warning,
+                            fmt::format("an insteadOf turns {} into {}, which {}", k_usual_repository,
+                                        repository ? repository->str() : without_logins(url),
+                                        over_http ? "the daemon may not hold" : "bypasses the daemon"),
+                            {"Remove it from git's configuration. Your own is in the file that this opens:",
+                             {"git config --global --edit"}}});
 }
 
 } // namespace
@@ -75,14 +101,9 @@ Tool read_git(const Client& client, const std::string& program, const std::stop_
     const auto is_through_fetch = [&](std::string_view url) {
         return util::contains(url, "/fetch/") && client.daemon.is_at(util::cut(url, "/fetch/").before);
     };
-    const std::string usual = "https://github.com/OWNER/REPO";
-    if (const auto url = rewritten(git, usual, stop); url != usual && !is_through_fetch(url)) {
-        tool.remarks.push_back(
-            {"git",
-             Verdict::warning,
-             fmt::format("an insteadOf turns {} into {}, which the daemon may not hold", usual,
-                         without_logins(url)),
-             {"Remove it from the file that this opens:", {"git config --global --edit"}}});
+    if (const auto url = rewritten(git, k_usual_repository, stop);
+        !is_through_fetch(url) && !client.daemon.is_bypassed_for("github.com")) {
+        judge_rewrite(tool, url);
     }
     const auto trial = fmt::format("https://{}/doctor.git", k_trial_host);
     if (const auto url = rewritten(git, trial, stop); url == trial) {

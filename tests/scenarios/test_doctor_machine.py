@@ -167,7 +167,7 @@ def test_git_that_is_missing_old_or_broken(patient, script, words):
     ("options", "status", "words"),
     [
         ("size=40g", "ok", "has 40.0 GiB free"),
-        ("size=500m", "warning", "is nearly full: it has 500.0 MiB free"),
+        ("size=500m", "warning", "is small, and would soon be full: it has 500.0 MiB free"),
         ("size=10m", "failed", "is nearly full: it has 10.0 MiB free"),
         ("size=40g,nr_inodes=20", "failed", "room for 19 more files"),
     ],

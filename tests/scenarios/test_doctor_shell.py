@@ -100,7 +100,7 @@ def test_the_lasting_configuration_of_git_is_no_fault(serve, machine):
             "unset GIT_CONFIG_PARAMETERS; git config --global http.proxy $OTHER",
             "http.proxy gives it http://127.",
         ),
-        ("git", "git config --global http.https://h.test/.proxy $OTHER", "http.https://h.test.proxy gives it"),
+        ("git", "git config --global http.https://h.test/.proxy $OTHER", "http.https://h.test/.proxy gives it"),
         ("git", "git config --global http.https://mirror.invalid.proxy $OTHER", "failed: it bypasses"),
         ("git", "unset GIT_SSL_CAINFO; git config --global http.sslCAInfo /gone.pem", "http.sslCAInfo names /gone.pem"),
         ("git", "git init -q; git config remote.origin.proxy $OTHER", "warning: the remote origin here bypasses"),
@@ -155,6 +155,19 @@ def test_a_rewrite_to_another_site_is_named_and_not_followed(serve, machine, els
     patient = Patient(machine()).set_up(serve())
     patient.examine(f"git config --global url.{elsewhere}/.insteadOf https://")
     assert "warning: an insteadOf turns https://github.com/OWNER/REPO into" in patient.said("git")
+
+
+def test_a_rewrite_to_ssh_is_a_fault_and_one_that_adds_a_login_is_not(serve, machine):
+    patient = Patient(machine()).set_up(serve())
+    assert (
+        patient.examine(f"git config --global url.https://x:{SECRET}@github.com/.insteadOf https://github.com/") == []
+    )
+    patient.examine("rm .gitconfig; git config --global url.git@github.com:.insteadOf https://github.com/")
+    assert "failed: an insteadOf turns https://github.com/OWNER/REPO into git@github.com:OWNER" in patient.said("git")
+
+
+def test_it_says_when_it_has_checked_no_daemon(far):
+    assert far.mirror("doctor").splitlines()[-1].startswith("No daemon was checked.")
 
 
 def test_an_authority_that_was_rotated_or_whose_file_is_gone(serve, far, machine):
