@@ -1,5 +1,6 @@
 #include "command.hpp"
 
+#include "mirror/address/secrets.hpp"
 #include "mirror/store/layout.hpp"
 #include "mirror/util/error.hpp"
 #include "mirror/util/spelling.hpp"
@@ -117,8 +118,8 @@ const Listing& Catalog::find(const std::string& name) const {
             suggestion = util::did_you_mean(ours, {std::string(ours)});
         }
     }
-    throw util::Error(fmt::format(R"(unknown command "{}"{})", name, suggestion), "`mirror help` lists them.",
-                      util::Error::Kind::usage);
+    throw util::Error(fmt::format(R"(unknown command "{}"{})", address::redact_text(name), suggestion),
+                      "`mirror help` lists them.", util::Error::Kind::usage);
 }
 
 util::Strings command_names() {

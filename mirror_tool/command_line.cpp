@@ -50,7 +50,7 @@ Command* choose_command(Catalog& catalog, util::Strings words) {
         print_bytes(version_text());
         return nullptr;
     }
-    if (words.empty()) {
+    if (words.empty() || (request == Request::help && !util::has(command_names(), words[0]))) {
         print_bytes(overview(catalog));
         if (request == Request::help) {
             return nullptr;

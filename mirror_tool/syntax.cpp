@@ -5,6 +5,8 @@
 
 #include <fmt/core.h>
 
+#include <cstdlib>
+
 namespace mirror::tool {
 namespace {
 
@@ -60,8 +62,9 @@ void Syntax::add(const std::string& name, const std::string& value, util::String
 void Syntax::add_count(const std::string& name, std::size_t& target, const std::string& help) {
     auto& argument = append(name, "N", fmt::format("{} [{}]", help, target));
     argument.take = [&target, flag = argument.name](const std::string& text) {
-        const auto count = util::parse_number(text).value_or(0);
-        if (count < 1 || count > k_largest_count) {
+        char* end = nullptr;
+        const auto count = std::strtoull(text.c_str(), &end, 0);
+        if (*end != '\0' || count < 1 || count > k_largest_count) {
             throw util::Error(
                 fmt::format(R"({} takes a number from 1 to {}, not "{}")", flag, k_largest_count, text), "",
                 util::Error::Kind::usage);

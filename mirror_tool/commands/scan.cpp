@@ -3,7 +3,6 @@
 #include "mirror/util/atomic_file.hpp"
 #include "mirror/util/json.hpp"
 #include "mirror_tool/command.hpp"
-#include "mirror_tool/json_option.hpp"
 #include "mirror_tool/output.hpp"
 
 #include <fmt/core.h>
@@ -55,9 +54,6 @@ public:
     }
 
     int run(const Invocation& /*invocation*/) override {
-        if (m_json) {
-            require_room_for_json("manifest", m_output);
-        }
         auto report = discover::scan(discover::Tree::of_folder(m_folder), m_globs);
         auto& found = report.found;
         found.name = util::as_plain_name(std::filesystem::canonical(m_folder).filename().string());

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 from machines import Machine
-from samples import URL, members_of, with_index
+from samples import URL, entry, members_of, with_index
 from terminal import Terminal
 
 
@@ -185,12 +185,22 @@ def test_every_report_is_one_json_object_with_documented_keys(near, origin, help
     assert [miss["url"] for miss in reports["run"]["misses"]] == [f"{URL}.missing"]
 
 
+@pytest.mark.parametrize("line", ["scan . -o - --json", "-h anything", "pack -j +4 x.toml", "pack -j 0x4 x.toml"])
+def test_odd_command_lines_that_scripts_may_hold(far, line):
+    far.write("x.toml", entry("file", url=URL, path="x.toml"))
+    assert far.mirror(*line.split())
+
+
+def test_a_mistyped_command_shows_no_password(far):
+    assert 'unknown command "https://h.test/x"' in far.mirror("https://user:hunter2@h.test/x", status=2)
+
+
 def test_under_json_a_commands_own_output_goes_to_standard_error(far):
     assert far.mirror("run", "--json", "--", "sh", "-c", "echo hello; exit 7", status=7) == "hello\n"
     assert json.loads(far.stdout) == {"status": 7, "misses": [], "refused_ports": []}
 
 
-@pytest.mark.parametrize("line", ["scan . -o -", "misses -o -", f"get {URL}", f"get {URL} -o /dev/stdout"])
+@pytest.mark.parametrize("line", ["misses -o -", f"get {URL}", f"get {URL} -o /dev/stdout"])
 def test_json_does_not_share_standard_output(far, line):
     assert "cannot both go to standard output" in far.mirror(*line.split(), "--json", status=2)
     assert far.stdout == ""
