@@ -2,6 +2,7 @@
 
 #include "mirror/util/bounded.hpp"
 #include "mirror/util/encoding.hpp"
+#include "mirror/util/spelling.hpp"
 #include "mirror/util/utf8.hpp"
 #include "tidy.hpp"
 

@@ -6,7 +6,6 @@
 #include "mirror/fetch/proxy_settings.hpp"
 #include "mirror/fetch/retry.hpp"
 #include "mirror/util/bounded.hpp"
-#include "mirror/util/digest.hpp"
 #include "mirror/util/gzip.hpp"
 
 #include <fmt/core.h>
@@ -97,7 +96,7 @@ Answer Client::send(Request request, const Receiver& receiver, const std::stop_t
         const bool is_downgraded = began_secure && !request.url.is_https();
         if (login && !request.anonymous && !is_downgraded && request.headers.get("Authorization").empty()) {
             const auto pair = util::contains(*login, ":") ? *login : *login + ':';
-            exchange.request.headers.set("Authorization", "Basic " + util::to_base64(pair));
+            exchange.request.headers.set("Authorization", http::basic_authorization(pair));
             answer.credentials = true;
         }
         perform(exchange, m_trust, stop);

@@ -2,7 +2,6 @@
 
 #include "mirror/address/inner.hpp"
 #include "mirror/http/reader.hpp"
-#include "mirror/util/digest.hpp"
 #include "mirror/util/jobs.hpp"
 
 #include <boost/asio/co_spawn.hpp>
@@ -17,7 +16,7 @@ constexpr std::chrono::seconds k_stall_timeout{60};
 
 void add_proxy_credentials(http::Headers& headers, const util::Url& proxy) {
     if (!proxy.user_info.empty()) {
-        headers.set("Proxy-Authorization", "Basic " + util::to_base64(util::percent_decode(proxy.user_info)));
+        headers.set("Proxy-Authorization", http::basic_authorization(util::percent_decode(proxy.user_info)));
     }
 }
 

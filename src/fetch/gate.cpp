@@ -148,7 +148,7 @@ class Gate::State {
 public:
     http::Task<> serve(http::Socket socket) const {
         Passage passage(std::move(socket));
-        const auto header = "Basic " + util::to_base64(login);
+        const auto header = http::basic_authorization(login);
         co_await passage.run(user, header, on_failure);
     }
 

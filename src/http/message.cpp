@@ -1,5 +1,7 @@
 #include "mirror/http/message.hpp"
 
+#include "mirror/util/digest.hpp"
+
 #include <ostream> // Boost 1.81 forgets it, which Clang minds.
 
 #include <boost/beast/http/status.hpp>
@@ -94,6 +96,10 @@ std::string Headers::serialize() const {
 std::string_view standard_reason(int status) {
     namespace beast = boost::beast::http;
     return beast::obsolete_reason(beast::int_to_status(static_cast<unsigned>(status)));
+}
+
+std::string basic_authorization(std::string_view login) {
+    return "Basic " + util::to_base64(login);
 }
 
 } // namespace mirror::http

@@ -104,7 +104,7 @@ private:
         request.headers.set("Accept-Encoding", "identity");
         if (const auto login = fetch::netrc_credentials(netrc, request.url.host);
             login && !request.headers.has("Authorization") && request.url.user_info.empty()) {
-            request.headers.add("Authorization", "Basic " + util::to_base64(*login));
+            request.headers.add("Authorization", http::basic_authorization(*login));
         }
         return request;
     }

@@ -1,4 +1,5 @@
 #include "mirror/sync/ref_selection.hpp"
+#include "mirror/util/spelling.hpp"
 
 #include <fmt/core.h>
 

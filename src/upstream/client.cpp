@@ -50,7 +50,7 @@ std::string serialize(const Settings& settings, const Request& request, const ut
     if (url.authority() != request.url.authority() || url.scheme != request.url.scheme) {
         policy::remove_credentials(headers); // They were meant for another site.
     } else if (!url.user_info.empty() && !headers.has("Authorization")) {
-        headers.add("Authorization", "Basic " + util::to_base64(util::percent_decode(url.user_info)));
+        headers.add("Authorization", http::basic_authorization(util::percent_decode(url.user_info)));
     }
     headers.set("Via", via);
     if (request.body || (request.read_body && request.body_size)) {

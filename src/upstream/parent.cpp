@@ -1,7 +1,6 @@
 #include "parent.hpp"
 
 #include "mirror/upstream/client.hpp"
-#include "mirror/util/digest.hpp"
 
 #include <fmt/core.h>
 
@@ -105,7 +104,7 @@ http::Task<> connect_by_socks(http::Stream& stream, const util::Url& proxy, cons
 
 void add_login(http::Headers& headers, const util::Url& proxy) {
     if (!proxy.user_info.empty()) {
-        headers.set("Proxy-Authorization", "Basic " + util::to_base64(util::percent_decode(proxy.user_info)));
+        headers.set("Proxy-Authorization", http::basic_authorization(util::percent_decode(proxy.user_info)));
     }
 }
 

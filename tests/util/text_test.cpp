@@ -1,6 +1,7 @@
 #include "mirror/util/encoding.hpp"
 #include "mirror/util/network.hpp"
 #include "mirror/util/quantity.hpp"
+#include "mirror/util/spelling.hpp"
 #include "mirror/util/utf8.hpp"
 #include "test.hpp"
 

@@ -56,6 +56,9 @@ struct Response {
 
 std::string_view standard_reason(int status);
 
+/// The value of an Authorization header for USER:PASSWORD.
+std::string basic_authorization(std::string_view login);
+
 /// A message that cannot be accepted, with the status that a server should answer it with.
 struct BadMessage : util::Error {
     BadMessage(int code, const std::string& message) : Error(message), status(code) {}

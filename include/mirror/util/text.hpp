@@ -57,9 +57,6 @@ bool matches_glob(const std::string& pattern, const std::string& text);
 /// True if one of the globs matches the path, or a folder that it lies in.
 bool matches_path(const Strings& globs, const std::string& path);
 
-/// The candidate that is the fewest edits away from `word`; empty if there are none.
-std::string nearest(std::string_view word, const Strings& candidates);
-
 /// Quotes `word` for a POSIX shell, where it needs it.
 std::string shell_quote(std::string_view word);
 
