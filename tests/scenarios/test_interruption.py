@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import json
 import os
 import signal
 import termios
@@ -108,6 +109,8 @@ def test_a_signal_at_any_call_leaves_the_old_output_or_the_new_and_nothing_else(
             machine.mirror("verify", out / "older")
         elif left != before and name in ("keygen", "misses"):  # What they write differs each time.
             assert {key: len(left[key]) for key in left} == {key: len(after[key]) for key in after}, where
+        elif left != before and name == "inventory":  # It says when it was taken.
+            assert json.loads(left["older"]) | {"created": ""} == json.loads(after["older"]) | {"created": ""}, where
         else:
             assert left in (before, after), where
         assert scratch_in(world.store) + list((world.disk / "tmp").iterdir()) == [], where
