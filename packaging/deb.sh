@@ -11,7 +11,7 @@ arrange_for_debian() (
     mv usr/share/systemd/user usr/lib/systemd/
     rmdir usr/share/systemd
     mv usr/share/zsh/{site-functions,vendor-completions}
-    rm usr/share/doc/mirror/LICENSE
+    ln --symbolic --force copyright usr/share/doc/mirror/LICENSE # The README links to it.
     gzip -9n usr/share/man/man1/mirror.1 usr/share/doc/mirror/{changelog,NOTICES.txt}
 )
 
