@@ -156,8 +156,10 @@ private:
     std::shared_ptr<proxy::Responder> make_responder(const Settings& settings, const std::string& authority) {
         const proxy::Holdings holdings = {store, settings.scope,
                                           settings.is_caching || settings.scope.empty()};
+        const auto* mode = settings.is_caching ? "cache" : "offline";
         auto pages =
             admin::make_pages({holdings, statistics, traffic, scratch.path(), authority, settings.direct,
+                               settings.make_answerer ? "record" : mode,
                                settings.is_caching ? std::optional(settings.cache.max_size) : std::nullopt});
         return std::make_shared<proxy::Responder>(holdings, scratch.path(), git, std::move(pages));
     }

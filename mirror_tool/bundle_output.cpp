@@ -194,7 +194,9 @@ std::string BundleOutput::describe() const {
         lines.push_back(fmt::format("Left out{}: {}", omission.optional ? " (optional)" : "",
                                     util::printable(omission.what)));
     }
-    lines.push_back(far_side_commands(path.filename(), first.filename(), m_written));
+    if (!snapshot.files.empty() || !snapshot.repositories.empty() || !m_written.programs.empty()) {
+        lines.push_back(far_side_commands(path.filename(), first.filename(), m_written));
+    }
     return util::join(lines, "\n");
 }
 

@@ -11,8 +11,8 @@
 namespace mirror::tool {
 namespace {
 
-util::Error mistake(const std::string& message) {
-    return util::Error(message, "", util::Error::Kind::usage);
+util::Error mistake(const std::string& message, const std::string& remedy = "") {
+    return util::Error(message, remedy, util::Error::Kind::usage);
 }
 
 void register_argument(CLI::App& app, const Argument& argument, util::Strings& values) {
@@ -59,8 +59,10 @@ void refuse_strays(const std::string& command, const Syntax& syntax, util::Strin
         }
     }
     if (!strays.empty()) {
+        const auto suggestion = util::did_you_mean("--" + strays[0], flags);
         throw mistake(fmt::format(R"(`{}` does not expect "{}"{})", command, address::redact_text(strays[0]),
-                                  util::did_you_mean("--" + strays[0], flags)));
+                                  suggestion),
+                      suggestion.empty() ? syntax.stray_remedy() : "");
     }
 }
 

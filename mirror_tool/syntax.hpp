@@ -55,6 +55,8 @@ public:
     void add_examples(const util::Strings& examples);
     /// A paragraph to follow the command's summary.
     void add_details(const std::string& text);
+    /// What to tell one who gives a positional argument that the command does not take.
+    void add_stray_remedy(const std::string& text) { m_stray_remedy = text; }
 
     /// These say what a shell offers for the argument that was added last.
     void offer(Argument::Offer what);
@@ -63,6 +65,7 @@ public:
     const std::vector<Argument>& arguments() const { return m_arguments; }
     const util::Strings& examples() const { return m_examples; }
     const std::string& details() const { return m_details; }
+    const std::string& stray_remedy() const { return m_stray_remedy; }
 
 private:
     Argument& append(const std::string& name, const std::string& value, const std::string& help,
@@ -71,6 +74,7 @@ private:
     std::vector<Argument> m_arguments;
     util::Strings m_examples;
     std::string m_details;
+    std::string m_stray_remedy;
 };
 
 } // namespace mirror::tool

@@ -59,6 +59,8 @@ public:
         for (const auto& option : daemon::options()) {
             syntax.add(std::string("--") + option.name, option.value_name, m_flags[option.name], option.help);
         }
+        syntax.add_stray_remedy("It serves the store. `mirror import BUNDLE` puts a bundle there, and "
+                                "--snapshot NAME serves one alone.");
         syntax.add_examples({"mirror serve",
                              "mirror serve --mode cache --listen 0.0.0.0:3143 --max-size 500GiB",
                              "mirror serve --config /etc/mirror/mirror.toml"});

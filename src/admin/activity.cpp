@@ -63,7 +63,7 @@ proxy::Reply status_page(const Visit& visit) {
     auto traffic = tally_json(totals.tally);
     traffic["fetched_bytes"] = subject.traffic.from_upstream.total_moved();
     return json_reply({{"version", MIRROR_VERSION},
-                       {"mode", subject.mode()},
+                       {"mode", subject.mode},
                        {"time", http::now()},
                        {"uptime", subject.statistics.uptime().count()},
                        {"authority", json::object{{"fingerprint", tls::fingerprint(subject.authority)}}},

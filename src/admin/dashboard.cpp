@@ -30,7 +30,7 @@ proxy::Reply dashboard_page(const Visit& visit) {
     std::string html(dashboard_files().at("index.html"));
     for (const auto& [name, value] : {std::pair<const char*, std::string>{"@NONCE@", nonce},
                                       {"@VERSION@", MIRROR_VERSION},
-                                      {"@MODE@", visit.subject.mode()},
+                                      {"@MODE@", visit.subject.mode},
                                       {"@FINGERPRINT@", tls::fingerprint(visit.subject.authority)},
                                       {"@HOST@", visit.url.authority()}}) {
         html = util::replace_all(html, name, escape_html(value));

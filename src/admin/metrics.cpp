@@ -141,7 +141,7 @@ proxy::Reply metrics_page(const Visit& visit) {
     const auto& subject = visit.subject;
     Exposition out;
     out.family("mirror_info", "gauge", "The daemon's version and mode.");
-    out.sample(fmt::format(R"({{version="{}",mode="{}"}})", MIRROR_VERSION, subject.mode()), 1);
+    out.sample(fmt::format(R"({{version="{}",mode="{}"}})", MIRROR_VERSION, subject.mode), 1);
     add_traffic(out, subject.statistics.totals(), subject.traffic);
     add_store(out, visit);
     add_process(out, subject.statistics.uptime());

@@ -22,7 +22,7 @@ Reply setup_page(const Visit& visit) {
 }
 
 Reply clients_page(const Visit& visit) {
-    return json_reply({{"mode", visit.subject.mode()}, {"direct", util::to_json(visit.subject.direct)}});
+    return json_reply({{"mode", visit.subject.mode}, {"direct", util::to_json(visit.subject.direct)}});
 }
 
 Reply certificate_page(const Visit& visit) {

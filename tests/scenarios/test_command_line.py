@@ -123,6 +123,11 @@ def test_a_mistake_is_named_plainly_with_a_suggestion_only_if_one_is_near(far, l
     assert not far.store.exists()
 
 
+def test_serve_says_where_a_bundle_goes(far):
+    assert "`mirror import BUNDLE`" in far.mirror("serve", "app.mirror", status=2)
+    assert "`mirror import BUNDLE`" not in far.mirror("serve", "listen", status=2)
+
+
 def test_names_are_suggested(near, pack_files):
     pack_files({URL: b"a"})
     for line, status, meant in (

@@ -1,3 +1,4 @@
+import json
 import signal
 import threading
 
@@ -118,6 +119,20 @@ def test_it_exits_as_the_command_did(origin, record, near):
     assert "--fresh-home" in near.stderr
     near.mirror("record", "-o", "b.mirror", "--fresh-home", "--", "curl", URL)
     assert "--fresh-home hides" not in near.stderr
+
+
+def test_only_a_bundle_that_holds_something_is_sent_across(origin, record, near):
+    origin.put(URL, b"a")
+    record("true")
+    assert "the bundle is empty" in near.stderr
+    assert "Carry it across" not in near.stderr
+    record(f"curl -fsS {URL}")
+    assert "Carry it across" in near.stderr
+
+
+def test_the_daemon_says_that_it_records(record, near):
+    record('curl -fsS "$http_proxy/api/v1/status"')
+    assert json.loads(near.stdout)["mode"] == "record"
 
 
 def test_an_interruption_leaves_nothing(origin, near):

@@ -17,10 +17,10 @@ struct Subject {
     std::string authority;
     /// The hosts that client set-up leaves out of the proxy.
     util::Strings direct;
-    /// Nothing if it is offline.
+    /// "offline", "cache" or "record".
+    std::string mode;
+    /// Nothing unless it caches.
     std::optional<std::uint64_t> cache_limit;
-
-    const char* mode() const { return cache_limit ? "cache" : "offline"; }
 };
 
 /// The dashboard, the metrics, the API and client set-up. All of them only read.
