@@ -22,6 +22,17 @@ _mirror_value() {
     esac
 }
 
+# Prints, quoted, the names in the store $2 that start with $3. A bundle chooses its own name, so they must
+# not go through `compgen -W`, which would run any command in them.
+_mirror_snapshots() {
+    local store=${2//[\\\"\']/} name
+    "${1/#\~\//$HOME/}" completions --snapshots --store "${store/#\~\//$HOME/}" 2>/dev/null |
+        while IFS= read -r name; do
+            printf -v name %q "$name"
+            [[ $name == "$3"* ]] && printf '%s\n' "$name"
+        done
+}
+
 # Completes the words after the two dashes, which are COMP_WORDS[$1], as a command line of their own.
 _mirror_program() {
     if declare -F _command_offset >/dev/null; then
@@ -71,12 +82,9 @@ _mirror() {
         _mirror_flags "$command"
         choices=$flags
     fi
-    if [[ $offer == snapshots ]]; then
-        store=${store//[\\\"\']/}
-        choices=$("${1/#\~\//$HOME/}" completions --snapshots --store "${store/#\~\//$HOME/}" 2>/dev/null)
-    fi
     mapfile -t COMPREPLY < <(
         compgen -W "$choices" -- "$current"
+        [[ $offer == snapshots ]] && _mirror_snapshots "$1" "$store" "$current"
         [[ $offer == files ]] && compgen -f -- "$current"
         [[ $offer == folders ]] && compgen -d -- "$current"
     )

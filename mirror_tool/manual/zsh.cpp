@@ -11,7 +11,8 @@ constexpr std::string_view k_zsh_script = R"zsh(#compdef mirror
 _mirror_snapshots() {
     local store=${${words[(r)--store=*]#*=}:-${words[${words[(ie)--store]} + 1]:-$leading_store}} expl
     store=${(Q)store}
-    local -a names=($(${program/#\~\//$HOME/} completions --snapshots --store "${store/#\~\//$HOME/}" 2>/dev/null))
+    local -a names
+    names=(${(f)"$(${program/#\~\//$HOME/} completions --snapshots --store "${store/#\~\//$HOME/}" 2>/dev/null)"})
     _wanted snapshots expl snapshot compadd -a names
 }
 

@@ -59,16 +59,32 @@ def home(near, pack_files):
     assert not (near.home / "absent").exists()
 
 
-@pytest.mark.parametrize("shell", SHELLS)
-def test_tab_completes(home, shell):
+def press_tab(home, shell, lines):
+    """What each line becomes, as the shell then reads it."""
     words, setup = SHELLS[shell]
     results = home.write(".results", "")
     with Terminal(home, *words) as terminal:
-        for count, keys in enumerate([f"{setup}; echo", *(f"{line}\t\x01echo \x05" for line in CASES)], 1):
+        for count, keys in enumerate([f"{setup}; echo", *(f"{line}\t\x01echo \x05" for line in lines)], 1):
             terminal.type(f"{keys} >>.results\n")
             eventually(lambda count=count: results.read_text().count("\n") == count)
-    completed = [line.split()[-1].rstrip("/") for line in results.read_text().splitlines()[1:]]
+    return results.read_text().splitlines()[1:]
+
+
+@pytest.mark.parametrize("shell", SHELLS)
+def test_tab_completes(home, shell):
+    completed = [line.split()[-1].rstrip("/") for line in press_tab(home, shell, CASES)]
     assert dict(zip(CASES, completed, strict=True)) == CASES
+
+
+@pytest.mark.parametrize("shell", SHELLS)
+def test_a_snapshots_name_is_completed_whole_and_never_run(home, shell):
+    names = ["a $(touch ran)", "b`touch ran`", "c's  *"]
+    for name in names:
+        manifest = home.write("odd.toml", f'name = "{name}"\n'.encode() + home.read("demo.toml"))
+        home.mirror("pack", manifest, "-o", "odd.mirror")
+    completed = press_tab(home, shell, [f"mirror remove {name[0]}" for name in names])
+    assert completed == [f"mirror remove {name}" for name in names]
+    assert not (home.home / "ran").exists()
 
 
 def test_fish_completes(home):
