@@ -72,7 +72,7 @@ proxy::Reply status_page(const Visit& visit) {
                        {"traffic", std::move(traffic)},
                        {"disk", json::object{{"total", disk.total}, {"free", disk.free}}},
                        {"snapshots", json::object{{"count", disk.snapshots.size()},
-                                                  {"bytes", disk.snapshot_bytes},
+                                                  {"bytes", number_or_null(disk.snapshot_bytes)},
                                                   {"revision", revision_of(disk.snapshots)}}},
                        {"cache", json::object{{"repositories", disk.cache.repositories},
                                               {"responses", disk.cache.entries},

@@ -93,8 +93,9 @@ proxy::Reply search_page(const Visit& visit, std::string_view list_name) {
             break;
         }
     }
-    return json_reply(
-        {{list_name, std::move(items)}, {"next", has_more ? util::json::value(last) : util::json::value()}});
+    // As text, since a rebuilt index has ids that JavaScript's numbers would round.
+    const auto next = has_more ? util::json::value(std::to_string(last)) : util::json::value();
+    return json_reply({{list_name, std::move(items)}, {"next", next}});
 }
 
 } // namespace

@@ -6,29 +6,22 @@
 
 namespace mirror::admin {
 
+// A collection of garbage changes the size and not the snapshots, hence the lifetime.
+Measurements::Measurements(const proxy::Holdings& holdings)
+    : m_holdings(holdings),
+      m_snapshot_bytes(
+          [layout = holdings.store.layout] {
+              return util::size_on_disk(layout.blobs()) + util::size_on_disk(layout.repositories());
+          },
+          {.patience = std::chrono::seconds(2), .lifetime = std::chrono::minutes(1)}) {}
+
 DiskUse Measurements::disk_use() {
-    // A collection of garbage changes the size and not the snapshots.
-    constexpr std::chrono::minutes k_longest_remembered{1};
-    const auto& layout = m_holdings.store.layout;
-    const auto space = std::filesystem::space(layout.root());
-    DiskUse disk = {space.capacity, space.available, 0, m_holdings.store.cache.usage(), {}};
+    const auto space = std::filesystem::space(m_holdings.store.layout.root());
+    DiskUse disk = {space.capacity, space.available, {}, m_holdings.store.cache.usage(), {}};
     for (const auto& summary : browser().summaries()) {
         disk.snapshots.push_back(summary.id);
     }
-
-    const auto now = std::chrono::steady_clock::now();
-    std::unique_lock lock(m_mutex);
-    disk.snapshot_bytes = m_disk.snapshot_bytes;
-    if (m_walked && now - *m_walked < k_longest_remembered && disk.snapshots == m_disk.snapshots) {
-        return disk;
-    }
-    // Whoever asks meanwhile gets the old figure, rather than a walk of their own.
-    m_walked = now;
-    m_disk = disk;
-    lock.unlock();
-    disk.snapshot_bytes = util::size_on_disk(layout.blobs()) + util::size_on_disk(layout.repositories());
-    lock.lock();
-    m_disk.snapshot_bytes = disk.snapshot_bytes;
+    disk.snapshot_bytes = m_snapshot_bytes.read(disk.snapshots);
     return disk;
 }
 

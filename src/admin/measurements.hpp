@@ -1,9 +1,9 @@
 #pragma once
 
+#include "mirror/admin/slow_figure.hpp"
 #include "mirror/proxy/holdings.hpp"
 #include "mirror/store/browser.hpp"
 
-#include <chrono>
 #include <mutex>
 
 namespace mirror::admin {
@@ -12,8 +12,8 @@ struct DiskUse {
     // Of the store's file system.
     std::uint64_t total = 0;
     std::uint64_t free = 0;
-    /// The content of all snapshots, served or not.
-    std::uint64_t snapshot_bytes = 0;
+    /// The content of all snapshots, served or not. Nothing until the store has first been walked.
+    std::optional<std::uint64_t> snapshot_bytes;
     store::CacheUsage cache;
     /// The ids of the snapshots that are served.
     std::vector<std::int64_t> snapshots;
@@ -32,7 +32,7 @@ struct SnapshotSize {
 /// threads.
 class Measurements {
 public:
-    explicit Measurements(const proxy::Holdings& holdings) : m_holdings(holdings) {}
+    explicit Measurements(const proxy::Holdings& holdings);
 
     store::Browser browser() const { return {m_holdings.store.layout, m_holdings.scope}; }
 
@@ -41,9 +41,8 @@ public:
 
 private:
     const proxy::Holdings& m_holdings;
+    SlowFigure m_snapshot_bytes;
     std::mutex m_mutex;
-    DiskUse m_disk;
-    std::optional<std::chrono::steady_clock::time_point> m_walked;
     std::map<std::int64_t, SnapshotSize> m_sizes;
 };
 

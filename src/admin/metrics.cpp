@@ -105,7 +105,9 @@ void add_store(Exposition& out, const Visit& visit) {
         return;
     }
     out.gauge("mirror_snapshots", "Snapshots that are served.", disk->snapshots.size());
-    out.gauge("mirror_snapshot_bytes", "Room that the content of all snapshots takes.", disk->snapshot_bytes);
+    if (const auto bytes = disk->snapshot_bytes) {
+        out.gauge("mirror_snapshot_bytes", "Room that the content of all snapshots takes.", *bytes);
+    }
     out.gauge("mirror_cache_responses", "Responses in the cache.", disk->cache.entries);
     out.gauge("mirror_cache_repositories", "Repositories in the cache.", disk->cache.repositories);
     out.gauge("mirror_cache_bytes", "Room that the cache takes.", disk->cache.bytes);

@@ -102,6 +102,7 @@ def test_contents_are_searched_and_paged_across_the_served_snapshots(serve, pack
     first = api(daemon, "files", q="PART")
     second = api(daemon, "files", q="PART", after=first["next"])
     assert (len(first["files"]), second["next"]) == (100, None)
+    assert isinstance(first["next"], str)  # A browser would round a large number.
     assert [item["url"] for item in first["files"] + second["files"]] == [
         *many,
         "https://index.test/part-x?jwt=REDACTED",

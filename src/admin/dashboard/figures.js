@@ -14,6 +14,9 @@ function showDisk({ disk, snapshots, cache }) {
   const isNearlyFull = disk.free < NEARLY_FULL * disk.total;
   showFigure("free", size(disk.free), `of ${size(disk.total)}${isNearlyFull ? ": nearly full" : ""}`);
   byId("free-detail").classList.toggle("bad", isNearlyFull);
+  if (snapshots.bytes === null) {
+    return;
+  }
   const other = Math.max(0, disk.total - disk.free - snapshots.bytes - cache.bytes);
   const description = `Snapshots ${size(snapshots.bytes)}, cache ${size(cache.bytes)}, all else ${size(other)}`;
   byId("disk").setAttribute("aria-label", description);
@@ -41,6 +44,10 @@ export function showFigures(status) {
 
   const limit = cache.limit === null ? "" : ` of ${size(cache.limit)}`;
   const cached = limit || cache.bytes > 0 ? `, cache ${size(cache.bytes)}${limit}` : "";
-  showFigure("held", size(snapshots.bytes + cache.bytes), `snapshots ${size(snapshots.bytes)}${cached}`);
+  if (snapshots.bytes === null) {
+    showFigure("held", "…", `measuring the snapshots${cached}`);
+  } else {
+    showFigure("held", size(snapshots.bytes + cache.bytes), `snapshots ${size(snapshots.bytes)}${cached}`);
+  }
   showDisk(status);
 }

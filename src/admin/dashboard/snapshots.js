@@ -38,7 +38,7 @@ async function search() {
   const typed = () => byId("search").value.trim();
   const q = typed();
   let results = [];
-  let note = entries.size > 0 ? "" : "There are none. Add one with mirror import.";
+  let note = entries.size > 0 ? "" : "There are none. Add one with mirror import, given the daemon's --store.";
   if (q) {
     try {
       results = await contents({ q });
