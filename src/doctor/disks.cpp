@@ -87,7 +87,8 @@ Finding check_daemon_disk(const Daemon& daemon) {
     }
     return judge_space(
         "daemon-disk", "the daemon's disk", *daemon.disk,
-        {"Its operator can lower --max-size, or remove snapshots and free their space:", {"mirror gc"}});
+        {"Its operator can lower --max-size, or remove snapshots and free their space. For the service:",
+         {"sudo mirror gc --store /var/lib/mirror"}});
 }
 
 } // namespace mirror::doctor

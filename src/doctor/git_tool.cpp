@@ -38,6 +38,13 @@ std::string rewritten(util::Command git, const std::string& url, const std::stop
     return outcome.status == 0 ? std::string(util::trim(outcome.output)) : url;
 }
 
+/// The URL in an `http.URL.proxy` key, with its path but not its login.
+std::string show_git_scope(std::string_view scope) {
+    auto rest = util::cut(scope, "://").after;
+    rest.remove_prefix(rest.rfind('@') + 1);
+    return show_proxy(scope) + std::string(rest.substr(std::min(rest.find('/'), rest.size())));
+}
+
 void add_git_proxy(Tool& tool, const Client& client, const std::string& key, const std::string& value) {
     std::string_view scope = key;
     util::consume_suffix(scope, ".proxy");
@@ -56,11 +63,7 @@ void add_git_proxy(Tool& tool, const Client& client, const std::string& key, con
         tool.proxies.push_back({"http.proxy", value, client.set_up});
     } else if (const auto site = parse_proxy(scope); !site || !client.daemon.is_bypassed_for(site->host)) {
         tool.proxies.push_back(
-            {fmt::format("http.{}.proxy",
-                         site ? show_proxy(scope) +
-                                    (site->path != "/" || scope.ends_with('/') ? site->path : "")
-                              : "URL"),
-             value, client.set_up});
+            {fmt::format("http.{}.proxy", site ? show_git_scope(scope) : "URL"), value, client.set_up});
     }
 }
 

@@ -18,14 +18,14 @@ Finding explain_refusal(const std::string& where, const Probe& probe) {
     const auto message =
         fmt::format("the mirror at {} refuses this client: {}", where, describe_answer(probe));
     const auto client = util::cut(std::string_view(probe.body).substr(k_daemon_says.size()), " ").before;
-    // It goes into a command, so nothing but an address will do.
-    if (!util::Network::parse(client) || !util::is_word(client, ".:")) {
+    if (!util::Network::parse(client)) {
         return unreachable(message, {"Run as that user, or start a daemon of your own."});
     }
-    return unreachable(
-        message,
-        {"Its operator must allow this address beside the others, here or as `allow` in its configuration:",
-         {fmt::format("mirror serve --allow {}", client)}});
+    // No command to paste: an --allow of this address alone would shut every other client out.
+    return unreachable(message,
+                       {fmt::format("Its operator must add {} to the clients that it serves: `allow` in its "
+                                    "configuration, or --allow. Either replaces the default ranges.",
+                                    client)});
 }
 
 } // namespace

@@ -93,7 +93,9 @@ def test_something_else_on_the_port(patient, answer, words):
 def test_a_daemon_that_refuses_this_client(serve, patient):
     url = serve(flags=["--allow", "192.0.2.0/24"]).url
     for faults in (patient.examine("", "--server", url), patient.examine(f"export https_proxy={url}")):
-        assert re.search(r"refuses this client: 403 .*\nmirror serve --allow 127.0.0.1$", only(faults, "daemon"))
+        assert "refuses this client: 403" in only(faults, "daemon")
+        assert "must add 127.0.0.1 to the clients" in faults[0]["remedy"]
+        assert faults[0]["commands"] == []  # --allow with this address alone would shut the others out.
 
 
 def test_a_front_that_passes_no_tunnel(serve, patient):

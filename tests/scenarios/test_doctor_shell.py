@@ -101,6 +101,7 @@ def test_the_lasting_configuration_of_git_is_no_fault(serve, machine):
             "http.proxy gives it http://127.",
         ),
         ("git", "git config --global http.https://h.test/.proxy $OTHER", "http.https://h.test/.proxy gives it"),
+        ("git", "git config --global http.https://u:p@h.test/org.proxy $OTHER", "http.https://h.test/org.proxy gives"),
         ("git", "git config --global http.https://mirror.invalid.proxy $OTHER", "failed: it bypasses"),
         ("git", "unset GIT_SSL_CAINFO; git config --global http.sslCAInfo /gone.pem", "http.sslCAInfo names /gone.pem"),
         ("git", "git init -q; git config remote.origin.proxy $OTHER", "warning: the remote origin here bypasses"),
