@@ -1,11 +1,27 @@
 #include "command_line.hpp"
 #include "mirror/isolate/enclosure.hpp"
 #include "mirror/util/interruption.hpp"
+#include "output.hpp"
 
 #include <fcntl.h>
+#include <sys/random.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <csignal>
+
+namespace {
+
+/// Before Linux 5.4, an idle machine can take many minutes to gather it, and OpenSSL waits in silence.
+void warn_if_randomness_is_lacking() {
+    if (char byte = 0; getrandom(&byte, 1, GRND_NONBLOCK) < 0 && errno == EAGAIN) {
+        mirror::tool::print_warning(
+            "the kernel has gathered too little randomness since it started, so this may wait. "
+            "Use the disk or the network, or give a virtual machine a virtio-rng device");
+    }
+}
+
+} // namespace
 
 int main(int argc, char** argv) {
     // Were a standard descriptor closed, the next file opened would take its number, and messages would go
@@ -21,5 +37,6 @@ int main(int argc, char** argv) {
     mirror::isolate::act_if_helper({argv + 1, argv + argc});
     mirror::util::clean_up_when_interrupted();
     const mirror::util::PartingText notice("mirror: interrupted\n");
+    warn_if_randomness_is_lacking();
     return mirror::tool::run_command_line({argv + 1, argv + argc});
 }

@@ -104,6 +104,12 @@ def test_the_old_kernel_lacks_the_later_calls(far):
     assert "not implemented" in far.run(*OLD_KERNEL, sys.executable, "-c", "import os; os.memfd_create('m')", status=1)
 
 
+def test_a_wait_for_the_kernels_randomness_is_explained(far):
+    for flags, is_explained in (([], False), (["--unseeded"], True)):
+        far.run(*OLD_KERNEL, *flags, PROGRAMS / "mirror", "list")
+        assert ("too little randomness" in far.stderr) == is_explained
+
+
 def test_a_missing_null_device_is_named_with_its_cure(bare):
     assert "mount /dev" in bare().mirror("import", "/demo.mirror", status=1)
 
