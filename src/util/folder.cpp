@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <utility>
 
 namespace mirror::util {
 
@@ -51,14 +50,10 @@ TempFolder::TempFolder(const Path& parent) {
     note_temporary(m_path);
 }
 
-TempFolder::TempFolder(TempFolder&& other) noexcept : m_path(std::exchange(other.m_path, {})) {}
-
 TempFolder::~TempFolder() {
-    if (!m_path.empty()) {
-        std::error_code ignored;
-        fs::remove_all(m_path, ignored);
-        forget_temporary(m_path);
-    }
+    std::error_code ignored;
+    fs::remove_all(m_path, ignored);
+    forget_temporary(m_path);
 }
 
 } // namespace mirror::util

@@ -19,8 +19,8 @@ std::uint64_t size_on_disk(const Path& path);
 class TempFolder {
 public:
     explicit TempFolder(const Path& parent = std::filesystem::temp_directory_path());
-    TempFolder(TempFolder&& other) noexcept;
-    TempFolder& operator=(TempFolder&&) = delete;
+    TempFolder(const TempFolder&) = delete;
+    TempFolder& operator=(const TempFolder&) = delete;
     ~TempFolder();
 
     const Path& path() const { return m_path; }
