@@ -1,6 +1,7 @@
 #include "mirror/store/database.hpp"
 
 #include "mirror/util/error.hpp"
+#include "mirror/util/folder.hpp"
 
 #include <fmt/core.h>
 #include <sqlite3.h>
@@ -69,9 +70,14 @@ void Database::connect() {
                           "Check that you may read and write there.", util::Error::Kind::local);
     }
     sqlite3_busy_timeout(opened, k_busy_milliseconds);
+    const bool had_journal = inode_at(m_file.string() + "-journal", UINT64_MAX) != 0;
     // The default rollback journal works on NFS, where WAL does not. EXTRA also syncs its deletion.
     check(opened, sqlite3_exec(opened, "PRAGMA synchronous = EXTRA; PRAGMA foreign_keys = ON", nullptr,
                                nullptr, nullptr));
+    if (had_journal) {
+        // SQLite undoes a dead process's commit while it reads that pragma, before EXTRA holds.
+        util::sync_path(m_file.parent_path());
+    }
     sqlite3_file* main_file = nullptr;
     check(opened, sqlite3_file_control(opened, "main", SQLITE_FCNTL_FILE_POINTER, &main_file));
 

@@ -32,6 +32,15 @@ def test_the_trace_shows_any_missing_sync(world, name, needed):
         assert breaches([call for call in calls if not Fault(glob=f"sync {glob}").applies_to(call)]), glob
 
 
+@pytest.mark.parametrize(("name", "database"), [("remove", "index.db"), ("evict_repository", "cache.db")])
+def test_the_rollback_after_a_kill_is_durable(world, name, database):
+    OPERATIONS[name](world).perform(Fault("kill", 1, f"sync */{database}"))
+    (journal,) = world.store.rglob(f"{database}-journal")
+    calls = calls_of(Command(world, ["list"], {}, {}))
+    assert not journal.exists()
+    assert breaches(calls) == []
+
+
 def test_the_refs_of_a_cached_copy_need_not_outlast_a_power_cut(world):
     """Git does not sync them."""
     refresh = OPERATIONS["refill_repository"](world)
