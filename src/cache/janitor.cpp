@@ -75,6 +75,7 @@ void Janitor::repack(const std::string& key, const std::stop_token& stop) {
         return;
     }
     try {
+        m_cache.settle();
         git::Repository repository(cached->folder);
         git::repack(repository, cached->record.contents, stop);
     } catch (const util::Error& error) {

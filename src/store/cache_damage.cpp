@@ -69,9 +69,13 @@ void Cache::restore_database() {
     }
 }
 
+void Cache::settle() const {
+    util::sync_path(root());
+}
+
 void Cache::for_each_leftover(const std::function<void(const util::Path&)>& visit) {
     transact([&] {
-        util::sync_path(root()); // Or a power cut could undo the last commit of a process that died.
+        settle();
         std::set<util::Path> named;
         run("SELECT name FROM entries", {}, [&](const auto& row) { named.insert(files() / row.text(0)); });
         for (const auto& key : repository_keys()) {

@@ -123,6 +123,9 @@ def test_a_fault_leaves_the_state_before_or_after(sweep_of, name, kind, fault_st
         # A commit that fails in its last sync stands, so its content must stay.
         ("refill_file", Fault("EIO", glob="sync */store/cache")),
         ("fill_repository", Fault("EIO", glob="sync */store/cache")),
+        ("repack", Fault("EIO", glob="sync */store/cache")),
+        # The rerun only rolls the commit back.
+        ("refill_repository", Fault("kill", glob="write */cache.db")),
         # The rerun finds the folder made, but not synced.
         ("import", Fault("kill", glob="sync */store/git")),
         ("import", Fault("kill", glob="sync */store/blobs")),

@@ -105,6 +105,9 @@ public:
     /// what the rest take.
     std::uint64_t shrink_to(std::uint64_t bytes);
 
+    /// For whoever deletes what the rows no longer name. The last commit may have failed in its last sync, or
+    /// its process may have died there, and a power cut would then undo it.
+    void settle() const;
     /// Visits what a crash left and nothing names, at a moment when it cannot be something in the making.
     void for_each_leftover(const std::function<void(const util::Path&)>& visit);
 
