@@ -44,6 +44,11 @@ void require(bool succeeded, const char* action) {
     }
 }
 
+/// The thread that starts the command is filtered too, and a sanitizer makes calls on it.
+bool is_own_thread(std::uint32_t thread) {
+    return tgkill(getpid(), static_cast<pid_t>(thread), 0) == 0;
+}
+
 class Supervisor {
 public:
     explicit Supervisor(char** words)
@@ -69,7 +74,7 @@ public:
 
 private:
     void decide(const seccomp_notif& stopped) {
-        if (m_has_killed) {
+        if (m_has_killed && !is_own_thread(stopped.pid)) {
             return; // The caller is dying, and must do no more meanwhile.
         }
         const auto call = describe(stopped);
