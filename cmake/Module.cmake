@@ -1,9 +1,10 @@
-# mirror_module(NAME [FOLDER folder] [USES module...] [LIBRARIES target...])
+# mirror_module(NAME [FOLDER folder] [PARTS subfolder...] [USES module...] [LIBRARIES target...])
 #
 # One static library from src/NAME/, with its headers in include/mirror/NAME/. A module with a FOLDER of its
-# own keeps both there, and is included as "FOLDER/header.hpp".
+# own keeps both there, and is included as "FOLDER/header.hpp". Each of its PARTS compiles as one file, and so
+# does the rest. A part may use that rest, and the parts before it.
 function(mirror_module name)
-    cmake_parse_arguments(PARSE_ARGV 1 arg "" "FOLDER" "USES;LIBRARIES")
+    cmake_parse_arguments(PARSE_ARGV 1 arg "" "FOLDER" "PARTS;USES;LIBRARIES")
     if(arg_FOLDER)
         set(include_root "${PROJECT_SOURCE_DIR}")
     else()
@@ -12,8 +13,14 @@ function(mirror_module name)
     endif()
     file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/${arg_FOLDER}/*.cpp")
     list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+    set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${name})
+    foreach(part IN LISTS arg_PARTS)
+        file(GLOB_RECURSE in_part "${PROJECT_SOURCE_DIR}/${arg_FOLDER}/${part}/*.cpp")
+        set_source_files_properties(${in_part} PROPERTIES UNITY_GROUP ${part})
+    endforeach()
     list(TRANSFORM arg_USES PREPEND mirror_)
     add_library(mirror_${name} STATIC ${sources})
+    set_target_properties(mirror_${name} PROPERTIES UNITY_BUILD_MODE GROUP)
     target_include_directories(mirror_${name} PUBLIC "${include_root}")
     target_link_libraries(mirror_${name} PUBLIC ${arg_USES} ${arg_LIBRARIES})
 endfunction()

@@ -1,3 +1,1 @@
-mirror_module(daemon FOLDER daemon
-    USES util address tls git document http store clientenv proxy admin cache
-    LIBRARIES spdlog::spdlog)
+mirror_module(daemon FOLDER daemon USES util address net git model store client serve LIBRARIES spdlog::spdlog)

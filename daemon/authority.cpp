@@ -1,6 +1,7 @@
 #include "authority.hpp"
 
 #include "mirror/store/scratch.hpp"
+#include "mirror/util/error.hpp"
 
 namespace mirror::daemon {
 
@@ -17,7 +18,7 @@ util::Path authority_folder(const store::Layout& layout) {
     tls::Authority::generate(fresh.path());
     try {
         layout.publish(fresh.path(), folder);
-    } catch (const std::filesystem::filesystem_error&) {
+    } catch (const util::Error&) {
         // Another process may have been quicker, and then its authority stands.
         if (util::entries_of(folder).empty()) {
             throw;
@@ -35,8 +36,8 @@ std::shared_ptr<tls::Authority> load_own_authority(const store::Layout& layout) 
 }
 
 void discard_own_authority(const store::Layout& layout) {
-    if (const store::Scratch scratch(layout); std::filesystem::exists(layout.authority())) {
-        std::filesystem::rename(layout.authority(), scratch.path() / "old");
+    if (const store::Scratch scratch(layout); fs::exists(layout.authority())) {
+        fs::rename(layout.authority(), scratch.path() / "old");
     }
 }
 

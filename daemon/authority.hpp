@@ -1,7 +1,7 @@
 #pragma once
 
+#include "mirror/net/tls/authority.hpp"
 #include "mirror/store/layout.hpp"
-#include "mirror/tls/authority.hpp"
 
 namespace mirror::daemon {
 

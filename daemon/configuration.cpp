@@ -1,9 +1,9 @@
 #include "configuration.hpp"
 
-#include "mirror/document/table.hpp"
-#include "mirror/tls/authority.hpp"
+#include "mirror/net/tls/authority.hpp"
 #include "mirror/util/environment.hpp"
 #include "mirror/util/quantity.hpp"
+#include "mirror/util/toml.hpp"
 #include "options.hpp"
 
 #include <fmt/core.h>
@@ -31,7 +31,7 @@ std::string key_of(std::string_view name) {
     return util::replace_all(name, "-", "_");
 }
 
-util::Strings values_of(const document::Table& top, const std::string& key) {
+util::Strings values_of(const util::TomlTable& top, const std::string& key) {
     if (key != "rewrite" || !top.has_table(key)) {
         return top.words(key);
     }
@@ -43,7 +43,7 @@ util::Strings values_of(const document::Table& top, const std::string& key) {
     return rules;
 }
 
-policy::Rule read_rule(const document::Table& table) {
+policy::Rule read_rule(const util::TomlTable& table) {
     table.allow_only({"url", "fresh"});
     const auto lifetime = util::parse_duration(util::join(table.words("fresh"), " "));
     if (table.string("url").empty() || !lifetime) {
@@ -53,7 +53,7 @@ policy::Rule read_rule(const document::Table& table) {
     return {table.string("url"), lifetime->count()};
 }
 
-util::Path read_store(const document::Table& top, const util::Path& folder) {
+util::Path read_store(const util::TomlTable& top, const util::Path& folder) {
     top.require_no_escapes("store");
     const auto text = top.string("store");
     if (text.empty()) {
@@ -62,14 +62,13 @@ util::Path read_store(const document::Table& top, const util::Path& folder) {
     // A store that was made in a folder named "~" stays in use.
     std::error_code absent;
     const auto home = util::Environment::current().get("HOME");
-    const bool is_at_home =
-        text.starts_with("~/") && !home.empty() && !std::filesystem::exists(folder / text, absent);
+    const bool is_at_home = text.starts_with("~/") && !home.empty() && !fs::exists(folder / text, absent);
     return is_at_home ? util::Path(home + text.substr(1)) : folder / text;
 }
 
 void read_file(const util::Path& file, Settings& settings, std::map<std::string, Given>& given) {
-    const auto whole = document::parse_toml(document::read_toml_file(file), file);
-    const document::Table top(whole, file);
+    const auto whole = util::parse_toml(util::read_toml_file(file), file);
+    const util::TomlTable top(whole, file);
     util::Strings known = {"store", "rule"};
     for (const auto& option : options()) {
         known.push_back(top.has(option.name) ? option.name : key_of(option.name));

@@ -2,10 +2,10 @@
 
 #include "authority.hpp"
 #include "log.hpp"
-#include "mirror/admin/pages.hpp"
-#include "mirror/cache/engine.hpp"
 #include "mirror/git/program.hpp"
-#include "mirror/proxy/session.hpp"
+#include "mirror/serve/admin/pages.hpp"
+#include "mirror/serve/cache/engine.hpp"
+#include "mirror/serve/session.hpp"
 #include "mirror/store/scratch.hpp"
 #include "miss_recorder.hpp"
 #include "peer_user.hpp"
@@ -64,11 +64,11 @@ public:
           server(settings.threads,
                  [this](const std::exception& error) { log.problem(util::describe(error)); }) {
         if (!settings.is_private) { // A private daemon's command uses the store before and after it.
-            store.cache.outlast_damage([this](const util::Error& error) {
+            store.cache.tolerate_damage([this](const util::Error& error) {
                 log.problem(util::describe(error.about("the cache is not used")));
             });
         }
-        services.emplace(proxy::Services{server, traffic, [this] { return current(); },
+        services.emplace(serve::Services{server, traffic, [this] { return current(); },
                                          [this](const auto& served) {
                                              statistics.count(served);
                                              log.served(served);
@@ -83,14 +83,14 @@ public:
         }
     }
 
-    std::shared_ptr<const proxy::Configuration> current() {
+    std::shared_ptr<const serve::Configuration> current() {
         const std::scoped_lock lock(mutex);
         return configuration;
     }
 
     void configure(const Settings& settings) {
         require_servable(store, settings);
-        auto next = std::make_shared<proxy::Configuration>();
+        auto next = std::make_shared<serve::Configuration>();
         next->authority = settings.ca_key.empty()
                               ? load_own_authority(store.layout)
                               : std::make_shared<tls::Authority>(settings.ca_certificate, settings.ca_key);
@@ -98,7 +98,7 @@ public:
             return refusal(settings, client, self);
         };
         next->refusal_blocks = settings.is_private;
-        next->recent = std::make_shared<proxy::RecentReplies>(store);
+        next->recent = std::make_shared<serve::RecentReplies>(store);
         next->limits = settings.limits;
         next->tunnels = settings.tunnels;
         const auto responder = make_responder(settings, next->authority->certificate());
@@ -112,21 +112,21 @@ public:
             options.upstream.transfers = &traffic.from_upstream;
             next->answerer = engine->make_answerer(options, responder);
         } else {
-            next->answerer = proxy::make_offline_answerer(server, responder);
+            next->answerer = serve::make_offline_answerer(server, responder);
         }
         git.set_room(room_for_git(settings));
         const std::scoped_lock lock(mutex);
         configuration = std::move(next);
     }
 
-    void listen(proxy::Port port, const std::vector<http::Endpoint>& wanted, std::vector<util::File> passed) {
+    void listen(serve::Port port, const std::vector<http::Endpoint>& wanted, std::vector<util::File> passed) {
         const auto handler = [this, port](http::Socket socket) {
-            return proxy::serve_connection(std::move(socket), port, *services);
+            return serve::serve_connection(std::move(socket), port, *services);
         };
         for (std::size_t i = 0; i < (passed.empty() ? wanted.size() : passed.size()); ++i) {
             endpoints.push_back(passed.empty() ? server.listen(wanted[i], handler)
                                                : server.adopt(std::move(passed[i]), handler));
-            if (port == proxy::Port::proxy) {
+            if (port == serve::Port::proxy) {
                 urls.push_back(util::Url::parse("http://" + http::to_string(endpoints.back())).value());
             } else {
                 log.note("listening for transparent clients on " + http::to_string(endpoints.back()));
@@ -140,28 +140,28 @@ public:
     Log log;
     store::Scratch scratch;
     MissRecorder misses;
-    proxy::Traffic traffic;
+    serve::Traffic traffic;
     std::optional<cache::Engine> engine;
     std::mutex mutex;
-    std::shared_ptr<const proxy::Configuration> configuration;
-    std::optional<proxy::Services> services;
-    std::optional<proxy::Services> gateway_services;
-    std::optional<proxy::Services> enclosed_services;
+    std::shared_ptr<const serve::Configuration> configuration;
+    std::optional<serve::Services> services;
+    std::optional<serve::Services> gateway_services;
+    std::optional<serve::Services> enclosed_services;
     std::vector<http::Endpoint> endpoints;
     std::vector<util::Url> urls;
     http::Server server;
-    proxy::GitRunner git{server, scratch.path()};
+    serve::UploadPack git{server, scratch.path()};
 
 private:
-    std::shared_ptr<proxy::Responder> make_responder(const Settings& settings, const std::string& authority) {
-        const proxy::Holdings holdings = {store, settings.scope,
+    std::shared_ptr<serve::Responder> make_responder(const Settings& settings, const std::string& authority) {
+        const serve::Holdings holdings = {store, settings.scope,
                                           settings.is_caching || settings.scope.empty()};
         const auto* mode = settings.is_caching ? "cache" : "offline";
         auto pages =
             admin::make_pages({holdings, statistics, traffic, scratch.path(), authority, settings.direct,
                                settings.make_answerer ? "record" : mode,
                                settings.is_caching ? std::optional(settings.cache.max_size) : std::nullopt});
-        return std::make_shared<proxy::Responder>(holdings, scratch.path(), git, std::move(pages));
+        return std::make_shared<serve::Responder>(holdings, scratch.path(), git, std::move(pages));
     }
 
     void start_engine() {
@@ -170,14 +170,14 @@ private:
         }
         engine.emplace(store, server, scratch.path(), services->on_problem);
         // Its tickets guard it, and its requests are not any client's, so they are not logged.
-        auto gateway = std::make_shared<const proxy::Configuration>(proxy::Configuration{
+        auto gateway = std::make_shared<const serve::Configuration>(serve::Configuration{
             engine->gateway(), nullptr, [](const auto&, const auto&) { return std::nullopt; }, {"*"}});
-        gateway_services.emplace(proxy::Services{server, traffic, [gateway] { return gateway; },
+        gateway_services.emplace(serve::Services{server, traffic, [gateway] { return gateway; },
                                                  [](const auto&) {}, [](const auto&) {},
                                                  services->on_problem});
         engine->set_gateway_address(http::to_string(
             server.listen({http::asio::ip::address_v4::loopback(), 0}, [this](http::Socket socket) {
-                return proxy::serve_connection(std::move(socket), proxy::Port::proxy, *gateway_services);
+                return serve::serve_connection(std::move(socket), serve::Port::proxy, *gateway_services);
             })));
     }
 };
@@ -185,8 +185,8 @@ private:
 Daemon::Daemon(store::Store& store, const Settings& settings, PassedSockets sockets)
     : m_parts(std::make_unique<Parts>(store, settings)) {
     m_parts->configure(settings);
-    m_parts->listen(proxy::Port::proxy, settings.listen, std::move(sockets.proxy));
-    m_parts->listen(proxy::Port::transparent, settings.transparent, std::move(sockets.transparent));
+    m_parts->listen(serve::Port::proxy, settings.listen, std::move(sockets.proxy));
+    m_parts->listen(serve::Port::transparent, settings.transparent, std::move(sockets.transparent));
     m_parts->server.start();
 }
 
@@ -210,14 +210,14 @@ void Daemon::stop_listening() {
 }
 
 void Daemon::serve_enclosed(PassedSockets sockets) {
-    auto open = std::make_shared<proxy::Configuration>(*m_parts->current());
+    auto open = std::make_shared<serve::Configuration>(*m_parts->current());
     open->refusal = [](const auto&, const auto&) { return std::nullopt; };
     auto& services = m_parts->enclosed_services.emplace(*m_parts->services);
     services.configuration = [open] { return open; };
-    for (const auto port : {proxy::Port::proxy, proxy::Port::transparent}) {
-        for (auto& listening : port == proxy::Port::proxy ? sockets.proxy : sockets.transparent) {
+    for (const auto port : {serve::Port::proxy, serve::Port::transparent}) {
+        for (auto& listening : port == serve::Port::proxy ? sockets.proxy : sockets.transparent) {
             m_parts->server.adopt(std::move(listening), [port, &services](http::Socket socket) {
-                return proxy::serve_connection(std::move(socket), port, services);
+                return serve::serve_connection(std::move(socket), port, services);
             });
         }
     }
@@ -239,7 +239,7 @@ std::vector<store::Miss> Daemon::misses() const {
     return m_parts->misses.seen();
 }
 
-const proxy::Traffic& Daemon::traffic() const {
+const serve::Traffic& Daemon::traffic() const {
     return m_parts->traffic;
 }
 

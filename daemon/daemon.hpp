@@ -1,6 +1,6 @@
 #pragma once
 
-#include "mirror/proxy/traffic.hpp"
+#include "mirror/serve/traffic.hpp"
 #include "mirror/store/misses.hpp"
 #include "service_manager.hpp"
 #include "settings.hpp"
@@ -28,7 +28,7 @@ public:
     /// A private folder that lasts as long as the daemon.
     const util::Path& scratch() const;
     std::vector<store::Miss> misses() const;
-    const proxy::Traffic& traffic() const;
+    const serve::Traffic& traffic() const;
     bool is_responsive(std::chrono::milliseconds patience);
     void note(const std::string& message);
     void warn(const std::string& message);

@@ -51,8 +51,8 @@ Log::Log(Style style, std::function<void()> on_problem) : m_state(new State{styl
 
 Log::~Log() = default;
 
-void Log::served(const proxy::Served& served) {
-    if (served.kind == proxy::Served::Kind::poll) {
+void Log::served(const serve::AccessRecord& served) {
+    if (served.kind == serve::AccessRecord::Kind::poll) {
         return;
     }
     const auto tenths = (served.duration + std::chrono::microseconds(50)) / std::chrono::microseconds(100);

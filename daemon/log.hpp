@@ -1,6 +1,6 @@
 #pragma once
 
-#include "mirror/proxy/served.hpp"
+#include "mirror/serve/access_record.hpp"
 
 #include <functional>
 #include <memory>
@@ -20,7 +20,7 @@ public:
     Log(Style style, std::function<void()> on_problem);
     ~Log();
 
-    void served(const proxy::Served& served);
+    void served(const serve::AccessRecord& served);
     void note(const std::string& message);
     void problem(const std::string& message);
 

@@ -1,9 +1,9 @@
 #include "options.hpp"
 
 #include "mirror/address/secrets.hpp"
-#include "mirror/clientenv/setup.hpp"
-#include "mirror/http/server.hpp"
-#include "mirror/tls/certificates.hpp"
+#include "mirror/client/env/setup.hpp"
+#include "mirror/net/http/server.hpp"
+#include "mirror/net/tls/certificates.hpp"
 #include "mirror/util/quantity.hpp"
 #include "mirror/util/spelling.hpp"
 
@@ -68,7 +68,7 @@ std::string to_host_glob(Text text) {
 }
 
 util::Path to_readable_file(Text text, Folder folder) {
-    auto path = std::filesystem::absolute(folder / text);
+    auto path = fs::absolute(folder / text);
     util::read_file(path);
     return path;
 }
@@ -127,7 +127,7 @@ constexpr auto k_options = std::to_array<Option>({
     {"transparent", "ADDR:PORT", "Also listen here, for clients that DNS sends to the mirror", true,
      [](Settings& s, Text text, Folder) { s.transparent.push_back(to_endpoint(text)); }},
     {"direct", "HOST", "Have clients reach this host by themselves", true,
-     [](Settings& s, Text text, Folder) { s.direct.push_back(clientenv::require_direct_host(text)); }},
+     [](Settings& s, Text text, Folder) { s.direct.push_back(env::require_direct_host(text)); }},
     {"ca-cert", "FILE", "Sign with this authority instead of the store's", false,
      [](Settings& s, Text text, Folder folder) { s.ca_certificate = to_certificates(text, folder); }},
     {"ca-key", "FILE", "That authority's key", false,

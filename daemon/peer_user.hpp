@@ -1,6 +1,6 @@
 #pragma once
 
-#include "mirror/http/asio.hpp"
+#include "mirror/net/http/asio.hpp"
 
 #include <optional>
 

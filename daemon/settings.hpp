@@ -1,10 +1,10 @@
 #pragma once
 
 #include "log.hpp"
-#include "mirror/cache/options.hpp"
-#include "mirror/http/asio.hpp"
-#include "mirror/proxy/answerer.hpp"
-#include "mirror/proxy/client_limits.hpp"
+#include "mirror/net/http/asio.hpp"
+#include "mirror/serve/answerer.hpp"
+#include "mirror/serve/cache/options.hpp"
+#include "mirror/serve/client_limits.hpp"
 #include "mirror/store/index.hpp"
 
 namespace mirror::daemon {
@@ -26,7 +26,7 @@ struct Settings {
     /// Where the scope was given, for an error about it.
     std::string scope_where{};
     std::vector<util::Network> allow = util::private_networks();
-    proxy::ClientLimits limits{};
+    serve::ClientLimits limits{};
     util::Strings direct{};
     util::Strings tunnels{};
     /// Both are empty for the store's own authority.
@@ -37,7 +37,7 @@ struct Settings {
     std::optional<std::uint64_t> pack_cache{};
 
     /// Takes the place of the mode, for a daemon that records.
-    std::function<std::shared_ptr<proxy::Answerer>(http::Server&, std::shared_ptr<proxy::Responder>)>
+    std::function<std::shared_ptr<serve::Answerer>(http::Server&, std::shared_ptr<serve::Responder>)>
         make_answerer{};
     /// For the life of one command: it answers only its own user and root, and logs only problems.
     bool is_private = false;

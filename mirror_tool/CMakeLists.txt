@@ -1,5 +1,5 @@
 mirror_module(tool FOLDER mirror_tool
-    USES util address tls manifest discover fetch policy snapshot store bundle sync report clientenv isolate doctor proxy cache record daemon
+    USES util address net model ecosystems store bundle scan pack report client serve daemon
     LIBRARIES CLI11::CLI11)
 target_compile_definitions(mirror_tool PRIVATE MIRROR_VERSION="${PROJECT_VERSION}")
 

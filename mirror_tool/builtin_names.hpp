@@ -1,13 +1,13 @@
 #pragma once
 
-#include "mirror/manifest/builtin.hpp"
+#include "mirror/model/builtin_manifests.hpp"
 #include "mirror/util/text.hpp"
 
 namespace mirror::tool {
 
 inline util::Strings builtin_names() {
     util::Strings names;
-    for (const auto& builtin : manifest::builtin_manifests()) {
+    for (const auto& builtin : model::builtin_manifests()) {
         names.push_back(builtin.first);
     }
     return names;

@@ -1,6 +1,6 @@
 #include "bundle_output.hpp"
 
-#include "mirror/manifest/manifest.hpp"
+#include "mirror/model/manifest.hpp"
 #include "mirror/report/follow_up.hpp"
 #include "mirror/util/error.hpp"
 #include "mirror/util/quantity.hpp"
@@ -31,8 +31,8 @@ std::uint64_t parse_part_size(const std::string& text) {
 
 /// A bundle takes the place of its name's parts too.
 void require_not_replaced(const util::Path& base, const util::Path& output) {
-    const auto given = std::filesystem::weakly_canonical(std::filesystem::absolute(base));
-    const auto written = std::filesystem::weakly_canonical(std::filesystem::absolute(output));
+    const auto given = fs::weakly_canonical(fs::absolute(base));
+    const auto written = fs::weakly_canonical(fs::absolute(output));
     if (given == written ||
         util::matches_glob(".[0-9][0-9][0-9]", util::replace_all(given.string(), written.string(), ""))) {
         throw util::Error(fmt::format("the delta would be written over its base, {}", base.string()),
@@ -95,8 +95,7 @@ void BundleOutput::declare(Syntax& syntax, Syntax::Presence output) {
 }
 
 util::Path BundleOutput::path_for(const std::string& name) const {
-    const bool is_folder =
-        m_output.empty() || m_output.ends_with('/') || std::filesystem::is_directory(m_output);
+    const bool is_folder = m_output.empty() || m_output.ends_with('/') || fs::is_directory(m_output);
     return is_folder ? util::Path(m_output) / (name + ".mirror") : util::Path(m_output);
 }
 
@@ -109,7 +108,7 @@ void BundleOutput::open(const std::string& name, const util::Strings& platforms)
         require_not_replaced(base, path_for(name));
     }
     if (m_with_tool) {
-        manifest::select({}, {platforms, {}}); // A misspelt platform should be called that.
+        model::select_entries({}, {platforms, {}}); // A misspelt platform should be called that.
         m_options.programs = bundle::find_programs(platforms);
         require_not_overwritten(path_for(name), m_options.programs);
     }
@@ -120,14 +119,14 @@ void BundleOutput::open(const std::string& name, const util::Strings& platforms)
     }
 }
 
-void BundleOutput::write(const store::Layout& layout, const snapshot::Snapshot& snapshot,
+void BundleOutput::write(const store::Layout& layout, const model::Snapshot& snapshot,
                          const bundle::Content& content, util::Progress& progress) {
     m_written =
         bundle::export_snapshot(layout, snapshot, content, m_options, m_destination.value(), progress);
     m_destination->commit();
 }
 
-void BundleOutput::write_stored(const store::Layout& layout, const snapshot::Snapshot& snapshot,
+void BundleOutput::write_stored(const store::Layout& layout, const model::Snapshot& snapshot,
                                 util::Progress& progress) {
     try {
         write(layout, snapshot, bundle::Content::in(layout), progress);

@@ -52,7 +52,7 @@ void keep_installed(util::Environment& environment) {
     }
     for (const auto& [variable, in_home] : k_toolchains) {
         if (std::error_code ignored; !old_home.empty() && environment.get(variable).empty() &&
-                                     std::filesystem::is_directory(old_home / in_home, ignored)) {
+                                     fs::is_directory(old_home / in_home, ignored)) {
             environment.set(variable, (old_home / in_home).string());
         }
     }

@@ -1,7 +1,7 @@
 #include "guest.hpp"
 
 #include "fresh_home.hpp"
-#include "mirror/clientenv/install.hpp"
+#include "mirror/client/env/install.hpp"
 #include "mirror/util/process.hpp"
 #include "output.hpp"
 #include "work_folder.hpp"
@@ -37,15 +37,15 @@ public:
         }
         if (options.fresh_home) {
             const auto home = m_work->path() / "home";
-            std::filesystem::create_directory(home);
-            std::filesystem::permissions(home, std::filesystem::perms::owner_all);
+            fs::create_directory(home);
+            fs::permissions(home, fs::perms::owner_all);
             m_environment = with_fresh_home(m_environment, home);
         }
         const auto folder = (scratch_will_do ? daemon.scratch() : m_work->path()) / "client";
-        const auto setup = clientenv::fit_to_user(
-            clientenv::make_setup(daemon.urls().at(0), daemon.authority()), m_environment);
-        clientenv::write_files(setup, folder, m_environment);
-        m_environment = clientenv::apply(setup, folder, m_environment);
+        const auto setup =
+            env::fit_to_user(env::make_setup(daemon.urls().at(0), daemon.authority()), m_environment);
+        env::write_files(setup, folder, m_environment);
+        m_environment = env::apply(setup, folder, m_environment);
         if (options.json) {
             m_diversion.emplace();
         }
@@ -84,8 +84,7 @@ std::optional<int> status_if_interrupted(const util::SignalQueue& signals) {
 
 int report(const util::StartError& error, const std::string& program) {
     std::error_code unreachable;
-    const bool is_here =
-        !util::contains(program, "/") && std::filesystem::is_regular_file(program, unreachable);
+    const bool is_here = !util::contains(program, "/") && fs::is_regular_file(program, unreachable);
     const auto advice = "It is in this folder, which is not on PATH. Write it as ./" + program;
     print_error(util::describe(
         util::Error(error.what(), is_here && error.status == k_not_found ? advice : error.remedy())));

@@ -2,7 +2,7 @@
 
 #include "command.hpp"
 #include "daemon/daemon.hpp"
-#include "mirror/isolate/enclosure.hpp"
+#include "mirror/client/isolate/enclosure.hpp"
 #include "mirror/util/signals.hpp"
 
 // The program that `run` and `record` start, with a daemon of its own.

@@ -1,5 +1,5 @@
 #include "command_line.hpp"
-#include "mirror/isolate/enclosure.hpp"
+#include "mirror/client/isolate/enclosure.hpp"
 #include "mirror/util/interruption.hpp"
 #include "output.hpp"
 
@@ -36,7 +36,7 @@ int main(int argc, char** argv) {
     std::signal(SIGCHLD, SIG_DFL); // If it were inherited as ignored, children's exit statuses would be lost.
     mirror::isolate::act_if_helper({argv + 1, argv + argc});
     mirror::util::clean_up_when_interrupted();
-    const mirror::util::PartingText notice("mirror: interrupted\n");
+    const mirror::util::InterruptMessage notice("mirror: interrupted\n");
     warn_if_randomness_is_lacking();
     return mirror::tool::run_command_line({argv + 1, argv + argc});
 }

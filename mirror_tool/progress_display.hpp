@@ -43,7 +43,7 @@ private:
     Id m_next_id = 0;
     std::size_t m_drawn_lines = 0;
     Clock::time_point m_drawn;
-    std::optional<util::PartingText> m_eraser;
+    std::optional<util::InterruptMessage> m_eraser;
 };
 
 } // namespace mirror::tool

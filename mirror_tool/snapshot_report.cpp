@@ -1,6 +1,6 @@
 #include "snapshot_report.hpp"
 
-#include "mirror/snapshot/json.hpp"
+#include "mirror/model/snapshot_json.hpp"
 #include "output.hpp"
 
 #include <fmt/core.h>
@@ -16,7 +16,7 @@ struct Counts {
     std::size_t packages = 0;
 };
 
-Counts count(const snapshot::Snapshot& snapshot) {
+Counts count(const model::Snapshot& snapshot) {
     std::set<std::string> repositories;
     for (const auto& repository : snapshot.repositories) {
         repositories.insert(repository.key());
@@ -30,7 +30,7 @@ Counts count(const snapshot::Snapshot& snapshot) {
 
 } // namespace
 
-std::string describe_contents(const snapshot::Snapshot& snapshot) {
+std::string describe_contents(const model::Snapshot& snapshot) {
     const auto counts = count(snapshot);
     util::Strings parts = {util::count_of(counts.repositories, "repository", "repositories"),
                            util::count_of(counts.files, "file"),
@@ -39,16 +39,16 @@ std::string describe_contents(const snapshot::Snapshot& snapshot) {
     return parts.empty() ? "nothing" : util::join(parts, ", ");
 }
 
-util::json::object overview_json(const snapshot::Snapshot& snapshot) {
+util::json::object overview_json(const model::Snapshot& snapshot) {
     const auto counts = count(snapshot);
-    auto object = snapshot::summary_json(snapshot);
+    auto object = model::summary_json(snapshot);
     object["counts"] = {
         {"repositories", counts.repositories}, {"files", counts.files}, {"packages", counts.packages}};
     object["fetched_with_credentials"] = util::to_json(snapshot.fetched_with_credentials());
     return object;
 }
 
-void warn_of_credentials(const snapshot::Snapshot& snapshot) {
+void warn_of_credentials(const model::Snapshot& snapshot) {
     if (const auto urls = snapshot.fetched_with_credentials(); !urls.empty()) {
         print_warning(fmt::format(
             "{} holds content that was fetched with credentials. Anyone with the bundle, and every "

@@ -8,13 +8,13 @@
 namespace mirror::tool {
 
 /// "2 repositories, 5 files, 7 Python packages"
-std::string describe_contents(const snapshot::Snapshot& snapshot);
+std::string describe_contents(const model::Snapshot& snapshot);
 
 /// Its name, description and date, and how much it holds.
-util::json::object overview_json(const snapshot::Snapshot& snapshot);
+util::json::object overview_json(const model::Snapshot& snapshot);
 
 /// Warns of what was fetched with credentials.
-void warn_of_credentials(const snapshot::Snapshot& snapshot);
+void warn_of_credentials(const model::Snapshot& snapshot);
 
 /// A sentence on what a delta leaves out.
 std::string describe_delta(const bundle::Index& index);

@@ -1,6 +1,7 @@
 #include "work_folder.hpp"
 
 #include "mirror/util/error.hpp"
+#include "mirror/util/folder.hpp"
 #include "output.hpp"
 
 #include <fmt/core.h>
@@ -11,27 +12,15 @@
 namespace mirror::tool {
 namespace {
 
-namespace fs = std::filesystem;
 using Mode = util::FileLock::Mode;
 
 constexpr std::string_view k_prefix = "mirror-guest-";
 constexpr const char* k_owner_lock = "owner.lock";
 
-/// Installs leave read-only folders, as Go's and Bazel's do. Links are not followed.
-void open_up(const util::Path& folder) {
-    std::error_code error;
-    fs::permissions(folder, fs::perms::owner_all, fs::perm_options::add, error);
-    for (fs::directory_iterator entry(folder, error); !error && entry != end(entry); entry.increment(error)) {
-        if (std::error_code ignored; fs::is_directory(entry->symlink_status(ignored))) {
-            open_up(entry->path());
-        }
-    }
-}
-
+/// Installs leave read-only folders, as Go's and Bazel's do.
 std::error_code remove_tree(const util::Path& folder) {
-    open_up(folder);
     std::error_code error;
-    fs::remove_all(folder, error);
+    fs::force_remove_all(folder, error);
     return error;
 }
 
@@ -44,9 +33,9 @@ bool is_abandoned(const util::Path& folder) {
 
 void clear_abandoned(const util::Path& parent) {
     try {
-        for (const auto& entry : fs::directory_iterator(parent)) {
-            if (is_abandoned(entry.path())) {
-                remove_tree(entry.path());
+        for (const auto& entry : util::entries_of(parent)) {
+            if (is_abandoned(entry)) {
+                remove_tree(entry);
             }
         }
     } catch (const std::exception&) {

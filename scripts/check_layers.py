@@ -7,16 +7,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-# Where each library may appear, as a pattern for the including file's path.
+# What may be included only in some places, each with a pattern for the including file's path.
 CONFINED = {
-    "boost/beast": r"src/http/\w+\.cpp",
-    "boost/asio": r"(src|include/mirror)/(http|upstream|proxy|transfer|cache)/.*|src/fetch/\w+\.cpp",
+    "boost/beast": r"src/net/http/\w+\.cpp",
+    "boost/asio": r"(src|include/mirror)/(net|serve)/.*",
     "boost/url": r"src/util/url\.cpp",
     "sqlite3.h": r"src/store/database\.cpp",
-    "toml++": r"include/mirror/document/.*|src/manifest/write\.cpp",
+    r"toml\+\+": r"include/mirror/util/toml\.hpp|src/model/manifest_writer\.cpp",
     "CLI/": r"mirror_tool/parser\.cpp",
     "spdlog/": r"daemon/(log|batching_sink)\.[ch]pp",
 }
+# Its exceptions would pass the handlers of util::Error.
+WRAPPERS_OF_STD_FILESYSTEM = ("include/mirror/util/filesystem.hpp", "src/util/filesystem.cpp")
 
 
 @dataclass
@@ -24,7 +26,16 @@ class Module:
     name: str
     folders: list[str]
     include_prefix: str
+    parts: list[str]
     uses: list[str]
+
+    def rank_of(self, path: str) -> int:
+        """The position of the part that a path lies in; -1 outside all parts."""
+        return next((rank for rank, part in enumerate(self.parts) if f"/{self.name}/{part}/" in path), -1)
+
+
+def words_after(keyword: str, call: str) -> list[str]:
+    return re.split(r"\b[A-Z]{4,}\b", call.partition(keyword)[2])[0].split()
 
 
 def read_modules(root: Path) -> list[Module]:
@@ -32,24 +43,25 @@ def read_modules(root: Path) -> list[Module]:
     modules = []
     for folder in ("src", "daemon", "mirror_tool"):
         for call in re.findall(r"^mirror_module\((.*?)\)", (root / folder / "CMakeLists.txt").read_text(), re.M | re.S):
-            declared = call.split("LIBRARIES")[0]
-            name, uses = declared.split()[0], declared.partition("USES")[2].split()
+            name, parts, uses = call.split()[0], words_after("PARTS", call), words_after("USES", call)
             if folder == "src":
-                modules.append(Module(name, [f"src/{name}", f"include/mirror/{name}"], f"mirror/{name}/", uses))
+                modules.append(Module(name, [f"src/{name}", f"include/mirror/{name}"], f"mirror/{name}/", parts, uses))
             else:
-                modules.append(Module(name, [folder], f"{folder}/", uses))
+                modules.append(Module(name, [folder], f"{folder}/", parts, uses))
     return modules
 
 
 def include_problem(path: str, included: str, module: Module, modules: list[Module]) -> str | None:
     if ".." in included:
         return "reaches out of its folder"
-    for library, allowed in CONFINED.items():
-        if included.startswith(library) and not re.fullmatch(allowed, path):
-            return f"{library} belongs in {allowed}"
+    for pattern, allowed in CONFINED.items():
+        if re.match(pattern, included) and not re.fullmatch(allowed, path):
+            return f"it belongs in {allowed}"
     for other in modules:
         if included.startswith(other.include_prefix) and other.name not in (module.name, *module.uses):
             return f"{module.name} may not use {other.name}"
+    if (rank := module.rank_of(included)) > module.rank_of(path):
+        return f"{module.parts[rank]} is a later part of {module.name}"
     return None
 
 
@@ -65,6 +77,8 @@ def problems(root: Path) -> Iterator[str]:
                 match = re.match(r'#include [<"](.*?)[>"]', line)
                 if match and (problem := include_problem(path, match[1], module, modules)):
                     yield f"{path}:{number}: {match[1]}: {problem}"
+                if "std::filesystem" in line and path not in WRAPPERS_OF_STD_FILESYSTEM:
+                    yield f"{path}:{number}: use mirror::fs, which throws util::Error"
 
 
 def main() -> int:

@@ -1,7 +1,7 @@
 #include "daemon/authority.hpp"
 #include "mirror/bundle/signature.hpp"
+#include "mirror/net/tls/soundness.hpp"
 #include "mirror/store/repair.hpp"
-#include "mirror/tls/soundness.hpp"
 #include "mirror/util/digest.hpp"
 #include "mirror/util/folder.hpp"
 #include "mirror/util/json.hpp"
@@ -99,7 +99,7 @@ std::optional<store::Damage> inspect_authority(const store::Layout& layout) {
 
 store::Repair renew_authority(const store::Layout& layout) {
     const auto kept = store::aside_of(layout.authority()) += "-" + util::random_hex(4);
-    std::filesystem::rename(layout.authority(), kept);
+    fs::rename(layout.authority(), kept);
     daemon::load_own_authority(layout);
     return {layout.authority(), store::Damage::k_store,
             fmt::format("made anew; the damaged one is now {}. Send a running daemon SIGHUP, and set each "

@@ -7,7 +7,7 @@ namespace mirror::tool {
 namespace {
 
 void print_snapshot_names(const util::Path& root) {
-    if (!std::filesystem::exists(root / "index.db")) { // Pressing Tab must not make a store.
+    if (!fs::exists(root / "index.db")) { // Pressing Tab must not make a store.
         return;
     }
     for (const auto& slot : store::Store(root).index.slots()) {

@@ -1,4 +1,4 @@
-#include "mirror/doctor/examine.hpp"
+#include "mirror/client/doctor/examine.hpp"
 #include "mirror/util/json.hpp"
 #include "mirror_tool/command.hpp"
 #include "mirror_tool/output.hpp"

@@ -1,8 +1,8 @@
-#include "mirror/clientenv/install.hpp"
-#include "mirror/clientenv/lasting.hpp"
-#include "mirror/clientenv/shell.hpp"
-#include "mirror/fetch/client.hpp"
-#include "mirror/tls/certificates.hpp"
+#include "mirror/client/env/install.hpp"
+#include "mirror/client/env/lasting.hpp"
+#include "mirror/client/env/shell.hpp"
+#include "mirror/net/fetch/client.hpp"
+#include "mirror/net/tls/certificates.hpp"
 #include "mirror/util/bounded.hpp"
 #include "mirror/util/json.hpp"
 #include "mirror_tool/command.hpp"
@@ -31,7 +31,7 @@ std::string fetch_authority(const util::Url& server) {
 }
 
 /// A daemon from before there were direct hosts has no such page.
-clientenv::Setup fetch_setup(const util::Url& server, const std::string& authority) {
+env::Setup fetch_setup(const util::Url& server, const std::string& authority) {
     constexpr std::size_t k_largest_page = 1UL << 20U;
     std::string text;
     util::Sink append = [&](std::string_view bytes) {
@@ -43,11 +43,11 @@ clientenv::Setup fetch_setup(const util::Url& server, const std::string& authori
     const auto answer = fetch::Client({}).send({server.resolve("/api/v1/clients").value()},
                                                [&](const fetch::Answer&) { return append; });
     if (answer.response.status == 404) {
-        return clientenv::make_setup(server, authority);
+        return env::make_setup(server, authority);
     }
     fetch::require_success(answer);
     const auto page = util::parse_json_object(text);
-    auto setup = clientenv::make_setup(server, authority, util::JsonFields(page).strings("direct"));
+    auto setup = env::make_setup(server, authority, util::JsonFields(page).strings("direct"));
     setup.is_caching = util::JsonFields(page).string("mode") == "cache";
     return setup;
 }
@@ -66,31 +66,31 @@ void require_fingerprint(const std::string& authority, std::string_view given) {
     }
 }
 
-std::string shell_script(const clientenv::Setup& general, const std::string& shell) {
+std::string shell_script(const env::Setup& general, const std::string& shell) {
     // These write their own files, because the shell may be on the Windows side of WSL.
     if (shell == "powershell") {
-        return clientenv::powershell_bootstrap(general);
+        return env::powershell_bootstrap(general);
     }
     if (shell == "cmd") {
-        return clientenv::cmd_bootstrap(general);
+        return env::cmd_bootstrap(general);
     }
     const auto environment = util::Environment::current();
-    const auto setup = clientenv::fit_to_user(general, environment);
+    const auto setup = env::fit_to_user(general, environment);
     const auto folder = environment.user_folder("XDG_CACHE_HOME", ".cache") / "mirror" / setup.folder_name();
-    clientenv::write_files(setup, folder, environment);
-    return shell == "fish" ? clientenv::fish_exports(setup, folder) : clientenv::sh_exports(setup, folder);
+    env::write_files(setup, folder, environment);
+    return shell == "fish" ? env::fish_exports(setup, folder) : env::sh_exports(setup, folder);
 }
 
-std::string tool_configuration(const clientenv::Setup& setup, const std::string& tool) {
+std::string tool_configuration(const env::Setup& setup, const std::string& tool) {
     const auto environment = util::Environment::current();
     // Not in the cache, which may be emptied at any time.
     const auto folder =
         environment.user_folder("XDG_CONFIG_HOME", ".config") / "mirror" / setup.folder_name();
-    const auto text = clientenv::lasting_configuration(setup, tool);
-    if (util::contains(text, clientenv::k_folder)) {
-        clientenv::write_trust(setup, folder);
+    const auto text = env::lasting_configuration(setup, tool);
+    if (util::contains(text, env::k_folder)) {
+        env::write_trust(setup, folder);
     }
-    return util::replace_all(text, clientenv::k_folder, folder.string());
+    return util::replace_all(text, env::k_folder, folder.string());
 }
 
 class Env : public Command {
@@ -99,7 +99,7 @@ public:
         syntax.add("--server", "URL", m_server, "The daemon's address, as http://HOST:3143",
                    Syntax::Presence::required);
         syntax.add_choice("--shell", m_shell, {"sh", "fish", "powershell", "cmd"}, "The syntax to print");
-        syntax.add_choice("--for", m_tool, clientenv::lasting_tools(),
+        syntax.add_choice("--for", m_tool, env::lasting_tools(),
                           "Print this tool's lasting configuration instead");
         syntax.add("--fingerprint", "SHA256", m_fingerprints,
                    "Trust the daemon only if `mirror ca` there printed this");

@@ -1,5 +1,5 @@
-#include "mirror/cache/freeze.hpp"
-#include "mirror/manifest/manifest.hpp"
+#include "mirror/model/manifest.hpp"
+#include "mirror/serve/cache/cache_snapshot.hpp"
 #include "mirror/util/atomic_file.hpp"
 #include "mirror_tool/bundle_output.hpp"
 #include "mirror_tool/progress_display.hpp"
@@ -17,7 +17,7 @@ public:
         m_output.declare(syntax);
         syntax.add("--platform", "P", m_platforms,
                    "Whose program --with-tool takes [what it was packed for]");
-        syntax.offer(manifest::known_platforms());
+        syntax.offer(model::known_platforms());
         syntax.add_json_flag(m_json);
         syntax.add_examples({"mirror export jittor-1.3.1 -o /media/usb/jittor-1.3.1.mirror",
                              "mirror export jittor-1.3.1 --with-tool --platform linux-aarch64",
@@ -39,7 +39,7 @@ public:
             const auto name = name_for_cache();
             m_output.open(name, m_platforms);
             ProgressDisplay progress;
-            const cache::Frozen frozen(store, name, progress);
+            const cache::CacheSnapshot frozen(store, name, progress);
             m_output.write(store.layout, frozen.snapshot(), frozen.content(), progress);
         } else {
             const auto uncollected = store.layout.lock_content(util::FileLock::Mode::shared);

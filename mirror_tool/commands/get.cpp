@@ -1,9 +1,9 @@
 #include "mirror/address/secrets.hpp"
-#include "mirror/policy/storage.hpp"
-#include "mirror/proxy/file_service.hpp"
+#include "mirror/net/policy/storage.hpp"
+#include "mirror/serve/file_handler.hpp"
 #include "mirror/store/blobs.hpp"
+#include "mirror/store/retry_if_changed.hpp"
 #include "mirror/store/store.hpp"
-#include "mirror/store/unraced.hpp"
 #include "mirror/util/atomic_file.hpp"
 #include "mirror/util/json.hpp"
 #include "mirror_tool/cache_damage.hpp"
@@ -17,13 +17,13 @@ namespace mirror::tool {
 namespace {
 
 /// Follows recorded redirects.
-std::optional<snapshot::File> find_in_snapshots(store::Store& store, std::optional<util::Url> url) {
+std::optional<model::File> find_in_snapshots(store::Store& store, std::optional<util::Url> url) {
     for (int redirects = 0; url && redirects <= policy::k_most_redirects; ++redirects) {
         auto file = store.find_file(*url, {});
         if (!file || file->is_content()) {
             return file;
         }
-        url = policy::redirect_target(proxy::response_of(*file->replay), *url);
+        url = policy::redirect_target(serve::response_of(*file->replay), *url);
     }
     return std::nullopt;
 }
@@ -35,8 +35,8 @@ util::File open_content(store::Store& store, const util::Url& url) {
         store::require_sound(blob, address::redacted(url), store::Depth::deep);
         return util::File::open(blob.path);
     }
-    proxy::FileService files({store, {}, true}, std::filesystem::temp_directory_path());
-    auto cached = files.find_stand_in({proxy::Route::Kind::mirrored, url}, {});
+    serve::FileHandler files({store, {}, true}, fs::temp_directory_path());
+    auto cached = files.find_stand_in({serve::Route::Kind::mirrored, url}, {});
     if (!cached || cached->entry.status != 200) {
         throw util::Error(fmt::format("the store does not hold {}", address::redacted(url)),
                           "Import a bundle that has it; `mirror inspect BUNDLE` lists a bundle's URLs.");
@@ -64,15 +64,14 @@ public:
             require_room_for_json("file", m_output.empty() ? "-" : m_output);
         }
         store::Store store(invocation.store_root());
-        outlast_cache_damage(store);
-        auto content = store::unraced(store.index, [&] { return open_content(store, *url); });
+        tolerate_cache_damage(store);
+        auto content = store::retry_if_changed(store.index, [&] { return open_content(store, *url); });
         if (m_output.empty()) {
             content.copy_to(print_bytes);
             return k_exit_done;
         }
-        const auto path = std::filesystem::is_directory(m_output)
-                              ? m_output / util::Path(url->filename()).filename()
-                              : util::Path(m_output);
+        const auto path = fs::is_directory(m_output) ? m_output / util::Path(url->filename()).filename()
+                                                     : util::Path(m_output);
         util::AtomicFile output(path);
         std::uint64_t size = 0;
         content.copy_to([&](std::string_view bytes) {

@@ -16,7 +16,7 @@ namespace {
 using report::Source;
 using Rows = std::vector<util::Strings>;
 
-std::string describe_source(const snapshot::Provenance& item, Source source) {
+std::string describe_source(const model::Provenance& item, Source source) {
     switch (source) {
     case Source::own_url:
         return item.origin == item.urls[0] ? "" : "from " + item.origin;
@@ -55,7 +55,7 @@ Rows repository_rows(const bundle::Index& index) {
     return rows;
 }
 
-Rows file_rows(const snapshot::Snapshot& snapshot, bool packages) {
+Rows file_rows(const model::Snapshot& snapshot, bool packages) {
     Rows rows;
     for (const auto& file : snapshot.files) {
         if (file.python.has_value() == packages) {
@@ -77,7 +77,7 @@ Rows program_rows(const bundle::Index& index) {
     return rows;
 }
 
-Rows host_rows(const snapshot::Snapshot& snapshot) {
+Rows host_rows(const model::Snapshot& snapshot) {
     Rows rows;
     for (const auto& [host, claim] : report::claims_of(snapshot)) {
         util::Strings parts;
@@ -105,7 +105,7 @@ Rows host_rows(const snapshot::Snapshot& snapshot) {
 
 /// "2 files, 1 repository": those that pass the test.
 template <typename Test>
-std::string count_where(const snapshot::Snapshot& snapshot, Test test) {
+std::string count_where(const model::Snapshot& snapshot, Test test) {
     const auto count = [&](const auto& items) {
         return static_cast<std::size_t>(std::count_if(items.begin(), items.end(), test));
     };

@@ -18,7 +18,7 @@ public:
 
     int run(const Invocation& invocation) override {
         store::Store store(invocation.store_root());
-        outlast_cache_damage(store);
+        tolerate_cache_damage(store);
         util::json::array snapshots;
         std::vector<util::Strings> rows;
         for (const auto& slot : store.index.slots()) {

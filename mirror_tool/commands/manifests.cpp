@@ -1,5 +1,5 @@
-#include "mirror/manifest/builtin.hpp"
-#include "mirror/manifest/parse.hpp"
+#include "mirror/model/builtin_manifests.hpp"
+#include "mirror/model/manifest_parser.hpp"
 #include "mirror/util/error.hpp"
 #include "mirror/util/json.hpp"
 #include "mirror/util/spelling.hpp"
@@ -24,9 +24,9 @@ public:
     int run(const Invocation& /*invocation*/) override {
         util::json::array manifests;
         std::vector<util::Strings> rows;
-        for (const auto& [name, text] : manifest::builtin_manifests()) {
+        for (const auto& [name, text] : model::builtin_manifests()) {
             if (m_name.empty() || m_name == name) {
-                const auto manifest = manifest::parse(text, name).manifest;
+                const auto manifest = model::parse_manifest(text, name).manifest;
                 const auto groups = manifest.groups();
                 manifests.push_back(util::json::object{{"name", name},
                                                        {"description", manifest.description},
@@ -48,7 +48,7 @@ public:
         } else if (m_name.empty()) {
             print_table(rows);
         } else {
-            print_bytes(manifest::builtin_manifests().at(m_name));
+            print_bytes(model::builtin_manifests().at(m_name));
         }
         return k_exit_done;
     }

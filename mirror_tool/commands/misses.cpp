@@ -1,4 +1,4 @@
-#include "mirror/fetch/client.hpp"
+#include "mirror/net/fetch/client.hpp"
 #include "mirror/report/follow_up.hpp"
 #include "mirror/report/miss_json.hpp"
 #include "mirror/util/atomic_file.hpp"
@@ -72,7 +72,7 @@ public:
             return k_exit_done;
         }
         store::Store store(invocation.store_root());
-        outlast_cache_damage(store);
+        tolerate_cache_damage(store);
         store::MissList list(store);
         if (!m_clear || !m_output.empty()) {
             show(list.unanswered());

@@ -1,5 +1,5 @@
-#include "mirror/sync/pack.hpp"
-#include "mirror/manifest/load.hpp"
+#include "mirror/pack/pack.hpp"
+#include "mirror/model/manifest_loader.hpp"
 #include "mirror/util/error.hpp"
 #include "mirror_tool/builtin_names.hpp"
 #include "mirror_tool/bundle_output.hpp"
@@ -37,8 +37,8 @@ public:
         m_output.declare(syntax);
         syntax.add(
             "--platform", "P", m_options.selection.platforms,
-            fmt::format("Pack only for this platform: {}", util::join(manifest::known_platforms(), ", ")));
-        syntax.offer(manifest::known_platforms());
+            fmt::format("Pack only for this platform: {}", util::join(model::known_platforms(), ", ")));
+        syntax.offer(model::known_platforms());
         syntax.add("--with", "GROUP", m_options.selection.groups, "Also pack this group of the manifest");
         syntax.add_flag("--shallow", m_options.shallow, "Leave out the history of repositories");
         syntax.add_flag("--scan", m_options.scan, "Also pack what the repositories' build files download");
@@ -54,15 +54,16 @@ public:
 
     int run(const Invocation& invocation) override {
         m_options.rewrites = parse_rewrites(m_rewrites);
-        const auto manifest = manifest::load(m_targets);
+        const auto manifest = model::load_manifest(m_targets);
         m_output.open(manifest.name, m_options.selection.platforms);
 
         store::Store store(invocation.store_root());
-        const util::PartingText comfort("mirror: the same command will go on from what was downloaded\n");
+        const util::InterruptMessage comfort(
+            "mirror: the same command will go on from what was downloaded\n");
         ProgressDisplay progress;
         // The snapshot may be replaced or removed before its bundle is written.
         const auto uncollected = store.layout.lock_content(util::FileLock::Mode::shared);
-        const auto snapshot = sync::pack(store, manifest, m_options, progress);
+        const auto snapshot = pack::make_snapshot(store, manifest, m_options, progress);
         m_output.write_stored(store.layout, snapshot, progress);
         m_output.report(m_json ? BundleOutput::Report::json : BundleOutput::Report::text);
         const bool is_whole = std::all_of(snapshot.omissions.begin(), snapshot.omissions.end(),
@@ -74,7 +75,7 @@ private:
     util::Strings m_targets;
     BundleOutput m_output;
     util::Strings m_rewrites;
-    sync::PackOptions m_options;
+    pack::PackOptions m_options;
     bool m_json = false;
 };
 

@@ -1,6 +1,6 @@
-#include "mirror/manifest/write.hpp"
-#include "mirror/record/pinned_manifest.hpp"
-#include "mirror/record/recording.hpp"
+#include "mirror/model/manifest_writer.hpp"
+#include "mirror/serve/record/pinned_manifest.hpp"
+#include "mirror/serve/record/recording.hpp"
 #include "mirror/util/atomic_file.hpp"
 #include "mirror_tool/bundle_output.hpp"
 #include "mirror_tool/guest.hpp"
@@ -26,8 +26,8 @@ bool is_interruption(int status) {
 util::Path manifest_path(const util::Path& bundle) {
     auto path = util::Path(bundle).replace_extension(".toml");
     const auto is_taken = [&] {
-        return path == bundle || (std::filesystem::exists(path) &&
-                                  !util::try_read_file(path).value_or("").starts_with(k_manifest_heading));
+        return path == bundle ||
+               (fs::exists(path) && !util::try_read_file(path).value_or("").starts_with(k_manifest_heading));
     };
     while (is_taken()) {
         path.replace_extension(".recorded.toml");
@@ -35,11 +35,11 @@ util::Path manifest_path(const util::Path& bundle) {
     return path;
 }
 
-void write_manifest(const snapshot::Snapshot& snapshot, const util::Path& bundle) {
+void write_manifest(const model::Snapshot& snapshot, const util::Path& bundle) {
     const auto path = manifest_path(bundle);
     util::AtomicFile output(path);
     output.file().write(
-        fmt::format("{}\n{}", k_manifest_heading, manifest::to_toml(record::pinned_manifest(snapshot))));
+        fmt::format("{}\n{}", k_manifest_heading, model::to_toml(record::pinned_manifest(snapshot))));
     output.commit();
     print_message(fmt::format("{} lists what was pinned, to review or to pack again", path.string()));
 }
@@ -86,7 +86,7 @@ public:
         }
 
         ProgressDisplay progress;
-        snapshot::Snapshot snapshot;
+        model::Snapshot snapshot;
         snapshot.name = util::as_plain_name(path.stem().string());
         // Its arguments may hold a password.
         snapshot.description =
@@ -121,7 +121,7 @@ private:
     }
 
     /// Warns of all that may make a replay fail. False if the recording itself fell short.
-    bool explain(snapshot::Snapshot& snapshot, int status) const {
+    bool explain(model::Snapshot& snapshot, int status) const {
         bool is_whole = true;
         for (const auto& omission : snapshot.omissions) {
             if (omission.optional) {

@@ -1,6 +1,6 @@
 #include "mirror/address/repository_url.hpp"
 #include "mirror/address/secrets.hpp"
-#include "mirror/policy/storage.hpp"
+#include "mirror/net/policy/storage.hpp"
 #include "mirror/store/store.hpp"
 #include "mirror/util/json.hpp"
 #include "mirror_tool/command.hpp"

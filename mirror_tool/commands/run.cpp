@@ -47,8 +47,8 @@ util::json::object run_json(int status, const std::vector<store::Miss>& misses,
 
 void refuse_snapshot_names(store::Store& store, const util::Strings& bundles) {
     for (const auto& name : bundles) {
-        if (util::is_plain_name(name) && !std::filesystem::exists(name) &&
-            !std::filesystem::exists(name + ".001") && util::has(store.index.slots(), name)) {
+        if (util::is_plain_name(name) && !fs::exists(name) && !fs::exists(name + ".001") &&
+            util::has(store.index.slots(), name)) {
             throw util::Error(fmt::format("{} is a snapshot in the store, and not a bundle", name),
                               "Write it as --snapshot " + name);
         }
@@ -60,8 +60,7 @@ void look_for_damage(store::Store& store, const util::Strings& bundles, const bu
                      util::Progress& progress) {
     for (const auto& path : bundles) {
         try {
-            if (std::filesystem::is_regular_file(path) &&
-                bundle::mend_unpacked(store, path, trust, progress)) {
+            if (fs::is_regular_file(path) && bundle::mend_unpacked(store, path, trust, progress)) {
                 print_warning(fmt::format(
                     "the unpacked copy of {} was damaged, and is mended; run the command again", path));
             }
@@ -100,7 +99,7 @@ public:
                               util::Error::Kind::usage);
         }
         store::Store store(invocation.store_root());
-        outlast_cache_damage(store);
+        tolerate_cache_damage(store);
         refuse_snapshot_names(store, m_bundles);
         const auto unpacked_in_use =
             util::FileLock::acquire(store.layout.unpacked_lock(), util::FileLock::Mode::shared);

@@ -1,5 +1,5 @@
-#include "mirror/discover/scan.hpp"
-#include "mirror/manifest/write.hpp"
+#include "mirror/scan/scan.hpp"
+#include "mirror/model/manifest_writer.hpp"
 #include "mirror/util/atomic_file.hpp"
 #include "mirror/util/json.hpp"
 #include "mirror_tool/command.hpp"
@@ -20,7 +20,7 @@ json::object located_json(const Entry& entry) {
     return {{"where", entry.where}, {"url", entry.urls[0].str()}, {"mirrors", mirrors}};
 }
 
-json::object to_json(const discover::Report& report) {
+json::object to_json(const scan::Report& report) {
     json::array repositories;
     for (const auto& entry : report.found.git) {
         repositories.emplace_back(located_json(entry)).as_object()["refs"] = util::to_json(entry.refs);
@@ -54,15 +54,15 @@ public:
     }
 
     int run(const Invocation& /*invocation*/) override {
-        auto report = discover::scan(discover::Tree::of_folder(m_folder), m_globs);
+        auto report = scan::scan_tree(scan::Tree::of_folder(m_folder), m_globs);
         auto& found = report.found;
-        found.name = util::as_plain_name(std::filesystem::canonical(m_folder).filename().string());
+        found.name = util::as_plain_name(fs::canonical(m_folder).filename().string());
         for (const auto& item : report.unresolved) {
             print_warning(fmt::format("{}: {}", item.where, item.what));
         }
         if (!m_output.empty() || !m_json) {
             util::AtomicFile output(m_output.empty() ? "-" : m_output);
-            output.file().write(manifest::to_toml(found));
+            output.file().write(model::to_toml(found));
             output.commit();
         }
         if (m_json) {

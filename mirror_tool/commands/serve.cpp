@@ -75,7 +75,7 @@ public:
         auto store = open_store(invocation, settings);
         // A larger index would delay the start. Its damage shows as errors to the requests that meet it.
         constexpr std::uintmax_t k_largest_scanned_index = 64UL << 20U;
-        if (std::filesystem::file_size(store.layout.index()) <= k_largest_scanned_index) {
+        if (fs::file_size(store.layout.index()) <= k_largest_scanned_index) {
             store.index.require_readable();
         }
         const util::SignalQueue signals({SIGTERM, SIGINT, SIGHUP});

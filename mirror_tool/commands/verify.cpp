@@ -14,7 +14,7 @@ namespace {
 std::optional<util::Path> reachable_store(const Invocation& invocation) {
     try {
         auto root = invocation.store_root();
-        return std::filesystem::exists(root) ? std::optional(std::move(root)) : std::nullopt;
+        return fs::exists(root) ? std::optional(std::move(root)) : std::nullopt;
     } catch (const std::exception& error) {
         print_warning("the store's trusted keys are not used: " + util::describe(error));
         return std::nullopt;

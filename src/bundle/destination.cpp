@@ -13,8 +13,6 @@
 namespace mirror::bundle {
 namespace {
 
-namespace fs = std::filesystem;
-
 /// An open part vanishes even if the process is killed, but descriptors may be few.
 constexpr std::size_t k_most_kept_open = 32;
 

@@ -36,11 +36,11 @@ void write_member(TarWriter& tar, const Prepared& prepared) {
 } // namespace
 
 Content Content::in(const store::Layout& layout) {
-    return {[&layout](const snapshot::File& file) { return layout.blob(file.sha256); },
-            [&layout](const snapshot::Repository& repository) { return layout.objects(repository.key()); }};
+    return {[&layout](const model::File& file) { return layout.blob(file.sha256); },
+            [&layout](const model::Repository& repository) { return layout.objects(repository.key()); }};
 }
 
-Index export_snapshot(const store::Layout& layout, const snapshot::Snapshot& snapshot, const Content& content,
+Index export_snapshot(const store::Layout& layout, const model::Snapshot& snapshot, const Content& content,
                       const ExportOptions& options, Destination& destination, util::Progress& progress) {
     const auto lock = layout.lock_content(util::FileLock::Mode::shared);
     const store::Scratch scratch(layout);

@@ -9,16 +9,10 @@
 namespace mirror::bundle {
 namespace {
 
-namespace fs = std::filesystem;
-
 void add_whole_pack(git::Repository& staged, const util::Path& member) {
     // Two repositories, or a file, may have the same bytes, so the pack is linked rather than moved.
     const auto pack = staged.path() / "received.pack";
-    std::error_code no_links;
-    fs::create_hard_link(member, pack, no_links);
-    if (no_links) {
-        fs::copy_file(member, pack);
-    }
+    fs::link_or_copy(member, pack);
     staged.add_pack(pack);
 }
 

@@ -9,9 +9,9 @@ struct Extraction {
     /// Chooses the files to keep, as SHA256 in the folder.
     std::function<bool(const Member&)> wanted{};
     /// The packs that hold a delta's base. Without this, repositories that need one are passed over.
-    std::function<std::vector<git::Pack>(const snapshot::Repository&)> base_packs{};
+    std::function<std::vector<git::Pack>(const model::Repository&)> base_packs{};
     /// Is given each repository, once it is known to be whole.
-    std::function<void(git::Repository&, const snapshot::Repository&)> on_repository{};
+    std::function<void(git::Repository&, const model::Repository&)> on_repository{};
 };
 
 /// Reads and checks the members, and unpacks the repositories under `folder`.

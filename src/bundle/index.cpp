@@ -1,6 +1,6 @@
 #include "mirror/bundle/index.hpp"
 
-#include "mirror/snapshot/json.hpp"
+#include "mirror/model/snapshot_json.hpp"
 #include "mirror/util/error.hpp"
 
 #include <fmt/core.h>
@@ -91,7 +91,7 @@ void require_members_match(const Index& index) {
         }
     }
     std::set<std::string> used;
-    const auto use = [&](const std::string& sha256, const snapshot::Provenance& user) {
+    const auto use = [&](const std::string& sha256, const model::Provenance& user) {
         if (!sizes.contains(sha256)) {
             throw util::Error(fmt::format("it lists no member for {}", user.urls.at(0)));
         }
@@ -133,7 +133,7 @@ std::uint64_t Index::pack_size(std::size_t repository) const {
 
 std::string serialize(const Index& index) {
     json::object object = {{"format", format_of(index)}};
-    const auto fields = snapshot::to_json(index.snapshot);
+    const auto fields = model::to_json(index.snapshot);
     object.insert(fields.begin(), fields.end());
     for (std::size_t i = 0; i < index.packs.size(); ++i) {
         auto& repository = object.at("repositories").as_array().at(i).as_object();
@@ -184,7 +184,7 @@ Index parse_index(std::string_view text) {
         throw util::Error("it does not match its own checksum");
     }
 
-    Index index{snapshot::read_snapshot(fields), {}, {}};
+    Index index{model::read_snapshot(fields), {}, {}};
     for (const auto& repository : fields.objects("repositories")) {
         index.packs.push_back(repository.string("pack"));
     }

@@ -39,14 +39,14 @@ Input::Input(const util::Path& path) : m_path(path) {
                               k_remedy);
         }
         while (present.contains(m_sizes.size() + 1)) {
-            m_sizes.push_back(std::filesystem::file_size(part_path(m_whole, m_sizes.size() + 1)));
+            m_sizes.push_back(fs::file_size(part_path(m_whole, m_sizes.size() + 1)));
         }
         m_has_gap = present.size() > m_sizes.size();
         if (m_sums.contains(1)) {
             m_hasher.emplace();
         }
-    } else if (std::error_code unreachable; !std::filesystem::exists(path) &&
-                                            std::filesystem::exists(path.string() + ".mirror", unreachable)) {
+    } else if (std::error_code unreachable;
+               !fs::exists(path) && fs::exists(path.string() + ".mirror", unreachable)) {
         throw util::Error(fmt::format(R"({0} does not exist; did you mean "{0}.mirror"?)", path.string()));
     }
     m_file = util::File::open(m_path);

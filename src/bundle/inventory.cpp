@@ -68,7 +68,7 @@ void add_bundle(Inventory& inventory, const util::Path& path, util::Progress& pr
     const util::TempFolder folder;
     extract(reader, folder.path(),
             {.on_repository =
-                 [&](git::Repository& staged, const snapshot::Repository& repository) {
+                 [&](git::Repository& staged, const model::Repository& repository) {
                      inventory.repositories[repository.key()].add(staged, repository.contents);
                  }},
             progress);

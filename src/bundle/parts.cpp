@@ -8,8 +8,6 @@
 namespace mirror::bundle {
 namespace {
 
-namespace fs = std::filesystem;
-
 constexpr std::string_view k_sums_extension = ".sha256";
 constexpr std::size_t k_extension_size = 4;
 constexpr std::uint64_t k_largest_sums = 4UL * 1024 * 1024;

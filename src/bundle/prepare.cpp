@@ -29,7 +29,7 @@ std::string write_hashed(const util::Path& path, const std::function<void(const 
     return hasher.finish_hex();
 }
 
-Prepared prepare_file(const Content& content, const snapshot::File& file, const util::Path& scratch) {
+Prepared prepare_file(const Content& content, const model::File& file, const util::Path& scratch) {
     const store::Blob stored = {content.file(file), file.sha256, file.size};
     store::require_sound(stored, file.urls.at(0), store::Depth::shallow);
     Prepared plain = {{file.sha256, file.size, false, file.sha256, file.size}, stored.path, file.urls.at(0)};
@@ -44,9 +44,9 @@ Prepared prepare_file(const Content& content, const snapshot::File& file, const 
     store::require_sound(stored, plain.url, store::Depth::deep);
     const auto path = scratch / file.sha256;
     const auto sha256 = write_hashed(path, [&](const util::Sink& sink) { compress(blob, file.size, sink); });
-    const auto size = std::filesystem::file_size(path);
+    const auto size = fs::file_size(path);
     if (!saves_enough(file.size, size)) {
-        std::filesystem::remove(path);
+        fs::remove(path);
         return plain;
     }
     return {{file.sha256, file.size, true, sha256, size}, path, plain.url};
@@ -58,7 +58,7 @@ struct PreparedRepository {
     util::Strings base;
 };
 
-PreparedRepository prepare_repository(const Content& content, const snapshot::Repository& repository,
+PreparedRepository prepare_repository(const Content& content, const model::Repository& repository,
                                       const Inventory& since, const util::Path& folder) {
     git::Repository view(folder);
     // Git copies packed objects to a stream without checking them.
@@ -80,7 +80,7 @@ PreparedRepository prepare_repository(const Content& content, const snapshot::Re
                 git::stream_thin_pack(view, difference, sink);
             }
         });
-        const auto size = std::filesystem::file_size(path);
+        const auto size = fs::file_size(path);
         return {Prepared{{sha256, size, false, sha256, size}, path, repository.urls.at(0)}, difference.base};
     } catch (const util::Error& error) {
         throw error.kind() == util::Error::Kind::local ? error
@@ -108,7 +108,7 @@ std::map<std::string, Prepared> prepare_members(Index& index, const Content& con
             prepared.emplace(index.packs.back(), std::move(*pack));
         }
     }
-    std::vector<const snapshot::File*> files;
+    std::vector<const model::File*> files;
     for (const auto& file : index.snapshot.files) {
         if (since.files.contains(file.sha256) && !prepared.contains(file.sha256)) {
             index.base.files.insert(file.sha256);

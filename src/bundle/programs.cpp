@@ -15,8 +15,6 @@
 namespace mirror::bundle {
 namespace {
 
-namespace fs = std::filesystem;
-
 struct Target {
     std::string_view platform;
     std::uint16_t machine;

@@ -1,6 +1,6 @@
 #include "mirror/bundle/signature.hpp"
 
-#include "mirror/tls/openssl.hpp"
+#include "mirror/net/tls/openssl.hpp"
 #include "mirror/util/bounded.hpp"
 #include "mirror/util/digest.hpp"
 #include "mirror/util/encoding.hpp"
@@ -17,8 +17,6 @@
 
 namespace mirror::bundle {
 namespace {
-
-namespace fs = std::filesystem;
 
 using DigestContext = util::Handle<EVP_MD_CTX, EVP_MD_CTX_free>;
 
@@ -128,7 +126,7 @@ std::string SigningKey::sign(std::string_view text) const {
 
 PublicKey generate_keys(const util::Path& private_file, const util::Path& public_file) {
     for (const auto& file : {private_file, public_file}) {
-        if (fs::exists(fs::symlink_status(file))) {
+        if (fs::entry_exists(file)) {
             throw util::Error(fmt::format("{} exists, and a key is never overwritten", file.string()),
                               "Choose another name.");
         }
@@ -159,9 +157,9 @@ Trust load_trust(const util::Strings& files, const util::Path& folder) {
             read_public_keys(file, trust);
         }
         // A link to a folder that is gone must not pass for no folder.
-        if (fs::exists(fs::symlink_status(folder))) {
+        if (fs::entry_exists(folder)) {
             util::File::open(folder, O_RDONLY | O_DIRECTORY);
-            for (const auto& file : std::set<util::Path>(fs::directory_iterator(folder), {})) {
+            for (const auto& file : util::entries_of(folder)) {
                 if (!fs::is_regular_file(file)) {
                     throw util::Error(file.string() + " is not a file", "Keep only public keys there.");
                 }

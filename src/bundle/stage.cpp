@@ -9,8 +9,6 @@
 namespace mirror::bundle {
 namespace {
 
-namespace fs = std::filesystem;
-
 void require_space(const store::Layout& layout, const Reader& reader) {
     const auto available = fs::space(layout.root()).available;
     std::uint64_t needed = 0;
@@ -46,10 +44,10 @@ void stage(store::Insertion& insertion, const store::Layout& layout, Reader& rea
         insertion.add_blob(folder / member.sha256, member.sha256);
         return true;
     };
-    const auto base_packs = [&](const snapshot::Repository& repository) {
+    const auto base_packs = [&](const model::Repository& repository) {
         return insertion.usable_packs(repository.key());
     };
-    const auto add_objects = [&](git::Repository& staged, const snapshot::Repository& repository) {
+    const auto add_objects = [&](git::Repository& staged, const model::Repository& repository) {
         insertion.add_objects(staged, repository);
     };
     extract(reader, folder, {wanted, base_packs, add_objects}, progress);

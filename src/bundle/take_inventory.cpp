@@ -12,7 +12,7 @@ Inventory take_inventory(store::Store& store, util::Progress& progress) {
     const auto lock = store.layout.lock_content(util::FileLock::Mode::shared);
     Inventory inventory;
     std::map<std::string, std::vector<git::Pack>> packs;
-    const auto leave_off = [&](const snapshot::Provenance& item, std::string_view damage) {
+    const auto leave_off = [&](const model::Provenance& item, std::string_view damage) {
         progress.warn(fmt::format("{} is damaged, so it is not listed: {}", item.urls.at(0), damage));
     };
     for (const auto& slot : store.index.slots()) {

@@ -10,7 +10,7 @@ namespace {
 /// Up to here, each run sees first that they are all in the store.
 constexpr std::size_t k_most_files_looked_for = 1000;
 
-bool is_present(const store::Layout& layout, const snapshot::Snapshot& snapshot) {
+bool is_present(const store::Layout& layout, const model::Snapshot& snapshot) {
     const auto has_bytes = [&](const auto& file) {
         return is_held(layout, file.sha256, file.size, store::Depth::shallow);
     };

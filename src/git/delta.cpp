@@ -36,7 +36,7 @@ Ids commits_present(const Repository& repository) {
 }
 
 /// The commits that both machines have.
-Ids commits_shared(const Repository& repository, const Holdings& holdings) {
+Ids commits_shared(const Repository& repository, const PeerObjects& holdings) {
     const auto present = commits_present(repository);
     Ids shared;
     std::set_intersection(present.begin(), present.end(), holdings.commits.begin(), holdings.commits.end(),
@@ -163,7 +163,7 @@ util::Strings trees_near(const Repository& repository, const util::Strings& boun
 
 } // namespace
 
-void Holdings::add(Repository& repository, const Contents& contents) {
+void PeerObjects::add(Repository& repository, const Contents& contents) {
     repository.set_shallow(contents.shallow);
     const auto tips = contents.tips();
     const auto history = util::words(repository.run({"rev-list", "--stdin"}, as_lines(tips)));
@@ -182,7 +182,7 @@ void Holdings::add(Repository& repository, const Contents& contents) {
     std::for_each(tips.begin(), tips.end(), note);
 }
 
-Difference find_difference(Repository& repository, const Contents& contents, const Holdings& holdings) {
+Difference find_difference(Repository& repository, const Contents& contents, const PeerObjects& holdings) {
     repository.set_shallow(contents.shallow);
     const auto shared = commits_shared(repository, holdings);
     auto objects = holdings.objects;

@@ -158,7 +158,7 @@ void stream_pack(const Repository& repository, const util::Strings& tips, const 
 
 std::vector<Pack> write_packs(const Repository& repository, const util::Strings& tips, Borrowed borrowed,
                               const util::Path& objects) {
-    std::filesystem::create_directories(objects / "pack");
+    fs::create_directories(objects / "pack");
     util::Strings arguments = {"pack-objects", "--quiet", "--revs", "--delta-base-offset", "--non-empty"};
     if (borrowed == Borrowed::leave_out) {
         arguments.emplace_back("--local");

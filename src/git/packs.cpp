@@ -44,7 +44,7 @@ bool Pack::is_sound() const {
 std::vector<Pack> packs_in(const util::Path& objects) {
     std::vector<Pack> packs;
     for (const auto& file : util::entries_of(objects / "pack")) {
-        if (const Pack pack{file}; file.extension() == ".pack" && std::filesystem::exists(pack.index())) {
+        if (const Pack pack{file}; file.extension() == ".pack" && fs::exists(pack.index())) {
             packs.push_back(pack);
         }
     }

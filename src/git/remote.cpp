@@ -105,7 +105,7 @@ Listing Remote::list(const util::Strings& other_refs) const {
     listing.credentials = !url || url->scheme == "ssh" || !url->user_info.empty() ||
                           util::contains(util::to_lower(util::try_read_file(trace).value_or("")),
                                          "send header: authorization:");
-    std::filesystem::remove(trace);
+    fs::remove(trace);
     if (!listing.credentials && url->scheme.starts_with("http") && !version_at_least(2, 10)) {
         // It has no such trace. Curl's own is asked for apart, because its words would pass for git's.
         environment.set("GIT_CURL_VERBOSE", "1");

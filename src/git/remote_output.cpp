@@ -9,6 +9,7 @@ namespace mirror::git {
 namespace {
 
 using Kind = util::Error::Kind;
+using Cause = util::Error::Cause;
 
 /// Git's own words, without the URLs and ref names that it quotes, which may hold any word.
 std::string without_names(std::string_view errors) {
@@ -40,7 +41,8 @@ util::Error remote_failure(const util::Outcome& outcome) {
         return util::Error(reason, "Check the store's disk, and then try again.", Kind::local);
     }
     if (mentions({"could not read username", "could not read password", "authentication failed"})) {
-        return util::Error(k_login_wanted);
+        return util::Error("the server asks for a password, so the repository is private or deleted", {},
+                           Kind::permanent, Cause::login_required);
     }
     if (mentions({"certificate"})) {
         return util::Error(reason, "If your network inspects TLS, set SSL_CERT_FILE to its CA certificate.");
@@ -52,7 +54,8 @@ util::Error remote_failure(const util::Outcome& outcome) {
                                      "permission denied", "a git repository",    "host key verification",
                                      "could not resolve", "not allowed",         "not exported",
                                      "does not support",  "cannot run",          "unable to look up"});
-    return util::Error(reason, {}, permanent ? Kind::permanent : Kind::transient);
+    return util::Error(reason, {}, permanent ? Kind::permanent : Kind::transient,
+                       mentions({"not found"}) ? Cause::not_found : Cause::other);
 }
 
 std::optional<std::uint64_t> received_bytes(std::string_view line) {

@@ -10,8 +10,6 @@
 namespace mirror::git {
 namespace {
 
-namespace fs = std::filesystem;
-
 void require_success(const util::Outcome& outcome, std::string_view verb, const util::Path& repository) {
     if (outcome.status == 0) {
         return;
@@ -86,13 +84,14 @@ void Repository::set_shallow(const util::Strings& commits) {
 
 void Repository::remove_debris() {
     std::vector<util::Path> debris;
-    for (const auto& entry : fs::recursive_directory_iterator(m_path)) {
+    fs::walk(m_path, [&](const fs::Entry& entry) {
         const auto& path = entry.path();
         if (path.extension() == ".lock" || path.extension() == ".keep" ||
             path.filename() == "packed-refs.new" || path.filename().string().starts_with("tmp_")) {
             debris.push_back(path);
         }
-    }
+        return true;
+    });
     for (const auto& path : debris) {
         fs::remove_all(path);
     }

@@ -9,8 +9,6 @@
 namespace mirror::git {
 namespace {
 
-namespace fs = std::filesystem;
-
 std::string run_until_stopped(const Repository& repository, const util::Strings& arguments,
                               std::string_view input, const std::stop_token& stop) {
     auto outcome = util::run(repository.command(arguments), {.input = input, .stop = stop});

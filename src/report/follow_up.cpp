@@ -1,9 +1,9 @@
 #include "mirror/report/follow_up.hpp"
 
 #include "mirror/address/secrets.hpp"
+#include "mirror/ecosystems/pypi/target.hpp"
 #include "mirror/git/named_refs.hpp"
-#include "mirror/manifest/write.hpp"
-#include "mirror/pypi/target.hpp"
+#include "mirror/model/manifest_writer.hpp"
 
 #include <fmt/core.h>
 
@@ -76,8 +76,8 @@ public:
         return {};
     }
 
-    manifest::Manifest finish() const {
-        manifest::Manifest result;
+    model::Manifest finish() const {
+        model::Manifest result;
         result.git = entries_of(m_git);
         result.files = entries_of(m_files);
         result.pip = entries_of(m_pip);
@@ -120,7 +120,7 @@ private:
         if (!util::is_word(name, "-") || !util::is_alnum(name.front()) || !util::is_alnum(name.back())) {
             return "it is not the name of a package";
         }
-        manifest::PipEntry entry;
+        model::PipEntry entry;
         entry.requirements = {name};
         if (!miss.own_index) {
             entry.index = index_of(page);
@@ -128,7 +128,7 @@ private:
         if (pypi::is_python_version(miss.python)) {
             entry.python = {miss.python};
         }
-        if (util::has(manifest::known_platforms(), miss.platform)) {
+        if (util::has(model::known_platforms(), miss.platform)) {
             entry.platforms = {miss.platform};
         }
         const auto key =
@@ -137,9 +137,9 @@ private:
         return {};
     }
 
-    std::map<std::string, Gathered<manifest::GitEntry>> m_git;
-    std::map<std::string, Gathered<manifest::FileEntry>> m_files;
-    std::map<std::string, Gathered<manifest::PipEntry>> m_pip;
+    std::map<std::string, Gathered<model::GitEntry>> m_git;
+    std::map<std::string, Gathered<model::FileEntry>> m_files;
+    std::map<std::string, Gathered<model::PipEntry>> m_pip;
 };
 
 } // namespace
@@ -152,7 +152,7 @@ FollowUp follow_up(const std::vector<Miss>& misses, const std::string& name) {
     for (const auto& miss : misses) {
         if (const auto why = gathering.add(miss); !why.empty()) {
             ++result.left_out;
-            remarks += manifest::as_comment(
+            remarks += model::as_comment(
                 fmt::format("Left out, as {}: {}", why, miss.describe().substr(0, k_longest_shown)));
         }
     }
@@ -161,7 +161,7 @@ FollowUp follow_up(const std::vector<Miss>& misses, const std::string& name) {
     manifest.description = "What clients asked for, and the mirror did not hold";
     result.entries = manifest.git.size() + manifest.files.size() + manifest.pip.size();
     result.toml = fmt::format("# Any client can add to this list. Read it before you pack it.\n{}{}{}",
-                              manifest::to_toml(manifest), remarks.empty() ? "" : "\n", remarks);
+                              model::to_toml(manifest), remarks.empty() ? "" : "\n", remarks);
     return result;
 }
 

@@ -150,7 +150,7 @@ Found as_cargo(const Path& path) {
 }
 
 /// OWNER/MODEL/resolve/REVISION/FILE. The type is not for data sets, and takes no version but a commit.
-Found as_huggingface(const Path& path, const snapshot::File& file) {
+Found as_huggingface(const Path& path, const model::File& file) {
     auto parts = path.segments;
     if (parts.size() > 5 && parts[0] == "api" && parts[1] == "resolve-cache" && parts[2] == "models") {
         parts = {parts[3], parts[4], "resolve", parts[5],
@@ -188,7 +188,7 @@ Found as_github_archive(const util::Url& url) {
     return as_github(archive->repository, std::string(ref));
 }
 
-Found as_pypi(const snapshot::File& file) {
+Found as_pypi(const model::File& file) {
     const auto name = file.python ? pypi::Filename::parse(file.python->filename) : std::nullopt;
     if (!name) {
         return std::nullopt;
@@ -215,7 +215,7 @@ std::string Purl::str() const {
     return text;
 }
 
-Purl purl_of(const snapshot::File& file) {
+Purl purl_of(const model::File& file) {
     const auto url = util::Url::parse(file.urls.at(0)).value();
     const Path path(url);
     for (const auto& found : {as_conda(path), as_pypi(file), as_github_archive(url), as_deb(path, url.host),
@@ -232,7 +232,7 @@ Purl purl_of(const snapshot::File& file) {
             {{"checksum", "sha256:" + file.sha256}, {"download_url", url.str()}}};
 }
 
-Purl purl_of(const snapshot::Repository& repository, const std::string& commit) {
+Purl purl_of(const model::Repository& repository, const std::string& commit) {
     const auto url = address::RepositoryUrl::parse(repository.urls.at(0)).value();
     const auto name = url.name();
     return as_github(url, commit)

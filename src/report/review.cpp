@@ -11,7 +11,7 @@ namespace {
 
 /// `identity` gives what two spellings of one place have in common.
 template <typename Identity>
-Source compare(const snapshot::Provenance& item, Identity identity) {
+Source compare(const model::Provenance& item, Identity identity) {
     const auto origin = identity(item.origin);
     const auto found = std::find_if(item.urls.begin(), item.urls.end(),
                                     [&](const auto& url) { return identity(url) == origin; });
@@ -21,7 +21,7 @@ Source compare(const snapshot::Provenance& item, Identity identity) {
     return found == item.urls.begin() ? Source::own_url : Source::mirror;
 }
 
-std::set<std::string> hosts_of(const snapshot::File& file) {
+std::set<std::string> hosts_of(const model::File& file) {
     std::set<std::string> hosts;
     for (const auto& text : file.urls) {
         const auto url = util::Url::parse(text).value();
@@ -36,7 +36,7 @@ std::set<std::string> hosts_of(const snapshot::File& file) {
 
 } // namespace
 
-Source source_of(const snapshot::File& file) {
+Source source_of(const model::File& file) {
     if (file.origin.starts_with("file:")) {
         return Source::local_file;
     }
@@ -50,7 +50,7 @@ Source source_of(const snapshot::File& file) {
     });
 }
 
-Source source_of(const snapshot::Repository& repository) {
+Source source_of(const model::Repository& repository) {
     return compare(repository, [](const std::string& text) {
         const auto url = address::RepositoryUrl::parse(text);
         return url ? url->key() : text;
@@ -62,7 +62,7 @@ std::string_view to_string(Source source) {
     return k_names.at(static_cast<std::size_t>(source));
 }
 
-std::map<std::string, Claim> claims_of(const snapshot::Snapshot& snapshot) {
+std::map<std::string, Claim> claims_of(const model::Snapshot& snapshot) {
     std::map<std::string, Claim> claims;
     for (const auto& file : snapshot.files) {
         for (const auto& host : hosts_of(file)) {

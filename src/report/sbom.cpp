@@ -35,7 +35,7 @@ void add_property(json::object& component, std::string_view name, std::string_vi
         .push_back(json::object{{"name", fmt::format("mirror:{}", name)}, {"value", value}});
 }
 
-json::object component_of(const Purl& purl, const snapshot::Provenance& item, Source source,
+json::object component_of(const Purl& purl, const model::Provenance& item, Source source,
                           bool is_repository) {
     const bool is_plain_file = purl.type == "generic" && !is_repository;
     json::object component = {{"type", is_plain_file                ? "file"
@@ -61,7 +61,7 @@ json::object component_of(const Purl& purl, const snapshot::Provenance& item, So
     return component;
 }
 
-json::object file_component(const snapshot::File& file) {
+json::object file_component(const model::File& file) {
     static const std::map<std::string, std::string> k_algorithms = {
         {"md5", "MD5"}, {"sha1", "SHA-1"}, {"sha256", "SHA-256"}, {"sha512", "SHA-512"}};
     auto component = component_of(purl_of(file), file, source_of(file), false);
@@ -78,7 +78,7 @@ json::object file_component(const snapshot::File& file) {
     return component;
 }
 
-void add_repository(json::array& components, const snapshot::Repository& repository) {
+void add_repository(json::array& components, const model::Repository& repository) {
     const auto& contents = repository.contents;
     util::Strings commits = {contents.head};
     for (const auto& pin : contents.pins) {
@@ -109,7 +109,7 @@ json::array make_references_unique(json::array& components) {
     return references;
 }
 
-json::object metadata_of(const snapshot::Snapshot& snapshot) {
+json::object metadata_of(const model::Snapshot& snapshot) {
     json::object root = {{"type", "data"}, {"bom-ref", k_root}, {"name", snapshot.name}};
     if (!snapshot.description.empty()) {
         root["description"] = snapshot.description;
@@ -129,7 +129,7 @@ json::object metadata_of(const snapshot::Snapshot& snapshot) {
 
 } // namespace
 
-std::string sbom(const snapshot::Snapshot& snapshot, std::string_view digest) {
+std::string sbom(const model::Snapshot& snapshot, std::string_view digest) {
     json::array components;
     for (const auto& repository : snapshot.repositories) {
         add_repository(components, repository);

@@ -16,7 +16,7 @@ constexpr std::size_t k_most_remembered = 100'000;
 } // namespace
 
 std::optional<std::string> blob_damage(const Blob& blob, Depth depth) {
-    if (!std::filesystem::exists(blob.path)) {
+    if (!fs::exists(blob.path)) {
         return "its file is missing from the store";
     }
     try {
@@ -71,7 +71,7 @@ util::File BlobOpener::open(const Blob& blob, std::string_view url) {
     return opened;
 }
 
-void BlobOpener::vouch_for(const util::Path& path) {
+void BlobOpener::mark_verified(const util::Path& path) {
     remember_good(path, util::version_of(util::File::open(path).status()));
 }
 

@@ -42,23 +42,23 @@ bool Browser::Selection::is_met_by(std::string_view text) const {
                        [&](const auto& word) { return util::contains(lower, word); });
 }
 
-std::vector<Held<snapshot::Snapshot>> Browser::summaries() {
-    std::vector<Held<snapshot::Snapshot>> found;
+std::vector<Held<model::Snapshot>> Browser::summaries() {
+    std::vector<Held<model::Snapshot>> found;
     m_database.run("SELECT slot, id, record FROM snapshots ORDER BY id", {}, [&](const auto& row) {
         if (covers(m_scope, row.text(0))) {
-            found.push_back({row.text(0), row.number(1),
-                             decode_record(m_database, row.text(2), snapshot::read_snapshot)});
+            found.push_back(
+                {row.text(0), row.number(1), decode_record(m_database, row.text(2), model::read_snapshot)});
         }
     });
     return found;
 }
 
-void Browser::for_each(const Selection& selection, const Visit<snapshot::File>& visit) {
-    browse_table(m_database, "files", snapshot::read_file, selection, visit);
+void Browser::for_each(const Selection& selection, const Visit<model::File>& visit) {
+    browse_table(m_database, "files", model::read_file, selection, visit);
 }
 
-void Browser::for_each(const Selection& selection, const Visit<snapshot::Repository>& visit) {
-    browse_table(m_database, "repositories", snapshot::read_repository, selection, visit);
+void Browser::for_each(const Selection& selection, const Visit<model::Repository>& visit) {
+    browse_table(m_database, "repositories", model::read_repository, selection, visit);
 }
 
 } // namespace mirror::store

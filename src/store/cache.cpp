@@ -11,8 +11,6 @@
 namespace mirror::store {
 namespace {
 
-namespace fs = std::filesystem;
-
 /// A file takes whole blocks, and its row takes room too.
 std::int64_t cost_of(const CacheEntry& entry) {
     constexpr std::uint64_t k_block = 4096;

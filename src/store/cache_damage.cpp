@@ -8,9 +8,7 @@
 
 namespace mirror::store {
 
-namespace fs = std::filesystem;
-
-void Cache::outlast_damage(std::function<void(const util::Error&)> on_damage) {
+void Cache::tolerate_damage(std::function<void(const util::Error&)> on_damage) {
     const std::scoped_lock lock(m_mutex);
     m_on_damage = std::move(on_damage);
 }

@@ -12,7 +12,6 @@
 namespace mirror::store {
 namespace {
 
-namespace fs = std::filesystem;
 using Mode = util::FileLock::Mode;
 
 } // namespace
@@ -52,7 +51,7 @@ std::optional<CachedRepository> Cache::repository(const std::string& key) {
     }
     std::optional<CachedRepository> found;
     outlasting([&] {
-        found = CachedRepository{decode_record(*m_database, record, snapshot::read_repository),
+        found = CachedRepository{decode_record(*m_database, record, model::read_repository),
                                  util::sha256_hex(record), folder_of(key), std::move(held)};
     });
     return found;
@@ -65,7 +64,7 @@ util::Strings Cache::repository_keys() {
     return keys;
 }
 
-void Cache::put(const snapshot::Repository& repository) {
+void Cache::put(const model::Repository& repository) {
     const auto key = repository.key();
     const auto folder = folder_of(key);
     for (const auto& changed : {folder / "objects/pack", folder / "objects", folder, repositories()}) {
@@ -73,7 +72,7 @@ void Cache::put(const snapshot::Repository& repository) {
     }
     run("INSERT INTO repositories VALUES (?, ?, ?, ?) "
         "ON CONFLICT (key) DO UPDATE SET record = excluded.record, cost = excluded.cost",
-        {key, util::compact_json(snapshot::to_json(repository)),
+        {key, util::compact_json(model::to_json(repository)),
          static_cast<std::int64_t>(util::size_on_disk(folder)), use_time()});
 }
 

@@ -7,8 +7,6 @@
 
 namespace mirror::store {
 
-namespace fs = std::filesystem;
-
 namespace {
 
 /// True if nothing is lost with the description of that slot and id.

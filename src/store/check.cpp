@@ -24,7 +24,7 @@ std::string remedy_for(Inspector::Finding::Need need, const std::string& slot) {
 }
 
 void check_snapshot(Store& store, const std::string& slot, Inspector& inspector, CheckReport& report) {
-    const auto snapshot = store.index.find(slot).value_or(snapshot::Snapshot());
+    const auto snapshot = store.index.find(slot).value_or(model::Snapshot());
     const auto add = [&](Damage::Part part, const util::Strings& urls,
                          const Inspector::Finding& finding) -> Damage& {
         return report.damage.emplace_back(Damage{
@@ -73,10 +73,9 @@ void check_cache(Cache& cache, Inspector& inspector, Depth depth, CheckReport& r
 }
 
 Damage database_damage(Damage::Part part, const util::Path& file, const DamagedDatabase& error) {
-    std::string_view problem = error.what();
-    util::consume_prefix(problem, file.string() + " is damaged: ");
+
     const bool is_index = part == Damage::Part::index;
-    return {part, file, is_index ? Damage::k_all : Damage::k_cache, std::string(problem),
+    return {part, file, is_index ? Damage::k_all : Damage::k_cache, error.problem,
             is_index ? error.remedy()
                      : "`mirror check --repair` empties the cache, which costs no snapshot."};
 }

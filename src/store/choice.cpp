@@ -8,7 +8,7 @@ namespace mirror::store {
 namespace {
 
 /// True unless it was recorded for a request with other headers.
-bool suits_request(const snapshot::File& file, const HeaderOf& header_of) {
+bool suits_request(const model::File& file, const HeaderOf& header_of) {
     return !file.replay ||
            std::all_of(file.replay->request.begin(), file.replay->request.end(), [&](const auto& header) {
                return (header_of ? header_of(header.first) : "") == header.second;
@@ -17,11 +17,11 @@ bool suits_request(const snapshot::File& file, const HeaderOf& header_of) {
 
 } // namespace
 
-const Held<snapshot::File>* choose_file(const std::vector<Held<snapshot::File>>& candidates,
-                                        const util::Url& url, const HeaderOf& header_of) {
+const Held<model::File>* choose_file(const std::vector<Held<model::File>>& candidates, const util::Url& url,
+                                     const HeaderOf& header_of) {
     const auto spelling = address::masked(url).str();
     const auto best_of = [&](const auto& is_eligible) {
-        const Held<snapshot::File>* best = nullptr;
+        const Held<model::File>* best = nullptr;
         std::pair best_rank(false, false);
         for (const auto& candidate : candidates) {
             const auto& file = candidate.item;

@@ -26,8 +26,8 @@ std::vector<Held<T>> with(std::vector<Held<T>> rows, const std::string& slot, co
     return rows;
 }
 
-void find_file_clashes(const std::vector<Held<snapshot::File>>& before, const std::string& slot,
-                       const snapshot::File& file, std::vector<Clash>& clashes) {
+void find_file_clashes(const std::vector<Held<model::File>>& before, const std::string& slot,
+                       const model::File& file, std::vector<Clash>& clashes) {
     const auto after = with(before, slot, file);
     for (const auto& other : before) {
         for (const auto& text : other.slot == slot ? util::Strings() : other.item.urls) {
@@ -42,8 +42,8 @@ void find_file_clashes(const std::vector<Held<snapshot::File>>& before, const st
     }
 }
 
-void find_repository_clashes(const std::vector<Held<snapshot::Repository>>& before, const std::string& slot,
-                             const snapshot::Repository& repository, std::vector<Clash>& clashes) {
+void find_repository_clashes(const std::vector<Held<model::Repository>>& before, const std::string& slot,
+                             const model::Repository& repository, std::vector<Clash>& clashes) {
     auto now = git::unite_refs(contents_of(before));
     auto then = git::unite_refs(contents_of(with(before, slot, repository)));
     for (const auto& other : before) {
@@ -67,7 +67,7 @@ void find_repository_clashes(const std::vector<Held<snapshot::Repository>>& befo
 
 } // namespace
 
-std::vector<Clash> find_clashes(Index& index, const snapshot::Snapshot& incoming) {
+std::vector<Clash> find_clashes(Index& index, const model::Snapshot& incoming) {
     std::vector<Clash> clashes;
     for (const auto& file : incoming.files) {
         for (const auto& url : file.urls) {

@@ -27,7 +27,8 @@ std::uint64_t inode_at(const util::Path& path, std::uint64_t otherwise) {
 DamagedDatabase::DamagedDatabase(const std::string& message, std::string_view alternative)
     : util::Error(message,
                   fmt::format("Run `mirror check --repair` on this store to make a new one{}.", alternative),
-                  Kind::local) {}
+                  Kind::local, Cause::damaged),
+      problem(message) {}
 
 std::int64_t Database::Row::number(int column) const {
     return sqlite3_column_int64(m_statement, column);
@@ -159,7 +160,9 @@ void Database::require_intact(Scrutiny scrutiny) {
 }
 
 void Database::throw_damaged(std::string_view problem) const {
-    throw DamagedDatabase(fmt::format("{} is damaged: {}", m_file.string(), problem));
+    DamagedDatabase error(fmt::format("{} is damaged: {}", m_file.string(), problem));
+    error.problem = problem;
+    throw DamagedDatabase(error);
 }
 
 void Database::run_script(const char* sql) {

@@ -63,7 +63,7 @@ void write_description(const Layout& layout, Database& database, const Descripti
         layout.publish(partial, description.path());
     } catch (const std::exception&) {
         std::error_code ignored;
-        std::filesystem::remove(partial, ignored); // The disk may be full.
+        fs::remove(partial, ignored); // The disk may be full.
         throw;
     }
 }

@@ -30,7 +30,7 @@ Needed find_needed(Store& store) {
     Needed needed;
     needed.is_incomplete = !losses_in(store.layout.descriptions()).empty();
     for (const auto& slot : store.index.slots()) {
-        const auto snapshot = store.index.find(slot).value_or(snapshot::Snapshot());
+        const auto snapshot = store.index.find(slot).value_or(model::Snapshot());
         for (const auto& file : snapshot.files) {
             needed.blobs.insert(store.layout.blob(file.sha256));
         }
@@ -56,8 +56,7 @@ std::vector<util::Path> leftovers_beside(const Layout& layout, const Needed& nee
     add_unless(layout.blobs(), [&](const auto& path) {
         // What a repair has set aside is kept for as long as it is the only copy.
         const auto blob = util::Path(path).replace_extension();
-        return needed.blobs.contains(blob) &&
-               (path == blob || (path == aside_of(blob) && !std::filesystem::exists(blob)));
+        return needed.blobs.contains(blob) && (path == blob || (path == aside_of(blob) && !fs::exists(blob)));
     });
     add_unless(layout.repositories(), [&](const auto& path) { return needed.repositories.contains(path); });
     return leftovers;
@@ -80,7 +79,7 @@ void repack(const Layout& layout, const util::Path& objects, const std::vector<g
         if (std::none_of(kept.begin(), kept.end(),
                          [&](const auto& pack) { return pack.file.stem() == file.stem(); })) {
             delete_pack({util::Path(file).replace_extension(".pack")});
-            std::filesystem::remove(file);
+            fs::remove(file);
         }
     }
 }
@@ -123,7 +122,7 @@ Collected collect_garbage(Store& store, const std::function<void()>& on_wait) {
     util::sync_path(layout.root()); // Or a power cut could undo the last commit of a process that died.
     const auto discard = [&](const util::Path& leftover) {
         std::error_code error;
-        std::filesystem::remove_all(leftover, error);
+        fs::remove_all(leftover, error);
         if (error) {
             collected.warnings.push_back(
                 fmt::format("cannot delete {}: {}", leftover.string(), error.message()));

@@ -61,29 +61,29 @@ util::Strings Index::slots() {
     return slots;
 }
 
-std::optional<snapshot::Snapshot> Index::find(const std::string& slot) {
+std::optional<model::Snapshot> Index::find(const std::string& slot) {
     const std::scoped_lock lock(m_mutex);
     const Database::Transaction consistent(m_database, Database::Transaction::Intent::read);
-    std::optional<snapshot::Snapshot> found;
+    std::optional<model::Snapshot> found;
     std::int64_t id = 0;
     m_database.run("SELECT id, record FROM snapshots WHERE slot = ?", {slot}, [&](const auto& row) {
         id = row.number(0);
-        found = decode_record(m_database, row.text(1), snapshot::read_snapshot);
+        found = decode_record(m_database, row.text(1), model::read_snapshot);
     });
     if (!found) {
         return found;
     }
     m_database.run("SELECT record FROM files WHERE snapshot = ? ORDER BY id", {id}, [&](const auto& row) {
-        found->files.push_back(decode_record(m_database, row.text(0), snapshot::read_file));
+        found->files.push_back(decode_record(m_database, row.text(0), model::read_file));
     });
     m_database.run(
         "SELECT record FROM repositories WHERE snapshot = ? ORDER BY id", {id}, [&](const auto& row) {
-            found->repositories.push_back(decode_record(m_database, row.text(0), snapshot::read_repository));
+            found->repositories.push_back(decode_record(m_database, row.text(0), model::read_repository));
         });
     return found;
 }
 
-snapshot::Snapshot Index::get(const std::string& name) {
+model::Snapshot Index::get(const std::string& name) {
     if (auto found = find(name)) {
         return std::move(*found);
     }
@@ -113,29 +113,29 @@ util::Error Index::no_such_snapshot(const std::string& name) {
                       : fmt::format("It has: {}.", util::join(names, ", ")));
 }
 
-std::vector<Held<snapshot::File>> Index::files_like(const util::Url& url, const Scope& scope) {
+std::vector<Held<model::File>> Index::files_like(const util::Url& url, const Scope& scope) {
     const std::scoped_lock lock(m_mutex);
-    return within(scope, select(m_database, k_files_by_key, address::file_key(url), snapshot::read_file));
+    return within(scope, select(m_database, k_files_by_key, address::file_key(url), model::read_file));
 }
 
-std::vector<Held<snapshot::File>> Index::files_of_project(const std::string& project, const Scope& scope) {
+std::vector<Held<model::File>> Index::files_of_project(const std::string& project, const Scope& scope) {
     const std::scoped_lock lock(m_mutex);
-    return within(scope, select(m_database, k_files_by_project, project, snapshot::read_file));
+    return within(scope, select(m_database, k_files_by_project, project, model::read_file));
 }
 
-std::vector<Held<snapshot::Repository>> Index::repositories(const std::string& key, const Scope& scope) {
+std::vector<Held<model::Repository>> Index::repositories(const std::string& key, const Scope& scope) {
     const std::scoped_lock lock(m_mutex);
-    return within(scope, select(m_database, k_repositories_by_key, key, snapshot::read_repository));
+    return within(scope, select(m_database, k_repositories_by_key, key, model::read_repository));
 }
 
-std::vector<snapshot::File> Index::all_files_like(const util::Url& url) {
+std::vector<model::File> Index::all_files_like(const util::Url& url) {
     const std::scoped_lock lock(m_mutex);
-    return items_of(select(m_database, k_files_by_key, address::file_key(url), snapshot::read_file));
+    return items_of(select(m_database, k_files_by_key, address::file_key(url), model::read_file));
 }
 
-std::vector<snapshot::Repository> Index::all_repositories(const std::string& key) {
+std::vector<model::Repository> Index::all_repositories(const std::string& key) {
     const std::scoped_lock lock(m_mutex);
-    return items_of(select(m_database, k_repositories_by_key, key, snapshot::read_repository));
+    return items_of(select(m_database, k_repositories_by_key, key, model::read_repository));
 }
 
 } // namespace mirror::store

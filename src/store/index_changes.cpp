@@ -21,7 +21,7 @@ void refuse_lost_index(const Layout& layout) {
 }
 
 util::Path existing_index(const Layout& layout) {
-    if (!std::filesystem::exists(layout.index())) {
+    if (!fs::exists(layout.index())) {
         refuse_lost_index(layout);
     }
     return layout.index();
@@ -82,14 +82,14 @@ void Index::transact(const std::function<bool()>& change) {
     try_now([&] { catalog.settle(made); });
 }
 
-void Index::put(const std::string& slot, const snapshot::Snapshot& snapshot) {
+void Index::put(const std::string& slot, const model::Snapshot& snapshot) {
     const std::scoped_lock lock(m_mutex);
     remove(slot);
     if (snapshot.has_replays()) {
         allow_replays(m_database);
     }
     m_database.run("INSERT INTO snapshots (slot, record) VALUES (?, ?)",
-                   {slot, util::compact_json(snapshot::summary_json(snapshot))});
+                   {slot, util::compact_json(model::summary_json(snapshot))});
     const auto id = m_database.last_inserted_id();
 
     for (const auto& file : snapshot.files) {

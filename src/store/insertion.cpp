@@ -52,7 +52,7 @@ std::vector<git::Pack> Insertion::usable_packs(const std::string& repository_key
     return packs;
 }
 
-void Insertion::add_objects(git::Repository& source, const snapshot::Repository& repository) {
+void Insertion::add_objects(git::Repository& source, const model::Repository& repository) {
     const auto held = usable_packs(repository.key());
     auto packs = git::packs_in(source.objects());
     if (!held.empty() || !is_one_pack(source)) {

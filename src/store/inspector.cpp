@@ -2,8 +2,6 @@
 
 namespace mirror::store {
 
-namespace fs = std::filesystem;
-
 std::optional<bool> soundness_of(const git::Pack& pack) {
     try {
         return pack.is_sound();
@@ -15,7 +13,7 @@ std::optional<bool> soundness_of(const git::Pack& pack) {
     }
 }
 
-std::optional<Inspector::Finding> Inspector::damage_to(const snapshot::File& file) {
+std::optional<Inspector::Finding> Inspector::damage_to(const model::File& file) {
     const auto blob = blob_of(m_layout, file);
     if (!m_blobs.contains(file.sha256)) {
         m_blobs[file.sha256] = blob_damage(blob, m_depth);
@@ -32,7 +30,7 @@ std::optional<Inspector::Finding> Inspector::damage_to(const snapshot::File& fil
                    Finding::Need::import};
 }
 
-std::optional<Inspector::Finding> Inspector::damage_to(const snapshot::Repository& repository) {
+std::optional<Inspector::Finding> Inspector::damage_to(const model::Repository& repository) {
     return damage_to(repository.contents, m_layout.objects(repository.key()));
 }
 

@@ -23,8 +23,8 @@ public:
 
     Inspector(const Layout& layout, Depth depth) : m_layout(layout), m_depth(depth) {}
 
-    std::optional<Finding> damage_to(const snapshot::File& file);
-    std::optional<Finding> damage_to(const snapshot::Repository& repository);
+    std::optional<Finding> damage_to(const model::File& file);
+    std::optional<Finding> damage_to(const model::Repository& repository);
     std::optional<Finding> damage_to(const CachedRepository& cached);
 
 private:

@@ -11,8 +11,6 @@
 
 namespace mirror::store {
 
-namespace fs = std::filesystem;
-
 namespace {
 
 /// Any of them may be new, unless it is not ours to change.

@@ -33,7 +33,7 @@ Miss read_row(const Database::Row& row) {
 std::map<std::string, util::Url> held_urls_by_concealed_key(Index& index) {
     std::map<std::string, util::Url> urls;
     for (const auto& slot : index.slots()) {
-        const auto snapshot = index.find(slot).value_or(snapshot::Snapshot());
+        const auto snapshot = index.find(slot).value_or(model::Snapshot());
         for (const auto& file : snapshot.files) {
             for (const auto& text : file.urls) {
                 if (const auto url = util::Url::parse(text); url && address::concealed(*url).str() != text) {
@@ -72,7 +72,7 @@ public:
         }
         auto& view = m_views[key];
         if (!view) {
-            view = m_store.make_view(held, cached, std::filesystem::temp_directory_path());
+            view = m_store.make_view(held, cached, fs::temp_directory_path());
         }
         return miss.kind == Miss::k_ref ? view->has_ref(miss.detail) : !view->first_unheld({miss.detail});
     }

@@ -29,12 +29,12 @@ void publish_packs(const Layout& layout, const std::vector<git::Pack>& packs, co
 }
 
 void delete_pack(const git::Pack& pack) {
-    std::filesystem::remove(pack.index());
-    std::filesystem::remove(pack.file);
+    fs::remove(pack.index());
+    fs::remove(pack.file);
 }
 
 void set_aside(const git::Pack& pack) {
-    std::filesystem::rename(pack.index(), pack.index().replace_extension(".damaged"));
+    fs::rename(pack.index(), pack.index().replace_extension(".damaged"));
 }
 
 std::vector<git::Pack> salvage(const util::Path& objects, const git::Contents& contents,

@@ -15,8 +15,6 @@
 namespace mirror::store {
 namespace {
 
-namespace fs = std::filesystem;
-
 /// False if `work` met damage. A fault of this machine, which may pass, is no reason to give anything up.
 bool survives(const std::function<void()>& work) {
     try {
@@ -169,18 +167,18 @@ private:
             if (kind == "slot") {
                 slot = record;
             } else if (kind == "summary") {
-                decode_record(m_fresh, record, snapshot::read_snapshot);
+                decode_record(m_fresh, record, model::read_snapshot);
                 // A crash may leave both versions.
                 m_fresh.run("DELETE FROM snapshots WHERE slot = ?", {slot});
                 m_fresh.run("INSERT INTO snapshots VALUES (?, ?, ?)", {id, slot, record});
             } else if (kind == "file") {
-                const auto file = decode_record(m_fresh, record, snapshot::read_file);
+                const auto file = decode_record(m_fresh, record, model::read_file);
                 if (file.replay) {
                     allow_replays(m_fresh);
                 }
                 insert_row(m_fresh, id, file, record);
             } else {
-                insert_row(m_fresh, id, decode_record(m_fresh, record, snapshot::read_repository), record);
+                insert_row(m_fresh, id, decode_record(m_fresh, record, model::read_repository), record);
             }
         };
         m_fresh.run("SAVEPOINT snapshot");

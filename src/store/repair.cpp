@@ -16,8 +16,6 @@
 namespace mirror::store {
 namespace {
 
-namespace fs = std::filesystem;
-
 bool is_forbidden(const util::Path& file) {
     return access(file.c_str(), R_OK) != 0 && errno == EACCES;
 }
@@ -41,9 +39,9 @@ bool index_again(const Layout& layout, const git::Pack& pack, const util::Path& 
 }
 
 /// Each of its ways returns what it did; nothing if there was nothing to do.
-class Mender {
+class Repairer {
 public:
-    Mender(Store& store, std::function<void()> on_wait) : m_store(store), m_on_wait(std::move(on_wait)) {}
+    Repairer(Store& store, std::function<void()> on_wait) : m_store(store), m_on_wait(std::move(on_wait)) {}
 
     std::string mend(const Damage& damage) {
         switch (damage.part) {
@@ -161,9 +159,9 @@ CheckReport repair(const util::Path& root, const RepairEvents& events) {
         report = check(root, Depth::deep);
     }
     Store store(root);
-    Mender mender(store, events.on_wait);
+    Repairer repairer(store, events.on_wait);
     for (const auto& damage : report.damage) {
-        if (const auto action = mender.mend(damage); !action.empty()) {
+        if (const auto action = repairer.mend(damage); !action.empty()) {
             events.on_repair({damage.url, damage.snapshot, action});
         }
     }

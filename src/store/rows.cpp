@@ -40,8 +40,7 @@ void read_rows(Database& database, std::int64_t snapshot, const OnRecord& on_rec
     }
 }
 
-void insert_row(Database& database, std::int64_t snapshot, const snapshot::File& file,
-                std::string_view record) {
+void insert_row(Database& database, std::int64_t snapshot, const model::File& file, std::string_view record) {
     database.run("INSERT INTO files (snapshot, project, record) VALUES (?, ?, ?)",
                  {snapshot, file.python ? file.python->project : std::string(), record});
     const auto id = database.last_inserted_id();
@@ -51,7 +50,7 @@ void insert_row(Database& database, std::int64_t snapshot, const snapshot::File&
     }
 }
 
-void insert_row(Database& database, std::int64_t snapshot, const snapshot::Repository& repository,
+void insert_row(Database& database, std::int64_t snapshot, const model::Repository& repository,
                 std::string_view record) {
     database.run("INSERT INTO repositories (snapshot, record) VALUES (?, ?)", {snapshot, record});
     const auto id = database.last_inserted_id();

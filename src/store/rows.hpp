@@ -1,6 +1,6 @@
 #pragma once
 
-#include "mirror/snapshot/json.hpp"
+#include "mirror/model/snapshot_json.hpp"
 #include "mirror/store/database.hpp"
 
 #include <functional>
@@ -22,9 +22,8 @@ enum class Search { by_key, whole_table };
 void read_rows(Database& database, std::int64_t snapshot, const OnRecord& on_record,
                Search search = Search::by_key);
 
-void insert_row(Database& database, std::int64_t snapshot, const snapshot::File& file,
-                std::string_view record);
-void insert_row(Database& database, std::int64_t snapshot, const snapshot::Repository& repository,
+void insert_row(Database& database, std::int64_t snapshot, const model::File& file, std::string_view record);
+void insert_row(Database& database, std::int64_t snapshot, const model::Repository& repository,
                 std::string_view record);
 
 template <typename T>

@@ -5,7 +5,6 @@
 namespace mirror::store {
 namespace {
 
-namespace fs = std::filesystem;
 using Mode = util::FileLock::Mode;
 
 constexpr const char* k_owner_lock = "owner.lock";

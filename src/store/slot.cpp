@@ -20,7 +20,7 @@ bool covers(const Scope& scope, const std::string& slot) {
     return scope.empty() ? !is_unpacked(slot) : util::has(scope, slot);
 }
 
-std::vector<git::Contents> contents_of(const std::vector<Held<snapshot::Repository>>& rows) {
+std::vector<git::Contents> contents_of(const std::vector<Held<model::Repository>>& rows) {
     std::vector<git::Contents> parts;
     parts.reserve(rows.size());
     for (const auto& row : rows) {

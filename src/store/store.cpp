@@ -6,14 +6,14 @@ namespace mirror::store {
 
 Store::Store(const util::Path& root) : layout(root), index(layout) {}
 
-std::optional<snapshot::File> Store::find_file(const util::Url& url, const Scope& scope,
-                                               const HeaderOf& header_of) {
+std::optional<model::File> Store::find_file(const util::Url& url, const Scope& scope,
+                                            const HeaderOf& header_of) {
     const auto candidates = index.files_like(url, scope);
     const auto* chosen = choose_file(candidates, url, header_of);
     return chosen != nullptr ? std::optional(chosen->item) : std::nullopt;
 }
 
-std::unique_ptr<git::View> Store::make_view(const std::vector<Held<snapshot::Repository>>& held,
+std::unique_ptr<git::View> Store::make_view(const std::vector<Held<model::Repository>>& held,
                                             const std::optional<CachedRepository>& cached,
                                             const util::Path& scratch) const {
     std::set<util::Path> folders;

@@ -12,7 +12,7 @@ util::Path mark_of(const CachedRepository& repository) {
 } // namespace
 
 bool is_withdrawn(const CachedRepository& repository) {
-    return std::filesystem::exists(mark_of(repository));
+    return fs::exists(mark_of(repository));
 }
 
 void set_withdrawn(const CachedRepository& repository, bool withdrawn) {
@@ -20,7 +20,7 @@ void set_withdrawn(const CachedRepository& repository, bool withdrawn) {
         util::write_file(mark_of(repository), "");
         util::sync_path(repository.folder);
     } else {
-        std::filesystem::remove(mark_of(repository));
+        fs::remove(mark_of(repository));
     }
 }
 

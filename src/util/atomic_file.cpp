@@ -12,8 +12,6 @@
 
 namespace mirror::util {
 
-namespace fs = std::filesystem;
-
 bool is_standard_output(const Path& path) {
     return path == "-" || path == "/dev/stdout" || path == "/dev/fd/1" || path == "/proc/self/fd/1";
 }

@@ -50,7 +50,7 @@ std::optional<Path> Environment::find_program(std::string_view name) const {
     const auto search = get("PATH").empty() ? "/usr/local/bin:/usr/bin:/bin" : get("PATH");
     for (const auto folder : split(search, ':')) {
         const Path candidate = Path(folder.empty() ? "." : folder) / name;
-        if (access(candidate.c_str(), X_OK) == 0 && std::filesystem::is_regular_file(candidate)) {
+        if (access(candidate.c_str(), X_OK) == 0 && fs::is_regular_file(candidate)) {
             return candidate;
         }
     }

@@ -4,7 +4,6 @@
 
 #include <fmt/core.h>
 
-#include <filesystem>
 #include <system_error>
 #include <utility>
 
@@ -39,8 +38,8 @@ std::string with_remedy(const Error& error) {
 
 } // namespace
 
-Error::Error(const std::string& message, std::string remedy, Kind kind)
-    : std::runtime_error(message), m_remedy(std::move(remedy)), m_kind(kind) {}
+Error::Error(const std::string& message, std::string remedy, Kind kind, Cause cause)
+    : std::runtime_error(message), m_remedy(std::move(remedy)), m_kind(kind), m_cause(cause) {}
 
 Error Error::from_errno(std::string_view action, int code) {
     Error error(fmt::format("cannot {}: {}", action, std::generic_category().message(code)), remedy_for(code),
@@ -51,7 +50,7 @@ Error Error::from_errno(std::string_view action, int code) {
 
 Error Error::about(std::string_view thing, std::string_view remedy) const {
     Error error(fmt::format("{}: {}", thing, what()), m_remedy.empty() ? std::string(remedy) : m_remedy,
-                m_kind);
+                m_kind, m_cause);
     error.m_system_code = m_system_code;
     return error;
 }
@@ -69,14 +68,7 @@ std::string describe(const std::exception& error) {
     if (const auto* own = dynamic_cast<const Error*>(&error)) {
         return printable_lines(with_remedy(*own));
     }
-    if (const auto* path = dynamic_cast<const std::filesystem::filesystem_error*>(&error)) {
-        if (std::string_view(path->what()).find("temp_directory_path") != std::string_view::npos) {
-            return with_remedy(Error("cannot use the temporary folder: " + path->code().message(),
-                                     "Make /tmp, or set TMPDIR to a folder that you can write."));
-        }
-        return printable_lines(
-            with_remedy(Error::from_errno("use " + path->path1().string(), path->code().value())));
-    }
+
     return printable_lines(error.what());
 }
 

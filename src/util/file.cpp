@@ -32,7 +32,7 @@ auto checked(std::string_view verb, const std::string& name, Call call) {
 }
 
 File nameless_file() {
-    const auto folder = std::filesystem::temp_directory_path();
+    const auto folder = fs::temp_directory_path();
     std::string name = folder / "mirror-XXXXXX";
     File file(checked("make a file in", folder, [&] { return mkostemp(name.data(), O_CLOEXEC); }),
               "a file in " + folder.string());

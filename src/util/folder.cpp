@@ -8,19 +8,22 @@
 
 namespace mirror::util {
 
-namespace fs = std::filesystem;
-
 void sync_path(const Path& path) {
     File::open(path).sync();
 }
 
 std::vector<Path> entries_of(const Path& folder) {
-    std::error_code error;
-    const fs::directory_iterator listing(folder, error);
-    if (error && error != std::errc::no_such_file_or_directory) {
-        throw_system_error("list " + folder.string(), error.value());
+    std::vector<Path> entries;
+    try {
+        fs::walk(folder, [&](const fs::Entry& entry) {
+            entries.push_back(entry.path());
+            return false;
+        });
+    } catch (const Error& error) {
+        if (error.system_code() != ENOENT) {
+            throw;
+        }
     }
-    std::vector<Path> entries(begin(listing), end(listing));
     std::sort(entries.begin(), entries.end());
     return entries;
 }

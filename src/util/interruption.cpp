@@ -18,7 +18,7 @@ namespace {
 constexpr std::array k_interruptions = {SIGINT, SIGTERM, SIGHUP};
 
 /// The lists change only while an Uninterrupted lives, so the handler can read them without the mutex.
-struct Affairs {
+struct CleanupList {
     pthread_t main_thread{};
     std::atomic<bool> is_ending = false;
     std::atomic<int> uninterrupted_threads = 0;
@@ -29,8 +29,8 @@ struct Affairs {
 };
 
 /// Never destroyed, as a signal may come while the program exits.
-Affairs& affairs() {
-    static auto* const k_affairs = new Affairs;
+CleanupList& cleanup_list() {
+    static auto* const k_affairs = new CleanupList;
     return *k_affairs;
 }
 
@@ -48,14 +48,14 @@ sigset_t interruptions() {
 template <typename Item>
 void add_affair(std::list<Item>& list, const Item& item) {
     const Uninterrupted whole;
-    const std::scoped_lock lock(affairs().mutex);
+    const std::scoped_lock lock(cleanup_list().mutex);
     list.push_front(item);
 }
 
 template <typename Item>
 void drop_affair(std::list<Item>& list, const Item& item) {
     const Uninterrupted whole;
-    const std::scoped_lock lock(affairs().mutex);
+    const std::scoped_lock lock(cleanup_list().mutex);
     if (const auto found = std::find(list.begin(), list.end(), item); found != list.end()) {
         list.erase(found);
     }
@@ -64,7 +64,7 @@ void drop_affair(std::list<Item>& list, const Item& item) {
 /// Not for ever, since a thread may be waiting for a lock of malloc's that the interrupted code holds.
 void await_uninterrupted_threads() {
     constexpr int k_most_milliseconds = 1000;
-    for (int waited = 0; affairs().uninterrupted_threads > 0 && waited < k_most_milliseconds; ++waited) {
+    for (int waited = 0; cleanup_list().uninterrupted_threads > 0 && waited < k_most_milliseconds; ++waited) {
         poll(nullptr, 0, 1);
     }
 }
@@ -86,7 +86,7 @@ void print_if_there_is_room(const std::string& text) {
 }
 
 void on_interruption(int number) {
-    auto& all = affairs();
+    auto& all = cleanup_list();
     // The main thread must stand still, or it could commit a folder that is half removed.
     if (pthread_equal(pthread_self(), all.main_thread) == 0) {
         pthread_kill(all.main_thread, number);
@@ -107,7 +107,7 @@ void on_interruption(int number) {
 } // namespace
 
 void clean_up_when_interrupted() {
-    affairs().main_thread = pthread_self();
+    cleanup_list().main_thread = pthread_self();
     struct sigaction action {};
     action.sa_handler = on_interruption;
     action.sa_mask = interruptions();
@@ -126,7 +126,7 @@ Uninterrupted::Uninterrupted() {
     if (uninterrupted_depth++ > 0) {
         return;
     }
-    auto& all = affairs();
+    auto& all = cleanup_list();
     ++all.uninterrupted_threads;
     if (all.is_ending) {
         --all.uninterrupted_threads;
@@ -138,7 +138,7 @@ Uninterrupted::Uninterrupted() {
 
 Uninterrupted::~Uninterrupted() {
     if (--uninterrupted_depth == 0) {
-        --affairs().uninterrupted_threads;
+        --cleanup_list().uninterrupted_threads;
     }
     pthread_sigmask(SIG_SETMASK, &m_previous, nullptr);
 }
@@ -148,27 +148,27 @@ void halt_if_interrupted() {
 }
 
 void note_temporary(const Path& path) {
-    add_affair(affairs().temporaries, path);
+    add_affair(cleanup_list().temporaries, path);
 }
 
 void forget_temporary(const Path& path) {
-    drop_affair(affairs().temporaries, path);
+    drop_affair(cleanup_list().temporaries, path);
 }
 
 void note_child(pid_t id) {
-    add_affair(affairs().children, id);
+    add_affair(cleanup_list().children, id);
 }
 
 void forget_child(pid_t id) {
-    drop_affair(affairs().children, id);
+    drop_affair(cleanup_list().children, id);
 }
 
-PartingText::PartingText(std::string text) : m_text(std::move(text)) {
-    add_affair<const std::string*>(affairs().parting_texts, &m_text);
+InterruptMessage::InterruptMessage(std::string text) : m_text(std::move(text)) {
+    add_affair<const std::string*>(cleanup_list().parting_texts, &m_text);
 }
 
-PartingText::~PartingText() {
-    drop_affair<const std::string*>(affairs().parting_texts, &m_text);
+InterruptMessage::~InterruptMessage() {
+    drop_affair<const std::string*>(cleanup_list().parting_texts, &m_text);
 }
 
 } // namespace mirror::util

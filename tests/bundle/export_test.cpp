@@ -17,7 +17,7 @@ struct Unwatched : util::Progress {
 TEST_CASE("an index that readers would refuse for its size is not written") {
     const util::TempFolder folder;
     const store::Layout layout(folder.path() / "store");
-    snapshot::Snapshot snapshot;
+    model::Snapshot snapshot;
     snapshot.name = "wordy";
     snapshot.notes.assign(2000, 'x');
     Unwatched progress;

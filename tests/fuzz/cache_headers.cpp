@@ -1,7 +1,7 @@
 // The input is a response's status and headers, an empty line, and a request's headers.
 
-#include "mirror/policy/freshness.hpp"
-#include "mirror/policy/storage.hpp"
+#include "mirror/net/policy/freshness.hpp"
+#include "mirror/net/policy/storage.hpp"
 #include "targets.hpp"
 
 namespace mirror::fuzz {
@@ -30,7 +30,7 @@ void check_fields(const http::Headers& headers) {
     }
 }
 
-void check_freshness(const policy::Dated& stored, const policy::Expectation& expectation,
+void check_freshness(const policy::TimedResponse& stored, const policy::FreshnessRule& expectation,
                      const http::Headers& request) {
     const auto lifetime = policy::lifetime_of(stored, expectation);
     const auto first_age = policy::age_of(stored, k_arrival);
@@ -102,7 +102,7 @@ void cache_headers(std::string_view input) {
     check_variants(response.headers, request);
 
     const auto line = util::cut(input, "\n").before;
-    policy::Expectation expectation;
+    policy::FreshnessRule expectation;
     expectation.lifetime = util::contains(line, "ruled") ? std::optional(3600) : std::nullopt;
     expectation.may_guess = !util::contains(line, "index");
     check_freshness({response, k_arrival - 2, k_arrival, util::contains(line, "redirected")}, expectation,

@@ -1,7 +1,7 @@
 // The input is a file's size on one line, and then a request's headers. The line may also say HEAD, and
 // "cached". File-ETag and File-Date stand for the file's own.
 
-#include "mirror/http/range.hpp"
+#include "mirror/net/http/range.hpp"
 #include "targets.hpp"
 
 #include <fmt/core.h>

@@ -1,8 +1,8 @@
 // The input is a source tree: each file follows a line "==> PATH".
 
-#include "mirror/discover/scan.hpp"
-#include "mirror/manifest/parse.hpp"
-#include "mirror/manifest/write.hpp"
+#include "mirror/model/manifest_parser.hpp"
+#include "mirror/model/manifest_writer.hpp"
+#include "mirror/scan/scan.hpp"
 #include "mirror/util/error.hpp"
 #include "targets.hpp"
 
@@ -25,8 +25,8 @@ Sources sources_in(std::string_view input) {
     return sources;
 }
 
-discover::Report scan_sources(const Sources& sources) {
-    discover::Tree tree;
+scan::Report scan_sources(const Sources& sources) {
+    scan::Tree tree;
     tree.read = [&](const std::string& path) {
         require(sources.contains(path), "only the tree's own files are read");
         return sources.at(path);
@@ -34,7 +34,7 @@ discover::Report scan_sources(const Sources& sources) {
     for (const auto& source : sources) {
         tree.paths.insert(source.first);
     }
-    auto report = discover::scan(tree);
+    auto report = scan::scan_tree(tree);
     report.found.name = "found";
     return report;
 }
@@ -51,7 +51,7 @@ void check_host(std::string_view host) {
 }
 
 /// Without the comments that say where, which do not survive reading.
-std::string entries_as_toml(manifest::Manifest manifest) {
+std::string entries_as_toml(model::Manifest manifest) {
     const auto forget_places = [](auto& entries) {
         for (auto& entry : entries) {
             entry.where.clear();
@@ -60,11 +60,11 @@ std::string entries_as_toml(manifest::Manifest manifest) {
     forget_places(manifest.git);
     forget_places(manifest.files);
     forget_places(manifest.pip);
-    return manifest::to_toml(manifest);
+    return model::to_toml(manifest);
 }
 
-void check_report(const Sources& sources, const discover::Report& report) {
-    const auto check_entry = [&](const manifest::Entry& entry) {
+void check_report(const Sources& sources, const scan::Report& report) {
+    const auto check_entry = [&](const model::Entry& entry) {
         check_place(sources, entry.where);
         require(entry.optional, "what a scan finds is optional");
     };
@@ -84,7 +84,7 @@ void check_report(const Sources& sources, const discover::Report& report) {
         check_place(sources, item.where);
     }
     // This throws if the manifest has a bad URL, pin or requirement.
-    const auto again = manifest::parse(manifest::to_toml(report.found), "found.toml").manifest;
+    const auto again = model::parse_manifest(model::to_toml(report.found), "found.toml").manifest;
     require(entries_as_toml(again) == entries_as_toml(report.found),
             "the manifest reads back as it was written");
 }
@@ -101,7 +101,7 @@ void scanners(std::string_view input) {
         for (auto& source : sources) {
             source.second = util::replace_all(source.second, "\n", "\r\n");
         }
-        require(manifest::to_toml(scan_sources(sources).found) == manifest::to_toml(report.found),
+        require(model::to_toml(scan_sources(sources).found) == model::to_toml(report.found),
                 "Windows line breaks change nothing");
     }
 }

@@ -5,7 +5,7 @@
 #include "mirror/address/forge.hpp"
 #include "mirror/address/lfs.hpp"
 #include "mirror/address/secrets.hpp"
-#include "mirror/proxy/route.hpp"
+#include "mirror/serve/route.hpp"
 #include "targets.hpp"
 
 #include <fmt/core.h>
@@ -110,16 +110,16 @@ void check_routes(std::string_view target, std::string_view host) {
     request.target = target;
     request.headers.add("Host", host);
     try {
-        const auto inside = proxy::find_route(request, k_tunnel, k_self);
-        require(inside.kind == proxy::Route::Kind::mirrored && inside.url.is_https() &&
+        const auto inside = serve::find_route(request, k_tunnel, k_self);
+        require(inside.kind == serve::Route::Kind::mirrored && inside.url.is_https() &&
                     inside.url.authority() == k_tunnel.authority(),
                 "the CONNECT target alone decides the site");
-        const auto route = proxy::find_route(request, std::nullopt, k_self);
+        const auto route = serve::find_route(request, std::nullopt, k_self);
         check_written_form(route.url);
         require(route.url.is_http(), "a route leads to http or https");
-        require(!target.starts_with('/') || route.kind != proxy::Route::Kind::mirrored,
+        require(!target.starts_with('/') || route.kind != serve::Route::Kind::mirrored,
                 "a bare path is the daemon's own");
-        check_written_form(proxy::find_transparent_route(request, k_self).url);
+        check_written_form(serve::find_transparent_route(request, k_self).url);
     } catch (const http::BadMessage& refusal) {
         require(refusal.status == 400, "a bad target gets 400");
     }

@@ -1,4 +1,4 @@
-#include "mirror/manifest/parse.hpp"
+#include "mirror/model/manifest_parser.hpp"
 #include "mirror/report/follow_up.hpp"
 #include "mirror/report/purl.hpp"
 #include "test.hpp"
@@ -7,7 +7,7 @@ namespace mirror::report {
 namespace {
 
 std::string purl(const std::string& path) {
-    snapshot::File file;
+    model::File file;
     file.urls = {"https://any.test/" + path};
     file.sha256 = "ab";
     return purl_of(file).str();
@@ -52,7 +52,7 @@ TEST_CASE("a miss that is no use becomes a comment") {
         {"package", "https://index.test/", ""},
         {"other", repository}};
     const auto result = follow_up(misses, "next");
-    const auto parsed = manifest::parse(result.toml, "next.toml").manifest;
+    const auto parsed = model::parse_manifest(result.toml, "next.toml").manifest;
     CHECK(result.left_out == misses.size() - 1);
     REQUIRE(parsed.files.size() == 1);
     CHECK((parsed.files[0].path.empty() && parsed.files[0].anonymous && parsed.files[0].optional));

@@ -19,7 +19,7 @@ struct Fixture {
     std::vector<Clash> add(const std::string& name, const std::vector<Entry>& entries,
                            OnPinnedClash policy = OnPinnedClash::refuse) {
         Insertion insertion(store);
-        snapshot::Snapshot snapshot;
+        model::Snapshot snapshot;
         snapshot.name = name;
         for (const auto& entry : entries) {
             auto& file = snapshot.files.emplace_back();

@@ -10,9 +10,9 @@ namespace mirror::bundle {
 
 /// Where a snapshot's bytes lie.
 struct Content {
-    std::function<util::Path(const snapshot::File&)> file;
+    std::function<util::Path(const model::File&)> file;
     /// The folder of git objects.
-    std::function<util::Path(const snapshot::Repository&)> objects;
+    std::function<util::Path(const model::Repository&)> objects;
 
     /// For the snapshots that a store holds.
     static Content in(const store::Layout& layout);
@@ -27,7 +27,7 @@ struct ExportOptions {
 };
 
 /// Streams a snapshot as a bundle, checking each byte on its way. Returns its index. The caller commits.
-Index export_snapshot(const store::Layout& layout, const snapshot::Snapshot& snapshot, const Content& content,
+Index export_snapshot(const store::Layout& layout, const model::Snapshot& snapshot, const Content& content,
                       const ExportOptions& options, Destination& destination, util::Progress& progress);
 
 } // namespace mirror::bundle

@@ -6,7 +6,7 @@
 namespace mirror::bundle {
 
 struct Imported {
-    std::vector<snapshot::Snapshot> snapshots;
+    std::vector<model::Snapshot> snapshots;
     std::vector<store::Clash> clashes;
 };
 

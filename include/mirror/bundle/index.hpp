@@ -1,6 +1,6 @@
 #pragma once
 
-#include "mirror/snapshot/snapshot.hpp"
+#include "mirror/model/snapshot.hpp"
 
 #include <set>
 
@@ -49,7 +49,7 @@ struct Base {
 
 /// What index.json says.
 struct Index {
-    snapshot::Snapshot snapshot;
+    model::Snapshot snapshot;
     /// For each of the snapshot's repositories, the SHA-256 of its pack; empty if the base has it all.
     util::Strings packs;
     std::vector<Member> members;
@@ -59,7 +59,7 @@ struct Index {
     std::vector<Program> programs{};
 
     bool is_delta() const { return !base.files.empty() || !base.repositories.empty(); }
-    bool leaves_out(const snapshot::File& file) const { return base.files.contains(file.sha256); }
+    bool leaves_out(const model::File& file) const { return base.files.contains(file.sha256); }
     /// True if the base has some or all of the repository at that position.
     bool leaves_out_objects(std::size_t repository) const { return base.repositories.contains(repository); }
     /// 0 if the base has it all.

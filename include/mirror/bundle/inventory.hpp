@@ -15,7 +15,7 @@ struct Inventory {
     /// By SHA-256.
     std::set<std::string> files;
     /// By key.
-    std::map<std::string, git::Holdings> repositories;
+    std::map<std::string, git::PeerObjects> repositories;
 
     /// Adds what an inventory file lists, or what a store holds once it has imported a bundle.
     void read(const util::Path& path, util::Progress& progress);

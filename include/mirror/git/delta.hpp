@@ -10,7 +10,7 @@
 namespace mirror::git {
 
 /// What another machine is known to have of one repository.
-struct Holdings {
+struct PeerObjects {
     /// Each stands for itself and its whole tree, and not for its parents.
     std::set<std::string> commits;
     /// Tags, and the trees and blobs of a few commits, for a sender that lacks those commits.
@@ -31,7 +31,7 @@ struct Difference {
     std::string listing;
 };
 
-Difference find_difference(Repository& repository, const Contents& contents, const Holdings& holdings);
+Difference find_difference(Repository& repository, const Contents& contents, const PeerObjects& holdings);
 
 /// Streams a pack whose objects may be stored as changes to those of the base.
 void stream_thin_pack(const Repository& repository, const Difference& difference, const util::Sink& sink);

@@ -4,10 +4,6 @@
 
 namespace mirror::git {
 
-/// The message of the Error for a repository that cannot be had without a login.
-constexpr const char* k_login_wanted =
-    "the server asks for a password, so the repository is private or deleted";
-
 /// What upstream advertises.
 struct Listing {
     Refs refs;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "mirror/snapshot/snapshot.hpp"
+#include "mirror/model/snapshot.hpp"
 
 namespace mirror::report {
 
@@ -19,8 +19,8 @@ struct Purl {
 };
 
 /// Registries have mirrors under any name, so only the shape of the path tells a file's ecosystem.
-Purl purl_of(const snapshot::File& file);
-Purl purl_of(const snapshot::Repository& repository, const std::string& commit);
+Purl purl_of(const model::File& file);
+Purl purl_of(const model::Repository& repository, const std::string& commit);
 
 /// A repository's URL with a scheme, which the scp form lacks.
 std::string with_scheme(const std::string& repository);

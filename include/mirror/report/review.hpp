@@ -1,6 +1,6 @@
 #pragma once
 
-#include "mirror/snapshot/snapshot.hpp"
+#include "mirror/model/snapshot.hpp"
 
 // What someone who must approve a bundle asks of it.
 
@@ -9,8 +9,8 @@ namespace mirror::report {
 /// Where something came from, against where it is served.
 enum class Source { own_url, mirror, rewrite, rebuild, local_file };
 
-Source source_of(const snapshot::File& file);
-Source source_of(const snapshot::Repository& repository);
+Source source_of(const model::File& file);
+Source source_of(const model::Repository& repository);
 /// "own URL", "mirror", "rewrite", "rebuild" or "local file".
 std::string_view to_string(Source source);
 
@@ -23,6 +23,6 @@ struct Claim {
 };
 
 /// By host, with those of mirrors and of other spellings that are served.
-std::map<std::string, Claim> claims_of(const snapshot::Snapshot& snapshot);
+std::map<std::string, Claim> claims_of(const model::Snapshot& snapshot);
 
 } // namespace mirror::report

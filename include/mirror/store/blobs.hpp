@@ -1,6 +1,6 @@
 #pragma once
 
-#include "mirror/snapshot/snapshot.hpp"
+#include "mirror/model/snapshot.hpp"
 #include "mirror/store/layout.hpp"
 #include "mirror/util/error.hpp"
 
@@ -20,7 +20,7 @@ struct Blob {
     std::uint64_t size;
 };
 
-inline Blob blob_of(const Layout& layout, const snapshot::File& file) {
+inline Blob blob_of(const Layout& layout, const model::File& file) {
     return {layout.blob(file.sha256), file.sha256, file.size};
 }
 
@@ -46,7 +46,7 @@ public:
     /// a file over 256 MiB that is still sealed, for which a client would not wait.
     util::File open(const Blob& blob, std::string_view url);
     /// For a file that was hashed as it was written.
-    void vouch_for(const util::Path& path);
+    void mark_verified(const util::Path& path);
 
 private:
     bool is_known_good(const util::Path& path, const std::string& version);

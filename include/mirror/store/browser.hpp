@@ -11,7 +11,7 @@ public:
     Browser(const Layout& layout, Scope scope) : m_database(layout.index()), m_scope(std::move(scope)) {}
 
     /// The snapshots in scope, without their files and repositories, in the order of their import.
-    std::vector<Held<snapshot::Snapshot>> summaries();
+    std::vector<Held<model::Snapshot>> summaries();
 
     struct Selection {
         std::int64_t snapshot;
@@ -27,8 +27,8 @@ public:
     template <typename T>
     using Visit = std::function<bool(std::int64_t, const T&)>;
 
-    void for_each(const Selection& selection, const Visit<snapshot::File>& visit);
-    void for_each(const Selection& selection, const Visit<snapshot::Repository>& visit);
+    void for_each(const Selection& selection, const Visit<model::File>& visit);
+    void for_each(const Selection& selection, const Visit<model::Repository>& visit);
 
 private:
     Database m_database;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "mirror/snapshot/snapshot.hpp"
+#include "mirror/model/snapshot.hpp"
 #include "mirror/store/blobs.hpp"
 #include "mirror/store/database.hpp"
 #include "mirror/store/layout.hpp"
@@ -33,7 +33,7 @@ struct CacheEntry {
 
 /// A mirrored repository, which cannot be evicted or removed while this lives.
 struct CachedRepository {
-    snapshot::Repository record;
+    model::Repository record;
     /// Changes whenever `record` does.
     std::string revision;
     util::Path folder;
@@ -57,7 +57,7 @@ public:
 
     /// From now on a damaged cache.db makes lookups find nothing, instead of failing, so that it costs no
     /// snapshot. `on_damage` hears of it at most once a minute.
-    void outlast_damage(std::function<void(const util::Error&)> on_damage);
+    void tolerate_damage(std::function<void(const util::Error&)> on_damage);
     /// Throws DamagedDatabase unless cache.db is intact, or there is no cache.
     void verify();
     /// Empties the cache without reading cache.db, which is set aside.
@@ -90,7 +90,7 @@ public:
     /// Whoever changes a repository's folder holds both of these. The second waits for others who do.
     util::FileLock lease(const std::string& key) const;
     util::FileLock lock_for_writing(const std::string& key) const;
-    void put(const snapshot::Repository& repository);
+    void put(const model::Repository& repository);
     /// False if it is in use.
     bool remove_repository(const std::string& key);
     /// For one that is damaged: its readers are not waited for, and fail.

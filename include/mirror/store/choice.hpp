@@ -13,7 +13,7 @@ using HeaderOf = std::function<std::string(const std::string&)>;
 /// The candidate that answers for `url`, if any may: one held under that very URL before one held under
 /// another spelling, and never unpinned content from plain http for https. A recorded redirect or error
 /// answers only its very URL, and yields to another snapshot's content.
-const Held<snapshot::File>* choose_file(const std::vector<Held<snapshot::File>>& candidates,
-                                        const util::Url& url, const HeaderOf& header_of = {});
+const Held<model::File>* choose_file(const std::vector<Held<model::File>>& candidates, const util::Url& url,
+                                     const HeaderOf& header_of = {});
 
 } // namespace mirror::store

@@ -13,7 +13,7 @@ struct Clash {
     bool pinned;
 };
 
-std::vector<Clash> find_clashes(Index& index, const snapshot::Snapshot& incoming);
+std::vector<Clash> find_clashes(Index& index, const model::Snapshot& incoming);
 
 /// For clashes that a snapshot made here has won.
 void warn_of_pinned(const std::vector<Clash>& clashes, util::Progress& progress);

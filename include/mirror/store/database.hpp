@@ -22,6 +22,9 @@ class DamagedDatabase : public util::Error {
 public:
     /// `alternative` is added to the remedy.
     explicit DamagedDatabase(const std::string& message, std::string_view alternative = {});
+
+    /// What is wrong, without the name of the file.
+    std::string problem;
 };
 
 /// An SQLite connection, for one thread at a time. It waits while another process holds the database, and

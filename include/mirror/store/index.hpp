@@ -20,24 +20,24 @@ public:
     std::uint32_t version() const { return m_database.version(); }
 
     util::Strings slots();
-    std::optional<snapshot::Snapshot> find(const std::string& slot);
+    std::optional<model::Snapshot> find(const std::string& slot);
     /// These two throw an Error that lists the snapshots there are, if there is none of that name.
-    snapshot::Snapshot get(const std::string& name);
+    model::Snapshot get(const std::string& name);
     void require(const std::string& name);
     bool has_repositories(const Scope& scope);
 
     /// Files with a URL that has the same key as `url`.
-    std::vector<Held<snapshot::File>> files_like(const util::Url& url, const Scope& scope);
-    std::vector<Held<snapshot::File>> files_of_project(const std::string& project, const Scope& scope);
-    std::vector<Held<snapshot::Repository>> repositories(const std::string& key, const Scope& scope);
+    std::vector<Held<model::File>> files_like(const util::Url& url, const Scope& scope);
+    std::vector<Held<model::File>> files_of_project(const std::string& project, const Scope& scope);
+    std::vector<Held<model::Repository>> repositories(const std::string& key, const Scope& scope);
     /// As the two above, from every slot.
-    std::vector<snapshot::File> all_files_like(const util::Url& url);
-    std::vector<snapshot::Repository> all_repositories(const std::string& key);
+    std::vector<model::File> all_files_like(const util::Url& url);
+    std::vector<model::Repository> all_repositories(const std::string& key);
 
     /// Runs `change` as one transaction, which is kept only if `change` returns true.
     void transact(const std::function<bool()>& change);
     /// Only inside `transact`. Replaces what the slot held.
-    void put(const std::string& slot, const snapshot::Snapshot& snapshot);
+    void put(const std::string& slot, const model::Snapshot& snapshot);
     void remove(const std::string& slot);
 
     /// Looks at the structure of every page.

@@ -10,7 +10,7 @@ namespace mirror::store {
 
 struct Addition {
     std::string slot;
-    const snapshot::Snapshot* snapshot;
+    const model::Snapshot* snapshot;
 };
 
 enum class OnPinnedClash { refuse, replace };
@@ -26,7 +26,7 @@ public:
     /// Takes over a verified file, which must lie under the store's tmp/.
     void add_blob(const util::Path& file, const std::string& sha256);
     /// Takes from `source` the objects of `repository` that the store lacks. `source` is used up.
-    void add_objects(git::Repository& source, const snapshot::Repository& repository);
+    void add_objects(git::Repository& source, const model::Repository& repository);
 
     /// The store's undamaged packs of a repository, with any that wait to be committed.
     std::vector<git::Pack> usable_packs(const std::string& repository_key);

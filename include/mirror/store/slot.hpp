@@ -1,6 +1,6 @@
 #pragma once
 
-#include "mirror/snapshot/snapshot.hpp"
+#include "mirror/model/snapshot.hpp"
 
 namespace mirror::store {
 
@@ -21,6 +21,6 @@ struct Held {
     T item;
 };
 
-std::vector<git::Contents> contents_of(const std::vector<Held<snapshot::Repository>>& rows);
+std::vector<git::Contents> contents_of(const std::vector<Held<model::Repository>>& rows);
 
 } // namespace mirror::store

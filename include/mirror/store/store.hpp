@@ -16,12 +16,12 @@ struct Store {
     explicit Store(const util::Path& root);
 
     /// The file that answers for `url`.
-    std::optional<snapshot::File> find_file(const util::Url& url, const Scope& scope,
-                                            const HeaderOf& header_of = {});
+    std::optional<model::File> find_file(const util::Url& url, const Scope& scope,
+                                         const HeaderOf& header_of = {});
 
     /// Unites what several snapshots hold of a repository, in a new folder under `scratch`. A cached
     /// copy's branches and HEAD outrank theirs, but its tags do not.
-    std::unique_ptr<git::View> make_view(const std::vector<Held<snapshot::Repository>>& held,
+    std::unique_ptr<git::View> make_view(const std::vector<Held<model::Repository>>& held,
                                          const std::optional<CachedRepository>& cached,
                                          const util::Path& scratch) const;
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cerrno>
+#include <functional>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -17,23 +18,41 @@ public:
         usage,     ///< The command line is wrong.
     };
 
-    explicit Error(const std::string& message, std::string remedy = {}, Kind kind = Kind::permanent);
+    /// For callers that treat some failures specially. They go by this, and never by the message.
+    enum class Cause {
+        other,
+        damaged, ///< Stored content is missing, or is not what it should be.
+        not_found,
+        login_required,
+        timeout,
+        connection_refused,
+        untrusted_certificate,
+        tls_alert, ///< The peer ended the handshake, as it does when it does not trust us.
+    };
+
+    explicit Error(const std::string& message, std::string remedy = {}, Kind kind = Kind::permanent,
+                   Cause cause = Cause::other);
     /// "cannot ACTION: reason", for an errno value.
     static Error from_errno(std::string_view action, int code);
 
     const std::string& remedy() const { return m_remedy; }
     Kind kind() const { return m_kind; }
+    Cause cause() const { return m_cause; }
     /// The errno value that caused it; 0 if none did.
     int system_code() const { return m_system_code; }
 
-    /// The same error as "THING: message". `remedy` applies only if the error has none of its own.
+    /// "THING: message", of the same kind and cause. `remedy` applies only if the error has none of its own.
     Error about(std::string_view thing, std::string_view remedy = {}) const;
 
 private:
     std::string m_remedy;
     Kind m_kind;
+    Cause m_cause;
     int m_system_code = 0;
 };
+
+/// Hears of a failure that the work in hand can go on without.
+using OnWarning = std::function<void(const Error&)>;
 
 /// Throws Error::from_errno.
 [[noreturn]] void throw_system_error(std::string_view action, int code = errno);

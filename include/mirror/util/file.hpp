@@ -1,11 +1,11 @@
 #pragma once
 
+#include "mirror/util/filesystem.hpp"
 #include "mirror/util/sink.hpp"
 
 #include <sys/stat.h>
 
 #include <cstdint>
-#include <filesystem>
 #include <limits>
 #include <optional>
 #include <span>
@@ -13,7 +13,7 @@
 
 namespace mirror::util {
 
-using Path = std::filesystem::path;
+using Path = fs::Path;
 
 /// An open descriptor, closed on exec. Every failure throws an Error that names the file.
 class File {

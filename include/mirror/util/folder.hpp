@@ -18,7 +18,7 @@ std::uint64_t size_on_disk(const Path& path);
 /// A new private folder, removed with all that it holds.
 class TempFolder {
 public:
-    explicit TempFolder(const Path& parent = std::filesystem::temp_directory_path());
+    explicit TempFolder(const Path& parent = fs::temp_directory_path());
     TempFolder(const TempFolder&) = delete;
     TempFolder& operator=(const TempFolder&) = delete;
     ~TempFolder();

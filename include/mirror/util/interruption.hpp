@@ -39,10 +39,10 @@ void note_child(pid_t id);
 void forget_child(pid_t id);
 
 /// What an interruption prints on standard error while this lives; the newest comes first.
-class PartingText : Immovable {
+class InterruptMessage : Immovable {
 public:
-    explicit PartingText(std::string text);
-    ~PartingText();
+    explicit InterruptMessage(std::string text);
+    ~InterruptMessage();
 
 private:
     std::string m_text;

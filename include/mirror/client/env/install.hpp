@@ -1,0 +1,21 @@
+#pragma once
+
+#include "mirror/client/env/setup.hpp"
+#include "mirror/util/environment.hpp"
+
+namespace mirror::env {
+
+/// The setup for the user of `environment`: it overrides the proxies in their configuration files, and wraps
+/// only programs that they have.
+Setup fit_to_user(Setup setup, const util::Environment& environment);
+
+/// Writes the setup's files, its wrappers and Java's trust store into `folder`.
+void write_files(const Setup& setup, const util::Path& folder, const util::Environment& environment);
+
+/// Writes only the trusted roots, as PEM and as Java's trust store.
+void write_trust(const Setup& setup, const util::Path& folder);
+
+/// `environment` with the setup's variables, and its wrappers first on PATH.
+util::Environment apply(const Setup& setup, const util::Path& folder, util::Environment environment);
+
+} // namespace mirror::env

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "mirror/model/manifest.hpp"
+
+namespace mirror::model {
+
+/// The name and the entries, as TOML that `parse_manifest` reads back. A comment above each entry gives its
+/// `where`. It writes the keys that can be found out about a download, not those that only a person would
+/// set.
+std::string to_toml(const Manifest& manifest);
+
+/// A comment of one line, whatever `text` holds; nothing if it is empty.
+std::string as_comment(std::string text);
+
+} // namespace mirror::model

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "mirror/net/http/endpoint.hpp"
+#include "mirror/util/file.hpp"
+#include "mirror/util/handle.hpp"
+
+#include <chrono>
+#include <functional>
+
+namespace mirror::http {
+
+/// Accepts connections and spreads them over a fixed number of I/O threads, each with its own event loop.
+/// A pool of workers takes whatever could block.
+class Server : util::Immovable {
+public:
+    using Handler = std::function<Task<>(Socket)>;
+    /// Hears of failures that no connection can be told of.
+    using OnError = std::function<void(const std::exception&)>;
+
+    Server(std::size_t io_threads, OnError on_error);
+    /// Drops all connections, and waits for the threads.
+    ~Server();
+
+    /// Binds, and returns the address with the port that was chosen if it was 0.
+    Endpoint listen(const Endpoint& endpoint, Handler handler);
+    /// The same, for a socket that is listening already.
+    Endpoint adopt(util::File socket, Handler handler);
+    void start();
+    /// Closes a listening socket. Its connections go on.
+    void stop_listening(const Endpoint& endpoint);
+
+    /// Runs `job` on a worker, and resumes the caller on its own thread. Exceptions pass through.
+    Task<> offload(const std::function<void()>& job);
+    /// Starts a task that nobody waits for, on an I/O thread's executor.
+    void spawn(const asio::any_io_executor& executor, Task<> task);
+
+    /// True if every I/O thread takes its turn within that time.
+    bool is_responsive(std::chrono::milliseconds patience);
+
+private:
+    struct State;
+    std::unique_ptr<State> m_state;
+};
+
+} // namespace mirror::http

@@ -1,0 +1,69 @@
+#pragma once
+
+#include "mirror/net/http/asio.hpp"
+#include "mirror/net/tls/openssl.hpp"
+#include "mirror/util/error.hpp"
+#include "mirror/util/file.hpp"
+
+#include <atomic>
+#include <chrono>
+#include <functional>
+
+namespace mirror::http {
+
+/// The peer went away, fell silent or could not be reached.
+struct NetworkError : util::Error {
+    using Error::Error;
+};
+
+/// A TCP connection that may turn into a TLS one. It belongs to one thread. Failures are NetworkErrors.
+class Stream : util::Immovable {
+public:
+    /// `socket` may be open, or be opened by `connect`.
+    explicit Stream(Socket socket);
+    ~Stream();
+
+    /// How long any one step may go without progress.
+    void set_timeout(std::chrono::seconds timeout);
+    /// How long all steps together may take, from now until the next `set_timeout`.
+    void set_time_limit(std::chrono::seconds limit);
+
+    /// Counts each step that ends, so that an onlooker can tell whether anything still moves.
+    void count_steps_in(std::atomic<std::uint64_t>& counter);
+
+    /// `admit` sees each address that the name has, and throws an Error for one that must not be tried.
+    Task<> connect(const std::string& host, std::uint16_t port,
+                   const std::function<void(const std::string&)>& admit);
+    Task<> handshake_as_client(tls::Session session);
+    /// `received` is what has been read of the handshake already.
+    Task<> handshake_as_server(tls::Session session, std::string_view received);
+
+    /// Returns 0 at the end of the stream.
+    Task<std::size_t> read_some(std::span<char> buffer);
+    /// After the end: TLS stopped without its closing message, so the last bytes may have been cut off.
+    bool was_truncated() const;
+
+    /// What follows a write. Bytes that more follow at once can share their packet.
+    enum class Sequel { unknown, at_once };
+    Task<> write(std::string_view bytes, Sequel sequel = Sequel::unknown);
+    /// Uses sendfile where there is no TLS. Adds to `written` as it goes.
+    Task<> write_file(const util::File& file, std::uint64_t offset, std::uint64_t length,
+                      std::atomic<std::uint64_t>& written);
+
+    /// Ends the connection so that the peer gets all that was written, even if it is still sending.
+    Task<> close();
+    /// Sends a few last bytes without TLS, and closes without waiting for anything.
+    void dismiss(std::string_view bytes);
+    /// Resets the connection, so that the peer cannot take a body that was cut for a whole one.
+    void abort();
+    /// Gives up the socket, which must not have TLS on it.
+    Socket release();
+    /// True if the peer has neither closed nor sent anything.
+    bool is_quiet();
+
+private:
+    class State;
+    std::shared_ptr<State> m_state;
+};
+
+} // namespace mirror::http

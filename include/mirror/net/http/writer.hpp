@@ -1,0 +1,46 @@
+#pragma once
+
+#include "mirror/net/http/message.hpp"
+#include "mirror/net/http/stream.hpp"
+
+namespace mirror::http {
+
+/// Frames and sends the response to one request. A response to HEAD gets its headers alone.
+class Writer {
+public:
+    Writer(Stream& stream, const Request& request, bool keep_alive);
+
+    /// A whole response, framed for the caller to send.
+    std::string whole(const Response& response, std::string_view body);
+
+    /// Sends a whole response in one write.
+    Task<> send_text(const Response& response, std::string_view body);
+
+    /// Starts a body, of unknown length if none is given. Unless all of it and `end` follow, the client sees
+    /// it as cut short.
+    Task<> begin(const Response& response, std::optional<std::uint64_t> length,
+                 Stream::Sequel sequel = Stream::Sequel::unknown);
+    Task<> send(std::string_view bytes);
+    Task<> send(const util::File& file, std::uint64_t offset, std::uint64_t length);
+    Task<> end();
+
+    /// Whether the connection can take another request afterwards.
+    bool keeps_alive() const { return m_keep_alive; }
+    /// Any thread may watch it.
+    const std::atomic<std::uint64_t>& body_bytes_sent() const { return m_body_bytes_sent; }
+
+private:
+    std::string header(const Response& response, std::optional<std::uint64_t> length);
+
+    Stream& m_stream;
+    bool m_header_only;
+    bool m_is_http_1_0;
+    bool m_keep_alive;
+    bool m_is_chunked = false;
+    std::atomic<std::uint64_t> m_body_bytes_sent = 0;
+};
+
+/// Bytes framed as one chunk. No bytes make the last one.
+std::string as_chunk(std::string_view bytes);
+
+} // namespace mirror::http

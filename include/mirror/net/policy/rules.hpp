@@ -1,0 +1,31 @@
+#pragma once
+
+#include "mirror/net/policy/directives.hpp"
+#include "mirror/util/url.hpp"
+
+namespace mirror::policy {
+
+/// Says how long the files at some URLs stay fresh, whatever their servers say.
+struct Rule {
+    /// A glob over the whole URL, in which `*` also crosses `/`. Without a scheme it covers both.
+    std::string pattern;
+    Seconds lifetime;
+};
+
+/// What a URL alone tells of how often its content changes.
+struct FreshnessRule {
+    /// Stands in the place of the server's word.
+    std::optional<Seconds> lifetime;
+    /// False for the indexes of package repositories, where one stale file spoils the others.
+    bool may_guess = true;
+    /// Whether `lifetime` holds for a web page too.
+    bool covers_pages = false;
+};
+
+/// True for a project's page on a Python index.
+bool is_python_index(const std::string& url);
+
+/// The first of `configured` that matches decides, and after those the built-in rules.
+FreshnessRule freshness_rule_for(const util::Url& url, const std::vector<Rule>& configured);
+
+} // namespace mirror::policy

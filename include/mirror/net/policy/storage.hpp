@@ -1,0 +1,62 @@
+#pragma once
+
+#include "mirror/net/policy/directives.hpp"
+#include "mirror/util/url.hpp"
+
+#include <array>
+
+// What a shared cache may keep, and under which key: RFC 9111, section 3.
+
+namespace mirror::policy {
+
+/// What all spellings of a URL that upstream must treat alike have in common.
+std::string cache_key(const util::Url& url);
+
+/// True if upstream may take the path for another than its key has, as with "/a/../b".
+bool is_ambiguous(const util::Url& url);
+
+/// Passwords, cookies, token headers, and secrets in the URL.
+bool has_credentials(const http::Headers& request, const util::Url& url);
+bool is_credential(std::string_view header_name);
+void remove_credentials(http::Headers& request);
+/// What other clients may see of a request: no query, and only the site if it has credentials.
+std::string public_name(const http::Headers& request, util::Url url);
+
+bool is_safe_method(std::string_view method);
+bool is_cacheable_by_default(int status);
+
+/// True if the response to a GET without credentials may be kept, and given to other clients.
+bool is_storable(const http::Response& response);
+/// True if it says `private` or `no-store`.
+bool forbids_sharing(const http::Headers& response);
+
+/// Where a temporary redirect leads, if that is a signed link: another host, with a query.
+std::optional<util::Url> signed_target(const http::Response& response, const util::Url& from);
+constexpr int k_most_redirects = 10;
+
+/// Where any redirect leads.
+std::optional<util::Url> redirect_target(const http::Response& response, const util::Url& from);
+
+/// The headers that a proxy passes on: none that are about one connection or about framing.
+http::Headers end_to_end(http::Headers headers);
+/// The headers of a response that may be stored.
+http::Headers for_storage(const http::Headers& response);
+/// Those that describe the file itself, and so go with it into a snapshot.
+constexpr std::array<const char*, 3> k_headers_of_file = {"Content-Type", "Content-Disposition",
+                                                          "Last-Modified"};
+/// Stored headers, brought up to date by those of a 304.
+http::Headers updated(http::Headers stored, const http::Headers& not_modified);
+
+/// Equal for two requests if `response` answers both, going by its Vary.
+std::string variant_of(const http::Headers& request, const http::Headers& response);
+
+/// True if a response that was kept as `variant` answers this request.
+bool selects(const http::Headers& request, const http::Headers& response, const std::string& variant);
+
+/// False if a 304 is about other content than the stored response.
+bool confirms(const http::Headers& not_modified, const http::Headers& stored);
+
+/// The URLs whose entries a successful unsafe request makes void.
+std::vector<util::Url> invalidated_by(const util::Url& url, const http::Response& response);
+
+} // namespace mirror::policy

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "mirror/net/upstream/settings.hpp"
+
+// Keeps clients from using the daemon to reach what they could not reach themselves.
+
+namespace mirror::upstream {
+
+/// Throws a Failure with status 403 for an address that is not public, unless the settings allow it.
+void require_allowed_address(const Settings& settings, const std::string& address);
+
+/// The same for what shows before any name is looked up: an address in any notation, and the port of a
+/// service that is not HTTP.
+void require_allowed_site(const Settings& settings, const util::Url& site);
+
+} // namespace mirror::upstream

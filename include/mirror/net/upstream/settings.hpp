@@ -1,0 +1,34 @@
+#pragma once
+
+#include "mirror/address/rewrites.hpp"
+#include "mirror/net/http/transfers.hpp"
+#include "mirror/util/environment.hpp"
+#include "mirror/util/file.hpp"
+#include "mirror/util/network.hpp"
+#include "mirror/util/url.hpp"
+
+#include <chrono>
+
+namespace mirror::upstream {
+
+/// How the daemon reaches the world.
+struct Settings {
+    /// Set where it acts for one user alone. It then has that user's proxies and roots, and goes anywhere.
+    std::optional<util::Environment> user;
+    /// An http:// or socks5:// parent, with any login as its user info.
+    std::optional<util::Url> proxy;
+    /// Roots to trust beside the system's.
+    util::Path ca_file;
+    /// Loopback, link-local and private addresses that may be connected to after all.
+    std::vector<util::Network> allowed;
+    /// Beside 443.
+    std::vector<std::uint16_t> connect_ports;
+    address::Rewrites rewrites;
+    std::chrono::seconds connect_timeout{10};
+    std::chrono::seconds first_byte_timeout{30};
+    std::chrono::seconds stall_timeout{60};
+    /// Where answers are listed while they are read; may be null.
+    http::Transfers* transfers = nullptr;
+};
+
+} // namespace mirror::upstream

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "mirror/model/manifest.hpp"
+#include "mirror/store/store.hpp"
+#include "mirror/util/progress.hpp"
+
+namespace mirror::pack {
+
+struct PackOptions {
+    model::Selection selection;
+    /// These win over the manifest's own.
+    address::Rewrites rewrites;
+    std::size_t jobs = 8;
+    bool shallow = false;
+    /// Scan every repository, not only those whose entries say so.
+    bool scan = false;
+    /// Record a failure as an omission, and go on.
+    bool keep_going = false;
+};
+
+/// Fetches what the manifest names, and commits it to the store as a snapshot of the manifest's name.
+/// If it throws, no snapshot has changed, and what was downloaded is kept for the next attempt.
+model::Snapshot make_snapshot(store::Store& store, const model::Manifest& manifest,
+                              const PackOptions& options, util::Progress& progress);
+
+} // namespace mirror::pack

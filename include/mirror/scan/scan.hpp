@@ -1,0 +1,27 @@
+#pragma once
+
+#include "mirror/model/manifest.hpp"
+#include "mirror/scan/tree.hpp"
+
+namespace mirror::scan {
+
+/// A download that the source alone does not settle.
+struct Unresolved {
+    std::string where; ///< FILE:LINE
+    std::string what;
+};
+
+struct Report {
+    /// Every entry is optional, and says where it was found.
+    model::Manifest found;
+    std::vector<Unresolved> unresolved;
+};
+
+/// True if `scan` is likely to read the file.
+bool is_source(std::string_view path);
+
+/// Finds what a tree's build files download, running none of them. With `globs`, only what is found in the
+/// files and folders that match one counts, though others are still read for their definitions.
+Report scan_tree(const Tree& tree, const util::Strings& globs = {});
+
+} // namespace mirror::scan

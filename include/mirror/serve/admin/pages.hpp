@@ -1,0 +1,29 @@
+#pragma once
+
+#include "mirror/serve/admin/statistics.hpp"
+#include "mirror/serve/holdings.hpp"
+#include "mirror/serve/responder.hpp"
+#include "mirror/serve/traffic.hpp"
+
+namespace mirror::admin {
+
+/// The daemon that the pages are about, under one configuration.
+struct Subject {
+    serve::Holdings holdings;
+    const Statistics& statistics;
+    const serve::Traffic& traffic;
+    util::Path scratch;
+    /// The CA's certificate, in DER.
+    std::string authority;
+    /// The hosts that client set-up leaves out of the proxy.
+    util::Strings direct;
+    /// "offline", "cache" or "record".
+    std::string mode;
+    /// Nothing unless it caches.
+    std::optional<std::uint64_t> cache_limit;
+};
+
+/// The dashboard, the metrics, the API and client set-up. All of them only read.
+serve::PageHandler make_pages(Subject subject);
+
+} // namespace mirror::admin

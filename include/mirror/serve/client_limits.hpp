@@ -1,0 +1,15 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+
+namespace mirror::serve {
+
+struct ClientLimits {
+    /// From one address, which may be a whole building's.
+    std::size_t connections = 4096;
+    /// For a request's whole header, for a TLS handshake, and for silence in a request's body.
+    std::chrono::seconds idle_timeout{60};
+};
+
+} // namespace mirror::serve

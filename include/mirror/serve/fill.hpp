@@ -1,0 +1,139 @@
+#pragma once
+
+#include "mirror/net/http/event.hpp"
+#include "mirror/net/http/writer.hpp"
+#include "mirror/net/policy/freshness.hpp"
+#include "mirror/net/upstream/client.hpp"
+
+#include <set>
+
+namespace mirror::serve {
+
+/// One body, which one writer puts into a file and any number of readers follow, each at its own pace.
+/// If the file can take no more, the rest passes through a window in memory at the pace of the slowest.
+class Fill : util::Immovable {
+public:
+    enum class Stage {
+        asking,
+        // These three have a head.
+        streaming,
+        whole,
+        broken,
+        /// The stored entry turned out to be current.
+        revalidated,
+        /// The answer was for the leader alone, so each must ask for itself.
+        unshared,
+        /// Nothing was learnt, so another should lead.
+        abandoned,
+        failed,
+    };
+
+    struct Head {
+        policy::TimedResponse dated;
+        std::string variant;
+    };
+
+    class Reader;
+
+    /// Null if the request cannot be served from this fill.
+    static std::unique_ptr<Reader> attach(const std::shared_ptr<Fill>& fill, const http::Headers& request);
+
+    // For the writer. `file` may be closed, if none could be made.
+    void begin(Head head, util::File file);
+    /// For a fill that revalidates: which of the URL's entries it is about.
+    void note_variant(std::string variant);
+    util::File& file() { return m_file; }
+    /// That many more bytes are in the file.
+    void note_stored(std::uint64_t count);
+    /// Waits for room in the window. False if no reader is left.
+    http::Task<bool> pass_unstored(std::string_view bytes);
+    /// True once the URL has been written to, so that this may be its old content.
+    bool is_outdated() const { return m_is_outdated; }
+    /// The first ending counts.
+    void end(Stage stage, std::optional<upstream::Failure> failure = {});
+
+private:
+    friend class Fills;
+
+    std::atomic<bool> m_is_outdated = false;
+    std::mutex m_mutex;
+    http::Event m_changed;
+    http::Event m_reader_moved;
+    Stage m_stage = Stage::asking;
+    std::optional<upstream::Failure> m_failure;
+    Head m_head;
+    util::File m_file;
+    std::uint64_t m_stored = 0;
+    std::uint64_t m_arrived = 0;
+    /// The last of the bytes that have arrived, where they are not in the file.
+    std::string m_window;
+    std::set<const Reader*> m_readers;
+};
+
+class Fill::Reader : util::Immovable {
+public:
+    explicit Reader(std::shared_ptr<Fill> fill) : m_fill(std::move(fill)) {}
+    ~Reader();
+
+    /// The first stage after `asking`.
+    http::Task<Stage> wait_for_answer();
+    /// The size of the whole body, once it has come; nothing if it cannot be waited for.
+    http::Task<std::optional<std::uint64_t>> wait_for_size();
+    const Head& head() const { return m_fill->m_head; }
+    const std::optional<upstream::Failure>& failure() const { return m_fill->m_failure; }
+
+    /// Sends these bytes as they arrive, or with no `length` all that follow. Throws if the fill breaks
+    /// first.
+    http::Task<> send(http::Writer& writer, std::uint64_t offset, std::optional<std::uint64_t> length);
+
+private:
+    friend class Fill;
+
+    /// What can be sent next: bytes of the file, or a copy of the window's.
+    struct Step {
+        std::uint64_t from_file = 0;
+        std::string from_window{};
+        bool is_last = false;
+    };
+
+    Step advance_to(std::uint64_t position, std::uint64_t end);
+
+    std::shared_ptr<Fill> m_fill;
+    std::uint64_t m_position = 0;
+};
+
+/// The fills under way, by key.
+class Fills {
+public:
+    /// The duty to end a fill. Without an ending of its own, the fill is abandoned or broken when this goes.
+    class Lead : util::Immovable {
+    public:
+        Lead(Fills& fills, std::string key) : m_fills(fills), m_key(std::move(key)) {}
+        ~Lead();
+
+        /// Lets no further request join, and tells those that have.
+        void end(Fill::Stage stage, std::optional<upstream::Failure> failure = {});
+
+        const std::shared_ptr<Fill> fill = std::make_shared<Fill>();
+
+    private:
+        Fills& m_fills;
+        std::string m_key;
+    };
+
+    struct Joined {
+        std::unique_ptr<Fill::Reader> reader;
+        /// Set for the request that has to do the asking.
+        std::unique_ptr<Lead> lead;
+    };
+
+    Joined join(const std::string& key, const http::Headers& request);
+    /// Those under way go on for their readers, but take no more and are not kept.
+    void outdate(const std::string& key);
+
+private:
+    std::mutex m_mutex;
+    std::multimap<std::string, std::shared_ptr<Fill>> m_fills;
+};
+
+} // namespace mirror::serve

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "mirror/net/http/server.hpp"
+#include "mirror/serve/fill.hpp"
+#include "mirror/serve/origin.hpp"
+#include "mirror/store/blobs.hpp"
+
+namespace mirror::serve {
+
+/// What becomes of one download. It lives as long as the download does.
+class DownloadSink : util::Immovable {
+public:
+    DownloadSink(util::Path folder, std::uint64_t largest) : scratch(std::move(folder)), max_size(largest) {}
+    virtual ~DownloadSink() = default;
+
+    /// Takes over a whole body, on a worker.
+    virtual void keep(const Fetched& fetched, const store::Blob& body) = 0;
+    /// The disk failed, but clients still get the body.
+    virtual void note_unkept(const std::exception& error) = 0;
+    virtual void note_progress() {}
+    virtual void note_broken(const upstream::Failure& /*failure*/) {}
+
+    const util::Path scratch;
+    const std::uint64_t max_size;
+};
+
+/// Starts to pour an answer's body into its fill, which suits requests of that `variant`. The download goes
+/// on by itself, whatever becomes of the clients.
+http::Task<> start_download(http::Server& server, std::unique_ptr<Fills::Lead> lead, Origin origin,
+                            Fetched fetched, std::string variant, std::unique_ptr<DownloadSink> sink);
+
+/// Answers a request, with its conditions and range, from a fill that has the head `response`.
+http::Task<Reply> reply_from_fill(const http::Request& request, std::unique_ptr<Fill::Reader> reader,
+                                  http::Response response);
+
+} // namespace mirror::serve

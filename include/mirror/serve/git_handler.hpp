@@ -1,0 +1,71 @@
+#pragma once
+
+#include "mirror/address/repository_url.hpp"
+#include "mirror/git/protocol.hpp"
+#include "mirror/serve/holdings.hpp"
+#include "mirror/serve/reply.hpp"
+#include "mirror/serve/upload_pack.hpp"
+
+namespace mirror::serve {
+
+/// A request of git's smart HTTP protocol.
+struct GitRequest {
+    enum class Step { advertise, upload, push };
+
+    Step step;
+    address::RepositoryUrl repository;
+
+    /// Nothing if the query is not one of git's.
+    static std::optional<GitRequest> parse(const Query& query);
+};
+
+/// All that is held of one repository, kept in the store for as long as this lives.
+struct HeldRepository {
+    /// Null if nothing is.
+    std::shared_ptr<const git::View> view;
+    bool is_in_snapshot = false;
+    std::optional<store::CachedRepository> cached;
+    /// The cache has a copy that it may not give out.
+    bool is_withdrawn = false;
+};
+
+bool speaks_v2(const http::Request& request);
+/// Throws BadMessage unless the query's body is a request to upload-pack.
+git::UploadRequest parse_upload(const Query& query);
+
+/// A reply to that step, with its whole body.
+Reply git_reply(Outcome outcome, GitRequest::Step step, std::string body);
+
+/// Answers git through `git upload-pack`.
+class GitHandler {
+public:
+    GitHandler(Holdings holdings, util::Path scratch, UploadPack runner);
+
+    Reply answer(const Query& query, const GitRequest& request);
+
+    /// The two steps of `answer`.
+    HeldRepository find(const address::RepositoryUrl& url);
+    Reply serve(const Query& query, const GitRequest& request, const HeldRepository& held);
+
+private:
+    /// A repository's view, and what it was made from.
+    struct Remembered {
+        std::mutex mutex;
+        std::string sources;
+        std::shared_ptr<const git::View> view;
+    };
+
+    HeldRepository find_once(const address::RepositoryUrl& url);
+    /// The remembered one, unless what it was made from has changed.
+    std::shared_ptr<const git::View> view_of(const std::string& key,
+                                             const std::vector<store::Held<model::Repository>>& rows,
+                                             const std::optional<store::CachedRepository>& cached);
+
+    Holdings m_holdings;
+    util::Path m_scratch;
+    UploadPack m_runner;
+    std::mutex m_mutex;
+    std::map<std::string, Remembered> m_views;
+};
+
+} // namespace mirror::serve

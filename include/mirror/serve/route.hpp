@@ -1,0 +1,37 @@
+#pragma once
+
+#include "mirror/net/http/message.hpp"
+#include "mirror/util/url.hpp"
+
+namespace mirror::serve {
+
+/// Through the proxy, this host is the daemon itself, so that a client can try its settings on something that
+/// is always there.
+constexpr std::string_view k_own_host = "mirror.invalid";
+
+/// What a request is for.
+struct Route {
+    enum class Kind {
+        mirrored, ///< An original URL, asked for through the proxy.
+        fetch,    ///< The same, asked for as /fetch/HOST/PATH.
+        page,     ///< One of the daemon's own.
+    };
+
+    Kind kind;
+    /// For a page, the host is the one that the client used to reach the daemon.
+    util::Url url;
+    /// The client wrote git:// or ssh, which its settings turned into http.
+    bool is_detoured = false;
+};
+
+/// `tunnel` is the site of the CONNECT that the request is inside, if any. `self` is the address that the
+/// client connected to. Throws BadMessage.
+Route find_route(const http::Request& request, const std::optional<util::Url>& tunnel, const util::Url& self);
+
+/// For a plain request on a transparent port, whose Host header names the site. Throws BadMessage.
+Route find_transparent_route(const http::Request& request, const util::Url& self);
+
+/// The site that a CONNECT request names. Throws BadMessage.
+util::Url connect_target(const http::Request& request, std::string_view scheme);
+
+} // namespace mirror::serve

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "mirror/net/tls/authority.hpp"
+#include "mirror/serve/answerer.hpp"
+#include "mirror/serve/client_limits.hpp"
+#include "mirror/serve/recent_replies.hpp"
+#include "mirror/serve/traffic.hpp"
+
+namespace mirror::serve {
+
+/// All that a reload replaces. A request keeps the one that it began with.
+struct Configuration {
+    std::shared_ptr<Answerer> answerer;
+    std::shared_ptr<tls::Authority> authority;
+    /// Says why a client may not be served, if so.
+    std::function<std::optional<std::string>(const http::Endpoint& client, const http::Endpoint& self)>
+        refusal;
+    /// Globs for the hosts that are never decrypted.
+    util::Strings tunnels{};
+    /// Where CONNECT may lead; empty for anywhere.
+    std::vector<std::uint16_t> connect_ports{};
+    /// Has `refusal` run on a worker.
+    bool refusal_blocks = false;
+    /// May be null.
+    std::shared_ptr<RecentReplies> recent{};
+    ClientLimits limits{};
+};
+
+/// What connections use. The callbacks run on I/O threads, and must not block.
+struct Services {
+    http::Server& server;
+    Traffic& traffic;
+    std::function<std::shared_ptr<const Configuration>()> configuration;
+    std::function<void(const AccessRecord&)> on_served;
+    std::function<void(const store::Miss&)> on_miss;
+    std::function<void(const std::string&)> on_problem;
+};
+
+enum class Port {
+    proxy,
+    /// Its clients believe that they have reached the site itself.
+    transparent,
+};
+
+/// Serves one connection to its end.
+http::Task<> serve_connection(http::Socket socket, Port port, const Services& services);
+
+} // namespace mirror::serve

@@ -1,0 +1,57 @@
+#pragma once
+
+#include "mirror/net/http/transfers.hpp"
+#include "mirror/util/handle.hpp"
+
+#include <atomic>
+#include <cstdint>
+#include <mutex>
+#include <string>
+#include <unordered_map>
+
+namespace mirror::serve {
+
+/// What a daemon's clients have under way. Safe to use from several threads.
+class Traffic {
+public:
+    /// Counts for as long as it lives.
+    class Request : util::Immovable {
+    public:
+        explicit Request(Traffic& traffic) : m_traffic(traffic) { ++traffic.open_requests; }
+        ~Request() { --m_traffic.open_requests; }
+
+    private:
+        Traffic& m_traffic;
+    };
+
+    /// Counts for as long as it lives.
+    class Connection : util::Immovable {
+    public:
+        Connection(Traffic& traffic, std::string client);
+        ~Connection();
+
+        /// How many its client had when it was made, with itself.
+        std::size_t rank() const { return m_rank; }
+
+    private:
+        Traffic& m_traffic;
+        std::string m_client;
+        std::size_t m_rank;
+    };
+
+    // These show whether a daemon that is to stop still has work, and whether that work moves.
+    std::atomic<std::size_t> open_requests = 0;
+    std::atomic<std::uint64_t> steps = 0;
+
+    /// Mirrored bodies that are large or of unknown size.
+    http::Transfers to_clients;
+    http::Transfers from_upstream;
+
+    std::size_t connections() const;
+
+private:
+    mutable std::mutex m_mutex;
+    std::unordered_map<std::string, std::size_t> m_connections_by_client;
+};
+
+} // namespace mirror::serve

@@ -1,0 +1,100 @@
+#include "mirror/client/env/lasting.hpp"
+
+#include "git_settings.hpp"
+#include "mirror/net/tls/certificates.hpp"
+#include "mirror/util/error.hpp"
+#include "tool_settings.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+
+namespace mirror::env {
+namespace {
+
+constexpr std::string_view k_apt_file = "/etc/apt/apt.conf.d/99mirror";
+
+std::string for_apt(const Setup& setup) {
+    auto text = fmt::format(R"(# Save this as {0}, readable by all. It names itself.
+Acquire::http::Proxy "{1}";
+Acquire::https::Proxy "{1}";
+Acquire::https::CaInfo "{0}";
+)",
+                            k_apt_file, setup.server);
+    for (const auto& host : setup.unproxied_hosts()) {
+        if (!util::contains(host, ":")) { // Apt's names cannot hold an IPv6 address.
+            text += fmt::format(R"(Acquire::http::Proxy::{0} "DIRECT";
+Acquire::https::Proxy::{0} "DIRECT";
+Acquire::https::{0}::CaInfo "/etc/ssl/certs/ca-certificates.crt";
+)",
+                                host);
+        }
+    }
+    // Apt downloads as its own user, who could not read a file in a home folder.
+    return text + fmt::format("/*\n{}*/\n", tls::to_pem(setup.authority));
+}
+
+std::string for_pip(const Setup& setup) {
+    const std::string start = "# Save this as ~/.config/pip/pip.conf, or merge it into that.\n[global]\n";
+    // Pip would send the direct hosts to a proxy too. The daemon's own index spares them, but fetches
+    // nothing.
+    if (setup.direct.empty() || setup.is_caching) {
+        return start + fmt::format("proxy = {}\ncert = {}\n{}", setup.server, in_folder(k_roots_name),
+                                   setup.direct.empty()
+                                       ? ""
+                                       : fmt::format("# For an index on {}, give pip --proxy \"\".\n",
+                                                     util::join(setup.direct, " or ")));
+    }
+    return start + fmt::format("index-url = {}/simple\ntrusted-host = {}\n", setup.server,
+                               util::cut(setup.server, "://").after);
+}
+
+std::string for_conda(const Setup& setup) {
+    return fmt::format("# Save this as ~/.condarc, or merge it into that.\nssl_verify: \"{}\"\n{}",
+                       in_folder(k_roots_name), conda_proxy_servers(setup));
+}
+
+/// Through /fetch/, since git's configuration cannot keep all of a host's ports out of a proxy.
+std::string for_git(const Setup& setup) {
+    return "# Add this to ~/.gitconfig.\n" + as_config_file(git_through_fetch(setup));
+}
+
+std::string for_bazel(const Setup& setup) {
+    auto text = "# Add this to ~/.bazelrc.\n" +
+                bazel_startup_line("-Djavax.net.ssl.trustStore=" + in_folder(k_truststore_name));
+    for (const auto& option : java_proxy_options(setup)) {
+        text += bazel_startup_line(option);
+    }
+    return text;
+}
+
+struct Tool {
+    std::string_view name;
+    std::string (*configuration)(const Setup&);
+};
+
+constexpr std::array<Tool, 5> k_tools = {
+    {{"apt", for_apt}, {"pip", for_pip}, {"conda", for_conda}, {"git", for_git}, {"bazel", for_bazel}}};
+
+} // namespace
+
+util::Strings lasting_tools() {
+    util::Strings names;
+    for (const auto& tool : k_tools) {
+        names.emplace_back(tool.name);
+    }
+    return names;
+}
+
+std::string lasting_configuration(const Setup& setup, std::string_view tool) {
+    for (const auto& known : k_tools) {
+        if (known.name == tool) {
+            return known.configuration(setup);
+        }
+    }
+    throw util::Error(fmt::format("there is no lasting configuration for \"{}\"", tool),
+                      fmt::format("Name one of these: {}.", util::join(lasting_tools(), ", ")),
+                      util::Error::Kind::usage);
+}
+
+} // namespace mirror::env

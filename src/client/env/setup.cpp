@@ -1,0 +1,129 @@
+#include "mirror/client/env/setup.hpp"
+
+#include "git_settings.hpp"
+#include "mirror/net/tls/certificates.hpp"
+#include "mirror/util/digest.hpp"
+#include "mirror/util/error.hpp"
+#include "tool_settings.hpp"
+#include "wrappers.hpp"
+
+#include <fmt/core.h>
+
+namespace mirror::env {
+namespace {
+
+std::vector<Variable> make_variables(const Setup& setup) {
+    std::vector<Variable> variables;
+    const auto set = [&](std::initializer_list<const char*> names, const std::string& value) {
+        for (const auto* name : names) {
+            variables.push_back({name, value});
+        }
+    };
+    // Every spelling is set, because a value that the shell already has would win with some client. Those of
+    // npm and cargo also outrank their configuration files.
+    set({"http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY", "npm_config_proxy",
+         "npm_config_https_proxy", "CARGO_HTTP_PROXY"},
+        setup.server);
+    set({"no_proxy", "NO_PROXY", "npm_config_noproxy"}, util::join(setup.unproxied_hosts(), ","));
+    set({"all_proxy", "ALL_PROXY", "PIP_PROXY"}, "");
+    set({"SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "PIP_CERT", "GIT_SSL_CAINFO",
+         "NODE_EXTRA_CA_CERTS", "npm_config_cafile", "CONDA_SSL_VERIFY", "MAMBA_SSL_VERIFY",
+         "CARGO_HTTP_CAINFO"},
+        in_folder(k_roots_name));
+    set({"CARGO_NET_GIT_FETCH_WITH_CLI"}, "true");
+    set({"HF_HUB_DISABLE_XET"}, "1"); // Xet fetches pieces of files, each time with new tokens.
+    set({"SYSTEM_WGETRC"}, in_folder("wgetrc"));
+    set({"APT_CONFIG"}, in_folder("apt.conf"));
+    set({"MIRROR_CLIENT_FOLDER"}, std::string(k_folder));
+    variables.push_back({"GIT_CONFIG_PARAMETERS", as_parameters(git_through_proxy(setup)), " "});
+    variables.push_back({"JAVA_TOOL_OPTIONS",
+                         fmt::format("-Djavax.net.ssl.trustStore=\"{}\" {}", in_folder(k_truststore_name),
+                                     util::join(java_proxy_options(setup), " ")),
+                         " "});
+    variables.push_back({"BAZELRC", in_folder("bazelrc"), ","});
+    return variables;
+}
+
+std::string apt_settings(const Setup& setup) {
+    const auto roots = in_folder(k_roots_name);
+    // Apt's own user could not read the folder, nor use the daemon of `mirror run`.
+    auto text = fmt::format("Acquire::https::CaInfo \"{}\";\nAPT::Sandbox::User \"root\";\n", roots);
+    // Apt reads /etc/apt after this file, but applies the settings for one of its programs last of all.
+    for (const auto* program : {"apt", "apt-get"}) {
+        text += fmt::format("Binary::{0}::Acquire::https::CaInfo \"{1}\";\n", program, roots);
+        for (const auto* scheme : {"http", "https"}) {
+            text += fmt::format("Binary::{0}::Acquire::{1}::Proxy \"{2}\";\n", program, scheme, setup.server);
+        }
+    }
+    return text;
+}
+
+std::vector<ConfigFile> make_files(const Setup& setup) {
+    return {
+        {std::string(k_roots_name), tls::to_pem(setup.authority), tls::system_root_files()},
+        {"wgetrc",
+         fmt::format("ca_certificate={0}\nuse_proxy=on\nhttp_proxy={1}\nhttps_proxy={1}\n",
+                     in_folder(k_roots_name), setup.server),
+         {"$SYSTEM_WGETRC", "/etc/wgetrc"}},
+        {"apt.conf", apt_settings(setup), {"$APT_CONFIG"}},
+        {"bazelrc", bazel_startup_line("-Djavax.net.ssl.trustStore=" + in_folder(k_truststore_name))},
+        {std::string(k_condarc_name), conda_proxy_servers(setup)},
+    };
+}
+
+} // namespace
+
+std::string Wrapper::folder() const {
+    return fmt::format("{}/{}/{}", k_folder, k_wrappers_name, name);
+}
+
+util::Strings Setup::unproxied_hosts() const {
+    util::Strings hosts = {"localhost", "127.0.0.1", "::1"};
+    util::add_once(hosts, util::Url::parse(server).value().host);
+    for (const auto& host : direct) {
+        util::add_once(hosts, host);
+    }
+    return hosts;
+}
+
+std::string Setup::folder_name() const {
+    return util::sha256_hex(server + authority + util::join(direct, ",")).substr(0, 16);
+}
+
+std::string require_direct_host(const std::string& text) {
+    const auto host = text.starts_with('[') ? text : host_in_url(text);
+    const auto url = util::Url::parse("http://" + host);
+    if (!url || !util::equal_ignoring_case(host_in_url(url->host), host) || url->host.empty()) {
+        throw util::Error(fmt::format("the direct host \"{}\" is not a host name or an IP address", text),
+                          "Write it like git.example.com, with no scheme, port or wildcard.",
+                          util::Error::Kind::usage);
+    }
+    return url->host;
+}
+
+Setup make_setup(const util::Url& server, const std::string& authority, const util::Strings& direct) {
+    Setup setup;
+    setup.server = "http://" + server.host_and_port();
+    setup.authority = authority;
+    for (const auto& host : direct) {
+        util::add_once(setup.direct, require_direct_host(host));
+    }
+    setup.variables = make_variables(setup);
+    setup.files = make_files(setup);
+    setup.wrappers = make_wrappers(setup.variables);
+    return setup;
+}
+
+Setup for_windows(Setup setup) {
+    for (auto& variable : setup.variables) {
+        if (variable.name == "GIT_CONFIG_PARAMETERS") {
+            variable.value = as_parameters(git_through_fetch(setup));
+        }
+    }
+    std::erase_if(setup.variables, [](const auto& variable) { return variable.name == "APT_CONFIG"; });
+    std::erase_if(setup.files, [](const auto& file) { return file.name == "apt.conf"; });
+    setup.wrappers.clear();
+    return setup;
+}
+
+} // namespace mirror::env

@@ -1,0 +1,124 @@
+#include "wrappers.hpp"
+
+#include <fmt/core.h>
+
+namespace mirror::env {
+namespace {
+
+// The scripts' names start with "_m_", so that they change no variable that the caller has exported.
+
+constexpr std::string_view k_start = R"sh(_m_real=$(_mirror_real "$_m_name")
+if [ -z "$_m_real" ]; then
+    echo "mirror: $0 only wraps $_m_name, which is no longer on PATH. Put it back there." >&2
+    exit 127
+fi
+[ -n "${MIRROR_CLIENT_FOLDER-}" ] || exec "$_m_real" "$@"
+)sh";
+
+constexpr std::string_view k_bazel = R"sh(
+# Bazel 7 and 8 take a trust store from no variable.
+_m_flag=--host_jvm_args=-Djavax.net.ssl.trustStore=$MIRROR_CLIENT_FOLDER/ca.jks
+case ${1-} in
+--version) exec "$_m_real" "$@" ;; # It must be alone.
+--strict | --migrate | --print_env | --bisect=*) # Bazelisk's own must be first.
+    _m_first=$1
+    shift
+    exec "$_m_real" "$_m_first" "$_m_flag" "$@"
+    ;;
+esac
+exec "$_m_real" "$_m_flag" "$@"
+)sh";
+
+// The variables go to sudo as NAME=VALUE, and not through env or sh, so that sudoers judges the real command.
+constexpr std::string_view k_sudo = R"sh(
+# Counts sudo's own options, and sees whether it will run anything.
+_m_options=0 _m_runs= _m_other_mode= _m_may_ask=yes _m_is_value=
+for _m_word do
+    if [ -n "$_m_is_value" ]; then
+        _m_is_value=
+    else
+        case $_m_word in
+        --) [ $# -eq $((_m_options + 1)) ] || _m_runs=yes; break ;;
+        --ed* | --he* | --li* | --rem* | --v*) _m_other_mode=yes ;;
+        --login | --sh*) _m_runs=yes ;;
+        --as* | --non* | --res* | --st*) _m_may_ask= ;;
+        --*=*) ;;
+        --au* | --c* | --g* | --ho* | --login-* | --o* | --pro* | --ro* | --t* | --u*) _m_is_value=yes ;;
+        --*) ;;
+        -?*)
+            _m_letters=${_m_word%%[aCcDgpRrTtUu]*} # What follows one of these is its value.
+            [ ${#_m_word} -ne $((${#_m_letters} + 1)) ] || _m_is_value=yes
+            case $_m_letters in *[ehKlVv]*) _m_other_mode=yes ;; *[is]*) _m_runs=yes ;; esac
+            case $_m_letters in *[AknS]*) _m_may_ask= ;; esac
+            ;;
+        *) _m_runs=yes; break ;;
+        esac
+    fi
+    _m_options=$((_m_options + 1))
+done
+[ -n "$_m_runs" ] && [ -z "$_m_other_mode$_m_is_value" ] || exec "$_m_real" "$@"
+
+# Where this asks for the password, sudo remembers it for the command.
+_m_rules=$(LC_ALL=C "$_m_real" -n -l 2>/dev/null </dev/null) ||
+    if [ -n "$_m_may_ask" ] && (: </dev/tty) 2>/dev/null; then
+        _m_rules=$(LC_ALL=C "$_m_real" -l) || exit
+    fi
+_m_newline='
+'
+case $_m_rules$_m_newline in
+*" ALL$_m_newline"* | *" ALL,"* | *" SETENV:"* | *" setenv"*) ;;
+*"may run the following"*)
+    echo "mirror: sudo's rules let you pass no variables, so this command will not use the mirror." \
+        "See \`mirror env --for\`." >&2
+    exec "$_m_real" "$@"
+    ;;
+esac
+
+# Sudo's secure_path would hide the wrappers from a command that runs sudo or bazel itself.
+_m_path=
+case $_m_rules in *secure_path=/*)
+    _m_path=${_m_rules#*secure_path=}
+    read _m_path <<END
+${_m_path%%[,"$_m_newline"]*}
+END
+    for _m_wrapper in "$MIRROR_CLIENT_FOLDER"/mirror-wrappers/*; do
+        case :$PATH: in *:"$_m_wrapper":*) _m_path=$_m_wrapper:$_m_path ;; esac
+    done
+    ;;
+esac
+
+# Semaphore the list round once, to put the variables after the options and before any of the caller's own.
+_m_others=$(($# - _m_options))
+while [ $((_m_options -= 1)) -ge 0 ]; do
+    set -- "$@" "$1"
+    shift
+done
+for _m_variable in $_m_variables; do
+    eval "_m_value=\${$_m_variable-}"
+    [ -z "$_m_value" ] || set -- "$@" "$_m_variable=$_m_value"
+done
+[ -z "$_m_path" ] || set -- "$@" "PATH=$_m_path"
+while [ $((_m_others -= 1)) -ge 0 ]; do
+    set -- "$@" "$1"
+    shift
+done
+exec "$_m_real" "$@"
+)sh";
+
+Wrapper make_wrapper(const std::string& name, std::string_view body) {
+    return {name, fmt::format("#!/bin/sh\n# Written by mirror, so that {0} uses it.\n{1}_m_name={0}\n{2}{3}",
+                              name, k_find_real_function, k_start, body)};
+}
+
+} // namespace
+
+std::vector<Wrapper> make_wrappers(const std::vector<Variable>& variables) {
+    util::Strings names = {"CONDARC"};
+    for (const auto& variable : variables) {
+        names.push_back(variable.name);
+    }
+    return {make_wrapper("bazel", k_bazel), make_wrapper("bazelisk", k_bazel),
+            make_wrapper("sudo", fmt::format("_m_variables='{}'\n{}", util::join(names, " "), k_sudo))};
+}
+
+} // namespace mirror::env

@@ -1,0 +1,99 @@
+#include "mirror/model/manifest.hpp"
+
+#include "mirror/util/error.hpp"
+#include "mirror/util/spelling.hpp"
+
+#include <fmt/core.h>
+
+namespace mirror::model {
+namespace {
+
+void require_known(const util::Strings& given, const util::Strings& known, std::string_view noun) {
+    for (const auto& name : given) {
+        if (!util::has(known, name)) {
+            throw util::Error(
+                fmt::format("there is no {} named \"{}\"{}", noun, name, util::did_you_mean(name, known)),
+                known.empty() ? fmt::format("This manifest has no {}s.", noun)
+                              : fmt::format("Choose from: {}.", util::join(known, ", ")),
+                util::Error::Kind::usage);
+        }
+    }
+}
+
+template <typename Entries>
+void keep_selected(Entries& entries, const Selection& selection) {
+    Entries kept;
+    for (auto& entry : entries) {
+        const bool names_platforms = !entry.platforms.empty();
+        if (!names_platforms) {
+            entry.platforms = selection.platforms;
+        } else if (!selection.platforms.empty()) {
+            std::erase_if(entry.platforms,
+                          [&](const auto& name) { return !util::has(selection.platforms, name); });
+        }
+        if ((!names_platforms || !entry.platforms.empty()) &&
+            (entry.group.empty() || util::has(selection.groups, entry.group))) {
+            kept.push_back(std::move(entry));
+        }
+    }
+    entries = std::move(kept);
+}
+
+address::Rewrites merged(address::Rewrites weaker, const address::Rewrites& stronger) {
+    weaker.add(stronger);
+    return weaker;
+}
+
+} // namespace
+
+void Manifest::absorb(const Manifest& other) {
+    git.insert(git.end(), other.git.begin(), other.git.end());
+    files.insert(files.end(), other.files.begin(), other.files.end());
+    pip.insert(pip.end(), other.pip.begin(), other.pip.end());
+    notes += (notes.empty() || other.notes.empty() ? "" : "\n") + other.notes;
+    rewrites = merged(other.rewrites, rewrites);
+    anonymous_rewrites = merged(other.anonymous_rewrites, anonymous_rewrites);
+}
+
+void Manifest::make_anonymous() {
+    const auto mark = [](auto& entries) {
+        for (auto& entry : entries) {
+            entry.anonymous = true;
+        }
+    };
+    mark(git);
+    mark(files);
+    mark(pip);
+    anonymous_rewrites = merged(anonymous_rewrites, rewrites);
+    rewrites = {};
+}
+
+util::Strings Manifest::groups() const {
+    util::Strings names;
+    const auto collect = [&](const auto& entries) {
+        for (const auto& entry : entries) {
+            util::add_once(names, entry.group);
+        }
+    };
+    collect(git);
+    collect(files);
+    collect(pip);
+    std::erase(names, "");
+    return names;
+}
+
+const util::Strings& known_platforms() {
+    static const util::Strings k_platforms = {"linux-x86_64", "linux-aarch64", "windows-x86_64"};
+    return k_platforms;
+}
+
+Manifest select_entries(Manifest manifest, const Selection& selection) {
+    require_known(selection.platforms, known_platforms(), "platform");
+    require_known(selection.groups, manifest.groups(), "group");
+    keep_selected(manifest.git, selection);
+    keep_selected(manifest.files, selection);
+    keep_selected(manifest.pip, selection);
+    return manifest;
+}
+
+} // namespace mirror::model

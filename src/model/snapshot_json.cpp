@@ -1,0 +1,183 @@
+#include "mirror/model/snapshot_json.hpp"
+
+#include "mirror/address/repository_url.hpp"
+#include "mirror/util/error.hpp"
+
+#include <fmt/core.h>
+
+namespace mirror::model {
+namespace {
+
+namespace json = util::json;
+
+void require(bool valid, std::string_view noun, std::string_view value) {
+    if (!valid) {
+        throw util::Error(fmt::format("\"{}\" is not a valid {}", util::printable(value), noun));
+    }
+}
+
+json::object provenance_json(const Provenance& item) {
+    return {{"url", item.urls.at(0)},
+            {"mirrors", util::to_json(util::Strings(item.urls.begin() + 1, item.urls.end()))},
+            {"origin", item.origin},
+            {"credentials", item.credentials}};
+}
+
+template <typename Parse>
+void read_provenance(const util::JsonFields& fields, Provenance& item, Parse parse_url) {
+    item.urls = fields.strings("mirrors");
+    item.urls.insert(item.urls.begin(), fields.string("url"));
+    item.origin = fields.string("origin");
+    item.credentials = fields.flag("credentials");
+    for (const auto& url : item.urls) {
+        require(parse_url(url).has_value() && util::printable(url) == url, "URL", url);
+    }
+}
+
+json::object replay_json(const Replay& replay) {
+    json::object object = {
+        {"status", replay.status}, {"reason", replay.reason}, {"headers", util::to_json(replay.headers)}};
+    object["request"] = util::to_json(replay.request);
+    return object;
+}
+
+Replay read_replay(const util::JsonFields& fields) {
+    const auto status = fields.number("status");
+    require(status >= 200 && status <= 999, "status", std::to_string(status));
+    Replay replay = {static_cast<int>(status), fields.string("reason"), fields.strings("headers")};
+    require(util::printable(replay.reason) == replay.reason, "reason phrase", replay.reason);
+    for (const auto& line : replay.headers) {
+        const auto field = util::cut(line, ": ");
+        require(field.found && !field.before.empty() && util::is_word(field.before, "!#$%&'*+-.^_`|~") &&
+                    util::printable(line) == line,
+                "header", line);
+    }
+    replay.request = fields.string_map("request");
+    return replay;
+}
+
+template <typename Items>
+json::array list_json(const Items& items) {
+    json::array list;
+    for (const auto& item : items) {
+        list.push_back(to_json(item));
+    }
+    return list;
+}
+
+} // namespace
+
+json::object to_json(const File& file) {
+    auto object = provenance_json(file);
+    object["sha256"] = file.sha256;
+    object["size"] = file.size;
+    object["pins"] = util::to_json(file.pins);
+    object["secure"] = file.secure;
+    object["headers"] = util::to_json(file.headers);
+    if (file.python) {
+        object["python"] = json::object{{"project", file.python->project},
+                                        {"filename", file.python->filename},
+                                        {"requires_python", file.python->requires_python}};
+    }
+    if (file.replay) {
+        object["replay"] = replay_json(*file.replay);
+    }
+    return object;
+}
+
+json::object to_json(const Repository& repository) {
+    const auto& contents = repository.contents;
+    auto object = provenance_json(repository);
+    object["submodule"] = contents.submodule;
+    object["default_branch"] = contents.default_branch;
+    object["head"] = contents.head;
+    object["refs"] = util::to_json(contents.refs);
+    object["pins"] = util::to_json(contents.pins);
+    object["shallow"] = util::to_json(contents.shallow);
+    return object;
+}
+
+json::object to_json(const Snapshot& snapshot) {
+    auto object = summary_json(snapshot);
+    object["repositories"] = list_json(snapshot.repositories);
+    object["files"] = list_json(snapshot.files);
+    return object;
+}
+
+json::object summary_json(const Snapshot& snapshot) {
+    json::array omissions;
+    for (const auto& omission : snapshot.omissions) {
+        omissions.push_back(json::object{
+            {"what", omission.what}, {"reason", omission.reason}, {"optional", omission.optional}});
+    }
+    return {{"name", snapshot.name},
+            {"description", snapshot.description},
+            {"notes", snapshot.notes},
+            {"created", snapshot.created},
+            {"platforms", util::to_json(snapshot.platforms)},
+            {"groups", util::to_json(snapshot.groups)},
+            {"omissions", std::move(omissions)}};
+}
+
+File read_file(const util::JsonFields& fields) {
+    File file;
+    read_provenance(fields, file, util::Url::parse_http);
+    file.sha256 = fields.string("sha256");
+    require(util::is_lower_hex(file.sha256, util::digest_length("sha256")), "SHA-256", file.sha256);
+    file.size = fields.number("size");
+    file.pins = fields.string_map("pins");
+    file.secure = fields.flag("secure");
+    file.headers = fields.string_map("headers");
+    if (fields.has("python")) {
+        const auto python = fields.object("python");
+        file.python = {python.string("project"), python.string("filename"), python.string("requires_python")};
+        require(pypi::Filename::parse(file.python->filename).has_value(), "package file name",
+                file.python->filename);
+    }
+    if (fields.has("replay")) {
+        file.replay = read_replay(fields.object("replay"));
+    }
+    return file;
+}
+
+Repository read_repository(const util::JsonFields& fields) {
+    Repository repository;
+    read_provenance(fields, repository, address::RepositoryUrl::parse);
+    auto& contents = repository.contents;
+    contents = {fields.string_map("refs"), fields.string("head"),     fields.string("default_branch"),
+                fields.strings("pins"),    fields.strings("shallow"), fields.flag("submodule")};
+    require(git::is_ref_name(std::string(git::k_branch_prefix) + contents.default_branch), "branch name",
+            contents.default_branch);
+    for (const auto& ref : contents.refs) {
+        require(git::is_ref_name(ref.first), "ref name", ref.first);
+    }
+    for (const auto& ids : {contents.tips(), contents.shallow}) {
+        for (const auto& id : ids) {
+            require(git::is_object_id(id), "object id", id);
+        }
+    }
+    return repository;
+}
+
+Snapshot read_snapshot(const util::JsonFields& fields) {
+    Snapshot snapshot;
+    snapshot.name = fields.string("name");
+    require(util::is_plain_name(snapshot.name), "snapshot name", snapshot.name);
+    snapshot.description = fields.string("description");
+    snapshot.notes = fields.string("notes");
+    snapshot.created = fields.string("created");
+    snapshot.platforms = fields.strings("platforms");
+    snapshot.groups = fields.strings("groups");
+    for (const auto& item : fields.objects("repositories")) {
+        snapshot.repositories.push_back(read_repository(item));
+    }
+    for (const auto& item : fields.objects("files")) {
+        snapshot.files.push_back(read_file(item));
+    }
+    for (const auto& item : fields.objects("omissions")) {
+        snapshot.omissions.push_back({item.string("what"), item.string("reason"), item.flag("optional")});
+    }
+    return snapshot;
+}
+
+} // namespace mirror::model

@@ -1,0 +1,46 @@
+#include "mirror/net/fetch/proxy_settings.hpp"
+
+#include "mirror/address/secrets.hpp"
+#include "mirror/util/error.hpp"
+#include "mirror/util/network.hpp"
+
+#include <fmt/core.h>
+
+namespace mirror::fetch {
+namespace {
+
+bool is_exempt(const util::Url& url, std::string_view rule) {
+    if (const auto network = util::Network::parse(rule)) {
+        return network->contains(url.host);
+    }
+    util::consume_prefix(rule, "*");
+    util::consume_prefix(rule, ".");
+    const auto covers = [&](const std::string& name) {
+        return name == rule || name.ends_with(fmt::format(".{}", rule));
+    };
+    return rule.empty() || covers(url.host) || covers(url.host_and_port());
+}
+
+} // namespace
+
+std::optional<util::Url> proxy_for(const util::Url& url, const util::Environment& environment) {
+    const auto setting = url.is_https()
+                             ? environment.first_of({"https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY"})
+                             : environment.first_of({"http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY"});
+    const auto rules = util::words(
+        util::replace_all(util::to_lower(environment.first_of({"no_proxy", "NO_PROXY"})), ",", " "));
+    if (setting.empty() ||
+        std::any_of(rules.begin(), rules.end(), [&](auto& rule) { return is_exempt(url, rule); })) {
+        return std::nullopt;
+    }
+    const auto whole = util::contains(setting, "://") ? setting : "http://" + setting;
+    auto proxy = util::Url::parse(whole);
+    if (!proxy || proxy->scheme != "http") {
+        throw util::Error(fmt::format("cannot use the proxy {}", address::redact_text(whole)),
+                          fmt::format("Set {}_proxy to http://HOST:PORT.", url.scheme),
+                          util::Error::Kind::local);
+    }
+    return proxy;
+}
+
+} // namespace mirror::fetch

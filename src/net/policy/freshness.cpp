@@ -1,0 +1,115 @@
+#include "mirror/net/policy/freshness.hpp"
+
+#include "mirror/net/policy/storage.hpp"
+
+namespace mirror::policy {
+namespace {
+
+constexpr Seconds k_longest_guess = 24L * 60 * 60;
+constexpr Seconds k_longest_after_redirect = 10L * 60;
+
+http::Time date_of(const TimedResponse& stored) {
+    return http::parse_date(stored.response.headers.get("Date")).value_or(stored.received);
+}
+
+/// A rule is for the file, not for an error or for the login page that some network puts in its place.
+std::optional<Seconds> ruled_lifetime(const TimedResponse& stored, const FreshnessRule& freshness) {
+    const auto& response = stored.response;
+    const bool is_the_file =
+        response.status == 200 &&
+        (freshness.covers_pages || !util::contains(response.headers.get("Content-Type"), "html"));
+    return is_the_file || freshness.lifetime == 0 ? freshness.lifetime : std::nullopt;
+}
+
+std::optional<Seconds> stated_lifetime(const TimedResponse& stored) {
+    const auto& headers = stored.response.headers;
+    const Directives directives(headers);
+    if (directives.has("no-cache") && directives.value("no-cache").empty()) {
+        return 0;
+    }
+    if (const auto seconds = directives.seconds(directives.has("s-maxage") ? "s-maxage" : "max-age")) {
+        return seconds;
+    }
+    if (!headers.has("Expires")) {
+        return std::nullopt;
+    }
+    const auto expires = http::parse_date(headers.get("Expires"));
+    return expires ? std::max<Seconds>(*expires - date_of(stored), 0) : 0;
+}
+
+/// A tenth of the time since it last changed.
+Seconds guessed_lifetime(const TimedResponse& stored) {
+    const auto& response = stored.response;
+    const auto modified = http::parse_date(response.headers.get("Last-Modified"));
+    const bool may_guess =
+        is_cacheable_by_default(response.status) || Directives(response.headers).has("public");
+    return modified && may_guess ? std::clamp<Seconds>((date_of(stored) - *modified) / 10, 0, k_longest_guess)
+                                 : 0;
+}
+
+} // namespace
+
+Seconds age_of(const TimedResponse& stored, http::Time now) {
+    const auto ages = stored.response.headers.elements("Age");
+    const auto stated = ages.empty() ? 0 : parse_seconds(ages[0]).value_or(0);
+    const auto on_arrival =
+        std::max(stored.received - date_of(stored), stated + stored.received - stored.requested);
+    return on_arrival + std::max<Seconds>(now - stored.received, 0);
+}
+
+Seconds lifetime_of(const TimedResponse& stored, const FreshnessRule& freshness) {
+    if (const auto ruled = ruled_lifetime(stored, freshness)) {
+        // From its arrival, since a package may have lain in a CDN for longer than any rule.
+        return *ruled == 0 ? 0 : *ruled + age_of(stored, stored.received);
+    }
+    const auto stated = stated_lifetime(stored);
+    if (stored.is_redirected) {
+        return std::min(stated.value_or(0), k_longest_after_redirect + age_of(stored, stored.received));
+    }
+    return stated.value_or(freshness.may_guess ? guessed_lifetime(stored) : 0);
+}
+
+bool demands_validation(const http::Headers& request) {
+    const Directives directives(request);
+    return directives.has("no-cache") || directives.seconds("max-age") == 0 ||
+           (!request.has("Cache-Control") && util::equal_ignoring_case(request.get("Pragma"), "no-cache"));
+}
+
+bool is_usable(const TimedResponse& stored, const FreshnessRule& freshness, const http::Headers& request,
+               http::Time now) {
+    const Directives wishes(request);
+    const auto age = age_of(stored, now);
+    // A clock that was set back must not keep an entry fresh until it catches up.
+    if (demands_validation(request) || age > wishes.seconds("max-age").value_or(age) ||
+        now < stored.received) {
+        return false;
+    }
+    const auto left = lifetime_of(stored, freshness) - age;
+    if (left > wishes.seconds("min-fresh").value_or(0)) {
+        return true;
+    }
+    return wishes.has("max-stale") && !wishes.has("min-fresh") && may_outlive(stored, freshness) &&
+           (wishes.value("max-stale").empty() || -left <= wishes.seconds("max-stale"));
+}
+
+bool may_serve_while_revalidating(const TimedResponse& stored, const FreshnessRule& freshness,
+                                  const http::Headers& request, http::Time now) {
+    const Directives wishes(request);
+    const auto window = Directives(stored.response.headers).seconds("stale-while-revalidate");
+    return window && !demands_validation(request) && !wishes.has("max-age") && !wishes.has("min-fresh") &&
+           may_outlive(stored, freshness) && age_of(stored, now) < lifetime_of(stored, freshness) + *window;
+}
+
+bool may_outlive(const TimedResponse& stored, const FreshnessRule& freshness) {
+    const Directives directives(stored.response.headers);
+    const bool is_forbidden = directives.has("must-revalidate") || directives.has("proxy-revalidate") ||
+                              directives.has("s-maxage") ||
+                              (directives.has("no-cache") && directives.value("no-cache").empty());
+    return !is_forbidden || ruled_lifetime(stored, freshness) > 0;
+}
+
+bool is_upstream_failure(int status) {
+    return status >= 500 || status == 408 || status == 429;
+}
+
+} // namespace mirror::policy

@@ -1,0 +1,55 @@
+#pragma once
+
+#include "mirror/net/fetch/client.hpp"
+#include "mirror/net/fetch/gate.hpp"
+#include "mirror/pack/pack.hpp"
+#include "mirror/store/insertion.hpp"
+#include "mirror/util/jobs.hpp"
+#include "mirror/util/retry.hpp"
+
+namespace mirror::pack {
+
+/// What the threads of one pack share.
+class Context {
+public:
+    Context(store::Store& into, const model::Manifest& manifest, const PackOptions& chosen,
+            util::Progress& display);
+
+    /// Deals with a failure to get `what` for `entry`: it ends the pack, or becomes a warning and an
+    /// omission.
+    void fail(const model::Entry& entry, const std::string& what, const util::Error& error);
+    /// Runs `work`, and hands any Error to `fail`.
+    void attempt(const model::Entry& entry, const std::string& what, const std::function<void()>& work);
+
+    std::vector<model::Omission> omissions();
+
+    /// Warns of each retry under the name `what`.
+    util::Retrier retrier(const std::string& what);
+    /// Where to fetch `url` from.
+    util::Url rewritten(const util::Url& url, bool anonymous) const;
+    /// Where to try for a repository: where a rewrite says, or else over https and then as it is written.
+    std::vector<address::RepositoryUrl> spellings_of(const address::RepositoryUrl& url, bool anonymous) const;
+    /// For the programs that fetch for an anonymous entry.
+    util::Environment anonymous_environment();
+
+    store::Store& store;
+    const PackOptions& options;
+    util::Progress& progress;
+    store::Insertion insertion;
+    store::ResumeFolder downloads;
+    fetch::Client client;
+    util::Jobs jobs;
+
+private:
+    const address::Rewrites& rewrites(bool anonymous) const {
+        return anonymous ? m_anonymous_rewrites : m_rewrites;
+    }
+
+    address::Rewrites m_rewrites;
+    address::Rewrites m_anonymous_rewrites;
+    std::mutex m_mutex;
+    std::vector<model::Omission> m_omissions;
+    std::optional<fetch::Gate> m_gate;
+};
+
+} // namespace mirror::pack

@@ -1,0 +1,209 @@
+#include "file_getter.hpp"
+
+#include "content.hpp"
+#include "mirror/address/inner.hpp"
+#include "mirror/address/secrets.hpp"
+#include "mirror/ecosystems/pypi/metadata.hpp"
+#include "mirror/net/fetch/download.hpp"
+#include "rebuild.hpp"
+#include "source_failures.hpp"
+
+#include <fmt/core.h>
+
+namespace mirror::pack {
+namespace {
+
+/// As far as its record shows, anyone could have fetched it.
+bool is_public(const model::File& file) {
+    std::string_view origin = file.origin;
+    util::consume_prefix(origin, "git+");
+    const auto url = util::Url::parse_http(origin);
+    return !file.credentials && url && !address::is_inner_host(url->host);
+}
+
+/// Each way of getting a file fills in the record and says where the bytes lie.
+class FileGetter {
+public:
+    FileGetter(Context& context, const WantedFile& wanted)
+        : m_context(context), m_wanted(wanted), m_name(wanted.name()), m_activity(context.progress, m_name) {}
+
+    model::File get() {
+        const bool is_held = m_wanted.path.empty() && take_from_store();
+        if (!is_held) {
+            if (m_wanted.path.empty()) {
+                download();
+            } else {
+                copy_local();
+            }
+            m_context.insertion.add_blob(m_content, m_file.sha256);
+        }
+        describe();
+        m_activity.set_result(fmt::format("{}{}{}", util::human_size(m_file.size),
+                                          is_held ? ", already held" : "",
+                                          m_is_rebuilt ? ", rebuilt from git" : ""));
+        if (m_wanted.urls[0].is_https() && !m_file.answers_https()) {
+            m_context.progress.warn(fmt::format("{} came over plain http with no checksum, so it is served "
+                                                "for http:// only; pin it to change that",
+                                                m_name));
+        }
+        return std::move(m_file);
+    }
+
+private:
+    bool take_from_store() {
+        for (const auto& url : m_wanted.pins.empty() ? std::vector<util::Url>() : m_wanted.urls) {
+            for (auto& held : m_context.store.index.all_files_like(url)) {
+                m_content = m_context.store.layout.blob(held.sha256);
+                try {
+                    if (held.is_content() && (!m_wanted.anonymous || is_public(held)) &&
+                        check_pins(m_content, m_wanted.pins) == held.sha256) {
+                        m_file = std::move(held);
+                        m_file.replay.reset();
+                        return true;
+                    }
+                } catch (const util::Error&) {
+                    continue; // Other bytes, or damaged ones.
+                }
+            }
+        }
+        return false;
+    }
+
+    void copy_local() {
+        if (m_wanted.anonymous && !m_wanted.package) { // A package's path is where pip put it.
+            throw util::Error("an anonymous manifest may not take a file from this machine",
+                              "Remove \"path\", or move the entry to a manifest without anonymous = true.");
+        }
+        if (!fs::is_regular_file(m_wanted.path)) {
+            throw util::Error(fmt::format("there is no file at {}", m_wanted.path.string()),
+                              "Download it by hand to that path, which is relative to the manifest.");
+        }
+        m_content = m_context.insertion.scratch() / ("local-" + util::random_hex(8));
+        auto copy = util::File::create(m_content);
+        util::File::open(m_wanted.path).copy_to(copy.sink());
+        try {
+            m_file.sha256 = check_pins(m_content, m_wanted.pins);
+        } catch (const util::Error& error) {
+            throw error.about(m_wanted.path.filename().string());
+        }
+        const auto* source = m_wanted.sources.empty() ? nullptr : &m_wanted.sources[0].url;
+        m_file.origin = source != nullptr ? address::redacted(*source)
+                                          : "file:" + util::percent_encode(m_wanted.path.filename().string());
+        m_file.secure = source == nullptr || source->is_https();
+    }
+
+    void download() {
+        auto sources = m_wanted.sources;
+        for (const auto& url : sources.empty() ? m_wanted.urls : std::vector<util::Url>()) {
+            sources.push_back({m_context.rewritten(url, m_wanted.anonymous)});
+        }
+        SourceFailures failures(m_name);
+        for (const auto& source : sources) {
+            try {
+                download_from(source);
+                return;
+            } catch (const util::Error& error) {
+                failures.add(address::redacted(source.url), error);
+            }
+        }
+        if (m_wanted.pins.empty() || !rebuild(failures)) {
+            throw failures.combined(
+                "Check the URL and your network. If the file has moved, add a mirror or a rewrite.");
+        }
+    }
+
+    bool rebuild(SourceFailures& failures) {
+        m_content = m_context.insertion.scratch() / ("rebuilt-" + util::random_hex(8));
+        util::Strings tried;
+        for (const auto& url : m_wanted.urls) {
+            const auto archive = address::ForgeArchive::parse(url);
+            if (!archive || util::has(tried, archive->repository.key())) {
+                continue;
+            }
+            tried.push_back(archive->repository.key());
+            try {
+                rebuild_archive(m_context, *archive, m_wanted, m_content, m_file);
+                m_file.sha256 = check_pins(m_content, m_wanted.pins);
+                m_file.secure = m_is_rebuilt = true;
+                break;
+            } catch (const util::Error& error) {
+                // Its remedy would be about a repository, and a missing git is no reason to stop here.
+                failures.add("a rebuild from " + archive->repository.str(), util::Error(error.what()));
+                util::throw_if_stopped(m_context.jobs.stop_token());
+            }
+        }
+        return m_is_rebuilt;
+    }
+
+    void download_from(const Source& source) {
+        m_file.origin = address::redacted(source.url);
+        m_content = m_context.downloads.path() /
+                    util::sha256_hex(fmt::format("{} {} {}{}", m_wanted.where, m_wanted.urls[0].str(),
+                                                 source.url.str(), m_wanted.anonymous ? " anonymous" : ""));
+        auto retrier = m_context.retrier(m_file.origin);
+        Located located = {{source.url}, false};
+        if (source.locate) {
+            retrier.run([&] { located = source.locate(); });
+        }
+        located.request.anonymous = m_wanted.anonymous;
+        const fetch::Download request = {
+            located.request, m_content, m_wanted.pins,
+            [&](std::uint64_t bytes, std::uint64_t total) { m_activity.advance(bytes, total); }};
+        for (bool may_be_stale = true;; may_be_stale = false) {
+            auto result = fetch::download(m_context.client, retrier, request);
+            try {
+                m_file.sha256 = accept_download(m_content, claimed_extension(m_wanted.urls, result),
+                                                m_wanted.pins, result.headers);
+                m_file.headers = std::move(result.headers);
+                m_file.secure = result.secure;
+                // A signed link is the server's doing, not a credential of the user's.
+                m_file.credentials = source.locate ? located.credentials : result.credentials;
+                return;
+            } catch (const util::Error&) {
+                fetch::discard_download(m_content);
+                if (!result.resumed || !may_be_stale) { // Otherwise the older part may be at fault.
+                    throw;
+                }
+            }
+        }
+    }
+
+    void describe() {
+        m_file.urls.clear();
+        for (const auto& url : m_wanted.urls) {
+            util::add_once(m_file.urls, address::masked(url).str());
+        }
+        m_file.size = fs::file_size(m_content);
+        m_file.pins = m_wanted.pins;
+        m_file.credentials |= m_wanted.credentials;
+        std::erase_if(m_file.headers, [](const auto& header) {
+            return !std::all_of(header.second.begin(), header.second.end(),
+                                [](char c) { return c >= ' ' && c <= '~'; });
+        });
+        const auto& listed = m_wanted.package;
+        m_file.python = pypi::identify(listed ? listed->filename : m_wanted.urls[0].filename(), m_content);
+        if (listed && (!m_file.python || !listed->requires_python.empty())) {
+            m_file.python = listed;
+        }
+    }
+
+    Context& m_context;
+    const WantedFile& m_wanted;
+    std::string m_name;
+    util::Activity m_activity;
+    model::File m_file;
+    util::Path m_content;
+    bool m_is_rebuilt = false;
+};
+
+} // namespace
+
+std::string WantedFile::name() const {
+    return label.empty() ? address::redacted(urls.at(0)) : label;
+}
+
+model::File get_file(Context& context, const WantedFile& wanted) {
+    return FileGetter(context, wanted).get();
+}
+
+} // namespace mirror::pack

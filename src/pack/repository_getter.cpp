@@ -1,0 +1,270 @@
+#include "repository_getter.hpp"
+
+#include "mirror/git/history.hpp"
+#include "mirror/pack/ref_selection.hpp"
+#include "source_failures.hpp"
+
+#include <fmt/core.h>
+
+#include <future>
+#include <utility>
+
+namespace mirror::pack {
+namespace {
+
+using address::RepositoryUrl;
+
+std::vector<git::Want> by_id(const util::Strings& ids) {
+    std::vector<git::Want> wants;
+    for (const auto& id : ids) {
+        wants.push_back({id, id});
+    }
+    return wants;
+}
+
+} // namespace
+
+RepositoryGetter::RepositoryGetter(Context& context, const RepositoryUrl& url, Options options,
+                                   util::Path workspaces)
+    : m_context(context), m_shallow(options.shallow), m_anonymous(options.anonymous),
+      m_workspaces(std::move(workspaces)) {
+    m_record.contents.submodule = true;
+    add_urls({url});
+}
+
+void RepositoryGetter::add_urls(const std::vector<RepositoryUrl>& urls) {
+    for (const auto& url : urls) {
+        const auto known = std::find_if(m_urls.begin(), m_urls.end(),
+                                        [&](const auto& own) { return own.key() == url.key(); });
+        if (known == m_urls.end()) {
+            m_urls.push_back(url);
+            m_record.urls.push_back(url.str());
+        }
+    }
+}
+
+Workspace& RepositoryGetter::workspace() {
+    if (!m_workspace) {
+        const auto key = m_record.key();
+        util::Strings complete_tips;
+        bool may_borrow = true;
+        for (const auto& held : m_context.store.index.all_repositories(key)) {
+            may_borrow &= !m_anonymous || !held.credentials;
+            if (!m_shallow && held.contents.shallow.empty()) {
+                const auto tips = held.contents.tips();
+                complete_tips.insert(complete_tips.end(), tips.begin(), tips.end());
+            }
+        }
+        const auto folder =
+            m_workspaces / fmt::format("{}{}{}.git", util::sha256_hex(key), m_shallow ? "-shallow" : "",
+                                       m_anonymous ? "-anonymous" : "");
+        m_workspace.emplace(folder, m_shallow,
+                            may_borrow ? m_context.insertion.usable_packs(key) : std::vector<git::Pack>(),
+                            complete_tips);
+    }
+    return *m_workspace;
+}
+
+git::Remote RepositoryGetter::remote_at(const RepositoryUrl& url, util::Activity& activity) {
+    const auto on_progress = [&activity](std::uint64_t bytes) { activity.advance(bytes, 0); };
+    if (!m_anonymous) {
+        return {repository(), url.as_written(), m_context.jobs.stop_token(), on_progress};
+    }
+    auto environment = m_context.anonymous_environment();
+    environment.set("LC_ALL", "C");
+    environment.set("GIT_HTTP_LOW_SPEED_LIMIT", "1");
+    environment.set("GIT_HTTP_LOW_SPEED_TIME", "60");
+    return {repository(), url.str(), std::move(environment), m_context.jobs.stop_token(), on_progress};
+}
+
+RepositoryGetter::Connection RepositoryGetter::connect(const std::vector<RepositoryUrl>& spellings,
+                                                       const util::Strings& other_refs,
+                                                       util::Activity& activity) {
+    std::optional<Connection> connection;
+    m_context.retrier(name()).run([&] {
+        SourceFailures failures(spellings[0].str());
+        for (const auto& url : spellings) {
+            try {
+                auto remote = remote_at(url, activity);
+                auto listing = remote.list(other_refs);
+                connection.emplace(
+                    Connection{std::move(remote), std::move(listing), m_context.retrier(name()), url.str()});
+                return;
+            } catch (const util::Error& error) {
+                failures.add(url.str(), error);
+            }
+        }
+        throw failures.combined("");
+    });
+    return std::move(*connection);
+}
+
+void RepositoryGetter::with_source(const util::Strings& other_refs,
+                                   const std::function<void(Connection&)>& work, const util::Strings& pins) {
+    util::Activity activity(m_context.progress, name());
+    SourceFailures failures(name());
+    for (const auto& url : m_urls) {
+        const auto spellings = m_context.spellings_of(url, m_anonymous);
+        try {
+            std::future<bool> head_start;
+            if (!pins.empty() && &url == &m_urls.front()) {
+                head_start = std::async(std::launch::async, [&, remote = remote_at(spellings[0], activity)] {
+                    return workspace().try_fetch(remote, by_id(pins));
+                });
+            }
+            auto connection = connect(spellings, other_refs, activity);
+            const bool has_pins = head_start.valid() && head_start.get();
+            if (m_record.contents.head.empty()) {
+                m_record.origin = connection.url;
+                m_record.contents.default_branch = connection.listing.default_branch;
+            }
+            m_record.credentials |= connection.listing.credentials;
+            if (!has_pins) {
+                work(connection);
+            }
+            return;
+        } catch (const util::Error& error) {
+            failures.add(spellings.back().str(), error);
+        }
+    }
+    throw failures.combined(
+        "Check the URL and your network. If the repository has moved, add a rewrite; a submodule "
+        "that the build does not need can go under \"skip\".");
+}
+
+void RepositoryGetter::fetch_commits(Connection& connection, const util::Strings& commits) {
+    auto& space = workspace();
+    const auto try_by_id = [&](const util::Strings& ids) {
+        try {
+            space.fetch(connection.remote, connection.retrier, by_id(ids));
+            return true;
+        } catch (const util::Error& error) {
+            if (error.kind() == util::Error::Kind::local) {
+                throw;
+            }
+            return false;
+        }
+    };
+    const bool all_whole = std::all_of(commits.begin(), commits.end(), git::is_object_id);
+    if (commits.empty() || (all_whole && try_by_id(commits))) {
+        return;
+    }
+    // One id that upstream lacks spoils a request for all, and some servers take no ids.
+    bool got_all = commits.size() > 1;
+    for (const auto& id : commits.size() > 1 ? commits : util::Strings()) {
+        got_all &= git::is_object_id(id) && try_by_id({id});
+    }
+    if (!got_all) {
+        space.fetch_everything(connection.remote, connection.retrier);
+    }
+    const auto found = git::peel_to_commits(repository(), commits);
+    for (const auto& id : commits) {
+        if (!found.contains(id) || !space.reaches({found.at(id)})) {
+            throw util::Error(
+                fmt::format("upstream has no commit {}", id),
+                "Its history may have been rewritten. Add a rewrite to a fork that still has the commit.");
+        }
+    }
+}
+
+util::Strings RepositoryGetter::get_entry(const model::GitEntry& entry) {
+    auto patterns = entry.refs;
+    patterns.push_back(entry.head);
+    std::erase_if(patterns, [](const auto& pattern) { return !pattern.starts_with("refs/"); });
+
+    util::Strings commits;
+    with_source(patterns, [&](Connection& connection) {
+        const auto selection = select_refs(entry, connection.listing);
+        std::vector<git::Want> wants;
+        auto names = selection.commits;
+        for (const auto& [name, id] : selection.refs) {
+            wants.push_back({name, id});
+            names.push_back(id);
+        }
+        names.insert(names.begin(), selection.head);
+        workspace().fetch(connection.remote, connection.retrier, wants);
+        fetch_commits(connection, selection.commits);
+
+        const auto peeled = git::peel_to_commits(repository(), names);
+        if (!peeled.contains(selection.head)) {
+            throw util::Error("its head is not a commit",
+                              "Set \"head\" to a branch, or to a tag of a commit.");
+        }
+        require_pinned_commit(entry, peeled.at(selection.head));
+
+        auto& contents = m_record.contents;
+        contents.refs.insert(selection.refs.begin(), selection.refs.end());
+        for (const auto& id : selection.commits) {
+            util::add_once(contents.pins, peeled.at(id));
+        }
+        if (std::exchange(contents.submodule, false)) {
+            contents.head = peeled.at(selection.head);
+        }
+        for (const auto& name : names) {
+            if (peeled.contains(name)) {
+                util::add_once(commits, peeled.at(name));
+            }
+        }
+    });
+    return commits;
+}
+
+/// A commit id is a pin, so upstream need not be asked where the store or this pack has the commits.
+bool RepositoryGetter::take_from_store(const util::Strings& commits) {
+    const auto held = m_context.store.index.all_repositories(m_record.key());
+    const bool is_described = !m_record.contents.head.empty();
+    // Only upstream can show that an anonymous entry may have them.
+    if ((!is_described && (held.empty() || m_anonymous)) || !workspace().holds(commits)) {
+        return false;
+    }
+    if (!is_described) {
+        m_record.origin = held.back().origin;
+        m_record.contents.default_branch = held.back().contents.default_branch;
+        m_record.credentials =
+            std::any_of(held.begin(), held.end(), [](const auto& one) { return one.credentials; });
+    }
+    return true;
+}
+
+std::map<std::string, util::Error> RepositoryGetter::get_pins(const util::Strings& commits) {
+    std::optional<util::Error> failure;
+    try {
+        if (!take_from_store(commits)) {
+            with_source(
+                {}, [&](Connection& connection) { fetch_commits(connection, commits); }, commits);
+        }
+    } catch (const util::Error& error) {
+        failure = error;
+    }
+    std::map<std::string, util::Error> failures;
+    auto& contents = m_record.contents;
+    for (const auto& commit : commits) {
+        if (failure && (failure->kind() == util::Error::Kind::local || contents.default_branch.empty() ||
+                        !workspace().holds({commit}))) {
+            failures.emplace(commit, *failure);
+            continue;
+        }
+        util::add_once(contents.pins, commit);
+        contents.head = contents.head.empty() ? commit : contents.head;
+    }
+    return failures;
+}
+
+std::optional<model::Repository> RepositoryGetter::finish() {
+    auto& contents = m_record.contents;
+    if (contents.head.empty()) {
+        return std::nullopt;
+    }
+    util::Activity activity(m_context.progress, name());
+    contents.shallow = workspace().boundary_of(contents.tips());
+    if (!m_shallow && !contents.shallow.empty()) {
+        m_context.progress.warn(fmt::format("{} is shallow upstream, so its snapshot is too", name()));
+    }
+    git::check_complete(workspace().repository(), contents);
+    m_context.insertion.add_objects(workspace().repository(), m_record);
+    activity.set_result(contents.refs.empty() ? util::count_of(contents.pins.size(), "commit")
+                                              : util::count_of(contents.refs.size(), "ref"));
+    return m_record;
+}
+
+} // namespace mirror::pack

@@ -1,0 +1,279 @@
+#include "findings.hpp"
+
+#include "mirror/address/inner.hpp"
+#include "mirror/address/secrets.hpp"
+#include "mirror/util/network.hpp"
+#include "mirror/util/utf8.hpp"
+
+#include <fmt/core.h>
+
+namespace mirror::scan {
+namespace {
+
+/// True where something else will fill the text in, such as configure_file or a rule's own code.
+bool is_template(std::string_view text) {
+    const auto at_signs = util::cut(util::cut(text, "@").after, "@");
+    return text.find_first_of("{}$<>*`\\ \t\n") != std::string_view::npos || util::contains(text, "%s") ||
+           util::contains(text, "%(") || (at_signs.found && util::is_word(at_signs.before, "_"));
+}
+
+bool is_this_machine(const std::string& written) {
+    const auto host = address::in_plain_notation(written.substr(0, written.find_last_not_of('.') + 1));
+    const auto ranges = {"127.0.0.0/8", "0.0.0.0/8", "169.254.0.0/16", "::1", "fe80::/10"};
+    return host == "localhost" || host.ends_with(".localhost") ||
+           std::any_of(ranges.begin(), ranges.end(),
+                       [&](const char* range) { return util::Network::parse(range)->contains(host); });
+}
+
+/// A manifest is TOML, which would hold other bytes than these.
+bool fits_a_manifest(const std::string& text) {
+    return util::printable(text) == text && util::as_valid_utf8(text) == text;
+}
+
+/// A branch or a tag as a manifest names it; empty for the default branch.
+std::string short_name(std::string_view ref) {
+    for (const auto* prefix : {"refs/tags/", "refs/heads/", "tags/", "origin/"}) {
+        util::consume_prefix(ref, prefix);
+    }
+    return ref == "HEAD" ? "" : std::string(ref);
+}
+
+template <typename Entry>
+std::vector<Entry> in_order(std::vector<std::pair<Site, Entry>> found) {
+    std::stable_sort(found.begin(), found.end(),
+                     [](const auto& a, const auto& b) { return a.first < b.first; });
+    std::vector<Entry> entries;
+    for (auto& [site, entry] : found) {
+        entry.where = site.str();
+        entry.optional = true;
+        entries.push_back(std::move(entry));
+    }
+    return entries;
+}
+
+} // namespace
+
+std::string Site::str() const {
+    return fmt::format("{}:{}", path, line);
+}
+
+Findings::Call::Call(Findings& findings, const Site& site, const util::Strings& arguments)
+    : m_findings(findings) {
+    findings.m_callers.push_back({site, util::join(arguments, " ")});
+}
+
+Site Findings::blamed(const Site& site, std::string_view unknown) const {
+    const auto caller = std::find_if(m_callers.begin(), m_callers.end(), [&](const Caller& one) {
+        return util::contains(one.arguments, "://") ||
+               (!unknown.empty() && util::contains(one.arguments, unknown));
+    });
+    return caller == m_callers.end() ? site : caller->site;
+}
+
+bool Findings::covers(const std::string& path) const {
+    return m_globs.empty() || util::matches_path(m_globs, path);
+}
+
+void Findings::add_doubt(const Site& site, const std::string& text) {
+    if (!starts_with_parameter(text)) {
+        m_doubts.emplace(blamed(site, leading_hole(text)), text);
+    }
+}
+
+void Findings::note_resolved(const Site& site, const std::string& text) {
+    m_resolved.push_back(text);
+    m_resolved_at[site].insert(text);
+    for (const auto& caller : m_callers) {
+        m_resolved_at[caller.site].insert(text);
+    }
+}
+
+bool Findings::is_forgiven(const Site& site, const std::string& text) const {
+    const auto others = m_resolved_at.find(site);
+    if (others == m_resolved_at.end() || has_overflow(text)) {
+        return false;
+    }
+    // Another server may keep the same file in any folder.
+    const auto host =
+        util::cut(util::contains(text, "://") ? util::cut(text, "://").after : text, "/").before;
+    const auto pattern = is_known(host) ? text : hole("a folder") + last_segment(text);
+    return std::any_of(others->second.begin(), others->second.end(),
+                       [&](const auto& url) { return could_be(pattern, url); });
+}
+
+bool Findings::accept(const Site& site, const std::string& url) {
+    const bool is_remote = util::contains(url, "://") ? !url.starts_with("file://") : url.starts_with("git@");
+    if (!is_remote && !starts_with_hole(url)) {
+        return false;
+    }
+    if (!is_known(url) || is_template(url)) {
+        add_doubt(site, url);
+        return false;
+    }
+    const auto repository = address::RepositoryUrl::parse(url); // Its key has the host of git@HOST:PATH too.
+    const auto parsed = util::Url::parse(repository ? "https://" + repository->key() : url);
+    if (parsed && is_this_machine(parsed->host)) {
+        add_problem(site, url + " is on the machine that builds, so it is left out");
+        return false;
+    }
+    return true;
+}
+
+void Findings::add_file(const Site& site, const util::Strings& urls, const util::Digests& pins) {
+    std::vector<util::Url> usable;
+    for (const auto& text : is_wanted(site) ? urls : util::Strings()) {
+        if (!accept(site, text)) {
+            continue;
+        }
+        if (const auto url = util::Url::parse_http(text)) {
+            note_resolved(site, text);
+            usable.push_back(*url);
+        } else {
+            add_problem(site, text + " is not an http or https URL");
+        }
+    }
+    if (usable.empty()) {
+        return;
+    }
+    auto& file = m_files.emplace(usable[0].str(), File{blamed(site), {}}).first->second;
+    auto& known = file.entry.urls;
+    for (const auto& url : usable) {
+        if (std::none_of(known.begin(), known.end(),
+                         [&](const auto& own) { return own.str() == url.str(); })) {
+            known.push_back(url);
+        }
+    }
+    for (const auto& [algorithm, digest] : pins) {
+        if (!algorithm.empty() && algorithm_of(digest) == algorithm) {
+            file.digests[algorithm].insert(util::to_lower(digest));
+        } else {
+            file.has_unknown_pin |= !digest.empty() && !starts_with_parameter(digest);
+        }
+    }
+}
+
+void Findings::add_pair(const Site& site, const util::Strings& urls, const std::string& digest) {
+    m_pairs.push_back({blamed(site), urls, digest});
+}
+
+bool Findings::lacks_pin(const std::string& url) const {
+    const auto file = m_files.find(url);
+    return file != m_files.end() && file->second.digests.empty();
+}
+
+void Findings::settle_pairs() {
+    // The URLs and digests that calls have accounted for, if only with a warning.
+    std::set<std::string> taken;
+    for (const auto& [url, file] : m_files) {
+        for (const auto& [algorithm, digests] : file.digests) {
+            taken.insert(digests.begin(), digests.end());
+            taken.insert(url);
+        }
+    }
+    for (const auto& doubt : m_doubts) {
+        taken.insert(doubt.second);
+    }
+    // A URL that no call downloads may be only the start of one that is, and then the digest is not its own.
+    const auto is_spare = [&](const Pair& pair) {
+        const auto& url = pair.urls[0];
+        const auto next = taken.lower_bound(url);
+        const auto inside = m_files.upper_bound(url + '/');
+        return (next == taken.end() || !next->starts_with(url)) &&
+               (inside == m_files.end() || !inside->first.starts_with(url + '/')) &&
+               !taken.contains(util::to_lower(pair.digest));
+    };
+    for (const auto& pair : m_pairs) {
+        if (m_files.contains(pair.urls[0]) ? !taken.contains(pair.urls[0]) : is_spare(pair)) {
+            add_file(pair.site, pair.urls, {{algorithm_of(pair.digest), pair.digest}});
+        }
+    }
+}
+
+void Findings::add_repository(const Site& site, const std::string& url, const std::string& ref,
+                              bool submodules) {
+    if (!is_wanted(site) || !accept(site, url)) {
+        return;
+    }
+    const auto whole = fmt::format("{} at {}", url, ref);
+    const auto parsed = address::RepositoryUrl::parse(url);
+    if (!is_known(ref) || is_template(ref) || ref.starts_with('@')) {
+        add_doubt(site, whole);
+    } else if (!parsed) {
+        add_problem(site, url + " is not a repository's network URL");
+    } else if (!fits_a_manifest(ref)) {
+        add_problem(site, "the ref of " + url + " is not plain UTF-8 text");
+    } else {
+        note_resolved(site, whole);
+        const auto name = short_name(ref);
+        model::GitEntry entry;
+        entry.urls = {*parsed};
+        entry.refs = name.empty() ? util::Strings() : util::Strings{name};
+        entry.submodules = false;
+        auto& first = m_repositories.try_emplace({parsed->key(), name}, blamed(site), entry).first->second;
+        first.second.submodules |= submodules;
+    }
+}
+
+void Findings::add_packages(const Site& site, model::PipEntry entry) {
+    if (std::erase_if(entry.requirements, std::not_fn(fits_a_manifest)) > 0) {
+        add_problem(site, "a requirement that is not plain UTF-8 text is left out");
+    }
+    entry.where = site.str();
+    entry.optional = true;
+    if (!entry.requirements.empty()) {
+        m_packages.push_back(std::move(entry));
+    }
+}
+
+void Findings::add_problem(const Site& site, const std::string& what) {
+    if (is_wanted(site)) {
+        m_problems.emplace(blamed(site), what);
+    }
+}
+
+Report Findings::report() const {
+    auto problems = m_problems;
+    std::set<Site> reported;
+    for (const auto& [site, text] : m_doubts) {
+        if (!is_forgiven(site, text) && reported.insert(site).second) {
+            problems.emplace(site, "cannot resolve " + shown(text));
+        }
+    }
+
+    std::vector<std::pair<Site, model::FileEntry>> files;
+    for (const auto& [url, file] : m_files) {
+        auto& entry = files.emplace_back(file.site, file.entry).second;
+        for (const auto& [algorithm, digests] : file.digests) {
+            if (digests.size() == 1) {
+                entry.pins[algorithm] = *digests.begin();
+            } else {
+                problems.emplace(file.site,
+                                 fmt::format("{} has {} different {} checksums, so it is left unpinned", url,
+                                             digests.size(), algorithm));
+            }
+        }
+        if (file.digests.empty() && file.has_unknown_pin) {
+            problems.emplace(file.site,
+                             fmt::format("cannot resolve the checksum of {}, so it is left unpinned", url));
+        }
+    }
+    std::vector<std::pair<Site, model::GitEntry>> repositories;
+    repositories.reserve(m_repositories.size());
+    for (const auto& repository : m_repositories) {
+        repositories.push_back(repository.second);
+    }
+
+    Report report;
+    report.found.files = in_order(std::move(files));
+    report.found.git = in_order(std::move(repositories));
+    // The first entry for a repository decides what a plain clone of it gets.
+    std::stable_partition(report.found.git.begin(), report.found.git.end(),
+                          [](const auto& entry) { return entry.refs.empty(); });
+    report.found.pip = m_packages;
+    for (const auto& [site, what] : problems) {
+        report.unresolved.push_back({site.str(), address::redact_text(what)});
+    }
+    return report;
+}
+
+} // namespace mirror::scan

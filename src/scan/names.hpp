@@ -1,0 +1,43 @@
+#pragma once
+
+#include "findings.hpp"
+#include "scope.hpp"
+
+// What the names of variables and keywords say about which checksum is whose.
+
+namespace mirror::scan {
+
+bool speaks_of_url(std::string_view name);
+bool speaks_of_checksum(std::string_view name);
+/// True for a name such as PATCH_SHA256, which is about something beside the main download.
+bool speaks_of_accessory(std::string_view name);
+
+/// The positions in `urls` and `pins` of the names that belong together, such as CUB_URL and CUB_MD5.
+std::vector<std::pair<std::size_t, std::size_t>> partners(const util::Strings& urls,
+                                                          const util::Strings& pins);
+
+/// The URLs and checksums that one file or function assigns to variables, whatever it then does with them.
+class NamedValues {
+public:
+    /// Call after each assignment.
+    void note(const Site& site, const std::string& name, const Scope& scope);
+    void add_pairs(Findings& findings) const;
+
+private:
+    struct Assignment {
+        Site site;
+        /// The ways to have come to it. Those in one block have the same.
+        std::vector<Guard> ways;
+        Value value;
+    };
+    using History = std::vector<Assignment>;
+
+    /// True if no way through the code makes two of the assignments.
+    static bool is_set_once(const History& history);
+    static void add_pairs(Findings& findings, const History& urls, const History& pins);
+
+    std::map<std::string, History> m_urls;
+    std::map<std::string, History> m_pins;
+};
+
+} // namespace mirror::scan

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "condition.hpp"
+
+// Python's operators, methods and built-in functions. Each gives a hole named `unknown` where it cannot tell
+// the result.
+
+namespace mirror::scan::python {
+
+struct Argument {
+    /// Empty for a positional one.
+    std::string keyword;
+    Value value;
+    /// The variable that was passed, if it was one.
+    std::string variable{};
+};
+
+using Arguments = std::vector<Argument>;
+
+Value none_value();
+Value container(Datum::Kind kind, std::vector<Item> items);
+/// Nothing unless `object` is a dict with that key.
+const Value* find_item(const Datum& object, std::string_view key);
+
+Condition truth_of(const Value& value);
+
+Value apply_operator(std::string_view symbol, const Value& left, const Value& right,
+                     const std::string& unknown);
+Value item_of(const Value& object, const Value& key, const std::string& unknown);
+Value slice_of(const Value& object, const Value& from, const Value& to, const std::string& unknown);
+Value call_method(const Value& object, std::string_view method, const Arguments& arguments,
+                  const std::string& unknown);
+/// What a list or a dict is after a method such as append; nothing if the method leaves it alone.
+std::optional<Value> changed_by_method(const Value& object, std::string_view method,
+                                       const Arguments& arguments, const std::string& unknown);
+/// `name` is as written, such as "os.path.join".
+Value call_builtin(std::string_view name, const Arguments& arguments, const std::string& unknown);
+
+} // namespace mirror::scan::python

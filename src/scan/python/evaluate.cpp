@@ -1,0 +1,207 @@
+#include "downloads.hpp"
+#include "interpreter.hpp"
+#include "reader.hpp"
+
+namespace mirror::scan::python {
+namespace {
+
+std::string variable_in(const Expression& expression) {
+    return expression.kind == Expression::Kind::name || expression.kind == Expression::Kind::attribute
+               ? expression.text
+               : "";
+}
+
+/// What *value or **value stands for among a call's arguments.
+void spread(Arguments& arguments, const std::string& stars, const Value& value) {
+    if (value.size() != 1 || !value[0].datum.items) {
+        arguments.push_back({stars, value});
+        return;
+    }
+    for (const auto& item : *value[0].datum.items) {
+        arguments.push_back({item.key, item.value});
+    }
+}
+
+} // namespace
+
+Value Interpreter::evaluate(const Expression& expression, Frame& frame) {
+    const Nesting nesting(m_scanning.depth, expression.line);
+    m_scanning.step(expression.line);
+    const auto part = [&](std::size_t i) { return evaluate(expression.parts[i], frame); };
+    switch (expression.kind) {
+    case Expression::Kind::name: // True and False stay holes, since a switch is there to be switched.
+        return expression.text == "None" ? none_value() : frame.scope.get(expression.text);
+    case Expression::Kind::string:
+        return text_value(expression.text);
+    case Expression::Kind::number:
+        return value_of({Datum::Kind::number, expression.text});
+    case Expression::Kind::list:
+    case Expression::Kind::dict:
+        return evaluate_container(expression, frame);
+    case Expression::Kind::attribute: {
+        const auto name = expression.str();
+        return frame.scope.has(name) ? frame.scope.get(name)
+                                     : item_of(part(0), text_value(expression.text), name);
+    }
+    case Expression::Kind::index:
+        return item_of(part(0), part(1), expression.str());
+    case Expression::Kind::slice:
+        return slice_of(part(0), part(1), part(2), expression.str());
+    case Expression::Kind::call:
+        return evaluate_call(expression, frame);
+    case Expression::Kind::binary:
+        return evaluate_binary(expression, frame);
+    case Expression::Kind::conditional:
+        return choose(test(expression.parts[1], frame), part(0), part(2));
+    case Expression::Kind::comprehension:
+        return evaluate_comprehension(expression, frame);
+    case Expression::Kind::malformed:
+        m_scanning.findings.add_problem({frame.module.path, expression.line},
+                                        "not read: this is not a valid expression");
+        break;
+    default:
+        break;
+    }
+    std::vector<Value> parts;
+    for (std::size_t i = 0; i < expression.parts.size(); ++i) {
+        parts.push_back(part(i));
+    }
+    return expression.kind == Expression::Kind::format_string ? concatenate(std::move(parts))
+                                                              : text_value(hole(expression.str()));
+}
+
+Value Interpreter::evaluate_container(const Expression& expression, Frame& frame) {
+    const bool is_dict = expression.kind == Expression::Kind::dict;
+    Arguments fields = is_dict ? Arguments() : evaluate_arguments(expression.parts, frame);
+    for (std::size_t i = 0; is_dict && i < expression.parts.size(); i += 2) {
+        const auto key = only_text(evaluate(expression.parts[i], frame));
+        fields.push_back(
+            {key.value_or(hole(expression.parts[i].str())), evaluate(expression.parts[i + 1], frame)});
+    }
+    add_record(m_scanning.findings, {frame.module.path, expression.line}, fields);
+    std::vector<Item> items;
+    for (auto& field : fields) {
+        items.push_back({std::move(field.keyword), std::move(field.value)});
+    }
+    return container(is_dict ? Datum::Kind::dict : Datum::Kind::list, std::move(items));
+}
+
+Value Interpreter::evaluate_comprehension(const Expression& expression, Frame& frame) {
+    const auto source = evaluate(expression.parts[2], frame);
+    return combine({source}, [&](const auto& data) {
+        Scope scope(&frame.scope, frame.scope);
+        Frame inner = {frame.module, scope, false};
+        std::vector<Item> items;
+        for_each(expression.parts[1], value_of(data[0]), inner, [&] {
+            const bool is_dropped =
+                std::any_of(expression.parts.begin() + 3, expression.parts.end(),
+                            [&](const auto& filter) { return test(filter, inner).when_true.empty(); });
+            if (!is_dropped) {
+                items.push_back({{}, evaluate(expression.parts[0], inner)});
+            }
+            return Flow::on;
+        });
+        return container(Datum::Kind::list, std::move(items));
+    });
+}
+
+Value Interpreter::evaluate_binary(const Expression& expression, Frame& frame) {
+    const auto left = evaluate(expression.parts[0], frame);
+    const auto right = evaluate(expression.parts[1], frame);
+    if (expression.text == "or" || expression.text == "and") {
+        return choose(expression.text == "or" ? truth_of(left) : !truth_of(left), left, right);
+    }
+    return apply_operator(expression.text, left, right, expression.str());
+}
+
+Arguments Interpreter::evaluate_arguments(std::span<const Expression> expressions, Frame& frame) {
+    Arguments arguments;
+    for (const auto& expression : expressions) {
+        const bool is_named = expression.kind == Expression::Kind::keyword;
+        const auto& given = is_named ? expression.parts[0] : expression;
+        if (is_named && expression.text.starts_with('*')) {
+            spread(arguments, expression.text, evaluate(given, frame));
+        } else {
+            arguments.push_back(
+                {is_named ? expression.text : "", evaluate(given, frame), variable_in(given)});
+        }
+    }
+    return arguments;
+}
+
+Value Interpreter::follow(const Value& target, const Arguments& arguments, const Site& site,
+                          const Scope& caller) {
+    constexpr std::size_t k_deepest_call = 6;
+    if (target.size() != 1 || target[0].datum.kind != Datum::Kind::function) {
+        return {};
+    }
+    const auto& name = target[0].datum.text;
+    const auto& function = m_functions.at(name);
+    auto passed = urls_among(arguments);
+    const bool matters = is_starlark(site.path) || function.statement->mentions_url || !passed.empty() ||
+                         function.statement->body.size() == 1;
+    if (!matters || util::has(m_open_functions, name) || m_open_functions.size() >= k_deepest_call) {
+        return {};
+    }
+    for (const auto& argument : arguments) {
+        for (const auto& one : argument.value) {
+            passed.emplace_back(leading_hole(one.datum.text));
+        }
+    }
+    const Opened opened(m_open_functions, name);
+    const Findings::Call followed(m_scanning.findings, site, passed);
+    return call(function, arguments, caller);
+}
+
+Value Interpreter::evaluate_call(const Expression& expression, Frame& frame) {
+    const Site site = {frame.module.path, expression.line};
+    const auto& callee = expression.parts[0];
+    const bool is_method = callee.kind == Expression::Kind::attribute;
+    const auto object = is_method ? evaluate(callee.parts[0], frame) : Value();
+    const auto target = is_method ? item_of(object, text_value(callee.text), {}) : evaluate(callee, frame);
+    const auto arguments = evaluate_arguments(std::span(expression.parts).subspan(1), frame);
+
+    const auto found_before = m_scanning.findings.resolved().size();
+    auto result = follow(target, arguments, site, frame.scope);
+    // A function that adds to the URL that it is given shows that its arguments are no pair.
+    const auto found = std::span(m_scanning.findings.resolved()).subspan(found_before);
+    if (found.empty() || std::ranges::find_first_of(found, urls_among(arguments)) != found.end()) {
+        add_call(m_scanning, site, callee.str(), arguments, is_starlark(site.path));
+    }
+    if (!result.empty()) {
+        return result;
+    }
+    if (is_method) {
+        const auto name = callee.parts[0].str();
+        if (auto changed = changed_by_method(object, callee.text, arguments, name)) {
+            frame.scope.set(name, std::move(*changed));
+        }
+    }
+    const bool has_object = std::any_of(object.begin(), object.end(), [](const auto& one) {
+        return !starts_with_hole(one.datum.text) || starts_with_parameter(one.datum.text);
+    });
+    return has_object ? call_method(object, callee.text, arguments, expression.str())
+                      : call_builtin(callee.str(), arguments, expression.str());
+}
+
+Condition Interpreter::test(const Expression& expression, Frame& frame) {
+    const auto& parts = expression.parts;
+    if (expression.kind == Expression::Kind::negation) {
+        return !test(parts[0], frame);
+    }
+    if (expression.kind == Expression::Kind::binary &&
+        (expression.text == "and" || expression.text == "or")) {
+        return (expression.text == "and" ? both : either)(test(parts[0], frame), test(parts[1], frame));
+    }
+    if (expression.kind == Expression::Kind::binary && expression.text == "==") {
+        return Condition::equal(evaluate(parts[0], frame), evaluate(parts[1], frame));
+    }
+    // A variable that holds True is a switch of its own, not the same as every other that does.
+    return truth_of(combine({evaluate(expression, frame)}, [&](const auto& data) {
+        return data[0].text == hole("True") || data[0].text == hole("False")
+                   ? text_value(hole(expression.str()))
+                   : value_of(data[0]);
+    }));
+}
+
+} // namespace mirror::scan::python

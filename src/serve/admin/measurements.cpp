@@ -1,0 +1,51 @@
+#include "measurements.hpp"
+
+#include "mirror/util/folder.hpp"
+
+#include <set>
+
+namespace mirror::admin {
+
+// A collection of garbage changes the size and not the snapshots, hence the lifetime.
+Measurements::Measurements(const serve::Holdings& holdings)
+    : m_holdings(holdings),
+      m_snapshot_bytes(
+          [layout = holdings.store.layout] {
+              return util::size_on_disk(layout.blobs()) + util::size_on_disk(layout.repositories());
+          },
+          {.patience = std::chrono::seconds(2), .lifetime = std::chrono::minutes(1)}) {}
+
+DiskUse Measurements::disk_use() {
+    const auto space = fs::space(m_holdings.store.layout.root());
+    DiskUse disk = {space.capacity, space.available, {}, m_holdings.store.cache.usage(), {}};
+    for (const auto& summary : browser().summaries()) {
+        disk.snapshots.push_back(summary.id);
+    }
+    disk.snapshot_bytes = m_snapshot_bytes.read(disk.snapshots);
+    return disk;
+}
+
+SnapshotSize Measurements::size_of(std::int64_t snapshot) {
+    if (const std::scoped_lock lock(m_mutex); m_sizes.contains(snapshot)) {
+        return m_sizes.at(snapshot);
+    }
+    SnapshotSize size;
+    auto rows = browser();
+    rows.for_each({snapshot}, [&](std::int64_t, const model::File& file) {
+        ++(file.python ? size.packages : size.files);
+        size.bytes += file.size;
+        return true;
+    });
+    std::set<std::string> keys;
+    rows.for_each({snapshot}, [&](std::int64_t, const model::Repository& repository) {
+        if (keys.insert(repository.key()).second) {
+            ++size.repositories;
+            size.bytes += util::size_on_disk(m_holdings.store.layout.objects(repository.key()));
+        }
+        return true;
+    });
+    const std::scoped_lock lock(m_mutex);
+    return m_sizes[snapshot] = size;
+}
+
+} // namespace mirror::admin

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "janitor.hpp"
+#include "mirror/net/upstream/client.hpp"
+#include "mirror/serve/cache/engine.hpp"
+#include "mirror/serve/fill.hpp"
+#include "mirror/serve/lfs_links.hpp"
+#include "mirrors.hpp"
+
+namespace mirror::cache {
+
+/// What an Engine consists of.
+struct Shared {
+    Shared(store::Store& own_store, http::Server& own_server, util::Path own_scratch,
+           Engine::OnProblem report)
+        : store(own_store), server(own_server), scratch(std::move(own_scratch)),
+          on_problem(std::move(report)) {}
+
+    store::Store& store;
+    http::Server& server;
+    util::Path scratch;
+    Engine::OnProblem on_problem;
+    /// For Via headers.
+    std::string name = "mirror-" + util::random_hex(6);
+    serve::Fills fills{};
+    serve::LfsLinks links{};
+    Janitor janitor{store.cache, on_problem};
+    Mirrors mirrors{store.cache, janitor, on_problem};
+};
+
+/// What answering takes under one configuration.
+struct Context : std::enable_shared_from_this<Context> {
+    Context(Shared& engine, const Options& chosen, std::shared_ptr<serve::Responder> held)
+        : shared(engine), options(chosen),
+          upstream(std::make_shared<upstream::Client>(chosen.upstream, engine.name)),
+          responder(std::move(held)) {}
+
+    Shared& shared;
+    const Options options;
+    const std::shared_ptr<upstream::Client> upstream;
+    const std::shared_ptr<serve::Responder> responder;
+};
+
+/// Runs a job on a worker. A cache that fails must not fail the request, so its error is only logged.
+http::Task<> try_offload(Context& context, const std::function<void()>& job);
+
+} // namespace mirror::cache

@@ -1,0 +1,187 @@
+#include "git_cache.hpp"
+
+#include "mirror/net/policy/storage.hpp"
+#include "mirror/serve/relay.hpp"
+
+namespace mirror::cache {
+namespace {
+
+using serve::Reply;
+using Result = Mirrors::Result;
+
+/// A client asks for each place where a name might be, so "refs/release/1" may only mean a branch.
+bool asks_for_unmirrored_refs(const git::UploadRequest& upload, const git::View& view) {
+    return std::any_of(upload.ref_prefixes.begin(), upload.ref_prefixes.end(), [&](std::string_view name) {
+        const auto kind = util::consume_prefix(name, "refs/") ? util::cut(name, "/") : util::Halves{};
+        return kind.found && !util::has({"heads", "tags", "remotes"}, kind.before) &&
+               !view.has_name_like(std::string(name));
+    });
+}
+
+class GitLookup {
+public:
+    GitLookup(Context& context, const serve::Query& query, serve::RequestBody& body,
+              serve::GitRequest request)
+        : m_context(context), m_mirrors(context.shared.mirrors), m_query(query), m_body(body),
+          m_request(std::move(request)), m_upload(git::UploadRequest::parse(query.body)),
+          m_key(m_request.repository.key()) {}
+
+    http::Task<Reply> answer() {
+        co_await look();
+        const bool has_credentials = policy::has_credentials(m_query.request.headers, m_query.route.url);
+        Reply reply;
+        if (has_credentials && m_held.is_in_snapshot) {
+            reply = co_await pass_on_or_serve();
+        } else if (has_credentials || (!m_upload && !m_held.view)) { // Such as with SHA-256 ids.
+            reply = co_await pass_on("bypass");
+        } else if (m_request.step == serve::GitRequest::Step::advertise) {
+            reply = co_await advertise();
+        } else {
+            reply = co_await upload();
+        }
+        co_return reply;
+    }
+
+private:
+    http::Task<> look() {
+        const std::function<void()> find = [this] {
+            m_held = m_context.responder->git.find(m_request.repository);
+        };
+        co_await try_offload(m_context, find);
+    }
+
+    http::Task<Result> refresh() {
+        const Mirrors::RefreshRequest request = {m_request.repository, m_context.upstream,
+                                                 m_held.view != nullptr, m_context.options.max_size};
+        const std::function<http::Task<>()> send_processing = [this] { return m_body.send_processing(); };
+        const auto result = co_await m_mirrors.refresh(request, send_processing);
+        co_await look();
+        co_return result;
+    }
+
+    /// Nothing for the usual timeout.
+    std::optional<std::chrono::seconds> first_byte_timeout() const {
+        const bool is_upload = m_request.step == serve::GitRequest::Step::upload;
+        if (!m_held.view) {
+            return is_upload ? std::optional(serve::k_git_timeout) : std::nullopt;
+        }
+        return m_upload && !m_upload->wants.empty() ? std::nullopt : std::optional(k_longest_silence);
+    }
+
+    http::Task<Reply> pass_on(const char* why) {
+        auto request = serve::outgoing(m_query);
+        request.first_byte_timeout = first_byte_timeout();
+        if (!serve::speaks_v2(m_query.request)) {
+            // Or upstream would lead the client into a protocol that this machine's git cannot go on with.
+            request.headers.remove("Git-Protocol");
+        }
+        auto reply = co_await serve::relay(*m_context.upstream, request, why);
+        co_return reply;
+    }
+
+    /// Upstream's answer if it has one, and otherwise what is held.
+    http::Task<Reply> pass_on_or_serve() {
+        std::optional<Reply> reply;
+        try {
+            reply = co_await pass_on("miss");
+        } catch (const upstream::Failure&) {
+            reply.reset();
+        }
+        if (!reply || reply->response.status != 200) {
+            reply = co_await serve(serve::Outcome::stale);
+        }
+        co_return std::move(*reply);
+    }
+
+    /// As `git ls-remote` and `git clone --mirror` do, at a time when upstream has just answered.
+    bool lists_all_upstream_has() const {
+        const auto& prefixes = m_upload->ref_prefixes;
+        return m_upload->lists_refs && (prefixes.empty() || util::has(prefixes, "refs/")) &&
+               !m_held.is_in_snapshot && m_context.options.git_ttl.count() == 0 &&
+               m_mirrors.is_younger(m_key, k_longest_silence);
+    }
+
+    http::Task<Reply> serve(serve::Outcome outcome) {
+        Reply reply;
+        const std::function<void()> start = [&] {
+            reply = m_context.responder->git.serve(m_query, m_request, m_held);
+        };
+        co_await m_context.shared.server.offload(start);
+        if (reply.outcome == serve::Outcome::hit && outcome != serve::Outcome::hit) {
+            reply.outcome = outcome;
+            reply.cache_status =
+                outcome == serve::Outcome::stale ? "hit; detail=stale" : "fwd=uri-miss; stored";
+        }
+        co_return reply;
+    }
+
+    /// Whether a repository is worth mirroring shows only in the next request, so until then this is relayed.
+    http::Task<Reply> advertise() {
+        auto result = Result::current;
+        const bool asks = (m_held.view || m_held.is_withdrawn) &&
+                          !(m_held.cached && m_mirrors.is_younger(m_key, m_context.options.git_ttl));
+        if (asks) {
+            result = co_await refresh();
+        }
+        Reply reply;
+        if (!m_held.view) {
+            reply = co_await pass_on("uri-miss");
+        } else if (asks && result == Result::current && !m_held.is_in_snapshot &&
+                   !serve::speaks_v2(m_query.request)) {
+            // In the old protocol a client never says which refs it wants, so it must be shown the unmirrored
+            // too.
+            reply = co_await pass_on_or_serve();
+        } else {
+            reply =
+                co_await serve(result == Result::unavailable ? serve::Outcome::stale : serve::Outcome::hit);
+        }
+        co_return reply;
+    }
+
+    http::Task<Reply> upload() {
+        const auto upload = serve::parse_upload(m_query);
+        const bool mirrors_now = !m_held.view && !m_held.is_withdrawn && !m_mirrors.is_unfit(m_key) &&
+                                 !upload.wants.empty() && !upload.knows_of_shallow && !upload.filtered;
+        if (mirrors_now) {
+            co_await refresh();
+        }
+        bool is_held = false;
+        const std::function<void()> judge = [&] {
+            is_held = m_held.view && !lists_all_upstream_has() &&
+                      !asks_for_unmirrored_refs(upload, *m_held.view) &&
+                      !m_held.view->first_unheld(upload.wants);
+        };
+        co_await m_context.shared.server.offload(judge);
+        Reply reply;
+        if (is_held) {
+            const bool was_fetched = m_mirrors.claim_fetched(m_key, upload.wants) || mirrors_now;
+            reply = co_await serve(was_fetched ? serve::Outcome::miss : serve::Outcome::hit);
+        } else if (m_held.view) {
+            reply = co_await pass_on_or_serve();
+        } else {
+            reply = co_await pass_on("uri-miss");
+        }
+        co_return reply;
+    }
+
+    Context& m_context;
+    Mirrors& m_mirrors;
+    const serve::Query& m_query;
+    serve::RequestBody& m_body;
+    serve::GitRequest m_request;
+    std::optional<git::UploadRequest> m_upload;
+    std::string m_key;
+    serve::HeldRepository m_held;
+};
+
+} // namespace
+
+http::Task<Reply> answer_git(Context& context, serve::Query& query, serve::RequestBody& body,
+                             serve::GitRequest request) {
+    co_await serve::load_body(context.shared.server, query, body);
+    GitLookup lookup(context, query, body, std::move(request));
+    auto reply = co_await lookup.answer();
+    co_return reply;
+}
+
+} // namespace mirror::cache

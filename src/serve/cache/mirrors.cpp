@@ -1,0 +1,313 @@
+#include "mirrors.hpp"
+
+#include "mirror/git/history.hpp"
+#include "mirror/git/program.hpp"
+#include "mirror/git/remote.hpp"
+#include "mirror/git/upkeep.hpp"
+#include "mirror/store/withdrawal.hpp"
+#include "mirror/util/folder.hpp"
+#include "mirror/util/jobs.hpp"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+namespace mirror::cache {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+class FetchSlot : util::Immovable {
+public:
+    FetchSlot(std::counting_semaphore<>& slots, const std::stop_token& stop) : m_slots(slots) {
+        while (!slots.try_acquire()) {
+            util::pause(100ms, stop);
+        }
+    }
+
+    ~FetchSlot() { m_slots.release(); }
+
+private:
+    std::counting_semaphore<>& m_slots;
+};
+
+util::Environment through_gateway(const std::string& address, const std::string& ticket) {
+    auto environment = git::clean_environment();
+    environment.set("GIT_TERMINAL_PROMPT", "0");
+    environment.set("GIT_ALLOW_PROTOCOL", "http");
+    // Not in the arguments, where other users could read the ticket.
+    environment.set("GIT_CONFIG_PARAMETERS",
+                    fmt::format("'url.http://{0}/{1}/https/.insteadOf=https://' "
+                                "'url.http://{0}/{1}/http/.insteadOf=http://' 'protocol.version=2'",
+                                address, ticket));
+    return environment;
+}
+
+/// One copy serves both schemes, so it comes over https wherever it can.
+std::vector<address::RepositoryUrl> sources_for(const address::RepositoryUrl& url,
+                                                const std::optional<store::CachedRepository>& held) {
+    const auto https = url.over_https();
+    if (!https || https->str() == url.str() || (held && !held->record.origin.starts_with("https:"))) {
+        return {url};
+    }
+    return held ? std::vector{*https} : std::vector{*https, url};
+}
+
+bool means_withdrawn(int status) {
+    return status == 401 || status == 403 || status == 404 || status == 410 || status == 451;
+}
+
+/// Upstream's HEAD may be detached or name a branch that has gone. False if there is no branch at all.
+bool choose_head(const git::Repository& repository, const git::Listing& listing, git::Contents& contents) {
+    const auto& refs = contents.refs;
+    const std::string prefix(git::k_branch_prefix);
+    const auto named = refs.find(prefix + listing.default_branch);
+    const auto branch = named != refs.end() ? named : refs.lower_bound(prefix);
+    if (branch == refs.end() || !branch->first.starts_with(prefix)) {
+        return false;
+    }
+    contents.default_branch = branch->first.substr(prefix.size());
+    const auto listed = listing.refs.find(branch->first);
+    const bool is_detached =
+        !listing.head.empty() && listed != listing.refs.end() && listed->second != listing.head;
+    contents.head =
+        is_detached && !git::object_types(repository, {listing.head}).empty() ? listing.head : branch->second;
+    return true;
+}
+
+} // namespace
+
+bool Mirrors::Refresh::is_silent() const {
+    return !m_is_waiting && Clock::now() - m_heard.load() >= k_longest_silence;
+}
+
+void Mirrors::Refresh::wait_locally(const std::function<void()>& wait) {
+    m_is_waiting = true;
+    wait();
+    note_activity();
+    m_is_waiting = false;
+}
+
+std::shared_ptr<Mirrors::Refresh> Mirrors::enlist(const RefreshRequest& request) {
+    const auto key = request.url.key();
+    const std::scoped_lock lock(m_mutex);
+    if (m_is_stopping) {
+        return nullptr;
+    }
+    auto& queue = m_queues[key];
+    if (!queue.running) {
+        queue.running = std::make_shared<Refresh>(request);
+        m_workers.remove_if(
+            [](const auto& worker) { return worker.wait_for(0s) == std::future_status::ready; });
+        m_workers.push_back(std::async(std::launch::async, [this, key] { work_on(key); }));
+        return queue.running;
+    }
+    if (!queue.running->m_has_listed) {
+        if (!queue.running->is_silent() || !queue.running->request.has_fallback) {
+            return queue.running;
+        }
+        // Its clients have given up, and upstream may be back by now.
+        queue.running->m_stop.request_stop();
+        queue.running->note_activity();
+    }
+    return queue.next ? queue.next : queue.next = std::make_shared<Refresh>(request);
+}
+
+http::Task<Mirrors::Result> Mirrors::refresh(const RefreshRequest& request,
+                                             const std::function<http::Task<>()>& on_waiting) {
+    const auto job = enlist(request);
+    const auto key = request.url.key();
+    for (auto told = Clock::now(); job;) {
+        const auto seen = m_refresh_ended.count();
+        {
+            const std::scoped_lock lock(m_mutex);
+            if (job->m_result) {
+                co_return *job->m_result;
+            }
+            if (request.has_fallback && m_queues.at(key).running->is_silent()) {
+                break;
+            }
+        }
+        co_await m_refresh_ended.wait(seen, 200ms);
+        if (Clock::now() - told > k_longest_silence / 3) {
+            told = Clock::now();
+            co_await on_waiting();
+        }
+    }
+    co_return Result::unavailable;
+}
+
+void Mirrors::work_on(const std::string& key) {
+    for (std::unique_lock lock(m_mutex); m_queues.contains(key);) {
+        const auto job = m_queues.at(key).running;
+        const auto started = Clock::now();
+        job->note_activity();
+        lock.unlock();
+        const auto result = run(*job);
+        lock.lock();
+
+        job->m_result = result;
+        if (result == Result::current) {
+            m_refreshed[key] = started;
+        }
+        auto& queue = m_queues.at(key);
+        queue.running = std::exchange(queue.next, nullptr);
+        if (!queue.running) {
+            m_queues.erase(key);
+        }
+        m_refresh_ended.notify();
+    }
+}
+
+Mirrors::Result Mirrors::run(Refresh& job) {
+    const auto& url = job.request.url;
+    try {
+        const auto lease = m_cache.lease(url.key());
+        std::optional<util::FileLock> writing;
+        job.wait_locally([&] { writing = m_cache.lock_for_writing(url.key()); });
+        const auto held = m_cache.repository(url.key());
+        std::string problem;
+        for (const auto& source : sources_for(url, held)) {
+            try {
+                update(job, source, held);
+                if (held) {
+                    store::set_withdrawn(*held, false);
+                }
+                return Result::current;
+            } catch (const util::Error& error) {
+                problem = error.what();
+                if (error.kind() == util::Error::Kind::local) {
+                    break; // No reason to settle for plain http.
+                }
+            }
+        }
+        // Not `held`, since a commit can fail in its last sync, and stand all the same.
+        if (!m_cache.repository(url.key())) {
+            fs::remove_all(m_cache.folder_of(url.key()));
+        }
+        // By the status, since git's words also quote the daemon's own reasons for a 502.
+        if (means_withdrawn(job.m_last_status)) {
+            if (held) {
+                store::set_withdrawn(*held, true);
+            }
+            return Result::withdrawn;
+        }
+        throw util::Error(problem);
+    } catch (const std::exception& error) {
+        if (!job.m_stop.stop_requested()) {
+            m_on_problem(fmt::format("cannot refresh {}: {}", url.str(),
+                                     util::replace_all(util::describe(error), job.ticket, "...")));
+        }
+        return Result::unavailable;
+    }
+}
+
+void Mirrors::update(Refresh& job, const address::RepositoryUrl& source,
+                     const std::optional<store::CachedRepository>& held) {
+    git::Repository repository(m_cache.folder_of(source.key()));
+    git::reset_to(repository, held ? held->record.contents : git::Contents());
+    const auto stop = job.m_stop.get_token();
+    const git::Remote remote(repository, source.str(), through_gateway(m_gateway, job.ticket), stop);
+    const auto listing = remote.list({});
+    job.m_has_listed = true;
+    if (held && held->record.origin == source.str() && held->record.contents.refs == listing.refs &&
+        (listing.head.empty() || (held->record.contents.head == listing.head &&
+                                  held->record.contents.default_branch == listing.default_branch))) {
+        return;
+    }
+
+    std::optional<FetchSlot> slot;
+    job.wait_locally([&] { slot.emplace(m_fetch_slots, stop); });
+    const auto fetch = [&] {
+        remote.fetch_as_mirror([&](std::string_view) { job.note_activity(); });
+        return repository.refs();
+    };
+
+    model::Repository record;
+    record.urls = {source.str()};
+    record.origin = source.str();
+    auto& contents = record.contents;
+    contents.refs = fetch();
+    // Upstream may have moved, or git may have passed over a ref that it could not read.
+    if (contents.refs != listing.refs) {
+        contents.refs = fetch();
+    }
+    contents.shallow = repository.shallow();
+    const bool has_head = choose_head(repository, listing, contents);
+    if (!has_head || util::size_on_disk(repository.path()) > job.request.max_size) {
+        note_unfit(source.key());
+    }
+    if (!has_head) {
+        throw util::Error("it has no branch, so it is relayed rather than mirrored");
+    }
+    m_cache.put(record);
+    m_janitor.note_fetch(source.key());
+    note_fetched(source.key(), contents.tips(), held ? held->record.contents.tips() : util::Strings());
+}
+
+void Mirrors::note_fetched(const std::string& key, const util::Strings& tips,
+                           const util::Strings& former_tips) {
+    util::Strings fetched;
+    std::set_difference(tips.begin(), tips.end(), former_tips.begin(), former_tips.end(),
+                        std::back_inserter(fetched));
+    const std::scoped_lock lock(m_mutex);
+    m_unclaimed[key] = std::move(fetched);
+}
+
+bool Mirrors::claim_fetched(const std::string& key, const util::Strings& wants) {
+    const std::scoped_lock lock(m_mutex);
+    const auto found = m_unclaimed.find(key);
+    const auto is_fetched = [&](const auto& id) {
+        return std::binary_search(found->second.begin(), found->second.end(), id);
+    };
+    if (found == m_unclaimed.end() || std::none_of(wants.begin(), wants.end(), is_fetched)) {
+        return false;
+    }
+    m_unclaimed.erase(found);
+    return true;
+}
+
+bool Mirrors::is_younger(const std::string& key, std::chrono::seconds age) {
+    const std::scoped_lock lock(m_mutex);
+    return m_refreshed.contains(key) && Clock::now() - m_refreshed.at(key) < age;
+}
+
+void Mirrors::outdate(const std::string& key) {
+    const std::scoped_lock lock(m_mutex);
+    m_refreshed.erase(key);
+}
+
+void Mirrors::note_unfit(const std::string& key) {
+    const std::scoped_lock lock(m_mutex);
+    m_unfit[key] = Clock::now();
+}
+
+bool Mirrors::is_unfit(const std::string& key) {
+    const std::scoped_lock lock(m_mutex);
+    return m_unfit.contains(key) && Clock::now() - m_unfit.at(key) < 24h;
+}
+
+std::shared_ptr<Mirrors::Refresh> Mirrors::find_refresh(std::string_view ticket) {
+    const std::scoped_lock lock(m_mutex);
+    const auto found = std::find_if(m_queues.begin(), m_queues.end(), [&](const auto& entry) {
+        return entry.second.running->ticket == ticket;
+    });
+    return found != m_queues.end() ? found->second.running : nullptr;
+}
+
+void Mirrors::stop() {
+    std::unique_lock lock(m_mutex);
+    m_is_stopping = true;
+    for (const auto& entry : m_queues) {
+        for (const auto& job : {entry.second.running, entry.second.next}) {
+            if (job) {
+                job->m_stop.request_stop();
+            }
+        }
+    }
+    const auto workers = std::move(m_workers); // Each future waits for its thread as it goes.
+    lock.unlock();
+}
+
+} // namespace mirror::cache

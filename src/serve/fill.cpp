@@ -1,0 +1,180 @@
+#include "mirror/serve/fill.hpp"
+
+#include "mirror/net/policy/storage.hpp"
+
+namespace mirror::serve {
+namespace {
+
+constexpr std::size_t k_largest_window = 1UL << 20U;
+constexpr std::uint64_t k_largest_copy = 64UL * 1024;
+
+} // namespace
+
+std::unique_ptr<Fill::Reader> Fill::attach(const std::shared_ptr<Fill>& fill, const http::Headers& request) {
+    const std::scoped_lock lock(fill->m_mutex);
+    const auto& head = fill->m_head;
+    const bool can_catch_up = fill->m_stage == Stage::streaming && fill->m_arrived == fill->m_stored &&
+                              policy::selects(request, head.dated.response.headers, head.variant);
+    if (fill->m_stage != Stage::asking && !can_catch_up) {
+        return nullptr;
+    }
+    auto reader = std::make_unique<Reader>(fill);
+    fill->m_readers.insert(reader.get());
+    return reader;
+}
+
+void Fill::begin(Head head, util::File file) {
+    const std::scoped_lock lock(m_mutex);
+    m_head = std::move(head);
+    m_file = std::move(file);
+    m_stage = Stage::streaming;
+    m_changed.notify();
+}
+
+void Fill::note_variant(std::string variant) {
+    const std::scoped_lock lock(m_mutex);
+    m_head.variant = std::move(variant);
+}
+
+void Fill::note_stored(std::uint64_t count) {
+    const std::scoped_lock lock(m_mutex);
+    m_arrived = m_stored += count;
+    m_changed.notify();
+}
+
+http::Task<bool> Fill::pass_unstored(std::string_view bytes) {
+    for (;;) {
+        const auto seen = m_reader_moved.count();
+        {
+            const std::scoped_lock lock(m_mutex);
+            if (m_readers.empty()) {
+                co_return false;
+            }
+            auto slowest = m_arrived;
+            for (const auto* reader : m_readers) {
+                slowest = std::min(slowest, reader->m_position);
+            }
+            m_window.erase(0,
+                           m_window.size() - std::min<std::uint64_t>(m_window.size(), m_arrived - slowest));
+            if (m_window.size() < k_largest_window) {
+                m_window += bytes;
+                m_arrived += bytes.size();
+                m_changed.notify();
+                co_return true;
+            }
+        }
+        co_await m_reader_moved.wait(seen);
+    }
+}
+
+void Fill::end(Stage stage, std::optional<upstream::Failure> failure) {
+    const std::scoped_lock lock(m_mutex);
+    if (m_stage == Stage::asking || m_stage == Stage::streaming) {
+        m_stage = m_stage == Stage::streaming && stage != Stage::whole ? Stage::broken : stage;
+        m_failure = std::move(failure);
+        m_changed.notify();
+    }
+}
+
+Fill::Reader::~Reader() {
+    const std::scoped_lock lock(m_fill->m_mutex);
+    m_fill->m_readers.erase(this);
+    m_fill->m_reader_moved.notify();
+}
+
+http::Task<Fill::Stage> Fill::Reader::wait_for_answer() {
+    for (auto& fill = *m_fill;;) {
+        const auto seen = fill.m_changed.count();
+        if (const std::scoped_lock lock(fill.m_mutex); fill.m_stage != Stage::asking) {
+            co_return fill.m_stage;
+        }
+        co_await fill.m_changed.wait(seen);
+    }
+}
+
+http::Task<std::optional<std::uint64_t>> Fill::Reader::wait_for_size() {
+    for (auto& fill = *m_fill;;) {
+        const auto seen = fill.m_changed.count();
+        if (const std::scoped_lock lock(fill.m_mutex);
+            fill.m_stage != Stage::streaming || fill.m_arrived != fill.m_stored) {
+            co_return fill.m_stage == Stage::whole ? std::optional(fill.m_arrived) : std::nullopt;
+        }
+        co_await fill.m_changed.wait(seen);
+    }
+}
+
+Fill::Reader::Step Fill::Reader::advance_to(std::uint64_t position, std::uint64_t end) {
+    auto& fill = *m_fill;
+    const std::scoped_lock lock(fill.m_mutex);
+    m_position = position;
+    fill.m_reader_moved.notify();
+    // Whoever gets the last byte may ask again at once, and must then find the entry.
+    const bool is_whole = fill.m_stage == Stage::whole;
+    const bool holds_last_back =
+        !is_whole && fill.m_arrived > 0 && fill.m_arrived == fill.m_head.dated.response.body_size;
+    const auto limit = std::min(end, fill.m_arrived - (holds_last_back ? 1 : 0));
+    if (position >= limit && fill.m_stage == Stage::broken) {
+        throw fill.m_failure.value_or(upstream::Failure(502, "the download was given up"));
+    }
+    if (position >= limit) {
+        return {0, {}, is_whole};
+    }
+    if (position < fill.m_stored) {
+        return {std::min(limit, fill.m_stored) - position};
+    }
+    return {0, fill.m_window.substr(fill.m_window.size() - (fill.m_arrived - position),
+                                    std::min(limit - position, k_largest_copy))};
+}
+
+http::Task<> Fill::Reader::send(http::Writer& writer, std::uint64_t offset,
+                                std::optional<std::uint64_t> length) {
+    const auto end = length ? offset + *length : UINT64_MAX;
+    while (offset < end) {
+        const auto seen = m_fill->m_changed.count();
+        const auto step = advance_to(offset, end);
+        if (step.is_last) {
+            co_return;
+        }
+        if (step.from_file == 0 && step.from_window.empty()) {
+            co_await m_fill->m_changed.wait(seen);
+        }
+        co_await writer.send(m_fill->m_file, offset, step.from_file);
+        co_await writer.send(step.from_window);
+        offset += step.from_file + step.from_window.size();
+    }
+}
+
+Fills::Lead::~Lead() {
+    end(Fill::Stage::abandoned);
+}
+
+void Fills::Lead::end(Fill::Stage stage, std::optional<upstream::Failure> failure) {
+    const std::scoped_lock lock(m_fills.m_mutex);
+    auto [first, last] = m_fills.m_fills.equal_range(m_key);
+    if (const auto own = std::find_if(first, last, [&](const auto& entry) { return entry.second == fill; });
+        own != last) {
+        m_fills.m_fills.erase(own);
+    }
+    fill->end(stage, std::move(failure));
+}
+
+void Fills::outdate(const std::string& key) {
+    const std::scoped_lock lock(m_mutex);
+    while (const auto entry = m_fills.extract(key)) {
+        entry.mapped()->m_is_outdated = true;
+    }
+}
+
+Fills::Joined Fills::join(const std::string& key, const http::Headers& request) {
+    const std::scoped_lock lock(m_mutex);
+    for (auto [entry, last] = m_fills.equal_range(key); entry != last; ++entry) {
+        if (auto reader = Fill::attach(entry->second, request)) {
+            return {std::move(reader), nullptr};
+        }
+    }
+    auto lead = std::make_unique<Lead>(*this, key);
+    m_fills.emplace(key, lead->fill);
+    return {Fill::attach(lead->fill, request), std::move(lead)};
+}
+
+} // namespace mirror::serve

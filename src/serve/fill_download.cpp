@@ -1,0 +1,182 @@
+#include "mirror/serve/fill_download.hpp"
+
+#include "mirror/serve/cached.hpp"
+
+#include <boost/asio/steady_timer.hpp>
+#include <boost/asio/this_coro.hpp>
+#include <boost/asio/use_awaitable.hpp>
+
+namespace mirror::serve {
+namespace {
+
+namespace asio = http::asio;
+
+constexpr int k_most_fruitless_resumes = 3;
+
+class Download : util::Immovable {
+public:
+    Download(http::Server& server, std::unique_ptr<Fills::Lead> lead, Origin origin, Fetched fetched,
+             std::unique_ptr<DownloadSink> sink)
+        : m_server(server), m_sink(std::move(sink)), m_lead(std::move(lead)), m_origin(std::move(origin)),
+          m_fetched(std::move(fetched)), m_path(m_sink->scratch / ("fill-" + util::random_hex(8))) {}
+
+    ~Download() {
+        std::error_code ignored;
+        fs::remove(m_path, ignored);
+    }
+
+    /// Blocks.
+    void begin(const std::string& variant) {
+        util::File file;
+        try_storing([&] { file = util::File::create(m_path, 0600); });
+        m_lead->fill->begin({m_fetched.dated, variant}, std::move(file));
+    }
+
+    http::Task<> run() {
+        try {
+            co_await pour();
+            const std::function<void()> finish = [this] { commit(); };
+            co_await m_server.offload(finish);
+            m_lead->end(Fill::Stage::whole);
+        } catch (const upstream::Failure& failure) {
+            m_sink->note_broken(failure);
+            m_lead->end(Fill::Stage::broken, failure);
+        }
+    }
+
+private:
+    void try_storing(const std::function<void()>& work) {
+        try {
+            work();
+        } catch (const std::exception& error) {
+            m_is_storing = false;
+            m_sink->note_unkept(error);
+        }
+    }
+
+    http::Task<> pour() {
+        auto& fill = *m_lead->fill;
+        std::string_view piece;
+        const std::function<void()> absorb = [&] {
+            m_hasher.update(piece);
+            m_is_storing &= m_size + piece.size() <= m_sink->max_size;
+            if (m_is_storing) {
+                try_storing([&] { fill.file().write(piece); });
+            }
+        };
+        piece = co_await next_piece();
+        while (!piece.empty()) {
+            co_await m_server.offload(absorb);
+            m_size += piece.size();
+            m_sink->note_progress();
+            bool is_wanted = true;
+            if (m_is_storing) {
+                fill.note_stored(piece.size());
+            } else {
+                is_wanted = co_await fill.pass_unstored(piece);
+            }
+            if (!is_wanted) {
+                throw upstream::Failure(502, "nobody waits for it, and it cannot be kept");
+            }
+            piece = co_await next_piece();
+        }
+    }
+
+    http::Task<std::string_view> next_piece() {
+        const auto executor = co_await asio::this_coro::executor;
+        std::optional<upstream::Failure> cut;
+        for (int resumes = 0; resumes <= k_most_fruitless_resumes; ++resumes) {
+            try {
+                if (cut) {
+                    asio::steady_timer pause(executor, std::chrono::milliseconds(500) * (resumes - 1));
+                    co_await pause.async_wait(asio::use_awaitable);
+                    m_fetched.answer = co_await m_origin.resume(m_fetched.dated.response, m_size);
+                }
+                if (!m_fetched.answer) {
+                    break;
+                }
+                const auto piece = co_await m_fetched.answer->read();
+                co_return piece;
+            } catch (const upstream::Failure& failure) {
+                cut = cut.value_or(failure);
+            }
+        }
+        throw upstream::Failure(*cut);
+    }
+
+    void commit() {
+        const auto& response = m_fetched.dated.response;
+        const auto sha256 = m_hasher.finish_hex();
+        if (const auto expected = m_origin.expected_sha256();
+            (response.status != 204 && m_size != response.body_size.value_or(m_size)) ||
+            (!expected.empty() && sha256 != expected)) {
+            throw upstream::Failure(
+                502, "checking the body: it does not have the size or the digest that was promised");
+        }
+        if (m_is_storing && !m_lead->fill->is_outdated()) {
+            try_storing([&] { m_sink->keep(m_fetched, {m_path, sha256, m_size}); });
+        }
+    }
+
+    http::Server& m_server;
+    std::unique_ptr<DownloadSink> m_sink;
+    std::unique_ptr<Fills::Lead> m_lead;
+    Origin m_origin;
+    Fetched m_fetched;
+    util::Path m_path;
+    util::Hasher m_hasher;
+    std::uint64_t m_size = 0;
+    bool m_is_storing = true;
+};
+
+http::Task<> run(std::unique_ptr<Download> download) {
+    co_await download->run();
+}
+
+class FillBody : public StreamedBody {
+public:
+    FillBody(std::unique_ptr<Fill::Reader> reader, std::uint64_t offset, std::optional<std::uint64_t> length)
+        : m_reader(std::move(reader)), m_offset(offset), m_length(length) {}
+
+    std::optional<std::uint64_t> length() const override { return m_length; }
+    http::Task<> send(http::Writer& writer) override { return m_reader->send(writer, m_offset, m_length); }
+
+private:
+    std::unique_ptr<Fill::Reader> m_reader;
+    std::uint64_t m_offset;
+    std::optional<std::uint64_t> m_length;
+};
+
+} // namespace
+
+http::Task<> start_download(http::Server& server, std::unique_ptr<Fills::Lead> lead, Origin origin,
+                            Fetched fetched, std::string variant, std::unique_ptr<DownloadSink> sink) {
+    auto download = std::make_unique<Download>(server, std::move(lead), std::move(origin), std::move(fetched),
+                                               std::move(sink));
+    const std::function<void()> begin = [&] { download->begin(variant); };
+    co_await server.offload(begin);
+    const auto executor = co_await asio::this_coro::executor;
+    server.spawn(executor, run(std::move(download)));
+}
+
+http::Task<Reply> reply_from_fill(const http::Request& request, std::unique_ptr<Fill::Reader> reader,
+                                  http::Response response) {
+    auto size = response.body_size;
+    // An empty body has no last byte to hold back, and a range or a HEAD needs the size.
+    if (size == 0 || response.status == 204 ||
+        (!size && (request.headers.has("Range") || request.method == "HEAD"))) {
+        size = co_await reader->wait_for_size();
+    }
+    Reply reply = {Outcome::miss, std::move(response), {}};
+    auto answerable = request;
+    if (!size) {
+        answerable.headers.remove("Range");
+    }
+    const auto portion = narrow(reply.response, answerable, size.value_or(0));
+    const bool is_open_ended = !size && portion.status != 304;
+    reply.body = std::make_unique<FillBody>(std::move(reader), portion.offset,
+                                            is_open_ended ? std::nullopt : std::optional(portion.length));
+    co_return reply;
+}
+
+} // namespace mirror::serve

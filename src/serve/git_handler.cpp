@@ -1,0 +1,188 @@
+#include "mirror/serve/git_handler.hpp"
+
+#include "mirror/git/named_refs.hpp"
+#include "mirror/git/program.hpp"
+#include "mirror/store/retry_if_changed.hpp"
+#include "mirror/store/withdrawal.hpp"
+
+#include <fmt/core.h>
+
+#include <sys/stat.h>
+
+#include <utility>
+
+namespace mirror::serve {
+namespace {
+
+using Step = GitRequest::Step;
+
+/// Git shows no HTTP error body on a POST, but it does show an error packet in a 200.
+Reply refuse_upload(Outcome outcome, std::string_view message) {
+    return git_reply(outcome, Step::upload, git::error_packet(util::trim(message)));
+}
+
+/// Changes when a pack comes or goes, so that no answer outlives the damaged pack that it was made from.
+std::string packs_version(const util::Path& objects) {
+    struct stat status {};
+    stat((objects / "pack").c_str(), &status);
+    return util::version_of(status);
+}
+
+/// Refs that came over plain http never answer for https.
+bool may_answer_for(const store::CachedRepository& cached, const address::RepositoryUrl& url) {
+    return !url.str().starts_with("https:") || cached.record.origin.starts_with("https:");
+}
+
+std::optional<Reply> refusal_of(const git::UploadRequest& request, const HeldRepository& held,
+                                const std::string& url) {
+    if (const auto unheld = held.view->first_unheld(request.wants)) {
+        const store::Miss miss = {store::Miss::k_commit, url, *unheld};
+        auto reply = refuse_upload(Outcome::miss, miss_message(miss));
+        reply.misses = {miss};
+        return reply;
+    }
+    // Left to upload-pack, such a client starts one fetch inside another without end.
+    if (request.filtered && held.view->is_shallow() && !request.knows_of_shallow) {
+        return refuse_upload(
+            Outcome::refused,
+            fmt::format("this mirror holds {} shallow, so it cannot serve a partial clone of its whole "
+                        "history. Add --depth 1 or drop --filter, or pack it without --shallow.",
+                        url));
+    }
+    return std::nullopt;
+}
+
+} // namespace
+
+std::optional<GitRequest> GitRequest::parse(const Query& query) {
+    auto url = query.route.url;
+    const auto parameters = std::exchange(url.query, {});
+    url.user_info.clear();
+    const auto whole = url.str();
+    std::string_view base = whole;
+
+    const bool is_post = query.request.method == "POST";
+    std::string_view service;
+    if (!is_post && util::consume_suffix(base, "/info/refs")) {
+        service = util::cut(util::cut(parameters, "service=").after, "&").before;
+    } else if (is_post) {
+        service = base.substr(base.rfind('/') + 1);
+        base.remove_suffix(service.size() + 1);
+    }
+    const auto repository = address::RepositoryUrl::parse(base);
+    if (!repository || (service != "git-upload-pack" && service != "git-receive-pack")) {
+        return std::nullopt;
+    }
+    const auto reading_step = is_post ? Step::upload : Step::advertise;
+    return GitRequest{service == "git-upload-pack" ? reading_step : Step::push, *repository};
+}
+
+bool speaks_v2(const http::Request& request) {
+    const auto header = request.headers.get("Git-Protocol");
+    const auto parameters = util::split(header, ':');
+    return std::find(parameters.begin(), parameters.end(), "version=2") != parameters.end() &&
+           git::version_at_least(2, 18);
+}
+
+git::UploadRequest parse_upload(const Query& query) {
+    auto request = git::UploadRequest::parse(query.body);
+    if (!request) {
+        throw http::BadMessage(400, "the body is not a request to git-upload-pack");
+    }
+    return std::move(*request);
+}
+
+Reply git_reply(Outcome outcome, Step step, std::string body) {
+    auto reply = text_reply(outcome, 200, std::move(body),
+                            step == Step::advertise ? "application/x-git-upload-pack-advertisement"
+                                                    : "application/x-git-upload-pack-result");
+    reply.response.headers.add("Cache-Control", "no-cache");
+    return reply;
+}
+
+GitHandler::GitHandler(Holdings holdings, util::Path scratch, UploadPack runner)
+    : m_holdings(std::move(holdings)), m_scratch(std::move(scratch)), m_runner(std::move(runner)) {}
+
+Reply GitHandler::answer(const Query& query, const GitRequest& request) {
+    if (request.step == Step::push) {
+        return text_reply(Outcome::refused, 403, "This mirror is read-only; it takes no pushes.\n");
+    }
+    const auto held = find(request.repository);
+    auto reply = serve(query, request, held);
+    if (request.step == Step::upload && reply.outcome == Outcome::hit) {
+        // The list of refs goes out as it is, and git says by itself which one it could not find.
+        for (const auto& name : git::named_refs(parse_upload(query))) {
+            if (!held.view->has_ref(name)) {
+                reply.outcome = Outcome::miss;
+                reply.misses.push_back({store::Miss::k_ref, request.repository.str(), name});
+            }
+        }
+    }
+    return reply;
+}
+
+Reply GitHandler::serve(const Query& query, const GitRequest& request, const HeldRepository& held) {
+    const auto url = request.repository.str();
+    if (!held.view) {
+        return miss_reply(query, {store::Miss::k_repository, url});
+    }
+    const auto upload = request.step == Step::upload ? parse_upload(query) : git::UploadRequest();
+    UploadPackRequest question = {
+        held.view, std::make_shared<HeldRepository>(held), speaks_v2(query.request),
+        request.step == Step::upload ? std::optional(git::normalized_request(query.body)) : std::nullopt,
+        !upload.wants.empty()};
+    auto reply = git_reply(Outcome::hit, request.step, {});
+    if (auto kept = m_runner.recall(question)) {
+        reply.body = std::move(*kept);
+    } else if (auto refusal = refusal_of(upload, held, url)) {
+        reply = std::move(*refusal);
+    } else {
+        reply.body = m_runner.ask(std::move(question));
+    }
+    return reply;
+}
+
+HeldRepository GitHandler::find(const address::RepositoryUrl& url) {
+    return store::retry_if_changed(m_holdings.store.index, [&] { return find_once(url); });
+}
+
+HeldRepository GitHandler::find_once(const address::RepositoryUrl& url) {
+    auto& store = m_holdings.store;
+    const auto key = url.key();
+    const auto rows = store.index.repositories(key, m_holdings.scope);
+    HeldRepository held = {nullptr, !rows.empty(),
+                           m_holdings.includes_cache ? store.cache.repository(key) : std::nullopt};
+    held.is_withdrawn = held.cached && store::is_withdrawn(*held.cached);
+    if (held.is_withdrawn || (held.cached && !may_answer_for(*held.cached, url))) {
+        held.cached.reset();
+    }
+    if (held.cached) {
+        store.cache.touch(key);
+    }
+    if (held.is_in_snapshot || held.cached) {
+        held.view = view_of(key, rows, held.cached);
+    }
+    return held;
+}
+
+std::shared_ptr<const git::View> GitHandler::view_of(const std::string& key,
+                                                     const std::vector<store::Held<model::Repository>>& rows,
+                                                     const std::optional<store::CachedRepository>& cached) {
+    const auto& store = m_holdings.store;
+    auto sources = cached ? cached->revision + packs_version(cached->folder / "objects") : "";
+    for (const auto& row : rows) {
+        sources += fmt::format(" {} {}", row.id, packs_version(store.layout.objects(row.item.key())));
+    }
+    std::unique_lock all_views(m_mutex);
+    auto& remembered = m_views[key];
+    all_views.unlock();
+
+    const std::scoped_lock one_view(remembered.mutex);
+    if (remembered.sources != sources) {
+        remembered.view = store.make_view(rows, cached, m_scratch);
+        remembered.sources = std::move(sources);
+    }
+    return remembered.view;
+}
+
+} // namespace mirror::serve

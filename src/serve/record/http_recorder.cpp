@@ -1,0 +1,176 @@
+#include "http_recorder.hpp"
+
+#include "mirror/net/policy/storage.hpp"
+#include "mirror/serve/cached.hpp"
+#include "mirror/serve/fill_download.hpp"
+#include "mirror/serve/relay.hpp"
+
+#include <fmt/core.h>
+
+namespace mirror::record {
+namespace {
+
+using serve::Fill;
+using serve::Fills;
+using serve::Reply;
+
+/// Whatever keeps the download from the ledger leaves the recording incomplete, unless the command was
+/// reading all of it and so saw the failure for itself.
+class LedgerSink : public serve::DownloadSink {
+public:
+    LedgerSink(Ledger& ledger, RequestKey asking, bool is_pinned, bool is_read_whole)
+        : DownloadSink(ledger.folder(), UINT64_MAX), m_ledger(ledger), m_asking(std::move(asking)),
+          m_is_pinned(is_pinned), m_is_read_whole(is_read_whole) {
+        m_ledger.begin_download();
+    }
+
+    ~LedgerSink() override {
+        if (m_problem) {
+            m_ledger.omit({m_asking.url, *m_problem, m_is_read_whole && !m_is_disk_at_fault});
+        }
+        m_ledger.end_download();
+    }
+
+    void keep(const serve::Fetched& fetched, const store::Blob& body) override {
+        const auto& response = fetched.dated.response;
+        m_ledger.add(m_asking, response, body, fetched.is_secure, m_is_pinned && response.status == 200);
+        if (policy::is_upstream_failure(response.status)) {
+            m_ledger.omit({m_asking.url,
+                           fmt::format("upstream answered {}, and so will a replay", response.status), true});
+        }
+        m_problem.reset();
+    }
+
+    void note_unkept(const std::exception& error) override {
+        m_problem = error.what();
+        m_is_disk_at_fault = true;
+    }
+
+    void note_progress() override { m_ledger.note_progress(); }
+
+    void note_broken(const upstream::Failure& failure) override {
+        m_problem = m_is_disk_at_fault ? m_problem : failure.what();
+    }
+
+private:
+    Ledger& m_ledger;
+    RequestKey m_asking;
+    bool m_is_pinned;
+    bool m_is_read_whole;
+    std::optional<std::string> m_problem = "its download was not finished";
+    bool m_is_disk_at_fault = false;
+};
+
+class Lookup {
+public:
+    Lookup(Shared& shared, http::Server& server, const serve::Query& query)
+        : m_shared(shared), m_server(server), m_query(query), m_request(for_upstream(query, shared.netrc)),
+          m_link(shared.links.find(query.route.url)), m_asking(query.route.url, m_request.headers) {
+        if (m_link && m_link->credentials) {
+            m_asking.login = "that of its batch";
+        }
+        // Whatever coding upstream insists on is every client's.
+        m_asking.headers.set("Accept-Encoding", "gzip, x-gzip, deflate, br, zstd");
+    }
+
+    http::Task<Reply> answer() {
+        for (;;) {
+            auto joined = m_shared.fills.join(m_asking.key(), m_asking.headers);
+            // After joining, so that a download cannot end unseen in between.
+            if (const auto held = m_shared.ledger.find(m_asking); held && held->replay) {
+                co_return serve::replayed_reply(m_query.request, *held,
+                                                util::File::open(m_shared.ledger.path_of(*held)));
+            }
+            if (joined.lead) {
+                auto reply = co_await lead(std::move(joined));
+                co_return reply;
+            }
+            const auto stage = co_await joined.reader->wait_for_answer();
+            const auto& head = joined.reader->head();
+            if ((stage == Fill::Stage::streaming || stage == Fill::Stage::whole) &&
+                policy::selects(m_asking.headers, head.dated.response.headers, head.variant)) {
+                auto response = head.dated.response;
+                auto reply = co_await serve::reply_from_fill(m_query.request, std::move(joined.reader),
+                                                             std::move(response));
+                co_return reply;
+            }
+        }
+    }
+
+private:
+    /// With no encoding, so that the recorded bytes suit every client.
+    static upstream::Request for_upstream(const serve::Query& query, std::string_view netrc) {
+        auto request = serve::outgoing(query);
+        request.headers.set("Accept-Encoding", "identity");
+        if (const auto login = fetch::netrc_credentials(netrc, request.url.host);
+            login && !request.headers.has("Authorization") && request.url.user_info.empty()) {
+            request.headers.add("Authorization", http::basic_authorization(*login));
+        }
+        return request;
+    }
+
+    http::Task<Reply> lead(Fills::Joined joined) {
+        serve::Origin origin(m_shared.upstream, m_request, m_link);
+        origin.hide_secrets();
+        m_shared.ledger.note_asked(m_asking);
+        serve::Fetched fetched;
+        std::optional<upstream::Failure> failure;
+        try {
+            const http::Headers unconditional;
+            fetched = co_await origin.fetch(unconditional);
+        } catch (const upstream::Failure& caught) {
+            failure = caught;
+        }
+        if (failure) {
+            auto reply = co_await record_failure(*failure);
+            co_return reply;
+        }
+        auto response = fetched.answer->response;
+        if (response.headers.get("Content-Type").starts_with("text/event-stream")) {
+            m_shared.ledger.omit({m_asking.url, "a stream of events has no end to record", true});
+            co_return serve::relayed(std::move(fetched.answer), "bypass");
+        }
+        response.headers = policy::end_to_end(response.headers); // With the cookies that are not recorded.
+        auto variant = policy::variant_of(m_asking.headers, fetched.dated.response.headers);
+        auto sink =
+            std::make_unique<LedgerSink>(m_shared.ledger, m_asking, m_link.has_value(), is_read_whole());
+        co_await serve::start_download(m_server, std::move(joined.lead), std::move(origin),
+                                       std::move(fetched), std::move(variant), std::move(sink));
+        auto reply =
+            co_await serve::reply_from_fill(m_query.request, std::move(joined.reader), std::move(response));
+        co_return reply;
+    }
+
+    bool is_read_whole() const {
+        const auto& headers = m_query.request.headers;
+        return m_query.request.method == "GET" && !headers.has("Range") && !headers.has("If-None-Match") &&
+               !headers.has("If-Modified-Since");
+    }
+
+    http::Task<Reply> record_failure(const upstream::Failure& failure) {
+        auto reply = serve::failure_reply(m_query, failure);
+        const std::function<void()> note = [&] {
+            m_shared.ledger.add_failure(m_asking, failure.status, failure.what());
+        };
+        co_await m_server.offload(note);
+        co_return reply;
+    }
+
+    Shared& m_shared;
+    http::Server& m_server;
+    const serve::Query& m_query;
+    upstream::Request m_request;
+    std::optional<serve::LfsLink> m_link;
+    RequestKey m_asking;
+};
+
+} // namespace
+
+http::Task<Reply> answer_http(Shared& shared, http::Server& server, const serve::Query& query) {
+    Lookup lookup(shared, server, query);
+    auto reply = co_await lookup.answer();
+    reply.cache_status = reply.outcome == serve::Outcome::miss ? "fwd=uri-miss; stored" : reply.cache_status;
+    co_return reply;
+}
+
+} // namespace mirror::record

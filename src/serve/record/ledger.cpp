@@ -1,0 +1,218 @@
+#include "ledger.hpp"
+
+#include "mirror/address/file_key.hpp"
+#include "mirror/address/secrets.hpp"
+#include "mirror/ecosystems/pypi/metadata.hpp"
+#include "mirror/net/policy/storage.hpp"
+
+#include <fmt/core.h>
+
+namespace mirror::record {
+namespace {
+
+/// Only ASCII is sure to be valid in JSON.
+std::string as_ascii(std::string_view text) {
+    std::string ascii;
+    for (const char c : text) {
+        ascii += c >= ' ' && c <= '~' ? std::string(1, c) : c == '\t' ? " " : util::percent_encode({&c, 1});
+    }
+    return ascii;
+}
+
+std::map<std::string, std::string> selecting_headers(const RequestKey& asking,
+                                                     const http::Response& response) {
+    auto names = response.headers.elements("Vary");
+    if (!asking.is_archive) {
+        names.emplace_back("Accept");
+    }
+    std::map<std::string, std::string> selecting;
+    for (const auto& name : names) {
+        const auto value = asking.headers.get(name);
+        if (util::is_word(name, "-_") && !util::equal_ignoring_case(name, "Accept-Encoding") &&
+            as_ascii(value) == value && address::redact_text(value) == value &&
+            !policy::is_credential(name)) {
+            selecting[util::to_lower(name)] = value;
+        }
+    }
+    return selecting;
+}
+
+/// Leaves only what tells the replies for one URL apart, and only one of those that are alike.
+void simplify(std::vector<model::File>& replies) {
+    const auto status_of = [](const model::File& file) { return file.replay ? file.replay->status : 0; };
+    const auto first = replies.front();
+    if (std::all_of(replies.begin(), replies.end(), [&](const auto& reply) {
+            return reply.sha256 == first.sha256 && status_of(reply) == status_of(first);
+        })) {
+        replies.front().credentials =
+            std::all_of(replies.begin(), replies.end(), [](const auto& reply) { return reply.credentials; });
+        replies.resize(1);
+    }
+    const auto all = replies;
+    const auto is_common = [&](const auto& header) {
+        return std::all_of(all.begin(), all.end(), [&](const auto& other) {
+            return !other.replay || (other.replay->request.contains(header.first) &&
+                                     other.replay->request.at(header.first) == header.second);
+        });
+    };
+    for (auto& reply : replies) {
+        if (reply.replay) {
+            std::erase_if(reply.replay->request, is_common);
+        }
+    }
+}
+
+model::File describe(const RequestKey& asking, const http::Response& response) {
+    model::File file;
+    file.urls = {asking.url};
+    file.origin = asking.url;
+    file.credentials = !asking.login.empty();
+    file.replay = {response.status, as_ascii(response.reason), {}, selecting_headers(asking, response)};
+    auto headers = policy::for_storage(response.headers);
+    policy::remove_credentials(headers);
+    for (const auto& [name, value] : headers) {
+        // As whole URLs, since a link may be relative.
+        if (const auto links = util::replace_all(value, "?", " http://host/?");
+            address::redact_text(links) == links) {
+            file.replay->headers.push_back(fmt::format("{}: {}", name, as_ascii(value)));
+        }
+    }
+    for (const auto* name : policy::k_headers_of_file) {
+        if (headers.has(name)) {
+            file.headers[name] = as_ascii(headers.get(name));
+        }
+    }
+    return file;
+}
+
+} // namespace
+
+RequestKey::RequestKey(const util::Url& asked, const http::Headers& request)
+    : url(address::masked(asked).str()), headers(request),
+      is_archive(!address::archive_extension(asked).empty()) {
+    if (policy::has_credentials(request, asked)) {
+        auto secrets = asked.user_info;
+        for (const auto& [name, value] : request) {
+            secrets += policy::is_credential(name) ? value : "";
+        }
+        login = util::sha256_hex(secrets);
+    }
+}
+
+bool Ledger::Recorded::suits(const RequestKey& asking) const {
+    return !file.replay ||
+           std::all_of(file.replay->request.begin(), file.replay->request.end(),
+                       [&](const auto& header) { return asking.headers.get(header.first) == header.second; });
+}
+
+std::optional<model::File> Ledger::find(const RequestKey& asking) {
+    const std::scoped_lock lock(m_mutex);
+    for (const auto& reply : m_replies[asking.url]) {
+        // With another login, there may be more to see.
+        if (reply.file.is_content() && reply.suits(asking) &&
+            (asking.login.empty() || asking.login == reply.login)) {
+            return reply.file;
+        }
+    }
+    return std::nullopt;
+}
+
+void Ledger::add(const RequestKey& asking, const http::Response& response, const store::Blob& body,
+                 bool is_secure, bool is_pinned) {
+    auto file = describe(asking, response);
+    file.sha256 = body.sha256;
+    file.size = body.size;
+    file.secure = is_secure;
+    if (file.is_content() && !response.headers.has("Content-Encoding")) {
+        file.python = pypi::identify(util::Url::parse(asking.url).value().filename(), body.path);
+    }
+    if (is_pinned) {
+        file.pins = {{"sha256", body.sha256}};
+        file.replay.reset();
+    }
+    fs::rename(body.path, path_of(file));
+
+    const std::scoped_lock lock(m_mutex);
+    auto& replies = m_replies[asking.url];
+    const auto is_content_for_it = [&](const Recorded& reply) {
+        return reply.file.is_content() && reply.suits(asking);
+    };
+    if (file.is_content() || std::none_of(replies.begin(), replies.end(), is_content_for_it)) {
+        std::erase_if(replies, [&](const Recorded& reply) { return reply.suits(asking); });
+        replies.push_back({std::move(file), asking.login});
+    }
+}
+
+void Ledger::note_asked(const RequestKey& asking) {
+    const std::scoped_lock lock(m_mutex);
+    m_asked.emplace(asking.url, asking);
+}
+
+void Ledger::add_failure(const RequestKey& asking, int status, const std::string& cause) {
+    const auto text = fmt::format("This could not be had when it was recorded: {}\n", cause);
+    const store::Blob body = {m_folder / ("text-" + util::random_hex(8)), util::sha256_hex(text),
+                              text.size()};
+    util::write_file(body.path, text);
+    add(asking, {status, {}, {{"Content-Type", "text/plain; charset=utf-8"}}}, body, true, false);
+    omit({asking.url, cause, true});
+}
+
+void Ledger::omit(const model::Omission& omission) {
+    const std::scoped_lock lock(m_mutex);
+    m_omissions[omission.what] = omission;
+}
+
+void Ledger::begin_download() {
+    const std::scoped_lock lock(m_mutex);
+    ++m_downloads;
+}
+
+void Ledger::end_download() {
+    const std::scoped_lock lock(m_mutex);
+    --m_downloads;
+    m_download_ended.notify_all();
+}
+
+bool Ledger::wait_for_downloads(std::chrono::milliseconds longest) {
+    std::unique_lock lock(m_mutex);
+    return m_download_ended.wait_for(lock, longest, [this] { return m_downloads == 0; });
+}
+
+std::vector<model::File> Ledger::finish() {
+    for (const auto& [url, asking] : m_asked) {
+        // One that is omitted is a miss, unless the command itself saw its download break.
+        if (const auto omission = m_omissions.find(url);
+            m_replies[url].empty() && (omission == m_omissions.end() || omission->second.optional)) {
+            add_failure(asking, 504,
+                        omission == m_omissions.end() ? "upstream did not answer while the command waited"
+                                                      : omission->second.reason);
+        }
+    }
+    std::vector<model::File> files;
+    for (const auto& of_url : m_replies) {
+        std::vector<model::File> replies;
+        for (const auto& reply : of_url.second) {
+            replies.push_back(reply.file);
+        }
+        if (!replies.empty()) {
+            simplify(replies);
+            files.insert(files.end(), replies.begin(), replies.end());
+        }
+    }
+    return files;
+}
+
+std::vector<model::Omission> Ledger::omissions() {
+    const std::scoped_lock lock(m_mutex);
+    std::vector<model::Omission> omissions;
+    for (const auto& [what, omission] : m_omissions) {
+        const auto& replies = m_replies[what];
+        if (std::none_of(replies.begin(), replies.end(),
+                         [](const auto& reply) { return reply.file.is_content(); })) {
+            omissions.push_back(omission);
+        }
+    }
+    return omissions;
+}
+
+} // namespace mirror::record

@@ -1,0 +1,87 @@
+#include "mirror/serve/record/pinned_manifest.hpp"
+
+#include "mirror/address/secrets.hpp"
+#include "mirror/net/policy/rules.hpp"
+#include "mirror/net/policy/storage.hpp"
+#include "mirror/serve/cached.hpp"
+
+namespace mirror::record {
+namespace {
+
+using FilesByUrl = std::map<std::string, const model::File*>;
+
+const model::File* content_behind(const model::File* file, const FilesByUrl& files) {
+    for (int redirects = 0; !file->is_content(); ++redirects) {
+        const auto target = policy::redirect_target(serve::response_of(*file->replay),
+                                                    util::Url::parse(file->urls.at(0)).value());
+        const auto next = target ? files.find(address::masked(*target).str()) : files.end();
+        if (next == files.end() || redirects == policy::k_most_redirects) {
+            return nullptr;
+        }
+        file = next->second;
+    }
+    return file;
+}
+
+std::vector<model::FileEntry> file_entries(const model::Snapshot& recorded) {
+    FilesByUrl files;
+    for (const auto& file : recorded.files) {
+        if (auto& known = files[file.urls.at(0)]; known == nullptr || !known->is_content()) {
+            known = &file;
+        }
+    }
+    std::map<std::string, model::FileEntry> entries;
+    for (const auto& [url, file] : files) {
+        const auto* content = content_behind(file, files);
+        if (content == nullptr || policy::is_python_index(content->urls[0])) {
+            continue;
+        }
+        auto& entry = entries[content->urls[0]];
+        // The URL that the command began with is the one most likely to last.
+        entry.urls.insert(file == content ? entry.urls.end() : entry.urls.begin(),
+                          util::Url::parse(url).value());
+        entry.pins = {{"sha256", content->sha256}};
+        entry.optional = address::has_secrets(entry.urls[0]);
+        if (content->credentials) {
+            entry.where = entry.optional ? "Its secret is masked, so it cannot be fetched as it stands."
+                                         : "It was fetched with credentials.";
+        }
+    }
+    std::vector<model::FileEntry> list;
+    list.reserve(entries.size());
+    for (auto& entry : entries) {
+        list.push_back(std::move(entry.second));
+    }
+    return list;
+}
+
+model::GitEntry git_entry(const model::Repository& repository) {
+    const auto& contents = repository.contents;
+    model::GitEntry entry;
+    entry.urls = {address::RepositoryUrl::parse(repository.urls.at(0)).value()};
+    for (const auto& ref : contents.refs) {
+        entry.refs.push_back(ref.first);
+    }
+    entry.refs.insert(entry.refs.end(), contents.pins.begin(), contents.pins.end());
+    entry.head = contents.head;
+    entry.submodules = false; // Those that the command fetched have entries of their own.
+    // A manifest knows no depth but 1.
+    entry.shallow = util::has(contents.shallow, contents.head) &&
+                    std::all_of(contents.pins.begin(), contents.pins.end(),
+                                [&](const auto& pin) { return util::has(contents.shallow, pin); });
+    return entry;
+}
+
+} // namespace
+
+model::Manifest pinned_manifest(const model::Snapshot& recorded) {
+    model::Manifest manifest;
+    manifest.name = recorded.name;
+    manifest.description = recorded.description;
+    std::transform(recorded.repositories.begin(), recorded.repositories.end(),
+                   std::back_inserter(manifest.git), git_entry);
+    manifest.files = file_entries(recorded);
+    return manifest;
+}
+
+} // namespace mirror::record

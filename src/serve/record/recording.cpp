@@ -1,0 +1,128 @@
+#include "mirror/serve/record/recording.hpp"
+
+#include "http_recorder.hpp"
+#include "mirror/address/secrets.hpp"
+#include "mirror/net/fetch/proxy_settings.hpp"
+#include "mirror/serve/dispatcher.hpp"
+#include "mirror/serve/probes.hpp"
+#include "mirror/serve/relay.hpp"
+
+#include <fmt/core.h>
+
+namespace mirror::record {
+namespace {
+
+using serve::Query;
+using serve::Reply;
+
+upstream::Settings settings_of_user() {
+    upstream::Settings settings;
+    settings.user = util::Environment::current();
+    // So that a proxy that cannot be used shows now.
+    for (const auto* site : {"http://example.invalid", "https://example.invalid"}) {
+        fetch::proxy_for(util::Url::parse(site).value(), *settings.user);
+    }
+    // How long to wait is for the command to say.
+    settings.connect_timeout = std::chrono::seconds(30);
+    settings.first_byte_timeout = settings.stall_timeout = std::chrono::minutes(5);
+    return settings;
+}
+
+class RecordingAnswerer : public serve::Dispatcher {
+public:
+    RecordingAnswerer(Shared& shared, http::Server& server, std::shared_ptr<serve::Responder> responder)
+        : Dispatcher(server, responder), m_shared(shared), m_server(server),
+          m_responder(std::move(responder)) {}
+
+private:
+    http::Task<Reply> on_download(const Query& query) override {
+        return answer_http(m_shared, m_server, query);
+    }
+
+    http::Task<Reply> on_git_fetch(Query& query, serve::RequestBody& body,
+                                   serve::GitRequest request) override {
+        co_await serve::load_body(m_server, query, body);
+        Reply reply;
+        const std::function<void()> fetch = [&] {
+            reply = m_shared.git.answer(m_responder->git, query, request);
+        };
+        co_await m_server.offload(fetch);
+        co_return reply;
+    }
+
+    http::Task<Reply> on_lfs_batch(Query& query, serve::RequestBody& body) override {
+        co_await serve::load_body(m_server, query, body);
+        const serve::LfsBatch batch(query);
+        const auto request = serve::outgoing(query);
+        Reply reply;
+        if (batch.is_download) {
+            reply = co_await serve::relink_batch(*m_shared.upstream, m_shared.links, query, batch);
+        } else {
+            reply = co_await serve::relay(*m_shared.upstream, request, "method");
+        }
+        co_return reply;
+    }
+
+    /// The answer to such a request is often a token, and repeating it would not repeat its effect.
+    http::Task<Reply> on_other(const Query& query, serve::RequestBody& body) override {
+        if (!serve::is_routine_probe(query.route.url)) {
+            m_shared.ledger.omit(
+                {fmt::format("{} {}", query.request.method, address::redacted(query.route.url)),
+                 "only downloads are recorded, so a replay will miss it", true});
+        }
+        const auto request = serve::outgoing(query, body);
+        auto reply = co_await serve::relay(*m_shared.upstream, request, "method");
+        co_return reply;
+    }
+
+    Shared& m_shared;
+    http::Server& m_server;
+    std::shared_ptr<serve::Responder> m_responder;
+};
+
+} // namespace
+
+Recording::Recording(store::Store& store) : m_shared(std::make_unique<Shared>(store, settings_of_user())) {}
+
+Recording::~Recording() = default;
+
+std::shared_ptr<serve::Answerer> Recording::make_answerer(http::Server& server,
+                                                          std::shared_ptr<serve::Responder> responder) {
+    return std::make_shared<RecordingAnswerer>(*m_shared, server, std::move(responder));
+}
+
+void Recording::finish_downloads(const std::function<bool()>& keep_waiting) {
+    using Clock = std::chrono::steady_clock;
+    constexpr std::chrono::milliseconds k_between_looks{500};
+    constexpr std::chrono::seconds k_longest_stall{15};
+    auto& ledger = m_shared->ledger;
+    auto seen = ledger.progress();
+    auto moved = Clock::now();
+    while (!ledger.wait_for_downloads(k_between_looks) && Clock::now() - moved < k_longest_stall &&
+           keep_waiting()) {
+        if (const auto progress = ledger.progress(); progress != seen) {
+            seen = progress;
+            moved = Clock::now();
+        }
+    }
+}
+
+void Recording::stop_fetching() {
+    m_shared->git.stop();
+}
+
+void Recording::finish(model::Snapshot& snapshot, util::Progress& progress) {
+    auto& ledger = m_shared->ledger;
+    snapshot.repositories = m_shared->git.finish(m_shared->insertion, progress);
+    snapshot.files = ledger.finish();
+    snapshot.omissions = ledger.omissions();
+    for (const auto& file : snapshot.files) {
+        m_shared->insertion.add_blob(ledger.path_of(file), file.sha256);
+    }
+}
+
+std::vector<store::Clash> Recording::commit(const model::Snapshot& snapshot) {
+    return m_shared->insertion.commit({{snapshot.name, &snapshot}}, store::OnPinnedClash::replace);
+}
+
+} // namespace mirror::record

@@ -1,0 +1,249 @@
+#include "repository.hpp"
+
+#include "mirror/git/advertise.hpp"
+#include "mirror/git/history.hpp"
+#include "mirror/git/unite.hpp"
+#include "mirror/util/retry.hpp"
+
+#include <fmt/core.h>
+
+namespace mirror::record {
+namespace {
+
+/// To fetch for a listing alone. Beyond it, the listing was hardly read ref by ref.
+constexpr std::size_t k_most_listed_refs = 200;
+
+bool is_branch_or_tag(std::string_view name) {
+    return name.starts_with(git::k_branch_prefix) || name.starts_with(git::k_tag_prefix);
+}
+
+void with_retries(const std::stop_token& stop, const std::function<void()>& attempt) {
+    util::Retrier(stop, [](const util::Error&) {}).run(attempt);
+}
+
+} // namespace
+
+git::Remote Repository::remote(const std::stop_token& stop) const {
+    git::Remote remote(m_workspace, m_record.origin, stop);
+    if (!m_authorization.empty()) {
+        remote.add_header("Authorization: " + m_authorization);
+    }
+    return remote;
+}
+
+const git::Listing& Repository::list(const Source& source, const std::stop_token& stop) {
+    for (auto url = source.spellings.begin(); !m_listing; ++url) {
+        m_record.urls = {source.spellings.front().str()};
+        m_record.origin = url->str();
+        m_authorization = source.authorization;
+        try {
+            m_listing = remote(stop).list({"refs/*"});
+        } catch (const util::Error&) {
+            if (url + 1 == source.spellings.end()) {
+                throw;
+            }
+        }
+    }
+    return *m_listing;
+}
+
+void Repository::note_shown(const util::Strings& prefixes) {
+    for (const auto& ref : git::refs_matching(*m_listing, prefixes)) {
+        m_shown.insert(ref.first);
+        if (util::has(prefixes, ref.first)) {
+            m_named.insert(ref.first);
+        }
+    }
+}
+
+void Repository::note_listed(const util::Strings& prefixes) {
+    note_shown(prefixes);
+    // A clone or a fetch also asks for HEAD, or for a name.
+    if (std::all_of(prefixes.begin(), prefixes.end(), [](const auto& prefix) {
+            return prefix == git::k_branch_prefix || prefix == git::k_tag_prefix;
+        })) {
+        for (const auto& ref : git::refs_matching(*m_listing, prefixes)) {
+            m_listed.insert(ref.first);
+        }
+    }
+}
+
+std::shared_ptr<const git::View> Repository::prepare_for(const git::UploadRequest& request,
+                                                         const std::stop_token& stop) {
+    auto wants = request.wants;
+    // A partial clone comes back for trees and blobs, which were fetched with their commits.
+    auto types = git::object_types(m_workspace, wants);
+    std::erase_if(wants, [&](const auto& id) { return types[id] == "blob" || types[id] == "tree"; });
+    // No mirror can serve a partial clone of a whole history from a repository that is shallow anywhere.
+    if (request.filtered && !request.knows_of_shallow && !wants.empty()) {
+        m_needs_whole_history = true;
+        for (const auto& fetched : m_depths) {
+            util::add_once(wants, fetched.first);
+        }
+    }
+    const auto depth = m_needs_whole_history ? k_whole : request.depth.value_or(k_whole);
+    std::erase_if(wants, [&](const auto& id) { return m_depths.contains(id) && m_depths.at(id) >= depth; });
+    if (!wants.empty()) {
+        fetch(wants, depth, stop);
+        m_view.reset();
+    }
+    if (!m_view && !m_parts.empty()) {
+        describe();
+        m_view = std::make_shared<git::View>(m_workspace.path(), std::vector{m_workspace.objects()},
+                                             std::span(&m_record.contents, 1));
+    }
+    return m_view;
+}
+
+void Repository::fetch(const util::Strings& ids, Depth depth, const std::stop_token& stop) {
+    // Git takes every ref for proof of a whole history, so it is shown only those.
+    git::Refs whole;
+    for (const auto& part : m_parts) {
+        for (const auto& id : part.shallow.empty() ? part.pins : util::Strings()) {
+            whole["refs/whole/" + id] = id;
+        }
+    }
+    fs::remove_all(m_workspace.path() / "refs/fetched");
+    m_workspace.remove_debris();
+    m_workspace.set_refs(whole);
+    m_workspace.set_shallow({});
+    fetch_present(ids, depth == k_whole ? "" : fmt::format("--depth={}", depth), stop);
+
+    if (git::peel_to_commits(m_workspace, ids).empty()) {
+        throw util::Error("a tree or a blob cannot be recorded without its commit",
+                          "Clone the repository anew under `mirror record`.");
+    }
+    git::Contents part;
+    part.head = ids.front();
+    part.pins = ids;
+    const auto tags = tags_into(ids);
+    fetch_present(tags, "", stop);
+    part.pins.insert(part.pins.end(), tags.begin(), tags.end());
+    part.shallow = m_workspace.shallow();
+    m_parts.push_back(std::move(part));
+    for (const auto& id : ids) {
+        m_depths[id] = depth;
+    }
+}
+
+void Repository::fetch_present(const util::Strings& ids, const std::string& option,
+                               const std::stop_token& stop) {
+    // By name where there is one, since not every git can ask by id.
+    std::map<std::string, std::string> names;
+    for (const auto& [name, id] : git::refs_matching(*m_listing, {})) {
+        names.emplace(id, name);
+    }
+    with_retries(stop, [&] {
+        std::vector<git::Want> wants;
+        for (const auto& id : ids) {
+            wants.push_back({names.contains(id) ? names.at(id) : id, id});
+        }
+        remote(stop).fetch(wants, option);
+        auto fetched = m_workspace.refs();
+        if (std::any_of(ids.begin(), ids.end(),
+                        [&](const auto& id) { return fetched["refs/fetched/" + id] != id; })) {
+            names.clear();
+            throw util::Error("a ref moved during the fetch", {}, util::Error::Kind::transient);
+        }
+    });
+}
+
+/// The annotated tags that git sends along with a history, unasked.
+util::Strings Repository::tags_into(const util::Strings& tips) {
+    std::set<std::string> tagged;
+    for (const auto& tag : m_listing->peeled) {
+        tagged.insert(tag.second);
+    }
+    const auto reached = git::reachable_among(m_workspace, tips, tagged);
+    const std::set<std::string> fetched(tips.begin(), tips.end());
+    util::Strings tags;
+    for (const auto& [name, commit] : m_listing->peeled) {
+        if (const auto tag = m_listing->refs.find(name);
+            tag != m_listing->refs.end() && reached.contains(commit) && !fetched.contains(tag->second)) {
+            tags.push_back(tag->second);
+        }
+    }
+    return tags;
+}
+
+/// Every branch and tag whose history is here is kept, since a client that had it already never asked for it.
+void Repository::describe() {
+    const auto tips = git::unite_history(m_workspace, m_parts);
+    std::set<std::string> advertised = {m_listing->head};
+    for (const auto& ref : m_listing->refs) {
+        advertised.insert(ref.second);
+    }
+    auto held = git::reachable_among(m_workspace, tips, advertised);
+    held.insert(tips.begin(), tips.end());
+
+    auto& contents = m_record.contents = {};
+    std::set<std::string> unnamed(tips.begin(), tips.end());
+    for (const auto& [name, id] : m_listing->refs) {
+        if (held.contains(id) &&
+            (is_branch_or_tag(name) || m_named.contains(name) || m_depths.contains(id))) {
+            contents.refs[name] = id;
+            unnamed.erase(id);
+        }
+    }
+    for (const auto& peeled : git::peel_to_commits(m_workspace, {unnamed.begin(), unnamed.end()})) {
+        contents.pins.push_back(peeled.second);
+    }
+    contents.default_branch = m_listing->default_branch;
+    // So that its stand-in for HEAD yields to a real one.
+    contents.submodule = !held.contains(m_listing->head);
+    contents.head = contents.submodule
+                        ? git::peel_to_commits(m_workspace, m_parts.front().pins).begin()->second
+                        : m_listing->head;
+    if (contents.submodule) { // A stand-in must not pass for the default branch.
+        contents.default_branch = git::pin_branch(contents.head);
+        for (const auto& [name, id] : contents.refs) {
+            if (name.starts_with(git::k_branch_prefix) && id == contents.head) {
+                contents.default_branch = name.substr(git::k_branch_prefix.size());
+            }
+        }
+    }
+    const auto boundary = m_workspace.shallow();
+    const auto reached =
+        git::reachable_among(m_workspace, contents.tips(), {boundary.begin(), boundary.end()});
+    contents.shallow.assign(reached.begin(), reached.end());
+}
+
+/// A replay can list only refs whose commits it holds.
+void Repository::fetch_listed() {
+    if (!m_parts.empty()) {
+        describe();
+    }
+    const auto& names = m_parts.empty() ? m_shown : m_listed;
+    const auto& held = m_record.contents;
+    std::set<std::string> ids;
+    for (const auto& [name, id] : git::refs_matching(*m_listing, {})) {
+        if (names.contains(name) && !held.refs.contains(name) && id != held.head &&
+            (name == "HEAD" || is_branch_or_tag(name) || m_named.contains(name))) {
+            ids.insert(id);
+        }
+    }
+    m_has_lost_refs = ids.size() > k_most_listed_refs;
+    if (m_has_lost_refs || ids.empty()) {
+        ids.clear();
+        if (m_parts.empty() && !m_listing->head.empty()) { // A snapshot needs a head.
+            ids.insert(m_listing->head);
+        }
+    }
+    if (!ids.empty()) {
+        fetch({ids.begin(), ids.end()}, m_needs_whole_history ? k_whole : 1, {});
+    }
+}
+
+std::optional<model::Repository> Repository::finish(store::Insertion& insertion) {
+    fetch_listed();
+    if (m_parts.empty()) {
+        return std::nullopt;
+    }
+    describe();
+    m_record.credentials = m_listing->credentials || !m_authorization.empty();
+    git::check_complete(m_workspace, m_record.contents);
+    insertion.add_objects(m_workspace, m_record);
+    return m_record;
+}
+
+} // namespace mirror::record

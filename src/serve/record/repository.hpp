@@ -1,0 +1,73 @@
+#pragma once
+
+#include "mirror/address/repository_url.hpp"
+#include "mirror/git/protocol.hpp"
+#include "mirror/git/remote.hpp"
+#include "mirror/git/view.hpp"
+#include "mirror/store/insertion.hpp"
+
+#include <set>
+
+namespace mirror::record {
+
+/// One upstream repository, of which just what clients ask for is fetched. Its refs are read once, so every
+/// client sees the same. For one thread at a time.
+class Repository {
+public:
+    explicit Repository(const util::Path& folder) : m_workspace(folder) {}
+
+    /// Where it is, and how to be let in.
+    struct Source {
+        /// To be tried in this order.
+        std::vector<address::RepositoryUrl> spellings;
+        /// The client's Authorization header, if any.
+        std::string authorization;
+    };
+
+    /// Asks upstream, unless it has answered before. Throws the last spelling's Error.
+    const git::Listing& list(const Source& source, const std::stop_token& stop);
+    bool is_listed() const { return m_listing.has_value(); }
+
+    /// Notes which refs a client was shown.
+    void note_shown(const util::Strings& prefixes);
+    /// The same for an ls-refs, which shows whether the listing was wanted for its own sake.
+    void note_listed(const util::Strings& prefixes);
+
+    /// Fetches what the request needs, and returns a view that can answer it. Only after `list`.
+    std::shared_ptr<const git::View> prepare_for(const git::UploadRequest& request,
+                                                 const std::stop_token& stop);
+
+    /// Hands the objects to the insertion. Nothing for an empty repository. Only after `list`.
+    std::optional<model::Repository> finish(store::Insertion& insertion);
+    /// After that: a replay will list fewer refs than the command read.
+    bool has_lost_refs() const { return m_has_lost_refs; }
+
+private:
+    using Depth = std::uint64_t;
+    static constexpr Depth k_whole = UINT64_MAX;
+
+    git::Remote remote(const std::stop_token& stop) const;
+    void fetch(const util::Strings& ids, Depth depth, const std::stop_token& stop);
+    void fetch_present(const util::Strings& ids, const std::string& option, const std::stop_token& stop);
+    util::Strings tags_into(const util::Strings& tips);
+    void fetch_listed();
+    void describe();
+
+    git::Repository m_workspace;
+    model::Repository m_record;
+    std::string m_authorization;
+    std::optional<git::Listing> m_listing;
+    std::set<std::string> m_shown;
+    /// By `git ls-remote`.
+    std::set<std::string> m_listed;
+    bool m_has_lost_refs = false;
+    /// Refs that are neither branches nor tags, and that a client asked for by name.
+    std::set<std::string> m_named;
+    /// One for each fetch, since a fetch with a depth would cut the history of the others.
+    std::vector<git::Contents> m_parts;
+    std::map<std::string, Depth> m_depths;
+    bool m_needs_whole_history = false;
+    std::shared_ptr<const git::View> m_view;
+};
+
+} // namespace mirror::record

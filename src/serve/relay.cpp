@@ -1,0 +1,80 @@
+#include "mirror/serve/relay.hpp"
+
+#include "mirror/address/secrets.hpp"
+#include "mirror/net/policy/storage.hpp"
+
+#include <fmt/core.h>
+
+namespace mirror::serve {
+namespace {
+
+class RelayedBody : public StreamedBody {
+public:
+    RelayedBody(std::unique_ptr<upstream::Answer> answer, std::function<void()> on_piece)
+        : m_answer(std::move(answer)), m_on_piece(std::move(on_piece)) {}
+
+    std::optional<std::uint64_t> length() const override { return m_answer->response.body_size; }
+
+    http::Task<> send(http::Writer& writer) override {
+        for (bool more = true; more;) {
+            const auto piece = co_await m_answer->read();
+            more = !piece.empty();
+            if (m_on_piece) {
+                m_on_piece();
+            }
+            co_await writer.send(piece);
+        }
+    }
+
+private:
+    std::unique_ptr<upstream::Answer> m_answer;
+    std::function<void()> m_on_piece;
+};
+
+} // namespace
+
+upstream::Request outgoing(const Query& query) {
+    upstream::Request request = {query.request.method, query.route.url,
+                                 policy::end_to_end(query.request.headers)};
+    if (!query.body.empty()) {
+        request.body = query.body;
+        request.headers.remove("Content-Encoding");
+    }
+    return request;
+}
+
+upstream::Request outgoing(const Query& query, RequestBody& body) {
+    auto request = outgoing(query);
+    if (query.request.body_size != 0) {
+        request.read_body = [&body] { return body.read_piece(); };
+        request.body_size = query.request.body_size;
+    } else if (query.request.headers.has("Content-Length")) {
+        request.body = "";
+    }
+    return request;
+}
+
+Reply relayed(std::unique_ptr<upstream::Answer> answer, std::string_view why,
+              std::function<void()> on_piece) {
+    const auto& head = answer->response;
+    Reply reply = {Outcome::relayed, {head.status, head.reason, policy::end_to_end(head.headers)}, {}};
+    reply.cache_status = fmt::format("fwd={}; fwd-status={}", why, head.status);
+    reply.body = std::make_unique<RelayedBody>(std::move(answer), std::move(on_piece));
+    return reply;
+}
+
+http::Task<Reply> relay(upstream::Client& client, const upstream::Request& request, const char* why) {
+    auto answer = co_await client.send(request);
+    co_return relayed(std::move(answer), why);
+}
+
+Reply failure_reply(const Query& query, const upstream::Failure& failure) {
+    auto reply = text_reply(failure.status == 403 ? Outcome::refused : Outcome::error, failure.status,
+                            fmt::format("mirror: cannot get {}: {}\n", address::redacted(query.route.url),
+                                        util::describe(failure)));
+    reply.cache_status = "fwd=miss; detail=failed";
+    reply.problem = failure.what();
+    return reply;
+}
+
+} // namespace mirror::serve

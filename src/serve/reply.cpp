@@ -1,0 +1,76 @@
+#include "mirror/serve/reply.hpp"
+
+#include "mirror/serve/probes.hpp"
+#include "mirror/util/json.hpp"
+
+#include <fmt/core.h>
+
+namespace mirror::serve {
+
+Reply text_reply(Outcome outcome, int status, std::string text, std::string_view type) {
+    return {outcome, {status, {}, {{"Content-Type", std::string(type)}}}, std::move(text)};
+}
+
+void finish_headers(Reply& reply, const std::optional<Route>& route) {
+    auto& headers = reply.response.headers;
+    auto status = reply.cache_status;
+    if (status.empty() && (reply.outcome == Outcome::hit || reply.outcome == Outcome::miss ||
+                           reply.outcome == Outcome::probe)) {
+        status = reply.outcome == Outcome::hit ? "hit" : "fwd=uri-miss; detail=offline";
+    }
+    status += reply.is_collapsed ? "; collapsed" : "";
+    const auto before = headers.get("Cache-Status");
+    headers.set("Cache-Status", fmt::format("{}{}mirror{}{}", before, before.empty() ? "" : ", ",
+                                            status.empty() ? "" : "; ", status));
+    if (!route || route->kind == Route::Kind::mirrored) {
+        return;
+    }
+    // Mirrored pages share the daemon's origin here, and must not be able to script it or set its cookies.
+    if (reply.outcome != Outcome::page || !headers.has("Content-Security-Policy")) {
+        headers.add("Content-Security-Policy", "sandbox");
+    }
+    headers.remove("Set-Cookie");
+    if (route->kind == Route::Kind::fetch && headers.has("Location")) {
+        if (const auto target = route->url.resolve(headers.get("Location")); target && target->is_https()) {
+            headers.set("Location", "/fetch/" + target->authority() + target->target());
+        }
+    }
+}
+
+bool is_reading(const http::Request& request) {
+    return request.method == "GET" || request.method == "HEAD";
+}
+
+Reply read_only_reply() {
+    auto reply = text_reply(Outcome::refused, 405, "This mirror is read-only.\n");
+    reply.response.headers.add("Allow", "GET, HEAD");
+    return reply;
+}
+
+std::string miss_message(const store::Miss& miss) {
+    return fmt::format(
+        "Not in this mirror: {}\nAdd it to a manifest, run `mirror pack` on a connected machine, and "
+        "import the bundle here.\n",
+        miss.describe());
+}
+
+Reply miss_reply(const Query& query, store::Miss miss) {
+    const bool is_probe = is_routine_probe(query.route.url);
+    const auto outcome = is_probe ? Outcome::probe : Outcome::miss;
+    const auto message = miss_message(miss);
+    // Npm, conda and git-lfs show only a JSON body.
+    auto reply =
+        util::contains(query.request.headers.get("Accept"), "json")
+            ? text_reply(outcome, 404,
+                         util::compact_json(util::json::object{{"error", message}, {"message", message}}),
+                         "application/json")
+            : text_reply(outcome, 404, message);
+    reply.response.reason = "Not In Mirror";
+    reply.response.headers.add("Mirror-Miss", miss.describe().substr(0, 2048));
+    if (!is_probe) {
+        reply.misses = {std::move(miss)};
+    }
+    return reply;
+}
+
+} // namespace mirror::serve

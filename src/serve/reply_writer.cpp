@@ -1,0 +1,133 @@
+#include "reply_writer.hpp"
+
+#include "delivery.hpp"
+#include "mirror/address/secrets.hpp"
+#include "mirror/net/policy/storage.hpp"
+#include "package_index.hpp"
+
+namespace mirror::serve {
+namespace {
+
+/// Generous, because clients stop reading while they unpack or wait for a slow disk.
+constexpr std::chrono::seconds k_delivery_timeout{300};
+
+/// Frames a small hit whole, and keeps it for the next who asks the same. Null for any other reply.
+std::shared_ptr<const RecentReplies::Sent> remember(Exchange& exchange, http::Writer& writer) {
+    auto& reply = exchange.reply;
+    if (exchange.recent == nullptr || reply.outcome != Outcome::hit || !reply.made_from ||
+        !exchange.recent->has_room(exchange.moment)) {
+        return nullptr;
+    }
+    const auto body = read_small_body(reply, RecentReplies::k_largest_body);
+    if (!body) {
+        return nullptr;
+    }
+    const auto* part = std::get_if<FileBody>(&reply.body);
+    auto bytes = writer.whole(reply.response, *body);
+    return exchange.recent->add(exchange.key, exchange.moment,
+                                {std::move(bytes), reply.response.status, writer.body_bytes_sent(),
+                                 address::redacted(exchange.route.value().url), *reply.made_from,
+                                 part != nullptr ? part->file.status().st_ctim : timespec(),
+                                 exchange.moment.time, !reply.response.headers.has("Date")});
+}
+
+/// The Python index is mirrored content, even on the daemon's own host.
+bool is_for_page(const Exchange& exchange) {
+    return exchange.reply.outcome == Outcome::page ||
+           (exchange.route && exchange.route->kind == Route::Kind::page &&
+            !parse_index_path(exchange.route->url));
+}
+
+AccessRecord::Kind kind_of(const Exchange& exchange) {
+    if (exchange.request.method == "CONNECT") {
+        return AccessRecord::Kind::connect;
+    }
+    if (!is_for_page(exchange)) {
+        return AccessRecord::Kind::mirrored;
+    }
+    return exchange.reply.is_polled ? AccessRecord::Kind::poll : AccessRecord::Kind::page;
+}
+
+/// Lists a body that may take a while.
+void list_if_long(std::optional<http::Transfers::Listing>& listing, Traffic& traffic,
+                  const Exchange& exchange, const std::string& client, const http::Writer& writer) {
+    constexpr std::uint64_t k_shortest_listed = 256ULL << 10U;
+    const auto size = body_size(exchange.reply);
+    if (size.value_or(k_shortest_listed) >= k_shortest_listed && exchange.route && !is_for_page(exchange)) {
+        auto name = policy::public_name(exchange.request.headers, exchange.route->url);
+        listing.emplace(traffic.to_clients, http::Transfers::Progress{std::move(name), client, size},
+                        writer.body_bytes_sent());
+    }
+}
+
+} // namespace
+
+http::Task<bool> ReplyWriter::respond(Exchange& exchange) {
+    auto& reply = exchange.reply;
+    finish_headers(reply, exchange.route);
+    // Before the reply, so that it is listed once the client has failed.
+    for (auto& miss : reply.misses) {
+        miss.client = m_client;
+        m_services.on_miss(miss);
+    }
+
+    m_stream.set_timeout(k_delivery_timeout);
+    http::Writer writer(m_stream, exchange.request, exchange.request.keep_alive);
+    if (const auto sent = remember(exchange, writer)) {
+        co_await repeat(exchange, *sent);
+        co_return writer.keeps_alive();
+    }
+    std::optional<http::Transfers::Listing> listing;
+    list_if_long(listing, m_services.traffic, exchange, m_client, writer);
+    try {
+        co_await deliver(writer, reply);
+    } catch (const http::NetworkError&) {
+        log(exchange, writer.body_bytes_sent(), false);
+        throw;
+    } catch (const util::Error& error) {
+        if (exchange.request.is_http_1_0) { // To such a client, an orderly close may mean the body's end.
+            m_stream.abort();
+        }
+        reply.outcome = Outcome::error;
+        log(exchange, writer.body_bytes_sent(), false);
+        throw error.about(address::redacted(exchange.route.value().url));
+    }
+    log(exchange, writer.body_bytes_sent(), true);
+    co_return writer.keeps_alive();
+}
+
+void ReplyWriter::log(const Exchange& exchange, std::uint64_t bytes, bool complete) const {
+    const auto url = exchange.route ? address::redacted(exchange.route->url) : "-";
+    const std::string_view method = exchange.request.method;
+    m_services.on_served({kind_of(exchange), m_client, method.empty() ? "-" : method, url,
+                          exchange.reply.response.status, exchange.reply.outcome, bytes,
+                          RecentReplies::Clock::now() - exchange.start, complete, exchange.reply.is_collapsed,
+                          exchange.reply.problem});
+}
+
+http::Task<> ReplyWriter::repeat(const Exchange& exchange, const RecentReplies::Sent& sent) {
+    const auto note = [&](bool complete) {
+        m_services.on_served({AccessRecord::Kind::mirrored, m_client, exchange.request.method, sent.url,
+                              sent.status, Outcome::hit, complete ? sent.body_size : 0,
+                              RecentReplies::Clock::now() - exchange.start, complete});
+    };
+    m_stream.set_timeout(k_delivery_timeout);
+    try {
+        co_await m_stream.write(sent.bytes);
+    } catch (const http::NetworkError&) {
+        note(false);
+        throw;
+    }
+    note(true);
+}
+
+void ReplyWriter::dismiss(Reply reply) {
+    Exchange exchange;
+    exchange.reply = std::move(reply);
+    finish_headers(exchange.reply, std::nullopt);
+    http::Writer writer(m_stream, exchange.request, false);
+    m_stream.dismiss(writer.whole(exchange.reply.response, std::get<std::string>(exchange.reply.body)));
+    log(exchange, writer.body_bytes_sent(), true);
+}
+
+} // namespace mirror::serve

@@ -1,0 +1,304 @@
+#include "mirror/serve/session.hpp"
+
+#include "mirror/net/tls/hello.hpp"
+#include "overload.hpp"
+#include "reply_writer.hpp"
+
+#include <boost/asio/post.hpp>
+#include <boost/asio/use_awaitable.hpp>
+#include <fmt/core.h>
+
+namespace mirror::serve {
+namespace {
+
+constexpr std::chrono::seconds k_tunnel_timeout{900};
+constexpr std::string_view k_established = "HTTP/1.1 200 Connection established\r\n\r\n";
+
+class Session {
+public:
+    Session(http::Socket socket, Port port, const Services& services, http::Endpoint client,
+            http::Endpoint self)
+        : m_services(services), m_port(port), m_client(std::move(client)), m_self(std::move(self)),
+          m_client_name(m_client.address().to_string()), m_descriptor(socket.native_handle()),
+          m_executor(socket.get_executor()), m_stream(std::move(socket)) {
+        m_stream.count_steps_in(services.traffic.steps);
+    }
+
+    http::Task<> run() {
+        if (m_counted.rank() > m_limits.connections) {
+            m_writer.dismiss(too_many_connections_reply(m_limits.connections));
+            co_return;
+        }
+        if (is_among_last(m_descriptor)) {
+            m_writer.dismiss(out_of_descriptors_reply());
+            co_return;
+        }
+        bool more = true;
+        if (m_port == Port::transparent) {
+            more = co_await accept_transparent_client();
+        }
+        while (more) {
+            more = co_await serve_one();
+        }
+        if (!m_is_handed_over) {
+            co_await m_stream.close();
+        }
+    }
+
+private:
+    /// Takes up the daemon's current configuration. True if that has changed, and the client must be judged
+    /// anew.
+    bool reconfigure() {
+        auto current = m_services.configuration();
+        return std::exchange(m_configuration, current) != current;
+    }
+
+    http::Task<> authorize_client() {
+        const std::function<void()> judge = [this] {
+            m_refusal = m_configuration->refusal(m_client, m_self);
+        };
+        if (m_configuration->refusal_blocks) {
+            co_await m_services.server.offload(judge);
+        } else {
+            judge();
+        }
+    }
+
+    /// False once the connection has nothing more to serve.
+    http::Task<bool> serve_one() {
+        m_stream.set_time_limit(m_limits.idle_timeout);
+        Exchange exchange;
+        try {
+            auto request = co_await m_reader.read_request();
+            if (!request) {
+                co_return false;
+            }
+            exchange.start = RecentReplies::Clock::now();
+            m_stream.set_timeout(m_limits.idle_timeout);
+            exchange.counted.emplace(m_services.traffic);
+            exchange.request = std::move(*request);
+            if (reconfigure()) {
+                co_await authorize_client();
+            }
+            if (m_refusal) {
+                throw http::BadMessage(403, *m_refusal);
+            }
+            if (exchange.request.method == "CONNECT") {
+                const bool more = co_await connect(exchange);
+                co_return more;
+            }
+            if (m_configuration->recent && is_reading(exchange.request) && exchange.request.body_size == 0) {
+                // The thread first reads its other waiting requests, so that one look at the store serves
+                // all.
+                co_await http::asio::post(m_executor, http::asio::use_awaitable);
+                if (const auto sent = recall(exchange)) {
+                    co_await m_writer.repeat(exchange, *sent);
+                    co_return exchange.request.keep_alive;
+                }
+            }
+            co_await decide(exchange);
+        } catch (const http::NetworkError&) {
+            throw;
+        } catch (const http::BadMessage& error) {
+            exchange.reply = text_reply(error.status >= 500 ? Outcome::error : Outcome::refused, error.status,
+                                        fmt::format("mirror: {}\n", error.what()));
+            exchange.request.keep_alive = false;
+        } catch (const std::exception& error) {
+            m_services.on_problem(util::describe(error));
+            exchange.reply =
+                are_descriptors_scarce()
+                    ? out_of_descriptors_reply()
+                    : text_reply(Outcome::error, 500, fmt::format("mirror: {}\n", util::describe(error)));
+            exchange.request.keep_alive = false;
+        }
+        const bool keep_alive = co_await m_writer.respond(exchange);
+        co_return keep_alive;
+    }
+
+    bool is_tunnelled(const util::Url& site) const {
+        const auto& globs = m_configuration->tunnels;
+        return site.host != k_own_host && std::any_of(globs.begin(), globs.end(), [&](const auto& glob) {
+                   return util::matches_glob(glob, site.host);
+               });
+    }
+
+    /// Whether a site is held or can be reached shows only inside the tunnel, since no client shows why a
+    /// CONNECT was refused.
+    http::Task<bool> connect(Exchange& exchange) {
+        if (m_tunnel || m_port == Port::transparent) {
+            throw http::BadMessage(405, "CONNECT is only for a proxy's port");
+        }
+        const auto site = connect_target(exchange.request, "https");
+        exchange.route = Route{Route::Kind::mirrored, site};
+        const auto& ports = m_configuration->connect_ports;
+        if (!ports.empty() && std::find(ports.begin(), ports.end(), site.effective_port()) == ports.end()) {
+            throw http::BadMessage(
+                403,
+                fmt::format(
+                    "CONNECT may not lead to port {}; the mirror's operator can allow it with --connect-port",
+                    site.effective_port()));
+        }
+        if (is_tunnelled(site)) {
+            co_await splice(exchange, k_established);
+            co_return false;
+        }
+        exchange.counted.reset();
+        co_await m_stream.write(k_established);
+        m_stream.set_time_limit(m_limits.idle_timeout);
+        const auto start = co_await m_reader.peek();
+        if (tls::starts_handshake(start)) {
+            co_await start_tls(site);
+        } else {
+            enter_tunnel(connect_target(exchange.request, "http"));
+        }
+        co_return true;
+    }
+
+    /// A TLS client names its site in its first record. A plain one does so with each request.
+    http::Task<bool> accept_transparent_client() {
+        m_stream.set_time_limit(m_limits.idle_timeout);
+        auto start = co_await m_reader.peek(5);
+        if (!tls::starts_handshake(start)) {
+            co_return true;
+        }
+        const auto size = tls::first_record_size(start);
+        start = co_await m_reader.peek(size);
+        const auto name = tls::server_name_in(start);
+        const auto site = util::is_word(name, "-._") ? util::Url::parse("https://" + name) : std::nullopt;
+        reconfigure();
+        co_await authorize_client();
+        if (!site) {
+            m_services.on_problem(fmt::format(
+                "the client at {} started TLS on a transparent port without naming a host", m_client_name));
+            co_return false;
+        }
+        if (!is_tunnelled(*site)) {
+            co_await start_tls(*site);
+            co_return true;
+        }
+        if (!m_refusal) {
+            Exchange exchange;
+            exchange.request.method = "CONNECT";
+            exchange.route = Route{Route::Kind::mirrored, *site};
+            const std::string_view no_greeting;
+            co_await splice(exchange, no_greeting);
+        }
+        co_return false;
+    }
+
+    http::Task<> start_tls(const util::Url& site) {
+        tls::Session session;
+        const std::function<void()> prepare = [&] {
+            session = m_configuration->authority->session_for(site.host);
+        };
+        if (m_configuration->authority->knows(site.host)) {
+            prepare();
+        } else {
+            co_await m_services.server.offload(prepare);
+        }
+        const auto received = m_reader.take_buffered();
+        try {
+            co_await m_stream.handshake_as_server(std::move(session), received);
+        } catch (const http::NetworkError& error) {
+            if (error.cause() == util::Error::Cause::tls_alert) {
+                m_services.on_problem(
+                    fmt::format("the client at {} would not accept the mirror as {}: {}\n  Make it trust "
+                                "the mirror's certificate authority, as /env.sh does for most.",
+                                m_client_name, site.host, error.what()));
+            }
+            throw;
+        }
+        enter_tunnel(site);
+    }
+
+    void enter_tunnel(const util::Url& site) {
+        m_tunnel = site;
+        m_setting = site.str();
+    }
+
+    http::Task<> splice(Exchange& exchange, std::string_view greeting) {
+        const auto via = exchange.request.headers.get("Via");
+        http::End site = {http::Socket(m_executor), {}};
+        co_await m_configuration->answerer->open_tunnel(exchange.route->url, via, site);
+        m_stream.set_timeout(m_limits.idle_timeout);
+        co_await m_stream.write(greeting);
+
+        exchange.counted.emplace(m_services.traffic);
+        m_is_handed_over = true;
+        http::End client = {m_stream.release(), m_reader.take_buffered()};
+        const auto bytes = co_await http::splice(client, site, k_tunnel_timeout, &m_services.traffic.steps);
+        exchange.reply.outcome = Outcome::relayed;
+        m_writer.log(exchange, bytes, true);
+    }
+
+    std::shared_ptr<const RecentReplies::Sent> recall(Exchange& exchange) {
+        exchange.recent = m_configuration->recent.get();
+        exchange.key = RecentReplies::key_of(exchange.request, m_setting);
+        exchange.moment = exchange.recent->since(exchange.start);
+        return exchange.recent->find(exchange.key, exchange.moment, exchange.start);
+    }
+
+    http::Task<> decide(Exchange& exchange) {
+        auto& request = exchange.request;
+        util::Url self;
+        self.scheme = "http";
+        self.host = util::cut(m_self.address().to_string(), "%").before;
+        self.port = m_self.port();
+        exchange.route = m_port == Port::transparent && !m_tunnel ? find_transparent_route(request, self)
+                                                                  : find_route(request, m_tunnel, self);
+        if (exchange.route->kind == Route::Kind::fetch) { // Under /fetch/, all sites share one jar.
+            request.headers.remove("Cookie");
+        }
+        Query query = {request, *exchange.route, {}};
+        RequestBody body(m_stream, m_reader, request);
+        exchange.reply = co_await m_configuration->answerer->answer(query, body);
+        request.keep_alive &= m_reader.is_body_read();
+    }
+
+    const Services& m_services;
+    Port m_port;
+    http::Endpoint m_client;
+    http::Endpoint m_self;
+    std::string m_client_name;
+    Traffic::Connection m_counted{m_services.traffic, m_client_name};
+    int m_descriptor;
+    http::asio::any_io_executor m_executor;
+    http::Stream m_stream;
+    http::Reader m_reader{m_stream};
+    ReplyWriter m_writer{m_services, m_stream, m_client_name};
+    std::shared_ptr<const Configuration> m_configuration;
+    ClientLimits m_limits = m_services.configuration()->limits;
+    std::optional<std::string> m_refusal;
+    std::optional<util::Url> m_tunnel;
+    /// What gives a path its meaning here.
+    std::string m_setting = fmt::format("{} {}", static_cast<int>(m_port), http::to_string(m_self));
+    bool m_is_handed_over = false;
+};
+
+/// A socket for both families gives IPv4 addresses in IPv6's form.
+http::Endpoint plain(const http::Endpoint& endpoint) {
+    const auto address = endpoint.address();
+    return address.is_v6() && address.to_v6().is_v4_mapped()
+               ? http::Endpoint(http::asio::ip::make_address_v4(http::asio::ip::v4_mapped, address.to_v6()),
+                                endpoint.port())
+               : endpoint;
+}
+
+} // namespace
+
+http::Task<> serve_connection(http::Socket socket, Port port, const Services& services) {
+    boost::system::error_code gone;
+    const auto self = socket.local_endpoint(gone);
+    const auto client = socket.remote_endpoint(gone);
+    if (gone) {
+        co_return;
+    }
+    Session session(std::move(socket), port, services, plain(client), plain(self));
+    try {
+        co_await session.run();
+    } catch (const http::NetworkError&) {
+        co_return; // Clients hang up and fall silent all the time.
+    }
+}
+
+} // namespace mirror::serve
