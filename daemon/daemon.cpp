@@ -105,7 +105,9 @@ public:
         if (settings.make_answerer) {
             next->answerer = settings.make_answerer(server, responder);
         } else if (settings.is_caching) {
-            start_engine();
+            if (!engine) {
+                engine.emplace(store, server, scratch.path(), traffic.steps, services->on_problem);
+            }
             next->connect_ports = settings.cache.upstream.connect_ports;
             next->connect_ports.push_back(443);
             auto options = settings.cache;
@@ -145,7 +147,7 @@ public:
     std::mutex mutex;
     std::shared_ptr<const serve::Configuration> configuration;
     std::optional<serve::Services> services;
-    std::optional<serve::Services> gateway_services;
+
     std::optional<serve::Services> enclosed_services;
     std::vector<http::Endpoint> endpoints;
     std::vector<util::Url> urls;
@@ -162,23 +164,6 @@ private:
                                settings.make_answerer ? "record" : mode,
                                settings.is_caching ? std::optional(settings.cache.max_size) : std::nullopt});
         return std::make_shared<serve::Responder>(holdings, scratch.path(), git, std::move(pages));
-    }
-
-    void start_engine() {
-        if (engine) {
-            return;
-        }
-        engine.emplace(store, server, scratch.path(), services->on_problem);
-        // Its tickets guard it, and its requests are not any client's, so they are not logged.
-        auto gateway = std::make_shared<const serve::Configuration>(serve::Configuration{
-            engine->gateway(), nullptr, [](const auto&, const auto&) { return std::nullopt; }, {"*"}});
-        gateway_services.emplace(serve::Services{server, traffic, [gateway] { return gateway; },
-                                                 [](const auto&) {}, [](const auto&) {},
-                                                 services->on_problem});
-        engine->set_gateway_address(http::to_string(
-            server.listen({http::asio::ip::address_v4::loopback(), 0}, [this](http::Socket socket) {
-                return serve::serve_connection(std::move(socket), serve::Port::proxy, *gateway_services);
-            })));
     }
 };
 

@@ -1,6 +1,7 @@
 #include "server_option.hpp"
 
 #include "mirror/address/secrets.hpp"
+#include "mirror/net/upstream/blocking_client.hpp"
 #include "mirror/util/error.hpp"
 #include "mirror/util/text.hpp"
 
@@ -15,6 +16,10 @@ util::Url parse_server(const std::string& text) {
                           "Write it as http://HOST:3143.", util::Error::Kind::usage);
     }
     return *server;
+}
+
+std::string read_page(const util::Url& url, std::size_t limit) {
+    return upstream::BlockingClient(util::Environment()).read({"GET", url}, {}, limit).text;
 }
 
 } // namespace mirror::tool

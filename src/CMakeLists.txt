@@ -2,7 +2,7 @@
 mirror_module(util
     LIBRARIES Boost::json Boost::url fmt::fmt OpenSSL::Crypto Threads::Threads tomlplusplus::tomlplusplus ZLIB::ZLIB)
 mirror_module(address USES util)
-mirror_module(net PARTS tls http policy fetch upstream USES util address LIBRARIES OpenSSL::SSL)
+mirror_module(net PARTS tls http policy upstream USES util address LIBRARIES OpenSSL::SSL)
 mirror_module(git USES util address)
 mirror_module(ecosystems USES util LIBRARIES LibArchive::LibArchive)
 mirror_module(model USES util address git ecosystems)

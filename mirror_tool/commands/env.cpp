@@ -1,7 +1,6 @@
 #include "mirror/client/env/install.hpp"
 #include "mirror/client/env/lasting.hpp"
 #include "mirror/client/env/shell.hpp"
-#include "mirror/net/fetch/client.hpp"
 #include "mirror/net/tls/certificates.hpp"
 #include "mirror/util/bounded.hpp"
 #include "mirror/util/json.hpp"
@@ -17,8 +16,8 @@ namespace {
 std::string fetch_authority(const util::Url& server) {
     const auto url = server.resolve("/ca.pem").value();
     try {
-        fetch::Client direct({}); // The shell's own proxy would not know the daemon.
-        const auto certificates = tls::certificates_in(direct.read({url}).second);
+
+        const auto certificates = tls::certificates_in(read_page(url));
         if (certificates.size() != 1) {
             throw util::Error("it is not a certificate");
         }
@@ -33,19 +32,16 @@ std::string fetch_authority(const util::Url& server) {
 /// A daemon from before there were direct hosts has no such page.
 env::Setup fetch_setup(const util::Url& server, const std::string& authority) {
     constexpr std::size_t k_largest_page = 1UL << 20U;
+    const auto url = server.resolve("/api/v1/clients").value();
     std::string text;
-    util::Sink append = [&](std::string_view bytes) {
-        if (text.append(bytes).size() > k_largest_page) {
-            throw util::too_large("the daemon's list of direct hosts", k_largest_page,
-                                  "Check that `mirror serve` is what answers there.");
+    try {
+        text = read_page(url, k_largest_page);
+    } catch (const util::Error& error) {
+        if (error.cause() == util::Error::Cause::not_found) {
+            return env::make_setup(server, authority);
         }
-    };
-    const auto answer = fetch::Client({}).send({server.resolve("/api/v1/clients").value()},
-                                               [&](const fetch::Answer&) { return append; });
-    if (answer.response.status == 404) {
-        return env::make_setup(server, authority);
+        throw error.about(url.str(), "Check that `mirror serve` is what answers there.");
     }
-    fetch::require_success(answer);
     const auto page = util::parse_json_object(text);
     auto setup = env::make_setup(server, authority, util::JsonFields(page).strings("direct"));
     setup.is_caching = util::JsonFields(page).string("mode") == "cache";

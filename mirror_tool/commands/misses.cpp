@@ -1,4 +1,3 @@
-#include "mirror/net/fetch/client.hpp"
 #include "mirror/report/follow_up.hpp"
 #include "mirror/report/miss_json.hpp"
 #include "mirror/util/atomic_file.hpp"
@@ -16,8 +15,8 @@ namespace {
 std::vector<store::Miss> fetch_misses(const util::Url& server) {
     const auto url = server.resolve("/api/v1/misses").value();
     try {
-        fetch::Client direct({}); // The shell's own proxy would not know the daemon.
-        return report::parse_misses(direct.read({url}).second);
+
+        return report::parse_misses(read_page(url));
     } catch (const util::Error& error) {
         throw error.about(url.str(), "Check that `mirror serve` is running there. If it is an older one, run "
                                      "`mirror misses` on its machine.");

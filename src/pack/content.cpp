@@ -70,12 +70,10 @@ void settle_gzip_label(const util::Path& file, const std::string& extension, con
 
 } // namespace
 
-std::string claimed_extension(std::vector<util::Url> urls, const fetch::Downloaded& downloaded) {
+std::string claimed_extension(std::vector<util::Url> urls, const upstream::Downloaded& downloaded) {
     util::Strings names = {downloaded.filename};
-    if (const auto header = downloaded.headers.find("Content-Disposition");
-        header != downloaded.headers.end()) {
-        const auto value =
-            util::cut(util::cut(util::cut(header->second, "filename").after, "=").after, ";").before;
+    if (const auto header = downloaded.headers.get("Content-Disposition"); !header.empty()) {
+        const auto value = util::cut(util::cut(util::cut(header, "filename").after, "=").after, ";").before;
         names.push_back(util::replace_all(util::trim(value), "\"", ""));
     }
     for (const auto& name : names) {
@@ -103,10 +101,9 @@ std::string check_pins(const util::Path& file, const util::Digests& pins) {
 }
 
 std::string accept_download(const util::Path& file, const std::string& extension, const util::Digests& pins,
-                            std::map<std::string, std::string>& headers) {
-    const auto label = headers.extract("Content-Encoding");
-    const auto encoding = label ? util::to_lower(label.mapped()) : "identity";
-    const auto content_type = headers.contains("Content-Type") ? util::to_lower(headers["Content-Type"]) : "";
+                            const http::Headers& headers) {
+    const auto encoding = util::to_lower(headers.get("Content-Encoding"));
+    const auto content_type = util::to_lower(headers.get("Content-Type"));
     if (encoding == "gzip" || encoding == "x-gzip") {
         settle_gzip_label(file, extension, pins, content_type);
     } else if (pins.empty() &&

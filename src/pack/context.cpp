@@ -10,7 +10,7 @@ namespace mirror::pack {
 
 namespace {
 
-/// Ssh would offer the user's keys, and neither it nor git:// can be led through the gate.
+/// Ssh would offer the user's keys, and neither it nor git:// can be led through a proxy.
 std::vector<address::RepositoryUrl> without_logins(const std::vector<address::RepositoryUrl>& spellings) {
     std::vector<address::RepositoryUrl> kept;
     for (const auto& spelling : spellings) {
@@ -31,8 +31,8 @@ std::vector<address::RepositoryUrl> without_logins(const std::vector<address::Re
 Context::Context(store::Store& into, const model::Manifest& manifest, const PackOptions& chosen,
                  util::Progress& display)
     : store(into), options(chosen), progress(display), insertion(store),
-      downloads(store.layout, manifest.name, insertion.scratch()), client(util::Environment::current()),
-      jobs(options.jobs), m_rewrites(manifest.rewrites), m_anonymous_rewrites(manifest.anonymous_rewrites) {
+      downloads(store.layout, manifest.name, insertion.scratch()), jobs(options.jobs),
+      m_rewrites(manifest.rewrites), m_anonymous_rewrites(manifest.anonymous_rewrites) {
     m_rewrites.add(options.rewrites);
     m_anonymous_rewrites.add(m_rewrites);
 }
@@ -107,18 +107,12 @@ std::vector<address::RepositoryUrl> Context::spellings_of(const address::Reposit
 
 util::Environment Context::anonymous_environment() {
     const std::scoped_lock lock(m_mutex);
-    if (!m_gate) {
+    if (!m_proxy) {
         const auto home = insertion.scratch() / "empty-home";
         fs::create_directories(home);
-        m_gate.emplace(util::Environment::current(), home,
-                       [this, said = util::Strings()](const util::Error& error) mutable {
-                           if (!util::has(said, error.what())) {
-                               said.emplace_back(error.what());
-                               progress.warn(util::describe(error));
-                           }
-                       });
+        m_proxy.emplace(m_anonymous_client.client(), home, progress);
     }
-    return m_gate->environment();
+    return m_proxy->environment();
 }
 
 } // namespace mirror::pack

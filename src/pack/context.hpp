@@ -1,7 +1,7 @@
 #pragma once
 
-#include "mirror/net/fetch/client.hpp"
-#include "mirror/net/fetch/gate.hpp"
+#include "anonymous_proxy.hpp"
+#include "mirror/net/upstream/blocking_client.hpp"
 #include "mirror/pack/pack.hpp"
 #include "mirror/store/insertion.hpp"
 #include "mirror/util/jobs.hpp"
@@ -23,6 +23,7 @@ public:
 
     std::vector<model::Omission> omissions();
 
+    upstream::BlockingClient& client(bool anonymous) { return anonymous ? m_anonymous_client : m_client; }
     /// Warns of each retry under the name `what`.
     util::Retrier retrier(const std::string& what);
     /// Where to fetch `url` from.
@@ -37,7 +38,7 @@ public:
     util::Progress& progress;
     store::Insertion insertion;
     store::ResumeFolder downloads;
-    fetch::Client client;
+
     util::Jobs jobs;
 
 private:
@@ -49,7 +50,10 @@ private:
     address::Rewrites m_anonymous_rewrites;
     std::mutex m_mutex;
     std::vector<model::Omission> m_omissions;
-    std::optional<fetch::Gate> m_gate;
+    upstream::BlockingClient m_client{util::Environment::current()};
+    upstream::BlockingClient m_anonymous_client{util::Environment::current(),
+                                                upstream::BlockingClient::Access::anonymous};
+    std::optional<AnonymousProxy> m_proxy;
 };
 
 } // namespace mirror::pack

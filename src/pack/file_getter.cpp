@@ -4,7 +4,8 @@
 #include "mirror/address/inner.hpp"
 #include "mirror/address/secrets.hpp"
 #include "mirror/ecosystems/pypi/metadata.hpp"
-#include "mirror/net/fetch/download.hpp"
+#include "mirror/net/policy/storage.hpp"
+#include "mirror/net/upstream/blocking_client.hpp"
 #include "rebuild.hpp"
 #include "source_failures.hpp"
 
@@ -141,26 +142,27 @@ private:
                     util::sha256_hex(fmt::format("{} {} {}{}", m_wanted.where, m_wanted.urls[0].str(),
                                                  source.url.str(), m_wanted.anonymous ? " anonymous" : ""));
         auto retrier = m_context.retrier(m_file.origin);
-        Located located = {{source.url}, false};
+        Located located = {{"GET", source.url}, false};
         if (source.locate) {
             retrier.run([&] { located = source.locate(); });
         }
-        located.request.anonymous = m_wanted.anonymous;
-        const fetch::Download request = {
+
+        const upstream::FileDownload request = {
             located.request, m_content, m_wanted.pins,
             [&](std::uint64_t bytes, std::uint64_t total) { m_activity.advance(bytes, total); }};
         for (bool may_be_stale = true;; may_be_stale = false) {
-            auto result = fetch::download(m_context.client, retrier, request);
+            auto result = m_context.client(m_wanted.anonymous).download(request, retrier);
             try {
                 m_file.sha256 = accept_download(m_content, claimed_extension(m_wanted.urls, result),
                                                 m_wanted.pins, result.headers);
-                m_file.headers = std::move(result.headers);
+                const auto kept = policy::headers_of_file(result.headers);
+                m_file.headers = {kept.begin(), kept.end()};
                 m_file.secure = result.secure;
                 // A signed link is the server's doing, not a credential of the user's.
                 m_file.credentials = source.locate ? located.credentials : result.credentials;
                 return;
             } catch (const util::Error&) {
-                fetch::discard_download(m_content);
+                upstream::discard_download(m_content);
                 if (!result.resumed || !may_be_stale) { // Otherwise the older part may be at fault.
                     throw;
                 }

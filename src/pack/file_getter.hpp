@@ -6,7 +6,7 @@ namespace mirror::pack {
 
 /// How to download a file whose server first has to be asked.
 struct Located {
-    fetch::Request request;
+    upstream::Request request;
     /// Asking took credentials.
     bool credentials;
 };

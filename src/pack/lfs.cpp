@@ -14,34 +14,33 @@ namespace {
 
 namespace json = util::json;
 
-std::pair<fetch::Answer, std::string> ask(Context& context, util::Url endpoint,
-                                          const git::LfsPointer& pointer, bool anonymous) {
+upstream::Document ask(Context& context, util::Url endpoint, const git::LfsPointer& pointer, bool anonymous) {
     endpoint.path += endpoint.path.ends_with('/') ? "objects/batch" : "/objects/batch";
     const std::string type(git::k_lfs_type);
     const json::object wanted = {{"oid", pointer.oid}, {"size", pointer.size}};
-    fetch::Request request = {
+    upstream::Request request = {
+        "POST",
         endpoint,
         {{"Accept", type}, {"Content-Type", type}},
         util::compact_json(json::object{{"operation", "download"},
                                         {"transfers", util::to_json(util::Strings{"basic"})},
-                                        {"objects", json::array(1, wanted)}}),
-        anonymous};
+                                        {"objects", json::array(1, wanted)}})};
     try {
-        return context.client.read(request, context.jobs.stop_token());
+        return context.client(anonymous).read(request, context.jobs.stop_token());
     } catch (const util::Error& error) {
         const bool needs_login = error.cause() == util::Error::Cause::login_required && !anonymous;
         request.url.user_info = needs_login ? git::stored_login(endpoint) : "";
         if (request.url.user_info.empty()) {
             throw;
         }
-        return context.client.read(request, context.jobs.stop_token());
+        return context.client(anonymous).read(request, context.jobs.stop_token());
     }
 }
 
 /// One object a request, because the links expire sooner than a slow link gets through a batch.
 Located locate(Context& context, const util::Url& endpoint, const git::LfsPointer& pointer, bool anonymous) {
-    const auto [answer, text] = ask(context, endpoint, pointer, anonymous);
-    const auto batch = util::parse_json_object(text);
+    const auto answer = ask(context, endpoint, pointer, anonymous);
+    const auto batch = util::parse_json_object(answer.text);
     for (const auto& object : util::JsonFields(batch).objects("objects")) {
         if (object.string("oid") != pointer.oid) {
             continue;
@@ -54,7 +53,7 @@ Located locate(Context& context, const util::Url& endpoint, const git::LfsPointe
         if (!url || !url->is_http()) {
             throw util::Error("the LFS server links to something that is not an http or https URL");
         }
-        Located located = {{*url}, answer.credentials};
+        Located located = {{"GET", *url}, answer.credentials};
         for (const auto& [name, value] : download.string_map("header")) {
             if (util::is_word(name, "-_") && util::printable(value) == value) {
                 located.request.headers.set(name, value);

@@ -25,8 +25,8 @@ std::string failure_reason(const util::Outcome& outcome) {
 util::Environment for_pip(util::Environment anonymous) {
     const auto user = util::Environment::current();
     anonymous.set("PYTHONUSERBASE", user.get("HOME") + "/.local"); // Pip itself may be installed there.
-    for (const auto* name :
-         {"LANG", "LC_ALL", "PYTHONHOME", "PYTHONPATH", "PYTHONUSERBASE", "PYENV_ROOT", "PYENV_VERSION"}) {
+    for (const auto* name : {"LANG", "LC_ALL", "PYTHONHOME", "PYTHONPATH", "PYTHONUSERBASE", "PYENV_ROOT",
+                             "PYENV_VERSION", "PIP_CERT"}) {
         if (const auto value = user.get(name); !value.empty()) {
             anonymous.set(name, value);
         }

@@ -17,10 +17,10 @@ ProjectPage ProjectPage::read(Context& context, const model::PipEntry& entry, co
     try {
         auto retrier = context.retrier(address::redacted(url));
         retrier.run([&] {
-            const auto [answer, text] =
-                context.client.read({url, {{"Accept", accept}}, {}, entry.anonymous}, retrier.stop_token());
+            const auto answer = context.client(entry.anonymous)
+                                    .read({"GET", url, {{"Accept", accept}}}, retrier.stop_token());
             page = {original, answer.url, url.str() != original.str(), answer.credentials};
-            for (auto& link : pypi::parse_page(text)) {
+            for (auto& link : pypi::parse_page(answer.text)) {
                 page.links.emplace(link.filename, link);
             }
         });

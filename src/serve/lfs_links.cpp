@@ -11,18 +11,6 @@ namespace {
 
 constexpr std::size_t k_largest_answer = 16UL << 20U;
 
-http::Task<std::string> read_whole(upstream::Answer& answer) {
-    std::string text;
-    for (bool more = true; more;) {
-        const auto piece = co_await answer.read();
-        more = !piece.empty();
-        if (text.append(piece).size() > k_largest_answer) {
-            throw upstream::Failure(502, "reading the LFS server's answer: it is larger than 16 MiB");
-        }
-    }
-    co_return text;
-}
-
 util::json::object relink(LfsLinks& links, const Query& query, const LfsBatch& batch,
                           const std::string& text) {
     try {
@@ -82,10 +70,10 @@ http::Task<Reply> relink_batch(upstream::Client& client, LfsLinks& links, const 
     auto request = outgoing(query);
     request.headers.set("Accept-Encoding", "identity");
     auto answer = co_await client.send(request);
-    if (answer->response.status != 200) { // Such as the 401 that makes the client log in.
+    if (answer->head.status != 200) { // Such as the 401 that makes the client log in.
         co_return relayed(std::move(answer), "miss");
     }
-    const auto text = co_await read_whole(*answer);
+    const auto text = co_await upstream::read_whole(*answer, k_largest_answer, "the LFS server's answer");
     auto reply = text_reply(Outcome::miss, 200, util::compact_json(relink(links, query, batch, text)),
                             git::k_lfs_type);
     reply.cache_status = "fwd=miss; fwd-status=200";

@@ -7,13 +7,8 @@
 #include <fmt/core.h>
 
 namespace mirror::serve {
-namespace {
 
-/// What If-Range may carry: a strong ETag, or with no ETag the date.
-std::string strong_validator(const http::Headers& headers) {
-    const auto etag = headers.get("ETag");
-    return etag.empty() ? headers.get("Last-Modified") : etag.starts_with("W/") ? "" : etag;
-}
+namespace {
 
 /// A model hub says which commit and digest a file has in its redirect, which the client now never sees. Its
 /// offer of another protocol (Xet) would lead round the mirror.
@@ -26,118 +21,78 @@ void carry_over(const http::Headers& redirect, http::Headers& final) {
     }
 }
 
+upstream::Request request_for_content(upstream::Request request, const std::optional<LfsLink>& link) {
+    // An archive gains nothing from an encoding, and without one it suits every client.
+    if (link || !address::archive_extension(request.url).empty()) {
+        request.headers.set("Accept-Encoding", "identity");
+    }
+    if (link) {
+        request.url = link->url;
+        for (const auto& [name, value] : policy::end_to_end(link->headers)) {
+            request.headers.set(name, value);
+        }
+    }
+    return request;
+}
+
+upstream::FetchOptions following_signed_links(Origin::Secrets secrets) {
+    return {[secrets](const http::Response& redirect, const util::Url& from, const util::Url& to) {
+        return (secrets == Origin::Secrets::hide && address::shows_secrets(to)) ||
+               policy::signed_target(redirect, from);
+    }};
+}
+
 } // namespace
 
-Origin::Origin(std::shared_ptr<upstream::Client> client, upstream::Request request,
-               std::optional<LfsLink> link)
-    : m_client(std::move(client)), m_request(std::move(request)), m_link(std::move(link)) {
-    m_request.method = "GET";
-    auto& headers = m_request.headers;
-    for (const auto* name :
-         {"Range", "If-Range", "If-None-Match", "If-Modified-Since", "If-Match", "If-Unmodified-Since"}) {
-        headers.remove(name);
-    }
-    // An archive gains nothing from an encoding, and without one it suits every client.
-    if (m_link || !address::archive_extension(m_request.url).empty()) {
-        headers.set("Accept-Encoding", "identity");
-    }
-    if (m_link) {
-        m_request.url = m_link->url;
-        for (const auto& [name, value] : policy::end_to_end(m_link->headers)) {
-            headers.set(name, value);
-        }
-    }
-}
-
-std::optional<util::Url> Origin::target_to_follow(const http::Response& response, const util::Url& from,
-                                                  bool is_first) const {
-    auto target = policy::redirect_target(response, from);
-    // The client cannot be handed a redirect that is relative to a URL it never saw.
-    if (m_link || !is_first || (m_hides_secrets && target && address::shows_secrets(*target))) {
-        return target;
-    }
-    return policy::signed_target(response, from);
-}
+Origin::Origin(std::shared_ptr<upstream::Client> client, const upstream::Request& request,
+               std::optional<LfsLink> link, Secrets secrets)
+    : m_url(link ? link->url : request.url), m_link(std::move(link)),
+      m_download(std::move(client), request_for_content(request, m_link),
+                 m_link ? upstream::FetchOptions() : following_signed_links(secrets), m_link.has_value()) {}
 
 http::Task<Fetched> Origin::fetch(const http::Headers& extra) {
-    auto request = m_request;
-    for (const auto& [name, value] : extra) {
-        request.headers.set(name, value);
-    }
     Fetched fetched;
-    http::Headers first_hop;
     fetched.dated.requested = http::now();
-    for (int redirects = 0;; ++redirects) {
-        fetched.answer = co_await m_client->send(request);
-        const auto& response = fetched.answer->response;
-        fetched.is_secure &= fetched.answer->url.is_https();
-        const auto next = target_to_follow(response, request.url, redirects == 0);
-        if (!next) {
-            break;
-        }
-        if (redirects == policy::k_most_redirects) {
-            throw upstream::Failure(
-                502,
-                fmt::format("following a redirect: there are too many, beyond the limit of {}", redirects));
-        }
-        if (request.url.is_https() && !next->is_https()) {
-            throw upstream::Failure(502, "following a redirect: it leads from https to http");
-        }
-        fetched.is_storable &= m_link || !policy::forbids_sharing(response.headers);
-        fetched.dated.is_redirected = !m_link;
-        if (redirects == 0) {
-            first_hop = response.headers;
-        }
-        if (next->scheme != request.url.scheme || next->authority() != request.url.authority()) {
-            policy::remove_credentials(request.headers);
-        }
-        request.url = *next;
-    }
-
-    auto& response = fetched.answer->response;
-    carry_over(first_hop, response.headers);
-    // A forge says Vary of every redirect, but a release's URL has one content whatever is asked for.
-    if (first_hop.has("Vary") && address::archive_extension(m_request.url).empty() &&
-        !policy::freshness_rule_for(m_request.url, {}).lifetime) {
-        response.headers.add("Vary", first_hop.get("Vary"));
-    }
+    auto end = co_await m_download.start(extra);
     fetched.dated.received = http::now();
-    if (!response.headers.has("Date")) {
-        response.headers.add("Date", http::format_date(fetched.dated.received));
+    fetched.dated.is_redirected = !m_link && !end.redirects.empty();
+    fetched.answer = std::move(end.response);
+    fetched.is_secure = end.is_secure;
+
+    auto& head = fetched.answer->head;
+    if (!end.redirects.empty()) {
+        const auto& first = end.redirects.front();
+        carry_over(first, head.headers);
+        // A forge says Vary of every redirect, but a release's URL has one content whatever is asked for.
+        if (first.has("Vary") && address::archive_extension(m_url).empty() &&
+            !policy::freshness_rule_for(m_url, {}).lifetime) {
+            head.headers.add("Vary", first.get("Vary"));
+        }
     }
-    if (m_link && response.status == 200) { // Its name is its digest, and nobody needed a login for the link.
-        response.headers.set("Cache-Control", "max-age=31536000, immutable");
+    if (!head.headers.has("Date")) {
+        head.headers.add("Date", http::format_date(fetched.dated.received));
     }
-    fetched.is_storable &= policy::is_storable(response);
-    fetched.dated.response = response;
-    fetched.dated.response.headers = policy::for_storage(response.headers);
+    if (m_link && head.status == 200) { // Its name is its digest, and nobody needed a login for the link.
+        head.headers.set("Cache-Control", "max-age=31536000, immutable");
+    }
+    fetched.is_storable =
+        policy::is_storable(head) &&
+        (m_link || std::none_of(end.redirects.begin(), end.redirects.end(), policy::forbids_sharing));
+    fetched.dated.response = head;
+    fetched.dated.response.headers = policy::for_storage(head.headers);
     co_return fetched;
 }
 
-http::Task<std::unique_ptr<upstream::Answer>> Origin::resume(const http::Response& first,
-                                                             std::uint64_t offset) {
-    const auto validator = strong_validator(first.headers);
-    if (first.status != 200 || !first.body_size || (validator.empty() && !m_link)) {
+http::Task<std::unique_ptr<upstream::Response>> Origin::resume(const http::Response& first,
+                                                               std::uint64_t offset) {
+    if (!m_download.can_resume(first)) {
         co_return nullptr;
     }
-    http::Headers extra;
-    extra.add("Range", fmt::format("bytes={}-", offset));
-    if (!validator.empty()) {
-        extra.add("If-Range", validator);
+    auto resumed = co_await m_download.resume(first, offset);
+    if (const int status = resumed.fetched.response->head.status; policy::is_upstream_failure(status)) {
+        throw upstream::Failure(502, fmt::format("resuming the download: upstream answered {}", status));
     }
-    auto fetched = co_await fetch(extra);
-    // Some servers ignore If-Range, so the reply itself must show what it is.
-    const auto& rest = fetched.answer->response;
-    const auto size = *first.body_size;
-    if (policy::is_upstream_failure(rest.status)) {
-        throw upstream::Failure(502, fmt::format("resuming the download: upstream answered {}", rest.status));
-    }
-    const bool continues =
-        rest.status == 206 &&
-        rest.headers.get("Content-Range") == fmt::format("bytes {}-{}/{}", offset, size - 1, size) &&
-        strong_validator(rest.headers) == validator &&
-        rest.headers.get("Content-Encoding") == first.headers.get("Content-Encoding");
-    co_return continues ? std::move(fetched.answer) : nullptr;
+    co_return resumed.total ? std::move(resumed.fetched.response) : nullptr;
 }
 
 } // namespace mirror::serve

@@ -10,10 +10,10 @@ namespace {
 
 class RelayedBody : public StreamedBody {
 public:
-    RelayedBody(std::unique_ptr<upstream::Answer> answer, std::function<void()> on_piece)
+    RelayedBody(std::unique_ptr<upstream::Response> answer, std::function<void()> on_piece)
         : m_answer(std::move(answer)), m_on_piece(std::move(on_piece)) {}
 
-    std::optional<std::uint64_t> length() const override { return m_answer->response.body_size; }
+    std::optional<std::uint64_t> length() const override { return m_answer->head.body_size; }
 
     http::Task<> send(http::Writer& writer) override {
         for (bool more = true; more;) {
@@ -27,7 +27,7 @@ public:
     }
 
 private:
-    std::unique_ptr<upstream::Answer> m_answer;
+    std::unique_ptr<upstream::Response> m_answer;
     std::function<void()> m_on_piece;
 };
 
@@ -54,9 +54,9 @@ upstream::Request outgoing(const Query& query, RequestBody& body) {
     return request;
 }
 
-Reply relayed(std::unique_ptr<upstream::Answer> answer, std::string_view why,
+Reply relayed(std::unique_ptr<upstream::Response> answer, std::string_view why,
               std::function<void()> on_piece) {
-    const auto& head = answer->response;
+    const auto& head = answer->head;
     Reply reply = {Outcome::relayed, {head.status, head.reason, policy::end_to_end(head.headers)}, {}};
     reply.cache_status = fmt::format("fwd={}; fwd-status={}", why, head.status);
     reply.body = std::make_unique<RelayedBody>(std::move(answer), std::move(on_piece));

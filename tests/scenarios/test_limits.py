@@ -75,9 +75,9 @@ def test_redirects_are_counted(origin, pack, cache):
     pack(entry("file", url=f"{URL}?left=20"))
     assert "redirects more than 20 times" in pack(entry("file", url=f"{URL}?left=21"), status=1)
     daemon = cache()
-    assert daemon.get(f"{URL}?left=10")[::2] == (200, b"end")
-    status, _, body = daemon.get(f"{URL}?left=11")
-    assert (status, b"beyond the limit of 10" in body) == (502, True)
+    assert daemon.get(f"{URL}?left=20")[::2] == (200, b"end")
+    status, _, body = daemon.get(f"{URL}?left=21")
+    assert (status, b"redirects more than 20 times" in body) == (502, True)
 
 
 def test_includes_nest_64_deep(near):

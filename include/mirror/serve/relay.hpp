@@ -18,7 +18,7 @@ upstream::Request outgoing(const Query& query);
 upstream::Request outgoing(const Query& query, RequestBody& body);
 
 /// Streams an answer to the client. `why` is Cache-Status's reason for having gone upstream.
-Reply relayed(std::unique_ptr<upstream::Answer> answer, std::string_view why,
+Reply relayed(std::unique_ptr<upstream::Response> answer, std::string_view why,
               std::function<void()> on_piece = {});
 
 /// Both steps. Throws upstream::Failure.

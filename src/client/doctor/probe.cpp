@@ -10,8 +10,8 @@ namespace {
 constexpr std::chrono::seconds k_probe_limit{5};
 
 /// Only the name lookup can outlast the question's own limit.
-Probe ask(const fetch::Question& question) {
-    BackgroundTask<Probe> task([question](const std::stop_token&) { return fetch::send_probe(question); });
+Probe ask(const ProbeRequest& question) {
+    BackgroundTask<Probe> task([question](const std::stop_token&) { return send_probe(question); });
     return task.result_by(after(k_probe_limit + std::chrono::seconds(3)))
         .value_or(Probe{Probe::End::unknown_name,
                         fmt::format("cannot look up {}: no name server answers", question.server.host)});

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "mirror/net/fetch/probe.hpp"
+#include "probe_request.hpp"
 
 // Single requests to what may be a daemon, which give up soon.
 
@@ -8,8 +8,6 @@ namespace mirror::doctor {
 
 /// The daemon answers for this host with its own pages, so a request for it is no miss and fetches nothing.
 constexpr std::string_view k_trial_host = "mirror.invalid";
-
-using fetch::Probe;
 
 Probe probe_page(const util::Url& server, const std::string& path);
 

@@ -1,6 +1,6 @@
 #include "variables.hpp"
 
-#include "mirror/net/fetch/proxy_settings.hpp"
+#include "mirror/net/upstream/proxy_settings.hpp"
 #include "mirror/util/error.hpp"
 #include "mirror/util/network.hpp"
 #include "shell.hpp"
@@ -15,7 +15,7 @@ bool exempts(const std::string& list, std::string_view host) {
     util::Environment environment;
     environment.set("https_proxy", "http://proxy");
     environment.set("no_proxy", list);
-    return !fetch::proxy_for(util::Url::parse(fmt::format("https://{}", host)).value(), environment);
+    return !upstream::proxy_for(util::Url::parse(fmt::format("https://{}", host)).value(), environment);
 }
 
 /// Hosts that nearly every install uses.

@@ -115,7 +115,7 @@ bool is_storable(const http::Response& response) {
 
 std::optional<util::Url> redirect_target(const http::Response& response, const util::Url& from) {
     const bool redirects =
-        is_among(response.status, {301, 302, 303, 307, 308}) && response.headers.has("Location");
+        is_among(response.status, {301, 302, 303, 307, 308}) && !response.headers.get("Location").empty();
     const auto target = redirects ? from.resolve(response.headers.get("Location")) : std::nullopt;
     return target && target->is_http() ? target : std::nullopt;
 }
@@ -150,6 +150,18 @@ http::Headers for_storage(const http::Headers& response) {
         }
     }
     return headers;
+}
+
+http::Headers headers_of_file(const http::Headers& response) {
+    http::Headers kept;
+    for (const auto* name : k_headers_of_file) {
+        const auto value = response.get(name);
+        if (!value.empty() &&
+            std::all_of(value.begin(), value.end(), [](char c) { return c >= ' ' && c <= '~'; })) {
+            kept.add(name, value);
+        }
+    }
+    return kept;
 }
 
 http::Headers updated(http::Headers stored, const http::Headers& not_modified) {

@@ -1,9 +1,11 @@
 #include "mirror/net/upstream/client.hpp"
 
-#include "mirror/net/fetch/proxy_settings.hpp"
+#include "guard.hpp"
 #include "mirror/net/http/writer.hpp"
 #include "mirror/net/policy/storage.hpp"
-#include "mirror/net/upstream/guard.hpp"
+#include "mirror/net/tls/trust.hpp"
+#include "mirror/net/upstream/proxy_settings.hpp"
+#include "mirror/util/bounded.hpp"
 #include "mirror/util/digest.hpp"
 #include "parent.hpp"
 
@@ -20,12 +22,7 @@ namespace {
     } catch (const Failure&) {
         throw;
     } catch (const util::Error& error) {
-        const bool is_trust = error.cause() == util::Error::Cause::untrusted_certificate;
-        throw Failure(error.cause() == util::Error::Cause::timeout ? 504 : 502,
-                      fmt::format("{}: {}", step, error.what()),
-                      is_trust ? "If the network inspects TLS, give its CA certificate to serve with "
-                                 "--upstream-ca, or to record in SSL_CERT_FILE."
-                               : "");
+        throw Failure(error.cause() == util::Error::Cause::timeout ? 504 : 502, error.about(step));
     }
 }
 
@@ -36,7 +33,7 @@ util::Environment trusting(const util::Path& ca_file) {
 }
 
 std::optional<util::Url> parent_for(const Settings& settings, const util::Url& url) {
-    return settings.user ? fetch::proxy_for(url, *settings.user) : settings.proxy;
+    return settings.user ? proxy_for(url, *settings.user) : settings.proxy;
 }
 
 /// Plain http goes to an HTTP parent as it is. All else goes through a tunnel.
@@ -50,9 +47,13 @@ std::string serialize(const Settings& settings, const Request& request, const ut
     if (url.authority() != request.url.authority() || url.scheme != request.url.scheme) {
         policy::remove_credentials(headers); // They were meant for another site.
     } else if (!url.user_info.empty() && !headers.has("Authorization")) {
-        headers.add("Authorization", http::basic_authorization(util::percent_decode(url.user_info)));
+        const auto login = util::percent_decode(url.user_info);
+        headers.add("Authorization",
+                    http::basic_authorization(util::contains(login, ":") ? login : login + ':'));
     }
-    headers.set("Via", via);
+    if (!via.empty()) {
+        headers.set("Via", via);
+    }
     if (request.body || (request.read_body && request.body_size)) {
         headers.set("Content-Length",
                     std::to_string(request.body ? request.body->size() : *request.body_size));
@@ -105,8 +106,8 @@ http::Task<http::Response> exchange(Connection& connection, const Settings& sett
         fail_at("waiting for the first byte from " + url.authority());
     }
     if (response.status == 407) {
-        throw Failure(502, "the parent proxy answered 407, and wants a login",
-                      "Give the proxy as http://USER:PASSWORD@HOST:PORT.");
+        throw Failure(502, "the parent proxy answered 407, and wants a login", k_proxy_login_remedy,
+                      Failure::Kind::permanent);
     }
     stream.set_timeout(settings.stall_timeout);
     // These log a connection in, rather than a request, so no other client may have it afterwards.
@@ -115,140 +116,190 @@ http::Task<http::Response> exchange(Connection& connection, const Settings& sett
     co_return response;
 }
 
+/// Gives its connection back to the pool once the body has been read.
+class PooledResponse : public Response {
+public:
+    PooledResponse(http::Response own_head, util::Url source, std::unique_ptr<Connection> connection)
+        : Response(std::move(own_head), std::move(source)), m_connection(std::move(connection)) {}
+
+    http::Task<std::string_view> read() override {
+        std::string_view piece;
+        try {
+            if (m_connection) {
+                piece = co_await m_connection->reader.read_body();
+            }
+        } catch (const util::Error&) {
+            fail_at("reading the body from " + url.authority());
+        }
+        m_received += piece.size();
+        if (piece.empty()) {
+            release();
+        }
+        co_return piece;
+    }
+
+    /// Shows its progress there, under that name, until the body ends.
+    void list_in(http::Transfers& transfers, std::string name) {
+        m_listing.emplace(transfers, http::Transfers::Progress{std::move(name), {}, head.body_size},
+                          m_received);
+    }
+
+    void release() {
+        m_listing.reset();
+        if (auto connection = std::move(m_connection);
+            connection && head.keep_alive && connection->reader.is_at_rest()) {
+            keep_idle(std::move(connection));
+        }
+    }
+
+private:
+    std::unique_ptr<Connection> m_connection;
+    std::atomic<std::uint64_t> m_received = 0;
+    std::optional<http::Transfers::Listing> m_listing;
+};
+
+class PoolingClient : public Client {
+public:
+    explicit PoolingClient(Settings settings)
+        : m_settings(std::move(settings)), m_trust(m_settings.user.value_or(trusting(m_settings.ca_file))) {
+        if (!m_settings.name.empty()) {
+            m_trust.session_for("localhost"); // A daemon parses the roots now, rather than on an I/O thread.
+        }
+    }
+
+    http::Task<std::unique_ptr<Response>> send(const Request& request) override {
+        const auto url = rewritten(request.url);
+        require_allowed_site(m_settings, url);
+        const auto via = extended_via(request.headers.get("Via"));
+        const auto text = serialize(m_settings, request, url, via);
+        const auto key = fmt::format("{} {} {}", m_pool_prefix, url.scheme, url.authority());
+        const auto executor = co_await http::asio::this_coro::executor;
+
+        // An idle connection may have been closed just now, so only what can be sent again goes over one.
+        const bool is_repeatable = !request.read_body && policy::is_safe_method(request.method);
+        auto connection = is_repeatable ? take_idle(executor, key) : nullptr;
+        std::optional<http::Response> head;
+        try {
+            if (connection) {
+                head = co_await exchange(*connection, m_settings, request, text, url);
+            }
+        } catch (const Failure& failure) {
+            if (failure.cause() == util::Error::Cause::timeout) {
+                throw;
+            }
+        }
+        if (!head) {
+            connection = co_await connect(url, via, key);
+            head = co_await exchange(*connection, m_settings, request, text, url);
+        }
+
+        const bool has_no_body = connection->reader.is_body_read();
+        auto response = std::make_unique<PooledResponse>(std::move(*head), url, std::move(connection));
+        if (has_no_body) {
+            response->release(); // The caller may never read.
+        } else if (m_settings.transfers != nullptr) {
+            response->list_in(*m_settings.transfers, policy::public_name(request.headers, request.url));
+        }
+        co_return response;
+    }
+
+    http::Task<> open_tunnel(const util::Url& site, const std::string& via, http::End& end) override {
+        require_allowed_site(m_settings, site);
+        const auto extended = extended_via(via);
+        const std::string no_pool;
+        const auto connection = co_await connect(site, extended, no_pool);
+        end.received = connection->reader.take_buffered();
+        end.socket = connection->stream.release();
+    }
+
+    void require_no_loop(const std::string& via) const override {
+        if (!m_settings.name.empty() && util::contains(via, m_settings.name)) {
+            throw Failure(508, "the request has come round to this mirror again, in a loop",
+                          "Check --upstream-proxy, and that the daemon's own DNS does not point at it.");
+        }
+    }
+
+private:
+    util::Url rewritten(const util::Url& original) const {
+        const auto text = m_settings.rewrites.apply(original.str());
+        const auto url = text == original.str() ? original : util::Url::parse_http(text);
+        if (!url) {
+            throw Failure(502, "a rewrite turns the URL into one that is not http or https",
+                          "The mirror's operator must correct it.");
+        }
+        return *url;
+    }
+
+    std::string extended_via(const std::string& via) const {
+        require_no_loop(via);
+        return m_settings.name.empty()
+                   ? via
+                   : fmt::format("{}{}1.1 {}", via, via.empty() ? "" : ", ", m_settings.name);
+    }
+
+    /// With no `pool_key`, it is a bare tunnel.
+    http::Task<std::unique_ptr<Connection>> connect(const util::Url& url, const std::string& via,
+                                                    const std::string& pool_key) {
+        const auto executor = co_await http::asio::this_coro::executor;
+        auto connection = std::make_unique<Connection>(executor, pool_key);
+        const auto proxy = parent_for(m_settings, url);
+        const auto& first_hop = proxy ? *proxy : url;
+        const bool is_tunnel = pool_key.empty();
+        const std::function<void(const std::string&)> admit = [&](const std::string& address) {
+            if (!proxy) { // Otherwise the address is the proxy's, which looks the site up itself.
+                require_allowed_address(m_settings, address);
+            }
+        };
+        auto step = proxy ? "connecting to the parent proxy" : "connecting to " + url.authority();
+        connection->stream.set_timeout(m_settings.connect_timeout);
+        try {
+            co_await connection->stream.connect(first_hop.host, first_hop.effective_port(), admit);
+            if (proxy && (is_tunnel || !is_sent_to_parent(proxy, url))) {
+                step = "connecting through the parent proxy to " + url.authority();
+                co_await pass_through(*connection, *proxy, url, via);
+            }
+            if (url.is_https() && !is_tunnel) {
+                step = "starting TLS with " + url.authority();
+                auto session = m_trust.session_for(url.host);
+                co_await connection->stream.handshake_as_client(std::move(session));
+            }
+        } catch (const util::Error& error) {
+            if (error.cause() == util::Error::Cause::untrusted_certificate && !m_settings.user) {
+                throw Failure(
+                    502,
+                    util::Error(
+                        error.about(step).what(),
+                        "If the network inspects TLS, give its CA certificate to serve with --upstream-ca.",
+                        error.kind(), error.cause()));
+            }
+            fail_at(step);
+        }
+        co_return connection;
+    }
+
+    Settings m_settings;
+    /// Keeps one client's connections from the next, whose guard may differ.
+    std::string m_pool_prefix = util::random_hex(8);
+    tls::Trust m_trust;
+};
+
 } // namespace
 
-Answer::Answer(http::Response head, util::Url source, std::unique_ptr<Connection> connection)
-    : response(std::move(head)), url(std::move(source)), m_connection(std::move(connection)) {}
-
-Answer::~Answer() = default;
-
-http::Task<std::string_view> Answer::read() {
-    std::string_view piece;
-    try {
-        if (m_connection) {
-            piece = co_await m_connection->reader.read_body();
+http::Task<std::string> read_whole(Response& response, std::size_t limit, std::string_view what) {
+    std::string text;
+    for (bool more = true; more;) {
+        if (std::max<std::uint64_t>(text.size(), response.head.body_size.value_or(0)) > limit) {
+            throw Failure(502, util::too_large(what, limit));
         }
-    } catch (const util::Error&) {
-        fail_at("reading the body from " + url.authority());
+        const auto piece = co_await response.read();
+        more = !piece.empty();
+        text += piece;
     }
-    m_received += piece.size();
-    if (piece.empty()) {
-        m_listing.reset();
-        release();
-    }
-    co_return piece;
+    co_return text;
 }
 
-void Answer::list_in(http::Transfers& transfers, std::string name) {
-    m_listing.emplace(transfers, http::Transfers::Progress{std::move(name), {}, response.body_size},
-                      m_received);
-}
-
-void Answer::release() {
-    if (auto connection = std::move(m_connection);
-        connection && response.keep_alive && connection->reader.is_at_rest()) {
-        keep_idle(std::move(connection));
-    }
-}
-
-Client::Client(Settings settings, std::string name)
-    : m_settings(std::move(settings)), m_name(std::move(name)), m_pool_prefix(util::random_hex(8)),
-      m_trust(m_settings.user.value_or(trusting(m_settings.ca_file))) {
-    m_trust.session_for("localhost"); // Parses the roots now, rather than on an I/O thread.
-}
-
-void Client::require_no_loop(const std::string& via) const {
-    if (util::contains(via, m_name)) {
-        throw Failure(508, "the request has come round to this mirror again, in a loop",
-                      "Check --upstream-proxy, and that the daemon's own DNS does not point at it.");
-    }
-}
-
-std::string Client::extended_via(const std::string& via) const {
-    require_no_loop(via);
-    return fmt::format("{}{}1.1 {}", via, via.empty() ? "" : ", ", m_name);
-}
-
-http::Task<std::unique_ptr<Connection>> Client::connect(const util::Url& url, const std::string& via,
-                                                        const std::string& pool_key) {
-    const auto executor = co_await http::asio::this_coro::executor;
-    auto connection = std::make_unique<Connection>(executor, pool_key);
-    const auto proxy = parent_for(m_settings, url);
-    const auto& first_hop = proxy ? *proxy : url;
-    const bool is_tunnel = pool_key.empty();
-    const std::function<void(const std::string&)> admit = [&](const std::string& address) {
-        if (!proxy && !m_settings.user) {
-            require_allowed_address(m_settings, address);
-        }
-    };
-    auto step = proxy ? "connecting to the parent proxy" : "connecting to " + url.authority();
-    connection->stream.set_timeout(m_settings.connect_timeout);
-    try {
-        co_await connection->stream.connect(first_hop.host, first_hop.effective_port(), admit);
-        if (proxy && (is_tunnel || !is_sent_to_parent(proxy, url))) {
-            step = "connecting through the parent proxy to " + url.authority();
-            co_await pass_through(*connection, *proxy, url, via);
-        }
-        if (url.is_https() && !is_tunnel) {
-            step = "starting TLS with " + url.authority();
-            auto session = m_trust.session_for(url.host);
-            co_await connection->stream.handshake_as_client(std::move(session));
-        }
-    } catch (const util::Error&) {
-        fail_at(step);
-    }
-    co_return connection;
-}
-
-http::Task<std::unique_ptr<Answer>> Client::send(const Request& request) {
-    const auto rewritten = m_settings.rewrites.apply(request.url.str());
-    const auto url = rewritten == request.url.str() ? request.url : util::Url::parse_http(rewritten);
-    if (!url) {
-        throw Failure(502, "a rewrite turns the URL into one that is not http or https",
-                      "The mirror's operator must correct it.");
-    }
-    if (!m_settings.user) {
-        require_allowed_site(m_settings, *url);
-    }
-    const auto via = extended_via(request.headers.get("Via"));
-    const auto text = serialize(m_settings, request, *url, via);
-    const auto key = fmt::format("{} {} {}", m_pool_prefix, url->scheme, url->authority());
-    const auto executor = co_await http::asio::this_coro::executor;
-
-    // An idle connection may have been closed just now, so only what can be sent again goes over one.
-    const bool is_repeatable = !request.read_body && policy::is_safe_method(request.method);
-    auto connection = is_repeatable ? take_idle(executor, key) : nullptr;
-    std::optional<http::Response> response;
-    try {
-        if (connection) {
-            response = co_await exchange(*connection, m_settings, request, text, *url);
-        }
-    } catch (const Failure& failure) {
-        if (failure.status == 504) {
-            throw;
-        }
-    }
-    if (!response) {
-        connection = co_await connect(*url, via, key);
-        response = co_await exchange(*connection, m_settings, request, text, *url);
-    }
-    const bool has_no_body = connection->reader.is_body_read();
-    auto answer = std::make_unique<Answer>(std::move(*response), *url, std::move(connection));
-    if (has_no_body) {
-        co_await answer->read(); // Which frees the connection, whether or not the caller reads.
-    } else if (m_settings.transfers != nullptr) {
-        answer->list_in(*m_settings.transfers, policy::public_name(request.headers, request.url));
-    }
-    co_return answer;
-}
-
-http::Task<> Client::open_tunnel(const util::Url& site, const std::string& via, http::End& end) {
-    require_allowed_site(m_settings, site);
-    const auto extended = extended_via(via);
-    const std::string no_pool;
-    const auto connection = co_await connect(site, extended, no_pool);
-    end.received = connection->reader.take_buffered();
-    end.socket = connection->stream.release();
+std::shared_ptr<Client> make_client(Settings settings) {
+    return std::make_shared<PoolingClient>(std::move(settings));
 }
 
 } // namespace mirror::upstream

@@ -1,4 +1,4 @@
-#include "mirror/net/upstream/guard.hpp"
+#include "guard.hpp"
 
 #include "mirror/address/inner.hpp"
 #include "mirror/net/upstream/client.hpp"
@@ -8,7 +8,17 @@
 namespace mirror::upstream {
 
 void require_allowed_address(const Settings& settings, const std::string& address) {
-    if (address::is_inner_address(address) && !util::any_contains(settings.allowed, address)) {
+    if (settings.is_anonymous && address::is_inner_host(address)) {
+        throw Failure(
+            403,
+            fmt::format(
+                "{} is a loopback, link-local or private address, which an anonymous manifest may not reach",
+                address),
+            "If you trust the entry, move it to a manifest without anonymous = true.",
+            Failure::Kind::permanent);
+    }
+    if (!settings.user && address::is_inner_address(address) &&
+        !util::any_contains(settings.allowed, address)) {
         throw Failure(403, fmt::format("{} is a loopback, link-local or private address", address),
                       "The mirror's operator can open it with --allow-upstream, or send clients there "
                       "themselves with --direct.");
@@ -19,7 +29,7 @@ void require_allowed_site(const Settings& settings, const util::Url& site) {
     constexpr std::uint16_t k_first_unprivileged = 1024;
     const auto port = site.effective_port();
     const auto& listed = settings.connect_ports;
-    if (port < k_first_unprivileged && port != 80 && port != 443 &&
+    if (!settings.user && port < k_first_unprivileged && port != 80 && port != 443 &&
         std::find(listed.begin(), listed.end(), port) == listed.end()) {
         throw Failure(403, fmt::format("port {} is not for HTTP", port),
                       "The mirror's operator can open it with --connect-port.");

@@ -11,13 +11,13 @@
 namespace mirror::upstream {
 namespace {
 
-constexpr const char* k_login_remedy = "Give the daemon its login, as SCHEME://USER:PASSWORD@HOST:PORT.";
-
 http::Task<> connect_by_http(Connection& connection, const util::Url& proxy, const util::Url& site,
                              const std::string& via) {
     http::Headers headers;
     headers.add("Host", site.host_and_port());
-    headers.add("Via", via);
+    if (!via.empty()) {
+        headers.add("Via", via);
+    }
     add_login(headers, proxy);
     const auto request = fmt::format("CONNECT {} HTTP/1.1\r\n{}", site.host_and_port(), headers.serialize());
     co_await connection.stream.write(request);
@@ -26,7 +26,8 @@ http::Task<> connect_by_http(Connection& connection, const util::Url& proxy, con
         throw Failure(
             response.status == 504 ? 504 : 502,
             fmt::format("the parent proxy answered CONNECT with {} {}", response.status, response.reason),
-            response.status == 407 ? k_login_remedy : "");
+            response.status == 407 ? k_proxy_login_remedy : "",
+            response.status >= 500 ? Failure::Kind::transient : Failure::Kind::permanent);
     }
 }
 
@@ -71,7 +72,7 @@ http::Task<> connect_by_socks(http::Stream& stream, const util::Url& proxy, cons
     const auto offer = proxy.user_info.empty() ? "\x05\x01\x00"s : "\x05\x02\x00\x02"s;
     auto reply = co_await converse(stream, offer, 2);
     if (reply[0] != k_version) {
-        throw Failure(502, "the parent proxy does not speak SOCKS5");
+        throw Failure(502, "the parent proxy does not speak SOCKS5", {}, Failure::Kind::permanent);
     }
     if (reply[1] == k_with_login) {
         const auto login = util::cut(proxy.user_info, ":");
@@ -80,7 +81,8 @@ http::Task<> connect_by_socks(http::Stream& stream, const util::Url& proxy, cons
         reply = co_await converse(stream, request, 2);
     }
     if (reply[1] != 0) {
-        throw Failure(502, "the SOCKS5 parent proxy refused the login", k_login_remedy);
+        throw Failure(502, "the SOCKS5 parent proxy refused the login", k_proxy_login_remedy,
+                      Failure::Kind::permanent);
     }
 
     const auto port = site.effective_port();

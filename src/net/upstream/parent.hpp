@@ -5,6 +5,9 @@
 
 namespace mirror::upstream {
 
+constexpr const char* k_proxy_login_remedy =
+    "Give the proxy with its login, as SCHEME://USER:PASSWORD@HOST:PORT.";
+
 /// Asks the parent proxy, to which `connection` leads, for a way through to the site. Throws a Failure.
 http::Task<> pass_through(Connection& connection, const util::Url& proxy, const util::Url& site,
                           const std::string& via);

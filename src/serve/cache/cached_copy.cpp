@@ -90,7 +90,7 @@ http::Task<std::string> CachedCopy::renew(const serve::Fetched& fetched) {
                                                                 : cache.update(m_held->entry);
     };
     co_await try_offload(m_context, save);
-    for (const auto& [name, value] : fetched.answer->response.headers) { // For this request alone.
+    for (const auto& [name, value] : fetched.answer->head.headers) { // For this request alone.
         if (util::equal_ignoring_case(name, "Set-Cookie")) {
             dated.response.headers.add(name, value);
         }

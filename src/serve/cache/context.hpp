@@ -12,27 +12,27 @@ namespace mirror::cache {
 /// What an Engine consists of.
 struct Shared {
     Shared(store::Store& own_store, http::Server& own_server, util::Path own_scratch,
-           Engine::OnProblem report)
+           std::atomic<std::uint64_t>& steps, Engine::OnProblem report)
         : store(own_store), server(own_server), scratch(std::move(own_scratch)),
-          on_problem(std::move(report)) {}
+          on_problem(std::move(report)), git_proxy(server, &steps) {}
 
     store::Store& store;
     http::Server& server;
     util::Path scratch;
     Engine::OnProblem on_problem;
+    upstream::LoopbackProxy git_proxy;
     /// For Via headers.
     std::string name = "mirror-" + util::random_hex(6);
     serve::Fills fills{};
     serve::LfsLinks links{};
     Janitor janitor{store.cache, on_problem};
-    Mirrors mirrors{store.cache, janitor, on_problem};
+    Mirrors mirrors{store.cache, janitor, git_proxy, on_problem};
 };
 
 /// What answering takes under one configuration.
 struct Context : std::enable_shared_from_this<Context> {
     Context(Shared& engine, const Options& chosen, std::shared_ptr<serve::Responder> held)
-        : shared(engine), options(chosen),
-          upstream(std::make_shared<upstream::Client>(chosen.upstream, engine.name)),
+        : shared(engine), options(chosen), upstream(upstream::make_client(chosen.upstream)),
           responder(std::move(held)) {}
 
     Shared& shared;

@@ -1,5 +1,4 @@
 #include "context.hpp"
-#include "gateway.hpp"
 #include "git_cache.hpp"
 #include "http_cache.hpp"
 #include "lfs_cache.hpp"
@@ -97,23 +96,17 @@ private:
 
 } // namespace
 
-Engine::Engine(store::Store& store, http::Server& server, const util::Path& scratch, OnProblem on_problem) {
+Engine::Engine(store::Store& store, http::Server& server, const util::Path& scratch,
+               std::atomic<std::uint64_t>& steps, OnProblem on_problem) {
     store.cache.create();
-    m_shared = std::make_unique<Shared>(store, server, scratch, std::move(on_problem));
+    m_shared = std::make_unique<Shared>(store, server, scratch, steps, std::move(on_problem));
 }
 
 Engine::~Engine() = default;
 
-std::shared_ptr<serve::Answerer> Engine::gateway() {
-    return make_gateway(m_shared->server, m_shared->mirrors);
-}
-
-void Engine::set_gateway_address(const std::string& address) {
-    m_shared->mirrors.set_gateway_address(address);
-}
-
-std::shared_ptr<serve::Answerer> Engine::make_answerer(const Options& options,
+std::shared_ptr<serve::Answerer> Engine::make_answerer(Options options,
                                                        std::shared_ptr<serve::Responder> responder) {
+    options.upstream.name = m_shared->name;
     auto answerer = std::make_shared<CachingAnswerer>(
         std::make_shared<Context>(*m_shared, options, std::move(responder)));
     m_shared->janitor.set_limit(options.max_size);

@@ -190,7 +190,7 @@ private:
         }
         const bool fits = fetched.dated.response.body_size.value_or(0) <= m_context.options.max_size;
         if (fetched.is_storable && fits && (status < 400 || !m_copy.is_good())) {
-            auto response = fetched.answer->response;
+            auto response = fetched.answer->head;
             response.headers = policy::end_to_end(response.headers); // The leader gets its cookies.
             auto variant = policy::variant_of(m_headers, fetched.dated.response.headers);
             auto sink = make_entry_sink(m_context, m_query.route.url, variant);

@@ -2,8 +2,10 @@
 
 #include "mirror/git/history.hpp"
 #include "mirror/git/program.hpp"
+#include "mirror/git/protocol.hpp"
 #include "mirror/git/remote.hpp"
 #include "mirror/git/upkeep.hpp"
+#include "mirror/serve/relay.hpp"
 #include "mirror/store/withdrawal.hpp"
 #include "mirror/util/folder.hpp"
 #include "mirror/util/jobs.hpp"
@@ -32,15 +34,50 @@ private:
     std::counting_semaphore<>& m_slots;
 };
 
-util::Environment through_gateway(const std::string& address, const std::string& ticket) {
+/// `git ls-remote` cannot ask for just these, and a forge may have a hundred thousand other refs.
+void ask_only_for_mirrored_refs(std::string& body) {
+    constexpr std::string_view k_ending = git::k_flush;
+    if (util::contains(body, "command=ls-refs") && !util::contains(body, "ref-prefix ") &&
+        body.ends_with(k_ending)) {
+        for (const auto* prefix : {"HEAD", "refs/heads/", "refs/tags/"}) {
+            body.insert(body.size() - k_ending.size(), git::pkt_line(fmt::format("ref-prefix {}\n", prefix)));
+        }
+    }
+}
+
+/// Git fetches through the daemon's client, which tells the refresh what comes back.
+upstream::LoopbackProxy::Route route_for(const std::shared_ptr<Mirrors::Refresh>& job) {
+    return {
+        .client = job->request.client,
+        .on_request =
+            [](upstream::Request& request) {
+                if (request.body) {
+                    ask_only_for_mirrored_refs(*request.body);
+                    request.first_byte_timeout = serve::k_git_timeout;
+                }
+            },
+        .on_failure =
+            [job](const util::Url&, const upstream::Failure& failure) {
+                job->note_status(failure.status);
+                return failure.status;
+            },
+        // An offline parent's miss says nothing of upstream.
+        .on_response =
+            [job](const http::Response& head) {
+                job->note_status(head.headers.has("Mirror-Miss") ? 502 : head.status);
+            },
+        .on_activity = [job] { job->note_activity(); },
+    };
+}
+
+util::Environment through_proxy(const upstream::LoopbackProxy::Ticket& ticket) {
     auto environment = git::clean_environment();
     environment.set("GIT_TERMINAL_PROMPT", "0");
     environment.set("GIT_ALLOW_PROTOCOL", "http");
     // Not in the arguments, where other users could read the ticket.
     environment.set("GIT_CONFIG_PARAMETERS",
-                    fmt::format("'url.http://{0}/{1}/https/.insteadOf=https://' "
-                                "'url.http://{0}/{1}/http/.insteadOf=http://' 'protocol.version=2'",
-                                address, ticket));
+                    fmt::format("'url.{}.insteadOf=https://' 'url.{}.insteadOf=http://' 'protocol.version=2'",
+                                ticket.prefix_for("https"), ticket.prefix_for("http")));
     return environment;
 }
 
@@ -144,7 +181,7 @@ void Mirrors::work_on(const std::string& key) {
         const auto started = Clock::now();
         job->note_activity();
         lock.unlock();
-        const auto result = run(*job);
+        const auto result = run(*job, {m_proxy, route_for(job)});
         lock.lock();
 
         job->m_result = result;
@@ -160,7 +197,7 @@ void Mirrors::work_on(const std::string& key) {
     }
 }
 
-Mirrors::Result Mirrors::run(Refresh& job) {
+Mirrors::Result Mirrors::run(Refresh& job, const upstream::LoopbackProxy::Ticket& ticket) {
     const auto& url = job.request.url;
     try {
         const auto lease = m_cache.lease(url.key());
@@ -170,7 +207,7 @@ Mirrors::Result Mirrors::run(Refresh& job) {
         std::string problem;
         for (const auto& source : sources_for(url, held)) {
             try {
-                update(job, source, held);
+                update(job, ticket, source, held);
                 if (held) {
                     store::set_withdrawn(*held, false);
                 }
@@ -197,18 +234,19 @@ Mirrors::Result Mirrors::run(Refresh& job) {
     } catch (const std::exception& error) {
         if (!job.m_stop.stop_requested()) {
             m_on_problem(fmt::format("cannot refresh {}: {}", url.str(),
-                                     util::replace_all(util::describe(error), job.ticket, "...")));
+                                     util::replace_all(util::describe(error), ticket.secret(), "...")));
         }
         return Result::unavailable;
     }
 }
 
-void Mirrors::update(Refresh& job, const address::RepositoryUrl& source,
+void Mirrors::update(Refresh& job, const upstream::LoopbackProxy::Ticket& ticket,
+                     const address::RepositoryUrl& source,
                      const std::optional<store::CachedRepository>& held) {
     git::Repository repository(m_cache.folder_of(source.key()));
     git::reset_to(repository, held ? held->record.contents : git::Contents());
     const auto stop = job.m_stop.get_token();
-    const git::Remote remote(repository, source.str(), through_gateway(m_gateway, job.ticket), stop);
+    const git::Remote remote(repository, source.str(), through_proxy(ticket), stop);
     const auto listing = remote.list({});
     job.m_has_listed = true;
     if (held && held->record.origin == source.str() && held->record.contents.refs == listing.refs &&
@@ -286,14 +324,6 @@ void Mirrors::note_unfit(const std::string& key) {
 bool Mirrors::is_unfit(const std::string& key) {
     const std::scoped_lock lock(m_mutex);
     return m_unfit.contains(key) && Clock::now() - m_unfit.at(key) < 24h;
-}
-
-std::shared_ptr<Mirrors::Refresh> Mirrors::find_refresh(std::string_view ticket) {
-    const std::scoped_lock lock(m_mutex);
-    const auto found = std::find_if(m_queues.begin(), m_queues.end(), [&](const auto& entry) {
-        return entry.second.running->ticket == ticket;
-    });
-    return found != m_queues.end() ? found->second.running : nullptr;
 }
 
 void Mirrors::stop() {

@@ -4,6 +4,7 @@
 #include "mirror/address/repository_url.hpp"
 #include "mirror/net/http/event.hpp"
 #include "mirror/net/upstream/client.hpp"
+#include "mirror/net/upstream/loopback_proxy.hpp"
 
 #include <future>
 #include <semaphore>
@@ -31,7 +32,7 @@ public:
         std::uint64_t max_size;
     };
 
-    /// One refresh. Git names its ticket to the gateway, which tells it what comes back.
+    /// One refresh of one repository.
     class Refresh : util::Immovable {
     public:
         explicit Refresh(RefreshRequest own) : request(std::move(own)) {}
@@ -40,7 +41,6 @@ public:
         void note_status(int status) { m_last_status = status; }
 
         const RefreshRequest request;
-        const std::string ticket = util::random_hex(16);
 
     private:
         friend class Mirrors;
@@ -57,11 +57,10 @@ public:
         std::optional<Result> m_result;
     };
 
-    Mirrors(store::Cache& cache, Janitor& janitor, std::function<void(const std::string&)> on_problem)
-        : m_cache(cache), m_janitor(janitor), m_on_problem(std::move(on_problem)) {}
+    Mirrors(store::Cache& cache, Janitor& janitor, const upstream::LoopbackProxy& proxy,
+            std::function<void(const std::string&)> on_problem)
+        : m_cache(cache), m_janitor(janitor), m_proxy(proxy), m_on_problem(std::move(on_problem)) {}
     ~Mirrors() { stop(); }
-
-    void set_gateway_address(std::string address) { m_gateway = std::move(address); }
 
     /// Returns once the repository is as upstream had it at some time during the call, or cannot be made so.
     /// Meanwhile it calls `on_waiting` every few seconds.
@@ -76,8 +75,6 @@ public:
     /// True for a day after it turned out too large to keep, or to have no branch.
     bool is_unfit(const std::string& key);
 
-    /// Null if no round that is under way has this ticket.
-    std::shared_ptr<Refresh> find_refresh(std::string_view ticket);
     void stop();
 
 private:
@@ -89,18 +86,19 @@ private:
 
     std::shared_ptr<Refresh> enlist(const RefreshRequest& request);
     void work_on(const std::string& key);
-    Result run(Refresh& job);
+    Result run(Refresh& job, const upstream::LoopbackProxy::Ticket& ticket);
     void note_fetched(const std::string& key, const util::Strings& tips, const util::Strings& former_tips);
     void note_unfit(const std::string& key);
-    void update(Refresh& job, const address::RepositoryUrl& source,
-                const std::optional<store::CachedRepository>& held);
+    void update(Refresh& job, const upstream::LoopbackProxy::Ticket& ticket,
+                const address::RepositoryUrl& source, const std::optional<store::CachedRepository>& held);
 
     static constexpr std::ptrdiff_t k_most_fetches = 8;
 
     store::Cache& m_cache;
     Janitor& m_janitor;
+    const upstream::LoopbackProxy& m_proxy;
     std::function<void(const std::string&)> m_on_problem;
-    std::string m_gateway;
+
     http::Event m_refresh_ended;
     std::counting_semaphore<> m_fetch_slots{k_most_fetches};
     std::mutex m_mutex;

@@ -102,7 +102,7 @@ private:
     static upstream::Request for_upstream(const serve::Query& query, std::string_view netrc) {
         auto request = serve::outgoing(query);
         request.headers.set("Accept-Encoding", "identity");
-        if (const auto login = fetch::netrc_credentials(netrc, request.url.host);
+        if (const auto login = upstream::netrc_credentials(netrc, request.url.host);
             login && !request.headers.has("Authorization") && request.url.user_info.empty()) {
             request.headers.add("Authorization", http::basic_authorization(*login));
         }
@@ -110,8 +110,7 @@ private:
     }
 
     http::Task<Reply> lead(Fills::Joined joined) {
-        serve::Origin origin(m_shared.upstream, m_request, m_link);
-        origin.hide_secrets();
+        serve::Origin origin(m_shared.upstream, m_request, m_link, serve::Origin::Secrets::hide);
         m_shared.ledger.note_asked(m_asking);
         serve::Fetched fetched;
         std::optional<upstream::Failure> failure;
@@ -125,7 +124,7 @@ private:
             auto reply = co_await record_failure(*failure);
             co_return reply;
         }
-        auto response = fetched.answer->response;
+        auto response = fetched.answer->head;
         if (response.headers.get("Content-Type").starts_with("text/event-stream")) {
             m_shared.ledger.omit({m_asking.url, "a stream of events has no end to record", true});
             co_return serve::relayed(std::move(fetched.answer), "bypass");

@@ -2,7 +2,7 @@
 
 #include "http_recorder.hpp"
 #include "mirror/address/secrets.hpp"
-#include "mirror/net/fetch/proxy_settings.hpp"
+#include "mirror/net/upstream/proxy_settings.hpp"
 #include "mirror/serve/dispatcher.hpp"
 #include "mirror/serve/probes.hpp"
 #include "mirror/serve/relay.hpp"
@@ -16,14 +16,14 @@ using serve::Query;
 using serve::Reply;
 
 upstream::Settings settings_of_user() {
-    upstream::Settings settings;
-    settings.user = util::Environment::current();
+    auto settings = upstream::Settings::for_user(util::Environment::current());
+    settings.name = "mirror-" + util::random_hex(6);
     // So that a proxy that cannot be used shows now.
     for (const auto* site : {"http://example.invalid", "https://example.invalid"}) {
-        fetch::proxy_for(util::Url::parse(site).value(), *settings.user);
+        upstream::proxy_for(util::Url::parse(site).value(), *settings.user);
     }
     // How long to wait is for the command to say.
-    settings.connect_timeout = std::chrono::seconds(30);
+
     settings.first_byte_timeout = settings.stall_timeout = std::chrono::minutes(5);
     return settings;
 }

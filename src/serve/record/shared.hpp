@@ -1,7 +1,7 @@
 #pragma once
 
 #include "git_recorder.hpp"
-#include "mirror/net/fetch/netrc.hpp"
+#include "mirror/net/upstream/netrc.hpp"
 #include "mirror/serve/fill.hpp"
 #include "mirror/serve/lfs_links.hpp"
 
@@ -10,8 +10,8 @@ namespace mirror::record {
 /// What a Recording consists of.
 struct Shared {
     Shared(store::Store& store, const upstream::Settings& settings)
-        : insertion(store), netrc(fetch::read_netrc(settings.user.value())),
-          upstream(std::make_shared<upstream::Client>(settings, "mirror-" + util::random_hex(6))) {}
+        : insertion(store), netrc(upstream::read_netrc(settings.user.value())),
+          upstream(upstream::make_client(settings)) {}
 
     store::Insertion insertion;
     const std::string netrc;

@@ -32,7 +32,7 @@ bool forbids_sharing(const http::Headers& response);
 
 /// Where a temporary redirect leads, if that is a signed link: another host, with a query.
 std::optional<util::Url> signed_target(const http::Response& response, const util::Url& from);
-constexpr int k_most_redirects = 10;
+constexpr int k_most_redirects = 20;
 
 /// Where any redirect leads.
 std::optional<util::Url> redirect_target(const http::Response& response, const util::Url& from);
@@ -44,6 +44,8 @@ http::Headers for_storage(const http::Headers& response);
 /// Those that describe the file itself, and so go with it into a snapshot.
 constexpr std::array<const char*, 3> k_headers_of_file = {"Content-Type", "Content-Disposition",
                                                           "Last-Modified"};
+/// Those of them that `response` has, in printable ASCII.
+http::Headers headers_of_file(const http::Headers& response);
 /// Stored headers, brought up to date by those of a 304.
 http::Headers updated(http::Headers stored, const http::Headers& not_modified);
 

@@ -2,17 +2,18 @@
 
 #include "mirror/net/http/message.hpp"
 #include "mirror/net/http/splice.hpp"
-#include "mirror/net/tls/trust.hpp"
 #include "mirror/net/upstream/settings.hpp"
 
 #include <functional>
+#include <memory>
 
 namespace mirror::upstream {
 
-/// Upstream could not be asked, or broke off. The message names the step, and `status` is for the client.
+/// Upstream could not be asked, or broke off. `status` is what a proxy tells its own client.
 struct Failure : util::Error {
-    Failure(int code, const std::string& message, std::string remedy = {})
-        : Error(message, std::move(remedy), Kind::transient), status(code) {}
+    Failure(int code, const std::string& message, std::string remedy = {}, Kind kind = Kind::transient)
+        : Error(message, std::move(remedy), kind), status(code) {}
+    Failure(int code, const Error& error) : Error(error), status(code) {}
     int status;
 };
 
@@ -20,70 +21,52 @@ struct Request {
     std::string method;
     util::Url url;
     /// End-to-end headers only.
-    http::Headers headers;
-    /// The body, if it is at hand.
+    http::Headers headers{};
+    /// The body, if it is in memory.
     std::optional<std::string> body{};
     /// Otherwise, if there is one, gives its next piece, and an empty one at its end.
     std::function<http::Task<std::string_view>()> read_body{};
-    /// Of that body; nothing if it is not known.
+    /// The size of that body, if it is known.
     std::optional<std::uint64_t> body_size{};
-    /// In the place of the first-byte timeout.
+    /// Overrides the client's setting.
     std::optional<std::chrono::seconds> first_byte_timeout{};
-    /// Hears of each informational response.
+    /// Is called for each 1xx response.
     std::function<void()> on_interim{};
 };
 
-struct Connection;
-
 /// A response whose body is still to be read, on the thread that asked for it.
-class Answer {
+class Response : util::Immovable {
 public:
-    Answer(http::Response head, util::Url source, std::unique_ptr<Connection> connection);
-    ~Answer();
+    Response(http::Response own_head, util::Url source) : head(std::move(own_head)), url(std::move(source)) {}
+    virtual ~Response() = default;
 
     /// The next piece, valid until the next call; empty at the end. Throws a Failure.
-    http::Task<std::string_view> read();
-    /// Shows its progress there, under that name, until the body ends.
-    void list_in(http::Transfers& transfers, std::string name);
+    virtual http::Task<std::string_view> read() = 0;
 
-    http::Response response;
+    http::Response head;
     /// After any rewrite.
     util::Url url;
-
-private:
-    void release();
-
-    std::unique_ptr<Connection> m_connection;
-    std::atomic<std::uint64_t> m_received = 0;
-    std::optional<http::Transfers::Listing> m_listing;
 };
 
-/// Sends requests upstream over pooled connections, from any I/O thread. It follows no redirects.
-class Client {
+/// The rest of a body. Beyond `limit` bytes it throws a Failure that calls the body `what`.
+http::Task<std::string> read_whole(Response& response, std::size_t limit, std::string_view what);
+
+/// Sends single requests upstream, from any I/O thread. Redirects, downloads and blocking calls are built on
+/// this interface, so a test can put a fake in the place of the network.
+class Client : util::Immovable {
 public:
-    /// `name` stands for this daemon in Via headers.
-    Client(Settings settings, std::string name);
+    virtual ~Client() = default;
 
     /// Throws a Failure.
-    http::Task<std::unique_ptr<Answer>> send(const Request& request);
-
-    /// A connection to the site's port, for bytes that are not to be read. `via` is the client's Via header.
-    http::Task<> open_tunnel(const util::Url& site, const std::string& via, http::End& end);
-
-    /// Throws a Failure if a request with this Via header has passed through this daemon before.
-    void require_no_loop(const std::string& via) const;
-
-private:
-    std::string extended_via(const std::string& via) const;
-    /// With no `pool_key`, it is a bare tunnel.
-    http::Task<std::unique_ptr<Connection>> connect(const util::Url& url, const std::string& via,
-                                                    const std::string& pool_key);
-
-    Settings m_settings;
-    std::string m_name;
-    /// Keeps the connections of one set of settings from those of the next.
-    std::string m_pool_prefix;
-    tls::Trust m_trust;
+    virtual http::Task<std::unique_ptr<Response>> send(const Request& request) = 0;
+    /// Connects `end` to the site's port, for bytes that are not to be read. `via` is the Via header of the
+    /// request for the tunnel.
+    virtual http::Task<> open_tunnel(const util::Url& site, const std::string& via, http::End& end) = 0;
+    /// Throws a Failure if a request with this Via header has passed through this client before.
+    virtual void require_no_loop(const std::string& via) const = 0;
 };
+
+/// The real client. It pools its connections, and goes through any HTTP or SOCKS5 proxy.
+std::shared_ptr<Client> make_client(Settings settings);
 
 } // namespace mirror::upstream

@@ -11,10 +11,17 @@
 
 namespace mirror::upstream {
 
-/// How the daemon reaches the world.
+/// How a client reaches upstream.
 struct Settings {
-    /// Set where it acts for one user alone. It then has that user's proxies and roots, and goes anywhere.
+    /// For a client that acts for one user, rather than for a daemon's clients.
+    static Settings for_user(util::Environment environment);
+
+    /// A daemon's name, for Via headers. Empty for a client that is no proxy.
+    std::string name;
+    /// If set, this gives the proxy and the trusted roots, and any address may be reached.
     std::optional<util::Environment> user;
+    /// With `user`: the URLs come from a stranger's manifest, so only public addresses may be reached.
+    bool is_anonymous = false;
     /// An http:// or socks5:// parent, with any login as its user info.
     std::optional<util::Url> proxy;
     /// Roots to trust beside the system's.
@@ -27,7 +34,7 @@ struct Settings {
     std::chrono::seconds connect_timeout{10};
     std::chrono::seconds first_byte_timeout{30};
     std::chrono::seconds stall_timeout{60};
-    /// Where answers are listed while they are read; may be null.
+    /// Where responses are listed while they are read; may be null.
     http::Transfers* transfers = nullptr;
 };
 

@@ -13,15 +13,13 @@ class Engine : util::Immovable {
 public:
     using OnProblem = std::function<void(const std::string&)>;
 
-    Engine(store::Store& store, http::Server& server, const util::Path& scratch, OnProblem on_problem);
+    /// `steps` counts the reads and writes of the gits that refresh repositories.
+    Engine(store::Store& store, http::Server& server, const util::Path& scratch,
+           std::atomic<std::uint64_t>& steps, OnProblem on_problem);
     ~Engine();
 
-    /// Git fetches through the daemon, and so under its rules. Serve this on loopback, and say where.
-    std::shared_ptr<serve::Answerer> gateway();
-    void set_gateway_address(const std::string& address);
-
     /// Answers from the snapshots, then the cache, then upstream.
-    std::shared_ptr<serve::Answerer> make_answerer(const Options& options,
+    std::shared_ptr<serve::Answerer> make_answerer(Options options,
                                                    std::shared_ptr<serve::Responder> responder);
 
     /// Ends the threads. Call it before the server goes, and destroy this only after.

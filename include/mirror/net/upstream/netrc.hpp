@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-namespace mirror::fetch {
+namespace mirror::upstream {
 
 /// The text of the user's .netrc; empty if there is none.
 std::string read_netrc(const util::Environment& environment);
@@ -15,4 +15,4 @@ std::string read_netrc(const util::Environment& environment);
 /// that would go to every host that a manifest or a redirect names.
 std::optional<std::string> netrc_credentials(std::string_view netrc, std::string_view host);
 
-} // namespace mirror::fetch
+} // namespace mirror::upstream

@@ -1,9 +1,9 @@
-#include "mirror/net/fetch/netrc.hpp"
-#include "mirror/net/fetch/proxy_settings.hpp"
+#include "mirror/net/upstream/netrc.hpp"
+#include "mirror/net/upstream/proxy_settings.hpp"
 #include "mirror/util/retry.hpp"
 #include "test.hpp"
 
-namespace mirror::fetch {
+namespace mirror::upstream {
 
 TEST_CASE("the environment chooses the proxy") {
     util::Environment environment;
@@ -23,8 +23,10 @@ TEST_CASE("the environment chooses the proxy") {
                             "http://a.lab/", "https://box:8443/"}) {
         CHECK(proxy(url) == "direct");
     }
-    environment.set("https_proxy", "socks5://me:pw@h:1");
-    CHECK(test::error_of([&] { proxy("https://h/"); }) == "cannot use the proxy socks5://h:1");
+    environment.set("https_proxy", "socks5h://me:pw@h");
+    CHECK(proxy("https://h/") == "h:1080");
+    environment.set("https_proxy", "socks4://me:pw@h:1");
+    CHECK(test::error_of([&] { proxy("https://h/"); }) == "cannot use the proxy socks4://h:1");
 }
 
 TEST_CASE("a .netrc login goes to its own machine only") {
@@ -51,4 +53,4 @@ TEST_CASE("only transient failures are retried, and not for ever") {
     CHECK_FALSE(util::retry_delay(8, true));
 }
 
-} // namespace mirror::fetch
+} // namespace mirror::upstream

@@ -2,7 +2,7 @@
 
 #include "mirror/net/upstream/settings.hpp"
 
-// Keeps clients from using the daemon to reach what they could not reach themselves.
+// Keeps a daemon's clients, and anonymous manifests, from reaching addresses that are not theirs to reach.
 
 namespace mirror::upstream {
 

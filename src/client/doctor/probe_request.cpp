@@ -1,12 +1,11 @@
-#include "mirror/net/fetch/probe.hpp"
+#include "probe_request.hpp"
 
+#include "mirror/net/http/blocking.hpp"
 #include "mirror/net/http/reader.hpp"
 
-#include <boost/asio/co_spawn.hpp>
-#include <boost/asio/io_context.hpp>
 #include <fmt/core.h>
 
-namespace mirror::fetch {
+namespace mirror::doctor {
 namespace {
 
 constexpr std::size_t k_largest_page = 1UL << 20U;
@@ -25,8 +24,9 @@ tls::Session session_trusting(const std::string& authority, const std::string& s
     return session;
 }
 
-http::Task<> inquire(http::Socket socket, const Question& question, Probe& probe) {
-    http::Stream stream(std::move(socket));
+http::Task<> inquire(const ProbeRequest& question, Probe& probe) {
+    const auto executor = co_await http::asio::this_coro::executor;
+    http::Stream stream{http::Socket(executor)};
     stream.set_time_limit(question.limit);
     const std::function<void(const std::string&)> admit = [&](const std::string&) {
         probe.end = Probe::End::unreachable;
@@ -63,17 +63,10 @@ http::Task<> inquire(http::Socket socket, const Question& question, Probe& probe
 
 } // namespace
 
-Probe send_probe(const Question& question) {
+Probe send_probe(const ProbeRequest& question) {
     Probe probe;
-    std::exception_ptr failure;
-    http::asio::io_context loop(1);
-    http::asio::co_spawn(loop, inquire(http::Socket(loop), question, probe),
-                         [&](std::exception_ptr error) { failure = std::move(error); });
-    loop.run();
     try {
-        if (failure) {
-            std::rethrow_exception(failure);
-        }
+        http::BlockingRunner().run(inquire(question, probe));
     } catch (const util::Error& error) {
         probe.reason = error.what();
         probe.cause = error.cause();
@@ -88,4 +81,4 @@ Probe send_probe(const Question& question) {
     return probe;
 }
 
-} // namespace mirror::fetch
+} // namespace mirror::doctor

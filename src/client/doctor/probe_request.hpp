@@ -5,11 +5,11 @@
 
 #include <chrono>
 
-namespace mirror::fetch {
+namespace mirror::doctor {
 
-/// One GET that is meant to find what listens at an address. Unlike Client, it follows no redirect and sends
-/// no login.
-struct Question {
+/// One GET that is meant to find what listens at an address. Unlike upstream::Client, it follows no redirect
+/// and sends no login.
+struct ProbeRequest {
     util::Url server;
     std::string path;
     /// For all but the name lookup, which cannot be interrupted.
@@ -35,6 +35,6 @@ struct Probe {
 };
 
 /// A failure is a result here, and not an Error.
-Probe send_probe(const Question& question);
+Probe send_probe(const ProbeRequest& question);
 
-} // namespace mirror::fetch
+} // namespace mirror::doctor

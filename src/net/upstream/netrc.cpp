@@ -1,8 +1,8 @@
-#include "mirror/net/fetch/netrc.hpp"
+#include "mirror/net/upstream/netrc.hpp"
 
 #include "mirror/util/text.hpp"
 
-namespace mirror::fetch {
+namespace mirror::upstream {
 namespace {
 
 /// Takes the next word, which may be in double quotes with backslash escapes.
@@ -49,4 +49,4 @@ std::optional<std::string> netrc_credentials(std::string_view netrc, std::string
     return matched ? std::optional(login + ':' + password) : std::nullopt;
 }
 
-} // namespace mirror::fetch
+} // namespace mirror::upstream

@@ -1,4 +1,4 @@
-#include "mirror/net/fetch/proxy_settings.hpp"
+#include "mirror/net/upstream/proxy_settings.hpp"
 
 #include "mirror/address/secrets.hpp"
 #include "mirror/util/error.hpp"
@@ -6,7 +6,7 @@
 
 #include <fmt/core.h>
 
-namespace mirror::fetch {
+namespace mirror::upstream {
 namespace {
 
 bool is_exempt(const util::Url& url, std::string_view rule) {
@@ -35,12 +35,15 @@ std::optional<util::Url> proxy_for(const util::Url& url, const util::Environment
     }
     const auto whole = util::contains(setting, "://") ? setting : "http://" + setting;
     auto proxy = util::Url::parse(whole);
-    if (!proxy || proxy->scheme != "http") {
+    if (proxy && (proxy->scheme == "socks5" || proxy->scheme == "socks5h")) {
+        constexpr std::uint16_t k_socks_port = 1080;
+        proxy->port = proxy->port == 0 ? k_socks_port : proxy->port;
+    } else if (!proxy || proxy->scheme != "http") {
         throw util::Error(fmt::format("cannot use the proxy {}", address::redact_text(whole)),
-                          fmt::format("Set {}_proxy to http://HOST:PORT.", url.scheme),
+                          fmt::format("Set {}_proxy to http://HOST:PORT or socks5://HOST:PORT.", url.scheme),
                           util::Error::Kind::local);
     }
     return proxy;
 }
 
-} // namespace mirror::fetch
+} // namespace mirror::upstream

@@ -1,0 +1,71 @@
+#pragma once
+
+#include "mirror/net/http/blocking.hpp"
+#include "mirror/net/upstream/fetch.hpp"
+#include "mirror/util/digest.hpp"
+#include "mirror/util/retry.hpp"
+
+namespace mirror::upstream {
+
+/// A small body that came with a 2xx status.
+struct Document {
+    std::string text;
+    /// Where the redirects led.
+    util::Url url;
+    /// The request had a password or a token of the user's.
+    bool credentials = false;
+};
+
+struct FileDownload {
+    Request request;
+    /// Where the bytes go. What an earlier run left there is continued.
+    util::Path file;
+    /// Checksums that the caller will hold the bytes to.
+    util::Digests pins{};
+    /// Gets the bytes so far, and the total or 0.
+    std::function<void(std::uint64_t, std::uint64_t)> on_progress = [](std::uint64_t, std::uint64_t) {};
+};
+
+struct Downloaded {
+    /// Of the response that began the download.
+    http::Headers headers;
+    /// The name at the end of the URL that the redirects led to.
+    std::string filename{};
+    bool secure = true;
+    bool credentials = false;
+    /// Some of the bytes came from an earlier response.
+    bool resumed = false;
+};
+
+/// Deletes a download, so that the next one starts afresh.
+void discard_download(const util::Path& file);
+
+/// The client for commands, whose threads may block. It follows every redirect, and asks for bytes without
+/// any encoding. Several threads may share one.
+class BlockingClient {
+public:
+    static constexpr std::size_t k_largest_document = 256UL << 20U;
+
+    enum class Access { as_user, anonymous };
+    /// Takes its proxies, trusted roots and .netrc from the environment.
+    explicit BlockingClient(const util::Environment& environment, Access access = Access::as_user);
+    explicit BlockingClient(std::shared_ptr<Client> client, Access access = Access::as_user,
+                            std::string netrc = {});
+
+    /// One attempt. Any status but 2xx is an Error, a transient one where retrying may help.
+    Document read(const Request& request, const std::stop_token& stop = {},
+                  std::size_t limit = k_largest_document);
+    /// Fetches a whole file, resuming after each break.
+    Downloaded download(FileDownload wanted, util::Retrier& retrier);
+
+    const std::shared_ptr<Client>& client() const { return m_client; }
+
+private:
+    Request prepare(Request request) const;
+
+    std::shared_ptr<Client> m_client;
+    FetchOptions m_options;
+    http::BlockingRunner m_runner;
+};
+
+} // namespace mirror::upstream

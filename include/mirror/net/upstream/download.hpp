@@ -1,0 +1,39 @@
+#pragma once
+
+#include "mirror/net/upstream/fetch.hpp"
+
+namespace mirror::upstream {
+
+/// A GET of the whole of a URL, which can be resumed where it broke off. The caller stores the bytes, and
+/// decides how often to try.
+class Download {
+public:
+    /// `is_pinned` says that the caller will check the bytes against a digest. Such a download can be resumed
+    /// even if the server gives no way to tell that the file is still the same.
+    Download(std::shared_ptr<Client> client, Request request, FetchOptions options, bool is_pinned);
+
+    /// Asks for all of it, with the `extra` headers. Throws a Failure.
+    http::Task<Fetched> start(const http::Headers& extra) const;
+
+    /// `first` is the head of the response that broke off.
+    bool can_resume(const http::Response& first) const;
+
+    struct Resumed {
+        Fetched fetched;
+        /// The size of the whole file, if the body is the rest of the same file. Otherwise nothing, and the
+        /// response is whatever the server said instead.
+        std::optional<std::uint64_t> total;
+    };
+    /// Asks for the bytes from `offset` on. Throws a Failure.
+    http::Task<Resumed> resume(const http::Response& first, std::uint64_t offset) const;
+
+private:
+    bool is_same_file(const http::Headers& first, const http::Headers& rest) const;
+
+    std::shared_ptr<Client> m_client;
+    Request m_request;
+    FetchOptions m_options;
+    bool m_is_pinned;
+};
+
+} // namespace mirror::upstream

@@ -1,0 +1,83 @@
+#include "mirror/net/upstream/blocking_client.hpp"
+
+#include "mirror/address/secrets.hpp"
+#include "mirror/net/upstream/netrc.hpp"
+#include "mirror/util/bounded.hpp"
+#include "mirror/util/gzip.hpp"
+#include "partial_file.hpp"
+#include "status.hpp"
+
+namespace mirror::upstream {
+
+namespace {
+
+Settings settings_for(const util::Environment& environment, BlockingClient::Access access) {
+    auto settings = Settings::for_user(environment);
+    settings.is_anonymous = access == BlockingClient::Access::anonymous;
+    return settings;
+}
+
+http::Task<> read_document(Client& client, Request request, const FetchOptions& options, std::size_t limit,
+                           Document& document) {
+    document.credentials = address::shows_secrets(request.url);
+    const auto fetched = co_await fetch(client, std::move(request), options);
+    require_success(*fetched.response, options);
+    document.url = fetched.response->url;
+    document.credentials |= fetched.used_login;
+    document.text = co_await read_whole(*fetched.response, limit, "the page");
+}
+
+std::string gunzip(std::string_view encoded, std::size_t limit) {
+    std::string text;
+    util::GzipDecoder decoder([&](std::string_view bytes) {
+        if (text.append(bytes).size() > limit) {
+            throw util::too_large("the page", limit);
+        }
+    });
+    decoder.write(encoded);
+    decoder.finish();
+    return text;
+}
+
+} // namespace
+
+BlockingClient::BlockingClient(const util::Environment& environment, Access access)
+    : BlockingClient(make_client(settings_for(environment, access)), access, read_netrc(environment)) {}
+
+BlockingClient::BlockingClient(std::shared_ptr<Client> client, Access access, std::string netrc)
+    : m_client(std::move(client)), m_options{.allows_downgrade = true,
+                                             .sends_logins = access == Access::as_user,
+                                             .netrc = std::move(netrc)} {}
+
+Request BlockingClient::prepare(Request request) const {
+    if (!m_options.sends_logins) {
+        request.url.user_info.clear();
+    }
+    request.headers.set("User-Agent", "mirror/" MIRROR_VERSION);
+    request.headers.set("Accept-Encoding", "identity");
+    if (!request.headers.has("Accept")) {
+        request.headers.add("Accept", "*/*");
+    }
+    return request;
+}
+
+Document BlockingClient::read(const Request& request, const std::stop_token& stop, std::size_t limit) {
+    Document document;
+    m_runner.run(read_document(*m_client, prepare(request), m_options, limit, document), stop);
+    if (util::looks_gzipped(document.text)) {
+        document.text = gunzip(document.text, limit);
+    }
+    return document;
+}
+
+Downloaded BlockingClient::download(FileDownload wanted, util::Retrier& retrier) {
+    wanted.request = prepare(std::move(wanted.request));
+    PartialFile file(wanted, retrier);
+    if (!file.is_done()) {
+        const Download download(m_client, wanted.request, m_options, !wanted.pins.empty());
+        retrier.run([&] { m_runner.run(file.attempt(download, m_options), retrier.stop_token()); });
+    }
+    return file.result();
+}
+
+} // namespace mirror::upstream

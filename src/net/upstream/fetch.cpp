@@ -1,0 +1,72 @@
+#include "mirror/net/upstream/fetch.hpp"
+
+#include "mirror/net/policy/storage.hpp"
+#include "mirror/net/upstream/netrc.hpp"
+
+#include <fmt/core.h>
+
+namespace mirror::upstream {
+
+namespace {
+
+/// The request as it is sent: with the login for its site, or with none.
+Request with_login(Request request, const FetchOptions& options, bool may_log_in, bool& used_login) {
+    if (!may_log_in) {
+        request.url.user_info.clear();
+    } else if (!request.headers.has("Authorization")) {
+        const auto stored = netrc_credentials(options.netrc, request.url.host);
+        if (stored && request.url.user_info.empty()) {
+            request.headers.add("Authorization", http::basic_authorization(*stored));
+        }
+        used_login |= stored || !request.url.user_info.empty();
+    }
+    return request;
+}
+
+void redirect(Request& request, int status, const util::Url& target) {
+    if (target.scheme != request.url.scheme || target.authority() != request.url.authority()) {
+        policy::remove_credentials(request.headers);
+    }
+    if (status == 303) {
+        request.method = "GET";
+        request.body.reset();
+    }
+    request.url = target;
+}
+
+} // namespace
+
+http::Task<Fetched> fetch(Client& client, Request request, const FetchOptions& options) {
+    const bool began_secure = request.url.is_https();
+    for (Fetched fetched;;) {
+        const bool may_log_in = options.sends_logins && (!began_secure || request.url.is_https());
+        const auto step = with_login(request, options, may_log_in, fetched.used_login);
+        fetched.response = co_await client.send(step);
+        fetched.is_secure &= fetched.response->url.is_https();
+
+        const auto& head = fetched.response->head;
+        const auto target = policy::redirect_target(head, request.url);
+        if (!target || (fetched.redirects.empty() && options.follows_first &&
+                        !options.follows_first(head, request.url, *target))) {
+            co_return fetched;
+        }
+        if (fetched.redirects.size() == policy::k_most_redirects) {
+            throw Failure(502,
+                          fmt::format("the server redirects more than {} times", policy::k_most_redirects),
+                          {}, Failure::Kind::permanent);
+        }
+        if (!options.allows_downgrade) {
+            require_no_downgrade(request.url, *target);
+        }
+        fetched.redirects.push_back(head.headers);
+        redirect(request, head.status, *target);
+    }
+}
+
+void require_no_downgrade(const util::Url& from, const util::Url& to) {
+    if (from.is_https() && !to.is_https()) {
+        throw Failure(502, "following a redirect: it leads from https to http", {}, Failure::Kind::permanent);
+    }
+}
+
+} // namespace mirror::upstream

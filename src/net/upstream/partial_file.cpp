@@ -1,0 +1,145 @@
+#include "partial_file.hpp"
+
+#include "mirror/address/secrets.hpp"
+#include "mirror/util/json.hpp"
+#include "status.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+
+namespace mirror::upstream {
+
+namespace {
+
+util::Path state_path(const util::Path& file) {
+    return file.string() + ".state";
+}
+
+} // namespace
+
+void discard_download(const util::Path& file) {
+    fs::remove(state_path(file));
+    fs::remove(file);
+}
+
+PartialFile::PartialFile(const FileDownload& wanted, util::Retrier& retrier)
+    : m_wanted(wanted), m_retrier(retrier), m_file(util::File::open(wanted.file, O_RDWR | O_CREAT)),
+      m_size(m_file.size()) {
+    load_state();
+}
+
+void PartialFile::load_state() {
+    try {
+        const auto object = util::parse_json_object(util::read_file(state_path(m_wanted.file)));
+        const util::JsonFields fields(object);
+        State state = {
+            {{}, fields.string("filename"), fields.flag("secure"), fields.flag("credentials"), true},
+            fields.number("total") != 0 ? std::optional(fields.number("total")) : std::nullopt,
+            fields.flag("complete")};
+        for (const auto& [name, value] : fields.string_map("headers")) {
+            state.result.headers.add(name, value);
+        }
+        m_state = std::move(state);
+    } catch (const util::Error&) {
+        m_state.reset(); // Absent or torn, so the download starts again.
+    }
+}
+
+void PartialFile::save_state() const {
+    const auto& result = m_state->result;
+    const std::map<std::string, std::string> headers(result.headers.begin(), result.headers.end());
+    util::write_file(state_path(m_wanted.file), util::compact_json(util::json::object{
+                                                    {"headers", util::to_json(headers)},
+                                                    {"filename", result.filename},
+                                                    {"secure", result.secure},
+                                                    {"credentials", result.credentials},
+                                                    {"total", m_state->total.value_or(0)},
+                                                    {"complete", m_state->is_complete},
+                                                }));
+}
+
+bool PartialFile::is_done() const {
+    return m_state && m_state->is_complete && !m_wanted.pins.empty() && m_size == m_state->total;
+}
+
+http::Task<> PartialFile::attempt(const Download& download, const FetchOptions& options) {
+    try {
+        const auto fetched = co_await open(download, options);
+        m_state->result.secure &= fetched.is_secure;
+        m_state->result.credentials |= fetched.used_login || address::shows_secrets(m_wanted.request.url);
+        save_state();
+        for (bool more = true; more;) {
+            const auto piece = co_await fetched.response->read();
+            more = !piece.empty();
+            append(piece);
+        }
+    } catch (const util::Error& error) {
+        // With no length to go by, only a pin can tell a careless close from a cut.
+        const bool may_be_whole = error.kind() == util::Error::Kind::transient && m_state && !m_state->total;
+        if (!may_be_whole || m_wanted.pins.empty() || !util::has_digests(m_wanted.file, m_wanted.pins)) {
+            throw;
+        }
+    }
+    m_state->is_complete = true;
+    m_state->total = m_size;
+    save_state();
+}
+
+/// Leaves the file ready for the body of the response that it returns.
+http::Task<Fetched> PartialFile::open(const Download& download, const FetchOptions& options) {
+    http::Response first;
+    const bool is_partial = m_state && m_size > 0 && !m_state->is_complete && m_size != m_state->total;
+    if (is_partial) {
+        first.headers = m_state->result.headers;
+        first.body_size = m_state->total;
+    }
+    if (!is_partial || !download.can_resume(first)) {
+        const http::Headers none;
+        auto fetched = co_await download.start(none);
+        start_over(*fetched.response, options);
+        co_return fetched;
+    }
+    auto resumed = co_await download.resume(first, m_size);
+    const auto& response = *resumed.fetched.response;
+    if (resumed.total) {
+        m_state->total = resumed.total;
+        m_state->result.resumed = true;
+        m_file.seek(m_size);
+    } else if (response.head.status == 206 || response.head.status == 416) {
+        m_state.reset();
+        throw util::Error("the server cannot continue the download", {}, util::Error::Kind::transient);
+    } else {
+        start_over(response, options);
+    }
+    co_return std::move(resumed.fetched);
+}
+
+void PartialFile::start_over(const Response& response, const FetchOptions& options) {
+    const auto& head = response.head;
+    require_success(response, options);
+    if (head.status != 200 && head.status != 203) {
+        throw util::Error(
+            fmt::format("the server answered {} {} instead of sending the file", head.status, head.reason));
+    }
+    m_state = {{{}, response.url.filename()}, head.body_size};
+    for (const auto* name :
+         {"Content-Type", "Content-Encoding", "Content-Disposition", "Last-Modified", "ETag"}) {
+        if (const auto value = head.headers.get(name); !value.empty()) {
+            m_state->result.headers.add(name, value);
+        }
+    }
+    m_file.truncate();
+    m_size = 0;
+}
+
+void PartialFile::append(std::string_view bytes) {
+    m_file.write(bytes);
+    m_size += bytes.size();
+    if (m_size > m_furthest) {
+        m_furthest = m_size;
+        m_retrier.note_progress();
+    }
+    m_wanted.on_progress(m_size, m_state->total.value_or(0));
+}
+
+} // namespace mirror::upstream
