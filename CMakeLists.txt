@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.22)
 project(mirror VERSION 0.1.0 LANGUAGES CXX)
 
-set(MIRROR_STATIC AUTO CACHE STRING "Link statically: ON, OFF, or AUTO for wherever that is possible")
+option(MIRROR_STATIC "Link statically, unless a sanitizer is on" ON)
 option(MIRROR_TESTS "Build the unit tests" OFF)
 option(MIRROR_FUZZ "Build the fuzzers, which need Clang and MIRROR_SANITIZE" OFF)
 option(MIRROR_WERROR "Treat warnings as errors" OFF)

@@ -1,7 +1,5 @@
 # Static linking. It changes only what the imported targets link, so both kinds of build compile the same objects.
 
-include(CheckCXXSourceCompiles)
-
 set(standalone_folder "${PROJECT_SOURCE_DIR}/src/standalone")
 # Position-independent, so that the daemon keeps its randomised addresses. Without unused sections, because
 # libarchive's table of formats would otherwise bring in libxml2 and ICU.
@@ -11,42 +9,6 @@ set(static_options -static-pie -Wl,--gc-sections)
 set(archived_libraries
     LibArchive::LibArchive=archive SQLite::SQLite3=sqlite3 OpenSSL::SSL=ssl OpenSSL::Crypto=crypto ZLIB::ZLIB=z
     Boost::json=boost_json Boost::url=boost_url Boost::container=boost_container)
-
-# Sets archive_NAME for each library, archive_helpers to what they call, and `result` to why they will not do.
-function(find_archives result)
-    list(TRANSFORM archived_libraries REPLACE ".*=" "" OUTPUT_VARIABLE names)
-    set(archives "")
-    foreach(name IN LISTS names ITEMS zstd)
-        find_library(archive_${name} lib${name}.a)
-        if(NOT archive_${name})
-            set(${result} "there is no lib${name}.a" PARENT_SCOPE)
-            return()
-        endif()
-        list(APPEND archives "${archive_${name}}")
-    endforeach()
-    # Which of these libarchive and OpenSSL need depends on how they were built.
-    set(helpers "")
-    foreach(name IN ITEMS nettle lzma bz2 zstd z)
-        find_library(archive_${name} lib${name}.a)
-        if(archive_${name})
-            list(APPEND helpers "${archive_${name}}")
-        endif()
-    endforeach()
-    set(archive_helpers ${helpers} PARENT_SCOPE)
-
-    if(NOT static_link_works)
-        unset(static_link_works CACHE) # Packages may have been installed since.
-    endif()
-    file(READ "${PROJECT_SOURCE_DIR}/cmake/static_probe.cc" probe)
-    set(CMAKE_REQUIRED_QUIET ON)
-    set(CMAKE_REQUIRED_INCLUDES ${LibArchive_INCLUDE_DIRS} ${OPENSSL_INCLUDE_DIR})
-    set(CMAKE_REQUIRED_LINK_OPTIONS ${static_options})
-    set(CMAKE_REQUIRED_LIBRARIES ${archives} ${helpers} ${archive_crypto})
-    check_cxx_source_compiles("${probe}" static_link_works)
-    if(NOT static_link_works)
-        set(${result} "a small program does not link statically with glibc, libarchive and OpenSSL" PARENT_SCOPE)
-    endif()
-endfunction()
 
 function(link_archive_for target archive)
     get_property(configurations TARGET ${target} PROPERTY IMPORTED_CONFIGURATIONS)
@@ -81,20 +43,20 @@ function(link_standalone program)
     endif()
 endfunction()
 
-set(static_obstacle "")
-if(NOT MIRROR_STATIC)
+# Sanitizers need shared libraries.
+if(NOT MIRROR_STATIC OR MIRROR_SANITIZE OR MIRROR_SANITIZE_THREADS OR MIRROR_FUZZ)
     return()
-elseif(MIRROR_SANITIZE OR MIRROR_SANITIZE_THREADS OR MIRROR_FUZZ)
-    set(static_obstacle "sanitizers need shared libraries")
-else()
-    find_archives(static_obstacle)
 endif()
-if(static_obstacle AND MIRROR_STATIC STREQUAL "AUTO")
-    message(STATUS "Linking dynamically, because ${static_obstacle}")
-    return()
-elseif(static_obstacle)
-    message(FATAL_ERROR "Cannot link statically, because ${static_obstacle}. Pass -DMIRROR_STATIC=OFF to do without.")
-endif()
+
+list(TRANSFORM archived_libraries REPLACE ".*=" "" OUTPUT_VARIABLE archive_names)
+foreach(name IN LISTS archive_names ITEMS nettle lzma bz2 zstd)
+    find_library(archive_${name} lib${name}.a)
+    if(NOT archive_${name})
+        message(FATAL_ERROR "Cannot link statically without lib${name}.a. Pass -DMIRROR_STATIC=OFF to link dynamically.")
+    endif()
+endforeach()
+# What libarchive and OpenSSL call.
+set(archive_helpers ${archive_nettle} ${archive_lzma} ${archive_bz2} ${archive_zstd} ${archive_z})
 
 foreach(pair IN LISTS archived_libraries)
     string(REGEX MATCH "(.*)=(.*)" pair "${pair}")

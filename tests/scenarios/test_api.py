@@ -14,6 +14,8 @@ import pytest
 from machines import eventually
 from samples import DEP, FRAME, FRESH, URL, entry, sha256, wheel
 
+pytestmark = pytest.mark.threads
+
 LEAF = "https://github.com/acme/leaf"
 
 

@@ -7,6 +7,8 @@ import pytest
 from machines import Daemon, Repository, eventually
 from samples import DEP, FRAME, FRESH, URL, entry, random_bytes
 
+pytestmark = pytest.mark.threads
+
 CLONE = f"git clone -q {FRAME} c; cat c/v"
 
 

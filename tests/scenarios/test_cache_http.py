@@ -9,6 +9,8 @@ import pytest
 from machines import eventually
 from samples import FRAME, FRESH, URL, entry, flip_byte, random_bytes, size_of, wheel
 
+pytestmark = pytest.mark.threads
+
 BODY = random_bytes(3_000_000)
 STALE = {"Cache-Control": "max-age=0"}
 

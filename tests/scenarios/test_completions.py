@@ -4,6 +4,8 @@ import pytest
 from machines import eventually
 from terminal import Terminal
 
+pytestmark = pytest.mark.completions
+
 BASH_COMPLETION = "source /usr/share/bash-completion/bash_completion"
 SHELLS = {
     "bash": (["bash", "--norc"], "source <(mirror completions bash)"),

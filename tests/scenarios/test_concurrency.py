@@ -5,9 +5,12 @@ import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
 from machines import Repository, eventually
 from operations import FILE, PROJECT, SHARED, SHARED_BYTES
 from samples import FRESH, entry, random_bytes, size_of
+
+pytestmark = pytest.mark.threads
 
 ROUNDS, LONG_ROUNDS = 4, 50
 CACHED_FILES = {f"http://cdn.test/{n}": random_bytes(100_000, n) for n in range(8)}

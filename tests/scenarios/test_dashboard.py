@@ -11,6 +11,8 @@ from machines import eventually
 from samples import DEP, FRAME, URL, entry
 from selenium.webdriver import ActionChains, Keys
 
+pytestmark = pytest.mark.browser
+
 MARKUP = "<img src=x onerror=alert(1)>"
 LONG = "https://files.test/" + "long" * 100
 

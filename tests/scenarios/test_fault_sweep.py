@@ -13,6 +13,8 @@ from operations import OPERATIONS
 from samples import sha256
 from write_order import breaches
 
+pytestmark = pytest.mark.fault_sweep
+
 MOST_FAILURES = 20
 
 

@@ -5,8 +5,11 @@ import re
 import socket
 import threading
 
+import pytest
 from machines import PROGRAMS, eventually
 from samples import FRAME, FRESH, URL, random_bytes, sha256, wheel
+
+pytestmark = pytest.mark.threads
 
 OUTCOMES = ["hit", "miss", "revalidated", "stale", "relayed", "probe", "refused", "error"]
 

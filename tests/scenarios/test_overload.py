@@ -8,6 +8,8 @@ import pytest
 from machines import eventually
 from samples import FRAME, FRESH, URL, entry, random_bytes
 
+pytestmark = pytest.mark.threads
+
 BODY = random_bytes(6_000_000)
 
 

@@ -11,6 +11,8 @@ import pytest
 from machines import eventually
 from samples import FRAME, FRESH, URL, entry, flip_byte, members_of, random_bytes, sha256, size_of, with_index
 
+pytestmark = pytest.mark.threads
+
 
 @pytest.fixture
 def git_runs(far):

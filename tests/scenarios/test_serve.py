@@ -8,6 +8,8 @@ import pytest
 from machines import eventually
 from samples import FRAME, URL, entry, random_bytes, sha256
 
+pytestmark = pytest.mark.threads
+
 BODY = random_bytes(3_000_000)
 
 

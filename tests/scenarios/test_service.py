@@ -8,6 +8,8 @@ import pytest
 from machines import eventually
 from samples import FRESH, URL, sha256
 
+pytestmark = pytest.mark.threads
+
 EXAMPLE = Path(__file__).parents[2] / "systemd/mirror.toml"
 
 

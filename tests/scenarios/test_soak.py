@@ -14,8 +14,11 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import pytest
 from machines import eventually
 from samples import DEP, FRAME, FRESH, entry, random_bytes, size_of
+
+pytestmark = pytest.mark.threads
 
 SECONDS = int(os.environ.get("SOAK_SECONDS", 8))
 CLIENTS = int(os.environ.get("SOAK_CLIENTS", 20))
