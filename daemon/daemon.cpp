@@ -1,11 +1,12 @@
 #include "daemon.hpp"
 
-#include "authority.hpp"
 #include "log.hpp"
 #include "mirror/git/program.hpp"
 #include "mirror/serve/admin/pages.hpp"
 #include "mirror/serve/cache/engine.hpp"
+#include "mirror/serve/offline/mode.hpp"
 #include "mirror/serve/session.hpp"
+#include "mirror/store/authority.hpp"
 #include "mirror/store/scratch.hpp"
 #include "miss_recorder.hpp"
 #include "peer_user.hpp"
@@ -64,7 +65,7 @@ public:
           server(settings.threads,
                  [this](const std::exception& error) { log.problem(util::describe(error)); }) {
         if (!settings.is_private) { // A private daemon's command uses the store before and after it.
-            store.cache.tolerate_damage([this](const util::Error& error) {
+            store.cache.database.tolerate_damage([this](const util::Error& error) {
                 log.problem(util::describe(error.about("the cache is not used")));
             });
         }
@@ -92,7 +93,7 @@ public:
         require_servable(store, settings);
         auto next = std::make_shared<serve::Configuration>();
         next->authority = settings.ca_key.empty()
-                              ? load_own_authority(store.layout)
+                              ? store::load_authority(store.layout)
                               : std::make_shared<tls::Authority>(settings.ca_certificate, settings.ca_key);
         next->refusal = [settings](const auto& client, const auto& self) {
             return refusal(settings, client, self);
@@ -101,20 +102,12 @@ public:
         next->recent = std::make_shared<serve::RecentReplies>(store);
         next->limits = settings.limits;
         next->tunnels = settings.tunnels;
-        const auto responder = make_responder(settings, next->authority->certificate());
-        if (settings.make_answerer) {
-            next->answerer = settings.make_answerer(server, responder);
-        } else if (settings.is_caching) {
-            if (!engine) {
-                engine.emplace(store, server, scratch.path(), traffic.steps, services->on_problem);
-            }
+        const auto handlers = make_handlers(settings, next->authority->certificate());
+        next->dispatcher =
+            std::make_shared<serve::Dispatcher>(server, handlers, make_mode(settings, handlers));
+        if (settings.is_caching) {
             next->connect_ports = settings.cache.upstream.connect_ports;
             next->connect_ports.push_back(443);
-            auto options = settings.cache;
-            options.upstream.transfers = &traffic.from_upstream;
-            next->answerer = engine->make_answerer(options, responder);
-        } else {
-            next->answerer = serve::make_offline_answerer(server, responder);
         }
         git.set_room(room_for_git(settings));
         const std::scoped_lock lock(mutex);
@@ -138,6 +131,8 @@ public:
 
     store::Store& store;
     const Settings started_with;
+    /// For Via headers.
+    const std::string name = "mirror-" + util::random_hex(6);
     admin::Statistics statistics;
     Log log;
     store::Scratch scratch;
@@ -152,18 +147,37 @@ public:
     std::vector<http::Endpoint> endpoints;
     std::vector<util::Url> urls;
     http::Server server;
-    serve::UploadPack git{server, scratch.path()};
+    serve::UploadPack git{server, scratch.path(),
+                          [this](const util::Error& error) { log.problem(util::describe(error)); }};
 
 private:
-    std::shared_ptr<serve::Responder> make_responder(const Settings& settings, const std::string& authority) {
+    std::shared_ptr<serve::Handlers> make_handlers(const Settings& settings, const std::string& authority) {
         const serve::Holdings holdings = {store, settings.scope,
                                           settings.is_caching || settings.scope.empty()};
         const auto* mode = settings.is_caching ? "cache" : "offline";
         auto pages =
             admin::make_pages({holdings, statistics, traffic, scratch.path(), authority, settings.direct,
-                               settings.make_answerer ? "record" : mode,
+                               settings.make_mode ? "record" : mode,
                                settings.is_caching ? std::optional(settings.cache.max_size) : std::nullopt});
-        return std::make_shared<serve::Responder>(holdings, scratch.path(), git, std::move(pages));
+        return std::make_shared<serve::Handlers>(settings.make_mode ? serve::Holdings::none(store) : holdings,
+                                                 scratch.path(), git, std::move(pages));
+    }
+
+    std::unique_ptr<serve::Mode> make_mode(const Settings& settings,
+                                           const std::shared_ptr<serve::Handlers>& handlers) {
+        if (settings.make_mode) {
+            return settings.make_mode(server, handlers);
+        }
+        if (!settings.is_caching) {
+            return offline::make_mode(server, handlers);
+        }
+        if (!engine) {
+            engine.emplace(store, server, scratch.path(), traffic.steps, services->on_problem);
+        }
+        auto client_settings = settings.cache.upstream;
+        client_settings.name = name;
+        client_settings.transfers = &traffic.from_upstream;
+        return engine->make_mode(settings.cache, upstream::make_client(std::move(client_settings)), handlers);
     }
 };
 
@@ -220,7 +234,7 @@ const util::Path& Daemon::scratch() const {
     return m_parts->scratch.path();
 }
 
-std::vector<store::Miss> Daemon::misses() const {
+std::vector<model::Miss> Daemon::misses() const {
     return m_parts->misses.seen();
 }
 

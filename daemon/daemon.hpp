@@ -27,7 +27,7 @@ public:
     std::string authority() const;
     /// A private folder that lasts as long as the daemon.
     const util::Path& scratch() const;
-    std::vector<store::Miss> misses() const;
+    std::vector<model::Miss> misses() const;
     const serve::Traffic& traffic() const;
     bool is_responsive(std::chrono::milliseconds patience);
     void note(const std::string& message);

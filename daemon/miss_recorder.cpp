@@ -5,8 +5,9 @@
 namespace mirror::daemon {
 namespace {
 
-void count_in(std::map<std::string, store::Miss>& misses, store::Miss miss) {
-    const auto key = util::join({miss.kind, miss.describe(), miss.python, miss.platform}, " ");
+void count_in(std::map<std::string, model::Miss>& misses, model::Miss miss) {
+    const auto key =
+        util::join({miss.kind, miss.describe(), miss.ecosystem, miss.runtime, miss.platform}, " ");
     if (const auto known = misses.find(key); known != misses.end()) {
         miss.count += known->second.count;
         known->second = std::move(miss);
@@ -15,8 +16,8 @@ void count_in(std::map<std::string, store::Miss>& misses, store::Miss miss) {
     }
 }
 
-std::vector<store::Miss> as_list(const std::map<std::string, store::Miss>& misses) {
-    std::vector<store::Miss> list;
+std::vector<model::Miss> as_list(const std::map<std::string, model::Miss>& misses) {
+    std::vector<model::Miss> list;
     list.reserve(misses.size());
     for (const auto& entry : misses) {
         list.push_back(entry.second);
@@ -29,9 +30,9 @@ std::vector<store::Miss> as_list(const std::map<std::string, store::Miss>& misse
 MissRecorder::MissRecorder(store::Store& store, Log& log)
     : m_list(store), m_log(log), m_thread([this](const std::stop_token& stop) { keep_writing(stop); }) {}
 
-void MissRecorder::add(store::Miss miss) {
-    miss.url.resize(std::min(miss.url.size(), store::Miss::k_longest_text));
-    miss.detail.resize(std::min(miss.detail.size(), store::Miss::k_longest_text));
+void MissRecorder::add(model::Miss miss) {
+    miss.url.resize(std::min(miss.url.size(), model::Miss::k_longest_text));
+    miss.detail.resize(std::min(miss.detail.size(), model::Miss::k_longest_text));
     miss.last_seen = util::timestamp();
     const std::scoped_lock lock(m_mutex);
     count_in(m_seen, miss);
@@ -39,7 +40,7 @@ void MissRecorder::add(store::Miss miss) {
     m_added.notify_one();
 }
 
-std::vector<store::Miss> MissRecorder::seen() {
+std::vector<model::Miss> MissRecorder::seen() {
     const std::scoped_lock lock(m_mutex);
     return as_list(m_seen);
 }

@@ -13,12 +13,12 @@ class MissRecorder {
 public:
     MissRecorder(store::Store& store, Log& log);
 
-    void add(store::Miss miss);
+    void add(model::Miss miss);
     /// Each distinct miss since the start, up to the capacity of the store's list.
-    std::vector<store::Miss> seen();
+    std::vector<model::Miss> seen();
 
 private:
-    using Misses = std::map<std::string, store::Miss>;
+    using Misses = std::map<std::string, model::Miss>;
 
     void keep_writing(const std::stop_token& stop);
     void write(const Misses& batch);

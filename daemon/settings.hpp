@@ -2,9 +2,9 @@
 
 #include "log.hpp"
 #include "mirror/net/http/asio.hpp"
-#include "mirror/serve/answerer.hpp"
 #include "mirror/serve/cache/options.hpp"
 #include "mirror/serve/client_limits.hpp"
+#include "mirror/serve/mode.hpp"
 #include "mirror/store/index.hpp"
 
 namespace mirror::daemon {
@@ -37,8 +37,7 @@ struct Settings {
     std::optional<std::uint64_t> pack_cache{};
 
     /// Takes the place of the mode, for a daemon that records.
-    std::function<std::shared_ptr<serve::Answerer>(http::Server&, std::shared_ptr<serve::Responder>)>
-        make_answerer{};
+    std::function<std::unique_ptr<serve::Mode>(http::Server&, std::shared_ptr<serve::Handlers>)> make_mode{};
     /// For the life of one command: it answers only its own user and root, and logs only problems.
     bool is_private = false;
 };

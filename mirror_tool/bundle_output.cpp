@@ -119,17 +119,16 @@ void BundleOutput::open(const std::string& name, const util::Strings& platforms)
     }
 }
 
-void BundleOutput::write(const store::Layout& layout, const model::Snapshot& snapshot,
-                         const bundle::Content& content, util::Progress& progress) {
-    m_written =
-        bundle::export_snapshot(layout, snapshot, content, m_options, m_destination.value(), progress);
+void BundleOutput::write(store::Store& store, const model::Snapshot& snapshot, store::ContentSource& content,
+                         util::Progress& progress) {
+    m_written = bundle::export_snapshot(store, snapshot, content, m_options, m_destination.value(), progress);
     m_destination->commit();
 }
 
-void BundleOutput::write_stored(const store::Layout& layout, const model::Snapshot& snapshot,
+void BundleOutput::write_stored(store::Store& store, const model::Snapshot& snapshot,
                                 util::Progress& progress) {
     try {
-        write(layout, snapshot, bundle::Content::in(layout), progress);
+        write(store, snapshot, store.content, progress);
     } catch (const util::Error& error) {
         throw util::Error(
             error.what(),

@@ -19,10 +19,10 @@ public:
     /// downloading. `platforms` are those that the bundle is meant for; none stands for any.
     void open(const std::string& name, const util::Strings& platforms = {});
     bool takes_programs() const { return m_with_tool; }
-    void write(const store::Layout& layout, const model::Snapshot& snapshot, const bundle::Content& content,
+    void write(store::Store& store, const model::Snapshot& snapshot, store::ContentSource& content,
                util::Progress& progress);
     /// For a snapshot that was just put in the store: a failure says how to export it from there.
-    void write_stored(const store::Layout& layout, const model::Snapshot& snapshot, util::Progress& progress);
+    void write_stored(store::Store& store, const model::Snapshot& snapshot, util::Progress& progress);
     /// Says what was written, ending with the command to type on the far side.
     void report(Report form) const;
 

@@ -7,7 +7,7 @@ namespace mirror::tool {
 
 /// For commands that can do without the cache: a damaged one is a warning, and reads as empty.
 inline void tolerate_cache_damage(store::Store& store) {
-    store.cache.tolerate_damage([](const util::Error& error) {
+    store.cache.database.tolerate_damage([](const util::Error& error) {
         print_warning(util::describe(error.about("the cache is not used")));
     });
 }

@@ -1,9 +1,10 @@
 #include "command.hpp"
 
 #include "mirror/address/secrets.hpp"
-#include "mirror/store/layout.hpp"
+#include "mirror/store/store.hpp"
 #include "mirror/util/error.hpp"
 #include "mirror/util/spelling.hpp"
+#include "output.hpp"
 
 #include <fmt/core.h>
 
@@ -80,8 +81,12 @@ void add_store_option(Syntax& syntax, Invocation& invocation) {
 
 } // namespace
 
+store::Store Invocation::open_store() const {
+    return {store_root(), warn_of};
+}
+
 util::Path Invocation::store_root() const {
-    return store_option.empty() ? store::Layout::default_root(util::Environment::current())
+    return store_option.empty() ? store::default_root(util::Environment::current())
                                 : util::Path(store_option);
 }
 

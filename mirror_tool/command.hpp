@@ -1,5 +1,6 @@
 #pragma once
 
+#include "mirror/store/store.hpp"
 #include "mirror/util/file.hpp"
 #include "mirror/util/handle.hpp"
 #include "syntax.hpp"
@@ -24,6 +25,7 @@ struct Invocation {
     util::Strings program;
 
     util::Path store_root() const;
+    store::Store open_store() const;
 };
 
 class Command {

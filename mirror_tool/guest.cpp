@@ -1,6 +1,6 @@
 #include "guest.hpp"
 
-#include "fresh_home.hpp"
+#include "mirror/client/env/fresh_home.hpp"
 #include "mirror/client/env/install.hpp"
 #include "mirror/util/process.hpp"
 #include "output.hpp"
@@ -39,7 +39,7 @@ public:
             const auto home = m_work->path() / "home";
             fs::create_directory(home);
             fs::permissions(home, fs::perms::owner_all);
-            m_environment = with_fresh_home(m_environment, home);
+            m_environment = env::with_fresh_home(m_environment, home);
         }
         const auto folder = (scratch_will_do ? daemon.scratch() : m_work->path()) / "client";
         const auto setup =

@@ -96,4 +96,8 @@ void print_error(std::string_view text) {
                                 util::printable_message(text)));
 }
 
+void warn_of(const util::Error& error) {
+    print_warning(util::describe(error));
+}
+
 } // namespace mirror::tool

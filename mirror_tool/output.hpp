@@ -1,5 +1,6 @@
 #pragma once
 
+#include "mirror/util/error.hpp"
 #include "mirror/util/text.hpp"
 
 namespace boost::json {
@@ -37,5 +38,8 @@ void print_warning(std::string_view text);
 void print_error(std::string_view text);
 /// What `print_warning` prints.
 std::string warning_lines(std::string_view text);
+
+/// Prints a failure that the command can go on without.
+void warn_of(const util::Error& error);
 
 } // namespace mirror::tool

@@ -1,5 +1,6 @@
 #include "snapshot_report.hpp"
 
+#include "mirror/ecosystems/table.hpp"
 #include "mirror/model/snapshot_json.hpp"
 #include "output.hpp"
 
@@ -14,6 +15,7 @@ struct Counts {
     std::size_t repositories = 0;
     std::size_t files = 0;
     std::size_t packages = 0;
+    std::map<std::string, std::size_t> by_ecosystem{};
 };
 
 Counts count(const model::Snapshot& snapshot) {
@@ -23,7 +25,10 @@ Counts count(const model::Snapshot& snapshot) {
     }
     Counts counts{repositories.size()};
     for (const auto& file : snapshot.files) {
-        ++(file.python ? counts.packages : counts.files);
+        ++(file.package ? counts.packages : counts.files);
+        if (file.package) {
+            ++counts.by_ecosystem[file.package->ecosystem];
+        }
     }
     return counts;
 }
@@ -33,8 +38,10 @@ Counts count(const model::Snapshot& snapshot) {
 std::string describe_contents(const model::Snapshot& snapshot) {
     const auto counts = count(snapshot);
     util::Strings parts = {util::count_of(counts.repositories, "repository", "repositories"),
-                           util::count_of(counts.files, "file"),
-                           util::count_of(counts.packages, "Python package")};
+                           util::count_of(counts.files, "file")};
+    for (const auto& [ecosystem, packages] : counts.by_ecosystem) {
+        parts.push_back(util::count_of(packages, ecosystems::title_of(ecosystem) + " package"));
+    }
     std::erase_if(parts, [](const auto& part) { return part.starts_with('0'); });
     return parts.empty() ? "nothing" : util::join(parts, ", ");
 }

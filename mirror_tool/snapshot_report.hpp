@@ -7,7 +7,7 @@
 
 namespace mirror::tool {
 
-/// "2 repositories, 5 files, 7 Python packages"
+/// Such as "2 repositories, 5 files", and then the packages of each ecosystem.
 std::string describe_contents(const model::Snapshot& snapshot);
 
 /// Its name, description and date, and how much it holds.

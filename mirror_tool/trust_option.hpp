@@ -2,6 +2,7 @@
 
 #include "command.hpp"
 #include "mirror/bundle/signature.hpp"
+#include "mirror/store/store.hpp"
 
 namespace mirror::tool {
 
@@ -17,7 +18,8 @@ public:
 
     /// Its keys and the store's. The store need not exist, and is not made.
     bundle::Trust load(const std::optional<util::Path>& store_root) const {
-        return bundle::load_trust(m_files, store_root ? *store_root / "trusted" : util::Path());
+        return bundle::load_trust(m_files,
+                                  store_root ? store::trusted_keys_folder(*store_root) : util::Path());
     }
 
 private:

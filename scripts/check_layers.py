@@ -13,9 +13,11 @@ CONFINED = {
     "boost/asio": r"(src|include/mirror)/(net|serve)/.*",
     "boost/url": r"src/util/url\.cpp",
     "sqlite3.h": r"src/store/database\.cpp",
-    r"toml\+\+": r"include/mirror/util/toml\.hpp|src/model/manifest_writer\.cpp",
+    r"toml\+\+": r"include/mirror/util/toml\.hpp",
     "CLI/": r"mirror_tool/parser\.cpp",
     "spdlog/": r"daemon/(log|batching_sink)\.[ch]pp",
+    # Other areas reach an ecosystem only through the table.
+    r"mirror/ecosystems/\w+/": r"(src|include/mirror)/(ecosystems|scan|client)/.*",
 }
 # Its exceptions would pass the handlers of util::Error.
 WRAPPERS_OF_STD_FILESYSTEM = ("include/mirror/util/filesystem.hpp", "src/util/filesystem.cpp")

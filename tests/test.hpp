@@ -7,6 +7,7 @@
 #endif
 
 #include "mirror/util/error.hpp"
+#include "mirror/util/progress.hpp"
 #include "mirror/util/text.hpp"
 #include "mirror/util/url.hpp"
 
@@ -26,5 +27,16 @@ std::string error_of(Action action) {
     }
     return "no error";
 }
+
+inline void fail_on_warning(const util::Error& error) {
+    throw std::logic_error(std::string("an unexpected warning: ") + error.what());
+}
+
+struct SilentProgress : util::Progress {
+    Id begin(const std::string&) override { return 0; }
+    void advance(Id, std::uint64_t, std::uint64_t) override {}
+    void end(Id, const std::string&) override {}
+    void warn(const std::string&) override {}
+};
 
 } // namespace mirror::test

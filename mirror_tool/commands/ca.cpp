@@ -1,6 +1,6 @@
-#include "daemon/authority.hpp"
 #include "mirror/net/tls/authority.hpp"
 #include "mirror/net/tls/certificates.hpp"
+#include "mirror/store/authority.hpp"
 #include "mirror/store/store.hpp"
 #include "mirror/util/json.hpp"
 #include "mirror_tool/command.hpp"
@@ -43,15 +43,15 @@ public:
 
 private:
     util::Path own_certificate(const Invocation& invocation) const {
-        const store::Store store(invocation.store_root());
+        const auto store = invocation.open_store();
         if (m_rotate) {
-            daemon::discard_own_authority(store.layout);
+            store::discard_authority(store.layout);
         }
-        daemon::load_own_authority(store.layout);
+        store::load_authority(store.layout);
         if (m_rotate) {
             print_message("made a new authority. Send a running daemon SIGHUP, and set each client up again");
         }
-        return store.layout.authority() / "ca.pem";
+        return store::authority_certificate(store.layout);
     }
 
     std::string m_site_certificate;

@@ -1,6 +1,4 @@
-#include "daemon/authority.hpp"
 #include "mirror/bundle/signature.hpp"
-#include "mirror/net/tls/soundness.hpp"
 #include "mirror/store/repair.hpp"
 #include "mirror/util/digest.hpp"
 #include "mirror/util/folder.hpp"
@@ -83,33 +81,9 @@ util::Error verdict_on(const std::vector<store::Damage>& damage) {
                        util::join(remedies, "\n  "));
 }
 
-std::optional<store::Damage> inspect_authority(const store::Layout& layout) {
-    const auto folder = layout.authority();
-    const auto problem = util::entries_of(folder).empty()
-                             ? std::nullopt
-                             : tls::authority_damage(folder / "ca.pem", folder / "ca.key");
-    if (!problem) {
-        return std::nullopt;
-    }
-    return store::Damage{
-        store::Damage::Part::authority, folder, store::Damage::k_store, *problem,
-        "Restore ca/ from a backup. Or `mirror check --repair` makes a new authority, for which "
-        "each client must be set up again."};
-}
-
-store::Repair renew_authority(const store::Layout& layout) {
-    const auto kept = store::aside_of(layout.authority()) += "-" + util::random_hex(4);
-    fs::rename(layout.authority(), kept);
-    daemon::load_own_authority(layout);
-    return {layout.authority(), store::Damage::k_store,
-            fmt::format("made anew; the damaged one is now {}. Send a running daemon SIGHUP, and set each "
-                        "client up again",
-                        kept.string())};
-}
-
 /// No repair drops one, since that could turn the check of signatures off.
-std::optional<store::Damage> inspect_trusted_keys(const store::Layout& layout) {
-    const auto folder = layout.root() / "trusted";
+std::optional<store::Damage> inspect_trusted_keys(const util::Path& root) {
+    const auto folder = store::trusted_keys_folder(root);
     try {
         bundle::load_trust({}, folder);
     } catch (const util::Error& error) {
@@ -131,14 +105,12 @@ public:
     }
 
     int run(const Invocation& invocation) override {
-        const store::Layout layout(invocation.store_root());
+        const auto root = fs::weakly_canonical(fs::absolute(invocation.store_root()));
         auto report = m_repair
-                          ? repair(layout)
-                          : store::check(layout.root(), m_deep ? store::Depth::deep : store::Depth::shallow);
-        for (const auto& damage : {inspect_authority(layout), inspect_trusted_keys(layout)}) {
-            if (damage) {
-                report.damage.push_back(*damage);
-            }
+                          ? repair(root)
+                          : store::check(root, m_deep ? store::Check::digest : store::Check::size, warn_of);
+        if (const auto damage = inspect_trusted_keys(root)) {
+            report.damage.push_back(*damage);
         }
         if (m_json) {
             print_json(to_json(report, m_repairs));
@@ -152,7 +124,7 @@ public:
     }
 
 private:
-    store::CheckReport repair(const store::Layout& layout) {
+    store::CheckReport repair(const util::Path& root) {
         // Each is told at once, since reading a large store takes long.
         const auto note = [this](const store::Repair& item) {
             m_repairs.push_back(item);
@@ -161,12 +133,8 @@ private:
                                fmt::format("{} (in {}): {}", item.url, item.snapshot, item.action));
             }
         };
-        auto report = store::repair(
-            layout.root(), {note, [] { print_message("waiting for a pack, import or export to end"); }});
-        if (inspect_authority(layout)) {
-            note(renew_authority(layout));
-        }
-        return report;
+        return store::repair(
+            root, {note, [] { print_message("waiting for a pack, import or export to end"); }, warn_of});
     }
 
     bool m_deep = false;

@@ -7,10 +7,12 @@ namespace mirror::tool {
 namespace {
 
 void print_snapshot_names(const util::Path& root) {
-    if (!fs::exists(root / "index.db")) { // Pressing Tab must not make a store.
+    if (!store::is_store(root)) { // Pressing Tab must not make a store.
         return;
     }
-    for (const auto& slot : store::Store(root).index.slots()) {
+    store::Store store(root,
+                       [](const util::Error&) {}); // A warning would garble the line that is being typed.
+    for (const auto& slot : store.index.slots()) {
         if (!store::is_unpacked(slot)) {
             print_line(slot);
         }

@@ -34,19 +34,19 @@ public:
                               "Add --with-tool. To choose the content, give --platform to `mirror pack`.",
                               util::Error::Kind::usage);
         }
-        store::Store store(invocation.store_root());
+        auto store = invocation.open_store();
         if (m_cache) {
             const auto name = name_for_cache();
             m_output.open(name, m_platforms);
             ProgressDisplay progress;
-            const cache::CacheSnapshot frozen(store, name, progress);
-            m_output.write(store.layout, frozen.snapshot(), frozen.content(), progress);
+            cache::CacheSnapshot cached(store, name, progress);
+            m_output.write(store, cached.snapshot(), cached, progress);
         } else {
-            const auto uncollected = store.layout.lock_content(util::FileLock::Mode::shared);
+            const auto uncollected = store.hold_content();
             const auto snapshot = store.index.get(m_name);
             m_output.open(m_name, m_platforms.empty() ? snapshot.platforms : m_platforms);
             ProgressDisplay progress;
-            m_output.write(store.layout, snapshot, bundle::Content::in(store.layout), progress);
+            m_output.write(store, snapshot, store.content, progress);
         }
         m_output.report(m_json ? BundleOutput::Report::json : BundleOutput::Report::text);
         return k_exit_done;

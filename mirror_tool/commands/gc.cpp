@@ -17,7 +17,7 @@ public:
     }
 
     int run(const Invocation& invocation) override {
-        store::Store store(invocation.store_root());
+        auto store = invocation.open_store();
         const auto collected = store::collect_garbage(
             store, [] { print_message("waiting for a pack, import or export to end"); });
         for (const auto& warning : collected.warnings) {

@@ -23,26 +23,23 @@ std::optional<model::File> find_in_snapshots(store::Store& store, std::optional<
         if (!file || file->is_content()) {
             return file;
         }
-        url = policy::redirect_target(serve::response_of(*file->replay), *url);
+        url = policy::redirect_target(file->head(), *url);
     }
     return std::nullopt;
 }
 
 /// Open, and checked.
-util::File open_content(store::Store& store, const util::Url& url) {
+store::Content open_content(store::Store& store, const util::Url& url) {
     if (const auto file = find_in_snapshots(store, url)) {
-        const auto blob = store::blob_of(store.layout, *file);
-        store::require_sound(blob, address::redacted(url), store::Depth::deep);
-        return util::File::open(blob.path);
+        return store.content.open_file(*file, store::Check::digest);
     }
-    serve::FileHandler files({store, {}, true}, fs::temp_directory_path());
-    auto cached = files.find_stand_in({serve::Route::Kind::mirrored, url}, {});
+    const serve::FileHandler files({store, {}, true}, fs::temp_directory_path());
+    auto cached = files.find_equivalent({serve::Route::Kind::mirrored, url}, {});
     if (!cached || cached->entry.status != 200) {
         throw util::Error(fmt::format("the store does not hold {}", address::redacted(url)),
                           "Import a bundle that has it; `mirror inspect BUNDLE` lists a bundle's URLs.");
     }
-    cached->file.seek(0);
-    return std::move(cached->file);
+    return std::move(cached->content);
 }
 
 class Get : public Command {
@@ -63,7 +60,7 @@ public:
         if (m_json) {
             require_room_for_json("file", m_output.empty() ? "-" : m_output);
         }
-        store::Store store(invocation.store_root());
+        auto store = invocation.open_store();
         tolerate_cache_damage(store);
         auto content = store::retry_if_changed(store.index, [&] { return open_content(store, *url); });
         if (m_output.empty()) {

@@ -24,10 +24,10 @@ public:
     }
 
     int run(const Invocation& invocation) override {
-        store::Store store(invocation.store_root());
+        auto store = invocation.open_store();
         ProgressDisplay progress;
         const auto imported = bundle::import_bundles(
-            store, m_bundles, m_trust.load(store.layout.root()),
+            store, m_bundles, m_trust.load(store.root()),
             m_replace ? store::OnPinnedClash::replace : store::OnPinnedClash::refuse, progress);
 
         util::json::array clashes;

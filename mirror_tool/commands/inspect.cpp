@@ -1,4 +1,5 @@
 #include "mirror/bundle/reader.hpp"
+#include "mirror/ecosystems/table.hpp"
 #include "mirror/report/review.hpp"
 #include "mirror/report/sbom.hpp"
 #include "mirror_tool/command.hpp"
@@ -55,12 +56,25 @@ Rows repository_rows(const bundle::Index& index) {
     return rows;
 }
 
-Rows file_rows(const model::Snapshot& snapshot, bool packages) {
+/// The names of its packages, by ecosystem.
+std::map<std::string, std::set<std::string>> package_names(const model::Snapshot& snapshot) {
+    std::map<std::string, std::set<std::string>> names;
+    for (const auto& file : snapshot.files) {
+        if (file.package) {
+            names[file.package->ecosystem].insert(file.package->name);
+        }
+    }
+    return names;
+}
+
+/// The packages of one ecosystem, or with none, the other files.
+Rows file_rows(const model::Snapshot& snapshot, const std::string& ecosystem) {
     Rows rows;
     for (const auto& file : snapshot.files) {
-        if (file.python.has_value() == packages) {
-            add_rows(rows, file, packages ? file.python->filename : file.urls[0], util::human_size(file.size),
-                     {file.is_content() ? "" : fmt::format("a recorded {}", file.replay->status),
+        if ((file.package ? file.package->ecosystem : "") == ecosystem) {
+            add_rows(rows, file, file.package ? file.package->filename : file.urls[0],
+                     util::human_size(file.size),
+                     {file.is_content() ? "" : fmt::format("a recorded {}", file.status),
                       file.pins.empty() ? "not pinned" : "pinned by " + file.pins.rbegin()->first,
                       file.answers_https() ? "" : "over plain http"});
         }
@@ -77,6 +91,18 @@ Rows program_rows(const bundle::Index& index) {
     return rows;
 }
 
+/// The indexes that its packages are listed on, whatever the host, each with how many it lists.
+std::vector<std::pair<const ecosystems::Ecosystem*, std::size_t>>
+indexes_of(const model::Snapshot& snapshot) {
+    std::vector<std::pair<const ecosystems::Ecosystem*, std::size_t>> indexes;
+    for (const auto& [name, packages] : package_names(snapshot)) {
+        if (const auto* row = ecosystems::find(name); row != nullptr && row->match_index != nullptr) {
+            indexes.emplace_back(row, packages.size());
+        }
+    }
+    return indexes;
+}
+
 Rows host_rows(const model::Snapshot& snapshot) {
     Rows rows;
     for (const auto& [host, claim] : report::claims_of(snapshot)) {
@@ -90,15 +116,10 @@ Rows host_rows(const model::Snapshot& snapshot) {
         }
         rows.push_back({host, util::join(parts, ", ")});
     }
-    std::set<std::string> projects;
-    for (const auto& file : snapshot.files) {
-        if (file.python) {
-            projects.insert(file.python->project);
-        }
-    }
-    if (!projects.empty()) {
+    for (const auto& [row, count] : indexes_of(snapshot)) {
         rows.push_back(
-            {"any host", "/simple/NAME/ for " + util::count_of(projects.size(), "Python project")});
+            {"any host", fmt::format("{} for {}", row->index_path,
+                                     util::count_of(count, fmt::format("{} project", row->title)))});
     }
     return rows;
 }
@@ -136,12 +157,13 @@ Rows summary_rows(const bundle::Index& index) {
     const auto from = [&](Source source) {
         return count_where(snapshot, [&](const auto& item) { return report::source_of(item) == source; });
     };
-    const bool has_packages = std::any_of(snapshot.files.begin(), snapshot.files.end(),
-                                          [](const auto& file) { return file.python.has_value(); });
+    auto hosts = std::to_string(report::claims_of(snapshot).size());
+    for (const auto& listed : indexes_of(snapshot)) {
+        hosts += fmt::format(", and the {} index of any host", listed.first->title);
+    }
     return {{"Size", fmt::format("{} in the bundle, {} unpacked", util::human_size(stored),
                                  util::human_size(unpacked))},
-            {"Hosts claimed", fmt::format("{}{}", report::claims_of(snapshot).size(),
-                                          has_packages ? ", and the Python index of any host" : "")},
+            {"Hosts claimed", hosts},
             {"Pinned by a checksum", files(pinned)},
             {"Not pinned", files(snapshot.files.size() - pinned) +
                                (in_the_clear == 0 ? "" : fmt::format(", {} over plain http", in_the_clear))},
@@ -177,8 +199,10 @@ void print_index(const bundle::Index& index, bool is_signed) {
     print_section("Programs", program_rows(index));
     print_section("Hosts", host_rows(snapshot));
     print_section("Repositories", repository_rows(index));
-    print_section("Files", file_rows(snapshot, false));
-    print_section("Python packages", file_rows(snapshot, true));
+    print_section("Files", file_rows(snapshot, ""));
+    for (const auto& names : package_names(snapshot)) {
+        print_section(ecosystems::title_of(names.first) + " packages", file_rows(snapshot, names.first));
+    }
 
     std::vector<util::Strings> omissions;
     for (const auto& omission : snapshot.omissions) {

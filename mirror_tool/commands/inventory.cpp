@@ -23,7 +23,7 @@ public:
 
     int run(const Invocation& invocation) override {
         util::AtomicFile output(m_output);
-        store::Store store(invocation.store_root());
+        auto store = invocation.open_store();
         ProgressDisplay progress;
         const auto inventory = bundle::take_inventory(store, progress);
         output.file().write(bundle::serialize(inventory));

@@ -17,7 +17,7 @@ public:
     }
 
     int run(const Invocation& invocation) override {
-        store::Store store(invocation.store_root());
+        auto store = invocation.open_store();
         tolerate_cache_damage(store);
         util::json::array snapshots;
         std::vector<util::Strings> rows;
@@ -28,7 +28,7 @@ public:
                                 snapshot->description});
             }
         }
-        const auto cache = store.cache.usage();
+        const auto cache = store.cache.eviction.usage();
         if (cache.bytes > 0) {
             rows.push_back(
                 {"(the cache)", "",
@@ -37,15 +37,15 @@ public:
                  util::human_size(cache.bytes)});
         }
         if (m_json) {
-            print_json({{"store", store.layout.root().string()},
+            print_json({{"store", store.root().string()},
                         {"snapshots", snapshots},
                         {"cache",
                          {{"repositories", cache.repositories},
                           {"responses", cache.entries},
                           {"bytes", cache.bytes}}}});
         } else if (rows.empty()) {
-            print_message(fmt::format("{} has no snapshots; add one with `mirror import`",
-                                      store.layout.root().string()));
+            print_message(
+                fmt::format("{} has no snapshots; add one with `mirror import`", store.root().string()));
         } else {
             print_table(rows);
         }

@@ -1,3 +1,4 @@
+#include "mirror/ecosystems/table.hpp"
 #include "mirror/model/builtin_manifests.hpp"
 #include "mirror/model/manifest_parser.hpp"
 #include "mirror/util/error.hpp"
@@ -26,7 +27,8 @@ public:
         std::vector<util::Strings> rows;
         for (const auto& [name, text] : model::builtin_manifests()) {
             if (m_name.empty() || m_name == name) {
-                const auto manifest = model::parse_manifest(text, name).manifest;
+                const auto manifest =
+                    model::parse_manifest(text, name, ecosystems::package_tables()).manifest;
                 const auto groups = manifest.groups();
                 manifests.push_back(util::json::object{{"name", name},
                                                        {"description", manifest.description},

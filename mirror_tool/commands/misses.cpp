@@ -1,3 +1,5 @@
+#include "mirror/store/misses.hpp"
+#include "mirror/ecosystems/table.hpp"
 #include "mirror/report/follow_up.hpp"
 #include "mirror/report/miss_json.hpp"
 #include "mirror/util/atomic_file.hpp"
@@ -12,7 +14,7 @@
 namespace mirror::tool {
 namespace {
 
-std::vector<store::Miss> fetch_misses(const util::Url& server) {
+std::vector<model::Miss> fetch_misses(const util::Url& server) {
     const auto url = server.resolve("/api/v1/misses").value();
     try {
 
@@ -23,19 +25,20 @@ std::vector<store::Miss> fetch_misses(const util::Url& server) {
     }
 }
 
-void print_misses(const std::vector<store::Miss>& misses) {
+void print_misses(const std::vector<model::Miss>& misses) {
     std::vector<util::Strings> rows;
     rows.reserve(misses.size());
     for (const auto& miss : misses) {
-        const auto target = fmt::format("{}{}{}{}", miss.python.empty() ? "" : " for Python ", miss.python,
-                                        miss.platform.empty() ? "" : " on ", miss.platform);
+        const auto target = fmt::format(
+            "{}{}{}{}", miss.runtime.empty() ? "" : " for " + ecosystems::title_of(miss.ecosystem) + ' ',
+            miss.runtime, miss.platform.empty() ? "" : " on ", miss.platform);
         rows.push_back({miss.last_seen, miss.client, fmt::format("{}x", miss.count), miss.kind,
                         miss.describe() + target});
     }
     print_table(rows);
 }
 
-void write_manifest(const std::vector<store::Miss>& misses, const std::string& path) {
+void write_manifest(const std::vector<model::Miss>& misses, const std::string& path) {
     const auto manifest = report::follow_up(misses, report::follow_up_name());
     util::AtomicFile output(path);
     output.file().write(manifest.toml);
@@ -70,7 +73,7 @@ public:
             show(fetch_misses(parse_server(m_server)));
             return k_exit_done;
         }
-        store::Store store(invocation.store_root());
+        auto store = invocation.open_store();
         tolerate_cache_damage(store);
         store::MissList list(store);
         if (!m_clear || !m_output.empty()) {
@@ -97,7 +100,7 @@ private:
         }
     }
 
-    void show(const std::vector<store::Miss>& misses) const {
+    void show(const std::vector<model::Miss>& misses) const {
         if (misses.empty() && !m_json) {
             print_message("there are no misses");
         }

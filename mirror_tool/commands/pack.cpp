@@ -1,4 +1,5 @@
 #include "mirror/pack/pack.hpp"
+#include "mirror/ecosystems/table.hpp"
 #include "mirror/model/manifest_loader.hpp"
 #include "mirror/util/error.hpp"
 #include "mirror_tool/builtin_names.hpp"
@@ -54,17 +55,17 @@ public:
 
     int run(const Invocation& invocation) override {
         m_options.rewrites = parse_rewrites(m_rewrites);
-        const auto manifest = model::load_manifest(m_targets);
+        const auto manifest = model::load_manifest(m_targets, ecosystems::package_tables());
         m_output.open(manifest.name, m_options.selection.platforms);
 
-        store::Store store(invocation.store_root());
+        auto store = invocation.open_store();
         const util::InterruptMessage comfort(
             "mirror: the same command will go on from what was downloaded\n");
         ProgressDisplay progress;
         // The snapshot may be replaced or removed before its bundle is written.
-        const auto uncollected = store.layout.lock_content(util::FileLock::Mode::shared);
+        const auto uncollected = store.hold_content();
         const auto snapshot = pack::make_snapshot(store, manifest, m_options, progress);
-        m_output.write_stored(store.layout, snapshot, progress);
+        m_output.write_stored(store, snapshot, progress);
         m_output.report(m_json ? BundleOutput::Report::json : BundleOutput::Report::text);
         const bool is_whole = std::all_of(snapshot.omissions.begin(), snapshot.omissions.end(),
                                           [](const auto& omission) { return omission.optional; });

@@ -77,7 +77,7 @@ public:
                               "Give -o a file.", util::Error::Kind::usage);
         }
         m_output.open(k_default_name);
-        store::Store store(invocation.store_root());
+        auto store = invocation.open_store();
         record::Recording recording(store);
         const int status = watch(invocation.program, store, recording);
         if (is_interruption(status)) {
@@ -98,7 +98,7 @@ public:
             return status;
         }
         store::warn_of_pinned(recording.commit(snapshot), progress);
-        m_output.write_stored(store.layout, snapshot, progress);
+        m_output.write_stored(store, snapshot, progress);
         write_manifest(snapshot, path);
         m_output.report(m_guest.json ? BundleOutput::Report::json : BundleOutput::Report::to_errors);
         return status == 0 && !is_whole ? k_exit_own_failure : status;
@@ -107,8 +107,8 @@ public:
 private:
     int watch(const util::Strings& program, store::Store& store, record::Recording& recording) const {
         auto settings = guest_settings();
-        settings.make_answerer = [&](auto& server, auto responder) {
-            return recording.make_answerer(server, std::move(responder));
+        settings.make_mode = [&](auto& server, auto handlers) {
+            return recording.make_mode(server, std::move(handlers));
         };
         const auto signals = hold_guest_signals();
         daemon::Daemon daemon(store, settings);

@@ -18,11 +18,11 @@ std::string file_key_of(const std::string& text) {
 
 std::optional<std::string> repository_key_of(store::Cache& cache, const std::string& text) {
     const auto url = address::RepositoryUrl::parse(text);
-    return url && cache.repository(url->key()) ? std::optional(url->key()) : std::nullopt;
+    return url && cache.repositories.find(url->key()) ? std::optional(url->key()) : std::nullopt;
 }
 
 void require_cached(store::Cache& cache, const std::string& url) {
-    if (cache.entries_for(file_key_of(url)).empty() && !repository_key_of(cache, url)) {
+    if (cache.entries.of_url(file_key_of(url)).empty() && !repository_key_of(cache, url)) {
         throw util::Error(
             fmt::format("the cache does not hold {}", address::redact_text(url)),
             "Give the URL as the access log has it. What a snapshot holds goes only with that snapshot.");
@@ -30,8 +30,8 @@ void require_cached(store::Cache& cache, const std::string& url) {
 }
 
 void remove_cached(store::Cache& cache, const std::string& url) {
-    cache.remove_url(file_key_of(url));
-    if (const auto key = repository_key_of(cache, url); key && !cache.remove_repository(*key)) {
+    cache.entries.remove_url(file_key_of(url));
+    if (const auto key = repository_key_of(cache, url); key && !cache.repositories.remove(*key)) {
         throw util::Error(fmt::format("{} is being read or refreshed", address::redact_text(url)),
                           "Try again in a moment.");
     }
@@ -50,7 +50,7 @@ public:
     }
 
     int run(const Invocation& invocation) override {
-        store::Store store(invocation.store_root());
+        auto store = invocation.open_store();
         // No snapshot's name has a colon.
         const auto urls = std::stable_partition(m_names.begin(), m_names.end(),
                                                 [](const auto& name) { return !util::contains(name, ":"); });

@@ -12,7 +12,7 @@
 namespace mirror::tool {
 namespace {
 
-void report(const std::vector<store::Miss>& misses) {
+void report(const std::vector<model::Miss>& misses) {
     std::string text =
         fmt::format("{} not in the mirror:", util::count_of(misses.size(), "download was", "downloads were"));
     for (const auto& miss : misses) {
@@ -33,7 +33,7 @@ void report(const std::vector<isolate::RefusedPort>& refused) {
                          "on to it.");
 }
 
-util::json::object run_json(int status, const std::vector<store::Miss>& misses,
+util::json::object run_json(int status, const std::vector<model::Miss>& misses,
                             const std::vector<isolate::RefusedPort>& refused) {
     util::json::array ports;
     for (const auto& [port, name] : refused) {
@@ -98,15 +98,14 @@ public:
                               "For snapshots in the store, give it to `mirror import`.",
                               util::Error::Kind::usage);
         }
-        store::Store store(invocation.store_root());
+        auto store = invocation.open_store();
         tolerate_cache_damage(store);
         refuse_snapshot_names(store, m_bundles);
-        const auto unpacked_in_use =
-            util::FileLock::acquire(store.layout.unpacked_lock(), util::FileLock::Mode::shared);
+        const auto unpacked_in_use = store.hold_unpacked();
         auto settings = guest_settings();
         settings.scope = m_snapshots;
         ProgressDisplay progress;
-        const auto trust = m_bundles.empty() ? bundle::Trust() : m_trust.load(store.layout.root());
+        const auto trust = m_bundles.empty() ? bundle::Trust() : m_trust.load(store.root());
         for (const auto& slot : bundle::unpack(store, m_bundles, trust, progress)) {
             settings.scope.push_back(slot);
         }

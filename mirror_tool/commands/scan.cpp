@@ -1,5 +1,6 @@
 #include "mirror/scan/scan.hpp"
 #include "mirror/model/manifest_writer.hpp"
+#include "mirror/scan/report_json.hpp"
 #include "mirror/util/atomic_file.hpp"
 #include "mirror/util/json.hpp"
 #include "mirror_tool/command.hpp"
@@ -9,37 +10,6 @@
 
 namespace mirror::tool {
 namespace {
-
-namespace json = util::json;
-
-template <typename Entry>
-json::object located_json(const Entry& entry) {
-    json::array mirrors;
-    std::for_each(entry.urls.begin() + 1, entry.urls.end(),
-                  [&](const auto& url) { mirrors.emplace_back(url.str()); });
-    return {{"where", entry.where}, {"url", entry.urls[0].str()}, {"mirrors", mirrors}};
-}
-
-json::object to_json(const scan::Report& report) {
-    json::array repositories;
-    for (const auto& entry : report.found.git) {
-        repositories.emplace_back(located_json(entry)).as_object()["refs"] = util::to_json(entry.refs);
-    }
-    json::array files;
-    for (const auto& entry : report.found.files) {
-        files.emplace_back(located_json(entry)).as_object()["pins"] = util::to_json(entry.pins);
-    }
-    json::array packages;
-    for (const auto& entry : report.found.pip) {
-        packages.push_back(
-            json::object{{"where", entry.where}, {"requirements", util::to_json(entry.requirements)}});
-    }
-    json::array unresolved;
-    for (const auto& item : report.unresolved) {
-        unresolved.push_back(json::object{{"where", item.where}, {"what", item.what}});
-    }
-    return {{"git", repositories}, {"file", files}, {"pip", packages}, {"unresolved", unresolved}};
-}
 
 class Scan : public Command {
 public:
@@ -66,12 +36,12 @@ public:
             output.commit();
         }
         if (m_json) {
-            print_json(to_json(report));
+            print_json(scan::to_json(report));
         }
         print_message(fmt::format(
             "found {}, {} and {}{}", util::count_of(found.files.size(), "file"),
             util::count_of(found.git.size(), "repository", "repositories"),
-            util::count_of(found.pip.size(), "list of requirements", "lists of requirements"),
+            util::count_of(found.packages.size(), "list of requirements", "lists of requirements"),
             report.unresolved.empty() ? "" : "; look at each warning's line, and add by hand what you need"));
         return k_exit_done;
     }

@@ -22,12 +22,12 @@ void allow_many_descriptors() {
 
 store::Store open_store(const Invocation& invocation, const daemon::Settings& settings) {
     if (!invocation.store_option.empty() || settings.store.empty()) {
-        return store::Store(invocation.store_root());
+        return invocation.open_store();
     }
     try {
-        return store::Store(settings.store);
-    } catch (const std::exception& error) {
-        throw util::Error(util::describe(error)).about(settings.store_where);
+        return {settings.store, warn_of};
+    } catch (const util::Error& error) {
+        throw error.about(settings.store_where);
     }
 }
 
@@ -37,7 +37,7 @@ void announce(const store::Store& store, const daemon::Settings& settings, daemo
     };
     bool is_local_only = true;
     for (auto url : daemon.urls()) {
-        say(fmt::format("serving {}, {}, on http://{}", store.layout.root().string(),
+        say(fmt::format("serving {}, {}, on http://{}", store.root().string(),
                         settings.is_caching ? "as a cache" : "offline", url.host_and_port()));
         is_local_only &= url.host.starts_with("127.") || url.host == "::1";
         url.host = url.host == "0.0.0.0" || url.host == "::" ? "THIS-MACHINE" : url.host;
@@ -73,11 +73,7 @@ public:
         const auto settings = read_settings();
         allow_many_descriptors();
         auto store = open_store(invocation, settings);
-        // A larger index would delay the start. Its damage shows as errors to the requests that meet it.
-        constexpr std::uintmax_t k_largest_scanned_index = 64UL << 20U;
-        if (fs::file_size(store.layout.index()) <= k_largest_scanned_index) {
-            store.index.require_readable();
-        }
+        store.index.require_readable_if_small();
         const util::SignalQueue signals({SIGTERM, SIGINT, SIGHUP});
         daemon::Daemon daemon(store, settings, std::move(sockets));
         announce(store, settings, daemon);

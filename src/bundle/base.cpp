@@ -40,7 +40,7 @@ util::Strings BaseFinder::missing(const Index& index, const std::vector<const In
             m_sound_files.contains(file.sha256)) {
             continue;
         }
-        if (const auto damage = store::blob_damage(store::blob_of(m_layout, file), store::Depth::deep)) {
+        if (const auto damage = m_store.content.damage_to(file.sha256, file.size, store::Check::digest)) {
             lines.push_back(fmt::format("{}: {}", file.urls.at(0), *damage));
         } else {
             m_sound_files.insert(file.sha256);

@@ -8,8 +8,7 @@ namespace mirror::bundle {
 /// Looks for what deltas leave out, in the store and in the bundles that are imported with them.
 class BaseFinder {
 public:
-    BaseFinder(const store::Layout& layout, store::Insertion& insertion)
-        : m_layout(layout), m_insertion(insertion) {}
+    BaseFinder(store::Store& store, store::Insertion& insertion) : m_store(store), m_insertion(insertion) {}
 
     /// The insertion now has all of this bundle.
     void note_staged(const Index& index);
@@ -20,7 +19,7 @@ public:
 private:
     std::optional<std::string> missing_objects(const Index& index, std::size_t position);
 
-    const store::Layout& m_layout;
+    store::Store& m_store;
     store::Insertion& m_insertion;
     std::set<std::string> m_sound_files;
 };

@@ -21,10 +21,13 @@ void write_program(TarWriter& tar, const FoundProgram& found) {
     }
 }
 
-void write_member(TarWriter& tar, const Prepared& prepared) {
+void write_member(TarWriter& tar, const Prepared& prepared, store::ContentSource& content) {
+    const auto bytes_of_member = prepared.stored != nullptr
+                                     ? content.open_file(*prepared.stored, store::Check::size)
+                                     : util::FileSlice::open(prepared.file);
     tar.begin_member(prepared.member.name(), prepared.member.stored_size);
     util::Hasher hasher;
-    util::File::open(prepared.file).copy_to([&](std::string_view bytes) {
+    bytes_of_member.copy_to([&](std::string_view bytes) {
         hasher.update(bytes);
         tar.write(bytes);
     });
@@ -35,15 +38,10 @@ void write_member(TarWriter& tar, const Prepared& prepared) {
 
 } // namespace
 
-Content Content::in(const store::Layout& layout) {
-    return {[&layout](const model::File& file) { return layout.blob(file.sha256); },
-            [&layout](const model::Repository& repository) { return layout.objects(repository.key()); }};
-}
-
-Index export_snapshot(const store::Layout& layout, const model::Snapshot& snapshot, const Content& content,
+Index export_snapshot(store::Store& store, const model::Snapshot& snapshot, store::ContentSource& content,
                       const ExportOptions& options, Destination& destination, util::Progress& progress) {
-    const auto lock = layout.lock_content(util::FileLock::Mode::shared);
-    const store::Scratch scratch(layout);
+    const auto lock = store.hold_content();
+    const store::Scratch scratch(store.layout);
     util::Activity activity(progress, "bundle of " + snapshot.name);
 
     Index index{snapshot, {}, {}};
@@ -78,7 +76,7 @@ Index export_snapshot(const store::Layout& layout, const model::Snapshot& snapsh
         write_program(tar, found);
     }
     for (const auto& entry : prepared) {
-        write_member(tar, entry.second);
+        write_member(tar, entry.second, content);
     }
     tar.finish();
     return index;

@@ -19,7 +19,7 @@ Imported import_bundles(store::Store& store, const util::Strings& paths, const T
     }
     store::Insertion insertion(store);
     insertion.rehearse(additions, policy);
-    stage_all(insertion, store.layout, pending, progress);
+    stage_all(insertion, store, pending, progress);
     imported.clashes = insertion.commit(additions, policy);
     return imported;
 }

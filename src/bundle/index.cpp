@@ -19,7 +19,7 @@ std::uint64_t format_of(const Index& index) {
     if (!index.programs.empty()) {
         return k_format_with_programs;
     }
-    return index.is_delta() || index.snapshot.has_replays() ? 2 : 1;
+    return index.is_delta() || index.snapshot.has_recorded_files() ? 2 : 1;
 }
 
 /// The last two lines of the index. Nothing else would show damage to a URL or a ref in an unsigned bundle.

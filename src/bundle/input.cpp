@@ -86,8 +86,7 @@ void Input::expect(std::uint64_t size) {
     }
     // The size may come from a first part that is itself the stranger.
     if (m_number == 1 && m_hasher) {
-        auto first = util::File::open(m_path);
-        if (util::digest_file(first).at("sha256") != m_sums.at(1)) {
+        if (util::digest_file(util::FileSlice::open(m_path)).at("sha256") != m_sums.at(1)) {
             throw mismatch();
         }
     }

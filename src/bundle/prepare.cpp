@@ -29,19 +29,18 @@ std::string write_hashed(const util::Path& path, const std::function<void(const 
     return hasher.finish_hex();
 }
 
-Prepared prepare_file(const Content& content, const model::File& file, const util::Path& scratch) {
-    const store::Blob stored = {content.file(file), file.sha256, file.size};
-    store::require_sound(stored, file.urls.at(0), store::Depth::shallow);
-    Prepared plain = {{file.sha256, file.size, false, file.sha256, file.size}, stored.path, file.urls.at(0)};
+Prepared prepare_file(store::ContentSource& content, const model::File& file, const util::Path& scratch) {
+    auto blob = content.open_file(file, store::Check::size);
+    Prepared plain = {{file.sha256, file.size, false, file.sha256, file.size}, {}, file.urls.at(0), &file};
 
     // Most downloads are compressed already, and a sample shows it.
-    auto blob = util::File::open(plain.file);
+
     std::uint64_t sample_size = 0;
     compress(blob, k_sample_size, [&](std::string_view bytes) { sample_size += bytes.size(); });
     if (!saves_enough(std::min(file.size, k_sample_size), sample_size)) {
         return plain;
     }
-    store::require_sound(stored, plain.url, store::Depth::deep);
+    blob = content.open_file(file, store::Check::digest);
     const auto path = scratch / file.sha256;
     const auto sha256 = write_hashed(path, [&](const util::Sink& sink) { compress(blob, file.size, sink); });
     const auto size = fs::file_size(path);
@@ -58,11 +57,11 @@ struct PreparedRepository {
     util::Strings base;
 };
 
-PreparedRepository prepare_repository(const Content& content, const model::Repository& repository,
+PreparedRepository prepare_repository(store::ContentSource& content, const model::Repository& repository,
                                       const Inventory& since, const util::Path& folder) {
     git::Repository view(folder);
     // Git copies packed objects to a stream without checking them.
-    view.borrow(store::sort_packs(content.objects(repository)).sound);
+    view.borrow(store::sort_packs(content.git_objects(repository.key())).sound);
     view.set_shallow(repository.contents.shallow);
     const auto path = folder / "bundled.pack";
     try {
@@ -90,8 +89,8 @@ PreparedRepository prepare_repository(const Content& content, const model::Repos
 
 } // namespace
 
-std::map<std::string, Prepared> prepare_members(Index& index, const Content& content, const Inventory& since,
-                                                const util::Path& scratch) {
+std::map<std::string, Prepared> prepare_members(Index& index, store::ContentSource& content,
+                                                const Inventory& since, const util::Path& scratch) {
     util::Jobs jobs(std::clamp(std::thread::hardware_concurrency(), 1U, 4U));
     std::vector<PreparedRepository> repositories(index.snapshot.repositories.size());
     jobs.for_each(repositories.size(), [&](std::size_t i) {

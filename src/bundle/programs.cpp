@@ -63,11 +63,12 @@ std::optional<util::File> open_program(const Target& target, util::Strings& faul
 }
 
 void add_found(std::vector<FoundProgram>& found, std::string_view platform, util::File file) {
-    const auto size = file.size();
-    auto sha256 = util::digest_file(file).at("sha256");
+    auto content = util::FileSlice::whole(std::move(file));
+    const auto size = content.length;
+    auto sha256 = util::digest_file(content).at("sha256");
     found.push_back({{found.empty() ? std::string(k_program_name) : name_for(platform), std::string(platform),
                       std::move(sha256), size},
-                     std::move(file)});
+                     std::move(content.file)});
 }
 
 void add_required(std::vector<FoundProgram>& found, const std::string& platform) {

@@ -14,19 +14,17 @@ Shortcut::Shortcut(store::Store& store, const util::Path& bundle, const Trust& t
     for (const auto& key : trust) {
         identity += key.fingerprint();
     }
-    // Under tmp/, so that gc removes it along with the slot.
-    m_note = store.layout.temporary() / ("unpacked-" + util::sha256_hex(identity));
+    m_note = "unpacked-" + util::sha256_hex(identity);
 }
 
 std::optional<std::string> Shortcut::slot() const {
-    auto slot = m_note.empty() ? std::nullopt : util::try_read_file(m_note);
+    auto slot = m_note.empty() ? std::nullopt : m_store.read_note(m_note);
     return slot && store::is_unpacked(*slot) && util::has(m_store.index.slots(), *slot) ? slot : std::nullopt;
 }
 
 void Shortcut::remember(const std::string& slot) const {
     if (!m_note.empty()) {
-        util::write_file(m_note, slot);
-        m_store.layout.hand_over(m_note);
+        m_store.write_note(m_note, slot);
     }
 }
 

@@ -18,7 +18,7 @@ public:
 private:
     store::Store& m_store;
     /// Empty for anything but a regular file.
-    util::Path m_note;
+    std::string m_note;
 };
 
 } // namespace mirror::bundle

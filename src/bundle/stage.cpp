@@ -9,25 +9,24 @@
 namespace mirror::bundle {
 namespace {
 
-void require_space(const store::Layout& layout, const Reader& reader) {
-    const auto available = fs::space(layout.root()).available;
+void require_space(store::Store& store, const Reader& reader) {
+    const auto available = fs::space(store.root()).available;
     std::uint64_t needed = 0;
     for (const auto& member : reader.index().members) {
-        if (!is_held(layout, member.sha256, member.size, store::Depth::shallow)) {
+        if (store.content.damage_to(member.sha256, member.size, store::Check::size)) {
             needed += std::min(member.size, UINT64_MAX - needed);
         }
     }
     if (needed > available) {
         throw util::Error(
             fmt::format("{} needs {} of space in {}, which has {} free", reader.path().string(),
-                        util::human_size(needed), layout.root().string(), util::human_size(available)),
+                        util::human_size(needed), store.root().string(), util::human_size(available)),
             "Free some space there (`mirror gc` may help), or choose another disk with --store.");
     }
 }
 
-void stage(store::Insertion& insertion, const store::Layout& layout, Reader& reader,
-           util::Progress& progress) {
-    require_space(layout, reader);
+void stage(store::Insertion& insertion, store::Store& store, Reader& reader, util::Progress& progress) {
+    require_space(store, reader);
     const auto folder = insertion.scratch() / ("bundle-" + util::random_hex(8));
     fs::create_directory(folder);
 
@@ -38,7 +37,7 @@ void stage(store::Insertion& insertion, const store::Layout& layout, Reader& rea
     // A damaged copy in the store does not count as held, which is how an import mends it.
     const auto wanted = [&](const Member& member) {
         if (!files.contains(member.sha256) ||
-            is_held(layout, member.sha256, member.size, store::Depth::deep)) {
+            !store.content.damage_to(member.sha256, member.size, store::Check::digest)) {
             return false;
         }
         insertion.add_blob(folder / member.sha256, member.sha256);
@@ -81,13 +80,9 @@ std::vector<Reader> open_all(const util::Strings& paths, const Trust& trust) {
     return readers;
 }
 
-bool is_held(const store::Layout& layout, const std::string& sha256, std::uint64_t size, store::Depth depth) {
-    return !store::blob_damage({layout.blob(sha256), sha256, size}, depth);
-}
-
-void stage_all(store::Insertion& insertion, const store::Layout& layout, std::vector<Reader*> pending,
+void stage_all(store::Insertion& insertion, store::Store& store, std::vector<Reader*> pending,
                util::Progress& progress) {
-    BaseFinder finder(layout, insertion);
+    BaseFinder finder(store, insertion);
     if (pending.size() > 1) {
         require_bases_in_sight(finder, pending);
     }
@@ -100,7 +95,7 @@ void stage_all(store::Insertion& insertion, const store::Layout& layout, std::ve
         if (ready == pending.end()) {
             throw lacks_base(*pending[0], finder.missing(pending[0]->index()));
         }
-        stage(insertion, layout, **ready, progress);
+        stage(insertion, store, **ready, progress);
         finder.note_staged((*ready)->index());
         pending.erase(ready);
     }

@@ -11,10 +11,8 @@ namespace mirror::bundle {
 /// A shell's FILE.* names a split bundle many times, and it is read once.
 std::vector<Reader> open_all(const util::Strings& paths, const Trust& trust);
 
-bool is_held(const store::Layout& layout, const std::string& sha256, std::uint64_t size, store::Depth depth);
-
 /// Stages each delta after its base, in whatever order they were named.
-void stage_all(store::Insertion& insertion, const store::Layout& layout, std::vector<Reader*> pending,
+void stage_all(store::Insertion& insertion, store::Store& store, std::vector<Reader*> pending,
                util::Progress& progress);
 
 } // namespace mirror::bundle

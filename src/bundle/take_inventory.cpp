@@ -9,7 +9,7 @@
 namespace mirror::bundle {
 
 Inventory take_inventory(store::Store& store, util::Progress& progress) {
-    const auto lock = store.layout.lock_content(util::FileLock::Mode::shared);
+    const auto lock = store.hold_content();
     Inventory inventory;
     std::map<std::string, std::vector<git::Pack>> packs;
     const auto leave_off = [&](const model::Provenance& item, std::string_view damage) {
@@ -26,8 +26,7 @@ Inventory take_inventory(store::Store& store, util::Progress& progress) {
             if (inventory.files.contains(file.sha256)) {
                 continue;
             }
-            if (const auto damage =
-                    store::blob_damage(store::blob_of(store.layout, file), store::Depth::deep)) {
+            if (const auto damage = store.content.damage_to(file.sha256, file.size, store::Check::digest)) {
                 leave_off(file, *damage);
             } else {
                 inventory.files.insert(file.sha256);
@@ -36,7 +35,7 @@ Inventory take_inventory(store::Store& store, util::Progress& progress) {
         for (const auto& repository : snapshot->repositories) {
             const auto key = repository.key();
             if (!packs.contains(key)) {
-                packs[key] = store::sort_packs(store.layout.objects(key)).sound;
+                packs[key] = store::sort_packs(store.content.git_objects(key)).sound;
             }
             const util::TempFolder folder;
             if (const auto damage = store::history_damage(packs[key], repository.contents, folder.path())) {

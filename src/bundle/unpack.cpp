@@ -10,12 +10,12 @@ namespace {
 /// Up to here, each run sees first that they are all in the store.
 constexpr std::size_t k_most_files_looked_for = 1000;
 
-bool is_present(const store::Layout& layout, const model::Snapshot& snapshot) {
+bool is_present(store::Store& store, const model::Snapshot& snapshot) {
     const auto has_bytes = [&](const auto& file) {
-        return is_held(layout, file.sha256, file.size, store::Depth::shallow);
+        return !store.content.damage_to(file.sha256, file.size, store::Check::size);
     };
     const auto has_packs = [&](const auto& repository) {
-        return !git::packs_in(layout.objects(repository.key())).empty();
+        return !git::packs_in(store.content.git_objects(repository.key())).empty();
     };
     return std::all_of(snapshot.files.begin(), snapshot.files.end(), has_bytes) &&
            std::all_of(snapshot.repositories.begin(), snapshot.repositories.end(), has_packs);
@@ -28,7 +28,7 @@ void put_in_slots(store::Store& store, const std::vector<Reader*>& readers, util
         additions.push_back({store::unpacked_slot(reader->digest()), &reader->index().snapshot});
     }
     store::Insertion insertion(store);
-    stage_all(insertion, store.layout, readers, progress);
+    stage_all(insertion, store, readers, progress);
     insertion.commit(additions, store::OnPinnedClash::replace);
 }
 
@@ -51,8 +51,7 @@ util::Strings unpack(store::Store& store, const util::Strings& paths, const Trus
     for (auto& reader : readers) {
         slots.push_back(store::unpacked_slot(reader.digest()));
         files += reader.index().snapshot.files.size();
-        if (!util::has(store.index.slots(), slots.back()) ||
-            !is_present(store.layout, reader.index().snapshot)) {
+        if (!util::has(store.index.slots(), slots.back()) || !is_present(store, reader.index().snapshot)) {
             absent.push_back(&reader);
         }
     }
@@ -71,9 +70,9 @@ bool mend_unpacked(store::Store& store, const util::Path& path, const Trust& tru
     Reader reader(path, trust);
     const auto& repositories = reader.index().snapshot.repositories;
     const bool is_damaged =
-        !is_present(store.layout, reader.index().snapshot) ||
+        !is_present(store, reader.index().snapshot) ||
         std::any_of(repositories.begin(), repositories.end(), [&](const auto& repository) {
-            return !store::sort_packs(store.layout.objects(repository.key())).damaged.empty();
+            return !store::sort_packs(store.content.git_objects(repository.key())).damaged.empty();
         });
     if (is_damaged) {
         put_in_slots(store, {&reader}, progress);

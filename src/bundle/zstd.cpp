@@ -24,7 +24,7 @@ std::size_t checked(std::size_t result) {
 
 } // namespace
 
-void compress(util::File& input, std::uint64_t limit, const util::Sink& output) {
+void compress(const util::FileSlice& input, std::uint64_t limit, const util::Sink& output) {
     const util::Handle<ZSTD_CCtx, ZSTD_freeCCtx> context(ZSTD_createCCtx());
     std::string buffer(ZSTD_CStreamOutSize(), '\0');
     const auto feed = [&](std::string_view bytes, ZSTD_EndDirective directive) {
@@ -36,7 +36,7 @@ void compress(util::File& input, std::uint64_t limit, const util::Sink& output) 
             more = directive == ZSTD_e_end ? unflushed > 0 : in.pos < in.size;
         }
     };
-    input.seek(0);
+
     input.copy_to([&](std::string_view bytes) { feed(bytes, ZSTD_e_continue); }, limit);
     feed({}, ZSTD_e_end);
 }

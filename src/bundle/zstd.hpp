@@ -8,7 +8,7 @@
 namespace mirror::bundle {
 
 /// Compresses `input`, from its start and up to `limit` bytes, into one frame.
-void compress(util::File& input, std::uint64_t limit, const util::Sink& output);
+void compress(const util::FileSlice& input, std::uint64_t limit, const util::Sink& output);
 
 class Decompressor {
 public:

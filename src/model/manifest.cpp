@@ -49,7 +49,7 @@ address::Rewrites merged(address::Rewrites weaker, const address::Rewrites& stro
 void Manifest::absorb(const Manifest& other) {
     git.insert(git.end(), other.git.begin(), other.git.end());
     files.insert(files.end(), other.files.begin(), other.files.end());
-    pip.insert(pip.end(), other.pip.begin(), other.pip.end());
+    packages.insert(packages.end(), other.packages.begin(), other.packages.end());
     notes += (notes.empty() || other.notes.empty() ? "" : "\n") + other.notes;
     rewrites = merged(other.rewrites, rewrites);
     anonymous_rewrites = merged(other.anonymous_rewrites, anonymous_rewrites);
@@ -63,7 +63,7 @@ void Manifest::make_anonymous() {
     };
     mark(git);
     mark(files);
-    mark(pip);
+    mark(packages);
     anonymous_rewrites = merged(anonymous_rewrites, rewrites);
     rewrites = {};
 }
@@ -77,7 +77,7 @@ util::Strings Manifest::groups() const {
     };
     collect(git);
     collect(files);
-    collect(pip);
+    collect(packages);
     std::erase(names, "");
     return names;
 }
@@ -92,7 +92,7 @@ Manifest select_entries(Manifest manifest, const Selection& selection) {
     require_known(selection.groups, manifest.groups(), "group");
     keep_selected(manifest.git, selection);
     keep_selected(manifest.files, selection);
-    keep_selected(manifest.pip, selection);
+    keep_selected(manifest.packages, selection);
     return manifest;
 }
 

@@ -68,9 +68,11 @@ Source find(const std::string& name, const std::optional<util::Path>& folder) {
 
 class Loader {
 public:
+    explicit Loader(std::span<const PackageTable> tables) : m_tables(tables) {}
+
     /// All that an anonymous manifest includes is anonymous too.
     Manifest load(const Source& source, bool anonymous) {
-        auto parsed = parse_manifest(source.text, source.file);
+        auto parsed = parse_manifest(source.text, source.file, m_tables);
         if (anonymous) {
             parsed.manifest.make_anonymous();
         }
@@ -112,6 +114,7 @@ private:
         }
     }
 
+    std::span<const PackageTable> m_tables;
     util::Strings m_loaded;
     util::Strings m_made_anonymous;
     util::Strings m_open;
@@ -119,8 +122,8 @@ private:
 
 } // namespace
 
-Manifest load_manifest(const util::Strings& targets) {
-    Loader loader;
+Manifest load_manifest(const util::Strings& targets, std::span<const PackageTable> tables) {
+    Loader loader(tables);
     std::optional<Manifest> whole;
     for (const auto& target : targets) {
         auto manifest = manifest_from_url(target);

@@ -1,7 +1,6 @@
 #include "mirror/model/manifest_parser.hpp"
 
 #include "mirror/address/secrets.hpp"
-#include "mirror/ecosystems/pypi/distribution.hpp"
 #include "mirror/util/toml.hpp"
 
 #include <fmt/core.h>
@@ -24,15 +23,6 @@ void read_common(const TomlTable& table, util::Strings own_keys, Entry& entry) {
                               fmt::format("Choose from: {}.", util::join(known_platforms(), ", ")));
         }
     }
-}
-
-util::Url to_http_url(const TomlTable& table, std::string_view key, const std::string& text) {
-    const auto url = util::Url::parse_http(text);
-    if (!url) {
-        throw table.error(key, fmt::format("\"{}\" is not an http or https URL", address::redact_text(text)),
-                          "Write the whole URL, as in https://example.com/name.");
-    }
-    return *url;
 }
 
 address::RepositoryUrl to_repository_url(const TomlTable& table, std::string_view key,
@@ -115,42 +105,6 @@ FileEntry read_file_entry(const TomlTable& table, const util::Path& folder) {
     return entry;
 }
 
-PipEntry read_pip(const TomlTable& table) {
-    PipEntry entry;
-    read_common(table, {"requirements", "python", "index", "resolve"}, entry);
-    entry.requirements = table.strings("requirements");
-    entry.python = table.strings("python");
-    entry.resolve = table.flag("resolve", true);
-    if (table.has("index")) {
-        entry.index = to_http_url(table, "index", table.string("index"));
-    }
-    if (entry.requirements.empty()) {
-        throw table.error("requirements", "this entry has no requirements", "Add requirements = [\"NAME\"].");
-    }
-    for (const auto& requirement : entry.requirements) {
-        if (requirement.empty() || !util::is_alnum(requirement[0]) || util::contains(requirement, "://")) {
-            throw table.error(
-                "requirements",
-                fmt::format("\"{}\" is not a package name with an optional version",
-                            address::redact_text(requirement)),
-                "Options, paths and URLs are not requirements here; use \"index\" or a [[file]].");
-        }
-        if (!entry.resolve && !pypi::ExactPin::parse(requirement)) {
-            throw table.error("requirements",
-                              fmt::format("\"{}\" is not of the form name==version", requirement),
-                              "Pin it exactly, or remove resolve = false.");
-        }
-    }
-    for (const auto& version : entry.python) {
-        if (const auto parts = util::cut(version, ".");
-            !util::parse_number(parts.before) || util::parse_number(parts.after).value_or(100) >= 100) {
-            throw table.error("python", fmt::format("\"{}\" is not a Python version", version),
-                              "Give the major and minor version only, as in \"3.8\".");
-        }
-    }
-    return entry;
-}
-
 address::Rewrites read_rewrites(const TomlTable& table) {
     address::Rewrites rewrites;
     for (const auto& from : table.keys()) {
@@ -166,10 +120,24 @@ address::Rewrites read_rewrites(const TomlTable& table) {
 
 } // namespace
 
-ParsedManifest parse_manifest(std::string_view bytes, const util::Path& file) {
+util::Url to_http_url(const TomlTable& table, std::string_view key, const std::string& text) {
+    const auto url = util::Url::parse_http(text);
+    if (!url) {
+        throw table.error(key, fmt::format("\"{}\" is not an http or https URL", address::redact_text(text)),
+                          "Write the whole URL, as in https://example.com/name.");
+    }
+    return *url;
+}
+
+ParsedManifest parse_manifest(std::string_view bytes, const util::Path& file,
+                              std::span<const PackageTable> tables) {
     const auto whole = util::parse_toml(bytes, file);
     const TomlTable top(whole, file);
-    top.allow_only({"name", "description", "notes", "include", "anonymous", "rewrite", "git", "file", "pip"});
+    util::Strings keys = {"name", "description", "notes", "include", "anonymous", "rewrite", "git", "file"};
+    for (const auto& kind : tables) {
+        keys.emplace_back(kind.name);
+    }
+    top.allow_only(keys);
 
     Manifest manifest;
     manifest.name = top.has("name") ? top.string("name") : file.stem().string();
@@ -189,8 +157,12 @@ ParsedManifest parse_manifest(std::string_view bytes, const util::Path& file) {
     for (const auto& table : top.tables("file")) {
         manifest.files.push_back(read_file_entry(table, file.parent_path()));
     }
-    for (const auto& table : top.tables("pip")) {
-        manifest.pip.push_back(read_pip(table));
+    for (const auto& kind : tables) {
+        for (const auto& table : top.tables(kind.name)) {
+            auto& entry = manifest.packages.emplace_back();
+            read_common(table, {kind.keys.begin(), kind.keys.end()}, entry);
+            entry.spec = kind.read(table);
+        }
     }
     const bool anonymous = top.flag("anonymous", false);
     if (anonymous) {

@@ -1,7 +1,8 @@
 #include "mirror/model/manifest_writer.hpp"
 
+#include "mirror/util/toml.hpp"
+
 #include <fmt/core.h>
-#include <toml++/toml.h>
 
 #include <sstream>
 
@@ -14,24 +15,12 @@ std::string quoted(const std::string& text) {
     return stream.str();
 }
 
-std::string line(std::string_view key, const std::string& text) {
-    return text.empty() ? "" : fmt::format("{} = {}\n", key, quoted(text));
-}
-
-std::string line(std::string_view key, util::Strings texts) {
-    std::transform(texts.begin(), texts.end(), texts.begin(), quoted);
-    if (texts.size() < 2) {
-        return texts.empty() ? "" : fmt::format("{} = [{}]\n", key, texts[0]);
-    }
-    return fmt::format("{} = [\n    {},\n]\n", key, util::join(texts, ",\n    "));
-}
-
 template <typename Urls>
 std::string url_lines(const Urls& urls) {
     util::Strings mirrors;
     std::transform(urls.begin() + 1, urls.end(), std::back_inserter(mirrors),
                    [](const auto& url) { return url.str(); });
-    return line("url", urls.at(0).str()) + line("mirrors", mirrors);
+    return toml_line("url", urls.at(0).str()) + toml_line("mirrors", mirrors);
 }
 
 bool has_anonymous_entry(const Manifest& manifest) {
@@ -39,7 +28,7 @@ bool has_anonymous_entry(const Manifest& manifest) {
         return std::any_of(entries.begin(), entries.end(),
                            [](const Entry& entry) { return entry.anonymous; });
     };
-    return in(manifest.git) || in(manifest.files) || in(manifest.pip);
+    return in(manifest.git) || in(manifest.files) || in(manifest.packages);
 }
 
 std::string table(std::string_view kind, const Entry& entry, const std::string& lines) {
@@ -49,6 +38,18 @@ std::string table(std::string_view kind, const Entry& entry, const std::string& 
 
 } // namespace
 
+std::string toml_line(std::string_view key, const std::string& text) {
+    return text.empty() ? "" : fmt::format("{} = {}\n", key, quoted(text));
+}
+
+std::string toml_line(std::string_view key, util::Strings texts) {
+    std::transform(texts.begin(), texts.end(), texts.begin(), quoted);
+    if (texts.size() < 2) {
+        return texts.empty() ? "" : fmt::format("{} = [{}]\n", key, texts[0]);
+    }
+    return fmt::format("{} = [\n    {},\n]\n", key, util::join(texts, ",\n    "));
+}
+
 // A comment must be valid UTF-8, which a file's name need not be.
 std::string as_comment(std::string text) {
     std::replace_if(
@@ -57,27 +58,25 @@ std::string as_comment(std::string text) {
 }
 
 std::string to_toml(const Manifest& manifest) {
-    auto text = line("name", manifest.name) + line("description", manifest.description);
+    auto text = toml_line("name", manifest.name) + toml_line("description", manifest.description);
     text += has_anonymous_entry(manifest) ? "anonymous = true\n" : "";
     for (const auto& entry : manifest.git) {
         text +=
             table("git", entry,
-                  url_lines(entry.urls) + line("refs", entry.refs) + line("head", entry.head) +
+                  url_lines(entry.urls) + toml_line("refs", entry.refs) + toml_line("head", entry.head) +
                       (entry.shallow ? "shallow = true\n" : "") + (entry.lfs == true ? "lfs = true\n" : "") +
                       (entry.submodules ? "" : "submodules = false\n"));
     }
     for (const auto& entry : manifest.files) {
         auto lines = url_lines(entry.urls);
         for (const auto& [algorithm, digest] : entry.pins) {
-            lines += line(algorithm, digest);
+            lines += toml_line(algorithm, digest);
         }
         text += table("file", entry, lines);
     }
-    for (const auto& entry : manifest.pip) {
-        text += table("pip", entry,
-                      line("requirements", entry.requirements) + line("python", entry.python) +
-                          line("platforms", entry.platforms) +
-                          line("index", entry.index ? entry.index->str() : ""));
+    for (const auto& entry : manifest.packages) {
+        text += table(entry.spec->table(), entry,
+                      entry.spec->to_toml() + toml_line("platforms", entry.platforms));
     }
     return text;
 }

@@ -1,15 +1,22 @@
 #include "mirror/model/snapshot.hpp"
 
 #include "mirror/address/repository_url.hpp"
+#include "mirror/net/policy/storage.hpp"
 
 namespace mirror::model {
+
+void File::make_plain() {
+    set_head({200, {}, policy::headers_of_file(headers)});
+    is_recorded = false;
+    request_headers.clear();
+}
 
 std::string Repository::key() const {
     return address::RepositoryUrl::parse(urls.at(0)).value().key();
 }
 
-bool Snapshot::has_replays() const {
-    return std::any_of(files.begin(), files.end(), [](const File& file) { return file.replay.has_value(); });
+bool Snapshot::has_recorded_files() const {
+    return std::any_of(files.begin(), files.end(), [](const File& file) { return file.is_recorded; });
 }
 
 util::Strings Snapshot::fetched_with_credentials() const {

@@ -1,6 +1,8 @@
 #include "mirror/model/snapshot_json.hpp"
 
 #include "mirror/address/repository_url.hpp"
+#include "mirror/model/package_json.hpp"
+#include "mirror/net/policy/storage.hpp"
 #include "mirror/util/error.hpp"
 
 #include <fmt/core.h>
@@ -34,26 +36,31 @@ void read_provenance(const util::JsonFields& fields, Provenance& item, Parse par
     }
 }
 
-json::object replay_json(const Replay& replay) {
+json::object replay_json(const File& file) {
+    util::Strings lines;
+    for (const auto& [name, value] : file.headers) {
+        lines.push_back(fmt::format("{}: {}", name, value));
+    }
     json::object object = {
-        {"status", replay.status}, {"reason", replay.reason}, {"headers", util::to_json(replay.headers)}};
-    object["request"] = util::to_json(replay.request);
+        {"status", file.status}, {"reason", file.reason}, {"headers", util::to_json(lines)}};
+    object["request"] = util::to_json(file.request_headers);
     return object;
 }
 
-Replay read_replay(const util::JsonFields& fields) {
+void read_replay(const util::JsonFields& fields, File& file) {
     const auto status = fields.number("status");
     require(status >= 200 && status <= 999, "status", std::to_string(status));
-    Replay replay = {static_cast<int>(status), fields.string("reason"), fields.strings("headers")};
-    require(util::printable(replay.reason) == replay.reason, "reason phrase", replay.reason);
-    for (const auto& line : replay.headers) {
+    file.set_head({static_cast<int>(status), fields.string("reason")});
+    require(util::printable(file.reason) == file.reason, "reason phrase", file.reason);
+    for (const auto& line : fields.strings("headers")) {
         const auto field = util::cut(line, ": ");
         require(field.found && !field.before.empty() && util::is_word(field.before, "!#$%&'*+-.^_`|~") &&
                     util::printable(line) == line,
                 "header", line);
+        file.headers.add(field.before, field.after);
     }
-    replay.request = fields.string_map("request");
-    return replay;
+    file.is_recorded = true;
+    file.request_headers = fields.string_map("request");
 }
 
 template <typename Items>
@@ -73,14 +80,13 @@ json::object to_json(const File& file) {
     object["size"] = file.size;
     object["pins"] = util::to_json(file.pins);
     object["secure"] = file.secure;
-    object["headers"] = util::to_json(file.headers);
-    if (file.python) {
-        object["python"] = json::object{{"project", file.python->project},
-                                        {"filename", file.python->filename},
-                                        {"requires_python", file.python->requires_python}};
+    const auto headers = file.is_recorded ? policy::headers_of_file(file.headers) : file.headers;
+    object["headers"] = util::to_json(std::map<std::string, std::string>(headers.begin(), headers.end()));
+    if (file.package) {
+        write_package(object, *file.package);
     }
-    if (file.replay) {
-        object["replay"] = replay_json(*file.replay);
+    if (file.is_recorded) {
+        object["replay"] = replay_json(file);
     }
     return object;
 }
@@ -127,15 +133,12 @@ File read_file(const util::JsonFields& fields) {
     file.size = fields.number("size");
     file.pins = fields.string_map("pins");
     file.secure = fields.flag("secure");
-    file.headers = fields.string_map("headers");
-    if (fields.has("python")) {
-        const auto python = fields.object("python");
-        file.python = {python.string("project"), python.string("filename"), python.string("requires_python")};
-        require(pypi::Filename::parse(file.python->filename).has_value(), "package file name",
-                file.python->filename);
+    for (const auto& [name, value] : fields.string_map("headers")) {
+        file.headers.add(name, value);
     }
+    file.package = read_package(fields);
     if (fields.has("replay")) {
-        file.replay = read_replay(fields.object("replay"));
+        read_replay(fields.object("replay"), file);
     }
     return file;
 }

@@ -88,8 +88,7 @@ std::string claimed_extension(std::vector<util::Url> urls, const upstream::Downl
 }
 
 std::string check_pins(const util::Path& file, const util::Digests& pins) {
-    auto opened = util::File::open(file);
-    const auto digests = util::digest_file(opened, pins);
+    const auto digests = util::digest_file(util::FileSlice::open(file), pins);
     for (const auto& [algorithm, expected] : pins) {
         if (digests.at(algorithm) != expected) {
             throw util::Error(

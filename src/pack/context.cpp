@@ -30,9 +30,9 @@ std::vector<address::RepositoryUrl> without_logins(const std::vector<address::Re
 
 Context::Context(store::Store& into, const model::Manifest& manifest, const PackOptions& chosen,
                  util::Progress& display)
-    : store(into), options(chosen), progress(display), insertion(store),
-      downloads(store.layout, manifest.name, insertion.scratch()), jobs(options.jobs),
-      m_rewrites(manifest.rewrites), m_anonymous_rewrites(manifest.anonymous_rewrites) {
+    : PackContext(display, chosen.jobs), store(into), options(chosen), insertion(store),
+      downloads(store.layout, manifest.name, insertion.scratch()), m_rewrites(manifest.rewrites),
+      m_anonymous_rewrites(manifest.anonymous_rewrites) {
     m_rewrites.add(options.rewrites);
     m_anonymous_rewrites.add(m_rewrites);
 }
@@ -47,12 +47,12 @@ void Context::fail(const model::Entry& entry, const std::string& what, const uti
     m_omissions.push_back({what, error.what(), entry.optional});
 }
 
-void Context::attempt(const model::Entry& entry, const std::string& what, const std::function<void()>& work) {
-    try {
-        work();
-    } catch (const util::Error& error) {
-        fail(entry, what, error);
-    }
+Context::Page Context::read_page(const util::Url& url, const std::string& accept, bool anonymous) {
+    upstream::Document page;
+    retrier(address::redacted(url)).run([&] {
+        page = client(anonymous).read({"GET", url, {{"Accept", accept}}}, jobs.stop_token());
+    });
+    return {std::move(page.text), page.url, page.credentials};
 }
 
 std::vector<model::Omission> Context::omissions() {

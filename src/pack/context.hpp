@@ -1,6 +1,7 @@
 #pragma once
 
 #include "anonymous_proxy.hpp"
+#include "mirror/ecosystems/pack_context.hpp"
 #include "mirror/net/upstream/blocking_client.hpp"
 #include "mirror/pack/pack.hpp"
 #include "mirror/store/insertion.hpp"
@@ -10,36 +11,31 @@
 namespace mirror::pack {
 
 /// What the threads of one pack share.
-class Context {
+class Context : public ecosystems::PackContext {
 public:
     Context(store::Store& into, const model::Manifest& manifest, const PackOptions& chosen,
             util::Progress& display);
 
-    /// Deals with a failure to get `what` for `entry`: it ends the pack, or becomes a warning and an
-    /// omission.
-    void fail(const model::Entry& entry, const std::string& what, const util::Error& error);
-    /// Runs `work`, and hands any Error to `fail`.
-    void attempt(const model::Entry& entry, const std::string& what, const std::function<void()>& work);
+    Page read_page(const util::Url& url, const std::string& accept, bool anonymous) override;
+    util::Url rewritten(const util::Url& url, bool anonymous) const override;
+    util::Environment anonymous_environment() override;
+    const util::Path& scratch() const override { return insertion.scratch(); }
+    void fail(const model::Entry& entry, const std::string& what, const util::Error& error) override;
 
     std::vector<model::Omission> omissions();
 
     upstream::BlockingClient& client(bool anonymous) { return anonymous ? m_anonymous_client : m_client; }
     /// Warns of each retry under the name `what`.
     util::Retrier retrier(const std::string& what);
-    /// Where to fetch `url` from.
-    util::Url rewritten(const util::Url& url, bool anonymous) const;
+
     /// Where to try for a repository: where a rewrite says, or else over https and then as it is written.
     std::vector<address::RepositoryUrl> spellings_of(const address::RepositoryUrl& url, bool anonymous) const;
-    /// For the programs that fetch for an anonymous entry.
-    util::Environment anonymous_environment();
 
     store::Store& store;
     const PackOptions& options;
-    util::Progress& progress;
+
     store::Insertion insertion;
     store::ResumeFolder downloads;
-
-    util::Jobs jobs;
 
 private:
     const address::Rewrites& rewrites(bool anonymous) const {

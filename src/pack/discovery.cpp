@@ -46,9 +46,9 @@ public:
                 claim(keep(found.files, entry), position);
             }
         }
-        for (const auto& entry : more.pip) {
-            if (m_seen.insert(util::join(entry.requirements, "\n")).second) {
-                keep(found.pip, entry);
+        for (const auto& entry : more.packages) {
+            if (m_seen.insert(entry.spec->to_toml()).second) {
+                keep(found.packages, entry);
             }
         }
     }

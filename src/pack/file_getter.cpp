@@ -3,7 +3,7 @@
 #include "content.hpp"
 #include "mirror/address/inner.hpp"
 #include "mirror/address/secrets.hpp"
-#include "mirror/ecosystems/pypi/metadata.hpp"
+#include "mirror/ecosystems/table.hpp"
 #include "mirror/net/policy/storage.hpp"
 #include "mirror/net/upstream/blocking_client.hpp"
 #include "rebuild.hpp"
@@ -29,7 +29,8 @@ public:
         : m_context(context), m_wanted(wanted), m_name(wanted.name()), m_activity(context.progress, m_name) {}
 
     model::File get() {
-        const bool is_held = m_wanted.path.empty() && take_from_store();
+        auto held = m_wanted.path.empty() ? take_from_store() : std::nullopt;
+        const bool is_held = held.has_value();
         if (!is_held) {
             if (m_wanted.path.empty()) {
                 download();
@@ -38,7 +39,7 @@ public:
             }
             m_context.insertion.add_blob(m_content, m_file.sha256);
         }
-        describe();
+        describe(is_held ? std::move(*held) : util::FileSlice::open(m_content));
         m_activity.set_result(fmt::format("{}{}{}", util::human_size(m_file.size),
                                           is_held ? ", already held" : "",
                                           m_is_rebuilt ? ", rebuilt from git" : ""));
@@ -51,27 +52,39 @@ public:
     }
 
 private:
-    bool take_from_store() {
+    std::optional<util::FileSlice> take_from_store() {
         for (const auto& url : m_wanted.pins.empty() ? std::vector<util::Url>() : m_wanted.urls) {
             for (auto& held : m_context.store.index.all_files_like(url)) {
-                m_content = m_context.store.layout.blob(held.sha256);
-                try {
-                    if (held.is_content() && (!m_wanted.anonymous || is_public(held)) &&
-                        check_pins(m_content, m_wanted.pins) == held.sha256) {
-                        m_file = std::move(held);
-                        m_file.replay.reset();
-                        return true;
-                    }
-                } catch (const util::Error&) {
-                    continue; // Other bytes, or damaged ones.
+                if (auto content = open_if_wanted(held)) {
+                    m_file = std::move(held);
+                    m_file.make_plain();
+                    return content;
                 }
             }
         }
-        return false;
+        return std::nullopt;
+    }
+
+    std::optional<util::FileSlice> open_if_wanted(const model::File& held) const {
+        if (!held.is_content() || (m_wanted.anonymous && !is_public(held))) {
+            return std::nullopt;
+        }
+        try {
+            auto content = m_context.store.content.open(held.sha256, held.size, store::Check::size);
+            auto expected = m_wanted.pins;
+            expected.emplace("sha256", held.sha256);
+            const bool matches =
+                expected.at("sha256") == held.sha256 && util::digest_file(content, expected) == expected;
+            return matches ? std::optional<util::FileSlice>(std::move(content)) : std::nullopt;
+        } catch (const util::Error& error) {
+            m_context.progress.warn(
+                fmt::format("the stored copy of {} is not used: {}", m_name, error.what()));
+            return std::nullopt;
+        }
     }
 
     void copy_local() {
-        if (m_wanted.anonymous && !m_wanted.package) { // A package's path is where pip put it.
+        if (m_wanted.anonymous && !m_wanted.package) { // A package's path is where a solver put it.
             throw util::Error("an anonymous manifest may not take a file from this machine",
                               "Remove \"path\", or move the entry to a manifest without anonymous = true.");
         }
@@ -79,7 +92,7 @@ private:
             throw util::Error(fmt::format("there is no file at {}", m_wanted.path.string()),
                               "Download it by hand to that path, which is relative to the manifest.");
         }
-        m_content = m_context.insertion.scratch() / ("local-" + util::random_hex(8));
+        m_content = m_context.scratch() / ("local-" + util::random_hex(8));
         auto copy = util::File::create(m_content);
         util::File::open(m_wanted.path).copy_to(copy.sink());
         try {
@@ -87,7 +100,7 @@ private:
         } catch (const util::Error& error) {
             throw error.about(m_wanted.path.filename().string());
         }
-        const auto* source = m_wanted.sources.empty() ? nullptr : &m_wanted.sources[0].url;
+        const auto* source = m_wanted.sources.empty() ? nullptr : m_wanted.sources.data();
         m_file.origin = source != nullptr ? address::redacted(*source)
                                           : "file:" + util::percent_encode(m_wanted.path.filename().string());
         m_file.secure = source == nullptr || source->is_https();
@@ -96,7 +109,7 @@ private:
     void download() {
         auto sources = m_wanted.sources;
         for (const auto& url : sources.empty() ? m_wanted.urls : std::vector<util::Url>()) {
-            sources.push_back({m_context.rewritten(url, m_wanted.anonymous)});
+            sources.push_back(m_context.rewritten(url, m_wanted.anonymous));
         }
         SourceFailures failures(m_name);
         for (const auto& source : sources) {
@@ -104,7 +117,7 @@ private:
                 download_from(source);
                 return;
             } catch (const util::Error& error) {
-                failures.add(address::redacted(source.url), error);
+                failures.add(address::redacted(source), error);
             }
         }
         if (m_wanted.pins.empty() || !rebuild(failures)) {
@@ -114,7 +127,7 @@ private:
     }
 
     bool rebuild(SourceFailures& failures) {
-        m_content = m_context.insertion.scratch() / ("rebuilt-" + util::random_hex(8));
+        m_content = m_context.scratch() / ("rebuilt-" + util::random_hex(8));
         util::Strings tried;
         for (const auto& url : m_wanted.urls) {
             const auto archive = address::ForgeArchive::parse(url);
@@ -136,15 +149,15 @@ private:
         return m_is_rebuilt;
     }
 
-    void download_from(const Source& source) {
-        m_file.origin = address::redacted(source.url);
+    void download_from(const util::Url& source) {
+        m_file.origin = address::redacted(source);
         m_content = m_context.downloads.path() /
                     util::sha256_hex(fmt::format("{} {} {}{}", m_wanted.where, m_wanted.urls[0].str(),
-                                                 source.url.str(), m_wanted.anonymous ? " anonymous" : ""));
+                                                 source.str(), m_wanted.anonymous ? " anonymous" : ""));
         auto retrier = m_context.retrier(m_file.origin);
-        Located located = {{"GET", source.url}, false};
-        if (source.locate) {
-            retrier.run([&] { located = source.locate(); });
+        Located located = {{"GET", source}, false};
+        if (m_wanted.locate) {
+            retrier.run([&] { located = m_wanted.locate(source); });
         }
 
         const upstream::FileDownload request = {
@@ -155,11 +168,10 @@ private:
             try {
                 m_file.sha256 = accept_download(m_content, claimed_extension(m_wanted.urls, result),
                                                 m_wanted.pins, result.headers);
-                const auto kept = policy::headers_of_file(result.headers);
-                m_file.headers = {kept.begin(), kept.end()};
+                m_file.headers = policy::headers_of_file(result.headers);
                 m_file.secure = result.secure;
                 // A signed link is the server's doing, not a credential of the user's.
-                m_file.credentials = source.locate ? located.credentials : result.credentials;
+                m_file.credentials = m_wanted.locate ? located.credentials : result.credentials;
                 return;
             } catch (const util::Error&) {
                 upstream::discard_download(m_content);
@@ -170,22 +182,20 @@ private:
         }
     }
 
-    void describe() {
+    void describe(const util::FileSlice& content) {
         m_file.urls.clear();
         for (const auto& url : m_wanted.urls) {
             util::add_once(m_file.urls, address::masked(url).str());
         }
-        m_file.size = fs::file_size(m_content);
+        m_file.size = content.length;
         m_file.pins = m_wanted.pins;
         m_file.credentials |= m_wanted.credentials;
-        std::erase_if(m_file.headers, [](const auto& header) {
-            return !std::all_of(header.second.begin(), header.second.end(),
-                                [](char c) { return c >= ' ' && c <= '~'; });
-        });
         const auto& listed = m_wanted.package;
-        m_file.python = pypi::identify(listed ? listed->filename : m_wanted.urls[0].filename(), m_content);
-        if (listed && (!m_file.python || !listed->requires_python.empty())) {
-            m_file.python = listed;
+        const auto found =
+            ecosystems::identify(listed ? listed->filename : m_wanted.urls[0].filename(), content);
+        m_file.package = listed ? listed : found;
+        if (listed && found) { // What the index says wins.
+            m_file.package->attributes.insert(found->attributes.begin(), found->attributes.end());
         }
     }
 

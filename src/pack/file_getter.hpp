@@ -11,22 +11,12 @@ struct Located {
     bool credentials;
 };
 
-/// A place to get a file from, to which no rewrite applies any more.
-struct Source {
-    util::Url url;
-    /// If not set, `url` is what to download.
-    std::function<Located()> locate{};
-};
+struct WantedFile : ecosystems::PinnedFile {
+    explicit WantedFile(model::FileEntry entry) : PinnedFile{std::move(entry)} {}
+    explicit WantedFile(PinnedFile file) : PinnedFile(std::move(file)) {}
 
-struct WantedFile : model::FileEntry {
-    explicit WantedFile(model::FileEntry entry) : FileEntry(std::move(entry)) {}
-
-    /// Set where an index page named the file.
-    std::optional<pypi::Distribution> package;
-    /// Finding the file took credentials.
-    bool credentials = false;
-    /// Where to download it from, in the place of `urls`. With a `path`, where another program got that file.
-    std::vector<Source> sources;
+    /// If set, the server at each of `sources` has to be asked where the file is.
+    std::function<Located(const util::Url& source)> locate;
     /// What to call it, if its URL would say little.
     std::string label;
 

@@ -95,12 +95,14 @@ WantedFile wanted_object(Context& context, const Checkout& checkout, const Endpo
     for (const auto& endpoint : endpoints.served) {
         wanted.urls.push_back(address::lfs_object_url(endpoint, pointer.oid));
     }
+    std::map<std::string, util::Url> endpoint_of;
     for (const auto& endpoint : endpoints.fetched) {
-        wanted.sources.push_back({address::lfs_object_url(endpoint, pointer.oid),
-                                  [&context, endpoint, pointer, anonymous = wanted.anonymous] {
-                                      return locate(context, endpoint, pointer, anonymous);
-                                  }});
+        wanted.sources.push_back(address::lfs_object_url(endpoint, pointer.oid));
+        endpoint_of.emplace(wanted.sources.back().str(), endpoint);
     }
+    wanted.locate = [&context, endpoint_of, pointer, anonymous = wanted.anonymous](const util::Url& source) {
+        return locate(context, endpoint_of.at(source.str()), pointer, anonymous);
+    };
     return wanted;
 }
 

@@ -3,8 +3,8 @@
 #include "discovery.hpp"
 #include "files.hpp"
 #include "lfs.hpp"
+#include "mirror/ecosystems/table.hpp"
 #include "mirror/git/program.hpp"
-#include "packages.hpp"
 #include "repositories.hpp"
 
 #include <fmt/core.h>
@@ -12,7 +12,7 @@
 namespace mirror::pack {
 namespace {
 
-/// Gets a manifest's files and Python packages, while `also` runs beside them.
+/// Gets a manifest's files and packages, while `also` runs beside them.
 void add_files(Context& context, const model::Manifest& manifest, const std::function<void()>& also,
                std::vector<model::File>& all) {
     std::vector<model::File> files;
@@ -23,7 +23,10 @@ void add_files(Context& context, const model::Manifest& manifest, const std::fun
             files =
                 pack_files(context, std::vector<WantedFile>(manifest.files.begin(), manifest.files.end()));
         },
-        [&] { packages = pack_files(context, find_packages(context, manifest.pip)); },
+        [&] {
+            const auto pinned = ecosystems::resolve(manifest.packages, context);
+            packages = pack_files(context, std::vector<WantedFile>(pinned.begin(), pinned.end()));
+        },
     });
     all.insert(all.end(), files.begin(), files.end());
     all.insert(all.end(), packages.begin(), packages.end());
@@ -34,9 +37,9 @@ void add_files(Context& context, const model::Manifest& manifest, const std::fun
 model::Snapshot make_snapshot(store::Store& store, const model::Manifest& manifest,
                               const PackOptions& options, util::Progress& progress) {
     const auto selected = model::select_entries(manifest, options.selection);
-    if (selected.git.empty() && selected.files.empty() && selected.pip.empty()) {
+    if (selected.git.empty() && selected.files.empty() && selected.packages.empty()) {
         throw util::Error(fmt::format("{} has nothing to pack", manifest.name),
-                          "Add a [[git]], [[file]] or [[pip]] entry, or check --platform and --with.");
+                          "Add an entry such as [[git]] or [[file]], or check --platform and --with.");
     }
     if (!selected.git.empty()) {
         git::program(); // Its absence should show before any download.

@@ -77,7 +77,7 @@ void rebuild_archive(Context& context, const address::ForgeArchive& archive, con
     model::GitEntry entry;
     entry.refs = {archive.ref};
     // A workspace of its own, since the pack may be fetching the same repository for itself.
-    const util::TempFolder workspaces(context.insertion.scratch());
+    const util::TempFolder workspaces(context.scratch());
     RepositoryGetter getter(context, archive.repository, {.shallow = true, .anonymous = wanted.anonymous},
                             workspaces.path());
     const auto commits = getter.get_entry(entry);

@@ -43,7 +43,7 @@ void RepositoryGetter::add_urls(const std::vector<RepositoryUrl>& urls) {
     }
 }
 
-Workspace& RepositoryGetter::workspace() {
+git::Workspace& RepositoryGetter::workspace() {
     if (!m_workspace) {
         const auto key = m_record.key();
         util::Strings complete_tips;

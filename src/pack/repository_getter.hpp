@@ -1,7 +1,7 @@
 #pragma once
 
 #include "context.hpp"
-#include "workspace.hpp"
+#include "mirror/git/workspace.hpp"
 
 namespace mirror::pack {
 
@@ -41,7 +41,7 @@ private:
         std::string url;
     };
 
-    Workspace& workspace();
+    git::Workspace& workspace();
     git::Remote remote_at(const address::RepositoryUrl& url, util::Activity& activity);
     /// Runs `work` against each of the repository's sources until it succeeds. `pins` need no listing, so
     /// their fetch starts beside the first, and takes the place of `work` if it succeeds.
@@ -57,7 +57,7 @@ private:
     bool m_shallow;
     bool m_anonymous;
     util::Path m_workspaces;
-    std::optional<Workspace> m_workspace;
+    std::optional<git::Workspace> m_workspace;
     model::Repository m_record;
 };
 

@@ -1,7 +1,7 @@
 #include "mirror/report/follow_up.hpp"
 
 #include "mirror/address/secrets.hpp"
-#include "mirror/ecosystems/pypi/target.hpp"
+#include "mirror/ecosystems/table.hpp"
 #include "mirror/git/named_refs.hpp"
 #include "mirror/model/manifest_writer.hpp"
 
@@ -10,7 +10,7 @@
 namespace mirror::report {
 namespace {
 
-using store::Miss;
+using model::Miss;
 
 /// The misses that one entry answers.
 template <typename Entry>
@@ -40,14 +40,6 @@ std::vector<Entry> entries_of(const std::map<std::string, Gathered<Entry>>& all)
     return entries;
 }
 
-/// The index that a project's page belongs to.
-util::Url index_of(util::Url page) {
-    page.path.erase(page.path.find_last_not_of('/') + 1);
-    page.path.erase(page.path.rfind('/') + 1);
-    page.query.clear();
-    return util::Url::parse(page.str()).value();
-}
-
 /// Each `add` returns why the miss cannot be packed, or nothing.
 class Gathering {
 public:
@@ -60,7 +52,7 @@ public:
             return "it is not an http or https URL";
         }
         if (miss.kind == Miss::k_package) {
-            return add_package(miss, *url);
+            return add_package(miss);
         }
         // Whatever upstream answered to the mask would be served for the real value.
         if (address::redacted(*url) != url->str()) {
@@ -80,7 +72,7 @@ public:
         model::Manifest result;
         result.git = entries_of(m_git);
         result.files = entries_of(m_files);
-        result.pip = entries_of(m_pip);
+        result.packages = entries_of(m_packages);
         result.make_anonymous();
         return result;
     }
@@ -115,31 +107,25 @@ private:
         return {};
     }
 
-    std::string_view add_package(const Miss& miss, const util::Url& page) {
-        const auto name = pypi::normalize_project(miss.detail);
-        if (!util::is_word(name, "-") || !util::is_alnum(name.front()) || !util::is_alnum(name.back())) {
+    std::string_view add_package(const Miss& miss) {
+        const auto* ecosystem = ecosystems::find(miss.ecosystem);
+        model::PackageEntry entry;
+        entry.spec =
+            ecosystem != nullptr && ecosystem->follow_up != nullptr ? ecosystem->follow_up(miss) : nullptr;
+        if (!entry.spec) {
             return "it is not the name of a package";
-        }
-        model::PipEntry entry;
-        entry.requirements = {name};
-        if (!miss.own_index) {
-            entry.index = index_of(page);
-        }
-        if (pypi::is_python_version(miss.python)) {
-            entry.python = {miss.python};
         }
         if (util::has(model::known_platforms(), miss.platform)) {
             entry.platforms = {miss.platform};
         }
-        const auto key =
-            util::join({name, entry.index ? entry.index->str() : "", miss.python, miss.platform}, " ");
-        m_pip[key].add(miss) = std::move(entry);
+        const auto key = util::join({miss.ecosystem, entry.spec->to_toml(), miss.platform}, " ");
+        m_packages[key].add(miss) = std::move(entry);
         return {};
     }
 
     std::map<std::string, Gathered<model::GitEntry>> m_git;
     std::map<std::string, Gathered<model::FileEntry>> m_files;
-    std::map<std::string, Gathered<model::PipEntry>> m_pip;
+    std::map<std::string, Gathered<model::PackageEntry>> m_packages;
 };
 
 } // namespace
@@ -159,7 +145,7 @@ FollowUp follow_up(const std::vector<Miss>& misses, const std::string& name) {
     auto manifest = gathering.finish();
     manifest.name = name;
     manifest.description = "What clients asked for, and the mirror did not hold";
-    result.entries = manifest.git.size() + manifest.files.size() + manifest.pip.size();
+    result.entries = manifest.git.size() + manifest.files.size() + manifest.packages.size();
     result.toml = fmt::format("# Any client can add to this list. Read it before you pack it.\n{}{}{}",
                               model::to_toml(manifest), remarks.empty() ? "" : "\n", remarks);
     return result;

@@ -1,15 +1,21 @@
 #include "mirror/report/miss_json.hpp"
 
 #include "mirror/address/secrets.hpp"
+#include "mirror/model/package_json.hpp"
+#include "mirror/store/misses.hpp"
 #include "mirror/util/error.hpp"
 #include "mirror/util/utf8.hpp"
 
 namespace mirror::report {
 namespace {
 
-using store::Miss;
+using model::Miss;
 
-std::string tamed(const std::string& text, std::size_t longest = 64) {
+const char* runtime_key(const Miss& miss) {
+    return miss.ecosystem == model::k_first_ecosystem ? "python" : "runtime";
+}
+
+std::string sanitized(const std::string& text, std::size_t longest = 64) {
     return util::as_valid_utf8(util::printable(text).substr(0, longest));
 }
 
@@ -37,7 +43,8 @@ util::json::object misses_json(const std::vector<Miss>& misses) {
                                    {"client", miss.client},
                                    {"last_seen", miss.last_seen}};
         if (miss.kind == Miss::k_package) {
-            item["python"] = miss.python;
+            item["ecosystem"] = miss.ecosystem;
+            item[runtime_key(miss)] = miss.runtime;
             item["platform"] = miss.platform;
             item["own_index"] = miss.own_index;
         }
@@ -58,12 +65,20 @@ std::vector<Miss> parse_misses(std::string_view text) {
     std::vector<Miss> misses;
     misses.reserve(items.size());
     for (const auto& item : items) {
-        misses.push_back(
-            {tamed(item.string("kind")), tamed(without_secrets(item.string("url")), Miss::k_longest_text),
-             tamed(item.string("detail"), Miss::k_longest_text),
-             static_cast<std::int64_t>(std::min<std::uint64_t>(item.number("count"), 1ULL << 48U)),
-             tamed(item.string("client")), tamed(item.string("last_seen")), tamed(item.string("python")),
-             tamed(item.string("platform")), item.flag("own_index"), tamed(item.string("head"))});
+        auto& miss = misses.emplace_back(
+            Miss{sanitized(item.string("kind")),
+                 sanitized(without_secrets(item.string("url")), Miss::k_longest_text),
+                 sanitized(item.string("detail"), Miss::k_longest_text),
+                 static_cast<std::int64_t>(std::min<std::uint64_t>(item.number("count"), 1ULL << 48U)),
+                 sanitized(item.string("client")), sanitized(item.string("last_seen")),
+                 sanitized(item.string("ecosystem"))});
+        if (miss.kind == Miss::k_package && miss.ecosystem.empty()) {
+            miss.ecosystem = model::k_first_ecosystem;
+        }
+        miss.runtime = sanitized(item.string(runtime_key(miss)));
+        miss.platform = sanitized(item.string("platform"));
+        miss.own_index = item.flag("own_index");
+        miss.head = sanitized(item.string("head"));
     }
     return misses;
 }

@@ -214,14 +214,14 @@ void Findings::add_repository(const Site& site, const std::string& url, const st
     }
 }
 
-void Findings::add_packages(const Site& site, model::PipEntry entry) {
+void Findings::add_packages(const Site& site, ecosystems::pypi::PipEntry entry) {
     if (std::erase_if(entry.requirements, std::not_fn(fits_a_manifest)) > 0) {
         add_problem(site, "a requirement that is not plain UTF-8 text is left out");
     }
     entry.where = site.str();
     entry.optional = true;
     if (!entry.requirements.empty()) {
-        m_packages.push_back(std::move(entry));
+        m_packages.push_back({entry, std::make_shared<ecosystems::pypi::PipSpec>(entry)});
     }
 }
 
@@ -269,7 +269,7 @@ Report Findings::report() const {
     // The first entry for a repository decides what a plain clone of it gets.
     std::stable_partition(report.found.git.begin(), report.found.git.end(),
                           [](const auto& entry) { return entry.refs.empty(); });
-    report.found.pip = m_packages;
+    report.found.packages = m_packages;
     for (const auto& [site, what] : problems) {
         report.unresolved.push_back({site.str(), address::redact_text(what)});
     }

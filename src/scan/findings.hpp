@@ -1,5 +1,6 @@
 #pragma once
 
+#include "mirror/ecosystems/pypi/entry.hpp"
 #include "mirror/scan/scan.hpp"
 #include "mirror/util/handle.hpp"
 #include "text.hpp"
@@ -40,7 +41,7 @@ public:
     void add_pair(const Site& site, const util::Strings& urls, const std::string& digest);
     /// An empty `ref` is the default branch.
     void add_repository(const Site& site, const std::string& url, const std::string& ref, bool submodules);
-    void add_packages(const Site& site, model::PipEntry entry);
+    void add_packages(const Site& site, ecosystems::pypi::PipEntry entry);
     void add_problem(const Site& site, const std::string& what);
 
     /// Each URL that has been resolved so far, in order and with repeats.
@@ -89,7 +90,7 @@ private:
     std::map<std::string, File> m_files;
     /// By the repository's key and the ref.
     std::map<std::pair<std::string, std::string>, std::pair<Site, model::GitEntry>> m_repositories;
-    std::vector<model::PipEntry> m_packages;
+    std::vector<model::PackageEntry> m_packages;
     std::set<std::pair<Site, std::string>> m_doubts;
     std::set<std::pair<Site, std::string>> m_problems;
     util::Strings m_resolved;

@@ -39,7 +39,7 @@ public:
         }
     }
 
-    model::PipEntry entry;
+    ecosystems::pypi::PipEntry entry;
 
 private:
     void read_line(const Site& site, std::string_view line) {

@@ -1,6 +1,5 @@
 #include "mirror/serve/dispatcher.hpp"
 
-#include "mirror/serve/lfs_handler.hpp"
 #include "mirror/serve/relay.hpp"
 
 namespace mirror::serve {
@@ -8,27 +7,129 @@ namespace mirror::serve {
 http::Task<Reply> Dispatcher::answer(Query& query, RequestBody& body) {
     Reply reply;
     try {
-        reply = co_await choose(query, body);
+        reply = co_await route(query, body);
     } catch (const upstream::Failure& failure) {
         reply = failure_reply(query, failure);
     }
     co_return reply;
 }
 
-http::Task<Reply> Dispatcher::choose(Query& query, RequestBody& body) {
+http::Task<Reply> Dispatcher::route(Query& query, RequestBody& body) {
     if (query.route.kind == Route::Kind::page) {
-        return m_pages->answer(query, body);
+        return page(query, body);
     }
-    admit(query);
-    if (const auto git = GitRequest::parse(query)) {
-        return git->step == GitRequest::Step::push ? on_other(query, body) : on_git_fetch(query, body, *git);
+    const auto& request = query.request;
+    const bool is_online = m_mode->upstream() != nullptr;
+    if (is_online) {
+        m_mode->upstream()->require_no_loop(request.headers.get("Via"));
     }
+    if (const auto found = GitRequest::parse(query)) {
+        return found->step == GitRequest::Step::push && is_online ? pass_on(query, body, true)
+                                                                  : git(query, body, *found);
+    }
+    // Another API may have the same path, which matters only if it can be reached.
     if (LfsBatch::is_asked_for(query) &&
-        util::contains(query.request.headers.get("Content-Type"), "git-lfs")) {
-        return on_lfs_batch(query, body);
+        (!is_online || util::contains(request.headers.get("Content-Type"), "git-lfs"))) {
+        return lfs_batch(query, body);
     }
-    return is_reading(query.request) && query.request.body_size == 0 ? on_download(query)
-                                                                     : on_other(query, body);
+    const bool is_download = is_reading(request) && request.body_size == 0;
+    return is_download || !is_online ? file(query, body) : pass_on(query, body, false);
+}
+
+http::Task<Reply> Dispatcher::page(Query& query, RequestBody& body) {
+    co_await load_body(query, body);
+    Reply reply;
+    const std::function<void()> job = [&] {
+        auto from_index = m_handlers->index.answer(query);
+        reply = from_index ? std::move(*from_index) : m_handlers->pages(query);
+    };
+    co_await m_server.offload(job);
+    co_return reply;
+}
+
+http::Task<Reply> Dispatcher::git(Query& query, RequestBody& body, GitRequest request) {
+    co_await load_body(query, body);
+    if (request.step == GitRequest::Step::push) {
+        co_return text_reply(Outcome::refused, 403, "This mirror is read-only; it takes no pushes.\n");
+    }
+    HeldRepository held;
+    const std::function<void()> job = [&] { look([&] { held = m_handlers->git.find(request.repository); }); };
+    co_await m_server.offload(job);
+    auto reply = co_await m_mode->on_git_fetch(query, body, std::move(request), std::move(held));
+    co_return reply;
+}
+
+http::Task<Reply> Dispatcher::lfs_batch(Query& query, RequestBody& body) {
+    co_await load_body(query, body);
+    std::optional<LfsBatch> batch;
+    Reply held;
+    const std::function<void()> job = [&] {
+        held = batch.emplace(query).answer(query, [&](const util::Url& url) {
+            bool is_held = false;
+            look([&] { is_held = m_handlers->files.holds(url); });
+            return is_held;
+        });
+    };
+    co_await m_server.offload(job);
+    auto reply = co_await m_mode->on_lfs_batch(query, *batch, std::move(held));
+    co_return reply;
+}
+
+http::Task<Reply> Dispatcher::file(Query& query, RequestBody& body) {
+    if (query.request.body_size != 0) {
+        co_await load_body(query, body);
+    }
+    std::optional<Reply> reply;
+    const std::function<void()> job = [&] {
+        reply = m_mode->answer_locally(query, m_handlers->files.answer_from_snapshots(query));
+    };
+    co_await m_server.offload(job);
+    if (!reply) {
+        reply = co_await m_mode->on_file_miss(query);
+    }
+    co_return std::move(*reply);
+}
+
+http::Task<Reply> Dispatcher::pass_on(const Query& query, RequestBody& body, bool is_push) {
+    m_mode->before_relay(query);
+    auto request = outgoing(query, body);
+    request.first_byte_timeout = is_push ? std::optional(k_git_timeout) : std::nullopt;
+    auto reply = co_await relay(*m_mode->upstream(), request, "method");
+    const std::function<void()> job = [&] { m_mode->after_relay(query, reply); };
+    co_await m_server.offload(job);
+    co_return reply;
+}
+
+http::Task<> Dispatcher::open_tunnel(const util::Url& site, const std::string& via, http::End& end) {
+    if (m_mode->upstream() == nullptr) {
+        throw http::BadMessage(
+            403, site.host + " is never decrypted here, and an offline mirror opens no connection");
+    }
+    try {
+        co_await m_mode->upstream()->open_tunnel(site, via, end);
+    } catch (const upstream::Failure& failure) {
+        throw http::BadMessage(failure.status, util::describe(failure));
+    }
+}
+
+http::Task<> Dispatcher::load_body(Query& query, RequestBody& body) {
+    query.body = co_await body.read_whole();
+    if (!query.body.empty() && query.request.headers.has("Content-Encoding")) {
+        const std::function<void()> decode = [&] {
+            query.body = decode_request_body(query.request, std::move(query.body));
+        };
+        co_await m_server.offload(decode);
+    }
+}
+
+void Dispatcher::look(const std::function<void()>& look_up) {
+    try {
+        look_up();
+    } catch (const util::Error& failure) {
+        if (!m_mode->tolerates(failure)) {
+            throw;
+        }
+    }
 }
 
 } // namespace mirror::serve

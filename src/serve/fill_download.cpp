@@ -1,6 +1,8 @@
 #include "mirror/serve/fill_download.hpp"
 
-#include "mirror/serve/cached.hpp"
+#include "mirror/ecosystems/table.hpp"
+#include "mirror/serve/fill_writer.hpp"
+#include "mirror/serve/stored_reply.hpp"
 
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/this_coro.hpp>
@@ -17,64 +19,33 @@ class Download : util::Immovable {
 public:
     Download(http::Server& server, std::unique_ptr<Fills::Lead> lead, Origin origin, Fetched fetched,
              std::unique_ptr<DownloadSink> sink)
-        : m_server(server), m_sink(std::move(sink)), m_lead(std::move(lead)), m_origin(std::move(origin)),
-          m_fetched(std::move(fetched)), m_path(m_sink->scratch / ("fill-" + util::random_hex(8))) {}
-
-    ~Download() {
-        std::error_code ignored;
-        fs::remove(m_path, ignored);
-    }
+        : m_server(server), m_sink(std::move(sink)), m_origin(std::move(origin)),
+          m_fetched(std::move(fetched)),
+          m_writer(server, std::move(lead), m_sink->scratch,
+                   {[this](const util::Error& error) { m_sink->note_unkept(error); }, {}, &m_hasher}) {}
 
     /// Blocks.
-    void begin(const std::string& variant) {
-        util::File file;
-        try_storing([&] { file = util::File::create(m_path, 0600); });
-        m_lead->fill->begin({m_fetched.dated, variant}, std::move(file));
-    }
+    void begin(const std::string& variant) { m_writer.begin({m_fetched.dated, variant}, true); }
 
     http::Task<> run() {
         try {
-            co_await pour();
+            co_await copy_body();
             const std::function<void()> finish = [this] { commit(); };
             co_await m_server.offload(finish);
-            m_lead->end(Fill::Stage::whole);
+            m_writer.end(Fill::Stage::whole);
         } catch (const upstream::Failure& failure) {
             m_sink->note_broken(failure);
-            m_lead->end(Fill::Stage::broken, failure);
+            m_writer.end(Fill::Stage::broken, failure);
         }
     }
 
 private:
-    void try_storing(const std::function<void()>& work) {
-        try {
-            work();
-        } catch (const std::exception& error) {
-            m_is_storing = false;
-            m_sink->note_unkept(error);
-        }
-    }
-
-    http::Task<> pour() {
-        auto& fill = *m_lead->fill;
-        std::string_view piece;
-        const std::function<void()> absorb = [&] {
-            m_hasher.update(piece);
-            m_is_storing &= m_size + piece.size() <= m_sink->max_size;
-            if (m_is_storing) {
-                try_storing([&] { fill.file().write(piece); });
-            }
-        };
-        piece = co_await next_piece();
+    http::Task<> copy_body() {
+        auto piece = co_await next_piece();
         while (!piece.empty()) {
-            co_await m_server.offload(absorb);
-            m_size += piece.size();
             m_sink->note_progress();
-            bool is_wanted = true;
-            if (m_is_storing) {
-                fill.note_stored(piece.size());
-            } else {
-                is_wanted = co_await fill.pass_unstored(piece);
-            }
+            const bool is_wanted =
+                co_await m_writer.write(piece, m_writer.size() + piece.size() <= m_sink->max_size);
             if (!is_wanted) {
                 throw upstream::Failure(502, "nobody waits for it, and it cannot be kept");
             }
@@ -90,7 +61,7 @@ private:
                 if (cut) {
                     asio::steady_timer pause(executor, std::chrono::milliseconds(500) * (resumes - 1));
                     co_await pause.async_wait(asio::use_awaitable);
-                    m_fetched.answer = co_await m_origin.resume(m_fetched.dated.response, m_size);
+                    m_fetched.answer = co_await m_origin.resume(m_fetched.dated.response, m_writer.size());
                 }
                 if (!m_fetched.answer) {
                     break;
@@ -107,26 +78,40 @@ private:
     void commit() {
         const auto& response = m_fetched.dated.response;
         const auto sha256 = m_hasher.finish_hex();
+        const auto size = m_writer.size();
         if (const auto expected = m_origin.expected_sha256();
-            (response.status != 204 && m_size != response.body_size.value_or(m_size)) ||
+            (response.status != 204 && size != response.body_size.value_or(size)) ||
             (!expected.empty() && sha256 != expected)) {
             throw upstream::Failure(
                 502, "checking the body: it does not have the size or the digest that was promised");
         }
-        if (m_is_storing && !m_lead->fill->is_outdated()) {
-            try_storing([&] { m_sink->keep(m_fetched, {m_path, sha256, m_size}); });
+        if (!m_writer.is_keepable()) {
+            return;
+        }
+        model::Response stored;
+        stored.set_head(response);
+        stored.sha256 = sha256;
+        stored.size = size;
+        stored.secure = m_fetched.is_secure;
+        try {
+            if (stored.is_content() && !stored.headers.has("Content-Encoding")) {
+                stored.package =
+                    ecosystems::identify(m_origin.url().filename(), util::FileSlice::open(m_writer.path()));
+            }
+            m_sink->keep(stored, m_fetched.dated, m_writer.path());
+        } catch (const util::Error& error) {
+            m_sink->note_unkept(error);
         }
     }
 
     http::Server& m_server;
     std::unique_ptr<DownloadSink> m_sink;
-    std::unique_ptr<Fills::Lead> m_lead;
+
     Origin m_origin;
     Fetched m_fetched;
-    util::Path m_path;
+
     util::Hasher m_hasher;
-    std::uint64_t m_size = 0;
-    bool m_is_storing = true;
+    FillWriter m_writer;
 };
 
 http::Task<> run(std::unique_ptr<Download> download) {

@@ -1,13 +1,9 @@
 #include "mirror/serve/git_handler.hpp"
 
-#include "mirror/git/named_refs.hpp"
 #include "mirror/git/program.hpp"
 #include "mirror/store/retry_if_changed.hpp"
-#include "mirror/store/withdrawal.hpp"
 
 #include <fmt/core.h>
-
-#include <sys/stat.h>
 
 #include <utility>
 
@@ -21,13 +17,6 @@ Reply refuse_upload(Outcome outcome, std::string_view message) {
     return git_reply(outcome, Step::upload, git::error_packet(util::trim(message)));
 }
 
-/// Changes when a pack comes or goes, so that no answer outlives the damaged pack that it was made from.
-std::string packs_version(const util::Path& objects) {
-    struct stat status {};
-    stat((objects / "pack").c_str(), &status);
-    return util::version_of(status);
-}
-
 /// Refs that came over plain http never answer for https.
 bool may_answer_for(const store::CachedRepository& cached, const address::RepositoryUrl& url) {
     return !url.str().starts_with("https:") || cached.record.origin.starts_with("https:");
@@ -36,7 +25,7 @@ bool may_answer_for(const store::CachedRepository& cached, const address::Reposi
 std::optional<Reply> refusal_of(const git::UploadRequest& request, const HeldRepository& held,
                                 const std::string& url) {
     if (const auto unheld = held.view->first_unheld(request.wants)) {
-        const store::Miss miss = {store::Miss::k_commit, url, *unheld};
+        const model::Miss miss = {model::Miss::k_commit, url, *unheld};
         auto reply = refuse_upload(Outcome::miss, miss_message(miss));
         reply.misses = {miss};
         return reply;
@@ -100,31 +89,13 @@ Reply git_reply(Outcome outcome, Step step, std::string body) {
     return reply;
 }
 
-GitHandler::GitHandler(Holdings holdings, util::Path scratch, UploadPack runner)
-    : m_holdings(std::move(holdings)), m_scratch(std::move(scratch)), m_runner(std::move(runner)) {}
-
-Reply GitHandler::answer(const Query& query, const GitRequest& request) {
-    if (request.step == Step::push) {
-        return text_reply(Outcome::refused, 403, "This mirror is read-only; it takes no pushes.\n");
-    }
-    const auto held = find(request.repository);
-    auto reply = serve(query, request, held);
-    if (request.step == Step::upload && reply.outcome == Outcome::hit) {
-        // The list of refs goes out as it is, and git says by itself which one it could not find.
-        for (const auto& name : git::named_refs(parse_upload(query))) {
-            if (!held.view->has_ref(name)) {
-                reply.outcome = Outcome::miss;
-                reply.misses.push_back({store::Miss::k_ref, request.repository.str(), name});
-            }
-        }
-    }
-    return reply;
-}
+GitHandler::GitHandler(Holdings holdings, util::Path scratch, UploadPack upload_pack)
+    : m_holdings(std::move(holdings)), m_scratch(std::move(scratch)), m_upload_pack(std::move(upload_pack)) {}
 
 Reply GitHandler::serve(const Query& query, const GitRequest& request, const HeldRepository& held) {
     const auto url = request.repository.str();
     if (!held.view) {
-        return miss_reply(query, {store::Miss::k_repository, url});
+        return miss_reply(query, {model::Miss::k_repository, url});
     }
     const auto upload = request.step == Step::upload ? parse_upload(query) : git::UploadRequest();
     UploadPackRequest question = {
@@ -132,12 +103,12 @@ Reply GitHandler::serve(const Query& query, const GitRequest& request, const Hel
         request.step == Step::upload ? std::optional(git::normalized_request(query.body)) : std::nullopt,
         !upload.wants.empty()};
     auto reply = git_reply(Outcome::hit, request.step, {});
-    if (auto kept = m_runner.recall(question)) {
+    if (auto kept = m_upload_pack.recall(question)) {
         reply.body = std::move(*kept);
     } else if (auto refusal = refusal_of(upload, held, url)) {
         reply = std::move(*refusal);
     } else {
-        reply.body = m_runner.ask(std::move(question));
+        reply.body = m_upload_pack.ask(std::move(question));
     }
     return reply;
 }
@@ -151,13 +122,13 @@ HeldRepository GitHandler::find_once(const address::RepositoryUrl& url) {
     const auto key = url.key();
     const auto rows = store.index.repositories(key, m_holdings.scope);
     HeldRepository held = {nullptr, !rows.empty(),
-                           m_holdings.includes_cache ? store.cache.repository(key) : std::nullopt};
-    held.is_withdrawn = held.cached && store::is_withdrawn(*held.cached);
+                           m_holdings.includes_cache ? store.cache.repositories.find(key) : std::nullopt};
+    held.is_withdrawn = held.cached && held.cached->is_withdrawn();
     if (held.is_withdrawn || (held.cached && !may_answer_for(*held.cached, url))) {
         held.cached.reset();
     }
     if (held.cached) {
-        store.cache.touch(key);
+        store.cache.eviction.touch(key);
     }
     if (held.is_in_snapshot || held.cached) {
         held.view = view_of(key, rows, held.cached);
@@ -169,10 +140,7 @@ std::shared_ptr<const git::View> GitHandler::view_of(const std::string& key,
                                                      const std::vector<store::Held<model::Repository>>& rows,
                                                      const std::optional<store::CachedRepository>& cached) {
     const auto& store = m_holdings.store;
-    auto sources = cached ? cached->revision + packs_version(cached->folder / "objects") : "";
-    for (const auto& row : rows) {
-        sources += fmt::format(" {} {}", row.id, packs_version(store.layout.objects(row.item.key())));
-    }
+    auto sources = store.view_version(rows, cached);
     std::unique_lock all_views(m_mutex);
     auto& remembered = m_views[key];
     all_views.unlock();

@@ -71,14 +71,14 @@ Reply LfsBatch::answer(const Query& query, const std::function<bool(const util::
                           {{"message", "This mirror is read-only; it takes no uploads."}});
     }
     json::array answers;
-    std::vector<store::Miss> misses;
+    std::vector<model::Miss> misses;
     for (const auto& wanted : objects) {
         auto& object =
             answers.emplace_back(json::object{{"oid", wanted.oid}, {"size", wanted.size}}).as_object();
         if (const auto url = url_of(wanted); can_be_had(url)) {
             link_lfs_object(object, url, query);
         } else {
-            misses.push_back({store::Miss::k_file, url.str()});
+            misses.push_back({model::Miss::k_file, url.str()});
             object["error"] = json::object{
                 {"code", 404},
                 {"message",

@@ -2,6 +2,7 @@
 
 #include "mirror/address/file_key.hpp"
 #include "mirror/address/secrets.hpp"
+#include "mirror/ecosystems/table.hpp"
 #include "mirror/net/policy/storage.hpp"
 
 #include <fmt/core.h>
@@ -46,7 +47,7 @@ upstream::FetchOptions following_signed_links(Origin::Secrets secrets) {
 
 Origin::Origin(std::shared_ptr<upstream::Client> client, const upstream::Request& request,
                std::optional<LfsLink> link, Secrets secrets)
-    : m_url(link ? link->url : request.url), m_link(std::move(link)),
+    : m_url(request.url), m_link(std::move(link)),
       m_download(std::move(client), request_for_content(request, m_link),
                  m_link ? upstream::FetchOptions() : following_signed_links(secrets), m_link.has_value()) {}
 
@@ -64,8 +65,8 @@ http::Task<Fetched> Origin::fetch(const http::Headers& extra) {
         const auto& first = end.redirects.front();
         carry_over(first, head.headers);
         // A forge says Vary of every redirect, but a release's URL has one content whatever is asked for.
-        if (first.has("Vary") && address::archive_extension(m_url).empty() &&
-            !policy::freshness_rule_for(m_url, {}).lifetime) {
+        if (!m_link && first.has("Vary") && address::archive_extension(m_url).empty() &&
+            !policy::freshness_rule_for(m_url, ecosystems::classify(m_url), {}).lifetime) {
             head.headers.add("Vary", first.get("Vary"));
         }
     }

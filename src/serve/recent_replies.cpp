@@ -5,13 +5,6 @@ namespace {
 
 constexpr std::size_t k_room_for_replies = 32UL << 20U;
 
-bool is_untouched(const RecentReplies::Sent& sent) {
-    struct stat status {};
-    return sent.source.file.empty() ||
-           (stat(sent.source.file.c_str(), &status) == 0 && status.st_ctim.tv_sec == sent.changed.tv_sec &&
-            status.st_ctim.tv_nsec == sent.changed.tv_nsec);
-}
-
 /// Replaces the value of a header, if the response has it.
 void rewrite(std::string& response, std::string_view start,
              const std::function<std::string(std::string_view)>& change) {
@@ -44,7 +37,7 @@ bool RecentReplies::StoreVersion::is_soon_after(const StoreVersion& earlier) con
 }
 
 RecentReplies::StoreVersion RecentReplies::look() const {
-    return {http::now(), m_store.index.version(), m_store.cache.version()};
+    return {http::now(), m_store.index.version(), m_store.cache.database.version()};
 }
 
 RecentReplies::StoreVersion RecentReplies::since(Clock::time_point arrival) {
@@ -86,12 +79,12 @@ RecentReplies::find(const std::string& key, const StoreVersion& moment, Clock::t
     }
     if (examined <= arrival) {
         const auto start = Clock::now();
-        if (!is_untouched(*sent)) {
+        if (!sent->source.stamp.is_unchanged()) {
             return nullptr;
         }
         examined = start;
         if (!sent->source.cache_entry.empty()) {
-            m_store.cache.touch(sent->source.cache_entry);
+            m_store.cache.eviction.touch(sent->source.cache_entry);
         }
     }
     return sent;

@@ -1,6 +1,6 @@
 #include "mirror/serve/reply.hpp"
 
-#include "mirror/serve/probes.hpp"
+#include "mirror/ecosystems/table.hpp"
 #include "mirror/util/json.hpp"
 
 #include <fmt/core.h>
@@ -47,15 +47,15 @@ Reply read_only_reply() {
     return reply;
 }
 
-std::string miss_message(const store::Miss& miss) {
+std::string miss_message(const model::Miss& miss) {
     return fmt::format(
         "Not in this mirror: {}\nAdd it to a manifest, run `mirror pack` on a connected machine, and "
         "import the bundle here.\n",
         miss.describe());
 }
 
-Reply miss_reply(const Query& query, store::Miss miss) {
-    const bool is_probe = is_routine_probe(query.route.url);
+Reply miss_reply(const Query& query, model::Miss miss) {
+    const bool is_probe = ecosystems::is_routine_probe(query.route.url);
     const auto outcome = is_probe ? Outcome::probe : Outcome::miss;
     const auto message = miss_message(miss);
     // Npm, conda and git-lfs show only a JSON body.

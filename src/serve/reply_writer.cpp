@@ -2,8 +2,8 @@
 
 #include "delivery.hpp"
 #include "mirror/address/secrets.hpp"
+#include "mirror/ecosystems/table.hpp"
 #include "mirror/net/policy/storage.hpp"
-#include "package_index.hpp"
 
 namespace mirror::serve {
 namespace {
@@ -22,20 +22,20 @@ std::shared_ptr<const RecentReplies::Sent> remember(Exchange& exchange, http::Wr
     if (!body) {
         return nullptr;
     }
-    const auto* part = std::get_if<FileBody>(&reply.body);
+
     auto bytes = writer.whole(reply.response, *body);
     return exchange.recent->add(exchange.key, exchange.moment,
                                 {std::move(bytes), reply.response.status, writer.body_bytes_sent(),
                                  address::redacted(exchange.route.value().url), *reply.made_from,
-                                 part != nullptr ? part->file.status().st_ctim : timespec(),
+
                                  exchange.moment.time, !reply.response.headers.has("Date")});
 }
 
-/// The Python index is mirrored content, even on the daemon's own host.
+/// A package index is mirrored content, even on the daemon's own host.
 bool is_for_page(const Exchange& exchange) {
     return exchange.reply.outcome == Outcome::page ||
            (exchange.route && exchange.route->kind == Route::Kind::page &&
-            !parse_index_path(exchange.route->url));
+            !ecosystems::match_index(exchange.route->url));
 }
 
 AccessRecord::Kind kind_of(const Exchange& exchange) {

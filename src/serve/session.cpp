@@ -219,7 +219,7 @@ private:
     http::Task<> splice(Exchange& exchange, std::string_view greeting) {
         const auto via = exchange.request.headers.get("Via");
         http::End site = {http::Socket(m_executor), {}};
-        co_await m_configuration->answerer->open_tunnel(exchange.route->url, via, site);
+        co_await m_configuration->dispatcher->open_tunnel(exchange.route->url, via, site);
         m_stream.set_timeout(m_limits.idle_timeout);
         co_await m_stream.write(greeting);
 
@@ -251,7 +251,7 @@ private:
         }
         Query query = {request, *exchange.route, {}};
         RequestBody body(m_stream, m_reader, request);
-        exchange.reply = co_await m_configuration->answerer->answer(query, body);
+        exchange.reply = co_await m_configuration->dispatcher->answer(query, body);
         request.keep_alive &= m_reader.is_body_read();
     }
 

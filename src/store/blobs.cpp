@@ -1,12 +1,13 @@
 #include "mirror/store/blobs.hpp"
 
-#include <fmt/core.h>
-
 #include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
 
 #include <array>
 
 namespace mirror::store {
+
 namespace {
 
 constexpr std::time_t k_sealed_time = 946'684'800; // The start of 2000.
@@ -15,20 +16,64 @@ constexpr std::size_t k_most_remembered = 100'000;
 
 } // namespace
 
-std::optional<std::string> blob_damage(const Blob& blob, Depth depth) {
-    if (!fs::exists(blob.path)) {
-        return "its file is missing from the store";
-    }
+Content BlobOpener::open(const Blob& blob, Check check) {
     try {
-        auto file = util::File::open(blob.path);
-        if (file.size() != blob.size) {
-            return fmt::format("its stored file has {} bytes instead of {}", file.size(), blob.size);
-        }
-        if (depth == Depth::deep && util::digest_file(file).at("sha256") != blob.sha256) {
-            return "its stored bytes do not match their SHA-256";
-        }
+        return open_unless_wrong(blob, check);
     } catch (const util::Error& error) {
         if (util::is_shortage(error)) {
+            throw;
+        }
+        throw util::Error(error.system_code() == ENOENT ? "its file is missing from the store" : error.what(),
+                          {}, util::Error::Kind::permanent, util::Error::Cause::damaged);
+    }
+}
+
+Content BlobOpener::open_unless_wrong(const Blob& blob, Check check) {
+    auto file = util::File::open(blob.path);
+    const auto status = file.status();
+    if (static_cast<std::uint64_t>(status.st_size) != blob.size) {
+        throw util::Error(
+            fmt::format("its stored file has {} bytes instead of {}", status.st_size, blob.size));
+    }
+    Content content = {{std::move(file), 0, blob.size}, {blob.path, status.st_ctim}};
+    const auto version = util::version_of(status);
+    const bool is_too_slow_to_hash = blob.size > k_largest_always_hashed && status.st_mtime == k_sealed_time;
+    if (check == Check::size ||
+        (check == Check::digest_once && (is_too_slow_to_hash || is_verified(blob.path, version)))) {
+        return content;
+    }
+    if (util::digest_file(content).at("sha256") != blob.sha256) {
+        throw util::Error("its stored bytes do not match their SHA-256");
+    }
+    if (check == Check::digest_once) {
+        remember(blob.path, version);
+    }
+    return content;
+}
+
+void BlobOpener::mark_verified(const util::Path& path) {
+    remember(path, util::version_of(util::File::open(path).status()));
+}
+
+bool BlobOpener::is_verified(const util::Path& path, const std::string& version) {
+    const std::scoped_lock lock(m_mutex);
+    const auto found = m_verified_versions.find(path);
+    return found != m_verified_versions.end() && found->second == version;
+}
+
+void BlobOpener::remember(const util::Path& path, const std::string& version) {
+    const std::scoped_lock lock(m_mutex);
+    if (m_verified_versions.size() >= k_most_remembered) {
+        m_verified_versions.clear();
+    }
+    m_verified_versions[path] = version;
+}
+
+std::optional<std::string> damage_found_by(const std::function<void()>& open) {
+    try {
+        open();
+    } catch (const util::Error& error) {
+        if (error.cause() != util::Error::Cause::damaged) {
             throw;
         }
         return error.what();
@@ -36,16 +81,8 @@ std::optional<std::string> blob_damage(const Blob& blob, Depth depth) {
     return std::nullopt;
 }
 
-void require_sound(const Blob& blob, std::string_view url, Depth depth) {
-    if (const auto damage = blob_damage(blob, depth)) {
-        throw damaged(url, *damage);
-    }
-}
-
-util::Error damaged(std::string_view url, std::string_view damage) {
-    return util::Error(
-        fmt::format("{} is damaged: {}", url, damage),
-        "Import its bundle again, or pack it again, to mend it. `mirror check --deep` lists all damage.");
+std::optional<std::string> blob_damage(const Blob& blob, Check check) {
+    return damage_found_by([&] { BlobOpener().open(blob, check); });
 }
 
 void seal_blob(const util::Path& file) {
@@ -53,40 +90,6 @@ void seal_blob(const util::Path& file) {
     const std::array<timespec, 2> times = {{{0, UTIME_OMIT}, {k_sealed_time, 0}}};
     utimensat(AT_FDCWD, file.c_str(), times.data(), 0);
     chmod(file.c_str(), 0444);
-}
-
-util::File BlobOpener::open(const Blob& blob, std::string_view url) {
-    util::File opened(::open(blob.path.c_str(), O_RDONLY | O_CLOEXEC), blob.path);
-    if (opened.descriptor() < 0 || opened.size() != blob.size) {
-        require_sound(blob, url, Depth::shallow); // Which says what is wrong.
-        opened = util::File::open(blob.path);
-    }
-    const auto status = opened.status();
-    const auto version = util::version_of(status);
-    const bool too_slow_to_hash = blob.size > k_largest_always_hashed && status.st_mtime == k_sealed_time;
-    if (!too_slow_to_hash && !is_known_good(blob.path, version)) {
-        require_sound(blob, url, Depth::deep);
-        remember_good(blob.path, version);
-    }
-    return opened;
-}
-
-void BlobOpener::mark_verified(const util::Path& path) {
-    remember_good(path, util::version_of(util::File::open(path).status()));
-}
-
-bool BlobOpener::is_known_good(const util::Path& path, const std::string& version) {
-    const std::scoped_lock lock(m_mutex);
-    const auto found = m_good_versions.find(path);
-    return found != m_good_versions.end() && found->second == version;
-}
-
-void BlobOpener::remember_good(const util::Path& path, const std::string& version) {
-    const std::scoped_lock lock(m_mutex);
-    if (m_good_versions.size() >= k_most_remembered) {
-        m_good_versions.clear();
-    }
-    m_good_versions[path] = version;
 }
 
 } // namespace mirror::store

@@ -1,5 +1,6 @@
 #include "mirror/store/browser.hpp"
 
+#include "layout.hpp"
 #include "rows.hpp"
 
 #include <fmt/core.h>
@@ -29,6 +30,8 @@ void browse_table(Database& database, const char* table, ReadRecord<T> read,
 }
 
 } // namespace
+
+Browser::Browser(const Layout& layout, Scope scope) : m_database(layout.index()), m_scope(std::move(scope)) {}
 
 bool Browser::Selection::is_met_by(std::string_view text) const {
     if (words.empty()) {

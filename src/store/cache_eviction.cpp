@@ -1,40 +1,33 @@
-#include "mirror/store/cache.hpp"
+#include "mirror/store/cache_eviction.hpp"
 
-#include <chrono>
 #include <utility>
-
-// The parts of Cache that keep it within its size.
 
 namespace mirror::store {
 
-std::int64_t Cache::use_time() {
-    const auto now = std::chrono::system_clock::now().time_since_epoch();
-    return std::chrono::duration_cast<std::chrono::microseconds>(now).count();
-}
-
-void Cache::touch(const std::string& name_or_key) {
+void CacheEviction::touch(const std::string& name_or_key) {
     const std::scoped_lock lock(m_uses_mutex);
-    m_uses[name_or_key] = use_time();
+    m_uses[name_or_key] = CacheDatabase::now();
 }
 
-void Cache::save_uses() {
+void CacheEviction::save_uses() {
     std::unique_lock lock(m_uses_mutex);
     const auto uses = std::exchange(m_uses, {});
     lock.unlock();
     if (!uses.empty()) {
-        transact([&] {
+        m_database.transact([&] {
             for (const auto& [name, when] : uses) {
-                run("UPDATE entries SET used = ? WHERE name = ?", {when, name});
-                run("UPDATE repositories SET used = ? WHERE key = ?", {when, name});
+                m_database.run("UPDATE entries SET used = ? WHERE name = ?", {when, name});
+                m_database.run("UPDATE repositories SET used = ? WHERE key = ?", {when, name});
             }
         });
     }
 }
 
-CacheUsage Cache::usage() {
+CacheUsage CacheEviction::usage() {
     CacheUsage usage;
-    outlasting([&] {
-        run("SELECT entries, (SELECT count(*) FROM repositories), cost + (SELECT coalesce(sum(cost), 0) FROM "
+    m_database.tolerating_damage([&] {
+        m_database.run(
+            "SELECT entries, (SELECT count(*) FROM repositories), cost + (SELECT coalesce(sum(cost), 0) FROM "
             "repositories) FROM totals",
             {}, [&](const auto& row) {
                 usage = {static_cast<std::uint64_t>(row.number(0)), static_cast<std::uint64_t>(row.number(1)),
@@ -44,7 +37,7 @@ CacheUsage Cache::usage() {
     return usage;
 }
 
-std::uint64_t Cache::shrink_to(std::uint64_t bytes) {
+std::uint64_t CacheEviction::shrink_to(std::uint64_t bytes) {
     struct Candidate {
         std::string name;
         bool is_repository;
@@ -56,7 +49,8 @@ std::uint64_t Cache::shrink_to(std::uint64_t bytes) {
     for (std::int64_t passed_over = 0; used > bytes;) {
         std::vector<Candidate> oldest;
         // A repository that is over the limit by itself goes first.
-        run("SELECT name, 0, cost, used FROM entries UNION ALL SELECT key, 1, cost, used * (cost <= ?1) FROM "
+        m_database.run(
+            "SELECT name, 0, cost, used FROM entries UNION ALL SELECT key, 1, cost, used * (cost <= ?1) FROM "
             "repositories ORDER BY 4 LIMIT 500 OFFSET ?2",
             {static_cast<std::int64_t>(std::min<std::uint64_t>(bytes, INT64_MAX)), passed_over},
             [&](const auto& row) {
@@ -70,7 +64,7 @@ std::uint64_t Cache::shrink_to(std::uint64_t bytes) {
         for (auto candidate = oldest.begin(); candidate != oldest.end() && used > bytes; ++candidate) {
             if (!candidate->is_repository) {
                 names.push_back(candidate->name);
-            } else if (!remove_repository(candidate->name)) {
+            } else if (!m_repositories.remove(candidate->name)) {
                 ++passed_over;
                 if (candidate->cost <= bytes) {
                     continue;
@@ -79,7 +73,7 @@ std::uint64_t Cache::shrink_to(std::uint64_t bytes) {
             }
             used -= std::min(used, candidate->cost);
         }
-        remove_named(names);
+        m_entries.remove(names);
     }
     return used + oversized;
 }

@@ -1,43 +1,44 @@
-#include "mirror/store/cache.hpp"
-#include "mirror/util/digest.hpp"
+#include "mirror/store/cache_repositories.hpp"
+
+#include "layout.hpp"
+#include "mirror/model/snapshot_json.hpp"
 #include "mirror/util/folder.hpp"
 #include "rows.hpp"
 
-#include <fmt/core.h>
-
-#include <utility>
-
-// The parts of Cache that keep repositories.
-
 namespace mirror::store {
-namespace {
 
-using Mode = util::FileLock::Mode;
-
-} // namespace
-
-util::Path Cache::folder_of(const std::string& key) const {
-    return repositories() / util::sha256_hex(key);
+bool CachedRepository::is_withdrawn() const {
+    return fs::exists(folder / "withdrawn");
 }
 
-util::Path Cache::lock_file(const util::Path& folder, std::string_view kind) const {
-    return root() / "locks" / fmt::format("{}.{}", folder.filename().string(), kind);
+void CachedRepository::set_withdrawn(bool withdrawn) const {
+    if (withdrawn) {
+        util::write_file(folder / "withdrawn", "");
+        util::sync_path(folder);
+    } else {
+        fs::remove(folder / "withdrawn");
+    }
 }
 
-util::FileLock Cache::lease(const std::string& key) const {
-    return util::FileLock::acquire(lock_file(folder_of(key), "use"), Mode::shared);
+util::Path CacheRepositories::folder_of(const std::string& key) const {
+    return m_layout.cached_repositories() / util::sha256_hex(key);
 }
 
-util::FileLock Cache::lock_for_writing(const std::string& key) const {
-    return util::FileLock::acquire(lock_file(folder_of(key), "write"), Mode::exclusive);
+util::FileLock CacheRepositories::lease(const std::string& key) const {
+    return util::FileLock::acquire(m_layout.cache_lock(folder_of(key), "use"), util::FileLock::Mode::shared);
 }
 
-std::optional<CachedRepository> Cache::repository(const std::string& key) {
+util::FileLock CacheRepositories::lock_for_writing(const std::string& key) const {
+    return util::FileLock::acquire(m_layout.cache_lock(folder_of(key), "write"),
+                                   util::FileLock::Mode::exclusive);
+}
+
+std::optional<CachedRepository> CacheRepositories::find(const std::string& key) {
     const auto find_record = [&] {
         std::string record;
-        outlasting([&] {
-            run("SELECT record FROM repositories WHERE key = ?", {key},
-                [&](const auto& row) { record = row.text(0); });
+        m_database.tolerating_damage([&] {
+            m_database.run("SELECT record FROM repositories WHERE key = ?", {key},
+                           [&](const auto& row) { record = row.text(0); });
         });
         return record;
     };
@@ -50,47 +51,49 @@ std::optional<CachedRepository> Cache::repository(const std::string& key) {
         return std::nullopt;
     }
     std::optional<CachedRepository> found;
-    outlasting([&] {
-        found = CachedRepository{decode_record(*m_database, record, model::read_repository),
+    m_database.tolerating_damage([&] {
+        found = CachedRepository{decode_record(m_database.connection(), record, model::read_repository),
                                  util::sha256_hex(record), folder_of(key), std::move(held)};
     });
     return found;
 }
 
-util::Strings Cache::repository_keys() {
-    util::Strings keys;
-    run("SELECT key FROM repositories ORDER BY key", {},
-        [&](const auto& row) { keys.push_back(row.text(0)); });
-    return keys;
+util::Strings CacheRepositories::keys() {
+    util::Strings found;
+    m_database.run("SELECT key FROM repositories ORDER BY key", {},
+                   [&](const auto& row) { found.push_back(row.text(0)); });
+    return found;
 }
 
-void Cache::put(const model::Repository& repository) {
+void CacheRepositories::put(const model::Repository& repository) {
     const auto key = repository.key();
     const auto folder = folder_of(key);
-    for (const auto& changed : {folder / "objects/pack", folder / "objects", folder, repositories()}) {
+    for (const auto& changed :
+         {folder / "objects/pack", folder / "objects", folder, m_layout.cached_repositories()}) {
         util::sync_path(changed); // Git has synced the packs, but not their names.
     }
-    run("INSERT INTO repositories VALUES (?, ?, ?, ?) "
-        "ON CONFLICT (key) DO UPDATE SET record = excluded.record, cost = excluded.cost",
-        {key, util::compact_json(model::to_json(repository)),
-         static_cast<std::int64_t>(util::size_on_disk(folder)), use_time()});
+    m_database.run("INSERT INTO repositories VALUES (?, ?, ?, ?) "
+                   "ON CONFLICT (key) DO UPDATE SET record = excluded.record, cost = excluded.cost",
+                   {key, util::compact_json(model::to_json(repository)),
+                    static_cast<std::int64_t>(util::size_on_disk(folder)), CacheDatabase::now()});
 }
 
-bool Cache::remove_repository(const std::string& key) {
-    const auto unused = util::FileLock::try_acquire(lock_file(folder_of(key), "use"), Mode::exclusive);
+bool CacheRepositories::remove(const std::string& key) {
+    const auto unused = util::FileLock::try_acquire(m_layout.cache_lock(folder_of(key), "use"),
+                                                    util::FileLock::Mode::exclusive);
     if (unused) {
-        run("DELETE FROM repositories WHERE key = ?", {key});
+        m_database.run("DELETE FROM repositories WHERE key = ?", {key});
         fs::remove_all(folder_of(key));
     }
     return unused.has_value();
 }
 
-void Cache::discard_repository(const std::string& key) {
+void CacheRepositories::discard(const std::string& key) {
     const auto writing = lock_for_writing(key);
     // Not the usual order: after a crash, a row without its folder shows as damage, whereas a folder without
     // its row would be built on.
     fs::remove_all(folder_of(key));
-    run("DELETE FROM repositories WHERE key = ?", {key});
+    m_database.run("DELETE FROM repositories WHERE key = ?", {key});
 }
 
 } // namespace mirror::store

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "description.hpp"
+#include "layout.hpp"
 
 #include <exception>
 

@@ -1,7 +1,10 @@
 #include "mirror/store/check.hpp"
 
+#include "cache_cleanup.hpp"
 #include "description.hpp"
 #include "inspector.hpp"
+#include "layout.hpp"
+#include "mirror/store/authority.hpp"
 #include "mirror/store/garbage.hpp"
 #include "mirror/util/folder.hpp"
 
@@ -33,7 +36,7 @@ void check_snapshot(Store& store, const std::string& slot, Inspector& inspector,
     };
     for (const auto& file : snapshot.files) {
         if (const auto finding = inspector.damage_to(file)) {
-            add(Damage::Part::file, file.urls, *finding).blob = blob_of(store.layout, file);
+            add(Damage::Part::file, file.urls, *finding).blob = store.layout.blob_of(file);
         }
     }
     for (const auto& repository : snapshot.repositories) {
@@ -46,30 +49,27 @@ void check_snapshot(Store& store, const std::string& slot, Inspector& inspector,
     report.repositories += snapshot.repositories.size();
 }
 
-void check_cache(Cache& cache, Inspector& inspector, Depth depth, CheckReport& report) {
+void check_cache(Store& store, Inspector& inspector, Check depth, CheckReport& report) {
+    auto& cache = store.cache;
     const auto add = [&](Damage::Part part, const std::string& url, const std::string& problem) -> Damage& {
         return report.damage.emplace_back(Damage{part, url, Damage::k_cache, problem, k_drop_from_cache});
     };
-    cache.verify();
-    for (const auto& entry : cache.all_entries()) {
-        const auto problem = blob_damage(cache.blob_of(entry), depth);
-        // A daemon may have evicted it meanwhile.
-        const auto now = problem ? cache.entries_for(entry.url) : std::vector<CacheEntry>();
-        if (std::any_of(now.begin(), now.end(),
-                        [&](const auto& other) { return other.name == entry.name; })) {
-            add(Damage::Part::cache_entry, entry.url, *problem).blob = cache.blob_of(entry);
+    cache.database.verify();
+    for (const auto& entry : cache.entries.all()) {
+        if (const auto problem = damage_found_by([&] { cache.entries.open(entry, depth); })) {
+            add(Damage::Part::cache_entry, entry.url, *problem).key = entry.name;
         }
     }
-    for (const auto& key : cache.repository_keys()) {
-        const auto unchanging = cache.lock_for_writing(key);
-        const auto cached = cache.repository(key);
+    for (const auto& key : cache.repositories.keys()) {
+        const auto unchanging = cache.repositories.lock_for_writing(key);
+        const auto cached = cache.repositories.find(key);
         if (const auto finding = cached ? inspector.damage_to(*cached) : std::nullopt) {
             add(Damage::Part::cached_repository, cached->record.urls.at(0), finding->problem).key = key;
         }
     }
-    cache.for_each_leftover(
-        [&](const util::Path& path) { report.leftover_bytes += util::size_on_disk(path); });
-    report.cache = cache.usage();
+    for_each_cache_leftover(
+        store, [&](const util::Path& path) { report.leftover_bytes += util::size_on_disk(path); });
+    report.cache = cache.eviction.usage();
 }
 
 Damage database_damage(Damage::Part part, const util::Path& file, const DamagedDatabase& error) {
@@ -88,7 +88,7 @@ CheckReport index_damage_report(const Layout& layout, const DamagedDatabase& err
 
 } // namespace
 
-CheckReport check(Store& store, Depth depth) {
+CheckReport check(Store& store, Check depth) {
     const auto lock = store.layout.lock_content(util::FileLock::Mode::shared);
     CheckReport report;
     Inspector inspector(store.layout, depth);
@@ -120,21 +120,27 @@ CheckReport check(Store& store, Depth depth) {
         return index_damage_report(store.layout, error);
     }
     try {
-        check_cache(store.cache, inspector, depth, report);
+        check_cache(store, inspector, depth, report);
     } catch (const DamagedDatabase& error) {
         report.damage.push_back(
-            database_damage(Damage::Part::cache_index, store.cache.database_file(), error));
+            database_damage(Damage::Part::cache_index, store.layout.cache_database(), error));
     }
     return report;
 }
 
-CheckReport check(const util::Path& root, Depth depth) {
+CheckReport check(const util::Path& root, Check depth, const util::OnWarning& on_warning) {
+    const Layout layout(root);
+    CheckReport report;
     try {
-        Store store(root);
-        return check(store, depth);
+        Store store(root, on_warning);
+        report = check(store, depth);
     } catch (const DamagedDatabase& error) {
-        return index_damage_report(Layout(root), error);
+        report = index_damage_report(layout, error);
     }
+    if (auto damage = authority_damage(layout)) {
+        report.damage.push_back(std::move(*damage));
+    }
+    return report;
 }
 
 } // namespace mirror::store

@@ -9,10 +9,9 @@ namespace {
 
 /// True unless it was recorded for a request with other headers.
 bool suits_request(const model::File& file, const HeaderOf& header_of) {
-    return !file.replay ||
-           std::all_of(file.replay->request.begin(), file.replay->request.end(), [&](const auto& header) {
-               return (header_of ? header_of(header.first) : "") == header.second;
-           });
+    return std::all_of(file.request_headers.begin(), file.request_headers.end(), [&](const auto& header) {
+        return (header_of ? header_of(header.first) : "") == header.second;
+    });
 }
 
 } // namespace

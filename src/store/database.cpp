@@ -165,6 +165,12 @@ void Database::throw_damaged(std::string_view problem) const {
     throw DamagedDatabase(error);
 }
 
+std::int64_t Database::format() {
+    std::int64_t number = 0;
+    run("PRAGMA user_version", {}, [&](const Row& row) { number = row.number(0); });
+    return number;
+}
+
 void Database::run_script(const char* sql) {
     check(sqlite3_exec(m_connection.get(), sql, nullptr, nullptr, nullptr));
 }

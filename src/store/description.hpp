@@ -1,6 +1,6 @@
 #pragma once
 
-#include "mirror/store/layout.hpp"
+#include "layout.hpp"
 #include "rows.hpp"
 
 #include <vector>

@@ -1,6 +1,8 @@
 #include "mirror/store/garbage.hpp"
 
+#include "cache_cleanup.hpp"
 #include "description.hpp"
+#include "layout.hpp"
 #include "mirror/git/history.hpp"
 #include "mirror/git/unite.hpp"
 #include "mirror/store/blobs.hpp"
@@ -132,7 +134,7 @@ Collected collect_garbage(Store& store, const std::function<void()>& on_wait) {
         discard(leftover);
     }
     try {
-        store.cache.for_each_leftover(discard);
+        for_each_cache_leftover(store, discard);
     } catch (const DamagedDatabase& error) {
         collected.warnings.push_back(util::describe(error));
     }

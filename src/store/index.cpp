@@ -1,5 +1,6 @@
 #include "mirror/store/index.hpp"
 
+#include "migrations.hpp"
 #include "mirror/address/file_key.hpp"
 #include "mirror/util/spelling.hpp"
 #include "rows.hpp"
@@ -12,9 +13,9 @@ namespace {
 constexpr const char* k_files_by_key = R"(
     SELECT slot, files.id, files.record FROM file_keys
     JOIN files ON files.id = file JOIN snapshots ON snapshots.id = snapshot WHERE key = ? ORDER BY files.id)";
-constexpr const char* k_files_by_project = R"(
-    SELECT slot, files.id, files.record FROM files
-    JOIN snapshots ON snapshots.id = snapshot WHERE project = ? ORDER BY files.id)";
+constexpr const char* k_files_by_package = R"(
+SELECT slot, files.id, files.record FROM {} AS files JOIN snapshots ON snapshots.id = snapshot
+WHERE package_key = ? ORDER BY files.id)";
 constexpr const char* k_repositories_by_key = R"(
     SELECT slot, repositories.id, repositories.record FROM repository_keys
     JOIN repositories ON repositories.id = repository JOIN snapshots ON snapshots.id = snapshot
@@ -118,9 +119,10 @@ std::vector<Held<model::File>> Index::files_like(const util::Url& url, const Sco
     return within(scope, select(m_database, k_files_by_key, address::file_key(url), model::read_file));
 }
 
-std::vector<Held<model::File>> Index::files_of_project(const std::string& project, const Scope& scope) {
+std::vector<Held<model::File>> Index::files_of_package(const std::string& key, const Scope& scope) {
     const std::scoped_lock lock(m_mutex);
-    return within(scope, select(m_database, k_files_by_project, project, model::read_file));
+    const auto sql = fmt::format(k_files_by_package, files_table(m_database));
+    return within(scope, select(m_database, sql.c_str(), key, model::read_file));
 }
 
 std::vector<Held<model::Repository>> Index::repositories(const std::string& key, const Scope& scope) {

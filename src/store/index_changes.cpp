@@ -1,4 +1,7 @@
 #include "catalog.hpp"
+#include "layout.hpp"
+#include "migrations.hpp"
+#include "mirror/store/formats.hpp"
 #include "mirror/store/index.hpp"
 #include "mirror/util/folder.hpp"
 #include "rows.hpp"
@@ -27,29 +30,32 @@ util::Path existing_index(const Layout& layout) {
     return layout.index();
 }
 
-/// For what the next process to open the store does again if it fails.
-void try_now(const std::function<void()>& chore) {
-    try {
-        chore();
-    } catch (const std::exception&) {
-        return;
+void throw_if_set(const std::exception_ptr& failure) {
+    if (failure) {
+        std::rethrow_exception(failure);
     }
 }
 
 } // namespace
 
-Index::Index(const Layout& layout) : m_layout(layout), m_database(existing_index(layout)) {
+Index::Index(const Layout& layout, util::OnWarning on_warning)
+    : m_layout(layout), m_on_warning(std::move(on_warning)), m_database(existing_index(layout)) {
     prepare_schema(m_database, [&] { refuse_lost_index(layout); });
     try {
         if (Catalog catalog(layout, m_database); !catalog.is_in_step()) {
             const auto lock = layout.lock_index();
-            catalog.catch_up();
+            throw_if_set(catalog.catch_up());
         }
     } catch (const DamagedDatabase&) {
         throw;
-    } catch (const std::exception&) {
-        return; // A store that cannot be written can still be read, and `verify` tells what it lacks.
+    } catch (const util::Error& error) {
+        warn_of_descriptions(error); // A store that cannot be written can still be read.
     }
+    migrate_if_possible(m_database, k_index_format, migrate_index, m_on_warning);
+}
+
+void Index::warn_of_descriptions(const util::Error& error) const {
+    m_on_warning(error.about("the snapshots' descriptions are left for the next command to update"));
 }
 
 void Index::transact(const std::function<bool()>& change) {
@@ -58,6 +64,13 @@ void Index::transact(const std::function<bool()>& change) {
     require_readable();
     Catalog catalog(m_layout, m_database);
     const auto cannot_describe = catalog.catch_up();
+    const auto tidy_up = [this](const std::function<void()>& chore) {
+        try {
+            chore();
+        } catch (const util::Error& error) {
+            warn_of_descriptions(error); // The index has decided by now, and this must not hide how.
+        }
+    };
     Catalog::Change made;
     try {
         Database::Transaction transaction(m_database, Database::Transaction::Intent::write);
@@ -76,18 +89,16 @@ void Index::transact(const std::function<bool()>& change) {
         transaction.commit();
     } catch (const std::exception&) {
         m_is_changing = false;
-        try_now([&] { catalog.catch_up(); });
+        tidy_up([&] { throw_if_set(catalog.catch_up()); });
         throw;
     }
-    try_now([&] { catalog.settle(made); });
+    tidy_up([&] { catalog.settle(made); });
 }
 
 void Index::put(const std::string& slot, const model::Snapshot& snapshot) {
     const std::scoped_lock lock(m_mutex);
     remove(slot);
-    if (snapshot.has_replays()) {
-        allow_replays(m_database);
-    }
+    migrate_index(m_database);
     m_database.run("INSERT INTO snapshots (slot, record) VALUES (?, ?)",
                    {slot, util::compact_json(model::summary_json(snapshot))});
     const auto id = m_database.last_inserted_id();
@@ -118,6 +129,13 @@ void Index::require_readable() {
     if (!m_is_known_readable) {
         m_database.require_intact(Database::Scrutiny::pages);
         m_is_known_readable = true;
+    }
+}
+
+void Index::require_readable_if_small() {
+    constexpr std::uintmax_t k_largest = 64UL << 20U;
+    if (fs::file_size(m_layout.index()) <= k_largest) {
+        require_readable();
     }
 }
 
@@ -152,9 +170,7 @@ void Index::describe(const std::string& slot) {
     const std::scoped_lock lock(m_mutex);
     const auto only_writer = m_layout.lock_index();
     Catalog catalog(m_layout, m_database);
-    if (const auto cannot_describe = catalog.catch_up()) {
-        std::rethrow_exception(cannot_describe);
-    }
+    throw_if_set(catalog.catch_up());
     const Database::Transaction consistent(m_database, Database::Transaction::Intent::read);
     for (const auto& held : slots_in(m_database)) {
         if (held.second == slot) {

@@ -1,5 +1,6 @@
 #include "mirror/store/insertion.hpp"
 
+#include "layout.hpp"
 #include "mirror/git/history.hpp"
 #include "mirror/store/blobs.hpp"
 

@@ -14,7 +14,7 @@ std::optional<bool> soundness_of(const git::Pack& pack) {
 }
 
 std::optional<Inspector::Finding> Inspector::damage_to(const model::File& file) {
-    const auto blob = blob_of(m_layout, file);
+    const auto blob = m_layout.blob_of(file);
     if (!m_blobs.contains(file.sha256)) {
         m_blobs[file.sha256] = blob_damage(blob, m_depth);
     }
@@ -44,7 +44,7 @@ std::optional<Inspector::Finding> Inspector::damage_to(const git::Contents& cont
     SortedPacks packs;
     for (const auto& pack : git::packs_in(objects)) {
         if (!m_sound_packs.contains(pack.file)) {
-            m_sound_packs[pack.file] = m_depth == Depth::shallow || soundness_of(pack).value_or(false);
+            m_sound_packs[pack.file] = m_depth == Check::size || soundness_of(pack).value_or(false);
         }
         (m_sound_packs[pack.file] ? packs.sound : packs.damaged).push_back(pack);
     }

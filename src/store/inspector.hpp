@@ -1,5 +1,6 @@
 #pragma once
 
+#include "layout.hpp"
 #include "mirror/store/blobs.hpp"
 #include "mirror/store/cache.hpp"
 #include "mirror/store/objects.hpp"
@@ -21,7 +22,7 @@ public:
         Need need;
     };
 
-    Inspector(const Layout& layout, Depth depth) : m_layout(layout), m_depth(depth) {}
+    Inspector(const Layout& layout, Check depth) : m_layout(layout), m_depth(depth) {}
 
     std::optional<Finding> damage_to(const model::File& file);
     std::optional<Finding> damage_to(const model::Repository& repository);
@@ -31,7 +32,7 @@ private:
     std::optional<Finding> damage_to(const git::Contents& contents, const util::Path& objects);
 
     const Layout& m_layout;
-    Depth m_depth;
+    Check m_depth;
     util::TempFolder m_scratch; // Outside the store, whose disk may be full.
     std::map<std::string, std::optional<std::string>> m_blobs;
     std::map<util::Path, bool> m_sound_packs;

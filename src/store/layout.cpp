@@ -1,5 +1,6 @@
-#include "mirror/store/layout.hpp"
+#include "layout.hpp"
 
+#include "mirror/store/store.hpp"
 #include "mirror/util/digest.hpp"
 #include "mirror/util/error.hpp"
 #include "mirror/util/folder.hpp"
@@ -25,10 +26,25 @@ void sync_ancestors(util::Path path) {
 
 } // namespace
 
-util::Path Layout::default_root(const util::Environment& environment) {
+util::Path default_root(const util::Environment& environment) {
     const auto chosen = environment.get("MIRROR_STORE");
     return chosen.empty() ? environment.user_folder("XDG_DATA_HOME", ".local/share") / "mirror"
                           : util::Path(chosen);
+}
+
+util::Path trusted_keys_folder(const util::Path& root) {
+    return root / "trusted";
+}
+
+bool is_store(const util::Path& root) {
+    const auto has_entries = [&](const char* name) { return !util::entries_of(root / name).empty(); };
+    return (fs::exists(root / "index.db") && !fs::is_empty(root / "index.db")) ||
+           has_entries("blobs/sha256") || has_entries("git") || has_entries("tmp") ||
+           (has_entries("snapshots") && fs::exists(root / "content.lock"));
+}
+
+std::vector<util::Path> writable_parts(const util::Path& root) {
+    return {root / "index.db", root / "blobs/sha256", root / "git", root / "tmp"};
 }
 
 Layout::Layout(const util::Path& root)

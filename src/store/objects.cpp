@@ -1,5 +1,6 @@
 #include "mirror/store/objects.hpp"
 
+#include "layout.hpp"
 #include "mirror/git/history.hpp"
 #include "mirror/util/folder.hpp"
 

@@ -1,6 +1,7 @@
 #include "mirror/store/rebuild.hpp"
 
 #include "catalog.hpp"
+#include "layout.hpp"
 #include "mirror/store/blobs.hpp"
 #include "mirror/store/slot.hpp"
 #include "mirror/util/digest.hpp"
@@ -172,11 +173,7 @@ private:
                 m_fresh.run("DELETE FROM snapshots WHERE slot = ?", {slot});
                 m_fresh.run("INSERT INTO snapshots VALUES (?, ?, ?)", {id, slot, record});
             } else if (kind == "file") {
-                const auto file = decode_record(m_fresh, record, model::read_file);
-                if (file.replay) {
-                    allow_replays(m_fresh);
-                }
-                insert_row(m_fresh, id, file, record);
+                insert_row(m_fresh, id, decode_record(m_fresh, record, model::read_file), record);
             } else {
                 insert_row(m_fresh, id, decode_record(m_fresh, record, model::read_repository), record);
             }
@@ -192,12 +189,9 @@ private:
 
     void copy_misses() {
         if (m_old) {
-            m_old->run("SELECT kind, url, detail, count, client, last_seen FROM misses", {},
-                       [this](const auto& row) {
-                           m_fresh.run("INSERT OR IGNORE INTO misses VALUES (?, ?, ?, ?, ?, ?)",
-                                       {row.text(0), row.text(1), row.text(2), row.number(3), row.text(4),
-                                        row.text(5)});
-                       });
+            for (const auto& miss : read_misses(*m_old)) {
+                write_miss(m_fresh, miss);
+            }
         }
     }
 

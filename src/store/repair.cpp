@@ -1,6 +1,9 @@
 #include "mirror/store/repair.hpp"
 
+#include "cache_cleanup.hpp"
 #include "inspector.hpp"
+#include "layout.hpp"
+#include "mirror/store/authority.hpp"
 #include "mirror/store/insertion.hpp"
 #include "mirror/store/rebuild.hpp"
 #include "mirror/util/folder.hpp"
@@ -52,19 +55,19 @@ public:
         case Damage::Part::repository:
             return mend_content(damage);
         case Damage::Part::cache_index:
-            m_store.cache.reset();
+            reset_cache(m_store);
             std::this_thread::sleep_for(Database::k_notice);
             return "made anew, with an empty cache";
         case Damage::Part::cache_entry:
-            for (const auto& entry : m_store.cache.entries_for(damage.url)) {
-                if (m_store.cache.path_of(entry) == damage.blob.path) {
-                    m_store.cache.remove(entry);
-                }
-            }
+            m_store.cache.entries.remove({damage.key});
             return "dropped";
         case Damage::Part::cached_repository:
-            m_store.cache.discard_repository(damage.key);
+            m_store.cache.repositories.discard(damage.key);
             return "dropped";
+        case Damage::Part::authority:
+            return fmt::format("made anew; the damaged one is now {}. Send a running daemon SIGHUP, and set "
+                               "each client up again",
+                               renew_authority(m_store.layout).string());
         default:
             return {};
         }
@@ -89,7 +92,7 @@ private:
         }
         // An import may have mended it since, or be about to.
         const auto lock = m_store.layout.lock_content(util::FileLock::Mode::exclusive, m_on_wait);
-        if (!fs::exists(blob.path) || !blob_damage(blob, Depth::deep)) {
+        if (!fs::exists(blob.path) || !blob_damage(blob, Check::digest)) {
             return {};
         }
         fs::rename(blob.path, aside_of(blob.path));
@@ -153,21 +156,23 @@ void mend_index(const Layout& layout, const RepairEvents& events) {
 } // namespace
 
 CheckReport repair(const util::Path& root, const RepairEvents& events) {
-    auto report = check(root, Depth::deep);
+    auto report = check(root, Check::digest, events.on_warning);
     if (!report.damage.empty() && report.damage[0].part == Damage::Part::index) {
         mend_index(Layout(root), events);
-        report = check(root, Depth::deep);
+        report = check(root, Check::digest, events.on_warning);
     }
-    Store store(root);
+    Store store(root, events.on_warning);
     Repairer repairer(store, events.on_wait);
     for (const auto& damage : report.damage) {
         if (const auto action = repairer.mend(damage); !action.empty()) {
             events.on_repair({damage.url, damage.snapshot, action});
         }
     }
-    store.cache.restore_database(); // For a running daemon, whose empty cache has lost it.
+    if (fs::exists(store.layout.cache())) { // For a running daemon, whose empty cache has lost its database.
+        store.cache.database.create();
+    }
     if (!report.damage.empty()) {
-        report = check(store, Depth::shallow); // All that was damaged is now mended or missing.
+        report = check(store, Check::size); // All that was damaged is now mended or missing.
     }
     return report;
 }

@@ -1,5 +1,6 @@
 #include "rows.hpp"
 
+#include "migrations.hpp"
 #include "mirror/address/file_key.hpp"
 #include "mirror/address/repository_url.hpp"
 
@@ -41,8 +42,8 @@ void read_rows(Database& database, std::int64_t snapshot, const OnRecord& on_rec
 }
 
 void insert_row(Database& database, std::int64_t snapshot, const model::File& file, std::string_view record) {
-    database.run("INSERT INTO files (snapshot, project, record) VALUES (?, ?, ?)",
-                 {snapshot, file.python ? file.python->project : std::string(), record});
+    database.run("INSERT INTO files (snapshot, package_key, record) VALUES (?, ?, ?)",
+                 {snapshot, file.package ? file.package->key() : std::string(), record});
     const auto id = database.last_inserted_id();
     for (const auto& url : file.urls) {
         database.run("INSERT OR IGNORE INTO file_keys VALUES (?, ?)",
@@ -58,6 +59,25 @@ void insert_row(Database& database, std::int64_t snapshot, const model::Reposito
         database.run("INSERT OR IGNORE INTO repository_keys VALUES (?, ?)",
                      {address::RepositoryUrl::parse(url).value().key(), id});
     }
+}
+
+std::vector<model::Miss> read_misses(Database& database) {
+    const auto sql = fmt::format("SELECT kind, url, detail, count, client, last_seen, ecosystem, runtime, "
+                                 "platform, own_index FROM {} ORDER BY last_seen, rowid",
+                                 misses_table(database));
+    std::vector<model::Miss> misses;
+    database.run(sql.c_str(), {}, [&](const auto& row) {
+        misses.push_back({row.text(0), row.text(1), row.text(2), row.number(3), row.text(4), row.text(5),
+                          row.text(6), row.text(7), row.text(8), row.number(9) != 0});
+    });
+    return misses;
+}
+
+void write_miss(Database& database, const model::Miss& miss) {
+    database.run("INSERT INTO misses VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET count = "
+                 "count + excluded.count, client = excluded.client, last_seen = excluded.last_seen",
+                 {miss.kind, miss.url, miss.detail, miss.count, miss.client, miss.last_seen, miss.ecosystem,
+                  miss.runtime, miss.platform, miss.own_index ? 1 : 0});
 }
 
 } // namespace mirror::store

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "mirror/model/miss.hpp"
 #include "mirror/model/snapshot_json.hpp"
 #include "mirror/store/database.hpp"
 
@@ -38,5 +39,10 @@ T decode_record(const Database& database, std::string_view record, ReadRecord<T>
         database.throw_damaged(error.what());
     }
 }
+
+/// The latest last.
+std::vector<model::Miss> read_misses(Database& database);
+/// Adds its count to that of any like it.
+void write_miss(Database& database, const model::Miss& miss);
 
 } // namespace mirror::store

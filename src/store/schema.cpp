@@ -19,11 +19,11 @@ CREATE TABLE snapshots (
 CREATE TABLE files (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     snapshot INTEGER NOT NULL REFERENCES snapshots ON DELETE CASCADE,
-    project TEXT NOT NULL,
+    package_key TEXT NOT NULL,
     record TEXT NOT NULL
 );
 CREATE INDEX files_by_snapshot ON files (snapshot);
-CREATE INDEX files_by_project ON files (project);
+CREATE INDEX files_by_package ON files (package_key);
 
 CREATE TABLE file_keys (
     key TEXT NOT NULL,
@@ -53,10 +53,13 @@ CREATE TABLE misses (
     count INTEGER NOT NULL,
     client TEXT NOT NULL,
     last_seen TEXT NOT NULL,
-    PRIMARY KEY (kind, url, detail)
+    ecosystem TEXT NOT NULL,
+    runtime TEXT NOT NULL,
+    platform TEXT NOT NULL,
+    own_index INTEGER NOT NULL,
+    PRIMARY KEY (kind, url, detail, ecosystem, runtime, platform, own_index)
 );
-
-PRAGMA user_version = 1;
+PRAGMA user_version = 3;
 )sql";
 
 // `cost` is the room that a row's content takes, and `used` is when it was last served.
@@ -74,14 +77,13 @@ CREATE TABLE entries (
     secure INTEGER NOT NULL,
     sha256 TEXT NOT NULL,
     size INTEGER NOT NULL,
-    project TEXT NOT NULL,
-    filename TEXT NOT NULL,
-    requires_python TEXT NOT NULL,
+    package_key TEXT NOT NULL,
+    package TEXT NOT NULL,
     cost INTEGER NOT NULL,
     used INTEGER NOT NULL,
     UNIQUE (url, variant)
 );
-CREATE INDEX entries_by_project ON entries (project);
+CREATE INDEX entries_by_package ON entries (package_key);
 CREATE INDEX entries_by_use ON entries (used, cost);
 
 CREATE TABLE totals (entries INTEGER NOT NULL, cost INTEGER NOT NULL);
@@ -97,29 +99,23 @@ CREATE TABLE repositories (
     used INTEGER NOT NULL
 );
 
-PRAGMA user_version = 1;
+PRAGMA user_version = 2;
 )sql";
 
 /// A number beyond this is rot, and not the work of a newer mirror.
 constexpr std::int64_t k_highest_likely_format = 255;
 
-std::int64_t format_of(Database& database) {
-    std::int64_t format = 0;
-    database.run("PRAGMA user_version", {}, [&](const auto& row) { format = row.number(0); });
-    return format;
-}
-
 void prepare(Database& database, const char* schema, std::int64_t newest,
              const std::function<void()>& before_making) {
-    if (format_of(database) == 0) {
+    if (database.format() == 0) {
         Database::Transaction transaction(database, Database::Transaction::Intent::write);
-        if (format_of(database) == 0) { // Another process may have been quicker.
+        if (database.format() == 0) { // Another process may have been quicker.
             before_making();
             database.run_script(schema);
         }
         transaction.commit();
     }
-    const auto format = format_of(database);
+    const auto format = database.format();
     if (format < 1 || format > k_highest_likely_format) {
         database.throw_damaged(fmt::format("its format is given as {}", format));
     }
@@ -139,10 +135,6 @@ void prepare_schema(Database& database, const std::function<void()>& before_maki
 
 void prepare_cache_schema(Database& database) {
     prepare(database, k_cache_schema, k_cache_format, [] {});
-}
-
-void allow_replays(Database& database) {
-    database.run("PRAGMA user_version = 2");
 }
 
 } // namespace mirror::store

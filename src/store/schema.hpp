@@ -10,7 +10,4 @@ void prepare_schema(Database& database, const std::function<void()>& before_maki
 /// The same, for the cache's database.
 void prepare_cache_schema(Database& database);
 
-/// Raises the index to format 2, which a mirror that would misread recorded replies refuses.
-void allow_replays(Database& database);
-
 } // namespace mirror::store

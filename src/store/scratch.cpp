@@ -1,5 +1,6 @@
 #include "mirror/store/scratch.hpp"
 
+#include "layout.hpp"
 #include "mirror/util/digest.hpp"
 
 namespace mirror::store {

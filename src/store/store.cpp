@@ -1,10 +1,69 @@
 #include "mirror/store/store.hpp"
 
+#include "layout.hpp"
 #include "mirror/store/blobs.hpp"
+#include "mirror/util/folder.hpp"
+
+#include <fmt/core.h>
 
 namespace mirror::store {
 
-Store::Store(const util::Path& root) : layout(root), index(layout) {}
+namespace {
+
+std::string packs_version(const util::Path& objects) {
+    struct stat status {};
+    stat((objects / "pack").c_str(), &status);
+    return util::version_of(status);
+}
+
+} // namespace
+
+Content StoredContent::open(const std::string& sha256, std::uint64_t size, Check check) {
+    return m_blobs.open({m_layout.blob(sha256), sha256, size}, check);
+}
+
+util::Path StoredContent::git_objects(const std::string& repository_key) const {
+    return m_layout.objects(repository_key);
+}
+
+Store::Store(const util::Path& root, const util::OnWarning& on_warning)
+    : m_layout(std::make_shared<Layout>(root)), index(layout, on_warning), cache(layout, on_warning) {}
+
+const util::Path& Store::root() const {
+    return layout.root();
+}
+
+util::FileLock Store::hold_content() const {
+    return layout.lock_content(util::FileLock::Mode::shared);
+}
+
+util::FileLock Store::hold_unpacked() const {
+    return util::FileLock::acquire(layout.unpacked_lock(), util::FileLock::Mode::shared);
+}
+
+std::function<std::uint64_t()> Store::size_meter() const {
+    return [own = m_layout] {
+        return util::size_on_disk(own->blobs()) + util::size_on_disk(own->repositories());
+    };
+}
+
+std::optional<std::string> Store::read_note(const std::string& name) const {
+    return util::try_read_file(layout.temporary() / name);
+}
+
+void Store::write_note(const std::string& name, std::string_view text) const {
+    util::write_file(layout.temporary() / name, text);
+    layout.hand_over(layout.temporary() / name);
+}
+
+std::string Store::view_version(const std::vector<Held<model::Repository>>& held,
+                                const std::optional<CachedRepository>& cached) const {
+    auto version = cached ? cached->revision + packs_version(cached->folder / "objects") : "";
+    for (const auto& row : held) {
+        version += fmt::format(" {} {}", row.id, packs_version(layout.objects(row.item.key())));
+    }
+    return version;
+}
 
 std::optional<model::File> Store::find_file(const util::Url& url, const Scope& scope,
                                             const HeaderOf& header_of) {

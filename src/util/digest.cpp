@@ -56,13 +56,13 @@ std::string sha256_hex(std::string_view bytes) {
     return hasher.finish_hex();
 }
 
-Digests digest_file(File& file, const Digests& also) {
+Digests digest_file(const FileSlice& file, const Digests& also) {
     std::map<std::string, Hasher> hashers;
     hashers.try_emplace("sha256");
     for (const auto& digest : also) {
         hashers.try_emplace(digest.first, digest.first);
     }
-    file.seek(0);
+
     file.copy_to([&](std::string_view bytes) {
         for (auto& hasher : hashers) {
             hasher.second.update(bytes);
@@ -76,8 +76,7 @@ Digests digest_file(File& file, const Digests& also) {
 }
 
 bool has_digests(const Path& file, const Digests& expected) {
-    auto opened = File::open(file);
-    const auto digests = digest_file(opened, expected);
+    const auto digests = digest_file(FileSlice::open(file), expected);
     return std::includes(digests.begin(), digests.end(), expected.begin(), expected.end());
 }
 

@@ -116,6 +116,27 @@ std::size_t File::read_at(std::uint64_t offset, std::span<char> buffer) const {
     }));
 }
 
+FileSlice FileSlice::whole(File file) {
+    const auto size = file.size();
+    return {std::move(file), 0, size};
+}
+
+std::size_t FileSlice::read_at(std::uint64_t position, std::span<char> buffer) const {
+    const auto wanted = std::min<std::uint64_t>(buffer.size(), length - std::min(position, length));
+    return wanted == 0 ? 0 : file.read_at(offset + position, buffer.first(wanted));
+}
+
+void FileSlice::copy_to(const Sink& sink, std::uint64_t limit) const {
+    const auto end = std::min(length, limit);
+    std::string buffer(std::min<std::uint64_t>(k_copy_buffer_size, end), '\0');
+    for (std::uint64_t position = 0;
+         const auto count =
+             read_at(position, {buffer.data(), std::min<std::uint64_t>(buffer.size(), end - position)});
+         position += count) {
+        sink({buffer.data(), count});
+    }
+}
+
 void File::copy_to(const Sink& sink, std::uint64_t limit) {
     std::string buffer(k_copy_buffer_size, '\0');
     while (const auto count = read({buffer.data(), std::min<std::uint64_t>(buffer.size(), limit)})) {

@@ -3,28 +3,18 @@
 #include "test.hpp"
 
 namespace mirror::bundle {
-namespace {
-
-struct Unwatched : util::Progress {
-    Id begin(const std::string&) override { return 0; }
-    void advance(Id, std::uint64_t, std::uint64_t) override {}
-    void end(Id, const std::string&) override {}
-    void warn(const std::string&) override {}
-};
-
-} // namespace
 
 TEST_CASE("an index that readers would refuse for its size is not written") {
     const util::TempFolder folder;
-    const store::Layout layout(folder.path() / "store");
+    store::Store store(folder.path() / "store", test::fail_on_warning);
     model::Snapshot snapshot;
     snapshot.name = "wordy";
     snapshot.notes.assign(2000, 'x');
-    Unwatched progress;
+    test::SilentProgress progress;
     Destination destination(folder.path() / "wordy.mirror", std::nullopt);
     ExportOptions options;
     const auto write = [&] {
-        export_snapshot(layout, snapshot, Content::in(layout), options, destination, progress);
+        export_snapshot(store, snapshot, store.content, options, destination, progress);
     };
 
     options.largest_index = 2048;

@@ -13,7 +13,7 @@ Index sample() {
     file.urls = {"https://h/a-1.zip", "https://mirror/a-1.zip"};
     file.sha256 = content;
     file.size = 9;
-    file.python = {"a", "a-1.zip", ">=3"};
+    file.package = {"pypi", "a", "1", "a-1.zip", {{"requires_python", ">=3"}}};
     auto& repository = index.snapshot.repositories.emplace_back();
     repository.urls = {"https://h/r.git"};
     repository.contents = {

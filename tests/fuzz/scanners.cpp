@@ -1,5 +1,6 @@
 // The input is a source tree: each file follows a line "==> PATH".
 
+#include "mirror/ecosystems/table.hpp"
 #include "mirror/model/manifest_parser.hpp"
 #include "mirror/model/manifest_writer.hpp"
 #include "mirror/scan/scan.hpp"
@@ -59,7 +60,7 @@ std::string entries_as_toml(model::Manifest manifest) {
     };
     forget_places(manifest.git);
     forget_places(manifest.files);
-    forget_places(manifest.pip);
+    forget_places(manifest.packages);
     return model::to_toml(manifest);
 }
 
@@ -79,12 +80,14 @@ void check_report(const Sources& sources, const scan::Report& report) {
         check_entry(entry);
         check_host(util::cut(entry.urls.at(0).key(), "/").before);
     }
-    std::for_each(report.found.pip.begin(), report.found.pip.end(), check_entry);
+    std::for_each(report.found.packages.begin(), report.found.packages.end(), check_entry);
     for (const auto& item : report.unresolved) {
         check_place(sources, item.where);
     }
     // This throws if the manifest has a bad URL, pin or requirement.
-    const auto again = model::parse_manifest(model::to_toml(report.found), "found.toml").manifest;
+    const auto again =
+        model::parse_manifest(model::to_toml(report.found), "found.toml", ecosystems::package_tables())
+            .manifest;
     require(entries_as_toml(again) == entries_as_toml(report.found),
             "the manifest reads back as it was written");
 }

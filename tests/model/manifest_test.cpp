@@ -1,3 +1,4 @@
+#include "mirror/ecosystems/table.hpp"
 #include "mirror/model/builtin_manifests.hpp"
 #include "mirror/model/manifest_loader.hpp"
 #include "mirror/model/manifest_parser.hpp"
@@ -32,7 +33,9 @@ TEST_CASE("each mistake is reported at its line") {
     };
     for (const auto& pair : cases) {
         const std::string expected = pair.second;
-        CHECK(error_of([&] { parse_manifest(pair.first, "m.toml"); }).substr(0, expected.size()) == expected);
+        CHECK(error_of([&] {
+                  parse_manifest(pair.first, "m.toml", ecosystems::package_tables());
+              }).substr(0, expected.size()) == expected);
     }
 }
 
@@ -40,7 +43,7 @@ TEST_CASE("what people write is taken as they mean it") {
     const auto manifest = parse_manifest("[[file]]\r\nurl = ' HTTPS://H/a '\r\nmd5 = "
                                          "'900150983CD24FB0D6963F7D28E17F72'\r\npath = 'x\\y'\r\n"
                                          "[[git]]\r\nurl = 'git@h:a'\r\nrefs = 'v1'\r\nskip = ['./a/b/']",
-                                         "folder/frame-1.0.toml")
+                                         "folder/frame-1.0.toml", ecosystems::package_tables())
                               .manifest;
     CHECK(manifest.name == "frame-1.0");
     CHECK(manifest.files.at(0).urls.at(0).str() == "https://h/a");
@@ -59,26 +62,28 @@ TEST_CASE("includes are followed once, and a circle is refused") {
     write("base.toml", "[rewrite]\n'https://a/' = 'https://base/'\n[[file]]\nurl = 'https://h/base'");
     write("mid.toml", "include = ['base']");
     const auto top = load_manifest(
-        {write("top.toml", "include = ['mid', 'base.toml']\n[rewrite]\n'https://a/' = 'https://top/'")});
+        {write("top.toml", "include = ['mid', 'base.toml']\n[rewrite]\n'https://a/' = 'https://top/'")},
+        ecosystems::package_tables());
     CHECK(top.name == "top");
     CHECK(top.files.size() == 1);
     CHECK(top.rewrites.apply("https://a/x") == "https://top/x");
 
     const auto circle = write("base.toml", "\ninclude = ['mid']");
-    CHECK(util::contains(error_of([&] { load_manifest({circle}); }), "mid.toml:1: \"base\" includes itself"));
+    CHECK(util::contains(error_of([&] { load_manifest({circle}, ecosystems::package_tables()); }),
+                         "mid.toml:1: \"base\" includes itself"));
 }
 
 TEST_CASE("every built-in manifest loads under its own name, with notes") {
     REQUIRE_FALSE(builtin_manifests().empty());
     for (const auto& builtin : builtin_manifests()) {
-        const auto manifest = load_manifest({builtin.first});
+        const auto manifest = load_manifest({builtin.first}, ecosystems::package_tables());
         CHECK(manifest.name == builtin.first);
         CHECK_FALSE(manifest.notes.empty());
     }
 }
 
 TEST_CASE("platforms and groups choose among Jittor's entries") {
-    const auto jittor = load_manifest({"jittor-1.3.1"});
+    const auto jittor = load_manifest({"jittor-1.3.1"}, ecosystems::package_tables());
     const auto names = [&](const Selection& selection) {
         Strings filenames;
         for (const auto& file : select_entries(jittor, selection).files) {
@@ -91,7 +96,8 @@ TEST_CASE("platforms and groups choose among Jittor's entries") {
           Strings{"dnnl_lnx_2.2.0_cpu_gomp.tgz", "1.11.0", "v1.2", "v2.8.4-1"});
     CHECK(names({{"linux-x86_64"}, {"cuda-11.2"}}).back() == "cuda11.2_cudnn8_linux.tgz");
     CHECK(names({{}, jittor.groups()}).size() == 18);
-    CHECK(select_entries(jittor, {{"linux-aarch64"}, {}}).pip.at(0).platforms == Strings{"linux-aarch64"});
+    CHECK(select_entries(jittor, {{"linux-aarch64"}, {}}).packages.at(0).platforms ==
+          Strings{"linux-aarch64"});
     CHECK(error_of([&] { names({{}, {"cudda"}}); }) == "there is no group named \"cudda\"");
 }
 

@@ -1,3 +1,4 @@
+#include "mirror/ecosystems/table.hpp"
 #include "mirror/model/manifest_parser.hpp"
 #include "mirror/report/follow_up.hpp"
 #include "mirror/report/purl.hpp"
@@ -40,23 +41,25 @@ TEST_CASE("the shape of a path gives its package URL") {
 
 TEST_CASE("a miss that is no use becomes a comment") {
     const std::string repository = "https://git.test/r";
-    const std::vector<store::Miss> misses = {
+    const std::vector<model::Miss> misses = {
         {"file", "https://files.test/a\"\n[[file]]\npath='x'\xff", "", 1, "\n[rewrite]"},
         {"file", "file:///x"},
-        {"file", "https://files.test/" + std::string(store::Miss::k_longest_text, 'a')},
+        {"file", "https://files.test/" + std::string(model::Miss::k_longest_text, 'a')},
         {"commit", repository, "--upload-pack=x"},
         {"ref", repository, "v*"},
         {"ref", repository, "v\xff"},
         {"repository", "https://git.test/-o"},
-        {"package", "https://index.test/simple/-r/", "-r"},
-        {"package", "https://index.test/", ""},
+        {"package", "https://index.test/simple/-r/", "-r", 1, "", "", "pypi"},
+        {"package", "https://index.test/", "", 1, "", "", "pypi"},
+        {"package", "https://index.test/simple/a/", "a", 1, "", "", "unknown"},
         {"other", repository}};
     const auto result = follow_up(misses, "next");
-    const auto parsed = model::parse_manifest(result.toml, "next.toml").manifest;
+    const auto parsed =
+        model::parse_manifest(result.toml, "next.toml", ecosystems::package_tables()).manifest;
     CHECK(result.left_out == misses.size() - 1);
     REQUIRE(parsed.files.size() == 1);
     CHECK((parsed.files[0].path.empty() && parsed.files[0].anonymous && parsed.files[0].optional));
-    CHECK((parsed.git.empty() && parsed.pip.empty()));
+    CHECK((parsed.git.empty() && parsed.packages.empty()));
 }
 
 } // namespace mirror::report

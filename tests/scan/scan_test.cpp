@@ -1,3 +1,5 @@
+#include "mirror/ecosystems/pypi/entry.hpp"
+#include "mirror/ecosystems/table.hpp"
 #include "mirror/model/manifest_parser.hpp"
 #include "mirror/model/manifest_writer.hpp"
 #include "scanned.hpp"
@@ -15,7 +17,7 @@ TEST_CASE("a requirements file becomes one entry, with what it includes") {
          "six==1.16 ; python_version < \"3\" \\\r\n  --hash=sha256:SHA256_1\r\n./local\r\n"
          "-e git+https://h/a.git@v1#egg=a\r\nb @ https://h/b.whl#sha256=SHA256_2\r\n-r absent.txt"},
         {"base/more.txt", "pillow[jpeg]\n-r ../requirements.txt"}};
-    const auto entry = test::report_of(files).found.pip.at(0);
+    const ecosystems::pypi::PipEntry entry(test::report_of(files).found.packages.at(0));
     CHECK(entry.requirements == Strings{"numpy>=1.17", "pillow[jpeg]", "six==1.16 ; python_version < \"3\""});
     CHECK(entry.index->str() == "https://h/simple");
     CHECK(test::scanned(files) == Strings{"? requirements.txt:10", "h/a.git@v1", "h/b.whl sha256:2"});
@@ -28,14 +30,16 @@ TEST_CASE("what is found reads back as a manifest, whatever its text") {
                          {"requirements.txt", "a; os_name == \"nt\""}})
             .found;
     found.name = "found";
-    const auto read = model::parse_manifest(model::to_toml(found), "found.toml").manifest;
+    const auto read =
+        model::parse_manifest(model::to_toml(found), "found.toml", ecosystems::package_tables()).manifest;
     REQUIRE(read.files.size() == 1);
     CHECK(read.files[0].urls.at(0).str() == "https://h/a%22b.zip");
     CHECK(read.files[0].urls.size() == 2);
     CHECK(read.files[0].pins == found.files[0].pins);
     CHECK(read.files[0].optional);
     CHECK(read.git.at(0).refs == Strings{"v1"});
-    CHECK(read.pip.at(0).requirements == found.pip[0].requirements);
+    CHECK(ecosystems::pypi::PipSpec::of(read.packages.at(0)).requirements ==
+          ecosystems::pypi::PipSpec::of(found.packages[0]).requirements);
 }
 
 TEST_CASE("source that is too deep to follow is reported, and the scan goes on") {
@@ -73,7 +77,8 @@ TEST_CASE("no soup of tokens stops a scan") {
 
 TEST_CASE("requirements are joined as pip joins them") {
     const test::Files files = {{"requirements.txt", "a==1.\\\n2\n# no \\\nb\n-c pins.txt\nlocal.zip\nc \\"}};
-    CHECK(test::report_of(files).found.pip.at(0).requirements == Strings{"a==1.2", "b", "c"});
+    CHECK(ecosystems::pypi::PipSpec::of(test::report_of(files).found.packages.at(0)).requirements ==
+          Strings{"a==1.2", "b", "c"});
     CHECK(test::scanned(files) == Strings{"? requirements.txt:5"});
 }
 
@@ -108,7 +113,7 @@ TEST_CASE("what a manifest cannot hold is reported, not altered") {
     CHECK(test::scanned({{"get.sh", "git clone -b caf\xc3\xa9 https://h/a.git"}}) ==
           Strings{"h/a.git@caf\xc3\xa9 alone"});
     const auto report = test::report_of({{"requirements.txt", "a==1\xd8\n-i ${INDEX}\nb"}});
-    CHECK(report.found.pip.at(0).requirements == Strings{"b"});
+    CHECK(ecosystems::pypi::PipSpec::of(report.found.packages.at(0)).requirements == Strings{"b"});
     CHECK(report.unresolved.size() == 2);
 }
 

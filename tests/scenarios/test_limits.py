@@ -201,7 +201,7 @@ def test_lfs_batches_have_largest_sizes_both_ways(origin, serve, cache):
     assert ask(offline, 50_000) == (413, "mirror: the LFS batch is larger than 4 MiB\n")
     origin.put(FRAME, b" " * (17 << 20))
     status, text = ask(cache(), 1)
-    assert (status, "larger than 16 MiB" in text) == (502, True)
+    assert (status, "answer is larger than the limit of 16.0 MiB" in text) == (502, True)
 
 
 @pytest.mark.parametrize(

@@ -88,7 +88,7 @@ def test_damage_is_refused_and_the_snapshots_are_rebuilt(far, index, serve, dama
     assert "rebuilt with 3 snapshots" in far.mirror("check", "--repair")
     assert [path.read_bytes() for path in far.store.glob("index.db.*")] == ([] if damaged is None else [damaged])
     assert (far.mirror("list", "--json"), content_of(far)) == (listing, content)
-    assert query(index, "PRAGMA user_version") == [(2,)]
+    assert query(index, "PRAGMA user_version") == [(3,)]
     if damage in ("row", "page"):
         assert f"{FILES}/missed" in far.mirror("misses")
     if damage in ("deleted", "row"):
@@ -97,6 +97,7 @@ def test_damage_is_refused_and_the_snapshots_are_rebuilt(far, index, serve, dama
 
 
 def test_no_single_page_costs_a_snapshot(far, index):
+    query(index, "VACUUM")  # The migration leaves free pages, and damage to those is none.
     listing, sound = far.mirror("list", "--json"), index.read_bytes()
     content = content_of(far)
     for start in range(0, len(sound), PAGE):

@@ -10,7 +10,9 @@ import threading
 
 import pytest
 from machines import Daemon, eventually
-from samples import FRAME, FRESH, URL
+from samples import FRAME, FRESH, URL, entry, index_of
+
+pytestmark = pytest.mark.threads
 
 CACHE = ["--mode", "cache"]
 LOOPBACK = ["--allow-upstream", "127.0.0.0/8"]
@@ -103,6 +105,25 @@ def test_a_socks5_parent_is_given_the_name_and_the_login(serve, bound):
         assert daemon.read("http://files.test:8080/a") == b"through"
     assert heard[1:3] == [b"\x01\x02me\x02pw", b"\x05\x01\x00\x03\x0afiles.test\x1f\x90"]
     assert heard[3].startswith(b"GET /a HTTP/1.1\r\nHost: files.test:8080\r\n")
+
+
+@pytest.mark.parametrize("command", ["pack http://files.test/a", "record -o a.mirror -- curl -fsS http://files.test/a"])
+def test_commands_go_through_the_socks5_proxy_of_the_environment(far, command):
+    def socks(link):
+        for reply in (b"\x05\x00", b"\x05\x00\x00\x01" + bytes(6), b"HTTP/1.0 200 OK\r\n\r\nthrough"):
+            link.recv(4096)
+            link.sendall(reply)
+
+    with tcp_server(socks) as port:
+        far.env["all_proxy"] = f"socks5h://127.0.0.1:{port}"
+        far.mirror(*command.split())
+    assert far.mirror("get", "http://files.test/a") == "through"
+
+
+def test_a_pack_uses_a_connection_again(origin, pack):
+    origin.on(URL, lambda request: request.send(200, str(request.client_address).encode()))
+    bundle = pack("".join(entry("file", url=f"{URL}?{number}") for number in range(5)), "--jobs", 1)
+    assert len({file["sha256"] for file in index_of(bundle)["files"]}) == 1
 
 
 def test_one_mirror_is_anothers_parent(origin, repository, cache, machine):

@@ -1,4 +1,3 @@
-#include "mirror/serve/probes.hpp"
 #include "mirror/serve/route.hpp"
 #include "test.hpp"
 
@@ -47,19 +46,6 @@ TEST_CASE("a Host that is not a host name is refused") {
     }
     CHECK(route("/fetch/../etc/passwd", "box") == "400");
     CHECK(route("*", "box") == "400");
-}
-
-TEST_CASE("what clients do without is a probe, and what they need is not") {
-    for (const auto* text : {"https://h/simple/pip/", "http://h/d/dists/s/InRelease",
-                             "http://h/d/./Packages.xz", "https://h/c/noarch/repodata.json.zst"}) {
-        CHECK(is_routine_probe(url(text)));
-    }
-    for (const auto* text :
-         {"https://h/simple/pipx/", "http://h/d/./Packages", "https://h/c/noarch/repodata.json",
-          "https://h/sdk/Sources.zip", "https://h/Packages.d/a.tgz"}) {
-        CAPTURE(text);
-        CHECK_FALSE(is_routine_probe(url(text)));
-    }
 }
 
 } // namespace mirror::serve

@@ -38,11 +38,11 @@ struct Fixture {
 
     std::string answer(std::string_view url, const Scope& scope = {}) {
         const auto file = store.find_file(test::url(url), scope);
-        return file ? util::read_file(store.layout.blob(file->sha256)) : "miss";
+        return file ? store.content.open_file(*file, Check::digest).file.read_at(0, file->size) : "miss";
     }
 
     util::TempFolder folder;
-    Store store{folder.path() / "store"};
+    Store store{folder.path() / "store", test::fail_on_warning};
 };
 
 } // namespace
@@ -85,27 +85,29 @@ TEST_CASE_METHOD(Fixture, "gc takes what nothing needs, and spares a live scratc
     add("b", {{"https://h/other", "shared"}});
     store.index.remove("a");
     const Scratch live(store.layout);
-    CHECK(check(store, Depth::deep).leftover_bytes == 3);
+    CHECK(check(store, Check::digest).leftover_bytes == 3);
     CHECK(collect_garbage(store).freed_bytes == 3);
     CHECK(answer("https://h/other") == "shared");
     CHECK(std::filesystem::exists(live.path()));
-    CHECK(check(store, Depth::deep).damage.empty());
+    CHECK(check(store, Check::digest).damage.empty());
 }
 
 TEST_CASE_METHOD(Fixture, "a folder with content and no index is not taken for a new store") {
     add("a", {{"https://h/a", "a"}});
-    std::filesystem::remove(store.layout.index());
-    CHECK(util::contains(error_of([&] { Store{store.layout.root()}; }), "has no index.db"));
+    std::filesystem::remove(store.root() / "index.db");
+    CHECK(util::contains(error_of([&] { Store{store.root(), test::fail_on_warning}; }), "has no index.db"));
 }
 
 TEST_CASE_METHOD(Fixture, "a store of a newer format is refused by name") {
-    Database(store.layout.index()).run("PRAGMA user_version = 99");
-    CHECK(util::contains(error_of([&] { Store{store.layout.root()}; }), "store format 99"));
+    Database(store.root() / "index.db").run("PRAGMA user_version = 99");
+    CHECK(util::contains(error_of([&] { Store{store.root(), test::fail_on_warning}; }), "store format 99"));
 }
 
 TEST_CASE_METHOD(Fixture, "a miss is counted, and listed until something answers it") {
     MissList list(store);
-    list.add({{Miss::k_file, "https://h/a"}, {Miss::k_file, "https://h/b"}, {Miss::k_file, "https://h/b"}});
+    list.add({{model::Miss::k_file, "https://h/a"},
+              {model::Miss::k_file, "https://h/b"},
+              {model::Miss::k_file, "https://h/b"}});
     add("a", {{"https://h/a", "a"}});
     const auto misses = list.unanswered();
     REQUIRE(misses.size() == 1);

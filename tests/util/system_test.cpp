@@ -34,8 +34,19 @@ TEST_CASE("a shortage is known by its errno, and not by its words") {
     CHECK_FALSE(is_shortage(Error("git said: Too many open files", {}, Error::Kind::local)));
 }
 
+TEST_CASE("a failure of the file system is an Error with its errno") {
+    std::optional<Error> error;
+    try {
+        fs::rename("/no/such/file", "/no/such/place");
+    } catch (const Error& caught) {
+        error = caught;
+    }
+    CHECK(error.value().system_code() == ENOENT);
+    CHECK(std::string(error->what()) == "cannot rename /no/such/file: No such file or directory");
+}
+
 TEST_CASE("one pass gives every digest") {
-    auto file = File::in_memory("abc");
+    const util::FileSlice file = {File::in_memory("(abc)"), 1, 3};
     CHECK(digest_file(file, {{"md5", ""}, {"sha1", ""}}) ==
           Digests{{"md5", "900150983cd24fb0d6963f7d28e17f72"},
                   {"sha1", "a9993e364706816aba3e25717850c26c9cd0d89d"},

@@ -5,18 +5,9 @@
 #include "mirror/bundle/inventory.hpp"
 #include "mirror/bundle/programs.hpp"
 #include "mirror/bundle/signature.hpp"
+#include "mirror/store/store.hpp"
 
 namespace mirror::bundle {
-
-/// Where a snapshot's bytes lie.
-struct Content {
-    std::function<util::Path(const model::File&)> file;
-    /// The folder of git objects.
-    std::function<util::Path(const model::Repository&)> objects;
-
-    /// For the snapshots that a store holds.
-    static Content in(const store::Layout& layout);
-};
 
 struct ExportOptions {
     /// What to leave out.
@@ -27,7 +18,7 @@ struct ExportOptions {
 };
 
 /// Streams a snapshot as a bundle, checking each byte on its way. Returns its index. The caller commits.
-Index export_snapshot(const store::Layout& layout, const model::Snapshot& snapshot, const Content& content,
+Index export_snapshot(store::Store& store, const model::Snapshot& snapshot, store::ContentSource& content,
                       const ExportOptions& options, Destination& destination, util::Progress& progress);
 
 } // namespace mirror::bundle

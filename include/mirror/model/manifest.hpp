@@ -5,6 +5,8 @@
 #include "mirror/util/digest.hpp"
 #include "mirror/util/text.hpp"
 
+#include <memory>
+
 namespace mirror::model {
 
 /// What every kind of entry has.
@@ -40,11 +42,18 @@ struct FileEntry : Entry {
     util::Path path;
 };
 
-struct PipEntry : Entry {
-    util::Strings requirements;
-    util::Strings python;
-    std::optional<util::Url> index;
-    bool resolve = true;
+/// What an ecosystem's table in a manifest asks for. Each ecosystem derives a type of its own.
+class PackageSpec {
+public:
+    virtual ~PackageSpec() = default;
+    /// The name of that table, as in [[NAME]].
+    virtual std::string_view table() const = 0;
+    /// Its lines in that table.
+    virtual std::string to_toml() const = 0;
+};
+
+struct PackageEntry : Entry {
+    std::shared_ptr<const PackageSpec> spec;
 };
 
 struct Manifest {
@@ -56,7 +65,7 @@ struct Manifest {
     address::Rewrites anonymous_rewrites;
     std::vector<GitEntry> git;
     std::vector<FileEntry> files;
-    std::vector<PipEntry> pip;
+    std::vector<PackageEntry> packages;
 
     /// Appends another manifest's entries and notes. This one's rewrites win.
     void absorb(const Manifest& other);
@@ -73,7 +82,7 @@ struct Selection {
     util::Strings groups;
 };
 
-/// The manifest with only the selected entries. Each [[pip]] entry is left with the platforms to get
+/// The manifest with only the selected entries. Each entry is left with the platforms to get
 /// packages for. An unknown platform or group is a usage Error.
 Manifest select_entries(Manifest manifest, const Selection& selection);
 

@@ -2,7 +2,23 @@
 
 #include "mirror/model/manifest.hpp"
 
+namespace mirror::util {
+class TomlTable;
+} // namespace mirror::util
+
 namespace mirror::model {
+
+/// How to read one ecosystem's entries. `ecosystems::package_tables` lists them all.
+struct PackageTable {
+    /// As in [[NAME]].
+    std::string_view name{};
+    /// Its own keys, beside those that every entry has.
+    std::span<const char* const> keys{};
+    std::shared_ptr<const PackageSpec> (*read)(const util::TomlTable&) = nullptr;
+};
+
+/// Throws an Error about that key unless `text` is an http or https URL.
+util::Url to_http_url(const util::TomlTable& table, std::string_view key, const std::string& text);
 
 /// One manifest file, before its includes are followed.
 struct ParsedManifest {
@@ -13,6 +29,7 @@ struct ParsedManifest {
 };
 
 /// `file` starts each error message, gives the default name, and anchors each `path`.
-ParsedManifest parse_manifest(std::string_view bytes, const util::Path& file);
+ParsedManifest parse_manifest(std::string_view bytes, const util::Path& file,
+                              std::span<const PackageTable> tables);
 
 } // namespace mirror::model

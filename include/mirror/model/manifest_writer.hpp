@@ -12,4 +12,8 @@ std::string to_toml(const Manifest& manifest);
 /// A comment of one line, whatever `text` holds; nothing if it is empty.
 std::string as_comment(std::string text);
 
+/// "KEY = VALUE" and a line break; nothing if the value is empty.
+std::string toml_line(std::string_view key, const std::string& text);
+std::string toml_line(std::string_view key, util::Strings texts);
+
 } // namespace mirror::model

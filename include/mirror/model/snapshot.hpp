@@ -1,7 +1,7 @@
 #pragma once
 
-#include "mirror/ecosystems/pypi/distribution.hpp"
 #include "mirror/git/contents.hpp"
+#include "mirror/model/response.hpp"
 #include "mirror/util/digest.hpp"
 
 namespace mirror::model {
@@ -16,31 +16,18 @@ struct Provenance {
     bool credentials = false;
 };
 
-/// A reply that is repeated just as `mirror record` saw it.
-struct Replay {
-    int status = 200;
-    std::string reason;
-    /// Each as "Name: value".
-    util::Strings headers;
-    /// The request's headers that tell it from other replies for the same URL, by their lower-case names.
-    std::map<std::string, std::string> request{};
-};
-
-struct File : Provenance {
-    std::string sha256;
-    std::uint64_t size = 0;
+struct File : Provenance, Response {
     /// The checksums that the bytes were held to.
     util::Digests pins;
-    /// The bytes did not travel over plain http.
-    bool secure = false;
-    /// Response headers to serve with it.
-    std::map<std::string, std::string> headers;
-    std::optional<pypi::Distribution> python;
-    std::optional<Replay> replay;
+    /// `mirror record` saw this response, and it is served just so. Otherwise it is a plain file: a 200 with
+    /// only the headers that describe the file.
+    bool is_recorded = false;
+    /// The request's headers that tell a recorded response from others for the same URL, by lower-case name.
+    std::map<std::string, std::string> request_headers;
 
-    /// False for a recorded redirect or error, whose bytes are not what the URL stands for.
-    bool is_content() const { return !replay || replay->status == 200; }
     bool answers_https() const { return secure || !pins.empty(); }
+    /// Makes a plain file of a recorded 200.
+    void make_plain();
 };
 
 struct Repository : Provenance {
@@ -71,7 +58,7 @@ struct Snapshot {
     std::vector<Omission> omissions;
 
     /// A mirror that reads only format 1 would serve these wrongly.
-    bool has_replays() const;
+    bool has_recorded_files() const;
 
     /// The URL of all that was fetched with credentials.
     util::Strings fetched_with_credentials() const;

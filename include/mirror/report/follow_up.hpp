@@ -1,6 +1,8 @@
 #pragma once
 
-#include "mirror/store/misses.hpp"
+#include "mirror/model/miss.hpp"
+
+#include <vector>
 
 namespace mirror::report {
 
@@ -13,7 +15,7 @@ struct FollowUp {
 };
 
 /// An anonymous manifest of optional entries, which parses whatever the misses hold.
-FollowUp follow_up(const std::vector<store::Miss>& misses, const std::string& name);
+FollowUp follow_up(const std::vector<model::Miss>& misses, const std::string& name);
 
 /// Another on each call, since importing a name again would replace the earlier snapshot.
 std::string follow_up_name();

@@ -1,32 +1,36 @@
 #pragma once
 
-#include "mirror/serve/answerer.hpp"
-#include "mirror/serve/git_handler.hpp"
+#include "mirror/net/http/server.hpp"
+#include "mirror/serve/mode.hpp"
 
 namespace mirror::serve {
 
-/// A base for daemons that go upstream. It tells requests apart, and makes a reply of an upstream::Failure.
-class Dispatcher : public Answerer {
+/// Finds the handler for a request, looks in what is held, and leaves the rest to the mode.
+class Dispatcher {
 public:
-    /// The daemon's own pages are left to `responder`.
-    Dispatcher(http::Server& server, std::shared_ptr<Responder> responder)
-        : m_pages(make_offline_answerer(server, std::move(responder))) {}
+    Dispatcher(http::Server& server, std::shared_ptr<Handlers> handlers, std::unique_ptr<Mode> mode)
+        : m_server(server), m_handlers(std::move(handlers)), m_mode(std::move(mode)) {}
 
-    http::Task<Reply> answer(Query& query, RequestBody& body) final;
+    /// Call it on an I/O thread. The query comes without its body.
+    http::Task<Reply> answer(Query& query, RequestBody& body);
+    /// Connects `end` to a site whose traffic is not to be read. Throws BadMessage if it cannot.
+    http::Task<> open_tunnel(const util::Url& site, const std::string& via, http::End& end);
 
 private:
-    /// Comes before each of the others, and may throw.
-    virtual void admit(const Query& /*query*/) {}
-    virtual http::Task<Reply> on_git_fetch(Query& query, RequestBody& body, GitRequest request) = 0;
-    virtual http::Task<Reply> on_lfs_batch(Query& query, RequestBody& body) = 0;
-    /// A GET or a HEAD without a body.
-    virtual http::Task<Reply> on_download(const Query& query) = 0;
-    /// All else, with git's pushes.
-    virtual http::Task<Reply> on_other(const Query& query, RequestBody& body) = 0;
+    http::Task<Reply> route(Query& query, RequestBody& body);
+    http::Task<Reply> page(Query& query, RequestBody& body);
+    http::Task<Reply> git(Query& query, RequestBody& body, GitRequest request);
+    http::Task<Reply> lfs_batch(Query& query, RequestBody& body);
+    http::Task<Reply> file(Query& query, RequestBody& body);
+    http::Task<Reply> pass_on(const Query& query, RequestBody& body, bool is_push);
 
-    http::Task<Reply> choose(Query& query, RequestBody& body);
+    http::Task<> load_body(Query& query, RequestBody& body);
+    /// Runs `look_up`, and asks the mode about a failure.
+    void look(const std::function<void()>& look_up);
 
-    std::shared_ptr<Answerer> m_pages;
+    http::Server& m_server;
+    std::shared_ptr<Handlers> m_handlers;
+    std::unique_ptr<Mode> m_mode;
 };
 
 } // namespace mirror::serve

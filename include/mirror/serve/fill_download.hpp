@@ -1,9 +1,9 @@
 #pragma once
 
+#include "mirror/model/response.hpp"
 #include "mirror/net/http/server.hpp"
 #include "mirror/serve/fill.hpp"
 #include "mirror/serve/origin.hpp"
-#include "mirror/store/blobs.hpp"
 
 namespace mirror::serve {
 
@@ -13,10 +13,11 @@ public:
     DownloadSink(util::Path folder, std::uint64_t largest) : scratch(std::move(folder)), max_size(largest) {}
     virtual ~DownloadSink() = default;
 
-    /// Takes over a whole body, on a worker.
-    virtual void keep(const Fetched& fetched, const store::Blob& body) = 0;
+    /// Takes over the file with the whole body, on a worker.
+    virtual void keep(const model::Response& response, const policy::TimedResponse& timed,
+                      const util::Path& body) = 0;
     /// The disk failed, but clients still get the body.
-    virtual void note_unkept(const std::exception& error) = 0;
+    virtual void note_unkept(const util::Error& error) = 0;
     virtual void note_progress() {}
     virtual void note_broken(const upstream::Failure& /*failure*/) {}
 
@@ -24,7 +25,7 @@ public:
     const std::uint64_t max_size;
 };
 
-/// Starts to pour an answer's body into its fill, which suits requests of that `variant`. The download goes
+/// Starts to copy a response's body into its fill, which suits requests of that `variant`. The download goes
 /// on by itself, whatever becomes of the clients.
 http::Task<> start_download(http::Server& server, std::unique_ptr<Fills::Lead> lead, Origin origin,
                             Fetched fetched, std::string variant, std::unique_ptr<DownloadSink> sink);

@@ -39,11 +39,9 @@ Reply git_reply(Outcome outcome, GitRequest::Step step, std::string body);
 /// Answers git through `git upload-pack`.
 class GitHandler {
 public:
-    GitHandler(Holdings holdings, util::Path scratch, UploadPack runner);
+    GitHandler(Holdings holdings, util::Path scratch, UploadPack upload_pack);
 
-    Reply answer(const Query& query, const GitRequest& request);
-
-    /// The two steps of `answer`.
+    /// Both block.
     HeldRepository find(const address::RepositoryUrl& url);
     Reply serve(const Query& query, const GitRequest& request, const HeldRepository& held);
 
@@ -63,7 +61,7 @@ private:
 
     Holdings m_holdings;
     util::Path m_scratch;
-    UploadPack m_runner;
+    UploadPack m_upload_pack;
     std::mutex m_mutex;
     std::map<std::string, Remembered> m_views;
 };

@@ -6,6 +6,9 @@ namespace mirror::serve {
 
 /// The part of a store that a daemon answers from.
 struct Holdings {
+    /// For a recording, which must fetch even what the store has.
+    static Holdings none(store::Store& store) { return {store, {"no such slot:"}, false}; }
+
     store::Store& store;
     store::Scope scope;
     bool includes_cache;

@@ -29,6 +29,8 @@ public:
     http::Task<Fetched> fetch(const http::Headers& extra);
     /// The rest of `first` from `offset` on; null unless upstream can show that it is of the same content.
     http::Task<std::unique_ptr<upstream::Response>> resume(const http::Response& first, std::uint64_t offset);
+    /// The URL that the client asked for.
+    const util::Url& url() const { return m_url; }
     /// Empty if it is not known.
     std::string expected_sha256() const { return m_link ? m_link->sha256 : ""; }
 

@@ -29,8 +29,7 @@ public:
         /// For the log.
         std::string url;
         Stored source;
-        /// Of that file, so that damage to it shows at once.
-        timespec changed;
+
         /// The second that its Age is right for.
         http::Time time;
         /// Its Date is the daemon's own, rather than upstream's.

@@ -1,19 +1,14 @@
 #pragma once
 
+#include "mirror/model/miss.hpp"
 #include "mirror/net/http/writer.hpp"
 #include "mirror/serve/access_record.hpp"
 #include "mirror/serve/route.hpp"
-#include "mirror/store/misses.hpp"
+#include "mirror/store/content.hpp"
 
 #include <variant>
 
 namespace mirror::serve {
-
-struct FileBody {
-    util::File file;
-    std::uint64_t offset;
-    std::uint64_t length;
-};
 
 /// A body that is still arriving.
 class StreamedBody {
@@ -25,9 +20,10 @@ public:
     virtual http::Task<> send(http::Writer& writer) = 0;
 };
 
-/// Where in the store a reply came from. Either may be empty.
+/// Where in the store a reply came from.
 struct Stored {
-    util::Path file;
+    store::Stamp stamp;
+    /// Empty unless it is from the cache.
     std::string cache_entry;
     /// It stays usable for as long as a recent reply is kept, and not just for this second.
     bool is_lasting = true;
@@ -36,8 +32,8 @@ struct Stored {
 struct Reply {
     Outcome outcome = Outcome::error;
     http::Response response;
-    std::variant<std::string, FileBody, std::unique_ptr<StreamedBody>> body;
-    std::vector<store::Miss> misses{};
+    std::variant<std::string, util::FileSlice, std::unique_ptr<StreamedBody>> body;
+    std::vector<model::Miss> misses{};
     /// The parameters of Cache-Status (RFC 9211); empty for what the outcome implies.
     std::string cache_status{};
     /// For the access log.
@@ -68,7 +64,7 @@ bool is_reading(const http::Request& request);
 Reply read_only_reply();
 
 /// 404 Not In Mirror, with the cause and the remedy wherever some client shows them.
-Reply miss_reply(const Query& query, store::Miss miss);
-std::string miss_message(const store::Miss& miss);
+Reply miss_reply(const Query& query, model::Miss miss);
+std::string miss_message(const model::Miss& miss);
 
 } // namespace mirror::serve

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "mirror/net/tls/authority.hpp"
-#include "mirror/serve/answerer.hpp"
 #include "mirror/serve/client_limits.hpp"
+#include "mirror/serve/dispatcher.hpp"
 #include "mirror/serve/recent_replies.hpp"
 #include "mirror/serve/traffic.hpp"
 
@@ -10,7 +10,7 @@ namespace mirror::serve {
 
 /// All that a reload replaces. A request keeps the one that it began with.
 struct Configuration {
-    std::shared_ptr<Answerer> answerer;
+    std::shared_ptr<Dispatcher> dispatcher;
     std::shared_ptr<tls::Authority> authority;
     /// Says why a client may not be served, if so.
     std::function<std::optional<std::string>(const http::Endpoint& client, const http::Endpoint& self)>
@@ -32,7 +32,7 @@ struct Services {
     Traffic& traffic;
     std::function<std::shared_ptr<const Configuration>()> configuration;
     std::function<void(const AccessRecord&)> on_served;
-    std::function<void(const store::Miss&)> on_miss;
+    std::function<void(const model::Miss&)> on_miss;
     std::function<void(const std::string&)> on_problem;
 };
 

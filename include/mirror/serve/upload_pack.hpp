@@ -21,15 +21,15 @@ struct UploadPackRequest {
 /// answer has been kept. Copies are one runner, which several threads may use.
 class UploadPack {
 public:
-    UploadPack(http::Server& server, const util::Path& scratch);
+    UploadPack(http::Server& server, const util::Path& scratch, util::OnWarning on_warning);
 
     /// How much of the disk answers may take. With 0, none is written there.
     void set_room(std::uint64_t bytes);
 
     /// Blocks. Nothing unless the answer has been kept.
-    std::optional<FileBody> recall(const UploadPackRequest& question);
+    std::optional<util::FileSlice> recall(const UploadPackRequest& upload);
     /// The answer as git gives it, once the body is sent.
-    std::unique_ptr<StreamedBody> ask(UploadPackRequest question);
+    std::unique_ptr<StreamedBody> ask(UploadPackRequest upload);
 
     struct State;
 

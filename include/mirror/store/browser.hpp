@@ -8,7 +8,7 @@ namespace mirror::store {
 /// rows at a time, so it holds up neither lookups nor imports.
 class Browser {
 public:
-    Browser(const Layout& layout, Scope scope) : m_database(layout.index()), m_scope(std::move(scope)) {}
+    Browser(const Layout& layout, Scope scope);
 
     /// The snapshots in scope, without their files and repositories, in the order of their import.
     std::vector<Held<model::Snapshot>> summaries();

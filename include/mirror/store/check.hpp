@@ -34,7 +34,7 @@ struct Damage {
     /// The other URLs that it answers for.
     util::Strings mirrors{};
     std::string slot{};
-    /// What a repair works on: a stored file, or the key of a repository.
+    /// What a repair works on: a stored file, or else a repository's key or a cache entry's name.
     Blob blob{};
     std::string key{};
 };
@@ -50,8 +50,8 @@ struct CheckReport {
 
 /// Looks at the index, at everything that it names, and at the cache. Mends nothing. With a damaged index,
 /// that is all that is reported.
-CheckReport check(Store& store, Depth depth);
-/// The same, for a store that may not even open.
-CheckReport check(const util::Path& root, Depth depth);
+CheckReport check(Store& store, Check depth);
+/// The same, for a store that may not even open, and with its certificate authority.
+CheckReport check(const util::Path& root, Check depth, const util::OnWarning& on_warning);
 
 } // namespace mirror::store

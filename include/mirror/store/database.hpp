@@ -66,6 +66,8 @@ public:
     void run_script(const char* sql);
     std::int64_t last_inserted_id() const;
 
+    /// The number of its format; 0 if it has no tables yet.
+    std::int64_t format();
     const util::Path& file() const { return m_file; }
 
     enum class Scrutiny { pages, everything };

@@ -1,21 +1,23 @@
 #pragma once
 
 #include "mirror/store/database.hpp"
-#include "mirror/store/layout.hpp"
 #include "mirror/store/slot.hpp"
 #include "mirror/util/error.hpp"
+#include "mirror/util/file.hpp"
 #include "mirror/util/url.hpp"
 
 #include <mutex>
 
 namespace mirror::store {
 
+class Layout;
+
 /// The snapshots in index.db. Safe to use from several threads. Lists come with the one that wins last.
 class Index {
 public:
     /// Sets up the file of a new store, and refuses one that is lost or of a newer format. This and all else
     /// here throws DamagedDatabase on meeting damage.
-    explicit Index(const Layout& layout);
+    Index(const Layout& layout, util::OnWarning on_warning);
 
     std::uint32_t version() const { return m_database.version(); }
 
@@ -28,7 +30,8 @@ public:
 
     /// Files with a URL that has the same key as `url`.
     std::vector<Held<model::File>> files_like(const util::Url& url, const Scope& scope);
-    std::vector<Held<model::File>> files_of_project(const std::string& project, const Scope& scope);
+    /// `key` is a model::Package's.
+    std::vector<Held<model::File>> files_of_package(const std::string& key, const Scope& scope);
     std::vector<Held<model::Repository>> repositories(const std::string& key, const Scope& scope);
     /// As the two above, from every slot.
     std::vector<model::File> all_files_like(const util::Url& url);
@@ -42,6 +45,8 @@ public:
 
     /// Looks at the structure of every page.
     void require_readable();
+    /// The same, unless that would take long. Damage to a large index shows when a look-up meets it.
+    void require_readable_if_small();
 
     struct Undescribed {
         std::string slot;
@@ -55,8 +60,10 @@ public:
 
 private:
     util::Error no_such_snapshot(const std::string& name);
+    void warn_of_descriptions(const util::Error& error) const;
 
     const Layout& m_layout;
+    util::OnWarning m_on_warning;
     std::recursive_mutex m_mutex;
     Database m_database;
     bool m_is_changing = false;

@@ -5,6 +5,7 @@
 #include "mirror/store/objects.hpp"
 #include "mirror/store/scratch.hpp"
 #include "mirror/store/store.hpp"
+#include "mirror/util/file_lock.hpp"
 
 namespace mirror::store {
 

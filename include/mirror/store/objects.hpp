@@ -1,11 +1,13 @@
 #pragma once
 
 #include "mirror/git/repository.hpp"
-#include "mirror/store/layout.hpp"
+#include "mirror/util/file.hpp"
 
 // The packs in a repository's object folder.
 
 namespace mirror::store {
+
+class Layout;
 
 struct SortedPacks {
     std::vector<git::Pack> sound;

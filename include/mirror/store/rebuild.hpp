@@ -1,8 +1,10 @@
 #pragma once
 
-#include "mirror/store/layout.hpp"
+#include "mirror/util/file.hpp"
 
 namespace mirror::store {
+
+class Layout;
 
 struct Rebuilt {
     std::size_t snapshots = 0;

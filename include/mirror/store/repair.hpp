@@ -16,6 +16,7 @@ struct RepairEvents {
     std::function<void(const Repair&)> on_repair;
     /// Another process is adding or copying content.
     std::function<void()> on_wait;
+    util::OnWarning on_warning;
 };
 
 /// Reads every byte, mends what the store has the means to, and takes all other damage out of service. A

@@ -1,9 +1,12 @@
 #pragma once
 
-#include "mirror/store/layout.hpp"
+#include "mirror/util/file.hpp"
+#include "mirror/util/file_lock.hpp"
 #include "mirror/util/folder.hpp"
 
 namespace mirror::store {
+
+class Layout;
 
 /// One process's private folder under tmp/. A lock inside it tells other processes that it is in use.
 class Scratch {

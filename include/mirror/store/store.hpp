@@ -1,19 +1,60 @@
 #pragma once
 
 #include "mirror/git/view.hpp"
+#include "mirror/store/blobs.hpp"
 #include "mirror/store/cache.hpp"
 #include "mirror/store/choice.hpp"
 #include "mirror/store/index.hpp"
-#include "mirror/store/layout.hpp"
+#include "mirror/util/environment.hpp"
+#include "mirror/util/file.hpp"
+#include "mirror/util/file_lock.hpp"
 
 namespace mirror::store {
+
+class Layout;
+
+/// MIRROR_STORE, or else mirror/ in the user's data folder.
+util::Path default_root(const util::Environment& environment);
+
+// These three make nothing, so the store need not exist.
+util::Path trusted_keys_folder(const util::Path& root);
+/// False for a folder that opening would turn into a new store.
+bool is_store(const util::Path& root);
+/// What a user of the store must be allowed to read and write, as far as it exists.
+std::vector<util::Path> writable_parts(const util::Path& root);
+
+/// The content of a store's snapshots.
+class StoredContent : public ContentSource {
+public:
+    explicit StoredContent(const Layout& layout) : m_layout(layout) {}
+
+    Content open(const std::string& sha256, std::uint64_t size, Check check) override;
+    util::Path git_objects(const std::string& repository_key) const override;
+
+private:
+    const Layout& m_layout;
+    BlobOpener m_blobs;
+};
 
 /// A store, made on first use. Several processes may have it open at once.
 ///
 /// Every entry in the index has its bytes on disk. So content is synced into place before the index names
 /// it (see Insertion), and is deleted only after the index has stopped naming it (see collect_garbage).
-struct Store {
-    explicit Store(const util::Path& root);
+class Store {
+    std::shared_ptr<const Layout> m_layout;
+
+public:
+    Store(const util::Path& root, const util::OnWarning& on_warning);
+
+    const util::Path& root() const;
+    /// While these live, gc deletes no content, and no bundle that `mirror run` unpacked.
+    util::FileLock hold_content() const;
+    util::FileLock hold_unpacked() const;
+    /// Measures what the snapshots' content takes on disk. It may be slow, and may outlive the store.
+    std::function<std::uint64_t()> size_meter() const;
+    /// A note is a few bytes that only save time, and that gc deletes. Nothing if there is none by that name.
+    std::optional<std::string> read_note(const std::string& name) const;
+    void write_note(const std::string& name, std::string_view text) const;
 
     /// The file that answers for `url`.
     std::optional<model::File> find_file(const util::Url& url, const Scope& scope,
@@ -25,9 +66,16 @@ struct Store {
                                          const std::optional<CachedRepository>& cached,
                                          const util::Path& scratch) const;
 
-    const Layout layout;
+    /// Changes whenever that view would. A pack that comes or goes counts, so that no answer outlives a
+    /// damaged one.
+    std::string view_version(const std::vector<Held<model::Repository>>& held,
+                             const std::optional<CachedRepository>& cached) const;
+
+    /// Its definition is private to src/store, so nothing else can build a path from it.
+    const Layout& layout = *m_layout;
     Index index;
-    Cache cache{layout};
+    StoredContent content{layout};
+    Cache cache;
 };
 
 } // namespace mirror::store

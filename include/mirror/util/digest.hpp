@@ -30,8 +30,8 @@ private:
 
 std::string sha256_hex(std::string_view bytes);
 
-/// The SHA-256 of a whole file and its digest under each algorithm in `also`, from one pass.
-Digests digest_file(File& file, const Digests& also = {});
+/// The SHA-256 of a file and its digest under each algorithm in `also`, from one pass.
+Digests digest_file(const FileSlice& file, const Digests& also = {});
 
 bool has_digests(const Path& file, const Digests& expected);
 

@@ -61,6 +61,21 @@ private:
     std::string m_name;
 };
 
+/// A range of an open file. Reading it never moves the file's position.
+struct FileSlice {
+    /// All of a file.
+    static FileSlice whole(File file);
+    static FileSlice open(const Path& path) { return whole(File::open(path)); }
+
+    /// `position` counts from the start of the slice. Returns how many bytes it read, and 0 at the end.
+    std::size_t read_at(std::uint64_t position, std::span<char> buffer) const;
+    void copy_to(const Sink& sink, std::uint64_t limit = std::numeric_limits<std::uint64_t>::max()) const;
+
+    File file;
+    std::uint64_t offset = 0;
+    std::uint64_t length = 0;
+};
+
 struct Pipe {
     Pipe();
     File reader;

@@ -1,5 +1,5 @@
 #include "machine.hpp"
-#include "mirror/net/tls/soundness.hpp"
+#include "mirror/store/authority.hpp"
 #include "mirror/store/store.hpp"
 #include "mirror/util/folder.hpp"
 #include "shell.hpp"
@@ -11,24 +11,14 @@
 namespace mirror::doctor {
 namespace {
 
-/// As for `serve`: reading every page of a larger one takes too long.
-constexpr std::uint64_t k_largest_index_read = 64ULL << 20U;
-
 Cure another_store(const std::string& advice) {
     return {advice, {"export MIRROR_STORE=FOLDER"}};
 }
 
-/// False for a folder that opening would turn into a store.
-bool is_used(const util::Path& root) {
-    const auto has_entries = [&](const char* name) { return !util::entries_of(root / name).empty(); };
-    return (fs::exists(root / "index.db") && !fs::is_empty(root / "index.db")) ||
-           has_entries("blobs/sha256") || has_entries("git") || has_entries("tmp") ||
-           (has_entries("snapshots") && fs::exists(root / "content.lock"));
-}
-
 Finding look_into_store(const util::Path& root, const Cure& repair) {
-    for (const auto& path : {nearest_existing(root) / ".", root / "index.db", root / "blobs/sha256",
-                             root / "git", root / "tmp"}) {
+    auto paths = store::writable_parts(root);
+    paths.insert(paths.begin(), nearest_existing(root) / ".");
+    for (const auto& path : paths) {
         if (access(path.c_str(), R_OK | W_OK) != 0 && errno != ENOENT) {
             const int code = errno;
             const auto message = fmt::format("cannot use {}: {}", path.lexically_normal().string(),
@@ -38,18 +28,18 @@ Finding look_into_store(const util::Path& root, const Cure& repair) {
                                                  : "Use another folder:")};
         }
     }
-    if (!is_used(root)) {
+    if (!store::is_store(root)) {
         return {"store", Verdict::ok, fmt::format("there is none yet, and {} can hold one", root.string())};
     }
-    store::Store store(root);
-    if (fs::file_size(store.layout.index()) <= k_largest_index_read) {
-        store.index.require_readable();
+    std::string warning;
+    store::Store store(root, [&](const util::Error& error) { warning = error.what(); });
+    store.index.require_readable_if_small();
+    if (const auto damage = store::authority_damage(store.layout)) {
+        return {"store", Verdict::failed, fmt::format("{} is damaged: {}", damage->url, damage->problem),
+                repair};
     }
-    if (const auto folder = store.layout.authority(); fs::exists(folder)) {
-        if (const auto damage = tls::authority_damage(folder / "ca.pem", folder / "ca.key")) {
-            return {"store", Verdict::failed, fmt::format("{} is damaged: {}", folder.string(), *damage),
-                    repair};
-        }
+    if (!warning.empty()) {
+        return {"store", Verdict::warning, warning, repair};
     }
     auto slots = store.index.slots();
     std::erase_if(slots, store::is_unpacked);
@@ -60,8 +50,7 @@ Finding look_into_store(const util::Path& root, const Cure& repair) {
 } // namespace
 
 util::Path store_root_of(const Subject& subject) {
-    return fs::absolute(subject.store.empty() ? store::Layout::default_root(subject.environment)
-                                              : subject.store);
+    return fs::absolute(subject.store.empty() ? store::default_root(subject.environment) : subject.store);
 }
 
 util::Path nearest_existing(const util::Path& path) {

@@ -1,6 +1,6 @@
 #include "mirror/ecosystems/pypi/distribution.hpp"
 
-namespace mirror::pypi {
+namespace mirror::ecosystems::pypi {
 namespace {
 
 util::Strings tags(std::string_view compressed) {
@@ -98,4 +98,13 @@ bool ExactPin::matches(const Filename& file) const {
     return file.project == project && version_parts(candidate) == version_parts(version);
 }
 
-} // namespace mirror::pypi
+model::Package make_package(const std::string& filename, const std::string& requires_python) {
+    const auto parsed = Filename::parse(filename).value();
+    model::Package package = {k_name, parsed.project, parsed.version, filename};
+    if (!requires_python.empty()) {
+        package.attributes[k_requires_python] = requires_python;
+    }
+    return package;
+}
+
+} // namespace mirror::ecosystems::pypi

@@ -8,7 +8,7 @@
 #include <array>
 #include <cstdlib>
 
-namespace mirror::pypi {
+namespace mirror::ecosystems::pypi {
 namespace {
 
 constexpr std::array<std::pair<char, std::string_view>, 5> k_entities = {
@@ -169,4 +169,4 @@ std::string render_page(std::string_view type, const std::string& project, const
     return type == k_json_page_type ? render_json(project, links) : render_html(project, links);
 }
 
-} // namespace mirror::pypi
+} // namespace mirror::ecosystems::pypi

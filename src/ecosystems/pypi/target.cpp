@@ -4,7 +4,7 @@
 
 #include <map>
 
-namespace mirror::pypi {
+namespace mirror::ecosystems::pypi {
 namespace {
 
 constexpr int k_oldest_glibc = 5;
@@ -91,4 +91,4 @@ util::Strings choose_files(const util::Strings& filenames, const Target& target)
     return chosen;
 }
 
-} // namespace mirror::pypi
+} // namespace mirror::ecosystems::pypi

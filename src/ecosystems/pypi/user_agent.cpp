@@ -3,7 +3,7 @@
 #include "mirror/util/error.hpp"
 #include "mirror/util/json.hpp"
 
-namespace mirror::pypi {
+namespace mirror::ecosystems::pypi {
 
 Target target_of_client(std::string_view user_agent) {
     Target target;
@@ -27,4 +27,4 @@ Target target_of_client(std::string_view user_agent) {
     return target;
 }
 
-} // namespace mirror::pypi
+} // namespace mirror::ecosystems::pypi

@@ -23,8 +23,8 @@ util::json::object item_json(const model::File& file) {
     object["size"] = file.size;
     object["sha256"] = file.sha256;
     object["pinned"] = !file.pins.empty();
-    object["status"] = file.replay ? file.replay->status : 200;
-    object["package"] = file.python ? util::json::value(file.python->filename) : util::json::value();
+    object["status"] = file.status;
+    object["package"] = file.package ? util::json::value(file.package->filename) : util::json::value();
     return object;
 }
 

@@ -9,15 +9,12 @@ namespace mirror::admin {
 // A collection of garbage changes the size and not the snapshots, hence the lifetime.
 Measurements::Measurements(const serve::Holdings& holdings)
     : m_holdings(holdings),
-      m_snapshot_bytes(
-          [layout = holdings.store.layout] {
-              return util::size_on_disk(layout.blobs()) + util::size_on_disk(layout.repositories());
-          },
-          {.patience = std::chrono::seconds(2), .lifetime = std::chrono::minutes(1)}) {}
+      m_snapshot_bytes(holdings.store.size_meter(),
+                       {.patience = std::chrono::seconds(2), .lifetime = std::chrono::minutes(1)}) {}
 
 DiskUse Measurements::disk_use() {
-    const auto space = fs::space(m_holdings.store.layout.root());
-    DiskUse disk = {space.capacity, space.available, {}, m_holdings.store.cache.usage(), {}};
+    const auto space = fs::space(m_holdings.store.root());
+    DiskUse disk = {space.capacity, space.available, {}, m_holdings.store.cache.eviction.usage(), {}};
     for (const auto& summary : browser().summaries()) {
         disk.snapshots.push_back(summary.id);
     }
@@ -32,7 +29,7 @@ SnapshotSize Measurements::size_of(std::int64_t snapshot) {
     SnapshotSize size;
     auto rows = browser();
     rows.for_each({snapshot}, [&](std::int64_t, const model::File& file) {
-        ++(file.python ? size.packages : size.files);
+        ++(file.package ? size.packages : size.files);
         size.bytes += file.size;
         return true;
     });
@@ -40,7 +37,7 @@ SnapshotSize Measurements::size_of(std::int64_t snapshot) {
     rows.for_each({snapshot}, [&](std::int64_t, const model::Repository& repository) {
         if (keys.insert(repository.key()).second) {
             ++size.repositories;
-            size.bytes += util::size_on_disk(m_holdings.store.layout.objects(repository.key()));
+            size.bytes += util::size_on_disk(m_holdings.store.content.git_objects(repository.key()));
         }
         return true;
     });

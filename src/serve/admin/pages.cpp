@@ -5,6 +5,7 @@
 #include "mirror/net/tls/certificates.hpp"
 #include "mirror/report/follow_up.hpp"
 #include "mirror/report/miss_json.hpp"
+#include "mirror/store/misses.hpp"
 #include "page.hpp"
 
 #include <algorithm>

@@ -62,7 +62,7 @@ private:
         std::vector<util::Path> folders;
         bool is_tip = false;
         for (const auto& row : rows) {
-            folders.push_back(m_store.layout.objects(row.item.key()));
+            folders.push_back(m_store.content.git_objects(row.item.key()));
             is_tip |= util::has(row.item.contents.tips(), commit);
         }
         if (!is_tip && (rows.empty() ||

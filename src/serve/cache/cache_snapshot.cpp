@@ -1,11 +1,8 @@
 #include "mirror/serve/cache/cache_snapshot.hpp"
 
-#include "mirror/address/file_key.hpp"
-#include "mirror/net/policy/rules.hpp"
+#include "mirror/ecosystems/table.hpp"
 #include "mirror/net/policy/storage.hpp"
-#include "mirror/serve/cached.hpp"
-#include "mirror/store/withdrawal.hpp"
-#include "mirror/util/gzip.hpp"
+#include "mirror/serve/decoding.hpp"
 
 #include <fmt/core.h>
 
@@ -16,7 +13,7 @@ namespace {
 std::map<std::string, store::CacheEntry> best_by_url(std::vector<store::CacheEntry> entries) {
     std::stable_partition(entries.begin(), entries.end(), [](const auto& entry) {
         return util::has({"", "identity", "gzip", "x-gzip"},
-                         util::to_lower(http::Headers::parse(entry.headers).get("Content-Encoding")));
+                         util::to_lower(entry.headers.get("Content-Encoding")));
     });
     std::map<std::string, store::CacheEntry> best;
     for (const auto& entry : entries) {
@@ -34,15 +31,15 @@ struct Destination {
 /// As far as the cache has the entries.
 Destination follow_redirects(const store::CacheEntry& first,
                              const std::map<std::string, store::CacheEntry>& by_url) {
-    Destination end = {&first, first.is_secure};
+    Destination end = {&first, first.secure};
     for (int redirects = 0; redirects < policy::k_most_redirects; ++redirects) {
-        const auto target = policy::redirect_target(serve::dated_of(*end.entry).response,
-                                                    util::Url::parse(end.entry->url).value());
+        const auto target =
+            policy::redirect_target(end.entry->head(), util::Url::parse(end.entry->url).value());
         const auto next = target ? by_url.find(policy::cache_key(*target)) : by_url.end();
         if (next == by_url.end()) {
             break;
         }
-        end = {&next->second, end.is_secure && next->second.is_secure};
+        end = {&next->second, end.is_secure && next->second.secure};
     }
     return end;
 }
@@ -54,25 +51,25 @@ CacheSnapshot::CacheSnapshot(store::Store& store, const std::string& name, util:
     m_snapshot.name = name;
     m_snapshot.description = "What a caching mirror held";
     m_snapshot.created = util::timestamp();
-    for (const auto& key : m_cache.repository_keys()) {
-        if (auto cached = m_cache.repository(key); cached && !store::is_withdrawn(*cached)) {
+    for (const auto& key : m_cache.repositories.keys()) {
+        if (auto cached = m_cache.repositories.find(key); cached && !cached->is_withdrawn()) {
             m_snapshot.repositories.push_back(cached->record);
             m_repositories.push_back(std::move(*cached));
         }
     }
 
     // A snapshot keeps the final bytes under the first URL, so a redirect becomes a file of its own.
-    const auto entries = best_by_url(m_cache.all_entries());
+    const auto entries = best_by_url(m_cache.entries.all());
     std::map<std::string, model::File> files;
     for (const auto& [url, first] : entries) {
         const auto [entry, is_secure] = follow_redirects(first, entries);
         // A bundle's packages make their own index, which lists only what is there.
-        if (entry->status != 200 || policy::is_python_index(entry->url)) {
+        if (entry->status != 200 || ecosystems::is_generated_page(util::Url::parse(entry->url).value())) {
             continue;
         }
         try {
             if (!files.contains(entry->name)) {
-                files.emplace(entry->name, freeze(*entry));
+                files.emplace(entry->name, to_file(*entry));
             }
             auto& file = m_snapshot.files.emplace_back(files.at(entry->name));
             file.urls = {url};
@@ -92,52 +89,36 @@ CacheSnapshot::CacheSnapshot(store::Store& store, const std::string& name, util:
     }
 }
 
-model::File CacheSnapshot::freeze(const store::CacheEntry& entry) {
-    const auto headers = http::Headers::parse(entry.headers);
-    const auto encoding = util::to_lower(headers.get("Content-Encoding"));
-    const bool is_gzip = encoding == "gzip" || encoding == "x-gzip";
-    if (!encoding.empty() && encoding != "identity" && !is_gzip) {
+model::File CacheSnapshot::to_file(const store::CacheEntry& entry) {
+    const auto encoding = util::to_lower(entry.headers.get("Content-Encoding"));
+    if (!encoding.empty() && encoding != "identity" && !serve::is_labelled_gzip(entry)) {
         throw util::Error(fmt::format("it is held only in the encoding {}", encoding));
     }
-    if (const auto damage = store::blob_damage(m_cache.blob_of(entry), store::Depth::deep)) {
-        throw util::Error(*damage);
+    const auto content = m_cache.entries.open(entry, store::Check::digest);
+    if (!content) {
+        throw util::Error("it was evicted or replaced meanwhile");
     }
     model::File file;
+    static_cast<model::Response&>(file) = entry;
     file.origin = entry.url;
-    file.sha256 = entry.sha256;
-    file.python = entry.python;
-    for (const auto* name : policy::k_headers_of_file) {
-        if (const auto value = headers.get(name);
-            !value.empty() &&
-            std::all_of(value.begin(), value.end(), [](char c) { return c >= ' ' && c <= '~'; })) {
-            file.headers[name] = value;
-        }
-    }
+    file.make_plain();
 
     const auto copy = m_scratch.path() / entry.name;
-
-    // A .tar.gz that is labelled gzip is no more encoded than it is meant to be.
-    if (is_gzip && !address::archive_extension(util::Url::parse(entry.url).value()).ends_with("gz")) {
-        auto decoded = util::File::create(copy);
-        util::GzipDecoder decoder(decoded.sink());
-        util::File::open(m_cache.path_of(entry)).copy_to([&](std::string_view bytes) {
-            decoder.write(bytes);
-        });
-        decoder.finish();
-        file.sha256 = util::digest_file(decoded).at("sha256");
+    if (serve::needs_decoding(entry)) {
+        serve::decode_body(*content, copy, file);
     } else {
-        fs::link_or_copy(m_cache.path_of(entry), copy);
+        m_cache.entries.link(entry, copy);
     }
-    file.size = fs::file_size(copy);
     fs::rename(copy, m_scratch.path() / file.sha256);
     return file;
 }
 
-bundle::Content CacheSnapshot::content() const {
-    return {[this](const model::File& file) { return m_scratch.path() / file.sha256; },
-            [this](const model::Repository& repository) {
-                return m_cache.folder_of(repository.key()) / "objects";
-            }};
+store::Content CacheSnapshot::open(const std::string& sha256, std::uint64_t size, store::Check check) {
+    return m_blobs.open({m_scratch.path() / sha256, sha256, size}, check);
+}
+
+util::Path CacheSnapshot::git_objects(const std::string& repository_key) const {
+    return m_cache.repositories.git_objects(repository_key);
 }
 
 } // namespace mirror::cache

@@ -1,6 +1,7 @@
 #include "cached_copy.hpp"
 
 #include "mirror/address/file_key.hpp"
+#include "mirror/ecosystems/table.hpp"
 #include "mirror/net/policy/storage.hpp"
 #include "mirror/serve/recent_replies.hpp"
 
@@ -10,20 +11,32 @@ namespace mirror::cache {
 
 CachedCopy::CachedCopy(Context& context, const serve::Query& query)
     : m_context(context), m_query(query), m_headers(query.request.headers),
-      m_freshness(policy::freshness_rule_for(query.route.url, context.options.rules)) {}
+      m_freshness(policy::freshness_rule_for(query.route.url, ecosystems::classify(query.route.url),
+                                             context.options.rules)) {}
 
 http::Task<> CachedCopy::look() {
     forget();
-    const std::function<void()> job = [this] { find(); };
-    co_await try_offload(m_context, job);
+    const std::function<void()> job = [this] {
+        m_has_failed = true;
+        find();
+        m_has_failed = false;
+    };
+    if (!m_has_failed) {
+        co_await try_offload(m_context, job);
+    }
 }
 
 void CachedCopy::find() {
-    m_held = m_context.responder->files.find_cached(m_query.route.url, m_headers);
+    take(m_context.handlers->files.find_cached(m_query.route.url, m_headers));
 }
 
-void CachedCopy::find_stand_in() {
-    m_held = m_context.responder->files.find_stand_in(m_query.route, m_headers);
+void CachedCopy::find_equivalent() {
+    take(m_context.handlers->files.find_equivalent(m_query.route, m_headers));
+}
+
+void CachedCopy::take(std::optional<serve::Cached> found) {
+    m_held = std::move(found);
+    m_timed = m_held ? m_held->entry.timed() : policy::TimedResponse();
 }
 
 const char* CachedCopy::why_forwarded() const {
@@ -34,37 +47,35 @@ const char* CachedCopy::why_forwarded() const {
 }
 
 bool CachedCopy::is_usable() const {
-    return m_held && policy::is_usable(m_held->dated, m_freshness, m_headers, http::now());
+    return m_held && policy::is_usable(m_timed, m_freshness, m_headers, http::now());
 }
 
 bool CachedCopy::may_serve_while_revalidating() const {
-    return m_held && policy::may_serve_while_revalidating(m_held->dated, m_freshness, m_headers, http::now());
+    return m_held && policy::may_serve_while_revalidating(m_timed, m_freshness, m_headers, http::now());
 }
 
 bool CachedCopy::may_serve_stale() const {
-    return m_held && policy::may_outlive(m_held->dated, m_freshness);
+    return m_held && policy::may_outlive(m_timed, m_freshness);
 }
 
 bool CachedCopy::is_supplanted_by_page(const http::Response& response) const {
     const auto is_page = [](const http::Response& some) {
         return some.headers.get("Content-Type").starts_with("text/html");
     };
-    return m_held && response.status == 200 && is_page(response) && !is_page(m_held->dated.response) &&
+    return m_held && response.status == 200 && is_page(response) && !is_page(m_timed.response) &&
            !address::archive_extension(m_query.route.url).empty();
 }
 
 bool CachedCopy::can_revalidate() const {
     return m_held && m_held->entry.status == 200 &&
-           (m_held->dated.response.headers.has("ETag") ||
-            m_held->dated.response.headers.has("Last-Modified"));
+           (m_held->entry.headers.has("ETag") || m_held->entry.headers.has("Last-Modified"));
 }
 
 http::Headers CachedCopy::conditions() const {
     http::Headers conditions;
     for (const auto& [condition, validator] :
          {std::pair("If-None-Match", "ETag"), {"If-Modified-Since", "Last-Modified"}}) {
-        const auto value =
-            can_revalidate() ? m_held->dated.response.headers.get(validator) : m_headers.get(condition);
+        const auto value = can_revalidate() ? m_held->entry.headers.get(validator) : m_headers.get(condition);
         if (!value.empty()) {
             conditions.add(condition, value);
         }
@@ -74,39 +85,40 @@ http::Headers CachedCopy::conditions() const {
 
 bool CachedCopy::is_contradicted_by(const http::Response& response) const {
     return response.status == 304 && can_revalidate() &&
-           !policy::confirms(response.headers, m_held->dated.response.headers);
+           !policy::confirms(response.headers, m_held->entry.headers);
 }
 
 http::Task<std::string> CachedCopy::renew(const serve::Fetched& fetched) {
     auto& entry = m_held->entry;
-    auto& dated = m_held->dated;
-    dated.response.headers = policy::updated(dated.response.headers, fetched.dated.response.headers);
-    entry.headers = dated.response.headers.serialize();
-    entry.requested = dated.requested = fetched.dated.requested;
-    entry.received = dated.received = fetched.dated.received;
+    entry.headers = policy::updated(entry.headers, fetched.dated.response.headers);
+    entry.requested = fetched.dated.requested;
+    entry.received = fetched.dated.received;
+    m_timed = entry.timed();
     const std::function<void()> save = [this] {
         auto& cache = m_context.shared.store.cache;
-        policy::forbids_sharing(m_held->dated.response.headers) ? cache.remove(m_held->entry)
-                                                                : cache.update(m_held->entry);
+        policy::forbids_sharing(m_held->entry.headers) ? cache.entries.remove({m_held->entry.name})
+                                                       : cache.entries.update(m_held->entry);
     };
     co_await try_offload(m_context, save);
     for (const auto& [name, value] : fetched.answer->head.headers) { // For this request alone.
         if (util::equal_ignoring_case(name, "Set-Cookie")) {
-            dated.response.headers.add(name, value);
+            entry.headers.add(name, value);
         }
     }
     co_return entry.variant;
 }
 
 http::Task<> CachedCopy::drop() {
-    const std::function<void()> remove = [this] { m_context.shared.store.cache.remove(m_held->entry); };
+    const std::function<void()> remove = [this] {
+        m_context.shared.store.cache.entries.remove({m_held->entry.name});
+    };
     if (m_held) {
         co_await try_offload(m_context, remove);
     }
 }
 
 serve::Reply CachedCopy::hit() {
-    const bool is_lasting = policy::is_usable(m_held->dated, m_freshness, m_headers,
+    const bool is_lasting = policy::is_usable(m_timed, m_freshness, m_headers,
                                               http::now() + serve::RecentReplies::k_longest_life);
     auto made = reply(serve::Outcome::hit, "hit");
     made.made_from->is_lasting = is_lasting;

@@ -10,11 +10,11 @@ class CachedCopy {
 public:
     CachedCopy(Context& context, const serve::Query& query);
 
-    /// Looks it up anew, on a worker. A cache that fails holds nothing.
+    /// Looks it up anew, on a worker. A failure is logged once, and then no copy is used.
     http::Task<> look();
     /// These two block. The second also takes one under another spelling, or in another encoding.
     void find();
-    void find_stand_in();
+    void find_equivalent();
     void forget() { m_held.reset(); }
 
     /// Cache-Status's reason for going upstream.
@@ -44,6 +44,7 @@ public:
     serve::Reply revalidated();
 
 private:
+    void take(std::optional<serve::Cached> found);
     serve::Reply reply(serve::Outcome outcome, std::string cache_status);
 
     Context& m_context;
@@ -51,6 +52,8 @@ private:
     const http::Headers& m_headers;
     policy::FreshnessRule m_freshness;
     std::optional<serve::Cached> m_held;
+    policy::TimedResponse m_timed;
+    bool m_has_failed = false;
 };
 
 } // namespace mirror::cache

@@ -21,8 +21,7 @@ struct Shared {
     util::Path scratch;
     Engine::OnProblem on_problem;
     upstream::LoopbackProxy git_proxy;
-    /// For Via headers.
-    std::string name = "mirror-" + util::random_hex(6);
+
     serve::Fills fills{};
     serve::LfsLinks links{};
     Janitor janitor{store.cache, on_problem};
@@ -31,14 +30,14 @@ struct Shared {
 
 /// What answering takes under one configuration.
 struct Context : std::enable_shared_from_this<Context> {
-    Context(Shared& engine, const Options& chosen, std::shared_ptr<serve::Responder> held)
-        : shared(engine), options(chosen), upstream(upstream::make_client(chosen.upstream)),
-          responder(std::move(held)) {}
+    Context(Shared& engine, const Options& chosen, std::shared_ptr<upstream::Client> client,
+            std::shared_ptr<serve::Handlers> held)
+        : shared(engine), options(chosen), upstream(std::move(client)), handlers(std::move(held)) {}
 
     Shared& shared;
     const Options options;
     const std::shared_ptr<upstream::Client> upstream;
-    const std::shared_ptr<serve::Responder> responder;
+    const std::shared_ptr<serve::Handlers> handlers;
 };
 
 /// Runs a job on a worker. A cache that fails must not fail the request, so its error is only logged.

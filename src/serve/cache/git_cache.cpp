@@ -21,13 +21,12 @@ bool asks_for_unmirrored_refs(const git::UploadRequest& upload, const git::View&
 class GitLookup {
 public:
     GitLookup(Context& context, const serve::Query& query, serve::RequestBody& body,
-              serve::GitRequest request)
+              serve::GitRequest request, serve::HeldRepository held)
         : m_context(context), m_mirrors(context.shared.mirrors), m_query(query), m_body(body),
           m_request(std::move(request)), m_upload(git::UploadRequest::parse(query.body)),
-          m_key(m_request.repository.key()) {}
+          m_key(m_request.repository.key()), m_held(std::move(held)) {}
 
     http::Task<Reply> answer() {
-        co_await look();
         const bool has_credentials = policy::has_credentials(m_query.request.headers, m_query.route.url);
         Reply reply;
         if (has_credentials && m_held.is_in_snapshot) {
@@ -45,7 +44,7 @@ public:
 private:
     http::Task<> look() {
         const std::function<void()> find = [this] {
-            m_held = m_context.responder->git.find(m_request.repository);
+            m_held = m_context.handlers->git.find(m_request.repository);
         };
         co_await try_offload(m_context, find);
     }
@@ -104,7 +103,7 @@ private:
     http::Task<Reply> serve(serve::Outcome outcome) {
         Reply reply;
         const std::function<void()> start = [&] {
-            reply = m_context.responder->git.serve(m_query, m_request, m_held);
+            reply = m_context.handlers->git.serve(m_query, m_request, m_held);
         };
         co_await m_context.shared.server.offload(start);
         if (reply.outcome == serve::Outcome::hit && outcome != serve::Outcome::hit) {
@@ -176,10 +175,10 @@ private:
 
 } // namespace
 
-http::Task<Reply> answer_git(Context& context, serve::Query& query, serve::RequestBody& body,
-                             serve::GitRequest request) {
-    co_await serve::load_body(context.shared.server, query, body);
-    GitLookup lookup(context, query, body, std::move(request));
+http::Task<Reply> answer_git(Context& context, const serve::Query& query, serve::RequestBody& body,
+                             serve::GitRequest request, serve::HeldRepository held) {
+
+    GitLookup lookup(context, query, body, std::move(request), std::move(held));
     auto reply = co_await lookup.answer();
     co_return reply;
 }

@@ -81,11 +81,11 @@ public:
     }
 
     /// Blocks. What is held under another spelling or in another encoding is better than a failure.
-    void put_stand_in_for(Reply& failure) {
+    void replace_with_equivalent(Reply& failure) {
         if (is_private() || policy::Directives(m_headers).has("only-if-cached")) {
             return;
         }
-        m_copy.find_stand_in();
+        m_copy.find_equivalent();
         if (m_copy.may_serve_stale() && m_copy.is_good()) {
             failure = m_copy.stale();
         }
@@ -248,7 +248,7 @@ http::Task<Reply> answer_http(Context& context, const serve::Query& query) {
     Lookup lookup(context, query);
     auto reply = co_await lookup.answer();
     if (policy::is_upstream_failure(reply.response.status)) {
-        const std::function<void()> replace = [&] { lookup.put_stand_in_for(reply); };
+        const std::function<void()> replace = [&] { lookup.replace_with_equivalent(reply); };
         co_await try_offload(context, replace);
     }
     co_return reply;

@@ -53,8 +53,8 @@ void Janitor::run(const std::stop_token& stop) {
         const auto limit = m_limit;
         lock.unlock();
 
-        attempt(stop, [&] { m_cache.save_uses(); });
-        attempt(stop, [&] { is_over_limit = must_measure && m_cache.shrink_to(limit) > limit; });
+        attempt(stop, [&] { m_cache.eviction.save_uses(); });
+        attempt(stop, [&] { is_over_limit = must_measure && m_cache.eviction.shrink_to(limit) > limit; });
         for (const auto& key : fetched) {
             attempt(stop, [&] { repack(key, stop); });
         }
@@ -65,23 +65,23 @@ void Janitor::run(const std::stop_token& stop) {
 }
 
 void Janitor::repack(const std::string& key, const std::stop_token& stop) {
-    if (git::packs_in(m_cache.folder_of(key) / "objects").size() <= k_most_packs) {
+    if (git::packs_in(m_cache.repositories.git_objects(key)).size() <= k_most_packs) {
         return;
     }
-    const auto lease = m_cache.lease(key);
-    const auto writing = m_cache.lock_for_writing(key);
-    const auto cached = m_cache.repository(key);
+    const auto lease = m_cache.repositories.lease(key);
+    const auto writing = m_cache.repositories.lock_for_writing(key);
+    const auto cached = m_cache.repositories.find(key);
     if (!cached) {
         return;
     }
     try {
-        m_cache.settle();
+        m_cache.database.sync();
         git::Repository repository(cached->folder);
         git::repack(repository, cached->record.contents, stop);
     } catch (const util::Error& error) {
         throw error.about("cannot repack " + cached->record.origin);
     }
-    m_cache.put(cached->record); // For its new size.
+    m_cache.repositories.put(cached->record); // For its new size.
 }
 
 void Janitor::attempt(const std::stop_token& stop, const std::function<void()>& chore) {

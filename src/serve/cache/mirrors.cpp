@@ -6,7 +6,6 @@
 #include "mirror/git/remote.hpp"
 #include "mirror/git/upkeep.hpp"
 #include "mirror/serve/relay.hpp"
-#include "mirror/store/withdrawal.hpp"
 #include "mirror/util/folder.hpp"
 #include "mirror/util/jobs.hpp"
 
@@ -200,16 +199,16 @@ void Mirrors::work_on(const std::string& key) {
 Mirrors::Result Mirrors::run(Refresh& job, const upstream::LoopbackProxy::Ticket& ticket) {
     const auto& url = job.request.url;
     try {
-        const auto lease = m_cache.lease(url.key());
+        const auto lease = m_cache.repositories.lease(url.key());
         std::optional<util::FileLock> writing;
-        job.wait_locally([&] { writing = m_cache.lock_for_writing(url.key()); });
-        const auto held = m_cache.repository(url.key());
+        job.wait_locally([&] { writing = m_cache.repositories.lock_for_writing(url.key()); });
+        const auto held = m_cache.repositories.find(url.key());
         std::string problem;
         for (const auto& source : sources_for(url, held)) {
             try {
                 update(job, ticket, source, held);
                 if (held) {
-                    store::set_withdrawn(*held, false);
+                    held->set_withdrawn(false);
                 }
                 return Result::current;
             } catch (const util::Error& error) {
@@ -220,13 +219,13 @@ Mirrors::Result Mirrors::run(Refresh& job, const upstream::LoopbackProxy::Ticket
             }
         }
         // Not `held`, since a commit can fail in its last sync, and stand all the same.
-        if (!m_cache.repository(url.key())) {
-            fs::remove_all(m_cache.folder_of(url.key()));
+        if (!m_cache.repositories.find(url.key())) {
+            fs::remove_all(m_cache.repositories.folder_of(url.key()));
         }
         // By the status, since git's words also quote the daemon's own reasons for a 502.
         if (means_withdrawn(job.m_last_status)) {
             if (held) {
-                store::set_withdrawn(*held, true);
+                held->set_withdrawn(true);
             }
             return Result::withdrawn;
         }
@@ -243,7 +242,7 @@ Mirrors::Result Mirrors::run(Refresh& job, const upstream::LoopbackProxy::Ticket
 void Mirrors::update(Refresh& job, const upstream::LoopbackProxy::Ticket& ticket,
                      const address::RepositoryUrl& source,
                      const std::optional<store::CachedRepository>& held) {
-    git::Repository repository(m_cache.folder_of(source.key()));
+    git::Repository repository(m_cache.repositories.folder_of(source.key()));
     git::reset_to(repository, held ? held->record.contents : git::Contents());
     const auto stop = job.m_stop.get_token();
     const git::Remote remote(repository, source.str(), through_proxy(ticket), stop);
@@ -279,7 +278,7 @@ void Mirrors::update(Refresh& job, const upstream::LoopbackProxy::Ticket& ticket
     if (!has_head) {
         throw util::Error("it has no branch, so it is relayed rather than mirrored");
     }
-    m_cache.put(record);
+    m_cache.repositories.put(record);
     m_janitor.note_fetch(source.key());
     note_fetched(source.key(), contents.tips(), held ? held->record.contents.tips() : util::Strings());
 }

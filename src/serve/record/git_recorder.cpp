@@ -89,8 +89,8 @@ std::vector<model::Repository> GitRecorder::finish(store::Insertion& insertion, 
         auto& slot = entry.second;
         if (!slot.repository.is_listed()) {
             if (slot.refusal) {
-                const auto& [asking, cause] = *slot.refusal;
-                m_ledger.add_failure(asking, 404, cause);
+                const auto& [key, cause] = *slot.refusal;
+                m_ledger.add_failure(key, 404, cause);
             }
             continue;
         }

@@ -1,9 +1,10 @@
 #include "http_recorder.hpp"
 
 #include "mirror/net/policy/storage.hpp"
-#include "mirror/serve/cached.hpp"
+#include "mirror/net/upstream/netrc.hpp"
 #include "mirror/serve/fill_download.hpp"
 #include "mirror/serve/relay.hpp"
+#include "mirror/serve/stored_reply.hpp"
 
 #include <fmt/core.h>
 
@@ -18,30 +19,30 @@ using serve::Reply;
 /// reading all of it and so saw the failure for itself.
 class LedgerSink : public serve::DownloadSink {
 public:
-    LedgerSink(Ledger& ledger, RequestKey asking, bool is_pinned, bool is_read_whole)
-        : DownloadSink(ledger.folder(), UINT64_MAX), m_ledger(ledger), m_asking(std::move(asking)),
+    LedgerSink(Ledger& ledger, RequestKey key, bool is_pinned, bool is_read_whole)
+        : DownloadSink(ledger.folder(), UINT64_MAX), m_ledger(ledger), m_key(std::move(key)),
           m_is_pinned(is_pinned), m_is_read_whole(is_read_whole) {
         m_ledger.begin_download();
     }
 
     ~LedgerSink() override {
         if (m_problem) {
-            m_ledger.omit({m_asking.url, *m_problem, m_is_read_whole && !m_is_disk_at_fault});
+            m_ledger.omit({m_key.url, *m_problem, m_is_read_whole && !m_is_disk_at_fault});
         }
         m_ledger.end_download();
     }
 
-    void keep(const serve::Fetched& fetched, const store::Blob& body) override {
-        const auto& response = fetched.dated.response;
-        m_ledger.add(m_asking, response, body, fetched.is_secure, m_is_pinned && response.status == 200);
+    void keep(const model::Response& response, const policy::TimedResponse& /*timed*/,
+              const util::Path& body) override {
+        m_ledger.add(m_key, response, body, m_is_pinned && response.status == 200);
         if (policy::is_upstream_failure(response.status)) {
-            m_ledger.omit({m_asking.url,
+            m_ledger.omit({m_key.url,
                            fmt::format("upstream answered {}, and so will a replay", response.status), true});
         }
         m_problem.reset();
     }
 
-    void note_unkept(const std::exception& error) override {
+    void note_unkept(const util::Error& error) override {
         m_problem = error.what();
         m_is_disk_at_fault = true;
     }
@@ -54,7 +55,7 @@ public:
 
 private:
     Ledger& m_ledger;
-    RequestKey m_asking;
+    RequestKey m_key;
     bool m_is_pinned;
     bool m_is_read_whole;
     std::optional<std::string> m_problem = "its download was not finished";
@@ -65,21 +66,23 @@ class Lookup {
 public:
     Lookup(Shared& shared, http::Server& server, const serve::Query& query)
         : m_shared(shared), m_server(server), m_query(query), m_request(for_upstream(query, shared.netrc)),
-          m_link(shared.links.find(query.route.url)), m_asking(query.route.url, m_request.headers) {
+          m_link(shared.links.find(query.route.url)), m_key(query.route.url, m_request.headers) {
         if (m_link && m_link->credentials) {
-            m_asking.login = "that of its batch";
+            m_key.login = "that of its batch";
         }
         // Whatever coding upstream insists on is every client's.
-        m_asking.headers.set("Accept-Encoding", "gzip, x-gzip, deflate, br, zstd");
+        m_key.headers.set("Accept-Encoding", "gzip, x-gzip, deflate, br, zstd");
     }
 
     http::Task<Reply> answer() {
         for (;;) {
-            auto joined = m_shared.fills.join(m_asking.key(), m_asking.headers);
+            auto joined = m_shared.fills.join(m_key.key(), m_key.headers);
             // After joining, so that a download cannot end unseen in between.
-            if (const auto held = m_shared.ledger.find(m_asking); held && held->replay) {
-                co_return serve::replayed_reply(m_query.request, *held,
-                                                util::File::open(m_shared.ledger.path_of(*held)));
+            if (const auto held = m_shared.ledger.find(m_key); held && held->is_recorded) {
+                store::Content content = {util::FileSlice::open(m_shared.ledger.path_of(*held)), {}};
+                auto reply = serve::file_reply(m_query.request, *held, std::move(content));
+                reply.made_from.reset(); // The store knows nothing of it yet.
+                co_return reply;
             }
             if (joined.lead) {
                 auto reply = co_await lead(std::move(joined));
@@ -88,7 +91,7 @@ public:
             const auto stage = co_await joined.reader->wait_for_answer();
             const auto& head = joined.reader->head();
             if ((stage == Fill::Stage::streaming || stage == Fill::Stage::whole) &&
-                policy::selects(m_asking.headers, head.dated.response.headers, head.variant)) {
+                policy::selects(m_key.headers, head.dated.response.headers, head.variant)) {
                 auto response = head.dated.response;
                 auto reply = co_await serve::reply_from_fill(m_query.request, std::move(joined.reader),
                                                              std::move(response));
@@ -111,7 +114,7 @@ private:
 
     http::Task<Reply> lead(Fills::Joined joined) {
         serve::Origin origin(m_shared.upstream, m_request, m_link, serve::Origin::Secrets::hide);
-        m_shared.ledger.note_asked(m_asking);
+        m_shared.ledger.note_asked(m_key);
         serve::Fetched fetched;
         std::optional<upstream::Failure> failure;
         try {
@@ -126,13 +129,12 @@ private:
         }
         auto response = fetched.answer->head;
         if (response.headers.get("Content-Type").starts_with("text/event-stream")) {
-            m_shared.ledger.omit({m_asking.url, "a stream of events has no end to record", true});
+            m_shared.ledger.omit({m_key.url, "a stream of events has no end to record", true});
             co_return serve::relayed(std::move(fetched.answer), "bypass");
         }
         response.headers = policy::end_to_end(response.headers); // With the cookies that are not recorded.
-        auto variant = policy::variant_of(m_asking.headers, fetched.dated.response.headers);
-        auto sink =
-            std::make_unique<LedgerSink>(m_shared.ledger, m_asking, m_link.has_value(), is_read_whole());
+        auto variant = policy::variant_of(m_key.headers, fetched.dated.response.headers);
+        auto sink = std::make_unique<LedgerSink>(m_shared.ledger, m_key, m_link.has_value(), is_read_whole());
         co_await serve::start_download(m_server, std::move(joined.lead), std::move(origin),
                                        std::move(fetched), std::move(variant), std::move(sink));
         auto reply =
@@ -149,7 +151,7 @@ private:
     http::Task<Reply> record_failure(const upstream::Failure& failure) {
         auto reply = serve::failure_reply(m_query, failure);
         const std::function<void()> note = [&] {
-            m_shared.ledger.add_failure(m_asking, failure.status, failure.what());
+            m_shared.ledger.add_failure(m_key, failure.status, failure.what());
         };
         co_await m_server.offload(note);
         co_return reply;
@@ -160,7 +162,7 @@ private:
     const serve::Query& m_query;
     upstream::Request m_request;
     std::optional<serve::LfsLink> m_link;
-    RequestKey m_asking;
+    RequestKey m_key;
 };
 
 } // namespace

@@ -2,7 +2,6 @@
 
 #include "mirror/address/file_key.hpp"
 #include "mirror/address/secrets.hpp"
-#include "mirror/ecosystems/pypi/metadata.hpp"
 #include "mirror/net/policy/storage.hpp"
 
 #include <fmt/core.h>
@@ -19,15 +18,14 @@ std::string as_ascii(std::string_view text) {
     return ascii;
 }
 
-std::map<std::string, std::string> selecting_headers(const RequestKey& asking,
-                                                     const http::Response& response) {
+std::map<std::string, std::string> selecting_headers(const RequestKey& key, const model::Response& response) {
     auto names = response.headers.elements("Vary");
-    if (!asking.is_archive) {
+    if (!key.is_archive) {
         names.emplace_back("Accept");
     }
     std::map<std::string, std::string> selecting;
     for (const auto& name : names) {
-        const auto value = asking.headers.get(name);
+        const auto value = key.headers.get(name);
         if (util::is_word(name, "-_") && !util::equal_ignoring_case(name, "Accept-Encoding") &&
             as_ascii(value) == value && address::redact_text(value) == value &&
             !policy::is_credential(name)) {
@@ -39,10 +37,11 @@ std::map<std::string, std::string> selecting_headers(const RequestKey& asking,
 
 /// Leaves only what tells the replies for one URL apart, and only one of those that are alike.
 void simplify(std::vector<model::File>& replies) {
-    const auto status_of = [](const model::File& file) { return file.replay ? file.replay->status : 0; };
+
     const auto first = replies.front();
     if (std::all_of(replies.begin(), replies.end(), [&](const auto& reply) {
-            return reply.sha256 == first.sha256 && status_of(reply) == status_of(first);
+            return reply.sha256 == first.sha256 && reply.status == first.status &&
+                   reply.is_recorded == first.is_recorded;
         })) {
         replies.front().credentials =
             std::all_of(replies.begin(), replies.end(), [](const auto& reply) { return reply.credentials; });
@@ -51,37 +50,35 @@ void simplify(std::vector<model::File>& replies) {
     const auto all = replies;
     const auto is_common = [&](const auto& header) {
         return std::all_of(all.begin(), all.end(), [&](const auto& other) {
-            return !other.replay || (other.replay->request.contains(header.first) &&
-                                     other.replay->request.at(header.first) == header.second);
+            const auto found = other.request_headers.find(header.first);
+            return !other.is_recorded ||
+                   (found != other.request_headers.end() && found->second == header.second);
         });
     };
     for (auto& reply : replies) {
-        if (reply.replay) {
-            std::erase_if(reply.replay->request, is_common);
-        }
+        std::erase_if(reply.request_headers, is_common);
     }
 }
 
-model::File describe(const RequestKey& asking, const http::Response& response) {
+model::File describe(const RequestKey& key, const model::Response& response) {
     model::File file;
-    file.urls = {asking.url};
-    file.origin = asking.url;
-    file.credentials = !asking.login.empty();
-    file.replay = {response.status, as_ascii(response.reason), {}, selecting_headers(asking, response)};
+    static_cast<model::Response&>(file) = response;
+    file.urls = {key.url};
+    file.origin = key.url;
+    file.credentials = !key.login.empty();
+    file.is_recorded = true;
+    file.request_headers = selecting_headers(key, response);
+    file.set_head({response.status, as_ascii(response.reason)});
     auto headers = policy::for_storage(response.headers);
     policy::remove_credentials(headers);
     for (const auto& [name, value] : headers) {
         // As whole URLs, since a link may be relative.
         if (const auto links = util::replace_all(value, "?", " http://host/?");
             address::redact_text(links) == links) {
-            file.replay->headers.push_back(fmt::format("{}: {}", name, as_ascii(value)));
+            file.headers.add(name, as_ascii(value));
         }
     }
-    for (const auto* name : policy::k_headers_of_file) {
-        if (headers.has(name)) {
-            file.headers[name] = as_ascii(headers.get(name));
-        }
-    }
+
     return file;
 }
 
@@ -99,62 +96,54 @@ RequestKey::RequestKey(const util::Url& asked, const http::Headers& request)
     }
 }
 
-bool Ledger::Recorded::suits(const RequestKey& asking) const {
-    return !file.replay ||
-           std::all_of(file.replay->request.begin(), file.replay->request.end(),
-                       [&](const auto& header) { return asking.headers.get(header.first) == header.second; });
+bool Ledger::Recorded::suits(const RequestKey& key) const {
+    return std::all_of(file.request_headers.begin(), file.request_headers.end(),
+                       [&](const auto& header) { return key.headers.get(header.first) == header.second; });
 }
 
-std::optional<model::File> Ledger::find(const RequestKey& asking) {
+std::optional<model::File> Ledger::find(const RequestKey& key) {
     const std::scoped_lock lock(m_mutex);
-    for (const auto& reply : m_replies[asking.url]) {
+    for (const auto& reply : m_replies[key.url]) {
         // With another login, there may be more to see.
-        if (reply.file.is_content() && reply.suits(asking) &&
-            (asking.login.empty() || asking.login == reply.login)) {
+        if (reply.file.is_content() && reply.suits(key) && (key.login.empty() || key.login == reply.login)) {
             return reply.file;
         }
     }
     return std::nullopt;
 }
 
-void Ledger::add(const RequestKey& asking, const http::Response& response, const store::Blob& body,
-                 bool is_secure, bool is_pinned) {
-    auto file = describe(asking, response);
-    file.sha256 = body.sha256;
-    file.size = body.size;
-    file.secure = is_secure;
-    if (file.is_content() && !response.headers.has("Content-Encoding")) {
-        file.python = pypi::identify(util::Url::parse(asking.url).value().filename(), body.path);
-    }
+void Ledger::add(const RequestKey& key, const model::Response& response, const util::Path& body,
+                 bool is_pinned) {
+    auto file = describe(key, response);
     if (is_pinned) {
-        file.pins = {{"sha256", body.sha256}};
-        file.replay.reset();
+        file.pins = {{"sha256", file.sha256}};
+        file.make_plain();
     }
-    fs::rename(body.path, path_of(file));
+    fs::rename(body, path_of(file));
 
     const std::scoped_lock lock(m_mutex);
-    auto& replies = m_replies[asking.url];
+    auto& replies = m_replies[key.url];
     const auto is_content_for_it = [&](const Recorded& reply) {
-        return reply.file.is_content() && reply.suits(asking);
+        return reply.file.is_content() && reply.suits(key);
     };
     if (file.is_content() || std::none_of(replies.begin(), replies.end(), is_content_for_it)) {
-        std::erase_if(replies, [&](const Recorded& reply) { return reply.suits(asking); });
-        replies.push_back({std::move(file), asking.login});
+        std::erase_if(replies, [&](const Recorded& reply) { return reply.suits(key); });
+        replies.push_back({std::move(file), key.login});
     }
 }
 
-void Ledger::note_asked(const RequestKey& asking) {
+void Ledger::note_asked(const RequestKey& key) {
     const std::scoped_lock lock(m_mutex);
-    m_asked.emplace(asking.url, asking);
+    m_asked.emplace(key.url, key);
 }
 
-void Ledger::add_failure(const RequestKey& asking, int status, const std::string& cause) {
+void Ledger::add_failure(const RequestKey& key, int status, const std::string& cause) {
     const auto text = fmt::format("This could not be had when it was recorded: {}\n", cause);
-    const store::Blob body = {m_folder / ("text-" + util::random_hex(8)), util::sha256_hex(text),
-                              text.size()};
-    util::write_file(body.path, text);
-    add(asking, {status, {}, {{"Content-Type", "text/plain; charset=utf-8"}}}, body, true, false);
-    omit({asking.url, cause, true});
+    const auto body = m_folder / ("text-" + util::random_hex(8));
+    util::write_file(body, text);
+    const http::Headers headers = {{"Content-Type", "text/plain; charset=utf-8"}};
+    add(key, {status, {}, headers, util::sha256_hex(text), text.size(), true, {}}, body, false);
+    omit({key.url, cause, true});
 }
 
 void Ledger::omit(const model::Omission& omission) {
@@ -179,11 +168,11 @@ bool Ledger::wait_for_downloads(std::chrono::milliseconds longest) {
 }
 
 std::vector<model::File> Ledger::finish() {
-    for (const auto& [url, asking] : m_asked) {
+    for (const auto& [url, key] : m_asked) {
         // One that is omitted is a miss, unless the command itself saw its download break.
         if (const auto omission = m_omissions.find(url);
             m_replies[url].empty() && (omission == m_omissions.end() || omission->second.optional)) {
-            add_failure(asking, 504,
+            add_failure(key, 504,
                         omission == m_omissions.end() ? "upstream did not answer while the command waited"
                                                       : omission->second.reason);
         }

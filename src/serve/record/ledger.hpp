@@ -2,7 +2,6 @@
 
 #include "mirror/model/snapshot.hpp"
 #include "mirror/net/http/message.hpp"
-#include "mirror/store/blobs.hpp"
 #include "mirror/util/url.hpp"
 
 #include <atomic>
@@ -35,17 +34,16 @@ public:
     util::Path path_of(const model::File& file) const { return m_folder / file.sha256; }
 
     /// Content that may answer again, so that the command sees what its replay will.
-    std::optional<model::File> find(const RequestKey& asking);
+    std::optional<model::File> find(const RequestKey& key);
 
     /// Takes over the body. A later reply takes the place of an earlier, unless only the earlier is content.
     /// A body that `is_pinned` by its own URL is kept as a packed file would be.
-    void add(const RequestKey& asking, const http::Response& response, const store::Blob& body,
-             bool is_secure, bool is_pinned);
+    void add(const RequestKey& key, const model::Response& response, const util::Path& body, bool is_pinned);
     /// A command may go on to another source, and must then do the same in its replay.
-    void add_failure(const RequestKey& asking, int status, const std::string& cause);
+    void add_failure(const RequestKey& key, int status, const std::string& cause);
 
     /// A request that nothing comes of is recorded as having timed out.
-    void note_asked(const RequestKey& asking);
+    void note_asked(const RequestKey& key);
 
     /// It stands unless content is recorded for that URL, before or after.
     void omit(const model::Omission& omission);
@@ -65,7 +63,7 @@ private:
         model::File file;
         std::string login;
 
-        bool suits(const RequestKey& asking) const;
+        bool suits(const RequestKey& key) const;
     };
 
     util::Path m_folder;

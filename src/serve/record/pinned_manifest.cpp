@@ -1,9 +1,8 @@
 #include "mirror/serve/record/pinned_manifest.hpp"
 
 #include "mirror/address/secrets.hpp"
-#include "mirror/net/policy/rules.hpp"
+#include "mirror/ecosystems/table.hpp"
 #include "mirror/net/policy/storage.hpp"
-#include "mirror/serve/cached.hpp"
 
 namespace mirror::record {
 namespace {
@@ -12,8 +11,7 @@ using FilesByUrl = std::map<std::string, const model::File*>;
 
 const model::File* content_behind(const model::File* file, const FilesByUrl& files) {
     for (int redirects = 0; !file->is_content(); ++redirects) {
-        const auto target = policy::redirect_target(serve::response_of(*file->replay),
-                                                    util::Url::parse(file->urls.at(0)).value());
+        const auto target = policy::redirect_target(file->head(), util::Url::parse(file->urls.at(0)).value());
         const auto next = target ? files.find(address::masked(*target).str()) : files.end();
         if (next == files.end() || redirects == policy::k_most_redirects) {
             return nullptr;
@@ -33,7 +31,7 @@ std::vector<model::FileEntry> file_entries(const model::Snapshot& recorded) {
     std::map<std::string, model::FileEntry> entries;
     for (const auto& [url, file] : files) {
         const auto* content = content_behind(file, files);
-        if (content == nullptr || policy::is_python_index(content->urls[0])) {
+        if (content == nullptr || ecosystems::is_generated_page(util::Url::parse(content->urls[0]).value())) {
             continue;
         }
         auto& entry = entries[content->urls[0]];

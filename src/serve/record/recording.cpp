@@ -2,9 +2,9 @@
 
 #include "http_recorder.hpp"
 #include "mirror/address/secrets.hpp"
+#include "mirror/ecosystems/table.hpp"
+#include "mirror/net/upstream/netrc.hpp"
 #include "mirror/net/upstream/proxy_settings.hpp"
-#include "mirror/serve/dispatcher.hpp"
-#include "mirror/serve/probes.hpp"
 #include "mirror/serve/relay.hpp"
 
 #include <fmt/core.h>
@@ -28,31 +28,33 @@ upstream::Settings settings_of_user() {
     return settings;
 }
 
-class RecordingAnswerer : public serve::Dispatcher {
+class RecordingMode : public serve::Mode {
 public:
-    RecordingAnswerer(Shared& shared, http::Server& server, std::shared_ptr<serve::Responder> responder)
-        : Dispatcher(server, responder), m_shared(shared), m_server(server),
-          m_responder(std::move(responder)) {}
+    RecordingMode(Shared& shared, http::Server& server, std::shared_ptr<serve::Handlers> handlers)
+        : m_shared(shared), m_server(server), m_handlers(std::move(handlers)) {}
 
-private:
-    http::Task<Reply> on_download(const Query& query) override {
+    upstream::Client* upstream() override { return m_shared.upstream.get(); }
+
+    std::optional<Reply> answer_locally(const Query& /*query*/, std::optional<Reply> held) override {
+        return held;
+    }
+
+    http::Task<Reply> on_file_miss(const Query& query) override {
         return answer_http(m_shared, m_server, query);
     }
 
-    http::Task<Reply> on_git_fetch(Query& query, serve::RequestBody& body,
-                                   serve::GitRequest request) override {
-        co_await serve::load_body(m_server, query, body);
+    http::Task<Reply> on_git_fetch(const Query& query, serve::RequestBody& /*body*/,
+                                   serve::GitRequest request, serve::HeldRepository /*held*/) override {
         Reply reply;
         const std::function<void()> fetch = [&] {
-            reply = m_shared.git.answer(m_responder->git, query, request);
+            reply = m_shared.git.answer(m_handlers->git, query, request);
         };
         co_await m_server.offload(fetch);
         co_return reply;
     }
 
-    http::Task<Reply> on_lfs_batch(Query& query, serve::RequestBody& body) override {
-        co_await serve::load_body(m_server, query, body);
-        const serve::LfsBatch batch(query);
+    http::Task<Reply> on_lfs_batch(const Query& query, const serve::LfsBatch& batch,
+                                   Reply /*held*/) override {
         const auto request = serve::outgoing(query);
         Reply reply;
         if (batch.is_download) {
@@ -64,31 +66,34 @@ private:
     }
 
     /// The answer to such a request is often a token, and repeating it would not repeat its effect.
-    http::Task<Reply> on_other(const Query& query, serve::RequestBody& body) override {
-        if (!serve::is_routine_probe(query.route.url)) {
+    void before_relay(const Query& query) override {
+        if (!ecosystems::is_routine_probe(query.route.url)) {
             m_shared.ledger.omit(
                 {fmt::format("{} {}", query.request.method, address::redacted(query.route.url)),
                  "only downloads are recorded, so a replay will miss it", true});
         }
-        const auto request = serve::outgoing(query, body);
-        auto reply = co_await serve::relay(*m_shared.upstream, request, "method");
-        co_return reply;
     }
 
+private:
     Shared& m_shared;
     http::Server& m_server;
-    std::shared_ptr<serve::Responder> m_responder;
+    std::shared_ptr<serve::Handlers> m_handlers;
 };
 
 } // namespace
 
-Recording::Recording(store::Store& store) : m_shared(std::make_unique<Shared>(store, settings_of_user())) {}
+Recording::Recording(store::Store& store)
+    : Recording(store, upstream::make_client(settings_of_user()),
+                upstream::read_netrc(util::Environment::current())) {}
+
+Recording::Recording(store::Store& store, std::shared_ptr<upstream::Client> client, std::string netrc)
+    : m_shared(std::make_unique<Shared>(store, std::move(client), std::move(netrc))) {}
 
 Recording::~Recording() = default;
 
-std::shared_ptr<serve::Answerer> Recording::make_answerer(http::Server& server,
-                                                          std::shared_ptr<serve::Responder> responder) {
-    return std::make_shared<RecordingAnswerer>(*m_shared, server, std::move(responder));
+std::unique_ptr<serve::Mode> Recording::make_mode(http::Server& server,
+                                                  std::shared_ptr<serve::Handlers> handlers) {
+    return std::make_unique<RecordingMode>(*m_shared, server, std::move(handlers));
 }
 
 void Recording::finish_downloads(const std::function<bool()>& keep_waiting) {

@@ -17,14 +17,10 @@ bool is_branch_or_tag(std::string_view name) {
     return name.starts_with(git::k_branch_prefix) || name.starts_with(git::k_tag_prefix);
 }
 
-void with_retries(const std::stop_token& stop, const std::function<void()>& attempt) {
-    util::Retrier(stop, [](const util::Error&) {}).run(attempt);
-}
-
 } // namespace
 
 git::Remote Repository::remote(const std::stop_token& stop) const {
-    git::Remote remote(m_workspace, m_record.origin, stop);
+    git::Remote remote(m_objects, m_record.origin, stop);
     if (!m_authorization.empty()) {
         remote.add_header("Authorization: " + m_authorization);
     }
@@ -72,7 +68,7 @@ std::shared_ptr<const git::View> Repository::prepare_for(const git::UploadReques
                                                          const std::stop_token& stop) {
     auto wants = request.wants;
     // A partial clone comes back for trees and blobs, which were fetched with their commits.
-    auto types = git::object_types(m_workspace, wants);
+    auto types = git::object_types(m_objects, wants);
     std::erase_if(wants, [&](const auto& id) { return types[id] == "blob" || types[id] == "tree"; });
     // No mirror can serve a partial clone of a whole history from a repository that is shallow anywhere.
     if (request.filtered && !request.knows_of_shallow && !wants.empty()) {
@@ -89,27 +85,25 @@ std::shared_ptr<const git::View> Repository::prepare_for(const git::UploadReques
     }
     if (!m_view && !m_parts.empty()) {
         describe();
-        m_view = std::make_shared<git::View>(m_workspace.path(), std::vector{m_workspace.objects()},
+        m_view = std::make_shared<git::View>(m_objects.path(), std::vector{m_objects.objects()},
                                              std::span(&m_record.contents, 1));
     }
     return m_view;
 }
 
 void Repository::fetch(const util::Strings& ids, Depth depth, const std::stop_token& stop) {
-    // Git takes every ref for proof of a whole history, so it is shown only those.
-    git::Refs whole;
-    for (const auto& part : m_parts) {
-        for (const auto& id : part.shallow.empty() ? part.pins : util::Strings()) {
-            whole["refs/whole/" + id] = id;
+    util::Strings complete_tips;
+    for (const auto& earlier : m_parts) {
+        if (earlier.shallow.empty()) {
+            complete_tips.insert(complete_tips.end(), earlier.pins.begin(), earlier.pins.end());
         }
     }
-    fs::remove_all(m_workspace.path() / "refs/fetched");
-    m_workspace.remove_debris();
-    m_workspace.set_refs(whole);
-    m_workspace.set_shallow({});
-    fetch_present(ids, depth == k_whole ? "" : fmt::format("--depth={}", depth), stop);
+    const auto upstream = remote(stop);
+    util::Retrier retrier(stop, [](const util::Error&) {}); // The last failure is reported.
+    m_workspace.fetch_apart(upstream, retrier, wants_for(ids),
+                            depth == k_whole ? std::nullopt : std::optional(depth), complete_tips);
 
-    if (git::peel_to_commits(m_workspace, ids).empty()) {
+    if (git::peel_to_commits(m_objects, ids).empty()) {
         throw util::Error("a tree or a blob cannot be recorded without its commit",
                           "Clone the repository anew under `mirror record`.");
     }
@@ -117,35 +111,25 @@ void Repository::fetch(const util::Strings& ids, Depth depth, const std::stop_to
     part.head = ids.front();
     part.pins = ids;
     const auto tags = tags_into(ids);
-    fetch_present(tags, "", stop);
+    m_workspace.fetch_more(upstream, retrier, wants_for(tags));
     part.pins.insert(part.pins.end(), tags.begin(), tags.end());
-    part.shallow = m_workspace.shallow();
+    part.shallow = m_objects.shallow();
     m_parts.push_back(std::move(part));
     for (const auto& id : ids) {
         m_depths[id] = depth;
     }
 }
 
-void Repository::fetch_present(const util::Strings& ids, const std::string& option,
-                               const std::stop_token& stop) {
-    // By name where there is one, since not every git can ask by id.
+std::vector<git::Want> Repository::wants_for(const util::Strings& ids) const {
     std::map<std::string, std::string> names;
     for (const auto& [name, id] : git::refs_matching(*m_listing, {})) {
         names.emplace(id, name);
     }
-    with_retries(stop, [&] {
-        std::vector<git::Want> wants;
-        for (const auto& id : ids) {
-            wants.push_back({names.contains(id) ? names.at(id) : id, id});
-        }
-        remote(stop).fetch(wants, option);
-        auto fetched = m_workspace.refs();
-        if (std::any_of(ids.begin(), ids.end(),
-                        [&](const auto& id) { return fetched["refs/fetched/" + id] != id; })) {
-            names.clear();
-            throw util::Error("a ref moved during the fetch", {}, util::Error::Kind::transient);
-        }
-    });
+    std::vector<git::Want> wants;
+    for (const auto& id : ids) {
+        wants.push_back({names.contains(id) ? names.at(id) : id, id});
+    }
+    return wants;
 }
 
 /// The annotated tags that git sends along with a history, unasked.
@@ -154,7 +138,7 @@ util::Strings Repository::tags_into(const util::Strings& tips) {
     for (const auto& tag : m_listing->peeled) {
         tagged.insert(tag.second);
     }
-    const auto reached = git::reachable_among(m_workspace, tips, tagged);
+    const auto reached = git::reachable_among(m_objects, tips, tagged);
     const std::set<std::string> fetched(tips.begin(), tips.end());
     util::Strings tags;
     for (const auto& [name, commit] : m_listing->peeled) {
@@ -168,12 +152,12 @@ util::Strings Repository::tags_into(const util::Strings& tips) {
 
 /// Every branch and tag whose history is here is kept, since a client that had it already never asked for it.
 void Repository::describe() {
-    const auto tips = git::unite_history(m_workspace, m_parts);
+    const auto tips = git::unite_history(m_objects, m_parts);
     std::set<std::string> advertised = {m_listing->head};
     for (const auto& ref : m_listing->refs) {
         advertised.insert(ref.second);
     }
-    auto held = git::reachable_among(m_workspace, tips, advertised);
+    auto held = git::reachable_among(m_objects, tips, advertised);
     held.insert(tips.begin(), tips.end());
 
     auto& contents = m_record.contents = {};
@@ -185,15 +169,14 @@ void Repository::describe() {
             unnamed.erase(id);
         }
     }
-    for (const auto& peeled : git::peel_to_commits(m_workspace, {unnamed.begin(), unnamed.end()})) {
+    for (const auto& peeled : git::peel_to_commits(m_objects, {unnamed.begin(), unnamed.end()})) {
         contents.pins.push_back(peeled.second);
     }
     contents.default_branch = m_listing->default_branch;
     // So that its stand-in for HEAD yields to a real one.
     contents.submodule = !held.contains(m_listing->head);
-    contents.head = contents.submodule
-                        ? git::peel_to_commits(m_workspace, m_parts.front().pins).begin()->second
-                        : m_listing->head;
+    contents.head = contents.submodule ? git::peel_to_commits(m_objects, m_parts.front().pins).begin()->second
+                                       : m_listing->head;
     if (contents.submodule) { // A stand-in must not pass for the default branch.
         contents.default_branch = git::pin_branch(contents.head);
         for (const auto& [name, id] : contents.refs) {
@@ -202,9 +185,8 @@ void Repository::describe() {
             }
         }
     }
-    const auto boundary = m_workspace.shallow();
-    const auto reached =
-        git::reachable_among(m_workspace, contents.tips(), {boundary.begin(), boundary.end()});
+    const auto boundary = m_objects.shallow();
+    const auto reached = git::reachable_among(m_objects, contents.tips(), {boundary.begin(), boundary.end()});
     contents.shallow.assign(reached.begin(), reached.end());
 }
 
@@ -241,8 +223,8 @@ std::optional<model::Repository> Repository::finish(store::Insertion& insertion)
     }
     describe();
     m_record.credentials = m_listing->credentials || !m_authorization.empty();
-    git::check_complete(m_workspace, m_record.contents);
-    insertion.add_objects(m_workspace, m_record);
+    git::check_complete(m_objects, m_record.contents);
+    insertion.add_objects(m_objects, m_record);
     return m_record;
 }
 

@@ -4,6 +4,7 @@
 #include "mirror/git/protocol.hpp"
 #include "mirror/git/remote.hpp"
 #include "mirror/git/view.hpp"
+#include "mirror/git/workspace.hpp"
 #include "mirror/store/insertion.hpp"
 
 #include <set>
@@ -48,12 +49,13 @@ private:
 
     git::Remote remote(const std::stop_token& stop) const;
     void fetch(const util::Strings& ids, Depth depth, const std::stop_token& stop);
-    void fetch_present(const util::Strings& ids, const std::string& option, const std::stop_token& stop);
+    std::vector<git::Want> wants_for(const util::Strings& ids) const;
     util::Strings tags_into(const util::Strings& tips);
     void fetch_listed();
     void describe();
 
-    git::Repository m_workspace;
+    git::Workspace m_workspace;
+    git::Repository& m_objects = m_workspace.repository();
     model::Repository m_record;
     std::string m_authorization;
     std::optional<git::Listing> m_listing;

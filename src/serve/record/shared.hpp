@@ -1,7 +1,6 @@
 #pragma once
 
 #include "git_recorder.hpp"
-#include "mirror/net/upstream/netrc.hpp"
 #include "mirror/serve/fill.hpp"
 #include "mirror/serve/lfs_links.hpp"
 
@@ -9,9 +8,8 @@ namespace mirror::record {
 
 /// What a Recording consists of.
 struct Shared {
-    Shared(store::Store& store, const upstream::Settings& settings)
-        : insertion(store), netrc(upstream::read_netrc(settings.user.value())),
-          upstream(upstream::make_client(settings)) {}
+    Shared(store::Store& store, std::shared_ptr<upstream::Client> client, std::string logins)
+        : insertion(store), netrc(std::move(logins)), upstream(std::move(client)) {}
 
     store::Insertion insertion;
     const std::string netrc;

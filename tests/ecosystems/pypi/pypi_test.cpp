@@ -3,7 +3,7 @@
 #include "mirror/ecosystems/pypi/user_agent.hpp"
 #include "test.hpp"
 
-namespace mirror::pypi {
+namespace mirror::ecosystems::pypi {
 
 using util::Strings;
 
@@ -78,4 +78,4 @@ TEST_CASE("pip names its Python and its platform") {
     CHECK(target_of_client("curl/8").python.empty());
 }
 
-} // namespace mirror::pypi
+} // namespace mirror::ecosystems::pypi

@@ -1,3 +1,4 @@
+#include "mirror/ecosystems/table.hpp"
 #include "mirror/net/policy/freshness.hpp"
 #include "mirror/net/policy/storage.hpp"
 #include "test.hpp"
@@ -17,7 +18,9 @@ TimedResponse stored(const char* text, int status = 200) {
 }
 
 Seconds lifetime(const char* text, const char* url = "https://h/a", int status = 200) {
-    return lifetime_of(stored(text, status), freshness_rule_for(test::url(url), {{"h/ruled/*", 7}}));
+    return lifetime_of(
+        stored(text, status),
+        freshness_rule_for(test::url(url), ecosystems::classify(test::url(url)), {{"h/ruled/*", 7}}));
 }
 
 } // namespace

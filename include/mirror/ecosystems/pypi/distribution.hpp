@@ -1,15 +1,17 @@
 #pragma once
 
+#include "mirror/model/package.hpp"
 #include "mirror/util/text.hpp"
 
-namespace mirror::pypi {
+namespace mirror::ecosystems::pypi {
 
-/// What an index page says about one wheel or source distribution.
-struct Distribution {
-    std::string project; ///< Normalised.
-    std::string filename;
-    std::string requires_python;
-};
+/// The name of this ecosystem's row.
+constexpr const char* k_name = "pypi";
+/// The one attribute of its packages.
+constexpr const char* k_requires_python = "requires_python";
+
+/// `filename` is that of a wheel or a source distribution.
+model::Package make_package(const std::string& filename, const std::string& requires_python);
 
 /// A project's name as PEP 503 compares it.
 std::string normalize_project(std::string_view name);
@@ -36,4 +38,4 @@ struct ExactPin {
     bool matches(const Filename& file) const;
 };
 
-} // namespace mirror::pypi
+} // namespace mirror::ecosystems::pypi

@@ -4,7 +4,7 @@
 
 #include <vector>
 
-namespace mirror::pypi {
+namespace mirror::ecosystems::pypi {
 
 constexpr std::string_view k_json_page_type = "application/vnd.pypi.simple.v1+json";
 constexpr std::string_view k_html_page_type = "application/vnd.pypi.simple.v1+html";
@@ -26,4 +26,4 @@ std::vector<Link> parse_page(std::string_view page);
 std::string_view negotiate_page_type(std::string_view accept);
 std::string render_page(std::string_view type, const std::string& project, const std::vector<Link>& links);
 
-} // namespace mirror::pypi
+} // namespace mirror::ecosystems::pypi

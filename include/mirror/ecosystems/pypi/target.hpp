@@ -2,7 +2,7 @@
 
 #include "mirror/ecosystems/pypi/distribution.hpp"
 
-namespace mirror::pypi {
+namespace mirror::ecosystems::pypi {
 
 /// A machine that packages are wanted for.
 struct Target {
@@ -20,4 +20,4 @@ util::Strings platform_tags(std::string_view platform);
 /// Python, if the target names none), or else a source distribution. Empty if there is neither.
 util::Strings choose_files(const util::Strings& filenames, const Target& target);
 
-} // namespace mirror::pypi
+} // namespace mirror::ecosystems::pypi

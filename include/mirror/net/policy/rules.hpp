@@ -22,10 +22,13 @@ struct FreshnessRule {
     bool covers_pages = false;
 };
 
-/// True for a project's page on a Python index.
-bool is_python_index(const std::string& url);
+/// What the ecosystems say of a URL.
+struct UrlClass {
+    bool is_immutable = false;
+    bool is_index = false;
+};
 
 /// The first of `configured` that matches decides, and after those the built-in rules.
-FreshnessRule freshness_rule_for(const util::Url& url, const std::vector<Rule>& configured);
+FreshnessRule freshness_rule_for(const util::Url& url, UrlClass kind, const std::vector<Rule>& configured);
 
 } // namespace mirror::policy

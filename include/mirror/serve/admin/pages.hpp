@@ -1,8 +1,8 @@
 #pragma once
 
 #include "mirror/serve/admin/statistics.hpp"
+#include "mirror/serve/handlers.hpp"
 #include "mirror/serve/holdings.hpp"
-#include "mirror/serve/responder.hpp"
 #include "mirror/serve/traffic.hpp"
 
 namespace mirror::admin {

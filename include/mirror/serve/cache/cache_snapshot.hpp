@@ -1,24 +1,27 @@
 #pragma once
 
-#include "mirror/bundle/export.hpp"
 #include "mirror/store/scratch.hpp"
+#include "mirror/store/store.hpp"
+#include "mirror/util/progress.hpp"
 
 namespace mirror::cache {
 
 /// The cache as a snapshot. Eviction cannot take its content while this lives.
-class CacheSnapshot : util::Immovable {
+class CacheSnapshot : public store::ContentSource, util::Immovable {
 public:
     CacheSnapshot(store::Store& store, const std::string& name, util::Progress& progress);
 
     const model::Snapshot& snapshot() const { return m_snapshot; }
-    bundle::Content content() const;
+    store::Content open(const std::string& sha256, std::uint64_t size, store::Check check) override;
+    util::Path git_objects(const std::string& repository_key) const override;
 
 private:
     /// Throws for an entry that a snapshot cannot stand for.
-    model::File freeze(const store::CacheEntry& entry);
+    model::File to_file(const store::CacheEntry& entry);
 
     store::Cache& m_cache;
     store::Scratch m_scratch;
+    store::BlobOpener m_blobs;
     model::Snapshot m_snapshot;
     std::vector<store::CachedRepository> m_repositories;
 };

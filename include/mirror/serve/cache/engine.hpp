@@ -1,7 +1,8 @@
 #pragma once
 
-#include "mirror/serve/answerer.hpp"
+#include "mirror/net/http/server.hpp"
 #include "mirror/serve/cache/options.hpp"
+#include "mirror/serve/mode.hpp"
 
 namespace mirror::cache {
 
@@ -19,8 +20,8 @@ public:
     ~Engine();
 
     /// Answers from the snapshots, then the cache, then upstream.
-    std::shared_ptr<serve::Answerer> make_answerer(Options options,
-                                                   std::shared_ptr<serve::Responder> responder);
+    std::unique_ptr<serve::Mode> make_mode(const Options& options, std::shared_ptr<upstream::Client> client,
+                                           std::shared_ptr<serve::Handlers> handlers);
 
     /// Ends the threads. Call it before the server goes, and destroy this only after.
     void stop();

@@ -6,7 +6,7 @@
 namespace mirror::record {
 
 /// The manifest that packs a recording's content again. A redirect becomes a mirror of where it leads, errors
-/// are left out, and so are Python index pages, since packed packages make their own.
+/// are left out, and so are index pages, since packed packages make their own.
 model::Manifest pinned_manifest(const model::Snapshot& recorded);
 
 } // namespace mirror::record

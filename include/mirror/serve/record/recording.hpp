@@ -1,6 +1,7 @@
 #pragma once
 
-#include "mirror/serve/answerer.hpp"
+#include "mirror/net/http/server.hpp"
+#include "mirror/serve/mode.hpp"
 #include "mirror/store/clashes.hpp"
 #include "mirror/util/progress.hpp"
 
@@ -12,10 +13,11 @@ struct Shared;
 class Recording : util::Immovable {
 public:
     explicit Recording(store::Store& store);
+    /// `netrc` is the text of a .netrc file.
+    Recording(store::Store& store, std::shared_ptr<upstream::Client> client, std::string netrc);
     ~Recording();
 
-    std::shared_ptr<serve::Answerer> make_answerer(http::Server& server,
-                                                   std::shared_ptr<serve::Responder> responder);
+    std::unique_ptr<serve::Mode> make_mode(http::Server& server, std::shared_ptr<serve::Handlers> handlers);
 
     /// Downloads go on after their clients have left. Waits for those that still move, while `keep_waiting`.
     void finish_downloads(const std::function<bool()>& keep_waiting);

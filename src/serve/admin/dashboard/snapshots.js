@@ -12,7 +12,7 @@ let revision = null;
 let entries = new Map();
 
 function describe({ counts, bytes, created }) {
-  const parts = [[counts.repositories, "repository", "repositories"], [counts.files, "file"], [counts.packages, "Python package"]];
+  const parts = [[counts.repositories, "repository", "repositories"], [counts.files, "file"], [counts.packages, "package"]];
   const held = parts.filter(([number]) => number > 0).map((part) => count(...part)).join(", ");
   return `${held || "nothing"} · ${size(bytes)} · packed ${created.slice(0, 10)}`;
 }

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "mirror/model/manifest_parser.hpp"
+
+#include <array>
+
+namespace mirror::ecosystems::pypi {
+
+/// What a [[pip]] table asks for.
+struct PipSpec : model::PackageSpec {
+    static constexpr std::string_view k_table = "pip";
+    static constexpr std::array k_keys = {"requirements", "python", "index", "resolve"};
+    static std::shared_ptr<const model::PackageSpec> read(const util::TomlTable& table);
+    /// `entry` is one of a [[pip]] table.
+    static const PipSpec& of(const model::PackageEntry& entry) {
+        return dynamic_cast<const PipSpec&>(*entry.spec);
+    }
+
+    std::string_view table() const override { return k_table; }
+    std::string to_toml() const override;
+
+    util::Strings requirements;
+    util::Strings python;
+    std::optional<util::Url> index;
+    bool resolve = true;
+};
+
+/// The same, with what every entry has.
+struct PipEntry : model::Entry, PipSpec {
+    PipEntry() = default;
+    explicit PipEntry(const model::PackageEntry& entry) : Entry(entry), PipSpec(of(entry)) {}
+};
+
+} // namespace mirror::ecosystems::pypi

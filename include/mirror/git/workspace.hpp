@@ -1,0 +1,56 @@
+#pragma once
+
+#include "mirror/git/remote.hpp"
+#include "mirror/util/retry.hpp"
+
+#include <set>
+
+namespace mirror::git {
+
+/// The repository that upstream is fetched into. Fetching never touches the store, whose objects it only
+/// borrows, and what an interrupted pack left in it is built upon.
+class Workspace {
+public:
+    /// For fetches that each have their own depth.
+    explicit Workspace(const util::Path& folder) : m_repository(folder), m_shallow(false) {}
+    /// `complete_tips` are in `borrowed` with all their history, so upstream need not send that again.
+    Workspace(const util::Path& folder, bool shallow, const std::vector<Pack>& borrowed,
+              const util::Strings& complete_tips);
+
+    Repository& repository() { return m_repository; }
+
+    /// True if all are here, with all their history unless the workspace is shallow.
+    bool holds(const util::Strings& ids) const;
+
+    /// Makes `holds` true, as far as upstream's own history goes.
+    void fetch(const Remote& remote, util::Retrier& retrier, const std::vector<Want>& wants);
+    /// One attempt at that for these commits. False if `fetch` has more to do, or a failure to report.
+    bool try_fetch(const Remote& remote, const std::vector<Want>& wants);
+    /// Fetches `wants` to that depth, or with none their whole history, as if nothing were here but the
+    /// histories of `complete_tips`. The repository's boundary is then that of this fetch alone.
+    void fetch_apart(const Remote& remote, util::Retrier& retrier, std::vector<Want> wants,
+                     std::optional<std::uint64_t> depth, const util::Strings& complete_tips);
+    /// Adds to that fetch objects that need no more history, such as its tags.
+    void fetch_more(const Remote& remote, util::Retrier& retrier, std::vector<Want> wants);
+    /// For commits that cannot be asked for by id.
+    void fetch_everything(const Remote& remote, util::Retrier& retrier);
+
+    /// True if each is here with its history down to the workspace's boundary.
+    bool reaches(const util::Strings& ids) const;
+    /// The commits whose parents a snapshot of `tips` would lack.
+    util::Strings boundary_of(const util::Strings& tips);
+
+private:
+    void show_only(const util::Strings& complete_tips);
+    void fetch_once(const Remote& remote, std::vector<Want>& wants, std::vector<Want> needed,
+                    const std::string& depth);
+    std::vector<Want> lacking(const std::vector<Want>& wants) const;
+    std::set<std::string> boundary_under(const util::Strings& tips) const;
+    void deepen(const Remote& remote, util::Retrier& retrier, const std::vector<Want>& wants);
+
+    Repository m_repository;
+    bool m_shallow;
+    std::uint64_t m_step = 16;
+};
+
+} // namespace mirror::git

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+namespace mirror::model {
+
+/// A package URL.
+struct Purl {
+    std::string type;
+    /// The namespace, in one segment; may be empty.
+    std::string group;
+    std::string name;
+    std::string version{};
+    /// Those that are empty are not written.
+    std::map<std::string, std::string> qualifiers{};
+
+    /// In canonical form.
+    std::string str() const;
+};
+
+} // namespace mirror::model

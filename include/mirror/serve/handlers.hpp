@@ -1,0 +1,25 @@
+#pragma once
+
+#include "mirror/serve/git_handler.hpp"
+#include "mirror/serve/index_handler.hpp"
+
+namespace mirror::serve {
+
+/// Answers a request for one of the daemon's own pages.
+using PageHandler = std::function<Reply(const Query&)>;
+
+/// Each answers one kind of request from what is held. They block on the disk and on git, so they belong on
+/// worker threads, and several may call them at once.
+struct Handlers : util::Immovable {
+    Handlers(const Holdings& holdings, const util::Path& scratch, UploadPack upload_pack,
+             PageHandler own_pages)
+        : files(holdings, scratch), index(holdings, files), git(holdings, scratch, std::move(upload_pack)),
+          pages(std::move(own_pages)) {}
+
+    FileHandler files;
+    IndexHandler index;
+    GitHandler git;
+    PageHandler pages;
+};
+
+} // namespace mirror::serve

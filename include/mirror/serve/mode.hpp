@@ -1,0 +1,41 @@
+#pragma once
+
+#include "mirror/net/upstream/client.hpp"
+#include "mirror/serve/handlers.hpp"
+#include "mirror/serve/lfs_handler.hpp"
+#include "mirror/serve/request_body.hpp"
+
+namespace mirror::serve {
+
+/// What a daemon does where its snapshots do not answer: refuse and list the request (offline), fetch and
+/// keep it (cache), or fetch and record it (record). The Dispatcher calls it on I/O threads, unless a
+/// function says that it blocks. Any of them may throw upstream::Failure.
+class Mode {
+public:
+    virtual ~Mode() = default;
+
+    /// Null for a mode that opens no connection.
+    virtual upstream::Client* upstream() = 0;
+
+    /// Blocks. The reply to a download that needs no upstream, if there is one. `held` is the snapshots'
+    /// reply.
+    virtual std::optional<Reply> answer_locally(const Query& query, std::optional<Reply> held) = 0;
+    /// For a download that got no such reply.
+    virtual http::Task<Reply> on_file_miss(const Query& query) = 0;
+    /// Whether a fetch is a miss depends on what it wants and on how old the refs are, so every one comes
+    /// here.
+    virtual http::Task<Reply> on_git_fetch(const Query& query, RequestBody& body, GitRequest request,
+                                           HeldRepository held) = 0;
+    /// `held` answers the batch from what is held, and lists the other objects as its misses.
+    virtual http::Task<Reply> on_lfs_batch(const Query& query, const LfsBatch& batch, Reply held) = 0;
+
+    /// Looking for a repository or an LFS object failed. Returns true to go on as if it were not held.
+    virtual bool tolerates(const util::Error& /*failure*/) { return false; }
+
+    // A mode with an upstream relays all other requests, such as uploads.
+    virtual void before_relay(const Query& /*query*/) {}
+    /// Blocks.
+    virtual void after_relay(const Query& /*query*/, const Reply& /*reply*/) {}
+};
+
+} // namespace mirror::serve

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "mirror/model/snapshot.hpp"
+#include "mirror/store/cache_database.hpp"
+#include "mirror/util/file_lock.hpp"
+
+namespace mirror::store {
+
+/// A cached repository, which cannot be evicted or removed while this lives.
+struct CachedRepository {
+    model::Repository record;
+    /// Changes whenever `record` does.
+    std::string revision;
+    /// A bare repository.
+    util::Path folder;
+    std::shared_ptr<util::FileLock> lease;
+
+    /// True once upstream has stopped giving it to everyone. The cache then does not either, but keeps its
+    /// copy in case that changes.
+    bool is_withdrawn() const;
+    void set_withdrawn(bool withdrawn) const;
+};
+
+/// The cache's copies of git repositories: a row for each, and a folder that git fetches into.
+class CacheRepositories {
+public:
+    CacheRepositories(const Layout& layout, CacheDatabase& database)
+        : m_layout(layout), m_database(database) {}
+
+    std::optional<CachedRepository> find(const std::string& key);
+    util::Strings keys();
+
+    /// The bare repository for git to fetch into, and its object folder.
+    util::Path folder_of(const std::string& key) const;
+    util::Path git_objects(const std::string& key) const { return folder_of(key) / "objects"; }
+    /// Whoever changes that folder holds both of these. The second waits for others who do.
+    util::FileLock lease(const std::string& key) const;
+    util::FileLock lock_for_writing(const std::string& key) const;
+    /// Records what its folder now holds.
+    void put(const model::Repository& repository);
+
+    /// False if it is in use.
+    bool remove(const std::string& key);
+    /// For one that is damaged: its readers are not waited for, and fail.
+    void discard(const std::string& key);
+
+private:
+    const Layout& m_layout;
+    CacheDatabase& m_database;
+};
+
+} // namespace mirror::store

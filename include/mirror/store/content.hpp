@@ -1,0 +1,54 @@
+#pragma once
+
+#include "mirror/model/snapshot.hpp"
+#include "mirror/util/file.hpp"
+
+namespace mirror::store {
+
+/// How closely content is looked at before it is given out.
+enum class Check {
+    size,
+    digest,
+    /// For serving: the digest when it is first opened and after any change. A file over 256 MiB that is
+    /// still sealed is not hashed, since no client would wait.
+    digest_once,
+};
+
+/// Tells later whether some content has been written to since it was opened.
+class Stamp {
+public:
+    Stamp() = default;
+    Stamp(util::Path file, timespec changed) : m_file(std::move(file)), m_changed(changed) {}
+
+    bool is_unchanged() const;
+
+private:
+    util::Path m_file;
+    timespec m_changed{};
+};
+
+/// Stored bytes, open and checked.
+struct Content : util::FileSlice {
+    Stamp stamp;
+};
+
+/// A place that holds the content of snapshots. Whoever serves, exports or checks content asks one of these,
+/// and builds no path. Safe to use from several threads.
+class ContentSource {
+public:
+    virtual ~ContentSource() = default;
+
+    /// If the content is missing or wrong, throws an Error whose cause is `damaged`, and which names no URL.
+    virtual Content open(const std::string& sha256, std::uint64_t size, Check check) = 0;
+    /// The folder of a repository's objects, for git to borrow.
+    virtual util::Path git_objects(const std::string& repository_key) const = 0;
+
+    /// As `open`, but the Error names the file's URL and the remedy.
+    Content open_file(const model::File& file, Check check);
+    /// What is wrong with the content; nothing if it is fine.
+    std::optional<std::string> damage_to(const std::string& sha256, std::uint64_t size, Check check);
+};
+
+util::Error damaged(std::string_view url, std::string_view damage);
+
+} // namespace mirror::store

@@ -1,0 +1,66 @@
+#include "maven.hpp"
+
+#include "mirror/ecosystems/url_path.hpp"
+
+#include <fmt/core.h>
+
+namespace mirror::ecosystems::maven {
+
+namespace {
+
+/// Nothing marks where a repository's own path ends and the group begins, so this goes by custom.
+std::string maven_group(util::Strings folders) {
+    const auto among = [&](const util::Strings& names) {
+        return std::find_first_of(folders.begin(), folders.end(), names.begin(), names.end());
+    };
+    auto start = among({"org", "com", "io", "net", "edu", "dev", "androidx", "javax", "jakarta"});
+    if (const auto root = among({"maven2", "m2"}); root < start) {
+        start = root + 1;
+    } else if (const auto hosted = among({"repository", "repositories", "artifactory", "groups"});
+               start - hosted > 1) {
+        start = hosted + 2;
+    } else if (start == folders.end()) {
+        const auto named = among({"maven", "repo", "releases", "snapshots"});
+        start = named == folders.end() ? folders.begin() : named + 1;
+    }
+    return util::join({start, folders.end()}, ".");
+}
+
+/// GROUP.../ARTIFACT/VERSION/ARTIFACT-VERSION[-CLASSIFIER].TYPE
+std::optional<model::Purl> purl(const model::File& /*file*/, const util::Url& url) {
+    const UrlPath path(url);
+    const auto type = cut_at_last(path.from_end(0), '.');
+    const std::string name(path.from_end(2));
+    const std::string version(path.from_end(1));
+    auto classifier = type.before;
+    if (path.segments.size() < 4 || !util::has({"jar", "pom", "war", "ear", "aar", "module"}, type.after) ||
+        !util::consume_prefix(classifier, fmt::format("{}-{}", name, version)) ||
+        !(classifier.empty() || util::consume_prefix(classifier, "-"))) {
+        return std::nullopt;
+    }
+    const auto group = maven_group({path.segments.begin(), path.segments.end() - 3});
+    if (group.empty()) {
+        return std::nullopt;
+    }
+    return model::Purl{"maven",
+                       group,
+                       name,
+                       version,
+                       {{"classifier", std::string(classifier)},
+                        {"type", std::string(type.after == "jar" ? "" : type.after)}}};
+}
+
+bool is_index(const util::Url& url) {
+    return path_matches(url, {"*/maven-metadata.xml*"});
+}
+
+} // namespace
+
+constinit const Ecosystem k_ecosystem = {
+    .name = "maven",
+    .title = "Maven",
+    .is_index = is_index,
+    .purl = purl,
+};
+
+} // namespace mirror::ecosystems::maven

@@ -1,0 +1,115 @@
+#include "pypi.hpp"
+
+#include "mirror/ecosystems/pypi/entry.hpp"
+#include "mirror/ecosystems/pypi/metadata.hpp"
+#include "mirror/ecosystems/pypi/simple_page.hpp"
+#include "mirror/ecosystems/pypi/user_agent.hpp"
+#include "mirror/ecosystems/url_path.hpp"
+#include "resolve.hpp"
+
+namespace mirror::ecosystems::pypi {
+
+namespace {
+
+bool is_immutable(const util::Url& url) {
+    return path_matches(url, {"*.whl", "*.whl.metadata", "*/packages/[0-9a-f][0-9a-f]/[0-9a-f][0-9a-f]/*"});
+}
+
+bool is_index(const util::Url& url) {
+    return path_matches(url, {"*/simple/*/", "*/+simple/*/"});
+}
+
+bool is_probe(const util::Url& url) {
+    return path_matches(url, {"*/simple/pip/", "*/pypi/pip/json"}); // Pip's check for a newer pip.
+}
+
+std::optional<model::Purl> purl(const model::File& file, const util::Url& /*url*/) {
+    const auto& package = file.package;
+    if (!package || package->ecosystem != k_name) {
+        return std::nullopt;
+    }
+    return model::Purl{
+        "pypi", {}, package->name, util::to_lower(package->version), {{"file_name", package->filename}}};
+}
+
+/// .../simple/PROJECT/ or .../simple/PROJECT/FILENAME
+std::optional<IndexPath> match_index(const util::Url& url) {
+    constexpr std::string_view k_marker = "/simple/";
+    const auto path =
+        util::replace_all(util::replace_all(url.path, "/+simple/", k_marker), "/%2Bsimple/", k_marker);
+    // The last marker that leaves a name after it, since a project may itself be called "simple".
+    const auto at = path.size() > k_marker.size() ? path.rfind(k_marker, path.size() - k_marker.size() - 1)
+                                                  : std::string::npos;
+    if (at == std::string::npos) {
+        return std::nullopt;
+    }
+    const auto rest = util::cut(std::string_view(path).substr(at + k_marker.size()), "/");
+    if (!util::is_word(rest.before, "-_.") || util::contains(rest.after, "/")) {
+        return std::nullopt;
+    }
+    return IndexPath{normalize_project(rest.before), util::percent_decode(rest.after),
+                     url.path.substr(0, url.path.size() - rest.after.size()) + (rest.found ? "" : "/")};
+}
+
+IndexPage render_index(const std::string& project, const std::vector<ListedFile>& files,
+                       const http::Headers& request) {
+    std::vector<Link> links;
+    links.reserve(files.size());
+    for (const auto& file : files) {
+        auto attributes = file.package.attributes;
+        links.push_back(
+            {file.package.filename, file.url, {{"sha256", file.sha256}}, attributes[k_requires_python]});
+    }
+    const auto type = negotiate_page_type(request.get("Accept"));
+    return {std::string(type), render_page(type, project, links)};
+}
+
+ClientTarget client_target(const http::Headers& request) {
+    const auto target = target_of_client(request.get("User-Agent"));
+    return {target.platform, target.python};
+}
+
+/// The index that a project's page belongs to.
+util::Url index_of(util::Url page) {
+    page.path.erase(page.path.find_last_not_of('/') + 1);
+    page.path.erase(page.path.rfind('/') + 1);
+    page.query.clear();
+    return util::Url::parse(page.str()).value();
+}
+
+std::shared_ptr<const model::PackageSpec> follow_up(const model::Miss& miss) {
+    const auto name = normalize_project(miss.detail);
+    if (!util::is_word(name, "-") || !util::is_alnum(name.front()) || !util::is_alnum(name.back())) {
+        return nullptr;
+    }
+    auto spec = std::make_shared<PipSpec>();
+    spec->requirements = {name};
+    if (!miss.own_index) {
+        spec->index = index_of(util::Url::parse_http(miss.url).value());
+    }
+    if (is_python_version(miss.runtime)) {
+        spec->python = {miss.runtime};
+    }
+    return spec;
+}
+
+} // namespace
+
+constinit const Ecosystem k_ecosystem = {
+    .name = k_name,
+    .title = "Python",
+    .entry = {PipSpec::k_table, PipSpec::k_keys, PipSpec::read},
+    .resolve = resolve,
+    .is_immutable = is_immutable,
+    .is_index = is_index,
+    .is_probe = is_probe,
+    .identify = identify,
+    .purl = purl,
+    .index_path = "/simple/NAME/",
+    .match_index = match_index,
+    .render_index = render_index,
+    .client_target = client_target,
+    .follow_up = follow_up,
+};
+
+} // namespace mirror::ecosystems::pypi

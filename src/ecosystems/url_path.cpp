@@ -1,0 +1,28 @@
+#include "mirror/ecosystems/url_path.hpp"
+
+namespace mirror::ecosystems {
+
+bool path_matches(const util::Url& url, std::initializer_list<const char*> globs) {
+    return std::any_of(globs.begin(), globs.end(),
+                       [&](const char* glob) { return util::matches_glob(glob, url.path); });
+}
+
+UrlPath::UrlPath(const util::Url& url) {
+    for (const auto segment : util::split(url.path, '/')) {
+        if (!segment.empty()) {
+            segments.push_back(util::percent_decode(segment));
+        }
+    }
+}
+
+bool is_version(std::string_view text) {
+    return !text.empty() && util::is_digit(text[0]);
+}
+
+util::Halves cut_at_last(std::string_view text, char separator) {
+    const auto at = text.rfind(separator);
+    return at == std::string_view::npos ? util::Halves{text, {}, false}
+                                        : util::Halves{text.substr(0, at), text.substr(at + 1), true};
+}
+
+} // namespace mirror::ecosystems

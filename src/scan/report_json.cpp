@@ -1,0 +1,43 @@
+#include "mirror/scan/report_json.hpp"
+
+#include "mirror/ecosystems/pypi/entry.hpp"
+
+namespace mirror::scan {
+
+namespace {
+
+namespace json = util::json;
+
+template <typename Entry>
+json::object located_json(const Entry& entry) {
+    json::array mirrors;
+    std::for_each(entry.urls.begin() + 1, entry.urls.end(),
+                  [&](const auto& url) { mirrors.emplace_back(url.str()); });
+    return {{"where", entry.where}, {"url", entry.urls[0].str()}, {"mirrors", mirrors}};
+}
+
+} // namespace
+
+json::object to_json(const Report& report) {
+    json::array repositories;
+    for (const auto& entry : report.found.git) {
+        repositories.emplace_back(located_json(entry)).as_object()["refs"] = util::to_json(entry.refs);
+    }
+    json::array files;
+    for (const auto& entry : report.found.files) {
+        files.emplace_back(located_json(entry)).as_object()["pins"] = util::to_json(entry.pins);
+    }
+    json::array packages;
+    for (const auto& entry : report.found.packages) {
+        packages.push_back(
+            json::object{{"where", entry.where},
+                         {"requirements", util::to_json(ecosystems::pypi::PipSpec::of(entry).requirements)}});
+    }
+    json::array unresolved;
+    for (const auto& item : report.unresolved) {
+        unresolved.push_back(json::object{{"where", item.where}, {"what", item.what}});
+    }
+    return {{"git", repositories}, {"file", files}, {"pip", packages}, {"unresolved", unresolved}};
+}
+
+} // namespace mirror::scan

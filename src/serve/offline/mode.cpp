@@ -1,0 +1,81 @@
+#include "mirror/serve/offline/mode.hpp"
+
+#include "mirror/address/secrets.hpp"
+#include "mirror/git/named_refs.hpp"
+
+namespace mirror::offline {
+
+namespace {
+
+using serve::Outcome;
+using serve::Query;
+using serve::Reply;
+
+class OfflineMode : public serve::Mode {
+public:
+    OfflineMode(http::Server& server, std::shared_ptr<serve::Handlers> handlers)
+        : m_server(server), m_handlers(std::move(handlers)) {}
+
+    upstream::Client* upstream() override { return nullptr; }
+
+    std::optional<Reply> answer_locally(const Query& query, std::optional<Reply> held) override {
+        // The index comes before cached pages, which list packages that are not held.
+        auto reply = held ? std::move(held) : m_handlers->index.answer(query);
+        if ((reply && reply->outcome != Outcome::miss && reply->outcome != Outcome::probe) ||
+            !serve::is_reading(query.request)) {
+            return reply;
+        }
+        auto cached = m_handlers->files.find_equivalent(query.route, query.request.headers);
+        return cached ? serve::cached_reply(query.request, std::move(*cached)) : std::move(reply);
+    }
+
+    http::Task<Reply> on_file_miss(const Query& query) override {
+        // Masked as in a snapshot, so that the miss can be matched with the file that later answers it.
+        model::Miss miss = {model::Miss::k_file, address::concealed(query.route.url).str()};
+        co_return serve::miss_reply(query, std::move(miss));
+    }
+
+    http::Task<Reply> on_git_fetch(const Query& query, serve::RequestBody& /*body*/,
+                                   serve::GitRequest request, serve::HeldRepository held) override {
+        Reply reply;
+        const std::function<void()> job = [&] { reply = answer_git(query, request, held); };
+        co_await m_server.offload(job);
+        co_return reply;
+    }
+
+    http::Task<Reply> on_lfs_batch(const Query& /*query*/, const serve::LfsBatch& /*batch*/,
+                                   Reply held) override {
+        co_return held;
+    }
+
+private:
+    Reply answer_git(const Query& query, const serve::GitRequest& request,
+                     const serve::HeldRepository& held) {
+        // A recording may know that upstream had no such repository either.
+        if (auto recorded = held.view ? std::nullopt : m_handlers->files.answer_from_snapshots(query)) {
+            return std::move(*recorded);
+        }
+        auto reply = m_handlers->git.serve(query, request, held);
+        if (request.step == serve::GitRequest::Step::upload && reply.outcome == Outcome::hit) {
+            // The list of refs goes out as it is, and git says by itself which one it could not find.
+            for (const auto& name : git::named_refs(serve::parse_upload(query))) {
+                if (!held.view->has_ref(name)) {
+                    reply.outcome = Outcome::miss;
+                    reply.misses.push_back({model::Miss::k_ref, request.repository.str(), name});
+                }
+            }
+        }
+        return reply;
+    }
+
+    http::Server& m_server;
+    std::shared_ptr<serve::Handlers> m_handlers;
+};
+
+} // namespace
+
+std::unique_ptr<serve::Mode> make_mode(http::Server& server, std::shared_ptr<serve::Handlers> handlers) {
+    return std::make_unique<OfflineMode>(server, std::move(handlers));
+}
+
+} // namespace mirror::offline

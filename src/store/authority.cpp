@@ -1,0 +1,69 @@
+#include "mirror/store/authority.hpp"
+
+#include "layout.hpp"
+#include "mirror/net/tls/soundness.hpp"
+#include "mirror/store/scratch.hpp"
+
+namespace mirror::store {
+
+namespace {
+
+util::Path authority_folder(const Layout& layout) {
+    auto folder = layout.authority();
+    if (!util::entries_of(folder).empty()) {
+        return folder;
+    }
+    // The whole folder is renamed into place, so a key is never seen without its certificate.
+    const Scratch scratch(layout);
+    const util::TempFolder fresh(scratch.path());
+    tls::Authority::generate(fresh.path());
+    try {
+        layout.publish(fresh.path(), folder);
+    } catch (const util::Error&) {
+        // Another process may have been quicker, and then its authority stands.
+        if (util::entries_of(folder).empty()) {
+            throw;
+        }
+    }
+    util::sync_path(layout.root());
+    return folder;
+}
+
+} // namespace
+
+std::shared_ptr<tls::Authority> load_authority(const Layout& layout) {
+    const auto folder = authority_folder(layout);
+    return std::make_shared<tls::Authority>(authority_certificate(layout), folder / "ca.key");
+}
+
+void discard_authority(const Layout& layout) {
+    if (const Scratch scratch(layout); fs::exists(layout.authority())) {
+        fs::rename(layout.authority(), scratch.path() / "old");
+    }
+}
+
+util::Path authority_certificate(const Layout& layout) {
+    return layout.authority() / "ca.pem";
+}
+
+std::optional<Damage> authority_damage(const Layout& layout) {
+    const auto folder = layout.authority();
+    const auto problem = util::entries_of(folder).empty()
+                             ? std::nullopt
+                             : tls::authority_damage(authority_certificate(layout), folder / "ca.key");
+    if (!problem) {
+        return std::nullopt;
+    }
+    return Damage{Damage::Part::authority, folder, Damage::k_store, *problem,
+                  "Restore ca/ from a backup. Or `mirror check --repair` makes a new authority, for which "
+                  "each client must be set up again."};
+}
+
+util::Path renew_authority(const Layout& layout) {
+    auto kept = aside_of(layout.authority()) += "-" + util::random_hex(4);
+    fs::rename(layout.authority(), kept);
+    load_authority(layout);
+    return kept;
+}
+
+} // namespace mirror::store

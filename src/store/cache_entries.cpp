@@ -1,0 +1,166 @@
+#include "mirror/store/cache_entries.hpp"
+
+#include "layout.hpp"
+#include "mirror/model/package_json.hpp"
+#include "mirror/util/folder.hpp"
+#include "rows.hpp"
+
+#include <fmt/core.h>
+
+namespace mirror::store {
+
+namespace {
+
+constexpr const char* k_entry_columns = "name, url, variant, status, reason, headers, requested, received, "
+                                        "redirected, secure, sha256, size, package";
+
+CacheEntry read_entry(const Database& database, const Database::Row& row) {
+    CacheEntry entry;
+    entry.name = row.text(0);
+    entry.url = row.text(1);
+    entry.variant = row.text(2);
+    entry.status = static_cast<int>(row.number(3));
+    entry.reason = row.text(4);
+    entry.headers = http::Headers::parse(row.text(5));
+    entry.requested = row.number(6);
+    entry.received = row.number(7);
+    entry.is_redirected = row.number(8) != 0;
+    entry.secure = row.number(9) != 0;
+    entry.sha256 = row.text(10);
+    entry.size = static_cast<std::uint64_t>(row.number(11));
+    if (const auto package = row.text(12); !package.empty()) {
+        entry.package = decode_record(database, package, model::read_package);
+    }
+    return entry;
+}
+
+void insert_entry(CacheDatabase& database, const CacheEntry& entry) {
+    const auto headers = entry.headers.serialize();
+    // A file takes whole blocks, and its row takes room too.
+    constexpr std::uint64_t k_block = 4096;
+    const auto cost = ((entry.size + headers.size()) / k_block + 1) * k_block;
+    util::json::object package;
+    if (entry.package) {
+        model::write_package(package, *entry.package);
+    }
+    database.run(fmt::format("INSERT INTO entries ({}, package_key, cost, used) VALUES (?, ?, ?, ?, ?, ?, ?, "
+                             "?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                             k_entry_columns),
+                 {entry.name, entry.url, entry.variant, entry.status, entry.reason, headers, entry.requested,
+                  entry.received, entry.is_redirected ? 1 : 0, entry.secure ? 1 : 0, entry.sha256,
+                  static_cast<std::int64_t>(entry.size), entry.package ? util::compact_json(package) : "",
+                  entry.package ? entry.package->key() : "", static_cast<std::int64_t>(cost),
+                  CacheDatabase::now()});
+}
+
+util::Strings names_of(const std::vector<CacheEntry>& entries) {
+    util::Strings names;
+    for (const auto& entry : entries) {
+        names.push_back(entry.name);
+    }
+    return names;
+}
+
+} // namespace
+
+util::Path CacheEntries::path_of(const std::string& name) const {
+    return m_layout.cached_files() / name;
+}
+
+std::vector<CacheEntry> CacheEntries::select(std::string_view condition,
+                                             std::initializer_list<Database::Value> values) {
+    std::vector<CacheEntry> entries;
+    const bool is_whole = m_database.tolerating_damage([&] {
+        m_database.run(fmt::format("SELECT {} FROM {} WHERE {} ORDER BY received DESC, rowid DESC",
+                                   k_entry_columns, m_database.entries_table(), condition),
+                       values,
+                       [&](const auto& row) { entries.push_back(read_entry(m_database.connection(), row)); });
+    });
+    if (!is_whole) {
+        entries.clear();
+    }
+    return entries;
+}
+
+std::vector<CacheEntry> CacheEntries::of_url(const std::string& url) {
+    return select("url = ?", {url});
+}
+
+std::vector<CacheEntry> CacheEntries::of_package(const std::string& key) {
+    return select("package_key = ?", {key});
+}
+
+std::vector<CacheEntry> CacheEntries::all() {
+    return select("1", {});
+}
+
+std::optional<Content> CacheEntries::open(const CacheEntry& entry, Check check) {
+    try {
+        return m_blobs.open({path_of(entry.name), entry.sha256, entry.size}, check);
+    } catch (const util::Error& error) {
+        if (error.cause() == util::Error::Cause::damaged && select("name = ?", {entry.name}).empty()) {
+            return std::nullopt;
+        }
+        throw;
+    }
+}
+
+void CacheEntries::link(const CacheEntry& entry, const util::Path& to) const {
+    fs::link_or_copy(path_of(entry.name), to);
+}
+
+void CacheEntries::put(CacheEntry& entry, const util::Path& body) {
+    entry.name = util::random_hex(16);
+    const auto path = path_of(entry.name);
+    seal_blob(body);
+    util::sync_path(body); // The slow part, before the database is held.
+
+    m_database.migrate();
+    util::Strings replaced;
+    // The rename is inside the transaction, so that gc never takes the file for a leftover.
+    try {
+        m_database.transact([&] {
+            m_layout.publish(body, path);
+            util::sync_path(m_layout.cached_files());
+            m_database.run("DELETE FROM entries WHERE url = ? AND variant = ? RETURNING name",
+                           {entry.url, entry.variant},
+                           [&](const auto& row) { replaced.push_back(row.text(0)); });
+            insert_entry(m_database, entry);
+        });
+    } catch (const std::exception&) {
+        // A commit can fail in its last sync, and stand all the same.
+        if (std::error_code ignored; select("name = ?", {entry.name}).empty()) {
+            fs::remove(path, ignored);
+        }
+        throw;
+    }
+    for (const auto& name : replaced) {
+        fs::remove(path_of(name));
+    }
+    m_blobs.mark_verified(path);
+}
+
+void CacheEntries::update(const CacheEntry& entry) {
+    m_database.run("UPDATE entries SET headers = ?, requested = ?, received = ? WHERE name = ?",
+                   {entry.headers.serialize(), entry.requested, entry.received, entry.name});
+}
+
+void CacheEntries::remove(const util::Strings& names) {
+    if (names.empty()) {
+        return;
+    }
+    m_database.transact([&] {
+        for (const auto& name : names) {
+            m_database.run("DELETE FROM entries WHERE name = ?", {name});
+        }
+    });
+    for (const auto& name : names) {
+        fs::remove(path_of(name));
+    }
+}
+
+void CacheEntries::remove_url(const std::string& url) {
+    remove(names_of(of_url(url)));
+}
+
+} // namespace mirror::store

@@ -1,0 +1,61 @@
+#pragma once
+
+#include "mirror/store/blobs.hpp"
+#include "mirror/util/environment.hpp"
+#include "mirror/util/file_lock.hpp"
+
+namespace mirror::store {
+
+/// Where things lie in a store, and the safe way to put them there.
+class Layout {
+public:
+    /// Makes the store's folders if they are missing, and an empty index file for a store with no content.
+    explicit Layout(const util::Path& root);
+
+    const util::Path& root() const { return m_root; }
+    util::Path index() const { return m_root / "index.db"; }
+    /// What the index can be rebuilt from.
+    util::Path descriptions() const { return m_root / "snapshots"; }
+    util::Path blobs() const { return m_root / "blobs/sha256"; }
+    util::Path blob(const std::string& sha256) const { return blobs() / sha256; }
+    Blob blob_of(const model::Response& file) const { return {blob(file.sha256), file.sha256, file.size}; }
+    util::Path repositories() const { return m_root / "git"; }
+    /// The object folder that all snapshots of a repository share.
+    util::Path objects(const std::string& repository_key) const;
+    util::Path authority() const { return m_root / "ca"; }
+    util::Path temporary() const { return m_root / "tmp"; }
+    util::Path cache() const { return m_root / "cache"; }
+    util::Path cache_database() const { return cache() / "cache.db"; }
+    util::Path cached_files() const { return cache() / "files"; }
+    util::Path cached_repositories() const { return cache() / "git"; }
+    /// `kind` is "use" or "write".
+    util::Path cache_lock(const util::Path& repository_folder, const char* kind) const {
+        return cache() / "locks" / (repository_folder.filename().string() + '.' + kind);
+    }
+
+    /// True if there is anything that only an index gives a meaning to.
+    bool has_content() const;
+    /// Held by whoever changes the snapshots or their descriptions. It comes after `lock_content`.
+    util::FileLock lock_index() const;
+
+    /// Shared by whoever adds or copies content; exclusive for whoever deletes it. Calls `on_wait` if it has
+    /// to wait.
+    util::FileLock lock_content(util::FileLock::Mode mode, const std::function<void()>& on_wait = {}) const;
+    /// Shared while a bundle unpacked for `mirror run` is in use; exclusive to delete such bundles.
+    util::Path unpacked_lock() const { return m_root / "unpacked.lock"; }
+
+    /// Makes a folder and its parents, durably.
+    void make_folder(const util::Path& folder) const;
+    /// Syncs a finished file or flat folder, and renames it into place. The caller syncs the parent of `to`.
+    void publish(const util::Path& from, const util::Path& to) const;
+    /// Gives what root made to the store's owner, who may be a service.
+    void hand_over(const util::Path& path) const;
+
+private:
+    void refuse_foreign_content() const;
+
+    util::Path m_root;
+    struct stat m_root_status {};
+};
+
+} // namespace mirror::store

@@ -1,0 +1,46 @@
+#include "mirror/ecosystems/table.hpp"
+#include "test.hpp"
+
+#include <set>
+
+namespace mirror::ecosystems {
+
+TEST_CASE("cargo's question to GitHub is a probe, and the rest of that API is not") {
+    CHECK(is_routine_probe(test::url("https://api.github.com/repos/a/b/commits/HEAD")));
+    CHECK_FALSE(is_routine_probe(test::url("https://api.github.com/repos/a/b/releases/latest")));
+    CHECK_FALSE(is_routine_probe(test::url("https://h/repos/a/b/commits/HEAD")));
+}
+
+TEST_CASE("what clients do without is a probe, and what they need is not") {
+    for (const auto* text : {"https://h/simple/pip/", "http://h/d/dists/s/InRelease",
+                             "http://h/d/./Packages.xz", "https://h/c/noarch/repodata.json.zst"}) {
+        CHECK(is_routine_probe(test::url(text)));
+    }
+    for (const auto* text :
+         {"https://h/simple/pipx/", "http://h/d/./Packages", "https://h/c/noarch/repodata.json",
+          "https://h/sdk/Sources.zip", "https://h/Packages.d/a.tgz"}) {
+        CAPTURE(text);
+        CHECK_FALSE(is_routine_probe(test::url(text)));
+    }
+}
+
+TEST_CASE("each row has a name of its own, and the parts that come together") {
+    std::set<std::string_view> names;
+    for (const auto* row : all()) {
+        CAPTURE(row->name);
+        CHECK(names.insert(row->name).second);
+        CHECK(util::is_word(row->name, ""));
+        CHECK((row->entry.read == nullptr) == (row->resolve == nullptr));
+        CHECK((row->match_index == nullptr) == (row->render_index == nullptr));
+    }
+}
+
+TEST_CASE("only the page of an index is generated") {
+    CHECK(is_generated_page(test::url("https://h/root/+simple/a/")));
+    for (const auto* text :
+         {"https://h/simple/a/a-1.zip", "https://h/simple/a", "https://h/simple/", "https://h/a/"}) {
+        CHECK_FALSE(is_generated_page(test::url(text)));
+    }
+}
+
+} // namespace mirror::ecosystems
