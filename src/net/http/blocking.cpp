@@ -33,7 +33,7 @@ void BlockingRunner::run(Task<> task, const std::stop_token& stop) {
         const std::stop_callback on_stop(stop, [&] { loop->stop(); });
         loop->run();
     }
-    util::throw_if_stopped(stop); // The loop then goes, with the unfinished task.
+    util::throw_if_stopped(stop); // Destroys the loop, and with it the unfinished task.
     const std::scoped_lock lock(m_mutex);
     m_idle_loops.push_back(std::move(loop));
     if (failure) {

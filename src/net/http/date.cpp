@@ -18,7 +18,7 @@ std::string formatted(Time time, const char* form) {
     return {buffer.data(), std::strftime(buffer.data(), buffer.size(), form, &parts)};
 }
 
-/// Servers get the day's name wrong, and it says nothing.
+/// The weekday is ignored, because servers get it wrong.
 std::string_view after_weekday(std::string_view date) {
     return date.substr(std::min(date.find_first_of(", "), date.size()));
 }

@@ -2,7 +2,7 @@
 
 #include "mirror/util/digest.hpp"
 
-#include <ostream> // Boost 1.81 forgets it, which Clang minds.
+#include <ostream> // Boost 1.81 lacks this include, which Clang needs.
 
 #include <boost/beast/http/status.hpp>
 #include <fmt/core.h>

@@ -11,7 +11,7 @@ enum class Comparison { weak, strong };
 
 bool lists_etag(const util::Strings& items, std::string_view etag, Comparison comparison) {
     const bool is_weak = util::consume_prefix(etag, "W/");
-    return std::any_of(items.begin(), items.end(), [&](std::string_view item) {
+    return std::ranges::any_of(items, [&](std::string_view item) {
         if (comparison == Comparison::weak) {
             util::consume_prefix(item, "W/");
         }
@@ -22,7 +22,7 @@ bool lists_etag(const util::Strings& items, std::string_view etag, Comparison co
 /// A position too large for 64 bits is past the end of any file.
 std::optional<std::uint64_t> parse_position(std::string_view text) {
     text = util::trim(text);
-    if (text.empty() || !std::all_of(text.begin(), text.end(), util::is_digit)) {
+    if (text.empty() || !std::ranges::all_of(text, util::is_digit)) {
         return std::nullopt;
     }
     return util::parse_number(text).value_or(UINT64_MAX);

@@ -16,7 +16,7 @@ using RequestParser = beast::request_parser<beast::buffer_body>;
 using ResponseParser = beast::response_parser<beast::buffer_body>;
 
 constexpr std::uint32_t k_header_limit = 64 * 1024;
-// Idle clients are many, so their buffers stay small until a body comes.
+// Many clients may be idle, so their buffers stay small until a body comes.
 constexpr std::size_t k_header_read_size = 4096;
 constexpr std::size_t k_body_read_size = 64UL * 1024;
 /// Beast 1.81 does not bound chunk headers or trailers.
@@ -163,7 +163,7 @@ Task<std::optional<Request>> Reader::read_request() {
     if (message.count(beast::field::host) > 1) {
         throw BadMessage(400, "the request has more than one Host header");
     }
-    if (request.method == "CONNECT" && request.body_size != 0) { // Or it would start the tunnel.
+    if (request.method == "CONNECT" && request.body_size != 0) { // The body would enter the tunnel.
         throw BadMessage(400, "a CONNECT request cannot have a body");
     }
     co_return request;
@@ -221,7 +221,7 @@ Task<std::string_view> Reader::read_body() {
         }
         const bool filled = co_await fill();
         if (!filled) {
-            // Only a body that runs to the close may end here, and only if the close is genuine.
+            // Only a body with no stated length may end here, and only if TLS was closed cleanly.
             boost::system::error_code error;
             std::visit([&](auto& active) { active.put_eof(error); }, state.parser);
             if (error || m_stream.was_truncated()) {

@@ -186,9 +186,9 @@ void Server::spawn(const asio::any_io_executor& executor, Task<> task) {
     m_state->spawn(executor, std::move(task));
 }
 
-bool Server::is_responsive(std::chrono::milliseconds patience) {
-    const auto deadline = std::chrono::steady_clock::now() + patience;
-    return std::all_of(m_state->loops.begin(), m_state->loops.end(), [&](auto& loop) {
+bool Server::is_responsive(std::chrono::milliseconds timeout) {
+    const auto deadline = std::chrono::steady_clock::now() + timeout;
+    return std::ranges::all_of(m_state->loops, [&](auto& loop) {
         const auto turn = std::make_shared<std::promise<void>>();
         const auto taken = turn->get_future();
         asio::post(loop, [turn] { turn->set_value(); });

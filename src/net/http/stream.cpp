@@ -48,7 +48,7 @@ public:
         return std::string(send_now(sealed));
     }
 
-    /// Sealing more than the socket would take now would leave it in memory, for each slow client.
+    /// Encrypts only as much as the socket takes now. Any more would wait in memory, for each slow client.
     std::size_t most_to_seal() {
         return std::clamp(room() / k_tls_record * k_tls_record, k_tls_record, k_tls_slice);
     }
@@ -113,7 +113,7 @@ Task<> Stream::connect(const std::string& host, std::uint16_t port,
                            state.error == asio::error::host_not_found_try_again ? Kind::transient
                                                                                 : Kind::permanent);
     }
-    // That an address was tried and failed says more than that another was not allowed.
+    // A failed connection is more useful to report than another address that was not allowed.
     std::exception_ptr failure;
     for (const auto& address : addresses) {
         const Endpoint endpoint = address.endpoint();

@@ -32,7 +32,7 @@ TlsLayer::TlsLayer(tls::Session session, Side side) : m_session(std::move(sessio
     tls::require(output != nullptr, "set up TLS");
     BIO_set_init(output.get(), 1);
     SSL_set_bio(m_session.get(), input.release(), output.release());
-    SSL_set_mode(m_session.get(), SSL_MODE_RELEASE_BUFFERS); // Idle connections are many.
+    SSL_set_mode(m_session.get(), SSL_MODE_RELEASE_BUFFERS); // Saves memory on idle connections.
     side == Side::client ? SSL_set_connect_state(m_session.get()) : SSL_set_accept_state(m_session.get());
 }
 

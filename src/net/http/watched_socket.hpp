@@ -50,7 +50,7 @@ public:
     std::chrono::seconds timeout{60};
     /// If set, it takes the place of `timeout`.
     std::optional<Clock::time_point> end_of_all;
-    /// Of the last step.
+    /// The result of the last step.
     boost::system::error_code error;
     std::atomic<std::uint64_t>* steps = nullptr;
 

@@ -23,7 +23,7 @@ std::optional<Seconds> Directives::seconds(const std::string& name) const {
 
 std::optional<Seconds> parse_seconds(std::string_view text) {
     constexpr std::uint64_t k_longest = 1ULL << 31U;
-    if (text.empty() || !std::all_of(text.begin(), text.end(), util::is_digit)) {
+    if (text.empty() || !std::ranges::all_of(text, util::is_digit)) {
         return std::nullopt;
     }
     return static_cast<Seconds>(std::min(util::parse_number(text).value_or(k_longest), k_longest));

@@ -12,7 +12,7 @@ http::Time date_of(const TimedResponse& stored) {
     return http::parse_date(stored.response.headers.get("Date")).value_or(stored.received);
 }
 
-/// A rule is for the file, not for an error or for the login page that some network puts in its place.
+/// A rule applies to the file itself, not to an error or to a captive portal's login page.
 std::optional<Seconds> ruled_lifetime(const TimedResponse& stored, const FreshnessRule& freshness) {
     const auto& response = stored.response;
     const bool is_the_file =
@@ -59,7 +59,7 @@ Seconds age_of(const TimedResponse& stored, http::Time now) {
 
 Seconds lifetime_of(const TimedResponse& stored, const FreshnessRule& freshness) {
     if (const auto ruled = ruled_lifetime(stored, freshness)) {
-        // From its arrival, since a package may have lain in a CDN for longer than any rule.
+        // Counted from its arrival here, since its Age in a CDN may exceed any rule's lifetime.
         return *ruled == 0 ? 0 : *ruled + age_of(stored, stored.received);
     }
     const auto stated = stated_lifetime(stored);

@@ -30,7 +30,7 @@ FreshnessRule freshness_rule_for(const util::Url& url, UrlClass kind, const std:
         }
     }
     if (url.query.empty() && !has_moving_name(url)) {
-        if (util::contains(url.path, "/releases/download/")) { // Their owners can replace these.
+        if (util::contains(url.path, "/releases/download/")) { // A release's owner can replace its files.
             return {k_day};
         }
         if (is_archive_of_commit(url) || (kind.is_immutable && !util::contains(url.path, "/-/archive/"))) {

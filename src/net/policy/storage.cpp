@@ -12,7 +12,7 @@ namespace mirror::policy {
 namespace {
 
 bool is_among(int status, std::initializer_list<int> statuses) {
-    return std::find(statuses.begin(), statuses.end(), status) != statuses.end();
+    return std::ranges::find(statuses, status) != statuses.end();
 }
 
 /// One spelling for the values of a header that mean the same.
@@ -22,15 +22,14 @@ std::string normalized(const http::Headers& request, const std::string& name) {
         for (auto& element : elements) {
             element = util::to_lower(util::replace_all(element, " ", ""));
         }
-        std::sort(elements.begin(), elements.end());
+        std::ranges::sort(elements);
     }
     return request.has(name) ? '=' + util::join(elements, ",") : "";
 }
 
 bool accepts(const http::Headers& request, const std::string& coding) {
     const auto offers = request.elements("Accept-Encoding");
-    return coding.empty() || coding == "identity" ||
-           std::any_of(offers.begin(), offers.end(), [&](const auto& offer) {
+    return coding.empty() || coding == "identity" || std::ranges::any_of(offers, [&](const auto& offer) {
                const auto plain = util::to_lower(util::replace_all(offer, " ", ""));
                const auto parts = util::cut(plain, ";q=");
                return parts.before == coding &&
@@ -53,15 +52,13 @@ bool is_credential(std::string_view header_name) {
                                     "signature",  "credential",       "api-key",       "apikey", "api_key",
                                     "access-key", "subscription-key", "jfrog-art-api", "jwt"};
     const auto lower = util::to_lower(header_name);
-    return lower != "proxy-authorization" && std::any_of(k_parts.begin(), k_parts.end(), [&](auto part) {
-               return util::contains(lower, part);
-           });
+    return lower != "proxy-authorization" &&
+           std::ranges::any_of(k_parts, [&](auto part) { return util::contains(lower, part); });
 }
 
 bool has_credentials(const http::Headers& request, const util::Url& url) {
-    return address::has_secrets(url) || std::any_of(request.begin(), request.end(), [](const auto& field) {
-               return is_credential(field.first);
-           });
+    return address::has_secrets(url) ||
+           std::ranges::any_of(request, [](const auto& field) { return is_credential(field.first); });
 }
 
 void remove_credentials(http::Headers& request) {
@@ -156,8 +153,7 @@ http::Headers headers_of_file(const http::Headers& response) {
     http::Headers kept;
     for (const auto* name : k_headers_of_file) {
         const auto value = response.get(name);
-        if (!value.empty() &&
-            std::all_of(value.begin(), value.end(), [](char c) { return c >= ' ' && c <= '~'; })) {
+        if (!value.empty() && std::ranges::all_of(value, [](char c) { return c >= ' ' && c <= '~'; })) {
             kept.add(name, value);
         }
     }

@@ -92,7 +92,7 @@ int choose_curve(SSL* session, int* /*alert*/, void* /*argument*/) {
     for (std::size_t i = 2; i + 1 < size; i += 2) { // After the list's own length.
         offered.push_back(list[i] * 256 + list[i + 1]);
     }
-    if (std::find(offered.begin(), offered.end(), k_p256) != offered.end() &&
+    if (std::ranges::find(offered, k_p256) != offered.end() &&
         (offered[0] == k_p384 || offered[0] == k_p521)) {
         SSL_set1_groups_list(session, "P-256");
     }

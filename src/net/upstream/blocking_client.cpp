@@ -5,7 +5,6 @@
 #include "mirror/util/bounded.hpp"
 #include "mirror/util/gzip.hpp"
 #include "partial_file.hpp"
-#include "status.hpp"
 
 namespace mirror::upstream {
 

@@ -110,7 +110,7 @@ http::Task<http::Response> exchange(Connection& connection, const Settings& sett
                       Failure::Kind::permanent);
     }
     stream.set_timeout(settings.stall_timeout);
-    // These log a connection in, rather than a request, so no other client may have it afterwards.
+    // NTLM and Negotiate log in the whole connection, so it must not be reused for another client.
     const auto scheme = util::to_lower(util::cut(request.headers.get("Authorization"), " ").before);
     response.keep_alive &= is_sent && scheme != "negotiate" && scheme != "ntlm";
     co_return response;
@@ -278,7 +278,7 @@ private:
     }
 
     Settings m_settings;
-    /// Keeps one client's connections from the next, whose guard may differ.
+    /// Keeps this client's pooled connections apart from those of a client that allows other addresses.
     std::string m_pool_prefix = util::random_hex(8);
     tls::Trust m_trust;
 };

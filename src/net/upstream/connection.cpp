@@ -28,8 +28,8 @@ public:
         std::erase_if(m_idle, [&](const Idle& idle) {
             return idle.connection->key == key && !idle.connection->stream.is_quiet();
         });
-        const auto found = std::find_if(m_idle.begin(), m_idle.end(),
-                                        [&](const Idle& idle) { return idle.connection->key == key; });
+        const auto found =
+            std::ranges::find_if(m_idle, [&](const Idle& idle) { return idle.connection->key == key; });
         if (found == m_idle.end()) {
             return nullptr;
         }

@@ -30,7 +30,7 @@ void require_allowed_site(const Settings& settings, const util::Url& site) {
     const auto port = site.effective_port();
     const auto& listed = settings.connect_ports;
     if (!settings.user && port < k_first_unprivileged && port != 80 && port != 443 &&
-        std::find(listed.begin(), listed.end(), port) == listed.end()) {
+        std::ranges::find(listed, port) == listed.end()) {
         throw Failure(403, fmt::format("port {} is not for HTTP", port),
                       "The mirror's operator can open it with --connect-port.");
     }

@@ -2,7 +2,7 @@
 
 #include "mirror/net/upstream/settings.hpp"
 
-// Keeps a daemon's clients, and anonymous manifests, from reaching addresses that are not theirs to reach.
+// Keeps a daemon's clients, and anonymous manifests, from reaching private addresses.
 
 namespace mirror::upstream {
 

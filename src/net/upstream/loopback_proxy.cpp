@@ -37,12 +37,12 @@ public:
                 more = co_await session.serve_one();
             }
         } catch (const util::Error&) {
-            co_return; // The connection breaks, which is for the program on it to report.
+            co_return; // The child program sees the connection break, and reports it.
         }
     }
 
 private:
-    /// A large repository may take its server long to pack.
+    /// A server may need a long time to pack a large repository.
     static constexpr std::chrono::seconds k_longest_silence{900};
     static constexpr std::size_t k_largest_request = 32UL << 20U;
 

@@ -2,7 +2,6 @@
 
 #include "mirror/address/secrets.hpp"
 #include "mirror/util/json.hpp"
-#include "status.hpp"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -74,7 +73,7 @@ http::Task<> PartialFile::attempt(const Download& download, const FetchOptions& 
             append(piece);
         }
     } catch (const util::Error& error) {
-        // With no length to go by, only a pin can tell a careless close from a cut.
+        // With no Content-Length, only a pin can show whether an unclean close cut the body short.
         const bool may_be_whole = error.kind() == util::Error::Kind::transient && m_state && !m_state->total;
         if (!may_be_whole || m_wanted.pins.empty() || !util::has_digests(m_wanted.file, m_wanted.pins)) {
             throw;

@@ -5,7 +5,7 @@
 
 namespace mirror::upstream {
 
-/// A file that is being downloaded. What resuming it takes is kept beside it, for the next run.
+/// A file that is being downloaded. The state needed to resume it is kept beside it, for the next run.
 class PartialFile {
 public:
     PartialFile(const FileDownload& wanted, util::Retrier& retrier);

@@ -29,8 +29,7 @@ std::optional<util::Url> proxy_for(const util::Url& url, const util::Environment
                              : environment.first_of({"http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY"});
     const auto rules = util::words(
         util::replace_all(util::to_lower(environment.first_of({"no_proxy", "NO_PROXY"})), ",", " "));
-    if (setting.empty() ||
-        std::any_of(rules.begin(), rules.end(), [&](auto& rule) { return is_exempt(url, rule); })) {
+    if (setting.empty() || std::ranges::any_of(rules, [&](auto& rule) { return is_exempt(url, rule); })) {
         return std::nullopt;
     }
     const auto whole = util::contains(setting, "://") ? setting : "http://" + setting;

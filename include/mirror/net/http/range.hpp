@@ -17,8 +17,8 @@ struct Representation {
     std::uint64_t size;
     std::string etag;
     std::string last_modified; ///< May be empty.
-    /// False for a snapshot, which may be replaced by one with an older file. Its date only ever equals
-    /// another.
+    /// False for a snapshot, which may be replaced by one with an older file. Only an equal date then means
+    /// "not modified".
     bool dates_are_ordered = false;
 };
 

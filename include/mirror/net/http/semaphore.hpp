@@ -6,12 +6,12 @@
 
 namespace mirror::http {
 
-/// Lets a limited number of coroutines, on any I/O threads, go ahead at once, in the order of their coming.
+/// Limits how many coroutines run at once, across I/O threads. The first to come is the first to run.
 class Semaphore : util::Immovable {
 public:
     explicit Semaphore(std::uint64_t limit) : m_limit(limit) {}
 
-    /// A place in the queue, and then a turn, for as long as it lives.
+    /// Holds a place in the queue. After `wait`, it holds a slot until it is destroyed.
     class Ticket : util::Immovable {
     public:
         explicit Ticket(Semaphore& turns) : m_turns(turns), m_number(turns.m_issued++) {}

@@ -14,7 +14,7 @@ namespace mirror::http {
 class Server : util::Immovable {
 public:
     using Handler = std::function<Task<>(Socket)>;
-    /// Hears of failures that no connection can be told of.
+    /// Gets the failures that cannot be reported to any client.
     using OnError = std::function<void(const std::exception&)>;
 
     Server(std::size_t io_threads, OnError on_error);
@@ -34,8 +34,8 @@ public:
     /// Starts a task that nobody waits for, on an I/O thread's executor.
     void spawn(const asio::any_io_executor& executor, Task<> task);
 
-    /// True if every I/O thread takes its turn within that time.
-    bool is_responsive(std::chrono::milliseconds patience);
+    /// True if every I/O thread runs a posted job within `timeout`.
+    bool is_responsive(std::chrono::milliseconds timeout);
 
 private:
     struct State;

@@ -28,7 +28,7 @@ public:
     /// How long all steps together may take, from now until the next `set_timeout`.
     void set_time_limit(std::chrono::seconds limit);
 
-    /// Counts each step that ends, so that an onlooker can tell whether anything still moves.
+    /// Counts each finished read and write, so that another thread can tell whether the stream has stalled.
     void count_steps_in(std::atomic<std::uint64_t>& counter);
 
     /// `admit` sees each address that the name has, and throws an Error for one that must not be tried.

@@ -13,11 +13,11 @@
 
 namespace mirror::http {
 
-/// The bodies that are moving in one direction, for an onlooker. Safe to use from several threads.
+/// The downloads or the replies in progress, for the dashboard. Safe to use from several threads.
 class Transfers : util::Immovable {
 public:
     struct Progress {
-        /// Fit for anyone to see.
+        /// Without secrets.
         std::string url;
         /// Empty unless it goes to a client.
         std::string client;
@@ -26,7 +26,7 @@ public:
         std::chrono::steady_clock::time_point start = std::chrono::steady_clock::now();
     };
 
-    /// Is listed for as long as it lives, which `moved` must outlast.
+    /// Lists one transfer for as long as it lives. `moved` must outlive it.
     class Listing : util::Immovable {
     public:
         Listing(Transfers& transfers, Progress description, const std::atomic<std::uint64_t>& moved);
@@ -44,7 +44,7 @@ public:
     /// The oldest first.
     std::vector<Progress> oldest(std::size_t most) const;
     std::size_t count() const;
-    /// What all have moved, those that have ended too.
+    /// The bytes of all transfers, including finished ones.
     std::uint64_t total_moved() const;
 
 private:

@@ -14,9 +14,9 @@ struct Rule {
 
 /// What a URL alone tells of how often its content changes.
 struct FreshnessRule {
-    /// Stands in the place of the server's word.
+    /// Overrides the lifetime that the server gives.
     std::optional<Seconds> lifetime;
-    /// False for the indexes of package repositories, where one stale file spoils the others.
+    /// Whether a lifetime may be guessed from Last-Modified. Not for package indexes, whose files must agree.
     bool may_guess = true;
     /// Whether `lifetime` holds for a web page too.
     bool covers_pages = false;

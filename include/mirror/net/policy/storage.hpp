@@ -9,10 +9,10 @@
 
 namespace mirror::policy {
 
-/// What all spellings of a URL that upstream must treat alike have in common.
+/// The normalised URL, which is the same for all equivalent spellings.
 std::string cache_key(const util::Url& url);
 
-/// True if upstream may take the path for another than its key has, as with "/a/../b".
+/// True if upstream may read the path differently from `cache_key`, as with "/a/../b".
 bool is_ambiguous(const util::Url& url);
 
 /// Passwords, cookies, token headers, and secrets in the URL.
@@ -41,7 +41,7 @@ std::optional<util::Url> redirect_target(const http::Response& response, const u
 http::Headers end_to_end(http::Headers headers);
 /// The headers of a response that may be stored.
 http::Headers for_storage(const http::Headers& response);
-/// Those that describe the file itself, and so go with it into a snapshot.
+/// The headers that describe the file itself, and so go with it into a snapshot.
 constexpr std::array<const char*, 3> k_headers_of_file = {"Content-Type", "Content-Disposition",
                                                           "Last-Modified"};
 /// Those of them that `response` has, in printable ASCII.
@@ -58,7 +58,7 @@ bool selects(const http::Headers& request, const http::Headers& response, const 
 /// False if a 304 is about other content than the stored response.
 bool confirms(const http::Headers& not_modified, const http::Headers& stored);
 
-/// The URLs whose entries a successful unsafe request makes void.
+/// The URLs whose entries a successful unsafe request, such as a POST, invalidates.
 std::vector<util::Url> invalidated_by(const util::Url& url, const http::Response& response);
 
 } // namespace mirror::policy

@@ -27,7 +27,7 @@ struct FileDownload {
 };
 
 struct Downloaded {
-    /// Of the response that began the download.
+    /// The headers of the response that began the download.
     http::Headers headers;
     /// The name at the end of the URL that the redirects led to.
     std::string filename{};

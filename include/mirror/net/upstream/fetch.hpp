@@ -33,4 +33,7 @@ http::Task<Fetched> fetch(Client& client, Request request, const FetchOptions& o
 /// Throws a Failure for a redirect from https to http.
 void require_no_downgrade(const util::Url& from, const util::Url& to);
 
+/// Throws an Error for any status but 2xx, with a remedy for whoever runs the command.
+void require_success(const Response& response, const FetchOptions& options);
+
 } // namespace mirror::upstream
