@@ -2,6 +2,7 @@
 
 #include "mirror/util/error.hpp"
 
+#include <boost/algorithm/hex.hpp>
 #include <openssl/evp.h>
 #include <openssl/rand.h>
 
@@ -77,24 +78,20 @@ Digests digest_file(const FileSlice& file, const Digests& also) {
 
 bool has_digests(const Path& file, const Digests& expected) {
     const auto digests = digest_file(FileSlice::open(file), expected);
-    return std::includes(digests.begin(), digests.end(), expected.begin(), expected.end());
+    return std::ranges::includes(digests, expected);
 }
 
 std::string to_hex(std::string_view bytes) {
-    constexpr std::string_view k_digits = "0123456789abcdef";
     std::string hex;
-    for (const char c : bytes) {
-        hex += k_digits[static_cast<unsigned char>(c) / 16];
-        hex += k_digits[static_cast<unsigned char>(c) % 16];
-    }
+    boost::algorithm::hex_lower(bytes.begin(), bytes.end(), std::back_inserter(hex));
     return hex;
 }
 
 std::string to_base64(std::string_view bytes) {
     std::string text((bytes.size() + 2) / 3 * 4 + 1, '\0');
-    text.resize(static_cast<std::size_t>(EVP_EncodeBlock(bytes_of(text),
-                                                         reinterpret_cast<const unsigned char*>(bytes.data()),
-                                                         static_cast<int>(bytes.size()))));
+    const auto* input = reinterpret_cast<const unsigned char*>(bytes.data());
+    const int size = EVP_EncodeBlock(bytes_of(text), input, static_cast<int>(bytes.size()));
+    text.resize(static_cast<std::size_t>(size));
     return text;
 }
 

@@ -32,10 +32,6 @@ std::string remedy_for(int code) {
     }
 }
 
-std::string with_remedy(const Error& error) {
-    return error.remedy().empty() ? error.what() : fmt::format("{}\n  {}", error.what(), error.remedy());
-}
-
 } // namespace
 
 Error::Error(const std::string& message, std::string remedy, Kind kind, Cause cause)
@@ -65,11 +61,9 @@ bool is_shortage(const Error& error) {
 }
 
 std::string describe(const std::exception& error) {
-    if (const auto* own = dynamic_cast<const Error*>(&error)) {
-        return printable_lines(with_remedy(*own));
-    }
-
-    return printable_lines(error.what());
+    const auto* own = dynamic_cast<const Error*>(&error);
+    const bool has_remedy = own != nullptr && !own->remedy().empty();
+    return printable_lines(has_remedy ? fmt::format("{}\n  {}", error.what(), own->remedy()) : error.what());
 }
 
 } // namespace mirror::util

@@ -1,15 +1,19 @@
 #include "mirror/util/file.hpp"
 
+#include "mirror/util/bounded.hpp"
 #include "mirror/util/error.hpp"
+#include "mirror/util/file_lock.hpp"
+#include "mirror/util/text.hpp"
 
 #include <fmt/core.h>
 
-#include <fcntl.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
+#include <string>
 #include <utility>
 
 namespace mirror::util {
@@ -42,8 +46,6 @@ File nameless_file() {
 
 } // namespace
 
-File::File(int descriptor, std::string name) : m_descriptor(descriptor), m_name(std::move(name)) {}
-
 File::File(File&& other) noexcept
     : m_descriptor(std::exchange(other.m_descriptor, -1)), m_name(std::move(other.m_name)) {}
 
@@ -57,10 +59,6 @@ File::~File() {
     if (m_descriptor >= 0) {
         close(m_descriptor);
     }
-}
-
-File File::open(const Path& path) {
-    return open(path, O_RDONLY);
 }
 
 File File::open(const Path& path, int flags, mode_t mode) {
@@ -85,18 +83,10 @@ File File::in_memory(std::string_view content) {
     return file;
 }
 
-int File::release() {
-    return std::exchange(m_descriptor, -1);
-}
-
 struct stat File::status() const {
     struct stat result {};
     checked("examine", m_name, [&] { return fstat(m_descriptor, &result); });
     return result;
-}
-
-std::uint64_t File::size() const {
-    return static_cast<std::uint64_t>(status().st_size);
 }
 
 std::size_t File::read(std::span<char> buffer) {
@@ -200,12 +190,73 @@ std::string read_file(const Path& path) {
 }
 
 std::optional<std::string> try_read_file(const Path& path) {
-    // A failing disk must not pass for an absent file.
+    // An I/O error must throw, rather than look like an absent file.
     return access(path.c_str(), R_OK) == 0 || errno == EIO ? std::optional(read_file(path)) : std::nullopt;
 }
 
 void write_file(const Path& path, std::string_view content, mode_t mode) {
     File::create(path, mode).write(content);
+}
+
+Error too_large(std::string_view what, std::uint64_t limit, std::string remedy) {
+    return Error(fmt::format("{} is larger than the limit of {}", what, human_size(limit)),
+                 std::move(remedy));
+}
+
+std::string read_file_within(const Path& path, std::uint64_t limit, const std::string& remedy) {
+    auto file = File::open(path);
+    const auto require_within = [&](std::uint64_t size) {
+        if (size > limit) {
+            throw too_large(path.string(), limit, remedy);
+        }
+    };
+    require_within(file.size());
+    std::string text;
+    file.copy_to([&](std::string_view bytes) { // A pipe has no size.
+        require_within(text.size() + bytes.size());
+        text += bytes;
+    });
+    return text;
+}
+
+Sink by_record(std::string_view endings, Sink on_record) {
+    return [endings = std::string(endings), on_record = std::move(on_record),
+            pending = std::string()](std::string_view bytes) mutable {
+        for (auto end = bytes.find_first_of(endings); end != std::string_view::npos;
+             end = bytes.find_first_of(endings)) {
+            pending += bytes.substr(0, end);
+            on_record(pending);
+            pending.clear();
+            bytes.remove_prefix(end + 1);
+        }
+        pending += bytes;
+    };
+}
+
+// NFS grants an exclusive lock only on a file that is open for writing.
+FileLock::FileLock(const Path& path) : m_file(File::open(path, O_RDWR | O_CREAT, 0600)) {}
+
+bool FileLock::lock(const Path& path, Mode mode, int flags) {
+    while (flock(m_file.descriptor(), (mode == Mode::shared ? LOCK_SH : LOCK_EX) | flags) != 0) {
+        if (errno == EWOULDBLOCK) {
+            return false;
+        }
+        if (errno != EINTR) {
+            throw_system_error("lock " + path.string());
+        }
+    }
+    return true;
+}
+
+FileLock FileLock::acquire(const Path& path, Mode mode) {
+    FileLock result(path);
+    result.lock(path, mode, 0);
+    return result;
+}
+
+std::optional<FileLock> FileLock::try_acquire(const Path& path, Mode mode) {
+    FileLock result(path);
+    return result.lock(path, mode, LOCK_NB) ? std::optional(std::move(result)) : std::nullopt;
 }
 
 } // namespace mirror::util

@@ -1,6 +1,7 @@
 #include "mirror/util/jobs.hpp"
 
 #include "mirror/util/error.hpp"
+#include "mirror/util/retry.hpp"
 
 #include <algorithm>
 #include <atomic>
@@ -20,8 +21,6 @@ void pause(std::chrono::milliseconds duration, const std::stop_token& stop) {
     std::condition_variable_any().wait_for(lock, stop, duration, [] { return false; });
     throw_if_stopped(stop);
 }
-
-Jobs::Jobs(std::size_t limit) : m_limit(limit) {}
 
 void Jobs::for_each(std::size_t count, const std::function<void(std::size_t)>& job) {
     std::atomic<std::size_t> next = 0;
@@ -72,6 +71,33 @@ void Jobs::end_turn() {
     const std::scoped_lock lock(m_mutex);
     ++m_turns_ended;
     m_turn_ended.notify_all();
+}
+
+std::optional<std::chrono::milliseconds> retry_delay(int failures, bool has_worked) {
+    if (const int most_failures = has_worked ? 8 : 6; failures >= most_failures) {
+        return std::nullopt;
+    }
+    return std::chrono::milliseconds(100) * (1 << failures);
+}
+
+void Retrier::run(const std::function<void()>& attempt) {
+    constexpr std::chrono::milliseconds k_longest_wait = std::chrono::seconds(60);
+    for (m_failures = 0;;) {
+        try {
+            attempt();
+            return;
+        } catch (const Error& error) {
+            auto delay = retry_delay(++m_failures, m_has_worked);
+            if (error.kind() != Error::Kind::transient || !delay) {
+                throw;
+            }
+            if (const auto* busy = dynamic_cast<const Busy*>(&error)) {
+                delay = std::clamp<std::chrono::milliseconds>(busy->wait, *delay, k_longest_wait);
+            }
+            m_on_retry(error);
+            pause(*delay, m_stop);
+        }
+    }
 }
 
 } // namespace mirror::util

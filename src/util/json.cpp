@@ -110,12 +110,15 @@ bool JsonFields::flag(std::string_view name) const {
     return has(name) && expect(find(name)->if_bool(), name, "true or false");
 }
 
+const json::array& JsonFields::list(std::string_view name) const {
+    static const json::array k_empty;
+    return has(name) ? expect(find(name)->if_array(), name, "a list") : k_empty;
+}
+
 Strings JsonFields::strings(std::string_view name) const {
     Strings result;
-    if (has(name)) {
-        for (const auto& item : expect(find(name)->if_array(), name, "a list")) {
-            result.push_back(text_of(item, name));
-        }
+    for (const auto& item : list(name)) {
+        result.push_back(text_of(item, name));
     }
     return result;
 }
@@ -135,13 +138,8 @@ JsonFields JsonFields::object(std::string_view name) const {
 }
 
 std::vector<JsonFields> JsonFields::objects(std::string_view name) const {
-    std::vector<JsonFields> result;
-    if (has(name)) {
-        for (const auto& item : expect(find(name)->if_array(), name, "a list")) {
-            result.emplace_back(item);
-        }
-    }
-    return result;
+    const auto& items = list(name);
+    return {items.begin(), items.end()};
 }
 
 } // namespace mirror::util

@@ -40,8 +40,7 @@ bool Network::contains(std::string_view address) const {
 }
 
 bool any_contains(const std::vector<Network>& networks, std::string_view address) {
-    return std::any_of(networks.begin(), networks.end(),
-                       [&](const auto& network) { return network.contains(address); });
+    return std::ranges::any_of(networks, [&](const auto& network) { return network.contains(address); });
 }
 
 const std::vector<Network>& private_networks() {

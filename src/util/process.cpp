@@ -1,5 +1,7 @@
 #include "mirror/util/process.hpp"
 
+#include "mirror/util/environment.hpp"
+#include "mirror/util/error.hpp"
 #include "mirror/util/interruption.hpp"
 #include "mirror/util/jobs.hpp"
 
@@ -30,7 +32,7 @@ std::vector<char*> pointers_to(const Strings& strings) {
     return pointers;
 }
 
-/// glibc needs Linux 5.9 for that, or else /proc.
+/// glibc's closefrom needs Linux 5.9, or else /proc.
 bool can_close_all() {
     static const bool k_can = close_range(~0U, ~0U, 0) == 0 || access("/proc/self/fd", R_OK) == 0;
     return k_can;
@@ -75,7 +77,7 @@ public:
         if (!program) {
             throw StartError(name, ENOENT);
         }
-        const Uninterrupted until_noted;
+        const Uninterrupted until_registered;
         pid_t id = 0;
         const auto attempt = [&](const char* path, const Strings& arguments) {
             return posix_spawn(&id, path, &m_actions, &m_attributes, pointers_to(arguments).data(),
@@ -95,8 +97,8 @@ public:
     }
 
 private:
-    /// Descriptors are handed out lowest first, so a long run of free ones is the end. Those are closed too,
-    /// since other threads may take them meanwhile.
+    /// Descriptors are allocated lowest first, so a long run of free ones marks the end. The free ones are
+    /// closed too, since other threads may open them before the spawn.
     void close_one_by_one() {
         constexpr int k_margin = 1024;
         for (int descriptor = STDERR_FILENO + 1, end = descriptor + k_margin; descriptor < end;
@@ -117,17 +119,17 @@ void drain(const std::array<File*, 2>& pipes, const std::array<Sink, 2>& sinks, 
     using Clock = std::chrono::steady_clock;
     std::array<pollfd, 2> open{{{pipes[0]->descriptor(), POLLIN, 0}, {pipes[1]->descriptor(), POLLIN, 0}}};
     std::string buffer(64UL * 1024, '\0');
-    for (auto heard = Clock::now(); open[0].fd >= 0 || open[1].fd >= 0;) {
+    for (auto last_output = Clock::now(); open[0].fd >= 0 || open[1].fd >= 0;) {
         throw_if_stopped(options.stop);
         if (poll(open.data(), open.size(), k_stop_check_milliseconds) <= 0) {
             if (const auto limit = options.longest_silence;
-                limit.count() > 0 && Clock::now() - heard > limit) {
+                limit.count() > 0 && Clock::now() - last_output > limit) {
                 throw Error(fmt::format("nothing came for {} seconds", limit.count()), {},
                             Error::Kind::transient);
             }
             continue;
         }
-        heard = Clock::now();
+        last_output = Clock::now();
         for (std::size_t i = 0; i < open.size(); ++i) {
             if (open[i].revents == 0) {
                 continue;
@@ -142,6 +144,67 @@ void drain(const std::array<File*, 2>& pipes, const std::array<Sink, 2>& sinks, 
 }
 
 } // namespace
+
+Environment Environment::current() {
+    Environment result;
+    for (char** entry = environ; *entry != nullptr; ++entry) {
+        result.m_entries.emplace_back(*entry);
+    }
+    return result;
+}
+
+std::string Environment::get(std::string_view name) const {
+    for (const auto& entry : m_entries) {
+        if (const auto halves = cut(entry, "="); halves.before == name) {
+            return std::string(halves.after);
+        }
+    }
+    return {};
+}
+
+std::string Environment::first_of(std::initializer_list<std::string_view> names) const {
+    for (const auto name : names) {
+        if (auto value = get(name); !value.empty()) {
+            return value;
+        }
+    }
+    return {};
+}
+
+void Environment::set(std::string_view name, std::string_view value) {
+    unset(name);
+    m_entries.push_back(fmt::format("{}={}", name, value));
+}
+
+void Environment::unset(std::string_view name) {
+    std::erase_if(m_entries, [&](const auto& entry) { return cut(entry, "=").before == name; });
+}
+
+std::optional<Path> Environment::find_program(std::string_view name) const {
+    if (contains(name, "/")) {
+        return name;
+    }
+    const auto search = get("PATH").empty() ? "/usr/local/bin:/usr/bin:/bin" : get("PATH");
+    for (const auto folder : split(search, ':')) {
+        const Path candidate = Path(folder.empty() ? "." : folder) / name;
+        if (access(candidate.c_str(), X_OK) == 0 && fs::is_regular_file(candidate)) {
+            return candidate;
+        }
+    }
+    return std::nullopt;
+}
+
+Path Environment::user_folder(std::string_view variable, const Path& fallback) const {
+    // The XDG specification says to ignore a relative path.
+    if (Path chosen = get(variable); chosen.is_absolute()) {
+        return chosen;
+    }
+    if (get("HOME").empty()) {
+        throw Error(fmt::format("neither HOME nor {} is set, so there is no place to keep files", variable),
+                    "Set one of them.", Error::Kind::local);
+    }
+    return get("HOME") / fallback;
+}
 
 StartError::StartError(const std::string& program, int code)
     : Error(fmt::format("cannot run {}: {}", program, std::generic_category().message(code)),
@@ -171,7 +234,7 @@ void Process::reap(int flags) {
         if (result > 0) {
             m_status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
         } else if (errno != EINTR) {
-            m_status = 255; // Its status is lost, which must not pass for success.
+            m_status = 255; // The status is lost, which must not look like success.
         }
         if (m_status) {
             forget_child(m_id);

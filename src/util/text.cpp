@@ -1,12 +1,18 @@
 #include "mirror/util/text.hpp"
 
-#include <fmt/core.h>
+#include "mirror/util/quantity.hpp"
+#include "mirror/util/spelling.hpp"
+
+#include <fmt/chrono.h>
+#include <fmt/format.h>
 
 #include <fnmatch.h>
 
 #include <array>
 #include <charconv>
-#include <ctime>
+#include <cmath>
+#include <numeric>
+#include <utility>
 
 namespace mirror::util {
 namespace {
@@ -15,6 +21,67 @@ constexpr std::string_view k_spaces = " \t\r\n";
 
 char lower(char c) {
     return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+}
+
+struct Quantity {
+    double amount = 0;
+    std::string unit;
+};
+
+std::optional<Quantity> parse_quantity(std::string_view text) {
+    text = trim(text);
+    const auto digits = text.substr(0, text.find_first_not_of("0123456789."));
+    Quantity quantity = {0, to_lower(trim(text.substr(digits.size())))};
+    const char* end = digits.data() + digits.size();
+    const auto parsed = std::from_chars(digits.data(), end, quantity.amount);
+    return parsed.ec == std::errc() && parsed.ptr == end ? std::optional(quantity) : std::nullopt;
+}
+
+std::size_t edit_distance(std::string_view left, std::string_view right) {
+    constexpr std::size_t k_most_compared = 256; // The work grows with the product of the lengths.
+    left = left.substr(0, k_most_compared);
+    right = right.substr(0, k_most_compared);
+    std::vector table(left.size() + 1, std::vector<std::size_t>(right.size() + 1));
+    std::iota(table[0].begin(), table[0].end(), 0);
+    for (std::size_t i = 1; i <= left.size(); ++i) {
+        table[i][0] = i;
+        for (std::size_t j = 1; j <= right.size(); ++j) {
+            table[i][j] = std::min({table[i - 1][j - 1] + (left[i - 1] == right[j - 1] ? 0 : 1),
+                                    table[i - 1][j] + 1, table[i][j - 1] + 1});
+            const bool swapped = i > 1 && j > 1 && left[i - 1] == right[j - 2] && left[i - 2] == right[j - 1];
+            if (swapped) {
+                table[i][j] = std::min(table[i][j], table[i - 2][j - 2] + 1);
+            }
+        }
+    }
+    return table.back().back();
+}
+
+/// Case and a flag's leading hyphens are ignored when words are compared.
+std::string stem_of(std::string_view word) {
+    return to_lower(word.substr(std::min(word.find_first_not_of('-'), word.size())));
+}
+
+Strings suggestions_for(const std::string& typed, const Strings& candidates) {
+    constexpr std::size_t k_most_suggested = 3;
+    // Allow one typo in a short word, and two in a long one.
+    std::size_t fewest_edits = typed.size() < 3 ? 0 : typed.size() < 7 ? 1 : 2;
+    Strings typos;
+    Strings completions;
+    for (const auto& candidate : candidates) {
+        const auto stem = stem_of(candidate);
+        if (const auto edits = edit_distance(typed, stem); edits <= fewest_edits) {
+            if (std::exchange(fewest_edits, edits) > edits) {
+                typos.clear();
+            }
+            typos.push_back(candidate);
+        }
+        if ((typed.size() > 1 && stem.starts_with(typed)) || typed == stem + ".mirror") {
+            completions.push_back(candidate);
+        }
+    }
+    const auto& suggestions = typos.empty() ? completions : typos;
+    return suggestions.size() <= k_most_suggested ? suggestions : Strings();
 }
 
 } // namespace
@@ -36,7 +103,7 @@ bool is_lower_hex(std::string_view text, std::size_t length) {
 }
 
 bool is_word(std::string_view text, std::string_view punctuation) {
-    return !text.empty() && std::all_of(text.begin(), text.end(), [&](char c) {
+    return !text.empty() && std::ranges::all_of(text, [&](char c) {
         return is_alnum(c) || punctuation.find(c) != std::string_view::npos;
     });
 }
@@ -50,32 +117,27 @@ bool is_plain_name(std::string_view text) {
 std::string as_plain_name(std::string_view text) {
     constexpr std::size_t k_longest = 100;
     std::string name(text.substr(0, k_longest));
-    std::replace_if(
-        name.begin(), name.end(),
-        [](char c) {
-            return !is_word({&c, 1}, "._+");
-        },
-        '-');
+    const auto is_unsafe = [](char c) { return !is_alnum(c) && c != '.' && c != '_' && c != '+'; };
+    std::ranges::replace_if(name, is_unsafe, '-');
     name.erase(0, name.find_first_not_of(".-"));
     return name.empty() ? "unnamed" : name;
 }
 
 std::string to_lower(std::string_view text) {
     std::string result(text);
-    std::transform(result.begin(), result.end(), result.begin(), lower);
+    std::ranges::transform(result, result.begin(), lower);
     return result;
 }
 
 std::string to_upper(std::string_view text) {
     std::string result(text);
-    std::transform(result.begin(), result.end(), result.begin(),
-                   [](char c) { return c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : c; });
+    const auto upper = [](char c) { return c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : c; };
+    std::ranges::transform(result, result.begin(), upper);
     return result;
 }
 
 bool equal_ignoring_case(std::string_view left, std::string_view right) {
-    return std::equal(left.begin(), left.end(), right.begin(), right.end(),
-                      [](char a, char b) { return lower(a) == lower(b); });
+    return std::ranges::equal(left, right, [](char a, char b) { return lower(a) == lower(b); });
 }
 
 std::string_view trim(std::string_view text) {
@@ -140,12 +202,7 @@ Strings words(std::string_view text) {
 }
 
 std::string join(const Strings& pieces, std::string_view separator) {
-    std::string result;
-    for (const auto& piece : pieces) {
-        result += &piece == pieces.data() ? std::string_view() : separator;
-        result += piece;
-    }
-    return result;
+    return fmt::format("{}", fmt::join(pieces, separator));
 }
 
 std::optional<std::uint64_t> parse_number(std::string_view text, int base) {
@@ -160,7 +217,7 @@ bool matches_glob(const std::string& pattern, const std::string& text) {
 }
 
 bool matches_path(const Strings& globs, const std::string& path) {
-    return std::any_of(globs.begin(), globs.end(), [&](const auto& written) {
+    return std::ranges::any_of(globs, [&](const auto& written) {
         // "**/" may stand for no folder at all.
         const auto glob = replace_all(written, "**/", "");
         return matches_glob(written, path) || matches_glob(glob, path) || matches_glob(written + "/*", path);
@@ -191,11 +248,44 @@ std::string count_of(std::size_t count, std::string_view singular, std::string_v
 }
 
 std::string timestamp() {
-    const std::time_t now = std::time(nullptr);
-    std::tm parts{};
-    gmtime_r(&now, &parts);
-    std::array<char, 32> buffer{};
-    return {buffer.data(), std::strftime(buffer.data(), buffer.size(), "%Y-%m-%dT%H:%M:%SZ", &parts)};
+    return fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(std::time(nullptr)));
+}
+
+std::optional<std::uint64_t> parse_size(std::string_view text) {
+    constexpr double k_largest = 1e18;
+    const auto quantity = parse_quantity(text);
+    if (!quantity) {
+        return std::nullopt;
+    }
+    const auto& unit = quantity->unit;
+    const auto power = unit.empty() || unit == "b" ? 0 : std::string_view(" kmgtp").find(unit[0]);
+    const auto ending = power == 0 ? "" : unit.substr(1);
+    if (power == std::string_view::npos || !has({"", "b", "ib"}, ending)) {
+        return std::nullopt;
+    }
+    const double bytes = quantity->amount * std::pow(ending == "b" ? 1000 : 1024, power);
+    return bytes <= k_largest ? std::optional(static_cast<std::uint64_t>(bytes)) : std::nullopt;
+}
+
+std::optional<std::chrono::seconds> parse_duration(std::string_view text) {
+    constexpr double k_longest = 1e9;
+    const auto quantity = parse_quantity(text);
+    for (const auto& [unit, seconds] : {std::pair("", 1), {"s", 1}, {"m", 60}, {"h", 3600}, {"d", 86'400}}) {
+        if (quantity && quantity->unit == unit && quantity->amount * seconds <= k_longest) {
+            return std::chrono::seconds(static_cast<std::int64_t>(quantity->amount * seconds));
+        }
+    }
+    return std::nullopt;
+}
+
+std::string nearest(std::string_view word, const Strings& candidates) {
+    const auto distance = [&](const std::string& candidate) { return edit_distance(word, candidate); };
+    return candidates.empty() ? std::string() : std::ranges::min(candidates, {}, distance);
+}
+
+std::string did_you_mean(std::string_view word, const Strings& candidates) {
+    const auto suggestions = suggestions_for(stem_of(word), candidates);
+    return suggestions.empty() ? "" : fmt::format(R"(; did you mean "{}"?)", join(suggestions, R"(" or ")"));
 }
 
 } // namespace mirror::util

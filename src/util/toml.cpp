@@ -2,15 +2,86 @@
 
 #include "mirror/util/bounded.hpp"
 #include "mirror/util/encoding.hpp"
+#include "mirror/util/error.hpp"
 #include "mirror/util/spelling.hpp"
+#include "mirror/util/text.hpp"
 #include "mirror/util/utf8.hpp"
-#include "toml_tidy.hpp"
 
 #include <fmt/core.h>
 
+#include <array>
 #include <utility>
 
 namespace mirror::util {
+namespace {
+
+/// Spaces that come with pasted text: no-break, narrow no-break, zero-width and ideographic. The last is the
+/// byte order mark of an appended file.
+constexpr std::array k_other_spaces = {"\u00a0", "\u202f", "\u200b", "\u3000", "\ufeff"};
+
+bool consume_leading_space(std::string_view& text) {
+    return std::ranges::any_of(k_other_spaces,
+                               [&](const char* space) { return consume_prefix(text, space); });
+}
+
+bool consume_trailing_space(std::string_view& text) {
+    return std::ranges::any_of(k_other_spaces,
+                               [&](const char* space) { return consume_suffix(text, space); });
+}
+
+/// The length, with quotes, of the string that starts `text`. The parser reports one that is not closed.
+std::size_t quoted_length(std::string_view text) {
+    const char quote = text[0];
+    const auto delimiter = text.substr(0, text.starts_with(std::string(3, quote)) ? 3 : 1);
+    for (auto at = delimiter.size(); at < text.size(); ++at) {
+        if (quote == '"' && text[at] == '\\') {
+            ++at;
+        } else if (text.substr(at).starts_with(delimiter)) {
+            // A multi-line string may end in quotes of its own.
+            return delimiter.size() == 1 ? at + 1 : std::min(text.find_first_not_of(quote, at), text.size());
+        }
+    }
+    return text.size();
+}
+
+/// Removes what pasting and editors add between values: comments, which may be in any encoding, Unicode
+/// spaces, and Markdown fences. Strings and line numbers do not change. Throws for a key so deep that the
+/// parser would exhaust the stack.
+std::string tidied(std::string_view text, const std::string& file) {
+    constexpr int k_most_key_parts = 16;
+    std::string result;
+    for (int key_parts = 1; !text.empty();) {
+        const char c = text[0];
+        if (c == '#' || text.starts_with("```")) {
+            text.remove_prefix(cut(text, "\n").before.size());
+            continue;
+        }
+        if (consume_leading_space(text)) {
+            result += ' ';
+            continue;
+        }
+        key_parts = contains("=,\n", {&c, 1}) ? 1 : key_parts + (c == '.' ? 1 : 0);
+        if (key_parts > k_most_key_parts) {
+            throw Error(fmt::format("{}:{}: a key has more than the limit of {} parts", file,
+                                    std::ranges::count(result, '\n') + 1, k_most_key_parts),
+                        "Put a key or a value that has dots in double quotes.");
+        }
+        const auto length = c == '"' || c == '\'' ? quoted_length(text) : 1;
+        result += text.substr(0, length);
+        text.remove_prefix(length);
+    }
+    return result;
+}
+
+/// As `trim`, but removes `k_other_spaces` too.
+std::string trimmed(std::string_view value) {
+    do {
+        value = trim(value);
+    } while (consume_leading_space(value) || consume_trailing_space(value));
+    return std::string(value);
+}
+
+} // namespace
 
 std::string read_toml_file(const Path& file) {
     constexpr std::uint64_t k_largest_file = 64ULL << 20U;
@@ -32,10 +103,9 @@ TomlTable::TomlTable(const toml::table& table, std::string file) : m_table(&tabl
 void TomlTable::allow_only(const Strings& keys) const {
     for (const auto& key : this->keys()) {
         if (!util::has(keys, key)) {
-            throw error(
-                key,
-                fmt::format(R"(unknown key "{}"; did you mean "{}"?)", key, nearest(to_lower(key), keys)),
-                fmt::format("The keys here are {}.", join(keys, ", ")));
+            const auto suggestion = nearest(to_lower(key), keys);
+            throw error(key, fmt::format(R"(unknown key "{}"; did you mean "{}"?)", key, suggestion),
+                        fmt::format("The keys here are {}.", join(keys, ", ")));
         }
     }
 }

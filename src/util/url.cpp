@@ -36,7 +36,7 @@ std::optional<char> leading_escape(std::string_view text) {
     return static_cast<char>(*parse_number(text.substr(1, 2), 16));
 }
 
-/// Copies `text`, putting what `rewrite` returns in the place of each escape.
+/// Copies `text`, replacing each escape with what `rewrite` returns for its character.
 template <typename Rewrite>
 std::string rewrite_escapes(std::string_view text, Rewrite rewrite) {
     std::string result;

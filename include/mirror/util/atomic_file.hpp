@@ -8,15 +8,15 @@ namespace mirror::util {
 /// True for "-" and the names of this process's standard output.
 bool is_standard_output(const Path& path);
 
-/// A file that appears at its path only on `commit`, whole and synced. Without that, nothing is left.
-/// Standard output, a device or a pipe is written in place.
+/// A file that appears at its path only on `commit`, complete and synced. If it is never committed, nothing
+/// is left behind. Standard output, a device or a pipe is written in place.
 class AtomicFile : Immovable {
 public:
     explicit AtomicFile(const Path& path);
     ~AtomicFile();
 
     File& file() { return m_file; }
-    /// Syncs it and gives up its descriptor. It waits for `commit` under a temporary name.
+    /// Syncs and closes the file, which then waits for `commit` under a temporary name.
     void close();
     void commit();
 

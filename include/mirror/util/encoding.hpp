@@ -5,8 +5,7 @@
 
 namespace mirror::util {
 
-/// A text file as editors save it, as UTF-8 with "\n" line breaks and no byte order mark.
-/// UTF-16 is known by its byte order mark.
+/// Converts UTF-8, or UTF-16 with a byte order mark, to UTF-8 with "\n" line breaks and no such mark.
 std::string decode_text(std::string_view bytes);
 
 } // namespace mirror::util

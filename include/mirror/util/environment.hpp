@@ -22,7 +22,7 @@ public:
     /// Each variable as NAME=VALUE.
     const Strings& entries() const { return m_entries; }
 
-    /// Where PATH has the program. A name with a slash stands for itself.
+    /// Looks the program up on PATH. A name with a slash is returned as it is.
     std::optional<Path> find_program(std::string_view name) const;
 
     /// The folder in `variable` (XDG_DATA_HOME, say), or else `fallback` under the home folder.

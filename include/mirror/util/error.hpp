@@ -18,7 +18,7 @@ public:
         usage,     ///< The command line is wrong.
     };
 
-    /// For callers that treat some failures specially. They go by this, and never by the message.
+    /// Lets callers treat some failures specially without matching the message.
     enum class Cause {
         other,
         damaged, ///< Stored content is missing, or is not what it should be.
@@ -51,13 +51,13 @@ private:
     int m_system_code = 0;
 };
 
-/// Hears of a failure that the work in hand can go on without.
+/// Receives a failure that does not stop the work.
 using OnWarning = std::function<void(const Error&)>;
 
 /// Throws Error::from_errno.
 [[noreturn]] void throw_system_error(std::string_view action, int code = errno);
 
-/// True if the process was out of descriptors or memory, which says nothing of what it tried to use.
+/// True if the process ran out of descriptors or memory, so the file or host is not to blame.
 bool is_shortage(const Error& error);
 
 /// The message, then the remedy on a line of its own, safe to print on a terminal.

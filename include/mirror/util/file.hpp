@@ -1,32 +1,39 @@
 #pragma once
 
 #include "mirror/util/filesystem.hpp"
-#include "mirror/util/sink.hpp"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 
 #include <cstdint>
+#include <functional>
 #include <limits>
 #include <optional>
 #include <span>
 #include <string>
+#include <utility>
 
 namespace mirror::util {
 
 using Path = fs::Path;
+
+/// Takes a stream of bytes, piece by piece. A piece is valid only during the call.
+using Sink = std::function<void(std::string_view)>;
+
+/// A sink that hands each record to `on_record`, without its ending. Any of `endings` ends a record.
+Sink by_record(std::string_view endings, Sink on_record);
 
 /// An open descriptor, closed on exec. Every failure throws an Error that names the file.
 class File {
 public:
     File() = default;
     /// Takes over `descriptor`; `name` is for error messages.
-    File(int descriptor, std::string name);
+    File(int descriptor, std::string name) : m_descriptor(descriptor), m_name(std::move(name)) {}
     File(File&& other) noexcept;
     File& operator=(File&& other) noexcept;
     ~File();
 
-    static File open(const Path& path);
-    static File open(const Path& path, int flags, mode_t mode = 0666);
+    static File open(const Path& path, int flags = O_RDONLY, mode_t mode = 0666);
     /// Makes or empties the file, for reading and writing.
     static File create(const Path& path, mode_t mode = 0666);
     /// A nameless file in memory that holds `content`, positioned at its start.
@@ -34,9 +41,9 @@ public:
 
     int descriptor() const { return m_descriptor; }
     /// Gives the descriptor to another owner.
-    int release();
+    int release() { return std::exchange(m_descriptor, -1); }
     struct stat status() const;
-    std::uint64_t size() const;
+    std::uint64_t size() const { return static_cast<std::uint64_t>(status().st_size); }
 
     /// Returns 0 at the end.
     std::size_t read(std::span<char> buffer);
@@ -50,7 +57,7 @@ public:
     void write(std::string_view bytes);
     /// A sink that writes here. It must not outlive this object.
     Sink sink();
-    /// The same for a file that will be synced: the disk starts on its bytes while more are coming.
+    /// As `sink`, but starts writeback early, so that a later `sync` is quick.
     Sink eager_sink();
     void seek(std::uint64_t offset);
     void truncate();
@@ -63,7 +70,6 @@ private:
 
 /// A range of an open file. Reading it never moves the file's position.
 struct FileSlice {
-    /// All of a file.
     static FileSlice whole(File file);
     static FileSlice open(const Path& path) { return whole(File::open(path)); }
 
@@ -82,7 +88,7 @@ struct Pipe {
     File writer;
 };
 
-/// Changes with any write to a file, and when an entry of a folder comes or goes.
+/// A token that changes when a file is written, or when a folder gains or loses an entry.
 std::string version_of(const struct stat& status);
 
 std::string read_file(const Path& path);

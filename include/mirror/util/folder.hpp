@@ -1,6 +1,7 @@
 #pragma once
 
 #include "mirror/util/file.hpp"
+#include "mirror/util/handle.hpp"
 
 #include <vector>
 
@@ -15,12 +16,10 @@ std::vector<Path> entries_of(const Path& folder);
 /// The bytes in a file or under a folder. Links are not followed.
 std::uint64_t size_on_disk(const Path& path);
 
-/// A new private folder, removed with all that it holds.
-class TempFolder {
+/// A new private folder, which the destructor removes with its contents.
+class TempFolder : Immovable {
 public:
     explicit TempFolder(const Path& parent = fs::temp_directory_path());
-    TempFolder(const TempFolder&) = delete;
-    TempFolder& operator=(const TempFolder&) = delete;
     ~TempFolder();
 
     const Path& path() const { return m_path; }

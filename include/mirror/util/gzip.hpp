@@ -1,7 +1,7 @@
 #pragma once
 
+#include "mirror/util/file.hpp"
 #include "mirror/util/handle.hpp"
-#include "mirror/util/sink.hpp"
 
 #include <string>
 

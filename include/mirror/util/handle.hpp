@@ -16,7 +16,7 @@ struct FreeWith {
 template <typename T, auto Free>
 using Handle = std::unique_ptr<T, FreeWith<Free>>;
 
-/// A base for objects that others point into.
+/// A base for classes that must be neither copied nor moved.
 struct Immovable {
     Immovable() = default;
     Immovable(const Immovable&) = delete;

@@ -7,17 +7,17 @@
 
 #include <csignal>
 
-// What happens on SIGINT, SIGTERM and SIGHUP, wherever the program is. No destructor runs: to the store it is
-// a crash, which the store survives. What is noted here is cleared away first.
+// Handling of SIGINT, SIGTERM and SIGHUP. No destructor runs, so the store sees a crash, which it survives.
+// Only what is registered here is cleaned up first.
 namespace mirror::util {
 
-/// From now on those signals print the parting texts, end the children, remove the temporaries, and then
-/// kill the process. One that is ignored, as under nohup, stays so; a SignalQueue takes them while it lives.
-/// Call it on the main thread, which must be the only one that commits what temporaries hold.
+/// Installs the handler. It prints each InterruptMessage, terminates the children, removes the temporaries,
+/// and kills the process. An ignored signal, as under nohup, stays ignored, and a SignalQueue takes priority.
+/// Call this on the main thread, which must be the only thread that commits temporaries.
 void clean_up_when_interrupted();
 
-/// An interruption waits until this is gone, so keep it brief. If one is under way already, making this
-/// stops the thread for good.
+/// Delays the handler while this object lives, so keep it brief. If the handler is already running, the
+/// constructor never returns.
 class Uninterrupted : Immovable {
 public:
     Uninterrupted();
@@ -27,18 +27,18 @@ private:
     sigset_t m_previous{};
 };
 
-/// Stops the thread for good if an interruption is under way.
+/// Never returns if the handler is already running.
 void halt_if_interrupted();
 
-/// A file, or a folder with all that it holds. It need not exist yet.
+/// Registers a file or folder for the handler to remove. It need not exist yet.
 void note_temporary(const Path& path);
 void forget_temporary(const Path& path);
 
-/// A program that was started, and with it those that it starts.
+/// Registers a child process for the handler to terminate, along with its descendants.
 void note_child(pid_t id);
 void forget_child(pid_t id);
 
-/// What an interruption prints on standard error while this lives; the newest comes first.
+/// Text that the handler prints on standard error while this object lives, newest first.
 class InterruptMessage : Immovable {
 public:
     explicit InterruptMessage(std::string text);

@@ -10,7 +10,7 @@
 
 namespace mirror::util {
 
-/// Throws an Error of the kind that nobody retries.
+/// The Error is of the `local` kind, so it is never retried.
 void throw_if_stopped(const std::stop_token& stop);
 /// Sleeps, or throws as soon as `stop` is requested.
 void pause(std::chrono::milliseconds duration, const std::stop_token& stop);
@@ -19,10 +19,9 @@ void pause(std::chrono::milliseconds duration, const std::stop_token& stop);
 /// here then throws that one failure.
 class Jobs {
 public:
-    explicit Jobs(std::size_t limit);
+    explicit Jobs(std::size_t limit) : m_limit(limit) {}
 
-    /// Runs `job(0)` to `job(count - 1)` and waits for them. Several threads may call this, sharing the
-    /// limit.
+    /// Runs `job(0)` to `job(count - 1)` and waits for them. Concurrent calls share the limit.
     void for_each(std::size_t count, const std::function<void(std::size_t)>& job);
     /// Runs `lanes` at once, outside the limit, so that each may call `for_each`.
     void side_by_side(const std::vector<std::function<void()>>& lanes);

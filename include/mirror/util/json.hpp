@@ -19,8 +19,8 @@ std::string pretty_json(const json::value& value);
 json::array to_json(const Strings& strings);
 json::object to_json(const std::map<std::string, std::string>& strings);
 
-/// Typed access to an object that may come from anywhere. A field of the wrong type is an Error that
-/// names it; an absent or null one reads as empty, zero or false.
+/// Typed access to an untrusted object. A field of the wrong type throws an Error that names it. An absent or
+/// null field reads as empty, zero or false.
 class JsonFields {
 public:
     explicit JsonFields(const json::value& value);
@@ -38,6 +38,7 @@ public:
 
 private:
     const json::value* find(std::string_view name) const;
+    const json::array& list(std::string_view name) const;
 
     const json::object* m_object;
 };

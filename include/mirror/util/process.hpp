@@ -23,7 +23,7 @@ struct StartError : Error {
     int status;
 };
 
-/// A running program. If it is still running when this goes, it is ended and reaped.
+/// A child process. The destructor terminates and reaps it if it is still running.
 class Process : Immovable {
 public:
     /// Starts the program with this process's own descriptors, as a shell would.
@@ -52,7 +52,7 @@ struct RunOptions {
     /// Sees standard error as it comes.
     Sink on_errors{};
     std::stop_token stop{};
-    /// If not zero, the program is ended once it has written nothing for this long, as a transient Error.
+    /// If not zero, a program that writes nothing for this long is ended with a transient Error.
     std::chrono::seconds longest_silence{};
 };
 

@@ -7,7 +7,7 @@
 
 namespace mirror::util {
 
-/// Where long work reports to. Several threads call it at once.
+/// Receives progress reports from long operations. Several threads call it at once.
 class Progress : Immovable {
 public:
     using Id = std::size_t;

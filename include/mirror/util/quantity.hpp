@@ -7,7 +7,7 @@
 
 namespace mirror::util {
 
-/// "512", "1.5 GiB", "2TB". KB and its kin are powers of 1000; KiB and a bare K are powers of 1024.
+/// "512", "1.5 GiB", "2TB". KB, MB and so on are powers of 1000; KiB and a bare K are powers of 1024.
 std::optional<std::uint64_t> parse_size(std::string_view text);
 
 /// "30", "30s", "5m", "12h", "7d".

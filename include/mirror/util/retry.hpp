@@ -9,8 +9,8 @@
 
 namespace mirror::util {
 
-/// How long to wait after that many failures in a row; nothing once it is time to give up. A link that has
-/// worked gets longer to come back.
+/// The delay after that many failures in a row, or nothing when it is time to give up. A transfer that has
+/// made progress gets more attempts.
 std::optional<std::chrono::milliseconds> retry_delay(int failures, bool has_worked);
 
 /// A transient failure for which the server named a time to wait.
@@ -25,10 +25,11 @@ class Retrier {
 public:
     using OnRetry = std::function<void(const Error&)>;
 
-    Retrier(std::stop_token stop, OnRetry on_retry);
+    Retrier(std::stop_token stop, OnRetry on_retry)
+        : m_stop(std::move(stop)), m_on_retry(std::move(on_retry)) {}
 
     void run(const std::function<void()>& attempt);
-    /// Starts the count of failures again. A link that keeps breaking is worth it while bytes get through.
+    /// Resets the count of failures, so that a flaky link is retried for as long as data gets through.
     void note_progress() {
         m_failures = 0;
         m_has_worked = true;

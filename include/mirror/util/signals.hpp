@@ -9,7 +9,7 @@
 
 namespace mirror::util {
 
-/// Holds signals back so that one thread can take them in turn. Make it before any other thread starts.
+/// Blocks signals so that one thread can wait for them. Construct it before any other thread starts.
 class SignalQueue : Immovable {
 public:
     struct Signal {

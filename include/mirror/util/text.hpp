@@ -22,7 +22,7 @@ bool is_lower_hex(std::string_view text, std::size_t length);
 bool is_word(std::string_view text, std::string_view punctuation);
 /// True if the text can name a file on any system, and cannot be taken for an option.
 bool is_plain_name(std::string_view text);
-/// Makes such a name of any text.
+/// Turns any text into a name that `is_plain_name` accepts.
 std::string as_plain_name(std::string_view text);
 std::string to_lower(std::string_view text);
 std::string to_upper(std::string_view text);

@@ -8,10 +8,10 @@
 
 namespace mirror::util {
 
-/// The bytes of a file, unless it is too large to be one that people wrote.
+/// Throws if the file is too large to be a manifest or a configuration.
 std::string read_toml_file(const Path& file);
 
-/// Parses TOML as editors save it. `file` starts the message of any Error.
+/// Accepts UTF-16, and text pasted from web pages. `file` starts the message of any Error.
 toml::table parse_toml(std::string_view bytes, const std::string& file);
 
 /// Typed access to one TOML table. Every Error starts with FILE:LINE.
@@ -30,7 +30,7 @@ public:
     std::string string(std::string_view key) const;
     /// A single string counts as a list of one.
     Strings strings(std::string_view key) const;
-    /// For a key that takes paths, where Windows's "a\new" is valid TOML and names no such file.
+    /// Rejects a Windows path such as "a\new", in which TOML reads "\n" as an escape.
     void require_no_escapes(std::string_view key) const;
     /// As `strings`, but numbers count too.
     Strings words(std::string_view key) const;
