@@ -9,7 +9,7 @@ namespace {
 
 using Ids = std::set<std::string>;
 
-/// The base is there for an early refusal, for which a sample will do. Import checks everything in the end.
+/// The base only lets an import refuse early, so a sample is enough. The import checks everything later.
 constexpr std::size_t k_most_in_base = 32;
 
 std::string id_in(std::string_view line) {
@@ -19,33 +19,32 @@ std::string id_in(std::string_view line) {
 /// Visits "ID PATH" for each of `ids` and all that is in their trees, without going on to parents.
 void list_objects(const Repository& repository, const util::Strings& ids, const util::Sink& on_line) {
     if (!ids.empty()) {
-        repository.run({"rev-list", "--objects", "--no-walk", "--stdin"}, as_lines(ids),
-                       util::by_record("\n", on_line));
+        repository.run_lines({"rev-list", "--objects", "--no-walk", "--stdin"}, as_lines(ids), on_line);
     }
 }
 
 Ids commits_present(const Repository& repository) {
     Ids commits;
-    repository.run({"cat-file", "--batch-all-objects", "--batch-check=%(objectname) %(objecttype)"}, {},
-                   util::by_record("\n", [&](std::string_view line) {
-                       if (line.ends_with(" commit")) {
-                           commits.insert(id_in(line));
-                       }
-                   }));
+    const util::Strings arguments = {"cat-file", "--batch-all-objects",
+                                     "--batch-check=%(objectname) %(objecttype)"};
+    repository.run_lines(arguments, {}, [&](std::string_view line) {
+        if (line.ends_with(" commit")) {
+            commits.insert(id_in(line));
+        }
+    });
     return commits;
 }
 
 /// The commits that both machines have.
-Ids commits_shared(const Repository& repository, const PeerObjects& holdings) {
+Ids commits_shared(const Repository& repository, const PeerObjects& peer) {
     const auto present = commits_present(repository);
     Ids shared;
-    std::set_intersection(present.begin(), present.end(), holdings.commits.begin(), holdings.commits.end(),
-                          std::inserter(shared, shared.end()));
-    if (holdings.outlines.empty()) {
+    std::ranges::set_intersection(present, peer.commits, std::inserter(shared, shared.end()));
+    if (peer.outlines.empty()) {
         return shared;
     }
     const auto parents = parents_of(repository, {present.begin(), present.end()});
-    for (const auto& outline : holdings.outlines) {
+    for (const auto& outline : peer.outlines) {
         const Ids boundary(outline.shallow.begin(), outline.shallow.end());
         auto pending = outline.shallow;
         for (const auto& peeled : peel_to_commits(repository, outline.tips())) {
@@ -66,12 +65,12 @@ Ids commits_shared(const Repository& repository, const PeerObjects& holdings) {
 }
 
 struct Frontier {
-    /// The commits and tags that the other machine lacks.
+    /// The commits and tags that the peer lacks.
     util::Strings fresh;
-    /// The parents of those that it has.
+    /// Parents of `fresh` commits that the peer has.
     util::Strings edges;
     util::Strings held_tips;
-    /// The oldest commit that it has, which a shallow copy would lack.
+    /// The oldest commit that the peer has. A shallow copy would lack it.
     std::string oldest;
 };
 
@@ -82,30 +81,30 @@ Frontier find_frontier(const Repository& repository, const util::Strings& tips, 
         (shared.contains(tip) || objects.contains(tip) ? frontier.held_tips : frontier.fresh).push_back(tip);
     }
     Ids edges;
-    repository.run({"rev-list", "--parents", "--stdin"}, as_lines(tips),
-                   util::by_record("\n", [&](std::string_view line) {
-                       const auto ids = util::words(line);
-                       if (shared.contains(ids.at(0))) {
-                           frontier.oldest = ids[0];
-                           return;
-                       }
-                       frontier.fresh.push_back(ids[0]);
-                       for (auto parent = ids.begin() + 1; parent != ids.end(); ++parent) {
-                           if (shared.contains(*parent) && edges.insert(*parent).second) {
-                               frontier.edges.push_back(*parent);
-                           }
-                       }
-                   }));
+    repository.run_lines({"rev-list", "--parents", "--stdin"}, as_lines(tips), [&](std::string_view line) {
+        const auto ids = util::words(line);
+        if (shared.contains(ids.at(0))) {
+            frontier.oldest = ids[0];
+            return;
+        }
+        frontier.fresh.push_back(ids[0]);
+        for (auto parent = ids.begin() + 1; parent != ids.end(); ++parent) {
+            if (shared.contains(*parent) && edges.insert(*parent).second) {
+                frontier.edges.push_back(*parent);
+            }
+        }
+    });
     return frontier;
 }
 
 /// The lines of `list_objects` for what is to be sent, and the id of one object that is not.
-struct Sifted {
+struct ObjectsToSend {
     std::string lines;
     std::string left_out;
 };
 
-Sifted sift(const Repository& repository, const util::Strings& fresh, const Ids& shared, const Ids& objects) {
+ObjectsToSend objects_to_send(const Repository& repository, const util::Strings& fresh, const Ids& shared,
+                              const Ids& objects) {
     util::Strings candidates;
     std::unordered_set<std::string> lacking;
     list_objects(repository, fresh, [&](std::string_view line) {
@@ -125,23 +124,23 @@ Sifted sift(const Repository& repository, const util::Strings& fresh, const Ids&
             throw;
         }
     }
-    Sifted sifted;
+    ObjectsToSend to_send;
     for (const auto& line : candidates) {
         if (lacking.contains(id_in(line))) {
-            sifted.lines.append(line).push_back('\n');
-        } else if (sifted.left_out.empty()) {
-            sifted.left_out = id_in(line);
+            to_send.lines.append(line).push_back('\n');
+        } else if (to_send.left_out.empty()) {
+            to_send.left_out = id_in(line);
         }
     }
-    return sifted;
+    return to_send;
 }
 
 /// The trees of the shared commits that are likely to be nearest to a shallow boundary.
 util::Strings trees_near(const Repository& repository, const util::Strings& boundary, const Ids& shared) {
     util::Strings parents;
     for (const auto& commit : parents_of(repository, boundary)) {
-        std::copy_if(commit.second.begin(), commit.second.end(), std::back_inserter(parents),
-                     [&](const auto& parent) { return shared.contains(parent); });
+        std::ranges::copy_if(commit.second, std::back_inserter(parents),
+                             [&](const auto& parent) { return shared.contains(parent); });
     }
     auto ends = shared;
     for (const auto& commit : parents_of(repository, {shared.begin(), shared.end()})) {
@@ -169,7 +168,7 @@ void PeerObjects::add(Repository& repository, const Contents& contents) {
     const auto history = util::words(repository.run({"rev-list", "--stdin"}, as_lines(tips)));
     commits.insert(history.begin(), history.end());
 
-    // Every object of a long history would make a list of many megabytes. The next version is near these.
+    // Listing every object would take many megabytes. The next version is probably close to these commits.
     auto likely_bases = contents.pins;
     likely_bases.insert(likely_bases.end(), contents.shallow.begin(), contents.shallow.end());
     likely_bases.insert(likely_bases.end(), {contents.head, history.at(0)});
@@ -179,21 +178,21 @@ void PeerObjects::add(Repository& repository, const Contents& contents) {
         }
     };
     list_objects(repository, likely_bases, note);
-    std::for_each(tips.begin(), tips.end(), note);
+    std::ranges::for_each(tips, note);
 }
 
-Difference find_difference(Repository& repository, const Contents& contents, const PeerObjects& holdings) {
+Difference find_difference(Repository& repository, const Contents& contents, const PeerObjects& peer) {
     repository.set_shallow(contents.shallow);
-    const auto shared = commits_shared(repository, holdings);
-    auto objects = holdings.objects;
-    for (const auto& outline : holdings.outlines) {
+    const auto shared = commits_shared(repository, peer);
+    auto objects = peer.objects;
+    for (const auto& outline : peer.outlines) {
         const auto tips = outline.tips();
         objects.insert(tips.begin(), tips.end());
     }
     auto frontier = find_frontier(repository, contents.tips(), shared, objects);
-    const auto sifted = sift(repository, frontier.fresh, shared, objects);
-    if (frontier.edges.empty() && !shared.empty() && !sifted.lines.empty() && !contents.shallow.empty()) {
-        // A shallow commit has no parent to be stored as a change to.
+    const auto to_send = objects_to_send(repository, frontier.fresh, shared, objects);
+    if (frontier.edges.empty() && !shared.empty() && !to_send.lines.empty() && !contents.shallow.empty()) {
+        // A shallow commit has no parent to serve as a delta base.
         frontier.edges = trees_near(repository, contents.shallow, shared);
     }
 
@@ -203,11 +202,11 @@ Difference find_difference(Repository& repository, const Contents& contents, con
     if (!frontier.oldest.empty()) {
         util::add_once(difference.base, frontier.oldest);
     }
-    if (difference.base.empty() && !sifted.left_out.empty()) {
-        difference.base.push_back(sifted.left_out);
+    if (difference.base.empty() && !to_send.left_out.empty()) {
+        difference.base.push_back(to_send.left_out);
     }
-    if (!sifted.lines.empty()) {
-        difference.listing = as_lines(frontier.edges, "-") + sifted.lines;
+    if (!to_send.lines.empty()) {
+        difference.listing = as_lines(frontier.edges, "-") + to_send.lines;
     }
     return difference;
 }

@@ -5,14 +5,14 @@
 namespace mirror::git {
 namespace {
 
-struct Found {
-    std::string id;
-    std::string type;
-};
+/// The columns of `git cat-file --batch-check`.
+constexpr std::size_t k_id_column = 0;
+constexpr std::size_t k_type_column = 1;
 
-std::map<std::string, Found> look_up(const Repository& repository, const util::Strings& names,
-                                     std::string_view suffix) {
-    std::map<std::string, Found> found;
+/// One column for each name that git finds with `suffix` added.
+std::map<std::string, std::string> look_up(const Repository& repository, const util::Strings& names,
+                                           std::string_view suffix, std::size_t column) {
+    std::map<std::string, std::string> found;
     if (names.empty()) {
         return found;
     }
@@ -20,7 +20,7 @@ std::map<std::string, Found> look_up(const Repository& repository, const util::S
     const auto lines = util::split(output, '\n');
     for (std::size_t i = 0; i < names.size(); ++i) {
         if (const auto fields = util::words(lines.at(i)); fields.size() == 3 && is_object_id(fields[0])) {
-            found[names[i]] = {fields[0], fields[1]};
+            found[names[i]] = fields[column];
         }
     }
     return found;
@@ -37,19 +37,17 @@ std::string as_lines(const util::Strings& items, std::string_view prefix, std::s
 }
 
 std::map<std::string, std::string> peel_to_commits(const Repository& repository, const util::Strings& names) {
-    std::map<std::string, std::string> commits;
-    for (const auto& [name, found] : look_up(repository, names, "^{commit}")) {
-        commits[name] = found.id;
-    }
-    return commits;
+    return look_up(repository, names, "^{commit}", k_id_column);
 }
 
 std::map<std::string, std::string> object_types(const Repository& repository, const util::Strings& ids) {
-    std::map<std::string, std::string> types;
-    for (const auto& [id, found] : look_up(repository, ids, {})) {
-        types[id] = found.type;
-    }
-    return types;
+    return look_up(repository, ids, {}, k_type_column);
+}
+
+std::optional<std::string> first_missing(const Repository& repository, const util::Strings& ids) {
+    const auto present = object_types(repository, ids);
+    const auto missing = std::ranges::find_if(ids, [&](const auto& id) { return !present.contains(id); });
+    return missing == ids.end() ? std::nullopt : std::optional(*missing);
 }
 
 void read_objects(const Repository& repository, const util::Strings& ids,
@@ -93,15 +91,14 @@ std::map<std::string, util::Strings> parents_of(const Repository& repository, co
 
 std::set<std::string> reachable_among(const Repository& repository, const util::Strings& tips,
                                       const std::set<std::string>& commits) {
-    // A whole walk, because a range stops early by commit date, and real histories have wrong dates.
+    // Walk everything: a range stops early by commit date, and real histories have wrong dates.
     std::set<std::string> reached;
     if (!commits.empty()) {
-        repository.run({"rev-list", "--stdin"}, as_lines(tips),
-                       util::by_record("\n", [&](std::string_view id) {
-                           if (commits.contains(std::string(id))) {
-                               reached.emplace(id);
-                           }
-                       }));
+        repository.run_lines({"rev-list", "--stdin"}, as_lines(tips), [&](std::string_view id) {
+            if (commits.contains(std::string(id))) {
+                reached.emplace(id);
+            }
+        });
     }
     return reached;
 }
@@ -113,15 +110,14 @@ util::Strings unreached_tips(const Repository& repository, const util::Strings& 
     }
     std::set<std::string> unreached;
     std::set<std::string> parents;
-    repository.run({"rev-list", "--parents", "--stdin"}, as_lines(commits) + as_lines(tips, "^"),
-                   util::by_record("\n", [&](std::string_view line) {
-                       const auto ids = util::words(line);
-                       unreached.insert(ids.at(0));
-                       parents.insert(ids.begin() + 1, ids.end());
-                   }));
+    const auto range = as_lines(commits) + as_lines(tips, "^");
+    repository.run_lines({"rev-list", "--parents", "--stdin"}, range, [&](std::string_view line) {
+        const auto ids = util::words(line);
+        unreached.insert(ids.at(0));
+        parents.insert(ids.begin() + 1, ids.end());
+    });
     util::Strings result;
-    std::set_difference(unreached.begin(), unreached.end(), parents.begin(), parents.end(),
-                        std::back_inserter(result));
+    std::ranges::set_difference(unreached, parents, std::back_inserter(result));
     return result;
 }
 
@@ -146,8 +142,8 @@ void check_complete(Repository& repository, const Contents& contents) {
 
 std::uint64_t count_objects(const Repository& repository, const util::Strings& tips) {
     std::uint64_t count = 0;
-    repository.run({"rev-list", "--objects", "--stdin"}, as_lines(tips),
-                   util::by_record("\n", [&](std::string_view) { ++count; }));
+    repository.run_lines({"rev-list", "--objects", "--stdin"}, as_lines(tips),
+                         [&](std::string_view) { ++count; });
     return count;
 }
 

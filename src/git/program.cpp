@@ -1,5 +1,8 @@
 #include "mirror/git/program.hpp"
 
+#include "mirror/git/credentials.hpp"
+#include "mirror/util/utf8.hpp"
+
 #include <fmt/core.h>
 
 #include <unistd.h>
@@ -68,6 +71,19 @@ std::string failure_reason(const util::Outcome& outcome) {
     }
     return reasons.empty() ? fmt::format("git exited with status {}", outcome.status)
                            : util::join(reasons, "; ");
+}
+
+std::string stored_login(const util::Url& url) {
+    if (util::has_control_character(util::percent_decode(url.target()))) {
+        return {}; // An old git would let a line break inject another host's name.
+    }
+    const auto question = fmt::format("url={}\n\n", url.str());
+    const auto outcome =
+        util::run({{program(), "credential", "fill"}, unattended_environment()}, {.input = question});
+    const auto field = [&](std::string_view start) {
+        return util::percent_encode(util::cut(util::cut(outcome.output, start).after, "\n").before);
+    };
+    return outcome.status == 0 ? fmt::format("{}:{}", field("\nusername="), field("\npassword=")) : "";
 }
 
 } // namespace mirror::git

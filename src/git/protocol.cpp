@@ -1,6 +1,9 @@
 #include "mirror/git/protocol.hpp"
 
+#include "mirror/git/advertise.hpp"
 #include "mirror/git/contents.hpp"
+#include "mirror/git/named_refs.hpp"
+#include "mirror/git/program.hpp"
 
 #include <fmt/core.h>
 
@@ -21,7 +24,7 @@ bool says_deepen_relative(std::string_view line) {
                                      : util::trim(line) == k_word;
 }
 
-/// With its length. Nothing if `body` does not start with a packet.
+/// Removes the first packet from `body`, and returns it with its length prefix. Nothing if there is none.
 std::optional<std::string_view> take_packet(std::string_view& body) {
     const auto declared = util::parse_number(body.substr(0, k_length_size), 16);
     // Lengths 0 to 2 mark a flush, a delimiter and the end of a response.
@@ -34,7 +37,7 @@ std::optional<std::string_view> take_packet(std::string_view& body) {
     return packet;
 }
 
-bool names_the_client(std::string_view capability) {
+bool identifies_client(std::string_view capability) {
     return capability.starts_with("agent=") || capability.starts_with("session-id=");
 }
 
@@ -43,12 +46,28 @@ std::string without_client_names(std::string_view want) {
     util::Strings words;
     for (const auto word : util::split(want, ' ')) {
         // Git takes what follows a tab or a line break for another capability.
-        if (words.size() < 2 || !names_the_client(word) ||
+        if (words.size() < 2 || !identifies_client(word) ||
             word.find_first_of("\t\r\n") != std::string_view::npos) {
             words.emplace_back(word);
         }
     }
     return util::join(words, " ") + (has_ending ? "\n" : "");
+}
+
+/// Empty if HEAD is detached.
+std::string head_target(const Listing& listing) {
+    const auto branch = listing.refs.find(std::string(k_branch_prefix) + listing.default_branch);
+    return branch != listing.refs.end() && branch->second == listing.head ? branch->first : "";
+}
+
+/// The capabilities of the upload-pack that will answer the client's next request.
+std::string capabilities(const Listing& listing) {
+    const auto target = head_target(listing);
+    return fmt::format(
+        "multi_ack thin-pack side-band side-band-64k ofs-delta shallow no-progress include-tag "
+        "multi_ack_detailed no-done allow-tip-sha1-in-want allow-reachable-sha1-in-want{}{}{}",
+        version_at_least(2, 11) ? " deepen-since deepen-not deepen-relative" : "",
+        version_at_least(2, 17) ? " filter" : "", target.empty() ? "" : " symref=HEAD:" + target);
 }
 
 } // namespace
@@ -68,7 +87,7 @@ std::string normalized_request(std::string_view body) {
         }
         if (line.starts_with("want ")) {
             text += pkt_line(without_client_names(line));
-        } else if (!names_the_client(line)) {
+        } else if (!identifies_client(line)) {
             text += *packet;
         }
     }
@@ -115,6 +134,73 @@ std::optional<UploadRequest> UploadRequest::parse(std::string_view body) {
     }
     request.wants.assign(wants.begin(), wants.end());
     return request;
+}
+
+util::Strings named_refs(const UploadRequest& request) {
+    constexpr std::size_t k_most = 100;
+    constexpr std::size_t k_shortest_abbreviation = 7;
+    const std::set<std::string_view> prefixes(request.ref_prefixes.begin(), request.ref_prefixes.end());
+    util::Strings names;
+    for (std::string_view prefix : request.ref_prefixes) {
+        // Git sends a prefix for each place where a name might be. Only the last, refs/remotes/NAME/HEAD,
+        // cannot come from a glob.
+        if (names.size() == k_most || !util::consume_prefix(prefix, "refs/remotes/") ||
+            !util::consume_suffix(prefix, "/HEAD")) {
+            continue;
+        }
+        const std::string name(prefix);
+        // Scripts try a short commit id first, which no server takes, and then fetch everything.
+        const bool is_commit = util::is_hex(name) && name.size() >= k_shortest_abbreviation;
+        if (name != "HEAD" && !is_commit && is_plain_ref(name) && prefixes.contains(name)) {
+            util::add_once(names, name);
+        }
+    }
+    return names;
+}
+
+bool is_plain_ref(const std::string& name) {
+    return !name.starts_with('-') && is_ref_name("refs/" + name) && util::printable(name) == name;
+}
+
+std::string advertise_refs(const Listing& listing) {
+    auto text = advertisement_opening();
+    auto ending = '\0' + capabilities(listing) + '\n';
+    for (const auto& [name, id] : refs_matching(listing, {})) {
+        text += pkt_line(fmt::format("{} {}{}", id, name, ending));
+        ending = "\n";
+        if (const auto peeled = listing.peeled.find(name); peeled != listing.peeled.end()) {
+            text += pkt_line(fmt::format("{} {}^{{}}\n", peeled->second, name));
+        }
+    }
+    return text + k_flush;
+}
+
+std::string advertise_commands() {
+    return pkt_line("version 2\n") + pkt_line("ls-refs\n") +
+           pkt_line(version_at_least(2, 19) ? "fetch=shallow filter\n" : "fetch=shallow\n") + k_flush;
+}
+
+Refs refs_matching(const Listing& listing, const util::Strings& prefixes) {
+    auto refs = listing.refs;
+    if (!listing.head.empty()) {
+        refs["HEAD"] = listing.head;
+    }
+    std::erase_if(refs, [&](const auto& ref) {
+        const auto matches = [&](const auto& prefix) { return ref.first.starts_with(prefix); };
+        return !prefixes.empty() && std::ranges::none_of(prefixes, matches);
+    });
+    return refs;
+}
+
+std::string list_refs(const Listing& listing, const util::Strings& prefixes) {
+    std::string text;
+    for (const auto& [name, id] : refs_matching(listing, prefixes)) {
+        const auto target = name == "HEAD" ? head_target(listing) : "";
+        text +=
+            pkt_line(fmt::format("{} {}{}{}\n", id, name, target.empty() ? "" : " symref-target:" + target,
+                                 listing.peeled.contains(name) ? " peeled:" + listing.peeled.at(name) : ""));
+    }
+    return text + k_flush;
 }
 
 } // namespace mirror::git

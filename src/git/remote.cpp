@@ -1,16 +1,114 @@
 #include "mirror/git/remote.hpp"
 
+#include "mirror/address/secrets.hpp"
 #include "mirror/git/program.hpp"
 #include "mirror/util/url.hpp"
-#include "remote_output.hpp"
 
 #include <fmt/core.h>
 
 #include <array>
+#include <cstdlib>
 #include <utility>
 
 namespace mirror::git {
 namespace {
+
+using Kind = util::Error::Kind;
+using Cause = util::Error::Cause;
+
+/// Git's messages in lower case, without the URLs and ref names that they quote, which may hold any word.
+std::string without_names(std::string_view errors) {
+    util::Strings kept;
+    for (const auto line : util::split(errors, '\n')) {
+        const bool reports_ref = util::contains(line, " -> ");
+        for (const auto& word : reports_ref ? util::Strings() : util::words(line)) {
+            if (!util::contains(word, "/") && !word.starts_with('\'')) {
+                kept.push_back(util::to_lower(word));
+            }
+        }
+    }
+    return util::join(kept, " ");
+}
+
+/// The Error is transient, unless git's message shows that retrying is useless.
+util::Error remote_failure(const util::Outcome& outcome) {
+    const auto reason = address::redact_text(failure_reason(outcome));
+    const auto errors = without_names(outcome.errors);
+    const auto mentions = [&](std::initializer_list<std::string_view> phrases) {
+        return std::ranges::any_of(phrases, [&](auto phrase) { return util::contains(errors, phrase); });
+    };
+    if (mentions({"no space left", "out of diskspace", "quota exceeded"})) {
+        return util::Error(reason, "Free some space, or choose another disk with --store.", Kind::local);
+    }
+    if (util::contains(reason, "Input/output error") && !util::contains(reason, "remote")) {
+        return util::Error(reason, "Check the store's disk, and then try again.", Kind::local);
+    }
+    if (mentions({"could not read username", "could not read password", "authentication failed"})) {
+        return util::Error("the server asks for a password, so the repository is private or deleted", {},
+                           Kind::permanent, Cause::login_required);
+    }
+    if (mentions({"certificate"})) {
+        return util::Error(reason, "If your network inspects TLS, set SSL_CERT_FILE to its CA certificate.");
+    }
+    const bool permanent = mentions({"not found",         "error: 400",          "error: 401",
+                                     "error: 403",        "error: 404",          "error: 407",
+                                     "error: 410",        "response 403",        "response 407",
+                                     "not our ref",       "unadvertised object", "remote ref",
+                                     "permission denied", "a git repository",    "host key verification",
+                                     "could not resolve", "not allowed",         "not exported",
+                                     "does not support",  "cannot run",          "unable to look up"});
+    return util::Error(reason, {}, permanent ? Kind::permanent : Kind::transient,
+                       mentions({"not found"}) ? Cause::not_found : Cause::other);
+}
+
+/// The byte count in a line such as "Receiving objects:  45% (9/20), 1.20 MiB | 300.00 KiB/s".
+std::optional<std::uint64_t> received_bytes(std::string_view line) {
+    const auto amount = util::words(util::cut(line, "), ").after);
+    if (!line.starts_with("Receiving objects") || amount.size() < 2) {
+        return std::nullopt;
+    }
+    const auto power = std::string_view("bKMG").find(amount[1][0]);
+    const auto unit = power == std::string_view::npos ? 0 : 1ULL << (10 * power);
+    return static_cast<std::uint64_t>(std::strtod(amount[0].c_str(), nullptr) * static_cast<double>(unit));
+}
+
+/// Parses a line of `git ls-remote`. It keeps branches, tags, and the refs that match `other_refs`.
+void add_to_listing(Listing& listing, std::string_view line, const util::Strings& other_refs) {
+    auto halves = util::cut(line, "\t");
+    auto& name = halves.after;
+    if (name == "HEAD" && util::consume_prefix(halves.before, "ref: ") && is_ref_name(halves.before)) {
+        util::consume_prefix(halves.before, k_branch_prefix);
+        listing.default_branch = halves.before;
+        return;
+    }
+    if (halves.before.size() == 64 && util::is_hex(halves.before)) {
+        throw util::Error("the repository uses SHA-256 object ids, which mirror does not support",
+                          "Pack an archive of it as a [[file]].");
+    }
+    const bool peeled = util::consume_suffix(name, "^{}");
+    const bool wanted = name.starts_with(k_branch_prefix) || name.starts_with(k_tag_prefix) ||
+                        std::ranges::any_of(other_refs, [&](const auto& glob) {
+                            return util::matches_glob(glob, std::string(name));
+                        });
+    if (is_object_id(halves.before) && name == "HEAD") {
+        listing.head = halves.before;
+    } else if (is_object_id(halves.before) && wanted && is_ref_name(name)) {
+        (peeled ? listing.peeled : listing.refs)[std::string(name)] = halves.before;
+    }
+}
+
+/// For old servers and old git, which do not say where HEAD points.
+std::string guess_default_branch(const Listing& listing) {
+    std::string guess;
+    for (const auto& [full_name, id] : listing.refs) {
+        std::string_view name = full_name;
+        const bool is_branch = util::consume_prefix(name, k_branch_prefix);
+        if (is_branch && id == listing.head && (guess.empty() || name == "master")) {
+            guess = name;
+        }
+    }
+    return guess.empty() ? "master" : guess;
+}
 
 constexpr std::size_t k_refspecs_per_fetch = 1000;
 
@@ -30,7 +128,7 @@ util::Environment upstream_environment(const Repository& workspace, const std::s
     // Under one byte a second for a minute is a stall.
     set_default("GIT_HTTP_LOW_SPEED_LIMIT", "1");
     set_default("GIT_HTTP_LOW_SPEED_TIME", "60");
-    // Git ignores these, though whoever set them means them for every download.
+    // Git ignores HTTP_PROXY and the CA variables below, but users set them for every download.
     set_default("http_proxy", environment.get("HTTP_PROXY"));
     const auto is_configured = [&](const util::Strings& query) {
         util::Command command{{program(), "config"}, environment};
@@ -85,7 +183,7 @@ Listing Remote::list(const util::Strings& other_refs) const {
         arguments.insert(arguments.begin() + 1, "--symref");
     }
     Listing listing;
-    // Git would carry on without it, and credentials would go unnoticed.
+    // Git carries on if it cannot write the trace, and credentials would then go unnoticed.
     const auto require_trace = [&](std::string_view line) {
         if (line.starts_with("warning: unable to write trace") ||
             (line.starts_with("warning: could not open") && util::contains(line, "for tracing"))) {
@@ -107,7 +205,7 @@ Listing Remote::list(const util::Strings& other_refs) const {
                                          "send header: authorization:");
     fs::remove(trace);
     if (!listing.credentials && url->scheme.starts_with("http") && !version_at_least(2, 10)) {
-        // It has no such trace. Curl's own is asked for apart, because its words would pass for git's.
+        // This git lacks GIT_TRACE_CURL. Curl's trace mixes with git's errors, so it needs its own run.
         environment.set("GIT_CURL_VERBOSE", "1");
         run({"ls-remote", m_url, "HEAD"}, environment,
             {.on_errors = util::by_record("\n", [&](std::string_view line) {
@@ -135,12 +233,12 @@ void Remote::fetch_branches_and_tags(const std::string& depth) const {
     fetch_refspecs({"+refs/heads/*:refs/upstream/heads/*", "+refs/tags/*:refs/upstream/tags/*"}, depth);
 }
 
-void Remote::fetch_as_mirror(const util::Sink& on_words) const {
-    fetch_refspecs({"+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"}, "--prune", on_words);
+void Remote::fetch_as_mirror(const util::Sink& on_message) const {
+    fetch_refspecs({"+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"}, "--prune", on_message);
 }
 
 void Remote::fetch_refspecs(const util::Strings& refspecs, const std::string& option,
-                            const util::Sink& on_words) const {
+                            const util::Sink& on_message) const {
     util::Strings arguments = {"fetch", "--progress", "--no-tags", "--no-recurse-submodules",
                                "--update-shallow"};
     if (!option.empty()) {
@@ -149,8 +247,8 @@ void Remote::fetch_refspecs(const util::Strings& refspecs, const std::string& op
     arguments.push_back(m_url);
     arguments.insert(arguments.end(), refspecs.begin(), refspecs.end());
     const auto on_line = [&](std::string_view line) {
-        if (on_words) {
-            on_words(line);
+        if (on_message) {
+            on_message(line);
         } else if (const auto bytes = received_bytes(line); bytes && m_on_progress) {
             m_on_progress(*bytes);
         }

@@ -1,14 +1,33 @@
 #include "mirror/git/repository.hpp"
 
+#include "mirror/git/contents.hpp"
+#include "mirror/git/history.hpp"
 #include "mirror/git/program.hpp"
+#include "mirror/git/upkeep.hpp"
+#include "mirror/util/digest.hpp"
+#include "mirror/util/folder.hpp"
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <set>
 #include <system_error>
 #include <utility>
 
 namespace mirror::git {
 namespace {
+
+constexpr std::size_t k_checksum_size = 20;
+
+bool ends_with_own_checksum(util::File& file) {
+    if (file.size() < 2 * k_checksum_size) {
+        return false;
+    }
+    const auto content_size = file.size() - k_checksum_size;
+    util::Hasher hasher("sha1");
+    file.copy_to([&](std::string_view bytes) { hasher.update(bytes); }, content_size);
+    return hasher.finish() == file.read_at(content_size, k_checksum_size);
+}
 
 void require_success(const util::Outcome& outcome, std::string_view verb, const util::Path& repository) {
     if (outcome.status == 0) {
@@ -18,17 +37,80 @@ void require_success(const util::Outcome& outcome, std::string_view verb, const 
         util::contains(outcome.errors, "Out of diskspace")) {
         util::throw_system_error("write " + repository.string(), ENOSPC);
     }
-    for (const int code : {EDQUOT, EIO}) { // Which say nothing of the objects that git was given.
+    for (const int code : {EDQUOT, EIO}) { // These are the disk's fault, not the objects'.
         if (util::contains(outcome.errors, std::generic_category().message(code))) {
             util::throw_system_error("use " + repository.string(), code);
         }
     }
-    const bool cannot_read = util::contains(outcome.errors, "not a git repository"); // Though it is our own.
+    // Mirror made the repository, so this means that it cannot be read.
+    const bool cannot_read = util::contains(outcome.errors, "not a git repository");
     throw util::Error(fmt::format("git {} failed: {}", verb, failure_reason(outcome)), {},
                       cannot_read ? util::Error::Kind::local : util::Error::Kind::permanent);
 }
 
+std::string run_until_stopped(const Repository& repository, const util::Strings& arguments,
+                              std::string_view input, const std::stop_token& stop) {
+    auto outcome = util::run(repository.command(arguments), {.input = input, .stop = stop});
+    if (outcome.status != 0) {
+        throw util::Error(failure_reason(outcome));
+    }
+    return std::move(outcome.output);
+}
+
 } // namespace
+
+util::Strings Contents::tips() const {
+    std::set<std::string> ids(pins.begin(), pins.end());
+    ids.insert(head);
+    for (const auto& ref : refs) {
+        ids.insert(ref.second);
+    }
+    return {ids.begin(), ids.end()};
+}
+
+bool is_object_id(std::string_view text) {
+    return util::is_lower_hex(text, 40);
+}
+
+bool is_ref_name(std::string_view name) {
+    const auto is_forbidden = [](char c) {
+        return static_cast<unsigned char>(c) <= ' ' || util::contains("\x7f~^:?*[\\", {&c, 1});
+    };
+    const auto is_bad_part = [](std::string_view part) {
+        return part.empty() || part.starts_with('.') || part.ends_with(".lock");
+    };
+    const auto parts = util::split(name, '/');
+    return name.starts_with("refs/") && !name.ends_with('.') && !util::contains(name, "..") &&
+           !util::contains(name, "@{") && std::ranges::none_of(name, is_forbidden) &&
+           std::ranges::none_of(parts, is_bad_part);
+}
+
+std::uint64_t Pack::object_count() const {
+    // The header is "PACK", the version and the count, four big-endian bytes each.
+    std::uint64_t count = 0;
+    for (const char byte : util::File::open(file).read_at(8, 4)) {
+        count = count * 256 + static_cast<unsigned char>(byte);
+    }
+    return count;
+}
+
+bool Pack::is_sound() const {
+    auto pack = util::File::open(file);
+    auto table = util::File::open(index());
+    return ends_with_own_checksum(pack) && ends_with_own_checksum(table) &&
+           pack.read_at(pack.size() - k_checksum_size, k_checksum_size) ==
+               table.read_at(table.size() - 2 * k_checksum_size, k_checksum_size);
+}
+
+std::vector<Pack> packs_in(const util::Path& objects) {
+    std::vector<Pack> packs;
+    for (const auto& file : util::entries_of(objects / "pack")) {
+        if (const Pack pack{file}; file.extension() == ".pack" && fs::exists(pack.index())) {
+            packs.push_back(pack);
+        }
+    }
+    return packs;
+}
 
 Repository::Repository(util::Path path) : m_path(std::move(path)) {
     for (const auto* folder : {"refs", "objects/info", "objects/pack"}) {
@@ -39,11 +121,8 @@ Repository::Repository(util::Path path) : m_path(std::move(path)) {
 }
 
 void Repository::borrow(const std::vector<util::Path>& object_folders) {
-    std::string lines;
-    for (const auto& folder : object_folders) {
-        lines += folder.string() + '\n';
-    }
-    util::write_file(objects() / "info/alternates", lines);
+    const util::Strings folders(object_folders.begin(), object_folders.end());
+    util::write_file(objects() / "info/alternates", as_lines(folders));
 }
 
 void Repository::borrow(const std::vector<Pack>& packs) {
@@ -78,7 +157,7 @@ void Repository::set_shallow(const util::Strings& commits) {
     if (commits.empty()) { // Even an empty file would make git call the repository shallow.
         fs::remove(m_path / "shallow");
     } else {
-        util::write_file(m_path / "shallow", util::join(commits, "\n") + '\n');
+        util::write_file(m_path / "shallow", as_lines(commits));
     }
 }
 
@@ -99,17 +178,16 @@ void Repository::remove_debris() {
 
 Refs Repository::refs() const {
     Refs all;
-    run({"for-each-ref", "--format=%(objectname) %(refname)"}, {},
-        util::by_record("\n", [&](std::string_view line) {
-            const auto halves = util::cut(line, " ");
-            all.emplace(halves.after, halves.before);
-        }));
+    run_lines({"for-each-ref", "--format=%(objectname) %(refname)"}, {}, [&](std::string_view line) {
+        const auto halves = util::cut(line, " ");
+        all.emplace(halves.after, halves.before);
+    });
     return all;
 }
 
 void Repository::add_pack(const util::Path& file) {
     const Pack incoming{m_path / "incoming.pack"};
-    fs::rename(file, incoming.file);
+    fs::link_or_copy(file, incoming.file); // Not moved: another repository or a file may have the same bytes.
     // Not --strict, which refuses oddities of old history that git clone accepts.
     const auto checksum = run({"index-pack", incoming.file});
     const Pack pack{objects() / "pack" / fmt::format("pack-{}.pack", util::trim(checksum))};
@@ -137,6 +215,53 @@ std::string Repository::run(const util::Strings& arguments, std::string_view inp
     auto outcome = util::run(command(arguments), {.input = input, .on_output = on_output});
     require_success(outcome, arguments.at(0), m_path);
     return std::move(outcome.output);
+}
+
+void Repository::run_lines(const util::Strings& arguments, std::string_view input,
+                           const util::Sink& on_line) const {
+    run(arguments, input, util::by_record("\n", on_line));
+}
+
+void reset_to(Repository& repository, const Contents& contents) {
+    fs::remove_all(repository.path() / "refs");
+    fs::create_directory(repository.path() / "refs");
+    repository.remove_debris();
+    repository.set_refs(contents.refs);
+    repository.set_shallow(contents.shallow);
+}
+
+void repack(Repository& repository, const Contents& contents, const std::stop_token& stop) {
+    reset_to(repository, contents);
+    const auto packs = repository.objects() / "pack";
+    // Objects orphaned by a forced push stay loose for an hour, for clones that are still reading them.
+    const auto names = util::words(run_until_stopped(
+        repository,
+        {"-c", version_at_least(2, 36) ? "core.fsync=loose-object" : "core.fsyncObjectFiles=true",
+         "pack-objects", "--quiet", "--all", "--delta-base-offset", "--write-bitmap-index",
+         "--unpack-unreachable=1.hour.ago", packs / "pack"},
+        as_lines(contents.tips()), stop));
+    for (const auto& entry : util::entries_of(repository.objects())) {
+        util::sync_path(entry);
+    }
+    util::sync_path(repository.objects());
+
+    // Git may skip a ref or an object that it cannot read, so check the new pack before deleting the old.
+    std::vector<Pack> fresh;
+    fresh.reserve(names.size());
+    for (const auto& name : names) {
+        fresh.push_back({packs / ("pack-" + name + ".pack")});
+    }
+    Repository alone(repository.path() / "tmp_trial"); // `remove_debris` deletes tmp_*.
+    alone.borrow(fresh);
+    check_complete(alone, contents);
+    fs::remove_all(alone.path());
+
+    for (const auto& file : util::entries_of(packs)) {
+        if (std::ranges::none_of(fresh, [&](const auto& pack) { return pack.file.stem() == file.stem(); })) {
+            fs::remove(file);
+        }
+    }
+    run_until_stopped(repository, {"prune", "--expire=1.hour.ago"}, {}, stop);
 }
 
 } // namespace mirror::git

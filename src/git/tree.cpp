@@ -1,6 +1,7 @@
 #include "mirror/git/tree.hpp"
 
 #include "mirror/git/history.hpp"
+#include "mirror/git/lfs.hpp"
 #include "mirror/util/bounded.hpp"
 
 #include <fmt/core.h>
@@ -16,19 +17,20 @@ using Settings = std::map<std::string, std::string>;
 std::map<std::string, Settings> read_gitmodules(const Repository& repository, const std::string& blob) {
     std::map<std::string, Settings> by_name;
     std::map<std::string, std::string> name_by_path; // Of two sections with one path, git takes the later.
+    const auto on_record = [&](std::string_view record) {
+        auto setting = util::cut(record, "\n");
+        if (util::consume_prefix(setting.before, "submodule.")) {
+            const auto dot = setting.before.rfind('.');
+            const std::string name(setting.before.substr(0, dot));
+            const std::string key(setting.before.substr(dot + 1));
+            by_name[name][key] = setting.after;
+            if (key == "path") {
+                name_by_path[std::string(setting.after)] = name;
+            }
+        }
+    };
     repository.run({"config", "--no-includes", "--null", "--list", "--blob", blob}, {},
-                   util::by_record(k_nul, [&](std::string_view record) {
-                       auto setting = util::cut(record, "\n");
-                       if (util::consume_prefix(setting.before, "submodule.")) {
-                           const auto dot = setting.before.rfind('.');
-                           const std::string name(setting.before.substr(0, dot));
-                           const std::string key(setting.before.substr(dot + 1));
-                           by_name[name][key] = setting.after;
-                           if (key == "path") {
-                               name_by_path[std::string(setting.after)] = name;
-                           }
-                       }
-                   }));
+                   util::by_record(k_nul, on_record));
     std::map<std::string, Settings> by_path;
     for (const auto& [path, name] : name_by_path) {
         by_path[path] = by_name[name];
@@ -36,27 +38,43 @@ std::map<std::string, Settings> read_gitmodules(const Repository& repository, co
     return by_path;
 }
 
+/// Drops the files that look like pointers but that LFS does not track, such as examples.
+void keep_tracked(std::vector<LfsPointer>& pointers, const Repository& repository,
+                  const std::string& commit) {
+    if (pointers.empty()) {
+        return;
+    }
+    std::string paths;
+    for (const auto& pointer : pointers) {
+        paths += pointer.path + '\0';
+    }
+    repository.run({"read-tree", commit}); // Attributes are read from an index.
+    const auto answers = repository.run({"check-attr", "--cached", "-z", "--stdin", "filter"}, paths);
+    const auto fields = util::split(answers, '\0'); // A path, an attribute and its value for each.
+    std::size_t next = 0;
+    std::erase_if(pointers, [&](const LfsPointer&) { return fields.at(3 * next++ + 2) != "lfs"; });
+}
+
 } // namespace
 
 void walk_tree(const Repository& repository, const std::string& commit,
                const std::function<void(const TreeEntry&)>& visit) {
     std::size_t count = 0;
-    repository.run({"ls-tree", "-r", "-t", "-z", "--long", commit}, {},
-                   util::by_record(k_nul, [&](std::string_view record) {
-                       if (++count > k_most_tree_entries) {
-                           throw util::Error(
-                               fmt::format("commit {} has more than the limit of {} files and folders",
-                                           commit, k_most_tree_entries),
-                               "Pack it with submodules = false, and without a scan or LFS.");
-                       }
-                       if (record.starts_with("040000 ")) {
-                           return;
-                       }
-                       const auto halves = util::cut(record, "\t");
-                       const auto fields = util::words(halves.before); // mode, type, id, size
-                       visit({fields.at(0), fields.at(2), util::parse_number(fields.at(3)).value_or(0),
-                              std::string(halves.after)});
-                   }));
+    const auto on_record = [&](std::string_view record) {
+        if (++count > k_most_tree_entries) {
+            throw util::Error(fmt::format("commit {} has more than the limit of {} files and folders", commit,
+                                          k_most_tree_entries),
+                              "Pack it with submodules = false, and without a scan or LFS.");
+        }
+        if (record.starts_with("040000 ")) {
+            return;
+        }
+        const auto halves = util::cut(record, "\t");
+        const auto fields = util::words(halves.before); // mode, type, id, size
+        visit({fields.at(0), fields.at(2), util::parse_number(fields.at(3)).value_or(0),
+               std::string(halves.after)});
+    };
+    repository.run({"ls-tree", "-r", "-t", "-z", "--long", commit}, {}, util::by_record(k_nul, on_record));
 }
 
 std::vector<Submodule> submodules_at(const Repository& repository, const std::string& commit) {
@@ -85,6 +103,50 @@ std::vector<Submodule> submodules_at(const Repository& repository, const std::st
         }
     }
     return submodules;
+}
+
+bool uses_lfs(const Repository& repository, const std::string& commit) {
+    constexpr std::size_t k_most_read = 4UL << 20U;
+    std::string start;
+    util::run(
+        repository.command({"cat-file", "blob", commit + ":.gitattributes"}),
+        {.on_output = [&](std::string_view bytes) { start += bytes.substr(0, k_most_read - start.size()); }});
+    return util::contains(start, "filter=lfs");
+}
+
+std::vector<LfsPointer> lfs_pointers_at(const Repository& repository, const std::string& commit) {
+    constexpr std::string_view k_first_line = "version https://git-lfs.github.com/spec/";
+    constexpr std::uint64_t k_smallest_pointer = 100;
+    constexpr std::uint64_t k_largest_pointer = 1024;
+    util::Strings ids;
+    util::Strings paths;
+    walk_tree(repository, commit, [&](const TreeEntry& entry) {
+        if (entry.size >= k_smallest_pointer && entry.size <= k_largest_pointer) {
+            ids.push_back(entry.id);
+            paths.push_back(entry.path);
+        }
+    });
+    std::vector<LfsPointer> pointers;
+    auto next_path = paths.begin();
+    read_objects(repository, ids, [&](std::string_view, std::string_view content) {
+        const auto& path = *next_path++;
+        const auto field = [&](std::string_view start) {
+            return util::trim(util::cut(util::cut(content, start).after, "\n").before);
+        };
+        const auto oid = field("\noid sha256:");
+        const auto size = util::parse_number(field("\nsize "));
+        if (content.starts_with(k_first_line) && util::is_lower_hex(oid, 64) && size) {
+            pointers.push_back({path, std::string(oid), *size});
+        }
+    });
+    keep_tracked(pointers, repository, commit);
+    return pointers;
+}
+
+std::string configured_lfs_url(const Repository& repository, const std::string& commit) {
+    const auto command =
+        repository.command({"config", "--no-includes", "--blob", commit + ":.lfsconfig", "--get", "lfs.url"});
+    return std::string(util::trim(util::run(command).output));
 }
 
 } // namespace mirror::git

@@ -9,6 +9,15 @@
 namespace mirror::git {
 namespace {
 
+/// Git cannot hold both "a" and "a/b", so a new ref replaces any that conflict with it in that way.
+void set_ref(Refs& refs, const std::string& name, const std::string& id) {
+    refs.erase(refs.lower_bound(name + '/'), refs.lower_bound(name + static_cast<char>('/' + 1)));
+    for (auto slash = name.find('/'); slash != std::string::npos; slash = name.find('/', slash + 1)) {
+        refs.erase(name.substr(0, slash));
+    }
+    refs[name] = id;
+}
+
 /// Old git never asks for a commit by id, so a plain clone has to bring every one that is held.
 void add_pin_branches(const Repository& repository, const util::Strings& tips, Refs& refs) {
     std::set<std::string> cloned;
@@ -18,7 +27,7 @@ void add_pin_branches(const Repository& repository, const util::Strings& tips, R
         }
     }
     util::Strings others;
-    std::set_difference(tips.begin(), tips.end(), cloned.begin(), cloned.end(), std::back_inserter(others));
+    std::ranges::set_difference(tips, cloned, std::back_inserter(others));
     for (const auto& id : unreached_tips(repository, {cloned.begin(), cloned.end()}, others)) {
         refs[std::string(k_branch_prefix) + pin_branch(id)] = id;
     }
@@ -26,17 +35,68 @@ void add_pin_branches(const Repository& repository, const util::Strings& tips, R
 
 } // namespace
 
+Advertisement unite_refs(std::span<const Contents> parts) {
+    Advertisement united;
+    const Contents* head_source = &parts.front();
+    for (const auto& part : parts) {
+        for (const auto& [name, id] : part.refs) {
+            set_ref(united.refs, name, id);
+        }
+        if (!part.submodule || head_source->submodule) {
+            head_source = &part;
+        }
+    }
+    const auto branch = std::string(k_branch_prefix) + head_source->default_branch;
+    const auto packed = united.refs.find(branch);
+    if (packed != united.refs.end() && packed->second != head_source->head) {
+        united.head = head_source->head;
+    } else {
+        set_ref(united.refs, branch, head_source->head);
+        united.head = branch;
+    }
+    return united;
+}
+
+util::Strings unite_history(Repository& repository, std::span<const Contents> parts) {
+    std::set<std::string> tips;
+    std::set<std::string> candidates;
+    for (const auto& part : parts) {
+        const auto own = part.tips();
+        tips.insert(own.begin(), own.end());
+        candidates.insert(part.shallow.begin(), part.shallow.end());
+    }
+
+    const auto parents = parents_of(repository, {candidates.begin(), candidates.end()});
+    std::set<std::string> absent;
+    for (const auto& commit : parents) {
+        absent.insert(commit.second.begin(), commit.second.end());
+    }
+    // Mere presence is not enough: an object may be left over from a snapshot that is gone.
+    for (const auto& part : parts) {
+        repository.set_shallow(part.shallow);
+        for (const auto& held : reachable_among(repository, part.tips(), absent)) {
+            absent.erase(held);
+        }
+    }
+
+    util::Strings boundary;
+    for (const auto& [commit, own] : parents) {
+        if (std::ranges::any_of(own, [&](const auto& parent) { return absent.contains(parent); })) {
+            boundary.push_back(commit);
+        }
+    }
+    repository.set_shallow(boundary);
+    return {tips.begin(), tips.end()};
+}
+
 View::View(const util::Path& scratch, const std::vector<util::Path>& object_folders,
            std::span<const Contents> parts)
     : m_folder(scratch), m_repository(m_folder.path()) {
     m_repository.borrow(object_folders);
     m_tips = unite_history(m_repository, parts);
     // Git would leave out the ref of a missing object, and a clone would succeed without it.
-    const auto present = object_types(m_repository, m_tips);
-    for (const auto& id : m_tips) {
-        if (!present.contains(id)) {
-            throw util::Error(fmt::format("git object {} is missing", id));
-        }
+    if (const auto id = first_missing(m_repository, m_tips)) {
+        throw util::Error(fmt::format("git object {} is missing", *id));
     }
     m_is_shallow = !m_repository.shallow().empty();
     auto united = unite_refs(parts);
@@ -64,8 +124,8 @@ bool View::has_ref(const std::string& name) const {
 
 std::optional<std::string> View::first_unheld(const util::Strings& wants) const {
     util::Strings unknown;
-    std::copy_if(wants.begin(), wants.end(), std::back_inserter(unknown),
-                 [&](const auto& id) { return !std::binary_search(m_tips.begin(), m_tips.end(), id); });
+    std::ranges::copy_if(wants, std::back_inserter(unknown),
+                         [&](const auto& id) { return !std::ranges::binary_search(m_tips, id); });
     if (unknown.empty()) {
         return std::nullopt;
     }
@@ -74,7 +134,7 @@ std::optional<std::string> View::first_unheld(const util::Strings& wants) const 
     auto types = object_types(m_repository, unknown);
     std::set<std::string> commits;
     for (const auto& id : unknown) {
-        // Trees and blobs pass, because partial clones want them, and know them from a commit.
+        // Trees and blobs are allowed: a partial clone asks for them, and learns their ids from a commit.
         if (types[id].empty() || types[id] == "tag") {
             return id;
         }

@@ -25,6 +25,14 @@ util::Strings ids_of(const std::vector<Want>& wants) {
     return ids;
 }
 
+util::Strings present_among(const Repository& repository, const util::Strings& ids) {
+    util::Strings present;
+    for (const auto& typed : object_types(repository, ids)) {
+        present.push_back(typed.first);
+    }
+    return present;
+}
+
 } // namespace
 
 Workspace::Workspace(const util::Path& folder, bool shallow, const std::vector<Pack>& borrowed,
@@ -32,13 +40,10 @@ Workspace::Workspace(const util::Path& folder, bool shallow, const std::vector<P
     : m_repository(folder), m_shallow(shallow) {
     m_repository.remove_debris();
     m_repository.borrow(borrowed);
-    util::Strings present;
-    for (const auto& typed : object_types(m_repository, complete_tips)) {
-        present.push_back(typed.first);
-    }
-    show_only(present);
+    const auto present = present_among(m_repository, complete_tips);
+    set_complete_tips(present);
 
-    // What an interrupted pack left may have lost the objects that it borrowed.
+    // Refs left by an interrupted pack may depend on borrowed objects that have since gone.
     const bool has_refs = !present.empty() || !fs::is_empty(folder / "refs");
     if (has_refs && !succeeds(m_repository, {"rev-list", "--objects", "--quiet", "--all"})) {
         fs::remove_all(folder);
@@ -47,8 +52,8 @@ Workspace::Workspace(const util::Path& folder, bool shallow, const std::vector<P
     }
 }
 
-/// Git takes every ref for proof of a whole history, so the packed refs are only those.
-void Workspace::show_only(const util::Strings& complete_tips) {
+/// Git assumes that every ref has its whole history, so only these tips become packed refs.
+void Workspace::set_complete_tips(const util::Strings& complete_tips) {
     Refs refs;
     for (const auto& id : complete_tips) {
         refs["refs/held/" + id] = id;
@@ -81,7 +86,7 @@ void Workspace::fetch_apart(const Remote& remote, util::Retrier& retrier, std::v
                             std::optional<std::uint64_t> depth, const util::Strings& complete_tips) {
     fs::remove_all(m_repository.path() / "refs/fetched");
     m_repository.remove_debris();
-    show_only(complete_tips);
+    set_complete_tips(complete_tips);
     m_repository.set_shallow({});
     retrier.run([&] { fetch_once(remote, wants, wants, depth ? fmt::format("--depth={}", *depth) : ""); });
 }
@@ -105,15 +110,11 @@ bool Workspace::holds(const util::Strings& ids) const {
 }
 
 std::vector<Want> Workspace::lacking(const std::vector<Want>& wants) const {
-    const auto present = object_types(m_repository, ids_of(wants));
-    util::Strings present_ids;
-    for (const auto& typed : present) {
-        present_ids.push_back(typed.first);
-    }
-    const bool all_whole = reaches(present_ids);
+    const auto present = present_among(m_repository, ids_of(wants)); // Sorted.
+    const bool all_whole = reaches(present);
     auto result = wants;
     std::erase_if(result, [&](const auto& want) {
-        return present.contains(want.id) && (all_whole || reaches({want.id}));
+        return std::ranges::binary_search(present, want.id) && (all_whole || reaches({want.id}));
     });
     return result;
 }
@@ -159,7 +160,7 @@ void Workspace::deepen(const Remote& remote, util::Retrier& retrier, const std::
         m_step = std::min(step * 2, k_largest_step);
         retrier.note_progress();
     }
-    // A step moves only the boundaries that upstream's refs reach. What is left after this is upstream's own.
+    // --deepen moves only the boundaries that upstream's refs reach. After this, only upstream's own remain.
     if (!boundary_under(ids).empty()) {
         remote.fetch(wants, "--unshallow");
     }
@@ -176,7 +177,7 @@ util::Strings Workspace::boundary_of(const util::Strings& tips) {
             candidates.insert(peeled.second);
         }
     } else {
-        // A fetch in steps that was given up may have left a boundary inside history that is all here.
+        // An abandoned fetch in steps may have left a boundary inside history that is complete.
         const auto own = m_repository.shallow();
         candidates = boundary_under(tips);
         m_repository.set_shallow({});

@@ -2,7 +2,7 @@
 
 #include "mirror/git/remote.hpp"
 
-// What upload-pack says of refs, for a repository whose objects have not been fetched yet.
+// Builds upload-pack's ref advertisements for a repository whose objects have not been fetched yet.
 
 namespace mirror::git {
 

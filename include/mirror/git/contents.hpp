@@ -19,7 +19,7 @@ struct Contents {
     std::string head;
     /// The name, without refs/heads/, of upstream's default branch.
     std::string default_branch;
-    /// Commits wanted by id, which no ref need reach.
+    /// Commits wanted by id. They may be unreachable from every ref.
     util::Strings pins;
     /// Commits whose parents were not fetched.
     util::Strings shallow;

@@ -4,36 +4,35 @@
 
 #include <set>
 
-// Sending only what another machine lacks. Git's own ranges will not do: they take a commit for proof of all
-// its ancestors, and cannot use a commit that only the other machine has.
+// Finds the objects that another machine, the peer, lacks. Git's revision ranges cannot do this: they assume
+// that whoever has a commit has all its ancestors, and cannot use a commit that only the peer has.
 
 namespace mirror::git {
 
-/// What another machine is known to have of one repository.
+/// What the peer is known to have of one repository.
 struct PeerObjects {
-    /// Each stands for itself and its whole tree, and not for its parents.
+    /// The peer has each of these with its whole tree, but perhaps not its parents.
     std::set<std::string> commits;
     /// Tags, and the trees and blobs of a few commits, for a sender that lacks those commits.
     std::set<std::string> objects;
-    /// Histories known only by their tips and boundary. They count as far as the sender can follow them.
+    /// Histories known only by their tips and shallow boundary. The sender follows them as far as it can.
     std::vector<Contents> outlines;
 
-    /// Notes `contents`, all of which `repository` must hold.
+    /// Adds `contents`, all of which must be in `repository`.
     void add(Repository& repository, const Contents& contents);
 };
 
-/// What must be sent for `contents` to be whole on the other machine.
+/// What must be sent for the peer to have all of `contents`.
 struct Difference {
-    /// Some of the objects that the other machine must have, each with its tree. None if it has nothing
-    /// of use.
+    /// A sample of the objects that the peer must have, each with its tree. Empty if it has nothing useful.
     util::Strings base;
-    /// Input for `stream_thin_pack`; empty if it has everything.
+    /// Input for `stream_thin_pack`; empty if the peer has everything.
     std::string listing;
 };
 
-Difference find_difference(Repository& repository, const Contents& contents, const PeerObjects& holdings);
+Difference find_difference(Repository& repository, const Contents& contents, const PeerObjects& peer);
 
-/// Streams a pack whose objects may be stored as changes to those of the base.
+/// Streams a pack whose objects may be deltas against those of the base.
 void stream_thin_pack(const Repository& repository, const Difference& difference, const util::Sink& sink);
 
 } // namespace mirror::git

@@ -8,11 +8,14 @@
 
 namespace mirror::git {
 
-/// The commit that each name leads to, through any tags. A name that leads to none is left out.
+/// The commit that each name resolves to, through any tags. Names that resolve to no commit are left out.
 std::map<std::string, std::string> peel_to_commits(const Repository& repository, const util::Strings& names);
 
 /// The type of each object that is present.
 std::map<std::string, std::string> object_types(const Repository& repository, const util::Strings& ids);
+
+/// The first of `ids` that is not present.
+std::optional<std::string> first_missing(const Repository& repository, const util::Strings& ids);
 
 /// Calls `visit(id, content)` for each of `ids`, all of which must be present and small.
 void read_objects(const Repository& repository, const util::Strings& ids,
@@ -29,7 +32,7 @@ std::set<std::string> reachable_among(const Repository& repository, const util::
 util::Strings unreached_tips(const Repository& repository, const util::Strings& tips,
                              const util::Strings& commits);
 
-/// Throws unless everything that `contents` reaches is present. Sets the repository's boundary to its own.
+/// Sets the shallow boundary to that of `contents`, and throws unless all that it reaches is present.
 void check_complete(Repository& repository, const Contents& contents);
 
 std::uint64_t count_objects(const Repository& repository, const util::Strings& tips);

@@ -13,7 +13,7 @@ struct LfsPointer {
     std::uint64_t size;
 };
 
-/// Goes by the attributes at the top of the tree, which is where `git lfs track` writes them.
+/// Checks only the top .gitattributes, which is the one that `git lfs track` writes.
 bool uses_lfs(const Repository& repository, const std::string& commit);
 
 std::vector<LfsPointer> lfs_pointers_at(const Repository& repository, const std::string& commit);

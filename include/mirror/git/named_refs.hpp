@@ -4,8 +4,8 @@
 
 namespace mirror::git {
 
-/// The branches and tags that a `git fetch` over protocol v2 names, and fails without. A clone names none: it
-/// lists them all, and chooses by itself.
+/// The branches and tags that a `git fetch` over protocol v2 asks for by name, and fails without. A clone
+/// names none: it lists them all and then chooses.
 util::Strings named_refs(const UploadRequest& request);
 
 /// True for the short or full name of a ref that is safe to show, and to write in a manifest.

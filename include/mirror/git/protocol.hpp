@@ -14,13 +14,13 @@ std::string error_packet(std::string_view message);
 /// What precedes the refs in protocol v0 over HTTP.
 std::string advertisement_opening();
 
-/// The same request to upload-pack without the client's name, so that different gits can share an answer.
+/// An upload-pack request without its agent and session id, so that different clients can share an answer.
 std::string normalized_request(std::string_view body);
 
 /// The little that mirror reads of a request to upload-pack, in protocol v0 or v2.
 struct UploadRequest {
     util::Strings wants; ///< Sorted and unique.
-    /// It is an ls-refs, for those with any of the prefixes, or with none for all.
+    /// True for an ls-refs. It asks for the refs that match `ref_prefixes`, or for all if there are none.
     bool lists_refs = false;
     util::Strings ref_prefixes;
     bool filtered = false;

@@ -7,7 +7,7 @@ namespace mirror::git {
 /// What upstream advertises.
 struct Listing {
     Refs refs;
-    /// For each annotated tag's name, the object under it.
+    /// The object that each annotated tag points to, by the tag's name.
     Refs peeled;
     std::string head;           ///< Empty if upstream's HEAD leads nowhere.
     std::string default_branch; ///< Without refs/heads/.
@@ -21,15 +21,15 @@ struct Want {
     std::string id;
 };
 
-/// Talks to an upstream repository with the user's own git settings, and never prompts.
-/// A failure is an Error, of the transient kind unless git's words show that retrying is useless.
+/// Talks to an upstream repository with the user's own git settings, and never prompts. A failure throws a
+/// transient Error, unless git's message shows that retrying is useless.
 class Remote {
 public:
     /// `on_progress` gets the number of bytes that the current fetch has received.
     Remote(const Repository& workspace, std::string url, std::stop_token stop,
            std::function<void(std::uint64_t)> on_progress = {});
 
-    /// With `environment` in the place of the user's settings.
+    /// Uses `environment` instead of the user's settings.
     Remote(const Repository& workspace, std::string url, util::Environment environment, std::stop_token stop,
            std::function<void(std::uint64_t)> on_progress = {});
 
@@ -42,13 +42,12 @@ public:
     /// `depth` is empty, or one of git's --depth=N, --deepen=N and --unshallow.
     void fetch(const std::vector<Want>& wants, const std::string& depth) const;
     void fetch_branches_and_tags(const std::string& depth) const;
-    /// Makes the workspace's branches and tags the same as upstream's. `on_words` gets all that git says
-    /// meanwhile.
-    void fetch_as_mirror(const util::Sink& on_words) const;
+    /// Makes the workspace's branches and tags match upstream's. `on_message` gets each line that git prints.
+    void fetch_as_mirror(const util::Sink& on_message) const;
 
 private:
     void fetch_refspecs(const util::Strings& refspecs, const std::string& option,
-                        const util::Sink& on_words = {}) const;
+                        const util::Sink& on_message = {}) const;
     void run(const util::Strings& arguments, const util::Environment& environment,
              util::RunOptions options) const;
 

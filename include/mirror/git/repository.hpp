@@ -1,12 +1,24 @@
 #pragma once
 
 #include "mirror/git/contents.hpp"
-#include "mirror/git/packs.hpp"
 #include "mirror/util/process.hpp"
 
 namespace mirror::git {
 
-/// A bare repository of mirror's own making: no hooks, no templates and nobody else's configuration.
+/// A pack file and its index.
+struct Pack {
+    util::Path file;
+
+    util::Path index() const { return util::Path(file).replace_extension(".idx"); }
+    std::uint64_t object_count() const;
+    /// Reads both files in full, and verifies their trailing checksums.
+    bool is_sound() const;
+};
+
+/// The packs in an object folder. A .pack without its .idx is skipped.
+std::vector<Pack> packs_in(const util::Path& objects);
+
+/// A bare repository that mirror creates, with no hooks, templates or outside configuration.
 class Repository {
 public:
     /// Makes the repository if it is not there yet.
@@ -15,13 +27,12 @@ public:
     const util::Path& path() const { return m_path; }
     util::Path objects() const { return m_path / "objects"; }
 
-    /// Sees the objects in these folders too, and in no others.
+    /// Makes these folders the repository's alternates, replacing any earlier ones.
     void borrow(const std::vector<util::Path>& object_folders);
-    /// Sees the objects in these packs too, and in no others.
+    /// The same for single packs.
     void borrow(const std::vector<Pack>& packs);
 
-    /// Deletes what a killed git leaves behind: locks that would stop the next one, and packs that cannot be
-    /// resumed.
+    /// Deletes the lock files and partial packs that a killed git leaves behind.
     void remove_debris();
 
     Refs refs() const;
@@ -32,15 +43,17 @@ public:
     util::Strings shallow() const;
     void set_shallow(const util::Strings& commits);
 
-    /// Moves a pack file in, after git has checked and indexed each object. Its history is not checked.
+    /// Adds a pack file, after git has checked and indexed each object. Its history is not checked.
     void add_pack(const util::Path& file);
-    /// As `add_pack`, but copies it, with the borrowed objects that its own are stored as changes to.
+    /// As `add_pack`, but completes the pack with the borrowed objects that its deltas need.
     void add_thin_pack(const util::Path& file);
 
     util::Command command(const util::Strings& arguments) const;
     /// Returns standard output, unless `on_output` takes it. Throws if git fails.
     std::string run(const util::Strings& arguments, std::string_view input = {},
                     const util::Sink& on_output = {}) const;
+    /// As `run`, but passes each line of standard output to `on_line`.
+    void run_lines(const util::Strings& arguments, std::string_view input, const util::Sink& on_line) const;
 
 private:
     util::Path m_path;

@@ -4,7 +4,7 @@
 
 #include <span>
 
-// Several snapshots may hold one repository. These make one repository of them; later ones win a clash.
+// Merges the copies of one repository that several snapshots hold. In a conflict, the later copy wins.
 
 namespace mirror::git {
 
@@ -19,8 +19,8 @@ struct Advertisement {
 /// The refs and HEAD to serve, before any branches for pins.
 Advertisement unite_refs(std::span<const Contents> parts);
 
-/// Gives `repository`, which must see the objects of every part, the boundary of the united history: a
-/// commit is on it only while no part holds its parents. Returns the tips of all the parts.
+/// Sets the shallow boundary of the merged history: a commit is on it only if no part holds its parents.
+/// `repository` must see the objects of every part. Returns the tips of all the parts.
 util::Strings unite_history(Repository& repository, std::span<const Contents> parts);
 
 } // namespace mirror::git

@@ -6,8 +6,8 @@
 
 namespace mirror::git {
 
-/// Makes the refs and the shallow boundary those of `contents`, and deletes the debris of a killed git. Git
-/// does not sync refs, and moves them before `contents` is recorded, so those on disk are never relied on.
+/// Sets the refs and the shallow boundary to those of `contents`, and deletes what a killed git left. The
+/// refs on disk cannot be trusted: git does not sync them, and moves them before `contents` is recorded.
 void reset_to(Repository& repository, const Contents& contents);
 
 /// Replaces the packs with one of all that `contents` reaches. Unlike `git gc`, it makes the new pack durable

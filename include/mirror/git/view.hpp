@@ -18,7 +18,7 @@ public:
 
     bool is_shallow() const { return m_is_shallow; }
 
-    /// True if a ref has a name that starts so, after refs/, refs/heads/ or refs/tags/.
+    /// True if a ref's name starts with `start`, after refs/, refs/heads/ or refs/tags/.
     bool has_name_like(const std::string& start) const;
 
     /// True if `git fetch` would find a ref by that name, short or full.
@@ -36,7 +36,7 @@ private:
     util::Strings m_tips; ///< Sorted.
     Refs m_refs;
     bool m_is_shallow;
-    /// Held while git is asked, so that a crowd that wants one commit costs one walk of the history.
+    /// Held while git runs, so that many clients that want one commit cost only one walk of the history.
     mutable std::mutex m_mutex;
     mutable std::set<std::string> m_found_commits;
 };

@@ -7,8 +7,8 @@
 
 namespace mirror::git {
 
-/// The repository that upstream is fetched into. Fetching never touches the store, whose objects it only
-/// borrows, and what an interrupted pack left in it is built upon.
+/// The repository that upstream is fetched into. It borrows the store's objects but never changes the store.
+/// It reuses whatever an interrupted pack left in it.
 class Workspace {
 public:
     /// For fetches that each have their own depth.
@@ -24,13 +24,13 @@ public:
 
     /// Makes `holds` true, as far as upstream's own history goes.
     void fetch(const Remote& remote, util::Retrier& retrier, const std::vector<Want>& wants);
-    /// One attempt at that for these commits. False if `fetch` has more to do, or a failure to report.
+    /// One attempt at `fetch`. If it returns false, call `fetch` to finish or to get the error.
     bool try_fetch(const Remote& remote, const std::vector<Want>& wants);
-    /// Fetches `wants` to that depth, or with none their whole history, as if nothing were here but the
-    /// histories of `complete_tips`. The repository's boundary is then that of this fetch alone.
+    /// Fetches `wants` to `depth`, or in full, as if only the histories of `complete_tips` were here. The
+    /// repository's shallow boundary is then that of this fetch alone.
     void fetch_apart(const Remote& remote, util::Retrier& retrier, std::vector<Want> wants,
                      std::optional<std::uint64_t> depth, const util::Strings& complete_tips);
-    /// Adds to that fetch objects that need no more history, such as its tags.
+    /// After `fetch_apart`, fetches objects that need no more history, such as tags.
     void fetch_more(const Remote& remote, util::Retrier& retrier, std::vector<Want> wants);
     /// For commits that cannot be asked for by id.
     void fetch_everything(const Remote& remote, util::Retrier& retrier);
@@ -41,7 +41,7 @@ public:
     util::Strings boundary_of(const util::Strings& tips);
 
 private:
-    void show_only(const util::Strings& complete_tips);
+    void set_complete_tips(const util::Strings& complete_tips);
     void fetch_once(const Remote& remote, std::vector<Want>& wants, std::vector<Want> needed,
                     const std::string& depth);
     std::vector<Want> lacking(const std::vector<Want>& wants) const;
