@@ -14,7 +14,7 @@ constexpr std::string_view k_member_prefix = "blobs/sha256/";
 constexpr std::string_view k_compressed_suffix = ".zst";
 constexpr std::uint64_t k_format_with_programs = 3;
 
-/// The oldest format that can say it, so that older mirrors read all that they can.
+/// The oldest format that can express this index, so that older releases read as many bundles as possible.
 std::uint64_t format_of(const Index& index) {
     if (!index.programs.empty()) {
         return k_format_with_programs;
@@ -52,10 +52,8 @@ void add_program(Index& index, const util::JsonFields& fields) {
     if (!util::is_lower_hex(program.sha256, util::digest_length("sha256"))) {
         throw util::Error(fmt::format("\"{}\" is not a valid SHA-256", util::printable(program.sha256)));
     }
-    for (const auto& other : index.programs) {
-        if (other.name == program.name) {
-            throw util::Error(fmt::format("it lists {} twice", program.name));
-        }
+    if (std::ranges::count(index.programs, program.name, &Program::name) > 0) {
+        throw util::Error(fmt::format("it lists {} twice", program.name));
     }
     index.programs.push_back(std::move(program));
 }
@@ -126,8 +124,7 @@ std::string Member::name() const {
 }
 
 std::uint64_t Index::pack_size(std::size_t repository) const {
-    const auto pack = std::find_if(members.begin(), members.end(),
-                                   [&](const auto& member) { return member.sha256 == packs.at(repository); });
+    const auto pack = std::ranges::find(members, packs.at(repository), &Member::sha256);
     return pack == members.end() ? 0 : pack->size;
 }
 

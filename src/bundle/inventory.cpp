@@ -1,6 +1,8 @@
 #include "mirror/bundle/inventory.hpp"
 
-#include "extract.hpp"
+#include "mirror/bundle/import.hpp"
+#include "mirror/store/blobs.hpp"
+#include "mirror/store/objects.hpp"
 #include "mirror/util/bounded.hpp"
 #include "mirror/util/encoding.hpp"
 #include "mirror/util/folder.hpp"
@@ -48,9 +50,9 @@ void add_listed(Inventory& inventory, std::string_view text) {
     }
     add_ids(fields, "files", util::digest_length("sha256"), inventory.files);
     for (const auto& repository : fields.objects("repositories")) {
-        auto& holdings = inventory.repositories[repository.string("key")];
-        add_ids(repository, "commits", k_object_id_size, holdings.commits);
-        add_ids(repository, "objects", k_object_id_size, holdings.objects);
+        auto& peer = inventory.repositories[repository.string("key")];
+        add_ids(repository, "commits", k_object_id_size, peer.commits);
+        add_ids(repository, "objects", k_object_id_size, peer.objects);
     }
 }
 
@@ -65,13 +67,9 @@ void add_bundle(Inventory& inventory, const util::Path& path, util::Progress& pr
         const auto& repository = index.snapshot.repositories.at(based.first);
         inventory.repositories[repository.key()].outlines.push_back(repository.contents);
     }
-    const util::TempFolder folder;
-    extract(reader, folder.path(),
-            {.on_repository =
-                 [&](git::Repository& staged, const model::Repository& repository) {
-                     inventory.repositories[repository.key()].add(staged, repository.contents);
-                 }},
-            progress);
+    verify(reader, progress, [&](git::Repository& staged, const model::Repository& repository) {
+        inventory.repositories[repository.key()].add(staged, repository.contents);
+    });
 }
 
 } // namespace
@@ -94,16 +92,57 @@ void Inventory::read(const util::Path& path, util::Progress& progress) {
 
 std::string serialize(const Inventory& inventory) {
     json::array repositories;
-    for (const auto& [key, holdings] : inventory.repositories) {
-        repositories.push_back(json::object{{"key", key},
-                                            {"commits", list_json(holdings.commits)},
-                                            {"objects", list_json(holdings.objects)}});
+    for (const auto& [key, peer] : inventory.repositories) {
+        repositories.push_back(json::object{
+            {"key", key}, {"commits", list_json(peer.commits)}, {"objects", list_json(peer.objects)}});
     }
     return util::pretty_json(json::object{{"inventory", k_inventory_format},
                                           {"created", util::timestamp()},
                                           {"snapshots", list_json(inventory.snapshots)},
                                           {"files", list_json(inventory.files)},
                                           {"repositories", std::move(repositories)}});
+}
+
+Inventory take_inventory(store::Store& store, util::Progress& progress) {
+    const auto lock = store.hold_content();
+    Inventory inventory;
+    std::map<std::string, std::vector<git::Pack>> packs;
+    const auto leave_off = [&](const model::Provenance& item, std::string_view damage) {
+        progress.warn(fmt::format("{} is damaged, so it is not listed: {}", item.urls.at(0), damage));
+    };
+    for (const auto& slot : store.index.slots()) {
+        const auto snapshot = store::is_unpacked(slot) ? std::nullopt : store.index.find(slot);
+        if (!snapshot) {
+            continue;
+        }
+        const util::Activity activity(progress, slot);
+        inventory.snapshots.insert(slot);
+        for (const auto& file : snapshot->files) {
+            if (inventory.files.contains(file.sha256)) {
+                continue;
+            }
+            if (const auto damage = store.content.damage_to(file.sha256, file.size, store::Check::digest)) {
+                leave_off(file, *damage);
+            } else {
+                inventory.files.insert(file.sha256);
+            }
+        }
+        for (const auto& repository : snapshot->repositories) {
+            const auto key = repository.key();
+            if (!packs.contains(key)) {
+                packs[key] = store::sort_packs(store.content.git_objects(key)).sound;
+            }
+            const util::TempFolder folder;
+            if (const auto damage = store::history_damage(packs[key], repository.contents, folder.path())) {
+                leave_off(repository, *damage);
+            } else {
+                git::Repository view(folder.path());
+                view.borrow(packs[key]);
+                inventory.repositories[key].add(view, repository.contents);
+            }
+        }
+    }
+    return inventory;
 }
 
 } // namespace mirror::bundle

@@ -1,6 +1,4 @@
-#include "mirror/bundle/programs.hpp"
-
-#include "elf.hpp"
+#include "mirror/bundle/export.hpp"
 #include "mirror/util/digest.hpp"
 #include "mirror/util/error.hpp"
 
@@ -11,9 +9,45 @@
 #include <sys/utsname.h>
 
 #include <array>
+#include <bit>
 
 namespace mirror::bundle {
 namespace {
+
+static_assert(std::endian::native == std::endian::little, "ELF headers are read without byte swapping");
+
+template <typename Header>
+bool read_elf_header(const util::File& file, std::uint64_t offset, Header& header) {
+    return offset <= file.size() &&
+           file.read_at(offset, std::span(reinterpret_cast<char*>(&header), sizeof header)) == sizeof header;
+}
+
+/// Why the file is not a static program for that ELF machine, such as "is linked dynamically".
+std::optional<std::string> static_program_fault(const util::File& file, std::uint16_t machine) {
+    Elf64_Ehdr header{};
+    if (file.read_at(0, SELFMAG) != ELFMAG || !read_elf_header(file, 0, header)) {
+        return "is not an ELF program";
+    }
+    if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_ident[EI_DATA] != ELFDATA2LSB ||
+        header.e_machine != machine) {
+        return "is for another machine";
+    }
+    if ((header.e_type != ET_EXEC && header.e_type != ET_DYN) || header.e_entry == 0 || header.e_phnum == 0) {
+        return "is not an ELF program";
+    }
+    const auto size = file.size();
+    for (std::uint64_t i = 0; i < header.e_phnum; ++i) {
+        Elf64_Phdr segment{};
+        if (!read_elf_header(file, header.e_phoff + i * header.e_phentsize, segment) ||
+            segment.p_filesz > size - std::min(size, segment.p_offset)) {
+            return "is cut short";
+        }
+        if (segment.p_type == PT_INTERP) {
+            return "is linked dynamically";
+        }
+    }
+    return std::nullopt;
+}
 
 struct Target {
     std::string_view platform;
@@ -29,7 +63,7 @@ std::string own_platform() {
     return fmt::format("linux-{}", system.machine);
 }
 
-/// With links followed, since what belongs to it lies beside the real file.
+/// Links are followed, since the other platforms' programs are beside the real file.
 util::Path own_path() {
     std::error_code no_proc;
     const auto path = fs::read_symlink(k_own_image, no_proc);
@@ -41,7 +75,7 @@ std::string name_for(std::string_view platform) {
     return fmt::format("{}-{}", k_program_name, platform);
 }
 
-/// Adds to `faults` what is wrong with each place that it tries.
+/// Adds to `faults` the reason for each path that it rejects.
 std::optional<util::File> open_program(const Target& target, util::Strings& faults) {
     const auto own = own_path();
     const auto name = name_for(target.platform);
@@ -64,16 +98,14 @@ std::optional<util::File> open_program(const Target& target, util::Strings& faul
 
 void add_found(std::vector<FoundProgram>& found, std::string_view platform, util::File file) {
     auto content = util::FileSlice::whole(std::move(file));
-    const auto size = content.length;
-    auto sha256 = util::digest_file(content).at("sha256");
-    found.push_back({{found.empty() ? std::string(k_program_name) : name_for(platform), std::string(platform),
-                      std::move(sha256), size},
-                     std::move(content.file)});
+    const auto name = found.empty() ? std::string(k_program_name) : name_for(platform);
+    const Program program = {name, std::string(platform), util::digest_file(content).at("sha256"),
+                             content.length};
+    found.push_back({program, std::move(content)});
 }
 
 void add_required(std::vector<FoundProgram>& found, const std::string& platform) {
-    const auto* target = std::find_if(k_targets.begin(), k_targets.end(),
-                                      [&](const auto& known) { return known.platform == platform; });
+    const auto* target = std::ranges::find(k_targets, platform, &Target::platform);
     if (target == k_targets.end()) {
         throw util::Error(fmt::format("--with-tool has no program for {}", util::printable(platform)),
                           "Name the far machine with --platform linux-x86_64 or linux-aarch64.");
@@ -91,13 +123,6 @@ void add_required(std::vector<FoundProgram>& found, const std::string& platform)
 }
 
 } // namespace
-
-void FoundProgram::copy_to(const util::Sink& sink) const {
-    constexpr std::uint64_t k_piece = 256UL * 1024;
-    for (std::uint64_t offset = 0; offset < program.size; offset += k_piece) {
-        sink(file.read_at(offset, std::min(k_piece, program.size - offset)));
-    }
-}
 
 std::vector<FoundProgram> find_programs(const util::Strings& platforms) {
     util::Strings required;

@@ -1,22 +1,65 @@
 #include "mirror/bundle/reader.hpp"
 
-#include "fan_out.hpp"
 #include "mirror/util/bounded.hpp"
 #include "tar.hpp"
 #include "zstd.hpp"
 
 #include <fmt/core.h>
 
+#include <future>
+
 namespace mirror::bundle {
 namespace {
 
-std::string user_of(const Index& index, const Member& member) {
+/// Passes a long stream to several sinks, each on its own thread, while the caller reads ahead.
+class FanOut {
+public:
+    explicit FanOut(std::vector<util::Sink> sinks) : m_sinks(std::move(sinks)) {}
+
+    /// May throw a sink's failure on earlier bytes.
+    void write(std::string_view bytes) {
+        constexpr std::size_t k_batch_size = 4UL << 20U;
+        m_filling += bytes;
+        if (m_filling.size() >= k_batch_size) {
+            await_batch();
+            m_batch.swap(m_filling);
+            m_filling.clear();
+            for (auto& sink : m_sinks) {
+                m_running.push_back(std::async(std::launch::async, [this, &sink] { sink(m_batch); }));
+            }
+        }
+    }
+
+    /// Passes on the last bytes.
+    void finish() {
+        await_batch();
+        for (auto& sink : m_sinks) {
+            sink(m_filling);
+        }
+    }
+
+private:
+    void await_batch() {
+        for (auto& running : m_running) {
+            running.get();
+        }
+        m_running.clear();
+    }
+
+    std::vector<util::Sink> m_sinks;
+    std::string m_filling;
+    std::string m_batch;
+    /// Declared last, because its destructor waits for the threads that use the other members.
+    std::vector<std::future<void>> m_running;
+};
+
+std::string url_of(const Index& index, const Member& member) {
     for (const auto& file : index.snapshot.files) {
         if (file.sha256 == member.sha256) {
             return file.urls.at(0);
         }
     }
-    const auto pack = std::find(index.packs.begin(), index.packs.end(), member.sha256);
+    const auto pack = std::ranges::find(index.packs, member.sha256);
     return index.snapshot.repositories.at(static_cast<std::size_t>(pack - index.packs.begin())).urls.at(0);
 }
 
@@ -29,13 +72,13 @@ util::Error mismatch() {
 Reader::Reader(const util::Path& path, const Trust& trust) : m_input(std::make_unique<Input>(path)) {
     try {
         const auto text = read_front();
-        check_signature(text, trust); // Before a stranger's index is parsed.
+        check_signature(text, trust); // Before an untrusted index is parsed.
         try {
             m_index = parse_index(text);
         } catch (const util::Error& error) {
             throw error.about(k_index_name);
         }
-        // With no key to trust, the signature is still held to the key that it claims, which shows damage.
+        // With no trusted keys, check the signature against the key that the index names, to detect damage.
         if (m_signature && !m_signer && !m_index.signer.empty()) {
             m_signer = PublicKey{m_index.signer};
             if (!m_signer->signed_this(text, *m_signature)) {
@@ -96,12 +139,11 @@ void Reader::check_signature(std::string_view text, const Trust& trust) {
         util::add_once(files, key.file.string());
     }
     if (!trust.empty()) {
-        throw util::Error(m_signature
-                              ? "its signature is not good: no trusted key made it, or index.json has "
-                                "changed since"
-                              : "it has no signature",
-                          fmt::format("Get a bundle that was made with --sign and the key of {}.",
-                                      util::join(files, " or ")));
+        const auto* message =
+            m_signature ? "its signature is not good: no trusted key made it, or index.json has changed since"
+                        : "it has no signature";
+        throw util::Error(message, fmt::format("Get a bundle that was made with --sign and the key of {}.",
+                                               util::join(files, " or ")));
     }
 }
 
@@ -128,10 +170,10 @@ util::Error Reader::blame(const util::Error& error) const {
 
 void Reader::read_members(const std::function<std::optional<util::Path>(const Member&)>& destination,
                           util::Progress& progress) {
-    std::map<std::string, const Member*> awaited;
+    std::map<std::string, const Member*> expected;
     std::uint64_t total = 0;
     for (const auto& member : m_index.members) {
-        awaited[member.name()] = &member;
+        expected[member.name()] = &member;
         total += member.stored_size;
     }
     util::Activity activity(progress, path().string());
@@ -143,7 +185,7 @@ void Reader::read_members(const std::function<std::optional<util::Path>(const Me
             advance();
         }
         for (; m_next; advance()) {
-            const auto found = awaited.extract(*m_next);
+            const auto found = expected.extract(*m_next);
             if (!found) {
                 throw util::Error(fmt::format("its index does not account for the member \"{}\"",
                                               util::printable(*m_next)));
@@ -157,9 +199,9 @@ void Reader::read_members(const std::function<std::optional<util::Path>(const Me
             throw util::Error("it has tar headers that mirror does not write, so tar might extract another "
                               "program than its index names");
         }
-        if (!awaited.empty()) {
+        if (!expected.empty()) {
             throw util::Error(
-                fmt::format("it lacks the content of {}", user_of(m_index, *awaited.begin()->second)));
+                fmt::format("it lacks the content of {}", url_of(m_index, *expected.begin()->second)));
         }
     } catch (const util::Error& error) {
         throw blame(m_input->locate(error, m_tar->position()));
@@ -186,8 +228,8 @@ void Reader::check_program(const Program& program) {
             throw mismatch();
         }
     } catch (const util::Error& error) {
-        const bool is_ours = error.kind() == util::Error::Kind::local;
-        throw is_ours ? error : error.about(fmt::format("damaged in the program \"{}\"", program.name));
+        const bool is_local = error.kind() == util::Error::Kind::local;
+        throw is_local ? error : error.about(fmt::format("damaged in the program \"{}\"", program.name));
     }
 }
 
@@ -202,13 +244,13 @@ void Reader::read_member(const Member& member, const util::Sink& on_stored, cons
         content.write(bytes);
     };
     util::Hasher stored_hasher;
-    auto decompressor = member.compressed ? std::optional(Decompressor(take_content)) : std::nullopt;
+    const auto decompress = member.compressed ? decompressor(take_content) : util::Sink();
     try {
         m_tar->read_member([&](std::string_view bytes) {
             on_stored(bytes);
-            if (decompressor) {
+            if (member.compressed) {
                 stored_hasher.update(bytes);
-                decompressor->write(bytes);
+                decompress(bytes);
             } else {
                 take_content(bytes);
             }
@@ -216,12 +258,12 @@ void Reader::read_member(const Member& member, const util::Sink& on_stored, cons
         content.finish();
         const auto content_digest = content_hasher.finish_hex();
         if (content_size != member.size || content_digest != member.sha256 ||
-            (decompressor ? stored_hasher.finish_hex() : content_digest) != member.stored_sha256) {
+            (member.compressed ? stored_hasher.finish_hex() : content_digest) != member.stored_sha256) {
             throw mismatch();
         }
     } catch (const util::Error& error) {
-        const bool is_ours = error.kind() == util::Error::Kind::local;
-        throw is_ours ? error : error.about("damaged in the content of " + user_of(m_index, member));
+        const bool is_local = error.kind() == util::Error::Kind::local;
+        throw is_local ? error : error.about("damaged in the content of " + url_of(m_index, member));
     }
 }
 

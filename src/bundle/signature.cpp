@@ -11,10 +11,6 @@
 #include <fmt/core.h>
 #include <openssl/err.h>
 
-#include <fcntl.h>
-
-#include <set>
-
 namespace mirror::bundle {
 namespace {
 
@@ -67,7 +63,7 @@ void read_public_keys(const util::Path& file, Trust& trust) {
     } while (start != std::string::npos);
 }
 
-/// Fails rather than replace a file, and leaves none that is not whole.
+/// Never replaces a file, and never leaves a partial one.
 void write_new(const util::Path& path, const tls::Bio& content, mode_t mode) {
     auto file = util::File::open(path, O_WRONLY | O_CREAT | O_EXCL, mode);
     try {
@@ -156,7 +152,7 @@ Trust load_trust(const util::Strings& files, const util::Path& folder) {
         for (const auto& file : files) {
             read_public_keys(file, trust);
         }
-        // A link to a folder that is gone must not pass for no folder.
+        // A dangling link must throw, rather than look like no folder.
         if (fs::entry_exists(folder)) {
             util::File::open(folder, O_RDONLY | O_DIRECTORY);
             for (const auto& file : util::entries_of(folder)) {

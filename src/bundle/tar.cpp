@@ -3,7 +3,6 @@
 #include "mirror/bundle/signature.hpp"
 #include "mirror/util/error.hpp"
 #include "mirror/util/text.hpp"
-#include "plain_header.hpp"
 
 #include <archive_entry.h>
 #include <fmt/core.h>
@@ -13,9 +12,14 @@
 namespace mirror::bundle {
 namespace {
 
+using namespace std::string_view_literals;
+
 constexpr std::size_t k_block_size = 256UL * 1024;
-constexpr std::uint64_t k_end_marker_size = 1024;
-/// A fixed date keeps exports alike, and an old one spares machines with no clock a warning from tar.
+constexpr std::size_t k_record_size = 512;
+constexpr std::uint64_t k_end_marker_size = 2 * k_record_size;
+/// A pax header, its content, and the member's own header.
+constexpr std::size_t k_longest_plain_header = 3 * k_record_size;
+/// A fixed date keeps exports reproducible. An old one avoids tar's warning on machines with no clock.
 constexpr std::time_t k_member_time = 86'400;
 
 std::string reason(archive* handle) {
@@ -28,9 +32,50 @@ util::Error cut_short() {
 }
 
 std::uint64_t size_in_tar(std::uint64_t size) {
-    constexpr std::uint64_t k_record = 512;
     constexpr std::uint64_t k_needs_pax_header = 1ULL << 33U;
-    return ((size + k_record - 1) / k_record + (size < k_needs_pax_header ? 1 : 3)) * k_record;
+    return ((size + k_record_size - 1) / k_record_size + (size < k_needs_pax_header ? 1 : 3)) * k_record_size;
+}
+
+struct UstarHeader {
+    std::string_view bytes;
+
+    bool is_plain(char type) const {
+        return bytes.size() >= k_record_size && bytes[156] == type && bytes.substr(257, 5) == "ustar" &&
+               prefix().empty() && mode() && checksum();
+    }
+
+    std::string_view name() const { return text(0, 100); }
+    std::optional<std::uint64_t> mode() const { return number(100, 8); }
+    std::optional<std::uint64_t> size() const { return number(124, 12); }
+    std::optional<std::uint64_t> checksum() const { return number(148, 8); }
+    std::string_view prefix() const { return text(345, 155); }
+
+    std::string_view text(std::size_t offset, std::size_t length) const {
+        return util::cut(bytes.substr(offset, length), "\0"sv).before;
+    }
+
+    std::optional<std::uint64_t> number(std::size_t offset, std::size_t length) const {
+        const auto field = bytes.substr(offset, length);
+        return util::parse_number(field.substr(0, field.find_last_not_of(" \0"sv) + 1), 8);
+    }
+};
+
+/// True for a pax header that gives only a size, which a member of 8 GiB or more needs.
+bool is_pax_size(std::string_view bytes, std::uint64_t size) {
+    const UstarHeader header{bytes};
+    const auto entry = fmt::format(" size={}\n", size);
+    const auto content = std::to_string(entry.size() + 2) + entry; // The length counts its own two digits.
+    return header.is_plain('x') && header.size() == content.size() &&
+           bytes.size() >= k_longest_plain_header && bytes.substr(k_record_size).starts_with(content);
+}
+
+/// True if `bytes` start with a header that every tar reads as a regular file of that name and size. Tars
+/// differ on global headers, long names and odd numbers, so with those the user's tar could extract something
+/// that libarchive never saw.
+bool is_plain_header(std::string_view bytes, std::string_view name, std::uint64_t size) {
+    const bool has_pax_size = is_pax_size(bytes, size);
+    const UstarHeader header{bytes.substr(has_pax_size ? 2 * k_record_size : 0)};
+    return header.is_plain('0') && header.name() == name && (has_pax_size || header.size() == size);
 }
 
 } // namespace
@@ -50,7 +95,7 @@ TarWriter::TarWriter(util::Sink output) : m_output(std::move(output)), m_archive
     const auto on_write = [](archive*, void* self, const void* bytes, std::size_t size) -> la_ssize_t {
         auto& writer = *static_cast<TarWriter*>(self);
         try {
-            // An abandoned archive is padded out when it is freed, and none of that is wanted.
+            // libarchive pads an abandoned archive as it frees it. Drop that output.
             if (std::uncaught_exceptions() == 0) {
                 writer.m_output({static_cast<const char*>(bytes), size});
             }
@@ -75,8 +120,20 @@ void TarWriter::begin_member(std::string_view name, std::uint64_t size, mode_t m
     check(archive_write_header(m_archive.get(), entry.get()));
 }
 
-void TarWriter::write(std::string_view bytes) {
-    check(archive_write_data(m_archive.get(), bytes.data(), bytes.size()));
+void TarWriter::add_text(std::string_view name, std::string_view text) {
+    begin_member(name, text.size(), k_content_mode);
+    check(archive_write_data(m_archive.get(), text.data(), text.size()));
+}
+
+std::string TarWriter::add_file(std::string_view name, std::uint64_t size, mode_t mode,
+                                const util::FileSlice& content) {
+    begin_member(name, size, mode);
+    util::Hasher hasher;
+    content.copy_to([&](std::string_view bytes) {
+        hasher.update(bytes);
+        check(archive_write_data(m_archive.get(), bytes.data(), bytes.size()));
+    });
+    return hasher.finish_hex();
 }
 
 void TarWriter::finish() {
@@ -144,7 +201,7 @@ std::optional<TarReader::Header> TarReader::next() {
     return header;
 }
 
-/// Its raw bytes and some that follow; empty if it is too long to be still at hand.
+/// The raw bytes of the latest header, and some after it. Empty if it is too long to be still buffered.
 std::string TarReader::latest_header() const {
     const auto since = m_bytes_read - position();
     const std::string_view block(m_block.data(), m_block_length);

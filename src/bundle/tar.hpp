@@ -1,8 +1,8 @@
 #pragma once
 
-#include "input.hpp"
 #include "mirror/bundle/index.hpp"
 #include "mirror/util/handle.hpp"
+#include "parts.hpp"
 
 #include <archive.h>
 
@@ -21,12 +21,14 @@ class TarWriter : util::Immovable {
 public:
     explicit TarWriter(util::Sink output);
 
-    /// Exactly `size` bytes must follow.
-    void begin_member(std::string_view name, std::uint64_t size, mode_t mode = k_content_mode);
-    void write(std::string_view bytes);
+    void add_text(std::string_view name, std::string_view text);
+    /// Returns the SHA-256 of the bytes that it read from `content`.
+    std::string add_file(std::string_view name, std::uint64_t size, mode_t mode,
+                         const util::FileSlice& content);
     void finish();
 
 private:
+    void begin_member(std::string_view name, std::uint64_t size, mode_t mode);
     void check(la_ssize_t result) const;
 
     util::Sink m_output;
@@ -51,7 +53,7 @@ public:
     void read_member(const util::Sink& sink);
     /// Where the latest header starts.
     std::uint64_t position() const;
-    /// False once a header has been read that another tar might take otherwise.
+    /// False once it has read a header that another tar might interpret differently.
     bool is_plain() const { return m_is_plain; }
 
 private:

@@ -1,7 +1,9 @@
 #include "zstd.hpp"
 
 #include "mirror/util/bounded.hpp"
+#include "mirror/util/handle.hpp"
 
+#include <zstd.h>
 #include <zstd_errors.h>
 
 #include <utility>
@@ -9,7 +11,7 @@
 namespace mirror::bundle {
 namespace {
 
-/// A frame chooses how much memory its decoder takes.
+/// Limits memory, since each frame says how much its decoder must allocate.
 constexpr unsigned k_largest_window_log = 27;
 
 std::size_t checked(std::size_t result) {
@@ -41,19 +43,19 @@ void compress(const util::FileSlice& input, std::uint64_t limit, const util::Sin
     feed({}, ZSTD_e_end);
 }
 
-Decompressor::Decompressor(util::Sink output)
-    : m_context(ZSTD_createDCtx()), m_output(std::move(output)), m_buffer(ZSTD_DStreamOutSize(), '\0') {
-    checked(ZSTD_DCtx_setParameter(m_context.get(), ZSTD_d_windowLogMax, k_largest_window_log));
-}
-
-void Decompressor::write(std::string_view bytes) {
-    ZSTD_inBuffer in = {bytes.data(), bytes.size(), 0};
-    for (bool more = true; more;) {
-        ZSTD_outBuffer out = {m_buffer.data(), m_buffer.size(), 0};
-        checked(ZSTD_decompressStream(m_context.get(), &out, &in));
-        m_output({m_buffer.data(), out.pos});
-        more = in.pos < in.size || out.pos == out.size;
-    }
+util::Sink decompressor(util::Sink output) {
+    const std::shared_ptr<ZSTD_DCtx> context(ZSTD_createDCtx(), ZSTD_freeDCtx);
+    checked(ZSTD_DCtx_setParameter(context.get(), ZSTD_d_windowLogMax, k_largest_window_log));
+    return [context, output = std::move(output),
+            buffer = std::string(ZSTD_DStreamOutSize(), '\0')](std::string_view bytes) mutable {
+        ZSTD_inBuffer in = {bytes.data(), bytes.size(), 0};
+        for (bool more = true; more;) {
+            ZSTD_outBuffer out = {buffer.data(), buffer.size(), 0};
+            checked(ZSTD_decompressStream(context.get(), &out, &in));
+            output({buffer.data(), out.pos});
+            more = in.pos < in.size || out.pos == out.size;
+        }
+    };
 }
 
 } // namespace mirror::bundle

@@ -14,8 +14,11 @@ struct Imported {
 Imported import_bundles(store::Store& store, const util::Strings& paths, const Trust& trust,
                         store::OnPinnedClash policy, util::Progress& progress);
 
-/// Makes every check that an import would, with no store. Of a delta's thin packs, that is their SHA-256
-/// alone.
+/// Makes an import's checks without a store. For a delta's thin packs, it checks only the SHA-256.
 void verify(Reader& reader, util::Progress& progress);
+
+using OnRepository = std::function<void(git::Repository&, const model::Repository&)>;
+/// As above, and passes each repository that needs no base to `on_repository`, once it is checked.
+void verify(Reader& reader, util::Progress& progress, const OnRepository& on_repository);
 
 } // namespace mirror::bundle

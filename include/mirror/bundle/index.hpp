@@ -6,29 +6,29 @@
 
 namespace mirror::bundle {
 
-/// The newest that this mirror reads.
+/// The newest bundle format that this program reads.
 constexpr std::uint64_t k_format = 3;
 constexpr std::string_view k_index_name = "index.json";
 constexpr std::string_view k_signature_name = "index.json.sig";
 /// An index is read into memory, so a larger one is neither read nor written.
 constexpr std::uint64_t k_largest_index = 1ULL << 30U;
-/// The member that holds a bundle's first program. Any other has a hyphen and its platform added.
+/// The member name of a bundle's first program. Further programs are named mirror-PLATFORM.
 constexpr std::string_view k_program_name = "mirror";
 
 /// A file's bytes or a git pack, as one member of the tar.
 struct Member {
-    /// Of the content, which is also what names the member.
+    /// The digest of the uncompressed content. It also names the member.
     std::string sha256;
     std::uint64_t size = 0;
     bool compressed = false;
-    /// Of the bytes in the tar.
+    /// The digest of the bytes as stored in the tar.
     std::string stored_sha256;
     std::uint64_t stored_size = 0;
 
     std::string name() const;
 };
 
-/// A static `mirror` for the far side, as one member of the tar. It is no part of the snapshot.
+/// A static `mirror` for the air-gapped machine, as one member of the tar. It is not part of the snapshot.
 struct Program {
     std::string name;
     /// Such as linux-aarch64.
@@ -39,7 +39,7 @@ struct Program {
 
 /// What a delta leaves out, because the other side has it.
 struct Base {
-    /// The snapshots that were there. Only for people to read.
+    /// The names of the snapshots that the other side had. They are only used in messages.
     util::Strings snapshots;
     /// By SHA-256.
     std::set<std::string> files;

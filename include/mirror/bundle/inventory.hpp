@@ -21,8 +21,8 @@ struct Inventory {
     void read(const util::Path& path, util::Progress& progress);
 };
 
-/// Reads all that the store's snapshots hold. What is damaged is left off, so that the next delta mends it.
-/// So are the cache and bundles that were only run, which may be gone by then.
+/// Lists what the store's snapshots hold. Damaged content is left out, so that the next delta repairs it. So
+/// are the cache and bundles that were only run, since they may be gone by then.
 Inventory take_inventory(store::Store& store, util::Progress& progress);
 
 std::string serialize(const Inventory& inventory);

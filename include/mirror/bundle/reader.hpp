@@ -13,8 +13,8 @@ class TarReader;
 /// Reads a bundle in one pass. Every Error names the bundle.
 class Reader {
 public:
-    /// Reads as far as the end of the index and its signature, which must be by one of `trust` if that has
-    /// any keys. Of a split bundle, `path` may name any part or the whole.
+    /// Reads the index and its signature. If `trust` has keys, one of them must have signed it. For a split
+    /// bundle, `path` may be FILE or any part.
     explicit Reader(const util::Path& path, const Trust& trust = {});
     Reader(Reader&&) noexcept;
     ~Reader();
@@ -25,12 +25,12 @@ public:
     /// The SHA-256 of index.json, which identifies the whole bundle.
     const std::string& digest() const { return m_digest; }
 
-    /// It has a signature, which says nothing of whose it is.
+    /// True if there is a signature, whoever made it.
     bool is_signed() const { return m_signature.has_value(); }
     /// The key that the signature matches, if one is known. Only a key with a file is trusted.
     const std::optional<PublicKey>& signer() const { return m_signer; }
 
-    /// Holds a split bundle's parts to FILE.sha256, in the place of `read_members`.
+    /// Checks a split bundle's parts against FILE.sha256. Call it instead of `read_members`.
     void check_parts(util::Progress& progress);
 
     /// Checks every member, and writes its content to the file that `destination` gives, if any. Programs are
@@ -38,7 +38,7 @@ public:
     void read_members(const std::function<std::optional<util::Path>(const Member&)>& destination,
                       util::Progress& progress);
 
-    /// `error` as a fault of this bundle.
+    /// Adds the bundle's path to `error`, and a remedy if it has none.
     util::Error blame(const util::Error& error) const;
 
 private:

@@ -41,8 +41,8 @@ PublicKey generate_keys(const util::Path& private_file, const util::Path& public
 /// The keys of which one must have signed a bundle. With none, any bundle is accepted.
 using Trust = std::vector<PublicKey>;
 
-/// The keys in `files` and in all that `folder` holds, if it exists. Anything there that cannot be read as
-/// keys is an Error, since passing over it could turn the check off.
+/// Reads the keys in `files` and in `folder`, if it exists. Anything there that is not a key throws, since
+/// skipping it could turn the check off.
 Trust load_trust(const std::vector<std::string>& files, const util::Path& folder);
 
 } // namespace mirror::bundle

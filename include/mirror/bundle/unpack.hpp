@@ -13,8 +13,7 @@ namespace mirror::bundle {
 util::Strings unpack(store::Store& store, const util::Strings& paths, const Trust& trust,
                      util::Progress& progress);
 
-/// Reads the git objects of an unpacked bundle whole, and unpacks it again if they are damaged or a file has
-/// gone. Says whether it did.
+/// Unpacks a bundle again if one of its git packs is damaged or a file is missing. Returns true if it did.
 bool mend_unpacked(store::Store& store, const util::Path& path, const Trust& trust, util::Progress& progress);
 
 } // namespace mirror::bundle
