@@ -40,7 +40,7 @@ http::Task<Reply> Dispatcher::page(Query& query, RequestBody& body) {
     co_await load_body(query, body);
     Reply reply;
     const std::function<void()> job = [&] {
-        auto from_index = m_handlers->index.answer(query);
+        auto from_index = m_handlers->files.answer_as_index(query);
         reply = from_index ? std::move(*from_index) : m_handlers->pages(query);
     };
     co_await m_server.offload(job);
@@ -92,9 +92,15 @@ http::Task<Reply> Dispatcher::file(Query& query, RequestBody& body) {
 
 http::Task<Reply> Dispatcher::pass_on(const Query& query, RequestBody& body, bool is_push) {
     m_mode->before_relay(query);
-    auto request = outgoing(query, body);
+    auto request = outgoing(query);
+    if (query.request.body_size != 0) {
+        request.read_body = [&body] { return body.read_piece(); };
+        request.body_size = query.request.body_size;
+    } else if (query.request.headers.has("Content-Length")) {
+        request.body = "";
+    }
     request.first_byte_timeout = is_push ? std::optional(k_git_timeout) : std::nullopt;
-    auto reply = co_await relay(*m_mode->upstream(), request, "method");
+    auto reply = co_await relay(*m_mode->upstream(), std::move(request), "method");
     const std::function<void()> job = [&] { m_mode->after_relay(query, reply); };
     co_await m_server.offload(job);
     co_return reply;

@@ -2,14 +2,49 @@
 
 #include "mirror/address/file_key.hpp"
 #include "mirror/address/secrets.hpp"
+#include "mirror/ecosystems/table.hpp"
 #include "mirror/net/policy/storage.hpp"
-#include "mirror/serve/decoding.hpp"
 #include "mirror/store/retry_if_changed.hpp"
+#include "mirror/util/digest.hpp"
 #include "mirror/util/folder.hpp"
+#include "mirror/util/gzip.hpp"
+
+#include <fmt/core.h>
 
 namespace mirror::serve {
-
 namespace {
+
+using ecosystems::IndexMatch;
+using HeldPackage = std::variant<model::File, store::CacheEntry>;
+
+Reply stored_reply(const http::Request& request, http::Response head, const std::string& sha256,
+                   store::Content content, bool dates_are_ordered) {
+    if (head.status == 200) {
+        head.headers.set("Accept-Ranges", "bytes");
+        if (!head.headers.has("ETag")) {
+            head.headers.add("ETag", fmt::format("\"{}\"", sha256));
+        }
+    }
+    const auto portion = narrow(head, request, content.length, dates_are_ordered);
+    Reply reply = {Outcome::hit, std::move(head),
+                   util::FileSlice{std::move(content.file), content.offset + portion.offset, portion.length}};
+    reply.made_from = {std::move(content.stamp), {}};
+    return reply;
+}
+
+/// A bundle may come from anywhere, so it is not taken at its word on what may be sent.
+http::Headers headers_to_send(const model::File& file) {
+    if (file.is_recorded) {
+        return policy::for_storage(file.headers);
+    }
+    http::Headers headers = {{"Content-Type", "application/octet-stream"}};
+    for (const auto* name : policy::k_headers_of_file) {
+        if (const auto value = file.headers.get(name); !value.empty()) {
+            headers.set(name, value);
+        }
+    }
+    return headers;
+}
 
 /// The URL, and then the others whose content is the same.
 std::vector<util::Url> equivalent_urls(const Route& route) {
@@ -23,7 +58,108 @@ std::vector<util::Url> equivalent_urls(const Route& route) {
     return urls;
 }
 
+const model::Response& stored_part(const HeldPackage& held) {
+    return std::visit([](const model::Response& stored) -> const model::Response& { return stored; }, held);
+}
+
+bool answers_https(const HeldPackage& held) {
+    const auto* file = std::get_if<model::File>(&held);
+    return file != nullptr ? file->answers_https() : stored_part(held).secure;
+}
+
+/// By file name. A snapshot's outranks the cache's.
+std::map<std::string, HeldPackage> files_of_package(const Holdings& holdings, const IndexMatch& match) {
+    const auto key = model::Package::key_of(match.ecosystem.name, match.path.name);
+    std::map<std::string, HeldPackage> files;
+    if (holdings.includes_cache) {
+        for (const auto& entry : holdings.store.cache.entries.of_package(key)) {
+            files.emplace(entry.package.value().filename, entry);
+        }
+    }
+    for (const auto& held : holdings.store.index.files_of_package(key, holdings.scope)) {
+        files.insert_or_assign(held.item.package.value().filename, held.item);
+    }
+    return files;
+}
+
+/// Links stay on the host that was asked, which the client is known to send here and to trust.
+std::string link_to(const std::string& filename, bool over_https, const Route& route,
+                    const IndexMatch& match) {
+    auto url = route.url;
+    url.path = match.path.page + util::percent_encode(filename);
+    url.query.clear();
+    if (route.kind == Route::Kind::fetch) {
+        return "/fetch/" + url.authority() + url.path;
+    }
+    url.scheme = over_https ? url.scheme : "http";
+    return url.str();
+}
+
+model::Miss package_miss(const Query& query, const IndexMatch& match) {
+    model::Miss miss = {model::Miss::k_package, address::redacted(query.route.url), match.path.name};
+    miss.ecosystem = match.ecosystem.name;
+    miss.own_index = query.route.kind == Route::Kind::page;
+    if (match.ecosystem.client_target != nullptr) {
+        const auto target = match.ecosystem.client_target(query.request.headers);
+        miss.runtime = target.runtime;
+        miss.platform = target.platform;
+    }
+    return miss;
+}
+
+Reply index_page(const Holdings& holdings, const Query& query, const IndexMatch& match) {
+    std::vector<ecosystems::ListedFile> listed;
+    for (const auto& [filename, held] : files_of_package(holdings, match)) {
+        const auto& stored = stored_part(held);
+        listed.push_back(
+            {*stored.package, stored.sha256, link_to(filename, answers_https(held), query.route, match)});
+    }
+    if (listed.empty()) {
+        return miss_reply(query, package_miss(query, match));
+    }
+    auto page = match.ecosystem.render_index(match.path.name, listed, query.request.headers);
+    auto reply = text_reply(Outcome::hit, 200, std::move(page.body), page.content_type);
+    reply.made_from.emplace();
+    reply.response.headers.add("Vary", "Accept");
+    reply.response.headers.add("Cache-Control", "no-cache");
+    return reply;
+}
+
 } // namespace
+
+Reply file_reply(const http::Request& request, const model::File& file, store::Content content) {
+    return stored_reply(request, {file.status, file.reason, headers_to_send(file)}, file.sha256,
+                        std::move(content), file.is_recorded);
+}
+
+Reply cached_reply(const http::Request& request, Cached cached) {
+    auto timed = cached.entry.timed();
+    timed.response.headers.set("Age", std::to_string(policy::age_of(timed, http::now())));
+    auto reply = stored_reply(request, std::move(timed.response), cached.entry.sha256,
+                              std::move(cached.content), true);
+    reply.made_from->cache_entry = std::move(cached.entry.name);
+    return reply;
+}
+
+bool is_labelled_gzip(const store::CacheEntry& entry) {
+    return util::has({"gzip", "x-gzip"}, util::to_lower(entry.headers.get("Content-Encoding")));
+}
+
+bool needs_decoding(const store::CacheEntry& entry) {
+    return is_labelled_gzip(entry) &&
+           !address::archive_extension(util::Url::parse(entry.url).value()).ends_with("gz");
+}
+
+util::FileSlice decode_body(const util::FileSlice& body, const util::Path& file, model::Response& response) {
+    auto output = util::File::create(file);
+    util::GzipDecoder decoder(output.sink());
+    body.copy_to([&](std::string_view bytes) { decoder.write(bytes); });
+    decoder.finish();
+    auto decoded = util::FileSlice::whole(std::move(output));
+    response.sha256 = util::digest_file(decoded).at("sha256");
+    response.size = decoded.length;
+    return decoded;
+}
 
 std::optional<Reply> FileHandler::answer_from_snapshots(const Query& query) const {
     auto& store = m_holdings.store;
@@ -111,6 +247,29 @@ std::optional<Cached> FileHandler::find_equivalent(const Route& route, const htt
 
 bool FileHandler::holds(const util::Url& url) const {
     return m_holdings.store.find_file(url, m_holdings.scope) || find_cached(url, {});
+}
+
+std::optional<Reply> FileHandler::answer_as_index(const Query& query) const {
+    const auto match = ecosystems::match_index(query.route.url);
+    if (!match || !is_reading(query.request)) {
+        return std::nullopt;
+    }
+    if (match->path.filename.empty()) {
+        return index_page(m_holdings, query, *match);
+    }
+    return store::retry_if_changed(m_holdings.store.index, [&]() -> std::optional<Reply> {
+        const auto files = files_of_package(m_holdings, *match);
+        const auto found = files.find(match->path.filename);
+        const bool wants_https = query.route.kind == Route::Kind::mirrored && query.route.url.is_https();
+        if (found == files.end() || (wants_https && !answers_https(found->second))) {
+            return std::nullopt;
+        }
+        if (const auto* file = std::get_if<model::File>(&found->second)) {
+            return send(query, *file);
+        }
+        auto cached = open(std::get<store::CacheEntry>(found->second));
+        return cached ? std::optional(cached_reply(query.request, std::move(*cached))) : std::nullopt;
+    });
 }
 
 } // namespace mirror::serve

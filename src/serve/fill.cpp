@@ -10,11 +10,14 @@ constexpr std::uint64_t k_largest_copy = 64UL * 1024;
 
 } // namespace
 
+bool Fill::Head::suits(const http::Headers& request) const {
+    return policy::selects(request, response.headers, variant);
+}
+
 std::unique_ptr<Fill::Reader> Fill::attach(const std::shared_ptr<Fill>& fill, const http::Headers& request) {
     const std::scoped_lock lock(fill->m_mutex);
-    const auto& head = fill->m_head;
-    const bool can_catch_up = fill->m_stage == Stage::streaming && fill->m_arrived == fill->m_stored &&
-                              policy::selects(request, head.dated.response.headers, head.variant);
+    const bool can_catch_up =
+        fill->m_stage == Stage::streaming && fill->m_arrived == fill->m_stored && fill->m_head.suits(request);
     if (fill->m_stage != Stage::asking && !can_catch_up) {
         return nullptr;
     }
@@ -111,7 +114,7 @@ Fill::Reader::Step Fill::Reader::advance_to(std::uint64_t position, std::uint64_
     // Whoever gets the last byte may ask again at once, and must then find the entry.
     const bool is_whole = fill.m_stage == Stage::whole;
     const bool holds_last_back =
-        !is_whole && fill.m_arrived > 0 && fill.m_arrived == fill.m_head.dated.response.body_size;
+        !is_whole && fill.m_arrived > 0 && fill.m_arrived == fill.m_head.response.body_size;
     const auto limit = std::min(end, fill.m_arrived - (holds_last_back ? 1 : 0));
     if (position >= limit && fill.m_stage == Stage::broken) {
         throw fill.m_failure.value_or(upstream::Failure(502, "the download was given up"));
@@ -175,6 +178,59 @@ Fills::Joined Fills::join(const std::string& key, const http::Headers& request) 
     auto lead = std::make_unique<Lead>(*this, key);
     m_fills.emplace(key, lead->fill);
     return {Fill::attach(lead->fill, request), std::move(lead)};
+}
+
+FillWriter::FillWriter(http::Server& server, std::unique_ptr<Fills::Lead> lead, const util::Path& scratch,
+                       Hooks hooks)
+    : m_server(server), m_lead(std::move(lead)), m_path(scratch / ("fill-" + util::random_hex(8))),
+      m_hooks(std::move(hooks)) {}
+
+FillWriter::~FillWriter() {
+    if (std::error_code ignored; !m_path.empty()) {
+        fs::remove(m_path, ignored);
+    }
+}
+
+void FillWriter::try_storing(const std::function<void()>& work) {
+    try {
+        if (m_is_storing) {
+            work();
+        }
+    } catch (const util::Error& error) {
+        m_is_storing = false;
+        m_hooks.on_disk_failure(error);
+    }
+}
+
+void FillWriter::begin(Fill::Head head, bool has_room) {
+    m_is_storing = has_room;
+    util::File file;
+    try_storing([&] { file = util::File::create(m_path, 0600); });
+    m_lead->fill->begin(std::move(head), std::move(file));
+}
+
+http::Task<bool> FillWriter::write(std::string_view piece, bool has_room) {
+    auto& fill = *m_lead->fill;
+    m_is_storing &= has_room;
+    m_size += piece.size();
+    const std::function<void()> absorb = [&] {
+        if (m_hooks.hasher != nullptr) {
+            m_hooks.hasher->update(piece);
+        }
+        try_storing([&] { fill.file().write(piece); });
+    };
+    if (m_is_storing || m_hooks.hasher != nullptr) {
+        co_await m_server.offload(absorb);
+    }
+    if (m_is_storing) {
+        fill.note_stored(piece.size());
+        co_return true;
+    }
+    if (const auto before_pacing = std::exchange(m_hooks.before_pacing, nullptr)) {
+        co_await before_pacing();
+    }
+    const bool is_wanted = co_await fill.pass_unstored(piece);
+    co_return is_wanted;
 }
 
 } // namespace mirror::serve

@@ -69,7 +69,7 @@ std::optional<GitRequest> GitRequest::parse(const Query& query) {
 bool speaks_v2(const http::Request& request) {
     const auto header = request.headers.get("Git-Protocol");
     const auto parameters = util::split(header, ':');
-    return std::find(parameters.begin(), parameters.end(), "version=2") != parameters.end() &&
+    return std::ranges::find(parameters, std::string_view("version=2")) != parameters.end() &&
            git::version_at_least(2, 18);
 }
 
@@ -88,9 +88,6 @@ Reply git_reply(Outcome outcome, Step step, std::string body) {
     reply.response.headers.add("Cache-Control", "no-cache");
     return reply;
 }
-
-GitHandler::GitHandler(Holdings holdings, util::Path scratch, UploadPack upload_pack)
-    : m_holdings(std::move(holdings)), m_scratch(std::move(scratch)), m_upload_pack(std::move(upload_pack)) {}
 
 Reply GitHandler::serve(const Query& query, const GitRequest& request, const HeldRepository& held) {
     const auto url = request.repository.str();
@@ -114,26 +111,24 @@ Reply GitHandler::serve(const Query& query, const GitRequest& request, const Hel
 }
 
 HeldRepository GitHandler::find(const address::RepositoryUrl& url) {
-    return store::retry_if_changed(m_holdings.store.index, [&] { return find_once(url); });
-}
-
-HeldRepository GitHandler::find_once(const address::RepositoryUrl& url) {
     auto& store = m_holdings.store;
     const auto key = url.key();
-    const auto rows = store.index.repositories(key, m_holdings.scope);
-    HeldRepository held = {nullptr, !rows.empty(),
-                           m_holdings.includes_cache ? store.cache.repositories.find(key) : std::nullopt};
-    held.is_withdrawn = held.cached && held.cached->is_withdrawn();
-    if (held.is_withdrawn || (held.cached && !may_answer_for(*held.cached, url))) {
-        held.cached.reset();
-    }
-    if (held.cached) {
-        store.cache.eviction.touch(key);
-    }
-    if (held.is_in_snapshot || held.cached) {
-        held.view = view_of(key, rows, held.cached);
-    }
-    return held;
+    return store::retry_if_changed(store.index, [&] {
+        const auto rows = store.index.repositories(key, m_holdings.scope);
+        HeldRepository held = {nullptr, !rows.empty(),
+                               m_holdings.includes_cache ? store.cache.repositories.find(key) : std::nullopt};
+        held.is_withdrawn = held.cached && held.cached->is_withdrawn();
+        if (held.is_withdrawn || (held.cached && !may_answer_for(*held.cached, url))) {
+            held.cached.reset();
+        }
+        if (held.cached) {
+            store.cache.eviction.touch(key);
+        }
+        if (held.is_in_snapshot || held.cached) {
+            held.view = view_of(key, rows, held.cached);
+        }
+        return held;
+    });
 }
 
 std::shared_ptr<const git::View> GitHandler::view_of(const std::string& key,

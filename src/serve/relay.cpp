@@ -10,8 +10,7 @@ namespace {
 
 class RelayedBody : public StreamedBody {
 public:
-    RelayedBody(std::unique_ptr<upstream::Response> answer, std::function<void()> on_piece)
-        : m_answer(std::move(answer)), m_on_piece(std::move(on_piece)) {}
+    explicit RelayedBody(std::unique_ptr<upstream::Response> answer) : m_answer(std::move(answer)) {}
 
     std::optional<std::uint64_t> length() const override { return m_answer->head.body_size; }
 
@@ -19,16 +18,12 @@ public:
         for (bool more = true; more;) {
             const auto piece = co_await m_answer->read();
             more = !piece.empty();
-            if (m_on_piece) {
-                m_on_piece();
-            }
             co_await writer.send(piece);
         }
     }
 
 private:
     std::unique_ptr<upstream::Response> m_answer;
-    std::function<void()> m_on_piece;
 };
 
 } // namespace
@@ -43,27 +38,15 @@ upstream::Request outgoing(const Query& query) {
     return request;
 }
 
-upstream::Request outgoing(const Query& query, RequestBody& body) {
-    auto request = outgoing(query);
-    if (query.request.body_size != 0) {
-        request.read_body = [&body] { return body.read_piece(); };
-        request.body_size = query.request.body_size;
-    } else if (query.request.headers.has("Content-Length")) {
-        request.body = "";
-    }
-    return request;
-}
-
-Reply relayed(std::unique_ptr<upstream::Response> answer, std::string_view why,
-              std::function<void()> on_piece) {
+Reply relayed(std::unique_ptr<upstream::Response> answer, std::string_view why) {
     const auto& head = answer->head;
     Reply reply = {Outcome::relayed, {head.status, head.reason, policy::end_to_end(head.headers)}, {}};
     reply.cache_status = fmt::format("fwd={}; fwd-status={}", why, head.status);
-    reply.body = std::make_unique<RelayedBody>(std::move(answer), std::move(on_piece));
+    reply.body = std::make_unique<RelayedBody>(std::move(answer));
     return reply;
 }
 
-http::Task<Reply> relay(upstream::Client& client, const upstream::Request& request, const char* why) {
+http::Task<Reply> relay(upstream::Client& client, upstream::Request request, const char* why) {
     auto answer = co_await client.send(request);
     co_return relayed(std::move(answer), why);
 }

@@ -5,7 +5,15 @@
 
 #include <fmt/core.h>
 
+#include <array>
+
 namespace mirror::serve {
+
+std::string_view to_string(Outcome outcome) {
+    constexpr std::array<std::string_view, k_outcome_count> k_names = {
+        "hit", "miss", "revalidated", "stale", "relayed", "probe", "page", "refused", "error"};
+    return k_names.at(static_cast<std::size_t>(outcome));
+}
 
 Reply text_reply(Outcome outcome, int status, std::string text, std::string_view type) {
     return {outcome, {status, {}, {{"Content-Type", std::string(type)}}}, std::move(text)};
@@ -35,6 +43,18 @@ void finish_headers(Reply& reply, const std::optional<Route>& route) {
             headers.set("Location", "/fetch/" + target->authority() + target->target());
         }
     }
+}
+
+http::Portion narrow(http::Response& response, const http::Request& request, std::uint64_t size,
+                     bool dates_are_ordered) {
+    if (response.status != 200) {
+        return {response.status, 0, size};
+    }
+    const auto& headers = response.headers;
+    const auto portion = http::choose_portion(
+        request, {size, headers.get("ETag"), headers.get("Last-Modified"), dates_are_ordered});
+    http::describe_portion(response, portion, size);
+    return portion;
 }
 
 bool is_reading(const http::Request& request) {

@@ -1,6 +1,5 @@
 #include "reply_writer.hpp"
 
-#include "delivery.hpp"
 #include "mirror/address/secrets.hpp"
 #include "mirror/ecosystems/table.hpp"
 #include "mirror/net/policy/storage.hpp"
@@ -10,6 +9,48 @@ namespace {
 
 /// Generous, because clients stop reading while they unpack or wait for a slow disk.
 constexpr std::chrono::seconds k_delivery_timeout{300};
+
+/// Throws if the body cannot be finished. The caller must then drop the connection, so that the client
+/// notices.
+http::Task<> deliver(http::Writer& writer, const Reply& reply) {
+    if (const auto* text = std::get_if<std::string>(&reply.body)) {
+        co_await writer.send_text(reply.response, *text);
+    } else if (const auto* part = std::get_if<util::FileSlice>(&reply.body)) {
+        co_await writer.begin(reply.response, part->length, http::Stream::Sequel::at_once);
+        co_await writer.send(part->file, part->offset, part->length);
+    } else {
+        auto& stream = *std::get<std::unique_ptr<StreamedBody>>(reply.body);
+        const auto length = stream.length();
+        co_await writer.begin(reply.response, length);
+        co_await stream.send(writer);
+        co_await writer.end();
+    }
+}
+
+std::optional<std::uint64_t> body_size(const Reply& reply) {
+    if (const auto* text = std::get_if<std::string>(&reply.body)) {
+        return text->size();
+    }
+    if (const auto* part = std::get_if<util::FileSlice>(&reply.body)) {
+        return part->length;
+    }
+    return std::get<std::unique_ptr<StreamedBody>>(reply.body)->length();
+}
+
+/// Returns nothing if the body is too large or is still arriving.
+std::optional<std::string> read_small_body(const Reply& reply, std::uint64_t largest) {
+    if (const auto* text = std::get_if<std::string>(&reply.body);
+        text != nullptr && text->size() <= largest) {
+        return *text;
+    }
+    if (const auto* part = std::get_if<util::FileSlice>(&reply.body);
+        part != nullptr && part->length <= largest) {
+        if (auto bytes = part->file.read_at(part->offset, part->length); bytes.size() == part->length) {
+            return bytes;
+        }
+    }
+    return std::nullopt;
+}
 
 /// Frames a small hit whole, and keeps it for the next who asks the same. Null for any other reply.
 std::shared_ptr<const RecentReplies::Sent> remember(Exchange& exchange, http::Writer& writer) {
@@ -27,7 +68,6 @@ std::shared_ptr<const RecentReplies::Sent> remember(Exchange& exchange, http::Wr
     return exchange.recent->add(exchange.key, exchange.moment,
                                 {std::move(bytes), reply.response.status, writer.body_bytes_sent(),
                                  address::redacted(exchange.route.value().url), *reply.made_from,
-
                                  exchange.moment.time, !reply.response.headers.has("Date")});
 }
 

@@ -1,18 +1,53 @@
 #include "mirror/serve/session.hpp"
 
 #include "mirror/net/tls/hello.hpp"
-#include "overload.hpp"
 #include "reply_writer.hpp"
 
 #include <boost/asio/post.hpp>
 #include <boost/asio/use_awaitable.hpp>
 #include <fmt/core.h>
 
+#include <sys/eventfd.h>
+#include <sys/resource.h>
+
+#include <algorithm>
+
 namespace mirror::serve {
 namespace {
 
 constexpr std::chrono::seconds k_tunnel_timeout{900};
 constexpr std::string_view k_established = "HTTP/1.1 200 Connection established\r\n\r\n";
+
+rlim_t most_descriptors() {
+    rlimit limit{};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    return limit.rlim_cur;
+}
+
+Reply come_back_later(int status, const std::string& problem, std::string_view remedy) {
+    auto reply = text_reply(Outcome::refused, status, fmt::format("mirror: {}\n  {}\n", problem, remedy));
+    reply.response.headers.add("Retry-After", "1");
+    reply.problem = problem;
+    return reply;
+}
+
+/// True if too few descriptors are left for the requests under way. `descriptor` was the lowest free one.
+bool is_among_last(int descriptor) {
+    constexpr rlim_t k_largest_reserve = 128;
+    const auto most = most_descriptors();
+    return static_cast<rlim_t>(descriptor) >= most - std::min(most / 4, k_largest_reserve);
+}
+
+bool are_descriptors_scarce() {
+    const util::File probe(eventfd(0, EFD_CLOEXEC), {});
+    return probe.descriptor() < 0 || is_among_last(probe.descriptor());
+}
+
+Reply out_of_descriptors_reply() {
+    return come_back_later(503,
+                           fmt::format("the daemon is at its limit of {} open files", most_descriptors()),
+                           "Try again. Its operator can raise the limit with `ulimit -n` or LimitNOFILE.");
+}
 
 class Session {
 public:
@@ -26,7 +61,9 @@ public:
 
     http::Task<> run() {
         if (m_counted.rank() > m_limits.connections) {
-            m_writer.dismiss(too_many_connections_reply(m_limits.connections));
+            m_writer.dismiss(come_back_later(
+                429, fmt::format("this client has {} connections open already", m_limits.connections),
+                "Close some. The mirror's operator can allow more with --client-connections."));
             co_return;
         }
         if (is_among_last(m_descriptor)) {
@@ -116,10 +153,8 @@ private:
     }
 
     bool is_tunnelled(const util::Url& site) const {
-        const auto& globs = m_configuration->tunnels;
-        return site.host != k_own_host && std::any_of(globs.begin(), globs.end(), [&](const auto& glob) {
-                   return util::matches_glob(glob, site.host);
-               });
+        const auto matches = [&](const auto& glob) { return util::matches_glob(glob, site.host); };
+        return site.host != k_own_host && std::ranges::any_of(m_configuration->tunnels, matches);
     }
 
     /// Whether a site is held or can be reached shows only inside the tunnel, since no client shows why a
@@ -131,7 +166,7 @@ private:
         const auto site = connect_target(exchange.request, "https");
         exchange.route = Route{Route::Kind::mirrored, site};
         const auto& ports = m_configuration->connect_ports;
-        if (!ports.empty() && std::find(ports.begin(), ports.end(), site.effective_port()) == ports.end()) {
+        if (!ports.empty() && std::ranges::find(ports, site.effective_port()) == ports.end()) {
             throw http::BadMessage(
                 403,
                 fmt::format(

@@ -4,8 +4,6 @@
 #include "mirror/git/protocol.hpp"
 #include "mirror/net/http/semaphore.hpp"
 #include "mirror/serve/fill.hpp"
-#include "mirror/serve/fill_writer.hpp"
-#include "pack_cache.hpp"
 
 #include <boost/asio/posix/stream_descriptor.hpp>
 #include <boost/asio/redirect_error.hpp>
@@ -13,9 +11,91 @@
 #include <boost/asio/use_awaitable.hpp>
 #include <fmt/core.h>
 
+#include <list>
+#include <mutex>
 #include <thread>
 
 namespace mirror::serve {
+
+/// Files that hold what git has answered, up to a limit, beyond which the least recently used go. An answer
+/// belongs to one view, which never changes, so none can be out of date. Safe to use from several threads.
+class PackCache {
+public:
+    using View = std::shared_ptr<const git::View>;
+
+    void set_limit(std::uint64_t bytes) {
+        const std::scoped_lock lock(m_mutex);
+        m_limit = bytes;
+        shrink();
+    }
+
+    std::uint64_t limit() {
+        const std::scoped_lock lock(m_mutex);
+        return m_limit;
+    }
+
+    std::optional<util::File> find(const View& view, const std::string& key) {
+        const std::scoped_lock lock(m_mutex);
+        const auto found = m_by_key.find(key);
+        if (found == m_by_key.end() || found->second->view.lock() != view) {
+            return std::nullopt;
+        }
+        m_answers.splice(m_answers.begin(), m_answers, found->second);
+        try {
+            return util::File::open(found->second->file);
+        } catch (const util::Error&) {
+            return std::nullopt; // Git can answer again.
+        }
+    }
+
+    /// Takes over the file.
+    void put(const View& view, const std::string& key, const util::Path& file) {
+        constexpr std::uint64_t k_block = 4096;
+        const auto cost = (fs::file_size(file) / k_block + 1) * k_block;
+        const std::scoped_lock lock(m_mutex);
+        for (auto answer = m_answers.begin(); answer != m_answers.end();) {
+            if (const auto old = answer++; old->key == key || old->view.expired()) {
+                discard(old);
+            }
+        }
+        m_answers.push_front({key, view, file, cost});
+        m_by_key[key] = m_answers.begin();
+        m_size += cost;
+        shrink();
+    }
+
+private:
+    struct Answer {
+        std::string key;
+        std::weak_ptr<const git::View> view;
+        util::Path file;
+        std::uint64_t cost;
+    };
+
+    using Answers = std::list<Answer>;
+
+    void discard(Answers::iterator answer) {
+        std::error_code ignored;
+        fs::remove(answer->file, ignored); // A reader keeps the bytes for as long as it needs them.
+        m_size -= answer->cost;
+        m_by_key.erase(answer->key);
+        m_answers.erase(answer);
+    }
+
+    void shrink() {
+        constexpr std::size_t k_most_answers = 4096;
+        while (m_size > m_limit || m_answers.size() > k_most_answers) {
+            discard(std::prev(m_answers.end()));
+        }
+    }
+
+    std::mutex m_mutex;
+    std::uint64_t m_limit = 0;
+    std::uint64_t m_size = 0;
+    /// The most recently used first.
+    Answers m_answers;
+    std::map<std::string, Answers::iterator> m_by_key;
+};
 
 struct UploadPack::State {
     State(http::Server& own_server, util::Path own_scratch, util::OnWarning warn)
@@ -215,8 +295,7 @@ void UploadPack::set_room(std::uint64_t bytes) {
 
 std::optional<util::FileSlice> UploadPack::recall(const UploadPackRequest& upload) {
     auto file = m_state->cache.find(upload.view, key_of(upload));
-    const auto size = file ? file->size() : 0;
-    return file ? std::optional(util::FileSlice{std::move(*file), 0, size}) : std::nullopt;
+    return file ? std::optional(util::FileSlice::whole(std::move(*file))) : std::nullopt;
 }
 
 std::unique_ptr<StreamedBody> UploadPack::ask(UploadPackRequest upload) {

@@ -39,7 +39,9 @@ Reply git_reply(Outcome outcome, GitRequest::Step step, std::string body);
 /// Answers git through `git upload-pack`.
 class GitHandler {
 public:
-    GitHandler(Holdings holdings, util::Path scratch, UploadPack upload_pack);
+    GitHandler(Holdings holdings, util::Path scratch, UploadPack upload_pack)
+        : m_holdings(std::move(holdings)), m_scratch(std::move(scratch)),
+          m_upload_pack(std::move(upload_pack)) {}
 
     /// Both block.
     HeldRepository find(const address::RepositoryUrl& url);
@@ -53,7 +55,6 @@ private:
         std::shared_ptr<const git::View> view;
     };
 
-    HeldRepository find_once(const address::RepositoryUrl& url);
     /// The remembered one, unless what it was made from has changed.
     std::shared_ptr<const git::View> view_of(const std::string& key,
                                              const std::vector<store::Held<model::Repository>>& rows,

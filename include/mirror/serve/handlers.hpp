@@ -1,7 +1,7 @@
 #pragma once
 
+#include "mirror/serve/file_handler.hpp"
 #include "mirror/serve/git_handler.hpp"
-#include "mirror/serve/index_handler.hpp"
 
 namespace mirror::serve {
 
@@ -13,11 +13,10 @@ using PageHandler = std::function<Reply(const Query&)>;
 struct Handlers : util::Immovable {
     Handlers(const Holdings& holdings, const util::Path& scratch, UploadPack upload_pack,
              PageHandler own_pages)
-        : files(holdings, scratch), index(holdings, files), git(holdings, scratch, std::move(upload_pack)),
+        : files(holdings, scratch), git(holdings, scratch, std::move(upload_pack)),
           pages(std::move(own_pages)) {}
 
     FileHandler files;
-    IndexHandler index;
     GitHandler git;
     PageHandler pages;
 };

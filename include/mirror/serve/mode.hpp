@@ -2,7 +2,7 @@
 
 #include "mirror/net/upstream/client.hpp"
 #include "mirror/serve/handlers.hpp"
-#include "mirror/serve/lfs_handler.hpp"
+#include "mirror/serve/lfs.hpp"
 #include "mirror/serve/request_body.hpp"
 
 namespace mirror::serve {

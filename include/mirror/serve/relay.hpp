@@ -2,7 +2,6 @@
 
 #include "mirror/net/upstream/client.hpp"
 #include "mirror/serve/reply.hpp"
-#include "mirror/serve/request_body.hpp"
 
 // Passing a request on, and its response back, with nothing kept.
 
@@ -14,15 +13,11 @@ constexpr std::chrono::seconds k_git_timeout{900};
 /// The request as upstream should get it, with the body if that has been loaded.
 upstream::Request outgoing(const Query& query);
 
-/// The same, with the body streamed as it comes.
-upstream::Request outgoing(const Query& query, RequestBody& body);
-
 /// Streams an answer to the client. `why` is Cache-Status's reason for having gone upstream.
-Reply relayed(std::unique_ptr<upstream::Response> answer, std::string_view why,
-              std::function<void()> on_piece = {});
+Reply relayed(std::unique_ptr<upstream::Response> answer, std::string_view why);
 
 /// Both steps. Throws upstream::Failure.
-http::Task<Reply> relay(upstream::Client& client, const upstream::Request& request, const char* why);
+http::Task<Reply> relay(upstream::Client& client, upstream::Request request, const char* why);
 
 Reply failure_reply(const Query& query, const upstream::Failure& failure);
 

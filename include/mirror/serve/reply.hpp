@@ -1,6 +1,7 @@
 #pragma once
 
 #include "mirror/model/miss.hpp"
+#include "mirror/net/http/range.hpp"
 #include "mirror/net/http/writer.hpp"
 #include "mirror/serve/access_record.hpp"
 #include "mirror/serve/route.hpp"
@@ -58,6 +59,11 @@ Reply text_reply(Outcome outcome, int status, std::string text,
 
 /// Adds the headers that every reply has, and fits those of a mirrored site to the route.
 void finish_headers(Reply& reply, const std::optional<Route>& route);
+
+/// Applies the request's conditions and range to a response whose body has `size` bytes, and says which of
+/// them to send. See http::Representation for `dates_are_ordered`.
+http::Portion narrow(http::Response& response, const http::Request& request, std::uint64_t size,
+                     bool dates_are_ordered = true);
 
 bool is_reading(const http::Request& request);
 /// For any other method.

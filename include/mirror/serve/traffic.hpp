@@ -27,8 +27,17 @@ public:
     /// Counts for as long as it lives.
     class Connection : util::Immovable {
     public:
-        Connection(Traffic& traffic, std::string client);
-        ~Connection();
+        Connection(Traffic& traffic, std::string client) : m_traffic(traffic), m_client(std::move(client)) {
+            const std::scoped_lock lock(traffic.m_mutex);
+            m_rank = ++traffic.m_connections_by_client[m_client];
+        }
+
+        ~Connection() {
+            const std::scoped_lock lock(m_traffic.m_mutex);
+            if (--m_traffic.m_connections_by_client[m_client] == 0) {
+                m_traffic.m_connections_by_client.erase(m_client);
+            }
+        }
 
         /// How many its client had when it was made, with itself.
         std::size_t rank() const { return m_rank; }
@@ -47,7 +56,14 @@ public:
     http::Transfers to_clients;
     http::Transfers from_upstream;
 
-    std::size_t connections() const;
+    std::size_t connections() const {
+        const std::scoped_lock lock(m_mutex);
+        std::size_t total = 0;
+        for (const auto& client : m_connections_by_client) {
+            total += client.second;
+        }
+        return total;
+    }
 
 private:
     mutable std::mutex m_mutex;

@@ -1,7 +1,9 @@
 // The API's pages about what the snapshots hold.
 
 #include "mirror/address/secrets.hpp"
+#include "mirror/git/tree.hpp"
 #include "mirror/model/snapshot_json.hpp"
+#include "mirror/util/utf8.hpp"
 #include "page.hpp"
 
 #include <fmt/core.h>
@@ -9,8 +11,11 @@
 namespace mirror::admin {
 namespace {
 
+namespace json = util::json;
+using address::RepositoryUrl;
+
 /// A snapshot keeps some secrets in its URLs that no log shows.
-util::json::object provenance_json(const model::Provenance& item) {
+json::object provenance_json(const model::Provenance& item) {
     util::Strings mirrors;
     std::transform(item.urls.begin() + 1, item.urls.end(), std::back_inserter(mirrors), address::redact_text);
     return {{"url", address::redact_text(item.urls.at(0))},
@@ -18,17 +23,17 @@ util::json::object provenance_json(const model::Provenance& item) {
             {"credentials", item.credentials}};
 }
 
-util::json::object item_json(const model::File& file) {
+json::object item_json(const model::File& file) {
     auto object = provenance_json(file);
     object["size"] = file.size;
     object["sha256"] = file.sha256;
     object["pinned"] = !file.pins.empty();
     object["status"] = file.status;
-    object["package"] = file.package ? util::json::value(file.package->filename) : util::json::value();
+    object["package"] = file.package ? json::value(file.package->filename) : json::value();
     return object;
 }
 
-util::json::object item_json(const model::Repository& repository) {
+json::object item_json(const model::Repository& repository) {
     const auto& contents = repository.contents;
     auto object = provenance_json(repository);
     object["head"] = contents.head;
@@ -40,7 +45,7 @@ util::json::object item_json(const model::Repository& repository) {
 }
 
 /// Only what is shown is searched, or a search could spell out a secret.
-std::string searched_text(const util::json::object& item) {
+std::string searched_text(const json::object& item) {
     std::string text;
     for (const auto* key : {"url", "mirrors", "package", "sha256", "head", "refs", "pins"}) {
         if (const auto* value = item.if_contains(key); value != nullptr && !value->is_null()) {
@@ -70,7 +75,7 @@ serve::Reply search_page(const Visit& visit, std::string_view list_name) {
     store::Browser::Selection selection = {0, visit.number("after").value_or(0),
                                            util::words(util::to_lower(visit.parameter("q")))};
 
-    util::json::array items;
+    json::array items;
     std::int64_t last = 0;
     bool has_more = false;
     for (const auto& summary :
@@ -94,14 +99,81 @@ serve::Reply search_page(const Visit& visit, std::string_view list_name) {
         }
     }
     // As text, since a rebuilt index has ids that JavaScript's numbers would round.
-    const auto next = has_more ? util::json::value(std::to_string(last)) : util::json::value();
+    const auto next = has_more ? json::value(std::to_string(last)) : json::value();
     return json_reply({{list_name, std::move(items)}, {"next", next}});
 }
+
+/// Builds the tree of submodules that a recursive clone from this daemon would get.
+class SubmoduleWalk {
+public:
+    explicit SubmoduleWalk(const Subject& subject) : m_subject(subject), m_store(subject.holdings.store) {}
+
+    /// Nothing if the commit is not served.
+    std::optional<json::array> below(const RepositoryUrl& url, const std::string& commit,
+                                     std::size_t depth = 0) {
+        const auto [known, is_new] = m_known.try_emplace({url.key(), commit});
+        auto& submodules = known->second;
+        if (is_new) {
+            submodules = read(url, commit);
+        }
+        if (!submodules) {
+            return std::nullopt;
+        }
+        json::array list;
+        for (const auto& submodule : *submodules) {
+            if (++m_nodes > k_most_nodes || depth == k_deepest) {
+                m_is_cut = true;
+                break;
+            }
+            const auto target = url.resolve_submodule(submodule.url);
+            auto children = target ? below(*target, submodule.commit, depth + 1) : std::nullopt;
+            list.push_back(json::object{
+                {"path", util::as_valid_utf8(submodule.path)},
+                {"url", util::as_valid_utf8(address::redact_text(target ? target->str() : submodule.url))},
+                {"commit", submodule.commit},
+                {"held", children.has_value()},
+                {"submodules", std::move(children).value_or(json::array())}});
+        }
+        return list;
+    }
+
+    bool is_cut() const { return m_is_cut; }
+
+private:
+    using Submodules = std::optional<std::vector<git::Submodule>>;
+
+    static constexpr std::size_t k_most_nodes = 1000;
+    static constexpr std::size_t k_deepest = 12;
+
+    Submodules read(const RepositoryUrl& url, const std::string& commit) {
+        const auto rows = m_store.index.repositories(url.key(), m_subject.holdings.scope);
+        std::vector<util::Path> folders;
+        bool is_tip = false;
+        for (const auto& row : rows) {
+            folders.push_back(m_store.content.git_objects(row.item.key()));
+            is_tip |= util::has(row.item.contents.tips(), commit);
+        }
+        if (!is_tip && (rows.empty() ||
+                        m_store.make_view(rows, std::nullopt, m_folder.path())->first_unheld({commit}))) {
+            return std::nullopt;
+        }
+        m_repository.borrow(folders);
+        return git::submodules_at(m_repository, commit);
+    }
+
+    const Subject& m_subject;
+    store::Store& m_store;
+    util::TempFolder m_folder{m_subject.scratch};
+    git::Repository m_repository{m_folder.path() / "borrower"};
+    std::map<std::pair<std::string, std::string>, Submodules> m_known;
+    std::size_t m_nodes = 0;
+    bool m_is_cut = false;
+};
 
 } // namespace
 
 serve::Reply snapshots_page(const Visit& visit) {
-    util::json::array list;
+    json::array list;
     for (auto& summary : visit.measurements.browser().summaries()) {
         for (auto& omission : summary.item.omissions) {
             omission.what = address::redact_text(omission.what);
@@ -123,6 +195,21 @@ serve::Reply files_page(const Visit& visit) {
 
 serve::Reply repositories_page(const Visit& visit) {
     return search_page<model::Repository>(visit, "repositories");
+}
+
+serve::Reply submodules_page(const Visit& visit) {
+    const auto url = RepositoryUrl::parse(visit.parameter("repository"));
+    const auto commit = visit.parameter("commit");
+    if (!url || !git::is_object_id(commit)) {
+        throw http::BadMessage(400, "give repository=URL and commit=ID, as /api/v1/repositories lists them");
+    }
+    SubmoduleWalk walk(visit.subject);
+    auto tree = walk.below(*url, commit);
+    if (!tree) {
+        throw http::BadMessage(404,
+                               fmt::format("no snapshot that is served holds {} at {}", url->str(), commit));
+    }
+    return json_reply({{"submodules", std::move(*tree)}, {"complete", !walk.is_cut()}});
 }
 
 } // namespace mirror::admin

@@ -1,6 +1,5 @@
-#include "measurements.hpp"
-
 #include "mirror/util/folder.hpp"
+#include "page.hpp"
 
 #include <set>
 

@@ -21,19 +21,16 @@ public:
     }
 
     /// `detail` is what follows the family's name: a suffix, labels, or both.
-    template <typename Number>
-    void sample(std::string_view detail, Number value) {
+    void sample(std::string_view detail, auto value) {
         m_text += fmt::format("{}{} {}\n", m_name, detail, value);
     }
 
-    template <typename Number>
-    void counter(std::string_view name, std::string_view help, Number value) {
+    void counter(std::string_view name, std::string_view help, auto value) {
         family(name, "counter", help);
         sample("", value);
     }
 
-    template <typename Number>
-    void gauge(std::string_view name, std::string_view help, Number value) {
+    void gauge(std::string_view name, std::string_view help, auto value) {
         family(name, "gauge", help);
         sample("", value);
     }

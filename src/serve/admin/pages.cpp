@@ -6,7 +6,10 @@
 #include "mirror/report/follow_up.hpp"
 #include "mirror/report/miss_json.hpp"
 #include "mirror/store/misses.hpp"
+#include "mirror/util/utf8.hpp"
 #include "page.hpp"
+
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
@@ -15,6 +18,55 @@ namespace mirror::admin {
 namespace {
 
 using serve::Reply;
+
+const std::map<std::string, std::string_view>& dashboard_files() {
+    static const std::map<std::string, std::string_view> k_files = {
+#include "dashboard_files.inc" // Written by cmake/Embed.cmake.
+    };
+    return k_files;
+}
+
+std::string escape_html(std::string_view text) {
+    std::string escaped;
+    for (const char c : text) {
+        escaped +=
+            util::contains("&<>\"'", {&c, 1}) ? fmt::format("&#{};", static_cast<int>(c)) : std::string(1, c);
+    }
+    return escaped;
+}
+
+Reply dashboard_page(const Visit& visit) {
+    const auto nonce = util::random_hex(16);
+    // Set-up is in the page itself, so that a text browser or curl shows it too.
+    std::string html(dashboard_files().at("index.html"));
+    for (const auto& [name, value] : {std::pair<const char*, std::string>{"@NONCE@", nonce},
+                                      {"@VERSION@", MIRROR_VERSION},
+                                      {"@MODE@", visit.subject.mode},
+                                      {"@FINGERPRINT@", tls::fingerprint(visit.subject.authority)},
+                                      {"@HOST@", visit.url.authority()}}) {
+        html = util::replace_all(html, name, escape_html(value));
+    }
+    auto reply = page_reply(std::move(html), "text/html; charset=utf-8");
+    // By nonce, since 'self' would admit whatever lies under /fetch/.
+    reply.response.headers.add(
+        "Content-Security-Policy",
+        fmt::format("default-src 'none'; script-src 'nonce-{0}'; style-src 'nonce-{0}'; "
+                    "connect-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; "
+                    "frame-ancestors 'none'; require-trusted-types-for 'script'",
+                    nonce));
+    return reply;
+}
+
+/// One of the dashboard's scripts or style sheets.
+Reply dashboard_file(const Visit& visit) {
+    const auto name = visit.url.filename();
+    const auto found = dashboard_files().find(name);
+    if (found == dashboard_files().end() || name.ends_with(".html")) {
+        throw http::BadMessage(404, "The dashboard has no such file.");
+    }
+    return page_reply(std::string(found->second),
+                      name.ends_with(".css") ? "text/css; charset=utf-8" : "text/javascript; charset=utf-8");
+}
 
 template <std::string (*Bootstrap)(const env::Setup&)>
 Reply setup_page(const Visit& visit) {
@@ -148,9 +200,8 @@ public:
 
 private:
     Reply show(const util::Url& url) {
-        const auto* page = std::find_if(k_pages.begin(), k_pages.end(), [&](const Page& listed) {
-            return util::matches_glob(listed.path, url.path);
-        });
+        const auto* page = std::ranges::find_if(
+            k_pages, [&](const Page& listed) { return util::matches_glob(listed.path, url.path); });
         if (page == k_pages.end()) {
             throw http::BadMessage(
                 404, "This mirror has no such page. Mirrored content is under /fetch/HOST/PATH.");
@@ -169,6 +220,35 @@ private:
 };
 
 } // namespace
+
+std::string Visit::parameter(std::string_view name) const {
+    for (const auto pair : util::split(util::cut(url.query, "?").after, '&')) {
+        if (const auto halves = util::cut(pair, "="); halves.before == name) {
+            return util::percent_decode(util::replace_all(halves.after, "+", " "));
+        }
+    }
+    return {};
+}
+
+std::optional<std::int64_t> Visit::number(std::string_view name) const {
+    const auto text = parameter(name);
+    if (text.empty()) {
+        return std::nullopt;
+    }
+    const auto value = util::parse_number(text);
+    if (!value || *value > INT64_MAX) {
+        throw http::BadMessage(400, fmt::format("{} must be a whole number", name));
+    }
+    return static_cast<std::int64_t>(*value);
+}
+
+serve::Reply page_reply(std::string body, std::string_view type) {
+    return serve::text_reply(serve::Outcome::page, 200, std::move(body), type);
+}
+
+serve::Reply json_reply(const util::json::object& object) {
+    return page_reply(util::printable_json(util::pretty_json(object)), "application/json");
+}
 
 serve::PageHandler make_pages(Subject subject) {
     return [pages = std::make_shared<Pages>(std::move(subject))](const serve::Query& query) {

@@ -19,8 +19,7 @@ void add_to(Tally& tally, const serve::AccessRecord& served) {
 
 void add_to(Durations& durations, std::chrono::duration<double> duration) {
     const auto& bounds = Durations::k_bounds;
-    if (const auto* bound = std::lower_bound(bounds.begin(), bounds.end(), duration.count());
-        bound != bounds.end()) {
+    if (const auto* bound = std::ranges::lower_bound(bounds, duration.count()); bound != bounds.end()) {
         ++durations.counts.at(static_cast<std::size_t>(bound - bounds.begin()));
     }
     durations.seconds += duration.count();

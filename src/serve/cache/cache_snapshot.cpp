@@ -2,7 +2,7 @@
 
 #include "mirror/ecosystems/table.hpp"
 #include "mirror/net/policy/storage.hpp"
-#include "mirror/serve/decoding.hpp"
+#include "mirror/serve/file_handler.hpp"
 
 #include <fmt/core.h>
 

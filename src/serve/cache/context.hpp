@@ -4,7 +4,7 @@
 #include "mirror/net/upstream/client.hpp"
 #include "mirror/serve/cache/engine.hpp"
 #include "mirror/serve/fill.hpp"
-#include "mirror/serve/lfs_links.hpp"
+#include "mirror/serve/lfs.hpp"
 #include "mirrors.hpp"
 
 namespace mirror::cache {
@@ -42,5 +42,16 @@ struct Context : std::enable_shared_from_this<Context> {
 
 /// Runs a job on a worker. A cache that fails must not fail the request, so its error is only logged.
 http::Task<> try_offload(Context& context, const std::function<void()>& job);
+
+/// Answers a GET or a HEAD as a shared cache does. A failure upstream is a reply too.
+http::Task<serve::Reply> answer_http(Context& context, const serve::Query& query);
+
+/// Blocks. The part of that which needs no upstream: nothing unless a fresh entry answers.
+std::optional<serve::Reply> answer_if_fresh(Context& context, const serve::Query& query);
+
+/// Answers a git fetch from a mirror of the repository, which is made or refreshed first, or relays it.
+/// Throws upstream::Failure.
+http::Task<serve::Reply> answer_git(Context& context, const serve::Query& query, serve::RequestBody& body,
+                                    serve::GitRequest request, serve::HeldRepository held);
 
 } // namespace mirror::cache

@@ -1,5 +1,4 @@
-#include "git_cache.hpp"
-
+#include "context.hpp"
 #include "mirror/net/policy/storage.hpp"
 #include "mirror/serve/relay.hpp"
 
@@ -11,7 +10,7 @@ using Result = Mirrors::Result;
 
 /// A client asks for each place where a name might be, so "refs/release/1" may only mean a branch.
 bool asks_for_unmirrored_refs(const git::UploadRequest& upload, const git::View& view) {
-    return std::any_of(upload.ref_prefixes.begin(), upload.ref_prefixes.end(), [&](std::string_view name) {
+    return std::ranges::any_of(upload.ref_prefixes, [&](std::string_view name) {
         const auto kind = util::consume_prefix(name, "refs/") ? util::cut(name, "/") : util::Halves{};
         return kind.found && !util::has({"heads", "tags", "remotes"}, kind.before) &&
                !view.has_name_like(std::string(name));
@@ -28,33 +27,25 @@ public:
 
     http::Task<Reply> answer() {
         const bool has_credentials = policy::has_credentials(m_query.request.headers, m_query.route.url);
-        Reply reply;
         if (has_credentials && m_held.is_in_snapshot) {
-            reply = co_await pass_on_or_serve();
-        } else if (has_credentials || (!m_upload && !m_held.view)) { // Such as with SHA-256 ids.
-            reply = co_await pass_on("bypass");
-        } else if (m_request.step == serve::GitRequest::Step::advertise) {
-            reply = co_await advertise();
-        } else {
-            reply = co_await upload();
+            return pass_on_or_serve();
         }
-        co_return reply;
+        if (has_credentials || (!m_upload && !m_held.view)) { // A request with SHA-256 ids does not parse.
+            return pass_on("bypass");
+        }
+        return m_request.step == serve::GitRequest::Step::advertise ? advertise() : upload();
     }
 
 private:
-    http::Task<> look() {
-        const std::function<void()> find = [this] {
-            m_held = m_context.handlers->git.find(m_request.repository);
-        };
-        co_await try_offload(m_context, find);
-    }
-
     http::Task<Result> refresh() {
         const Mirrors::RefreshRequest request = {m_request.repository, m_context.upstream,
                                                  m_held.view != nullptr, m_context.options.max_size};
         const std::function<http::Task<>()> send_processing = [this] { return m_body.send_processing(); };
         const auto result = co_await m_mirrors.refresh(request, send_processing);
-        co_await look();
+        const std::function<void()> find = [this] {
+            m_held = m_context.handlers->git.find(m_request.repository);
+        };
+        co_await try_offload(m_context, find);
         co_return result;
     }
 
@@ -74,8 +65,7 @@ private:
             // Or upstream would lead the client into a protocol that this machine's git cannot go on with.
             request.headers.remove("Git-Protocol");
         }
-        auto reply = co_await serve::relay(*m_context.upstream, request, why);
-        co_return reply;
+        return serve::relay(*m_context.upstream, std::move(request), why);
     }
 
     /// Upstream's answer if it has one, and otherwise what is held.
@@ -177,7 +167,6 @@ private:
 
 http::Task<Reply> answer_git(Context& context, const serve::Query& query, serve::RequestBody& body,
                              serve::GitRequest request, serve::HeldRepository held) {
-
     GitLookup lookup(context, query, body, std::move(request), std::move(held));
     auto reply = co_await lookup.answer();
     co_return reply;

@@ -1,8 +1,10 @@
-#include "http_cache.hpp"
-
-#include "cached_copy.hpp"
-#include "entry_sink.hpp"
+#include "context.hpp"
+#include "mirror/address/file_key.hpp"
+#include "mirror/address/secrets.hpp"
+#include "mirror/ecosystems/table.hpp"
 #include "mirror/net/policy/storage.hpp"
+#include "mirror/serve/download.hpp"
+#include "mirror/serve/recent_replies.hpp"
 #include "mirror/serve/relay.hpp"
 
 #include <boost/asio/this_coro.hpp>
@@ -23,6 +25,179 @@ constexpr std::chrono::seconds k_timeout_with_stale_copy{10};
 
 http::Task<> revalidate_later(std::shared_ptr<Context> context, http::Request request, serve::Route route);
 
+/// Stores a finished download as a cache entry.
+class EntrySink : public serve::DownloadSink {
+public:
+    EntrySink(Context& context, util::Url url, std::string variant)
+        : DownloadSink(context.shared.scratch, context.options.max_size),
+          m_context(context.shared_from_this()), m_url(std::move(url)), m_variant(std::move(variant)) {}
+
+    void keep(const model::Response& response, const policy::TimedResponse& timed,
+              const util::Path& body) override {
+        store::CacheEntry entry = {response,       policy::cache_key(m_url), m_variant, timed.requested,
+                                   timed.received, timed.is_redirected,      {}};
+        m_context->shared.store.cache.entries.put(entry, body);
+        m_context->shared.janitor.note_growth();
+    }
+
+    void note_unkept(const util::Error& error) override {
+        m_context->shared.on_problem(
+            fmt::format("{} is delivered but not kept: {}", address::redacted(m_url), util::describe(error)));
+    }
+
+private:
+    std::shared_ptr<Context> m_context;
+    util::Url m_url;
+    std::string m_variant;
+};
+
+/// The entry that the cache holds for one request, if any. With none, each question is answered with no.
+class CachedCopy {
+public:
+    CachedCopy(Context& context, const serve::Query& query)
+        : m_context(context), m_query(query), m_headers(query.request.headers),
+          m_freshness(policy::freshness_rule_for(query.route.url, ecosystems::classify(query.route.url),
+                                                 context.options.rules)) {}
+
+    /// Looks it up anew, on a worker. A failure is logged once, and then no copy is used.
+    http::Task<> look() {
+        forget();
+        const std::function<void()> job = [this] {
+            m_has_failed = true;
+            find();
+            m_has_failed = false;
+        };
+        if (!m_has_failed) {
+            co_await try_offload(m_context, job);
+        }
+    }
+
+    /// These two block. The second also takes one under another spelling, or in another encoding.
+    void find() { take(m_context.handlers->files.find_cached(m_query.route.url, m_headers)); }
+    void find_equivalent() { take(m_context.handlers->files.find_equivalent(m_query.route, m_headers)); }
+    void forget() { m_held.reset(); }
+
+    /// Cache-Status's reason for going upstream.
+    const char* why_forwarded() const {
+        if (!m_held) {
+            return "uri-miss";
+        }
+        return policy::demands_validation(m_headers) ? "request" : "stale";
+    }
+
+    bool is_usable() const {
+        return m_held && policy::is_usable(m_timed, m_freshness, m_headers, http::now());
+    }
+
+    bool may_serve_while_revalidating() const {
+        return m_held && policy::may_serve_while_revalidating(m_timed, m_freshness, m_headers, http::now());
+    }
+
+    bool may_serve_stale() const { return m_held && policy::may_outlive(m_timed, m_freshness); }
+    /// True unless it is of an error.
+    bool is_good() const { return m_held && m_held->entry.status < 400; }
+    bool is_variant(const std::string& variant) const { return m_held && m_held->entry.variant == variant; }
+    /// True for a web page where this is an archive. A captive portal's must not take the archive's place.
+    bool is_supplanted_by_page(const http::Response& response) const {
+        const auto is_page = [](const http::Response& some) {
+            return some.headers.get("Content-Type").starts_with("text/html");
+        };
+        return m_held && response.status == 200 && is_page(response) && !is_page(m_timed.response) &&
+               !address::archive_extension(m_query.route.url).empty();
+    }
+
+    bool can_revalidate() const {
+        return m_held && m_held->entry.status == 200 &&
+               (m_held->entry.headers.has("ETag") || m_held->entry.headers.has("Last-Modified"));
+    }
+
+    /// Its own validators, or else the client's, to which a 304 is then passed on.
+    http::Headers conditions() const {
+        http::Headers conditions;
+        for (const auto& [condition, validator] :
+             {std::pair("If-None-Match", "ETag"), {"If-Modified-Since", "Last-Modified"}}) {
+            const auto value =
+                can_revalidate() ? m_held->entry.headers.get(validator) : m_headers.get(condition);
+            if (!value.empty()) {
+                conditions.add(condition, value);
+            }
+        }
+        return conditions;
+    }
+
+    /// True for a 304 that is about other content.
+    bool is_contradicted_by(const http::Response& response) const {
+        return response.status == 304 && can_revalidate() &&
+               !policy::confirms(response.headers, m_held->entry.headers);
+    }
+
+    /// Stores what a 304 says, and returns the entry's variant.
+    http::Task<std::string> renew(const Fetched& fetched) {
+        auto& entry = m_held->entry;
+        entry.headers = policy::updated(entry.headers, fetched.dated.response.headers);
+        entry.requested = fetched.dated.requested;
+        entry.received = fetched.dated.received;
+        m_timed = entry.timed();
+        const std::function<void()> save = [this] {
+            auto& cache = m_context.shared.store.cache;
+            policy::forbids_sharing(m_held->entry.headers) ? cache.entries.remove({m_held->entry.name})
+                                                           : cache.entries.update(m_held->entry);
+        };
+        co_await try_offload(m_context, save);
+        for (const auto& [name, value] : fetched.answer->head.headers) { // For this request alone.
+            if (util::equal_ignoring_case(name, "Set-Cookie")) {
+                entry.headers.add(name, value);
+            }
+        }
+        co_return entry.variant;
+    }
+
+    /// Takes any entry out of the cache.
+    http::Task<> drop() {
+        const std::function<void()> remove = [this] {
+            m_context.shared.store.cache.entries.remove({m_held->entry.name});
+        };
+        if (m_held) {
+            co_await try_offload(m_context, remove);
+        }
+    }
+
+    /// Each of these needs an entry, and uses it up.
+    Reply hit() {
+        const bool is_lasting = policy::is_usable(m_timed, m_freshness, m_headers,
+                                                  http::now() + serve::RecentReplies::k_longest_life);
+        auto made = reply(serve::Outcome::hit, "hit");
+        made.made_from->is_lasting = is_lasting;
+        return made;
+    }
+
+    Reply stale() { return reply(serve::Outcome::stale, "hit; detail=stale"); }
+    Reply revalidated() {
+        return reply(serve::Outcome::revalidated, fmt::format("fwd={}; fwd-status=304", why_forwarded()));
+    }
+
+private:
+    void take(std::optional<serve::Cached> found) {
+        m_held = std::move(found);
+        m_timed = m_held ? m_held->entry.timed() : policy::TimedResponse();
+    }
+
+    Reply reply(serve::Outcome outcome, std::string cache_status) {
+        auto made = serve::cached_reply(m_query.request, std::move(*m_held));
+        made.outcome = outcome;
+        made.cache_status = std::move(cache_status);
+        return made;
+    }
+
+    Context& m_context;
+    const serve::Query& m_query;
+    const http::Headers& m_headers;
+    policy::FreshnessRule m_freshness;
+    std::optional<serve::Cached> m_held;
+    policy::TimedResponse m_timed;
+    bool m_has_failed = false;
+};
+
 /// One request on its way through the cache.
 class Lookup {
 public:
@@ -30,7 +205,6 @@ public:
         : m_context(context), m_query(query), m_headers(query.request.headers), m_copy(context, query) {}
 
     http::Task<Reply> answer() {
-        const policy::Directives wishes(m_headers);
         if (bypasses()) {
             if (!is_private()) {
                 co_await m_copy.look(); // For if upstream fails.
@@ -43,7 +217,7 @@ public:
             if (m_copy.is_usable()) {
                 co_return m_copy.hit();
             }
-            if (wishes.has("only-if-cached")) {
+            if (is_cache_only()) {
                 co_return serve::failure_reply(
                     m_query, {504, "the request takes only a fresh cached copy, and there is none"});
             }
@@ -82,7 +256,7 @@ public:
 
     /// Blocks. What is held under another spelling or in another encoding is better than a failure.
     void replace_with_equivalent(Reply& failure) {
-        if (is_private() || policy::Directives(m_headers).has("only-if-cached")) {
+        if (is_private() || is_cache_only()) {
             return;
         }
         m_copy.find_equivalent();
@@ -97,6 +271,8 @@ private:
                policy::is_ambiguous(m_query.route.url);
     }
 
+    bool is_cache_only() const { return policy::Directives(m_headers).has("only-if-cached"); }
+
     bool bypasses() const {
         return is_private() || policy::Directives(m_headers).has("no-store") || m_headers.has("If-Match") ||
                m_headers.has("If-Unmodified-Since");
@@ -109,11 +285,10 @@ private:
 
     /// Sends the client's own request, and keeps nothing.
     http::Task<Reply> pass_on(const char* reason) {
-        auto request = serve::outgoing(m_query);
-        request.first_byte_timeout = first_byte_timeout();
+        auto request = upstream_request();
         Reply reply;
         try {
-            reply = co_await serve::relay(*m_context.upstream, request, reason);
+            reply = co_await serve::relay(*m_context.upstream, std::move(request), reason);
         } catch (const upstream::Failure& failure) {
             co_return after(failure);
         }
@@ -122,11 +297,13 @@ private:
             : std::move(reply);
     }
 
-    std::optional<std::chrono::seconds> first_byte_timeout() const {
-        return m_copy.may_serve_stale()
-                   ? std::optional(
-                         std::min(k_timeout_with_stale_copy, m_context.options.upstream.first_byte_timeout))
-                   : std::nullopt;
+    upstream::Request upstream_request() const {
+        auto request = serve::outgoing(m_query);
+        if (m_copy.may_serve_stale()) {
+            request.first_byte_timeout =
+                std::min(k_timeout_with_stale_copy, m_context.options.upstream.first_byte_timeout);
+        }
+        return request;
     }
 
     http::Task<std::optional<Reply>> follow(std::unique_ptr<Fill::Reader> reader) {
@@ -140,10 +317,8 @@ private:
             reply = after(*reader->failure());
         } else if (stage == Stage::unshared) {
             reply = co_await pass_on(m_copy.why_forwarded());
-        } else if (stage != Stage::abandoned &&
-                   policy::selects(m_headers, reader->head().dated.response.headers,
-                                   reader->head().variant)) {
-            auto response = reader->head().dated.response;
+        } else if (stage != Stage::abandoned && reader->head().suits(m_headers)) {
+            auto response = reader->head().response;
             reply = co_await from_fill(std::move(reader), std::move(response));
             reply->is_collapsed = true;
         }
@@ -155,9 +330,7 @@ private:
         if (m_copy.is_usable()) {
             co_return std::nullopt;
         }
-        auto request = serve::outgoing(m_query);
-        request.first_byte_timeout = first_byte_timeout();
-        Origin origin(m_context.upstream, std::move(request), m_context.shared.links.find(m_query.route.url));
+        Origin origin(m_context.upstream, upstream_request(), m_context.shared.links.find(m_query.route.url));
         Fetched fetched;
         try {
             const auto asked = m_copy.conditions();
@@ -193,7 +366,8 @@ private:
             auto response = fetched.answer->head;
             response.headers = policy::end_to_end(response.headers); // The leader gets its cookies.
             auto variant = policy::variant_of(m_headers, fetched.dated.response.headers);
-            auto sink = make_entry_sink(m_context, m_query.route.url, variant);
+            std::unique_ptr<serve::DownloadSink> sink =
+                std::make_unique<EntrySink>(m_context, m_query.route.url, variant);
             co_await serve::start_download(m_context.shared.server, std::move(joined.lead), std::move(origin),
                                            std::move(fetched), std::move(variant), std::move(sink));
             auto reply = co_await from_fill(std::move(joined.reader), std::move(response));

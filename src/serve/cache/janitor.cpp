@@ -15,10 +15,6 @@ constexpr std::chrono::seconds k_longest_rest_over_limit{2};
 
 } // namespace
 
-Janitor::Janitor(store::Cache& cache, std::function<void(const std::string&)> on_problem)
-    : m_cache(cache), m_on_problem(std::move(on_problem)),
-      m_thread([this](const std::stop_token& stop) { run(stop); }) {}
-
 void Janitor::set_limit(std::uint64_t bytes) {
     const std::scoped_lock lock(m_mutex);
     m_limit = bytes;
@@ -37,10 +33,6 @@ void Janitor::note_fetch(const std::string& repository_key) {
     m_fetched.insert(repository_key);
     m_has_grown = true;
     m_woken.notify_one();
-}
-
-void Janitor::stop() {
-    m_thread = {};
 }
 
 void Janitor::run(const std::stop_token& stop) {

@@ -11,12 +11,14 @@ namespace mirror::cache {
 /// A thread that saves the times of use, evicts, and repacks repositories that many fetches have split up.
 class Janitor : util::Immovable {
 public:
-    Janitor(store::Cache& cache, std::function<void(const std::string&)> on_problem);
+    Janitor(store::Cache& cache, std::function<void(const std::string&)> on_problem)
+        : m_cache(cache), m_on_problem(std::move(on_problem)),
+          m_thread([this](const std::stop_token& stop) { run(stop); }) {}
 
     void set_limit(std::uint64_t bytes);
     void note_growth();
     void note_fetch(const std::string& repository_key);
-    void stop();
+    void stop() { m_thread = {}; }
 
 private:
     void run(const std::stop_token& stop);

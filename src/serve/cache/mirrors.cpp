@@ -14,10 +14,35 @@
 #include <utility>
 
 namespace mirror::cache {
-namespace {
 
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
+
+/// One refresh of one repository.
+struct Mirrors::Refresh : util::Immovable {
+    explicit Refresh(RefreshRequest own) : request(std::move(own)) {}
+
+    void note_activity() { last_activity = Clock::now(); }
+    bool is_silent() const { return !is_waiting && Clock::now() - last_activity.load() >= k_longest_silence; }
+
+    /// Time spent waiting for a local lock or slot does not count as silence from upstream.
+    void wait_locally(const std::function<void()>& wait) {
+        is_waiting = true;
+        wait();
+        note_activity();
+        is_waiting = false;
+    }
+
+    const RefreshRequest request;
+    std::atomic<Clock::time_point> last_activity = Clock::now();
+    std::atomic<int> last_status = 0;
+    std::atomic<bool> has_listed = false;
+    std::atomic<bool> is_waiting = false;
+    std::stop_source stop;
+    std::optional<Result> result;
+};
+
+namespace {
 
 class FetchSlot : util::Immovable {
 public:
@@ -57,13 +82,13 @@ upstream::LoopbackProxy::Route route_for(const std::shared_ptr<Mirrors::Refresh>
             },
         .on_failure =
             [job](const util::Url&, const upstream::Failure& failure) {
-                job->note_status(failure.status);
+                job->last_status = failure.status;
                 return failure.status;
             },
         // An offline parent's miss says nothing of upstream.
         .on_response =
             [job](const http::Response& head) {
-                job->note_status(head.headers.has("Mirror-Miss") ? 502 : head.status);
+                job->last_status = head.headers.has("Mirror-Miss") ? 502 : head.status;
             },
         .on_activity = [job] { job->note_activity(); },
     };
@@ -114,17 +139,6 @@ bool choose_head(const git::Repository& repository, const git::Listing& listing,
 
 } // namespace
 
-bool Mirrors::Refresh::is_silent() const {
-    return !m_is_waiting && Clock::now() - m_heard.load() >= k_longest_silence;
-}
-
-void Mirrors::Refresh::wait_locally(const std::function<void()>& wait) {
-    m_is_waiting = true;
-    wait();
-    note_activity();
-    m_is_waiting = false;
-}
-
 std::shared_ptr<Mirrors::Refresh> Mirrors::enlist(const RefreshRequest& request) {
     const auto key = request.url.key();
     const std::scoped_lock lock(m_mutex);
@@ -139,12 +153,12 @@ std::shared_ptr<Mirrors::Refresh> Mirrors::enlist(const RefreshRequest& request)
         m_workers.push_back(std::async(std::launch::async, [this, key] { work_on(key); }));
         return queue.running;
     }
-    if (!queue.running->m_has_listed) {
+    if (!queue.running->has_listed) {
         if (!queue.running->is_silent() || !queue.running->request.has_fallback) {
             return queue.running;
         }
         // Its clients have given up, and upstream may be back by now.
-        queue.running->m_stop.request_stop();
+        queue.running->stop.request_stop();
         queue.running->note_activity();
     }
     return queue.next ? queue.next : queue.next = std::make_shared<Refresh>(request);
@@ -158,8 +172,8 @@ http::Task<Mirrors::Result> Mirrors::refresh(const RefreshRequest& request,
         const auto seen = m_refresh_ended.count();
         {
             const std::scoped_lock lock(m_mutex);
-            if (job->m_result) {
-                co_return *job->m_result;
+            if (job->result) {
+                co_return *job->result;
             }
             if (request.has_fallback && m_queues.at(key).running->is_silent()) {
                 break;
@@ -183,7 +197,7 @@ void Mirrors::work_on(const std::string& key) {
         const auto result = run(*job, {m_proxy, route_for(job)});
         lock.lock();
 
-        job->m_result = result;
+        job->result = result;
         if (result == Result::current) {
             m_refreshed[key] = started;
         }
@@ -223,7 +237,7 @@ Mirrors::Result Mirrors::run(Refresh& job, const upstream::LoopbackProxy::Ticket
             fs::remove_all(m_cache.repositories.folder_of(url.key()));
         }
         // By the status, since git's words also quote the daemon's own reasons for a 502.
-        if (means_withdrawn(job.m_last_status)) {
+        if (means_withdrawn(job.last_status)) {
             if (held) {
                 held->set_withdrawn(true);
             }
@@ -231,7 +245,7 @@ Mirrors::Result Mirrors::run(Refresh& job, const upstream::LoopbackProxy::Ticket
         }
         throw util::Error(problem);
     } catch (const std::exception& error) {
-        if (!job.m_stop.stop_requested()) {
+        if (!job.stop.stop_requested()) {
             m_on_problem(fmt::format("cannot refresh {}: {}", url.str(),
                                      util::replace_all(util::describe(error), ticket.secret(), "...")));
         }
@@ -244,10 +258,10 @@ void Mirrors::update(Refresh& job, const upstream::LoopbackProxy::Ticket& ticket
                      const std::optional<store::CachedRepository>& held) {
     git::Repository repository(m_cache.repositories.folder_of(source.key()));
     git::reset_to(repository, held ? held->record.contents : git::Contents());
-    const auto stop = job.m_stop.get_token();
+    const auto stop = job.stop.get_token();
     const git::Remote remote(repository, source.str(), through_proxy(ticket), stop);
     const auto listing = remote.list({});
-    job.m_has_listed = true;
+    job.has_listed = true;
     if (held && held->record.origin == source.str() && held->record.contents.refs == listing.refs &&
         (listing.head.empty() || (held->record.contents.head == listing.head &&
                                   held->record.contents.default_branch == listing.default_branch))) {
@@ -273,32 +287,27 @@ void Mirrors::update(Refresh& job, const upstream::LoopbackProxy::Ticket& ticket
     contents.shallow = repository.shallow();
     const bool has_head = choose_head(repository, listing, contents);
     if (!has_head || util::size_on_disk(repository.path()) > job.request.max_size) {
-        note_unfit(source.key());
+        const std::scoped_lock lock(m_mutex);
+        m_unfit[source.key()] = Clock::now();
     }
     if (!has_head) {
         throw util::Error("it has no branch, so it is relayed rather than mirrored");
     }
     m_cache.repositories.put(record);
     m_janitor.note_fetch(source.key());
-    note_fetched(source.key(), contents.tips(), held ? held->record.contents.tips() : util::Strings());
-}
 
-void Mirrors::note_fetched(const std::string& key, const util::Strings& tips,
-                           const util::Strings& former_tips) {
+    const auto former_tips = held ? held->record.contents.tips() : util::Strings();
     util::Strings fetched;
-    std::set_difference(tips.begin(), tips.end(), former_tips.begin(), former_tips.end(),
-                        std::back_inserter(fetched));
+    std::ranges::set_difference(contents.tips(), former_tips, std::back_inserter(fetched));
     const std::scoped_lock lock(m_mutex);
-    m_unclaimed[key] = std::move(fetched);
+    m_unclaimed[source.key()] = std::move(fetched);
 }
 
 bool Mirrors::claim_fetched(const std::string& key, const util::Strings& wants) {
     const std::scoped_lock lock(m_mutex);
     const auto found = m_unclaimed.find(key);
-    const auto is_fetched = [&](const auto& id) {
-        return std::binary_search(found->second.begin(), found->second.end(), id);
-    };
-    if (found == m_unclaimed.end() || std::none_of(wants.begin(), wants.end(), is_fetched)) {
+    const auto is_fetched = [&](const auto& id) { return std::ranges::binary_search(found->second, id); };
+    if (found == m_unclaimed.end() || std::ranges::none_of(wants, is_fetched)) {
         return false;
     }
     m_unclaimed.erase(found);
@@ -315,11 +324,6 @@ void Mirrors::outdate(const std::string& key) {
     m_refreshed.erase(key);
 }
 
-void Mirrors::note_unfit(const std::string& key) {
-    const std::scoped_lock lock(m_mutex);
-    m_unfit[key] = Clock::now();
-}
-
 bool Mirrors::is_unfit(const std::string& key) {
     const std::scoped_lock lock(m_mutex);
     return m_unfit.contains(key) && Clock::now() - m_unfit.at(key) < 24h;
@@ -331,7 +335,7 @@ void Mirrors::stop() {
     for (const auto& entry : m_queues) {
         for (const auto& job : {entry.second.running, entry.second.next}) {
             if (job) {
-                job->m_stop.request_stop();
+                job->stop.request_stop();
             }
         }
     }

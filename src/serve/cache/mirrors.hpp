@@ -32,30 +32,7 @@ public:
         std::uint64_t max_size;
     };
 
-    /// One refresh of one repository.
-    class Refresh : util::Immovable {
-    public:
-        explicit Refresh(RefreshRequest own) : request(std::move(own)) {}
-
-        void note_activity() { m_heard = std::chrono::steady_clock::now(); }
-        void note_status(int status) { m_last_status = status; }
-
-        const RefreshRequest request;
-
-    private:
-        friend class Mirrors;
-
-        bool is_silent() const;
-        void wait_locally(const std::function<void()>& wait);
-
-        std::atomic<std::chrono::steady_clock::time_point> m_heard = std::chrono::steady_clock::now();
-        std::atomic<int> m_last_status = 0;
-        std::atomic<bool> m_has_listed = false;
-        /// For its turn here, which is no silence of upstream's.
-        std::atomic<bool> m_is_waiting = false;
-        std::stop_source m_stop;
-        std::optional<Result> m_result;
-    };
+    struct Refresh;
 
     Mirrors(store::Cache& cache, Janitor& janitor, const upstream::LoopbackProxy& proxy,
             std::function<void(const std::string&)> on_problem)
@@ -87,8 +64,6 @@ private:
     std::shared_ptr<Refresh> enlist(const RefreshRequest& request);
     void work_on(const std::string& key);
     Result run(Refresh& job, const upstream::LoopbackProxy::Ticket& ticket);
-    void note_fetched(const std::string& key, const util::Strings& tips, const util::Strings& former_tips);
-    void note_unfit(const std::string& key);
     void update(Refresh& job, const upstream::LoopbackProxy::Ticket& ticket,
                 const address::RepositoryUrl& source, const std::optional<store::CachedRepository>& held);
 

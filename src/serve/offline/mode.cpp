@@ -20,7 +20,7 @@ public:
 
     std::optional<Reply> answer_locally(const Query& query, std::optional<Reply> held) override {
         // The index comes before cached pages, which list packages that are not held.
-        auto reply = held ? std::move(held) : m_handlers->index.answer(query);
+        auto reply = held ? std::move(held) : m_handlers->files.answer_as_index(query);
         if ((reply && reply->outcome != Outcome::miss && reply->outcome != Outcome::probe) ||
             !serve::is_reading(query.request)) {
             return reply;

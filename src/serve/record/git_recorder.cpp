@@ -1,4 +1,4 @@
-#include "git_recorder.hpp"
+#include "recorders.hpp"
 
 #include "mirror/address/git_detour.hpp"
 #include "mirror/git/advertise.hpp"

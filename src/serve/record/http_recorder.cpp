@@ -1,10 +1,9 @@
-#include "http_recorder.hpp"
-
 #include "mirror/net/policy/storage.hpp"
 #include "mirror/net/upstream/netrc.hpp"
-#include "mirror/serve/fill_download.hpp"
+#include "mirror/serve/download.hpp"
+#include "mirror/serve/file_handler.hpp"
 #include "mirror/serve/relay.hpp"
-#include "mirror/serve/stored_reply.hpp"
+#include "recorders.hpp"
 
 #include <fmt/core.h>
 
@@ -91,8 +90,8 @@ public:
             const auto stage = co_await joined.reader->wait_for_answer();
             const auto& head = joined.reader->head();
             if ((stage == Fill::Stage::streaming || stage == Fill::Stage::whole) &&
-                policy::selects(m_key.headers, head.dated.response.headers, head.variant)) {
-                auto response = head.dated.response;
+                head.suits(m_key.headers)) {
+                auto response = head.response;
                 auto reply = co_await serve::reply_from_fill(m_query.request, std::move(joined.reader),
                                                              std::move(response));
                 co_return reply;
@@ -124,8 +123,11 @@ private:
             failure = caught;
         }
         if (failure) {
-            auto reply = co_await record_failure(*failure);
-            co_return reply;
+            const std::function<void()> note = [&] {
+                m_shared.ledger.add_failure(m_key, failure->status, failure->what());
+            };
+            co_await m_server.offload(note);
+            co_return serve::failure_reply(m_query, *failure);
         }
         auto response = fetched.answer->head;
         if (response.headers.get("Content-Type").starts_with("text/event-stream")) {
@@ -146,15 +148,6 @@ private:
         const auto& headers = m_query.request.headers;
         return m_query.request.method == "GET" && !headers.has("Range") && !headers.has("If-None-Match") &&
                !headers.has("If-Modified-Since");
-    }
-
-    http::Task<Reply> record_failure(const upstream::Failure& failure) {
-        auto reply = serve::failure_reply(m_query, failure);
-        const std::function<void()> note = [&] {
-            m_shared.ledger.add_failure(m_key, failure.status, failure.what());
-        };
-        co_await m_server.offload(note);
-        co_return reply;
     }
 
     Shared& m_shared;

@@ -37,19 +37,18 @@ std::map<std::string, std::string> selecting_headers(const RequestKey& key, cons
 
 /// Leaves only what tells the replies for one URL apart, and only one of those that are alike.
 void simplify(std::vector<model::File>& replies) {
-
-    const auto first = replies.front();
-    if (std::all_of(replies.begin(), replies.end(), [&](const auto& reply) {
-            return reply.sha256 == first.sha256 && reply.status == first.status &&
-                   reply.is_recorded == first.is_recorded;
-        })) {
-        replies.front().credentials =
-            std::all_of(replies.begin(), replies.end(), [](const auto& reply) { return reply.credentials; });
+    const auto& first = replies.front();
+    const auto is_like_first = [&](const auto& reply) {
+        return reply.sha256 == first.sha256 && reply.status == first.status &&
+               reply.is_recorded == first.is_recorded;
+    };
+    if (std::ranges::all_of(replies, is_like_first)) {
+        replies.front().credentials = std::ranges::all_of(replies, &model::File::credentials);
         replies.resize(1);
     }
     const auto all = replies;
     const auto is_common = [&](const auto& header) {
-        return std::all_of(all.begin(), all.end(), [&](const auto& other) {
+        return std::ranges::all_of(all, [&](const auto& other) {
             const auto found = other.request_headers.find(header.first);
             return !other.is_recorded ||
                    (found != other.request_headers.end() && found->second == header.second);
@@ -97,8 +96,9 @@ RequestKey::RequestKey(const util::Url& asked, const http::Headers& request)
 }
 
 bool Ledger::Recorded::suits(const RequestKey& key) const {
-    return std::all_of(file.request_headers.begin(), file.request_headers.end(),
-                       [&](const auto& header) { return key.headers.get(header.first) == header.second; });
+    return std::ranges::all_of(file.request_headers, [&](const auto& header) {
+        return key.headers.get(header.first) == header.second;
+    });
 }
 
 std::optional<model::File> Ledger::find(const RequestKey& key) {
@@ -126,7 +126,7 @@ void Ledger::add(const RequestKey& key, const model::Response& response, const u
     const auto is_content_for_it = [&](const Recorded& reply) {
         return reply.file.is_content() && reply.suits(key);
     };
-    if (file.is_content() || std::none_of(replies.begin(), replies.end(), is_content_for_it)) {
+    if (file.is_content() || std::ranges::none_of(replies, is_content_for_it)) {
         std::erase_if(replies, [&](const Recorded& reply) { return reply.suits(key); });
         replies.push_back({std::move(file), key.login});
     }
@@ -162,12 +162,25 @@ void Ledger::end_download() {
     m_download_ended.notify_all();
 }
 
-bool Ledger::wait_for_downloads(std::chrono::milliseconds longest) {
-    std::unique_lock lock(m_mutex);
-    return m_download_ended.wait_for(lock, longest, [this] { return m_downloads == 0; });
+void Ledger::wait_for_downloads(const std::function<bool()>& keep_waiting) {
+    using Clock = std::chrono::steady_clock;
+    constexpr std::chrono::milliseconds k_poll_interval{500};
+    constexpr std::chrono::seconds k_longest_stall{15};
+    const auto have_ended = [&] {
+        std::unique_lock lock(m_mutex);
+        return m_download_ended.wait_for(lock, k_poll_interval, [this] { return m_downloads == 0; });
+    };
+    auto seen = m_progress.load();
+    auto moved = Clock::now();
+    while (!have_ended() && Clock::now() - moved < k_longest_stall && keep_waiting()) {
+        if (const auto progress = m_progress.load(); progress != seen) {
+            seen = progress;
+            moved = Clock::now();
+        }
+    }
 }
 
-std::vector<model::File> Ledger::finish() {
+void Ledger::finish(model::Snapshot& snapshot) {
     for (const auto& [url, key] : m_asked) {
         // One that is omitted is a miss, unless the command itself saw its download break.
         if (const auto omission = m_omissions.find(url);
@@ -188,20 +201,14 @@ std::vector<model::File> Ledger::finish() {
             files.insert(files.end(), replies.begin(), replies.end());
         }
     }
-    return files;
-}
-
-std::vector<model::Omission> Ledger::omissions() {
-    const std::scoped_lock lock(m_mutex);
-    std::vector<model::Omission> omissions;
+    snapshot.files = std::move(files);
+    snapshot.omissions.clear();
     for (const auto& [what, omission] : m_omissions) {
-        const auto& replies = m_replies[what];
-        if (std::none_of(replies.begin(), replies.end(),
-                         [](const auto& reply) { return reply.file.is_content(); })) {
-            omissions.push_back(omission);
+        if (std::ranges::none_of(m_replies[what],
+                                 [](const auto& reply) { return reply.file.is_content(); })) {
+            snapshot.omissions.push_back(omission);
         }
     }
-    return omissions;
 }
 
 } // namespace mirror::record

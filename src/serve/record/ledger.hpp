@@ -6,6 +6,7 @@
 
 #include <atomic>
 #include <condition_variable>
+#include <functional>
 
 namespace mirror::record {
 
@@ -51,12 +52,10 @@ public:
     void begin_download();
     void end_download();
     void note_progress() { ++m_progress; }
-    std::uint64_t progress() const { return m_progress; }
-    bool wait_for_downloads(std::chrono::milliseconds longest);
+    void wait_for_downloads(const std::function<bool()>& keep_waiting);
 
     /// For once nothing more will be asked.
-    std::vector<model::File> finish();
-    std::vector<model::Omission> omissions();
+    void finish(model::Snapshot& snapshot);
 
 private:
     struct Recorded {

@@ -64,9 +64,9 @@ model::GitEntry git_entry(const model::Repository& repository) {
     entry.head = contents.head;
     entry.submodules = false; // Those that the command fetched have entries of their own.
     // A manifest knows no depth but 1.
-    entry.shallow = util::has(contents.shallow, contents.head) &&
-                    std::all_of(contents.pins.begin(), contents.pins.end(),
-                                [&](const auto& pin) { return util::has(contents.shallow, pin); });
+    entry.shallow =
+        util::has(contents.shallow, contents.head) &&
+        std::ranges::all_of(contents.pins, [&](const auto& pin) { return util::has(contents.shallow, pin); });
     return entry;
 }
 
@@ -76,8 +76,7 @@ model::Manifest pinned_manifest(const model::Snapshot& recorded) {
     model::Manifest manifest;
     manifest.name = recorded.name;
     manifest.description = recorded.description;
-    std::transform(recorded.repositories.begin(), recorded.repositories.end(),
-                   std::back_inserter(manifest.git), git_entry);
+    std::ranges::transform(recorded.repositories, std::back_inserter(manifest.git), git_entry);
     manifest.files = file_entries(recorded);
     return manifest;
 }

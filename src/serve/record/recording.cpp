@@ -1,11 +1,11 @@
 #include "mirror/serve/record/recording.hpp"
 
-#include "http_recorder.hpp"
 #include "mirror/address/secrets.hpp"
 #include "mirror/ecosystems/table.hpp"
 #include "mirror/net/upstream/netrc.hpp"
 #include "mirror/net/upstream/proxy_settings.hpp"
 #include "mirror/serve/relay.hpp"
+#include "recorders.hpp"
 
 #include <fmt/core.h>
 
@@ -23,7 +23,6 @@ upstream::Settings settings_of_user() {
         upstream::proxy_for(util::Url::parse(site).value(), *settings.user);
     }
     // How long to wait is for the command to say.
-
     settings.first_byte_timeout = settings.stall_timeout = std::chrono::minutes(5);
     return settings;
 }
@@ -55,14 +54,8 @@ public:
 
     http::Task<Reply> on_lfs_batch(const Query& query, const serve::LfsBatch& batch,
                                    Reply /*held*/) override {
-        const auto request = serve::outgoing(query);
-        Reply reply;
-        if (batch.is_download) {
-            reply = co_await serve::relink_batch(*m_shared.upstream, m_shared.links, query, batch);
-        } else {
-            reply = co_await serve::relay(*m_shared.upstream, request, "method");
-        }
-        co_return reply;
+        return batch.is_download ? serve::relink_batch(*m_shared.upstream, m_shared.links, query, batch)
+                                 : serve::relay(*m_shared.upstream, serve::outgoing(query), "method");
     }
 
     /// The answer to such a request is often a token, and repeating it would not repeat its effect.
@@ -97,19 +90,7 @@ std::unique_ptr<serve::Mode> Recording::make_mode(http::Server& server,
 }
 
 void Recording::finish_downloads(const std::function<bool()>& keep_waiting) {
-    using Clock = std::chrono::steady_clock;
-    constexpr std::chrono::milliseconds k_between_looks{500};
-    constexpr std::chrono::seconds k_longest_stall{15};
-    auto& ledger = m_shared->ledger;
-    auto seen = ledger.progress();
-    auto moved = Clock::now();
-    while (!ledger.wait_for_downloads(k_between_looks) && Clock::now() - moved < k_longest_stall &&
-           keep_waiting()) {
-        if (const auto progress = ledger.progress(); progress != seen) {
-            seen = progress;
-            moved = Clock::now();
-        }
-    }
+    m_shared->ledger.wait_for_downloads(keep_waiting);
 }
 
 void Recording::stop_fetching() {
@@ -119,8 +100,7 @@ void Recording::stop_fetching() {
 void Recording::finish(model::Snapshot& snapshot, util::Progress& progress) {
     auto& ledger = m_shared->ledger;
     snapshot.repositories = m_shared->git.finish(m_shared->insertion, progress);
-    snapshot.files = ledger.finish();
-    snapshot.omissions = ledger.omissions();
+    ledger.finish(snapshot);
     for (const auto& file : snapshot.files) {
         m_shared->insertion.add_blob(ledger.path_of(file), file.sha256);
     }

@@ -5,8 +5,6 @@
 #include "mirror/git/unite.hpp"
 #include "mirror/util/retry.hpp"
 
-#include <fmt/core.h>
-
 namespace mirror::record {
 namespace {
 
@@ -55,7 +53,7 @@ void Repository::note_shown(const util::Strings& prefixes) {
 void Repository::note_listed(const util::Strings& prefixes) {
     note_shown(prefixes);
     // A clone or a fetch also asks for HEAD, or for a name.
-    if (std::all_of(prefixes.begin(), prefixes.end(), [](const auto& prefix) {
+    if (std::ranges::all_of(prefixes, [](const auto& prefix) {
             return prefix == git::k_branch_prefix || prefix == git::k_tag_prefix;
         })) {
         for (const auto& ref : git::refs_matching(*m_listing, prefixes)) {

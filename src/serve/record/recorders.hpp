@@ -1,7 +1,10 @@
 #pragma once
 
 #include "ledger.hpp"
+#include "mirror/net/http/server.hpp"
+#include "mirror/serve/fill.hpp"
 #include "mirror/serve/git_handler.hpp"
+#include "mirror/serve/lfs.hpp"
 #include "mirror/util/progress.hpp"
 #include "repository.hpp"
 
@@ -40,5 +43,22 @@ private:
     std::mutex m_mutex;
     std::map<std::string, Slot> m_slots;
 };
+
+/// What a Recording consists of.
+struct Shared {
+    Shared(store::Store& store, std::shared_ptr<upstream::Client> client, std::string logins)
+        : insertion(store), netrc(std::move(logins)), upstream(std::move(client)) {}
+
+    store::Insertion insertion;
+    const std::string netrc;
+    const std::shared_ptr<upstream::Client> upstream;
+    Ledger ledger{insertion.scratch()};
+    GitRecorder git{insertion.scratch() / "git", ledger};
+    serve::Fills fills{};
+    serve::LfsLinks links{};
+};
+
+/// Answers a GET or a HEAD from the whole of its URL's content, which is fetched once and recorded.
+http::Task<serve::Reply> answer_http(Shared& shared, http::Server& server, const serve::Query& query);
 
 } // namespace mirror::record

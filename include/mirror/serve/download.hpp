@@ -1,8 +1,11 @@
 #pragma once
 
+#include "mirror/model/response.hpp"
+#include "mirror/net/http/server.hpp"
 #include "mirror/net/policy/freshness.hpp"
 #include "mirror/net/upstream/download.hpp"
-#include "mirror/serve/lfs_links.hpp"
+#include "mirror/serve/fill.hpp"
+#include "mirror/serve/lfs.hpp"
 
 namespace mirror::serve {
 
@@ -39,5 +42,32 @@ private:
     std::optional<LfsLink> m_link;
     upstream::Download m_download;
 };
+
+/// What becomes of one download. It lives as long as the download does.
+class DownloadSink : util::Immovable {
+public:
+    DownloadSink(util::Path folder, std::uint64_t largest) : scratch(std::move(folder)), max_size(largest) {}
+    virtual ~DownloadSink() = default;
+
+    /// Takes over the file with the whole body, on a worker.
+    virtual void keep(const model::Response& response, const policy::TimedResponse& timed,
+                      const util::Path& body) = 0;
+    /// The disk failed, but clients still get the body.
+    virtual void note_unkept(const util::Error& error) = 0;
+    virtual void note_progress() {}
+    virtual void note_broken(const upstream::Failure& /*failure*/) {}
+
+    const util::Path scratch;
+    const std::uint64_t max_size;
+};
+
+/// Starts to copy a response's body into its fill, which suits requests of that `variant`. The download goes
+/// on by itself, whatever becomes of the clients.
+http::Task<> start_download(http::Server& server, std::unique_ptr<Fills::Lead> lead, Origin origin,
+                            Fetched fetched, std::string variant, std::unique_ptr<DownloadSink> sink);
+
+/// Answers a request, with its conditions and range, from a fill that has the head `response`.
+http::Task<Reply> reply_from_fill(const http::Request& request, std::unique_ptr<Fill::Reader> reader,
+                                  http::Response response);
 
 } // namespace mirror::serve
