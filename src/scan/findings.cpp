@@ -21,11 +21,11 @@ bool is_this_machine(const std::string& written) {
     const auto host = address::in_plain_notation(written.substr(0, written.find_last_not_of('.') + 1));
     const auto ranges = {"127.0.0.0/8", "0.0.0.0/8", "169.254.0.0/16", "::1", "fe80::/10"};
     return host == "localhost" || host.ends_with(".localhost") ||
-           std::any_of(ranges.begin(), ranges.end(),
-                       [&](const char* range) { return util::Network::parse(range)->contains(host); });
+           std::ranges::any_of(
+               ranges, [&](const char* range) { return util::Network::parse(range)->contains(host); });
 }
 
-/// A manifest is TOML, which would hold other bytes than these.
+/// A manifest is TOML, so it cannot hold control characters or invalid UTF-8.
 bool fits_a_manifest(const std::string& text) {
     return util::printable(text) == text && util::as_valid_utf8(text) == text;
 }
@@ -40,8 +40,7 @@ std::string short_name(std::string_view ref) {
 
 template <typename Entry>
 std::vector<Entry> in_order(std::vector<std::pair<Site, Entry>> found) {
-    std::stable_sort(found.begin(), found.end(),
-                     [](const auto& a, const auto& b) { return a.first < b.first; });
+    std::ranges::stable_sort(found, [](const auto& a, const auto& b) { return a.first < b.first; });
     std::vector<Entry> entries;
     for (auto& [site, entry] : found) {
         entry.where = site.str();
@@ -57,26 +56,17 @@ std::string Site::str() const {
     return fmt::format("{}:{}", path, line);
 }
 
-Findings::Call::Call(Findings& findings, const Site& site, const util::Strings& arguments)
-    : m_findings(findings) {
-    findings.m_callers.push_back({site, util::join(arguments, " ")});
-}
-
-Site Findings::blamed(const Site& site, std::string_view unknown) const {
-    const auto caller = std::find_if(m_callers.begin(), m_callers.end(), [&](const Caller& one) {
+Site Findings::reported_site(const Site& site, std::string_view unknown) const {
+    const auto caller = std::ranges::find_if(m_callers, [&](const Caller& one) {
         return util::contains(one.arguments, "://") ||
                (!unknown.empty() && util::contains(one.arguments, unknown));
     });
     return caller == m_callers.end() ? site : caller->site;
 }
 
-bool Findings::covers(const std::string& path) const {
-    return m_globs.empty() || util::matches_path(m_globs, path);
-}
-
-void Findings::add_doubt(const Site& site, const std::string& text) {
+void Findings::add_unresolved(const Site& site, const std::string& text) {
     if (!starts_with_parameter(text)) {
-        m_doubts.emplace(blamed(site, leading_hole(text)), text);
+        m_unresolved.emplace(reported_site(site, leading_hole(text)), text);
     }
 }
 
@@ -88,7 +78,7 @@ void Findings::note_resolved(const Site& site, const std::string& text) {
     }
 }
 
-bool Findings::is_forgiven(const Site& site, const std::string& text) const {
+bool Findings::is_optional_override(const Site& site, const std::string& text) const {
     const auto others = m_resolved_at.find(site);
     if (others == m_resolved_at.end() || has_overflow(text)) {
         return false;
@@ -97,8 +87,7 @@ bool Findings::is_forgiven(const Site& site, const std::string& text) const {
     const auto host =
         util::cut(util::contains(text, "://") ? util::cut(text, "://").after : text, "/").before;
     const auto pattern = is_known(host) ? text : hole("a folder") + last_segment(text);
-    return std::any_of(others->second.begin(), others->second.end(),
-                       [&](const auto& url) { return could_be(pattern, url); });
+    return std::ranges::any_of(others->second, [&](const auto& url) { return could_be(pattern, url); });
 }
 
 bool Findings::accept(const Site& site, const std::string& url) {
@@ -107,7 +96,7 @@ bool Findings::accept(const Site& site, const std::string& url) {
         return false;
     }
     if (!is_known(url) || is_template(url)) {
-        add_doubt(site, url);
+        add_unresolved(site, url);
         return false;
     }
     const auto repository = address::RepositoryUrl::parse(url); // Its key has the host of git@HOST:PATH too.
@@ -135,11 +124,10 @@ void Findings::add_file(const Site& site, const util::Strings& urls, const util:
     if (usable.empty()) {
         return;
     }
-    auto& file = m_files.emplace(usable[0].str(), File{blamed(site), {}}).first->second;
+    auto& file = m_files.emplace(usable[0].str(), File{reported_site(site), {}}).first->second;
     auto& known = file.entry.urls;
     for (const auto& url : usable) {
-        if (std::none_of(known.begin(), known.end(),
-                         [&](const auto& own) { return own.str() == url.str(); })) {
+        if (std::ranges::none_of(known, [&](const auto& own) { return own.str() == url.str(); })) {
             known.push_back(url);
         }
     }
@@ -153,7 +141,7 @@ void Findings::add_file(const Site& site, const util::Strings& urls, const util:
 }
 
 void Findings::add_pair(const Site& site, const util::Strings& urls, const std::string& digest) {
-    m_pairs.push_back({blamed(site), urls, digest});
+    m_pairs.push_back({reported_site(site), urls, digest});
 }
 
 bool Findings::lacks_pin(const std::string& url) const {
@@ -161,7 +149,7 @@ bool Findings::lacks_pin(const std::string& url) const {
     return file != m_files.end() && file->second.digests.empty();
 }
 
-void Findings::settle_pairs() {
+void Findings::apply_pairs() {
     // The URLs and digests that calls have accounted for, if only with a warning.
     std::set<std::string> taken;
     for (const auto& [url, file] : m_files) {
@@ -170,11 +158,11 @@ void Findings::settle_pairs() {
             taken.insert(url);
         }
     }
-    for (const auto& doubt : m_doubts) {
-        taken.insert(doubt.second);
+    for (const auto& unresolved : m_unresolved) {
+        taken.insert(unresolved.second);
     }
-    // A URL that no call downloads may be only the start of one that is, and then the digest is not its own.
-    const auto is_spare = [&](const Pair& pair) {
+    // A URL that no call downloads may be the prefix of a downloaded URL, which then owns the digest.
+    const auto is_unclaimed = [&](const Pair& pair) {
         const auto& url = pair.urls[0];
         const auto next = taken.lower_bound(url);
         const auto inside = m_files.upper_bound(url + '/');
@@ -183,7 +171,7 @@ void Findings::settle_pairs() {
                !taken.contains(util::to_lower(pair.digest));
     };
     for (const auto& pair : m_pairs) {
-        if (m_files.contains(pair.urls[0]) ? !taken.contains(pair.urls[0]) : is_spare(pair)) {
+        if (m_files.contains(pair.urls[0]) ? !taken.contains(pair.urls[0]) : is_unclaimed(pair)) {
             add_file(pair.site, pair.urls, {{algorithm_of(pair.digest), pair.digest}});
         }
     }
@@ -197,7 +185,7 @@ void Findings::add_repository(const Site& site, const std::string& url, const st
     const auto whole = fmt::format("{} at {}", url, ref);
     const auto parsed = address::RepositoryUrl::parse(url);
     if (!is_known(ref) || is_template(ref) || ref.starts_with('@')) {
-        add_doubt(site, whole);
+        add_unresolved(site, whole);
     } else if (!parsed) {
         add_problem(site, url + " is not a repository's network URL");
     } else if (!fits_a_manifest(ref)) {
@@ -209,7 +197,8 @@ void Findings::add_repository(const Site& site, const std::string& url, const st
         entry.urls = {*parsed};
         entry.refs = name.empty() ? util::Strings() : util::Strings{name};
         entry.submodules = false;
-        auto& first = m_repositories.try_emplace({parsed->key(), name}, blamed(site), entry).first->second;
+        auto& first =
+            m_repositories.try_emplace({parsed->key(), name}, reported_site(site), entry).first->second;
         first.second.submodules |= submodules;
     }
 }
@@ -227,15 +216,15 @@ void Findings::add_packages(const Site& site, ecosystems::pypi::PipEntry entry) 
 
 void Findings::add_problem(const Site& site, const std::string& what) {
     if (is_wanted(site)) {
-        m_problems.emplace(blamed(site), what);
+        m_problems.emplace(reported_site(site), what);
     }
 }
 
 Report Findings::report() const {
     auto problems = m_problems;
     std::set<Site> reported;
-    for (const auto& [site, text] : m_doubts) {
-        if (!is_forgiven(site, text) && reported.insert(site).second) {
+    for (const auto& [site, text] : m_unresolved) {
+        if (!is_optional_override(site, text) && reported.insert(site).second) {
             problems.emplace(site, "cannot resolve " + shown(text));
         }
     }
@@ -257,15 +246,10 @@ Report Findings::report() const {
                              fmt::format("cannot resolve the checksum of {}, so it is left unpinned", url));
         }
     }
-    std::vector<std::pair<Site, model::GitEntry>> repositories;
-    repositories.reserve(m_repositories.size());
-    for (const auto& repository : m_repositories) {
-        repositories.push_back(repository.second);
-    }
 
     Report report;
     report.found.files = in_order(std::move(files));
-    report.found.git = in_order(std::move(repositories));
+    report.found.git = in_order(mapped(m_repositories, [](const auto& one) { return one.second; }));
     // The first entry for a repository decides what a plain clone of it gets.
     std::stable_partition(report.found.git.begin(), report.found.git.end(),
                           [](const auto& entry) { return entry.refs.empty(); });

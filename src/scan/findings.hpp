@@ -2,11 +2,12 @@
 
 #include "mirror/ecosystems/pypi/entry.hpp"
 #include "mirror/scan/scan.hpp"
-#include "mirror/util/handle.hpp"
 #include "text.hpp"
+#include "vectors.hpp"
 
 namespace mirror::scan {
 
+/// A line of a source file.
 struct Site {
     std::string path;
     int line;
@@ -18,26 +19,23 @@ struct Site {
     }
 };
 
-/// Gathers what the readers find. Any text that they give it may have holes.
+/// Collects what the readers find. Any text passed in may have holes.
 class Findings {
 public:
-    /// A call that is being followed. What is found inside is put down to the outermost that passed the URL.
-    class Call : util::Immovable {
-    public:
-        Call(Findings& findings, const Site& site, const util::Strings& arguments);
-        ~Call() { m_findings.m_callers.pop_back(); }
-
-    private:
-        Findings& m_findings;
-    };
-
     explicit Findings(util::Strings globs) : m_globs(std::move(globs)) {}
 
-    bool covers(const std::string& path) const;
+    bool covers(const std::string& path) const {
+        return m_globs.empty() || util::matches_path(m_globs, path);
+    }
 
-    /// `urls` are mirrors of one another. An empty digest is none.
+    /// While the result lives, findings are reported at the outermost call that passed a URL.
+    auto enter_call(const Site& site, const util::Strings& arguments) {
+        return ScopedPush<Caller>(m_callers, {site, util::join(arguments, " ")});
+    }
+
+    /// `urls` are mirrors of one another. Empty digests are ignored.
     void add_file(const Site& site, const util::Strings& urls, const util::Digests& pins = {});
-    /// For a file and a digest that only their names bring together. It yields to whatever a call shows.
+    /// Adds URLs and a digest that are paired only by variable names. A call's own pin takes precedence.
     void add_pair(const Site& site, const util::Strings& urls, const std::string& digest);
     /// An empty `ref` is the default branch.
     void add_repository(const Site& site, const std::string& url, const std::string& ref, bool submodules);
@@ -50,8 +48,8 @@ public:
     /// True if the URL has been found, but with no checksum.
     bool lacks_pin(const std::string& url) const;
 
-    /// Takes in the pairs, once every call has been read.
-    void settle_pairs();
+    /// Adds the pairs that no call has accounted for. Call it after all files are read.
+    void apply_pairs();
     Report report() const;
 
 private:
@@ -74,15 +72,15 @@ private:
         std::string digest;
     };
 
-    /// `unknown` is a hole that stands where a URL should.
-    Site blamed(const Site& site, std::string_view unknown = {}) const;
-    bool is_wanted(const Site& site) const { return covers(site.path) || covers(blamed(site).path); }
-    /// False, with a doubt or a problem noted, unless `url` can be fetched as it stands.
+    /// The outermost call whose arguments contain a URL or the hole `unknown`; otherwise `site`.
+    Site reported_site(const Site& site, std::string_view unknown = {}) const;
+    bool is_wanted(const Site& site) const { return covers(site.path) || covers(reported_site(site).path); }
+    /// True if `url` is remote and fully known. Otherwise reports why, unless it is a local path.
     bool accept(const Site& site, const std::string& url);
-    void add_doubt(const Site& site, const std::string& text);
+    void add_unresolved(const Site& site, const std::string& text);
     void note_resolved(const Site& site, const std::string& text);
-    /// True if the text only leaves room to override what another way through the same place resolved.
-    bool is_forgiven(const Site& site, const std::string& text) const;
+    /// True if `text` could be a URL that the same site also resolved, so its holes are only overrides.
+    bool is_optional_override(const Site& site, const std::string& text) const;
 
     util::Strings m_globs;
     std::vector<Caller> m_callers;
@@ -91,7 +89,7 @@ private:
     /// By the repository's key and the ref.
     std::map<std::pair<std::string, std::string>, std::pair<Site, model::GitEntry>> m_repositories;
     std::vector<model::PackageEntry> m_packages;
-    std::set<std::pair<Site, std::string>> m_doubts;
+    std::set<std::pair<Site, std::string>> m_unresolved;
     std::set<std::pair<Site, std::string>> m_problems;
     util::Strings m_resolved;
     std::map<Site, std::set<std::string>> m_resolved_at;

@@ -32,7 +32,7 @@ bool has_word(std::string_view name, std::string_view list) {
     return std::ranges::any_of(words_of(name), [&](const auto& word) { return is_among(list, word); });
 }
 
-/// What a name is about: "cub" for CUB_URL and for MD5_CUB.
+/// The subject of a name: "cub" for CUB_URL and for MD5_CUB.
 std::string subject_of(std::string_view name, std::string_view also_ignored) {
     auto words = words_of(name);
     std::erase_if(words, [&](const auto& word) {
@@ -80,56 +80,47 @@ Strings urls_in(const Datum& datum) {
     return std::ranges::all_of(urls, is_mirror) ? urls : Strings();
 }
 
-template <typename Map>
-Strings keys_of(const Map& map) {
-    Strings keys;
-    for (const auto& entry : map) {
-        keys.push_back(entry.first);
-    }
-    return keys;
-}
-
 } // namespace
 
-bool speaks_of_url(std::string_view name) {
+bool is_url_name(std::string_view name) {
     return has_word(name, k_url_words) && !has_word(name, k_checksum_words);
 }
 
-bool speaks_of_checksum(std::string_view name) {
+bool is_checksum_name(std::string_view name) {
     return has_word(name, k_checksum_words) && !has_word(name, "commit git rev algo algorithm type");
 }
 
-bool speaks_of_accessory(std::string_view name) {
+bool is_side_file_name(std::string_view name) {
     return has_word(name, "patch patches license licence signature sig key cert password meta config");
 }
 
-std::vector<std::pair<std::size_t, std::size_t>> partners(const Strings& urls, const Strings& pins) {
+std::vector<std::pair<std::size_t, std::size_t>> pair_names(const Strings& urls, const Strings& pins) {
     std::vector<std::pair<std::size_t, std::size_t>> pairs;
-    // A later, looser round leaves alone the names that an earlier one could judge.
-    std::set<std::size_t> judged_urls;
-    std::set<std::size_t> judged_pins;
+    // The second pass ignores more words, and skips the names that the first pass matched.
+    std::set<std::size_t> matched_urls;
+    std::set<std::size_t> matched_pins;
     for (const auto ignored : {std::string_view("self"), k_filler_words}) {
         auto pin_groups = by_subject(pins, ignored);
         for (const auto& [subject, group] : by_subject(urls, ignored)) {
             auto& own = pin_groups[subject];
-            std::erase_if(own, [&](auto pin) { return judged_pins.contains(pin); });
-            if (own.empty() || judged_urls.contains(group[0])) {
+            std::erase_if(own, [&](auto pin) { return matched_pins.contains(pin); });
+            if (own.empty() || matched_urls.contains(group[0])) {
                 continue;
             }
-            const bool take_turns =
+            const bool pair_in_order =
                 group.size() == own.size() && are_one_name(urls, group) && are_one_name(pins, own);
-            for (std::size_t i = 0; i < own.size() && (take_turns || group.size() == 1); ++i) {
-                pairs.emplace_back(group[take_turns ? i : 0], own[i]);
+            for (std::size_t i = 0; i < own.size() && (pair_in_order || group.size() == 1); ++i) {
+                pairs.emplace_back(group[pair_in_order ? i : 0], own[i]);
             }
-            judged_urls.insert(group.begin(), group.end());
-            judged_pins.insert(own.begin(), own.end());
+            matched_urls.insert(group.begin(), group.end());
+            matched_pins.insert(own.begin(), own.end());
         }
     }
-    // With nothing else in sight, a plain `url` or `md5` is about the other name.
+    // If there is one URL and one checksum, a generic name such as `url` or `md5` matches the other name.
     if (pairs.empty() && urls.size() == 1 && pins.size() == 1 &&
-        !speaks_of_accessory(urls[0] + ' ' + pins[0]) &&
+        !is_side_file_name(urls[0] + ' ' + pins[0]) &&
         (subject_of(urls[0], k_filler_words).empty() ||
-         (speaks_of_url(urls[0]) && subject_of(pins[0], k_filler_words).empty()))) {
+         (is_url_name(urls[0]) && subject_of(pins[0], k_filler_words).empty()))) {
         pairs.emplace_back(0, 0);
     }
     return pairs;
@@ -138,16 +129,15 @@ std::vector<std::pair<std::size_t, std::size_t>> partners(const Strings& urls, c
 void NamedValues::note(const Site& site, const std::string& name, const Scope& scope) {
     constexpr std::size_t k_longest_history = 500;
     auto value = scope.get(name);
-    const auto holds_pin = [&](const Alternative& one) {
-        const auto& text = one.datum.text;
-        return is_checksum(text) && speaks_of_checksum(name) &&
+    const auto is_pin = [&](const std::string& text) {
+        return is_checksum(text) && is_checksum_name(name) &&
                (algorithm_of(text) != "sha1" || mentions(name, {"sha1", "sum"}));
     };
     const bool is_url =
         std::ranges::any_of(value, [](const auto& one) { return !urls_in(one.datum).empty(); });
-    if (is_url || std::ranges::any_of(value, holds_pin)) {
+    if (is_url || may_be(value, is_pin)) {
         if (auto& history = (is_url ? m_urls : m_pins)[name]; history.size() < k_longest_history) {
-            history.push_back({site, scope.ways(), scope.leaving_with(value)});
+            history.push_back({site, scope.ways(), scope.guarded(value)});
         }
     }
 }
@@ -155,7 +145,7 @@ void NamedValues::note(const Site& site, const std::string& name, const Scope& s
 bool NamedValues::is_set_once(const History& history) {
     for (auto later = history.begin(); later != history.end(); ++later) {
         if (std::any_of(history.begin(), later,
-                        [&](const auto& one) { return !crossed(one.ways, later->ways).empty(); })) {
+                        [&](const auto& one) { return !cross_product(one.ways, later->ways).empty(); })) {
             return false;
         }
     }
@@ -163,9 +153,10 @@ bool NamedValues::is_set_once(const History& history) {
 }
 
 void NamedValues::add_pairs(Findings& findings) const {
-    const auto urls = keys_of(m_urls);
-    const auto pins = keys_of(m_pins);
-    for (const auto& [url, pin] : partners(urls, pins)) {
+    const auto name_of = [](const auto& variable) { return variable.first; };
+    const auto urls = mapped(m_urls, name_of);
+    const auto pins = mapped(m_pins, name_of);
+    for (const auto& [url, pin] : pair_names(urls, pins)) {
         add_pairs(findings, m_urls.at(urls[url]), m_pins.at(pins[pin]));
     }
 }

@@ -3,18 +3,18 @@
 #include "findings.hpp"
 #include "scope.hpp"
 
-// What the names of variables and keywords say about which checksum is whose.
+// Pairs URLs with checksums by the names of their variables and keywords.
 
 namespace mirror::scan {
 
-bool speaks_of_url(std::string_view name);
-bool speaks_of_checksum(std::string_view name);
-/// True for a name such as PATCH_SHA256, which is about something beside the main download.
-bool speaks_of_accessory(std::string_view name);
+bool is_url_name(std::string_view name);
+bool is_checksum_name(std::string_view name);
+/// True for a name such as PATCH_SHA256, which is not about the main download.
+bool is_side_file_name(std::string_view name);
 
 /// The positions in `urls` and `pins` of the names that belong together, such as CUB_URL and CUB_MD5.
-std::vector<std::pair<std::size_t, std::size_t>> partners(const util::Strings& urls,
-                                                          const util::Strings& pins);
+std::vector<std::pair<std::size_t, std::size_t>> pair_names(const util::Strings& urls,
+                                                            const util::Strings& pins);
 
 /// The URLs and checksums that one file or function assigns to variables, whatever it then does with them.
 class NamedValues {
@@ -26,7 +26,7 @@ public:
 private:
     struct Assignment {
         Site site;
-        /// The ways to have come to it. Those in one block have the same.
+        /// The guards under which it is reached. Assignments in one block have the same guards.
         std::vector<Guard> ways;
         Value value;
     };

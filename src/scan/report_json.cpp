@@ -1,19 +1,17 @@
 #include "mirror/scan/report_json.hpp"
 
 #include "mirror/ecosystems/pypi/entry.hpp"
+#include "vectors.hpp"
 
 namespace mirror::scan {
-
 namespace {
 
 namespace json = util::json;
 
 template <typename Entry>
 json::object located_json(const Entry& entry) {
-    json::array mirrors;
-    std::for_each(entry.urls.begin() + 1, entry.urls.end(),
-                  [&](const auto& url) { mirrors.emplace_back(url.str()); });
-    return {{"where", entry.where}, {"url", entry.urls[0].str()}, {"mirrors", mirrors}};
+    const auto urls = mapped(entry.urls, [](const auto& url) { return url.str(); });
+    return {{"where", entry.where}, {"url", urls[0]}, {"mirrors", util::to_json(tail(urls, 1))}};
 }
 
 } // namespace

@@ -1,4 +1,4 @@
-#include "requirements.hpp"
+#include "readers.hpp"
 
 #include <utility>
 
@@ -17,14 +17,14 @@ std::optional<std::string> option_value(std::string_view line, std::string_view 
 
 class Reader {
 public:
-    explicit Reader(Scanning& scanning) : m_scanning(scanning) {}
+    explicit Reader(Context& context) : m_context(context) {}
 
     void read(const std::string& path) {
         if (!m_seen.insert(path).second) {
             return;
         }
-        const Nesting nesting(m_scanning.depth, 1);
-        const auto text = m_scanning.text_of(path) + '\n';
+        const Nesting nesting(m_context.depth, 1);
+        const auto text = m_context.text_of(path) + '\n';
         std::string statement;
         int first = 0;
         for (int number = 0; auto line : util::split(text, '\n')) {
@@ -43,10 +43,10 @@ public:
 
 private:
     void read_line(const Site& site, std::string_view line) {
-        auto& findings = m_scanning.findings;
+        auto& findings = m_context.findings;
         if (const auto included = option_value(line, "-r", "--requirement")) {
             const auto path = join_paths(folder_of(site.path), *included);
-            if (m_scanning.tree.paths.contains(path)) {
+            if (m_context.tree.paths.contains(path)) {
                 read(path);
             } else {
                 findings.add_problem(site, "cannot read " + *included);
@@ -83,7 +83,7 @@ private:
         return util::is_word(name, "-_.") && util::is_alnum(name[0]) && !names_archive(name);
     }
 
-    Scanning& m_scanning;
+    Context& m_context;
     std::set<std::string> m_seen;
     std::set<std::string> m_requirements;
 };
@@ -111,13 +111,11 @@ void add_url_requirement(Findings& findings, const Site& site, std::string_view 
     findings.add_file(site, {std::string(whole.before)}, pins);
 }
 
-void read_requirements(Scanning& scanning, const util::Strings& paths) {
+void read_requirements(Context& context, const util::Strings& paths) {
     for (const auto& path : paths) {
-        Reader reader(scanning);
-        scanning.attempt(path, [&] { reader.read(path); });
-        if (!reader.entry.requirements.empty()) {
-            scanning.findings.add_packages({path, 1}, std::move(reader.entry));
-        }
+        Reader reader(context);
+        context.try_reading(path, [&] { reader.read(path); });
+        context.findings.add_packages({path, 1}, std::move(reader.entry));
     }
 }
 

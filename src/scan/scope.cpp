@@ -9,14 +9,13 @@ namespace {
 
 /// Too many ways are replaced by what they all have in common.
 std::vector<Guard> bounded(std::vector<Guard> ways) {
-    constexpr std::size_t k_most_ways = 8;
-    if (ways.size() <= k_most_ways) {
+    constexpr std::size_t k_max_ways = 8;
+    if (ways.size() <= k_max_ways) {
         return ways;
     }
     auto common = ways[0];
     for (const auto& way : ways) {
-        std::erase_if(common,
-                      [&](const auto& one) { return std::find(way.begin(), way.end(), one) == way.end(); });
+        std::erase_if(common, [&](const auto& one) { return std::ranges::find(way, one) == way.end(); });
     }
     return {common};
 }
@@ -25,31 +24,23 @@ std::string_view plain_name(std::string_view name) {
     return name.substr(name.starts_with(Scope::k_outer) ? 1 : 0);
 }
 
-/// In bytes. A CMake list is taken apart wherever it is used, so its short elements cost as much as long
-/// ones.
+/// In bytes. A CMake list is split at each use, so even a short element has a minimum cost.
 std::size_t cost_of_reading(std::string_view text) {
-    constexpr std::size_t k_least_for_an_element = 32;
+    constexpr std::size_t k_min_element_cost = 32;
     return std::max(text.size(),
-                    k_least_for_an_element * static_cast<std::size_t>(std::ranges::count(text, ';')));
-}
-
-bool has_url(const Scope::Variables& variables) {
-    return std::ranges::any_of(variables, [](const auto& variable) {
-        return std::ranges::any_of(variable.second,
-                                   [](const auto& one) { return looks_like_url(one.datum.text); });
-    });
+                    k_min_element_cost * static_cast<std::size_t>(std::ranges::count(text, ';')));
 }
 
 } // namespace
 
 Flow flow_after(std::string_view keyword) {
     if (keyword == "break") {
-        return Flow::leave_loop;
+        return Flow::break_loop;
     }
     if (keyword == "continue") {
-        return Flow::next_round;
+        return Flow::continue_loop;
     }
-    return keyword == "return" ? Flow::leave : Flow::on;
+    return keyword == "return" ? Flow::exit_body : Flow::normal;
 }
 
 const Value* Scope::find(std::string_view name) const {
@@ -72,28 +63,26 @@ Scope::Variables Scope::flattened(Variables newest) const {
 }
 
 Value Scope::get(std::string_view name) const {
-    Value possible;
-    if (const auto* value = find(name)) {
-        std::copy_if(value->begin(), value->end(), std::back_inserter(possible), [&](const auto& one) {
-            return std::any_of(m_ways.begin(), m_ways.end(),
-                               [&](const auto& way) { return agree(way, one.guard); });
-        });
-    }
-    constexpr std::size_t k_most_text = 128U << 20U;
+    const auto is_reachable = [&](const Alternative& one) {
+        return std::ranges::any_of(m_ways, [&](const auto& way) { return compatible(way, one.guard); });
+    };
+    const auto* value = find(name);
+    const auto possible = value != nullptr ? filtered(*value, is_reachable) : Value();
+    constexpr std::size_t k_max_text = 128U << 20U;
     for (const auto& one : possible) {
         *m_text_read += cost_of_reading(one.datum.text);
     }
-    if (*m_text_read > k_most_text) {
+    if (*m_text_read > k_max_text) {
         throw util::Error("its variables hold too much text to follow");
     }
-    return possible.empty() ? text_value(hole(plain_name(name))) : possible;
+    return possible.empty() ? hole_value(plain_name(name)) : possible;
 }
 
 void Scope::set(std::string_view name, Value value) {
     m_layers.back().insert_or_assign(std::string(name), bounded(std::move(value), name));
 }
 
-Value Scope::leaving_with(const Value& value) const {
+Value Scope::guarded(const Value& value) const {
     Value result;
     for (const auto& way : m_ways) {
         add_under(result, value, way);
@@ -101,7 +90,7 @@ Value Scope::leaving_with(const Value& value) const {
     return result;
 }
 
-Scope::Arm Scope::take(std::vector<Guard> ways, const Block& block) {
+Scope::Arm Scope::run_arm(std::vector<Guard> ways, const Block& block) {
     m_layers.emplace_back();
     auto before = std::exchange(m_ways, bounded(std::move(ways)));
     const auto undo = [&] {
@@ -111,7 +100,7 @@ Scope::Arm Scope::take(std::vector<Guard> ways, const Block& block) {
         return written;
     };
     try {
-        const auto flow = block ? block() : Flow::on;
+        const auto flow = block ? block() : Flow::normal;
         return {flow, undo()};
     } catch (...) {
         undo();
@@ -120,18 +109,20 @@ Scope::Arm Scope::take(std::vector<Guard> ways, const Block& block) {
 }
 
 Flow Scope::branch(const Condition& condition, const Block& if_true, const Block& if_false) {
-    const auto true_ways = crossed(m_ways, condition.when_true);
-    const auto false_ways = crossed(m_ways, condition.when_false);
+    const auto true_ways = cross_product(m_ways, condition.when_true);
+    const auto false_ways = cross_product(m_ways, condition.when_false);
     if (true_ways.empty() || false_ways.empty()) {
         const auto& only = true_ways.empty() ? if_false : if_true;
-        return only ? only() : Flow::on;
+        return only ? only() : Flow::normal;
     }
-    const auto first = take(true_ways, if_true);
-    const auto second = take(false_ways, if_false);
-    const bool one_leaves = (first.flow == Flow::on) != (second.flow == Flow::on);
-    const bool first_stays = first.flow == Flow::on;
-    if (const auto& written = (first_stays ? second : first).written; one_leaves && has_url(written)) {
-        m_departures.push_back({bounded(first_stays ? false_ways : true_ways), flattened(written)});
+    const auto first = run_arm(true_ways, if_true);
+    const auto second = run_arm(false_ways, if_false);
+    const bool one_leaves = (first.flow == Flow::normal) != (second.flow == Flow::normal);
+    const bool first_stays = first.flow == Flow::normal;
+    const auto& written = (first_stays ? second : first).written;
+    const auto holds_url = [](const auto& variable) { return may_be(variable.second, looks_like_url); };
+    if (one_leaves && std::ranges::any_of(written, holds_url)) {
+        m_early_exits.push_back({bounded(first_stays ? false_ways : true_ways), flattened(written)});
     }
 
     auto names = first.written;
@@ -152,40 +143,40 @@ Flow Scope::branch(const Condition& condition, const Block& if_true, const Block
 void Scope::under(const Guard& guard, const std::function<void()>& block) {
     branch(Condition::of(guard), [&] {
         block();
-        return Flow::on;
+        return Flow::normal;
     });
 }
 
 Flow Scope::enclose(const Block& block) {
     auto before = m_ways;
-    auto earlier = std::exchange(m_departures, {});
+    auto earlier = std::exchange(m_early_exits, {});
     const auto flow = block();
     m_ways = std::move(before);
-    for (const auto& departure : std::exchange(m_departures, std::move(earlier))) {
-        rejoin(departure);
+    for (const auto& early_exit : std::exchange(m_early_exits, std::move(earlier))) {
+        merge_early_exit(early_exit);
     }
     return flow;
 }
 
-void Scope::rejoin(const Departure& departure) {
+void Scope::merge_early_exit(const EarlyExit& early_exit) {
     auto has_left = Condition::constant(false);
-    for (const auto& way : departure.ways) {
+    for (const auto& way : early_exit.ways) {
         has_left = either(has_left, Condition::of(way));
     }
     for (const auto& [name, now] : flattened()) {
         const auto* kept =
-            departure.variables.contains(name) ? &departure.variables.at(name) : find_outside(name);
-        set(name, choose(has_left, kept != nullptr ? *kept : text_value(hole(plain_name(name))), now));
+            early_exit.variables.contains(name) ? &early_exit.variables.at(name) : find_outside(name);
+        set(name, choose(has_left, kept != nullptr ? *kept : hole_value(plain_name(name)), now));
     }
 }
 
 Flow loop(Scope& scope, std::size_t count, const std::function<Flow(std::size_t)>& round) {
     for (std::size_t i = 0; i < count; ++i) {
-        if (const auto flow = scope.enclose([&] { return round(i); }); flow > Flow::next_round) {
-            return flow == Flow::leave ? flow : Flow::on;
+        if (const auto flow = scope.enclose([&] { return round(i); }); flow > Flow::continue_loop) {
+            return flow == Flow::exit_body ? flow : Flow::normal;
         }
     }
-    return Flow::on;
+    return Flow::normal;
 }
 
 } // namespace mirror::scan

@@ -1,17 +1,19 @@
 #pragma once
 
 #include "text.hpp"
+#include "vectors.hpp"
 
 #include <functional>
 #include <memory>
 
 // A scan takes both arms of every `if` that it cannot decide, so a variable has several alternatives. Each
-// remembers the assumptions that it stands on, and only alternatives whose assumptions agree are ever put
-// together. That is what keeps one arm's URL from the other arm's checksum.
+// has a guard: the assumptions under which it applies. Alternatives are combined only if their guards are
+// compatible, which keeps one arm's URL apart from the other arm's checksum. A "way" is one path through the
+// branches.
 
 namespace mirror::scan {
 
-/// That some unknown does or does not equal some value, both as hashes.
+/// The assumption that an unknown subject equals a value, or that it does not. Both are stored as hashes.
 struct Assumption {
     std::size_t subject;
     std::size_t value;
@@ -25,8 +27,10 @@ struct Assumption {
 /// Assumptions that all hold.
 using Guard = std::vector<Assumption>;
 
-bool agree(const Guard& left, const Guard& right);
+bool compatible(const Guard& left, const Guard& right);
 Guard joined(Guard left, const Guard& right);
+/// Joins each guard of `left` with each compatible guard of `right`.
+std::vector<Guard> cross_product(const std::vector<Guard>& left, const std::vector<Guard>& right);
 
 struct Item;
 
@@ -51,7 +55,7 @@ struct Alternative {
     bool operator==(const Alternative&) const = default;
 };
 
-/// All that an expression may come to. Empty where no way through the code reaches it.
+/// All the possible results of an expression. Empty if the expression is unreachable.
 using Value = std::vector<Alternative>;
 
 struct Item {
@@ -61,15 +65,22 @@ struct Item {
 
 Value value_of(Datum datum);
 Value text_value(std::string text);
+Value hole_value(std::string_view name);
 /// The text, if there is just one and it is known.
 std::optional<std::string> only_text(const Value& value);
 
-/// Adds those of `more` that agree with `guard`, now standing on it too.
+/// True if the text of any alternative passes the test.
+template <typename Test>
+bool may_be(const Value& value, Test test) {
+    return std::ranges::any_of(value, [&](const Alternative& one) { return test(one.datum.text); });
+}
+
+/// Adds the alternatives of `more` that are compatible with `guard`, with `guard` joined to their own.
 void add_under(Value& value, const Value& more, const Guard& guard);
 /// Replaces a value that has grown too large to follow with a hole.
 Value bounded(Value value, std::string_view name);
 
-/// One way for a command's words to come out.
+/// One possible expansion of a command's words.
 struct Words {
     Guard guard;
     util::Strings words;
@@ -77,17 +88,40 @@ struct Words {
 
 util::Strings all_words(const std::vector<Words>& ways);
 
-/// One way for several values to be at once.
+/// A compatible choice of one alternative from each of several values.
 struct Combination {
     Guard guard;
     std::vector<Datum> data;
 };
 
-/// Where there would be too many, the values that matter least to a download become holes.
+/// If there would be too many combinations, values become holes, those without a URL or digest first.
 std::vector<Combination> combinations(std::vector<Value> values);
 
-/// What `operation` gives for each combination.
+/// Applies `operation` to each combination.
 Value combine(std::vector<Value> values, const std::function<Value(const std::vector<Datum>&)>& operation);
 Value concatenate(std::vector<Value> pieces);
+
+/// The guards under which a test is true, and those under which it is false.
+struct Condition {
+    std::vector<Guard> when_true;
+    std::vector<Guard> when_false;
+
+    static Condition constant(bool holds);
+    static Condition of(const Guard& guard);
+    /// A test that cannot be decided. Tests with the same `text` have the same outcome.
+    static Condition opaque(std::string_view text);
+    static Condition equal(const Value& left, const Value& right);
+    /// Applies `test` to each combination.
+    static Condition over(std::vector<Value> values,
+                          const std::function<Condition(const std::vector<Datum>&)>& test);
+
+    Condition operator!() const { return {when_false, when_true}; }
+};
+
+Condition both(const Condition& left, const Condition& right);
+Condition either(const Condition& left, const Condition& right);
+
+/// `if_true` where the condition holds, and `if_false` where it does not.
+Value choose(const Condition& condition, const Value& if_true, const Value& if_false);
 
 } // namespace mirror::scan

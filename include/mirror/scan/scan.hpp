@@ -5,7 +5,7 @@
 
 namespace mirror::scan {
 
-/// A download that the source alone does not settle.
+/// A download that cannot be worked out from the source alone.
 struct Unresolved {
     std::string where; ///< FILE:LINE
     std::string what;

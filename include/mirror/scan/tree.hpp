@@ -7,15 +7,15 @@
 
 namespace mirror::scan {
 
-/// Larger files are generated, and are not read.
+/// Larger files are assumed to be generated, and are not read.
 constexpr std::uint64_t k_largest_source = 4ULL << 20U;
 
 /// The regular files of a source tree, by their paths from its top.
 struct Tree {
     std::set<std::string> paths;
-    /// The bytes of one of `paths`. Throws an Error if they cannot be had.
+    /// The bytes of one of `paths`. Throws an Error if the file cannot be read.
     std::function<std::string(const std::string&)> read;
-    /// Those left out of `paths` for their size.
+    /// The files that are left out of `paths` because of their size.
     std::set<std::string> too_large{};
 
     /// Links are not followed, so nothing outside the folder is read.

@@ -1,7 +1,4 @@
-#include "assignments.hpp"
-
-#include "arguments.hpp"
-#include "regex.hpp"
+#include "commands.hpp"
 
 #include <set>
 #include <span>
@@ -13,19 +10,11 @@ namespace {
 using util::Strings;
 
 std::string joined_from(const Strings& words, std::size_t first, std::string_view separator) {
-    return join_or_hole(
-        {words.begin() + static_cast<std::ptrdiff_t>(std::min(first, words.size())), words.end()}, separator);
+    return join_or_hole(tail(words, first), separator);
 }
 
-std::string take_last(Strings& words) {
-    auto last = std::move(words.back());
-    words.pop_back();
-    return last;
-}
-
-/// The words end with the variable's old value.
-Assignments set_variable(Strings words) {
-    const auto old = take_last(words);
+/// set() and unset(). `old` is the variable's current value, if the command has CACHE.
+Assignments set_variable(Strings words, const std::string& old) {
     if (words.empty()) {
         return {};
     }
@@ -40,14 +29,14 @@ Assignments set_variable(Strings words) {
     }
     const bool is_forced = words.back() == "FORCE" || util::has(words, "INTERNAL");
     words.erase(cache, words.end());
-    // An empty default is an invitation to give a value.
+    // An empty default means that the user is expected to give a value.
     const auto given = joined_from(words, 1, ";");
     const bool keeps_old = !is_forced && (old != hole(name) || given.empty());
     const auto value = keeps_old ? old : given;
     return {{name, value}, {Scope::k_outer + name, value}};
 }
 
-/// Of list(OPERATION NAME).
+/// list(OPERATION NAME).
 Assignments rearrange_list(const Strings& words, const std::string& old) {
     auto elements = elements_of(old);
     if (words[0] == "REVERSE") {
@@ -63,9 +52,9 @@ Assignments rearrange_list(const Strings& words, const std::string& old) {
     return {{words[1], util::join(elements, ";")}};
 }
 
-/// Of list(POP_FRONT NAME OUTPUT...) and list(POP_BACK NAME OUTPUT...).
+/// list(POP_FRONT NAME OUTPUT...) and list(POP_BACK NAME OUTPUT...).
 Assignments pop_from_list(const Strings& words, const std::string& old) {
-    const Strings outputs(words.begin() + 2, words.end());
+    const auto outputs = tail(words, 2);
     const auto count = std::max<std::size_t>(outputs.size(), 1);
     auto elements = elements_of(old);
     Assignments assignments;
@@ -86,9 +75,8 @@ Assignments pop_from_list(const Strings& words, const std::string& old) {
     return assignments;
 }
 
-/// The words end with the list's old value.
-Assignments change_list(Strings words) {
-    const auto old = take_last(words);
+/// list(). `old` is the list's current value.
+Assignments change_list(const Strings& words, const std::string& old) {
     if (words.size() < 2) {
         return {};
     }
@@ -130,18 +118,18 @@ Assignments use_regex(const Strings& words) {
     }
     const auto input = joined_from(words, output + 1, "");
     const auto unknown = derived_hole(input, words[output]);
-    const bool is_settled = is_known(joined_from(words, 2, ""));
+    const bool is_computable = is_known(joined_from(words, 2, ""));
     if (replaces) {
         return {{words[output],
-                 is_settled ? regex_replace(words[2], words[3], input).value_or(unknown) : unknown}};
+                 is_computable ? regex_replace(words[2], words[3], input).value_or(unknown) : unknown}};
     }
-    const auto groups = is_settled && words[1] == "MATCH" ? regex_match(words[2], input) : std::nullopt;
+    const auto groups = is_computable && words[1] == "MATCH" ? regex_match(words[2], input) : std::nullopt;
     auto assignments = match_variables(groups);
     assignments[words[output]] = groups ? (groups->empty() ? "" : groups->front()) : unknown;
     return assignments;
 }
 
-/// Of string(OPERATION INPUT... OUTPUT).
+/// string(OPERATION INPUT... OUTPUT).
 std::optional<std::string> transformed(const Strings& words) {
     const auto& input = words[1];
     if (words[0] == "TOLOWER") {
@@ -161,9 +149,8 @@ std::optional<std::string> transformed(const Strings& words) {
     return std::nullopt;
 }
 
-/// The words end with the old value of the variable that is added to, if one is.
-Assignments change_string(Strings words) {
-    const auto old = take_last(words);
+/// string(). `old` is the current value of the variable that APPEND or PREPEND extends.
+Assignments change_string(const Strings& words, const std::string& old) {
     if (words.size() < 3) {
         return {};
     }
@@ -174,10 +161,10 @@ Assignments change_string(Strings words) {
     if (operation == "REPLACE" && words.size() > 3) {
         constexpr std::size_t k_longest_replacement = 1024;
         const auto input = joined_from(words, 4, "");
-        const bool is_settled =
+        const bool is_computable =
             is_known(input + words[1]) && !words[1].empty() && words[2].size() < k_longest_replacement;
         return {{words[3],
-                 is_settled ? replace_or_hole(input, words[1], words[2]) : derived_hole(input, words[3])}};
+                 is_computable ? replace_or_hole(input, words[1], words[2]) : derived_hole(input, words[3])}};
     }
     if (operation == "CONCAT" || operation == "APPEND" || operation == "PREPEND") {
         const auto start = operation == "CONCAT" || old == hole(words[1]) ? "" : old;
@@ -194,8 +181,8 @@ Assignments change_string(Strings words) {
     return {{output, result.value_or(derived_hole(words[1], output))}};
 }
 
-/// Only the sum or difference of two numbers, which is what counting through a list takes.
-Assignments calculate(const Strings& words) {
+/// math(), for the sum or difference of two numbers only. That is enough to count through a list.
+Assignments calculate(const Strings& words, const std::string& /*extra*/) {
     if (words.size() < 3) {
         return {};
     }
@@ -208,7 +195,7 @@ Assignments calculate(const Strings& words) {
         {words[1], a && b && (adds || *a >= *b) ? std::to_string(adds ? *a + *b : *a - *b) : hole(words[1])}};
 }
 
-Assignments take_path_apart(const Strings& words) {
+Assignments filename_component(const Strings& words, const std::string& /*extra*/) {
     if (words.size() < 3) {
         return {};
     }
@@ -225,13 +212,13 @@ Assignments take_path_apart(const Strings& words) {
     return {{words[0], result}};
 }
 
-/// The words end with the enclosing function's arguments.
-Assignments parse_arguments(Strings words) {
-    const auto passed = elements_of(take_last(words));
+/// cmake_parse_arguments(). `argv` holds the enclosing function's arguments.
+Assignments parse_arguments(Strings words, const std::string& argv) {
+    const auto passed = elements_of(argv);
     if (words.size() == 6 && words[0] == "PARSE_ARGV") {
-        const auto skipped = std::min<std::size_t>(util::parse_number(words[1]).value_or(0), passed.size());
-        words.erase(words.begin(), words.begin() + 2);
-        words.insert(words.end(), passed.begin() + static_cast<std::ptrdiff_t>(skipped), passed.end());
+        const auto skipped = util::parse_number(words[1]).value_or(0);
+        words = tail(words, 2);
+        append(words, tail(passed, skipped));
     }
     if (words.size() < 4) {
         return {};
@@ -264,9 +251,8 @@ Assignments parse_arguments(Strings words) {
     return assignments;
 }
 
-/// The words end with the current source folder.
-Assignments describe_project(Strings words) {
-    const auto folder = take_last(words);
+/// project(). `folder` is the current source folder.
+Assignments describe_project(const Strings& words, const std::string& folder) {
     if (words.empty()) {
         return {};
     }
@@ -284,7 +270,7 @@ Assignments describe_project(Strings words) {
     return assignments;
 }
 
-/// The names that a command sets to what only running it could tell.
+/// The variables that a command sets to values that cannot be known without running it.
 Strings outputs_of(const Command& command) {
     const auto& arguments = command.arguments;
     const bool sets_first = command.name.starts_with("get_") || command.name == "find_program" ||
@@ -309,12 +295,15 @@ Strings outputs_of(const Command& command) {
 
 } // namespace
 
-void assign_for_each(const Command& command, Scope& scope, const std::vector<Value>& extra,
-                     const std::function<Assignments(util::Strings)>& assign) {
+void assign_for_each(const Command& command, Scope& scope, const Value& extra,
+                     const std::function<Assignments(Strings, const std::string&)>& assign) {
     std::vector<std::pair<Guard, Assignments>> outcomes;
     std::set<std::string> names;
-    for (auto& way : expand_all(command.arguments, scope, extra)) {
-        for (const auto& assignment : outcomes.emplace_back(way.guard, assign(std::move(way.words))).second) {
+    for (auto& [guard, words] : expand_all(command.arguments, scope, std::vector<Value>(1, extra))) {
+        const auto extra_word = std::move(words.back());
+        words.pop_back();
+        outcomes.emplace_back(guard, assign(std::move(words), extra_word));
+        for (const auto& assignment : outcomes.back().second) {
             names.insert(assignment.first);
         }
     }
@@ -331,32 +320,32 @@ void assign_for_each(const Command& command, Scope& scope, const std::vector<Val
 
 bool follow_assignment(const Command& command, Scope& scope) {
     const auto& name = command.name;
+    const auto nothing = text_value("");
     const auto named_by = [&](std::size_t position) {
         return position < command.arguments.size()
                    ? combine({expand(command.arguments[position], scope)},
                              [&](const auto& word) { return scope.get(word[0].text); })
-                   : text_value("");
+                   : nothing;
     };
     if (name == "set" || name == "unset") {
-        assign_for_each(command, scope, {command.has("CACHE") ? named_by(0) : text_value("")}, set_variable);
+        assign_for_each(command, scope, command.has("CACHE") ? named_by(0) : nothing, set_variable);
     } else if (name == "list") {
-        assign_for_each(command, scope, {named_by(1)}, change_list);
+        assign_for_each(command, scope, named_by(1), change_list);
     } else if (name == "string") {
-        assign_for_each(command, scope,
-                        {command.has("APPEND") || command.has("PREPEND") ? named_by(1) : text_value("")},
-                        change_string);
+        const bool extends = command.has("APPEND") || command.has("PREPEND");
+        assign_for_each(command, scope, extends ? named_by(1) : nothing, change_string);
     } else if (name == "project") {
-        assign_for_each(command, scope, {scope.get("CMAKE_CURRENT_SOURCE_DIR")}, describe_project);
+        assign_for_each(command, scope, scope.get("CMAKE_CURRENT_SOURCE_DIR"), describe_project);
     } else if (name == "math") {
-        assign_for_each(command, scope, {}, calculate);
+        assign_for_each(command, scope, nothing, calculate);
     } else if (name == "get_filename_component") {
-        assign_for_each(command, scope, {}, take_path_apart);
+        assign_for_each(command, scope, nothing, filename_component);
     } else if (name == "cmake_parse_arguments") {
-        assign_for_each(command, scope, {command.has("PARSE_ARGV") ? scope.get("ARGV") : text_value("")},
+        assign_for_each(command, scope, command.has("PARSE_ARGV") ? scope.get("ARGV") : nothing,
                         parse_arguments);
     } else {
         for (const auto& output : outputs_of(command)) {
-            scope.set(output, text_value(hole(output)));
+            scope.set(output, hole_value(output));
         }
         return false;
     }

@@ -1,9 +1,7 @@
-#include "downloads.hpp"
+#include "commands.hpp"
 
-#include "arguments.hpp"
 #include "names.hpp"
-#include "programs.hpp"
-#include "shell/reader.hpp"
+#include "shell/downloads.hpp"
 
 #include <fmt/core.h>
 
@@ -32,7 +30,7 @@ bool is_keyword(const std::string& word) {
 }
 
 std::optional<std::string> after(const Strings& words, std::string_view keyword) {
-    const auto found = std::find(words.begin(), words.end(), keyword);
+    const auto found = std::ranges::find(words, keyword);
     return found != words.end() && found + 1 != words.end() ? std::optional(found[1]) : std::nullopt;
 }
 
@@ -55,34 +53,22 @@ std::vector<Option> options_in(const Strings& words) {
     return options;
 }
 
-template <typename Test>
-std::vector<Option> chosen_by(std::vector<Option> options, Test test) {
-    std::erase_if(options, std::not_fn(test));
-    return options;
-}
-
-Strings keywords_of(const std::vector<Option>& options) {
-    Strings keywords(options.size());
-    std::ranges::transform(options, keywords.begin(), &Option::keyword);
-    return keywords;
-}
-
 bool gives_checksum(const Option& option) {
-    return speaks_of_checksum(option.keyword) &&
+    return is_checksum_name(option.keyword) &&
            (option.keyword != "SHA" || algorithm_of(option.values[0]) != "sha1");
 }
 
 bool gives_repository(const Option& option) {
     const auto& url = option.values[0];
-    const bool is_wrappers_own = mentions(option.keyword, {"git", "repo"})
-                                     ? util::contains(url, "://") && !names_archive(url)
-                                     : speaks_of_url(option.keyword) && url.ends_with(".git");
-    return option.keyword == "GIT_REPOSITORY" || is_wrappers_own;
+    const bool is_wrapper_option = mentions(option.keyword, {"git", "repo"})
+                                       ? util::contains(url, "://") && !names_archive(url)
+                                       : is_url_name(option.keyword) && url.ends_with(".git");
+    return option.keyword == "GIT_REPOSITORY" || is_wrapper_option;
 }
 
 bool gives_files(const Option& option) {
     return !gives_repository(option) &&
-           (option.keyword == "URL" || (speaks_of_url(option.keyword) && looks_like_url(option.values[0])));
+           (option.keyword == "URL" || (is_url_name(option.keyword) && looks_like_url(option.values[0])));
 }
 
 bool gives_command(const Option& option) {
@@ -150,14 +136,15 @@ void add_repositories(Findings& findings, const Site& site, bool is_cpm, const S
 
 void add_files(Findings& findings, const Site& site, std::string_view command,
                const std::vector<Option>& options) {
-    const auto files = chosen_by(options, gives_files);
-    const auto checksums = chosen_by(options, gives_checksum);
+    const auto files = filtered(options, gives_files);
+    const auto checksums = filtered(options, gives_checksum);
     std::vector<util::Digests> pins(files.size());
-    for (const auto& [file, checksum] : partners(keywords_of(files), keywords_of(checksums))) {
+    for (const auto& [file, checksum] :
+         pair_names(mapped(files, &Option::keyword), mapped(checksums, &Option::keyword))) {
         add_pin(pins[file], checksums[checksum].values[0]);
     }
     for (std::size_t i = 0; i < files.size(); ++i) {
-        // Other commands call a home page URL too.
+        // Properties and CPack use the keyword URL for a home page.
         const bool is_unknown =
             starts_with_hole(files[i].values[0]) && !mentions(command, {"propert", "cpack"});
         if (is_unknown || is_download_command(command) || mentions(command, {"download", "fetch"}) ||
@@ -167,32 +154,13 @@ void add_files(Findings& findings, const Site& site, std::string_view command,
     }
 }
 
-} // namespace
-
-bool is_download_command(std::string_view name) {
-    return util::has({"externalproject_add", "fetchcontent_declare", "fetchcontent_populate", "cpmaddpackage",
-                      "cpmfindpackage", "cpmdeclarepackage"},
-                     name);
-}
-
-bool may_download(const Command& command, const Scope& scope) {
-    const auto is_telling = [](const Alternative& one) {
-        const auto& text = one.datum.text;
-        return text == "URL" || text == "DOWNLOAD" || text.ends_with("COMMAND") ||
-               util::contains(text, "_REPOSITORY") || util::contains(text, "://");
-    };
-    return is_download_command(command.name) || mentions(command.name, {"download", "fetch"}) ||
-           std::ranges::any_of(command.arguments, [&](const auto& argument) {
-               return std::ranges::any_of(expand(argument, scope), is_telling);
-           });
-}
-
-void add_downloads(Scanning& scanning, const Site& site, std::string_view command, const Strings& words) {
-    auto& findings = scanning.findings;
+/// Goes by the keywords, since any command may be a wrapper that takes those of ExternalProject.
+void add_downloads(Context& context, const Site& site, std::string_view command, const Strings& words) {
+    auto& findings = context.findings;
     const auto options = options_in(words);
     if (command == "file") {
         util::Digests pins;
-        for (const auto& option : chosen_by(options, gives_checksum)) {
+        for (const auto& option : filtered(options, gives_checksum)) {
             add_pin(pins, option.values[0]);
         }
         findings.add_file(site, {after(words, "DOWNLOAD").value_or("")}, pins);
@@ -207,8 +175,8 @@ void add_downloads(Scanning& scanning, const Site& site, std::string_view comman
     }
     add_repositories(findings, site, is_cpm, words);
     add_files(findings, site, command, options);
-    for (const auto& option : chosen_by(options, gives_command)) {
-        read_command_line(scanning, site, option.values);
+    for (const auto& option : filtered(options, gives_command)) {
+        read_command_line(context, site, option.values);
     }
 }
 
@@ -217,6 +185,38 @@ bool has_download_keywords(const Strings& words) {
         return gives_files(option) || gives_repository(option) || gives_command(option) ||
                option.keyword.ends_with("_REPOSITORY");
     });
+}
+
+} // namespace
+
+bool is_download_command(std::string_view name) {
+    return util::has({"externalproject_add", "fetchcontent_declare", "fetchcontent_populate", "cpmaddpackage",
+                      "cpmfindpackage", "cpmdeclarepackage"},
+                     name);
+}
+
+bool may_download(const Command& command, const Scope& scope) {
+    const auto is_hint = [](const std::string& text) {
+        return text == "URL" || text == "DOWNLOAD" || text.ends_with("COMMAND") ||
+               util::contains(text, "_REPOSITORY") || util::contains(text, "://");
+    };
+    return is_download_command(command.name) || mentions(command.name, {"download", "fetch"}) ||
+           std::ranges::any_of(command.arguments, [&](const auto& argument) {
+               return may_be(expand(argument, scope), is_hint);
+           });
+}
+
+void add_call(Context& context, const Site& site, const std::string& name, const Strings& words,
+              bool was_followed) {
+    if (is_download_command(name) || name == "file" || has_download_keywords(words)) {
+        add_downloads(context, site, name, words);
+        return;
+    }
+    const bool is_one_pair =
+        std::ranges::count_if(words, looks_like_url) == 1 && std::ranges::any_of(words, is_checksum);
+    if (!was_followed || is_one_pair) {
+        shell::add_unknown_call(context.findings, site, name, words);
+    }
 }
 
 } // namespace mirror::scan::cmake

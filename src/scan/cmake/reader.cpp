@@ -1,19 +1,110 @@
-#include "reader.hpp"
-
-#include "arguments.hpp"
-#include "assignments.hpp"
-#include "conditions.hpp"
-#include "downloads.hpp"
-#include "index.hpp"
+#include "commands.hpp"
 #include "names.hpp"
-#include "parameters.hpp"
-#include "programs.hpp"
 
 #include <utility>
 
 namespace mirror::scan {
 namespace cmake {
 namespace {
+
+/// Stands for the top of the tree in the paths that CMake's variables hold.
+constexpr std::string_view k_top = "/source/";
+
+std::optional<std::string> literal_setting(const std::vector<Argument>& arguments) {
+    const bool has_one_value = arguments.size() == 2 || (arguments.size() > 2 && arguments[2].is("CACHE"));
+    return has_one_value && !arguments[1].text.empty() ? only_text(expand(arguments[1], {})) : std::nullopt;
+}
+
+/// In a template, configure_file takes @NAME@ for ${NAME}.
+std::string configured(std::string_view path, const std::string& text) {
+    return path.ends_with(".in") ? regex_replace("@(\\w+)@", "${\\1}", text).value_or(text) : text;
+}
+
+void add_compared(std::set<std::string>& names, const std::vector<Argument>& test) {
+    for (std::size_t i = 1; i < test.size(); ++i) {
+        if (test[i].is("STREQUAL") || test[i].is("EQUAL") || test[i].is("MATCHES")) {
+            std::string_view name = test[i - 1].text;
+            util::consume_prefix(name, "${");
+            util::consume_suffix(name, "}");
+            names.emplace(name);
+        }
+    }
+}
+
+bool is_definition(const Command& command) {
+    return (command.name == "function" || command.name == "macro") && !command.arguments.empty();
+}
+
+/// A path of the tree as CMake's variables hold it.
+Value absolute(std::string_view path) {
+    return text_value(join_paths(k_top, path));
+}
+
+/// A function or a macro.
+struct Definition {
+    const Command* command;
+    std::string path;
+};
+
+/// What is known about a tree's CMake files before any of them is followed.
+class Index {
+public:
+    Index(Context& context, const util::Strings& paths) : m_context(context) {
+        for (const auto& path : paths) {
+            context.try_reading(path, [&] { files[path] = parse(configured(path, context.text_of(path))); });
+            collect(files[path], path);
+        }
+        for (const auto& [name, values] : m_settings) {
+            // A name such as VERSION means something else in each file.
+            const bool is_specific =
+                name.find_first_of("_-") != std::string::npos && !name.starts_with("CMAKE_");
+            if (is_specific && values.size() == 1 && *values.begin()) {
+                constants.set(name, text_value(**values.begin()));
+            }
+        }
+    }
+
+    /// The file that a path means in `folder`. A path that starts with a hole is looked up by its ending.
+    std::optional<std::string> locate(const std::string& written, const std::string& folder,
+                                      const std::string& from) const {
+        const auto whole = starts_with_hole(written) ? written : join_paths(folder, written);
+        if (std::string_view rest = whole; starts_with_hole(whole)) {
+            rest = util::cut(rest, "/").after;
+            while (util::consume_prefix(rest, "../")) {
+            }
+            return is_known(rest) ? m_context.nearest(std::string(rest), from) : std::nullopt;
+        }
+        const auto path = whole.starts_with(k_top) ? whole.substr(k_top.size()) : "";
+        return m_context.tree.paths.contains(path) ? std::optional(path) : std::nullopt;
+    }
+
+    std::map<std::string, Commands> files;
+    std::map<std::string, Definition> definitions;
+    /// Variables that have one value in the whole tree, for files whose includer is not known.
+    Scope constants;
+    /// Variables that an `if` compares with something, and that therefore choose between arms.
+    std::set<std::string> selectors;
+
+private:
+    void collect(const Commands& commands, const std::string& path) {
+        for (const auto& command : commands) {
+            const auto& arguments = command.arguments;
+            if (is_definition(command)) {
+                definitions.emplace(util::to_lower(arguments[0].text), Definition{&command, path});
+            } else if (command.name == "set" && !arguments.empty()) {
+                m_settings[arguments[0].text].insert(literal_setting(arguments));
+            } else if (command.name == "if") {
+                add_compared(selectors, arguments);
+            }
+            collect(command.body, path);
+            collect(command.otherwise, path);
+        }
+    }
+
+    const Context& m_context;
+    /// Every value that each variable is set to, with nullopt for one that is not a literal.
+    std::map<std::string, std::set<std::optional<std::string>>> m_settings;
+};
 
 /// The file or the function that is being read.
 struct Frame {
@@ -53,7 +144,7 @@ void copy_outer_variables(const Scope& inner, Scope& outer) {
 
 class Reader {
 public:
-    Reader(Scanning& scanning, const util::Strings& paths) : m_scanning(scanning), m_index(scanning, paths) {}
+    Reader(Context& context, const util::Strings& paths) : m_context(context), m_index(context, paths) {}
 
     void read_if_unreached(const std::string& path) {
         if (m_reached.contains(path)) {
@@ -62,17 +153,16 @@ public:
         const bool is_project = path == "CMakeLists.txt";
         Scope scope(is_project ? nullptr : &m_index.constants, {});
         for (const auto* name : {"CMAKE_SOURCE_DIR", "CMAKE_CURRENT_SOURCE_DIR"}) {
-            scope.set(name,
-                      path.ends_with("CMakeLists.txt") ? absolute(folder_of(path)) : text_value(hole(name)));
+            scope.set(name, path.ends_with("CMakeLists.txt") ? absolute(folder_of(path)) : hole_value(name));
         }
-        m_scanning.attempt(path, [&] { run_file(path, scope); });
+        m_context.try_reading(path, [&] { run_file(path, scope); });
     }
 
 private:
     void run_body(const Commands& commands, const std::string& path, Scope& scope) {
         Frame frame = {path, scope};
         scope.enclose([&] { return run(commands, frame); });
-        frame.named.add_pairs(m_scanning.findings);
+        frame.named.add_pairs(m_context.findings);
     }
 
     void run_file(const std::string& path, Scope& scope) {
@@ -80,7 +170,7 @@ private:
             return;
         }
         m_reached.insert(path);
-        const Opened opened(m_open, path);
+        const ScopedPush opened(m_open, path);
         const Binding place(scope, {{"CMAKE_CURRENT_LIST_DIR", absolute(folder_of(path))},
                                     {"CMAKE_CURRENT_LIST_FILE", absolute(path)}});
         run_body(m_index.files.at(path), path, scope);
@@ -104,7 +194,7 @@ private:
     }
 
     Flow run(const Commands& commands, Frame& frame) {
-        return m_scanning.run_in_turn(commands, [&](const Command& one) { return run_one(one, frame); });
+        return m_context.run_sequence(commands, [&](const Command& one) { return run_one(one, frame); });
     }
 
     Flow run_one(const Command& command, Frame& frame) {
@@ -120,15 +210,15 @@ private:
             return scope.branch(Condition::opaque(site.str()),
                                 [&] { return loop(scope, 1, [&](std::size_t) { return body(); }); });
         }
-        if (const auto flow = flow_after(name); flow != Flow::on) {
+        if (const auto flow = flow_after(name); flow != Flow::normal) {
             return flow;
         }
         if (command.arguments.empty()) { // It means something only if the tree defines it.
             run_call(command, site, scope);
-            return Flow::on;
+            return Flow::normal;
         }
         if (name == k_unclosed_command) {
-            m_scanning.findings.add_problem(site, std::string(k_unclosed));
+            m_context.findings.add_problem(site, std::string(k_unclosed));
         } else if (name == "foreach") {
             run_foreach(command, scope, body);
         } else if (is_definition(command)) {
@@ -139,12 +229,12 @@ private:
         } else if (name == "include" || name == "add_subdirectory") {
             run_other_file(command, frame.path, scope);
         } else if (name == "file" && !command.has("DOWNLOAD")) {
-            assign_for_each(command, scope, {scope.get("CMAKE_CURRENT_SOURCE_DIR")},
-                            [&](const auto& words) { return read_data(words, frame.path); });
+            assign_for_each(command, scope, scope.get("CMAKE_CURRENT_SOURCE_DIR"),
+                            std::bind_front(&Reader::read_data, this, frame.path));
         } else if (!follow_assignment(command, scope) && name != "message") {
             run_call(command, site, scope);
         }
-        return Flow::on;
+        return Flow::normal;
     }
 
     void run_set(const Command& command, Frame& frame) const {
@@ -154,25 +244,25 @@ private:
         if (!name) {
             return;
         }
-        // A default that chooses between arms is a switch like any other.
+        // The user can override a cached default, so one that an `if` compares may have any value.
         const bool is_default = command.has("CACHE") && !command.has("FORCE") && !command.has("INTERNAL");
         if (is_default && m_index.selectors.contains(*name) && only_text(scope.get(*name))) {
-            scope.set(*name, choose(Condition::opaque("default of " + *name), scope.get(*name),
-                                    text_value(hole(*name))));
+            scope.set(*name,
+                      choose(Condition::opaque("default of " + *name), scope.get(*name), hole_value(*name)));
         }
         frame.named.note({frame.path, command.line}, *name, scope);
     }
 
     static void run_foreach(const Command& command, Scope& scope, const Scope::Block& body) {
-        constexpr std::size_t k_most_ways = 8;
+        constexpr std::size_t k_max_ways = 8;
         auto ways = expand_all(command.arguments, scope);
-        if (ways.size() > k_most_ways) {
+        if (ways.size() > k_max_ways) {
             ways = {{{}, {command.arguments[0].text, overflow_hole(command.arguments[0].text)}}};
         }
         std::erase_if(ways, [](const auto& way) { return way.words.empty(); });
         for (const auto& way : ways) {
             scope.under(way.guard, [&] {
-                const auto rounds = rounds_of({way.words.begin() + 1, way.words.end()}, scope);
+                const auto rounds = loop_items(tail(way.words, 1), scope);
                 loop(scope, rounds.size(), [&](std::size_t i) {
                     scope.set(way.words[0], text_value(rounds[i]));
                     return body();
@@ -181,10 +271,10 @@ private:
         }
     }
 
-    /// For file(READ) and file(STRINGS), which is how lists of versions are kept. The words end with the
-    /// current source folder.
-    Assignments read_data(const util::Strings& words, const std::string& path) const {
-        if (words.size() < 4) {
+    /// For file(READ) and file(STRINGS), since projects keep lists of versions in files.
+    Assignments read_data(const std::string& path, const util::Strings& words,
+                          const std::string& folder) const {
+        if (words.size() < 3) {
             return {};
         }
         if (words[0].starts_with("GLOB") || words[0] == "RELATIVE_PATH") {
@@ -195,12 +285,12 @@ private:
         if (!reads && !hashes) {
             return {};
         }
-        const bool has_options = words.size() > 4;
-        const auto file = reads && !has_options ? m_index.locate(words[1], words.back(), path) : std::nullopt;
+        const bool has_options = words.size() > 3;
+        const auto file = reads && !has_options ? m_index.locate(words[1], folder, path) : std::nullopt;
         if (!file) {
             return {{words[2], hole(words[2])}};
         }
-        const auto text = m_scanning.text_of(*file);
+        const auto text = m_context.text_of(*file);
         return {{words[2], words[0] == "READ" ? text : util::replace_all(util::trim(text), "\n", ";")}};
     }
 
@@ -210,7 +300,7 @@ private:
              combinations({expand(command.arguments[0], scope), scope.get("CMAKE_CURRENT_SOURCE_DIR")})) {
             const auto& written = way.data[0].text;
             const bool is_module = !is_folder && util::is_word(written, "_-/");
-            const auto file = is_module ? m_scanning.nearest(written + ".cmake", path)
+            const auto file = is_module ? m_context.nearest(written + ".cmake", path)
                                         : m_index.locate(is_folder ? written + "/CMakeLists.txt" : written,
                                                          way.data[1].text, path);
             if (!file || !m_index.files.contains(*file) || (is_folder && m_reached.contains(*file))) {
@@ -230,7 +320,7 @@ private:
     }
 
     void run_call(const Command& command, const Site& site, Scope& scope) {
-        auto& findings = m_scanning.findings;
+        auto& findings = m_context.findings;
         const bool is_defined = m_definitions.contains(command.name) && !is_download_command(command.name) &&
                                 !util::has(m_open, command.name);
         if (!is_defined && (command.arguments.empty() || !may_download(command, scope))) {
@@ -239,32 +329,20 @@ private:
         auto ways = expand_all(command.arguments, scope);
         const auto found_before = findings.resolved().size();
         if (is_defined) {
-            const Findings::Call followed(findings, site, all_words(ways));
-            const Opened opened(m_open, command.name);
+            const auto followed = findings.enter_call(site, all_words(ways));
+            const ScopedPush opened(m_open, command.name);
             call(Definition(m_definitions.at(command.name)), ways, scope);
         }
-        // A definition knows better than the keywords what is done with them, but it may check a sum by hand.
+        // If the definition found downloads, the arguments are used only for a checksum that it missed.
         if (findings.resolved().size() != found_before) {
+            const auto lacks_pin = [&](const auto& word) { return findings.lacks_pin(word); };
             std::erase_if(ways, [&](const auto& way) {
-                return std::ranges::none_of(way.words,
-                                            [&](const auto& word) { return findings.lacks_pin(word); }) ||
+                return std::ranges::none_of(way.words, lacks_pin) ||
                        std::ranges::none_of(way.words, is_checksum);
             });
         }
         for (const auto& way : ways) {
-            add_call(command.name, way.words, site, is_defined);
-        }
-    }
-
-    void add_call(const std::string& name, const util::Strings& words, const Site& site, bool was_followed) {
-        if (is_download_command(name) || name == "file" || has_download_keywords(words)) {
-            add_downloads(m_scanning, site, name, words);
-            return;
-        }
-        const bool is_one_pair =
-            std::ranges::count_if(words, looks_like_url) == 1 && std::ranges::any_of(words, is_checksum);
-        if (!was_followed || is_one_pair) {
-            add_unknown_call(m_scanning.findings, site, name, words);
+            add_call(m_context, site, command.name, way.words, is_defined);
         }
     }
 
@@ -280,9 +358,9 @@ private:
         copy_outer_variables(inner, scope);
     }
 
-    Scanning& m_scanning;
+    Context& m_context;
     Index m_index;
-    /// As they stand at this point of the reading.
+    /// The definitions in force at this point of the reading.
     std::map<std::string, Definition> m_definitions = m_index.definitions;
     std::set<std::string> m_reached;
     std::set<const Command*> m_read_alone;
@@ -293,13 +371,11 @@ private:
 } // namespace
 } // namespace cmake
 
-void read_cmake(Scanning& scanning, util::Strings paths) {
-    const auto rank = [](const std::string& path) {
-        return std::pair(!path.ends_with("CMakeLists.txt"), std::count(path.begin(), path.end(), '/'));
-    };
-    std::stable_sort(paths.begin(), paths.end(),
-                     [&](const auto& a, const auto& b) { return rank(a) < rank(b); });
-    cmake::Reader reader(scanning, paths);
+void read_cmake(Context& context, util::Strings paths) {
+    std::ranges::stable_sort(paths, {}, [](const std::string& path) {
+        return std::pair(!path.ends_with("CMakeLists.txt"), std::ranges::count(path, '/'));
+    });
+    cmake::Reader reader(context, paths);
     for (const auto& path : paths) {
         reader.read_if_unreached(path);
     }

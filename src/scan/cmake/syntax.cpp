@@ -1,7 +1,4 @@
-#include "syntax.hpp"
-
-#include "cursor.hpp"
-#include "scanning.hpp"
+#include "commands.hpp"
 
 namespace mirror::scan::cmake {
 namespace {
@@ -15,7 +12,7 @@ public:
     Commands parse_file() {
         Commands all;
         while (!m_cursor.at_end()) {
-            parse_block(all); // It stops early at an `end...` that nothing opened.
+            parse_block(all); // It returns early at a stray `end...` command.
         }
         return all;
     }

@@ -1,7 +1,6 @@
 #include "builtins.hpp"
 
 #include "mirror/util/url.hpp"
-#include "strings.hpp"
 
 namespace mirror::scan::python {
 namespace {
@@ -9,6 +8,118 @@ namespace {
 using Items = std::vector<Item>;
 
 constexpr std::size_t k_longest_list = 10'000;
+constexpr std::size_t k_longest_replacement = 256;
+
+Value list_of(const std::vector<std::string_view>& pieces) {
+    const auto as_item = [](auto piece) { return Item{{}, text_value(std::string(piece))}; };
+    return container(Datum::Kind::list, mapped(pieces, as_item));
+}
+
+std::optional<Value> split_text(std::string_view method, const std::vector<Datum>& data) {
+    const std::string_view text = data[0].text;
+    const auto& separator = data[1].text;
+    const bool once = method.ends_with("partition") || (data.size() == 3 && data[2].text == "1");
+    if (!once) {
+        return data.size() == 2 && separator.size() == 1
+                   ? std::optional(list_of(util::split(text, separator[0])))
+                   : std::nullopt;
+    }
+    const auto at = method.starts_with('r') ? text.rfind(separator) : text.find(separator);
+    if (at == std::string_view::npos) {
+        return std::nullopt;
+    }
+    const auto rest = text.substr(at + separator.size());
+    return method.ends_with("partition") ? list_of({text.substr(0, at), separator, rest})
+                                         : list_of({text.substr(0, at), rest});
+}
+
+/// SEPARATOR.join(ITEMS)
+Value joined_values(const std::vector<Item>& items, const std::string& separator) {
+    if (is_too_long(items.size(), separator)) {
+        return hole_value("long text");
+    }
+    std::vector<Value> pieces;
+    for (const auto& item : items) {
+        pieces.push_back(text_value(pieces.empty() ? "" : separator));
+        pieces.push_back(item.value);
+    }
+    return concatenate(std::move(pieces));
+}
+
+/// TEXT % OPERAND
+Value format_with_percent(std::string_view text, const Datum& operand) {
+    const auto items = operand.items ? *operand.items : std::vector<Item>{{{}, value_of(operand)}};
+    std::vector<Value> pieces;
+    for (std::size_t next = 0; !text.empty();) {
+        const auto halves = util::cut(text, "%");
+        pieces.push_back(text_value(std::string(halves.before)));
+        text = halves.after;
+        if (!halves.found || util::consume_prefix(text, "%")) {
+            pieces.push_back(text_value(halves.found ? "%" : ""));
+            continue;
+        }
+        const auto* value = next < items.size() ? &items[next++].value : nullptr;
+        if (util::consume_prefix(text, "(")) {
+            value = find_item(operand, util::cut(text, ")").before);
+            text = util::cut(text, ")").after;
+        }
+        const bool is_simple = util::consume_prefix(text, "s") || util::consume_prefix(text, "d");
+        pieces.push_back(is_simple && value != nullptr ? *value : hole_value("formatted"));
+    }
+    return concatenate(std::move(pieces));
+}
+
+/// TEXT.format(ARGUMENTS)
+Value format_with_braces(std::string_view text, const Arguments& arguments) {
+    std::vector<Value> pieces;
+    for (std::size_t next = 0; !text.empty();) {
+        const auto halves = util::cut(text, "{");
+        pieces.push_back(text_value(util::replace_all(halves.before, "}}", "}")));
+        text = halves.after;
+        if (!halves.found || util::consume_prefix(text, "{")) {
+            pieces.push_back(text_value(halves.found ? "{" : ""));
+            continue;
+        }
+        const auto field = util::cut(text, "}");
+        const auto position = field.before.empty() ? next++ : util::parse_number(field.before);
+        const auto named = std::ranges::find(arguments, field.before, &Argument::keyword);
+        const auto index = position.value_or(static_cast<std::size_t>(named - arguments.begin()));
+        pieces.push_back(index < arguments.size() ? arguments[index].value : hole_value(field.before));
+        text = field.after;
+    }
+    return concatenate(std::move(pieces));
+}
+
+/// `data` is the string and then the arguments, all known. Returns nullopt for an unsupported method.
+std::optional<Value> call_text_method(std::string_view method, const std::vector<Datum>& data) {
+    std::string_view text = data[0].text;
+    const auto first = data.size() > 1 ? data[1].text : " \t\n";
+    if (method == "lower" || method == "upper") {
+        return text_value(method == "lower" ? util::to_lower(text) : util::to_upper(text));
+    }
+    if (method == "startswith" || method == "endswith") {
+        const bool matches = method == "startswith" ? text.starts_with(first) : text.ends_with(first);
+        return number_value(matches ? 1 : 0);
+    }
+    if (method == "replace" && data.size() == 3 && !first.empty() &&
+        data[2].text.size() < k_longest_replacement) {
+        return text_value(replace_or_hole(text, first, data[2].text));
+    }
+    if ((method.ends_with("split") || method.ends_with("partition")) && data.size() > 1) {
+        return split_text(method, data);
+    }
+    if (method == "removeprefix") {
+        util::consume_prefix(text, first);
+    } else if (method == "removesuffix") {
+        util::consume_suffix(text, first);
+    } else if (method.ends_with("strip")) {
+        text.remove_prefix(method == "rstrip" ? 0 : std::min(text.find_first_not_of(first), text.size()));
+        text = method == "lstrip" ? text : text.substr(0, text.find_last_not_of(first) + 1);
+    } else {
+        return std::nullopt;
+    }
+    return text_value(std::string(text));
+}
 
 Value unknown_from(const Datum& source, const std::string& name) {
     return text_value(derived_hole(source.text, name));
@@ -50,13 +161,6 @@ std::optional<Value> call_dict_method(const Datum& dict, std::string_view method
     return container(Datum::Kind::list, std::move(items));
 }
 
-std::vector<Value> values_of(const Arguments& arguments, std::vector<Value> start = {}) {
-    for (const auto& argument : arguments) {
-        start.push_back(argument.value);
-    }
-    return start;
-}
-
 Value join_path(const std::vector<Datum>& parts) {
     std::string path;
     for (const auto& part : parts) {
@@ -70,15 +174,14 @@ Value join_path(const std::vector<Datum>& parts) {
 Value enumerated(const Items& items) {
     Items rows;
     for (const auto& item : items) {
-        const auto number = value_of({Datum::Kind::number, std::to_string(rows.size())});
-        rows.push_back({{}, container(Datum::Kind::list, {{{}, number}, item})});
+        rows.push_back({{}, container(Datum::Kind::list, {{{}, number_value(rows.size())}, item})});
     }
     return container(Datum::Kind::list, std::move(rows));
 }
 
 std::optional<Value> zipped(const std::vector<Datum>& lists) {
-    if (lists.empty() || std::any_of(lists.begin(), lists.end(),
-                                     [](const auto& list) { return list.kind != Datum::Kind::list; })) {
+    if (lists.empty() ||
+        std::ranges::any_of(lists, [](const auto& list) { return list.kind != Datum::Kind::list; })) {
         return std::nullopt;
     }
     Items rows;
@@ -106,8 +209,7 @@ std::optional<Value> call_function(std::string_view name, const std::vector<Datu
         return text_value(url ? url->str() : first.text + hole(unknown));
     }
     if (name == "len" && (first.items || is_plain(first))) {
-        return value_of(
-            {Datum::Kind::number, std::to_string(first.items ? first.items->size() : first.text.size())});
+        return number_value(first.items ? first.items->size() : first.text.size());
     }
     if (name.ends_with("basename") && is_plain(first)) {
         return text_value(first.text.substr(first.text.rfind('/') + 1));
@@ -124,17 +226,21 @@ Value none_value() {
     return value_of({Datum::Kind::none});
 }
 
+Value number_value(std::size_t number) {
+    return value_of({Datum::Kind::number, std::to_string(number)});
+}
+
 Value container(Datum::Kind kind, std::vector<Item> items) {
     // Freeing a container recurses as deeply as it is nested.
-    constexpr int k_tallest = 64;
+    constexpr int k_max_height = 64;
     int height = 1;
     for (const auto& item : items) {
         for (const auto& one : item.value) {
             height = std::max(height, one.datum.height + 1);
         }
     }
-    if (items.size() > k_longest_list || height > k_tallest) {
-        return text_value(hole("large container"));
+    if (items.size() > k_longest_list || height > k_max_height) {
+        return hole_value("large container");
     }
     return value_of({kind, {}, std::make_shared<const Items>(std::move(items)), height});
 }
@@ -173,7 +279,7 @@ Value apply_operator(std::string_view symbol, const Value& left, const Value& ri
         }
         if (a.items && a.kind == b.kind && symbol == (a.kind == Datum::Kind::list ? "+" : "|")) {
             auto items = *a.items;
-            items.insert(items.end(), b.items->begin(), b.items->end());
+            append(items, *b.items);
             return container(a.kind, std::move(items));
         }
         return unknown_from(a, unknown);
@@ -186,8 +292,8 @@ Value item_of(const Value& object, const Value& key, const std::string& unknown)
         if (const auto* item = find_item(whole, data[1].text)) {
             return *item;
         }
-        if (whole.kind == Datum::Kind::dict &&
-            !is_known(data[1].text)) { // Any key, but the same one in every table.
+        // An unknown key may be any of the keys, but it is the same one in every dict.
+        if (whole.kind == Datum::Kind::dict && !is_known(data[1].text)) {
             Value any;
             for (const auto& item : *whole.items) {
                 add_under(any, item.value, {Assumption::that(data[1].text, item.key)});
@@ -223,7 +329,7 @@ Value call_method(const Value& object, std::string_view method, const Arguments&
     return combine({object}, [&](const auto& self) {
         const auto& datum = self[0];
         if (datum.kind == Datum::Kind::dict) {
-            return call_dict_method(datum, method, arguments, unknown).value_or(text_value(hole(unknown)));
+            return call_dict_method(datum, method, arguments, unknown).value_or(hole_value(unknown));
         }
         if (datum.kind != Datum::Kind::text || starts_with_hole(datum.text)) {
             return unknown_from(datum, unknown);
@@ -231,14 +337,16 @@ Value call_method(const Value& object, std::string_view method, const Arguments&
         if (method == "format") {
             return format_with_braces(datum.text, arguments);
         }
-        return combine(values_of(arguments, {value_of(datum)}), [&](const auto& data) {
+        auto values = mapped(arguments, &Argument::value);
+        values.insert(values.begin(), value_of(datum));
+        return combine(std::move(values), [&](const auto& data) {
             if (method == "join" && data.size() == 2 && data[1].kind == Datum::Kind::list) {
                 return joined_values(*data[1].items, datum.text);
             }
-            const bool is_settled = std::all_of(
-                data.begin(), data.end(), [](const auto& one) { return is_known(one.text) && !one.items; });
-            return (is_settled ? call_text_method(method, data) : std::nullopt)
-                .value_or(text_value(hole(unknown)));
+            const bool is_computable =
+                std::ranges::all_of(data, [](const auto& one) { return is_known(one.text) && !one.items; });
+            return (is_computable ? call_text_method(method, data) : std::nullopt)
+                .value_or(hole_value(unknown));
         });
     });
 }
@@ -261,33 +369,30 @@ std::optional<Value> changed_by_method(const Value& object, std::string_view met
     }
     const bool reorders = object[0].datum.kind == Datum::Kind::list &&
                           util::has({"insert", "remove", "reverse", "sort", "clear"}, method);
-    return reorders ? std::optional(text_value(hole(unknown))) : std::nullopt;
+    return reorders ? std::optional(hole_value(unknown)) : std::nullopt;
 }
 
 Value call_builtin(std::string_view name, const Arguments& arguments, const std::string& unknown) {
-    if ((name == "dict" || name == "struct") &&
-        std::none_of(arguments.begin(), arguments.end(),
-                     [](const auto& one) { return one.keyword.empty(); })) {
-        Items items;
-        for (const auto& argument : arguments) {
-            items.push_back({argument.keyword, argument.value});
-        }
-        return container(Datum::Kind::dict, std::move(items));
+    const bool are_all_named =
+        std::ranges::none_of(arguments, [](const auto& one) { return one.keyword.empty(); });
+    if ((name == "dict" || name == "struct") && are_all_named) {
+        const auto as_item = [](const Argument& one) { return Item{one.keyword, one.value}; };
+        return container(Datum::Kind::dict, mapped(arguments, as_item));
     }
     if (arguments.empty()) {
-        return text_value(hole(unknown));
+        return hole_value(unknown);
     }
     if (name == "str" || name == "list" || name == "tuple" || name.ends_with("Request")) {
         return name == "str" ? concatenate({arguments[0].value}) : arguments[0].value;
     }
     if (arguments.size() == 2 && (name.ends_with("getenv") || name.ends_with("environ.get"))) {
-        return choose(Condition::opaque(unknown), text_value(hole(unknown)), arguments[1].value);
+        return choose(Condition::opaque(unknown), hole_value(unknown), arguments[1].value);
     }
     const bool takes_all = name.ends_with("join") || util::has({"zip", "enumerate"}, name);
-    return combine(takes_all ? values_of(arguments) : std::vector<Value>(1, arguments[0].value),
-                   [&](const auto& data) {
-                       return call_function(name, data, unknown).value_or(unknown_from(data[0], unknown));
-                   });
+    auto values = takes_all ? mapped(arguments, &Argument::value) : std::vector<Value>(1, arguments[0].value);
+    return combine(std::move(values), [&](const auto& data) {
+        return call_function(name, data, unknown).value_or(unknown_from(data[0], unknown));
+    });
 }
 
 } // namespace mirror::scan::python

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "condition.hpp"
+#include "value.hpp"
 
 // Python's operators, methods and built-in functions. Each gives a hole named `unknown` where it cannot tell
 // the result.
@@ -18,8 +18,9 @@ struct Argument {
 using Arguments = std::vector<Argument>;
 
 Value none_value();
+Value number_value(std::size_t number);
 Value container(Datum::Kind kind, std::vector<Item> items);
-/// Nothing unless `object` is a dict with that key.
+/// Null unless `object` is a dict with that key.
 const Value* find_item(const Datum& object, std::string_view key);
 
 Condition truth_of(const Value& value);
@@ -30,7 +31,7 @@ Value item_of(const Value& object, const Value& key, const std::string& unknown)
 Value slice_of(const Value& object, const Value& from, const Value& to, const std::string& unknown);
 Value call_method(const Value& object, std::string_view method, const Arguments& arguments,
                   const std::string& unknown);
-/// What a list or a dict is after a method such as append; nothing if the method leaves it alone.
+/// The list or dict after a method such as append; nullopt if the method does not change it.
 std::optional<Value> changed_by_method(const Value& object, std::string_view method,
                                        const Arguments& arguments, const std::string& unknown);
 /// `name` is as written, such as "os.path.join".

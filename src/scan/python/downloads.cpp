@@ -1,13 +1,12 @@
-#include "downloads.hpp"
-
+#include "interpreter.hpp"
 #include "mirror/util/digest.hpp"
-#include "names.hpp"
-#include "shell/reader.hpp"
+
+#include <span>
 
 namespace mirror::scan::python {
 namespace {
 
-using Chosen = std::vector<const Argument*>;
+using Selection = std::vector<const Argument*>;
 
 const std::string& name_of(const Argument& argument) {
     return argument.keyword.empty() ? argument.variable : argument.keyword;
@@ -22,45 +21,37 @@ bool is_named_pin(std::string_view name) {
            !mentions(name, {"commit", "git_", "algo", "type", "check_", "verify"});
 }
 
-template <typename Test>
-bool may_be(const Value& value, Test test) {
-    return std::any_of(value.begin(), value.end(), [&](const auto& one) { return test(one.datum); });
-}
-
 bool holds_url(const Argument& argument) {
-    const auto is_url = [](const Datum& datum) {
-        return looks_like_url(datum.text) && !util::contains(util::trim(datum.text), " ");
+    const auto is_url = [](const std::string& text) {
+        return looks_like_url(text) && !util::contains(util::trim(text), " ");
     };
-    return may_be(argument.value, [&](const Datum& datum) {
-        return datum.kind != Datum::Kind::list
-                   ? is_url(datum)
-                   : std::any_of(datum.items->begin(), datum.items->end(),
-                                 [&](const auto& item) { return may_be(item.value, is_url); });
+    const auto item_is_url = [&](const Item& item) { return may_be(item.value, is_url); };
+    return std::ranges::any_of(argument.value, [&](const Alternative& one) {
+        return one.datum.kind == Datum::Kind::list ? std::ranges::any_of(*one.datum.items, item_is_url)
+                                                   : is_url(one.datum.text);
     });
 }
 
 bool is_file_url(const Argument& argument) {
-    return may_be(argument.value,
-                  [](const Datum& datum) { return looks_like_url(datum.text) && names_file(datum.text); });
+    return may_be(argument.value, [](const auto& text) { return looks_like_url(text) && names_file(text); });
 }
 
-/// A commit id looks like a SHA-1, and a key like anything, so the name has a say. `url` is the one beside
-/// it, if known.
+/// Commit ids and keys look like digests, so the name counts too. `url` is the one beside it, if known.
 bool holds_digest(const Argument& argument, std::string_view url = {}) {
     const auto& name = name_of(argument);
-    return may_be(argument.value, [&](const Datum& datum) {
-        if (!is_checksum(datum.text)) {
+    return may_be(argument.value, [&](const std::string& text) {
+        if (!is_checksum(text)) {
             return false;
         }
-        return is_named_pin(name) || (!may_be_commit(datum.text, url) &&
-                                      !mentions(name, {"commit", "rev", "key", "token", "id", "tag",
-                                                       "version", "secret", "name", "prefix"}));
+        return is_named_pin(name) ||
+               (!may_be_commit(text, url) && !mentions(name, {"commit", "rev", "key", "token", "id", "tag",
+                                                              "version", "secret", "name", "prefix"}));
     });
 }
 
 template <typename Test>
-Chosen chosen_by(const Arguments& arguments, Test test) {
-    Chosen chosen;
+Selection select_if(const Arguments& arguments, Test test) {
+    Selection chosen;
     for (const auto& argument : arguments) {
         if (test(argument)) {
             chosen.push_back(&argument);
@@ -69,66 +60,56 @@ Chosen chosen_by(const Arguments& arguments, Test test) {
     return chosen;
 }
 
-/// Those that hold the checksum of the one file that `urls` name.
-Chosen digests_for(const Chosen& urls, const Arguments& arguments) {
+/// The arguments that hold a checksum of the file that `urls` name.
+Selection digests_for(const Selection& urls, const Arguments& arguments) {
     const auto url = urls.size() == 1 ? only_text(urls[0]->value).value_or("") : "";
-    return chosen_by(arguments, [&](const auto& one) {
-        return holds_digest(one, url) && !speaks_of_accessory(one.keyword);
+    return select_if(arguments, [&](const auto& one) {
+        return holds_digest(one, url) && !is_side_file_name(one.keyword);
     });
 }
 
-/// The same, and those that are named for it though their values are not known.
-Chosen pins_for(const Chosen& urls, const Arguments& arguments) {
-    auto exact = chosen_by(arguments, [](const auto& one) {
+/// Like `digests_for`, but also the arguments that are named as checksums and have unknown values.
+Selection pins_for(const Selection& urls, const Arguments& arguments) {
+    auto exact = select_if(arguments, [](const auto& one) {
         return util::digest_length(one.keyword) != 0 || one.keyword == "integrity";
     });
     const auto digests = digests_for(urls, arguments);
-    return !exact.empty() ? exact : chosen_by(arguments, [&](const auto& one) {
+    return !exact.empty() ? exact : select_if(arguments, [&](const auto& one) {
         return std::ranges::count(digests, &one) != 0 ||
-               (is_named_pin(name_of(one)) && !speaks_of_accessory(one.keyword));
+               (is_named_pin(name_of(one)) && !is_side_file_name(one.keyword));
     });
 }
 
-/// Calls `visit` with the texts that `first` come to, lists spread out, and with what `second` come to.
-void for_each_way(const Chosen& first, const Chosen& second,
+/// Calls `visit` for each combination, with the texts of `first` (lists flattened) and the data of `second`.
+void for_each_way(const Selection& first, const Selection& second,
                   const std::function<void(const util::Strings&, const std::vector<Datum>&)>& visit) {
-    std::vector<Value> values;
-    for (const auto* chosen : {&first, &second}) {
-        for (const auto* argument : *chosen) {
-            values.push_back(argument->value);
-        }
-    }
+    auto values = mapped(first, &Argument::value);
+    append(values, mapped(second, &Argument::value));
     for (const auto& way : combinations(values)) {
-        const auto middle = way.data.begin() + static_cast<std::ptrdiff_t>(first.size());
-        std::vector<Value> elements = {{{way.guard, {}}}};
-        for (auto datum = way.data.begin(); datum != middle; ++datum) {
-            for (const auto& item : datum->kind == Datum::Kind::list
-                                        ? *datum->items
-                                        : std::vector<Item>{{{}, value_of(*datum)}}) {
-                elements.push_back(item.value);
+        std::vector<Value> elements = {{{way.guard, {}}}}; // The first element only carries the guard.
+        for (const auto& datum : std::span(way.data).first(first.size())) {
+            if (datum.kind == Datum::Kind::list) {
+                append(elements, mapped(*datum.items, &Item::value));
+            } else {
+                elements.push_back(value_of(datum));
             }
         }
         for (const auto& spread : combinations(elements)) {
-            util::Strings texts;
-            std::for_each(spread.data.begin() + 1, spread.data.end(),
-                          [&](const auto& datum) { texts.push_back(datum.text); });
-            visit(texts, {middle, way.data.end()});
+            visit(tail(mapped(spread.data, &Datum::text), 1), tail(way.data, first.size()));
         }
     }
 }
 
 enum class Mirrors { if_pinned, always };
 
-void add_files(Findings& findings, const Site& site, const Chosen& urls, const Chosen& pins,
+void add_files(Findings& findings, const Site& site, const Selection& urls, const Selection& pins,
                Mirrors mirrors) {
     for_each_way(urls, pins, [&](util::Strings texts, const std::vector<Datum>& checksums) {
         texts = as_file_urls(std::move(texts));
-        const bool is_pinned = std::any_of(checksums.begin(), checksums.end(),
-                                           [](const auto& one) { return is_checksum(one.text); });
+        const bool is_pinned = std::ranges::any_of(checksums, is_checksum, &Datum::text);
         std::vector<util::Strings> files = {texts};
         if (!is_pinned && mirrors == Mirrors::if_pinned) {
-            files.clear();
-            std::for_each(texts.begin(), texts.end(), [&](const auto& text) { files.push_back({text}); });
+            files = mapped(texts, [](const auto& text) { return util::Strings{text}; });
         }
         for (const auto& file : files) {
             findings.add_file(site, file);
@@ -141,16 +122,15 @@ void add_files(Findings& findings, const Site& site, const Chosen& urls, const C
 }
 
 void add_repository(Findings& findings, const Site& site, const Arguments& arguments) {
-    const auto remote = chosen_by(arguments, [](const auto& one) { return one.keyword == "remote"; });
-    const auto refs = chosen_by(arguments, [](const auto& one) {
+    const auto remote = select_if(arguments, [](const auto& one) { return one.keyword == "remote"; });
+    const auto refs = select_if(arguments, [](const auto& one) {
         return util::has({"commit", "tag", "branch"}, one.keyword);
     });
-    const auto wanted = chosen_by(arguments, [](const auto& one) {
+    const auto wanted = select_if(arguments, [](const auto& one) {
         return one.keyword.ends_with("init_submodules") && one.variable != "False";
     });
     for_each_way(remote, refs, [&](const util::Strings& urls, const std::vector<Datum>& names) {
-        const auto ref =
-            std::find_if(names.begin(), names.end(), [](const auto& name) { return !name.text.empty(); });
+        const auto ref = std::ranges::find_if(names, [](const auto& name) { return !name.text.empty(); });
         if (urls.size() == 1 && (ref != names.end() || urls[0].ends_with(".git"))) {
             findings.add_repository(site, urls[0], ref != names.end() ? ref->text : "", !wanted.empty());
         }
@@ -158,57 +138,45 @@ void add_repository(Findings& findings, const Site& site, const Arguments& argum
 }
 
 /// For os.system, subprocess and the like.
-void add_program(Scanning& scanning, const Site& site, const Argument& command) {
+void add_program(Context& context, const Site& site, const Argument& command) {
     for_each_way({&command}, {}, [&](const util::Strings& texts, const std::vector<Datum>&) {
-        if (texts.size() == 1) {
-            read_shell_text(scanning, site, texts[0]);
-        } else {
-            read_command_line(scanning, site, texts);
-        }
+        read_command_line(context, site, texts.size() == 1 ? util::Strings{"sh", "-c", texts[0]} : texts);
     });
-}
-
-util::Strings keywords_of(const Chosen& chosen) {
-    util::Strings keywords(chosen.size());
-    std::ranges::transform(chosen, keywords.begin(), &Argument::keyword);
-    return keywords;
 }
 
 /// Adds pairs such as jar_urls and jar_sha256, and returns the other arguments.
 Arguments add_prefixed_pairs(Findings& findings, const Site& site, const Arguments& arguments) {
-    const auto urls = chosen_by(arguments, [](const auto& one) {
-        return is_named_url(one) || (holds_url(one) && speaks_of_url(one.keyword));
+    const auto urls = select_if(arguments, [](const auto& one) {
+        return is_named_url(one) || (holds_url(one) && is_url_name(one.keyword));
     });
     if (std::ranges::all_of(urls, [](const auto* url) { return is_named_url(*url); })) {
         return arguments;
     }
-    const auto pins = chosen_by(
-        arguments, [](const auto& one) { return holds_digest(one) && speaks_of_checksum(one.keyword); });
+    const auto pins = select_if(
+        arguments, [](const auto& one) { return holds_digest(one) && is_checksum_name(one.keyword); });
     std::set<const Argument*> paired;
-    for (const auto& [url, pin] : partners(keywords_of(urls), keywords_of(pins))) {
+    for (const auto& [url, pin] :
+         pair_names(mapped(urls, &Argument::keyword), mapped(pins, &Argument::keyword))) {
         if (!is_named_url(*urls[url]) && std::ranges::all_of(urls_among({*urls[url]}), names_file)) {
             add_files(findings, site, {urls[url]}, {pins[pin]}, Mirrors::if_pinned);
             paired.insert({urls[url], pins[pin]});
         }
     }
-    Arguments rest;
-    std::ranges::copy_if(arguments, std::back_inserter(rest),
-                         [&](const auto& one) { return !paired.contains(&one); });
-    return rest;
+    return filtered(arguments, [&](const auto& one) { return !paired.contains(&one); });
 }
 
-/// True for a call such as requests.get, which is as often about an API, if its URL is a file's.
+/// A call such as requests.get often talks to an API, so it counts only if its URL names a file.
 bool reads_file(std::string_view name, const Argument& url) {
     const bool has_unknown_name =
-        may_be(url.value, [](const Datum& datum) { return starts_with_hole(last_segment(datum.text)); });
+        may_be(url.value, [](const auto& text) { return starts_with_hole(last_segment(text)); });
     if (name == "urlopen" || mentions(name, {"fetch"})) {
         return is_file_url(url) || (name == "urlopen" && has_unknown_name);
     }
     return (name == "get" || name == "stream") && is_file_url(url);
 }
 
-/// True if no two are of one algorithm, so that they can all be about one file.
-bool differ_in_kind(const Chosen& pins) {
+/// True if all the pins use different algorithms, so that they can belong to one file.
+bool differ_in_kind(const Selection& pins) {
     std::set<std::string> algorithms;
     return std::ranges::all_of(pins, [&](const auto* pin) {
         return algorithms.insert(algorithm_of(digest_in(pin->value[0].datum.text))).second;
@@ -219,17 +187,17 @@ bool differ_in_kind(const Chosen& pins) {
 
 util::Strings urls_among(const Arguments& arguments) {
     util::Strings urls;
-    for (const auto* argument : chosen_by(arguments, holds_url)) {
+    for (const auto* argument : select_if(arguments, holds_url)) {
         for_each_way({argument}, {}, [&](const util::Strings& texts, const std::vector<Datum>&) {
-            std::copy_if(texts.begin(), texts.end(), std::back_inserter(urls), looks_like_url);
+            append(urls, filtered(texts, looks_like_url));
         });
     }
     return urls;
 }
 
-void add_call(Scanning& scanning, const Site& site, std::string_view callee, Arguments arguments,
+void add_call(Context& context, const Site& site, std::string_view callee, Arguments arguments,
               bool is_starlark) {
-    auto& findings = scanning.findings;
+    auto& findings = context.findings;
     const auto name = callee.substr(callee.rfind('.') + 1);
     if (mentions(name, {"format", "print"})) {
         return;
@@ -241,23 +209,23 @@ void add_call(Scanning& scanning, const Site& site, std::string_view callee, Arg
     if (util::has({"system", "run", "call", "check_call", "check_output", "Popen", "popen", "execute"},
                   name) ||
         mentions(name, {"cmd", "command", "shell"})) {
-        add_program(scanning, site, arguments[0]);
+        add_program(context, site, arguments[0]);
     }
     if (is_starlark) {
         add_repository(findings, site, arguments);
     } else if (name == "clone_from") {
-        const auto branch = chosen_by(arguments, [](const auto& one) { return one.keyword == "branch"; });
+        const auto branch = select_if(arguments, [](const auto& one) { return one.keyword == "branch"; });
         for_each_way(
             {arguments.data()}, branch, [&](const util::Strings& urls, const std::vector<Datum>& refs) {
                 findings.add_repository(site, util::join(urls, " "), refs.empty() ? "" : refs[0].text, false);
             });
     }
 
-    auto urls = chosen_by(arguments, is_named_url);
+    auto urls = select_if(arguments, is_named_url);
     const bool is_rule = is_starlark && !urls.empty();
     const bool downloads =
         mentions(name, {"download", "urlretrieve", "wget", "get_file", "_from_url", "load_url"});
-    urls = urls.empty() ? chosen_by(arguments, holds_url) : urls;
+    urls = urls.empty() ? select_if(arguments, holds_url) : urls;
     if (urls.empty() && (name == "urlretrieve" || (downloads && mentions(name_of(arguments[0]), {"url"})))) {
         urls = {arguments.data()};
     }
@@ -285,8 +253,8 @@ void add_record(Findings& findings, const Site& site, const Arguments& all_field
         }
     }
     const auto fields = add_prefixed_pairs(findings, site, all_fields);
-    const auto named = chosen_by(fields, is_named_url);
-    const auto urls = named.empty() ? chosen_by(fields, holds_url) : named;
+    const auto named = select_if(fields, is_named_url);
+    const auto urls = named.empty() ? select_if(fields, holds_url) : named;
     if (urls.size() > 1 && is_file_url(*urls[0]) && !digests_for(urls, fields).empty()) {
         findings.add_problem(site, "cannot tell which checksum here belongs to which URL");
     }

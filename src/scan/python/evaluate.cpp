@@ -1,17 +1,9 @@
-#include "downloads.hpp"
 #include "interpreter.hpp"
-#include "reader.hpp"
 
 namespace mirror::scan::python {
 namespace {
 
-std::string variable_in(const Expression& expression) {
-    return expression.kind == Expression::Kind::name || expression.kind == Expression::Kind::attribute
-               ? expression.text
-               : "";
-}
-
-/// What *value or **value stands for among a call's arguments.
+/// Expands *value or **value into arguments.
 void spread(Arguments& arguments, const std::string& stars, const Value& value) {
     if (value.size() != 1 || !value[0].datum.items) {
         arguments.push_back({stars, value});
@@ -25,11 +17,11 @@ void spread(Arguments& arguments, const std::string& stars, const Value& value) 
 } // namespace
 
 Value Interpreter::evaluate(const Expression& expression, Frame& frame) {
-    const Nesting nesting(m_scanning.depth, expression.line);
-    m_scanning.step(expression.line);
+    const Nesting nesting(m_context.depth, expression.line);
+    m_context.step(expression.line);
     const auto part = [&](std::size_t i) { return evaluate(expression.parts[i], frame); };
     switch (expression.kind) {
-    case Expression::Kind::name: // True and False stay holes, since a switch is there to be switched.
+    case Expression::Kind::name: // True and False stay holes, since the user may flip a switch.
         return expression.text == "None" ? none_value() : frame.scope.get(expression.text);
     case Expression::Kind::string:
         return text_value(expression.text);
@@ -56,18 +48,15 @@ Value Interpreter::evaluate(const Expression& expression, Frame& frame) {
     case Expression::Kind::comprehension:
         return evaluate_comprehension(expression, frame);
     case Expression::Kind::malformed:
-        m_scanning.findings.add_problem({frame.module.path, expression.line},
-                                        "not read: this is not a valid expression");
+        m_context.findings.add_problem({frame.module.path, expression.line},
+                                       "not read: this is not a valid expression");
         break;
     default:
         break;
     }
-    std::vector<Value> parts;
-    for (std::size_t i = 0; i < expression.parts.size(); ++i) {
-        parts.push_back(part(i));
-    }
+    auto parts = mapped(expression.parts, [&](const auto& one) { return evaluate(one, frame); });
     return expression.kind == Expression::Kind::format_string ? concatenate(std::move(parts))
-                                                              : text_value(hole(expression.str()));
+                                                              : hole_value(expression.str());
 }
 
 Value Interpreter::evaluate_container(const Expression& expression, Frame& frame) {
@@ -78,7 +67,7 @@ Value Interpreter::evaluate_container(const Expression& expression, Frame& frame
         fields.push_back(
             {key.value_or(hole(expression.parts[i].str())), evaluate(expression.parts[i + 1], frame)});
     }
-    add_record(m_scanning.findings, {frame.module.path, expression.line}, fields);
+    add_record(m_context.findings, {frame.module.path, expression.line}, fields);
     std::vector<Item> items;
     for (auto& field : fields) {
         items.push_back({std::move(field.keyword), std::move(field.value)});
@@ -99,7 +88,7 @@ Value Interpreter::evaluate_comprehension(const Expression& expression, Frame& f
             if (!is_dropped) {
                 items.push_back({{}, evaluate(expression.parts[0], inner)});
             }
-            return Flow::on;
+            return Flow::normal;
         });
         return container(Datum::Kind::list, std::move(items));
     });
@@ -122,8 +111,10 @@ Arguments Interpreter::evaluate_arguments(std::span<const Expression> expression
         if (is_named && expression.text.starts_with('*')) {
             spread(arguments, expression.text, evaluate(given, frame));
         } else {
+            const bool is_variable =
+                given.kind == Expression::Kind::name || given.kind == Expression::Kind::attribute;
             arguments.push_back(
-                {is_named ? expression.text : "", evaluate(given, frame), variable_in(given)});
+                {is_named ? expression.text : "", evaluate(given, frame), is_variable ? given.text : ""});
         }
     }
     return arguments;
@@ -131,16 +122,17 @@ Arguments Interpreter::evaluate_arguments(std::span<const Expression> expression
 
 Value Interpreter::follow(const Value& target, const Arguments& arguments, const Site& site,
                           const Scope& caller) {
-    constexpr std::size_t k_deepest_call = 6;
+    constexpr std::size_t k_max_call_depth = 6;
     if (target.size() != 1 || target[0].datum.kind != Datum::Kind::function) {
         return {};
     }
     const auto& name = target[0].datum.text;
     const auto& function = m_functions.at(name);
     auto passed = urls_among(arguments);
-    const bool matters = is_starlark(site.path) || function.statement->mentions_url || !passed.empty() ||
-                         function.statement->body.size() == 1;
-    if (!matters || util::has(m_open_functions, name) || m_open_functions.size() >= k_deepest_call) {
+    const bool is_worth_following = is_starlark(site.path) || function.statement->mentions_url ||
+                                    !passed.empty() || function.statement->body.size() == 1;
+    if (!is_worth_following || util::has(m_open_functions, name) ||
+        m_open_functions.size() >= k_max_call_depth) {
         return {};
     }
     for (const auto& argument : arguments) {
@@ -148,8 +140,8 @@ Value Interpreter::follow(const Value& target, const Arguments& arguments, const
             passed.emplace_back(leading_hole(one.datum.text));
         }
     }
-    const Opened opened(m_open_functions, name);
-    const Findings::Call followed(m_scanning.findings, site, passed);
+    const ScopedPush opened(m_open_functions, name);
+    const auto followed = m_context.findings.enter_call(site, passed);
     return call(function, arguments, caller);
 }
 
@@ -161,12 +153,12 @@ Value Interpreter::evaluate_call(const Expression& expression, Frame& frame) {
     const auto target = is_method ? item_of(object, text_value(callee.text), {}) : evaluate(callee, frame);
     const auto arguments = evaluate_arguments(std::span(expression.parts).subspan(1), frame);
 
-    const auto found_before = m_scanning.findings.resolved().size();
+    const auto found_before = m_context.findings.resolved().size();
     auto result = follow(target, arguments, site, frame.scope);
-    // A function that adds to the URL that it is given shows that its arguments are no pair.
-    const auto found = std::span(m_scanning.findings.resolved()).subspan(found_before);
+    // If the function extended the URL that it was given, a checksum argument is not for that URL.
+    const auto found = std::span(m_context.findings.resolved()).subspan(found_before);
     if (found.empty() || std::ranges::find_first_of(found, urls_among(arguments)) != found.end()) {
-        add_call(m_scanning, site, callee.str(), arguments, is_starlark(site.path));
+        add_call(m_context, site, callee.str(), arguments, is_starlark(site.path));
     }
     if (!result.empty()) {
         return result;
@@ -177,9 +169,8 @@ Value Interpreter::evaluate_call(const Expression& expression, Frame& frame) {
             frame.scope.set(name, std::move(*changed));
         }
     }
-    const bool has_object = std::any_of(object.begin(), object.end(), [](const auto& one) {
-        return !starts_with_hole(one.datum.text) || starts_with_parameter(one.datum.text);
-    });
+    const bool has_object = may_be(
+        object, [](const auto& text) { return !starts_with_hole(text) || starts_with_parameter(text); });
     return has_object ? call_method(object, callee.text, arguments, expression.str())
                       : call_builtin(callee.str(), arguments, expression.str());
 }
@@ -189,18 +180,17 @@ Condition Interpreter::test(const Expression& expression, Frame& frame) {
     if (expression.kind == Expression::Kind::negation) {
         return !test(parts[0], frame);
     }
-    if (expression.kind == Expression::Kind::binary &&
-        (expression.text == "and" || expression.text == "or")) {
-        return (expression.text == "and" ? both : either)(test(parts[0], frame), test(parts[1], frame));
+    const auto symbol = expression.kind == Expression::Kind::binary ? expression.text : "";
+    if (symbol == "and" || symbol == "or") {
+        return (symbol == "and" ? both : either)(test(parts[0], frame), test(parts[1], frame));
     }
-    if (expression.kind == Expression::Kind::binary && expression.text == "==") {
+    if (symbol == "==") {
         return Condition::equal(evaluate(parts[0], frame), evaluate(parts[1], frame));
     }
-    // A variable that holds True is a switch of its own, not the same as every other that does.
+    // Each variable that holds True or False is a separate switch.
     return truth_of(combine({evaluate(expression, frame)}, [&](const auto& data) {
-        return data[0].text == hole("True") || data[0].text == hole("False")
-                   ? text_value(hole(expression.str()))
-                   : value_of(data[0]);
+        return data[0].text == hole("True") || data[0].text == hole("False") ? hole_value(expression.str())
+                                                                             : value_of(data[0]);
     }));
 }
 

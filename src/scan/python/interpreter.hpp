@@ -2,17 +2,16 @@
 
 #include "builtins.hpp"
 #include "names.hpp"
-#include "scanning.hpp"
-#include "scope.hpp"
-#include "statement.hpp"
+#include "readers.hpp"
+#include "syntax.hpp"
 
 namespace mirror::scan::python {
 
-/// Follows Python and Starlark without running them. modules.cpp has the files and imports, execute.cpp the
-/// statements, and evaluate.cpp the expressions.
+/// Follows Python and Starlark without running them. reader.cpp handles modules and statements, and
+/// evaluate.cpp handles expressions.
 class Interpreter {
 public:
-    explicit Interpreter(Scanning& scanning) : m_scanning(scanning) {}
+    explicit Interpreter(Context& context) : m_context(context) {}
 
     /// Reads a file, unless it has been read or has nothing to do with URLs.
     void read(const std::string& path);
@@ -33,7 +32,7 @@ private:
     struct Frame {
         Module& module;
         Scope& scope;
-        /// False while following a call, where the definitions inside are of no further interest.
+        /// False while following a call. Definitions and named values are then not collected again.
         bool is_first_reading;
         Value returned{};
         NamedValues named{};
@@ -46,8 +45,6 @@ private:
 
     Flow run(const Statements& statements, Frame& frame);
     Flow run(const Statement& statement, Frame& frame);
-    void import_name(const Statement& statement, const Module* module, const Expression& renaming,
-                     Frame& frame);
     void run_import(const Statement& statement, Frame& frame);
     void run_class(const Statement& statement, Frame& frame);
     void finish(Frame& frame);
@@ -63,20 +60,29 @@ private:
     Value evaluate_comprehension(const Expression& expression, Frame& frame);
     Value evaluate_binary(const Expression& expression, Frame& frame);
     Value evaluate_call(const Expression& expression, Frame& frame);
-    /// What a function returns; empty if it is not followed.
+    /// Calls `target` and returns its result; empty if the call is not followed.
     Value follow(const Value& target, const Arguments& arguments, const Site& site, const Scope& caller);
     Arguments evaluate_arguments(std::span<const Expression> expressions, Frame& frame);
     Condition test(const Expression& expression, Frame& frame);
 
-    Scanning& m_scanning;
+    Context& m_context;
     std::map<std::string, Module> m_modules;
-    /// By the name that a Datum gives.
+    /// By FILE:LINE, which is the text of a function's Datum.
     std::map<std::string, Function> m_functions;
     util::Strings m_open_modules;
     util::Strings m_open_functions;
 };
 
-/// What a module or a class has set, after any `inherited` items.
-Value as_dict(const Scope& scope, std::vector<Item> inherited = {});
+// What counts as a download (downloads.cpp).
+
+/// The URLs among the arguments, including those inside lists.
+util::Strings urls_among(const Arguments& arguments);
+
+/// Adds a call's URL if it comes with a checksum, or if the callee's name or keywords show a download.
+void add_call(Context& context, const Site& site, std::string_view callee, Arguments arguments,
+              bool is_starlark);
+
+/// Adds a tuple or dict that holds one file's URL and one checksum, or that maps one to the other.
+void add_record(Findings& findings, const Site& site, const Arguments& fields);
 
 } // namespace mirror::scan::python

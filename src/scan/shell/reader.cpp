@@ -1,8 +1,6 @@
-#include "reader.hpp"
-
+#include "commands.hpp"
+#include "downloads.hpp"
 #include "names.hpp"
-#include "transfers.hpp"
-#include "words.hpp"
 
 #include <list>
 #include <span>
@@ -32,8 +30,7 @@ struct Frame {
 Value as_array(const std::vector<Words>& ways, std::size_t first) {
     Value value;
     for (const auto& [guard, words] : ways) {
-        const auto start = words.begin() + static_cast<std::ptrdiff_t>(std::min(first, words.size()));
-        add_under(value, text_value(util::join({start, words.end()}, {&k_field_break, 1})), guard);
+        add_under(value, text_value(util::join(tail(words, first), {&k_field_break, 1})), guard);
     }
     return value;
 }
@@ -73,7 +70,7 @@ void declare(const std::vector<Word>& words, const Site& site, Frame& frame) {
     }
 }
 
-/// Follows `shift`, `read` and `unset`, and says whether it was one of them.
+/// Follows `shift`, `read` and `unset`. Returns false for any other program.
 bool change_variables(const std::string& program, const std::vector<Word>& words, Scope& scope) {
     if (program == "shift") {
         for (std::size_t i = 1; i < k_numbered; ++i) {
@@ -91,7 +88,7 @@ bool change_variables(const std::string& program, const std::vector<Word>& words
     return false;
 }
 
-/// True for sha256sum and its kin.
+/// True for sha256sum, md5sum and the like.
 bool is_checker(const Command& command) {
     return !command.words.empty() && literal_of(command.words[0]).ends_with("sum");
 }
@@ -99,11 +96,11 @@ bool is_checker(const Command& command) {
 /// Reads one script, with those that it sources.
 class Reader {
 public:
-    explicit Reader(Scanning& scanning) : m_scanning(scanning), m_transfers(scanning.findings) {}
+    explicit Reader(Context& context) : m_context(context), m_transfers(context.findings) {}
 
     void read_file(const std::string& path) {
         Scope scope;
-        m_scanning.attempt(path, [&] {
+        m_context.try_reading(path, [&] {
             source(path, scope);
             // A function may be called from another script, so each is also read without a caller.
             for (const auto& [name, definition] : std::map(m_functions)) {
@@ -124,14 +121,12 @@ public:
 private:
     void run_body(const Commands& commands, Frame& frame) {
         frame.scope.enclose([&] { return run(commands, frame); });
-        frame.named.add_pairs(m_scanning.findings);
+        frame.named.add_pairs(m_context.findings);
     }
 
     void read_uncalled(const std::string& name, const Scope& caller) {
-        util::Strings words = {name};
-        for (const auto* number : {"1", "2", "3", "4"}) {
-            words.push_back(parameter_hole(number));
-        }
+        const util::Strings words = {name, parameter_hole("1"), parameter_hole("2"), parameter_hole("3"),
+                                     parameter_hole("4")};
         Scope scope(&caller, caller);
         call(name, {{{}, words}}, scope);
     }
@@ -144,13 +139,13 @@ private:
 
     void source(const std::string& path, Scope& scope) {
         if (!util::has(m_open, path)) {
-            const Opened opened(m_open, path);
-            run_text(m_scanning.text_of(path), {path, 1}, scope);
+            const ScopedPush opened(m_open, path);
+            run_text(m_context.text_of(path), {path, 1}, scope);
         }
     }
 
     Flow run(const Commands& commands, Frame& frame) {
-        return m_scanning.run_in_turn(commands, [&](const Command& one) { return run_one(one, frame); });
+        return m_context.run_sequence(commands, [&](const Command& one) { return run_one(one, frame); });
     }
 
     Flow run_one(const Command& command, Frame& frame) {
@@ -181,20 +176,20 @@ private:
         case Kind::group:
             return body();
         case Kind::subshell:
-            run_apart(command.body, {}, frame);
+            run_subshell(command.body, {}, frame);
             break;
         case Kind::function:
             m_functions.insert_or_assign(command.name, Definition{&command, frame.path});
             break;
         case Kind::unclosed:
-            m_scanning.findings.add_problem({frame.path, command.line}, std::string(k_unclosed));
+            m_context.findings.add_problem({frame.path, command.line}, std::string(k_unclosed));
             break;
         }
-        return Flow::on;
+        return Flow::normal;
     }
 
     /// `result` is the hole that stands for what the commands print.
-    void run_apart(const Commands& commands, const std::string& result, const Frame& frame) {
+    void run_subshell(const Commands& commands, const std::string& result, const Frame& frame) {
         Scope scope(&frame.scope, frame.scope);
         Frame inner = {frame.path, scope};
         run(commands, inner);
@@ -204,7 +199,7 @@ private:
     void run_substitutions(const Word& word, const Frame& frame) {
         for (const auto& part : word) {
             if (!part.commands.empty()) {
-                run_apart(part.commands, hole(part.text), frame);
+                run_subshell(part.commands, hole(part.text), frame);
             }
         }
     }
@@ -218,9 +213,9 @@ private:
 
     Flow run_arms(const Value& subject, std::span<const Command> arms, Frame& frame) {
         if (arms.empty()) {
-            return Flow::on;
+            return Flow::normal;
         }
-        const Nesting nesting(m_scanning.depth, arms[0].line);
+        const Nesting nesting(m_context.depth, arms[0].line);
         return frame.scope.branch(
             matching(subject, arms[0].words), [&] { return run(arms[0].body, frame); },
             [&] { return run_arms(subject, arms.subspan(1), frame); });
@@ -255,20 +250,20 @@ private:
         if (words.empty() || is_function) { // Before a program, an assignment is for that program alone.
             declare({command.words.begin(), first}, site, frame);
         }
-        if (const auto flow = flow_after(program == "exit" ? "return" : program); flow != Flow::on) {
+        if (const auto flow = flow_after(program == "exit" ? "return" : program); flow != Flow::normal) {
             return flow;
         }
         if (util::has({"export", "local", "readonly", "declare", "typeset"}, program)) {
             declare(words, site, frame);
         } else if (is_function) {
             const auto ways = expand_all(words, scope);
-            const Findings::Call followed(m_scanning.findings, site, all_words(ways));
+            const auto followed = m_context.findings.enter_call(site, all_words(ways));
             call(program, ways, scope);
         } else if (!words.empty() && program != "echo" && !change_variables(program, words, scope)) {
             const auto output = expand(command.output, scope);
             for (const auto& way : expand_all(words, scope)) {
                 scope.under(way.guard, [&] {
-                    const auto files = scope.leaving_with(output);
+                    const auto files = scope.guarded(output);
                     run_program(way.words, files.empty() ? "" : files[0].datum.text, site, scope);
                 });
             }
@@ -276,7 +271,7 @@ private:
                 check_listing(expand(*command.input, scope), site, scope);
             }
         }
-        return Flow::on;
+        return Flow::normal;
     }
 
     void call(const std::string& name, const std::vector<Words>& ways, Scope& caller) {
@@ -291,7 +286,7 @@ private:
             }
             scope.set(frame.locals.emplace_back(std::to_string(i)), std::move(value));
         }
-        const Opened opened(m_open, name);
+        const ScopedPush opened(m_open, name);
         run_body(definition.command->body, frame);
         for (const auto& [variable, value] : scope.own()) {
             if (!util::has(frame.locals, variable)) {
@@ -307,7 +302,7 @@ private:
         }
         const bool is_shell = words[0] == "sh" || words[0] == "bash";
         if (words.size() > 1 && (words[0] == "source" || words[0] == ".")) {
-            source_neighbour(words[1], site.path, scope);
+            source_by_name(words[1], site.path, scope);
         } else if (words.size() == 2 && words[0] == "eval") {
             run_string(words[1], site, scope);
         } else if (words.size() > 2 && is_shell && words[1].starts_with('-') && words[1].ends_with('c')) {
@@ -327,13 +322,12 @@ private:
         }
     }
 
-    void source_neighbour(const std::string& word, const std::string& from, Scope& scope) {
-        // A script finds its neighbours by working out its own folder.
+    void source_by_name(const std::string& word, const std::string& from, Scope& scope) {
+        // A leading hole is usually the script's own folder, as in "$(dirname $0)/lib.sh".
         const auto written = starts_with_hole(word) ? std::string(util::cut(word, "/").after) : word;
-        if (const auto beside = join_paths(folder_of(from), written);
-            m_scanning.tree.paths.contains(beside)) {
+        if (const auto beside = join_paths(folder_of(from), written); m_context.tree.paths.contains(beside)) {
             source(beside, scope);
-        } else if (const auto path = m_scanning.nearest(join_paths("", written), from)) {
+        } else if (const auto path = m_context.nearest(join_paths("", written), from)) {
             source(*path, scope);
         }
     }
@@ -359,7 +353,7 @@ private:
         }
     }
 
-    Scanning& m_scanning;
+    Context& m_context;
     Transfers m_transfers;
     std::list<Commands> m_scripts;
     std::map<std::string, Definition> m_functions;
@@ -370,18 +364,14 @@ private:
 } // namespace
 } // namespace shell
 
-void read_shell(Scanning& scanning, const util::Strings& paths) {
+void read_shell(Context& context, const util::Strings& paths) {
     for (const auto& path : paths) {
-        shell::Reader(scanning).read_file(path);
+        shell::Reader(context).read_file(path);
     }
 }
 
-void read_shell_text(Scanning& scanning, const Site& site, const std::string& script) {
-    read_command_line(scanning, site, {"sh", "-c", script});
-}
-
-void read_command_line(Scanning& scanning, const Site& site, const util::Strings& words) {
-    shell::Reader(scanning).read_command(words, site);
+void read_command_line(Context& context, const Site& site, const util::Strings& words) {
+    shell::Reader(context).read_command(words, site);
 }
 
 } // namespace mirror::scan

@@ -1,7 +1,4 @@
-#include "syntax.hpp"
-
-#include "cursor.hpp"
-#include "scanning.hpp"
+#include "commands.hpp"
 
 #include <utility>
 
@@ -19,7 +16,7 @@ public:
     Commands parse_file() {
         Commands all;
         for (parse_list(all); !m_cursor.at_end(); parse_list(all)) {
-            if (m_cursor.take_word().empty()) { // Something that closes what nothing opened.
+            if (m_cursor.take_word().empty()) { // A stray closing token.
                 m_cursor.take();
             }
         }
@@ -78,8 +75,7 @@ private:
         const auto closings = {"then", "elif", "else", "fi", "do", "done", "esac", "}"};
         return m_cursor.at_end() || m_cursor.peek() == ')' || m_cursor.rest().starts_with(";;") ||
                m_cursor.rest().starts_with(";&") ||
-               std::any_of(closings.begin(), closings.end(),
-                           [&](const char* keyword) { return sees_keyword(keyword); });
+               std::ranges::any_of(closings, [&](const char* keyword) { return sees_keyword(keyword); });
     }
 
     void parse_list(Commands& list) {
@@ -347,8 +343,10 @@ private:
         if (is_braced) {
             part.text += m_cursor.skip("[@]") || m_cursor.skip("[*]") ? "[@]" : "";
             for (const auto* operation : {":-", ":=", ":?", "?", "-", "=", "##", "#", "%%", "%", "//", "/"}) {
-                part.operation =
-                    part.operation.empty() && m_cursor.skip(operation) ? operation : part.operation;
+                if (m_cursor.skip(operation)) {
+                    part.operation = operation;
+                    break;
+                }
             }
             part.operand = parse_word("}");
             m_cursor.take();
@@ -358,7 +356,7 @@ private:
 
     Cursor m_cursor;
     int m_depth;
-    /// Those that start after this line, with their delimiters.
+    /// The here-documents that start after this line, with their delimiters.
     std::vector<std::pair<std::string, std::shared_ptr<Word>>> m_here_documents;
     std::optional<int> m_unclosed;
 };

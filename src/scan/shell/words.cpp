@@ -1,11 +1,11 @@
-#include "words.hpp"
+#include "commands.hpp"
 
 #include <span>
 
 namespace mirror::scan::shell {
 namespace {
 
-/// ${TEXT#PATTERN} and its three kin.
+/// ${TEXT#PATTERN}, and the same with ##, % and %%.
 std::string trimmed(const std::string& text, const std::string& operation, const std::string& pattern) {
     const bool from_start = operation[0] == '#';
     for (std::size_t i = 0; i <= text.size(); ++i) {
@@ -69,7 +69,7 @@ Value expand_substitution(const Part& part, Scope& scope) {
         part.commands.size() == 1 && part.commands[0].words.size() == 2 ? &part.commands[0].words : nullptr;
     const auto program = words != nullptr ? literal_of(words->front()) : "";
     if (program != "echo" && program != "basename") {
-        return text_value(hole(part.text));
+        return hole_value(part.text);
     }
     return combine({expand(words->back(), scope)}, [&](const auto& data) {
         return text_value(data[0].text.substr(program == "echo" ? 0 : data[0].text.rfind('/') + 1));
@@ -84,21 +84,6 @@ Value expand_part(const Part& part, Scope& scope) {
                                              : expand_substitution(part, scope);
 }
 
-Value expand(const Word& word, Scope& scope, bool splits) {
-    std::vector<Value> pieces;
-    for (const auto& part : word) {
-        auto& piece = pieces.emplace_back(expand_part(part, scope));
-        for (auto& one : piece) {
-            if (auto& text = one.datum.text; splits && !part.is_quoted) {
-                std::replace_if(
-                    text.begin(), text.end(), [](char c) { return c == ' ' || c == '\t' || c == '\n'; },
-                    k_field_break);
-            }
-        }
-    }
-    return pieces.size() == 1 ? pieces[0] : concatenate(std::move(pieces));
-}
-
 Condition test(std::span<const Word> words, Scope& scope) {
     const auto literal = [&](std::size_t i) { return literal_of(words[i]); };
     if (words.size() == 1 || (words.size() == 2 && literal(0) == "-n")) {
@@ -111,26 +96,29 @@ Condition test(std::span<const Word> words, Scope& scope) {
         const auto equal = Condition::equal(expand(words[0], scope), expand(words[2], scope));
         return literal(1) == "!=" ? !equal : equal;
     }
-    std::vector<Value> values;
-    for (const auto& word : words) {
-        values.push_back(expand(word, scope));
-    }
+    auto values = mapped(words, [&](const auto& word) { return expand(word, scope); });
     return Condition::over({concatenate(std::move(values))},
                            [](const auto& data) { return Condition::opaque(data[0].text); });
 }
 
 } // namespace
 
-Value expand(const Word& word, Scope& scope) {
-    return expand(word, scope, false);
+Value expand(const Word& word, Scope& scope, bool splits) {
+    std::vector<Value> pieces;
+    for (const auto& part : word) {
+        auto& piece = pieces.emplace_back(expand_part(part, scope));
+        for (auto& one : piece) {
+            if (auto& text = one.datum.text; splits && !part.is_quoted) {
+                std::ranges::replace_if(
+                    text, [](char c) { return c == ' ' || c == '\t' || c == '\n'; }, k_field_break);
+            }
+        }
+    }
+    return pieces.size() == 1 ? pieces[0] : concatenate(std::move(pieces));
 }
 
 std::vector<Words> expand_all(const std::vector<Word>& words, Scope& scope) {
-    std::vector<Value> values;
-    values.reserve(words.size());
-    for (const auto& word : words) {
-        values.push_back(expand(word, scope, true));
-    }
+    auto values = mapped(words, [&](const auto& word) { return expand(word, scope, true); });
     std::vector<Words> ways;
     for (auto& combination : combinations(std::move(values))) {
         auto& fields = ways.emplace_back(Words{std::move(combination.guard), {}}).words;
@@ -163,9 +151,9 @@ Condition matching(const Value& subject, const std::vector<Word>& patterns) {
         auto any = Condition::constant(false);
         for (const auto& word : patterns) {
             const auto pattern = literal_of(word);
-            const bool is_settled = pattern == "*" || (is_known(text) && !pattern.empty());
-            any = either(any, is_settled ? Condition::constant(util::matches_glob(pattern, text))
-                                         : Condition::of({Assumption::that(text, pattern)}));
+            const bool is_computable = pattern == "*" || (is_known(text) && !pattern.empty());
+            any = either(any, is_computable ? Condition::constant(util::matches_glob(pattern, text))
+                                            : Condition::of({Assumption::that(text, pattern)}));
         }
         return any;
     });

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "mirror/util/text.hpp"
+#include "readers.hpp"
 
-#include <memory>
+// Shell commands: their syntax (syntax.cpp), and the expansion of their words (words.cpp).
 
 namespace mirror::scan::shell {
 
@@ -18,7 +18,7 @@ struct Part {
     /// A variable's name, or the source of a substitution.
     std::string text;
     bool is_quoted;
-    /// Of ${NAME:-OPERAND} and its kin.
+    /// The operator and operand of an expansion such as ${NAME:-OPERAND}.
     std::string operation;
     std::vector<Part> operand;
     Commands commands;
@@ -37,7 +37,7 @@ struct Command {
         group,
         subshell,
         function,
-        unclosed, ///< A quote that swallowed the rest of the script.
+        unclosed, ///< A quote that is never closed.
     };
 
     Kind kind;
@@ -49,8 +49,7 @@ struct Command {
     Commands otherwise{};
     /// The file after `>`.
     Word output{};
-    /// A here-string or a here-document. It is shared, since a document is read after its command has been
-    /// put away.
+    /// A here-string or here-document. The parser shares it, to fill in a document after the command's line.
     std::shared_ptr<Word> input{};
 };
 
@@ -59,5 +58,19 @@ Commands parse(std::string_view text, int first_line);
 
 /// The word's text if it is all literal, and otherwise empty.
 std::string literal_of(const Word& word);
+
+/// Separates the elements of an array, and the fields that an unquoted variable splits into.
+constexpr char k_field_break = '\x1f';
+
+/// A word with its variables replaced. With `splits`, unquoted white space becomes `k_field_break`.
+Value expand(const Word& word, Scope& scope, bool splits = false);
+
+std::vector<Words> expand_all(const std::vector<Word>& words, Scope& scope);
+
+/// The condition for a simple command to succeed. It is known only for some forms of `test`.
+Condition success_of(const std::vector<Word>& words, Scope& scope, const std::string& place);
+
+/// The condition for `subject` to match one of the patterns of a `case`.
+Condition matching(const Value& subject, const std::vector<Word>& patterns);
 
 } // namespace mirror::scan::shell

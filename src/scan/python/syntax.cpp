@@ -1,9 +1,69 @@
-#include "statement.hpp"
+#include "syntax.hpp"
 
-#include "scanning.hpp"
+#include "readers.hpp"
 
 namespace mirror::scan::python {
 namespace {
+
+/// 1 for an opening bracket, -1 for a closing one, and otherwise 0.
+int bracket_step(const Token& token) {
+    if (token.is("(") || token.is("[") || token.is("{")) {
+        return 1;
+    }
+    return token.is(")") || token.is("]") || token.is("}") ? -1 : 0;
+}
+
+Token take_string(Cursor& cursor, const std::string& prefix) {
+    Token token = {
+        util::contains(prefix, "f") ? Token::Kind::format_string : Token::Kind::string, {}, cursor.line()};
+    const bool is_long = cursor.peek(1) == cursor.peek() && cursor.peek(2) == cursor.peek();
+    const auto quote = cursor.take(is_long ? 3 : 1);
+    while (!cursor.at_end() && !cursor.skip(quote) && (is_long || cursor.peek() != '\n')) {
+        if (cursor.peek() != '\\' || util::contains(prefix, "r")) {
+            token.text += cursor.take(cursor.peek() == '\\' ? 2 : 1);
+        } else if (cursor.skip("\\n")) {
+            token.text += '\n';
+        } else if (!cursor.skip("\\\n")) {
+            const auto escape = cursor.take(2);
+            token.text += escape.substr(escape.find_first_of("\\'\"", 1) == 1 ? 1 : 0);
+        }
+    }
+    return token;
+}
+
+Token take_token(Cursor& cursor) {
+    const int line = cursor.line();
+    if (util::is_digit(cursor.peek())) {
+        return {Token::Kind::number, std::string(cursor.take_word("._")), line};
+    }
+    const std::string word(cursor.take_word());
+    if (cursor.sees_any("'\"") && word.size() <= 2 &&
+        word.find_first_not_of("rRbBuUfF") == std::string::npos) {
+        return take_string(cursor, util::to_lower(word));
+    }
+    if (!word.empty()) {
+        return {Token::Kind::name, word, line};
+    }
+    for (const auto* symbol : {"**", "//", "->", "<<", ">>"}) {
+        if (cursor.skip(symbol)) {
+            return {Token::Kind::symbol, symbol, line};
+        }
+    }
+    const bool is_pair = cursor.peek(1) == '=' && cursor.sees_any("=!<>+-*/%&|^:");
+    return {Token::Kind::symbol, std::string(cursor.take(is_pair ? 2 : 1)), line};
+}
+
+/// The position of the first `symbol` outside any brackets; the size if there is none.
+std::size_t find_outside_brackets(Tokens tokens, std::string_view symbol) {
+    int open = 0;
+    for (std::size_t i = 0; i < tokens.size(); ++i) {
+        if (open == 0 && tokens[i].is(symbol)) {
+            return i;
+        }
+        open += bracket_step(tokens[i]);
+    }
+    return tokens.size();
+}
 
 std::vector<Tokens> split(Tokens tokens, std::string_view symbol) {
     std::vector<Tokens> pieces;
@@ -29,12 +89,8 @@ std::vector<Tokens> in_parentheses(Tokens tokens) {
     return split(before(after(tokens, "("), ")"), ",");
 }
 
-std::string spelled(Tokens tokens) {
-    std::string text;
-    for (const auto& token : tokens) {
-        text += token.text;
-    }
-    return text;
+std::string text_of(Tokens tokens) {
+    return util::join(mapped(tokens, &Token::text), "");
 }
 
 Expression renaming(const std::string& new_name, const std::string& old_name, int line) {
@@ -47,9 +103,9 @@ Statement read_import(Tokens tokens) {
     const bool is_load = tokens[0].is("load");
     const auto names = is_load ? tokens : after(tokens, "import");
     auto items = find_outside_brackets(names, "(") < names.size() ? in_parentheses(names) : split(names, ",");
-    Statement statement = {Statement::Kind::import, line, spelled(before(tokens.subspan(1), "import"))};
+    Statement statement = {Statement::Kind::import, line, text_of(before(tokens.subspan(1), "import"))};
     if (is_load && !items.empty()) {
-        statement.name = spelled(items[0]);
+        statement.name = text_of(items[0]);
         items.erase(items.begin());
     }
     for (const auto item : items) {
@@ -64,11 +120,9 @@ Statement read_assignment(Tokens tokens) {
     for (const auto* symbol : {"+=", "-=", "*=", "/=", "%=", "|="}) {
         if (find_outside_brackets(tokens, symbol) < tokens.size()) {
             const auto target = parse_expression(before(tokens, symbol));
-            statement.expressions = {target,
-                                     {Expression::Kind::binary,
-                                      {symbol[0]},
-                                      statement.line,
-                                      {target, parse_expression(after(tokens, symbol))}}};
+            const auto operand = parse_expression(after(tokens, symbol));
+            statement.expressions = {
+                target, {Expression::Kind::binary, {symbol[0]}, statement.line, {target, operand}}};
             return statement;
         }
     }
@@ -85,23 +139,19 @@ void add_simple(Statements& statements, Tokens line) {
         const auto& first = tokens[0];
         if (first.is("return")) {
             statements.push_back(
-                {Statement::Kind::leave, first.line, {}, {parse_expression(tokens.subspan(1))}});
-        } else if (first.is("raise")) {
-            statements.push_back({Statement::Kind::leave, first.line});
-        } else if (first.is("break") || first.is("continue")) {
+                {Statement::Kind::jump, first.line, "return", {parse_expression(tokens.subspan(1))}});
+        } else if (first.is("raise") || first.is("break") || first.is("continue")) {
             statements.push_back(
-                {first.is("break") ? Statement::Kind::leave_loop : Statement::Kind::next_round, first.line});
+                {Statement::Kind::jump, first.line, first.is("raise") ? "return" : first.text});
         } else if (first.is("from") || (first.is("load") && tokens.size() > 2 && tokens[2].is_string() &&
                                         tokens[2].text.ends_with(".bzl"))) {
             statements.push_back(read_import(tokens));
         } else if (first.is("import")) {
             for (const auto item : split(tokens.subspan(1), ",")) {
-                const auto module = spelled(before(item, "as"));
-                const bool is_renamed = !after(item, "as").empty();
-                statements.push_back({Statement::Kind::import,
-                                      first.line,
-                                      module,
-                                      {renaming(is_renamed ? item.back().text : module, "", first.line)}});
+                const auto module = text_of(before(item, "as"));
+                const auto name =
+                    renaming(after(item, "as").empty() ? module : item.back().text, "", first.line);
+                statements.push_back({Statement::Kind::import, first.line, module, {name}});
             }
         } else {
             statements.push_back(read_assignment(tokens));
@@ -110,7 +160,7 @@ void add_simple(Statements& statements, Tokens line) {
 }
 
 Expression read_parameter(Tokens tokens) {
-    const auto name = spelled(before(before(tokens, "="), ":"));
+    const auto name = text_of(before(before(tokens, "="), ":"));
     Expression parameter(Expression::Kind::keyword, name, tokens[0].line);
     if (const auto fallback = after(tokens, "="); !fallback.empty()) {
         parameter.parts.push_back(parse_expression(fallback));
@@ -134,19 +184,17 @@ Statement read_header(Tokens header) {
     } else if (keyword.is("for")) {
         statement.kind = Statement::Kind::loop;
         statement.expressions = {parse_expression(before(rest, "in")), parse_expression(after(rest, "in"))};
-    } else if (keyword.is("def") || keyword.is("class")) {
-        statement.kind = keyword.is("def") ? Statement::Kind::function : Statement::Kind::type;
-        for (const auto item : in_parentheses(rest)) {
-            statement.expressions.push_back(keyword.is("def") ? read_parameter(item)
-                                                              : parse_expression(item));
-        }
+    } else if (keyword.is("def")) {
+        statement.kind = Statement::Kind::function;
+        statement.expressions = mapped(in_parentheses(rest), read_parameter);
+    } else if (keyword.is("class")) {
+        statement.kind = Statement::Kind::type;
+        statement.expressions = mapped(in_parentheses(rest), parse_expression);
     } else if (keyword.is("with")) {
         for (const auto item : split(rest, ",")) {
-            statement.body.push_back(
-                {Statement::Kind::assignment,
-                 keyword.line,
-                 {},
-                 {parse_expression(after(item, "as")), parse_expression(before(item, "as"))}});
+            const auto target = parse_expression(after(item, "as"));
+            const auto value = parse_expression(before(item, "as"));
+            statement.body.push_back({Statement::Kind::assignment, keyword.line, {}, {target, value}});
         }
     }
     return statement;
@@ -196,14 +244,34 @@ private:
 
 } // namespace
 
+std::vector<Line> tokenize(std::string_view text, int first_line) {
+    std::vector<Line> lines;
+    for (Cursor cursor(text, first_line); !cursor.at_end();) {
+        Line line = {util::replace_all(cursor.take_any(" \t"), "\t", "        ").size(), {}};
+        for (int open = 0; !cursor.at_end() && (open > 0 || !cursor.skip("\n"));) {
+            if (cursor.peek() == '#') {
+                cursor.take_until("\n");
+            } else if (cursor.sees_any(" \t\r\n\f")) {
+                cursor.take();
+            } else if (!cursor.skip("\\\n")) {
+                open += bracket_step(line.tokens.emplace_back(take_token(cursor)));
+            }
+        }
+        if (!line.tokens.empty()) {
+            lines.push_back(std::move(line));
+        }
+    }
+    return lines;
+}
+
 bool mentions_url(std::span<const Line> lines) {
-    return std::any_of(lines.begin(), lines.end(), [](const Line& line) {
+    const auto is_about_url = [](const Token& token) {
+        return util::contains(token.text, "://") ||
+               (!token.is_string() && mentions(token.text, {"url", "download"}));
+    };
+    return std::ranges::any_of(lines, [&](const Line& line) {
         const bool is_docstring = line.tokens.size() == 1;
-        return !is_docstring && std::any_of(line.tokens.begin(), line.tokens.end(), [](const Token& token) {
-            const auto name = token.is_string() ? "" : util::to_lower(token.text);
-            return util::contains(token.text, "://") || util::contains(name, "url") ||
-                   util::contains(name, "download");
-        });
+        return !is_docstring && std::ranges::any_of(line.tokens, is_about_url);
     });
 }
 

@@ -1,0 +1,137 @@
+#pragma once
+
+#include "findings.hpp"
+#include "mirror/util/error.hpp"
+#include "scope.hpp"
+
+// The reader of each language, and what all the readers share.
+
+namespace mirror::scan {
+
+/// A position in a text, with its line number. All the tokenizers use it.
+class Cursor {
+public:
+    explicit Cursor(std::string_view text, int line = 1) : m_rest(text), m_line(line) {}
+
+    bool at_end() const { return m_rest.empty(); }
+    /// Returns '\0' past the end.
+    char peek(std::size_t ahead = 0) const { return ahead < m_rest.size() ? m_rest[ahead] : '\0'; }
+    bool sees_any(std::string_view characters) const {
+        return !at_end() && characters.find(peek()) != std::string_view::npos;
+    }
+    std::string_view rest() const { return m_rest; }
+    int line() const { return m_line; }
+
+    std::string_view take(std::size_t count = 1) {
+        const auto taken = m_rest.substr(0, count);
+        m_line += static_cast<int>(std::ranges::count(taken, '\n'));
+        m_rest.remove_prefix(taken.size());
+        return taken;
+    }
+
+    /// Takes `text` if it comes next.
+    bool skip(std::string_view text) { return m_rest.starts_with(text) && take(text.size()) == text; }
+    std::string_view take_any(std::string_view characters) {
+        return take(m_rest.find_first_not_of(characters));
+    }
+    /// Takes the text before `ending`, or all the rest if there is none.
+    std::string_view take_until(std::string_view ending) { return take(m_rest.find(ending)); }
+
+    /// Letters, digits and any of `also`.
+    std::string_view take_word(std::string_view also = "_") {
+        std::size_t length = 0;
+        while (length < m_rest.size() && util::is_word(m_rest.substr(length, 1), also)) {
+            ++length;
+        }
+        return take(length);
+    }
+
+private:
+    std::string_view m_rest;
+    int m_line;
+};
+
+/// Source code that cannot be followed, with the line at fault.
+struct SourceError : util::Error {
+    SourceError(const std::string& message, int at) : Error(message), line(at) {}
+    int line;
+};
+
+constexpr std::string_view k_unclosed = "not read to its end: a quote or a bracket here is never closed";
+
+/// Counts one level of recursion, so that untrusted source code cannot overflow the stack.
+class Nesting : util::Immovable {
+public:
+    Nesting(int& depth, int line) : m_depth(depth) {
+        constexpr int k_max_depth = 200;
+        if (depth >= k_max_depth) {
+            throw SourceError("it is nested too deeply", line);
+        }
+        ++depth;
+    }
+    ~Nesting() { --m_depth; }
+
+private:
+    int& m_depth;
+};
+
+/// What the readers of one scan share.
+class Context {
+public:
+    Context(const Tree& source, util::Strings globs);
+
+    /// A file's text, decoded from whichever encoding it was saved in.
+    std::string text_of(const std::string& path) const;
+
+    /// The file nearest to `from` whose path ends with these whole segments.
+    std::optional<std::string> nearest(const std::string& ending, std::string_view from) const;
+
+    /// Runs `work`, which reads the file. An error is reported as a problem, and the scan goes on.
+    void try_reading(const std::string& path, const std::function<void()>& work);
+    /// Counts one step of that work, and throws once there have been too many.
+    void step(int line);
+    /// Runs the commands in order, one step each, until one of them jumps.
+    template <typename Commands, typename Run>
+    Flow run_sequence(const Commands& commands, Run run_one) {
+        for (const auto& command : commands) {
+            const Nesting nesting(depth, command.line);
+            step(command.line);
+            if (const auto flow = run_one(command); flow != Flow::normal) {
+                return flow;
+            }
+        }
+        return Flow::normal;
+    }
+
+    const Tree& tree;
+    Findings findings;
+    int depth = 0;
+
+private:
+    std::multimap<std::string, std::string_view> m_paths_by_name;
+    std::size_t m_steps = 0;
+};
+
+/// Follows CMake from the topmost CMakeLists.txt down, and then each file that was not reached that way.
+void read_cmake(Context& context, util::Strings paths);
+
+/// True for the files in which Bazel declares its downloads.
+bool is_starlark(std::string_view path);
+
+/// Reads Python and Starlark, which is a dialect of it.
+void read_python(Context& context, const util::Strings& paths);
+
+/// Reads sh and bash scripts for wget, curl and git clone, and for the checksums and checkouts that follow
+/// them.
+void read_shell(Context& context, const util::Strings& paths);
+
+/// Reads a command line that code in another language runs.
+void read_command_line(Context& context, const Site& site, const util::Strings& words);
+
+/// Reads pip's requirements files. Each becomes one entry, with the files that it includes.
+void read_requirements(Context& context, const util::Strings& paths);
+
+/// Adds a requirement that is a URL, or "NAME @ URL", with any markers after it.
+void add_url_requirement(Findings& findings, const Site& site, std::string_view line);
+
+} // namespace mirror::scan
