@@ -1,20 +1,67 @@
 #include "context.hpp"
 
 #include "mirror/address/secrets.hpp"
+#include "mirror/net/upstream/loopback_proxy.hpp"
 
 #include <fmt/core.h>
 
 #include <utility>
 
 namespace mirror::pack {
-
 namespace {
 
-/// Ssh would offer the user's keys, and neither it nor git:// can be led through a proxy.
-std::vector<address::RepositoryUrl> without_logins(const std::vector<address::RepositoryUrl>& spellings) {
+upstream::LoopbackProxy::Route anonymous_route(std::shared_ptr<upstream::Client> client,
+                                               util::Progress& progress) {
+    // Git and the solvers have stall timeouts of their own.
+    const auto wait_long = [](upstream::Request& request) {
+        request.first_byte_timeout = std::chrono::minutes(15);
+    };
+    // Those programs do not say why a site could not be reached.
+    const auto warn_once = [&progress, warned = util::Strings()](const util::Url& url,
+                                                                 const upstream::Failure& failure) mutable {
+        if (const auto error = failure.about(url.authority()); !util::has(warned, error.what())) {
+            warned.emplace_back(error.what());
+            progress.warn(util::describe(error));
+        }
+        return failure.kind() == util::Error::Kind::transient ? 502 : 403; // A 403 is not retried.
+    };
+    return {std::move(client), wait_long, warn_once};
+}
+
+/// An environment that uses the proxy, with the user's trusted roots but none of their logins or settings.
+/// `home` is an empty folder.
+util::Environment environment_for_proxy(const std::string& proxy_url, const util::Path& home) {
+    const auto user = util::Environment::current();
+    util::Environment result;
+    const auto set = [&](std::string_view name, const std::string& value) {
+        if (!value.empty()) {
+            result.set(name, value);
+        }
+    };
+    for (const auto* name : {"PATH", "LD_LIBRARY_PATH", "TMPDIR", "GIT_EXEC_PATH", "SSL_CERT_FILE",
+                             "SSL_CERT_DIR", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "GIT_SSL_CAPATH"}) {
+        set(name, user.get(name));
+    }
+    set("GIT_SSL_CAINFO",
+        user.first_of({"GIT_SSL_CAINFO", "SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE"}));
+    set("http_proxy", proxy_url);
+    set("https_proxy", proxy_url);
+    set("GIT_HTTP_PROXY_AUTHMETHOD", "basic");
+    // Left unset, these would lead to the user's own .netrc and Kerberos tickets.
+    set("HOME", home.string());
+    set("KRB5CCNAME", (home / "no-tickets").string());
+    set("GIT_ALLOW_PROTOCOL", "https:http"); // Git's other transports would go round the proxy.
+    set("GIT_CONFIG_NOSYSTEM", "1");
+    set("GIT_TERMINAL_PROMPT", "0");
+    return result;
+}
+
+/// Converts the URLs to http or https. Ssh would offer the user's keys, and neither it nor git:// can use the
+/// proxy.
+std::vector<address::RepositoryUrl> http_only(const std::vector<address::RepositoryUrl>& candidates) {
     std::vector<address::RepositoryUrl> kept;
-    for (const auto& spelling : spellings) {
-        const auto url = util::Url::parse_http(spelling.str()) ? spelling : spelling.over_https();
+    for (const auto& candidate : candidates) {
+        const auto url = util::Url::parse_http(candidate.str()) ? candidate : candidate.over_https();
         if (url && (kept.empty() || kept.back().str() != url->str())) {
             kept.push_back(address::RepositoryUrl::parse(url->str()).value());
         }
@@ -28,6 +75,20 @@ std::vector<address::RepositoryUrl> without_logins(const std::vector<address::Re
 
 } // namespace
 
+/// Makes the programs that fetch for an anonymous manifest obey its rules: no logins, and only public
+/// addresses.
+struct Context::AnonymousProxy {
+    AnonymousProxy(std::shared_ptr<upstream::Client> client, util::Progress& progress)
+        : server(1, [&progress](const std::exception& error) { progress.warn(util::describe(error)); }),
+          ticket(proxy, anonymous_route(std::move(client), progress)) {
+        server.start();
+    }
+
+    http::Server server;
+    upstream::LoopbackProxy proxy{server};
+    upstream::LoopbackProxy::Ticket ticket;
+};
+
 Context::Context(store::Store& into, const model::Manifest& manifest, const PackOptions& chosen,
                  util::Progress& display)
     : PackContext(display, chosen.jobs), store(into), options(chosen), insertion(store),
@@ -36,6 +97,8 @@ Context::Context(store::Store& into, const model::Manifest& manifest, const Pack
     m_rewrites.add(options.rewrites);
     m_anonymous_rewrites.add(m_rewrites);
 }
+
+Context::~Context() = default;
 
 void Context::fail(const model::Entry& entry, const std::string& what, const util::Error& error) {
     const auto located = error.about(what).about(entry.where);
@@ -57,8 +120,7 @@ Context::Page Context::read_page(const util::Url& url, const std::string& accept
 
 std::vector<model::Omission> Context::omissions() {
     const std::scoped_lock lock(m_mutex);
-    std::sort(m_omissions.begin(), m_omissions.end(),
-              [](const auto& a, const auto& b) { return a.what < b.what; });
+    std::ranges::sort(m_omissions, {}, &model::Omission::what);
     return m_omissions;
 }
 
@@ -84,35 +146,35 @@ util::Url Context::rewritten(const util::Url& url, bool anonymous) const {
     return *result;
 }
 
-std::vector<address::RepositoryUrl> Context::spellings_of(const address::RepositoryUrl& url,
-                                                          bool anonymous) const {
-    std::vector spellings{url};
+std::vector<address::RepositoryUrl> Context::candidate_urls(const address::RepositoryUrl& url,
+                                                            bool anonymous) const {
+    std::vector candidates{url};
     if (const auto https = url.over_https(); https && https->str() != url.str()) {
-        spellings.push_back(*https);
+        candidates.push_back(*https);
     }
-    for (const auto& spelling : spellings) {
-        if (const auto text = rewrites(anonymous).apply(spelling.str()); text != spelling.str()) {
+    for (const auto& candidate : candidates) {
+        if (const auto text = rewrites(anonymous).apply(candidate.str()); text != candidate.str()) {
             const auto rewritten = address::RepositoryUrl::parse(text);
             if (!rewritten) {
                 throw util::Error(fmt::format("it is rewritten to \"{}\", which is not a network URL",
                                               address::redact_text(text)),
                                   "Correct the rewrite.");
             }
-            return anonymous ? without_logins({*rewritten}) : std::vector{*rewritten};
+            return anonymous ? http_only({*rewritten}) : std::vector{*rewritten};
         }
     }
-    std::reverse(spellings.begin(), spellings.end());
-    return anonymous ? without_logins(spellings) : spellings;
+    std::ranges::reverse(candidates);
+    return anonymous ? http_only(candidates) : candidates;
 }
 
 util::Environment Context::anonymous_environment() {
     const std::scoped_lock lock(m_mutex);
+    const auto home = insertion.scratch() / "empty-home";
     if (!m_proxy) {
-        const auto home = insertion.scratch() / "empty-home";
         fs::create_directories(home);
-        m_proxy.emplace(m_anonymous_client.client(), home, progress);
+        m_proxy = std::make_unique<AnonymousProxy>(m_anonymous_client.client(), progress);
     }
-    return m_proxy->environment();
+    return environment_for_proxy(m_proxy->ticket.proxy_url(), home);
 }
 
 } // namespace mirror::pack

@@ -1,11 +1,9 @@
 #pragma once
 
-#include "anonymous_proxy.hpp"
 #include "mirror/ecosystems/pack_context.hpp"
 #include "mirror/net/upstream/blocking_client.hpp"
 #include "mirror/pack/pack.hpp"
 #include "mirror/store/insertion.hpp"
-#include "mirror/util/jobs.hpp"
 #include "mirror/util/retry.hpp"
 
 namespace mirror::pack {
@@ -15,6 +13,7 @@ class Context : public ecosystems::PackContext {
 public:
     Context(store::Store& into, const model::Manifest& manifest, const PackOptions& chosen,
             util::Progress& display);
+    ~Context() override;
 
     Page read_page(const util::Url& url, const std::string& accept, bool anonymous) override;
     util::Url rewritten(const util::Url& url, bool anonymous) const override;
@@ -28,8 +27,10 @@ public:
     /// Warns of each retry under the name `what`.
     util::Retrier retrier(const std::string& what);
 
-    /// Where to try for a repository: where a rewrite says, or else over https and then as it is written.
-    std::vector<address::RepositoryUrl> spellings_of(const address::RepositoryUrl& url, bool anonymous) const;
+    /// The URLs to try for a repository: the rewritten one if a rewrite applies, or else https and then the
+    /// URL as written.
+    std::vector<address::RepositoryUrl> candidate_urls(const address::RepositoryUrl& url,
+                                                       bool anonymous) const;
 
     store::Store& store;
     const PackOptions& options;
@@ -38,6 +39,8 @@ public:
     store::ResumeFolder downloads;
 
 private:
+    struct AnonymousProxy;
+
     const address::Rewrites& rewrites(bool anonymous) const {
         return anonymous ? m_anonymous_rewrites : m_rewrites;
     }
@@ -49,7 +52,7 @@ private:
     upstream::BlockingClient m_client{util::Environment::current()};
     upstream::BlockingClient m_anonymous_client{util::Environment::current(),
                                                 upstream::BlockingClient::Access::anonymous};
-    std::optional<AnonymousProxy> m_proxy;
+    std::unique_ptr<AnonymousProxy> m_proxy;
 };
 
 } // namespace mirror::pack

@@ -1,7 +1,8 @@
 #include "discovery.hpp"
 
-#include "checkout_tree.hpp"
 #include "mirror/address/file_key.hpp"
+#include "mirror/git/history.hpp"
+#include "mirror/git/tree.hpp"
 #include "mirror/scan/scan.hpp"
 
 #include <fmt/core.h>
@@ -9,14 +10,69 @@
 namespace mirror::pack {
 namespace {
 
-/// Gathers what scans find, each URL, ref and list of requirements once, and leaves to the manifest what it
-/// names.
-class Gathering {
+/// Once this many bytes of sources are in memory, the rest are read one at a time.
+constexpr std::uint64_t k_most_read_ahead = 256ULL << 20U;
+
+/// The start of 100644 and 100755.
+constexpr std::string_view k_regular_file_mode = "100";
+
+/// Presents `top` and its submodules as one tree. Their repositories must outlive it.
+scan::Tree tree_of(const Checkout& top, const std::vector<Checkout>& checkouts) {
+    struct Blob {
+        const git::Repository* repository;
+        std::string id;
+    };
+    scan::Tree tree;
+    std::map<std::string, Blob> blobs;
+    std::map<std::string, std::string> contents;
+    std::uint64_t room = k_most_read_ahead;
+    for (const auto& part : checkouts) {
+        if (part.entry != top.entry || part.root != top.root) {
+            continue;
+        }
+        util::Strings likely;
+        git::walk_tree(*part.repository, part.commit, [&](const git::TreeEntry& entry) {
+            if (!entry.mode.starts_with(k_regular_file_mode)) {
+                return;
+            }
+            const std::string path = util::Path(part.path) / entry.path;
+            if (entry.size > scan::k_largest_source) {
+                tree.too_large.insert(path);
+                return;
+            }
+            tree.paths.insert(path);
+            blobs[path] = {part.repository, entry.id};
+            if (scan::is_source(path) && entry.size <= room) {
+                room -= entry.size;
+                likely.push_back(entry.id);
+            }
+        });
+        if (tree.paths.size() + tree.too_large.size() > git::k_most_tree_entries) {
+            throw util::Error(
+                fmt::format("cannot scan {}: with its submodules, it has more than the limit of {} files",
+                            top.urls[0].str(), git::k_most_tree_entries),
+                "Put some submodules under \"skip\".");
+        }
+        // Read them all with one git process.
+        git::read_objects(*part.repository, likely, [&](std::string_view id, std::string_view content) {
+            contents.emplace(id, content);
+        });
+    }
+    tree.read = [blobs = std::move(blobs), contents = std::move(contents)](const std::string& path) {
+        const auto& blob = blobs.at(path);
+        return contents.contains(blob.id) ? contents.at(blob.id)
+                                          : blob.repository->run({"cat-file", "blob", blob.id});
+    };
+    return tree;
+}
+
+/// Collects what scans find, without duplicates and without what the manifest already names.
+class ScanResults {
 public:
-    explicit Gathering(const model::Manifest& named) {
+    explicit ScanResults(const model::Manifest& named) {
         for (const auto& entry : named.git) {
             m_seen.insert(identity_of(entry));
-            m_seen.insert(entry.urls[0].key() + ' '); // A plain clone is the manifest's to decide.
+            m_seen.insert(entry.urls[0].key() + ' '); // The manifest's entry also covers a plain clone.
         }
         for (const auto& entry : named.files) {
             claim(entry, std::nullopt);
@@ -35,7 +91,7 @@ public:
             }
         }
         for (auto entry : more.files) {
-            const auto earlier = take_out_claimed(entry);
+            const auto earlier = remove_claimed_urls(entry);
             if (earlier && found.files[*earlier].anonymous == source.entry->anonymous) {
                 auto& first = found.files[*earlier];
                 first.urls.insert(first.urls.end(), entry.urls.begin(), entry.urls.end());
@@ -69,9 +125,8 @@ private:
         }
     }
 
-    /// Removes the URLs that are answered already. Returns the position of a found entry that had one of
-    /// them.
-    std::optional<std::size_t> take_out_claimed(model::FileEntry& entry) const {
+    /// Removes the URLs that another entry has. Returns that entry's position, if it is in `found`.
+    std::optional<std::size_t> remove_claimed_urls(model::FileEntry& entry) const {
         std::optional<std::size_t> earlier;
         std::erase_if(entry.urls, [&](const util::Url& url) {
             const auto claim = m_claims.find(url.scheme + ' ' + address::file_key(url));
@@ -89,24 +144,13 @@ private:
     std::map<std::string, std::optional<std::size_t>> m_claims;
 };
 
-/// `top` and its submodules.
-std::vector<const Checkout*> parts_of(const Checkout& top, const std::vector<Checkout>& checkouts) {
-    std::vector<const Checkout*> parts;
-    for (const auto& checkout : checkouts) {
-        if (checkout.entry == top.entry && checkout.root == top.root) {
-            parts.push_back(&checkout);
-        }
-    }
-    return parts;
-}
-
 } // namespace
 
 model::Manifest discover_downloads(Context& context, const std::vector<Checkout>& checkouts,
                                    const model::Manifest& named) {
-    Gathering gathering(named);
+    ScanResults results(named);
     std::set<std::string> warnings;
-    // What a trusted entry's scan finds as well is fetched on its terms.
+    // Scan trusted entries first, so that a download that both kinds find is not fetched anonymously.
     auto ordered = checkouts;
     std::stable_partition(ordered.begin(), ordered.end(),
                           [](const auto& one) { return !one.entry->anonymous; });
@@ -116,12 +160,11 @@ model::Manifest discover_downloads(Context& context, const std::vector<Checkout>
         }
         const auto name = top.urls[0].str();
         const util::Activity activity(context.progress, "scan of " + name);
-        const auto tree = tree_of(parts_of(top, checkouts));
+        const auto tree = tree_of(top, checkouts);
         const auto globs = top.entry->scan.value_or(util::Strings());
         for (const auto& glob : globs) {
             const auto matches = [&](const std::string& path) { return util::matches_path({glob}, path); };
-            if (std::none_of(tree.paths.begin(), tree.paths.end(), matches) &&
-                warnings.insert(name + glob).second) {
+            if (std::ranges::none_of(tree.paths, matches) && warnings.insert(name + glob).second) {
                 context.progress.warn(
                     fmt::format("{}: nothing in {} matches \"{}\", so nothing is scanned there",
                                 top.entry->where, name, glob));
@@ -133,9 +176,9 @@ model::Manifest discover_downloads(Context& context, const std::vector<Checkout>
                 context.progress.warn(fmt::format("{} of {}: {}", item.where, name, item.what));
             }
         }
-        gathering.add(report.found, top);
+        results.add(report.found, top);
     }
-    return std::move(gathering.found);
+    return std::move(results.found);
 }
 
 } // namespace mirror::pack

@@ -1,12 +1,15 @@
 #include "file_getter.hpp"
 
-#include "content.hpp"
+#include "mirror/address/file_key.hpp"
 #include "mirror/address/inner.hpp"
 #include "mirror/address/secrets.hpp"
 #include "mirror/ecosystems/table.hpp"
 #include "mirror/net/policy/storage.hpp"
 #include "mirror/net/upstream/blocking_client.hpp"
-#include "rebuild.hpp"
+#include "mirror/util/error.hpp"
+#include "mirror/util/folder.hpp"
+#include "mirror/util/gzip.hpp"
+#include "mirror/util/text.hpp"
 #include "source_failures.hpp"
 
 #include <fmt/core.h>
@@ -14,7 +17,124 @@
 namespace mirror::pack {
 namespace {
 
-/// As far as its record shows, anyone could have fetched it.
+std::string start_of(const util::Path& file) {
+    return util::File::open(file).read_at(0, 1024);
+}
+
+/// Looks at the bytes too, since some servers label archives text/html.
+bool is_web_page(const util::Path& file, std::string_view content_type) {
+    const auto start = util::to_lower(start_of(file));
+    std::string_view text = start;
+    util::consume_prefix(text, "\xef\xbb\xbf");
+    const bool labelled = util::contains(content_type, "html");
+    const bool marked = util::contains(text, "<html") || util::contains(text, "<!doctype html");
+    const bool is_text = text.find('\0') == std::string_view::npos;
+    return is_text && (util::trim(text).starts_with('<') ? labelled || marked : labelled && marked);
+}
+
+util::Error web_page_error(std::string_view also) {
+    return util::Error(fmt::format("the server sent an HTML page instead of the archive{}", also),
+                       "It may want a login. Download the file in a browser, and give it as path = \"...\".");
+}
+
+bool try_gunzip(const util::Path& from, const util::Path& to) {
+    auto output = util::File::create(to);
+    util::GzipDecoder decoder(output.sink());
+    try {
+        util::File::open(from).copy_to([&](std::string_view bytes) { decoder.write(bytes); });
+        decoder.finish();
+    } catch (const util::Error& error) {
+        if (error.kind() == util::Error::Kind::local) {
+            throw;
+        }
+        return false;
+    }
+    return true;
+}
+
+/// "Content-Encoding: gzip" may describe the file itself, or a layer that the server added though asked not
+/// to. Only such a layer is removed.
+void remove_added_gzip(const util::Path& file, const std::string& extension, const util::Digests& pins,
+                       const std::string& content_type) {
+    if (!util::looks_gzipped(start_of(file)) || (!pins.empty() && util::has_digests(file, pins))) {
+        return;
+    }
+    const util::TempFolder folder(file.parent_path());
+    const auto decoded = folder.path() / "decoded";
+    if (!try_gunzip(file, decoded)) {
+        if (pins.empty()) {
+            throw util::Error("the server labelled the file gzip, but it does not decode");
+        }
+        return;
+    }
+    const bool named_gzip = extension.ends_with("gz") || util::contains(content_type, "gzip");
+    const bool was_added =
+        !named_gzip || util::looks_gzipped(start_of(decoded)) || is_web_page(decoded, content_type);
+    if (pins.empty() ? was_added : util::has_digests(decoded, pins)) {
+        fs::rename(decoded, file);
+    }
+}
+
+/// The first archive extension in the file's URLs, or else in the names that the server gave it.
+std::string claimed_extension(std::vector<util::Url> urls, const upstream::Downloaded& downloaded) {
+    util::Strings names = {downloaded.filename};
+    if (const auto header = downloaded.headers.get("Content-Disposition"); !header.empty()) {
+        const auto value = util::cut(util::cut(util::cut(header, "filename").after, "=").after, ";").before;
+        names.push_back(util::replace_all(util::trim(value), "\"", ""));
+    }
+    for (const auto& name : names) {
+        urls.push_back({.scheme = {}, .user_info = {}, .host = {}, .path = "/" + name, .query = {}});
+    }
+    for (const auto& url : urls) {
+        if (auto extension = address::archive_extension(url); !extension.empty()) {
+            return extension;
+        }
+    }
+    return {};
+}
+
+/// Returns the file's SHA-256, or throws unless the file matches every pin.
+std::string check_pins(const util::Path& file, const util::Digests& pins) {
+    const auto digests = util::digest_file(util::FileSlice::open(file), pins);
+    for (const auto& [algorithm, expected] : pins) {
+        if (digests.at(algorithm) != expected) {
+            throw util::Error(
+                fmt::format("{} mismatch: expected {}, got {}", algorithm, expected, digests.at(algorithm)),
+                "Check the pin. If the file has changed upstream, add a mirror that has the old bytes.");
+        }
+    }
+    return digests.at("sha256");
+}
+
+/// Removes any unwanted Content-Encoding, and returns the file's SHA-256. Throws if the file does not match a
+/// pin, or is a web page instead of an archive.
+std::string accept_download(const util::Path& file, const std::string& extension, const util::Digests& pins,
+                            const http::Headers& headers) {
+    const auto encoding = util::to_lower(headers.get("Content-Encoding"));
+    const auto content_type = util::to_lower(headers.get("Content-Type"));
+    if (encoding == "gzip" || encoding == "x-gzip") {
+        remove_added_gzip(file, extension, pins, content_type);
+    } else if (pins.empty() &&
+               (encoding == "br" || encoding == "deflate" || encoding == "zstd" || encoding == "compress")) {
+        throw util::Error(fmt::format("the server encoded the file as {}, though asked not to", encoding),
+                          "Pin the file, or download it by hand and give it as path = \"...\".");
+    }
+
+    const bool is_page = !extension.empty() && is_web_page(file, content_type);
+    if (is_page && pins.empty()) {
+        throw web_page_error("");
+    }
+    if (pins.empty() && !extension.empty() && fs::is_empty(file)) {
+        throw util::Error("the server sent an empty file instead of the archive");
+    }
+    try {
+        return check_pins(file, pins);
+    } catch (const util::Error& error) {
+        throw is_page ? web_page_error(fmt::format(" ({})", error.what())) : error;
+    }
+}
+
+/// True if its record shows that anyone could have fetched the file.
 bool is_public(const model::File& file) {
     std::string_view origin = file.origin;
     util::consume_prefix(origin, "git+");
@@ -22,7 +142,8 @@ bool is_public(const model::File& file) {
     return !file.credentials && url && !address::is_inner_host(url->host);
 }
 
-/// Each way of getting a file fills in the record and says where the bytes lie.
+/// Gets one file: from the store, from a local path, by download, or by rebuilding it from git. The last
+/// three fill in `m_file`, and leave the bytes at `m_content`.
 class FileGetter {
 public:
     FileGetter(Context& context, const WantedFile& wanted)
@@ -39,7 +160,7 @@ public:
             }
             m_context.insertion.add_blob(m_content, m_file.sha256);
         }
-        describe(is_held ? std::move(*held) : util::FileSlice::open(m_content));
+        complete_record(is_held ? std::move(*held) : util::FileSlice::open(m_content));
         m_activity.set_result(fmt::format("{}{}{}", util::human_size(m_file.size),
                                           is_held ? ", already held" : "",
                                           m_is_rebuilt ? ", rebuilt from git" : ""));
@@ -141,7 +262,8 @@ private:
                 m_file.secure = m_is_rebuilt = true;
                 break;
             } catch (const util::Error& error) {
-                // Its remedy would be about a repository, and a missing git is no reason to stop here.
+                // Keep only the message: the remedy is about a repository, and a missing git must not end the
+                // pack.
                 failures.add("a rebuild from " + archive->repository.str(), util::Error(error.what()));
                 util::throw_if_stopped(m_context.jobs.stop_token());
             }
@@ -155,7 +277,7 @@ private:
                     util::sha256_hex(fmt::format("{} {} {}{}", m_wanted.where, m_wanted.urls[0].str(),
                                                  source.str(), m_wanted.anonymous ? " anonymous" : ""));
         auto retrier = m_context.retrier(m_file.origin);
-        Located located = {{"GET", source}, false};
+        FileLocation located = {{"GET", source}, false};
         if (m_wanted.locate) {
             retrier.run([&] { located = m_wanted.locate(source); });
         }
@@ -175,14 +297,14 @@ private:
                 return;
             } catch (const util::Error&) {
                 upstream::discard_download(m_content);
-                if (!result.resumed || !may_be_stale) { // Otherwise the older part may be at fault.
+                if (!result.resumed || !may_be_stale) { // A bad resumed download is tried once afresh.
                     throw;
                 }
             }
         }
     }
 
-    void describe(const util::FileSlice& content) {
+    void complete_record(const util::FileSlice& content) {
         m_file.urls.clear();
         for (const auto& url : m_wanted.urls) {
             util::add_once(m_file.urls, address::masked(url).str());

@@ -1,13 +1,14 @@
 #pragma once
 
 #include "context.hpp"
+#include "mirror/address/forge.hpp"
 
 namespace mirror::pack {
 
-/// How to download a file whose server first has to be asked.
-struct Located {
+/// The request that downloads a file, as an LFS server gave it.
+struct FileLocation {
     upstream::Request request;
-    /// Asking took credentials.
+    /// Asking that server took credentials.
     bool credentials;
 };
 
@@ -16,15 +17,19 @@ struct WantedFile : ecosystems::PinnedFile {
     explicit WantedFile(PinnedFile file) : PinnedFile(std::move(file)) {}
 
     /// If set, the server at each of `sources` has to be asked where the file is.
-    std::function<Located(const util::Url& source)> locate;
-    /// What to call it, if its URL would say little.
+    std::function<FileLocation(const util::Url& source)> locate;
+    /// The name to show, if the URL would say little.
     std::string label;
 
     std::string name() const;
 };
 
-/// Takes the file from the store, where that holds it under its pins, or else gets it and adds it to the
-/// insertion.
+/// Reuses a stored copy that matches the pins, or else gets the file and adds it to the insertion.
 model::File get_file(Context& context, const WantedFile& wanted);
+
+/// Recreates a forge's archive from its repository, as the forge made it, and writes it to `file`. Throws
+/// unless the result matches the entry's pins.
+void rebuild_archive(Context& context, const address::ForgeArchive& archive, const model::FileEntry& wanted,
+                     const util::Path& file, model::Provenance& provenance);
 
 } // namespace mirror::pack

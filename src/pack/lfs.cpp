@@ -1,6 +1,5 @@
-#include "lfs.hpp"
-
 #include "mirror/address/lfs.hpp"
+#include "discovery.hpp"
 #include "mirror/git/credentials.hpp"
 #include "mirror/git/lfs.hpp"
 #include "mirror/util/json.hpp"
@@ -14,7 +13,8 @@ namespace {
 
 namespace json = util::json;
 
-upstream::Document ask(Context& context, util::Url endpoint, const git::LfsPointer& pointer, bool anonymous) {
+upstream::Document send_batch_request(Context& context, util::Url endpoint, const git::LfsPointer& pointer,
+                                      bool anonymous) {
     endpoint.path += endpoint.path.ends_with('/') ? "objects/batch" : "/objects/batch";
     const std::string type(git::k_lfs_type);
     const json::object wanted = {{"oid", pointer.oid}, {"size", pointer.size}};
@@ -37,9 +37,10 @@ upstream::Document ask(Context& context, util::Url endpoint, const git::LfsPoint
     }
 }
 
-/// One object a request, because the links expire sooner than a slow link gets through a batch.
-Located locate(Context& context, const util::Url& endpoint, const git::LfsPointer& pointer, bool anonymous) {
-    const auto answer = ask(context, endpoint, pointer, anonymous);
+/// Asks for one object at a time, because on a slow connection the links of a whole batch would expire.
+FileLocation locate(Context& context, const util::Url& endpoint, const git::LfsPointer& pointer,
+                    bool anonymous) {
+    const auto answer = send_batch_request(context, endpoint, pointer, anonymous);
     const auto batch = util::parse_json_object(answer.text);
     for (const auto& object : util::JsonFields(batch).objects("objects")) {
         if (object.string("oid") != pointer.oid) {
@@ -53,7 +54,7 @@ Located locate(Context& context, const util::Url& endpoint, const git::LfsPointe
         if (!url || !url->is_http()) {
             throw util::Error("the LFS server links to something that is not an http or https URL");
         }
-        Located located = {{"GET", *url}, answer.credentials};
+        FileLocation located = {{"GET", *url}, answer.credentials};
         for (const auto& [name, value] : download.string_map("header")) {
             if (util::is_word(name, "-_") && util::printable(value) == value) {
                 located.request.headers.set(name, value);
@@ -78,8 +79,8 @@ Endpoints endpoints_of(const Context& context, const Checkout& checkout) {
     Endpoints endpoints;
     for (const auto& url : checkout.urls) {
         endpoints.served.push_back(address::lfs_endpoint(url));
-        for (const auto& spelling : context.spellings_of(url, checkout.entry->anonymous)) {
-            const auto endpoint = address::lfs_endpoint(spelling);
+        for (const auto& candidate : context.candidate_urls(url, checkout.entry->anonymous)) {
+            const auto endpoint = address::lfs_endpoint(candidate);
             if (endpoints.fetched.empty() || endpoints.fetched.back().str() != endpoint.str()) {
                 endpoints.fetched.push_back(endpoint);
             }

@@ -1,16 +1,89 @@
 #include "mirror/pack/pack.hpp"
 
 #include "discovery.hpp"
-#include "files.hpp"
-#include "lfs.hpp"
+#include "file_getter.hpp"
+#include "mirror/address/secrets.hpp"
 #include "mirror/ecosystems/table.hpp"
 #include "mirror/git/program.hpp"
 #include "repositories.hpp"
 
 #include <fmt/core.h>
 
+#include <set>
+
 namespace mirror::pack {
 namespace {
+
+void merge_into(WantedFile& first, const WantedFile& second) {
+    for (const auto& [algorithm, digest] : second.pins) {
+        if (first.pins.emplace(algorithm, digest).first->second != digest) {
+            throw util::Error(
+                fmt::format("{}: {} has another {} at {}", second.where, address::redacted(first.urls[0]),
+                            algorithm, first.where),
+                "A URL can answer with only one content; remove one entry, or put them in separate groups.");
+        }
+    }
+    first.urls.insert(first.urls.end(), second.urls.begin() + 1, second.urls.end());
+    first.optional = first.optional && second.optional;
+    first.path = first.path.empty() ? second.path : first.path;
+}
+
+std::vector<WantedFile> merge_by_url(const std::vector<WantedFile>& wanted) {
+    std::vector<WantedFile> merged;
+    std::set<std::string> trusted;
+    for (const auto& file : wanted) {
+        if (!file.anonymous) {
+            trusted.insert(address::masked(file.urls.at(0)).str());
+        }
+    }
+    // An anonymous entry is never merged into a trusted one. It is dropped if it adds no URL or pin.
+    std::map<std::pair<std::string, bool>, std::size_t> positions;
+    for (const auto& file : wanted) {
+        const auto url = address::masked(file.urls.at(0)).str();
+        if (file.anonymous && file.urls.size() == 1 && file.pins.empty() && trusted.contains(url)) {
+            continue;
+        }
+        const auto position = positions.emplace(std::pair(url, file.anonymous), merged.size());
+        if (position.second) {
+            merged.push_back(file);
+        } else {
+            merge_into(merged[position.first->second], file);
+        }
+    }
+    return merged;
+}
+
+/// Gets the files in parallel, each URL once. Failures go to `Context::fail`.
+std::vector<model::File> pack_files(Context& context, const std::vector<WantedFile>& wanted) {
+    const auto merged = merge_by_url(wanted);
+    std::vector<model::File> files(merged.size());
+    context.jobs.for_each(merged.size(), [&](std::size_t i) {
+        context.attempt(merged[i], merged[i].name(), [&] { files[i] = get_file(context, merged[i]); });
+    });
+    std::erase_if(files, [](const auto& file) { return file.urls.empty(); });
+    return files;
+}
+
+/// Drops the files that add no URL. Throws if one URL would have two contents.
+void remove_duplicates(std::vector<model::File>& files) {
+    std::map<std::string, std::string> content_by_url;
+    std::vector<model::File> kept;
+    for (auto& file : files) {
+        bool is_new = false;
+        for (const auto& url : file.urls) {
+            const auto entry = content_by_url.emplace(url, file.sha256);
+            is_new |= entry.second;
+            if (entry.first->second != file.sha256) {
+                throw util::Error(fmt::format("{} stands in two entries whose contents differ", url),
+                                  "A URL can answer with only one content; remove it from one of them.");
+            }
+        }
+        if (is_new) {
+            kept.push_back(std::move(file));
+        }
+    }
+    files = std::move(kept);
+}
 
 /// Gets a manifest's files and packages, while `also` runs beside them.
 void add_files(Context& context, const model::Manifest& manifest, const std::function<void()>& also,
@@ -42,7 +115,7 @@ model::Snapshot make_snapshot(store::Store& store, const model::Manifest& manife
                           "Add an entry such as [[git]] or [[file]], or check --platform and --with.");
     }
     if (!selected.git.empty()) {
-        git::program(); // Its absence should show before any download.
+        git::program(); // Fail before any download if git is missing.
     }
     Context context(store, selected, options, progress);
 
@@ -56,15 +129,15 @@ model::Snapshot make_snapshot(store::Store& store, const model::Manifest& manife
 
     model::Manifest found;
     std::vector<WantedFile> lfs_objects;
-    const auto get_repositories = [&] {
-        RepositoryPacker packer(context);
-        const auto checkouts = packer.fetch(selected.git);
+    const auto discover = [&](const std::vector<Checkout>& checkouts) {
         lfs_objects = find_lfs_objects(context, checkouts);
-        // What the manifest names but the options leave out must not come back this way.
+        // Pass the whole manifest, so that a scan does not bring back entries that the options left out.
         found = model::select_entries(discover_downloads(context, checkouts, manifest),
                                       {options.selection.platforms, {}});
-        packer.fetch(found.git);
-        snapshot.repositories = packer.finish();
+        return found.git;
+    };
+    const auto get_repositories = [&] {
+        snapshot.repositories = pack_repositories(context, selected.git, discover);
     };
     add_files(context, selected, get_repositories, snapshot.files);
 
@@ -72,7 +145,7 @@ model::Snapshot make_snapshot(store::Store& store, const model::Manifest& manife
     add_files(
         context, found, [&] { objects = pack_files(context, lfs_objects); }, snapshot.files);
     snapshot.files.insert(snapshot.files.end(), objects.begin(), objects.end());
-    remove_repeats(snapshot.files);
+    remove_duplicates(snapshot.files);
     snapshot.omissions = context.omissions();
     if (snapshot.files.empty() && snapshot.repositories.empty() && options.keep_going) {
         // An empty snapshot would replace a good one of the same name.

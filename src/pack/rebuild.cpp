@@ -1,5 +1,4 @@
-#include "rebuild.hpp"
-
+#include "file_getter.hpp"
 #include "repository_getter.hpp"
 
 #include <fmt/core.h>
@@ -12,8 +11,8 @@ namespace {
 
 using Format = address::ForgeArchive::Format;
 
-/// The top folders that the archive may have had, the likeliest first. The forge spells the repository's name
-/// its own way, which a URL need not.
+/// The top folders that the archive may have had, likeliest first. The forge may spell the repository's name
+/// differently from the URL.
 util::Strings folders_for(const address::ForgeArchive& archive, const std::string& origin,
                           const std::string& commit) {
     if (!archive.folder.empty()) {
@@ -76,7 +75,7 @@ void rebuild_archive(Context& context, const address::ForgeArchive& archive, con
                      const util::Path& file, model::Provenance& provenance) {
     model::GitEntry entry;
     entry.refs = {archive.ref};
-    // A workspace of its own, since the pack may be fetching the same repository for itself.
+    // Use a separate workspace, since the pack may be fetching the same repository at the same time.
     const util::TempFolder workspaces(context.scratch());
     RepositoryGetter getter(context, archive.repository, {.shallow = true, .anonymous = wanted.anonymous},
                             workspaces.path());

@@ -1,4 +1,5 @@
 #include "mirror/pack/ref_selection.hpp"
+
 #include "mirror/util/spelling.hpp"
 
 #include <fmt/core.h>
@@ -43,7 +44,7 @@ util::Error no_match(const std::string& pattern, const git::Listing& listing) {
                     util::nearest(pattern, names)));
 }
 
-/// Adds what `pattern` matches, and returns the one commit that it stands for as a head.
+/// Adds what `pattern` matches. Returns the commit to use if the pattern names the head.
 std::string add_matches(RefSelection& selection, const std::string& pattern, const git::Listing& listing,
                         const std::string& pinned) {
     const auto full =
@@ -65,14 +66,14 @@ std::string add_matches(RefSelection& selection, const std::string& pattern, con
         util::add_once(selection.commits, id);
         return id;
     }
-    // The pinned one, else the highest version. Of two alike the branch comes first, as for `git clone -b`.
-    return commit_of(
-        listing, *std::max_element(names.begin(), names.end(), [&](const auto& a, const auto& b) {
-            const bool a_pinned = commit_of(listing, a) == pinned;
-            const bool b_pinned = commit_of(listing, b) == pinned;
-            return a_pinned != b_pinned ? b_pinned
-                                        : strverscmp(short_name(a).c_str(), short_name(b).c_str()) < 0;
-        }));
+    // Prefer the pinned commit, then the highest version. A branch beats a tag of the same name, as in `git
+    // clone -b`.
+    const auto is_worse = [&](const auto& a, const auto& b) {
+        const bool a_pinned = commit_of(listing, a) == pinned;
+        const bool b_pinned = commit_of(listing, b) == pinned;
+        return a_pinned != b_pinned ? b_pinned : strverscmp(short_name(a).c_str(), short_name(b).c_str()) < 0;
+    };
+    return commit_of(listing, *std::ranges::max_element(names, is_worse));
 }
 
 } // namespace

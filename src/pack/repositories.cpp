@@ -14,18 +14,19 @@ namespace {
 
 using model::GitEntry;
 
-// No commit can hold itself, but a chain may be as long as a history, and may branch at each link.
+// Submodules cannot form a cycle, but a chain of them can be as long as a history, and can branch at each
+// step.
 constexpr std::size_t k_deepest_submodule = 64;
-/// Under one commit of an entry's own repository.
+/// The limit for each commit of an entry's own repository.
 constexpr std::size_t k_most_submodules = 10'000;
 
 /// A repository that the pack needs: an entry's own, or a submodule at one commit.
-struct Need {
+struct WantedRepository {
     const GitEntry* entry;
     std::vector<address::RepositoryUrl> urls;
     /// Empty for the entry's own repository.
     std::string commit{};
-    /// From the top of the entry's work tree.
+    /// Relative to the top of the entry's work tree.
     std::string path{};
     /// The commit of the entry's own repository that led here.
     std::string root{};
@@ -36,16 +37,20 @@ struct Need {
     }
 };
 
-} // namespace
-
-class RepositoryPacker::Walk {
+/// Fetches repositories and, level by level, their submodules.
+class RepositoryPacker {
 public:
-    explicit Walk(Context& context) : m_context(context) {}
+    explicit RepositoryPacker(Context& context) : m_context(context) {}
 
-    std::vector<Checkout> fetch(std::vector<Need> level) {
+    std::vector<Checkout> fetch(const std::vector<GitEntry>& entries) {
+        std::vector<WantedRepository> level;
+        level.reserve(entries.size());
+        for (const auto& entry : entries) {
+            level.push_back({&entry, entry.urls});
+        }
         std::vector<Checkout> checkouts;
         for (m_depth = 0; !level.empty(); ++m_depth) {
-            level = satisfy(level, checkouts);
+            level = fetch_level(level, checkouts);
         }
         return checkouts;
     }
@@ -70,18 +75,19 @@ public:
     }
 
 private:
-    /// One job for each repository, so that all its pins on this level come in one fetch. Returns the next
+    /// Runs one job for each repository, so that one fetch gets all its pins on this level. Returns the next
     /// level.
-    std::vector<Need> satisfy(const std::vector<Need>& level, std::vector<Checkout>& checkouts) {
-        std::map<std::size_t, std::vector<std::size_t>> needs_by_getter;
+    std::vector<WantedRepository> fetch_level(const std::vector<WantedRepository>& level,
+                                              std::vector<Checkout>& checkouts) {
+        std::map<std::size_t, std::vector<std::size_t>> wanted_by_getter;
         for (std::size_t i = 0; i < level.size(); ++i) {
             if (is_new(level[i])) {
-                needs_by_getter[getter_for(level[i])].push_back(i);
+                wanted_by_getter[getter_for(level[i])].push_back(i);
             }
         }
-        const std::vector<std::pair<std::size_t, std::vector<std::size_t>>> jobs(needs_by_getter.begin(),
-                                                                                 needs_by_getter.end());
-        std::vector<std::vector<Need>> found(level.size());
+        const std::vector<std::pair<std::size_t, std::vector<std::size_t>>> jobs(wanted_by_getter.begin(),
+                                                                                 wanted_by_getter.end());
+        std::vector<std::vector<WantedRepository>> found(level.size());
         std::vector<std::vector<Checkout>> fetched(level.size());
         m_context.jobs.for_each(jobs.size(), [&](std::size_t job) {
             auto& getter = m_getters[jobs[job].first];
@@ -92,21 +98,22 @@ private:
             std::erase(pins, "");
             const auto failures = pins.empty() ? std::map<std::string, util::Error>() : getter.get_pins(pins);
             for (const auto i : jobs[job].second) {
-                const auto& need = level[i];
-                m_context.attempt(*need.entry, need.describe(), [&] {
-                    if (failures.contains(need.commit)) {
-                        throw util::Error(failures.at(need.commit));
+                const auto& wanted = level[i];
+                m_context.attempt(*wanted.entry, wanted.describe(), [&] {
+                    if (failures.contains(wanted.commit)) {
+                        throw util::Error(failures.at(wanted.commit));
                     }
-                    for (const auto& commit : need.commit.empty() ? get_or_split(getter, *need.entry)
-                                                                  : util::Strings{need.commit}) {
-                        fetched[i].push_back({need.entry, need.commit.empty() ? commit : need.root, need.path,
-                                              need.urls, &getter.repository(), commit});
+                    for (const auto& commit : wanted.commit.empty()
+                                                  ? get_available_refs(getter, *wanted.entry)
+                                                  : util::Strings{wanted.commit}) {
+                        fetched[i].push_back({wanted.entry, wanted.commit.empty() ? commit : wanted.root,
+                                              wanted.path, wanted.urls, &getter.repository(), commit});
                         add_submodules(fetched[i].back(), found[i]);
                     }
                 });
             }
         });
-        std::vector<Need> next;
+        std::vector<WantedRepository> next;
         for (std::size_t i = 0; i < level.size(); ++i) {
             next.insert(next.end(), found[i].begin(), found[i].end());
             checkouts.insert(checkouts.end(), fetched[i].begin(), fetched[i].end());
@@ -114,9 +121,9 @@ private:
         return next;
     }
 
-    /// A list of misses gathers the refs of many clients, and one that upstream lacks must not cost the
-    /// others.
-    util::Strings get_or_split(RepositoryGetter& getter, const GitEntry& entry) {
+    /// An entry that was made from misses has the refs of many clients. If upstream lacks one, fetch the
+    /// others one by one.
+    util::Strings get_available_refs(RepositoryGetter& getter, const GitEntry& entry) {
         try {
             return getter.get_entry(entry);
         } catch (const util::Error& error) {
@@ -138,28 +145,28 @@ private:
         return commits;
     }
 
-    bool is_new(const Need& need) {
-        // With `skip`, one commit may have other submodules to fetch at another path. A scan needs each tree
-        // whole.
-        const bool is_scanned = need.entry->scan || m_context.options.scan;
+    bool is_new(const WantedRepository& wanted) {
+        // With `skip`, the submodules to fetch depend on the path as well as the commit. A scan needs every
+        // tree whole.
+        const bool is_scanned = wanted.entry->scan || m_context.options.scan;
         const auto place =
-            (is_scanned ? need.root : "") + (is_scanned || !need.entry->skip.empty() ? need.path : "");
-        return m_seen.emplace(need.entry, need.urls[0].key(), need.commit, place).second;
+            (is_scanned ? wanted.root : "") + (is_scanned || !wanted.entry->skip.empty() ? wanted.path : "");
+        return m_seen.emplace(wanted.entry, wanted.urls[0].key(), wanted.commit, place).second;
     }
 
-    std::size_t getter_for(const Need& need) {
-        const RepositoryGetter::Options options = {need.entry->shallow || m_context.options.shallow,
-                                                   need.entry->anonymous};
+    std::size_t getter_for(const WantedRepository& wanted) {
+        const RepositoryGetter::Options options = {wanted.entry->shallow || m_context.options.shallow,
+                                                   wanted.entry->anonymous};
         const auto position = m_positions.emplace(
-            std::tuple(need.urls[0].key(), options.shallow, options.anonymous), m_getters.size());
+            std::tuple(wanted.urls[0].key(), options.shallow, options.anonymous), m_getters.size());
         if (position.second) {
-            m_getters.emplace_back(m_context, need.urls[0], options, m_context.downloads.path());
+            m_getters.emplace_back(m_context, wanted.urls[0], options, m_context.downloads.path());
         }
-        m_getters[position.first->second].add_urls(need.urls);
+        m_getters[position.first->second].add_urls(wanted.urls);
         return position.first->second;
     }
 
-    /// A commit's id settles its submodules, wherever it stands.
+    /// Cached by commit id, which alone determines the submodules.
     std::vector<git::Submodule> submodules_of(const Checkout& checkout) {
         std::unique_lock lock(m_mutex);
         if (const auto known = m_submodules.find(checkout.commit); known != m_submodules.end()) {
@@ -171,8 +178,8 @@ private:
         return m_submodules[checkout.commit] = std::move(submodules);
     }
 
-    /// Counts one more submodule of `parent`. Throws at a limit, and is false once it has said that there are
-    /// too many.
+    /// Counts one more submodule of `parent`. Throws when a limit is passed. After it has thrown for too many
+    /// submodules, it returns false.
     bool admit_submodule(const Checkout& parent) {
         constexpr const char* k_remedy = R"(Put the submodules that the build does not need under "skip".)";
         if (m_depth == k_deepest_submodule) {
@@ -190,14 +197,14 @@ private:
         return count <= k_most_submodules;
     }
 
-    void add_submodules(const Checkout& parent, std::vector<Need>& needs) {
+    void add_submodules(const Checkout& parent, std::vector<WantedRepository>& next_level) {
         if (!parent.entry->submodules) {
             return;
         }
         for (const auto& submodule : submodules_of(parent)) {
-            Need need = {
+            WantedRepository wanted = {
                 parent.entry, {}, submodule.commit, util::Path(parent.path) / submodule.path, parent.root};
-            if (util::matches_path(need.entry->skip, need.path)) {
+            if (util::matches_path(wanted.entry->skip, wanted.path)) {
                 continue;
             }
             if (!admit_submodule(parent)) {
@@ -206,19 +213,19 @@ private:
             // A relative URL leads somewhere else from each of the parent's mirrors.
             for (const auto& base : parent.urls) {
                 if (auto url = base.resolve_submodule(submodule.url)) {
-                    need.urls.push_back(std::move(*url));
+                    wanted.urls.push_back(std::move(*url));
                 }
             }
-            if (need.urls.empty()) {
+            if (wanted.urls.empty()) {
                 m_context.fail(
-                    *need.entry, fmt::format("submodule {} of {}", need.path, parent.urls[0].str()),
+                    *wanted.entry, fmt::format("submodule {} of {}", wanted.path, parent.urls[0].str()),
                     util::Error(
                         fmt::format("\"{}\" is not a network URL, and a remote repository must not name "
                                     "anything on this machine",
                                     util::printable(address::redact_text(submodule.url))),
                         "Put its path under \"skip\"."));
             } else {
-                needs.push_back(std::move(need));
+                next_level.push_back(std::move(wanted));
             }
         }
     }
@@ -227,29 +234,22 @@ private:
     std::deque<RepositoryGetter> m_getters;
     std::map<std::tuple<std::string, bool, bool>, std::size_t> m_positions;
     std::set<std::tuple<const GitEntry*, std::string, std::string, std::string>> m_seen;
-    /// Of the level that is being fetched.
+    /// The depth of the level that is being fetched.
     std::size_t m_depth = 0;
-    /// Guards those below, which jobs share.
+    /// Guards the members below, which the jobs share.
     std::mutex m_mutex;
     std::map<std::string, std::vector<git::Submodule>> m_submodules;
     std::map<std::pair<const GitEntry*, std::string>, std::size_t> m_counts;
 };
 
-RepositoryPacker::RepositoryPacker(Context& context) : m_walk(std::make_unique<Walk>(context)) {}
+} // namespace
 
-RepositoryPacker::~RepositoryPacker() = default;
-
-std::vector<Checkout> RepositoryPacker::fetch(const std::vector<GitEntry>& entries) {
-    std::vector<Need> level;
-    level.reserve(entries.size());
-    for (const auto& entry : entries) {
-        level.push_back({&entry, entry.urls});
-    }
-    return m_walk->fetch(std::move(level));
-}
-
-std::vector<model::Repository> RepositoryPacker::finish() {
-    return m_walk->finish();
+std::vector<model::Repository> pack_repositories(Context& context, const std::vector<GitEntry>& entries,
+                                                 const Discover& discover) {
+    RepositoryPacker packer(context);
+    const auto discovered = discover(packer.fetch(entries));
+    packer.fetch(discovered);
+    return packer.finish();
 }
 
 } // namespace mirror::pack

@@ -1,24 +1,29 @@
 #pragma once
 
-#include "checkout.hpp"
 #include "context.hpp"
+#include "mirror/git/repository.hpp"
+#include "mirror/model/manifest.hpp"
 
 namespace mirror::pack {
 
-/// Gets repositories and, level by level, their submodules.
-class RepositoryPacker {
-public:
-    explicit RepositoryPacker(Context& context);
-    ~RepositoryPacker();
-
-    /// May be called again, with further entries. The checkouts can be read until `finish`.
-    std::vector<Checkout> fetch(const std::vector<model::GitEntry>& entries);
-    /// Adds all that was fetched to the insertion.
-    std::vector<model::Repository> finish();
-
-private:
-    class Walk;
-    std::unique_ptr<Walk> m_walk;
+/// One repository at one commit, as a recursive clone of an entry would have it.
+struct Checkout {
+    const model::GitEntry* entry;
+    /// The commit of the entry's own repository that this belongs to.
+    std::string root;
+    /// Relative to the top of the entry's work tree.
+    std::string path;
+    std::vector<address::RepositoryUrl> urls;
+    const git::Repository* repository;
+    std::string commit;
 };
+
+/// Reads checkouts, which are valid only during the call, and returns further entries to fetch.
+using Discover = std::function<std::vector<model::GitEntry>(const std::vector<Checkout>&)>;
+
+/// Fetches the entries with their submodules, and then those that `discover` returns. Adds all of them to the
+/// insertion.
+std::vector<model::Repository>
+pack_repositories(Context& context, const std::vector<model::GitEntry>& entries, const Discover& discover);
 
 } // namespace mirror::pack

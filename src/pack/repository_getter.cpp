@@ -26,17 +26,14 @@ std::vector<git::Want> by_id(const util::Strings& ids) {
 
 RepositoryGetter::RepositoryGetter(Context& context, const RepositoryUrl& url, Options options,
                                    util::Path workspaces)
-    : m_context(context), m_shallow(options.shallow), m_anonymous(options.anonymous),
-      m_workspaces(std::move(workspaces)) {
+    : m_context(context), m_options(options), m_workspaces(std::move(workspaces)) {
     m_record.contents.submodule = true;
     add_urls({url});
 }
 
 void RepositoryGetter::add_urls(const std::vector<RepositoryUrl>& urls) {
     for (const auto& url : urls) {
-        const auto known = std::find_if(m_urls.begin(), m_urls.end(),
-                                        [&](const auto& own) { return own.key() == url.key(); });
-        if (known == m_urls.end()) {
+        if (std::ranges::none_of(m_urls, [&](const auto& own) { return own.key() == url.key(); })) {
             m_urls.push_back(url);
             m_record.urls.push_back(url.str());
         }
@@ -49,16 +46,16 @@ git::Workspace& RepositoryGetter::workspace() {
         util::Strings complete_tips;
         bool may_borrow = true;
         for (const auto& held : m_context.store.index.all_repositories(key)) {
-            may_borrow &= !m_anonymous || !held.credentials;
-            if (!m_shallow && held.contents.shallow.empty()) {
+            may_borrow &= !m_options.anonymous || !held.credentials;
+            if (!m_options.shallow && held.contents.shallow.empty()) {
                 const auto tips = held.contents.tips();
                 complete_tips.insert(complete_tips.end(), tips.begin(), tips.end());
             }
         }
-        const auto folder =
-            m_workspaces / fmt::format("{}{}{}.git", util::sha256_hex(key), m_shallow ? "-shallow" : "",
-                                       m_anonymous ? "-anonymous" : "");
-        m_workspace.emplace(folder, m_shallow,
+        const auto folder = m_workspaces / fmt::format("{}{}{}.git", util::sha256_hex(key),
+                                                       m_options.shallow ? "-shallow" : "",
+                                                       m_options.anonymous ? "-anonymous" : "");
+        m_workspace.emplace(folder, m_options.shallow,
                             may_borrow ? m_context.insertion.usable_packs(key) : std::vector<git::Pack>(),
                             complete_tips);
     }
@@ -67,7 +64,7 @@ git::Workspace& RepositoryGetter::workspace() {
 
 git::Remote RepositoryGetter::remote_at(const RepositoryUrl& url, util::Activity& activity) {
     const auto on_progress = [&activity](std::uint64_t bytes) { activity.advance(bytes, 0); };
-    if (!m_anonymous) {
+    if (!m_options.anonymous) {
         return {repository(), url.as_written(), m_context.jobs.stop_token(), on_progress};
     }
     auto environment = m_context.anonymous_environment();
@@ -77,13 +74,13 @@ git::Remote RepositoryGetter::remote_at(const RepositoryUrl& url, util::Activity
     return {repository(), url.str(), std::move(environment), m_context.jobs.stop_token(), on_progress};
 }
 
-RepositoryGetter::Connection RepositoryGetter::connect(const std::vector<RepositoryUrl>& spellings,
+RepositoryGetter::Connection RepositoryGetter::connect(const std::vector<RepositoryUrl>& candidates,
                                                        const util::Strings& other_refs,
                                                        util::Activity& activity) {
     std::optional<Connection> connection;
     m_context.retrier(name()).run([&] {
-        SourceFailures failures(spellings[0].str());
-        for (const auto& url : spellings) {
+        SourceFailures failures(candidates[0].str());
+        for (const auto& url : candidates) {
             try {
                 auto remote = remote_at(url, activity);
                 auto listing = remote.list(other_refs);
@@ -104,16 +101,17 @@ void RepositoryGetter::with_source(const util::Strings& other_refs,
     util::Activity activity(m_context.progress, name());
     SourceFailures failures(name());
     for (const auto& url : m_urls) {
-        const auto spellings = m_context.spellings_of(url, m_anonymous);
+        const auto candidates = m_context.candidate_urls(url, m_options.anonymous);
         try {
-            std::future<bool> head_start;
+            std::future<bool> early_fetch;
             if (!pins.empty() && &url == &m_urls.front()) {
-                head_start = std::async(std::launch::async, [&, remote = remote_at(spellings[0], activity)] {
-                    return workspace().try_fetch(remote, by_id(pins));
-                });
+                early_fetch =
+                    std::async(std::launch::async, [&, remote = remote_at(candidates[0], activity)] {
+                        return workspace().try_fetch(remote, by_id(pins));
+                    });
             }
-            auto connection = connect(spellings, other_refs, activity);
-            const bool has_pins = head_start.valid() && head_start.get();
+            auto connection = connect(candidates, other_refs, activity);
+            const bool has_pins = early_fetch.valid() && early_fetch.get();
             if (m_record.contents.head.empty()) {
                 m_record.origin = connection.url;
                 m_record.contents.default_branch = connection.listing.default_branch;
@@ -124,7 +122,7 @@ void RepositoryGetter::with_source(const util::Strings& other_refs,
             }
             return;
         } catch (const util::Error& error) {
-            failures.add(spellings.back().str(), error);
+            failures.add(candidates.back().str(), error);
         }
     }
     throw failures.combined(
@@ -145,11 +143,11 @@ void RepositoryGetter::fetch_commits(Connection& connection, const util::Strings
             return false;
         }
     };
-    const bool all_whole = std::all_of(commits.begin(), commits.end(), git::is_object_id);
-    if (commits.empty() || (all_whole && try_by_id(commits))) {
+    const bool are_full_ids = std::ranges::all_of(commits, git::is_object_id);
+    if (commits.empty() || (are_full_ids && try_by_id(commits))) {
         return;
     }
-    // One id that upstream lacks spoils a request for all, and some servers take no ids.
+    // A request for several ids fails if upstream lacks one, and some servers accept no ids at all.
     bool got_all = commits.size() > 1;
     for (const auto& id : commits.size() > 1 ? commits : util::Strings()) {
         got_all &= git::is_object_id(id) && try_by_id({id});
@@ -209,19 +207,18 @@ util::Strings RepositoryGetter::get_entry(const model::GitEntry& entry) {
     return commits;
 }
 
-/// A commit id is a pin, so upstream need not be asked where the store or this pack has the commits.
+/// A commit id fixes its content, so upstream need not be asked if the store or this pack has the commits.
 bool RepositoryGetter::take_from_store(const util::Strings& commits) {
     const auto held = m_context.store.index.all_repositories(m_record.key());
     const bool is_described = !m_record.contents.head.empty();
-    // Only upstream can show that an anonymous entry may have them.
-    if ((!is_described && (held.empty() || m_anonymous)) || !workspace().holds(commits)) {
+    // An anonymous entry must ask upstream, to prove that the commits are public.
+    if ((!is_described && (held.empty() || m_options.anonymous)) || !workspace().holds(commits)) {
         return false;
     }
     if (!is_described) {
         m_record.origin = held.back().origin;
         m_record.contents.default_branch = held.back().contents.default_branch;
-        m_record.credentials =
-            std::any_of(held.begin(), held.end(), [](const auto& one) { return one.credentials; });
+        m_record.credentials = std::ranges::any_of(held, &model::Repository::credentials);
     }
     return true;
 }
@@ -257,7 +254,7 @@ std::optional<model::Repository> RepositoryGetter::finish() {
     }
     util::Activity activity(m_context.progress, name());
     contents.shallow = workspace().boundary_of(contents.tips());
-    if (!m_shallow && !contents.shallow.empty()) {
+    if (!m_options.shallow && !contents.shallow.empty()) {
         m_context.progress.warn(fmt::format("{} is shallow upstream, so its snapshot is too", name()));
     }
     git::check_complete(workspace().repository(), contents);

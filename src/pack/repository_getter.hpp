@@ -5,7 +5,7 @@
 
 namespace mirror::pack {
 
-/// Gathers all that one pack needs of one repository, whole or shallow. For one thread at a time.
+/// Fetches all that one pack needs from one repository. It is not thread-safe.
 class RepositoryGetter {
 public:
     /// Entries share a getter only if they agree in these.
@@ -22,15 +22,15 @@ public:
     const model::Repository& record() const { return m_record; }
     const git::Repository& repository() { return workspace().repository(); }
 
-    /// Further names to serve it under and to fetch it from.
+    /// Adds URLs to serve it under and to fetch it from.
     void add_urls(const std::vector<address::RepositoryUrl>& urls);
 
     /// Fetches what an entry names. Returns its commits, the head first.
     util::Strings get_entry(const model::GitEntry& entry);
-    /// Fetches commits that other repositories link to. Returns why, for each that could not be had.
+    /// Fetches the commits that submodules pin. Returns the error for each one that failed.
     std::map<std::string, util::Error> get_pins(const util::Strings& commits);
 
-    /// Hands the objects to the insertion. Nothing if every fetch failed.
+    /// Adds the objects to the insertion. Returns nothing if every fetch failed.
     std::optional<model::Repository> finish();
 
 private:
@@ -43,19 +43,18 @@ private:
 
     git::Workspace& workspace();
     git::Remote remote_at(const address::RepositoryUrl& url, util::Activity& activity);
-    /// Runs `work` against each of the repository's sources until it succeeds. `pins` need no listing, so
-    /// their fetch starts beside the first, and takes the place of `work` if it succeeds.
+    /// Runs `work` against each of the repository's sources until it succeeds. `pins` need no ref listing, so
+    /// they are fetched in parallel with the first listing. If that succeeds, `work` is skipped.
     void with_source(const util::Strings& other_refs, const std::function<void(Connection&)>& work,
                      const util::Strings& pins = {});
-    Connection connect(const std::vector<address::RepositoryUrl>& spellings, const util::Strings& other_refs,
+    Connection connect(const std::vector<address::RepositoryUrl>& candidates, const util::Strings& other_refs,
                        util::Activity& activity);
     void fetch_commits(Connection& connection, const util::Strings& commits);
     bool take_from_store(const util::Strings& commits);
 
     Context& m_context;
     std::vector<address::RepositoryUrl> m_urls;
-    bool m_shallow;
-    bool m_anonymous;
+    Options m_options;
     util::Path m_workspaces;
     std::optional<git::Workspace> m_workspace;
     model::Repository m_record;

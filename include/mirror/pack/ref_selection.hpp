@@ -14,10 +14,11 @@ struct RefSelection {
     std::string head;
 };
 
-/// Throws an Error for a name that matches nothing, and where the listing shows that `commit` does not hold.
+/// Throws an Error if a name matches nothing, or if the listing shows that the head is not the pinned
+/// `commit`.
 RefSelection select_refs(const model::GitEntry& entry, const git::Listing& listing);
 
-/// Throws an Error with both ids unless `head` is the entry's `commit`, where it has one.
+/// Throws an Error if the entry pins a `commit` and `head` differs from it.
 void require_pinned_commit(const model::GitEntry& entry, const std::string& head);
 
 } // namespace mirror::pack
