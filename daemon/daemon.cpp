@@ -6,6 +6,7 @@
 #include "mirror/serve/cache/engine.hpp"
 #include "mirror/serve/offline/mode.hpp"
 #include "mirror/serve/session.hpp"
+#include "mirror/serve/traffic.hpp"
 #include "mirror/store/authority.hpp"
 #include "mirror/store/scratch.hpp"
 #include "miss_recorder.hpp"
@@ -15,9 +16,14 @@
 
 #include <unistd.h>
 
+#include <utility>
+
 namespace mirror::daemon {
 namespace {
 
+using namespace std::chrono_literals;
+
+/// Why the client may not connect, if it may not.
 std::optional<std::string> refusal(const Settings& settings, const http::Endpoint& client,
                                    const http::Endpoint& self) {
     if (const auto address = client.address().to_string(); !util::any_contains(settings.allow, address)) {
@@ -31,8 +37,8 @@ std::optional<std::string> refusal(const Settings& settings, const http::Endpoin
     return std::nullopt;
 }
 
-/// One command seldom clones the same thing twice.
-std::uint64_t room_for_git(const Settings& settings) {
+/// A private daemon caches no git answers, since one command seldom clones the same thing twice.
+std::uint64_t pack_cache_size(const Settings& settings) {
     constexpr std::uint64_t k_usual = 4ULL << 30U;
     const auto usual = settings.is_caching ? std::min(k_usual, settings.cache.max_size / 10) : k_usual;
     return settings.is_private ? 0 : settings.pack_cache.value_or(usual);
@@ -54,12 +60,12 @@ void require_servable(store::Store& store, const Settings& settings) {
 
 } // namespace
 
-/// In the order of their making, so that the server stops before anything that it uses goes.
+/// The order of the members matters: the server must stop before anything that it uses is destroyed.
 class Daemon::Parts {
 public:
     Parts(store::Store& own_store, const Settings& settings)
         : store(own_store), started_with(settings),
-          log(settings.is_private ? Log::Style::guest : settings.log_style,
+          log(settings.is_private ? Log::Style::quiet : settings.log_style,
               [this] { statistics.count_warning(); }),
           scratch(store.layout), misses(store, log),
           server(settings.threads,
@@ -109,7 +115,7 @@ public:
             next->connect_ports = settings.cache.upstream.connect_ports;
             next->connect_ports.push_back(443);
         }
-        git.set_room(room_for_git(settings));
+        git.set_room(pack_cache_size(settings));
         const std::scoped_lock lock(mutex);
         configuration = std::move(next);
     }
@@ -129,6 +135,49 @@ public:
         }
     }
 
+    /// New requests get the new settings, and open ones keep the old. After a failure, nothing has changed.
+    void reload(const ServiceManager& manager, const std::function<Settings()>& read_settings) {
+        manager.notify("RELOADING=1");
+        try {
+            const auto settings = read_settings();
+            configure(settings);
+            log.note("reloaded the configuration");
+            if (settings.listen != started_with.listen || settings.transparent != started_with.transparent ||
+                settings.threads != started_with.threads || settings.store != started_with.store ||
+                settings.log_style != started_with.log_style) {
+                log.problem("listen, transparent, threads, store and log_format change only with a restart");
+            }
+            manager.notify("READY=1\nSTATUS=Serving");
+        } catch (const std::exception& error) {
+            log.problem("not reloaded, so the old configuration stands: " + util::describe(error));
+            manager.notify("READY=1\nSTATUS=Serving, but the last reload failed: " +
+                           util::printable(error.what()));
+        }
+    }
+
+    /// Stops listening, and waits for open requests while they make progress. A second signal ends the wait.
+    void drain(const std::function<std::optional<int>(std::chrono::milliseconds)>& wait_for_signal) {
+        using Clock = std::chrono::steady_clock;
+        constexpr auto k_longest_drain = 30s;
+        constexpr auto k_longest_stall = 5s;
+        constexpr auto k_poll_interval = 100ms; // Long enough for a git client's next request to come.
+        for (const auto& endpoint : endpoints) {
+            server.stop_listening(endpoint);
+        }
+        const auto deadline = Clock::now() + k_longest_drain;
+        auto last_progress = Clock::now();
+        auto steps = traffic.steps.load();
+        bool is_busy = traffic.open_requests > 0;
+        while (is_busy && Clock::now() < std::min(deadline, last_progress + k_longest_stall)) {
+            if (wait_for_signal(k_poll_interval).value_or(SIGHUP) != SIGHUP) {
+                return;
+            }
+            const auto before = std::exchange(steps, traffic.steps.load());
+            last_progress = steps != before ? Clock::now() : last_progress;
+            is_busy = steps != before || traffic.open_requests > 0;
+        }
+    }
+
     store::Store& store;
     const Settings started_with;
     /// For Via headers.
@@ -142,8 +191,7 @@ public:
     std::mutex mutex;
     std::shared_ptr<const serve::Configuration> configuration;
     std::optional<serve::Services> services;
-
-    std::optional<serve::Services> enclosed_services;
+    std::optional<serve::Services> isolated_services;
     std::vector<http::Endpoint> endpoints;
     std::vector<util::Url> urls;
     http::Server server;
@@ -191,27 +239,30 @@ Daemon::Daemon(store::Store& store, const Settings& settings, PassedSockets sock
 
 Daemon::~Daemon() = default;
 
-void Daemon::reload(const Settings& settings) {
-    m_parts->configure(settings);
-    m_parts->log.note("reloaded the configuration");
-    const auto& first = m_parts->started_with;
-    if (settings.listen != first.listen || settings.transparent != first.transparent ||
-        settings.threads != first.threads || settings.store != first.store ||
-        settings.log_style != first.log_style) {
-        warn("listen, transparent, threads, store and log_format change only with a restart");
+void Daemon::serve_until_stopped(const util::SignalQueue& signals, const ServiceManager& manager,
+                                 const std::function<Settings()>& read_settings) {
+    const auto interval = manager.watchdog_interval();
+    // Each wait also pings the watchdog, if the I/O threads respond.
+    const auto wait = [&](std::chrono::milliseconds longest) {
+        if (interval && m_parts->server.is_responsive(*interval)) {
+            manager.notify("WATCHDOG=1");
+        }
+        return signals.wait_for(std::min(longest, interval.value_or(longest)));
+    };
+    manager.notify("READY=1\nSTATUS=Serving");
+    for (auto signal = wait(1h); signal.value_or(SIGHUP) == SIGHUP; signal = wait(1h)) {
+        if (signal) {
+            m_parts->reload(manager, read_settings);
+        }
     }
+    manager.notify("STOPPING=1");
+    m_parts->drain(wait);
 }
 
-void Daemon::stop_listening() {
-    for (const auto& endpoint : m_parts->endpoints) {
-        m_parts->server.stop_listening(endpoint);
-    }
-}
-
-void Daemon::serve_enclosed(PassedSockets sockets) {
+void Daemon::serve_isolated(PassedSockets sockets) {
     auto open = std::make_shared<serve::Configuration>(*m_parts->current());
     open->refusal = [](const auto&, const auto&) { return std::nullopt; };
-    auto& services = m_parts->enclosed_services.emplace(*m_parts->services);
+    auto& services = m_parts->isolated_services.emplace(*m_parts->services);
     services.configuration = [open] { return open; };
     for (const auto port : {serve::Port::proxy, serve::Port::transparent}) {
         for (auto& listening : port == serve::Port::proxy ? sockets.proxy : sockets.transparent) {
@@ -238,20 +289,8 @@ std::vector<model::Miss> Daemon::misses() const {
     return m_parts->misses.seen();
 }
 
-const serve::Traffic& Daemon::traffic() const {
-    return m_parts->traffic;
-}
-
-bool Daemon::is_responsive(std::chrono::milliseconds patience) {
-    return m_parts->server.is_responsive(patience);
-}
-
 void Daemon::note(const std::string& message) {
     m_parts->log.note(message);
-}
-
-void Daemon::warn(const std::string& message) {
-    m_parts->log.problem(message);
 }
 
 } // namespace mirror::daemon

@@ -1,25 +1,26 @@
 #pragma once
 
-#include "mirror/serve/traffic.hpp"
 #include "mirror/store/misses.hpp"
+#include "mirror/util/signals.hpp"
 #include "service_manager.hpp"
 #include "settings.hpp"
 
 namespace mirror::daemon {
 
-/// A mirror of a store. It serves from when it is made until it goes.
+/// Serves a store, from construction until destruction.
 class Daemon {
 public:
-    /// Sockets that are passed take the place of the settings' own of their kind.
+    /// Passed sockets replace the listening addresses of the same kind in `settings`.
     Daemon(store::Store& store, const Settings& settings, PassedSockets sockets = {});
     ~Daemon();
 
-    /// New requests get these settings, and those under way keep the old. If it throws, nothing has changed.
-    void reload(const Settings& settings);
-    void stop_listening();
-    /// Also serves these, to anyone: they listen in a network namespace that only a guest is in. Call it
-    /// once. A reload does not reach them.
-    void serve_enclosed(PassedSockets sockets);
+    /// Reports readiness, and returns after SIGINT or SIGTERM once open requests have drained. SIGHUP reloads
+    /// from `read_settings`. `signals` must hold all three.
+    void serve_until_stopped(const util::SignalQueue& signals, const ServiceManager& manager,
+                             const std::function<Settings()>& read_settings);
+    /// Also serves these sockets, without access control: they are in a network namespace that holds only the
+    /// isolated command. Call it once. A reload does not affect them.
+    void serve_isolated(PassedSockets sockets);
 
     /// Where it listens as a proxy, as http://ADDR:PORT.
     const std::vector<util::Url>& urls() const;
@@ -28,10 +29,7 @@ public:
     /// A private folder that lasts as long as the daemon.
     const util::Path& scratch() const;
     std::vector<model::Miss> misses() const;
-    const serve::Traffic& traffic() const;
-    bool is_responsive(std::chrono::milliseconds patience);
     void note(const std::string& message);
-    void warn(const std::string& message);
 
 private:
     class Parts;

@@ -1,10 +1,15 @@
 #include "log.hpp"
 
-#include "batching_sink.hpp"
 #include "mirror/util/json.hpp"
 #include "mirror/util/utf8.hpp"
 
 #include <spdlog/logger.h>
+#include <spdlog/sinks/base_sink.h>
+
+#include <condition_variable>
+#include <cstdio>
+#include <thread>
+#include <utility>
 
 namespace mirror::daemon {
 namespace {
@@ -32,53 +37,96 @@ std::string warning_text(Log::Style style, std::string_view message) {
     return style == Log::Style::json ? json_message(message) : "warning: " + util::printable_message(message);
 }
 
-} // namespace
+/// Writes to standard error in batches, from its own thread. If nobody reads the log, lines are dropped and
+/// counted, so that requests never wait for it.
+class BatchingSink : public spdlog::sinks::base_sink<std::mutex> {
+public:
+    explicit BatchingSink(Log::Style style) : m_style(style) {}
 
-struct Log::State {
-    Style style;
-    std::function<void()> on_problem;
-    spdlog::logger logger{
-        "mirror", std::make_shared<BatchingSink>([style = style](std::size_t lines) {
-            return warning_text(
-                style, fmt::format("{} lines of the log were dropped, since nothing was reading it", lines));
-        })};
+protected:
+    void sink_it_(const spdlog::details::log_msg& message) override {
+        constexpr std::size_t k_largest_backlog = 4UL << 20U;
+        if (m_lines.size() < k_largest_backlog) {
+            formatter_->format(message, m_lines);
+        } else {
+            ++m_dropped;
+        }
+        if (std::exchange(m_is_writer_idle, false)) {
+            m_added.notify_one();
+        }
+    }
+
+    void flush_() override {}
+
+private:
+    void write_batches(const std::stop_token& stop) {
+        constexpr std::chrono::milliseconds k_batch_interval{10};
+        std::string batch;
+        std::unique_lock lock(mutex_);
+        const auto has_lines = [this] {
+            m_is_writer_idle = m_lines.size() == 0;
+            return !m_is_writer_idle;
+        };
+        while (m_added.wait(lock, stop, has_lines)) {
+            if (const auto dropped = std::exchange(m_dropped, 0)) {
+                const auto warning = warning_text(
+                    m_style,
+                    fmt::format("{} lines of the log were dropped, since nothing was reading it", dropped));
+                formatter_->format({{}, spdlog::level::warn, warning}, m_lines);
+            }
+            batch.assign(m_lines.data(), m_lines.size());
+            m_lines.clear();
+            lock.unlock();
+            std::fwrite(batch.data(), 1, batch.size(), stderr);
+            lock.lock();
+            m_added.wait_for(lock, stop, k_batch_interval, [] { return false; });
+        }
+    }
+
+    Log::Style m_style;
+    spdlog::memory_buf_t m_lines;
+    std::size_t m_dropped = 0;
+    bool m_is_writer_idle = false;
+    std::condition_variable_any m_added;
+    std::jthread m_writer{[this](const std::stop_token& stop) { write_batches(stop); }};
 };
 
-Log::Log(Style style, std::function<void()> on_problem) : m_state(new State{style, std::move(on_problem)}) {
-    m_state->logger.set_pattern(pattern_for(style), spdlog::pattern_time_type::utc);
-    m_state->logger.set_level(style == Style::guest ? spdlog::level::warn : spdlog::level::info);
-}
+} // namespace
 
-Log::~Log() = default;
+Log::Log(Style style, std::function<void()> on_problem)
+    : m_style(style), m_on_problem(std::move(on_problem)),
+      m_logger(std::make_shared<spdlog::logger>("mirror", std::make_shared<BatchingSink>(style))) {
+    m_logger->set_pattern(pattern_for(style), spdlog::pattern_time_type::utc);
+    m_logger->set_level(style == Style::quiet ? spdlog::level::warn : spdlog::level::info);
+}
 
 void Log::served(const serve::AccessRecord& served) {
     if (served.kind == serve::AccessRecord::Kind::poll) {
         return;
     }
     const auto tenths = (served.duration + std::chrono::microseconds(50)) / std::chrono::microseconds(100);
-    if (m_state->style == Style::json) {
-        m_state->logger.info(
-            R"("event":"request","client":{},"method":{},"url":{},"status":{},"outcome":"{}",)"
-            R"("bytes":{},"milliseconds":{}.{},"complete":{}{})",
-            json_string(served.client), json_string(served.method), json_string(served.url), served.status,
-            to_string(served.outcome), served.bytes, tenths / 10, tenths % 10, served.complete,
-            served.problem.empty() ? "" : R"(,"problem":)" + json_string(served.problem));
+    if (m_style == Style::json) {
+        m_logger->info(R"("event":"request","client":{},"method":{},"url":{},"status":{},"outcome":"{}",)"
+                       R"("bytes":{},"milliseconds":{}.{},"complete":{}{})",
+                       json_string(served.client), json_string(served.method), json_string(served.url),
+                       served.status, to_string(served.outcome), served.bytes, tenths / 10, tenths % 10,
+                       served.complete,
+                       served.problem.empty() ? "" : R"(,"problem":)" + json_string(served.problem));
         return;
     }
-    m_state->logger.info("{} {} {} {} {} {} {}.{}ms{}{}", served.client, util::printable(served.method),
-                         served.url, served.status, to_string(served.outcome), served.bytes, tenths / 10,
-                         tenths % 10, served.complete ? "" : " cut",
-                         served.problem.empty() ? "" : " (" + util::printable(served.problem) + ')');
+    m_logger->info("{} {} {} {} {} {} {}.{}ms{}{}", served.client, util::printable(served.method), served.url,
+                   served.status, to_string(served.outcome), served.bytes, tenths / 10, tenths % 10,
+                   served.complete ? "" : " cut",
+                   served.problem.empty() ? "" : " (" + util::printable(served.problem) + ')');
 }
 
 void Log::note(const std::string& message) {
-    m_state->logger.info("{}", m_state->style == Style::json ? json_message(message)
-                                                             : util::printable_message(message));
+    m_logger->info("{}", m_style == Style::json ? json_message(message) : util::printable_message(message));
 }
 
 void Log::problem(const std::string& message) {
-    m_state->on_problem();
-    m_state->logger.warn("{}", warning_text(m_state->style, message));
+    m_on_problem();
+    m_logger->warn("{}", warning_text(m_style, message));
 }
 
 } // namespace mirror::daemon

@@ -2,6 +2,8 @@
 
 #include "mirror/serve/access_record.hpp"
 
+#include <spdlog/fwd.h>
+
 #include <functional>
 #include <memory>
 #include <string>
@@ -14,19 +16,19 @@ public:
     enum class Style {
         text,  ///< Every request, with the time.
         json,  ///< The same, as one object on each line.
-        guest, ///< Problems only, among another command's output.
+        quiet, ///< Problems only, since the log is mixed with another command's output.
     };
 
     Log(Style style, std::function<void()> on_problem);
-    ~Log();
 
     void served(const serve::AccessRecord& served);
     void note(const std::string& message);
     void problem(const std::string& message);
 
 private:
-    struct State;
-    std::unique_ptr<State> m_state;
+    Style m_style;
+    std::function<void()> m_on_problem;
+    std::shared_ptr<spdlog::logger> m_logger;
 };
 
 } // namespace mirror::daemon

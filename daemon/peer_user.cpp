@@ -9,7 +9,7 @@
 #include <linux/netlink.h>
 #include <linux/sock_diag.h>
 
-// A socket that its owner has closed reads as root's, but has no inode. Both ways of asking check for that.
+// A closed socket appears to belong to root, but has no inode. Both lookups check for that.
 
 namespace mirror::daemon {
 namespace {
@@ -51,7 +51,7 @@ std::optional<uid_t> ask_netlink(const http::Endpoint& client, const http::Endpo
                : std::nullopt;
 }
 
-/// Slow, but there on kernels built without socket diagnostics.
+/// The slow fallback for kernels that were built without socket diagnostics.
 std::optional<uid_t> ask_proc(const http::Endpoint& client, const http::Endpoint& self) {
     const auto spelled = [](const http::Endpoint& end) {
         return fmt::format("{:08X}:{:04X}", wire_address(end), end.port());

@@ -6,7 +6,7 @@
 
 namespace mirror::daemon {
 
-/// The user whose socket is the client's end of a connection within this machine, if the kernel can tell.
+/// The user who owns the client's end of a local connection, if the kernel can tell.
 std::optional<uid_t> peer_user(const http::Endpoint& client, const http::Endpoint& self);
 
 } // namespace mirror::daemon

@@ -21,9 +21,9 @@ public:
 
     /// Call it once.
     PassedSockets take_sockets() const;
-    /// Such as "READY=1".
+    /// Sends a state such as "READY=1".
     void notify(std::string_view state) const;
-    /// How often to say "WATCHDOG=1", if at all.
+    /// How often to send "WATCHDOG=1", if at all.
     std::optional<std::chrono::milliseconds> watchdog_interval() const;
 
 private:

@@ -7,6 +7,8 @@
 #include "mirror/serve/mode.hpp"
 #include "mirror/store/index.hpp"
 
+#include <span>
+
 namespace mirror::daemon {
 
 struct Settings {
@@ -14,16 +16,16 @@ struct Settings {
     std::vector<http::Endpoint> listen;
     std::vector<http::Endpoint> transparent{};
     std::size_t threads = 2;
-    /// Empty for the user's own.
+    /// Empty for the default store.
     util::Path store{};
-    /// Where that was given, for an error about it.
+    /// Where `store` was set, for error messages.
     std::string store_where{};
     Log::Style log_style = Log::Style::text;
 
-    // A reload changes those below.
+    // A reload changes only the settings below.
     bool is_caching = false;
     store::Scope scope{};
-    /// Where the scope was given, for an error about it.
+    /// Where `scope` was set, for error messages.
     std::string scope_where{};
     std::vector<util::Network> allow = util::private_networks();
     serve::ClientLimits limits{};
@@ -33,13 +35,33 @@ struct Settings {
     util::Path ca_certificate{};
     util::Path ca_key{};
     cache::Options cache{};
-    /// How much of the disk git's answers may take.
+    /// The disk space for cached answers of git upload-pack.
     std::optional<std::uint64_t> pack_cache{};
 
-    /// Takes the place of the mode, for a daemon that records.
+    /// If set, this replaces the offline or cache mode. `mirror record` uses it.
     std::function<std::unique_ptr<serve::Mode>(http::Server&, std::shared_ptr<serve::Handlers>)> make_mode{};
-    /// For the life of one command: it answers only its own user and root, and logs only problems.
+    /// For a daemon that serves one command: it answers only its own user and root, and logs only problems.
     bool is_private = false;
 };
+
+/// A setting, which is both a flag and a key of the configuration file.
+struct Option {
+    /// A key may also have underscores for its hyphens.
+    const char* name;
+    const char* value_name;
+    const char* help;
+    bool is_list;
+    /// Applies one value, or throws an Error that says what is wrong with it. Paths are relative to `folder`.
+    void (*apply)(Settings& settings, const std::string& value, const util::Path& folder);
+};
+
+std::span<const Option> options();
+
+/// The values of the flags that were given, by name.
+using Flags = std::map<std::string, util::Strings>;
+
+/// Reads the configuration file, if any. A flag overrides the key of the same name. An Error about the file
+/// starts with FILE:LINE.
+Settings read_settings(const util::Path& file, const Flags& flags);
 
 } // namespace mirror::daemon

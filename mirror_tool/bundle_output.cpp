@@ -5,7 +5,6 @@
 #include "mirror/util/error.hpp"
 #include "mirror/util/quantity.hpp"
 #include "output.hpp"
-#include "progress_display.hpp"
 #include "snapshot_report.hpp"
 
 #include <fmt/core.h>
@@ -23,35 +22,35 @@ std::uint64_t parse_part_size(const std::string& text) {
                       : name == "dvd" ? k_dvd_size
                                       : util::parse_size(text).value_or(0);
     if (size == 0) {
-        throw util::Error(fmt::format("--split takes a size, and \"{}\" is not one", text),
-                          "Write it as 700MB, 2GiB, fat32 or dvd.", util::Error::Kind::usage);
+        throw usage_error(fmt::format("--split takes a size, and \"{}\" is not one", text),
+                          "Write it as 700MB, 2GiB, fat32 or dvd.");
     }
     return size;
 }
 
-/// A bundle takes the place of its name's parts too.
+/// Writing a bundle also replaces its numbered parts, such as NAME.mirror.001.
 void require_not_replaced(const util::Path& base, const util::Path& output) {
     const auto given = fs::weakly_canonical(fs::absolute(base));
     const auto written = fs::weakly_canonical(fs::absolute(output));
     if (given == written ||
         util::matches_glob(".[0-9][0-9][0-9]", util::replace_all(given.string(), written.string(), ""))) {
-        throw util::Error(fmt::format("the delta would be written over its base, {}", base.string()),
-                          "Give it a name of its own with -o.", util::Error::Kind::usage);
+        throw usage_error(fmt::format("the delta would be written over its base, {}", base.string()),
+                          "Give it a name of its own with -o.");
     }
 }
 
 void require_not_overwritten(const util::Path& output, const std::vector<bundle::FoundProgram>& programs) {
     for (const auto& found : programs) {
         if (output.filename() == found.program.name) {
-            throw util::Error(
+            throw usage_error(
                 fmt::format("taking the program out of {} would overwrite the bundle", output.string()),
-                "Give it another name with -o.", util::Error::Kind::usage);
+                "Give it another name with -o.");
         }
     }
 }
 
-/// What to type on the far side. `whole` is the bundle's file name, and `first` that of its first part, if
-/// any.
+/// The commands to run on the air-gapped machine. `whole` is the bundle's file name. `first` is the name of
+/// its first part, or the same if it is not split.
 std::string far_side_commands(const std::string& whole, const std::string& first,
                               const bundle::Index& index) {
     const auto& programs = index.programs;
@@ -108,7 +107,7 @@ void BundleOutput::open(const std::string& name, const util::Strings& platforms)
         require_not_replaced(base, path_for(name));
     }
     if (m_with_tool) {
-        model::select_entries({}, {platforms, {}}); // A misspelt platform should be called that.
+        model::select_entries({}, {platforms, {}}); // Throws for a misspelt platform.
         m_options.programs = bundle::find_programs(platforms);
         require_not_overwritten(path_for(name), m_options.programs);
     }
@@ -144,7 +143,7 @@ void BundleOutput::report(Report form) const {
     if (!m_since.empty() && !m_written.is_delta()) {
         print_message("the other side has none of this, so the bundle is whole");
     }
-    if (util::is_standard_output(destination.path())) { // Where a word more would spoil the bundle.
+    if (util::is_standard_output(destination.path())) { // Any other output there would corrupt the bundle.
         print_message(
             fmt::format("wrote {}: {}", util::human_size(destination.size()), describe_contents(snapshot)));
         if (!m_written.programs.empty()) {

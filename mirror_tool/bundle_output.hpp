@@ -16,14 +16,14 @@ public:
     util::Path path_for(const std::string& name) const;
 
     /// Checks every flag and opens the output. Call it first, so that a mistake shows before hours of
-    /// downloading. `platforms` are those that the bundle is meant for; none stands for any.
+    /// downloading. `platforms` are those that the bundle is for; empty means all.
     void open(const std::string& name, const util::Strings& platforms = {});
     bool takes_programs() const { return m_with_tool; }
     void write(store::Store& store, const model::Snapshot& snapshot, store::ContentSource& content,
                util::Progress& progress);
     /// For a snapshot that was just put in the store: a failure says how to export it from there.
     void write_stored(store::Store& store, const model::Snapshot& snapshot, util::Progress& progress);
-    /// Says what was written, ending with the command to type on the far side.
+    /// Prints what was written, and the command to run on the air-gapped machine.
     void report(Report form) const;
 
 private:

@@ -3,7 +3,7 @@
 #include "mirror/store/store.hpp"
 #include "mirror/util/file.hpp"
 #include "mirror/util/handle.hpp"
-#include "syntax.hpp"
+#include "parser.hpp"
 
 #include <memory>
 
@@ -13,20 +13,24 @@ constexpr int k_exit_done = 0;
 constexpr int k_exit_failed = 1;
 constexpr int k_exit_usage = 2;
 constexpr int k_exit_incomplete = 3;
-/// For commands that otherwise exit as the program that they ran did.
+/// A failure of `run` or `record` itself. Otherwise they exit as their program did.
 constexpr int k_exit_own_failure = 125;
 /// Plus the number of the signal that ended that program.
 constexpr int k_exit_signalled = 128;
 
-/// What every command is given.
+/// The arguments that are common to the commands.
 struct Invocation {
     std::string store_option;
+    bool json = false;
     /// The words after "--", for a command that runs a program.
     util::Strings program;
 
     util::Path store_root() const;
     store::Store open_store() const;
 };
+
+/// For commands that can do without the cache: a damaged cache gives a warning, and reads as empty.
+void tolerate_cache_damage(store::Store& store);
 
 class Command {
 public:
@@ -35,7 +39,6 @@ public:
     virtual void declare(Syntax& syntax) = 0;
     /// Returns the exit status, or throws.
     virtual int run(const Invocation& invocation) = 0;
-    virtual bool runs_a_program() const { return false; }
 };
 
 std::unique_ptr<Command> make_ca();
@@ -63,31 +66,40 @@ std::unique_ptr<Command> make_scan();
 std::unique_ptr<Command> make_serve();
 std::unique_ptr<Command> make_verify();
 
-/// A command with all that is said of it.
-struct Listing {
+struct CommandInfo {
     std::string name;
     std::string summary;
-    /// The heading that it stands under.
+    /// Its heading in the help.
     std::string group;
     std::unique_ptr<Command> command;
     Syntax syntax{};
 };
 
-/// Every command. Parsing with one of these syntaxes fills in that command, and `invocation`.
+/// All commands. Parsing with a command's syntax fills in that command's fields, and `invocation`.
 struct Catalog : util::Immovable {
     Catalog();
 
     /// Throws a usage Error if there is none of that name.
-    const Listing& find(const std::string& name) const;
+    const CommandInfo& find(const std::string& name) const;
 
     Invocation invocation;
     bool wants_version = false;
-    /// What may come before the command.
+    /// The flags that may come before the command's name.
     Syntax syntax;
-    std::vector<Listing> listings;
+    std::vector<CommandInfo> commands;
 };
 
-/// Their names, in the order of the catalog.
+/// In the order of the catalog.
 util::Strings command_names();
+
+/// The pieces of a usage line such as "mirror scan FOLDER [FLAG]...". It may wrap between them.
+util::Strings synopsis(const CommandInfo& info);
+/// The text of `mirror --help`, and of `mirror COMMAND --help`, for standard output.
+std::string overview(const Catalog& catalog);
+std::string help_for(const CommandInfo& info);
+
+/// Parses the words after the program's name, runs the command, and prints any error. Returns the exit
+/// status.
+int run_command_line(util::Strings words);
 
 } // namespace mirror::tool

@@ -1,4 +1,4 @@
-#include "command_line.hpp"
+#include "command.hpp"
 #include "mirror/client/isolate/enclosure.hpp"
 #include "mirror/util/interruption.hpp"
 #include "output.hpp"
@@ -12,8 +12,8 @@
 
 namespace {
 
-/// Before Linux 5.4, an idle machine can take many minutes to gather it, and OpenSSL waits in silence.
-void warn_if_randomness_is_lacking() {
+/// Before Linux 5.4, an idle machine can take minutes to gather entropy, and OpenSSL waits silently.
+void warn_if_entropy_is_low() {
     if (char byte = 0; getrandom(&byte, 1, GRND_NONBLOCK) < 0 && errno == EAGAIN) {
         mirror::tool::print_warning(
             "the kernel has gathered too little randomness since it started, so this may wait. "
@@ -24,8 +24,7 @@ void warn_if_randomness_is_lacking() {
 } // namespace
 
 int main(int argc, char** argv) {
-    // Were a standard descriptor closed, the next file opened would take its number, and messages would go
-    // there.
+    // If a standard descriptor is closed, the next file opened takes its number and gets our messages.
     for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; ++descriptor) {
         if (fcntl(descriptor, F_GETFD) < 0) {
             open("/dev/null", O_RDWR);
@@ -37,6 +36,6 @@ int main(int argc, char** argv) {
     mirror::isolate::act_if_helper({argv + 1, argv + argc});
     mirror::util::clean_up_when_interrupted();
     const mirror::util::InterruptMessage notice("mirror: interrupted\n");
-    warn_if_randomness_is_lacking();
+    warn_if_entropy_is_low();
     return mirror::tool::run_command_line({argv + 1, argv + argc});
 }

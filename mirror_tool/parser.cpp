@@ -1,18 +1,33 @@
 #include "parser.hpp"
 
 #include "mirror/address/secrets.hpp"
-#include "mirror/util/error.hpp"
 #include "mirror/util/spelling.hpp"
 
 #include <CLI/CLI.hpp>
 #include <fmt/core.h>
 
-// CLI11 only sorts the words. What is wrong with them is judged here, so as to say it plainly.
+#include <cstdlib>
+
+// CLI11 only assigns words to arguments. This file validates them, so that the error messages are our own.
 namespace mirror::tool {
 namespace {
 
-util::Error mistake(const std::string& message, const std::string& remedy = "") {
-    return util::Error(message, remedy, util::Error::Kind::usage);
+constexpr std::uint64_t k_largest_count = 256;
+
+/// Infers the shell completion from the placeholder, such as FILE or "text|json".
+void infer_completion(Argument& argument) {
+    if (argument.name == "--snapshot") {
+        argument.completion = Argument::Completion::snapshots;
+    }
+    for (const auto word : util::split(argument.is_positional() ? argument.name : argument.value, '|')) {
+        if (util::has({"FILE", "BUNDLE", "MANIFEST", "INVENTORY", "KEY", "PUB"}, word)) {
+            argument.completion = Argument::Completion::files;
+        } else if (word == "DIR" || word == "FOLDER") {
+            argument.completion = Argument::Completion::folders;
+        } else if (!word.empty() && word == util::to_lower(word)) {
+            argument.choices.emplace_back(word);
+        }
+    }
 }
 
 void register_argument(CLI::App& app, const Argument& argument, util::Strings& values) {
@@ -29,51 +44,47 @@ void register_argument(CLI::App& app, const Argument& argument, util::Strings& v
 
 /// CLI11 fails only for a value that is missing at the end, or is given to a flag that takes none.
 util::Error misplaced_value(const Syntax& syntax, const util::Strings& words, const CLI::ParseError& error) {
-    for (const auto& argument : syntax.arguments()) {
+    for (const auto& argument : syntax.arguments) {
         const auto has_value = [&](const auto& word) { return word.starts_with(argument.name + '='); };
-        if (argument.is_set != nullptr && std::any_of(words.begin(), words.end(), has_value)) {
-            return mistake(argument.name + " takes no value");
+        if (argument.is_set != nullptr && std::ranges::any_of(words, has_value)) {
+            return usage_error(argument.name + " takes no value");
         }
         if (argument.is_set == nullptr &&
             util::has({argument.name, argument.name + '=', argument.letter}, words.back())) {
-            return mistake(fmt::format("{0} needs a value: {0} {1}", argument.name, argument.value));
+            return usage_error(fmt::format("{0} needs a value: {0} {1}", argument.name, argument.value));
         }
     }
-    return mistake(error.what());
+    return usage_error(error.what());
 }
 
-void refuse_strays(const std::string& command, const Syntax& syntax, util::Strings strays) {
-    std::erase(strays, "--");
-    util::Strings flags = {"--help"};
-    for (const auto& argument : syntax.arguments()) {
-        if (!argument.is_positional()) {
-            flags.push_back(argument.name);
-        }
-    }
-    // A flag comes first, since its value is a stray too.
-    for (const auto& word : strays) {
+void reject_unexpected(const std::string& command, const Syntax& syntax, util::Strings unexpected) {
+    std::erase(unexpected, "--");
+    auto flags = syntax.flag_names();
+    flags.insert(flags.begin(), "--help");
+    // Report an unknown flag first, because its value is also left over.
+    for (const auto& word : unexpected) {
         if (word.starts_with('-') && word != "-") {
             const auto flag = util::cut(word, "=").before;
-            throw mistake(
+            throw usage_error(
                 fmt::format("`{}` has no flag {}{}", command, flag, util::did_you_mean(flag, flags)));
         }
     }
-    if (!strays.empty()) {
-        const auto suggestion = util::did_you_mean("--" + strays[0], flags);
-        throw mistake(fmt::format(R"(`{}` does not expect "{}"{})", command, address::redact_text(strays[0]),
-                                  suggestion),
-                      suggestion.empty() ? syntax.stray_remedy() : "");
+    if (!unexpected.empty()) {
+        const auto suggestion = util::did_you_mean("--" + unexpected[0], flags);
+        throw usage_error(fmt::format(R"(`{}` does not expect "{}"{})", command,
+                                      address::redact_text(unexpected[0]), suggestion),
+                          suggestion.empty() ? syntax.unexpected_remedy : "");
     }
 }
 
-void deliver(const std::string& command, const Argument& argument, const util::Strings& values) {
+void assign_values(const std::string& command, const Argument& argument, const util::Strings& values) {
     if (argument.is_required && values.empty()) {
         const auto& name = argument.letter.empty() ? argument.name : argument.letter;
-        throw util::Error(fmt::format("`{}` needs {}", command, util::trim(name + ' ' + argument.value)),
-                          fmt::format("{}: {}.", name, argument.help), util::Error::Kind::usage);
+        throw usage_error(fmt::format("`{}` needs {}", command, util::trim(name + ' ' + argument.value)),
+                          fmt::format("{}: {}.", name, argument.help));
     }
     if (!argument.is_repeatable && values.size() > 1) {
-        throw mistake(argument.name + " can be given only once");
+        throw usage_error(argument.name + " can be given only once");
     }
     for (const auto& value : values) {
         argument.take(value);
@@ -82,8 +93,79 @@ void deliver(const std::string& command, const Argument& argument, const util::S
 
 } // namespace
 
+Argument& Syntax::append(const std::string& name, const std::string& value, const std::string& help,
+                         Presence presence) {
+    const auto forms = util::cut(name, ",");
+    auto& argument = arguments.emplace_back(Argument{.name = std::string(forms.found ? forms.after : name),
+                                                     .letter = std::string(forms.found ? forms.before : ""),
+                                                     .value = value,
+                                                     .help = help,
+                                                     .is_required = presence == Presence::required});
+    infer_completion(argument);
+    return argument;
+}
+
+void Syntax::add(const std::string& name, const std::string& value, std::string& target,
+                 const std::string& help, Presence presence) {
+    append(name, value, help, presence).take = [&target](const std::string& text) { target = text; };
+}
+
+void Syntax::add(const std::string& name, const std::string& value, std::optional<std::string>& target,
+                 const std::string& help) {
+    append(name, value, help).take = [&target](const std::string& text) { target = text; };
+}
+
+void Syntax::add(const std::string& name, const std::string& value, util::Strings& target,
+                 const std::string& help, Presence presence) {
+    auto& argument = append(name, value, help, presence);
+    argument.is_repeatable = true;
+    argument.take = [&target](const std::string& text) { target.push_back(text); };
+}
+
+void Syntax::add_count(const std::string& name, std::size_t& target, const std::string& help) {
+    auto& argument = append(name, "N", fmt::format("{} [{}]", help, target));
+    argument.take = [&target, flag = argument.name](const std::string& text) {
+        char* end = nullptr;
+        const auto count = std::strtoull(text.c_str(), &end, 0);
+        if (*end != '\0' || count < 1 || count > k_largest_count) {
+            throw usage_error(
+                fmt::format(R"({} takes a number from 1 to {}, not "{}")", flag, k_largest_count, text));
+        }
+        target = count;
+    };
+}
+
+void Syntax::add_choice(const std::string& name, std::string& target, const util::Strings& choices,
+                        const std::string& help) {
+    auto& argument =
+        append(name, util::join(choices, "|"), target.empty() ? help : fmt::format("{} [{}]", help, target));
+    argument.choices = choices;
+    argument.take = [&target, choices, flag = argument.name](const std::string& text) {
+        if (!util::has(choices, text)) {
+            throw usage_error(
+                fmt::format(R"({} cannot be "{}"{})", flag, text, util::did_you_mean(text, choices)),
+                fmt::format("Choose from: {}.", util::join(choices, ", ")));
+        }
+        target = text;
+    };
+}
+
+void Syntax::add_flag(const std::string& name, bool& target, const std::string& help) {
+    append(name, "", help).is_set = &target;
+}
+
+util::Strings Syntax::flag_names() const {
+    util::Strings names;
+    for (const auto& argument : arguments) {
+        if (!argument.is_positional()) {
+            names.push_back(argument.name);
+        }
+    }
+    return names;
+}
+
 Request parse_words(const std::string& command, const Syntax& syntax, const util::Strings& words) {
-    const auto& arguments = syntax.arguments();
+    const auto& arguments = syntax.arguments;
     std::vector<util::Strings> values(arguments.size());
     CLI::App app;
     app.allow_extras();
@@ -97,9 +179,9 @@ Request parse_words(const std::string& command, const Syntax& syntax, const util
     } catch (const CLI::ParseError& error) {
         throw misplaced_value(syntax, words, error);
     }
-    refuse_strays(command, syntax, app.remaining());
+    reject_unexpected(command, syntax, app.remaining());
     for (std::size_t i = 0; i < arguments.size(); ++i) {
-        deliver(command, arguments[i], values[i]);
+        assign_values(command, arguments[i], values[i]);
     }
     return Request::run;
 }

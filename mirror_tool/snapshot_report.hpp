@@ -3,17 +3,16 @@
 #include "mirror/bundle/index.hpp"
 #include "mirror/util/json.hpp"
 
-// What several commands say of a snapshot.
+// Descriptions of snapshots and bundles that several commands print.
 
 namespace mirror::tool {
 
 /// Such as "2 repositories, 5 files", and then the packages of each ecosystem.
 std::string describe_contents(const model::Snapshot& snapshot);
 
-/// Its name, description and date, and how much it holds.
+/// The snapshot's name, description, date and counts.
 util::json::object overview_json(const model::Snapshot& snapshot);
 
-/// Warns of what was fetched with credentials.
 void warn_of_credentials(const model::Snapshot& snapshot);
 
 /// A sentence on what a delta leaves out.

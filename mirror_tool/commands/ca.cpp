@@ -16,15 +16,12 @@ public:
                         "Replace the authority with a new one, as after its key has leaked");
         syntax.add("--ca-cert", "FILE", m_site_certificate,
                    "Print that of the authority that `serve --ca-cert` was given instead");
-        syntax.add_json_flag(m_json);
-        syntax.add_examples(
-            {"mirror ca    # for a client to give to env --fingerprint", "mirror ca --rotate"});
+        syntax.examples = {"mirror ca    # for a client to give to env --fingerprint", "mirror ca --rotate"};
     }
 
     int run(const Invocation& invocation) override {
         if (m_rotate && !m_site_certificate.empty()) {
-            throw util::Error("--rotate replaces only the store's own authority", "Leave out --ca-cert.",
-                              util::Error::Kind::usage);
+            throw usage_error("--rotate replaces only the store's own authority", "Leave out --ca-cert.");
         }
         const auto file =
             m_site_certificate.empty() ? own_certificate(invocation) : util::Path(m_site_certificate);
@@ -33,7 +30,7 @@ public:
             throw util::Error(file.string() + " holds no certificate", "Give one in PEM form.");
         }
         const auto fingerprint = tls::fingerprint(chain.back());
-        if (m_json) {
+        if (invocation.json) {
             print_json({{"fingerprint", fingerprint}, {"certificate", file.string()}});
         } else {
             print_line(fingerprint);
@@ -56,7 +53,6 @@ private:
 
     std::string m_site_certificate;
     bool m_rotate = false;
-    bool m_json = false;
 };
 
 } // namespace

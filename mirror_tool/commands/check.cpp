@@ -1,7 +1,5 @@
 #include "mirror/bundle/signature.hpp"
 #include "mirror/store/repair.hpp"
-#include "mirror/util/digest.hpp"
-#include "mirror/util/folder.hpp"
 #include "mirror/util/json.hpp"
 #include "mirror_tool/command.hpp"
 #include "mirror_tool/output.hpp"
@@ -70,18 +68,16 @@ void print_report(const store::CheckReport& report) {
     }
 }
 
-util::Error verdict_on(const std::vector<store::Damage>& damage) {
+util::Error damage_error(const std::vector<store::Damage>& damage) {
     util::Strings remedies;
     for (const auto& item : damage) {
-        if (!util::has(remedies, item.remedy)) {
-            remedies.push_back(item.remedy);
-        }
+        util::add_once(remedies, item.remedy);
     }
     return util::Error(fmt::format("the store is damaged in {}", util::count_of(damage.size(), "place")),
                        util::join(remedies, "\n  "));
 }
 
-/// No repair drops one, since that could turn the check of signatures off.
+/// A damaged key is reported but never removed, since removing it could turn signature checks off.
 std::optional<store::Damage> inspect_trusted_keys(const util::Path& root) {
     const auto folder = store::trusted_keys_folder(root);
     try {
@@ -96,39 +92,38 @@ std::optional<store::Damage> inspect_trusted_keys(const util::Path& root) {
 class Check : public Command {
 public:
     void declare(Syntax& syntax) override {
-        syntax.add_details("It names each damaged URL and the remedy, and then exits 1.");
+        syntax.details = "It names each damaged URL and the remedy, and then exits 1.";
         syntax.add_flag("--deep", m_deep, "Read every byte, not only sizes and histories");
         syntax.add_flag("--repair", m_repair,
                         "Read every byte, rebuild a damaged index, and stop serving what is damaged");
-        syntax.add_json_flag(m_json);
-        syntax.add_examples({"mirror check --deep", "mirror check --repair"});
+        syntax.examples = {"mirror check --deep", "mirror check --repair"};
     }
 
     int run(const Invocation& invocation) override {
         const auto root = fs::weakly_canonical(fs::absolute(invocation.store_root()));
         auto report = m_repair
-                          ? repair(root)
+                          ? repair(root, invocation.json)
                           : store::check(root, m_deep ? store::Check::digest : store::Check::size, warn_of);
         if (const auto damage = inspect_trusted_keys(root)) {
             report.damage.push_back(*damage);
         }
-        if (m_json) {
+        if (invocation.json) {
             print_json(to_json(report, m_repairs));
         } else {
             print_report(report);
         }
         if (!report.damage.empty()) {
-            throw verdict_on(report.damage);
+            throw damage_error(report.damage);
         }
         return k_exit_done;
     }
 
 private:
-    store::CheckReport repair(const util::Path& root) {
-        // Each is told at once, since reading a large store takes long.
-        const auto note = [this](const store::Repair& item) {
+    store::CheckReport repair(const util::Path& root, bool json) {
+        // Print each repair as it happens, since reading a large store takes long.
+        const auto note = [this, json](const store::Repair& item) {
             m_repairs.push_back(item);
-            if (!m_json) {
+            if (!json) {
                 print_labelled(Tone::good, "Repair:",
                                fmt::format("{} (in {}): {}", item.url, item.snapshot, item.action));
             }
@@ -139,7 +134,6 @@ private:
 
     bool m_deep = false;
     bool m_repair = false;
-    bool m_json = false;
     std::vector<store::Repair> m_repairs;
 };
 

@@ -1,10 +1,12 @@
 #include "mirror/client/doctor/examine.hpp"
 #include "mirror/util/json.hpp"
 #include "mirror_tool/command.hpp"
+#include "mirror_tool/options.hpp"
 #include "mirror_tool/output.hpp"
-#include "mirror_tool/server_option.hpp"
 
 #include <fmt/core.h>
+
+#include <array>
 
 namespace mirror::tool {
 namespace {
@@ -12,19 +14,11 @@ namespace {
 using doctor::Verdict;
 
 std::string_view word_for(Verdict verdict) {
-    switch (verdict) {
-    case Verdict::ok:
-        return "ok";
-    case Verdict::skipped:
-        return "skipped";
-    case Verdict::warning:
-        return "warning";
-    default:
-        return "failed";
-    }
+    constexpr std::array k_words = {"ok", "skipped", "warning", "failed"}; // In the order of Verdict.
+    return k_words.at(static_cast<std::size_t>(verdict));
 }
 
-/// Faults that follow each other and have one cure give it once, after the last.
+/// Consecutive findings with the same remedy print it once, after the last of them.
 void print_findings(const doctor::Findings& findings) {
     constexpr std::size_t k_margin = 22;
     std::size_t failures = 0;
@@ -73,19 +67,18 @@ public:
     void declare(Syntax& syntax) override {
         syntax.add("--server", "URL", m_server,
                    "The daemon [the one that the proxy variables lead to, if any]");
-        syntax.add_details(
+        syntax.details =
             "It checks the daemon, the proxy variables, each tool's settings and trust, the clock, git, the "
-            "disks and the store, and exits 1 if anything failed.");
-        syntax.add_json_flag(m_json);
-        syntax.add_examples({"mirror doctor", "mirror doctor --server http://10.0.0.5:3143",
-                             "mirror run frame.mirror -- mirror doctor"});
+            "disks and the store, and exits 1 if anything failed.";
+        syntax.examples = {"mirror doctor", "mirror doctor --server http://10.0.0.5:3143",
+                           "mirror run frame.mirror -- mirror doctor"};
     }
 
     int run(const Invocation& invocation) override {
         const auto report = doctor::examine({util::Environment::current(),
                                              m_server ? std::optional(parse_server(*m_server)) : std::nullopt,
                                              invocation.store_option});
-        if (m_json) {
+        if (invocation.json) {
             print_json(diagnosis_json(report));
         } else {
             print_findings(report.findings);
@@ -99,7 +92,6 @@ public:
 
 private:
     std::optional<std::string> m_server;
-    bool m_json = false;
 };
 
 } // namespace

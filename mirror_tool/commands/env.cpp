@@ -5,8 +5,8 @@
 #include "mirror/util/bounded.hpp"
 #include "mirror/util/json.hpp"
 #include "mirror_tool/command.hpp"
+#include "mirror_tool/options.hpp"
 #include "mirror_tool/output.hpp"
-#include "mirror_tool/server_option.hpp"
 
 #include <fmt/core.h>
 
@@ -16,7 +16,6 @@ namespace {
 std::string fetch_authority(const util::Url& server) {
     const auto url = server.resolve("/ca.pem").value();
     try {
-
         const auto certificates = tls::certificates_in(read_page(url));
         if (certificates.size() != 1) {
             throw util::Error("it is not a certificate");
@@ -29,7 +28,7 @@ std::string fetch_authority(const util::Url& server) {
     }
 }
 
-/// A daemon from before there were direct hosts has no such page.
+/// An older daemon has no /api/v1/clients page, and gets the default setup.
 env::Setup fetch_setup(const util::Url& server, const std::string& authority) {
     constexpr std::size_t k_largest_page = 1UL << 20U;
     const auto url = server.resolve("/api/v1/clients").value();
@@ -79,7 +78,7 @@ std::string shell_script(const env::Setup& general, const std::string& shell) {
 
 std::string tool_configuration(const env::Setup& setup, const std::string& tool) {
     const auto environment = util::Environment::current();
-    // Not in the cache, which may be emptied at any time.
+    // Not under ~/.cache, which may be emptied at any time.
     const auto folder =
         environment.user_folder("XDG_CONFIG_HOME", ".config") / "mirror" / setup.folder_name();
     const auto text = env::lasting_configuration(setup, tool);
@@ -99,14 +98,18 @@ public:
                           "Print this tool's lasting configuration instead");
         syntax.add("--fingerprint", "SHA256", m_fingerprints,
                    "Trust the daemon only if `mirror ca` there printed this");
-        syntax.add_examples({"eval \"$(mirror env --server http://10.0.0.5:3143)\"",
-                             "mirror env --server http://10.0.0.5:3143 --shell fish | source",
-                             "mirror env --server http://10.0.0.5:3143 --for bazel >> ~/.bazelrc"});
+        syntax.has_json_flag = false;
+        syntax.examples = {"eval \"$(mirror env --server http://10.0.0.5:3143)\"",
+                           "mirror env --server http://10.0.0.5:3143 --shell fish | source",
+                           "mirror env --server http://10.0.0.5:3143 --for bazel >> ~/.bazelrc"};
     }
 
     int run(const Invocation& /*invocation*/) override {
         const auto server = parse_server(m_server);
-        require_one_form();
+        if (!m_tool.empty() && m_shell != "sh") {
+            throw usage_error("--for prints a configuration file, which is the same for every shell",
+                              "Leave out --shell.");
+        }
         const auto authority = fetch_authority(server);
         for (const auto& fingerprint : m_fingerprints) {
             require_fingerprint(authority, fingerprint);
@@ -117,13 +120,6 @@ public:
     }
 
 private:
-    void require_one_form() const {
-        if (!m_tool.empty() && m_shell != "sh") {
-            throw util::Error("--for prints a configuration file, which is the same for every shell",
-                              "Leave out --shell.", util::Error::Kind::usage);
-        }
-    }
-
     std::string m_server;
     std::string m_shell = "sh";
     /// A list, so that an empty value is a mismatch rather than no check.

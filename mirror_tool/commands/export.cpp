@@ -2,7 +2,7 @@
 #include "mirror/serve/cache/cache_snapshot.hpp"
 #include "mirror/util/atomic_file.hpp"
 #include "mirror_tool/bundle_output.hpp"
-#include "mirror_tool/progress_display.hpp"
+#include "mirror_tool/output.hpp"
 
 namespace mirror::tool {
 namespace {
@@ -11,28 +11,26 @@ class Export : public Command {
 public:
     void declare(Syntax& syntax) override {
         syntax.add("NAME", "", m_name, "The snapshot");
-        syntax.offer(Argument::Offer::snapshots);
+        syntax.complete_with(Argument::Completion::snapshots);
         syntax.add_flag("--cache", m_cache,
                         "Export what a caching daemon has fetched instead, as a snapshot named after FILE");
         m_output.declare(syntax);
         syntax.add("--platform", "P", m_platforms,
                    "Whose program --with-tool takes [what it was packed for]");
-        syntax.offer(model::known_platforms());
-        syntax.add_json_flag(m_json);
-        syntax.add_examples({"mirror export jittor-1.3.1 -o /media/usb/jittor-1.3.1.mirror",
-                             "mirror export jittor-1.3.1 --with-tool --platform linux-aarch64",
-                             "mirror export --cache -o warm.mirror"});
+        syntax.complete_with(model::known_platforms());
+        syntax.examples = {"mirror export jittor-1.3.1 -o /media/usb/jittor-1.3.1.mirror",
+                           "mirror export jittor-1.3.1 --with-tool --platform linux-aarch64",
+                           "mirror export --cache -o warm.mirror"};
     }
 
     int run(const Invocation& invocation) override {
         if (m_cache == !m_name.empty()) {
-            throw util::Error("export takes either a snapshot's NAME or --cache", "`mirror list` shows both.",
-                              util::Error::Kind::usage);
+            throw usage_error("export takes either a snapshot's NAME or --cache",
+                              "`mirror list` shows both.");
         }
         if (!m_platforms.empty() && !m_output.takes_programs()) {
-            throw util::Error("export's --platform only chooses the program for --with-tool",
-                              "Add --with-tool. To choose the content, give --platform to `mirror pack`.",
-                              util::Error::Kind::usage);
+            throw usage_error("export's --platform only chooses the program for --with-tool",
+                              "Add --with-tool. To choose the content, give --platform to `mirror pack`.");
         }
         auto store = invocation.open_store();
         if (m_cache) {
@@ -42,18 +40,18 @@ public:
             cache::CacheSnapshot cached(store, name, progress);
             m_output.write(store, cached.snapshot(), cached, progress);
         } else {
-            const auto uncollected = store.hold_content();
+            const auto gc_lock = store.hold_content();
             const auto snapshot = store.index.get(m_name);
             m_output.open(m_name, m_platforms.empty() ? snapshot.platforms : m_platforms);
             ProgressDisplay progress;
             m_output.write(store, snapshot, store.content, progress);
         }
-        m_output.report(m_json ? BundleOutput::Report::json : BundleOutput::Report::text);
+        m_output.report(invocation.json ? BundleOutput::Report::json : BundleOutput::Report::text);
         return k_exit_done;
     }
 
 private:
-    /// Not always the same, because importing a name again replaces that snapshot.
+    /// The name varies, because importing a bundle replaces any snapshot of the same name.
     std::string name_for_cache() const {
         const auto path = m_output.path_for("cache-" + util::timestamp().substr(0, 10));
         return util::as_plain_name(util::is_standard_output(path) ? "cache-" + util::timestamp()
@@ -64,7 +62,6 @@ private:
     bool m_cache = false;
     BundleOutput m_output;
     util::Strings m_platforms;
-    bool m_json = false;
 };
 
 } // namespace

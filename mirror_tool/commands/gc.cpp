@@ -11,9 +11,8 @@ namespace {
 class Gc : public Command {
 public:
     void declare(Syntax& syntax) override {
-        syntax.add_details("It evicts nothing from the cache, and waits for any pack, import or export.");
-        syntax.add_json_flag(m_json);
-        syntax.add_examples({"mirror gc"});
+        syntax.details = "It evicts nothing from the cache, and waits for any pack, import or export.";
+        syntax.examples = {"mirror gc"};
     }
 
     int run(const Invocation& invocation) override {
@@ -23,7 +22,7 @@ public:
         for (const auto& warning : collected.warnings) {
             print_warning(warning);
         }
-        if (m_json) {
+        if (invocation.json) {
             print_json(
                 {{"freed_bytes", collected.freed_bytes}, {"warnings", util::to_json(collected.warnings)}});
         } else {
@@ -31,9 +30,6 @@ public:
         }
         return k_exit_done;
     }
-
-private:
-    bool m_json = false;
 };
 
 } // namespace

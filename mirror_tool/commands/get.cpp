@@ -6,9 +6,8 @@
 #include "mirror/store/store.hpp"
 #include "mirror/util/atomic_file.hpp"
 #include "mirror/util/json.hpp"
-#include "mirror_tool/cache_damage.hpp"
 #include "mirror_tool/command.hpp"
-#include "mirror_tool/json_option.hpp"
+#include "mirror_tool/options.hpp"
 #include "mirror_tool/output.hpp"
 
 #include <fmt/core.h>
@@ -28,7 +27,7 @@ std::optional<model::File> find_in_snapshots(store::Store& store, std::optional<
     return std::nullopt;
 }
 
-/// Open, and checked.
+/// Opens the URL's content from a snapshot or the cache, and verifies it.
 store::Content open_content(store::Store& store, const util::Url& url) {
     if (const auto file = find_in_snapshots(store, url)) {
         return store.content.open_file(*file, store::Check::digest);
@@ -47,18 +46,17 @@ public:
     void declare(Syntax& syntax) override {
         syntax.add("URL", "", m_url, "The file's original URL", Syntax::Presence::required);
         syntax.add("-o,--output", "FILE", m_output, "Where to write it [standard output]");
-        syntax.add_json_flag(m_json);
-        syntax.add_examples({"mirror get https://files.example/cub-1.11.0.tgz -o cub.tgz"});
+        syntax.examples = {"mirror get https://files.example/cub-1.11.0.tgz -o cub.tgz"};
     }
 
     int run(const Invocation& invocation) override {
         const auto url = util::Url::parse_http(m_url);
         if (!url) {
-            throw util::Error(fmt::format("\"{}\" is not an http or https URL", address::redact_text(m_url)),
-                              "Give the whole URL, as `mirror inspect` shows it.", util::Error::Kind::usage);
+            throw usage_error(fmt::format("\"{}\" is not an http or https URL", address::redact_text(m_url)),
+                              "Give the whole URL, as `mirror inspect` shows it.");
         }
-        if (m_json) {
-            require_room_for_json("file", m_output.empty() ? "-" : m_output);
+        if (invocation.json) {
+            require_stdout_for_json("file", m_output.empty() ? "-" : m_output);
         }
         auto store = invocation.open_store();
         tolerate_cache_damage(store);
@@ -76,7 +74,7 @@ public:
             size += bytes.size();
         });
         output.commit();
-        if (m_json) {
+        if (invocation.json) {
             print_json({{"url", address::redacted(*url)}, {"file", path.string()}, {"size", size}});
         }
         return k_exit_done;
@@ -85,7 +83,6 @@ public:
 private:
     std::string m_url;
     std::string m_output;
-    bool m_json = false;
 };
 
 } // namespace

@@ -1,9 +1,8 @@
 #include "mirror/bundle/import.hpp"
 #include "mirror_tool/command.hpp"
+#include "mirror_tool/options.hpp"
 #include "mirror_tool/output.hpp"
-#include "mirror_tool/progress_display.hpp"
 #include "mirror_tool/snapshot_report.hpp"
-#include "mirror_tool/trust_option.hpp"
 
 #include <fmt/core.h>
 
@@ -13,21 +12,20 @@ namespace {
 class Import : public Command {
 public:
     void declare(Syntax& syntax) override {
-        syntax.add_details("A running daemon serves them at once. A snapshot of the same name is replaced.");
+        syntax.details = "A running daemon serves them at once. A snapshot of the same name is replaced.";
         syntax.add("BUNDLE", "", m_bundles, "Bundles to add; one that fails leaves all out",
                    Syntax::Presence::required);
         syntax.add_flag("--replace", m_replace,
                         "Let it change what another snapshot's pinned file or tag answers");
-        m_trust.declare(syntax);
-        syntax.add_json_flag(m_json);
-        syntax.add_examples({"mirror import jittor-1.3.1.mirror"});
+        declare_trust(syntax, m_trusted_keys);
+        syntax.examples = {"mirror import jittor-1.3.1.mirror"};
     }
 
     int run(const Invocation& invocation) override {
         auto store = invocation.open_store();
         ProgressDisplay progress;
         const auto imported = bundle::import_bundles(
-            store, m_bundles, m_trust.load(store.root()),
+            store, m_bundles, load_trusted_keys(m_trusted_keys, store.root()),
             m_replace ? store::OnPinnedClash::replace : store::OnPinnedClash::refuse, progress);
 
         util::json::array clashes;
@@ -44,7 +42,7 @@ public:
             snapshots.push_back(overview_json(snapshot));
             lines += fmt::format("Imported {}: {}.\n", snapshot.name, describe_contents(snapshot));
         }
-        if (m_json) {
+        if (invocation.json) {
             print_json({{"snapshots", snapshots}, {"clashes", clashes}});
         } else {
             print_line(lines + "Use it with `mirror run -- COMMAND`, or serve it with `mirror serve`.");
@@ -54,9 +52,8 @@ public:
 
 private:
     util::Strings m_bundles;
-    TrustOption m_trust;
+    util::Strings m_trusted_keys;
     bool m_replace = false;
-    bool m_json = false;
 };
 
 } // namespace

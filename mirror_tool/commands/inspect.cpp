@@ -4,7 +4,6 @@
 #include "mirror/report/sbom.hpp"
 #include "mirror_tool/command.hpp"
 #include "mirror_tool/output.hpp"
-#include "mirror_tool/progress_display.hpp"
 #include "mirror_tool/snapshot_report.hpp"
 
 #include <fmt/core.h>
@@ -30,7 +29,7 @@ std::string describe_source(const model::Provenance& item, Source source) {
     }
 }
 
-/// The item's own row, and one for each further URL that it answers.
+/// Adds a row for the item, and one for each of its other URLs.
 template <typename Item>
 void add_rows(Rows& rows, const Item& item, const std::string& name, const std::string& size,
               util::Strings remarks) {
@@ -67,7 +66,7 @@ std::map<std::string, std::set<std::string>> package_names(const model::Snapshot
     return names;
 }
 
-/// The packages of one ecosystem, or with none, the other files.
+/// Lists one ecosystem's packages or, if `ecosystem` is empty, the plain files.
 Rows file_rows(const model::Snapshot& snapshot, const std::string& ecosystem) {
     Rows rows;
     for (const auto& file : snapshot.files) {
@@ -91,7 +90,7 @@ Rows program_rows(const bundle::Index& index) {
     return rows;
 }
 
-/// The indexes that its packages are listed on, whatever the host, each with how many it lists.
+/// The ecosystems whose package index the snapshot answers for any host, each with its number of projects.
 std::vector<std::pair<const ecosystems::Ecosystem*, std::size_t>>
 indexes_of(const model::Snapshot& snapshot) {
     std::vector<std::pair<const ecosystems::Ecosystem*, std::size_t>> indexes;
@@ -124,11 +123,11 @@ Rows host_rows(const model::Snapshot& snapshot) {
     return rows;
 }
 
-/// "2 files, 1 repository": those that pass the test.
+/// Counts the items that pass the test, as in "1 repository, 2 files".
 template <typename Test>
 std::string count_where(const model::Snapshot& snapshot, Test test) {
     const auto count = [&](const auto& items) {
-        return static_cast<std::size_t>(std::count_if(items.begin(), items.end(), test));
+        return static_cast<std::size_t>(std::ranges::count_if(items, test));
     };
     util::Strings parts = {util::count_of(count(snapshot.repositories), "repository", "repositories"),
                            util::count_of(count(snapshot.files), "file")};
@@ -148,10 +147,10 @@ Rows summary_rows(const bundle::Index& index) {
         stored += program.size;
     }
     std::size_t pinned = 0;
-    std::size_t in_the_clear = 0;
+    std::size_t plain_http = 0;
     for (const auto& file : snapshot.files) {
         pinned += file.pins.empty() ? 0U : 1U;
-        in_the_clear += file.answers_https() ? 0U : 1U;
+        plain_http += file.answers_https() ? 0U : 1U;
     }
     const auto files = [](std::size_t count) { return count == 0 ? "none" : util::count_of(count, "file"); };
     const auto from = [&](Source source) {
@@ -166,7 +165,7 @@ Rows summary_rows(const bundle::Index& index) {
             {"Hosts claimed", hosts},
             {"Pinned by a checksum", files(pinned)},
             {"Not pinned", files(snapshot.files.size() - pinned) +
-                               (in_the_clear == 0 ? "" : fmt::format(", {} over plain http", in_the_clear))},
+                               (plain_http == 0 ? "" : fmt::format(", {} over plain http", plain_http))},
             {"Through a rewrite", from(Source::rewrite)},
             {"From a mirror", from(Source::mirror)},
             {"Rebuilt from git", from(Source::rebuild)},
@@ -174,7 +173,7 @@ Rows summary_rows(const bundle::Index& index) {
             {"With credentials", count_where(snapshot, [](const auto& item) { return item.credentials; })}};
 }
 
-void print_section(std::string_view title, const std::vector<util::Strings>& rows) {
+void print_section(std::string_view title, const Rows& rows) {
     if (!rows.empty()) {
         print_line(fmt::format("\n{}", title));
         print_table(rows, "  ");
@@ -183,7 +182,7 @@ void print_section(std::string_view title, const std::vector<util::Strings>& row
 
 void print_index(const bundle::Index& index, bool is_signed) {
     const auto& snapshot = index.snapshot;
-    // On one line each, so that a bundle cannot write a summary of its own.
+    // Line breaks are escaped, so that a bundle's text cannot fake a summary.
     print_line(
         util::printable(snapshot.name + (snapshot.description.empty() ? "" : ": ") + snapshot.description));
     print_line(util::printable(
@@ -204,7 +203,7 @@ void print_index(const bundle::Index& index, bool is_signed) {
         print_section(ecosystems::title_of(names.first) + " packages", file_rows(snapshot, names.first));
     }
 
-    std::vector<util::Strings> omissions;
+    Rows omissions;
     for (const auto& omission : snapshot.omissions) {
         omissions.push_back({omission.what, util::join(util::words(omission.reason), " ")});
     }
@@ -219,18 +218,17 @@ public:
     void declare(Syntax& syntax) override {
         syntax.add("BUNDLE", "", m_bundle, "The bundle, or its first part", Syntax::Presence::required);
         syntax.add_flag("--sbom", m_sbom, "Print a CycloneDX bill of materials, in JSON");
-        syntax.add_json_flag(m_json);
-        syntax.add_examples({"mirror inspect jittor-1.3.1.mirror",
-                             "mirror inspect jittor-1.3.1.mirror --sbom > jittor.cdx.json"});
+        syntax.examples = {"mirror inspect jittor-1.3.1.mirror",
+                           "mirror inspect jittor-1.3.1.mirror --sbom > jittor.cdx.json"};
     }
 
-    int run(const Invocation& /*invocation*/) override {
+    int run(const Invocation& invocation) override {
         bundle::Reader reader(m_bundle);
         ProgressDisplay progress;
         reader.check_parts(progress);
         if (m_sbom) {
             print_json_text(report::sbom(reader.index().snapshot, reader.digest()));
-        } else if (m_json) {
+        } else if (invocation.json) {
             print_json_text(bundle::serialize(reader.index()));
         } else {
             print_index(reader.index(), reader.is_signed());
@@ -241,7 +239,6 @@ public:
 private:
     std::string m_bundle;
     bool m_sbom = false;
-    bool m_json = false;
 };
 
 } // namespace

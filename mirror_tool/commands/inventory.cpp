@@ -3,7 +3,6 @@
 #include "mirror/util/json.hpp"
 #include "mirror_tool/command.hpp"
 #include "mirror_tool/output.hpp"
-#include "mirror_tool/progress_display.hpp"
 
 #include <fmt/core.h>
 
@@ -13,12 +12,11 @@ namespace {
 class Inventory : public Command {
 public:
     void declare(Syntax& syntax) override {
-        syntax.add_details(
-            "It reads every byte, and leaves off what is damaged, so that the next delta mends it.");
+        syntax.details =
+            "It reads every byte, and leaves off what is damaged, so that the next delta mends it.";
         syntax.add("-o,--output", "FILE", m_output, "Where to write it; - for standard output",
                    Syntax::Presence::required);
-        syntax.add_json_flag(m_json);
-        syntax.add_examples({"mirror inventory -o have.json", "mirror pack frame.toml --since have.json"});
+        syntax.examples = {"mirror inventory -o have.json", "mirror pack frame.toml --since have.json"};
     }
 
     int run(const Invocation& invocation) override {
@@ -37,7 +35,7 @@ public:
         if (util::is_standard_output(m_output)) {
             return k_exit_done;
         }
-        if (m_json) {
+        if (invocation.json) {
             print_json({{"inventory", m_output},
                         {"counts", util::json::object{{"snapshots", inventory.snapshots.size()},
                                                       {"repositories", inventory.repositories.size()},
@@ -54,7 +52,6 @@ public:
 
 private:
     std::string m_output;
-    bool m_json = false;
 };
 
 } // namespace

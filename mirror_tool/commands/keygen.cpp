@@ -1,5 +1,4 @@
 #include "mirror/bundle/signature.hpp"
-#include "mirror/util/error.hpp"
 #include "mirror/util/interruption.hpp"
 #include "mirror/util/json.hpp"
 #include "mirror_tool/command.hpp"
@@ -10,7 +9,7 @@
 namespace mirror::tool {
 namespace {
 
-/// Returns their fingerprint.
+/// Returns the key pair's fingerprint.
 std::string make_both_keys(const util::Path& private_file, const util::Path& public_file) {
     const util::Uninterrupted both_or_none;
     return bundle::generate_keys(private_file, public_file).fingerprint();
@@ -20,20 +19,18 @@ class Keygen : public Command {
 public:
     void declare(Syntax& syntax) override {
         syntax.add("NAME", "", m_name, "Writes NAME.key and NAME.pub", Syntax::Presence::required);
-        syntax.add_json_flag(m_json);
-        syntax.add_examples({"mirror keygen site", "mirror pack jittor-1.3.1 --sign site.key",
-                             "mirror import jittor-1.3.1.mirror --trust site.pub"});
+        syntax.examples = {"mirror keygen site", "mirror pack jittor-1.3.1 --sign site.key",
+                           "mirror import jittor-1.3.1.mirror --trust site.pub"};
     }
 
-    int run(const Invocation& /*invocation*/) override {
+    int run(const Invocation& invocation) override {
         if (!util::Path(m_name).has_filename()) {
-            throw util::Error("the key has no name", "Give one: mirror keygen site",
-                              util::Error::Kind::usage);
+            throw usage_error("the key has no name", "Give one: mirror keygen site");
         }
         const auto private_file = m_name + ".key";
         const auto public_file = m_name + ".pub";
         const auto fingerprint = make_both_keys(private_file, public_file);
-        if (m_json) {
+        if (invocation.json) {
             print_json({{"key", private_file}, {"public_key", public_file}, {"fingerprint", fingerprint}});
         } else {
             print_line(fmt::format("Wrote {0} and {1}, with the fingerprint {2}.\n"
@@ -46,7 +43,6 @@ public:
 
 private:
     std::string m_name;
-    bool m_json = false;
 };
 
 } // namespace

@@ -1,5 +1,4 @@
 #include "mirror/store/store.hpp"
-#include "mirror_tool/cache_damage.hpp"
 #include "mirror_tool/command.hpp"
 #include "mirror_tool/output.hpp"
 #include "mirror_tool/snapshot_report.hpp"
@@ -11,10 +10,7 @@ namespace {
 
 class List : public Command {
 public:
-    void declare(Syntax& syntax) override {
-        syntax.add_json_flag(m_json);
-        syntax.add_examples({"mirror list --store /srv/mirror"});
-    }
+    void declare(Syntax& syntax) override { syntax.examples = {"mirror list --store /srv/mirror"}; }
 
     int run(const Invocation& invocation) override {
         auto store = invocation.open_store();
@@ -36,7 +32,7 @@ public:
                              util::count_of(cache.entries, "response")),
                  util::human_size(cache.bytes)});
         }
-        if (m_json) {
+        if (invocation.json) {
             print_json({{"store", store.root().string()},
                         {"snapshots", snapshots},
                         {"cache",
@@ -51,9 +47,6 @@ public:
         }
         return k_exit_done;
     }
-
-private:
-    bool m_json = false;
 };
 
 } // namespace

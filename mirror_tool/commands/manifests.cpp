@@ -4,8 +4,8 @@
 #include "mirror/util/error.hpp"
 #include "mirror/util/json.hpp"
 #include "mirror/util/spelling.hpp"
-#include "mirror_tool/builtin_names.hpp"
 #include "mirror_tool/command.hpp"
+#include "mirror_tool/options.hpp"
 #include "mirror_tool/output.hpp"
 
 #include <fmt/core.h>
@@ -17,12 +17,11 @@ class Manifests : public Command {
 public:
     void declare(Syntax& syntax) override {
         syntax.add("NAME", "", m_name, "The one to print as TOML");
-        syntax.offer(builtin_names());
-        syntax.add_json_flag(m_json);
-        syntax.add_examples({"mirror manifests", "mirror manifests jittor-1.3.1 > my-jittor.toml"});
+        syntax.complete_with(builtin_names());
+        syntax.examples = {"mirror manifests", "mirror manifests jittor-1.3.1 > my-jittor.toml"};
     }
 
-    int run(const Invocation& /*invocation*/) override {
+    int run(const Invocation& invocation) override {
         util::json::array manifests;
         std::vector<util::Strings> rows;
         for (const auto& [name, text] : model::builtin_manifests()) {
@@ -45,7 +44,7 @@ public:
                                           util::did_you_mean(m_name, builtin_names())),
                               "`mirror manifests` lists them.");
         }
-        if (m_json) {
+        if (invocation.json) {
             print_json({{"manifests", manifests}});
         } else if (m_name.empty()) {
             print_table(rows);
@@ -57,7 +56,6 @@ public:
 
 private:
     std::string m_name;
-    bool m_json = false;
 };
 
 } // namespace

@@ -3,11 +3,9 @@
 #include "mirror/report/follow_up.hpp"
 #include "mirror/report/miss_json.hpp"
 #include "mirror/util/atomic_file.hpp"
-#include "mirror_tool/cache_damage.hpp"
 #include "mirror_tool/command.hpp"
-#include "mirror_tool/json_option.hpp"
+#include "mirror_tool/options.hpp"
 #include "mirror_tool/output.hpp"
-#include "mirror_tool/server_option.hpp"
 
 #include <fmt/core.h>
 
@@ -17,7 +15,6 @@ namespace {
 std::vector<model::Miss> fetch_misses(const util::Url& server) {
     const auto url = server.resolve("/api/v1/misses").value();
     try {
-
         return report::parse_misses(read_page(url));
     } catch (const util::Error& error) {
         throw error.about(url.str(), "Check that `mirror serve` is running there. If it is an older one, run "
@@ -59,26 +56,31 @@ void write_manifest(const std::vector<model::Miss>& misses, const std::string& p
 class Misses : public Command {
 public:
     void declare(Syntax& syntax) override {
-        syntax.add_details("Any client can add to the list, so read the manifest before you pack it.");
+        syntax.details = "Any client can add to the list, so read the manifest before you pack it.";
         syntax.add("-o,--output", "MANIFEST", m_output, "Write a manifest that packs them");
         syntax.add("--server", "URL", m_server, "Ask this daemon instead of the store");
         syntax.add_flag("--clear", m_clear, "Forget them all, after writing any manifest");
-        syntax.add_json_flag(m_json);
-        syntax.add_examples({"mirror misses", "mirror misses --server http://10.0.0.5:3143 -o wanted.toml"});
+        syntax.examples = {"mirror misses", "mirror misses --server http://10.0.0.5:3143 -o wanted.toml"};
     }
 
     int run(const Invocation& invocation) override {
-        require_one_form();
+        if (m_clear && !m_server.empty()) {
+            throw usage_error("--clear cannot go with --server, since a daemon's pages are read-only",
+                              "Run `mirror misses --clear` on the daemon's machine.");
+        }
+        if (invocation.json) {
+            require_stdout_for_json("manifest", m_output);
+        }
         if (!m_server.empty()) {
-            show(fetch_misses(parse_server(m_server)));
+            show(fetch_misses(parse_server(m_server)), invocation.json);
             return k_exit_done;
         }
         auto store = invocation.open_store();
         tolerate_cache_damage(store);
         store::MissList list(store);
         if (!m_clear || !m_output.empty()) {
-            show(list.unanswered());
-        } else if (m_json) {
+            show(list.unanswered(), invocation.json);
+        } else if (invocation.json) {
             print_json(report::misses_json({}));
         }
         if (m_clear) {
@@ -89,25 +91,14 @@ public:
     }
 
 private:
-    void require_one_form() const {
-        if (m_clear && !m_server.empty()) {
-            throw util::Error("--clear cannot go with --server, since a daemon's pages are read-only",
-                              "Run `mirror misses --clear` on the daemon's machine.",
-                              util::Error::Kind::usage);
-        }
-        if (m_json) {
-            require_room_for_json("manifest", m_output);
-        }
-    }
-
-    void show(const std::vector<model::Miss>& misses) const {
-        if (misses.empty() && !m_json) {
+    void show(const std::vector<model::Miss>& misses, bool json) const {
+        if (misses.empty() && !json) {
             print_message("there are no misses");
         }
         if (!m_output.empty()) {
             write_manifest(misses, m_output);
         }
-        if (m_json) {
+        if (json) {
             print_json(report::misses_json(misses));
         } else if (m_output.empty()) {
             print_misses(misses);
@@ -117,7 +108,6 @@ private:
     std::string m_output;
     std::string m_server;
     bool m_clear = false;
-    bool m_json = false;
 };
 
 } // namespace

@@ -1,11 +1,9 @@
 #include "mirror/pack/pack.hpp"
 #include "mirror/ecosystems/table.hpp"
 #include "mirror/model/manifest_loader.hpp"
-#include "mirror/util/error.hpp"
-#include "mirror_tool/builtin_names.hpp"
 #include "mirror_tool/bundle_output.hpp"
+#include "mirror_tool/options.hpp"
 #include "mirror_tool/output.hpp"
-#include "mirror_tool/progress_display.hpp"
 
 #include <fmt/core.h>
 
@@ -17,9 +15,8 @@ address::Rewrites parse_rewrites(const util::Strings& rules) {
     for (const auto& rule : rules) {
         const auto sides = util::cut(rule, "=");
         if (!address::Rewrites::is_prefix(sides.before) || !address::Rewrites::is_prefix(sides.after)) {
-            throw util::Error("--rewrite takes FROM=TO, each the start of a URL",
-                              "Write it as --rewrite https://old.example/=https://new.example/",
-                              util::Error::Kind::usage);
+            throw usage_error("--rewrite takes FROM=TO, each the start of a URL",
+                              "Write it as --rewrite https://old.example/=https://new.example/");
         }
         rewrites.add(sides.before, sides.after);
     }
@@ -29,17 +26,17 @@ address::Rewrites parse_rewrites(const util::Strings& rules) {
 class Pack : public Command {
 public:
     void declare(Syntax& syntax) override {
-        syntax.add_details("A pack that fails or is interrupted goes on from what it had downloaded.");
+        syntax.details = "A pack that fails or is interrupted goes on from what it had downloaded.";
         syntax.add("TARGET", "", m_targets,
                    "A built-in manifest's name, a manifest file, or the URL of a repository or a file",
                    Syntax::Presence::required);
-        syntax.offer(Argument::Offer::files);
-        syntax.offer(builtin_names());
+        syntax.complete_with(Argument::Completion::files);
+        syntax.complete_with(builtin_names());
         m_output.declare(syntax);
         syntax.add(
             "--platform", "P", m_options.selection.platforms,
             fmt::format("Pack only for this platform: {}", util::join(model::known_platforms(), ", ")));
-        syntax.offer(model::known_platforms());
+        syntax.complete_with(model::known_platforms());
         syntax.add("--with", "GROUP", m_options.selection.groups, "Also pack this group of the manifest");
         syntax.add_flag("--shallow", m_options.shallow, "Leave out the history of repositories");
         syntax.add_flag("--scan", m_options.scan, "Also pack what the repositories' build files download");
@@ -47,10 +44,9 @@ public:
                         "Pack what can be had, and exit 3 if anything could not");
         syntax.add("--rewrite", "FROM=TO", m_rewrites, "Fetch URLs that start with FROM from TO instead");
         syntax.add_count("-j,--jobs", m_options.jobs, "How many downloads to run at once");
-        syntax.add_json_flag(m_json);
-        syntax.add_examples({"mirror pack jittor-1.3.1 --platform linux-x86_64 --with cuda-11.2",
-                             "mirror pack frame.toml -o /media/usb/frame.mirror",
-                             "mirror pack https://github.com/OWNER/REPO@TAG --scan"});
+        syntax.examples = {"mirror pack jittor-1.3.1 --platform linux-x86_64 --with cuda-11.2",
+                           "mirror pack frame.toml -o /media/usb/frame.mirror",
+                           "mirror pack https://github.com/OWNER/REPO@TAG --scan"};
     }
 
     int run(const Invocation& invocation) override {
@@ -59,17 +55,16 @@ public:
         m_output.open(manifest.name, m_options.selection.platforms);
 
         auto store = invocation.open_store();
-        const util::InterruptMessage comfort(
+        const util::InterruptMessage resume_hint(
             "mirror: the same command will go on from what was downloaded\n");
         ProgressDisplay progress;
-        // The snapshot may be replaced or removed before its bundle is written.
-        const auto uncollected = store.hold_content();
+        // The snapshot may be replaced or removed before its bundle is written, so block gc until then.
+        const auto gc_lock = store.hold_content();
         const auto snapshot = pack::make_snapshot(store, manifest, m_options, progress);
         m_output.write_stored(store, snapshot, progress);
-        m_output.report(m_json ? BundleOutput::Report::json : BundleOutput::Report::text);
-        const bool is_whole = std::all_of(snapshot.omissions.begin(), snapshot.omissions.end(),
-                                          [](const auto& omission) { return omission.optional; });
-        return is_whole ? k_exit_done : k_exit_incomplete;
+        m_output.report(invocation.json ? BundleOutput::Report::json : BundleOutput::Report::text);
+        const bool is_complete = std::ranges::all_of(snapshot.omissions, &model::Omission::optional);
+        return is_complete ? k_exit_done : k_exit_incomplete;
     }
 
 private:
@@ -77,7 +72,6 @@ private:
     BundleOutput m_output;
     util::Strings m_rewrites;
     pack::PackOptions m_options;
-    bool m_json = false;
 };
 
 } // namespace

@@ -3,9 +3,8 @@
 #include "mirror/serve/record/recording.hpp"
 #include "mirror/util/atomic_file.hpp"
 #include "mirror_tool/bundle_output.hpp"
-#include "mirror_tool/guest.hpp"
+#include "mirror_tool/child.hpp"
 #include "mirror_tool/output.hpp"
-#include "mirror_tool/progress_display.hpp"
 
 #include <fmt/core.h>
 
@@ -22,7 +21,7 @@ bool is_interruption(int status) {
            status == k_exit_signalled + SIGHUP;
 }
 
-/// Beside the bundle, and never over a manifest that a person wrote.
+/// The manifest goes beside the bundle, but never replaces one that a person wrote.
 util::Path manifest_path(const util::Path& bundle) {
     auto path = util::Path(bundle).replace_extension(".toml");
     const auto is_taken = [&] {
@@ -57,29 +56,27 @@ void finish_downloads(record::Recording& recording, const util::SignalQueue& sig
 
 class Record : public Command {
 public:
-    bool runs_a_program() const override { return true; }
-
     void declare(Syntax& syntax) override {
-        syntax.add_details("A manifest of what was fetched appears beside it. It exits as the command did.");
+        syntax.runs_a_program = true;
+        syntax.details = "A manifest of what was fetched appears beside it. It exits as the command did.";
         m_output.declare(syntax, Syntax::Presence::required);
-        syntax.add_flag("--fresh-home", m_guest.fresh_home,
+        syntax.add_flag("--fresh-home", m_child.fresh_home,
                         "Give the command an empty home folder, so that no cache hides a download");
-        declare_guest_json(syntax, m_guest);
-        syntax.add_examples({"mirror record -o install.mirror --fresh-home -- ./install.sh",
-                             "mirror record -o torch.mirror --fresh-home -- pip download torch"});
+        syntax.examples = {"mirror record -o install.mirror --fresh-home -- ./install.sh",
+                           "mirror record -o torch.mirror --fresh-home -- pip download torch"};
     }
 
     int run(const Invocation& invocation) override {
-        require_guest(invocation, "mirror record -o FILE -- ./install.sh");
+        require_program(invocation, "mirror record -o FILE -- ./install.sh");
         const auto path = m_output.path_for(k_default_name);
         if (util::is_standard_output(path)) {
-            throw util::Error("standard output is the command's, so the bundle cannot go there",
-                              "Give -o a file.", util::Error::Kind::usage);
+            throw usage_error("standard output is the command's, so the bundle cannot go there",
+                              "Give -o a file.");
         }
         m_output.open(k_default_name);
         auto store = invocation.open_store();
         record::Recording recording(store);
-        const int status = watch(invocation.program, store, recording);
+        const int status = run_recorded(invocation, store, recording);
         if (is_interruption(status)) {
             print_message("interrupted, so no bundle is written");
             return status;
@@ -88,31 +85,31 @@ public:
         ProgressDisplay progress;
         model::Snapshot snapshot;
         snapshot.name = util::as_plain_name(path.stem().string());
-        // Its arguments may hold a password.
+        // Leave out the program's arguments, which may hold a password.
         snapshot.description =
             "Recorded from " + util::as_plain_name(util::Path(invocation.program[0]).filename().string());
         snapshot.created = util::timestamp();
         recording.finish(snapshot, progress);
-        const bool is_whole = explain(snapshot, status);
+        const bool is_complete = warn_of_gaps(snapshot, status);
         if (status != 0 && snapshot.files.empty() && snapshot.repositories.empty()) {
             return status;
         }
         store::warn_of_pinned(recording.commit(snapshot), progress);
         m_output.write_stored(store, snapshot, progress);
         write_manifest(snapshot, path);
-        m_output.report(m_guest.json ? BundleOutput::Report::json : BundleOutput::Report::to_errors);
-        return status == 0 && !is_whole ? k_exit_own_failure : status;
+        m_output.report(invocation.json ? BundleOutput::Report::json : BundleOutput::Report::to_errors);
+        return status == 0 && !is_complete ? k_exit_own_failure : status;
     }
 
 private:
-    int watch(const util::Strings& program, store::Store& store, record::Recording& recording) const {
-        auto settings = guest_settings();
+    int run_recorded(const Invocation& invocation, store::Store& store, record::Recording& recording) const {
+        auto settings = private_daemon_settings();
         settings.make_mode = [&](auto& server, auto handlers) {
             return recording.make_mode(server, std::move(handlers));
         };
-        const auto signals = hold_guest_signals();
+        const auto signals = hold_child_signals();
         daemon::Daemon daemon(store, settings);
-        const int status = run_guest(program, daemon, m_guest, signals);
+        const int status = run_child(invocation, daemon, m_child, signals).status;
         recording.stop_fetching();
         if (!is_interruption(status)) {
             finish_downloads(recording, signals);
@@ -120,16 +117,16 @@ private:
         return status;
     }
 
-    /// Warns of all that may make a replay fail. False if the recording itself fell short.
-    bool explain(model::Snapshot& snapshot, int status) const {
-        bool is_whole = true;
+    /// Warns of anything that may make a replay fail. Returns false if a download could not be recorded.
+    bool warn_of_gaps(model::Snapshot& snapshot, int status) const {
+        bool is_complete = true;
         for (const auto& omission : snapshot.omissions) {
             if (omission.optional) {
                 print_warning(fmt::format("{}: {}", omission.what, omission.reason));
             } else {
                 print_error(fmt::format("not recorded: {}: {}", omission.what, omission.reason));
             }
-            is_whole &= omission.optional;
+            is_complete &= omission.optional;
         }
         const bool is_empty = snapshot.files.empty() && snapshot.repositories.empty();
         if (status != 0) {
@@ -141,15 +138,15 @@ private:
         } else if (is_empty) {
             print_warning("the command fetched nothing through the proxy, so the bundle is empty");
         }
-        if (!m_guest.fresh_home && (status == 0 || !is_empty)) {
+        if (!m_child.fresh_home && (status == 0 || !is_empty)) {
             print_warning("what the command found in the caches of your home folder is not recorded; "
                           "--fresh-home hides them");
         }
-        return is_whole;
+        return is_complete;
     }
 
     BundleOutput m_output;
-    GuestOptions m_guest;
+    ChildOptions m_child;
 };
 
 } // namespace

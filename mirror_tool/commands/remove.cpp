@@ -40,22 +40,24 @@ void remove_cached(store::Cache& cache, const std::string& url) {
 class Remove : public Command {
 public:
     void declare(Syntax& syntax) override {
-        syntax.add_details("A snapshot's space stays taken until `mirror gc`.");
+        syntax.details = "A snapshot's space stays taken until `mirror gc`.";
         syntax.add("WHAT", "", m_names, "Snapshots, or the URLs of files and repositories in the cache",
                    Syntax::Presence::required);
-        syntax.offer(Argument::Offer::snapshots);
-        syntax.add_json_flag(m_json);
-        syntax.add_examples(
-            {"mirror remove jittor-1.3.1 && mirror gc", "mirror remove https://files.example/broken.tar.gz"});
+        syntax.complete_with(Argument::Completion::snapshots);
+        syntax.examples = {"mirror remove jittor-1.3.1 && mirror gc",
+                           "mirror remove https://files.example/broken.tar.gz"};
     }
 
     int run(const Invocation& invocation) override {
         auto store = invocation.open_store();
-        // No snapshot's name has a colon.
-        const auto urls = std::stable_partition(m_names.begin(), m_names.end(),
-                                                [](const auto& name) { return !util::contains(name, ":"); });
-        const util::Strings snapshots(m_names.begin(), urls);
-        std::for_each(urls, m_names.end(), [&](const auto& url) { require_cached(store.cache, url); });
+        util::Strings snapshots;
+        util::Strings urls;
+        for (const auto& name : m_names) {
+            (util::contains(name, ":") ? urls : snapshots).push_back(name); // No snapshot's name has a colon.
+        }
+        for (const auto& url : urls) {
+            require_cached(store.cache, url);
+        }
         store.index.transact([&] {
             for (const auto& name : snapshots) {
                 store.index.require(name);
@@ -65,18 +67,18 @@ public:
             }
             return true;
         });
-        if (!snapshots.empty() && !m_json) {
+        if (!snapshots.empty() && !invocation.json) {
             print_line(fmt::format("Removed {}. `mirror gc` frees the space.", util::join(snapshots, ", ")));
         }
         util::Strings removed;
-        std::for_each(urls, m_names.end(), [&](const auto& url) {
+        for (const auto& url : urls) {
             remove_cached(store.cache, url);
             removed.push_back(address::redact_text(url));
-            if (!m_json) {
+            if (!invocation.json) {
                 print_line(fmt::format("Removed {} from the cache.", removed.back()));
             }
-        });
-        if (m_json) {
+        }
+        if (invocation.json) {
             print_json({{"snapshots", util::to_json(snapshots)}, {"urls", util::to_json(removed)}});
         }
         return k_exit_done;
@@ -84,7 +86,6 @@ public:
 
 private:
     util::Strings m_names;
-    bool m_json = false;
 };
 
 } // namespace

@@ -1,18 +1,16 @@
 #include "mirror/bundle/unpack.hpp"
 #include "mirror/report/miss_json.hpp"
-#include "mirror_tool/cache_damage.hpp"
+#include "mirror_tool/child.hpp"
 #include "mirror_tool/command.hpp"
-#include "mirror_tool/guest.hpp"
+#include "mirror_tool/options.hpp"
 #include "mirror_tool/output.hpp"
-#include "mirror_tool/progress_display.hpp"
-#include "mirror_tool/trust_option.hpp"
 
 #include <fmt/core.h>
 
 namespace mirror::tool {
 namespace {
 
-void report(const std::vector<model::Miss>& misses) {
+void report_misses(const std::vector<model::Miss>& misses) {
     std::string text =
         fmt::format("{} not in the mirror:", util::count_of(misses.size(), "download was", "downloads were"));
     for (const auto& miss : misses) {
@@ -23,7 +21,7 @@ void report(const std::vector<model::Miss>& misses) {
         "\n  `mirror misses -o wanted.toml` writes a manifest of them, to pack on a connected machine.");
 }
 
-void report(const std::vector<isolate::RefusedPort>& refused) {
+void report_refused_ports(const std::vector<isolate::RefusedPort>& refused) {
     std::string text = "the command tried ports that the mirror answers only as a proxy:";
     for (const auto& [port, name] : refused) {
         text += fmt::format("\n    port {}{}{}", port, name.empty() ? "" : ", after looking up ",
@@ -39,7 +37,7 @@ util::json::object run_json(int status, const std::vector<model::Miss>& misses,
     for (const auto& [port, name] : refused) {
         ports.push_back(util::json::object{{"port", port}, {"host", name}});
     }
-    auto object = mirror::report::misses_json(misses);
+    auto object = report::misses_json(misses);
     object["status"] = status;
     object["refused_ports"] = std::move(ports);
     return object;
@@ -55,9 +53,9 @@ void refuse_snapshot_names(store::Store& store, const util::Strings& bundles) {
     }
 }
 
-/// Damage to git objects shows only in the client, as an error that names no remedy.
-void look_for_damage(store::Store& store, const util::Strings& bundles, const bundle::Trust& trust,
-                     util::Progress& progress) {
+/// Damaged git objects show only as an error in the child, with no remedy, so check after it fails.
+void repair_unpacked_bundles(store::Store& store, const util::Strings& bundles, const bundle::Trust& trust,
+                             util::Progress& progress) {
     for (const auto& path : bundles) {
         try {
             if (fs::is_regular_file(path) && bundle::mend_unpacked(store, path, trust, progress)) {
@@ -65,68 +63,64 @@ void look_for_damage(store::Store& store, const util::Strings& bundles, const bu
                     "the unpacked copy of {} was damaged, and is mended; run the command again", path));
             }
         } catch (const util::Error& error) {
-            print_warning(util::describe(error)); // The command's own status matters more.
+            warn_of(error); // The command's own status matters more.
         }
     }
 }
 
 class Run : public Command {
 public:
-    bool runs_a_program() const override { return true; }
-
     void declare(Syntax& syntax) override {
-        syntax.add_details("It needs no root and changes no settings. It lists any misses at the end, and "
-                           "exits as the command did.");
+        syntax.runs_a_program = true;
+        syntax.details = "It needs no root and changes no settings. It lists any misses at the end, and "
+                         "exits as the command did.";
         syntax.add("BUNDLE", "", m_bundles, "Bundles to serve [the whole store]; the command follows --");
         syntax.add("--snapshot", "NAME", m_snapshots, "Serve this snapshot of the store");
         syntax.add_flag("--strict", m_strict, "Exit 125 if anything was not in the mirror");
-        syntax.add_flag("--isolate", m_isolate,
+        syntax.add_flag("--isolate", m_child.isolate,
                         "Let the command reach only the mirror, with or without the proxy");
-        syntax.add_flag("--fresh-home", m_guest.fresh_home, "Give the command an empty home folder");
-        m_trust.declare(syntax);
-        declare_guest_json(syntax, m_guest);
-        syntax.add_examples({"mirror run jittor-1.3.1.mirror -- ./install.sh",
-                             "mirror run --strict -- pip install numpy",
-                             "mirror run app.mirror --isolate --fresh-home --strict -- ./install.sh",
-                             "mirror run jittor-1.3.1.mirror -- bash    # a shell that uses the mirror"});
+        syntax.add_flag("--fresh-home", m_child.fresh_home, "Give the command an empty home folder");
+        declare_trust(syntax, m_trusted_keys);
+        syntax.examples = {"mirror run jittor-1.3.1.mirror -- ./install.sh",
+                           "mirror run --strict -- pip install numpy",
+                           "mirror run app.mirror --isolate --fresh-home --strict -- ./install.sh",
+                           "mirror run jittor-1.3.1.mirror -- bash    # a shell that uses the mirror"};
     }
 
     int run(const Invocation& invocation) override {
-        require_guest(invocation, "mirror run BUNDLE -- ./install.sh");
-        if (m_trust.is_given() && m_bundles.empty()) {
-            throw util::Error("--trust checks bundles, and none is named",
-                              "For snapshots in the store, give it to `mirror import`.",
-                              util::Error::Kind::usage);
+        require_program(invocation, "mirror run BUNDLE -- ./install.sh");
+        if (!m_trusted_keys.empty() && m_bundles.empty()) {
+            throw usage_error("--trust checks bundles, and none is named",
+                              "For snapshots in the store, give it to `mirror import`.");
         }
         auto store = invocation.open_store();
         tolerate_cache_damage(store);
         refuse_snapshot_names(store, m_bundles);
         const auto unpacked_in_use = store.hold_unpacked();
-        auto settings = guest_settings();
+        auto settings = private_daemon_settings();
         settings.scope = m_snapshots;
         ProgressDisplay progress;
-        const auto trust = m_bundles.empty() ? bundle::Trust() : m_trust.load(store.root());
+        const auto trust =
+            m_bundles.empty() ? bundle::Trust() : load_trusted_keys(m_trusted_keys, store.root());
         for (const auto& slot : bundle::unpack(store, m_bundles, trust, progress)) {
             settings.scope.push_back(slot);
         }
 
-        const auto signals = hold_guest_signals();
+        const auto signals = hold_child_signals();
         daemon::Daemon daemon(store, settings);
-        const auto [status, refused] =
-            m_isolate ? run_isolated_guest(invocation.program, daemon, m_guest, signals)
-                      : GuestEnd{run_guest(invocation.program, daemon, m_guest, signals)};
+        const auto [status, refused] = run_child(invocation, daemon, m_child, signals);
 
         const auto misses = daemon.misses();
         if (!misses.empty()) {
-            report(misses);
+            report_misses(misses);
         }
         if (!refused.empty()) {
-            report(refused);
+            report_refused_ports(refused);
         }
         if (status != 0) {
-            look_for_damage(store, m_bundles, trust, progress);
+            repair_unpacked_bundles(store, m_bundles, trust, progress);
         }
-        if (m_guest.json) {
+        if (invocation.json) {
             print_json(run_json(status, misses, refused));
         }
         return m_strict && !(misses.empty() && refused.empty()) ? k_exit_own_failure : status;
@@ -135,10 +129,9 @@ public:
 private:
     util::Strings m_bundles;
     util::Strings m_snapshots;
-    TrustOption m_trust;
+    util::Strings m_trusted_keys;
     bool m_strict = false;
-    bool m_isolate = false;
-    GuestOptions m_guest;
+    ChildOptions m_child;
 };
 
 } // namespace

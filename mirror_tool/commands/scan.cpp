@@ -14,28 +14,27 @@ namespace {
 class Scan : public Command {
 public:
     void declare(Syntax& syntax) override {
-        syntax.add_details("It reads CMake, Bazel, Python and shell files, and runs none of them.");
+        syntax.details = "It reads CMake, Bazel, Python and shell files, and runs none of them.";
         syntax.add("FOLDER", "", m_folder, "The top of a source tree", Syntax::Presence::required);
         syntax.add("-o,--output", "MANIFEST", m_output, "Where to write the manifest [standard output]");
         syntax.add("--only", "GLOB", m_globs, "Report only what these files or folders download");
-        syntax.add_json_flag(m_json);
-        syntax.add_examples({"mirror scan mindspore -o mindspore.toml && mirror pack mindspore.toml",
-                             "mirror scan . --only 'cmake/*'"});
+        syntax.examples = {"mirror scan mindspore -o mindspore.toml && mirror pack mindspore.toml",
+                           "mirror scan . --only 'cmake/*'"};
     }
 
-    int run(const Invocation& /*invocation*/) override {
+    int run(const Invocation& invocation) override {
         auto report = scan::scan_tree(scan::Tree::of_folder(m_folder), m_globs);
         auto& found = report.found;
         found.name = util::as_plain_name(fs::canonical(m_folder).filename().string());
         for (const auto& item : report.unresolved) {
             print_warning(fmt::format("{}: {}", item.where, item.what));
         }
-        if (!m_output.empty() || !m_json) {
+        if (!m_output.empty() || !invocation.json) {
             util::AtomicFile output(m_output.empty() ? "-" : m_output);
             output.file().write(model::to_toml(found));
             output.commit();
         }
-        if (m_json) {
+        if (invocation.json) {
             print_json(scan::to_json(report));
         }
         print_message(fmt::format(
@@ -50,7 +49,6 @@ private:
     std::string m_folder;
     std::string m_output;
     util::Strings m_globs;
-    bool m_json = false;
 };
 
 } // namespace

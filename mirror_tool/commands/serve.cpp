@@ -1,6 +1,4 @@
-#include "daemon/configuration.hpp"
-#include "daemon/life.hpp"
-#include "daemon/options.hpp"
+#include "daemon/daemon.hpp"
 #include "mirror/util/error.hpp"
 #include "mirror_tool/command.hpp"
 #include "mirror_tool/output.hpp"
@@ -59,11 +57,12 @@ public:
         for (const auto& option : daemon::options()) {
             syntax.add(std::string("--") + option.name, option.value_name, m_flags[option.name], option.help);
         }
-        syntax.add_stray_remedy("It serves the store. `mirror import BUNDLE` puts a bundle there, and "
-                                "--snapshot NAME serves one alone.");
-        syntax.add_examples({"mirror serve",
-                             "mirror serve --mode cache --listen 0.0.0.0:3143 --max-size 500GiB",
-                             "mirror serve --config /etc/mirror/mirror.toml"});
+        syntax.unexpected_remedy = "It serves the store. `mirror import BUNDLE` puts a bundle there, and "
+                                   "--snapshot NAME serves one alone.";
+        syntax.has_json_flag = false;
+        syntax.examples = {"mirror serve",
+                           "mirror serve --mode cache --listen 0.0.0.0:3143 --max-size 500GiB",
+                           "mirror serve --config /etc/mirror/mirror.toml"};
     }
 
     int run(const Invocation& invocation) override {
@@ -77,7 +76,7 @@ public:
         const util::SignalQueue signals({SIGTERM, SIGINT, SIGHUP});
         daemon::Daemon daemon(store, settings, std::move(sockets));
         announce(store, settings, daemon);
-        daemon::live(daemon, signals, manager, read_settings);
+        daemon.serve_until_stopped(signals, manager, read_settings);
         return k_exit_done;
     }
 

@@ -1,9 +1,8 @@
 #include "mirror/bundle/import.hpp"
 #include "mirror_tool/command.hpp"
+#include "mirror_tool/options.hpp"
 #include "mirror_tool/output.hpp"
-#include "mirror_tool/progress_display.hpp"
 #include "mirror_tool/snapshot_report.hpp"
-#include "mirror_tool/trust_option.hpp"
 
 #include <fmt/core.h>
 
@@ -52,17 +51,16 @@ class Verify : public Command {
 public:
     void declare(Syntax& syntax) override {
         syntax.add("BUNDLE", "", m_bundle, "The bundle", Syntax::Presence::required);
-        m_trust.declare(syntax);
-        syntax.add_json_flag(m_json);
-        syntax.add_examples({"mirror verify /media/usb/jittor-1.3.1.mirror"});
+        declare_trust(syntax, m_trusted_keys);
+        syntax.examples = {"mirror verify /media/usb/jittor-1.3.1.mirror"};
     }
 
     int run(const Invocation& invocation) override {
-        bundle::Reader reader(m_bundle, m_trust.load(reachable_store(invocation)));
+        bundle::Reader reader(m_bundle, load_trusted_keys(m_trusted_keys, reachable_store(invocation)));
         ProgressDisplay progress;
         bundle::verify(reader, progress);
         const auto& snapshot = reader.index().snapshot;
-        if (m_json) {
+        if (invocation.json) {
             print_json({{"bundle", m_bundle},
                         {"index_sha256", reader.digest()},
                         {"snapshot", overview_json(snapshot)},
@@ -86,8 +84,7 @@ public:
 
 private:
     std::string m_bundle;
-    TrustOption m_trust;
-    bool m_json = false;
+    util::Strings m_trusted_keys;
 };
 
 } // namespace

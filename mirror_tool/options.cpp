@@ -1,0 +1,50 @@
+#include "options.hpp"
+
+#include "mirror/address/secrets.hpp"
+#include "mirror/model/builtin_manifests.hpp"
+#include "mirror/net/upstream/blocking_client.hpp"
+#include "mirror/store/store.hpp"
+#include "mirror/util/atomic_file.hpp"
+
+#include <fmt/core.h>
+
+namespace mirror::tool {
+
+void declare_trust(Syntax& syntax, util::Strings& key_files) {
+    syntax.add("--trust", "PUB", key_files,
+               "Refuse a bundle unless this key, or one in the store's trusted/, signed it");
+}
+
+bundle::Trust load_trusted_keys(const util::Strings& key_files, const std::optional<util::Path>& store_root) {
+    return bundle::load_trust(key_files, store_root ? store::trusted_keys_folder(*store_root) : util::Path());
+}
+
+util::Url parse_server(const std::string& text) {
+    const auto server = util::Url::parse(util::contains(text, "://") ? text : "http://" + text);
+    if (!server || server->scheme != "http") {
+        throw usage_error(fmt::format("\"{}\" is not a daemon's address", address::redact_text(text)),
+                          "Write it as http://HOST:3143.");
+    }
+    return *server;
+}
+
+std::string read_page(const util::Url& url, std::size_t limit) {
+    return upstream::BlockingClient(util::Environment()).read({"GET", url}, {}, limit).text;
+}
+
+void require_stdout_for_json(const std::string& thing, const util::Path& output) {
+    if (util::is_standard_output(output)) {
+        throw usage_error("--json and the " + thing + " cannot both go to standard output",
+                          "Give -o a file, or leave out --json.");
+    }
+}
+
+util::Strings builtin_names() {
+    util::Strings names;
+    for (const auto& builtin : model::builtin_manifests()) {
+        names.push_back(builtin.first);
+    }
+    return names;
+}
+
+} // namespace mirror::tool
