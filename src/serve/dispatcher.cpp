@@ -24,16 +24,16 @@ http::Task<Reply> Dispatcher::route(Query& query, RequestBody& body) {
         m_mode->upstream()->require_no_loop(request.headers.get("Via"));
     }
     if (const auto found = GitRequest::parse(query)) {
-        return found->step == GitRequest::Step::push && is_online ? pass_on(query, body, true)
+        return found->step == GitRequest::Step::push && is_online ? relay_request(query, body, true)
                                                                   : git(query, body, *found);
     }
-    // Another API may have the same path, which matters only if it can be reached.
+    // Another API may use the same path. That matters only online, where its requests must be relayed.
     if (LfsBatch::is_asked_for(query) &&
         (!is_online || util::contains(request.headers.get("Content-Type"), "git-lfs"))) {
         return lfs_batch(query, body);
     }
     const bool is_download = is_reading(request) && request.body_size == 0;
-    return is_download || !is_online ? file(query, body) : pass_on(query, body, false);
+    return is_download || !is_online ? file(query, body) : relay_request(query, body, false);
 }
 
 http::Task<Reply> Dispatcher::page(Query& query, RequestBody& body) {
@@ -53,7 +53,9 @@ http::Task<Reply> Dispatcher::git(Query& query, RequestBody& body, GitRequest re
         co_return text_reply(Outcome::refused, 403, "This mirror is read-only; it takes no pushes.\n");
     }
     HeldRepository held;
-    const std::function<void()> job = [&] { look([&] { held = m_handlers->git.find(request.repository); }); };
+    const std::function<void()> job = [&] {
+        try_look_up([&] { held = m_handlers->git.find(request.repository); });
+    };
     co_await m_server.offload(job);
     auto reply = co_await m_mode->on_git_fetch(query, body, std::move(request), std::move(held));
     co_return reply;
@@ -66,7 +68,7 @@ http::Task<Reply> Dispatcher::lfs_batch(Query& query, RequestBody& body) {
     const std::function<void()> job = [&] {
         held = batch.emplace(query).answer(query, [&](const util::Url& url) {
             bool is_held = false;
-            look([&] { is_held = m_handlers->files.holds(url); });
+            try_look_up([&] { is_held = m_handlers->files.holds(url); });
             return is_held;
         });
     };
@@ -90,7 +92,7 @@ http::Task<Reply> Dispatcher::file(Query& query, RequestBody& body) {
     co_return std::move(*reply);
 }
 
-http::Task<Reply> Dispatcher::pass_on(const Query& query, RequestBody& body, bool is_push) {
+http::Task<Reply> Dispatcher::relay_request(const Query& query, RequestBody& body, bool is_push) {
     m_mode->before_relay(query);
     auto request = outgoing(query);
     if (query.request.body_size != 0) {
@@ -128,7 +130,7 @@ http::Task<> Dispatcher::load_body(Query& query, RequestBody& body) {
     }
 }
 
-void Dispatcher::look(const std::function<void()>& look_up) {
+void Dispatcher::try_look_up(const std::function<void()>& look_up) {
     try {
         look_up();
     } catch (const util::Error& failure) {

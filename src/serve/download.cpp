@@ -15,11 +15,11 @@ namespace {
 
 namespace asio = http::asio;
 
-constexpr int k_most_fruitless_resumes = 3;
+constexpr int k_most_failed_resumes = 3;
 
-/// A model hub says which commit and digest a file has in its redirect, which the client now never sees. Its
-/// offer of another protocol (Xet) would lead round the mirror.
-void carry_over(const http::Headers& redirect, http::Headers& final) {
+/// A model hub puts a file's commit and digest in the headers of a redirect that the client will not see, so
+/// they are copied. The Xet headers are not, since they would make the client bypass the mirror.
+void copy_redirect_headers(const http::Headers& redirect, http::Headers& final) {
     for (const auto& [name, value] : redirect) {
         const auto lower = util::to_lower(name);
         if (lower.starts_with("x-") && !lower.starts_with("x-xet-") && !final.has(name)) {
@@ -56,10 +56,10 @@ public:
         : m_server(server), m_sink(std::move(sink)), m_origin(std::move(origin)),
           m_fetched(std::move(fetched)),
           m_writer(server, std::move(lead), m_sink->scratch,
-                   {[this](const util::Error& error) { m_sink->note_unkept(error); }, {}, &m_hasher}) {}
+                   {[this](const util::Error& error) { m_sink->note_disk_failure(error); }, {}, &m_hasher}) {}
 
     /// Blocks.
-    void begin(const std::string& variant) { m_writer.begin({m_fetched.dated.response, variant}, true); }
+    void begin(const std::string& variant) { m_writer.begin({m_fetched.timed.response, variant}, true); }
 
     http::Task<> run() {
         try {
@@ -90,12 +90,12 @@ private:
     http::Task<std::string_view> next_piece() {
         const auto executor = co_await asio::this_coro::executor;
         std::optional<upstream::Failure> cut;
-        for (int resumes = 0; resumes <= k_most_fruitless_resumes; ++resumes) {
+        for (int resumes = 0; resumes <= k_most_failed_resumes; ++resumes) {
             try {
                 if (cut) {
                     asio::steady_timer pause(executor, std::chrono::milliseconds(500) * (resumes - 1));
                     co_await pause.async_wait(asio::use_awaitable);
-                    m_fetched.answer = co_await m_origin.resume(m_fetched.dated.response, m_writer.size());
+                    m_fetched.answer = co_await m_origin.resume(m_fetched.timed.response, m_writer.size());
                 }
                 if (!m_fetched.answer) {
                     break;
@@ -110,7 +110,7 @@ private:
     }
 
     void commit() {
-        const auto& response = m_fetched.dated.response;
+        const auto& response = m_fetched.timed.response;
         const auto sha256 = m_hasher.finish_hex();
         const auto size = m_writer.size();
         if (const auto expected = m_origin.expected_sha256();
@@ -132,9 +132,9 @@ private:
                 stored.package =
                     ecosystems::identify(m_origin.url().filename(), util::FileSlice::open(m_writer.path()));
             }
-            m_sink->keep(stored, m_fetched.dated, m_writer.path());
+            m_sink->keep(stored, m_fetched.timed, m_writer.path());
         } catch (const util::Error& error) {
-            m_sink->note_unkept(error);
+            m_sink->note_disk_failure(error);
         }
     }
 
@@ -176,33 +176,33 @@ Origin::Origin(std::shared_ptr<upstream::Client> client, const upstream::Request
 
 http::Task<Fetched> Origin::fetch(const http::Headers& extra) {
     Fetched fetched;
-    fetched.dated.requested = http::now();
+    fetched.timed.requested = http::now();
     auto end = co_await m_download.start(extra);
-    fetched.dated.received = http::now();
-    fetched.dated.is_redirected = !m_link && !end.redirects.empty();
+    fetched.timed.received = http::now();
+    fetched.timed.is_redirected = !m_link && !end.redirects.empty();
     fetched.answer = std::move(end.response);
     fetched.is_secure = end.is_secure;
 
     auto& head = fetched.answer->head;
     if (!end.redirects.empty()) {
         const auto& first = end.redirects.front();
-        carry_over(first, head.headers);
-        // A forge says Vary of every redirect, but a release's URL has one content whatever is asked for.
+        copy_redirect_headers(first, head.headers);
+        // Forges put Vary on every redirect, but a release's URL has the same content for every request.
         if (!m_link && first.has("Vary") && address::archive_extension(m_url).empty() &&
             !policy::freshness_rule_for(m_url, ecosystems::classify(m_url), {}).lifetime) {
             head.headers.add("Vary", first.get("Vary"));
         }
     }
     if (!head.headers.has("Date")) {
-        head.headers.add("Date", http::format_date(fetched.dated.received));
+        head.headers.add("Date", http::format_date(fetched.timed.received));
     }
-    if (m_link && head.status == 200) { // Its name is its digest, and nobody needed a login for the link.
+    if (m_link && head.status == 200) { // The URL names the digest, and the link needed no login.
         head.headers.set("Cache-Control", "max-age=31536000, immutable");
     }
     fetched.is_storable =
         policy::is_storable(head) && (m_link || std::ranges::none_of(end.redirects, policy::forbids_sharing));
-    fetched.dated.response = head;
-    fetched.dated.response.headers = policy::for_storage(head.headers);
+    fetched.timed.response = head;
+    fetched.timed.response.headers = policy::for_storage(head.headers);
     co_return fetched;
 }
 

@@ -32,7 +32,7 @@ Reply stored_reply(const http::Request& request, http::Response head, const std:
     return reply;
 }
 
-/// A bundle may come from anywhere, so it is not taken at its word on what may be sent.
+/// A bundle may come from anywhere, so its headers are filtered again before they are sent.
 http::Headers headers_to_send(const model::File& file) {
     if (file.is_recorded) {
         return policy::for_storage(file.headers);
@@ -46,11 +46,11 @@ http::Headers headers_to_send(const model::File& file) {
     return headers;
 }
 
-/// The URL, and then the others whose content is the same.
+/// The URL itself, then the other URLs that have the same content.
 std::vector<util::Url> equivalent_urls(const Route& route) {
     auto urls = address::other_archive_spellings(route.url);
     urls.insert(urls.begin(), route.url);
-    // What came over http never answers for https. A /fetch/ request names no scheme.
+    // Content fetched over http must not answer an https request. A /fetch/ request names no scheme.
     if (auto other = route.url; !other.is_https() || route.kind == Route::Kind::fetch) {
         other.scheme = other.is_https() ? "http" : "https";
         urls.push_back(std::move(other));
@@ -67,7 +67,7 @@ bool answers_https(const HeldPackage& held) {
     return file != nullptr ? file->answers_https() : stored_part(held).secure;
 }
 
-/// By file name. A snapshot's outranks the cache's.
+/// By file name. A file in a snapshot takes precedence over one in the cache.
 std::map<std::string, HeldPackage> files_of_package(const Holdings& holdings, const IndexMatch& match) {
     const auto key = model::Package::key_of(match.ecosystem.name, match.path.name);
     std::map<std::string, HeldPackage> files;
@@ -82,7 +82,7 @@ std::map<std::string, HeldPackage> files_of_package(const Holdings& holdings, co
     return files;
 }
 
-/// Links stay on the host that was asked, which the client is known to send here and to trust.
+/// Links stay on the requested host, since the client already trusts it and routes it to the mirror.
 std::string link_to(const std::string& filename, bool over_https, const Route& route,
                     const IndexMatch& match) {
     auto url = route.url;

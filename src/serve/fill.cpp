@@ -111,7 +111,7 @@ Fill::Reader::Step Fill::Reader::advance_to(std::uint64_t position, std::uint64_
     const std::scoped_lock lock(fill.m_mutex);
     m_position = position;
     fill.m_reader_moved.notify();
-    // Whoever gets the last byte may ask again at once, and must then find the entry.
+    // Hold back the last byte until the entry is stored: a client may ask again at once, and must get a hit.
     const bool is_whole = fill.m_stage == Stage::whole;
     const bool holds_last_back =
         !is_whole && fill.m_arrived > 0 && fill.m_arrived == fill.m_head.response.body_size;
@@ -213,14 +213,14 @@ http::Task<bool> FillWriter::write(std::string_view piece, bool has_room) {
     auto& fill = *m_lead->fill;
     m_is_storing &= has_room;
     m_size += piece.size();
-    const std::function<void()> absorb = [&] {
+    const std::function<void()> hash_and_store = [&] {
         if (m_hooks.hasher != nullptr) {
             m_hooks.hasher->update(piece);
         }
         try_storing([&] { fill.file().write(piece); });
     };
     if (m_is_storing || m_hooks.hasher != nullptr) {
-        co_await m_server.offload(absorb);
+        co_await m_server.offload(hash_and_store);
     }
     if (m_is_storing) {
         fill.note_stored(piece.size());

@@ -17,7 +17,7 @@ Reply refuse_upload(Outcome outcome, std::string_view message) {
     return git_reply(outcome, Step::upload, git::error_packet(util::trim(message)));
 }
 
-/// Refs that came over plain http never answer for https.
+/// Refs fetched over plain http must not answer an https request.
 bool may_answer_for(const store::CachedRepository& cached, const address::RepositoryUrl& url) {
     return !url.str().starts_with("https:") || cached.record.origin.starts_with("https:");
 }
@@ -30,7 +30,7 @@ std::optional<Reply> refusal_of(const git::UploadRequest& request, const HeldRep
         reply.misses = {miss};
         return reply;
     }
-    // Left to upload-pack, such a client starts one fetch inside another without end.
+    // If upload-pack answered, such a client would start nested fetches without end.
     if (request.filtered && held.view->is_shallow() && !request.knows_of_shallow) {
         return refuse_upload(
             Outcome::refused,
@@ -95,17 +95,17 @@ Reply GitHandler::serve(const Query& query, const GitRequest& request, const Hel
         return miss_reply(query, {model::Miss::k_repository, url});
     }
     const auto upload = request.step == Step::upload ? parse_upload(query) : git::UploadRequest();
-    UploadPackRequest question = {
+    UploadPackRequest upload_request = {
         held.view, std::make_shared<HeldRepository>(held), speaks_v2(query.request),
         request.step == Step::upload ? std::optional(git::normalized_request(query.body)) : std::nullopt,
         !upload.wants.empty()};
     auto reply = git_reply(Outcome::hit, request.step, {});
-    if (auto kept = m_upload_pack.recall(question)) {
+    if (auto kept = m_upload_pack.find_cached(upload_request)) {
         reply.body = std::move(*kept);
     } else if (auto refusal = refusal_of(upload, held, url)) {
         reply = std::move(*refusal);
     } else {
-        reply.body = m_upload_pack.ask(std::move(question));
+        reply.body = m_upload_pack.run(std::move(upload_request));
     }
     return reply;
 }
@@ -137,15 +137,15 @@ std::shared_ptr<const git::View> GitHandler::view_of(const std::string& key,
     const auto& store = m_holdings.store;
     auto sources = store.view_version(rows, cached);
     std::unique_lock all_views(m_mutex);
-    auto& remembered = m_views[key];
+    auto& last = m_views[key];
     all_views.unlock();
 
-    const std::scoped_lock one_view(remembered.mutex);
-    if (remembered.sources != sources) {
-        remembered.view = store.make_view(rows, cached, m_scratch);
-        remembered.sources = std::move(sources);
+    const std::scoped_lock one_view(last.mutex);
+    if (last.sources != sources) {
+        last.view = store.make_view(rows, cached, m_scratch);
+        last.sources = std::move(sources);
     }
-    return remembered.view;
+    return last.view;
 }
 
 } // namespace mirror::serve

@@ -27,7 +27,7 @@ std::string link_to(util::Url object, const Query& query) {
         return fmt::format("http://{}/fetch/{}{}", query.request.headers.get("Host"), object.authority(),
                            object.path);
     }
-    if (query.route.is_detoured) {
+    if (query.route.is_rewritten_git) {
         return fmt::format("{}{}{}", address::k_git_detours[0].prefix, object.authority(), object.path);
     }
     object.scheme = query.route.url.scheme;
@@ -36,7 +36,7 @@ std::string link_to(util::Url object, const Query& query) {
 
 /// Makes one object of a batch response link to `url`, by the route that the client used.
 void link_lfs_object(json::object& object, const util::Url& url, const Query& query) {
-    object["authenticated"] = true; // Or the client would look for a login.
+    object["authenticated"] = true; // Otherwise the client asks for a login.
     object["actions"].emplace_object()["download"].emplace_object()["href"] = link_to(url, query);
 }
 
@@ -58,7 +58,7 @@ json::object relink(LfsLinks& links, const Query& query, const LfsBatch& batch, 
             LfsLink link = {
                 *target, {}, pointer.oid, policy::has_credentials(query.request.headers, query.route.url)};
             for (const auto& [name, value] : download.string_map("header")) {
-                if (util::is_word(name, "-_")) { // Or it could pass for a header that frames the request.
+                if (util::is_word(name, "-_")) { // An odd name could smuggle in a framing header.
                     link.headers.add(name, value);
                 }
             }
@@ -104,7 +104,7 @@ util::Url LfsBatch::url_of(const git::LfsPointer& object) const {
     return address::lfs_object_url(endpoint, object.oid);
 }
 
-Reply LfsBatch::answer(const Query& query, const std::function<bool(const util::Url&)>& can_be_had) const {
+Reply LfsBatch::answer(const Query& query, const std::function<bool(const util::Url&)>& is_available) const {
     if (!is_download) {
         return json_reply(Outcome::refused, 403,
                           {{"message", "This mirror is read-only; it takes no uploads."}});
@@ -114,7 +114,7 @@ Reply LfsBatch::answer(const Query& query, const std::function<bool(const util::
     for (const auto& wanted : objects) {
         auto& object =
             answers.emplace_back(json::object{{"oid", wanted.oid}, {"size", wanted.size}}).as_object();
-        if (const auto url = url_of(wanted); can_be_had(url)) {
+        if (const auto url = url_of(wanted); is_available(url)) {
             link_lfs_object(object, url, query);
         } else {
             misses.push_back({model::Miss::k_file, url.str()});

@@ -3,7 +3,7 @@
 namespace mirror::serve {
 namespace {
 
-constexpr std::size_t k_room_for_replies = 32UL << 20U;
+constexpr std::size_t k_capacity = 32UL << 20U;
 
 /// Replaces the value of a header, if the response has it.
 void rewrite(std::string& response, std::string_view start,
@@ -15,7 +15,7 @@ void rewrite(std::string& response, std::string_view start,
     }
 }
 
-RecentReplies::Sent brought_up_to(RecentReplies::Sent sent, http::Time time) {
+RecentReplies::Sent with_time(RecentReplies::Sent sent, http::Time time) {
     if (sent.has_own_date) {
         rewrite(sent.bytes, "\r\nDate: ", [&](std::string_view) { return http::format_date(time); });
     }
@@ -31,20 +31,20 @@ RecentReplies::Sent brought_up_to(RecentReplies::Sent sent, http::Time time) {
 
 } // namespace
 
-bool RecentReplies::StoreVersion::is_soon_after(const StoreVersion& earlier) const {
+bool RecentReplies::StoreVersion::is_unchanged_since(const StoreVersion& earlier) const {
     return index_version == earlier.index_version && cache_version == earlier.cache_version &&
            time >= earlier.time && time < earlier.time + k_longest_life;
 }
 
-RecentReplies::StoreVersion RecentReplies::look() const {
+RecentReplies::StoreVersion RecentReplies::read_version() const {
     return {http::now(), m_store.index.version(), m_store.cache.database.version()};
 }
 
-RecentReplies::StoreVersion RecentReplies::since(Clock::time_point arrival) {
+RecentReplies::StoreVersion RecentReplies::version_after(Clock::time_point arrival) {
     const std::scoped_lock lock(m_mutex);
-    if (m_looked <= arrival) {
-        m_looked = Clock::now();
-        m_seen = look();
+    if (m_last_read <= arrival) {
+        m_last_read = Clock::now();
+        m_seen = read_version();
     }
     return m_seen;
 }
@@ -64,25 +64,25 @@ std::string RecentReplies::key_of(const http::Request& request, std::string_view
 }
 
 std::shared_ptr<const RecentReplies::Sent>
-RecentReplies::find(const std::string& key, const StoreVersion& moment, Clock::time_point arrival) {
+RecentReplies::find(const std::string& key, const StoreVersion& version, Clock::time_point arrival) {
     const std::scoped_lock lock(m_mutex);
-    const auto found = moment.is_soon_after(m_moment) ? m_replies.find(key) : m_replies.end();
+    const auto found = version.is_unchanged_since(m_version) ? m_replies.find(key) : m_replies.end();
     if (found == m_replies.end()) {
         return nullptr;
     }
-    auto& [sent, examined] = found->second;
-    if (sent->time < moment.time && sent->source.is_lasting && *m_size < 2 * k_room_for_replies) {
-        sent = counted(brought_up_to(*sent, moment.time), key.size());
+    auto& [sent, checked] = found->second;
+    if (sent->time < version.time && sent->source.is_lasting && *m_size < 2 * k_capacity) {
+        sent = counted(with_time(*sent, version.time), key.size());
     }
-    if (sent->time != moment.time) {
+    if (sent->time != version.time) {
         return nullptr;
     }
-    if (examined <= arrival) {
+    if (checked <= arrival) {
         const auto start = Clock::now();
         if (!sent->source.stamp.is_unchanged()) {
             return nullptr;
         }
-        examined = start;
+        checked = start;
         if (!sent->source.cache_entry.empty()) {
             m_store.cache.eviction.touch(sent->source.cache_entry);
         }
@@ -90,25 +90,25 @@ RecentReplies::find(const std::string& key, const StoreVersion& moment, Clock::t
     return sent;
 }
 
-bool RecentReplies::has_room(const StoreVersion& moment) {
+bool RecentReplies::has_room(const StoreVersion& version) {
     const std::scoped_lock lock(m_mutex);
-    if (!m_seen.is_soon_after(m_moment)) {
+    if (!m_seen.is_unchanged_since(m_version)) {
         m_replies.clear();
-        m_moment = m_seen;
+        m_version = m_seen;
     }
-    return moment.is_soon_after(m_moment) && *m_size < k_room_for_replies;
+    return version.is_unchanged_since(m_version) && *m_size < k_capacity;
 }
 
 std::shared_ptr<const RecentReplies::Sent> RecentReplies::add(const std::string& key,
-                                                              const StoreVersion& moment, Sent sent) {
-    // Not `m_seen`, which may be `moment` itself. That may have counted a commit that was then rolled back,
-    // and whose number the next commit gets.
-    const auto present = look();
-    // Its Age must be for the second that it is filed under.
-    const bool is_current = present.is_soon_after(moment) && present.time == sent.time;
+                                                              const StoreVersion& version, Sent sent) {
+    // Read the version again. `m_seen` may equal `version`, which may include a commit that was rolled back
+    // and whose number the next commit reuses.
+    const auto present = read_version();
+    // The Age header must be correct for `sent.time`.
+    const bool is_current = present.is_unchanged_since(version) && present.time == sent.time;
     auto shared = counted(std::move(sent), key.size());
-    if (const std::scoped_lock lock(m_mutex); is_current && moment.is_soon_after(m_moment)) {
-        m_replies.insert_or_assign(key, Kept{shared});
+    if (const std::scoped_lock lock(m_mutex); is_current && version.is_unchanged_since(m_version)) {
+        m_replies.insert_or_assign(key, Entry{shared});
     }
     return shared;
 }

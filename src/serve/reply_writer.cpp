@@ -10,8 +10,7 @@ namespace {
 /// Generous, because clients stop reading while they unpack or wait for a slow disk.
 constexpr std::chrono::seconds k_delivery_timeout{300};
 
-/// Throws if the body cannot be finished. The caller must then drop the connection, so that the client
-/// notices.
+/// Throws if the body cannot be finished. The caller must then drop the connection, to tell the client.
 http::Task<> deliver(http::Writer& writer, const Reply& reply) {
     if (const auto* text = std::get_if<std::string>(&reply.body)) {
         co_await writer.send_text(reply.response, *text);
@@ -52,11 +51,11 @@ std::optional<std::string> read_small_body(const Reply& reply, std::uint64_t lar
     return std::nullopt;
 }
 
-/// Frames a small hit whole, and keeps it for the next who asks the same. Null for any other reply.
-std::shared_ptr<const RecentReplies::Sent> remember(Exchange& exchange, http::Writer& writer) {
+/// Serializes a small hit, and adds it to the recent replies. Returns null for any other reply.
+std::shared_ptr<const RecentReplies::Sent> add_to_recent(Exchange& exchange, http::Writer& writer) {
     auto& reply = exchange.reply;
     if (exchange.recent == nullptr || reply.outcome != Outcome::hit || !reply.made_from ||
-        !exchange.recent->has_room(exchange.moment)) {
+        !exchange.recent->has_room(exchange.version)) {
         return nullptr;
     }
     const auto body = read_small_body(reply, RecentReplies::k_largest_body);
@@ -65,10 +64,10 @@ std::shared_ptr<const RecentReplies::Sent> remember(Exchange& exchange, http::Wr
     }
 
     auto bytes = writer.whole(reply.response, *body);
-    return exchange.recent->add(exchange.key, exchange.moment,
+    return exchange.recent->add(exchange.key, exchange.version,
                                 {std::move(bytes), reply.response.status, writer.body_bytes_sent(),
                                  address::redacted(exchange.route.value().url), *reply.made_from,
-                                 exchange.moment.time, !reply.response.headers.has("Date")});
+                                 exchange.version.time, !reply.response.headers.has("Date")});
 }
 
 /// A package index is mirrored content, even on the daemon's own host.
@@ -88,7 +87,7 @@ AccessRecord::Kind kind_of(const Exchange& exchange) {
     return exchange.reply.is_polled ? AccessRecord::Kind::poll : AccessRecord::Kind::page;
 }
 
-/// Lists a body that may take a while.
+/// Shows a large body, or one of unknown size, among the dashboard's downloads.
 void list_if_long(std::optional<http::Transfers::Listing>& listing, Traffic& traffic,
                   const Exchange& exchange, const std::string& client, const http::Writer& writer) {
     constexpr std::uint64_t k_shortest_listed = 256ULL << 10U;
@@ -105,7 +104,7 @@ void list_if_long(std::optional<http::Transfers::Listing>& listing, Traffic& tra
 http::Task<bool> ReplyWriter::respond(Exchange& exchange) {
     auto& reply = exchange.reply;
     finish_headers(reply, exchange.route);
-    // Before the reply, so that it is listed once the client has failed.
+    // Record misses first, so that they are already listed when the client fails.
     for (auto& miss : reply.misses) {
         miss.client = m_client;
         m_services.on_miss(miss);
@@ -113,7 +112,7 @@ http::Task<bool> ReplyWriter::respond(Exchange& exchange) {
 
     m_stream.set_timeout(k_delivery_timeout);
     http::Writer writer(m_stream, exchange.request, exchange.request.keep_alive);
-    if (const auto sent = remember(exchange, writer)) {
+    if (const auto sent = add_to_recent(exchange, writer)) {
         co_await repeat(exchange, *sent);
         co_return writer.keeps_alive();
     }
@@ -125,7 +124,7 @@ http::Task<bool> ReplyWriter::respond(Exchange& exchange) {
         log(exchange, writer.body_bytes_sent(), false);
         throw;
     } catch (const util::Error& error) {
-        if (exchange.request.is_http_1_0) { // To such a client, an orderly close may mean the body's end.
+        if (exchange.request.is_http_1_0) { // HTTP/1.0 may take an orderly close for the body's end.
             m_stream.abort();
         }
         reply.outcome = Outcome::error;

@@ -11,10 +11,10 @@ struct Exchange {
     http::Request request;
     std::optional<Route> route;
     Reply reply;
-    /// Where the reply may be kept for a repeat, and under what; null if it may not.
+    /// Where to cache the reply, and under which key. Null if it may not be cached.
     RecentReplies* recent = nullptr;
     std::string key;
-    RecentReplies::StoreVersion moment;
+    RecentReplies::StoreVersion version;
 };
 
 /// Sends one connection's replies, and logs them.
@@ -26,7 +26,7 @@ public:
     /// False if the connection must end.
     http::Task<bool> respond(Exchange& exchange);
     http::Task<> repeat(const Exchange& exchange, const RecentReplies::Sent& sent);
-    /// For a connection that cannot be afforded: replies before any request, and closes.
+    /// Turns a connection away when overloaded: replies without reading a request, and closes.
     void dismiss(Reply reply);
     void log(const Exchange& exchange, std::uint64_t bytes, bool complete) const;
 

@@ -59,8 +59,8 @@ Route find_route(const http::Request& request, const std::optional<util::Url>& t
     if (url.host == k_own_host) {
         return own_route(on_site(self, target));
     }
-    const bool is_detoured = url.host != target.host;
-    return {Route::Kind::mirrored, std::move(url), is_detoured};
+    const bool is_rewritten_git = url.host != target.host;
+    return {Route::Kind::mirrored, std::move(url), is_rewritten_git};
 }
 
 Route find_transparent_route(const http::Request& request, const util::Url& self) {

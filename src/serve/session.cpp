@@ -18,13 +18,13 @@ namespace {
 constexpr std::chrono::seconds k_tunnel_timeout{900};
 constexpr std::string_view k_established = "HTTP/1.1 200 Connection established\r\n\r\n";
 
-rlim_t most_descriptors() {
+rlim_t descriptor_limit() {
     rlimit limit{};
     getrlimit(RLIMIT_NOFILE, &limit);
     return limit.rlim_cur;
 }
 
-Reply come_back_later(int status, const std::string& problem, std::string_view remedy) {
+Reply retry_later_reply(int status, const std::string& problem, std::string_view remedy) {
     auto reply = text_reply(Outcome::refused, status, fmt::format("mirror: {}\n  {}\n", problem, remedy));
     reply.response.headers.add("Retry-After", "1");
     reply.problem = problem;
@@ -32,21 +32,21 @@ Reply come_back_later(int status, const std::string& problem, std::string_view r
 }
 
 /// True if too few descriptors are left for the requests under way. `descriptor` was the lowest free one.
-bool is_among_last(int descriptor) {
+bool is_near_descriptor_limit(int descriptor) {
     constexpr rlim_t k_largest_reserve = 128;
-    const auto most = most_descriptors();
+    const auto most = descriptor_limit();
     return static_cast<rlim_t>(descriptor) >= most - std::min(most / 4, k_largest_reserve);
 }
 
 bool are_descriptors_scarce() {
     const util::File probe(eventfd(0, EFD_CLOEXEC), {});
-    return probe.descriptor() < 0 || is_among_last(probe.descriptor());
+    return probe.descriptor() < 0 || is_near_descriptor_limit(probe.descriptor());
 }
 
 Reply out_of_descriptors_reply() {
-    return come_back_later(503,
-                           fmt::format("the daemon is at its limit of {} open files", most_descriptors()),
-                           "Try again. Its operator can raise the limit with `ulimit -n` or LimitNOFILE.");
+    return retry_later_reply(503,
+                             fmt::format("the daemon is at its limit of {} open files", descriptor_limit()),
+                             "Try again. Its operator can raise the limit with `ulimit -n` or LimitNOFILE.");
 }
 
 class Session {
@@ -60,13 +60,13 @@ public:
     }
 
     http::Task<> run() {
-        if (m_counted.rank() > m_limits.connections) {
-            m_writer.dismiss(come_back_later(
+        if (m_connection.rank() > m_limits.connections) {
+            m_writer.dismiss(retry_later_reply(
                 429, fmt::format("this client has {} connections open already", m_limits.connections),
                 "Close some. The mirror's operator can allow more with --client-connections."));
             co_return;
         }
-        if (is_among_last(m_descriptor)) {
+        if (is_near_descriptor_limit(m_descriptor)) {
             m_writer.dismiss(out_of_descriptors_reply());
             co_return;
         }
@@ -83,21 +83,20 @@ public:
     }
 
 private:
-    /// Takes up the daemon's current configuration. True if that has changed, and the client must be judged
-    /// anew.
+    /// Adopts the daemon's current configuration. True if it changed, so the client must be authorized again.
     bool reconfigure() {
         auto current = m_services.configuration();
         return std::exchange(m_configuration, current) != current;
     }
 
     http::Task<> authorize_client() {
-        const std::function<void()> judge = [this] {
+        const std::function<void()> check = [this] {
             m_refusal = m_configuration->refusal(m_client, m_self);
         };
         if (m_configuration->refusal_blocks) {
-            co_await m_services.server.offload(judge);
+            co_await m_services.server.offload(check);
         } else {
-            judge();
+            check();
         }
     }
 
@@ -125,15 +124,14 @@ private:
                 co_return more;
             }
             if (m_configuration->recent && is_reading(exchange.request) && exchange.request.body_size == 0) {
-                // The thread first reads its other waiting requests, so that one look at the store serves
-                // all.
+                // Yield, so that the thread's other waiting requests share one read of the store's version.
                 co_await http::asio::post(m_executor, http::asio::use_awaitable);
-                if (const auto sent = recall(exchange)) {
+                if (const auto sent = find_recent(exchange)) {
                     co_await m_writer.repeat(exchange, *sent);
                     co_return exchange.request.keep_alive;
                 }
             }
-            co_await decide(exchange);
+            co_await dispatch(exchange);
         } catch (const http::NetworkError&) {
             throw;
         } catch (const http::BadMessage& error) {
@@ -157,8 +155,7 @@ private:
         return site.host != k_own_host && std::ranges::any_of(m_configuration->tunnels, matches);
     }
 
-    /// Whether a site is held or can be reached shows only inside the tunnel, since no client shows why a
-    /// CONNECT was refused.
+    /// Misses and upstream failures are reported inside the tunnel, as no client shows why a CONNECT failed.
     http::Task<bool> connect(Exchange& exchange) {
         if (m_tunnel || m_port == Port::transparent) {
             throw http::BadMessage(405, "CONNECT is only for a proxy's port");
@@ -248,7 +245,7 @@ private:
 
     void enter_tunnel(const util::Url& site) {
         m_tunnel = site;
-        m_setting = site.str();
+        m_route_context = site.str();
     }
 
     http::Task<> splice(Exchange& exchange, std::string_view greeting) {
@@ -266,14 +263,14 @@ private:
         m_writer.log(exchange, bytes, true);
     }
 
-    std::shared_ptr<const RecentReplies::Sent> recall(Exchange& exchange) {
+    std::shared_ptr<const RecentReplies::Sent> find_recent(Exchange& exchange) {
         exchange.recent = m_configuration->recent.get();
-        exchange.key = RecentReplies::key_of(exchange.request, m_setting);
-        exchange.moment = exchange.recent->since(exchange.start);
-        return exchange.recent->find(exchange.key, exchange.moment, exchange.start);
+        exchange.key = RecentReplies::key_of(exchange.request, m_route_context);
+        exchange.version = exchange.recent->version_after(exchange.start);
+        return exchange.recent->find(exchange.key, exchange.version, exchange.start);
     }
 
-    http::Task<> decide(Exchange& exchange) {
+    http::Task<> dispatch(Exchange& exchange) {
         auto& request = exchange.request;
         util::Url self;
         self.scheme = "http";
@@ -281,7 +278,7 @@ private:
         self.port = m_self.port();
         exchange.route = m_port == Port::transparent && !m_tunnel ? find_transparent_route(request, self)
                                                                   : find_route(request, m_tunnel, self);
-        if (exchange.route->kind == Route::Kind::fetch) { // Under /fetch/, all sites share one jar.
+        if (exchange.route->kind == Route::Kind::fetch) { // Under /fetch/, all sites share their cookies.
             request.headers.remove("Cookie");
         }
         Query query = {request, *exchange.route, {}};
@@ -295,7 +292,7 @@ private:
     http::Endpoint m_client;
     http::Endpoint m_self;
     std::string m_client_name;
-    Traffic::Connection m_counted{m_services.traffic, m_client_name};
+    Traffic::Connection m_connection{m_services.traffic, m_client_name};
     int m_descriptor;
     http::asio::any_io_executor m_executor;
     http::Stream m_stream;
@@ -305,13 +302,13 @@ private:
     ClientLimits m_limits = m_services.configuration()->limits;
     std::optional<std::string> m_refusal;
     std::optional<util::Url> m_tunnel;
-    /// What gives a path its meaning here.
-    std::string m_setting = fmt::format("{} {}", static_cast<int>(m_port), http::to_string(m_self));
+    /// The port or tunnel that a request's path is relative to. It is part of the key of a recent reply.
+    std::string m_route_context = fmt::format("{} {}", static_cast<int>(m_port), http::to_string(m_self));
     bool m_is_handed_over = false;
 };
 
-/// A socket for both families gives IPv4 addresses in IPv6's form.
-http::Endpoint plain(const http::Endpoint& endpoint) {
+/// A dual-stack socket reports IPv4 addresses in their IPv6-mapped form.
+http::Endpoint unmapped(const http::Endpoint& endpoint) {
     const auto address = endpoint.address();
     return address.is_v6() && address.to_v6().is_v4_mapped()
                ? http::Endpoint(http::asio::ip::make_address_v4(http::asio::ip::v4_mapped, address.to_v6()),
@@ -328,7 +325,7 @@ http::Task<> serve_connection(http::Socket socket, Port port, const Services& se
     if (gone) {
         co_return;
     }
-    Session session(std::move(socket), port, services, plain(client), plain(self));
+    Session session(std::move(socket), port, services, unmapped(client), unmapped(self));
     try {
         co_await session.run();
     } catch (const http::NetworkError&) {

@@ -17,8 +17,8 @@
 
 namespace mirror::serve {
 
-/// Files that hold what git has answered, up to a limit, beyond which the least recently used go. An answer
-/// belongs to one view, which never changes, so none can be out of date. Safe to use from several threads.
+/// An LRU cache of git's responses, in files. Each response belongs to one view, and views never change, so
+/// no response can go stale. Safe to use from several threads.
 class PackCache {
 public:
     using View = std::shared_ptr<const git::View>;
@@ -76,7 +76,7 @@ private:
 
     void discard(Answers::iterator answer) {
         std::error_code ignored;
-        fs::remove(answer->file, ignored); // A reader keeps the bytes for as long as it needs them.
+        fs::remove(answer->file, ignored); // Readers that have the file open can still finish.
         m_size -= answer->cost;
         m_by_key.erase(answer->key);
         m_answers.erase(answer);
@@ -109,12 +109,12 @@ struct UploadPack::State {
     const util::OnWarning on_warning;
     PackCache cache;
     Fills fills;
-    // Apart, so that a list of refs does not wait behind packs.
+    // Separate limits, so that listing refs does not wait behind packing.
     http::Semaphore listing_slots{4};
     http::Semaphore packing_slots{std::max(4U, std::thread::hardware_concurrency())};
-    /// For a git whose answer is not stored, and so goes at its client's pace.
+    /// For a process whose output is not stored, and so goes at its client's pace.
     http::Semaphore paced_slots{20};
-    /// What the gits under way have written.
+    /// Bytes that running processes have written to disk.
     std::atomic<std::uint64_t> uncached_bytes = 0;
 };
 
@@ -135,7 +135,7 @@ bool is_end_of_shallow_round(const UploadPackRequest& upload, const std::string&
            util::to_lower(reason) == "the remote end hung up unexpectedly";
 }
 
-/// One git, from its turn to its end. It writes to a file, so that no slow client holds it up.
+/// One git process. It waits for a slot, and writes to a file so that no slow client holds it up.
 class UploadPackProcess : util::Immovable {
 public:
     UploadPackProcess(std::shared_ptr<UploadPack::State> state, UploadPackRequest upload, std::string key,
@@ -176,7 +176,7 @@ private:
         m_output = std::move(pipe.reader);
     }
 
-    /// False if it cannot be kept and nobody waits for it.
+    /// Returns false if the output cannot be stored and no client is left.
     http::Task<bool> copy_output() {
         const auto executor = co_await asio::this_coro::executor;
         asio::posix::stream_descriptor pipe(executor, m_output.release());
@@ -256,7 +256,7 @@ public:
         const auto executor = co_await asio::this_coro::executor;
         for (;;) {
             auto joined = m_state->fills.join(m_key, {});
-            // Another's git may have finished since the cache was last looked at.
+            // Another request's process may have finished since the cache was last checked.
             if (const auto kept = joined.lead ? m_state->cache.find(m_upload.view, m_key) : std::nullopt) {
                 joined = {};
                 co_await writer.send(*kept, 0, kept->size());
@@ -293,12 +293,12 @@ void UploadPack::set_room(std::uint64_t bytes) {
     m_state->cache.set_limit(bytes);
 }
 
-std::optional<util::FileSlice> UploadPack::recall(const UploadPackRequest& upload) {
+std::optional<util::FileSlice> UploadPack::find_cached(const UploadPackRequest& upload) {
     auto file = m_state->cache.find(upload.view, key_of(upload));
     return file ? std::optional(util::FileSlice::whole(std::move(*file))) : std::nullopt;
 }
 
-std::unique_ptr<StreamedBody> UploadPack::ask(UploadPackRequest upload) {
+std::unique_ptr<StreamedBody> UploadPack::run(UploadPackRequest upload) {
     return std::make_unique<UploadPackBody>(m_state, std::move(upload));
 }
 

@@ -11,12 +11,12 @@ enum class Outcome {
     hit,
     miss,        ///< Not held. A caching daemon fetches and keeps it.
     revalidated, ///< Upstream confirmed the held copy.
-    stale,       ///< Held but out of date, and upstream could not be had or is asked meanwhile.
+    stale,       ///< Served out of date, because upstream failed or is being asked meanwhile.
     relayed,     ///< Passed on, and not kept.
-    probe,       ///< Not held, but the client asks as a matter of routine and does without.
+    probe,       ///< Not held, but clients ask for it routinely and work without it.
     page,        ///< One of the daemon's own pages.
     refused,     ///< The client's fault.
-    error,       ///< The daemon's, the store's or upstream's.
+    error,       ///< The fault of the daemon, the store or upstream.
 };
 constexpr std::size_t k_outcome_count = static_cast<std::size_t>(Outcome::error) + 1;
 
@@ -28,21 +28,20 @@ struct AccessRecord {
         mirrored,
         connect,
         page,
-        /// A page that programs ask for every few seconds.
-        poll,
+        poll, ///< A page that programs ask for every few seconds.
     };
 
     Kind kind;
     std::string_view client;
     std::string_view method;
-    std::string_view url; ///< Redacted.
+    std::string_view url; ///< With its secrets redacted.
     int status;
     Outcome outcome;
     std::uint64_t bytes;
     std::chrono::steady_clock::duration duration;
     /// False if the client went away, or the body could not be finished.
     bool complete;
-    /// It shared the download that another request had begun.
+    /// The request shared a download that another request started.
     bool collapsed = false;
     /// Why upstream failed, if it did.
     std::string_view problem{};

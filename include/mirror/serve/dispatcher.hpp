@@ -11,9 +11,9 @@ public:
     Dispatcher(http::Server& server, std::shared_ptr<Handlers> handlers, std::unique_ptr<Mode> mode)
         : m_server(server), m_handlers(std::move(handlers)), m_mode(std::move(mode)) {}
 
-    /// Call it on an I/O thread. The query comes without its body.
+    /// Call this on an I/O thread. `query.body` is not loaded yet.
     http::Task<Reply> answer(Query& query, RequestBody& body);
-    /// Connects `end` to a site whose traffic is not to be read. Throws BadMessage if it cannot.
+    /// Connects `end` to a site whose traffic is not decrypted. Throws BadMessage on failure.
     http::Task<> open_tunnel(const util::Url& site, const std::string& via, http::End& end);
 
 private:
@@ -22,11 +22,11 @@ private:
     http::Task<Reply> git(Query& query, RequestBody& body, GitRequest request);
     http::Task<Reply> lfs_batch(Query& query, RequestBody& body);
     http::Task<Reply> file(Query& query, RequestBody& body);
-    http::Task<Reply> pass_on(const Query& query, RequestBody& body, bool is_push);
+    http::Task<Reply> relay_request(const Query& query, RequestBody& body, bool is_push);
 
     http::Task<> load_body(Query& query, RequestBody& body);
-    /// Runs `look_up`, and asks the mode about a failure.
-    void look(const std::function<void()>& look_up);
+    /// Runs `look_up`, and swallows its error if the mode tolerates that.
+    void try_look_up(const std::function<void()>& look_up);
 
     http::Server& m_server;
     std::shared_ptr<Handlers> m_handlers;

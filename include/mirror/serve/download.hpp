@@ -9,11 +9,11 @@
 
 namespace mirror::serve {
 
-/// What upstream said to a request for the whole of a URL.
+/// Upstream's response to a request for a whole URL, with no range.
 struct Fetched {
     std::unique_ptr<upstream::Response> answer;
-    /// With the headers that may be stored.
-    policy::TimedResponse dated;
+    /// Has only the headers that may be stored.
+    policy::TimedResponse timed;
     bool is_storable = true;
     bool is_secure = true;
 };
@@ -23,18 +23,17 @@ struct Fetched {
 class Origin {
 public:
     enum class Secrets { may_show, hide };
-    /// With a `link`, the content is an LFS object that lies there. To hide secrets, it also follows any
-    /// redirect whose target holds one.
+    /// `link` says where to fetch an LFS object. `Secrets::hide` also follows redirects to URLs with secrets.
     Origin(std::shared_ptr<upstream::Client> client, const upstream::Request& request,
            std::optional<LfsLink> link, Secrets secrets = Secrets::may_show);
 
-    /// Asks, with the `extra` headers. Throws upstream::Failure.
+    /// Throws upstream::Failure.
     http::Task<Fetched> fetch(const http::Headers& extra);
-    /// The rest of `first` from `offset` on; null unless upstream can show that it is of the same content.
+    /// Requests the rest of `first` from `offset`. Null unless upstream shows that the content is unchanged.
     http::Task<std::unique_ptr<upstream::Response>> resume(const http::Response& first, std::uint64_t offset);
     /// The URL that the client asked for.
     const util::Url& url() const { return m_url; }
-    /// Empty if it is not known.
+    /// Empty unless it is an LFS object.
     std::string expected_sha256() const { return m_link ? m_link->sha256 : ""; }
 
 private:
@@ -43,7 +42,7 @@ private:
     upstream::Download m_download;
 };
 
-/// What becomes of one download. It lives as long as the download does.
+/// Receives the result of one download. It lives as long as the download does.
 class DownloadSink : util::Immovable {
 public:
     DownloadSink(util::Path folder, std::uint64_t largest) : scratch(std::move(folder)), max_size(largest) {}
@@ -53,7 +52,7 @@ public:
     virtual void keep(const model::Response& response, const policy::TimedResponse& timed,
                       const util::Path& body) = 0;
     /// The disk failed, but clients still get the body.
-    virtual void note_unkept(const util::Error& error) = 0;
+    virtual void note_disk_failure(const util::Error& error) = 0;
     virtual void note_progress() {}
     virtual void note_broken(const upstream::Failure& /*failure*/) {}
 
@@ -61,12 +60,11 @@ public:
     const std::uint64_t max_size;
 };
 
-/// Starts to copy a response's body into its fill, which suits requests of that `variant`. The download goes
-/// on by itself, whatever becomes of the clients.
+/// Starts copying a response's body into its fill. The download continues even if all clients leave.
 http::Task<> start_download(http::Server& server, std::unique_ptr<Fills::Lead> lead, Origin origin,
                             Fetched fetched, std::string variant, std::unique_ptr<DownloadSink> sink);
 
-/// Answers a request, with its conditions and range, from a fill that has the head `response`.
+/// Answers a request from a fill whose head is `response`, applying the request's conditions and range.
 http::Task<Reply> reply_from_fill(const http::Request& request, std::unique_ptr<Fill::Reader> reader,
                                   http::Response response);
 

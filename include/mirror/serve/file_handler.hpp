@@ -16,13 +16,13 @@ Reply file_reply(const http::Request& request, const model::File& file, store::C
 Reply cached_reply(const http::Request& request, Cached cached);
 
 bool is_labelled_gzip(const store::CacheEntry& entry);
-/// As that, but false for a .tar.gz, where the label only describes the file itself.
+/// True if labelled gzip, except for a .tar.gz, whose label only describes the file itself.
 bool needs_decoding(const store::CacheEntry& entry);
 
-/// Writes the decoded body to a new file, and gives `response` its digest and size.
+/// Decodes a gzipped body into a new file, and sets the digest and size in `response`.
 util::FileSlice decode_body(const util::FileSlice& body, const util::Path& file, model::Response& response);
 
-/// Finds held files. Each look-up blocks, gives nothing for what is not held, and throws for what is damaged.
+/// Finds held files. Look-ups block. They return nothing for a missing file, and throw for a damaged one.
 class FileHandler {
 public:
     FileHandler(Holdings holdings, util::Path scratch)
@@ -34,7 +34,7 @@ public:
     std::optional<Reply> answer_as_index(const Query& query) const;
     /// The cache entry that suits a request with these headers, however old.
     std::optional<Cached> find_cached(const util::Url& url, const http::Headers& request) const;
-    /// The same, or else an equivalent: the entry for another spelling of the URL, or one decoded from gzip.
+    /// Like `find_cached`, but also tries other spellings of the URL, and decoding a gzipped entry.
     std::optional<Cached> find_equivalent(const Route& route, const http::Headers& request) const;
     bool holds(const util::Url& url) const;
 

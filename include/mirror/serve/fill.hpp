@@ -10,21 +10,21 @@
 
 namespace mirror::serve {
 
-/// One body, which one writer puts into a file and any number of readers follow, each at its own pace.
-/// If the file can take no more, the rest passes through a window in memory at the pace of the slowest.
+/// A response body that one writer appends to a file while any number of readers follow it. If the file can
+/// take no more, the rest goes through a window in memory, at the slowest reader's pace.
 class Fill : util::Immovable {
 public:
     enum class Stage {
         asking,
-        // These three have a head.
+        // `Head` is set in these three stages.
         streaming,
         whole,
         broken,
         /// The stored entry turned out to be current.
         revalidated,
-        /// The answer was for the leader alone, so each must ask for itself.
+        /// The response was private to the leader, so each follower must ask upstream itself.
         unshared,
-        /// Nothing was learnt, so another should lead.
+        /// The leader gave up without a result, so another request should lead.
         abandoned,
         failed,
     };
@@ -44,16 +44,16 @@ public:
 
     // For the writer. `file` may be closed, if none could be made.
     void begin(Head head, util::File file);
-    /// For a fill that revalidates: which of the URL's entries it is about.
+    /// Tells followers which of the URL's entries was revalidated.
     void note_variant(std::string variant);
     util::File& file() { return m_file; }
-    /// That many more bytes are in the file.
+    /// Tells readers that `count` more bytes are in the file.
     void note_stored(std::uint64_t count);
     /// Waits for room in the window. False if no reader is left.
     http::Task<bool> pass_unstored(std::string_view bytes);
-    /// True once the URL has been written to, so that this may be its old content.
+    /// True if a request has changed the URL since the fill began, so the body may be out of date.
     bool is_outdated() const { return m_is_outdated; }
-    /// The first ending counts.
+    /// Only the first call has an effect.
     void end(Stage stage, std::optional<upstream::Failure> failure = {});
 
 private:
@@ -69,7 +69,7 @@ private:
     util::File m_file;
     std::uint64_t m_stored = 0;
     std::uint64_t m_arrived = 0;
-    /// The last of the bytes that have arrived, where they are not in the file.
+    /// The most recent bytes, if they could not be written to the file.
     std::string m_window;
     std::set<const Reader*> m_readers;
 };
@@ -79,15 +79,14 @@ public:
     explicit Reader(std::shared_ptr<Fill> fill) : m_fill(std::move(fill)) {}
     ~Reader();
 
-    /// The first stage after `asking`.
+    /// Waits until the stage is no longer `asking`, and returns it.
     http::Task<Stage> wait_for_answer();
-    /// The size of the whole body, once it has come; nothing if it cannot be waited for.
+    /// Waits for the whole body and returns its size. Returns nothing if it breaks or is not being stored.
     http::Task<std::optional<std::uint64_t>> wait_for_size();
     const Head& head() const { return m_fill->m_head; }
     const std::optional<upstream::Failure>& failure() const { return m_fill->m_failure; }
 
-    /// Sends these bytes as they arrive, or with no `length` all that follow. Throws if the fill breaks
-    /// first.
+    /// Sends a range as it arrives; with no `length`, up to the end. Throws if the fill breaks first.
     http::Task<> send(http::Writer& writer, std::uint64_t offset, std::optional<std::uint64_t> length);
 
 private:
@@ -109,13 +108,13 @@ private:
 /// The fills under way, by key.
 class Fills {
 public:
-    /// The duty to end a fill. Without an ending of its own, the fill is abandoned or broken when this goes.
+    /// Held by the request that fetches. Destroying it before `end` marks the fill abandoned or broken.
     class Lead : util::Immovable {
     public:
         Lead(Fills& fills, std::string key) : m_fills(fills), m_key(std::move(key)) {}
         ~Lead();
 
-        /// Lets no further request join, and tells those that have.
+        /// Stops further requests from joining, and wakes the readers.
         void end(Fill::Stage stage, std::optional<upstream::Failure> failure = {});
 
         const std::shared_ptr<Fill> fill = std::make_shared<Fill>();
@@ -127,12 +126,12 @@ public:
 
     struct Joined {
         std::unique_ptr<Fill::Reader> reader;
-        /// Set for the request that has to do the asking.
+        /// Set only for the first request, which must ask upstream.
         std::unique_ptr<Lead> lead;
     };
 
     Joined join(const std::string& key, const http::Headers& request);
-    /// Those under way go on for their readers, but take no more and are not kept.
+    /// The key's running fills continue for their readers, but accept no new ones and are not cached.
     void outdate(const std::string& key);
 
 private:
@@ -146,30 +145,30 @@ public:
     struct Hooks {
         /// The disk failed. The readers still get the body.
         util::OnWarning on_disk_failure;
-        /// Is awaited once, before the body first goes at its readers' pace.
+        /// Awaited once, when the body stops going to the file and starts to go at the readers' pace.
         std::function<http::Task<>()> before_pacing{};
-        /// Is given every byte, on a worker.
+        /// Hashes every byte, on a worker.
         util::Hasher* hasher = nullptr;
     };
 
-    /// The file is made in `scratch`, and deleted with this unless it has been moved away or released.
+    /// The file is made in `scratch`. The destructor deletes it, unless it was moved away or released.
     FillWriter(http::Server& server, std::unique_ptr<Fills::Lead> lead, const util::Path& scratch,
                Hooks hooks);
     ~FillWriter();
 
     /// Blocks. With no room, no file is made.
     void begin(Fill::Head head, bool has_room);
-    /// Once a piece has had no room, none is stored. Returns false if it is not stored and no reader is left.
+    /// After the first piece with no room, nothing more is stored. Returns false if no reader is left then.
     http::Task<bool> write(std::string_view piece, bool has_room);
     void end(Fill::Stage stage, std::optional<upstream::Failure> failure = {}) {
         m_lead->end(stage, std::move(failure));
     }
 
     std::uint64_t size() const { return m_size; }
-    /// True if the file has every byte so far, and is not of a URL that has been written to since.
+    /// True if the file has every byte so far, and the fill is not outdated.
     bool is_keepable() const { return m_is_storing && !m_lead->fill->is_outdated(); }
     const util::Path& path() const { return m_path; }
-    /// The file is now another's to delete.
+    /// The caller takes over the file.
     void release() { m_path.clear(); }
 
 private:

@@ -19,13 +19,13 @@ struct GitRequest {
     static std::optional<GitRequest> parse(const Query& query);
 };
 
-/// All that is held of one repository, kept in the store for as long as this lives.
+/// What the store holds of one repository. It cannot be removed while this object lives.
 struct HeldRepository {
-    /// Null if nothing is.
+    /// Null if nothing is held.
     std::shared_ptr<const git::View> view;
     bool is_in_snapshot = false;
     std::optional<store::CachedRepository> cached;
-    /// The cache has a copy that it may not give out.
+    /// The cache has a copy but must not serve it, since upstream now refuses the repository.
     bool is_withdrawn = false;
 };
 
@@ -33,7 +33,7 @@ bool speaks_v2(const http::Request& request);
 /// Throws BadMessage unless the query's body is a request to upload-pack.
 git::UploadRequest parse_upload(const Query& query);
 
-/// A reply to that step, with its whole body.
+/// A 200 reply with the content type that git expects for `step`.
 Reply git_reply(Outcome outcome, GitRequest::Step step, std::string body);
 
 /// Answers git through `git upload-pack`.
@@ -43,19 +43,19 @@ public:
         : m_holdings(std::move(holdings)), m_scratch(std::move(scratch)),
           m_upload_pack(std::move(upload_pack)) {}
 
-    /// Both block.
+    /// `find` and `serve` block.
     HeldRepository find(const address::RepositoryUrl& url);
     Reply serve(const Query& query, const GitRequest& request, const HeldRepository& held);
 
 private:
     /// A repository's view, and what it was made from.
-    struct Remembered {
+    struct CachedView {
         std::mutex mutex;
         std::string sources;
         std::shared_ptr<const git::View> view;
     };
 
-    /// The remembered one, unless what it was made from has changed.
+    /// Reuses the repository's last view, unless its sources have changed.
     std::shared_ptr<const git::View> view_of(const std::string& key,
                                              const std::vector<store::Held<model::Repository>>& rows,
                                              const std::optional<store::CachedRepository>& cached);
@@ -64,7 +64,7 @@ private:
     util::Path m_scratch;
     UploadPack m_upload_pack;
     std::mutex m_mutex;
-    std::map<std::string, Remembered> m_views;
+    std::map<std::string, CachedView> m_views;
 };
 
 } // namespace mirror::serve

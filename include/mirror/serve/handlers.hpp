@@ -8,8 +8,8 @@ namespace mirror::serve {
 /// Answers a request for one of the daemon's own pages.
 using PageHandler = std::function<Reply(const Query&)>;
 
-/// Each answers one kind of request from what is held. They block on the disk and on git, so they belong on
-/// worker threads, and several may call them at once.
+/// Each handler answers one kind of request from what is held. They block on the disk and on git, so call
+/// them on worker threads. Safe to use from several threads.
 struct Handlers : util::Immovable {
     Handlers(const Holdings& holdings, const util::Path& scratch, UploadPack upload_pack,
              PageHandler own_pages)

@@ -8,32 +8,32 @@ namespace mirror::serve {
 
 /// A request to Git LFS's batch API.
 struct LfsBatch {
-    /// Goes by the method and the path, so that the body need not have been read.
+    /// Looks only at the method and the path, so the body need not be loaded.
     static bool is_asked_for(const Query& query);
     /// Throws BadMessage.
     explicit LfsBatch(const Query& query);
 
-    /// Where the object is held.
+    /// The URL that the object is stored under.
     util::Url url_of(const git::LfsPointer& object) const;
 
-    /// Links to each object that `can_be_had`, and calls the others misses.
-    Reply answer(const Query& query, const std::function<bool(const util::Url&)>& can_be_had) const;
+    /// Links to each object that `is_available`, and reports the others as misses.
+    Reply answer(const Query& query, const std::function<bool(const util::Url&)>& is_available) const;
 
     util::Url endpoint;
     bool is_download = false;
     std::vector<git::LfsPointer> objects;
 };
 
-/// Where upstream's LFS server said that an object can be had.
+/// A download link from upstream's LFS server.
 struct LfsLink {
     util::Url url;
     http::Headers headers;
     std::string sha256;
-    /// The link was given for a login.
+    /// The batch request that got the link had credentials.
     bool credentials;
 };
 
-/// The latest links, by the URL that clients were given in their place.
+/// Upstream's most recent links, keyed by the URLs that clients were given instead.
 class LfsLinks {
 public:
     void add(const util::Url& object, LfsLink link);

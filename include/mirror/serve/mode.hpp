@@ -17,19 +17,17 @@ public:
     /// Null for a mode that opens no connection.
     virtual upstream::Client* upstream() = 0;
 
-    /// Blocks. The reply to a download that needs no upstream, if there is one. `held` is the snapshots'
-    /// reply.
+    /// Blocks. Answers a download without upstream, if it can. `held` is the snapshots' reply, if any.
     virtual std::optional<Reply> answer_locally(const Query& query, std::optional<Reply> held) = 0;
-    /// For a download that got no such reply.
+    /// Called if `answer_locally` returned nothing.
     virtual http::Task<Reply> on_file_miss(const Query& query) = 0;
-    /// Whether a fetch is a miss depends on what it wants and on how old the refs are, so every one comes
-    /// here.
+    /// Called for every git fetch, since what it wants and the age of the refs decide whether it is a miss.
     virtual http::Task<Reply> on_git_fetch(const Query& query, RequestBody& body, GitRequest request,
                                            HeldRepository held) = 0;
     /// `held` answers the batch from what is held, and lists the other objects as its misses.
     virtual http::Task<Reply> on_lfs_batch(const Query& query, const LfsBatch& batch, Reply held) = 0;
 
-    /// Looking for a repository or an LFS object failed. Returns true to go on as if it were not held.
+    /// Called when looking up a repository or an LFS object fails. Return true to treat it as not held.
     virtual bool tolerates(const util::Error& /*failure*/) { return false; }
 
     // A mode with an upstream relays all other requests, such as uploads.

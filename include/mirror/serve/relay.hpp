@@ -16,7 +16,7 @@ upstream::Request outgoing(const Query& query);
 /// Streams an answer to the client. `why` is Cache-Status's reason for having gone upstream.
 Reply relayed(std::unique_ptr<upstream::Response> answer, std::string_view why);
 
-/// Both steps. Throws upstream::Failure.
+/// Sends the request, and streams the response as `relayed` does. Throws upstream::Failure.
 http::Task<Reply> relay(upstream::Client& client, upstream::Request request, const char* why);
 
 Reply failure_reply(const Query& query, const upstream::Failure& failure);

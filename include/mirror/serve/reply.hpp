@@ -16,7 +16,6 @@ class StreamedBody {
 public:
     virtual ~StreamedBody() = default;
 
-    /// Nothing if it is not known.
     virtual std::optional<std::uint64_t> length() const = 0;
     virtual http::Task<> send(http::Writer& writer) = 0;
 };
@@ -26,7 +25,7 @@ struct Stored {
     store::Stamp stamp;
     /// Empty unless it is from the cache.
     std::string cache_entry;
-    /// It stays usable for as long as a recent reply is kept, and not just for this second.
+    /// The reply stays fresh for all of RecentReplies::k_longest_life, not just for this second.
     bool is_lasting = true;
 };
 
@@ -39,15 +38,15 @@ struct Reply {
     std::string cache_status{};
     /// For the access log.
     std::string problem{};
-    /// Set if nothing but the request, the store and the clock went into it.
+    /// Set if the reply depends only on the request, the store and the time, so RecentReplies may keep it.
     std::optional<Stored> made_from{};
-    /// It shares the download that another request began.
+    /// The reply shares a download that another request started.
     bool is_collapsed = false;
     /// A page that is polled, and so would flood the log.
     bool is_polled = false;
 };
 
-/// A request with all that answering it takes.
+/// A request, with its route and, once loaded, its body.
 struct Query {
     const http::Request& request;
     Route route;
@@ -57,7 +56,7 @@ struct Query {
 Reply text_reply(Outcome outcome, int status, std::string text,
                  std::string_view type = "text/plain; charset=utf-8");
 
-/// Adds the headers that every reply has, and fits those of a mirrored site to the route.
+/// Adds Cache-Status. For replies under the daemon's own host, also adds a sandbox and rewrites redirects.
 void finish_headers(Reply& reply, const std::optional<Route>& route);
 
 /// Applies the request's conditions and range to a response whose body has `size` bytes, and says which of
@@ -66,10 +65,10 @@ http::Portion narrow(http::Response& response, const http::Request& request, std
                      bool dates_are_ordered = true);
 
 bool is_reading(const http::Request& request);
-/// For any other method.
+/// The reply to a method other than GET or HEAD.
 Reply read_only_reply();
 
-/// 404 Not In Mirror, with the cause and the remedy wherever some client shows them.
+/// 404 Not In Mirror. The cause is in a header and in the body, since clients differ in what they show.
 Reply miss_reply(const Query& query, model::Miss miss);
 std::string miss_message(const model::Miss& miss);
 

@@ -4,7 +4,7 @@
 
 namespace mirror::serve {
 
-/// The body of the request that a connection is at. It is read at most once, in one of two ways.
+/// The body of a connection's current request. Read it at most once, either in pieces or whole.
 class RequestBody {
 public:
     RequestBody(http::Stream& stream, http::Reader& reader, const http::Request& request)
@@ -12,10 +12,10 @@ public:
 
     /// The next piece as it was sent, valid until the next call; empty at the end.
     http::Task<std::string_view> read_piece();
-    /// All of it as it was sent. Throws BadMessage if it is over 32 MiB.
+    /// The whole body, still encoded. Throws BadMessage if it is over 32 MiB.
     http::Task<std::string> read_whole();
 
-    /// Tells a mirror whose parent this is that its answer is being worked on.
+    /// Sends 102 Processing if the client is another mirror, so that it keeps waiting.
     http::Task<> send_processing();
 
 private:

@@ -5,8 +5,7 @@
 
 namespace mirror::serve {
 
-/// Through the proxy, this host is the daemon itself, so that a client can try its settings on something that
-/// is always there.
+/// Through the proxy, this host is the daemon itself. It always answers, so clients can test their settings.
 constexpr std::string_view k_own_host = "mirror.invalid";
 
 /// What a request is for.
@@ -14,14 +13,14 @@ struct Route {
     enum class Kind {
         mirrored, ///< An original URL, asked for through the proxy.
         fetch,    ///< The same, asked for as /fetch/HOST/PATH.
-        page,     ///< One of the daemon's own.
+        page,     ///< One of the daemon's own pages.
     };
 
     Kind kind;
     /// For a page, the host is the one that the client used to reach the daemon.
     util::Url url;
     /// The client wrote git:// or ssh, which its settings turned into http.
-    bool is_detoured = false;
+    bool is_rewritten_git = false;
 };
 
 /// `tunnel` is the site of the CONNECT that the request is inside, if any. `self` is the address that the

@@ -8,18 +8,18 @@
 
 namespace mirror::serve {
 
-/// All that a reload replaces. A request keeps the one that it began with.
+/// The settings that a reload replaces. A request keeps the configuration that it began with.
 struct Configuration {
     std::shared_ptr<Dispatcher> dispatcher;
     std::shared_ptr<tls::Authority> authority;
-    /// Says why a client may not be served, if so.
+    /// Returns the reason for refusing a client, or nothing to admit it.
     std::function<std::optional<std::string>(const http::Endpoint& client, const http::Endpoint& self)>
         refusal;
     /// Globs for the hosts that are never decrypted.
     util::Strings tunnels{};
     /// Where CONNECT may lead; empty for anywhere.
     std::vector<std::uint16_t> connect_ports{};
-    /// Has `refusal` run on a worker.
+    /// If true, `refusal` runs on a worker.
     bool refusal_blocks = false;
     /// May be null.
     std::shared_ptr<RecentReplies> recent{};
@@ -38,7 +38,7 @@ struct Services {
 
 enum class Port {
     proxy,
-    /// Its clients believe that they have reached the site itself.
+    /// Clients connect as if to the site itself, with no proxy settings.
     transparent,
 };
 

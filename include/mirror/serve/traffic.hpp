@@ -14,7 +14,7 @@ namespace mirror::serve {
 /// What a daemon's clients have under way. Safe to use from several threads.
 class Traffic {
 public:
-    /// Counts for as long as it lives.
+    /// Counts one open request while it lives.
     class Request : util::Immovable {
     public:
         explicit Request(Traffic& traffic) : m_traffic(traffic) { ++traffic.open_requests; }
@@ -24,7 +24,7 @@ public:
         Traffic& m_traffic;
     };
 
-    /// Counts for as long as it lives.
+    /// Counts one open connection while it lives.
     class Connection : util::Immovable {
     public:
         Connection(Traffic& traffic, std::string client) : m_traffic(traffic), m_client(std::move(client)) {
@@ -39,7 +39,7 @@ public:
             }
         }
 
-        /// How many its client had when it was made, with itself.
+        /// How many connections the client had when this one opened, including this one.
         std::size_t rank() const { return m_rank; }
 
     private:
@@ -48,7 +48,7 @@ public:
         std::size_t m_rank;
     };
 
-    // These show whether a daemon that is to stop still has work, and whether that work moves.
+    // At shutdown, these show whether requests are still open, and whether they make progress.
     std::atomic<std::size_t> open_requests = 0;
     std::atomic<std::uint64_t> steps = 0;
 

@@ -6,30 +6,29 @@
 
 namespace mirror::serve {
 
-/// One question to `git upload-pack`.
 struct UploadPackRequest {
     std::shared_ptr<const git::View> view;
-    /// Whatever else git needs, kept for as long as it runs.
+    /// Keeps alive whatever else git needs while it runs.
     std::shared_ptr<const void> resources;
     bool speaks_v2;
-    /// Nothing for the advertisement. Git gets these very bytes, and its answer is kept under them.
+    /// Nothing for the ref advertisement. These exact bytes are git's input, and part of the cache key.
     std::optional<std::string> request;
     bool wants_pack;
 };
 
-/// Runs git for a daemon's clients: a few at a time, once for all who ask the same, and not at all where its
-/// answer has been kept. Copies are one runner, which several threads may use.
+/// Runs `git upload-pack`, a few processes at a time. Identical requests share one process, and responses are
+/// cached. Copies of this object share their state. Safe to use from several threads.
 class UploadPack {
 public:
     UploadPack(http::Server& server, const util::Path& scratch, util::OnWarning on_warning);
 
-    /// How much of the disk answers may take. With 0, none is written there.
+    /// Limits the disk space for cached responses. With 0, none is written to disk.
     void set_room(std::uint64_t bytes);
 
-    /// Blocks. Nothing unless the answer has been kept.
-    std::optional<util::FileSlice> recall(const UploadPackRequest& upload);
-    /// The answer as git gives it, once the body is sent.
-    std::unique_ptr<StreamedBody> ask(UploadPackRequest upload);
+    /// Blocks. Returns the cached response, if there is one.
+    std::optional<util::FileSlice> find_cached(const UploadPackRequest& upload);
+    /// Returns a body that runs git when it is sent.
+    std::unique_ptr<StreamedBody> run(UploadPackRequest upload);
 
     struct State;
 

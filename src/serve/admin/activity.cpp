@@ -44,7 +44,7 @@ json::object transfers_json(const http::Transfers& transfers) {
     return {{"count", std::max(transfers.count(), list.size())}, {"oldest", list}};
 }
 
-/// No store uses an id twice, but a daemon may be started again on another store.
+/// A store never reuses an id, but a restarted daemon may serve another store, hence the random salt.
 std::string revision_of(const std::vector<std::int64_t>& snapshots) {
     static const auto k_process = util::random_hex(8);
     auto text = k_process;
@@ -56,18 +56,18 @@ std::string revision_of(const std::vector<std::int64_t>& snapshots) {
 
 } // namespace
 
-serve::Reply status_page(const Visit& visit) {
-    const auto& subject = visit.subject;
-    const auto disk = visit.measurements.disk_use();
-    const auto totals = subject.statistics.totals();
+serve::Reply status_page(const PageRequest& request) {
+    const auto& daemon = request.daemon;
+    const auto disk = request.measurements.disk_use();
+    const auto totals = daemon.statistics.totals();
     auto traffic = tally_json(totals.tally);
-    traffic["fetched_bytes"] = subject.traffic.from_upstream.total_moved();
+    traffic["fetched_bytes"] = daemon.traffic.from_upstream.total_moved();
     return json_reply({{"version", MIRROR_VERSION},
-                       {"mode", subject.mode},
+                       {"mode", daemon.mode},
                        {"time", http::now()},
-                       {"uptime", subject.statistics.uptime().count()},
-                       {"authority", json::object{{"fingerprint", tls::fingerprint(subject.authority)}}},
-                       {"connections", subject.traffic.connections()},
+                       {"uptime", daemon.statistics.uptime().count()},
+                       {"authority", json::object{{"fingerprint", tls::fingerprint(daemon.authority)}}},
+                       {"connections", daemon.traffic.connections()},
                        {"warnings", totals.warnings},
                        {"traffic", std::move(traffic)},
                        {"disk", json::object{{"total", disk.total}, {"free", disk.free}}},
@@ -77,19 +77,19 @@ serve::Reply status_page(const Visit& visit) {
                        {"cache", json::object{{"repositories", disk.cache.repositories},
                                               {"responses", disk.cache.entries},
                                               {"bytes", disk.cache.bytes},
-                                              {"limit", number_or_null(subject.cache_limit)}}}});
+                                              {"limit", number_or_null(daemon.cache_limit)}}}});
 }
 
-serve::Reply traffic_page(const Visit& visit) {
+serve::Reply traffic_page(const PageRequest& request) {
     constexpr std::int64_t k_points = 60;
     constexpr auto k_shortest = Statistics::k_shortest_step.count();
     constexpr auto k_longest = Statistics::k_longest_span.count() / k_points;
-    const auto step = visit.number("step").value_or(60);
+    const auto step = request.number("step").value_or(60);
     if (step < k_shortest || step > k_longest || step % k_shortest != 0) {
         throw http::BadMessage(400, fmt::format("step must be a multiple of {0} seconds, from {0} to {1}",
                                                 k_shortest, k_longest));
     }
-    const auto& statistics = visit.subject.statistics;
+    const auto& statistics = request.daemon.statistics;
     const auto now = Statistics::Clock::now();
     auto start = http::now() - statistics.uptime(now).count() % step - (k_points - 1) * step;
     json::array points;
@@ -102,8 +102,8 @@ serve::Reply traffic_page(const Visit& visit) {
     return json_reply({{"step", step}, {"points", std::move(points)}});
 }
 
-serve::Reply downloads_page(const Visit& visit) {
-    const auto& traffic = visit.subject.traffic;
+serve::Reply downloads_page(const PageRequest& request) {
+    const auto& traffic = request.daemon.traffic;
     return json_reply({{"from_upstream", transfers_json(traffic.from_upstream)},
                        {"to_clients", transfers_json(traffic.to_clients)}});
 }

@@ -14,7 +14,7 @@ namespace {
 namespace json = util::json;
 using address::RepositoryUrl;
 
-/// A snapshot keeps some secrets in its URLs that no log shows.
+/// URLs are redacted, since a snapshot keeps some secrets that must not be shown.
 json::object provenance_json(const model::Provenance& item) {
     util::Strings mirrors;
     std::transform(item.urls.begin() + 1, item.urls.end(), std::back_inserter(mirrors), address::redact_text);
@@ -44,7 +44,7 @@ json::object item_json(const model::Repository& repository) {
     return object;
 }
 
-/// Only what is shown is searched, or a search could spell out a secret.
+/// Only the redacted text is searched. Otherwise repeated searches could reveal a secret.
 std::string searched_text(const json::object& item) {
     std::string text;
     for (const auto* key : {"url", "mirrors", "package", "sha256", "head", "refs", "pins"}) {
@@ -68,12 +68,12 @@ store::Held<model::Snapshot> snapshot_named(store::Browser& browser, const std::
 
 /// One page of the files or the repositories that the query asks for.
 template <typename Item>
-serve::Reply search_page(const Visit& visit, std::string_view list_name) {
+serve::Reply search_page(const PageRequest& request, std::string_view list_name) {
     constexpr std::size_t k_page_size = 100;
-    auto browser = visit.measurements.browser();
-    const auto name = visit.parameter("snapshot");
-    store::Browser::Selection selection = {0, visit.number("after").value_or(0),
-                                           util::words(util::to_lower(visit.parameter("q")))};
+    auto browser = request.measurements.browser();
+    const auto name = request.parameter("snapshot");
+    store::Browser::Selection selection = {0, request.number("after").value_or(0),
+                                           util::words(util::to_lower(request.parameter("q")))};
 
     json::array items;
     std::int64_t last = 0;
@@ -106,7 +106,7 @@ serve::Reply search_page(const Visit& visit, std::string_view list_name) {
 /// Builds the tree of submodules that a recursive clone from this daemon would get.
 class SubmoduleWalk {
 public:
-    explicit SubmoduleWalk(const Subject& subject) : m_subject(subject), m_store(subject.holdings.store) {}
+    explicit SubmoduleWalk(const DaemonInfo& daemon) : m_daemon(daemon), m_store(daemon.holdings.store) {}
 
     /// Nothing if the commit is not served.
     std::optional<json::array> below(const RepositoryUrl& url, const std::string& commit,
@@ -146,7 +146,7 @@ private:
     static constexpr std::size_t k_deepest = 12;
 
     Submodules read(const RepositoryUrl& url, const std::string& commit) {
-        const auto rows = m_store.index.repositories(url.key(), m_subject.holdings.scope);
+        const auto rows = m_store.index.repositories(url.key(), m_daemon.holdings.scope);
         std::vector<util::Path> folders;
         bool is_tip = false;
         for (const auto& row : rows) {
@@ -161,9 +161,9 @@ private:
         return git::submodules_at(m_repository, commit);
     }
 
-    const Subject& m_subject;
+    const DaemonInfo& m_daemon;
     store::Store& m_store;
-    util::TempFolder m_folder{m_subject.scratch};
+    util::TempFolder m_folder{m_daemon.scratch};
     git::Repository m_repository{m_folder.path() / "borrower"};
     std::map<std::pair<std::string, std::string>, Submodules> m_known;
     std::size_t m_nodes = 0;
@@ -172,14 +172,14 @@ private:
 
 } // namespace
 
-serve::Reply snapshots_page(const Visit& visit) {
+serve::Reply snapshots_page(const PageRequest& request) {
     json::array list;
-    for (auto& summary : visit.measurements.browser().summaries()) {
+    for (auto& summary : request.measurements.browser().summaries()) {
         for (auto& omission : summary.item.omissions) {
             omission.what = address::redact_text(omission.what);
             omission.reason = address::redact_text(omission.reason);
         }
-        const auto size = visit.measurements.size_of(summary.id);
+        const auto size = request.measurements.size_of(summary.id);
         auto object = model::summary_json(summary.item);
         object["counts"] = {
             {"repositories", size.repositories}, {"files", size.files}, {"packages", size.packages}};
@@ -189,21 +189,21 @@ serve::Reply snapshots_page(const Visit& visit) {
     return json_reply({{"snapshots", std::move(list)}});
 }
 
-serve::Reply files_page(const Visit& visit) {
-    return search_page<model::File>(visit, "files");
+serve::Reply files_page(const PageRequest& request) {
+    return search_page<model::File>(request, "files");
 }
 
-serve::Reply repositories_page(const Visit& visit) {
-    return search_page<model::Repository>(visit, "repositories");
+serve::Reply repositories_page(const PageRequest& request) {
+    return search_page<model::Repository>(request, "repositories");
 }
 
-serve::Reply submodules_page(const Visit& visit) {
-    const auto url = RepositoryUrl::parse(visit.parameter("repository"));
-    const auto commit = visit.parameter("commit");
+serve::Reply submodules_page(const PageRequest& request) {
+    const auto url = RepositoryUrl::parse(request.parameter("repository"));
+    const auto commit = request.parameter("commit");
     if (!url || !git::is_object_id(commit)) {
         throw http::BadMessage(400, "give repository=URL and commit=ID, as /api/v1/repositories lists them");
     }
-    SubmoduleWalk walk(visit.subject);
+    SubmoduleWalk walk(request.daemon);
     auto tree = walk.below(*url, commit);
     if (!tree) {
         throw http::BadMessage(404,

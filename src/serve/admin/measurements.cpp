@@ -5,11 +5,11 @@
 
 namespace mirror::admin {
 
-// A collection of garbage changes the size and not the snapshots, hence the lifetime.
+// The size needs a lifetime, since garbage collection changes it without changing the snapshots.
 Measurements::Measurements(const serve::Holdings& holdings)
     : m_holdings(holdings),
       m_snapshot_bytes(holdings.store.size_meter(),
-                       {.patience = std::chrono::seconds(2), .lifetime = std::chrono::minutes(1)}) {}
+                       {.timeout = std::chrono::seconds(2), .lifetime = std::chrono::minutes(1)}) {}
 
 DiskUse Measurements::disk_use() {
     const auto space = fs::space(m_holdings.store.root());

@@ -89,11 +89,11 @@ void add_traffic(Exposition& out, const Totals& totals, const serve::Traffic& tr
               traffic.from_upstream.count());
 }
 
-/// The traffic is most wanted just when the store has failed, so that must not fail the scrape.
-void add_store(Exposition& out, const Visit& visit) {
+/// A failing store must not fail the scrape, since the traffic metrics matter most then.
+void add_store(Exposition& out, const PageRequest& request) {
     std::optional<DiskUse> disk;
     try {
-        disk = visit.measurements.disk_use();
+        disk = request.measurements.disk_use();
     } catch (const std::exception&) {
         disk.reset();
     }
@@ -108,7 +108,7 @@ void add_store(Exposition& out, const Visit& visit) {
     out.gauge("mirror_cache_responses", "Responses in the cache.", disk->cache.entries);
     out.gauge("mirror_cache_repositories", "Repositories in the cache.", disk->cache.repositories);
     out.gauge("mirror_cache_bytes", "Room that the cache takes.", disk->cache.bytes);
-    if (const auto limit = visit.subject.cache_limit) {
+    if (const auto limit = request.daemon.cache_limit) {
         out.gauge("mirror_cache_limit_bytes", "Room beyond which the cache evicts.", *limit);
     }
     out.gauge("mirror_disk_size_bytes", "Size of the store's file system.", disk->total);
@@ -116,7 +116,7 @@ void add_store(Exposition& out, const Visit& visit) {
 }
 
 void add_process(Exposition& out, std::chrono::seconds uptime) {
-    // Worked out once, or it would waver by a second, which looks like a restart.
+    // Computed once. Otherwise it would vary by a second, which looks like a restart.
     static const auto k_start = http::now() - uptime.count();
     out.gauge("process_start_time_seconds", "When the daemon started, since 1970.", k_start);
     if (timespec used{}; clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used) == 0) {
@@ -136,14 +136,14 @@ void add_process(Exposition& out, std::chrono::seconds uptime) {
 
 } // namespace
 
-serve::Reply metrics_page(const Visit& visit) {
-    const auto& subject = visit.subject;
+serve::Reply metrics_page(const PageRequest& request) {
+    const auto& daemon = request.daemon;
     Exposition out;
     out.family("mirror_info", "gauge", "The daemon's version and mode.");
-    out.sample(fmt::format(R"({{version="{}",mode="{}"}})", MIRROR_VERSION, subject.mode), 1);
-    add_traffic(out, subject.statistics.totals(), subject.traffic);
-    add_store(out, visit);
-    add_process(out, subject.statistics.uptime());
+    out.sample(fmt::format(R"({{version="{}",mode="{}"}})", MIRROR_VERSION, daemon.mode), 1);
+    add_traffic(out, daemon.statistics.totals(), daemon.traffic);
+    add_store(out, request);
+    add_process(out, daemon.statistics.uptime());
     return page_reply(out.text(), "text/plain; version=0.0.4; charset=utf-8");
 }
 

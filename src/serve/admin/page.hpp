@@ -23,10 +23,10 @@ struct DiskUse {
 
 struct SnapshotSize {
     std::uint64_t repositories = 0;
-    /// Other than the packages.
+    /// Not counting packages.
     std::uint64_t files = 0;
     std::uint64_t packages = 0;
-    /// With what it shares with other snapshots.
+    /// Includes content shared with other snapshots.
     std::uint64_t bytes = 0;
 };
 
@@ -48,10 +48,9 @@ private:
     std::map<std::int64_t, SnapshotSize> m_sizes;
 };
 
-/// One request for a page, with all that answers it.
-struct Visit {
+struct PageRequest {
     const util::Url& url;
-    const Subject& subject;
+    const DaemonInfo& daemon;
     Measurements& measurements;
 
     /// From the query, decoded; empty if it is absent.
@@ -65,15 +64,15 @@ serve::Reply json_reply(const util::json::object& object);
 
 // Each page throws BadMessage for a request that it cannot answer.
 
-serve::Reply metrics_page(const Visit& visit);
+serve::Reply metrics_page(const PageRequest& request);
 
-serve::Reply status_page(const Visit& visit);
-serve::Reply traffic_page(const Visit& visit);
-serve::Reply downloads_page(const Visit& visit);
+serve::Reply status_page(const PageRequest& request);
+serve::Reply traffic_page(const PageRequest& request);
+serve::Reply downloads_page(const PageRequest& request);
 
-serve::Reply snapshots_page(const Visit& visit);
-serve::Reply files_page(const Visit& visit);
-serve::Reply repositories_page(const Visit& visit);
-serve::Reply submodules_page(const Visit& visit);
+serve::Reply snapshots_page(const PageRequest& request);
+serve::Reply files_page(const PageRequest& request);
+serve::Reply repositories_page(const PageRequest& request);
+serve::Reply submodules_page(const PageRequest& request);
 
 } // namespace mirror::admin

@@ -35,15 +35,15 @@ std::string escape_html(std::string_view text) {
     return escaped;
 }
 
-Reply dashboard_page(const Visit& visit) {
+Reply dashboard_page(const PageRequest& request) {
     const auto nonce = util::random_hex(16);
     // Set-up is in the page itself, so that a text browser or curl shows it too.
     std::string html(dashboard_files().at("index.html"));
     for (const auto& [name, value] : {std::pair<const char*, std::string>{"@NONCE@", nonce},
                                       {"@VERSION@", MIRROR_VERSION},
-                                      {"@MODE@", visit.subject.mode},
-                                      {"@FINGERPRINT@", tls::fingerprint(visit.subject.authority)},
-                                      {"@HOST@", visit.url.authority()}}) {
+                                      {"@MODE@", request.daemon.mode},
+                                      {"@FINGERPRINT@", tls::fingerprint(request.daemon.authority)},
+                                      {"@HOST@", request.url.authority()}}) {
         html = util::replace_all(html, name, escape_html(value));
     }
     auto reply = page_reply(std::move(html), "text/html; charset=utf-8");
@@ -58,8 +58,8 @@ Reply dashboard_page(const Visit& visit) {
 }
 
 /// One of the dashboard's scripts or style sheets.
-Reply dashboard_file(const Visit& visit) {
-    const auto name = visit.url.filename();
+Reply dashboard_file(const PageRequest& request) {
+    const auto name = request.url.filename();
     const auto found = dashboard_files().find(name);
     if (found == dashboard_files().end() || name.ends_with(".html")) {
         throw http::BadMessage(404, "The dashboard has no such file.");
@@ -69,33 +69,34 @@ Reply dashboard_file(const Visit& visit) {
 }
 
 template <std::string (*Bootstrap)(const env::Setup&)>
-Reply setup_page(const Visit& visit) {
-    return page_reply(Bootstrap(env::make_setup(visit.url, visit.subject.authority, visit.subject.direct)));
+Reply setup_page(const PageRequest& request) {
+    return page_reply(
+        Bootstrap(env::make_setup(request.url, request.daemon.authority, request.daemon.direct)));
 }
 
-Reply clients_page(const Visit& visit) {
-    return json_reply({{"mode", visit.subject.mode}, {"direct", util::to_json(visit.subject.direct)}});
+Reply clients_page(const PageRequest& request) {
+    return json_reply({{"mode", request.daemon.mode}, {"direct", util::to_json(request.daemon.direct)}});
 }
 
-Reply certificate_page(const Visit& visit) {
-    return page_reply(tls::to_pem(visit.subject.authority), "application/x-pem-file");
+Reply certificate_page(const PageRequest& request) {
+    return page_reply(tls::to_pem(request.daemon.authority), "application/x-pem-file");
 }
 
-Reply truststore_page(const Visit& visit) {
-    return page_reply(env::java_truststore_with_roots(visit.subject.authority), "application/octet-stream");
+Reply truststore_page(const PageRequest& request) {
+    return page_reply(env::java_truststore_with_roots(request.daemon.authority), "application/octet-stream");
 }
 
-Reply empty_repository_page(const Visit& /*visit*/) {
+Reply empty_repository_page(const PageRequest& /*request*/) {
     return serve::git_reply(serve::Outcome::page, serve::GitRequest::Step::advertise,
                             git::advertisement_opening() + "0000");
 }
 
-Reply misses_page(const Visit& visit) {
-    return json_reply(report::misses_json(store::MissList(visit.subject.holdings.store).unanswered()));
+Reply misses_page(const PageRequest& request) {
+    return json_reply(report::misses_json(store::MissList(request.daemon.holdings.store).unanswered()));
 }
 
-Reply misses_manifest_page(const Visit& visit) {
-    const auto misses = store::MissList(visit.subject.holdings.store).unanswered();
+Reply misses_manifest_page(const PageRequest& request) {
+    const auto misses = store::MissList(request.daemon.holdings.store).unanswered();
     auto reply = page_reply(report::follow_up(misses, report::follow_up_name()).toml, "application/toml");
     reply.response.headers.add("Content-Disposition", R"(attachment; filename="wanted.toml")");
     return reply;
@@ -112,14 +113,14 @@ struct Page {
 
     /// A glob.
     const char* path;
-    Reply (*answer)(const Visit&);
+    Reply (*answer)(const PageRequest&);
     Use use = Use::plain;
 };
 
 constexpr auto k_pages = std::to_array<Page>({
     {"/", dashboard_page},
     {"/dashboard/*", dashboard_file},
-    {"/healthz", [](const Visit&) { return page_reply("ok\n"); }},
+    {"/healthz", [](const PageRequest&) { return page_reply("ok\n"); }},
     {"/metrics", metrics_page, Page::Use::polled},
     {"/ca.pem", certificate_page},
     {"/ca.jks", truststore_page},
@@ -139,17 +140,17 @@ constexpr auto k_pages = std::to_array<Page>({
     {"/api/v1/misses/manifest", misses_manifest_page},
 });
 
-/// Leaves most of the workers to the downloads, however many people browse.
-class CostlyTurn : util::Immovable {
+/// Limits how many costly pages run at once, so that most workers stay free for downloads.
+class CostlyPageSlot : util::Immovable {
 public:
-    explicit CostlyTurn(std::atomic<int>& taken) : m_taken(taken) {
+    explicit CostlyPageSlot(std::atomic<int>& taken) : m_taken(taken) {
         constexpr int k_most_at_once = 6;
         if (++taken > k_most_at_once) {
             --taken;
             throw http::BadMessage(503, "the mirror is busy with other searches; ask again in a moment");
         }
     }
-    ~CostlyTurn() { --m_taken; }
+    ~CostlyPageSlot() { --m_taken; }
 
 private:
     std::atomic<int>& m_taken;
@@ -165,11 +166,11 @@ Reply problem_reply(const util::Url& url, const http::BadMessage& problem) {
     return reply;
 }
 
-/// Even a failure goes only to whoever asks, since it would be logged again with each poll.
-Reply answer_unlogged(const Page& page, const Visit& visit) {
+/// Returns a failure to the client without logging it, since it would be logged again at each poll.
+Reply answer_unlogged(const Page& page, const PageRequest& request) {
     Reply reply;
     try {
-        reply = page.answer(visit);
+        reply = page.answer(request);
     } catch (const http::BadMessage&) {
         throw;
     } catch (const std::exception& error) {
@@ -181,7 +182,7 @@ Reply answer_unlogged(const Page& page, const Visit& visit) {
 
 class Pages {
 public:
-    explicit Pages(Subject subject) : m_subject(std::move(subject)) {}
+    explicit Pages(DaemonInfo daemon) : m_daemon(std::move(daemon)) {}
 
     Reply answer(const serve::Query& query) {
         if (!serve::is_reading(query.request)) {
@@ -206,22 +207,22 @@ private:
             throw http::BadMessage(
                 404, "This mirror has no such page. Mirrored content is under /fetch/HOST/PATH.");
         }
-        std::optional<CostlyTurn> turn;
+        std::optional<CostlyPageSlot> slot;
         if (page->use == Page::Use::costly) {
-            turn.emplace(m_costly_turns);
+            slot.emplace(m_costly_slots);
         }
-        const Visit visit = {url, m_subject, m_measurements};
-        return page->use == Page::Use::polled ? answer_unlogged(*page, visit) : page->answer(visit);
+        const PageRequest request = {url, m_daemon, m_measurements};
+        return page->use == Page::Use::polled ? answer_unlogged(*page, request) : page->answer(request);
     }
 
-    const Subject m_subject;
-    Measurements m_measurements{m_subject.holdings};
-    std::atomic<int> m_costly_turns = 0;
+    const DaemonInfo m_daemon;
+    Measurements m_measurements{m_daemon.holdings};
+    std::atomic<int> m_costly_slots = 0;
 };
 
 } // namespace
 
-std::string Visit::parameter(std::string_view name) const {
+std::string PageRequest::parameter(std::string_view name) const {
     for (const auto pair : util::split(util::cut(url.query, "?").after, '&')) {
         if (const auto halves = util::cut(pair, "="); halves.before == name) {
             return util::percent_decode(util::replace_all(halves.after, "+", " "));
@@ -230,7 +231,7 @@ std::string Visit::parameter(std::string_view name) const {
     return {};
 }
 
-std::optional<std::int64_t> Visit::number(std::string_view name) const {
+std::optional<std::int64_t> PageRequest::number(std::string_view name) const {
     const auto text = parameter(name);
     if (text.empty()) {
         return std::nullopt;
@@ -250,8 +251,8 @@ serve::Reply json_reply(const util::json::object& object) {
     return page_reply(util::printable_json(util::pretty_json(object)), "application/json");
 }
 
-serve::PageHandler make_pages(Subject subject) {
-    return [pages = std::make_shared<Pages>(std::move(subject))](const serve::Query& query) {
+serve::PageHandler make_pages(DaemonInfo daemon) {
+    return [pages = std::make_shared<Pages>(std::move(daemon))](const serve::Query& query) {
         return pages->answer(query);
     };
 }

@@ -14,7 +14,7 @@ std::optional<std::uint64_t> SlowFigure::read(const Inputs& inputs) {
         m_inputs = inputs;
     }
     if (const auto running = m_running; running.valid()) {
-        const auto deadline = m_started.value() + m_times.patience;
+        const auto deadline = m_started.value() + m_times.timeout;
         lock.unlock();
         running.wait_until(deadline);
         lock.lock();

@@ -9,7 +9,7 @@
 namespace mirror::cache {
 namespace {
 
-/// The entry that stands for each URL: the newest of those that can be decoded.
+/// Picks one entry for each URL: the newest that can be decoded.
 std::map<std::string, store::CacheEntry> best_by_url(std::vector<store::CacheEntry> entries) {
     std::stable_partition(entries.begin(), entries.end(), [](const auto& entry) {
         return util::has({"", "identity", "gzip", "x-gzip"},
@@ -28,7 +28,7 @@ struct Destination {
     bool is_secure;
 };
 
-/// As far as the cache has the entries.
+/// Stops at a redirect whose target is not cached.
 Destination follow_redirects(const store::CacheEntry& first,
                              const std::map<std::string, store::CacheEntry>& by_url) {
     Destination end = {&first, first.secure};

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "janitor.hpp"
+#include "maintenance.hpp"
 #include "mirror/net/upstream/client.hpp"
 #include "mirror/serve/cache/engine.hpp"
 #include "mirror/serve/fill.hpp"
@@ -9,10 +9,9 @@
 
 namespace mirror::cache {
 
-/// What an Engine consists of.
-struct Shared {
-    Shared(store::Store& own_store, http::Server& own_server, util::Path own_scratch,
-           std::atomic<std::uint64_t>& steps, Engine::OnProblem report)
+struct EngineState {
+    EngineState(store::Store& own_store, http::Server& own_server, util::Path own_scratch,
+                std::atomic<std::uint64_t>& steps, Engine::OnProblem report)
         : store(own_store), server(own_server), scratch(std::move(own_scratch)),
           on_problem(std::move(report)), git_proxy(server, &steps) {}
 
@@ -24,17 +23,17 @@ struct Shared {
 
     serve::Fills fills{};
     serve::LfsLinks links{};
-    Janitor janitor{store.cache, on_problem};
-    Mirrors mirrors{store.cache, janitor, git_proxy, on_problem};
+    Maintenance maintenance{store.cache, on_problem};
+    Mirrors mirrors{store.cache, maintenance, git_proxy, on_problem};
 };
 
-/// What answering takes under one configuration.
+/// What requests need under one configuration. A reload makes a new one.
 struct Context : std::enable_shared_from_this<Context> {
-    Context(Shared& engine, const Options& chosen, std::shared_ptr<upstream::Client> client,
+    Context(EngineState& state, const Options& chosen, std::shared_ptr<upstream::Client> client,
             std::shared_ptr<serve::Handlers> held)
-        : shared(engine), options(chosen), upstream(std::move(client)), handlers(std::move(held)) {}
+        : engine(state), options(chosen), upstream(std::move(client)), handlers(std::move(held)) {}
 
-    Shared& shared;
+    EngineState& engine;
     const Options options;
     const std::shared_ptr<upstream::Client> upstream;
     const std::shared_ptr<serve::Handlers> handlers;
@@ -43,10 +42,10 @@ struct Context : std::enable_shared_from_this<Context> {
 /// Runs a job on a worker. A cache that fails must not fail the request, so its error is only logged.
 http::Task<> try_offload(Context& context, const std::function<void()>& job);
 
-/// Answers a GET or a HEAD as a shared cache does. A failure upstream is a reply too.
+/// Answers a GET or a HEAD as a shared cache does. An upstream failure becomes a reply.
 http::Task<serve::Reply> answer_http(Context& context, const serve::Query& query);
 
-/// Blocks. The part of that which needs no upstream: nothing unless a fresh entry answers.
+/// Blocks. Answers from a fresh cache entry, if there is one.
 std::optional<serve::Reply> answer_if_fresh(Context& context, const serve::Query& query);
 
 /// Answers a git fetch from a mirror of the repository, which is made or refreshed first, or relays it.

@@ -12,7 +12,7 @@ using serve::Reply;
 
 bool is_recorded_error(const Reply& reply) {
     const int status = reply.response.status;
-    return status >= 400 && status != 412 && status != 416; // Those two come of the request's own conditions.
+    return status >= 400 && status != 412 && status != 416; // The request's own conditions cause those two.
 }
 
 class CachingMode : public serve::Mode {
@@ -22,25 +22,25 @@ public:
     upstream::Client* upstream() override { return m_context->upstream.get(); }
 
     std::optional<Reply> answer_locally(const Query& query, std::optional<Reply> held) override {
-        // What failed for a recording may be there by now.
+        // A URL that failed when it was recorded may work by now.
         return held && !is_recorded_error(*held) ? std::move(held) : answer_if_fresh(*m_context, query);
     }
 
     http::Task<Reply> on_file_miss(const Query& query) override {
         auto reply = co_await answer_http(*m_context, query);
-        // Held packages make an index of their own, which stands in where upstream's has nothing.
+        // If upstream's index fails or lacks the package, try the index of held packages.
         std::optional<Reply> held;
         if (reply.outcome == serve::Outcome::error || reply.response.status == 404 ||
             reply.response.status >= 500) {
             const std::function<void()> in_index = [&] {
                 held = m_context->handlers->files.answer_as_index(query);
             };
-            co_await m_context->shared.server.offload(in_index);
+            co_await m_context->engine.server.offload(in_index);
         }
         if (!held || held->outcome != serve::Outcome::hit) {
             co_return reply;
         }
-        held->made_from.reset(); // Upstream's failure went into it too.
+        held->made_from.reset(); // The reply also depends on upstream's failure.
         co_return std::move(*held);
     }
 
@@ -54,30 +54,30 @@ public:
         if (!batch.is_download || policy::has_credentials(request.headers, request.url)) {
             held = co_await serve::relay(*m_context->upstream, std::move(request), "bypass");
         } else if (!held.misses.empty()) {
-            held = co_await serve::relink_batch(*m_context->upstream, m_context->shared.links, query, batch);
+            held = co_await serve::relink_batch(*m_context->upstream, m_context->engine.links, query, batch);
         }
         co_return held;
     }
 
     /// A cache that fails must not fail the request.
     bool tolerates(const util::Error& failure) override {
-        m_context->shared.on_problem(util::describe(failure));
+        m_context->engine.on_problem(util::describe(failure));
         return true;
     }
 
-    /// A request that changes a URL or a repository outdates what is held of it.
+    /// A request that changes a URL or a repository makes the cached copy out of date.
     void after_relay(const Query& query, const Reply& reply) override {
         if (policy::is_safe_method(query.request.method)) {
             return;
         }
-        auto& shared = m_context->shared;
+        auto& engine = m_context->engine;
         if (const auto push = serve::GitRequest::parse(query)) {
-            shared.mirrors.outdate(push->repository.key());
+            engine.mirrors.outdate(push->repository.key());
         }
         try {
             for (const auto& url : policy::invalidated_by(query.route.url, reply.response)) {
-                shared.fills.outdate(policy::cache_key(url));
-                shared.store.cache.entries.remove_url(policy::cache_key(url));
+                engine.fills.outdate(policy::cache_key(url));
+                engine.store.cache.entries.remove_url(policy::cache_key(url));
             }
         } catch (const util::Error& failure) {
             tolerates(failure);
@@ -92,16 +92,16 @@ private:
 
 http::Task<> try_offload(Context& context, const std::function<void()>& job) {
     try {
-        co_await context.shared.server.offload(job);
+        co_await context.engine.server.offload(job);
     } catch (const std::exception& error) {
-        context.shared.on_problem(util::describe(error));
+        context.engine.on_problem(util::describe(error));
     }
 }
 
 Engine::Engine(store::Store& store, http::Server& server, const util::Path& scratch,
                std::atomic<std::uint64_t>& steps, OnProblem on_problem) {
     store.cache.database.create();
-    m_shared = std::make_unique<Shared>(store, server, scratch, steps, std::move(on_problem));
+    m_state = std::make_unique<EngineState>(store, server, scratch, steps, std::move(on_problem));
 }
 
 Engine::~Engine() = default;
@@ -109,14 +109,14 @@ Engine::~Engine() = default;
 std::unique_ptr<serve::Mode> Engine::make_mode(const Options& options,
                                                std::shared_ptr<upstream::Client> client,
                                                std::shared_ptr<serve::Handlers> handlers) {
-    m_shared->janitor.set_limit(options.max_size);
+    m_state->maintenance.set_limit(options.max_size);
     return std::make_unique<CachingMode>(
-        std::make_shared<Context>(*m_shared, options, std::move(client), std::move(handlers)));
+        std::make_shared<Context>(*m_state, options, std::move(client), std::move(handlers)));
 }
 
 void Engine::stop() {
-    m_shared->mirrors.stop();
-    m_shared->janitor.stop();
+    m_state->mirrors.stop();
+    m_state->maintenance.stop();
 }
 
 } // namespace mirror::cache

@@ -8,7 +8,7 @@ namespace {
 using serve::Reply;
 using Result = Mirrors::Result;
 
-/// A client asks for each place where a name might be, so "refs/release/1" may only mean a branch.
+/// Git tries a name under every prefix, so "refs/release/1" may just mean the branch "release/1".
 bool asks_for_unmirrored_refs(const git::UploadRequest& upload, const git::View& view) {
     return std::ranges::any_of(upload.ref_prefixes, [&](std::string_view name) {
         const auto kind = util::consume_prefix(name, "refs/") ? util::cut(name, "/") : util::Halves{};
@@ -21,17 +21,17 @@ class GitLookup {
 public:
     GitLookup(Context& context, const serve::Query& query, serve::RequestBody& body,
               serve::GitRequest request, serve::HeldRepository held)
-        : m_context(context), m_mirrors(context.shared.mirrors), m_query(query), m_body(body),
+        : m_context(context), m_mirrors(context.engine.mirrors), m_query(query), m_body(body),
           m_request(std::move(request)), m_upload(git::UploadRequest::parse(query.body)),
           m_key(m_request.repository.key()), m_held(std::move(held)) {}
 
     http::Task<Reply> answer() {
         const bool has_credentials = policy::has_credentials(m_query.request.headers, m_query.route.url);
         if (has_credentials && m_held.is_in_snapshot) {
-            return pass_on_or_serve();
+            return relay_or_serve();
         }
         if (has_credentials || (!m_upload && !m_held.view)) { // A request with SHA-256 ids does not parse.
-            return pass_on("bypass");
+            return relay_request("bypass");
         }
         return m_request.step == serve::GitRequest::Step::advertise ? advertise() : upload();
     }
@@ -58,21 +58,21 @@ private:
         return m_upload && !m_upload->wants.empty() ? std::nullopt : std::optional(k_longest_silence);
     }
 
-    http::Task<Reply> pass_on(const char* why) {
+    http::Task<Reply> relay_request(const char* why) {
         auto request = serve::outgoing(m_query);
         request.first_byte_timeout = first_byte_timeout();
         if (!serve::speaks_v2(m_query.request)) {
-            // Or upstream would lead the client into a protocol that this machine's git cannot go on with.
+            // Otherwise upstream would switch the client to v2, which this machine's git cannot serve.
             request.headers.remove("Git-Protocol");
         }
         return serve::relay(*m_context.upstream, std::move(request), why);
     }
 
     /// Upstream's answer if it has one, and otherwise what is held.
-    http::Task<Reply> pass_on_or_serve() {
+    http::Task<Reply> relay_or_serve() {
         std::optional<Reply> reply;
         try {
-            reply = co_await pass_on("miss");
+            reply = co_await relay_request("miss");
         } catch (const upstream::Failure&) {
             reply.reset();
         }
@@ -82,12 +82,12 @@ private:
         co_return std::move(*reply);
     }
 
-    /// As `git ls-remote` and `git clone --mirror` do, at a time when upstream has just answered.
+    /// True if all refs are wanted (`git ls-remote`, `git clone --mirror`), and upstream has just answered.
     bool lists_all_upstream_has() const {
         const auto& prefixes = m_upload->ref_prefixes;
         return m_upload->lists_refs && (prefixes.empty() || util::has(prefixes, "refs/")) &&
                !m_held.is_in_snapshot && m_context.options.git_ttl.count() == 0 &&
-               m_mirrors.is_younger(m_key, k_longest_silence);
+               m_mirrors.was_refreshed_within(m_key, k_longest_silence);
     }
 
     http::Task<Reply> serve(serve::Outcome outcome) {
@@ -95,7 +95,7 @@ private:
         const std::function<void()> start = [&] {
             reply = m_context.handlers->git.serve(m_query, m_request, m_held);
         };
-        co_await m_context.shared.server.offload(start);
+        co_await m_context.engine.server.offload(start);
         if (reply.outcome == serve::Outcome::hit && outcome != serve::Outcome::hit) {
             reply.outcome = outcome;
             reply.cache_status =
@@ -104,22 +104,23 @@ private:
         co_return reply;
     }
 
-    /// Whether a repository is worth mirroring shows only in the next request, so until then this is relayed.
+    /// An unmirrored repository is relayed here. Only the next request shows whether it is worth mirroring.
     http::Task<Reply> advertise() {
         auto result = Result::current;
-        const bool asks = (m_held.view || m_held.is_withdrawn) &&
-                          !(m_held.cached && m_mirrors.is_younger(m_key, m_context.options.git_ttl));
+        const bool asks =
+            (m_held.view || m_held.is_withdrawn) &&
+            !(m_held.cached && m_mirrors.was_refreshed_within(m_key, m_context.options.git_ttl));
         if (asks) {
             result = co_await refresh();
         }
         Reply reply;
         if (!m_held.view) {
-            reply = co_await pass_on("uri-miss");
+            reply = co_await relay_request("uri-miss");
         } else if (asks && result == Result::current && !m_held.is_in_snapshot &&
                    !serve::speaks_v2(m_query.request)) {
-            // In the old protocol a client never says which refs it wants, so it must be shown the unmirrored
+            // In the old protocol a client does not say which refs it wants, so it must see unmirrored refs
             // too.
-            reply = co_await pass_on_or_serve();
+            reply = co_await relay_or_serve();
         } else {
             reply =
                 co_await serve(result == Result::unavailable ? serve::Outcome::stale : serve::Outcome::hit);
@@ -129,26 +130,26 @@ private:
 
     http::Task<Reply> upload() {
         const auto upload = serve::parse_upload(m_query);
-        const bool mirrors_now = !m_held.view && !m_held.is_withdrawn && !m_mirrors.is_unfit(m_key) &&
+        const bool mirrors_now = !m_held.view && !m_held.is_withdrawn && !m_mirrors.is_unmirrorable(m_key) &&
                                  !upload.wants.empty() && !upload.knows_of_shallow && !upload.filtered;
         if (mirrors_now) {
             co_await refresh();
         }
         bool is_held = false;
-        const std::function<void()> judge = [&] {
+        const std::function<void()> check = [&] {
             is_held = m_held.view && !lists_all_upstream_has() &&
                       !asks_for_unmirrored_refs(upload, *m_held.view) &&
                       !m_held.view->first_unheld(upload.wants);
         };
-        co_await m_context.shared.server.offload(judge);
+        co_await m_context.engine.server.offload(check);
         Reply reply;
         if (is_held) {
             const bool was_fetched = m_mirrors.claim_fetched(m_key, upload.wants) || mirrors_now;
             reply = co_await serve(was_fetched ? serve::Outcome::miss : serve::Outcome::hit);
         } else if (m_held.view) {
-            reply = co_await pass_on_or_serve();
+            reply = co_await relay_or_serve();
         } else {
-            reply = co_await pass_on("uri-miss");
+            reply = co_await relay_request("uri-miss");
         }
         co_return reply;
     }

@@ -20,7 +20,7 @@ using serve::Origin;
 using serve::Reply;
 using Stage = Fill::Stage;
 
-/// With an old copy at hand, a client should not wait until its own timeout. Pip's is 15 seconds.
+/// With a stale copy to fall back on, give up before the client does. Pip waits 15 seconds.
 constexpr std::chrono::seconds k_timeout_with_stale_copy{10};
 
 http::Task<> revalidate_later(std::shared_ptr<Context> context, http::Request request, serve::Route route);
@@ -29,19 +29,19 @@ http::Task<> revalidate_later(std::shared_ptr<Context> context, http::Request re
 class EntrySink : public serve::DownloadSink {
 public:
     EntrySink(Context& context, util::Url url, std::string variant)
-        : DownloadSink(context.shared.scratch, context.options.max_size),
+        : DownloadSink(context.engine.scratch, context.options.max_size),
           m_context(context.shared_from_this()), m_url(std::move(url)), m_variant(std::move(variant)) {}
 
     void keep(const model::Response& response, const policy::TimedResponse& timed,
               const util::Path& body) override {
         store::CacheEntry entry = {response,       policy::cache_key(m_url), m_variant, timed.requested,
                                    timed.received, timed.is_redirected,      {}};
-        m_context->shared.store.cache.entries.put(entry, body);
-        m_context->shared.janitor.note_growth();
+        m_context->engine.store.cache.entries.put(entry, body);
+        m_context->engine.maintenance.note_growth();
     }
 
-    void note_unkept(const util::Error& error) override {
-        m_context->shared.on_problem(
+    void note_disk_failure(const util::Error& error) override {
+        m_context->engine.on_problem(
             fmt::format("{} is delivered but not kept: {}", address::redacted(m_url), util::describe(error)));
     }
 
@@ -51,7 +51,7 @@ private:
     std::string m_variant;
 };
 
-/// The entry that the cache holds for one request, if any. With none, each question is answered with no.
+/// The cache entry for one request, if there is one. Without one, every predicate is false.
 class CachedCopy {
 public:
     CachedCopy(Context& context, const serve::Query& query)
@@ -59,8 +59,8 @@ public:
           m_freshness(policy::freshness_rule_for(query.route.url, ecosystems::classify(query.route.url),
                                                  context.options.rules)) {}
 
-    /// Looks it up anew, on a worker. A failure is logged once, and then no copy is used.
-    http::Task<> look() {
+    /// Looks the entry up on a worker. After a failure, which is logged, the request goes without the cache.
+    http::Task<> load() {
         forget();
         const std::function<void()> job = [this] {
             m_has_failed = true;
@@ -72,7 +72,7 @@ public:
         }
     }
 
-    /// These two block. The second also takes one under another spelling, or in another encoding.
+    /// These two block.
     void find() { take(m_context.handlers->files.find_cached(m_query.route.url, m_headers)); }
     void find_equivalent() { take(m_context.handlers->files.find_equivalent(m_query.route, m_headers)); }
     void forget() { m_held.reset(); }
@@ -94,10 +94,9 @@ public:
     }
 
     bool may_serve_stale() const { return m_held && policy::may_outlive(m_timed, m_freshness); }
-    /// True unless it is of an error.
     bool is_good() const { return m_held && m_held->entry.status < 400; }
     bool is_variant(const std::string& variant) const { return m_held && m_held->entry.variant == variant; }
-    /// True for a web page where this is an archive. A captive portal's must not take the archive's place.
+    /// True if upstream sent a web page for a cached archive, as a captive portal does.
     bool is_supplanted_by_page(const http::Response& response) const {
         const auto is_page = [](const http::Response& some) {
             return some.headers.get("Content-Type").starts_with("text/html");
@@ -111,7 +110,7 @@ public:
                (m_held->entry.headers.has("ETag") || m_held->entry.headers.has("Last-Modified"));
     }
 
-    /// Its own validators, or else the client's, to which a 304 is then passed on.
+    /// The entry's validators. Without any, the client's are used, and a 304 is passed on to it.
     http::Headers conditions() const {
         http::Headers conditions;
         for (const auto& [condition, validator] :
@@ -134,12 +133,12 @@ public:
     /// Stores what a 304 says, and returns the entry's variant.
     http::Task<std::string> renew(const Fetched& fetched) {
         auto& entry = m_held->entry;
-        entry.headers = policy::updated(entry.headers, fetched.dated.response.headers);
-        entry.requested = fetched.dated.requested;
-        entry.received = fetched.dated.received;
+        entry.headers = policy::updated(entry.headers, fetched.timed.response.headers);
+        entry.requested = fetched.timed.requested;
+        entry.received = fetched.timed.received;
         m_timed = entry.timed();
         const std::function<void()> save = [this] {
-            auto& cache = m_context.shared.store.cache;
+            auto& cache = m_context.engine.store.cache;
             policy::forbids_sharing(m_held->entry.headers) ? cache.entries.remove({m_held->entry.name})
                                                            : cache.entries.update(m_held->entry);
         };
@@ -152,17 +151,16 @@ public:
         co_return entry.variant;
     }
 
-    /// Takes any entry out of the cache.
     http::Task<> drop() {
         const std::function<void()> remove = [this] {
-            m_context.shared.store.cache.entries.remove({m_held->entry.name});
+            m_context.engine.store.cache.entries.remove({m_held->entry.name});
         };
         if (m_held) {
             co_await try_offload(m_context, remove);
         }
     }
 
-    /// Each of these needs an entry, and uses it up.
+    /// `hit`, `stale` and `revalidated` need an entry, and consume it.
     Reply hit() {
         const bool is_lasting = policy::is_usable(m_timed, m_freshness, m_headers,
                                                   http::now() + serve::RecentReplies::k_longest_life);
@@ -207,13 +205,13 @@ public:
     http::Task<Reply> answer() {
         if (bypasses()) {
             if (!is_private()) {
-                co_await m_copy.look(); // For if upstream fails.
+                co_await m_copy.load(); // As a fallback if upstream fails.
             }
-            auto reply = co_await pass_on("bypass");
+            auto reply = co_await relay_request("bypass");
             co_return reply;
         }
         for (;;) {
-            co_await m_copy.look();
+            co_await m_copy.load();
             if (m_copy.is_usable()) {
                 co_return m_copy.hit();
             }
@@ -223,13 +221,13 @@ public:
             }
             if (m_copy.may_serve_while_revalidating()) {
                 const auto executor = co_await http::asio::this_coro::executor;
-                m_context.shared.server.spawn(
+                m_context.engine.server.spawn(
                     executor, revalidate_later(m_context.shared_from_this(), m_query.request, m_query.route));
                 co_return m_copy.stale();
             }
             std::optional<Reply> reply;
             if (m_query.request.method == "HEAD") {
-                reply = co_await pass_on(m_copy.why_forwarded());
+                reply = co_await relay_request(m_copy.why_forwarded());
             } else {
                 reply = co_await share();
             }
@@ -248,13 +246,13 @@ public:
         return m_copy.is_usable() ? std::optional(m_copy.hit()) : std::nullopt;
     }
 
-    /// Leads or follows the one fill of this URL. Nothing if the cache has to be looked at again.
+    /// Leads or follows the URL's fill. Returns nothing if the caller must look in the cache again.
     http::Task<std::optional<Reply>> share() {
-        auto joined = m_context.shared.fills.join(policy::cache_key(m_query.route.url), m_headers);
+        auto joined = m_context.engine.fills.join(policy::cache_key(m_query.route.url), m_headers);
         return joined.lead ? lead(std::move(joined)) : follow(std::move(joined.reader));
     }
 
-    /// Blocks. What is held under another spelling or in another encoding is better than a failure.
+    /// Blocks. Replaces a failure with a copy under another spelling or encoding, if there is one.
     void replace_with_equivalent(Reply& failure) {
         if (is_private() || is_cache_only()) {
             return;
@@ -278,19 +276,19 @@ private:
                m_headers.has("If-Unmodified-Since");
     }
 
-    Reply after(const upstream::Failure& failure) {
+    Reply reply_to_failure(const upstream::Failure& failure) {
         return m_copy.may_serve_stale() && failure.status != 403 ? m_copy.stale()
                                                                  : serve::failure_reply(m_query, failure);
     }
 
     /// Sends the client's own request, and keeps nothing.
-    http::Task<Reply> pass_on(const char* reason) {
+    http::Task<Reply> relay_request(const char* reason) {
         auto request = upstream_request();
         Reply reply;
         try {
             reply = co_await serve::relay(*m_context.upstream, std::move(request), reason);
         } catch (const upstream::Failure& failure) {
-            co_return after(failure);
+            co_return reply_to_failure(failure);
         }
         co_return policy::is_upstream_failure(reply.response.status) && m_copy.may_serve_stale()
             ? m_copy.stale()
@@ -310,13 +308,13 @@ private:
         const auto stage = co_await reader->wait_for_answer();
         std::optional<Reply> reply;
         if (stage == Stage::revalidated) {
-            co_await m_copy.look();
+            co_await m_copy.load();
             reply = m_copy.is_variant(reader->head().variant) ? std::optional(m_copy.revalidated())
                                                               : std::nullopt;
         } else if (stage == Stage::failed) {
-            reply = after(*reader->failure());
+            reply = reply_to_failure(*reader->failure());
         } else if (stage == Stage::unshared) {
-            reply = co_await pass_on(m_copy.why_forwarded());
+            reply = co_await relay_request(m_copy.why_forwarded());
         } else if (stage != Stage::abandoned && reader->head().suits(m_headers)) {
             auto response = reader->head().response;
             reply = co_await from_fill(std::move(reader), std::move(response));
@@ -326,29 +324,29 @@ private:
     }
 
     http::Task<std::optional<Reply>> lead(Fills::Joined joined) {
-        co_await m_copy.look(); // The fill before this one may have ended since the last look.
+        co_await m_copy.load(); // The fill before this one may have ended since the last look.
         if (m_copy.is_usable()) {
             co_return std::nullopt;
         }
-        Origin origin(m_context.upstream, upstream_request(), m_context.shared.links.find(m_query.route.url));
+        Origin origin(m_context.upstream, upstream_request(), m_context.engine.links.find(m_query.route.url));
         Fetched fetched;
         try {
             const auto asked = m_copy.conditions();
             fetched = co_await origin.fetch(asked);
-            if (m_copy.is_contradicted_by(fetched.dated.response)) {
+            if (m_copy.is_contradicted_by(fetched.timed.response)) {
                 const http::Headers none;
                 fetched = co_await origin.fetch(none);
             }
         } catch (const upstream::Failure& failure) {
             joined.lead->end(Stage::failed, failure);
-            co_return after(failure);
+            co_return reply_to_failure(failure);
         }
         auto reply = co_await take(std::move(joined), std::move(origin), std::move(fetched));
         co_return reply;
     }
 
     http::Task<Reply> take(Fills::Joined joined, Origin origin, Fetched fetched) {
-        const int status = fetched.dated.response.status;
+        const int status = fetched.timed.response.status;
         if (status == 304 && m_copy.can_revalidate()) {
             const auto variant = co_await m_copy.renew(fetched);
             joined.lead->fill->note_variant(variant);
@@ -356,19 +354,19 @@ private:
             co_return m_copy.revalidated();
         }
         if (m_copy.is_good() && m_copy.may_serve_stale() &&
-            (policy::is_upstream_failure(status) || m_copy.is_supplanted_by_page(fetched.dated.response))) {
+            (policy::is_upstream_failure(status) || m_copy.is_supplanted_by_page(fetched.timed.response))) {
             joined.lead->end(Stage::failed,
                              upstream::Failure(502, fmt::format("asking upstream: it answered {}", status)));
             co_return m_copy.stale();
         }
-        const bool fits = fetched.dated.response.body_size.value_or(0) <= m_context.options.max_size;
+        const bool fits = fetched.timed.response.body_size.value_or(0) <= m_context.options.max_size;
         if (fetched.is_storable && fits && (status < 400 || !m_copy.is_good())) {
             auto response = fetched.answer->head;
             response.headers = policy::end_to_end(response.headers); // The leader gets its cookies.
-            auto variant = policy::variant_of(m_headers, fetched.dated.response.headers);
+            auto variant = policy::variant_of(m_headers, fetched.timed.response.headers);
             std::unique_ptr<serve::DownloadSink> sink =
                 std::make_unique<EntrySink>(m_context, m_query.route.url, variant);
-            co_await serve::start_download(m_context.shared.server, std::move(joined.lead), std::move(origin),
+            co_await serve::start_download(m_context.engine.server, std::move(joined.lead), std::move(origin),
                                            std::move(fetched), std::move(variant), std::move(sink));
             auto reply = co_await from_fill(std::move(joined.reader), std::move(response));
             reply.cache_status += "; stored";
@@ -376,13 +374,13 @@ private:
         }
 
         joined.lead->end(status == 304 ? Stage::abandoned : Stage::unshared);
-        if (status / 100 == 2) { // What is held is out of date, and must not come back in an outage.
+        if (status / 100 == 2) { // The cached copy is out of date, and must not be served in an outage.
             co_await m_copy.drop();
         }
         if (status == 200 && m_headers.has("Range")) {
             fetched.answer.reset();
             m_copy.forget();
-            auto reply = co_await pass_on(m_copy.why_forwarded());
+            auto reply = co_await relay_request(m_copy.why_forwarded());
             co_return reply;
         }
         co_return serve::relayed(std::move(fetched.answer), m_copy.why_forwarded());

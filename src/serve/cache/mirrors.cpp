@@ -58,7 +58,8 @@ private:
     std::counting_semaphore<>& m_slots;
 };
 
-/// `git ls-remote` cannot ask for just these, and a forge may have a hundred thousand other refs.
+/// Limits an ls-refs to HEAD, branches and tags. `git ls-remote` cannot ask for just these, and a forge may
+/// have a hundred thousand other refs.
 void ask_only_for_mirrored_refs(std::string& body) {
     constexpr std::string_view k_ending = git::k_flush;
     if (util::contains(body, "command=ls-refs") && !util::contains(body, "ref-prefix ") &&
@@ -69,7 +70,7 @@ void ask_only_for_mirrored_refs(std::string& body) {
     }
 }
 
-/// Git fetches through the daemon's client, which tells the refresh what comes back.
+/// Git fetches through the daemon's HTTP client, which reports statuses and activity to the refresh.
 upstream::LoopbackProxy::Route route_for(const std::shared_ptr<Mirrors::Refresh>& job) {
     return {
         .client = job->request.client,
@@ -85,7 +86,7 @@ upstream::LoopbackProxy::Route route_for(const std::shared_ptr<Mirrors::Refresh>
                 job->last_status = failure.status;
                 return failure.status;
             },
-        // An offline parent's miss says nothing of upstream.
+        // A miss from an offline parent mirror does not mean that upstream lacks the repository.
         .on_response =
             [job](const http::Response& head) {
                 job->last_status = head.headers.has("Mirror-Miss") ? 502 : head.status;
@@ -139,7 +140,7 @@ bool choose_head(const git::Repository& repository, const git::Listing& listing,
 
 } // namespace
 
-std::shared_ptr<Mirrors::Refresh> Mirrors::enlist(const RefreshRequest& request) {
+std::shared_ptr<Mirrors::Refresh> Mirrors::enqueue(const RefreshRequest& request) {
     const auto key = request.url.key();
     const std::scoped_lock lock(m_mutex);
     if (m_is_stopping) {
@@ -166,7 +167,7 @@ std::shared_ptr<Mirrors::Refresh> Mirrors::enlist(const RefreshRequest& request)
 
 http::Task<Mirrors::Result> Mirrors::refresh(const RefreshRequest& request,
                                              const std::function<http::Task<>()>& on_waiting) {
-    const auto job = enlist(request);
+    const auto job = enqueue(request);
     const auto key = request.url.key();
     for (auto told = Clock::now(); job;) {
         const auto seen = m_refresh_ended.count();
@@ -228,15 +229,15 @@ Mirrors::Result Mirrors::run(Refresh& job, const upstream::LoopbackProxy::Ticket
             } catch (const util::Error& error) {
                 problem = error.what();
                 if (error.kind() == util::Error::Kind::local) {
-                    break; // No reason to settle for plain http.
+                    break; // Falling back to plain http would not help.
                 }
             }
         }
-        // Not `held`, since a commit can fail in its last sync, and stand all the same.
+        // Look again rather than use `held`: a commit can fail in its last sync and still take effect.
         if (!m_cache.repositories.find(url.key())) {
             fs::remove_all(m_cache.repositories.folder_of(url.key()));
         }
-        // By the status, since git's words also quote the daemon's own reasons for a 502.
+        // Go by the status, since git's message also quotes the daemon's own reasons for a 502.
         if (means_withdrawn(job.last_status)) {
             if (held) {
                 held->set_withdrawn(true);
@@ -288,13 +289,13 @@ void Mirrors::update(Refresh& job, const upstream::LoopbackProxy::Ticket& ticket
     const bool has_head = choose_head(repository, listing, contents);
     if (!has_head || util::size_on_disk(repository.path()) > job.request.max_size) {
         const std::scoped_lock lock(m_mutex);
-        m_unfit[source.key()] = Clock::now();
+        m_unmirrorable[source.key()] = Clock::now();
     }
     if (!has_head) {
         throw util::Error("it has no branch, so it is relayed rather than mirrored");
     }
     m_cache.repositories.put(record);
-    m_janitor.note_fetch(source.key());
+    m_maintenance.note_fetch(source.key());
 
     const auto former_tips = held ? held->record.contents.tips() : util::Strings();
     util::Strings fetched;
@@ -314,7 +315,7 @@ bool Mirrors::claim_fetched(const std::string& key, const util::Strings& wants) 
     return true;
 }
 
-bool Mirrors::is_younger(const std::string& key, std::chrono::seconds age) {
+bool Mirrors::was_refreshed_within(const std::string& key, std::chrono::seconds age) {
     const std::scoped_lock lock(m_mutex);
     return m_refreshed.contains(key) && Clock::now() - m_refreshed.at(key) < age;
 }
@@ -324,9 +325,9 @@ void Mirrors::outdate(const std::string& key) {
     m_refreshed.erase(key);
 }
 
-bool Mirrors::is_unfit(const std::string& key) {
+bool Mirrors::is_unmirrorable(const std::string& key) {
     const std::scoped_lock lock(m_mutex);
-    return m_unfit.contains(key) && Clock::now() - m_unfit.at(key) < 24h;
+    return m_unmirrorable.contains(key) && Clock::now() - m_unmirrorable.at(key) < 24h;
 }
 
 void Mirrors::stop() {
@@ -339,7 +340,7 @@ void Mirrors::stop() {
             }
         }
     }
-    const auto workers = std::move(m_workers); // Each future waits for its thread as it goes.
+    const auto workers = std::move(m_workers); // Destroying a future joins its thread.
     lock.unlock();
 }
 

@@ -57,7 +57,7 @@ private:
         }
         auto reply = m_handlers->git.serve(query, request, held);
         if (request.step == serve::GitRequest::Step::upload && reply.outcome == Outcome::hit) {
-            // The list of refs goes out as it is, and git says by itself which one it could not find.
+            // The reply is unchanged, since git itself reports the missing ref. Only the miss is recorded.
             for (const auto& name : git::named_refs(serve::parse_upload(query))) {
                 if (!held.view->has_ref(name)) {
                     reply.outcome = Outcome::miss;

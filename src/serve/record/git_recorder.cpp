@@ -1,7 +1,6 @@
-#include "recorders.hpp"
-
 #include "mirror/address/git_detour.hpp"
 #include "mirror/git/advertise.hpp"
+#include "recorders.hpp"
 
 #include <fmt/core.h>
 
@@ -12,11 +11,12 @@ using serve::GitRequest;
 using serve::Outcome;
 using serve::Reply;
 
-/// Over https first, as for a pack, and then as the command wrote it.
+/// Tries https first, as `mirror pack` does, and then the URL that the command used.
 Repository::Source source_of(const serve::Query& query, const GitRequest& request) {
     Repository::Source source = {{request.repository}, query.request.headers.get("Authorization")};
     const auto target = util::cut(query.request.target, "/info/refs?").before;
-    if (const auto written = query.route.is_detoured ? address::before_git_detour(target) : std::nullopt) {
+    if (const auto written =
+            query.route.is_rewritten_git ? address::before_git_detour(target) : std::nullopt) {
         source.spellings.push_back(*written);
     }
     return source;
@@ -77,7 +77,7 @@ Reply GitRecorder::upload(serve::GitHandler& service, Slot& slot, const git::Lis
         return service.serve(query, request,
                              {slot.repository.prepare_for(upload, m_stop.get_token()), false, {}});
     } catch (const util::Error& error) {
-        m_ledger.omit({fmt::format("{} (commit {})", slot.url, upload.wants.front()), error.what(), true});
+        m_responses.omit({fmt::format("{} (commit {})", slot.url, upload.wants.front()), error.what(), true});
         return serve::git_reply(Outcome::error, request.step,
                                 git::error_packet("mirror: " + util::describe(error)));
     }
@@ -90,7 +90,7 @@ std::vector<model::Repository> GitRecorder::finish(store::Insertion& insertion, 
         if (!slot.repository.is_listed()) {
             if (slot.refusal) {
                 const auto& [key, cause] = *slot.refusal;
-                m_ledger.add_failure(key, 404, cause);
+                m_responses.add_failure(key, 404, cause);
             }
             continue;
         }
@@ -99,15 +99,15 @@ std::vector<model::Repository> GitRecorder::finish(store::Insertion& insertion, 
             if (auto repository = slot.repository.finish(insertion)) {
                 repositories.push_back(std::move(*repository));
                 if (slot.repository.has_lost_refs()) {
-                    m_ledger.omit({"the listing of " + slot.url,
-                                   "it has too many refs, so a replay lists only those that were fetched",
-                                   true});
+                    m_responses.omit({"the listing of " + slot.url,
+                                      "it has too many refs, so a replay lists only those that were fetched",
+                                      true});
                 }
             } else {
-                m_ledger.omit({slot.url, "the repository is empty", true});
+                m_responses.omit({slot.url, "the repository is empty", true});
             }
         } catch (const util::Error& error) {
-            m_ledger.omit({slot.url, error.what(), false});
+            m_responses.omit({slot.url, error.what(), false});
         }
     }
     return repositories;

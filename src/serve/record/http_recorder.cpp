@@ -14,46 +14,47 @@ using serve::Fill;
 using serve::Fills;
 using serve::Reply;
 
-/// Whatever keeps the download from the ledger leaves the recording incomplete, unless the command was
-/// reading all of it and so saw the failure for itself.
-class LedgerSink : public serve::DownloadSink {
+/// Records a finished download. A failed one leaves the recording incomplete, unless the command was reading
+/// all of it and so saw the failure itself.
+class RecordingSink : public serve::DownloadSink {
 public:
-    LedgerSink(Ledger& ledger, RequestKey key, bool is_pinned, bool is_read_whole)
-        : DownloadSink(ledger.folder(), UINT64_MAX), m_ledger(ledger), m_key(std::move(key)),
+    RecordingSink(RecordedResponses& responses, RequestKey key, bool is_pinned, bool is_read_whole)
+        : DownloadSink(responses.folder(), UINT64_MAX), m_responses(responses), m_key(std::move(key)),
           m_is_pinned(is_pinned), m_is_read_whole(is_read_whole) {
-        m_ledger.begin_download();
+        m_responses.begin_download();
     }
 
-    ~LedgerSink() override {
+    ~RecordingSink() override {
         if (m_problem) {
-            m_ledger.omit({m_key.url, *m_problem, m_is_read_whole && !m_is_disk_at_fault});
+            m_responses.omit({m_key.url, *m_problem, m_is_read_whole && !m_is_disk_at_fault});
         }
-        m_ledger.end_download();
+        m_responses.end_download();
     }
 
     void keep(const model::Response& response, const policy::TimedResponse& /*timed*/,
               const util::Path& body) override {
-        m_ledger.add(m_key, response, body, m_is_pinned && response.status == 200);
+        m_responses.add(m_key, response, body, m_is_pinned && response.status == 200);
         if (policy::is_upstream_failure(response.status)) {
-            m_ledger.omit({m_key.url,
-                           fmt::format("upstream answered {}, and so will a replay", response.status), true});
+            m_responses.omit({m_key.url,
+                              fmt::format("upstream answered {}, and so will a replay", response.status),
+                              true});
         }
         m_problem.reset();
     }
 
-    void note_unkept(const util::Error& error) override {
+    void note_disk_failure(const util::Error& error) override {
         m_problem = error.what();
         m_is_disk_at_fault = true;
     }
 
-    void note_progress() override { m_ledger.note_progress(); }
+    void note_progress() override { m_responses.note_progress(); }
 
     void note_broken(const upstream::Failure& failure) override {
         m_problem = m_is_disk_at_fault ? m_problem : failure.what();
     }
 
 private:
-    Ledger& m_ledger;
+    RecordedResponses& m_responses;
     RequestKey m_key;
     bool m_is_pinned;
     bool m_is_read_whole;
@@ -63,22 +64,22 @@ private:
 
 class Lookup {
 public:
-    Lookup(Shared& shared, http::Server& server, const serve::Query& query)
-        : m_shared(shared), m_server(server), m_query(query), m_request(for_upstream(query, shared.netrc)),
-          m_link(shared.links.find(query.route.url)), m_key(query.route.url, m_request.headers) {
+    Lookup(RecordingState& state, http::Server& server, const serve::Query& query)
+        : m_state(state), m_server(server), m_query(query), m_request(for_upstream(query, state.netrc)),
+          m_link(state.links.find(query.route.url)), m_key(query.route.url, m_request.headers) {
         if (m_link && m_link->credentials) {
             m_key.login = "that of its batch";
         }
-        // Whatever coding upstream insists on is every client's.
+        // If upstream insists on an encoding, every client gets that one.
         m_key.headers.set("Accept-Encoding", "gzip, x-gzip, deflate, br, zstd");
     }
 
     http::Task<Reply> answer() {
         for (;;) {
-            auto joined = m_shared.fills.join(m_key.key(), m_key.headers);
-            // After joining, so that a download cannot end unseen in between.
-            if (const auto held = m_shared.ledger.find(m_key); held && held->is_recorded) {
-                store::Content content = {util::FileSlice::open(m_shared.ledger.path_of(*held)), {}};
+            auto joined = m_state.fills.join(m_key.key(), m_key.headers);
+            // Look only after joining, so that a download cannot finish unnoticed in between.
+            if (const auto held = m_state.responses.find(m_key); held && held->is_recorded) {
+                store::Content content = {util::FileSlice::open(m_state.responses.path_of(*held)), {}};
                 auto reply = serve::file_reply(m_query.request, *held, std::move(content));
                 reply.made_from.reset(); // The store knows nothing of it yet.
                 co_return reply;
@@ -100,7 +101,7 @@ public:
     }
 
 private:
-    /// With no encoding, so that the recorded bytes suit every client.
+    /// Asks for no encoding, so that the recorded bytes suit every client.
     static upstream::Request for_upstream(const serve::Query& query, std::string_view netrc) {
         auto request = serve::outgoing(query);
         request.headers.set("Accept-Encoding", "identity");
@@ -112,8 +113,8 @@ private:
     }
 
     http::Task<Reply> lead(Fills::Joined joined) {
-        serve::Origin origin(m_shared.upstream, m_request, m_link, serve::Origin::Secrets::hide);
-        m_shared.ledger.note_asked(m_key);
+        serve::Origin origin(m_state.upstream, m_request, m_link, serve::Origin::Secrets::hide);
+        m_state.responses.note_asked(m_key);
         serve::Fetched fetched;
         std::optional<upstream::Failure> failure;
         try {
@@ -124,19 +125,20 @@ private:
         }
         if (failure) {
             const std::function<void()> note = [&] {
-                m_shared.ledger.add_failure(m_key, failure->status, failure->what());
+                m_state.responses.add_failure(m_key, failure->status, failure->what());
             };
             co_await m_server.offload(note);
             co_return serve::failure_reply(m_query, *failure);
         }
         auto response = fetched.answer->head;
         if (response.headers.get("Content-Type").starts_with("text/event-stream")) {
-            m_shared.ledger.omit({m_key.url, "a stream of events has no end to record", true});
+            m_state.responses.omit({m_key.url, "a stream of events has no end to record", true});
             co_return serve::relayed(std::move(fetched.answer), "bypass");
         }
         response.headers = policy::end_to_end(response.headers); // With the cookies that are not recorded.
-        auto variant = policy::variant_of(m_key.headers, fetched.dated.response.headers);
-        auto sink = std::make_unique<LedgerSink>(m_shared.ledger, m_key, m_link.has_value(), is_read_whole());
+        auto variant = policy::variant_of(m_key.headers, fetched.timed.response.headers);
+        auto sink =
+            std::make_unique<RecordingSink>(m_state.responses, m_key, m_link.has_value(), is_read_whole());
         co_await serve::start_download(m_server, std::move(joined.lead), std::move(origin),
                                        std::move(fetched), std::move(variant), std::move(sink));
         auto reply =
@@ -150,7 +152,7 @@ private:
                !headers.has("If-Modified-Since");
     }
 
-    Shared& m_shared;
+    RecordingState& m_state;
     http::Server& m_server;
     const serve::Query& m_query;
     upstream::Request m_request;
@@ -160,8 +162,8 @@ private:
 
 } // namespace
 
-http::Task<Reply> answer_http(Shared& shared, http::Server& server, const serve::Query& query) {
-    Lookup lookup(shared, server, query);
+http::Task<Reply> answer_http(RecordingState& state, http::Server& server, const serve::Query& query) {
+    Lookup lookup(state, server, query);
     auto reply = co_await lookup.answer();
     reply.cache_status = reply.outcome == serve::Outcome::miss ? "fwd=uri-miss; stored" : reply.cache_status;
     co_return reply;

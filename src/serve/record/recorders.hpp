@@ -1,20 +1,21 @@
 #pragma once
 
-#include "ledger.hpp"
 #include "mirror/net/http/server.hpp"
 #include "mirror/serve/fill.hpp"
 #include "mirror/serve/git_handler.hpp"
 #include "mirror/serve/lfs.hpp"
 #include "mirror/util/progress.hpp"
 #include "repository.hpp"
+#include "responses.hpp"
 
 namespace mirror::record {
 
-/// Answers git by fetching what it asks for and then serving that, as the replay will. It blocks, so it
-/// belongs on a worker; several may call it at once.
+/// Answers git by fetching what it asks for and then serving that, as the replay will. It blocks, so call it
+/// on a worker. Safe to use from several threads.
 class GitRecorder {
 public:
-    GitRecorder(util::Path folder, Ledger& ledger) : m_folder(std::move(folder)), m_ledger(ledger) {}
+    GitRecorder(util::Path folder, RecordedResponses& responses)
+        : m_folder(std::move(folder)), m_responses(responses) {}
 
     serve::Reply answer(serve::GitHandler& service, const serve::Query& query,
                         const serve::GitRequest& request);
@@ -29,7 +30,7 @@ private:
         std::mutex mutex;
         Repository repository;
         std::string url;
-        /// Why upstream would not list it, and the request that a replay should get that for.
+        /// If upstream refused to list the refs: the request to replay that failure for, and the reason.
         std::optional<std::pair<RequestKey, std::string>> refusal;
     };
 
@@ -38,27 +39,26 @@ private:
                         const serve::Query& query, const serve::GitRequest& request);
 
     util::Path m_folder;
-    Ledger& m_ledger;
+    RecordedResponses& m_responses;
     std::stop_source m_stop;
     std::mutex m_mutex;
     std::map<std::string, Slot> m_slots;
 };
 
-/// What a Recording consists of.
-struct Shared {
-    Shared(store::Store& store, std::shared_ptr<upstream::Client> client, std::string logins)
+struct RecordingState {
+    RecordingState(store::Store& store, std::shared_ptr<upstream::Client> client, std::string logins)
         : insertion(store), netrc(std::move(logins)), upstream(std::move(client)) {}
 
     store::Insertion insertion;
     const std::string netrc;
     const std::shared_ptr<upstream::Client> upstream;
-    Ledger ledger{insertion.scratch()};
-    GitRecorder git{insertion.scratch() / "git", ledger};
+    RecordedResponses responses{insertion.scratch()};
+    GitRecorder git{insertion.scratch() / "git", responses};
     serve::Fills fills{};
     serve::LfsLinks links{};
 };
 
-/// Answers a GET or a HEAD from the whole of its URL's content, which is fetched once and recorded.
-http::Task<serve::Reply> answer_http(Shared& shared, http::Server& server, const serve::Query& query);
+/// Answers a GET or a HEAD. The whole URL is fetched once and recorded, even for a range.
+http::Task<serve::Reply> answer_http(RecordingState& state, http::Server& server, const serve::Query& query);
 
 } // namespace mirror::record

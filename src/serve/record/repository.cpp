@@ -8,7 +8,7 @@
 namespace mirror::record {
 namespace {
 
-/// To fetch for a listing alone. Beyond it, the listing was hardly read ref by ref.
+/// The most refs to fetch only because they were listed. Commands hardly use a longer list ref by ref.
 constexpr std::size_t k_most_listed_refs = 200;
 
 bool is_branch_or_tag(std::string_view name) {
@@ -148,7 +148,7 @@ util::Strings Repository::tags_into(const util::Strings& tips) {
     return tags;
 }
 
-/// Every branch and tag whose history is here is kept, since a client that had it already never asked for it.
+/// Keeps every branch and tag whose history is held, since a client that already had one never asked for it.
 void Repository::describe() {
     const auto tips = git::unite_history(m_objects, m_parts);
     std::set<std::string> advertised = {m_listing->head};
@@ -171,11 +171,11 @@ void Repository::describe() {
         contents.pins.push_back(peeled.second);
     }
     contents.default_branch = m_listing->default_branch;
-    // So that its stand-in for HEAD yields to a real one.
+    // If upstream's HEAD was not fetched, mark it as a submodule, so that another snapshot's real HEAD wins.
     contents.submodule = !held.contains(m_listing->head);
     contents.head = contents.submodule ? git::peel_to_commits(m_objects, m_parts.front().pins).begin()->second
                                        : m_listing->head;
-    if (contents.submodule) { // A stand-in must not pass for the default branch.
+    if (contents.submodule) { // A substitute HEAD must not pose as the default branch.
         contents.default_branch = git::pin_branch(contents.head);
         for (const auto& [name, id] : contents.refs) {
             if (name.starts_with(git::k_branch_prefix) && id == contents.head) {

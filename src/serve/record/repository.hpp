@@ -17,7 +17,6 @@ class Repository {
 public:
     explicit Repository(const util::Path& folder) : m_workspace(folder) {}
 
-    /// Where it is, and how to be let in.
     struct Source {
         /// To be tried in this order.
         std::vector<address::RepositoryUrl> spellings;
@@ -31,7 +30,7 @@ public:
 
     /// Notes which refs a client was shown.
     void note_shown(const util::Strings& prefixes);
-    /// The same for an ls-refs, which shows whether the listing was wanted for its own sake.
+    /// Like `note_shown`, for ls-refs. Also notes a client that only lists refs, as `git ls-remote` does.
     void note_listed(const util::Strings& prefixes);
 
     /// Fetches what the request needs, and returns a view that can answer it. Only after `list`.
@@ -40,7 +39,7 @@ public:
 
     /// Hands the objects to the insertion. Nothing for an empty repository. Only after `list`.
     std::optional<model::Repository> finish(store::Insertion& insertion);
-    /// After that: a replay will list fewer refs than the command read.
+    /// After `finish`: true if a replay will list fewer refs than the command saw.
     bool has_lost_refs() const { return m_has_lost_refs; }
 
 private:
@@ -60,7 +59,7 @@ private:
     std::string m_authorization;
     std::optional<git::Listing> m_listing;
     std::set<std::string> m_shown;
-    /// By `git ls-remote`.
+    /// The refs that `git ls-remote` listed.
     std::set<std::string> m_listed;
     bool m_has_lost_refs = false;
     /// Refs that are neither branches nor tags, and that a client asked for by name.

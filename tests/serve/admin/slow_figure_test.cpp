@@ -12,12 +12,12 @@ constexpr std::chrono::hours k_unending{1};
 
 TEST_CASE("a figure is measured again only when its inputs change or it grows old") {
     std::uint64_t measurements = 0;
-    SlowFigure lasting([&] { return ++measurements; }, {.patience = k_unending, .lifetime = k_unending});
+    SlowFigure lasting([&] { return ++measurements; }, {.timeout = k_unending, .lifetime = k_unending});
     CHECK(lasting.read({7}) == 1U);
     CHECK(lasting.read({7}) == 1U);
     CHECK(lasting.read({7, 8}) == 2U);
 
-    SlowFigure fleeting([&] { return ++measurements; }, {.patience = k_unending, .lifetime = {}});
+    SlowFigure fleeting([&] { return ++measurements; }, {.timeout = k_unending, .lifetime = {}});
     CHECK(fleeting.read({}) == 3U);
     CHECK(fleeting.read({}) == 4U);
 }
@@ -30,7 +30,7 @@ TEST_CASE("readers of a slow figure get the last one, or none, and start no seco
             finish.acquire();
             return ++measurements;
         },
-        {.patience = {}, .lifetime = k_unending});
+        {.timeout = {}, .lifetime = k_unending});
     const auto read_after = [&](std::optional<std::uint64_t> old, const SlowFigure::Inputs& inputs) {
         finish.release();
         while (figure.read(inputs) == old) {
@@ -50,7 +50,7 @@ TEST_CASE("a failed measurement is reported, and tried again") {
     bool is_broken = true;
     SlowFigure figure(
         [&]() -> std::uint64_t { return is_broken ? throw std::runtime_error("unreadable") : 5; },
-        {.patience = k_unending, .lifetime = k_unending});
+        {.timeout = k_unending, .lifetime = k_unending});
     CHECK_THROWS_WITH(figure.read({}), "unreadable");
     is_broken = false;
     CHECK(figure.read({}) == 5U);

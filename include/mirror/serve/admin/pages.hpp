@@ -7,8 +7,8 @@
 
 namespace mirror::admin {
 
-/// The daemon that the pages are about, under one configuration.
-struct Subject {
+/// What the pages show about the daemon. A reload makes a new one.
+struct DaemonInfo {
     serve::Holdings holdings;
     const Statistics& statistics;
     const serve::Traffic& traffic;
@@ -19,11 +19,11 @@ struct Subject {
     util::Strings direct;
     /// "offline", "cache" or "record".
     std::string mode;
-    /// Nothing unless it caches.
+    /// Set only in cache mode.
     std::optional<std::uint64_t> cache_limit;
 };
 
 /// The dashboard, the metrics, the API and client set-up. All of them only read.
-serve::PageHandler make_pages(Subject subject);
+serve::PageHandler make_pages(DaemonInfo daemon);
 
 } // namespace mirror::admin

@@ -10,8 +10,8 @@
 
 namespace mirror::admin {
 
-/// A figure that may take long to measure, as a walk through a store on NFS does. One measurement runs at a
-/// time, on a thread of its own. Safe to use from several threads.
+/// Caches a number that is slow to measure, such as the size of a store on NFS. One measurement runs at a
+/// time, on its own thread. Safe to use from several threads.
 class SlowFigure {
 public:
     using Clock = std::chrono::steady_clock;
@@ -19,16 +19,16 @@ public:
     using Inputs = std::vector<std::int64_t>;
 
     struct Times {
-        /// How long after its start a measurement is still waited for.
-        Clock::duration patience;
-        /// How long a figure stands while its inputs do.
+        /// Readers wait for a measurement until this long after it started.
+        Clock::duration timeout;
+        /// How long a result is reused, if the inputs stay the same.
         Clock::duration lifetime;
     };
 
     SlowFigure(std::function<std::uint64_t()> measure, Times times)
         : m_measure(std::move(measure)), m_times(times) {}
 
-    /// The latest figure, or nothing until there is a first. Throws what a measurement threw.
+    /// Returns the latest result, or nothing before the first. Rethrows a measurement's exception.
     std::optional<std::uint64_t> read(const Inputs& inputs);
 
 private:

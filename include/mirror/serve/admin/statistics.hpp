@@ -9,7 +9,7 @@
 
 namespace mirror::admin {
 
-/// Those that a mirrored request can have.
+/// The outcomes that a mirrored request can have.
 inline constexpr std::array k_counted_outcomes = {
     serve::Outcome::hit,     serve::Outcome::miss,  serve::Outcome::revalidated, serve::Outcome::stale,
     serve::Outcome::relayed, serve::Outcome::probe, serve::Outcome::refused,     serve::Outcome::error};
@@ -28,7 +28,7 @@ struct Tally {
 /// How long the requests of one outcome took.
 struct Durations {
     static constexpr std::array k_bounds = {0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10.0, 60.0, 300.0};
-    /// Each counts those that are within its bound, in seconds, and not within the one before.
+    /// Histogram buckets, not cumulative. The bounds are inclusive, and in seconds.
     std::array<std::uint64_t, k_bounds.size()> counts{};
     double seconds = 0;
 };
@@ -46,7 +46,7 @@ struct Totals {
 /// What a daemon has served since it started, and over the last day. Safe to use from several threads.
 class Statistics {
 public:
-    /// Not the calendar's, which jumps when a board that booted without a clock gets one.
+    /// The wall clock would jump when a machine that booted without the time learns it.
     using Clock = std::chrono::steady_clock;
 
     static constexpr std::chrono::seconds k_shortest_step{10};
@@ -59,8 +59,8 @@ public:
 
     std::chrono::seconds uptime(Clock::time_point now = Clock::now()) const;
     Totals totals() const;
-    /// The last `points` steps, counted from the start. The last of them is still going on, and those before
-    /// the start are empty. `step` is a multiple of the shortest.
+    /// The last `points` intervals of length `step`, a multiple of `k_shortest_step`. Intervals count from
+    /// the daemon's start: any before it are empty, and the last is unfinished.
     std::vector<Tally> history(std::chrono::seconds step, std::size_t points,
                                Clock::time_point now = Clock::now()) const;
 
@@ -74,7 +74,7 @@ private:
     const Clock::time_point m_start;
     mutable std::mutex m_mutex;
     Totals m_totals;
-    /// Only those with a request.
+    /// Intervals with no request are left out.
     std::deque<Interval> m_intervals;
 };
 

@@ -6,7 +6,7 @@
 
 namespace mirror::cache {
 
-/// The cache as a snapshot. Eviction cannot take its content while this lives.
+/// The cache as a snapshot. Its content is safe from eviction while this object lives.
 class CacheSnapshot : public store::ContentSource, util::Immovable {
 public:
     CacheSnapshot(store::Store& store, const std::string& name, util::Progress& progress);
@@ -16,7 +16,7 @@ public:
     util::Path git_objects(const std::string& repository_key) const override;
 
 private:
-    /// Throws for an entry that a snapshot cannot stand for.
+    /// Throws if the entry cannot be put in a snapshot.
     model::File to_file(const store::CacheEntry& entry);
 
     store::Cache& m_cache;

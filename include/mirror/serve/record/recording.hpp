@@ -7,7 +7,7 @@
 
 namespace mirror::record {
 
-struct Shared;
+struct RecordingState;
 
 /// Fetches whatever a command asks for, as the user would, and pins it. It must outlive the daemon.
 class Recording : util::Immovable {
@@ -19,20 +19,20 @@ public:
 
     std::unique_ptr<serve::Mode> make_mode(http::Server& server, std::shared_ptr<serve::Handlers> handlers);
 
-    /// Downloads go on after their clients have left. Waits for those that still move, while `keep_waiting`.
+    /// Downloads outlive their clients. Waits for them until they end or stall, or `keep_waiting` is false.
     void finish_downloads(const std::function<bool()>& keep_waiting);
 
-    /// Ends any git that is still fetching, so that the daemon can go.
+    /// Stops running git fetches, so that the daemon can shut down.
     void stop_fetching();
 
-    /// For once the daemon has gone: adds all that was recorded to `snapshot`.
+    /// Adds all that was recorded to `snapshot`. Call this after the daemon has shut down.
     void finish(model::Snapshot& snapshot, util::Progress& progress);
 
-    /// Puts that snapshot in the store, in the place of any with its name.
+    /// Puts the snapshot in the store, replacing any of the same name.
     std::vector<store::Clash> commit(const model::Snapshot& snapshot);
 
 private:
-    std::unique_ptr<Shared> m_shared;
+    std::unique_ptr<RecordingState> m_state;
 };
 
 } // namespace mirror::record

@@ -14,47 +14,48 @@ namespace mirror::record {
 struct RequestKey {
     RequestKey(const util::Url& asked, const http::Headers& request);
 
-    /// Masked.
+    /// With its secrets masked.
     std::string url;
     http::Headers headers;
-    /// Servers choose among pages by Accept, often with no Vary to say so.
+    /// For anything but an archive, Accept is part of the key: servers often vary by it without saying so.
     bool is_archive;
-    /// Differs between logins, and is empty for none. It is never written down.
+    /// A hash of the credentials, or empty for none. It is never stored.
     std::string login;
 
-    /// Equal for requests that may share a download, as far as shows before its reply.
+    /// Equal for requests that may share a download, as far as is known before the response.
     std::string key() const { return url + ' ' + login + ' ' + (is_archive ? "" : headers.get("Accept")); }
 };
 
 /// The replies that have been recorded so far, and what could not be. Safe to use from several threads.
-class Ledger {
+class RecordedResponses {
 public:
-    explicit Ledger(util::Path folder) : m_folder(std::move(folder)) {}
+    explicit RecordedResponses(util::Path folder) : m_folder(std::move(folder)) {}
 
     const util::Path& folder() const { return m_folder; }
     util::Path path_of(const model::File& file) const { return m_folder / file.sha256; }
 
-    /// Content that may answer again, so that the command sees what its replay will.
+    /// Finds recorded content for a repeated request, so that the command sees what its replay will.
     std::optional<model::File> find(const RequestKey& key);
 
-    /// Takes over the body. A later reply takes the place of an earlier, unless only the earlier is content.
-    /// A body that `is_pinned` by its own URL is kept as a packed file would be.
+    /// Takes over the body. A later reply replaces an earlier one, but an error or a redirect never replaces
+    /// content. If the URL names the digest (`is_pinned`), the body is kept like a packed file.
     void add(const RequestKey& key, const model::Response& response, const util::Path& body, bool is_pinned);
-    /// A command may go on to another source, and must then do the same in its replay.
+    /// Failures are replayed too, since a command may react by trying another source.
     void add_failure(const RequestKey& key, int status, const std::string& cause);
 
-    /// A request that nothing comes of is recorded as having timed out.
+    /// If no response follows, the request is recorded as a timeout.
     void note_asked(const RequestKey& key);
 
-    /// It stands unless content is recorded for that URL, before or after.
+    /// The omission is dropped if content is recorded for the same URL, before or after.
     void omit(const model::Omission& omission);
 
+    // These let the recording wait for downloads that outlive their clients.
     void begin_download();
     void end_download();
     void note_progress() { ++m_progress; }
     void wait_for_downloads(const std::function<bool()>& keep_waiting);
 
-    /// For once nothing more will be asked.
+    /// Sets the snapshot's files and omissions. Call this after the last request.
     void finish(model::Snapshot& snapshot);
 
 private:

@@ -1,4 +1,4 @@
-#include "janitor.hpp"
+#include "maintenance.hpp"
 
 #include "mirror/git/upkeep.hpp"
 
@@ -8,37 +8,37 @@ namespace mirror::cache {
 namespace {
 
 constexpr std::size_t k_most_packs = 20;
-constexpr std::chrono::milliseconds k_shortest_rest{100};
-constexpr std::chrono::seconds k_longest_rest{30};
-/// A repository that was in use may be free by then.
-constexpr std::chrono::seconds k_longest_rest_over_limit{2};
+constexpr std::chrono::milliseconds k_shortest_pause{100};
+constexpr std::chrono::seconds k_longest_pause{30};
+/// Retry soon, since a repository that was in use may have become evictable.
+constexpr std::chrono::seconds k_longest_pause_over_limit{2};
 
 } // namespace
 
-void Janitor::set_limit(std::uint64_t bytes) {
+void Maintenance::set_limit(std::uint64_t bytes) {
     const std::scoped_lock lock(m_mutex);
     m_limit = bytes;
     m_has_grown = true;
     m_woken.notify_one();
 }
 
-void Janitor::note_growth() {
+void Maintenance::note_growth() {
     const std::scoped_lock lock(m_mutex);
     m_has_grown = true;
     m_woken.notify_one();
 }
 
-void Janitor::note_fetch(const std::string& repository_key) {
+void Maintenance::note_fetch(const std::string& repository_key) {
     const std::scoped_lock lock(m_mutex);
     m_fetched.insert(repository_key);
     m_has_grown = true;
     m_woken.notify_one();
 }
 
-void Janitor::run(const std::stop_token& stop) {
+void Maintenance::run(const std::stop_token& stop) {
     for (bool is_over_limit = false; !stop.stop_requested();) {
         std::unique_lock lock(m_mutex);
-        m_woken.wait_for(lock, stop, is_over_limit ? k_longest_rest_over_limit : k_longest_rest,
+        m_woken.wait_for(lock, stop, is_over_limit ? k_longest_pause_over_limit : k_longest_pause,
                          [this] { return m_has_grown; });
         const bool must_measure = std::exchange(m_has_grown, false) || is_over_limit;
         const auto fetched = std::exchange(m_fetched, {});
@@ -50,13 +50,13 @@ void Janitor::run(const std::stop_token& stop) {
         for (const auto& key : fetched) {
             attempt(stop, [&] { repack(key, stop); });
         }
-        // A round may commit, so a stream of small downloads must not cause one each.
+        // Each round may commit to the database, so pause to batch many small downloads.
         lock.lock();
-        m_woken.wait_for(lock, stop, k_shortest_rest, [] { return false; });
+        m_woken.wait_for(lock, stop, k_shortest_pause, [] { return false; });
     }
 }
 
-void Janitor::repack(const std::string& key, const std::stop_token& stop) {
+void Maintenance::repack(const std::string& key, const std::stop_token& stop) {
     if (git::packs_in(m_cache.repositories.git_objects(key)).size() <= k_most_packs) {
         return;
     }
@@ -73,12 +73,12 @@ void Janitor::repack(const std::string& key, const std::stop_token& stop) {
     } catch (const util::Error& error) {
         throw error.about("cannot repack " + cached->record.origin);
     }
-    m_cache.repositories.put(cached->record); // For its new size.
+    m_cache.repositories.put(cached->record); // Updates its size.
 }
 
-void Janitor::attempt(const std::stop_token& stop, const std::function<void()>& chore) {
+void Maintenance::attempt(const std::stop_token& stop, const std::function<void()>& task) {
     try {
-        chore();
+        task();
     } catch (const std::exception& error) {
         if (!stop.stop_requested()) {
             m_on_problem("the cache's housekeeping failed: " + util::describe(error));

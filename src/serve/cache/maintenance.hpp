@@ -8,10 +8,10 @@
 
 namespace mirror::cache {
 
-/// A thread that saves the times of use, evicts, and repacks repositories that many fetches have split up.
-class Janitor : util::Immovable {
+/// A thread that saves last-use times, evicts, and repacks repositories that have too many packs.
+class Maintenance : util::Immovable {
 public:
-    Janitor(store::Cache& cache, std::function<void(const std::string&)> on_problem)
+    Maintenance(store::Cache& cache, std::function<void(const std::string&)> on_problem)
         : m_cache(cache), m_on_problem(std::move(on_problem)),
           m_thread([this](const std::stop_token& stop) { run(stop); }) {}
 
@@ -23,7 +23,7 @@ public:
 private:
     void run(const std::stop_token& stop);
     void repack(const std::string& key, const std::stop_token& stop);
-    void attempt(const std::stop_token& stop, const std::function<void()>& chore);
+    void attempt(const std::stop_token& stop, const std::function<void()>& task);
 
     store::Cache& m_cache;
     std::function<void(const std::string&)> m_on_problem;
@@ -32,7 +32,7 @@ private:
     std::uint64_t m_limit = UINT64_MAX;
     bool m_has_grown = false;
     std::set<std::string> m_fetched;
-    std::jthread m_thread; ///< Last, so that it ends before the rest goes.
+    std::jthread m_thread; ///< Last, so that it is joined before the other members are destroyed.
 };
 
 } // namespace mirror::cache

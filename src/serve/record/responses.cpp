@@ -1,4 +1,4 @@
-#include "ledger.hpp"
+#include "responses.hpp"
 
 #include "mirror/address/file_key.hpp"
 #include "mirror/address/secrets.hpp"
@@ -35,7 +35,7 @@ std::map<std::string, std::string> selecting_headers(const RequestKey& key, cons
     return selecting;
 }
 
-/// Leaves only what tells the replies for one URL apart, and only one of those that are alike.
+/// Merges one URL's replies if all are alike, and drops the request headers that do not tell them apart.
 void simplify(std::vector<model::File>& replies) {
     const auto& first = replies.front();
     const auto is_like_first = [&](const auto& reply) {
@@ -71,7 +71,7 @@ model::File describe(const RequestKey& key, const model::Response& response) {
     auto headers = policy::for_storage(response.headers);
     policy::remove_credentials(headers);
     for (const auto& [name, value] : headers) {
-        // As whole URLs, since a link may be relative.
+        // Drop headers with a secret. Links may be relative, so each query is checked as part of a whole URL.
         if (const auto links = util::replace_all(value, "?", " http://host/?");
             address::redact_text(links) == links) {
             file.headers.add(name, as_ascii(value));
@@ -95,16 +95,16 @@ RequestKey::RequestKey(const util::Url& asked, const http::Headers& request)
     }
 }
 
-bool Ledger::Recorded::suits(const RequestKey& key) const {
+bool RecordedResponses::Recorded::suits(const RequestKey& key) const {
     return std::ranges::all_of(file.request_headers, [&](const auto& header) {
         return key.headers.get(header.first) == header.second;
     });
 }
 
-std::optional<model::File> Ledger::find(const RequestKey& key) {
+std::optional<model::File> RecordedResponses::find(const RequestKey& key) {
     const std::scoped_lock lock(m_mutex);
     for (const auto& reply : m_replies[key.url]) {
-        // With another login, there may be more to see.
+        // Other credentials may give access to other content.
         if (reply.file.is_content() && reply.suits(key) && (key.login.empty() || key.login == reply.login)) {
             return reply.file;
         }
@@ -112,8 +112,8 @@ std::optional<model::File> Ledger::find(const RequestKey& key) {
     return std::nullopt;
 }
 
-void Ledger::add(const RequestKey& key, const model::Response& response, const util::Path& body,
-                 bool is_pinned) {
+void RecordedResponses::add(const RequestKey& key, const model::Response& response, const util::Path& body,
+                            bool is_pinned) {
     auto file = describe(key, response);
     if (is_pinned) {
         file.pins = {{"sha256", file.sha256}};
@@ -132,12 +132,12 @@ void Ledger::add(const RequestKey& key, const model::Response& response, const u
     }
 }
 
-void Ledger::note_asked(const RequestKey& key) {
+void RecordedResponses::note_asked(const RequestKey& key) {
     const std::scoped_lock lock(m_mutex);
     m_asked.emplace(key.url, key);
 }
 
-void Ledger::add_failure(const RequestKey& key, int status, const std::string& cause) {
+void RecordedResponses::add_failure(const RequestKey& key, int status, const std::string& cause) {
     const auto text = fmt::format("This could not be had when it was recorded: {}\n", cause);
     const auto body = m_folder / ("text-" + util::random_hex(8));
     util::write_file(body, text);
@@ -146,23 +146,23 @@ void Ledger::add_failure(const RequestKey& key, int status, const std::string& c
     omit({key.url, cause, true});
 }
 
-void Ledger::omit(const model::Omission& omission) {
+void RecordedResponses::omit(const model::Omission& omission) {
     const std::scoped_lock lock(m_mutex);
     m_omissions[omission.what] = omission;
 }
 
-void Ledger::begin_download() {
+void RecordedResponses::begin_download() {
     const std::scoped_lock lock(m_mutex);
     ++m_downloads;
 }
 
-void Ledger::end_download() {
+void RecordedResponses::end_download() {
     const std::scoped_lock lock(m_mutex);
     --m_downloads;
     m_download_ended.notify_all();
 }
 
-void Ledger::wait_for_downloads(const std::function<bool()>& keep_waiting) {
+void RecordedResponses::wait_for_downloads(const std::function<bool()>& keep_waiting) {
     using Clock = std::chrono::steady_clock;
     constexpr std::chrono::milliseconds k_poll_interval{500};
     constexpr std::chrono::seconds k_longest_stall{15};
@@ -180,9 +180,9 @@ void Ledger::wait_for_downloads(const std::function<bool()>& keep_waiting) {
     }
 }
 
-void Ledger::finish(model::Snapshot& snapshot) {
+void RecordedResponses::finish(model::Snapshot& snapshot) {
     for (const auto& [url, key] : m_asked) {
-        // One that is omitted is a miss, unless the command itself saw its download break.
+        // An omitted URL is a miss in the replay, unless the command itself saw the download break.
         if (const auto omission = m_omissions.find(url);
             m_replies[url].empty() && (omission == m_omissions.end() || omission->second.optional)) {
             add_failure(key, 504,
@@ -190,7 +190,7 @@ void Ledger::finish(model::Snapshot& snapshot) {
                                                       : omission->second.reason);
         }
     }
-    std::vector<model::File> files;
+    snapshot.files.clear();
     for (const auto& of_url : m_replies) {
         std::vector<model::File> replies;
         for (const auto& reply : of_url.second) {
@@ -198,10 +198,9 @@ void Ledger::finish(model::Snapshot& snapshot) {
         }
         if (!replies.empty()) {
             simplify(replies);
-            files.insert(files.end(), replies.begin(), replies.end());
+            snapshot.files.insert(snapshot.files.end(), replies.begin(), replies.end());
         }
     }
-    snapshot.files = std::move(files);
     snapshot.omissions.clear();
     for (const auto& [what, omission] : m_omissions) {
         if (std::ranges::none_of(m_replies[what],
