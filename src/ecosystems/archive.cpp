@@ -24,8 +24,8 @@ public:
         return archive_read_open1(reader) == ARCHIVE_OK;
     }
 
-    /// A disk that fails must not pass for content that is no archive.
-    void throw_any_failure() const {
+    /// A read error must not be mistaken for content that is not an archive.
+    void throw_if_failed() const {
         if (m_failure) {
             throw util::Error(*m_failure);
         }
@@ -62,8 +62,8 @@ private:
 
 std::optional<std::string> find_member(archive* reader,
                                        const std::function<bool(std::string_view)>& is_wanted) {
-    // A zip's members are skipped by seeking, but a tar's must be decoded, and may be made to never end.
-    constexpr la_int64_t k_furthest = 1LL << 30U;
+    // A zip's members are skipped by seeking. A tar's must be decoded, and a crafted one may never end.
+    constexpr la_int64_t k_max_tar_offset = 1LL << 30U;
     archive_entry* entry = nullptr;
     for (;;) {
         const int result = archive_read_next_header(reader, &entry);
@@ -77,7 +77,7 @@ std::optional<std::string> find_member(archive* reader,
             return text;
         }
         if ((archive_format(reader) & ARCHIVE_FORMAT_BASE_MASK) == ARCHIVE_FORMAT_TAR &&
-            archive_entry_size(entry) > k_furthest - archive_filter_bytes(reader, 0)) {
+            archive_entry_size(entry) > k_max_tar_offset - archive_filter_bytes(reader, 0)) {
             return std::nullopt;
         }
     }
@@ -95,7 +95,7 @@ std::optional<std::string> read_member(const util::FileSlice& content,
     archive_read_support_filter_bzip2(reader.get());
     archive_read_support_filter_xz(reader.get());
     auto member = source.open(reader.get()) ? find_member(reader.get(), is_wanted) : std::nullopt;
-    source.throw_any_failure();
+    source.throw_if_failed();
     return member;
 }
 

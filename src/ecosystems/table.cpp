@@ -1,37 +1,30 @@
 #include "mirror/ecosystems/table.hpp"
 
-#include "apt/apt.hpp"
-#include "cargo/cargo.hpp"
-#include "conda/conda.hpp"
-#include "huggingface/huggingface.hpp"
-#include "maven/maven.hpp"
-#include "npm/npm.hpp"
-#include "pypi/pypi.hpp"
-#include "rpm/rpm.hpp"
-
 #include <array>
 
 namespace mirror::ecosystems {
 
+// Each is defined in the folder of its name.
+extern const Ecosystem k_apt, k_cargo, k_conda, k_huggingface, k_maven, k_npm, k_pypi, k_rpm;
+
 namespace {
 
-/// Where two would claim a file, the first has it.
+/// If two ecosystems claim a file, the earlier row wins.
 constexpr std::array k_table = {
-    &conda::k_ecosystem,       // conda, mamba and pixi
-    &pypi::k_ecosystem,        // pip and uv
-    &apt::k_ecosystem,         // Debian and Ubuntu
-    &rpm::k_ecosystem,         // dnf and yum
-    &maven::k_ecosystem,       // Maven and Gradle
-    &npm::k_ecosystem,         // npm and its kin
-    &cargo::k_ecosystem,       // Rust
-    &huggingface::k_ecosystem, // models
+    &k_conda,       // conda, mamba and pixi
+    &k_pypi,        // pip and uv
+    &k_apt,         // Debian and Ubuntu
+    &k_rpm,         // dnf and yum
+    &k_maven,       // Maven and Gradle
+    &k_npm,         // npm and compatible clients
+    &k_cargo,       // Rust
+    &k_huggingface, // models
 };
 
-using Test = bool (*)(const util::Url&);
-
-bool any_row_says(Test Ecosystem::*test, const util::Url& url) {
-    return std::any_of(k_table.begin(), k_table.end(),
-                       [&](const Ecosystem* row) { return row->*test != nullptr && (row->*test)(url); });
+bool any_row_matches(Ecosystem::Globs Ecosystem::*globs, const util::Url& url) {
+    const auto matches = [&](const char* glob) { return util::matches_glob(glob, url.path); };
+    return std::ranges::any_of(
+        k_table, [&](const Ecosystem* row) { return std::ranges::any_of(row->*globs, matches); });
 }
 
 } // namespace
@@ -41,8 +34,7 @@ std::span<const Ecosystem* const> all() {
 }
 
 const Ecosystem* find(std::string_view name) {
-    const auto* found =
-        std::find_if(k_table.begin(), k_table.end(), [&](const Ecosystem* row) { return row->name == name; });
+    const auto* found = std::ranges::find(k_table, name, &Ecosystem::name);
     return found != k_table.end() ? *found : nullptr;
 }
 
@@ -77,11 +69,14 @@ std::vector<PinnedFile> resolve(const std::vector<model::PackageEntry>& entries,
 }
 
 policy::UrlClass classify(const util::Url& url) {
-    return {any_row_says(&Ecosystem::is_immutable, url), any_row_says(&Ecosystem::is_index, url)};
+    return {any_row_matches(&Ecosystem::immutable_globs, url), any_row_matches(&Ecosystem::index_globs, url)};
 }
 
 bool is_routine_probe(const util::Url& url) {
-    return any_row_says(&Ecosystem::is_probe, url);
+    const auto is_probe = [&](const Ecosystem* row) {
+        return row->is_probe != nullptr && row->is_probe(url);
+    };
+    return any_row_matches(&Ecosystem::probe_globs, url) || std::ranges::any_of(k_table, is_probe);
 }
 
 std::optional<model::Package> identify(const std::string& filename, const util::FileSlice& content) {

@@ -2,11 +2,6 @@
 
 namespace mirror::ecosystems {
 
-bool path_matches(const util::Url& url, std::initializer_list<const char*> globs) {
-    return std::any_of(globs.begin(), globs.end(),
-                       [&](const char* glob) { return util::matches_glob(glob, url.path); });
-}
-
 UrlPath::UrlPath(const util::Url& url) {
     for (const auto segment : util::split(url.path, '/')) {
         if (!segment.empty()) {

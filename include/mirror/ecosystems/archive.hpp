@@ -7,8 +7,8 @@
 
 namespace mirror::ecosystems {
 
-/// The first 256 KiB of the first member of a tar or zip archive whose name `is_wanted`. Nothing if there is
-/// no such member, or the content is no archive.
+/// Returns the first 256 KiB of the first member whose name `is_wanted`, in a tar or zip archive. Returns
+/// nothing if there is no such member, or if the content is not an archive.
 std::optional<std::string> read_member(const util::FileSlice& content,
                                        const std::function<bool(std::string_view)>& is_wanted);
 

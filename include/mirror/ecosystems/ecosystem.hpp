@@ -6,15 +6,17 @@
 #include "mirror/model/purl.hpp"
 #include "mirror/model/snapshot.hpp"
 
+#include <initializer_list>
+
 namespace mirror::ecosystems {
 
 /// What a path on a package index asks for.
 struct IndexPath {
     /// The package's name, normalised.
     std::string name;
-    /// One of its files; empty for the page that lists them.
+    /// The file that is asked for; empty if the request is for the package's page.
     std::string filename;
-    /// The path of that page. A file's name follows it directly.
+    /// The path of the package's page. Appending a file's name gives that file's path.
     std::string page;
 };
 
@@ -30,50 +32,54 @@ struct IndexPage {
     std::string body;
 };
 
-/// The machine that a client says it is. Either may be empty.
+/// The machine that a client says it runs on. Either field may be empty.
 struct ClientTarget {
     std::string platform;
     /// The version of the ecosystem's language.
     std::string runtime;
 };
 
-/// One row of the table of ecosystems. It supplies the parts that it has, and leaves the others null.
+/// One row of the table of ecosystems. Parts that an ecosystem lacks stay empty or null.
 struct Ecosystem {
-    /// It is written to bundles and stores, so it never changes.
+    using Globs = std::initializer_list<const char*>;
+
+    /// The name is written to bundles and stores, so it must never change.
     std::string_view name;
     /// For people, as in "3 TITLE packages".
     std::string_view title;
 
-    // Packing. These two come together.
+    // Packing. Supply both or neither.
     model::PackageTable entry{};
-    /// Is given all the entries of its table at once. What cannot be had goes to `PackContext::fail`.
+    /// Gets all of this ecosystem's entries at once, and reports each failure to `PackContext::fail`.
     std::vector<PinnedFile> (*resolve)(const std::vector<model::PackageEntry>&, PackContext&) = nullptr;
 
-    // Classifying a request. More than one may be true.
-    /// Its registries never let this file change.
-    bool (*is_immutable)(const util::Url&) = nullptr;
-    /// It lists other files, so a stale copy would spoil them.
-    bool (*is_index)(const util::Url&) = nullptr;
-    /// Clients ask for it as a matter of routine, and do without.
+    // Classifying a request, by globs for the URL's path. A path may match more than one list.
+    /// Files that the registries never let change.
+    Globs immutable_globs{};
+    /// Files that list other files, where a stale copy would hide or misdescribe those.
+    Globs index_globs{};
+    /// Probes: files that clients routinely ask for, and work without.
+    Globs probe_globs{};
+    /// For probes that the path alone does not identify.
     bool (*is_probe)(const util::Url&) = nullptr;
 
     // Identifying a file.
-    /// Nothing unless the content is one of its packages.
+    /// Returns nothing unless the content is a package of this ecosystem.
     std::optional<model::Package> (*identify)(const std::string& filename,
                                               const util::FileSlice& content) = nullptr;
-    /// For a bill of materials. Nothing unless the file is one of its own.
+    /// The package URL for an SBOM. Returns nothing unless the file belongs to this ecosystem.
     std::optional<model::Purl> (*purl)(const model::File& file, const util::Url& url) = nullptr;
 
-    // Answering as an index, on any host, from the packages that are held. These come together.
-    /// For people: the path of an index page.
+    // Serving held packages as an index, on any host. Supply all three or none.
+    /// The path of an index page, as messages show it.
     std::string_view index_path{};
     std::optional<IndexPath> (*match_index)(const util::Url&) = nullptr;
     IndexPage (*render_index)(const std::string& name, const std::vector<ListedFile>&,
                               const http::Headers& request) = nullptr;
 
-    // Following up a package that was missed.
+    // Turning a missed package into a manifest entry.
     ClientTarget (*client_target)(const http::Headers& request) = nullptr;
-    /// The entry that packs it. Null if the miss, which is any client's text, names no package.
+    /// Returns null if the miss names no valid package. Its text comes from a client, and is not trusted.
     std::shared_ptr<const model::PackageSpec> (*follow_up)(const model::Miss&) = nullptr;
 };
 

@@ -11,19 +11,19 @@ namespace mirror::ecosystems {
 
 /// A file that an entry has been resolved to.
 struct PinnedFile : model::FileEntry {
-    /// What its index says of it.
+    /// What the package index says about the file.
     std::optional<model::Package> package{};
-    /// Finding it took credentials.
+    /// Credentials were needed to find it.
     bool credentials = false;
-    /// Where to download it from, in the place of `urls` and with no rewrite. With a `path`, where a solver
-    /// got it.
+    /// If set, these are downloaded instead of `urls`, with no rewrite. If `path` is set, they only record
+    /// where the resolver got the file.
     std::vector<util::Url> sources{};
 };
 
-/// What a pack lends to an ecosystem while that resolves its entries. Several threads may use it.
+/// The services that a pack offers to an ecosystem's resolver. Safe to use from several threads.
 class PackContext {
 public:
-    PackContext(util::Progress& display, std::size_t most_jobs) : progress(display), jobs(most_jobs) {}
+    PackContext(util::Progress& display, std::size_t max_jobs) : progress(display), jobs(max_jobs) {}
     virtual ~PackContext() = default;
 
     struct Page {
@@ -36,13 +36,12 @@ public:
     virtual Page read_page(const util::Url& url, const std::string& accept, bool anonymous) = 0;
     /// Where to fetch `url` from.
     virtual util::Url rewritten(const util::Url& url, bool anonymous) const = 0;
-    /// For the programs that fetch for an anonymous entry.
+    /// The environment for programs that fetch on behalf of an anonymous entry.
     virtual util::Environment anonymous_environment() = 0;
     /// A folder that lasts as long as the pack.
     virtual const util::Path& scratch() const = 0;
 
-    /// Deals with a failure to get `what` for `entry`: it ends the pack, or becomes a warning and an
-    /// omission.
+    /// Reports a failure to get `what` for `entry`. This ends the pack, or warns and records an omission.
     virtual void fail(const model::Entry& entry, const std::string& what, const util::Error& error) = 0;
     /// Runs `work`, and hands any Error to `fail`.
     void attempt(const model::Entry& entry, const std::string& what, const std::function<void()>& work) {

@@ -5,12 +5,12 @@
 
 namespace mirror::ecosystems {
 
-// The table of ecosystems, and the questions that other areas put to all its rows.
+// The table of ecosystems. Other areas reach the ecosystems only through these functions.
 
 std::span<const Ecosystem* const> all();
-/// Null for a name that this program does not know, as a later one's bundle may have.
+/// Returns null for an unknown name, such as one in a bundle from a newer version.
 const Ecosystem* find(std::string_view name);
-/// Its title, or else its name.
+/// The ecosystem's title, or `name` itself if it is unknown.
 std::string title_of(std::string_view name);
 
 /// For `model::load_manifest`.
@@ -18,7 +18,7 @@ std::span<const model::PackageTable> package_tables();
 std::vector<PinnedFile> resolve(const std::vector<model::PackageEntry>& entries, PackContext& context);
 
 policy::UrlClass classify(const util::Url& url);
-/// True for what a client asks for as a matter of routine and does without. It gets a 404, but is no miss.
+/// True for a URL that clients routinely ask for and work without. Its 404 is not listed as a miss.
 bool is_routine_probe(const util::Url& url);
 
 std::optional<model::Package> identify(const std::string& filename, const util::FileSlice& content);
@@ -29,7 +29,7 @@ struct IndexMatch {
     IndexPath path;
 };
 std::optional<IndexMatch> match_index(const util::Url& url);
-/// True for an index page that a mirror makes from the packages that it holds, and so need not keep.
+/// True for an index page that mirror generates from held packages, and so need not store.
 bool is_generated_page(const util::Url& url);
 
 } // namespace mirror::ecosystems

@@ -3,19 +3,15 @@
 #include "mirror/util/text.hpp"
 #include "mirror/util/url.hpp"
 
-#include <initializer_list>
-
 namespace mirror::ecosystems {
 
 // Registries have mirrors under any name, so only the shape of a URL's path tells its ecosystem.
-
-bool path_matches(const util::Url& url, std::initializer_list<const char*> globs);
 
 /// A URL's path, unescaped.
 struct UrlPath {
     explicit UrlPath(const util::Url& url);
 
-    /// Counts from the file's name, which is 0. Empty beyond the start.
+    /// The segment that is `steps` before the last one; empty if the path is too short.
     std::string_view from_end(std::size_t steps) const {
         return steps < segments.size() ? segments[segments.size() - 1 - steps] : std::string_view();
     }

@@ -1,13 +1,11 @@
-#include "cargo.hpp"
-
+#include "mirror/ecosystems/ecosystem.hpp"
 #include "mirror/ecosystems/url_path.hpp"
 
-namespace mirror::ecosystems::cargo {
-
+namespace mirror::ecosystems {
 namespace {
 
 /// crates/NAME/VERSION/download, or NAME-VERSION.crate
-std::optional<model::Purl> purl(const model::File& /*file*/, const util::Url& url) {
+std::optional<model::Purl> cargo_purl(const model::File& /*file*/, const util::Url& url) {
     const UrlPath path(url);
     if (path.from_end(0) == "download" && path.from_end(3) == "crates" && is_version(path.from_end(1))) {
         return model::Purl{"cargo", {}, std::string(path.from_end(2)), std::string(path.from_end(1))};
@@ -21,23 +19,20 @@ std::optional<model::Purl> purl(const model::File& /*file*/, const util::Url& ur
         "cargo", {}, std::string(name.before), std::string(stem.substr(name.before.size() + 1))};
 }
 
-bool is_immutable(const util::Url& url) {
-    return path_matches(url, {"*.crate"});
-}
-
-bool is_probe(const util::Url& url) {
-    // Cargo asks GitHub whether a git dependency has moved, and then fetches it whatever the answer.
-    return url.host == "api.github.com" && url.query.empty() && path_matches(url, {"/repos/*/*/commits/*"});
+/// Cargo asks GitHub whether a git dependency has moved, and then fetches it whatever the answer.
+bool is_cargo_probe(const util::Url& url) {
+    return url.host == "api.github.com" && url.query.empty() &&
+           util::matches_glob("/repos/*/*/commits/*", url.path);
 }
 
 } // namespace
 
-constinit const Ecosystem k_ecosystem = {
+extern constinit const Ecosystem k_cargo = {
     .name = "cargo",
     .title = "Cargo",
-    .is_immutable = is_immutable,
-    .is_probe = is_probe,
-    .purl = purl,
+    .immutable_globs = {"*.crate"},
+    .is_probe = is_cargo_probe,
+    .purl = cargo_purl,
 };
 
-} // namespace mirror::ecosystems::cargo
+} // namespace mirror::ecosystems

@@ -1,13 +1,11 @@
-#include "conda.hpp"
-
+#include "mirror/ecosystems/ecosystem.hpp"
 #include "mirror/ecosystems/url_path.hpp"
 
-namespace mirror::ecosystems::conda {
-
+namespace mirror::ecosystems {
 namespace {
 
 /// CHANNEL/SUBDIR/NAME-VERSION-BUILD.conda
-std::optional<model::Purl> purl(const model::File& /*file*/, const util::Url& url) {
+std::optional<model::Purl> conda_purl(const model::File& /*file*/, const util::Url& url) {
     const UrlPath path(url);
     auto stem = path.from_end(0);
     const std::string type = util::consume_suffix(stem, ".conda")     ? "conda"
@@ -31,30 +29,18 @@ std::optional<model::Purl> purl(const model::File& /*file*/, const util::Url& ur
                         {"type", type}}};
 }
 
-bool is_immutable(const util::Url& url) {
-    return path_matches(url, {"*.conda", "*/noarch/*.tar.bz2", "*/linux-*/*.tar.bz2", "*/win-*/*.tar.bz2",
-                              "*/osx-*/*.tar.bz2"});
-}
-
-bool is_index(const util::Url& url) {
-    return path_matches(url, {"*repodata*"});
-}
-
-bool is_probe(const util::Url& url) {
-    // Conda and mamba fall back to repodata.json.
-    return path_matches(url, {"*/repodata.json.*", "*/repodata.jlap", "*/repodata_shards.msgpack.zst",
-                              "*/current_repodata.json*", "*/notices.json"});
-}
-
 } // namespace
 
-constinit const Ecosystem k_ecosystem = {
+extern constinit const Ecosystem k_conda = {
     .name = "conda",
     .title = "conda",
-    .is_immutable = is_immutable,
-    .is_index = is_index,
-    .is_probe = is_probe,
-    .purl = purl,
+    .immutable_globs = {"*.conda", "*/noarch/*.tar.bz2", "*/linux-*/*.tar.bz2", "*/win-*/*.tar.bz2",
+                        "*/osx-*/*.tar.bz2"},
+    .index_globs = {"*repodata*"},
+    // Conda and mamba fall back to repodata.json.
+    .probe_globs = {"*/repodata.json.*", "*/repodata.jlap", "*/repodata_shards.msgpack.zst",
+                    "*/current_repodata.json*", "*/notices.json"},
+    .purl = conda_purl,
 };
 
-} // namespace mirror::ecosystems::conda
+} // namespace mirror::ecosystems

@@ -1,18 +1,15 @@
-#include "huggingface.hpp"
-
+#include "mirror/ecosystems/ecosystem.hpp"
 #include "mirror/ecosystems/url_path.hpp"
 
-namespace mirror::ecosystems::huggingface {
-
+namespace mirror::ecosystems {
 namespace {
 
-/// OWNER/MODEL/resolve/REVISION/FILE. The type is not for data sets, and takes no version but a commit.
-std::optional<model::Purl> purl(const model::File& file, const util::Url& url) {
-    const UrlPath path(url);
-    auto parts = path.segments;
+/// OWNER/MODEL/resolve/REVISION/FILE. This purl type is only for models, and its version must be a commit.
+std::optional<model::Purl> huggingface_purl(const model::File& file, const util::Url& url) {
+    auto parts = UrlPath(url).segments;
     if (parts.size() > 5 && parts[0] == "api" && parts[1] == "resolve-cache" && parts[2] == "models") {
-        parts = {parts[3], parts[4], "resolve", parts[5],
-                 parts.back()}; // Where the hub redirects small files.
+        // The hub redirects small files to such paths.
+        parts = {parts[3], parts[4], "resolve", parts[5], parts.back()};
     }
     if (parts.size() < 5 || parts[2] != "resolve" || parts[0] == "datasets" || parts[0] == "spaces") {
         return std::nullopt;
@@ -24,10 +21,10 @@ std::optional<model::Purl> purl(const model::File& file, const util::Url& url) {
 
 } // namespace
 
-constinit const Ecosystem k_ecosystem = {
+extern constinit const Ecosystem k_huggingface = {
     .name = "huggingface",
     .title = "Hugging Face",
-    .purl = purl,
+    .purl = huggingface_purl,
 };
 
-} // namespace mirror::ecosystems::huggingface
+} // namespace mirror::ecosystems

@@ -1,33 +1,31 @@
-#include "maven.hpp"
-
+#include "mirror/ecosystems/ecosystem.hpp"
 #include "mirror/ecosystems/url_path.hpp"
 
 #include <fmt/core.h>
 
-namespace mirror::ecosystems::maven {
-
+namespace mirror::ecosystems {
 namespace {
 
-/// Nothing marks where a repository's own path ends and the group begins, so this goes by custom.
+/// Nothing marks where a repository's own path ends and the group begins, so this guesses from usual names.
 std::string maven_group(util::Strings folders) {
-    const auto among = [&](const util::Strings& names) {
-        return std::find_first_of(folders.begin(), folders.end(), names.begin(), names.end());
+    const auto first_of = [&](const util::Strings& names) {
+        return std::ranges::find_first_of(folders, names);
     };
-    auto start = among({"org", "com", "io", "net", "edu", "dev", "androidx", "javax", "jakarta"});
-    if (const auto root = among({"maven2", "m2"}); root < start) {
+    auto start = first_of({"org", "com", "io", "net", "edu", "dev", "androidx", "javax", "jakarta"});
+    if (const auto root = first_of({"maven2", "m2"}); root < start) {
         start = root + 1;
-    } else if (const auto hosted = among({"repository", "repositories", "artifactory", "groups"});
+    } else if (const auto hosted = first_of({"repository", "repositories", "artifactory", "groups"});
                start - hosted > 1) {
         start = hosted + 2;
     } else if (start == folders.end()) {
-        const auto named = among({"maven", "repo", "releases", "snapshots"});
+        const auto named = first_of({"maven", "repo", "releases", "snapshots"});
         start = named == folders.end() ? folders.begin() : named + 1;
     }
     return util::join({start, folders.end()}, ".");
 }
 
 /// GROUP.../ARTIFACT/VERSION/ARTIFACT-VERSION[-CLASSIFIER].TYPE
-std::optional<model::Purl> purl(const model::File& /*file*/, const util::Url& url) {
+std::optional<model::Purl> maven_purl(const model::File& /*file*/, const util::Url& url) {
     const UrlPath path(url);
     const auto type = cut_at_last(path.from_end(0), '.');
     const std::string name(path.from_end(2));
@@ -50,17 +48,13 @@ std::optional<model::Purl> purl(const model::File& /*file*/, const util::Url& ur
                         {"type", std::string(type.after == "jar" ? "" : type.after)}}};
 }
 
-bool is_index(const util::Url& url) {
-    return path_matches(url, {"*/maven-metadata.xml*"});
-}
-
 } // namespace
 
-constinit const Ecosystem k_ecosystem = {
+extern constinit const Ecosystem k_maven = {
     .name = "maven",
     .title = "Maven",
-    .is_index = is_index,
-    .purl = purl,
+    .index_globs = {"*/maven-metadata.xml*"},
+    .purl = maven_purl,
 };
 
-} // namespace mirror::ecosystems::maven
+} // namespace mirror::ecosystems

@@ -1,13 +1,11 @@
-#include "npm.hpp"
-
+#include "mirror/ecosystems/ecosystem.hpp"
 #include "mirror/ecosystems/url_path.hpp"
 
-namespace mirror::ecosystems::npm {
-
+namespace mirror::ecosystems {
 namespace {
 
 /// [@SCOPE/]NAME/-/NAME-VERSION.tgz
-std::optional<model::Purl> purl(const model::File& /*file*/, const util::Url& url) {
+std::optional<model::Purl> npm_purl(const model::File& /*file*/, const util::Url& url) {
     const UrlPath path(url);
     const auto whole = util::cut(path.from_end(2), "/"); // Some clients escape the slash after a scope.
     const std::string name(whole.found ? whole.after : whole.before);
@@ -20,23 +18,15 @@ std::optional<model::Purl> purl(const model::File& /*file*/, const util::Url& ur
     return model::Purl{"npm", std::string(scope.starts_with('@') ? scope : ""), name, std::string(version)};
 }
 
-bool is_immutable(const util::Url& url) {
-    return path_matches(url, {"*/-/*-[0-9]*.tgz"});
-}
-
-bool is_probe(const util::Url& url) {
-    // Npm's audit, and its check for a newer npm.
-    return path_matches(url, {"*/-/npm/v1/security/*", "/npm"});
-}
-
 } // namespace
 
-constinit const Ecosystem k_ecosystem = {
+extern constinit const Ecosystem k_npm = {
     .name = "npm",
     .title = "npm",
-    .is_immutable = is_immutable,
-    .is_probe = is_probe,
-    .purl = purl,
+    .immutable_globs = {"*/-/*-[0-9]*.tgz"},
+    // Npm's audit, and its check for a newer npm.
+    .probe_globs = {"*/-/npm/v1/security/*", "/npm"},
+    .purl = npm_purl,
 };
 
-} // namespace mirror::ecosystems::npm
+} // namespace mirror::ecosystems

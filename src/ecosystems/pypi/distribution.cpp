@@ -1,5 +1,7 @@
 #include "mirror/ecosystems/pypi/distribution.hpp"
 
+#include "mirror/ecosystems/archive.hpp"
+
 namespace mirror::ecosystems::pypi {
 namespace {
 
@@ -45,12 +47,24 @@ util::Strings version_parts(std::string_view version) {
             part = std::to_string(*number);
         }
     }
-    auto release_end =
-        std::find_if(parts.begin(), parts.end(), [](auto& part) { return !util::is_digit(part[0]); });
+    auto release_end = std::ranges::find_if(parts, [](auto& part) { return !util::is_digit(part[0]); });
     while (release_end != parts.begin() && *(release_end - 1) == "0") {
         release_end = parts.erase(release_end - 1);
     }
     return parts;
+}
+
+std::string read_requires_python(std::string_view metadata) {
+    for (const auto line : util::split(metadata, '\n')) {
+        if (line.empty() || line == "\r") {
+            break; // The description follows.
+        }
+        if (const auto field = util::cut(line, ":");
+            util::equal_ignoring_case(field.before, "Requires-Python")) {
+            return std::string(util::trim(field.after));
+        }
+    }
+    return {};
 }
 
 } // namespace
@@ -105,6 +119,22 @@ model::Package make_package(const std::string& filename, const std::string& requ
         package.attributes[k_requires_python] = requires_python;
     }
     return package;
+}
+
+std::optional<model::Package> identify(const std::string& filename, const util::FileSlice& content) {
+    const auto name = Filename::parse(filename);
+    if (!name) {
+        return std::nullopt;
+    }
+    // The metadata file lies directly inside a top-level folder.
+    const std::string_view suffix = name->is_wheel() ? ".dist-info/METADATA" : "/PKG-INFO";
+    const auto metadata = read_member(content, [&](std::string_view member) {
+        return member.ends_with(suffix) && std::ranges::count(member, '/') == 1;
+    });
+    if (!metadata && !name->is_wheel()) {
+        return std::nullopt;
+    }
+    return make_package(filename, read_requires_python(metadata.value_or("")));
 }
 
 } // namespace mirror::ecosystems::pypi

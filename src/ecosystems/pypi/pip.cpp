@@ -21,8 +21,8 @@ std::string failure_reason(const util::Outcome& outcome) {
     return address::redact_text(reasons.empty() ? last_line : util::join(reasons, "; "));
 }
 
-/// Adds what it takes to start the user's Python, and shuts pip off from its own stores of logins.
-util::Environment for_pip(util::Environment anonymous) {
+/// Adds the variables that the user's Python needs to start, and hides pip's own stored logins from it.
+util::Environment anonymous_pip_environment(util::Environment anonymous) {
     const auto user = util::Environment::current();
     anonymous.set("PYTHONUSERBASE", user.get("HOME") + "/.local"); // Pip itself may be installed there.
     for (const auto* name : {"LANG", "LC_ALL", "PYTHONHOME", "PYTHONPATH", "PYTHONUSERBASE", "PYENV_ROOT",
@@ -31,14 +31,14 @@ util::Environment for_pip(util::Environment anonymous) {
             anonymous.set(name, value);
         }
     }
-    anonymous.set("PIP_CONFIG_FILE", "/dev/null"); // Which turns off the system's and the site's as well.
+    anonymous.set("PIP_CONFIG_FILE", "/dev/null"); // This also turns off the system and site settings.
     anonymous.set("PIP_NO_CACHE_DIR", "1");
     anonymous.set("PIP_KEYRING_PROVIDER", "disabled");
     anonymous.set("PYTHON_KEYRING_BACKEND", "keyring.backends.null.Keyring");
     return anonymous;
 }
 
-/// Pip takes a path, the name of an archive or `NAME @ URL` as something to open and build.
+/// Pip would open and build a requirement that is a path, an archive's name or `NAME @ URL`.
 void require_plain_names(const util::Strings& requirements) {
     for (const auto& requirement : requirements) {
         const auto head = std::string(util::trim(util::cut(util::cut(requirement, ";").before, "[").before));
@@ -55,8 +55,7 @@ void require_plain_names(const util::Strings& requirements) {
 } // namespace
 
 Pip::Pip(std::stop_token stop) : m_stop(std::move(stop)) {
-    // As `-m pip`, which would run a pip.py from the current folder, and that may be a stranger's source
-    // tree.
+    // Like `-m pip`, except that it never runs a pip.py from the current folder, which may be untrusted.
     constexpr const char* k_start = "import sys; sys.path[:] = filter(None, sys.path); import runpy; "
                                     "runpy.run_module('pip', run_name='__main__', alter_sys=True)";
     for (const auto& program :
@@ -90,8 +89,10 @@ std::vector<util::Url> Pip::urls_in_setting(std::string_view name) const {
     std::vector<util::Url> urls;
     for (const auto* section : {":env:", "download", "install", "global"}) {
         const auto setting = m_settings.find(fmt::format("{}.{}", section, name));
-        for (const auto& word :
-             setting != m_settings.end() && urls.empty() ? util::words(setting->second) : util::Strings()) {
+        if (setting == m_settings.end() || !urls.empty()) { // The first section with a URL wins.
+            continue;
+        }
+        for (const auto& word : util::words(setting->second)) {
             if (auto url = util::Url::parse_http(word)) {
                 urls.push_back(std::move(*url));
             }
@@ -134,10 +135,11 @@ void Pip::download(const util::Strings& requirements, const util::Url& index, co
     }
     arguments.insert(arguments.end(), requirements.begin(), requirements.end());
 
-    auto download = anonymous ? command(arguments, for_pip(*anonymous)) : command(arguments);
-    const util::TempFolder temporary(folder.parent_path()); // Pip does not clear up when it is ended.
+    auto download =
+        anonymous ? command(arguments, anonymous_pip_environment(*anonymous)) : command(arguments);
+    const util::TempFolder temporary(folder.parent_path()); // A killed pip leaves its files behind.
     download.environment.set("TMPDIR", temporary.path().string());
-    // Not where `ps` would show a password.
+    // In the environment, since `ps` would show a password among the arguments.
     download.environment.set("PIP_INDEX_URL", anonymous ? index.str() : index.str_with_user_info());
     if (const auto outcome = run(download); outcome.status != 0) {
         throw util::Error(
@@ -159,10 +161,6 @@ util::Command Pip::command(const util::Strings& arguments, util::Environment env
     util::Command result{m_program, std::move(environment)};
     result.arguments.insert(result.arguments.end(), arguments.begin(), arguments.end());
     return result;
-}
-
-util::Outcome Pip::run(const util::Command& command) const {
-    return util::run(command, {.stop = m_stop});
 }
 
 } // namespace mirror::ecosystems::pypi

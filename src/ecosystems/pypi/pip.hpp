@@ -8,10 +8,10 @@
 
 namespace mirror::ecosystems::pypi {
 
-/// The pip of the machine that packs.
+/// Runs the pip that is installed on this machine.
 class Pip {
 public:
-    /// Throws an Error if there is none.
+    /// Throws an Error if pip is not installed.
     explicit Pip(std::stop_token stop);
 
     /// The index that its own settings choose.
@@ -21,9 +21,8 @@ public:
     /// Such as "3.11".
     const std::string& python_version() const { return m_python_version; }
 
-    /// Resolves `requirements` and puts their wheels in `folder`. Where the target has no platform or no
-    /// Python, pip's own stands in. With `anonymous`, it runs in that environment and reads none of its
-    /// settings.
+    /// Resolves `requirements` and puts their wheels in `folder`. An empty platform or Python in the target
+    /// means pip's own. If `anonymous` is set, pip runs in that environment and reads none of its settings.
     void download(const util::Strings& requirements, const util::Url& index, const Target& target,
                   const util::Path& folder, const std::optional<util::Environment>& anonymous) const;
 
@@ -31,7 +30,7 @@ private:
     void read_settings();
     util::Command command(const util::Strings& arguments,
                           util::Environment environment = util::Environment::current()) const;
-    util::Outcome run(const util::Command& command) const;
+    util::Outcome run(const util::Command& command) const { return util::run(command, {.stop = m_stop}); }
 
     util::Strings m_program;
     std::string m_python_version;

@@ -1,27 +1,12 @@
-#include "pypi.hpp"
-
+#include "mirror/ecosystems/ecosystem.hpp"
+#include "mirror/ecosystems/pypi/distribution.hpp"
 #include "mirror/ecosystems/pypi/entry.hpp"
-#include "mirror/ecosystems/pypi/metadata.hpp"
 #include "mirror/ecosystems/pypi/simple_page.hpp"
-#include "mirror/ecosystems/pypi/user_agent.hpp"
-#include "mirror/ecosystems/url_path.hpp"
-#include "resolve.hpp"
+#include "mirror/ecosystems/pypi/target.hpp"
 
-namespace mirror::ecosystems::pypi {
-
+namespace mirror::ecosystems {
+namespace pypi {
 namespace {
-
-bool is_immutable(const util::Url& url) {
-    return path_matches(url, {"*.whl", "*.whl.metadata", "*/packages/[0-9a-f][0-9a-f]/[0-9a-f][0-9a-f]/*"});
-}
-
-bool is_index(const util::Url& url) {
-    return path_matches(url, {"*/simple/*/", "*/+simple/*/"});
-}
-
-bool is_probe(const util::Url& url) {
-    return path_matches(url, {"*/simple/pip/", "*/pypi/pip/json"}); // Pip's check for a newer pip.
-}
 
 std::optional<model::Purl> purl(const model::File& file, const util::Url& /*url*/) {
     const auto& package = file.package;
@@ -94,22 +79,23 @@ std::shared_ptr<const model::PackageSpec> follow_up(const model::Miss& miss) {
 }
 
 } // namespace
+} // namespace pypi
 
-constinit const Ecosystem k_ecosystem = {
-    .name = k_name,
+extern constinit const Ecosystem k_pypi = {
+    .name = pypi::k_name,
     .title = "Python",
-    .entry = {PipSpec::k_table, PipSpec::k_keys, PipSpec::read},
-    .resolve = resolve,
-    .is_immutable = is_immutable,
-    .is_index = is_index,
-    .is_probe = is_probe,
-    .identify = identify,
-    .purl = purl,
+    .entry = {pypi::PipSpec::k_table, pypi::PipSpec::k_keys, pypi::PipSpec::read},
+    .resolve = pypi::resolve,
+    .immutable_globs = {"*.whl", "*.whl.metadata", "*/packages/[0-9a-f][0-9a-f]/[0-9a-f][0-9a-f]/*"},
+    .index_globs = {"*/simple/*/", "*/+simple/*/"},
+    .probe_globs = {"*/simple/pip/", "*/pypi/pip/json"}, // Pip's check for a newer pip.
+    .identify = pypi::identify,
+    .purl = pypi::purl,
     .index_path = "/simple/NAME/",
-    .match_index = match_index,
-    .render_index = render_index,
-    .client_target = client_target,
-    .follow_up = follow_up,
+    .match_index = pypi::match_index,
+    .render_index = pypi::render_index,
+    .client_target = pypi::client_target,
+    .follow_up = pypi::follow_up,
 };
 
-} // namespace mirror::ecosystems::pypi
+} // namespace mirror::ecosystems

@@ -1,11 +1,10 @@
-#include "resolve.hpp"
-
 #include "mirror/address/secrets.hpp"
 #include "mirror/ecosystems/pypi/distribution.hpp"
+#include "mirror/ecosystems/pypi/entry.hpp"
+#include "mirror/ecosystems/pypi/simple_page.hpp"
 #include "mirror/util/digest.hpp"
 #include "mirror/util/folder.hpp"
 #include "pip.hpp"
-#include "project_page.hpp"
 
 #include <fmt/core.h>
 
@@ -13,6 +12,57 @@
 
 namespace mirror::ecosystems::pypi {
 namespace {
+
+/// One project's page on a package index.
+struct ProjectPage {
+    util::Url url;
+    /// Where rewrites and redirects led.
+    util::Url fetched_from;
+    bool is_rewritten = false;
+    bool credentials = false;
+    /// By file name.
+    std::map<std::string, Link> links{};
+};
+
+ProjectPage read_project_page(PackContext& context, const PipEntry& entry, const util::Url& index,
+                              const std::string& project) {
+    auto original = index;
+    original.path += fmt::format("{}{}/", index.path.ends_with('/') ? "" : "/", project);
+    const auto url = context.rewritten(original, entry.anonymous);
+    const auto accept = fmt::format("{}, {};q=0.2, text/html;q=0.1", k_json_page_type, k_html_page_type);
+    ProjectPage page;
+    try {
+        const auto fetched = context.read_page(url, accept, entry.anonymous);
+        page = {original, fetched.url, url.str() != original.str(), fetched.credentials};
+        for (auto& link : parse_page(fetched.text)) {
+            page.links.emplace(link.filename, link);
+        }
+    } catch (const util::Error& error) {
+        throw error.about(address::redacted(url), "Check the package's name, the index and your network.");
+    }
+    return page;
+}
+
+/// `filename` must be a package among the page's links.
+PinnedFile pin_file(const ProjectPage& page, const PipEntry& entry, const std::string& filename) {
+    const auto& link = page.links.at(filename);
+    const auto follow = [&](const util::Url& from) {
+        const auto target = from.resolve(link.base).value_or(from).resolve(link.url);
+        if (!target || !target->is_http()) {
+            throw util::Error(
+                fmt::format("the index links {} to something that is not an http or https URL", filename));
+        }
+        return *target;
+    };
+    const auto target = follow(page.fetched_from);
+    PinnedFile wanted = {{entry, {page.is_rewritten ? follow(page.url) : target}, link.digests, {}}};
+    if (page.is_rewritten && target.authority() == page.fetched_from.authority()) {
+        wanted.sources = {target}; // It has been rewritten once already.
+    }
+    wanted.package = make_package(filename, link.requires_python);
+    wanted.credentials = page.credentials;
+    return wanted;
+}
 
 std::string own_platform() {
     utsname system{};
@@ -44,14 +94,13 @@ public:
         for (const auto& entry : entries) {
             m_context.attempt(entry, "Python packages", [&] { plan(entry); });
         }
-        std::vector<std::vector<PinnedFile>> found(m_searches.size());
         m_context.jobs.for_each(m_searches.size(), [&](std::size_t i) {
-            const auto& search = m_searches[i];
-            m_context.attempt(*search.entry, search.what, [&] { found[i] = search.run(); });
+            auto& search = m_searches[i];
+            m_context.attempt(*search.entry, search.what, [&] { search.found = search.run(); });
         });
         std::vector<PinnedFile> all;
-        for (const auto& files : found) {
-            all.insert(all.end(), files.begin(), files.end());
+        for (auto& search : m_searches) {
+            std::ranges::move(search.found, std::back_inserter(all));
         }
         return all;
     }
@@ -61,6 +110,7 @@ private:
         const PipEntry* entry;
         std::string what;
         std::function<std::vector<PinnedFile>()> run;
+        std::vector<PinnedFile> found{};
     };
 
     void plan(const PipEntry& entry) {
@@ -72,7 +122,7 @@ private:
         }
         auto index = entry.index ? *entry.index : *m_default_index;
         index.path += index.path.ends_with('/') ? "" : "/";
-        if (entry.anonymous && !entry.index) { // A token there is the user's.
+        if (entry.anonymous && !entry.index) { // The query may hold the user's token.
             index.query.clear();
         }
         if (!entry.resolve) {
@@ -87,8 +137,7 @@ private:
                 {&entry, fmt::format("{} for {}", util::join(entry.requirements, ", "), describe(target)),
                  [=, this, &entry] { return resolve_or_split(entry, index, target); }});
         }
-        if (std::any_of(targets.begin(), targets.end(),
-                        [&](const auto& target) { return is_foreign(target); })) {
+        if (std::ranges::any_of(targets, [&](const auto& target) { return is_other_machine(target); })) {
             m_context.progress.warn(fmt::format("{}: pip judges environment markers for this machine ({}), "
                                                 "so it may miss what only another target "
                                                 "needs; add such packages to the requirements",
@@ -96,7 +145,7 @@ private:
         }
     }
 
-    bool is_foreign(const Target& target) const {
+    bool is_other_machine(const Target& target) const {
         return (!target.platform.empty() && target.platform != own_platform()) ||
                (!target.python.empty() && target.python != m_pip->python_version());
     }
@@ -104,7 +153,7 @@ private:
     std::vector<PinnedFile> look_up(const PipEntry& entry, const util::Url& index,
                                     const std::string& requirement) {
         const auto pin = ExactPin::parse(requirement).value();
-        const auto page = ProjectPage::read(m_context, entry, index, pin.project);
+        const auto page = read_project_page(m_context, entry, index, pin.project);
         util::Strings release;
         for (const auto& link : page.links) {
             if (const auto file = Filename::parse(link.first); file && pin.matches(*file)) {
@@ -125,13 +174,13 @@ private:
                                 "Choose another version, or narrow the entry's python and platforms."));
             }
             for (const auto& filename : chosen) {
-                files.push_back(page.file(entry, filename));
+                files.push_back(pin_file(page, entry, filename));
             }
         }
         return files;
     }
 
-    /// One requirement that cannot be had must not cost an optional entry all the others.
+    /// If an optional entry fails as a whole, its requirements are tried one by one, to get the others.
     std::vector<PinnedFile> resolve_or_split(const PipEntry& entry, const util::Url& index,
                                              const Target& target) {
         try {
@@ -178,9 +227,9 @@ private:
         indexes.insert(indexes.begin(), index);
         for (const auto& candidate : indexes) {
             try {
-                if (const auto page = ProjectPage::read(m_context, entry, candidate, name->project);
+                if (const auto page = read_project_page(m_context, entry, candidate, name->project);
                     page.links.contains(filename)) {
-                    auto wanted = page.file(entry, filename);
+                    auto wanted = pin_file(page, entry, filename);
                     wanted.path = wheel;
                     wanted.sources.push_back(wanted.urls[0]);
                     return wanted;
@@ -197,13 +246,14 @@ private:
         return from_find_links(entry, index, name->project, wheel);
     }
 
-    /// Such a wheel gets a URL under the index, and the worst that is known of the places in pip's setting.
+    /// A wheel from pip's find-links gets a URL under the index. Pip does not say which location it used, so
+    /// the least secure is assumed: the wheel took credentials if any has them, and plain http comes first.
     PinnedFile from_find_links(const PipEntry& entry, const util::Url& index, const std::string& project,
                                const util::Path& wheel) const {
         const std::string filename = wheel.filename();
         ProjectPage page = {index, index};
         page.links[filename].url = fmt::format("{}/{}", project, filename);
-        auto wanted = page.file(entry, filename);
+        auto wanted = pin_file(page, entry, filename);
         wanted.path = wheel;
         for (const auto& place : m_pip->urls_in_setting("find-links")) {
             wanted.credentials |= address::has_secrets(place);

@@ -28,15 +28,14 @@ std::optional<char> entity_value(std::string_view name) {
         const auto code = util::parse_number(name, base);
         return code && *code < 128 ? std::optional(static_cast<char>(*code)) : std::nullopt;
     }
-    const auto* found =
-        std::find_if(k_entities.begin(), k_entities.end(), [&](auto& e) { return e.second == name; });
+    const auto* found = std::ranges::find_if(k_entities, [&](auto& e) { return e.second == name; });
     return found != k_entities.end() ? std::optional(found->first) : std::nullopt;
 }
 
 std::string unescape_html(std::string_view text) {
     std::string result;
     for (auto halves = util::cut(text, "&"); halves.found; halves = util::cut(text, "&")) {
-        constexpr std::size_t k_longest_entity = 16; // Or each & of a long run would search all the rest.
+        constexpr std::size_t k_longest_entity = 16; // Bounds the search after each & of a long run.
         const auto entity = util::cut(halves.after.substr(0, k_longest_entity), ";");
         const auto value = entity.found ? entity_value(entity.before) : std::nullopt;
         result.append(halves.before).push_back(value.value_or('&'));

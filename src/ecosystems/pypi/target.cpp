@@ -1,5 +1,8 @@
 #include "mirror/ecosystems/pypi/target.hpp"
 
+#include "mirror/util/error.hpp"
+#include "mirror/util/json.hpp"
+
 #include <fmt/core.h>
 
 #include <map>
@@ -71,8 +74,7 @@ util::Strings choose_files(const util::Strings& filenames, const Target& target)
         if (!file || !file->is_wheel() || (!target.python.empty() && !fits_python(*file, target.python))) {
             continue;
         }
-        const auto tag =
-            std::find_first_of(tags.begin(), tags.end(), file->platforms.begin(), file->platforms.end());
+        const auto tag = std::ranges::find_first_of(tags, file->platforms);
         if (tag != tags.end()) {
             const std::pair candidate(tag - tags.begin(), filename);
             const auto python = target.python.empty() ? file->pythons[0] + file->abis[0] : std::string();
@@ -89,6 +91,28 @@ util::Strings choose_files(const util::Strings& filenames, const Target& target)
         chosen.push_back(source);
     }
     return chosen;
+}
+
+Target target_of_client(std::string_view user_agent) {
+    Target target;
+    try {
+        const auto object = util::parse_json_object(util::cut(user_agent, " ").after);
+        const util::JsonFields fields(object);
+        const auto whole = fields.string("python");
+        const auto version = whole.substr(0, whole.find('.', whole.find('.') + 1));
+        target.python = is_python_version(version) ? version : "";
+
+        const auto system = fields.object("system").string("name");
+        const auto cpu = util::to_lower(fields.string("cpu"));
+        if (system == "Linux" && (cpu == "x86_64" || cpu == "aarch64")) {
+            target.platform = "linux-" + cpu;
+        } else if (system == "Windows" && (cpu == "amd64" || cpu == "x86_64")) {
+            target.platform = "windows-x86_64";
+        }
+    } catch (const util::Error&) {
+        return target; // The client is neither pip nor uv.
+    }
+    return target;
 }
 
 } // namespace mirror::ecosystems::pypi

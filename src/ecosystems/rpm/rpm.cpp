@@ -1,26 +1,12 @@
-#include "rpm.hpp"
+#include "mirror/ecosystems/ecosystem.hpp"
 
-#include "mirror/ecosystems/url_path.hpp"
+namespace mirror::ecosystems {
 
-namespace mirror::ecosystems::rpm {
-
-namespace {
-
-bool is_immutable(const util::Url& url) {
-    return path_matches(url, {"*.rpm"});
-}
-
-bool is_index(const util::Url& url) {
-    return path_matches(url, {"*/repodata/*"});
-}
-
-} // namespace
-
-constinit const Ecosystem k_ecosystem = {
+extern constinit const Ecosystem k_rpm = {
     .name = "rpm",
     .title = "RPM",
-    .is_immutable = is_immutable,
-    .is_index = is_index,
+    .immutable_globs = {"*.rpm"},
+    .index_globs = {"*/repodata/*"},
 };
 
-} // namespace mirror::ecosystems::rpm
+} // namespace mirror::ecosystems

@@ -1,6 +1,5 @@
 #include "mirror/ecosystems/pypi/simple_page.hpp"
 #include "mirror/ecosystems/pypi/target.hpp"
-#include "mirror/ecosystems/pypi/user_agent.hpp"
 #include "test.hpp"
 
 namespace mirror::ecosystems::pypi {

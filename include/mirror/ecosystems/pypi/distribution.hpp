@@ -1,13 +1,14 @@
 #pragma once
 
 #include "mirror/model/package.hpp"
+#include "mirror/util/file.hpp"
 #include "mirror/util/text.hpp"
 
 namespace mirror::ecosystems::pypi {
 
 /// The name of this ecosystem's row.
 constexpr const char* k_name = "pypi";
-/// The one attribute of its packages.
+/// The only attribute that Python packages have.
 constexpr const char* k_requires_python = "requires_python";
 
 /// `filename` is that of a wheel or a source distribution.
@@ -37,5 +38,9 @@ struct ExactPin {
     static std::optional<ExactPin> parse(std::string_view requirement);
     bool matches(const Filename& file) const;
 };
+
+/// Describes the file if it is a Python package. A wheel is known by its name; a source
+/// distribution must also hold a PKG-INFO, since any tarball may be called NAME-1.0.tar.gz.
+std::optional<model::Package> identify(const std::string& filename, const util::FileSlice& content);
 
 } // namespace mirror::ecosystems::pypi

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "mirror/ecosystems/pack_context.hpp"
 #include "mirror/model/manifest_parser.hpp"
 
 #include <array>
@@ -11,7 +12,7 @@ struct PipSpec : model::PackageSpec {
     static constexpr std::string_view k_table = "pip";
     static constexpr std::array k_keys = {"requirements", "python", "index", "resolve"};
     static std::shared_ptr<const model::PackageSpec> read(const util::TomlTable& table);
-    /// `entry` is one of a [[pip]] table.
+    /// `entry` must come from a [[pip]] table.
     static const PipSpec& of(const model::PackageEntry& entry) {
         return dynamic_cast<const PipSpec&>(*entry.spec);
     }
@@ -25,10 +26,13 @@ struct PipSpec : model::PackageSpec {
     bool resolve = true;
 };
 
-/// The same, with what every entry has.
+/// A [[pip]] table together with the keys that every entry has.
 struct PipEntry : model::Entry, PipSpec {
     PipEntry() = default;
     explicit PipEntry(const model::PackageEntry& entry) : Entry(entry), PipSpec(of(entry)) {}
 };
+
+/// The wheels and source distributions that the entries need.
+std::vector<PinnedFile> resolve(const std::vector<model::PackageEntry>& entries, PackContext& context);
 
 } // namespace mirror::ecosystems::pypi

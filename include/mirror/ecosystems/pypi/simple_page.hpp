@@ -15,7 +15,7 @@ struct Link {
     std::string url; ///< May be relative to the page.
     util::Digests digests;
     std::string requires_python;
-    /// What `url` is relative to instead, if the page says; itself maybe relative to the page.
+    /// The page's <base href>, if any. `url` is relative to it, and it may be relative to the page.
     std::string base{};
 };
 
