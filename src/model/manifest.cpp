@@ -5,6 +5,8 @@
 
 #include <fmt/core.h>
 
+#include <functional>
+
 namespace mirror::model {
 namespace {
 
@@ -22,21 +24,19 @@ void require_known(const util::Strings& given, const util::Strings& known, std::
 
 template <typename Entries>
 void keep_selected(Entries& entries, const Selection& selection) {
-    Entries kept;
+    const auto is_selected = [&](const std::string& platform) {
+        return selection.platforms.empty() || util::has(selection.platforms, platform);
+    };
+    std::erase_if(entries, [&](const Entry& entry) {
+        return (!entry.platforms.empty() && std::ranges::none_of(entry.platforms, is_selected)) ||
+               (!entry.group.empty() && !util::has(selection.groups, entry.group));
+    });
     for (auto& entry : entries) {
-        const bool names_platforms = !entry.platforms.empty();
-        if (!names_platforms) {
+        if (entry.platforms.empty()) {
             entry.platforms = selection.platforms;
-        } else if (!selection.platforms.empty()) {
-            std::erase_if(entry.platforms,
-                          [&](const auto& name) { return !util::has(selection.platforms, name); });
         }
-        if ((!names_platforms || !entry.platforms.empty()) &&
-            (entry.group.empty() || util::has(selection.groups, entry.group))) {
-            kept.push_back(std::move(entry));
-        }
+        std::erase_if(entry.platforms, std::not_fn(is_selected));
     }
-    entries = std::move(kept);
 }
 
 address::Rewrites merged(address::Rewrites weaker, const address::Rewrites& stronger) {
@@ -46,7 +46,7 @@ address::Rewrites merged(address::Rewrites weaker, const address::Rewrites& stro
 
 } // namespace
 
-void Manifest::absorb(const Manifest& other) {
+void Manifest::append(const Manifest& other) {
     git.insert(git.end(), other.git.begin(), other.git.end());
     files.insert(files.end(), other.files.begin(), other.files.end());
     packages.insert(packages.end(), other.packages.begin(), other.packages.end());

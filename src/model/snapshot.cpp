@@ -1,9 +1,115 @@
 #include "mirror/model/snapshot.hpp"
 
 #include "mirror/address/repository_url.hpp"
+#include "mirror/model/package_json.hpp"
+#include "mirror/model/snapshot_json.hpp"
 #include "mirror/net/policy/storage.hpp"
+#include "mirror/util/error.hpp"
+
+#include <fmt/core.h>
 
 namespace mirror::model {
+namespace {
+
+namespace json = util::json;
+
+void require(bool valid, std::string_view noun, std::string_view value) {
+    if (!valid) {
+        throw util::Error(fmt::format("\"{}\" is not a valid {}", util::printable(value), noun));
+    }
+}
+
+json::object provenance_json(const Provenance& item) {
+    return {{"url", item.urls.at(0)},
+            {"mirrors", util::to_json(util::Strings(item.urls.begin() + 1, item.urls.end()))},
+            {"origin", item.origin},
+            {"credentials", item.credentials}};
+}
+
+template <typename Parse>
+void read_provenance(const util::JsonFields& fields, Provenance& item, Parse parse_url) {
+    item.urls = fields.strings("mirrors");
+    item.urls.insert(item.urls.begin(), fields.string("url"));
+    item.origin = fields.string("origin");
+    item.credentials = fields.flag("credentials");
+    for (const auto& url : item.urls) {
+        require(parse_url(url).has_value() && util::printable(url) == url, "URL", url);
+    }
+}
+
+json::object replay_json(const File& file) {
+    util::Strings lines;
+    for (const auto& [name, value] : file.headers) {
+        lines.push_back(fmt::format("{}: {}", name, value));
+    }
+    return {{"status", file.status},
+            {"reason", file.reason},
+            {"headers", util::to_json(lines)},
+            {"request", util::to_json(file.request_headers)}};
+}
+
+void read_replay(const util::JsonFields& fields, File& file) {
+    const auto status = fields.number("status");
+    require(status >= 200 && status <= 999, "status", std::to_string(status));
+    file.set_head({static_cast<int>(status), fields.string("reason")});
+    require(util::printable(file.reason) == file.reason, "reason phrase", file.reason);
+    for (const auto& line : fields.strings("headers")) {
+        const auto field = util::cut(line, ": ");
+        require(field.found && !field.before.empty() && util::is_word(field.before, "!#$%&'*+-.^_`|~") &&
+                    util::printable(line) == line,
+                "header", line);
+        file.headers.add(field.before, field.after);
+    }
+    file.is_recorded = true;
+    file.request_headers = fields.string_map("request");
+}
+
+template <typename Items>
+json::array list_json(const Items& items) {
+    json::array list;
+    for (const auto& item : items) {
+        list.push_back(to_json(item));
+    }
+    return list;
+}
+
+constexpr const char* k_requires_python = "requires_python";
+
+/// The "python" form has no version field, so the version is read from NAME-VERSION-TAGS.whl, or from
+/// NAME-VERSION.tar.gz and the like. Returns "" for any other name.
+std::string version_in_python_filename(std::string_view filename) {
+    if (util::consume_suffix(filename, ".whl")) {
+        return std::string(util::cut(util::cut(filename, "-").after, "-").before);
+    }
+    filename = filename.substr(0, filename.rfind('.'));
+    util::consume_suffix(filename, ".tar");
+    std::string_view version;
+    for (auto rest = util::cut(filename, "-"); rest.found; rest = util::cut(rest.after, "-")) {
+        version = !rest.after.empty() && util::is_digit(rest.after[0]) ? rest.after : version;
+    }
+    return std::string(version);
+}
+
+Package read_python_form(const util::JsonFields& fields) {
+    const auto filename = fields.string("filename");
+    Package package = {k_first_ecosystem, fields.string("project"), version_in_python_filename(filename),
+                       filename};
+    if (const auto required = fields.string(k_requires_python); !required.empty()) {
+        package.attributes[k_requires_python] = required;
+    }
+    return package;
+}
+
+Package read_general_form(const util::JsonFields& fields) {
+    Package package = {fields.string("ecosystem"), fields.string("name"), fields.string("version"),
+                       fields.string("filename"), fields.string_map("attributes")};
+    const auto& ecosystem = package.ecosystem;
+    require(!ecosystem.empty() && util::is_word(ecosystem, "") && ecosystem != k_first_ecosystem, "ecosystem",
+            ecosystem);
+    return package;
+}
+
+} // namespace
 
 void File::make_plain() {
     set_head({200, {}, policy::headers_of_file(headers)});
@@ -16,7 +122,7 @@ std::string Repository::key() const {
 }
 
 bool Snapshot::has_recorded_files() const {
-    return std::any_of(files.begin(), files.end(), [](const File& file) { return file.is_recorded; });
+    return std::ranges::any_of(files, &File::is_recorded);
 }
 
 util::Strings Snapshot::fetched_with_credentials() const {
@@ -31,6 +137,142 @@ util::Strings Snapshot::fetched_with_credentials() const {
     collect(repositories);
     collect(files);
     return urls;
+}
+
+json::object to_json(const File& file) {
+    auto object = provenance_json(file);
+    object["sha256"] = file.sha256;
+    object["size"] = file.size;
+    object["pins"] = util::to_json(file.pins);
+    object["secure"] = file.secure;
+    const auto headers = file.is_recorded ? policy::headers_of_file(file.headers) : file.headers;
+    object["headers"] = util::to_json(std::map<std::string, std::string>(headers.begin(), headers.end()));
+    if (file.package) {
+        write_package(object, *file.package);
+    }
+    if (file.is_recorded) {
+        object["replay"] = replay_json(file);
+    }
+    return object;
+}
+
+json::object to_json(const Repository& repository) {
+    const auto& contents = repository.contents;
+    auto object = provenance_json(repository);
+    object["submodule"] = contents.submodule;
+    object["default_branch"] = contents.default_branch;
+    object["head"] = contents.head;
+    object["refs"] = util::to_json(contents.refs);
+    object["pins"] = util::to_json(contents.pins);
+    object["shallow"] = util::to_json(contents.shallow);
+    return object;
+}
+
+json::object to_json(const Snapshot& snapshot) {
+    auto object = summary_json(snapshot);
+    object["repositories"] = list_json(snapshot.repositories);
+    object["files"] = list_json(snapshot.files);
+    return object;
+}
+
+json::object summary_json(const Snapshot& snapshot) {
+    json::array omissions;
+    for (const auto& omission : snapshot.omissions) {
+        omissions.push_back(json::object{
+            {"what", omission.what}, {"reason", omission.reason}, {"optional", omission.optional}});
+    }
+    return {{"name", snapshot.name},
+            {"description", snapshot.description},
+            {"notes", snapshot.notes},
+            {"created", snapshot.created},
+            {"platforms", util::to_json(snapshot.platforms)},
+            {"groups", util::to_json(snapshot.groups)},
+            {"omissions", std::move(omissions)}};
+}
+
+File read_file(const util::JsonFields& fields) {
+    File file;
+    read_provenance(fields, file, util::Url::parse_http);
+    file.sha256 = fields.string("sha256");
+    require(util::is_lower_hex(file.sha256, util::digest_length("sha256")), "SHA-256", file.sha256);
+    file.size = fields.number("size");
+    file.pins = fields.string_map("pins");
+    file.secure = fields.flag("secure");
+    for (const auto& [name, value] : fields.string_map("headers")) {
+        file.headers.add(name, value);
+    }
+    file.package = read_package(fields);
+    if (fields.has("replay")) {
+        read_replay(fields.object("replay"), file);
+    }
+    return file;
+}
+
+Repository read_repository(const util::JsonFields& fields) {
+    Repository repository;
+    read_provenance(fields, repository, address::RepositoryUrl::parse);
+    auto& contents = repository.contents;
+    contents = {fields.string_map("refs"), fields.string("head"),     fields.string("default_branch"),
+                fields.strings("pins"),    fields.strings("shallow"), fields.flag("submodule")};
+    require(git::is_ref_name(std::string(git::k_branch_prefix) + contents.default_branch), "branch name",
+            contents.default_branch);
+    for (const auto& ref : contents.refs) {
+        require(git::is_ref_name(ref.first), "ref name", ref.first);
+    }
+    for (const auto& ids : {contents.tips(), contents.shallow}) {
+        for (const auto& id : ids) {
+            require(git::is_object_id(id), "object id", id);
+        }
+    }
+    return repository;
+}
+
+Snapshot read_snapshot(const util::JsonFields& fields) {
+    Snapshot snapshot;
+    snapshot.name = fields.string("name");
+    require(util::is_plain_name(snapshot.name), "snapshot name", snapshot.name);
+    snapshot.description = fields.string("description");
+    snapshot.notes = fields.string("notes");
+    snapshot.created = fields.string("created");
+    snapshot.platforms = fields.strings("platforms");
+    snapshot.groups = fields.strings("groups");
+    for (const auto& item : fields.objects("repositories")) {
+        snapshot.repositories.push_back(read_repository(item));
+    }
+    for (const auto& item : fields.objects("files")) {
+        snapshot.files.push_back(read_file(item));
+    }
+    for (const auto& item : fields.objects("omissions")) {
+        snapshot.omissions.push_back({item.string("what"), item.string("reason"), item.flag("optional")});
+    }
+    return snapshot;
+}
+
+void write_package(json::object& object, const Package& package) {
+    if (package.ecosystem == k_first_ecosystem) {
+        auto attributes = package.attributes;
+        object["python"] = json::object{{"project", package.name},
+                                        {"filename", package.filename},
+                                        {k_requires_python, attributes[k_requires_python]}};
+    } else {
+        object["package"] = json::object{{"ecosystem", package.ecosystem},
+                                         {"name", package.name},
+                                         {"version", package.version},
+                                         {"filename", package.filename},
+                                         {"attributes", util::to_json(package.attributes)}};
+    }
+}
+
+std::optional<Package> read_package(const util::JsonFields& fields) {
+    if (!fields.has("python") && !fields.has("package")) {
+        return std::nullopt;
+    }
+    auto package = fields.has("python") ? read_python_form(fields.object("python"))
+                                        : read_general_form(fields.object("package"));
+    const auto& name = package.filename;
+    require(!name.empty() && util::is_alnum(name[0]) && util::is_word(name, "-_.+!~"), "package file name",
+            name);
+    return package;
 }
 
 } // namespace mirror::model

@@ -1,4 +1,4 @@
-#include "mirror/model/url_target.hpp"
+#include "mirror/model/manifest_loader.hpp"
 #include "test.hpp"
 
 namespace mirror::model {

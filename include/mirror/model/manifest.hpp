@@ -15,7 +15,7 @@ struct Entry {
     util::Strings platforms;
     std::string group;
     bool optional = false;
-    /// Its manifest is someone else's text, which gets none of the packer's logins, files or inner network.
+    /// The entry's manifest is untrusted, so it may not use the packer's logins, files or private network.
     bool anonymous = false;
 };
 
@@ -28,9 +28,10 @@ struct GitEntry : Entry {
     bool submodules = true;
     util::Strings skip;
     bool shallow = false;
-    /// Nothing where the manifest does not say, which earns a warning if there is something to pack.
+    /// Unset if the manifest does not say. The pack then warns if the repository has LFS objects.
     std::optional<bool> lfs;
-    /// Set to pack what its build files download: those that match one of these globs, or with none, all.
+    /// If set, the pack also gets what the build files download. These globs choose the build files; an empty
+    /// list means all.
     std::optional<util::Strings> scan;
 };
 
@@ -38,7 +39,7 @@ struct FileEntry : Entry {
     /// The file's own URL, then its mirrors.
     std::vector<util::Url> urls;
     util::Digests pins;
-    /// Where to take the bytes from instead, if not empty.
+    /// If not empty, the bytes are read from this file instead of being downloaded.
     util::Path path;
 };
 
@@ -48,7 +49,7 @@ public:
     virtual ~PackageSpec() = default;
     /// The name of that table, as in [[NAME]].
     virtual std::string_view table() const = 0;
-    /// Its lines in that table.
+    /// The TOML lines for the ecosystem's own keys.
     virtual std::string to_toml() const = 0;
 };
 
@@ -61,15 +62,15 @@ struct Manifest {
     std::string description;
     std::string notes;
     address::Rewrites rewrites;
-    /// Those of anonymous manifests, which must not steer the entries of others.
+    /// The rewrites of anonymous manifests, kept apart so that they cannot redirect trusted entries.
     address::Rewrites anonymous_rewrites;
     std::vector<GitEntry> git;
     std::vector<FileEntry> files;
     std::vector<PackageEntry> packages;
 
     /// Appends another manifest's entries and notes. This one's rewrites win.
-    void absorb(const Manifest& other);
-    /// Applies to the entries and rewrites that it has now.
+    void append(const Manifest& other);
+    /// Affects only the present entries and rewrites, and not those appended later.
     void make_anonymous();
     util::Strings groups() const;
 };
@@ -82,8 +83,8 @@ struct Selection {
     util::Strings groups;
 };
 
-/// The manifest with only the selected entries. Each entry is left with the platforms to get
-/// packages for. An unknown platform or group is a usage Error.
+/// Keeps only the selected entries, and sets each one's `platforms` to those to get packages for. An unknown
+/// platform or group is a usage Error.
 Manifest select_entries(Manifest manifest, const Selection& selection);
 
 } // namespace mirror::model

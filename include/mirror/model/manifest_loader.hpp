@@ -4,8 +4,12 @@
 
 namespace mirror::model {
 
-/// Reads each target, a manifest file, a built-in name or a URL, with all that it includes. Several targets
-/// become one manifest, named by joining their names with "+".
+/// Reads each target with all that it includes. A target is a manifest file, a built-in name or a URL.
+/// Several targets become one manifest, named by joining their names with "+".
 Manifest load_manifest(const util::Strings& targets, std::span<const PackageTable> tables);
+
+/// The manifest for a URL on the command line; nothing if `target` is not a URL. The URL names a repository
+/// if it ends in .git, has @REF, is OWNER/REPO on a forge or is not http, and otherwise a file.
+std::optional<Manifest> manifest_from_url(std::string_view target);
 
 } // namespace mirror::model

@@ -28,7 +28,7 @@ struct ParsedManifest {
     bool anonymous = false;
 };
 
-/// `file` starts each error message, gives the default name, and anchors each `path`.
+/// `file` starts each error message and gives the default name. Each `path` is relative to its folder.
 ParsedManifest parse_manifest(std::string_view bytes, const util::Path& file,
                               std::span<const PackageTable> tables);
 

@@ -5,11 +5,10 @@
 namespace mirror::model {
 
 /// The name and the entries, as TOML that `parse_manifest` reads back. A comment above each entry gives its
-/// `where`. It writes the keys that can be found out about a download, not those that only a person would
-/// set.
+/// `where`. Keys that only a person would set, such as `group` and `skip`, are not written.
 std::string to_toml(const Manifest& manifest);
 
-/// A comment of one line, whatever `text` holds; nothing if it is empty.
+/// `text` as a TOML comment of one line; empty if `text` is.
 std::string as_comment(std::string text);
 
 /// "KEY = VALUE" and a line break; nothing if the value is empty.

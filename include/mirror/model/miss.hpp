@@ -25,18 +25,18 @@ struct Miss {
     std::string last_seen{};
     /// Set for a package.
     std::string ecosystem{};
-    /// What a package was wanted for, where the client said so: the version of its language, and the platform
-    /// as manifests write it.
+    /// The language version and the platform that a package was wanted for, if the client said. The platform
+    /// is spelled as in manifests.
     std::string runtime{};
     std::string platform{};
-    /// A package was asked of the index on the daemon's own host, which stands for no index in particular.
+    /// The package was requested from the daemon's own host, so the URL names no upstream index.
     bool own_index = false;
-    /// What a plain clone gets, where the miss is of a part of a held repository. It is not stored.
+    /// The commit that a plain clone gets, if the miss is in a held repository. This is not stored.
     std::string head{};
 
     /// The URL, with the commit, ref or package where there is one.
     std::string describe() const;
-    /// The repository that is missed, or whose commit, ref or LFS object is.
+    /// The missed repository, or the one that the missed commit, ref or LFS object belongs to.
     std::optional<address::RepositoryUrl> repository() const;
 };
 

@@ -7,12 +7,12 @@
 
 namespace mirror::model {
 
-/// The ecosystem of a package or a miss that names none. The released formats and JSON keys know no other.
+/// The ecosystem that is assumed where a package or a miss names none. The first formats knew no other.
 constexpr const char* k_first_ecosystem = "pypi";
 
-/// Adds the key "package" to `object`, or for the first ecosystem its released key, "python".
+/// Adds the key "package" to `object`. A Python package gets the older key "python", for compatibility.
 void write_package(util::json::object& object, const Package& package);
-/// Nothing if there is neither key. Throws for a file name that could pass for a path.
+/// Returns nothing if there is neither key. Throws if the file name could be taken for a path.
 std::optional<Package> read_package(const util::JsonFields& fields);
 
 } // namespace mirror::model

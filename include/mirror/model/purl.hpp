@@ -12,7 +12,7 @@ struct Purl {
     std::string group;
     std::string name;
     std::string version{};
-    /// Those that are empty are not written.
+    /// Qualifiers with empty values are not written.
     std::map<std::string, std::string> qualifiers{};
 
     /// In canonical form.

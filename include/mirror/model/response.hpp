@@ -10,7 +10,7 @@ struct Response {
     int status = 200;
     std::string reason;
     http::Headers headers;
-    /// Of the body.
+    /// The body's digest and size.
     std::string sha256;
     std::uint64_t size = 0;
     /// The body did not travel over plain http.

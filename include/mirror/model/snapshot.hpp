@@ -6,7 +6,7 @@
 
 namespace mirror::model {
 
-/// Where something is served, and how it was come by. No URL here holds a credential.
+/// The URLs that a file or repository is served under, and where it came from. No URL holds a credential.
 struct Provenance {
     /// Its own URL, then its mirrors. All are served.
     util::Strings urls;
@@ -17,12 +17,12 @@ struct Provenance {
 };
 
 struct File : Provenance, Response {
-    /// The checksums that the bytes were held to.
+    /// The checksums that the bytes were verified against.
     util::Digests pins;
-    /// `mirror record` saw this response, and it is served just so. Otherwise it is a plain file: a 200 with
-    /// only the headers that describe the file.
+    /// True if `mirror record` saw this response, which is then replayed exactly. Otherwise it is a plain
+    /// file: a 200 with only the headers that describe the file.
     bool is_recorded = false;
-    /// The request's headers that tell a recorded response from others for the same URL, by lower-case name.
+    /// The request headers that distinguish recorded responses for one URL, by lower-case name.
     std::map<std::string, std::string> request_headers;
 
     bool answers_https() const { return secure || !pins.empty(); }
@@ -53,14 +53,14 @@ struct Snapshot {
     util::Strings platforms; ///< Empty for all.
     util::Strings groups;
     std::vector<File> files;
-    /// One repository may stand twice, once whole and once shallow.
+    /// A repository may be listed twice, once whole and once shallow.
     std::vector<Repository> repositories;
     std::vector<Omission> omissions;
 
-    /// A mirror that reads only format 1 would serve these wrongly.
+    /// A version of mirror that reads only format 1 would serve recorded files wrongly.
     bool has_recorded_files() const;
 
-    /// The URL of all that was fetched with credentials.
+    /// The URLs of the repositories and files that were fetched with credentials.
     util::Strings fetched_with_credentials() const;
 };
 
