@@ -8,11 +8,8 @@ namespace mirror::store {
 
 namespace {
 
-util::Path authority_folder(const Layout& layout) {
-    auto folder = layout.authority();
-    if (!util::entries_of(folder).empty()) {
-        return folder;
-    }
+void generate_authority(const Layout& layout) {
+    const auto folder = layout.authority();
     // The whole folder is renamed into place, so a key is never seen without its certificate.
     const Scratch scratch(layout);
     const util::TempFolder fresh(scratch.path());
@@ -20,20 +17,21 @@ util::Path authority_folder(const Layout& layout) {
     try {
         layout.publish(fresh.path(), folder);
     } catch (const util::Error&) {
-        // Another process may have been quicker, and then its authority stands.
+        // If another process published one first, use that.
         if (util::entries_of(folder).empty()) {
             throw;
         }
     }
     util::sync_path(layout.root());
-    return folder;
 }
 
 } // namespace
 
 std::shared_ptr<tls::Authority> load_authority(const Layout& layout) {
-    const auto folder = authority_folder(layout);
-    return std::make_shared<tls::Authority>(authority_certificate(layout), folder / "ca.key");
+    if (util::entries_of(layout.authority()).empty()) {
+        generate_authority(layout);
+    }
+    return std::make_shared<tls::Authority>(authority_certificate(layout), layout.authority() / "ca.key");
 }
 
 void discard_authority(const Layout& layout) {
@@ -60,7 +58,7 @@ std::optional<Damage> authority_damage(const Layout& layout) {
 }
 
 util::Path renew_authority(const Layout& layout) {
-    auto kept = aside_of(layout.authority()) += "-" + util::random_hex(4);
+    auto kept = damaged_path(layout.authority()) += "-" + util::random_hex(4);
     fs::rename(layout.authority(), kept);
     load_authority(layout);
     return kept;

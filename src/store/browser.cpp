@@ -41,8 +41,7 @@ bool Browser::Selection::is_met_by(std::string_view text) const {
     if (util::contains(text, "%")) {
         lower += util::to_lower(util::percent_decode(text));
     }
-    return std::all_of(words.begin(), words.end(),
-                       [&](const auto& word) { return util::contains(lower, word); });
+    return std::ranges::all_of(words, [&](const auto& word) { return util::contains(lower, word); });
 }
 
 std::vector<Held<model::Snapshot>> Browser::summaries() {

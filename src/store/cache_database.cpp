@@ -1,7 +1,6 @@
 #include "mirror/store/cache_database.hpp"
 
 #include "layout.hpp"
-#include "migrations.hpp"
 #include "mirror/store/formats.hpp"
 #include "mirror/util/folder.hpp"
 #include "schema.hpp"
@@ -15,9 +14,9 @@ void CacheDatabase::create() {
         m_layout.make_folder(m_layout.cache() / folder);
     }
     if (const auto file = m_layout.cache_database(); !fs::exists(file)) {
-        util::sync_path(m_layout.root()); // Whoever made the folder may have died before that.
+        util::sync_path(m_layout.root()); // The folder's creator may have died before syncing.
         util::File::open(file, O_WRONLY | O_CREAT, 0600);
-        m_layout.hand_over(file);
+        m_layout.give_to_owner(file);
     }
     tolerating_damage([this] { open(); });
 }
@@ -56,7 +55,7 @@ void CacheDatabase::tolerate_damage(util::OnWarning on_damage) {
     m_on_damage = std::move(on_damage);
 }
 
-bool CacheDatabase::tolerating_damage(const std::function<void()>& work) {
+void CacheDatabase::tolerating_damage(const std::function<void()>& work) {
     const std::scoped_lock lock(m_mutex);
     try {
         work();
@@ -68,18 +67,16 @@ bool CacheDatabase::tolerating_damage(const std::function<void()>& work) {
             m_next_warning = now + std::chrono::minutes(1);
             m_on_damage(error);
         }
-        return false;
     }
-    return true;
 }
 
 void CacheDatabase::verify() {
     const std::scoped_lock lock(m_mutex);
-    // In this order, since a daemon may be making the cache right now.
+    // Look at the content before the database, since a daemon may be creating the cache right now.
     const bool has_content = !util::entries_of(m_layout.cached_files()).empty() ||
                              !util::entries_of(m_layout.cached_repositories()).empty();
     if (open()) {
-        m_database->require_intact(Database::Scrutiny::everything);
+        m_database->require_intact(Database::IntegrityCheck::full);
     } else if (has_content) {
         throw DamagedDatabase(m_layout.cache_database().string() + " is missing");
     }
@@ -90,7 +87,7 @@ void CacheDatabase::sync() const {
 }
 
 bool CacheDatabase::is_old() {
-    // Every hit comes here, so a file that is up to date is not asked again.
+    // Every cache hit calls this, so the format is not read again once it is current.
     m_may_be_old = m_may_be_old && (!open() || m_database->format() < k_cache_format);
     return m_may_be_old && m_is_open;
 }

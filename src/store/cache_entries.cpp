@@ -27,7 +27,7 @@ CacheEntry read_entry(const Database& database, const Database::Row& row) {
     entry.is_redirected = row.number(8) != 0;
     entry.secure = row.number(9) != 0;
     entry.sha256 = row.text(10);
-    entry.size = static_cast<std::uint64_t>(row.number(11));
+    entry.size = row.size(11);
     if (const auto package = row.text(12); !package.empty()) {
         entry.package = decode_record(database, package, model::read_package);
     }
@@ -53,14 +53,6 @@ void insert_entry(CacheDatabase& database, const CacheEntry& entry) {
                   CacheDatabase::now()});
 }
 
-util::Strings names_of(const std::vector<CacheEntry>& entries) {
-    util::Strings names;
-    for (const auto& entry : entries) {
-        names.push_back(entry.name);
-    }
-    return names;
-}
-
 } // namespace
 
 util::Path CacheEntries::path_of(const std::string& name) const {
@@ -69,17 +61,16 @@ util::Path CacheEntries::path_of(const std::string& name) const {
 
 std::vector<CacheEntry> CacheEntries::select(std::string_view condition,
                                              std::initializer_list<Database::Value> values) {
-    std::vector<CacheEntry> entries;
-    const bool is_whole = m_database.tolerating_damage([&] {
-        m_database.run(fmt::format("SELECT {} FROM {} WHERE {} ORDER BY received DESC, rowid DESC",
-                                   k_entry_columns, m_database.entries_table(), condition),
-                       values,
+    std::vector<CacheEntry> all_or_none;
+    m_database.tolerating_damage([&] {
+        std::vector<CacheEntry> entries;
+        const auto sql = fmt::format("SELECT {} FROM {} WHERE {} ORDER BY received DESC, rowid DESC",
+                                     k_entry_columns, m_database.entries_table(), condition);
+        m_database.run(sql, values,
                        [&](const auto& row) { entries.push_back(read_entry(m_database.connection(), row)); });
+        all_or_none = std::move(entries);
     });
-    if (!is_whole) {
-        entries.clear();
-    }
-    return entries;
+    return all_or_none;
 }
 
 std::vector<CacheEntry> CacheEntries::of_url(const std::string& url) {
@@ -113,7 +104,7 @@ void CacheEntries::put(CacheEntry& entry, const util::Path& body) {
     entry.name = util::random_hex(16);
     const auto path = path_of(entry.name);
     seal_blob(body);
-    util::sync_path(body); // The slow part, before the database is held.
+    util::sync_path(body); // This is slow, so it precedes the transaction.
 
     m_database.migrate();
     util::Strings replaced;
@@ -128,7 +119,7 @@ void CacheEntries::put(CacheEntry& entry, const util::Path& body) {
             insert_entry(m_database, entry);
         });
     } catch (const std::exception&) {
-        // A commit can fail in its last sync, and stand all the same.
+        // A commit can take effect even though its final sync fails.
         if (std::error_code ignored; select("name = ?", {entry.name}).empty()) {
             fs::remove(path, ignored);
         }
@@ -160,7 +151,9 @@ void CacheEntries::remove(const util::Strings& names) {
 }
 
 void CacheEntries::remove_url(const std::string& url) {
-    remove(names_of(of_url(url)));
+    util::Strings names;
+    std::ranges::transform(of_url(url), std::back_inserter(names), &CacheEntry::name);
+    remove(names);
 }
 
 } // namespace mirror::store

@@ -42,19 +42,17 @@ std::optional<CachedRepository> CacheRepositories::find(const std::string& key) 
         });
         return record;
     };
-    if (find_record().empty()) { // Or every name that a client makes up would leave a lock file.
+    if (find_record().empty()) { // Look before locking, or any made-up name would leave a lock file.
         return std::nullopt;
     }
     auto held = std::make_shared<util::FileLock>(lease(key));
-    const auto record = find_record();
-    if (record.empty()) {
-        return std::nullopt;
-    }
     std::optional<CachedRepository> found;
-    m_database.tolerating_damage([&] {
-        found = CachedRepository{decode_record(m_database.connection(), record, model::read_repository),
-                                 util::sha256_hex(record), folder_of(key), std::move(held)};
-    });
+    if (const auto record = find_record(); !record.empty()) {
+        m_database.tolerating_damage([&] {
+            found = CachedRepository{decode_record(m_database.connection(), record, model::read_repository),
+                                     util::sha256_hex(record), folder_of(key), std::move(held)};
+        });
+    }
     return found;
 }
 
@@ -90,8 +88,8 @@ bool CacheRepositories::remove(const std::string& key) {
 
 void CacheRepositories::discard(const std::string& key) {
     const auto writing = lock_for_writing(key);
-    // Not the usual order: after a crash, a row without its folder shows as damage, whereas a folder without
-    // its row would be built on.
+    // The folder goes first here. After a crash, a row without its folder shows as damage, whereas the next
+    // fetch would reuse a damaged folder that has no row.
     fs::remove_all(folder_of(key));
     m_database.run("DELETE FROM repositories WHERE key = ?", {key});
 }

@@ -1,11 +1,10 @@
 #include "mirror/store/check.hpp"
 
-#include "cache_cleanup.hpp"
-#include "description.hpp"
-#include "inspector.hpp"
+#include "descriptions.hpp"
 #include "layout.hpp"
 #include "mirror/store/authority.hpp"
 #include "mirror/store/garbage.hpp"
+#include "mirror/store/objects.hpp"
 #include "mirror/util/folder.hpp"
 
 #include <fmt/core.h>
@@ -16,20 +15,96 @@ namespace {
 constexpr const char* k_drop_from_cache =
     "`mirror check --repair` drops it from the cache, to be fetched again.";
 
-std::string remedy_for(Inspector::Finding::Need need, const std::string& slot) {
-    if (need == Inspector::Finding::Need::repair_alone || is_unpacked(slot)) {
+/// What it takes to undo some damage.
+enum class Need {
+    import,            ///< The content is gone, and only an import or a pack brings it back.
+    repair_and_import, ///< The same, but a repair must also stop the damaged copy from being served.
+    repair_alone,      ///< Nothing is lost.
+};
+
+struct Finding {
+    std::string problem;
+    Need need;
+};
+
+/// Checks stored content. It remembers each result, since snapshots share content.
+class Inspector {
+public:
+    Inspector(const Layout& layout, Check depth) : m_layout(layout), m_depth(depth) {}
+
+    std::optional<Finding> damage_to(const model::File& file) {
+        const auto blob = m_layout.blob_of(file);
+        if (!m_blobs.contains(file.sha256)) {
+            m_blobs[file.sha256] = blob_damage(blob, m_depth);
+        }
+        const auto& problem = m_blobs[file.sha256];
+        if (!problem) {
+            return std::nullopt;
+        }
+        if (fs::exists(blob.path)) {
+            return Finding{*problem, Need::repair_and_import};
+        }
+        return Finding{fs::exists(damaged_path(blob.path)) ? "its stored file was damaged, and is set aside"
+                                                           : *problem,
+                       Need::import};
+    }
+
+    std::optional<Finding> damage_to(const git::Contents& contents, const util::Path& objects) {
+        // An import may add packs meanwhile, so the list is read again each time.
+        SortedPacks packs;
+        for (const auto& pack : git::packs_in(objects)) {
+            if (!m_sound_packs.contains(pack.file)) {
+                m_sound_packs[pack.file] = m_depth == Check::size || try_is_sound(pack).value_or(false);
+            }
+            (m_sound_packs[pack.file] ? packs.sound : packs.damaged).push_back(pack);
+        }
+        const auto problem = history_damage(packs.sound, contents, m_scratch.path());
+        if (!packs.damaged.empty() && problem) {
+            return Finding{"its stored git objects do not match their checksum", Need::repair_and_import};
+        }
+        if (!packs.damaged.empty()) {
+            // Git reads an object from whichever pack it finds first, so even a spare one does harm.
+            return Finding{"a pack that it shares but does not need is damaged", Need::repair_alone};
+        }
+        if (!problem) {
+            return std::nullopt;
+        }
+        const auto files = util::entries_of(objects / "pack");
+        const auto has = [&](const char* ending) {
+            return std::ranges::any_of(files, [&](const auto& file) { return file.extension() == ending; });
+        };
+        if (has(".damaged")) {
+            return Finding{"its stored git objects were damaged, and are set aside", Need::import};
+        }
+        if (std::ranges::any_of(files, [](const auto& file) {
+                return file.extension() == ".pack" && !fs::exists(git::Pack{file}.index());
+            })) {
+            return Finding{"one of its git packs has lost its .idx file", Need::repair_alone};
+        }
+        return Finding{*problem, has(".pack") ? Need::repair_and_import : Need::import};
+    }
+
+private:
+    const Layout& m_layout;
+    Check m_depth;
+    util::TempFolder m_scratch; // Outside the store, whose disk may be full.
+    std::map<std::string, std::optional<std::string>> m_blobs;
+    std::map<util::Path, bool> m_sound_packs;
+};
+
+std::string remedy_for(Need need, const std::string& slot) {
+    if (need == Need::repair_alone || is_unpacked(slot)) {
         return "`mirror check --repair` mends it.";
     }
     return fmt::format("`mirror import` of the bundle of {} mends it, as does packing that again.{}", slot,
-                       need == Inspector::Finding::Need::repair
+                       need == Need::repair_and_import
                            ? " Until then, `mirror check --repair` keeps the damage from being served."
                            : "");
 }
 
 void check_snapshot(Store& store, const std::string& slot, Inspector& inspector, CheckReport& report) {
     const auto snapshot = store.index.find(slot).value_or(model::Snapshot());
-    const auto add = [&](Damage::Part part, const util::Strings& urls,
-                         const Inspector::Finding& finding) -> Damage& {
+    const auto add = [&](Damage::Part part, const util::Strings& urls, const Finding& finding) -> Damage& {
         return report.damage.emplace_back(Damage{
             part, urls.at(0), snapshot.name + (is_unpacked(slot) ? ", unpacked by run" : ""), finding.problem,
             remedy_for(finding.need, slot), util::Strings(urls.begin() + 1, urls.end()), slot});
@@ -40,7 +115,8 @@ void check_snapshot(Store& store, const std::string& slot, Inspector& inspector,
         }
     }
     for (const auto& repository : snapshot.repositories) {
-        if (const auto finding = inspector.damage_to(repository)) {
+        if (const auto finding =
+                inspector.damage_to(repository.contents, store.layout.objects(repository.key()))) {
             add(Damage::Part::repository, repository.urls, *finding).key = repository.key();
         }
     }
@@ -61,28 +137,23 @@ void check_cache(Store& store, Inspector& inspector, Check depth, CheckReport& r
         }
     }
     for (const auto& key : cache.repositories.keys()) {
-        const auto unchanging = cache.repositories.lock_for_writing(key);
+        const auto no_writers = cache.repositories.lock_for_writing(key);
         const auto cached = cache.repositories.find(key);
-        if (const auto finding = cached ? inspector.damage_to(*cached) : std::nullopt) {
+        if (const auto finding =
+                cached ? inspector.damage_to(cached->record.contents, cached->folder / "objects")
+                       : std::nullopt) {
             add(Damage::Part::cached_repository, cached->record.urls.at(0), finding->problem).key = key;
         }
     }
-    for_each_cache_leftover(
-        store, [&](const util::Path& path) { report.leftover_bytes += util::size_on_disk(path); });
+    cache.for_each_leftover(
+        [&](const util::Path& path) { report.leftover_bytes += util::size_on_disk(path); });
     report.cache = cache.eviction.usage();
-}
-
-Damage database_damage(Damage::Part part, const util::Path& file, const DamagedDatabase& error) {
-
-    const bool is_index = part == Damage::Part::index;
-    return {part, file, is_index ? Damage::k_all : Damage::k_cache, error.problem,
-            is_index ? error.remedy()
-                     : "`mirror check --repair` empties the cache, which costs no snapshot."};
 }
 
 CheckReport index_damage_report(const Layout& layout, const DamagedDatabase& error) {
     CheckReport report;
-    report.damage = {database_damage(Damage::Part::index, layout.index(), error)};
+    report.damage.push_back(
+        {Damage::Part::index, layout.index(), Damage::k_all, error.problem, error.remedy()});
     return report;
 }
 
@@ -94,15 +165,11 @@ CheckReport check(Store& store, Check depth) {
     Inspector inspector(store.layout, depth);
     try {
         for (const auto& [slot, description, problem] : store.index.verify()) {
-            report.damage.push_back({Damage::Part::description,
-                                     description,
-                                     slot,
-                                     problem,
-                                     "`mirror check --repair` writes it again from the index.",
-                                     {},
-                                     slot});
+            constexpr const char* k_remedy = "`mirror check --repair` writes it again from the index.";
+            report.damage.push_back(
+                {Damage::Part::description, description, slot, problem, k_remedy, {}, slot});
         }
-        for (const auto& [path, slot] : losses_in(store.layout.descriptions())) {
+        for (const auto& [path, slot] : lost_snapshots_in(store.layout.descriptions())) {
             report.damage.push_back(
                 {Damage::Part::snapshot, path, slot.empty() ? "a snapshot of unknown name" : slot,
                  "the snapshot is lost, since neither the index nor a description of it could be read",
@@ -122,8 +189,9 @@ CheckReport check(Store& store, Check depth) {
     try {
         check_cache(store, inspector, depth, report);
     } catch (const DamagedDatabase& error) {
-        report.damage.push_back(
-            database_damage(Damage::Part::cache_index, store.layout.cache_database(), error));
+        report.damage.push_back({Damage::Part::cache_index, store.layout.cache_database(), Damage::k_cache,
+                                 error.problem,
+                                 "`mirror check --repair` empties the cache, which costs no snapshot."});
     }
     return report;
 }

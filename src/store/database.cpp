@@ -1,6 +1,5 @@
 #include "mirror/store/database.hpp"
 
-#include "mirror/util/error.hpp"
 #include "mirror/util/folder.hpp"
 
 #include <fmt/core.h>
@@ -14,7 +13,7 @@
 namespace mirror::store {
 namespace {
 
-/// 0 if there is no such file, and `otherwise` if that cannot be told.
+/// Returns 0 if there is no such file, and `otherwise` if stat fails for another reason.
 std::uint64_t inode_at(const util::Path& path, std::uint64_t otherwise) {
     if (struct stat status{}; stat(path.c_str(), &status) == 0) {
         return status.st_ino;
@@ -76,7 +75,7 @@ void Database::connect() {
     check(opened, sqlite3_exec(opened, "PRAGMA synchronous = EXTRA; PRAGMA foreign_keys = ON", nullptr,
                                nullptr, nullptr));
     if (had_journal) {
-        // SQLite undoes a dead process's commit while it reads that pragma, before EXTRA holds.
+        // SQLite rolls back a dead process's journal while it reads that pragma, before EXTRA applies.
         util::sync_path(m_file.parent_path());
     }
     sqlite3_file* main_file = nullptr;
@@ -84,14 +83,14 @@ void Database::connect() {
 
     m_prepared.clear();
     if (m_connection) {
-        m_former_connections.push_back(std::move(m_connection));
+        m_old_connections.push_back(std::move(m_connection));
     }
     m_connection = std::move(connection);
     m_inode = inode;
     m_main_file = main_file;
 }
 
-void Database::follow_path() {
+void Database::reconnect_if_replaced() {
     const bool is_idle = sqlite3_get_autocommit(m_connection.get()) != 0 &&
                          sqlite3_txn_state(m_connection.get(), nullptr) == SQLITE_TXN_NONE;
     if (is_idle && inode_at(m_file, m_inode) != m_inode) {
@@ -101,7 +100,7 @@ void Database::follow_path() {
 
 void Database::run(const char* sql, std::initializer_list<Value> values,
                    const std::function<void(const Row&)>& on_row) {
-    follow_path();
+    reconnect_if_replaced();
     auto found = m_prepared.find(sql);
     if (found == m_prepared.end()) {
         sqlite3_stmt* fresh = nullptr;
@@ -131,13 +130,13 @@ void Database::run(const char* sql, std::initializer_list<Value> values,
 }
 
 std::uint32_t Database::version() const {
-    // Through SQLite's own descriptor, since closing another would drop this process's locks.
+    // Read through SQLite's own descriptor, since closing another would drop this process's locks.
     constexpr int k_change_counter_offset = 24;
     std::uint32_t counter = 0;
     auto* file = m_main_file.load();
     file->pMethods->xRead(file, &counter, sizeof(counter), k_change_counter_offset);
-    // Every hit asks, so the path is not looked at each time.
-    if (const auto now = std::chrono::steady_clock::now(); now - m_seen_at.load() >= k_notice) {
+    // Every hit calls this, so the path is only checked now and then.
+    if (const auto now = std::chrono::steady_clock::now(); now - m_seen_at.load() >= k_recheck_interval) {
         m_inode_seen = inode_at(m_file, m_inode_seen);
         m_seen_at = now;
     }
@@ -145,14 +144,14 @@ std::uint32_t Database::version() const {
     return counter + static_cast<std::uint32_t>((m_inode_seen * k_scatter) >> 32U);
 }
 
-void Database::require_intact(Scrutiny scrutiny) {
-    run(scrutiny == Scrutiny::pages ? "PRAGMA quick_check(1)" : "PRAGMA integrity_check(1)", {},
+void Database::require_intact(IntegrityCheck depth) {
+    run(depth == IntegrityCheck::quick ? "PRAGMA quick_check(1)" : "PRAGMA integrity_check(1)", {},
         [&](const Row& row) {
             if (const auto verdict = row.text(0); verdict != "ok") {
                 throw_damaged(verdict.substr(verdict.rfind('\n') + 1)); // After a heading.
             }
         });
-    if (scrutiny == Scrutiny::everything) {
+    if (depth == IntegrityCheck::full) {
         run("PRAGMA foreign_key_check", {}, [&](const Row& row) {
             throw_damaged(fmt::format("a row of {} belongs to nothing", row.text(0)));
         });
@@ -165,14 +164,14 @@ void Database::throw_damaged(std::string_view problem) const {
     throw DamagedDatabase(error);
 }
 
-std::int64_t Database::format() {
+std::int64_t Database::select_number(const char* sql) {
     std::int64_t number = 0;
-    run("PRAGMA user_version", {}, [&](const Row& row) { number = row.number(0); });
+    run(sql, {}, [&](const Row& row) { number = row.number(0); });
     return number;
 }
 
-void Database::run_script(const char* sql) {
-    check(sqlite3_exec(m_connection.get(), sql, nullptr, nullptr, nullptr));
+void Database::run_script(const std::string& sql) {
+    check(sqlite3_exec(m_connection.get(), sql.c_str(), nullptr, nullptr, nullptr));
 }
 
 std::int64_t Database::last_inserted_id() const {
@@ -186,7 +185,7 @@ void Database::check(sqlite3* connection, int result) const {
     if (result == SQLITE_FULL) {
         util::throw_system_error("write " + m_file.string(), ENOSPC);
     }
-    // SQLite calls a database malformed when it could not read it, which may pass.
+    // SQLite also reports a read error as corruption, but such an error may be temporary.
     if (int code = 0; result == SQLITE_CORRUPT &&
                       sqlite3_file_control(connection, "main", SQLITE_FCNTL_LAST_ERRNO, &code) == SQLITE_OK &&
                       code == EIO) {
@@ -194,15 +193,14 @@ void Database::check(sqlite3* connection, int result) const {
             fmt::format("cannot read {}: {}", m_file.string(), std::generic_category().message(code)),
             "If that lasts, move the file away and run `mirror check --repair`.", util::Error::Kind::local);
     }
-    // The statements are fixed, so one that is refused has met tables that this program did not leave so.
+    // The statements are constants, so if SQLite rejects one, something else has changed the tables.
     if (result == SQLITE_CORRUPT || result == SQLITE_NOTADB || result == SQLITE_ERROR ||
         result == SQLITE_CONSTRAINT) {
         throw_damaged(sqlite3_errmsg(connection));
     }
-    std::string remedy = "Check that the store's disk has room and that you may write there.";
-    if (result == SQLITE_BUSY) {
-        remedy = "Another process is holding the store; try again when it has ended.";
-    }
+    const auto* remedy = result == SQLITE_BUSY
+                             ? "Another process is holding the store; try again when it has ended."
+                             : "Check that the store's disk has room and that you may write there.";
     throw util::Error(fmt::format("cannot use {}: {}", m_file.string(), sqlite3_errmsg(connection)), remedy,
                       util::Error::Kind::local);
 }

@@ -1,7 +1,6 @@
 #include "mirror/store/garbage.hpp"
 
-#include "cache_cleanup.hpp"
-#include "description.hpp"
+#include "descriptions.hpp"
 #include "layout.hpp"
 #include "mirror/git/history.hpp"
 #include "mirror/git/unite.hpp"
@@ -11,10 +10,10 @@
 
 #include <fmt/core.h>
 
+#include <set>
+
 namespace mirror::store {
 namespace {
-
-using Mode = util::FileLock::Mode;
 
 /// All that the index names.
 struct Needed {
@@ -30,7 +29,7 @@ struct Needed {
 
 Needed find_needed(Store& store) {
     Needed needed;
-    needed.is_incomplete = !losses_in(store.layout.descriptions()).empty();
+    needed.is_incomplete = !lost_snapshots_in(store.layout.descriptions()).empty();
     for (const auto& slot : store.index.slots()) {
         const auto snapshot = store.index.find(slot).value_or(model::Snapshot());
         for (const auto& file : snapshot.files) {
@@ -45,11 +44,10 @@ Needed find_needed(Store& store) {
     return needed;
 }
 
-std::vector<util::Path> leftovers_beside(const Layout& layout, const Needed& needed) {
+std::vector<util::Path> unneeded_paths(const Layout& layout, const Needed& needed) {
     std::vector<util::Path> leftovers;
     const auto add_unless = [&](const util::Path& folder, const auto& is_needed) {
-        const auto entries = util::entries_of(folder);
-        std::remove_copy_if(entries.begin(), entries.end(), std::back_inserter(leftovers), is_needed);
+        std::ranges::remove_copy_if(util::entries_of(folder), std::back_inserter(leftovers), is_needed);
     };
     add_unless(layout.temporary(), Scratch::is_in_use);
     if (needed.is_incomplete) {
@@ -58,7 +56,8 @@ std::vector<util::Path> leftovers_beside(const Layout& layout, const Needed& nee
     add_unless(layout.blobs(), [&](const auto& path) {
         // What a repair has set aside is kept for as long as it is the only copy.
         const auto blob = util::Path(path).replace_extension();
-        return needed.blobs.contains(blob) && (path == blob || (path == aside_of(blob) && !fs::exists(blob)));
+        return needed.blobs.contains(blob) &&
+               (path == blob || (path == damaged_path(blob) && !fs::exists(blob)));
     });
     add_unless(layout.repositories(), [&](const auto& path) { return needed.repositories.contains(path); });
     return leftovers;
@@ -78,22 +77,9 @@ void repack(const Layout& layout, const util::Path& objects, const std::vector<g
         publish_packs(layout, kept, objects);
     }
     for (const auto& file : util::entries_of(objects / "pack")) {
-        if (std::none_of(kept.begin(), kept.end(),
-                         [&](const auto& pack) { return pack.file.stem() == file.stem(); })) {
+        if (std::ranges::none_of(kept, [&](const auto& pack) { return pack.file.stem() == file.stem(); })) {
             delete_pack({util::Path(file).replace_extension(".pack")});
             fs::remove(file);
-        }
-    }
-}
-
-void repack_all(const Layout& layout, const Needed& needed, const util::Path& scratch,
-                util::Strings& warnings) {
-    for (const auto& [objects, repository] : needed.repositories) {
-        try {
-            repack(layout, objects, repository.parts, scratch);
-        } catch (const util::Error& error) {
-            warnings.push_back(util::describe(
-                error.about(repository.url + " is left as it was", "Run `mirror check --deep`.")));
         }
     }
 }
@@ -101,17 +87,17 @@ void repack_all(const Layout& layout, const Needed& needed, const util::Path& sc
 } // namespace
 
 std::vector<util::Path> find_leftovers(Store& store) {
-    return leftovers_beside(store.layout, find_needed(store));
+    return unneeded_paths(store.layout, find_needed(store));
 }
 
 Collected collect_garbage(Store& store, const std::function<void()>& on_wait) {
     const auto& layout = store.layout;
     const Scratch scratch(layout);
-    const auto lock = layout.lock_content(Mode::exclusive, on_wait);
+    const auto lock = layout.lock_content(util::FileLock::Mode::exclusive, on_wait);
     store.index.verify(); // A damaged index cannot tell what is needed.
     const auto size_before = util::size_on_disk(layout.root());
 
-    if (const auto no_runs = util::FileLock::try_acquire(layout.unpacked_lock(), Mode::exclusive)) {
+    if (const auto no_runs = layout.try_lock_unpacked()) {
         for (const auto& slot : store.index.slots()) {
             if (is_unpacked(slot)) {
                 store.index.remove(slot);
@@ -130,11 +116,11 @@ Collected collect_garbage(Store& store, const std::function<void()>& on_wait) {
                 fmt::format("cannot delete {}: {}", leftover.string(), error.message()));
         }
     };
-    for (const auto& leftover : leftovers_beside(layout, needed)) {
+    for (const auto& leftover : unneeded_paths(layout, needed)) {
         discard(leftover);
     }
     try {
-        for_each_cache_leftover(store, discard);
+        store.cache.for_each_leftover(discard);
     } catch (const DamagedDatabase& error) {
         collected.warnings.push_back(util::describe(error));
     }
@@ -142,7 +128,14 @@ Collected collect_garbage(Store& store, const std::function<void()>& on_wait) {
         collected.warnings.emplace_back(
             "a snapshot is lost, so all content is kept; `mirror check` says more");
     } else {
-        repack_all(layout, needed, scratch.path(), collected.warnings);
+        for (const auto& [objects, repository] : needed.repositories) {
+            try {
+                repack(layout, objects, repository.parts, scratch.path());
+            } catch (const util::Error& error) {
+                collected.warnings.push_back(util::describe(
+                    error.about(repository.url + " is left as it was", "Run `mirror check --deep`.")));
+            }
+        }
     }
     collected.freed_bytes = size_before - std::min(size_before, util::size_on_disk(layout.root()));
     return collected;

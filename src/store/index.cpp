@@ -1,14 +1,27 @@
 #include "mirror/store/index.hpp"
 
-#include "migrations.hpp"
 #include "mirror/address/file_key.hpp"
+#include "mirror/address/secrets.hpp"
 #include "mirror/util/spelling.hpp"
 #include "rows.hpp"
+#include "schema.hpp"
 
 #include <fmt/core.h>
 
+#include <utility>
+
 namespace mirror::store {
 namespace {
+
+// No snapshot's name has a colon.
+constexpr std::string_view k_unpacked_prefix = "bundle:";
+
+/// False if the file was recorded for a request with other header values.
+bool suits_request(const model::File& file, const HeaderOf& header_of) {
+    return std::ranges::all_of(file.request_headers, [&](const auto& header) {
+        return (header_of ? header_of(header.first) : "") == header.second;
+    });
+}
 
 constexpr const char* k_files_by_key = R"(
     SELECT slot, files.id, files.record FROM file_keys
@@ -33,26 +46,71 @@ std::vector<Held<T>> select(Database& database, const char* sql, std::string_vie
 template <typename T>
 std::vector<Held<T>> within(const Scope& scope, std::vector<Held<T>> rows) {
     std::erase_if(rows, [&](const auto& row) { return !covers(scope, row.slot); });
-    // Unpacked bundles rank as they were named, not as they happened to be unpacked.
-    const auto rank = [&](const auto& row) {
-        return is_unpacked(row.slot) ? std::find(scope.begin(), scope.end(), row.slot) - scope.begin() : -1;
+    // Unpacked bundles rank in the order of the scope, not in the order that they were unpacked.
+    const auto rank = [&](const Held<T>& row) {
+        return is_unpacked(row.slot) ? std::ranges::find(scope, row.slot) - scope.begin() : -1;
     };
-    std::stable_sort(rows.begin(), rows.end(),
-                     [&](const auto& a, const auto& b) { return rank(a) < rank(b); });
+    std::ranges::stable_sort(rows, {}, rank);
     return rows;
 }
 
 template <typename T>
 std::vector<T> items_of(std::vector<Held<T>> rows) {
     std::vector<T> items;
-    items.reserve(rows.size());
-    for (auto& row : rows) {
-        items.push_back(std::move(row.item));
-    }
+    std::ranges::transform(rows, std::back_inserter(items), [](auto& row) { return std::move(row.item); });
     return items;
 }
 
 } // namespace
+
+std::string unpacked_slot(const std::string& index_digest) {
+    return std::string(k_unpacked_prefix) + index_digest;
+}
+
+bool is_unpacked(std::string_view slot) {
+    return slot.starts_with(k_unpacked_prefix);
+}
+
+bool covers(const Scope& scope, const std::string& slot) {
+    return scope.empty() ? !is_unpacked(slot) : util::has(scope, slot);
+}
+
+std::vector<git::Contents> contents_of(const std::vector<Held<model::Repository>>& rows) {
+    std::vector<git::Contents> parts;
+    parts.reserve(rows.size());
+    for (const auto& row : rows) {
+        parts.push_back(row.item.contents);
+    }
+    return parts;
+}
+
+const Held<model::File>* choose_file(const std::vector<Held<model::File>>& candidates, const util::Url& url,
+                                     const HeaderOf& header_of) {
+    const auto spelling = address::masked(url).str();
+    const auto best_of = [&](const auto& is_eligible) {
+        const Held<model::File>* best = nullptr;
+        std::pair best_rank(false, false);
+        for (const auto& candidate : candidates) {
+            const auto& file = candidate.item;
+            const bool has_exact_url = util::has(file.urls, spelling);
+            const bool may_answer =
+                (!url.is_https() || file.answers_https()) && (has_exact_url || file.is_content());
+            const std::pair rank(has_exact_url, suits_request(file, header_of));
+            if (may_answer && rank >= best_rank && is_eligible(candidate)) {
+                best = &candidate;
+                best_rank = rank;
+            }
+        }
+        return best;
+    };
+    const auto* best = best_of([](const auto&) { return true; });
+    if (best == nullptr || best->item.is_content()) {
+        return best;
+    }
+    const auto* content =
+        best_of([&](const auto& other) { return other.slot != best->slot && other.item.is_content(); });
+    return content != nullptr ? content : best;
+}
 
 util::Strings Index::slots() {
     const std::scoped_lock lock(m_mutex);

@@ -1,6 +1,5 @@
-#include "catalog.hpp"
+#include "descriptions.hpp"
 #include "layout.hpp"
-#include "migrations.hpp"
 #include "mirror/store/formats.hpp"
 #include "mirror/store/index.hpp"
 #include "mirror/util/folder.hpp"
@@ -14,7 +13,7 @@
 namespace mirror::store {
 namespace {
 
-/// Under a new index, the content would pass for garbage.
+/// With a new, empty index, gc would take the content for garbage.
 void refuse_lost_index(const Layout& layout) {
     if (layout.has_content()) {
         throw DamagedDatabase(layout.root().string() +
@@ -30,21 +29,15 @@ util::Path existing_index(const Layout& layout) {
     return layout.index();
 }
 
-void throw_if_set(const std::exception_ptr& failure) {
-    if (failure) {
-        std::rethrow_exception(failure);
-    }
-}
-
 } // namespace
 
 Index::Index(const Layout& layout, util::OnWarning on_warning)
     : m_layout(layout), m_on_warning(std::move(on_warning)), m_database(existing_index(layout)) {
-    prepare_schema(m_database, [&] { refuse_lost_index(layout); });
+    prepare_index_schema(m_database, [&] { refuse_lost_index(layout); });
     try {
-        if (Catalog catalog(layout, m_database); !catalog.is_in_step()) {
+        if (DescriptionSync descriptions(layout, m_database); !descriptions.is_up_to_date()) {
             const auto lock = layout.lock_index();
-            throw_if_set(catalog.catch_up());
+            descriptions.catch_up_or_throw();
         }
     } catch (const DamagedDatabase&) {
         throw;
@@ -62,16 +55,16 @@ void Index::transact(const std::function<bool()>& change) {
     const std::scoped_lock lock(m_mutex);
     const auto only_writer = m_layout.lock_index();
     require_readable();
-    Catalog catalog(m_layout, m_database);
-    const auto cannot_describe = catalog.catch_up();
-    const auto tidy_up = [this](const std::function<void()>& chore) {
+    DescriptionSync descriptions(m_layout, m_database);
+    const auto cannot_describe = descriptions.catch_up();
+    const auto warn_on_error = [this](const std::function<void()>& work) {
         try {
-            chore();
+            work();
         } catch (const util::Error& error) {
-            warn_of_descriptions(error); // The index has decided by now, and this must not hide how.
+            warn_of_descriptions(error); // This must not hide the transaction's own outcome.
         }
     };
-    Catalog::Change made;
+    DescriptionSync::Change made;
     try {
         Database::Transaction transaction(m_database, Database::Transaction::Intent::write);
         const auto before = slots_in(m_database);
@@ -81,18 +74,18 @@ void Index::transact(const std::function<bool()>& change) {
         if (!is_kept) {
             return;
         }
-        made = Catalog::Change::between(before, slots_in(m_database));
+        made = DescriptionSync::Change::between(before, slots_in(m_database));
         if (cannot_describe && !made.added.empty()) {
             std::rethrow_exception(cannot_describe);
         }
-        catalog.stage(made);
+        descriptions.stage(made);
         transaction.commit();
     } catch (const std::exception&) {
         m_is_changing = false;
-        tidy_up([&] { throw_if_set(catalog.catch_up()); });
+        warn_on_error([&] { descriptions.catch_up_or_throw(); });
         throw;
     }
-    tidy_up([&] { catalog.settle(made); });
+    warn_on_error([&] { descriptions.finish(made); });
 }
 
 void Index::put(const std::string& slot, const model::Snapshot& snapshot) {
@@ -127,7 +120,7 @@ void Index::remove(const std::string& slot) {
 void Index::require_readable() {
     const std::scoped_lock lock(m_mutex);
     if (!m_is_known_readable) {
-        m_database.require_intact(Database::Scrutiny::pages);
+        m_database.require_intact(Database::IntegrityCheck::quick);
         m_is_known_readable = true;
     }
 }
@@ -139,42 +132,42 @@ void Index::require_readable_if_small() {
     }
 }
 
-std::vector<Index::Undescribed> Index::verify() {
+std::vector<Index::BadDescription> Index::verify() {
     const std::scoped_lock lock(m_mutex);
     const auto no_writer = m_layout.lock_index();
-    Catalog catalog(m_layout, m_database);
-    catalog.catch_up(); // What it cannot write is found missing below.
+    DescriptionSync descriptions(m_layout, m_database);
+    descriptions.catch_up(); // A description that it fails to write is reported below.
     const Database::Transaction consistent(m_database, Database::Transaction::Intent::read);
-    m_database.require_intact(Database::Scrutiny::everything);
+    m_database.require_intact(Database::IntegrityCheck::full);
     m_is_known_readable = true;
 
-    std::vector<Undescribed> undescribed;
+    std::vector<BadDescription> bad_descriptions;
     for (const auto& [id, slot] : slots_in(m_database)) {
-        const auto description = catalog.description_of(id);
+        const auto description = descriptions.description_of(id);
         std::string checksum;
         try {
             checksum = read_description(description);
         } catch (const util::Error& error) {
-            undescribed.push_back({slot, description.path(), error.what()});
+            bad_descriptions.push_back({slot, description.path(), error.what()});
         }
-        // SQLite has no checksums, so rot inside a row shows only here.
+        // SQLite has no checksums, so corruption inside a row shows only here.
         if (!checksum.empty() && checksum != checksum_of_rows(m_database, id)) {
             m_database.throw_damaged(
                 fmt::format("its rows of {} differ from that snapshot's description", slot));
         }
     }
-    return undescribed;
+    return bad_descriptions;
 }
 
 void Index::describe(const std::string& slot) {
     const std::scoped_lock lock(m_mutex);
     const auto only_writer = m_layout.lock_index();
-    Catalog catalog(m_layout, m_database);
-    throw_if_set(catalog.catch_up());
+    DescriptionSync descriptions(m_layout, m_database);
+    descriptions.catch_up_or_throw();
     const Database::Transaction consistent(m_database, Database::Transaction::Intent::read);
     for (const auto& held : slots_in(m_database)) {
         if (held.second == slot) {
-            write_description(m_layout, m_database, catalog.description_of(held.first));
+            write_description(m_layout, m_database, descriptions.description_of(held.first));
         }
     }
     util::sync_path(m_layout.descriptions());

@@ -1,22 +1,98 @@
 #include "mirror/store/insertion.hpp"
 
 #include "layout.hpp"
+#include "mirror/address/repository_url.hpp"
 #include "mirror/git/history.hpp"
-#include "mirror/store/blobs.hpp"
+#include "mirror/git/unite.hpp"
 
 #include <fmt/core.h>
 
 namespace mirror::store {
 namespace {
 
-util::Error refusal(const std::string& name, const std::vector<Clash>& pinned) {
-    constexpr std::size_t k_most_listed = 10;
+void add_once(std::vector<Clash>& clashes, Clash clash) {
+    const auto same = [&](const Clash& known) {
+        return known.what == clash.what && known.other_snapshot == clash.other_snapshot;
+    };
+    if (std::ranges::none_of(clashes, same)) {
+        clashes.push_back(std::move(clash));
+    }
+}
+
+/// `rows`, with those of `slot` replaced by `item`.
+template <typename T>
+std::vector<Held<T>> with_replaced(std::vector<Held<T>> rows, const std::string& slot, const T& item) {
+    std::erase_if(rows, [&](const auto& row) { return row.slot == slot; });
+    rows.push_back({slot, 0, item});
+    return rows;
+}
+
+void find_file_clashes(const std::vector<Held<model::File>>& before, const std::string& slot,
+                       const model::File& file, std::vector<Clash>& clashes) {
+    const auto after = with_replaced(before, slot, file);
+    for (const auto& other : before) {
+        for (const auto& text : other.slot == slot ? util::Strings() : other.item.urls) {
+            const auto url = util::Url::parse(text).value();
+            const auto* now = choose_file(before, url);
+            const auto* then = choose_file(after, url);
+            if (now != nullptr && now->item.is_content() && now->item.sha256 == other.item.sha256 &&
+                then == &after.back() && file.sha256 != other.item.sha256) {
+                add_once(clashes, {text, other.slot, !other.item.pins.empty()});
+            }
+        }
+    }
+}
+
+void find_repository_clashes(const std::vector<Held<model::Repository>>& before, const std::string& slot,
+                             const model::Repository& repository, std::vector<Clash>& clashes) {
+    auto now = git::unite_refs(contents_of(before));
+    auto then = git::unite_refs(contents_of(with_replaced(before, slot, repository)));
+    for (const auto& other : before) {
+        if (other.slot == slot) {
+            continue;
+        }
+        const auto& url = other.item.urls.at(0);
+        const auto& contents = other.item.contents;
+        for (const auto& [name, id] : contents.refs) {
+            if (now.refs[name] == id && then.refs[name] != id) {
+                add_once(clashes, {fmt::format("{} of {}", name, url), other.slot,
+                                   name.starts_with(git::k_tag_prefix)});
+            }
+        }
+        if (!contents.submodule && now.head_commit() == contents.head &&
+            then.head_commit() != contents.head) {
+            add_once(clashes, {"HEAD of " + url, other.slot, false});
+        }
+    }
+}
+
+std::vector<Clash> find_clashes(Index& index, const model::Snapshot& incoming) {
+    std::vector<Clash> clashes;
+    for (const auto& file : incoming.files) {
+        for (const auto& url : file.urls) {
+            find_file_clashes(index.files_like(util::Url::parse(url).value(), {}), incoming.name, file,
+                              clashes);
+        }
+    }
+    for (const auto& repository : incoming.repositories) {
+        for (const auto& url : repository.urls) {
+            const auto held = index.repositories(address::RepositoryUrl::parse(url).value().key(), {});
+            if (!held.empty()) {
+                find_repository_clashes(held, incoming.name, repository, clashes);
+            }
+        }
+    }
+    return clashes;
+}
+
+util::Error pinned_clash_error(const std::string& name, const std::vector<Clash>& pinned) {
+    constexpr std::size_t k_max_listed = 10;
     auto message = fmt::format("{} would change what other snapshots have pinned:", name);
-    for (std::size_t i = 0; i < std::min(pinned.size(), k_most_listed); ++i) {
+    for (std::size_t i = 0; i < std::min(pinned.size(), k_max_listed); ++i) {
         message += fmt::format("\n    {} (in {})", pinned[i].what, pinned[i].other_snapshot);
     }
-    if (pinned.size() > k_most_listed) {
-        message += fmt::format("\n    and {} more", pinned.size() - k_most_listed);
+    if (pinned.size() > k_max_listed) {
+        message += fmt::format("\n    and {} more", pinned.size() - k_max_listed);
     }
     return util::Error(message,
                        "Import with --replace to let it win, or use it alone with `mirror run BUNDLE`.");
@@ -29,6 +105,16 @@ bool is_one_pack(const git::Repository& repository) {
 }
 
 } // namespace
+
+void warn_of_pinned(const std::vector<Clash>& clashes, util::Progress& progress) {
+    for (const auto& clash : clashes) {
+        if (clash.pinned) {
+            progress.warn(
+                fmt::format("{} differs from what the snapshot {} pinned; this store now serves the new one",
+                            clash.what, clash.other_snapshot));
+        }
+    }
+}
 
 Insertion::Insertion(Store& store)
     : m_store(store), m_lock(store.layout.lock_content(util::FileLock::Mode::shared)),
@@ -79,7 +165,7 @@ std::vector<Clash> Insertion::commit(const std::vector<Addition>& additions, OnP
         seal_blob(file);
         layout.publish(file, layout.blob(sha256));
     }
-    // Even with nothing added: a reused file may have been renamed by a process that died before its sync.
+    // Sync even if nothing was added: a reused file may come from a process that died before its sync.
     util::sync_path(layout.blobs());
     util::sync_path(layout.blobs().parent_path());
     for (const auto& [key, objects] : m_objects) {
@@ -106,7 +192,7 @@ std::vector<Clash> Insertion::write_index(const std::vector<Addition>& additions
             all.insert(all.end(), clashes.begin(), clashes.end());
             std::erase_if(clashes, [](const Clash& clash) { return !clash.pinned; });
             if (!clashes.empty() && policy == OnPinnedClash::refuse) {
-                throw refusal(addition.slot, clashes);
+                throw pinned_clash_error(addition.slot, clashes);
             }
             m_store.index.put(addition.slot, *addition.snapshot);
         }
@@ -131,7 +217,7 @@ void Insertion::retire_damaged_packs(const std::string& repository_key) {
         }
     }
     for (const auto& pack : packs.damaged) {
-        if (!pack.is_sound()) { // A copy may have taken its very name.
+        if (!pack.is_sound()) { // A salvaged copy may have replaced it under the same name.
             all_saved ? delete_pack(pack) : set_aside(pack);
         }
     }

@@ -14,7 +14,7 @@ namespace mirror::store {
 
 namespace {
 
-/// Any of them may be new, unless it is not ours to change.
+/// Syncs each ancestor that this user can write, since any of those may be new.
 void sync_ancestors(util::Path path) {
     while (path.has_relative_path()) {
         path = path.parent_path();
@@ -56,14 +56,14 @@ Layout::Layout(const util::Path& root)
         }
     }
     m_root_status = util::File::open(m_root, O_RDONLY | O_DIRECTORY).status();
-    refuse_foreign_content();
+    refuse_unrelated_folder();
     if (!fs::exists(index())) {
         sync_ancestors(m_root);
     }
     for (const auto& file : {index(), m_root / "content.lock", unpacked_lock()}) {
         if (!fs::exists(file) && (file != index() || !has_content())) {
             util::File::open(file, O_WRONLY | O_CREAT, 0600);
-            hand_over(file);
+            give_to_owner(file);
         }
     }
     for (const auto& folder : {blobs(), repositories(), temporary()}) {
@@ -71,10 +71,10 @@ Layout::Layout(const util::Path& root)
     }
 }
 
-void Layout::refuse_foreign_content() const {
+void Layout::refuse_unrelated_folder() const {
     // Under a new index, gc would take whatever is in these folders for garbage.
     const auto has_index = [this] { return fs::exists(index()) && !fs::is_empty(index()); };
-    // A store with descriptions is known for one, and Index says how to mend it.
+    // A folder with descriptions is clearly a store, and Index will say how to repair it.
     if (has_index() || (fs::exists(descriptions()) && fs::exists(m_root / "content.lock"))) {
         return;
     }
@@ -98,7 +98,7 @@ bool Layout::has_content() const {
 util::FileLock Layout::lock_index() const {
     const auto file = m_root / "index.lock";
     auto lock = util::FileLock::acquire(file, util::FileLock::Mode::exclusive);
-    hand_over(file);
+    give_to_owner(file);
     return lock;
 }
 
@@ -125,7 +125,7 @@ void Layout::make_folder(const util::Path& folder) const {
     if (mkdir(folder.c_str(), 0700) != 0 && errno != EEXIST) {
         util::throw_system_error("make " + folder.string());
     }
-    hand_over(folder);
+    give_to_owner(folder);
     util::sync_path(folder.parent_path());
 }
 
@@ -133,13 +133,13 @@ void Layout::publish(const util::Path& from, const util::Path& to) const {
     auto parts = fs::is_directory(from) ? util::entries_of(from) : std::vector<util::Path>();
     parts.push_back(from);
     for (const auto& part : parts) {
-        hand_over(part);
+        give_to_owner(part);
         util::sync_path(part);
     }
     fs::rename(from, to);
 }
 
-void Layout::hand_over(const util::Path& path) const {
+void Layout::give_to_owner(const util::Path& path) const {
     if (geteuid() == 0 && m_root_status.st_uid != 0 &&
         lchown(path.c_str(), m_root_status.st_uid, m_root_status.st_gid) != 0) {
         util::throw_system_error("give the store's owner " + path.string());

@@ -1,12 +1,11 @@
 #pragma once
 
 #include "mirror/store/blobs.hpp"
-#include "mirror/util/environment.hpp"
 #include "mirror/util/file_lock.hpp"
 
 namespace mirror::store {
 
-/// Where things lie in a store, and the safe way to put them there.
+/// The paths in a store, and crash-safe ways to put files there.
 class Layout {
 public:
     /// Makes the store's folders if they are missing, and an empty index file for a store with no content.
@@ -33,26 +32,28 @@ public:
         return cache() / "locks" / (repository_folder.filename().string() + '.' + kind);
     }
 
-    /// True if there is anything that only an index gives a meaning to.
+    /// True if there are descriptions, repositories or blobs, which all need an index.
     bool has_content() const;
-    /// Held by whoever changes the snapshots or their descriptions. It comes after `lock_content`.
+    /// Hold it to change the snapshots or their descriptions. If both are needed, take `lock_content` first.
     util::FileLock lock_index() const;
 
-    /// Shared by whoever adds or copies content; exclusive for whoever deletes it. Calls `on_wait` if it has
-    /// to wait.
+    /// Shared to add or copy content; exclusive to delete it. Calls `on_wait` if it has to wait.
     util::FileLock lock_content(util::FileLock::Mode mode, const std::function<void()>& on_wait = {}) const;
     /// Shared while a bundle unpacked for `mirror run` is in use; exclusive to delete such bundles.
     util::Path unpacked_lock() const { return m_root / "unpacked.lock"; }
+    std::optional<util::FileLock> try_lock_unpacked() const {
+        return util::FileLock::try_acquire(unpacked_lock(), util::FileLock::Mode::exclusive);
+    }
 
     /// Makes a folder and its parents, durably.
     void make_folder(const util::Path& folder) const;
     /// Syncs a finished file or flat folder, and renames it into place. The caller syncs the parent of `to`.
     void publish(const util::Path& from, const util::Path& to) const;
-    /// Gives what root made to the store's owner, who may be a service.
-    void hand_over(const util::Path& path) const;
+    /// When running as root, gives a new file to the store's owner, which may be a service account.
+    void give_to_owner(const util::Path& path) const;
 
 private:
-    void refuse_foreign_content() const;
+    void refuse_unrelated_folder() const;
 
     util::Path m_root;
     struct stat m_root_status {};

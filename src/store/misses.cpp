@@ -1,11 +1,11 @@
 #include "mirror/store/misses.hpp"
 
 #include "layout.hpp"
-#include "migrations.hpp"
 #include "mirror/address/file_key.hpp"
 #include "mirror/address/secrets.hpp"
 #include "mirror/git/unite.hpp"
 #include "rows.hpp"
+#include "schema.hpp"
 
 #include <fmt/core.h>
 
@@ -69,16 +69,17 @@ public:
     }
 
 private:
-    /// A miss conceals more than a snapshot's URL does, so such a one is found by concealing those as well.
+    /// A miss hides more of a URL's secrets than a snapshot does. To find the held URL, this hides the same
+    /// parts of every held URL, and compares those.
     std::optional<util::Url> as_held(const std::string& text) {
         auto url = util::Url::parse(text);
         if (!url || !address::shows_secrets(*url)) {
             return url;
         }
-        if (!m_revealed) {
-            m_revealed = held_urls_by_concealed_key(m_store.index);
+        if (!m_held_urls) {
+            m_held_urls = held_urls_by_concealed_key(m_store.index);
         }
-        if (const auto held = m_revealed->find(address::file_key(*url)); held != m_revealed->end()) {
+        if (const auto held = m_held_urls->find(address::file_key(*url)); held != m_held_urls->end()) {
             url->path = held->second.path;
             url->query = held->second.query;
         }
@@ -86,7 +87,7 @@ private:
     }
 
     Store& m_store;
-    std::optional<std::map<std::string, util::Url>> m_revealed;
+    std::optional<std::map<std::string, util::Url>> m_held_urls;
     std::map<std::string, std::unique_ptr<git::View>> m_views;
 };
 

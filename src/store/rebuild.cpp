@@ -1,9 +1,8 @@
-#include "mirror/store/rebuild.hpp"
-
-#include "catalog.hpp"
+#include "descriptions.hpp"
 #include "layout.hpp"
 #include "mirror/store/blobs.hpp"
-#include "mirror/store/slot.hpp"
+#include "mirror/store/index.hpp"
+#include "mirror/store/repair.hpp"
 #include "mirror/util/digest.hpp"
 #include "mirror/util/folder.hpp"
 #include "schema.hpp"
@@ -16,8 +15,8 @@
 namespace mirror::store {
 namespace {
 
-/// False if `work` met damage. A fault of this machine, which may pass, is no reason to give anything up.
-bool survives(const std::function<void()>& work) {
+/// Returns false if `work` met damage. Rethrows local faults, which may pass and must not cost any data.
+bool try_run(const std::function<void()>& work) {
     try {
         work();
     } catch (const DamagedDatabase&) {
@@ -39,11 +38,12 @@ util::Path journal_of(util::Path database) {
 class Rebuilder {
 public:
     Rebuilder(const Layout& layout, Database& fresh) : m_layout(layout), m_fresh(fresh) {
-        survey_descriptions();
-        survives([this] { survey_old_index(); });
+        scan_descriptions();
+        try_run([this] { scan_old_index(); });
     }
 
-    Rebuilt fill() {
+    /// Returns the number of snapshots that it restored.
+    std::size_t fill() {
         if (!fs::exists(m_layout.descriptions()) && !m_is_old_listed && m_layout.has_content()) {
             throw util::Error(
                 fmt::format(
@@ -51,7 +51,7 @@ public:
                     m_layout.index().string(), m_layout.descriptions().string()),
                 "Restore it from a backup, or import your bundles into a new store.");
         }
-        prepare_schema(m_fresh, [] {});
+        prepare_index_schema(m_fresh, [] {});
         Database::Transaction transaction(m_fresh, Database::Transaction::Intent::write);
         // A running daemon knows rows by their ids, so the old ones must not come up again.
         const auto first_row =
@@ -59,28 +59,31 @@ public:
         m_fresh.run(
             "INSERT INTO sqlite_sequence VALUES ('snapshots', ?1), ('files', ?2), ('repositories', ?2)",
             {m_last_id, first_row});
-        Rebuilt rebuilt;
         for (const auto& [id, source] : m_sources) {
             if (!restore(id, source)) {
                 m_lost[id] = source.slot;
             }
         }
-        survives([this] { copy_misses(); });
-        rebuilt.snapshots = slots_in(m_fresh).size();
+        try_run([this] {
+            for (const auto& miss : m_old ? read_misses(*m_old) : std::vector<model::Miss>()) {
+                write_miss(m_fresh, miss);
+            }
+        });
+        const auto count = slots_in(m_fresh).size();
         transaction.commit();
-        return rebuilt;
+        return count;
     }
 
-    /// Leaves a mark for each snapshot that is lost, and no damaged description for any other.
+    /// Leaves an ID.damaged file for each lost snapshot, and deletes all other damaged descriptions.
     void clear_damaged_descriptions() const {
         for (const auto& [id, slot] : m_lost) {
             const auto path = Description{m_layout.descriptions(), id}.path();
             if (fs::exists(path)) {
-                fs::rename(path, aside_of(path));
+                fs::rename(path, damaged_path(path));
             } else {
                 m_layout.make_folder(m_layout.descriptions());
-                util::write_file(aside_of(path), fmt::format("slot {}\n", slot));
-                m_layout.hand_over(aside_of(path));
+                util::write_file(damaged_path(path), fmt::format("slot {}\n", slot));
+                m_layout.give_to_owner(damaged_path(path));
             }
         }
         for (const auto& path : m_damaged) {
@@ -91,59 +94,59 @@ public:
 private:
     struct Source {
         std::string slot;
-        /// Only a sound one.
+        /// Unset if it is missing or damaged.
         std::optional<Description> description;
     };
 
-    void survey_descriptions() {
+    void scan_descriptions() {
         for (const auto& description : descriptions_in(m_layout.descriptions())) {
             m_last_id = std::max(m_last_id, description.id);
-            if (description.state == Description::State::going) {
+            if (description.state == Description::State::removing) {
                 m_removed.insert(description.id);
             } else if (description.state != Description::State::partial &&
                        !m_sources[description.id].description) {
-                survey(description);
+                scan_description(description);
             }
         }
     }
 
-    void survey(const Description& description) {
+    void scan_description(const Description& description) {
         auto& source = m_sources[description.id];
         const auto note_slot = [&](std::string_view kind, std::string_view record) {
             if (kind == "slot") {
                 source.slot = record;
             }
         };
-        if (survives([&] { read_description(description, note_slot); })) {
+        if (try_run([&] { read_description(description, note_slot); })) {
             source.description = description;
             m_described.insert(source.slot);
         } else {
             m_damaged.push_back(description.path());
         }
-        if (description.state == Description::State::settled) {
-            m_last_settled_id = std::max(m_last_settled_id, description.id);
+        if (description.state == Description::State::committed) {
+            m_last_committed_id = std::max(m_last_committed_id, description.id);
         }
     }
 
-    void survey_old_index() {
+    void scan_old_index() {
         m_old.emplace(m_layout.index());
         Slots slots;
-        // The table and its key lie on different pages, and each lists them all.
+        // The table and its index on `slot` are on different pages, and either one lists every snapshot.
         for (const auto* sql :
              {"SELECT id, slot FROM snapshots NOT INDEXED", "SELECT id, slot FROM snapshots ORDER BY slot"}) {
-            m_is_old_listed |= survives([&] {
+            m_is_old_listed |= try_run([&] {
                 m_old->run(sql, {}, [&](const auto& row) { slots.emplace(row.number(0), row.text(1)); });
             });
         }
         if (m_is_old_listed) {
-            // It can still be written, and a writer's journal must not be taken for that of the new file.
-            survives([this] { m_no_writers.emplace(*m_old, Database::Transaction::Intent::write); });
+            // Keep writers out of the old file, or their journal could be taken for the new file's.
+            try_run([this] { m_no_writers.emplace(*m_old, Database::Transaction::Intent::write); });
         }
-        bool is_outdated = false; // As a backup is, which may have snapshots that were removed since.
-        survives([&] { is_outdated = last_snapshot_id(*m_old) < m_last_settled_id; });
+        bool is_outdated = false; // A restored backup may list snapshots that were removed since.
+        try_run([&] { is_outdated = last_snapshot_id(*m_old) < m_last_committed_id; });
         for (const auto& [id, slot] : is_outdated ? Slots() : slots) {
-            const bool is_row = id > 0 && (util::is_plain_name(slot) || is_unpacked(slot)); // And not rot.
-            if (is_row && !m_removed.contains(id) && !m_described.contains(slot) &&
+            const bool is_valid = id > 0 && (util::is_plain_name(slot) || is_unpacked(slot));
+            if (is_valid && !m_removed.contains(id) && !m_described.contains(slot) &&
                 !m_sources[id].description) {
                 m_sources[id].slot = slot;
                 m_last_id = std::max(m_last_id, id);
@@ -179,20 +182,12 @@ private:
             }
         };
         m_fresh.run("SAVEPOINT snapshot");
-        const bool is_whole = survives([&] { read(insert); });
+        const bool is_whole = try_run([&] { read(insert); });
         if (!is_whole) {
             m_fresh.run("ROLLBACK TO snapshot");
         }
         m_fresh.run("RELEASE snapshot");
         return is_whole;
-    }
-
-    void copy_misses() {
-        if (m_old) {
-            for (const auto& miss : read_misses(*m_old)) {
-                write_miss(m_fresh, miss);
-            }
-        }
     }
 
     const Layout& m_layout;
@@ -207,14 +202,14 @@ private:
     std::vector<util::Path> m_damaged;
     Slots m_lost;
     std::int64_t m_last_id = 0;
-    std::int64_t m_last_settled_id = 0;
+    std::int64_t m_last_committed_id = 0;
 };
 
-/// Returns where the old file went. In between there is no index, which every command refuses.
+/// Returns where the old file went. Between the renames, every command refuses the store for its lost index.
 util::Path swap_in(const Layout& layout, const util::Path& fresh) {
     util::Path kept;
     for (int number = 1; kept.empty() || fs::exists(kept); ++number) {
-        kept = aside_of(layout.index()) += fmt::format("-{}", number);
+        kept = damaged_path(layout.index()) += fmt::format("-{}", number);
     }
     const bool had_index = fs::exists(layout.index());
     if (had_index) {
@@ -240,17 +235,15 @@ Rebuilt rebuild_index(const Layout& layout) {
     try {
         Database fresh(path);
         Rebuilder rebuilder(layout, fresh);
-        auto rebuilt = rebuilder.fill();
+        const auto snapshots = rebuilder.fill();
         rebuilder.clear_damaged_descriptions();
-        // What came from the old file is described before that goes.
-        Catalog catalog(layout, fresh);
-        if (const auto cannot_describe = catalog.catch_up()) {
-            std::rethrow_exception(cannot_describe);
-        }
-        catalog.forget_made_up_losses();
-        rebuilt.kept = swap_in(layout, path);
-        std::this_thread::sleep_for(Database::k_notice);
-        return rebuilt;
+        // Snapshots that were copied from the old file get descriptions before that file is moved away.
+        DescriptionSync descriptions(layout, fresh);
+        descriptions.catch_up_or_throw();
+        descriptions.clear_restored_markers();
+        const auto kept = swap_in(layout, path);
+        std::this_thread::sleep_for(Database::k_recheck_interval);
+        return {snapshots, kept};
     } catch (const std::exception&) {
         std::error_code ignored;
         fs::remove(path, ignored);

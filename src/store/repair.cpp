@@ -1,11 +1,9 @@
 #include "mirror/store/repair.hpp"
 
-#include "cache_cleanup.hpp"
-#include "inspector.hpp"
 #include "layout.hpp"
 #include "mirror/store/authority.hpp"
 #include "mirror/store/insertion.hpp"
-#include "mirror/store/rebuild.hpp"
+#include "mirror/store/objects.hpp"
 #include "mirror/util/folder.hpp"
 
 #include <fmt/core.h>
@@ -23,8 +21,8 @@ bool is_forbidden(const util::Path& file) {
     return access(file.c_str(), R_OK) != 0 && errno == EACCES;
 }
 
-/// A pack's own index holds nothing that the pack does not. False if the pack itself is damaged.
-bool index_again(const Layout& layout, const git::Pack& pack, const util::Path& scratch) {
+/// Rebuilds a pack's .idx file from the pack. Returns false if the pack itself is damaged.
+bool reindex_pack(const Layout& layout, const git::Pack& pack, const util::Path& scratch) {
     const util::TempFolder folder(scratch);
     const auto index = folder.path() / pack.index().filename();
     try {
@@ -41,7 +39,7 @@ bool index_again(const Layout& layout, const git::Pack& pack, const util::Path& 
     return true;
 }
 
-/// Each of its ways returns what it did; nothing if there was nothing to do.
+/// Each function returns what it did, for the report, or "" if there was nothing to do.
 class Repairer {
 public:
     Repairer(Store& store, std::function<void()> on_wait) : m_store(store), m_on_wait(std::move(on_wait)) {}
@@ -55,8 +53,8 @@ public:
         case Damage::Part::repository:
             return mend_content(damage);
         case Damage::Part::cache_index:
-            reset_cache(m_store);
-            std::this_thread::sleep_for(Database::k_notice);
+            m_store.cache.reset();
+            std::this_thread::sleep_for(Database::k_recheck_interval);
             return "made anew, with an empty cache";
         case Damage::Part::cache_entry:
             m_store.cache.entries.remove({damage.key});
@@ -78,26 +76,29 @@ private:
         const bool is_file = damage.part == Damage::Part::file;
         const auto what = is_file ? damage.blob.sha256 : damage.key;
         if (!m_done.contains(what)) { // Snapshots share content.
-            m_done[what] = is_file ? withdraw_file(damage.blob) : mend_packs(damage.key);
+            m_done[what] = is_file ? set_aside_file(damage.blob) : mend_packs(damage.key);
         }
-        if (is_unpacked(damage.slot) && forget_unpacked(damage.slot)) {
-            return "dropped; the next run unpacks its bundle again";
+        if (is_unpacked(damage.slot)) {
+            if (const auto no_runs = m_store.layout.try_lock_unpacked()) {
+                m_store.index.remove(damage.slot);
+                return "dropped; the next run unpacks its bundle again";
+            }
         }
         return m_done[what];
     }
 
-    std::string withdraw_file(const Blob& blob) {
+    std::string set_aside_file(const Blob& blob) {
         if (access(blob.path.c_str(), R_OK) != 0) {
-            return {}; // It is not served as it is, and its bytes may be fine.
+            return {}; // An unreadable file is not served anyway, and may be intact.
         }
         // An import may have mended it since, or be about to.
         const auto lock = m_store.layout.lock_content(util::FileLock::Mode::exclusive, m_on_wait);
         if (!fs::exists(blob.path) || !blob_damage(blob, Check::digest)) {
             return {};
         }
-        fs::rename(blob.path, aside_of(blob.path));
+        fs::rename(blob.path, damaged_path(blob.path));
         util::sync_path(m_store.layout.blobs());
-        return "set aside as " + aside_of(blob.path).string();
+        return "set aside as " + damaged_path(blob.path).string();
     }
 
     std::string mend_packs(const std::string& key) {
@@ -106,12 +107,12 @@ private:
         std::size_t withdrawn = 0;
         for (const auto& file : util::entries_of(m_store.layout.objects(key) / "pack")) {
             const git::Pack pack{file};
-            const auto is_sound = file.extension() == ".pack" ? soundness_of(pack) : true;
-            // What this user may not read may be fine.
+            const auto is_sound = file.extension() == ".pack" ? try_is_sound(pack) : true;
+            // A pack that this user may not read could be intact.
             if (is_sound.value_or(false) || is_forbidden(pack.file) || is_forbidden(pack.index())) {
                 continue;
             }
-            if (index_again(m_store.layout, pack, insertion.scratch())) {
+            if (reindex_pack(m_store.layout, pack, insertion.scratch())) {
                 ++indexed;
             } else if (fs::exists(pack.index())) {
                 ++withdrawn;
@@ -128,15 +129,6 @@ private:
             return util::count_of(withdrawn, "damaged pack") + " taken out of use";
         }
         return indexed > 0 ? util::count_of(indexed, "pack") + " indexed again" : "";
-    }
-
-    bool forget_unpacked(const std::string& slot) {
-        const auto no_runs =
-            util::FileLock::try_acquire(m_store.layout.unpacked_lock(), util::FileLock::Mode::exclusive);
-        if (no_runs) {
-            m_store.index.remove(slot);
-        }
-        return no_runs.has_value();
     }
 
     Store& m_store;
@@ -168,7 +160,7 @@ CheckReport repair(const util::Path& root, const RepairEvents& events) {
             events.on_repair({damage.url, damage.snapshot, action});
         }
     }
-    if (fs::exists(store.layout.cache())) { // For a running daemon, whose empty cache has lost its database.
+    if (fs::exists(store.layout.cache())) { // A running daemon's empty cache may have lost cache.db.
         store.cache.database.create();
     }
     if (!report.damage.empty()) {

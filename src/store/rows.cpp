@@ -1,8 +1,8 @@
 #include "rows.hpp"
 
-#include "migrations.hpp"
 #include "mirror/address/file_key.hpp"
 #include "mirror/address/repository_url.hpp"
+#include "schema.hpp"
 
 #include <fmt/core.h>
 
@@ -18,10 +18,7 @@ Slots slots_in(Database& database) {
 }
 
 std::int64_t last_snapshot_id(Database& database) {
-    std::int64_t id = 0;
-    database.run("SELECT seq FROM sqlite_sequence WHERE name = 'snapshots'", {},
-                 [&](const auto& row) { id = row.number(0); });
-    return id;
+    return database.select_number("SELECT seq FROM sqlite_sequence WHERE name = 'snapshots'");
 }
 
 void read_rows(Database& database, std::int64_t snapshot, const OnRecord& on_record, Search search) {

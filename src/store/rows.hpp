@@ -7,7 +7,7 @@
 #include <functional>
 #include <map>
 
-// The index's rows of one snapshot, with each record as the very text that is stored.
+// The index's rows of one snapshot, with each record exactly as it is stored.
 
 namespace mirror::store {
 
@@ -16,7 +16,7 @@ using Slots = std::map<std::int64_t, std::string>;
 Slots slots_in(Database& database);
 std::int64_t last_snapshot_id(Database& database);
 
-/// Is given a snapshot's "slot", its "summary", and then each "file" and each "repository".
+/// Gets a snapshot's "slot", its "summary", and then each "file" and each "repository".
 using OnRecord = std::function<void(std::string_view kind, std::string_view record)>;
 
 enum class Search { by_key, whole_table };
@@ -42,7 +42,7 @@ T decode_record(const Database& database, std::string_view record, ReadRecord<T>
 
 /// The latest last.
 std::vector<model::Miss> read_misses(Database& database);
-/// Adds its count to that of any like it.
+/// If the same miss is listed already, adds to its count.
 void write_miss(Database& database, const model::Miss& miss);
 
 } // namespace mirror::store

@@ -10,7 +10,7 @@ using Mode = util::FileLock::Mode;
 
 constexpr const char* k_owner_lock = "owner.lock";
 
-/// The lock gets its name only once it is held, so a folder with that name and no holder is surely dead.
+/// The lock file is renamed only once it is held, so an owner.lock that nobody holds has a dead owner.
 util::FileLock claim(const util::Path& folder) {
     auto lock = util::FileLock::acquire(folder / "new.lock", Mode::exclusive);
     fs::rename(folder / "new.lock", folder / k_owner_lock);
@@ -21,7 +21,7 @@ util::FileLock claim(const util::Path& folder) {
 
 Scratch::Scratch(const Layout& layout) : Scratch(layout, layout.lock_content(Mode::shared)) {}
 
-Scratch::Scratch(const Layout& layout, const util::FileLock& /*no_collection_meanwhile*/)
+Scratch::Scratch(const Layout& layout, const util::FileLock& /*content_lock*/)
     : m_folder(layout.temporary()), m_lock(claim(m_folder.path())) {
     for (const auto& folder : util::entries_of(layout.temporary())) {
         if (std::error_code ignored; fs::exists(folder / k_owner_lock, ignored) && !is_in_use(folder)) {
@@ -35,7 +35,7 @@ bool Scratch::is_in_use(const util::Path& folder) {
         return fs::exists(folder / k_owner_lock) &&
                !util::FileLock::try_acquire(folder / k_owner_lock, Mode::exclusive);
     } catch (const std::exception&) {
-        return true; // Another user's, or just going: either way, not ours to delete.
+        return true; // It is another user's, or is being removed, so leave it alone.
     }
 }
 
@@ -44,7 +44,7 @@ ResumeFolder::ResumeFolder(const Layout& layout, const std::string& snapshot_nam
     const auto name = "resume-" + util::sha256_hex(snapshot_name).substr(0, 16);
     const auto lock_file = layout.temporary() / (name + ".lock");
     m_lock = util::FileLock::try_acquire(lock_file, Mode::exclusive);
-    layout.hand_over(lock_file);
+    layout.give_to_owner(lock_file);
     m_path = (m_lock ? layout.temporary() : scratch) / name;
     layout.make_folder(m_path);
 }

@@ -1,7 +1,6 @@
 #include "mirror/store/store.hpp"
 
 #include "layout.hpp"
-#include "mirror/store/blobs.hpp"
 #include "mirror/util/folder.hpp"
 
 #include <fmt/core.h>
@@ -53,7 +52,7 @@ std::optional<std::string> Store::read_note(const std::string& name) const {
 
 void Store::write_note(const std::string& name, std::string_view text) const {
     util::write_file(layout.temporary() / name, text);
-    layout.hand_over(layout.temporary() / name);
+    layout.give_to_owner(layout.temporary() / name);
 }
 
 std::string Store::view_version(const std::vector<Held<model::Repository>>& held,
@@ -84,8 +83,8 @@ std::unique_ptr<git::View> Store::make_view(const std::vector<Held<model::Reposi
         auto upstream = cached->record.contents;
         std::erase_if(upstream.refs, [&](const auto& ref) {
             return ref.first.starts_with(git::k_tag_prefix) &&
-                   std::any_of(parts.begin(), parts.end(),
-                               [&](const auto& part) { return part.refs.contains(ref.first); });
+                   std::ranges::any_of(parts,
+                                       [&](const auto& part) { return part.refs.contains(ref.first); });
         });
         parts.push_back(std::move(upstream));
         folders.insert(cached->folder / "objects");

@@ -7,16 +7,16 @@ namespace mirror::store {
 
 // The store's own certificate authority.
 
-/// It is made on first use.
+/// Generates the authority on first use.
 std::shared_ptr<tls::Authority> load_authority(const Layout& layout);
 util::Path authority_certificate(const Layout& layout);
 
-/// Destroys it, so that the next use makes another.
+/// Deletes the authority, so that the next use generates another.
 void discard_authority(const Layout& layout);
 
-/// Nothing if it is sound, or has not been made yet.
+/// Returns nothing if the authority is sound, or does not exist yet.
 std::optional<Damage> authority_damage(const Layout& layout);
-/// Makes another in the place of a damaged one. Returns where that one now is.
+/// Replaces a damaged authority with a new one. Returns where the damaged one was moved.
 util::Path renew_authority(const Layout& layout);
 
 } // namespace mirror::store

@@ -22,7 +22,7 @@ public:
     void mark_verified(const util::Path& path);
 
 private:
-    Content open_unless_wrong(const Blob& blob, Check check);
+    Content open_and_verify(const Blob& blob, Check check);
     bool is_verified(const util::Path& path, const std::string& version);
     void remember(const util::Path& path, const std::string& version);
 
@@ -30,17 +30,17 @@ private:
     std::map<std::string, std::string> m_verified_versions;
 };
 
-/// The message of an Error of damage that `open` throws; nothing if it throws none.
+/// Calls `open`. If that throws an Error whose cause is `damaged`, returns the message.
 std::optional<std::string> damage_found_by(const std::function<void()>& open);
 /// What is wrong with a blob; nothing if it is fine.
 std::optional<std::string> blob_damage(const Blob& blob, Check check);
 
 /// Where a repair keeps a damaged file.
-inline util::Path aside_of(util::Path path) {
+inline util::Path damaged_path(util::Path path) {
     return path += ".damaged";
 }
 
-/// Makes a verified file read-only, and dates it so that any later write to it shows.
+/// Makes a verified file read-only, and backdates it so that any later write shows in its time.
 void seal_blob(const util::Path& file);
 
 } // namespace mirror::store

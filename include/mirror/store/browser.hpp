@@ -4,8 +4,8 @@
 
 namespace mirror::store {
 
-/// Reads through snapshots of any size, for one thread at a time. It has its own connection and reads a few
-/// rows at a time, so it holds up neither lookups nor imports.
+/// Pages through snapshots of any size, for one thread at a time. It has its own connection and reads rows in
+/// batches, so it blocks neither look-ups nor imports.
 class Browser {
 public:
     Browser(const Layout& layout, Scope scope);
@@ -17,13 +17,13 @@ public:
         std::int64_t snapshot;
         /// Only rows with a greater id. Ids rise from each snapshot to the next.
         std::int64_t after = 0;
-        /// In lower case. Rows that lack one are passed over, but it may be in any field.
+        /// Lower-case search words. A row must contain all of them, in any of its fields.
         util::Strings words{};
 
         /// True if the text has every word, in any case, escaped or not.
         bool is_met_by(std::string_view text) const;
     };
-    /// Is given a row's id and its content, and returns false to stop.
+    /// Gets a row's id and its content, and returns false to stop.
     template <typename T>
     using Visit = std::function<bool(std::int64_t, const T&)>;
 

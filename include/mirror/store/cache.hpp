@@ -1,20 +1,57 @@
 #pragma once
 
-#include "mirror/store/cache_eviction.hpp"
+#include "mirror/store/cache_entries.hpp"
+#include "mirror/store/cache_repositories.hpp"
 
 namespace mirror::store {
 
+struct CacheUsage {
+    std::uint64_t entries = 0;
+    std::uint64_t repositories = 0;
+    std::uint64_t bytes = 0;
+};
+
+/// Keeps the cache within a size, by removing what was used least recently.
+class CacheEviction {
+public:
+    CacheEviction(CacheDatabase& database, CacheEntries& entries, CacheRepositories& repositories)
+        : m_database(database), m_entries(entries), m_repositories(repositories) {}
+
+    /// Notes a use of an entry's name or a repository's key, in memory until the next `save_uses`.
+    void touch(const std::string& name_or_key);
+    void save_uses();
+    CacheUsage usage();
+    /// Evicts down to `bytes`, but skips repositories that are in use. Returns the size that remains.
+    std::uint64_t shrink_to(std::uint64_t bytes);
+
+private:
+    CacheDatabase& m_database;
+    CacheEntries& m_entries;
+    CacheRepositories& m_repositories;
+    std::mutex m_uses_mutex;
+    std::map<std::string, std::int64_t> m_uses;
+};
+
 /// What the daemon fetched on demand, under cache/. It has a database of its own, so that its traffic never
 /// holds up the snapshots, and it can be deleted whole. Safe to use from several threads and processes.
-struct Cache {
+class Cache {
+public:
     Cache(const Layout& layout, util::OnWarning on_warning)
-        : database(layout, std::move(on_warning)), entries(layout, database), repositories(layout, database) {
-    }
+        : database(layout, std::move(on_warning)), entries(layout, database), repositories(layout, database),
+          m_layout(layout) {}
+
+    /// Empties the cache without reading cache.db, which is set aside.
+    void reset();
+    /// Visits each file and folder that a crash left without a row. Work in progress is never visited.
+    void for_each_leftover(const std::function<void(const util::Path&)>& visit);
 
     CacheDatabase database;
     CacheEntries entries;
     CacheRepositories repositories;
     CacheEviction eviction{database, entries, repositories};
+
+private:
+    const Layout& m_layout;
 };
 
 } // namespace mirror::store

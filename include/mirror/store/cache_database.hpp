@@ -14,33 +14,33 @@ public:
     CacheDatabase(const Layout& layout, util::OnWarning on_warning)
         : m_layout(layout), m_on_warning(std::move(on_warning)) {}
 
-    /// Until this has been called for a store, its cache reads as empty.
+    /// Creates cache/ and cache.db. A store without them reads as having an empty cache.
     void create();
-    /// From now on a damaged cache.db makes look-ups find nothing, instead of failing, so that snapshots are
-    /// still served. `on_damage` hears of it at most once a minute.
+    /// From now on, look-ups in a damaged cache.db find nothing instead of failing, so that snapshots are
+    /// still served. `on_damage` is called at most once a minute.
     void tolerate_damage(util::OnWarning on_damage);
     /// Throws DamagedDatabase unless cache.db is intact, or there is no cache.
     void verify();
     /// As Database::version; 0 until there is a cache.
     std::uint32_t version() const { return m_is_open ? m_database->version() : 0; }
-    /// Call it before deleting what the rows no longer name. The last commit may have failed in its last
-    /// sync, or its process may have died there, and a power cut would then undo it.
+    /// Makes the last commit durable. Call it before deleting files that have no row: that commit's final
+    /// sync may have failed or been cut short, and a power cut would then bring the rows back.
     void sync() const;
 
-    // For the parts of the cache. `run` and `transact` do nothing if there is no cache.
+    // The rest is for the cache's own classes. `run` and `transact` do nothing if there is no cache.
 
     void run(const std::string& sql, std::initializer_list<Database::Value> values = {},
              const std::function<void(const Database::Row&)>& on_row = {});
     void transact(const std::function<void()>& change);
-    /// Returns false if `work` met damage that is tolerated.
-    bool tolerating_damage(const std::function<void()>& work);
-    /// What to select entries from, whatever the file's format.
+    /// Runs `work`. Once `tolerate_damage` has been called, this catches any DamagedDatabase that it throws.
+    void tolerating_damage(const std::function<void()>& work);
+    /// The table or subquery to select entries from, which depends on the file's format.
     std::string entries_table();
-    /// Throws unless the file is in the present format, or can be brought to it now.
+    /// Brings the file to the current format if it is older, or throws.
     void migrate();
     /// Only inside `run` or `transact`.
     Database& connection() { return *m_database; }
-    /// In microseconds, so that uses keep their order.
+    /// The time for the `used` columns. It is in microseconds, so that close uses keep their order.
     static std::int64_t now();
 
 private:

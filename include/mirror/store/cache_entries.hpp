@@ -14,7 +14,7 @@ struct CacheEntry : model::Response {
     http::Time requested = 0;
     http::Time received = 0;
     bool is_redirected = false;
-    /// Is never used again, so it tells an entry from its successor.
+    /// The random name of the body's file. It is never reused, so it tells an entry from its replacement.
     std::string name;
 
     policy::TimedResponse timed() const { return {head(), requested, received, is_redirected}; }
@@ -31,18 +31,18 @@ public:
     std::vector<CacheEntry> of_package(const std::string& key);
     std::vector<CacheEntry> all();
 
-    /// Its body. Nothing if the entry has been evicted or replaced since it was found. Damage is an Error, as
-    /// for ContentSource::open.
+    /// Opens the body. Returns nothing if the entry has been evicted or replaced since it was found. Damage
+    /// throws, as for ContentSource::open.
     std::optional<Content> open(const CacheEntry& entry, Check check);
-    /// Gives its body a second name, which eviction leaves alone.
+    /// Hard-links or copies the body to `to`, where eviction cannot remove it.
     void link(const CacheEntry& entry, const util::Path& to) const;
 
-    /// Takes over a verified file in a Scratch folder, in the place of the same variant. Gives the entry its
-    /// name.
+    /// Stores the entry, replacing any with the same URL and variant, and sets `entry.name`. `body` is a
+    /// verified file in a Scratch folder, and is moved into the cache.
     void put(CacheEntry& entry, const util::Path& body);
-    /// Stores its headers and times anew, if it is still there.
+    /// Saves the entry's headers and times, if it still exists.
     void update(const CacheEntry& entry);
-    /// A reader keeps a body's bytes for as long as it has them open.
+    /// A reader that has a body open can still read it afterwards.
     void remove(const util::Strings& names);
     void remove_url(const std::string& url);
 

@@ -15,8 +15,8 @@ struct CachedRepository {
     util::Path folder;
     std::shared_ptr<util::FileLock> lease;
 
-    /// True once upstream has stopped giving it to everyone. The cache then does not either, but keeps its
-    /// copy in case that changes.
+    /// True if upstream no longer serves the repository publicly. The cache then stops serving it too, but
+    /// keeps its copy in case that changes.
     bool is_withdrawn() const;
     void set_withdrawn(bool withdrawn) const;
 };
@@ -33,15 +33,15 @@ public:
     /// The bare repository for git to fetch into, and its object folder.
     util::Path folder_of(const std::string& key) const;
     util::Path git_objects(const std::string& key) const { return folder_of(key) / "objects"; }
-    /// Whoever changes that folder holds both of these. The second waits for others who do.
+    /// Hold both to change that folder. The lease prevents eviction, and the lock waits for other writers.
     util::FileLock lease(const std::string& key) const;
     util::FileLock lock_for_writing(const std::string& key) const;
     /// Records what its folder now holds.
     void put(const model::Repository& repository);
 
-    /// False if it is in use.
+    /// Returns false, and removes nothing, if the repository is in use.
     bool remove(const std::string& key);
-    /// For one that is damaged: its readers are not waited for, and fail.
+    /// Removes a damaged repository without waiting for its readers, which then fail.
     void discard(const std::string& key);
 
 private:

@@ -6,7 +6,7 @@
 namespace mirror::store {
 
 struct Damage {
-    /// These stand in the place of a snapshot's name.
+    /// Values of `snapshot` for damage that belongs to no single snapshot.
     static constexpr const char* k_cache = "the cache";
     static constexpr const char* k_all = "every snapshot";
     static constexpr const char* k_store = "the store";
@@ -31,7 +31,7 @@ struct Damage {
     std::string snapshot;
     std::string problem;
     std::string remedy;
-    /// The other URLs that it answers for.
+    /// The other URLs that the damaged item is served under.
     util::Strings mirrors{};
     std::string slot{};
     /// What a repair works on: a stored file, or else a repository's key or a cache entry's name.
@@ -48,10 +48,10 @@ struct CheckReport {
     std::uint64_t leftover_bytes = 0;
 };
 
-/// Looks at the index, at everything that it names, and at the cache. Mends nothing. With a damaged index,
-/// that is all that is reported.
+/// Checks the index, all content that it names, and the cache. Repairs nothing. If the index is damaged, only
+/// that is reported.
 CheckReport check(Store& store, Check depth);
-/// The same, for a store that may not even open, and with its certificate authority.
+/// The same, for a store that may fail to open. It also checks the certificate authority.
 CheckReport check(const util::Path& root, Check depth, const util::OnWarning& on_warning);
 
 } // namespace mirror::store

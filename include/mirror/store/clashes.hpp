@@ -5,17 +5,15 @@
 
 namespace mirror::store {
 
-/// Something that another snapshot answers now, and that a new one would answer differently.
+/// A URL or a ref that an existing snapshot serves, and that a new snapshot would serve differently.
 struct Clash {
     std::string what;
     std::string other_snapshot;
-    /// A file with a checksum, or a tag.
+    /// True for a file with a checksum, and for a tag.
     bool pinned;
 };
 
-std::vector<Clash> find_clashes(Index& index, const model::Snapshot& incoming);
-
-/// For clashes that a snapshot made here has won.
+/// Warns of each pinned item that a snapshot packed or recorded here has overridden.
 void warn_of_pinned(const std::vector<Clash>& clashes, util::Progress& progress);
 
 } // namespace mirror::store

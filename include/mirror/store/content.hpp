@@ -5,12 +5,12 @@
 
 namespace mirror::store {
 
-/// How closely content is looked at before it is given out.
+/// How thoroughly content is checked when it is opened.
 enum class Check {
     size,
     digest,
-    /// For serving: the digest when it is first opened and after any change. A file over 256 MiB that is
-    /// still sealed is not hashed, since no client would wait.
+    /// For serving: checks the digest on first use and after any change. A file over 256 MiB is not hashed if
+    /// it is still as `seal_blob` left it, since no client would wait that long.
     digest_once,
 };
 
@@ -32,8 +32,8 @@ struct Content : util::FileSlice {
     Stamp stamp;
 };
 
-/// A place that holds the content of snapshots. Whoever serves, exports or checks content asks one of these,
-/// and builds no path. Safe to use from several threads.
+/// Gives access to the content of snapshots, so that code which serves, exports or checks it builds no paths.
+/// Safe to use from several threads.
 class ContentSource {
 public:
     virtual ~ContentSource() = default;

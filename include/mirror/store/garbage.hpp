@@ -4,7 +4,7 @@
 
 namespace mirror::store {
 
-/// Whole files and folders that nothing in the index needs. They are harmless.
+/// The files and folders that nothing in the index needs. They only waste space.
 std::vector<util::Path> find_leftovers(Store& store);
 
 struct Collected {

@@ -1,29 +1,58 @@
 #pragma once
 
+#include "mirror/model/snapshot.hpp"
 #include "mirror/store/database.hpp"
-#include "mirror/store/slot.hpp"
 #include "mirror/util/error.hpp"
 #include "mirror/util/file.hpp"
 #include "mirror/util/url.hpp"
 
+#include <functional>
 #include <mutex>
 
 namespace mirror::store {
 
 class Layout;
 
-/// The snapshots in index.db. Safe to use from several threads. Lists come with the one that wins last.
+// A slot is a snapshot's place in the index. An imported or packed snapshot's slot is its name. A bundle
+// unpacked for `mirror run` has a slot of its own, which is neither listed nor served unless it is asked for.
+std::string unpacked_slot(const std::string& index_digest);
+bool is_unpacked(std::string_view slot);
+
+/// The slots to answer from; empty for all the named snapshots.
+using Scope = util::Strings;
+bool covers(const Scope& scope, const std::string& slot);
+
+template <typename T>
+struct Held {
+    std::string slot;
+    /// The row's id. It is never reused, so it tells a row from its replacement.
+    std::int64_t id;
+    T item;
+};
+
+std::vector<git::Contents> contents_of(const std::vector<Held<model::Repository>>& rows);
+
+/// Gives the value of one of the request's headers.
+using HeaderOf = std::function<std::string(const std::string&)>;
+
+/// Chooses the candidate to serve for `url`; null if none may be served. One held under the exact URL beats
+/// one held under another spelling. Unpinned content that came over plain http is never served for https. A
+/// recorded redirect or error matches only its exact URL, and loses to another snapshot's content.
+const Held<model::File>* choose_file(const std::vector<Held<model::File>>& candidates, const util::Url& url,
+                                     const HeaderOf& header_of = {});
+
+/// The snapshots in index.db. Safe to use from several threads. In a list of rows, later ones take priority.
 class Index {
 public:
-    /// Sets up the file of a new store, and refuses one that is lost or of a newer format. This and all else
-    /// here throws DamagedDatabase on meeting damage.
+    /// Creates the tables for a new store. Throws if the index is lost or has a newer format. Every function
+    /// here throws DamagedDatabase if it meets damage.
     Index(const Layout& layout, util::OnWarning on_warning);
 
     std::uint32_t version() const { return m_database.version(); }
 
     util::Strings slots();
     std::optional<model::Snapshot> find(const std::string& slot);
-    /// These two throw an Error that lists the snapshots there are, if there is none of that name.
+    /// If there is no such snapshot, these two throw an Error that lists the existing ones.
     model::Snapshot get(const std::string& name);
     void require(const std::string& name);
     bool has_repositories(const Scope& scope);
@@ -33,7 +62,7 @@ public:
     /// `key` is a model::Package's.
     std::vector<Held<model::File>> files_of_package(const std::string& key, const Scope& scope);
     std::vector<Held<model::Repository>> repositories(const std::string& key, const Scope& scope);
-    /// As the two above, from every slot.
+    /// As `files_like` and `repositories`, but from every slot, including unpacked bundles.
     std::vector<model::File> all_files_like(const util::Url& url);
     std::vector<model::Repository> all_repositories(const std::string& key);
 
@@ -43,19 +72,20 @@ public:
     void put(const std::string& slot, const model::Snapshot& snapshot);
     void remove(const std::string& slot);
 
-    /// Looks at the structure of every page.
+    /// Throws unless the structure of every database page is sound.
     void require_readable();
     /// The same, unless that would take long. Damage to a large index shows when a look-up meets it.
     void require_readable_if_small();
 
-    struct Undescribed {
+    struct BadDescription {
         std::string slot;
         util::Path description;
         std::string problem;
     };
-    /// Also holds every row to its snapshot's description. Returns the snapshots that have no sound one.
-    std::vector<Undescribed> verify();
-    /// Writes a snapshot's description anew.
+    /// Checks the whole database, and compares each snapshot's rows with its description. Returns the
+    /// snapshots whose description is missing or damaged.
+    std::vector<BadDescription> verify();
+    /// Rewrites a snapshot's description from its rows.
     void describe(const std::string& slot);
 
 private:

@@ -26,7 +26,7 @@ public:
 
     /// Takes over a verified file, which must lie under the store's tmp/.
     void add_blob(const util::Path& file, const std::string& sha256);
-    /// Takes from `source` the objects of `repository` that the store lacks. `source` is used up.
+    /// Takes the objects of `repository` that the store lacks from `source`, which is unusable afterwards.
     void add_objects(git::Repository& source, const model::Repository& repository);
 
     /// The store's undamaged packs of a repository, with any that wait to be committed.
@@ -34,7 +34,7 @@ public:
 
     /// Throws if `commit` would be refused, and changes nothing.
     void rehearse(const std::vector<Addition>& additions, OnPinnedClash policy);
-    /// Returns the clashes that the additions won.
+    /// Returns what the additions override in other snapshots.
     std::vector<Clash> commit(const std::vector<Addition>& additions, OnPinnedClash policy);
 
 private:

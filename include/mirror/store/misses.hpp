@@ -1,6 +1,5 @@
 #pragma once
 
-#include "mirror/address/repository_url.hpp"
 #include "mirror/model/miss.hpp"
 #include "mirror/store/store.hpp"
 
@@ -14,7 +13,7 @@ public:
     explicit MissList(Store& store);
 
     void add(const std::vector<model::Miss>& misses);
-    /// Those that the named snapshots still cannot answer, the latest last.
+    /// The misses that neither the named snapshots nor the cache can answer yet, the latest last.
     std::vector<model::Miss> unanswered();
     void clear();
 

@@ -14,6 +14,9 @@ struct SortedPacks {
     std::vector<git::Pack> damaged;
 };
 
+/// As git::Pack::is_sound, but returns nothing if the pack cannot be read.
+std::optional<bool> try_is_sound(const git::Pack& pack);
+
 /// Reads every pack of the repository.
 SortedPacks sort_packs(const util::Path& objects);
 
@@ -24,8 +27,8 @@ void delete_pack(const git::Pack& pack);
 /// Hides a pack from git, and keeps its bytes.
 void set_aside(const git::Pack& pack);
 
-/// Copies `contents` out of an object folder that has damage, into packs under `folder`. None if the damage
-/// touches it.
+/// Copies `contents` from a partly damaged object folder into packs under `folder`. Returns no packs if an
+/// object that it needs is damaged.
 std::vector<git::Pack> salvage(const util::Path& objects, const git::Contents& contents,
                                const util::Path& folder);
 

@@ -10,13 +10,13 @@ namespace mirror::store {
 /// two steps a snapshot may be replaced and its content collected.
 template <typename Attempt>
 auto retry_if_changed(const Index& index, const Attempt& look_up_and_open) {
-    constexpr int k_most_attempts = 4;
+    constexpr int k_max_attempts = 4;
     for (int attempts = 1;; ++attempts) {
         const auto version = index.version();
         try {
             return look_up_and_open();
         } catch (const std::exception&) {
-            if (attempts == k_most_attempts || index.version() == version) {
+            if (attempts == k_max_attempts || index.version() == version) {
                 throw;
             }
         }

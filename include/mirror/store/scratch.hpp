@@ -19,7 +19,7 @@ public:
     static bool is_in_use(const util::Path& folder);
 
 private:
-    Scratch(const Layout& layout, const util::FileLock& no_collection_meanwhile);
+    Scratch(const Layout& layout, const util::FileLock& content_lock);
 
     util::TempFolder m_folder;
     util::FileLock m_lock;

@@ -3,7 +3,6 @@
 #include "mirror/git/view.hpp"
 #include "mirror/store/blobs.hpp"
 #include "mirror/store/cache.hpp"
-#include "mirror/store/choice.hpp"
 #include "mirror/store/index.hpp"
 #include "mirror/util/environment.hpp"
 #include "mirror/util/file.hpp"
@@ -16,7 +15,7 @@ class Layout;
 /// MIRROR_STORE, or else mirror/ in the user's data folder.
 util::Path default_root(const util::Environment& environment);
 
-// These three make nothing, so the store need not exist.
+// These three create nothing, so the store need not exist.
 util::Path trusted_keys_folder(const util::Path& root);
 /// False for a folder that opening would turn into a new store.
 bool is_store(const util::Path& root);
@@ -50,9 +49,10 @@ public:
     /// While these live, gc deletes no content, and no bundle that `mirror run` unpacked.
     util::FileLock hold_content() const;
     util::FileLock hold_unpacked() const;
-    /// Measures what the snapshots' content takes on disk. It may be slow, and may outlive the store.
+    /// Returns a function that measures the snapshots' content on disk. It may be slow, and may outlive the
+    /// store.
     std::function<std::uint64_t()> size_meter() const;
-    /// A note is a few bytes that only save time, and that gc deletes. Nothing if there is none by that name.
+    /// A note is a small file that only saves time, and that gc deletes.
     std::optional<std::string> read_note(const std::string& name) const;
     void write_note(const std::string& name, std::string_view text) const;
 
@@ -60,18 +60,18 @@ public:
     std::optional<model::File> find_file(const util::Url& url, const Scope& scope,
                                          const HeaderOf& header_of = {});
 
-    /// Unites what several snapshots hold of a repository, in a new folder under `scratch`. A cached
-    /// copy's branches and HEAD outrank theirs, but its tags do not.
+    /// Unites what several snapshots hold of a repository, in a new folder under `scratch`. A cached copy's
+    /// branches and HEAD override the snapshots', but its tags do not.
     std::unique_ptr<git::View> make_view(const std::vector<Held<model::Repository>>& held,
                                          const std::optional<CachedRepository>& cached,
                                          const util::Path& scratch) const;
 
-    /// Changes whenever that view would. A pack that comes or goes counts, so that no answer outlives a
-    /// damaged one.
+    /// Changes whenever the result of `make_view` would. It also changes when a pack is added or removed, so
+    /// that no answer made from a damaged pack is reused.
     std::string view_version(const std::vector<Held<model::Repository>>& held,
                              const std::optional<CachedRepository>& cached) const;
 
-    /// Its definition is private to src/store, so nothing else can build a path from it.
+    /// Layout is defined only in src/store, so other areas cannot build paths.
     const Layout& layout = *m_layout;
     Index index;
     StoredContent content{layout};

@@ -1,0 +1,129 @@
+#include "mirror/store/cache.hpp"
+
+#include "layout.hpp"
+#include "mirror/util/folder.hpp"
+
+#include <set>
+#include <utility>
+
+namespace mirror::store {
+
+void CacheEviction::touch(const std::string& name_or_key) {
+    const std::scoped_lock lock(m_uses_mutex);
+    m_uses[name_or_key] = CacheDatabase::now();
+}
+
+void CacheEviction::save_uses() {
+    std::unique_lock lock(m_uses_mutex);
+    const auto uses = std::exchange(m_uses, {});
+    lock.unlock();
+    if (!uses.empty()) {
+        m_database.transact([&] {
+            for (const auto& [name, when] : uses) {
+                m_database.run("UPDATE entries SET used = ? WHERE name = ?", {when, name});
+                m_database.run("UPDATE repositories SET used = ? WHERE key = ?", {when, name});
+            }
+        });
+    }
+}
+
+CacheUsage CacheEviction::usage() {
+    CacheUsage usage;
+    m_database.tolerating_damage([&] {
+        m_database.run(
+            "SELECT entries, (SELECT count(*) FROM repositories), cost + (SELECT coalesce(sum(cost), 0) FROM "
+            "repositories) FROM totals",
+            {}, [&](const auto& row) {
+                usage = {row.size(0), row.size(1), row.size(2)};
+            });
+    });
+    return usage;
+}
+
+std::uint64_t CacheEviction::shrink_to(std::uint64_t bytes) {
+    struct Candidate {
+        std::string name;
+        bool is_repository;
+        std::uint64_t cost;
+    };
+    save_uses();
+    auto used = usage().bytes;
+    std::uint64_t oversized = 0;
+    for (std::int64_t skipped = 0; used > bytes;) {
+        std::vector<Candidate> oldest;
+        // A repository that is over the limit by itself goes first.
+        m_database.run(
+            "SELECT name, 0, cost, used FROM entries UNION ALL SELECT key, 1, cost, used * (cost <= ?1) FROM "
+            "repositories ORDER BY 4 LIMIT 500 OFFSET ?2",
+            {static_cast<std::int64_t>(std::min<std::uint64_t>(bytes, INT64_MAX)), skipped},
+            [&](const auto& row) {
+                oldest.push_back({row.text(0), row.number(1) != 0, row.size(2)});
+            });
+        if (oldest.empty()) {
+            break;
+        }
+        util::Strings names;
+        for (auto candidate = oldest.begin(); candidate != oldest.end() && used > bytes; ++candidate) {
+            if (!candidate->is_repository) {
+                names.push_back(candidate->name);
+            } else if (!m_repositories.remove(candidate->name)) {
+                ++skipped;
+                if (candidate->cost <= bytes) {
+                    continue;
+                }
+                oversized += candidate->cost; // Evicting others could never make room for it.
+            }
+            used -= std::min(used, candidate->cost);
+        }
+        m_entries.remove(names);
+    }
+    return used + oversized;
+}
+
+void Cache::reset() {
+    m_layout.make_folder(m_layout.cache() / "locks");
+    // Delete the content first, or a later fetch would reuse a repository's folder that may be damaged too.
+    for (const auto& folder : util::entries_of(m_layout.cached_repositories())) {
+        const auto file = m_layout.cache_lock(folder, "write");
+        const auto writing = util::FileLock::acquire(file, util::FileLock::Mode::exclusive);
+        m_layout.give_to_owner(file);
+        fs::remove_all(folder);
+    }
+    for (const auto& file : util::entries_of(m_layout.cached_files())) {
+        fs::remove_all(file);
+    }
+    if (fs::exists(m_layout.cache_database())) {
+        fs::rename(m_layout.cache_database(), damaged_path(m_layout.cache_database()));
+    }
+    fs::remove(m_layout.cache_database() += "-journal");
+    database.create();
+    util::sync_path(m_layout.cache());
+}
+
+void Cache::for_each_leftover(const std::function<void(const util::Path&)>& visit) {
+    database.transact([&] {
+        database.sync();
+        std::set<util::Path> named;
+        database.run("SELECT name FROM entries", {},
+                     [&](const auto& row) { named.insert(m_layout.cached_files() / row.text(0)); });
+        for (const auto& key : repositories.keys()) {
+            named.insert(repositories.folder_of(key));
+        }
+        for (const auto& file : util::entries_of(m_layout.cached_files())) {
+            if (!named.contains(file)) {
+                visit(file);
+            }
+        }
+        for (const auto& folder : util::entries_of(m_layout.cached_repositories())) {
+            if (named.contains(folder)) {
+                continue;
+            }
+            if (const auto unused = util::FileLock::try_acquire(m_layout.cache_lock(folder, "use"),
+                                                                util::FileLock::Mode::exclusive)) {
+                visit(folder);
+            }
+        }
+    });
+}
+
+} // namespace mirror::store
