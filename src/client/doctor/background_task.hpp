@@ -2,23 +2,29 @@
 
 #include "mirror/util/handle.hpp"
 
+#include <cstdio>
+#include <cstdlib>
+#include <functional>
 #include <future>
 #include <optional>
 #include <thread>
 
 namespace mirror::doctor {
 
-using Deadline = std::chrono::steady_clock::time_point;
-
-inline Deadline after(std::chrono::seconds limit) {
-    return std::chrono::steady_clock::now() + limit;
+/// Detaches a thread, and makes the process skip its exit handlers, which would destroy what the thread uses.
+inline void abandon(std::jthread& thread) {
+    thread.detach();
+    // The newest handler runs first, so this precedes OpenSSL's clean-up and all static destructors.
+    on_exit(
+        [](int status, void* /*argument*/) {
+            std::fflush(nullptr);
+            std::_Exit(status);
+        },
+        nullptr);
 }
 
-/// Leaves a thread to itself. The process will then end without destroying what that thread may still use.
-void abandon(std::jthread& thread);
-
-/// Work on a thread of its own, which can be given up even where it cannot be interrupted, as in a name
-/// lookup or on a dead NFS mount. So the work must own all that it uses.
+/// Runs work on its own thread. The caller can stop waiting even if the work is stuck, as in a name lookup or
+/// on a dead NFS mount, so the work must own everything that it uses.
 template <typename T>
 class BackgroundTask : util::Immovable {
 public:
@@ -28,8 +34,8 @@ public:
         m_thread = std::jthread(std::move(task));
     }
 
-    /// Nothing if it is late. Throws what the work threw. Call it once.
-    std::optional<T> result_by(Deadline deadline) {
+    /// Returns nothing if the deadline passes, and rethrows what the work threw. Call it only once.
+    std::optional<T> result_by(std::chrono::steady_clock::time_point deadline) {
         if (m_result.wait_until(deadline) == std::future_status::ready) {
             m_thread.join();
             return m_result.get();

@@ -1,11 +1,9 @@
 #include "mirror/client/doctor/examine.hpp"
 
 #include "background_task.hpp"
-#include "machine.hpp"
-#include "roots.hpp"
-#include "shell.hpp"
+#include "checks.hpp"
+#include "mirror/util/error.hpp"
 #include "tool.hpp"
-#include "variables.hpp"
 
 #include <fmt/core.h>
 
@@ -17,10 +15,10 @@ namespace {
 /// Enough for pip to start on a small board, while the other checks run.
 constexpr std::chrono::seconds k_check_limit{20};
 
-/// Checks that run side by side, and report in the order in which they were added.
-class Round {
+/// Runs checks in parallel, and reports their findings in the order in which they were added.
+class CheckRunner {
 public:
-    /// `work` must own all that it uses.
+    /// `work` must own everything that it uses, since it may be abandoned.
     void add(const std::string& check, std::function<Findings(std::stop_token)> work) {
         m_checks.emplace_back(std::piecewise_construct, std::tuple(check), std::tuple(std::move(work)));
     }
@@ -30,7 +28,7 @@ public:
     }
 
     Findings finish() {
-        const auto deadline = after(k_check_limit);
+        const auto deadline = std::chrono::steady_clock::now() + k_check_limit;
         Findings all;
         for (auto& [check, task] : m_checks) {
             try {
@@ -53,42 +51,50 @@ private:
     std::list<std::pair<std::string, BackgroundTask<Findings>>> m_checks;
 };
 
-void add_client_checks(Round& round, const Client& client) {
+Cure set_up_again(const util::Environment& environment, const Daemon& daemon) {
+    const auto command =
+        fmt::format("{} env --server {}", own_command(environment), util::shell_quote(daemon.proxy_url()));
+    return {"Set this shell up for the daemon:",
+            {environment.get("SHELL").ends_with("fish") ? command + " --shell fish | source"
+                                                        : fmt::format("eval \"$({})\"", command)}};
+}
+
+void add_client_checks(CheckRunner& runner, const Client& client) {
     const auto tunnel = check_tunnel(client.daemon);
-    round.add({tunnel});
-    round.add(check_variables(client));
-    round.add("authority", [client](const auto&) { return check_trust_variables(client); });
-    // Where the tunnel fails, so would every tool, through no fault of its own.
-    const bool may_try = tunnel.verdict == Verdict::ok;
+    runner.add({tunnel});
+    runner.add(check_proxy_variables(client));
+    runner.add("authority", [client](const auto&) { return check_trust_variables(client); });
+    // If the tunnel fails, every test command would fail too, and its tool would wrongly be blamed.
+    const bool may_run = tunnel.verdict == Verdict::ok;
     for (const auto& tool : known_tools()) {
-        round.add(tool.name, [=](const auto& stop) { return check_tool(tool, client, may_try, stop); });
+        runner.add(tool.name, [=](const auto& stop) { return check_tool(tool, client, may_run, stop); });
     }
 }
 
 } // namespace
 
 Report examine(const Subject& subject) {
-    const auto visit = find_daemon(subject);
-    const auto& daemon = visit.daemon;
+    const auto discovery = find_daemon(subject);
+    const auto& daemon = discovery.daemon;
     const auto& environment = subject.environment;
-    Round round;
-    round.add({visit.finding});
+    CheckRunner runner;
+    runner.add({discovery.finding});
     if (daemon) {
-        add_client_checks(round, {environment, *daemon, set_up_again(environment, daemon->url)});
+        add_client_checks(runner, {environment, *daemon, set_up_again(environment, *daemon)});
     } else {
-        round.add(check_variables_for_packing(environment));
-        round.add("authority", [=](const auto&) { return check_trust_variables_for_packing(environment); });
+        runner.add(check_proxy_variables_for_packing(environment));
+        runner.add("authority", [=](const auto&) { return check_trust_variables_for_packing(environment); });
     }
-    round.add({judge_clock(daemon ? daemon->clocks : Clocks{http::now()})});
-    round.add("git-version",
-              [=](const auto& stop) { return Findings{check_git_version(environment, stop)}; });
-    round.add("store", [=](const auto&) { return Findings{check_store(subject, daemon.has_value())}; });
-    round.add("store-disk", [=](const auto&) { return check_store_disk(subject); });
-    round.add("tmp-disk", [=](const auto&) { return Findings{check_temporary_disk(environment)}; });
+    runner.add({judge_clock(daemon ? daemon->clocks : Clocks{http::now()})});
+    runner.add("git-version",
+               [=](const auto& stop) { return Findings{check_git_version(environment, stop)}; });
+    runner.add("store", [=](const auto&) { return Findings{check_store(subject, daemon.has_value())}; });
+    runner.add("store-disk", [=](const auto&) { return check_store_disk(subject); });
+    runner.add("tmp-disk", [=](const auto&) { return Findings{check_temporary_disk(environment)}; });
     if (daemon) {
-        round.add({check_daemon_disk(*daemon)});
+        runner.add({check_daemon_disk(*daemon)});
     }
-    return {daemon ? std::optional(daemon->url) : std::nullopt, round.finish()};
+    return {daemon ? std::optional(daemon->url) : std::nullopt, runner.finish()};
 }
 
 } // namespace mirror::doctor

@@ -1,10 +1,16 @@
-#include "shell.hpp"
+#include "checks.hpp"
 
 #include "mirror/address/secrets.hpp"
+#include "mirror/util/utf8.hpp"
 
 #include <fmt/core.h>
 
 namespace mirror::doctor {
+
+std::optional<std::string> read_regular_file(const util::Path& file) {
+    std::error_code ignored;
+    return fs::is_regular_file(file, ignored) ? util::try_read_file(file) : std::nullopt;
+}
 
 std::optional<util::Url> parse_proxy(std::string_view value) {
     const auto halves = util::cut(util::trim(value), "://");
@@ -33,18 +39,10 @@ std::string without_logins(std::string_view message) {
     return util::printable(address::redact_text(kept).substr(0, k_longest));
 }
 
-std::string own_name(const util::Environment& environment) {
+std::string own_command(const util::Environment& environment) {
     std::error_code no_proc;
     const auto path = fs::read_symlink("/proc/self/exe", no_proc);
     return no_proc || environment.find_program("mirror") ? "mirror" : util::shell_quote(path.string());
-}
-
-Cure set_up_again(const util::Environment& environment, const util::Url& server) {
-    const auto command = fmt::format("{} env --server {}", own_name(environment),
-                                     util::shell_quote("http://" + server.host_and_port()));
-    return {"Set this shell up for the daemon:",
-            {environment.get("SHELL").ends_with("fish") ? command + " --shell fish | source"
-                                                        : fmt::format("eval \"$({})\"", command)}};
 }
 
 } // namespace mirror::doctor

@@ -1,43 +1,34 @@
 #pragma once
 
-#include "client.hpp"
-#include "mirror/util/process.hpp"
+#include "checks.hpp"
 
 namespace mirror::doctor {
 
-/// How one client program is set up in this shell.
+/// How one client program is configured in this shell.
 struct Tool {
-    /// Its own settings, which it prefers to the proxy variables.
+    /// The tool's own proxy settings, which override the proxy variables.
     std::vector<Setting> proxies{};
-    /// Its own no_proxy.
-    std::optional<Setting> exemptions{};
-    /// What names its trusted certificates, the setting that wins first.
-    std::vector<Setting> roots{};
+    std::optional<Setting> no_proxy{};
+    /// The setting that decides which file of trusted certificates the tool reads.
+    std::optional<Setting> roots{};
     bool reads_system_roots = true;
-    /// It checks no certificate.
-    bool is_unverified = false;
-    /// Fetches from the trial host with the tool's own trust, but always through the daemon. Empty if there
-    /// is no harmless way.
-    util::Strings trial{};
-    /// What fits none of the above.
-    Findings remarks{};
+    bool skips_verification = false;
+    /// Fetches from `k_test_host` with the tool's own trust settings, but always through the daemon. Empty if
+    /// the tool has no harmless way to do so.
+    util::Strings test_command{};
+    Findings other_findings{};
 };
 
 struct KnownTool {
     std::string name;
-    /// It is checked if one of these is on PATH.
+    /// The tool is checked if one of these is on PATH.
     util::Strings programs;
     Tool (*read)(const Client& client, const std::string& program, const std::stop_token& stop);
 };
 
 const std::vector<KnownTool>& known_tools();
-Tool read_git(const Client& client, const std::string& program, const std::stop_token& stop);
-Tool read_apt(const Client& client, const std::string& program, const std::stop_token& stop);
 
-/// Adds the variable to `settings` if it is set.
-void add_variable(std::vector<Setting>& settings, const Client& client, const std::string& name);
-
-/// Nothing if the tool is not installed. Without `may_try`, it is judged by its settings alone.
-Findings check_tool(const KnownTool& known, const Client& client, bool may_try, const std::stop_token& stop);
+/// Finds nothing if the tool is not installed. Without `may_run`, its test command is not run.
+Findings check_tool(const KnownTool& known, const Client& client, bool may_run, const std::stop_token& stop);
 
 } // namespace mirror::doctor

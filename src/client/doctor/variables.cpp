@@ -1,16 +1,19 @@
-#include "variables.hpp"
+// Checks that the shell's variables send programs to the daemon, and make them trust it.
 
+#include "checks.hpp"
+#include "mirror/client/env/setup.hpp"
+#include "mirror/net/tls/certificates.hpp"
 #include "mirror/net/upstream/proxy_settings.hpp"
-#include "mirror/util/error.hpp"
 #include "mirror/util/network.hpp"
-#include "shell.hpp"
 
 #include <fmt/core.h>
+
+#include <map>
 
 namespace mirror::doctor {
 namespace {
 
-/// Matches as curl, Python and git do.
+/// True if the no_proxy `list` covers `host`, by the rules of curl, Python and git.
 bool exempts(const std::string& list, std::string_view host) {
     util::Environment environment;
     environment.set("https_proxy", "http://proxy");
@@ -18,7 +21,7 @@ bool exempts(const std::string& list, std::string_view host) {
     return !upstream::proxy_for(util::Url::parse(fmt::format("https://{}", host)).value(), environment);
 }
 
-/// Hosts that nearly every install uses.
+/// The forges that `list` keeps from the daemon. Nearly every build downloads from one of them.
 util::Strings exempted_forges(const std::string& list, const Daemon& daemon) {
     util::Strings hosts = {"github.com", "codeload.github.com", "raw.githubusercontent.com",
                            "gitee.com",  "gitlab.com",          "bitbucket.org"};
@@ -50,9 +53,46 @@ void check_scheme(const Client& client, const std::string& lower, Findings& find
     }
 }
 
+constexpr std::string_view k_gone = "which is gone or cannot be read";
+constexpr std::string_view k_java_option = "-Djavax.net.ssl.trustStore=";
+
+/// The trust store that Java would use, which is the last one in `options`.
+std::string java_trust_store(const std::string& options) {
+    const auto start = options.rfind(k_java_option);
+    auto rest =
+        start == std::string::npos ? "" : std::string_view(options).substr(start + k_java_option.size());
+    const bool is_quoted = util::consume_prefix(rest, "\"");
+    return std::string(util::cut(rest, is_quoted ? "\"" : " ").before);
+}
+
+/// Each file of trusted certificates that the shell names, with the variables that name it.
+std::map<std::string, util::Strings> named_roots(const util::Environment& environment) {
+    std::map<std::string, util::Strings> files;
+    for (const auto* name : env::k_trust_variables) {
+        // Conda's variable may hold a word such as "true", and some others may name a folder.
+        std::error_code ignored;
+        if (const auto value = environment.get(name);
+            util::contains(value, "/") && !fs::is_directory(value, ignored)) {
+            files[value].emplace_back(name);
+        }
+    }
+    if (const auto store = java_trust_store(environment.get("JAVA_TOOL_OPTIONS")); !store.empty()) {
+        files[store].emplace_back("JAVA_TOOL_OPTIONS");
+    }
+    return files;
+}
+
+std::string describe_file_fault(const util::Strings& variables, const std::string& file,
+                                std::string_view fault) {
+    return variables.size() == 1
+               ? fmt::format("{} names {}, {}", variables[0], file, fault)
+               : fmt::format("{} and {} name {}, {}", variables[0],
+                             util::count_of(variables.size() - 1, "other variable"), file, fault);
+}
+
 } // namespace
 
-Findings check_exemptions(const std::string& check, const Setting& list, const Daemon& daemon) {
+Findings check_no_proxy(const std::string& check, const Setting& list, const Daemon& daemon) {
     auto entries = util::words(util::replace_all(util::to_lower(list.value), ",", " "));
     if (util::has(entries, "*")) {
         return {{check, Verdict::failed, list.source + " has *, which turns the proxy off for every host",
@@ -77,7 +117,7 @@ Findings check_exemptions(const std::string& check, const Setting& list, const D
              list.cure}};
 }
 
-Findings check_variables(const Client& client) {
+Findings check_proxy_variables(const Client& client) {
     const auto& environment = client.environment;
     Findings findings;
     check_scheme(client, "https_proxy", findings);
@@ -94,7 +134,7 @@ Findings check_variables(const Client& client) {
     }
     for (const auto* name : {"no_proxy", "NO_PROXY"}) {
         const auto faults =
-            check_exemptions("proxy", {name, environment.get(name), client.set_up}, client.daemon);
+            check_no_proxy("proxy", {name, environment.get(name), client.set_up}, client.daemon);
         findings.insert(findings.end(), faults.begin(), faults.end());
     }
     auto local = client.daemon.direct;
@@ -115,7 +155,7 @@ Findings check_variables(const Client& client) {
     return findings;
 }
 
-Findings check_variables_for_packing(const util::Environment& environment) {
+Findings check_proxy_variables_for_packing(const util::Environment& environment) {
     for (const auto* name : {"https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY"}) {
         const auto value = environment.get(name);
         if (value.empty()) {
@@ -132,6 +172,66 @@ Findings check_variables_for_packing(const util::Environment& environment) {
                   {"export http_proxy=http://HOST:PORT https_proxy=http://HOST:PORT"}}}};
     }
     return {};
+}
+
+std::optional<std::string> roots_fault(const util::Path& file, const Daemon& daemon) {
+    const auto bytes = read_regular_file(file);
+    if (!bytes) {
+        return std::string(k_gone);
+    }
+    // A Java trust store holds raw DER, and the other files hold PEM.
+    if (util::contains(*bytes, daemon.authority) ||
+        util::has(tls::certificates_in(*bytes), daemon.authority)) {
+        return std::nullopt;
+    }
+    return "which lacks the daemon's authority";
+}
+
+bool system_trusts(const Daemon& daemon) {
+    return std::ranges::any_of(tls::system_root_files(),
+                               [&](const auto& file) { return !roots_fault(file, daemon); });
+}
+
+Findings check_trust_variables(const Client& client) {
+    const auto files = named_roots(client.environment);
+    const bool is_system_wide = system_trusts(client.daemon);
+    if (files.empty() && !is_system_wide) {
+        return {{"authority", Verdict::failed,
+                 "neither SSL_CERT_FILE nor the system's roots have the daemon's authority", client.set_up}};
+    }
+    const auto folder = client.environment.get("MIRROR_CLIENT_FOLDER");
+    Findings findings;
+    for (const auto& [file, variables] : files) {
+        if (auto fault = roots_fault(file, client.daemon)) {
+            const bool is_gone = fault == k_gone;
+            if (!is_gone && !folder.empty() && file.starts_with(folder)) {
+                *fault += ": it was made for another daemon, or before `mirror ca --rotate`";
+            }
+            // Only a warning if the system trusts the daemon, as many programs read its roots as well.
+            findings.push_back({"authority", is_system_wide && !is_gone ? Verdict::warning : Verdict::failed,
+                                describe_file_fault(variables, file, *fault), client.set_up});
+        }
+    }
+    if (findings.empty()) {
+        findings.push_back({"authority", Verdict::ok,
+                            files.empty() ? "the system's roots have it"
+                                          : "the files that this shell's variables name have it"});
+    }
+    return findings;
+}
+
+Findings check_trust_variables_for_packing(const util::Environment& environment) {
+    Findings findings;
+    for (const auto& [file, variables] : named_roots(environment)) {
+        if (!read_regular_file(file)) {
+            findings.push_back(
+                {"authority",
+                 Verdict::failed,
+                 describe_file_fault(variables, file, k_gone),
+                 {"Restore the file, or do without it:", {"unset " + util::join(variables, " ")}}});
+        }
+    }
+    return findings;
 }
 
 } // namespace mirror::doctor

@@ -23,21 +23,21 @@ constexpr std::string_view k_cache_variables = R"(
     CPM_SOURCE_CACHE CONAN_HOME CONAN_USER_HOME VCPKG_DOWNLOADS VCPKG_DEFAULT_BINARY_CACHE
 )";
 
-struct Place {
+struct HomeFolder {
     const char* variable;
     const char* in_home;
 };
 
-/// These are set, as conda's default is beside conda, and a system's configuration may move the others.
-constexpr std::array k_moved_caches = std::to_array<Place>({
+/// Unsetting these is not enough: conda's default is beside conda, and system files may move the others.
+constexpr std::array k_moved_caches = std::to_array<HomeFolder>({
     {"CONDA_PKGS_DIRS", ".conda/pkgs"},
     {"PIP_CACHE_DIR", ".cache/pip"},
     {"UV_CACHE_DIR", ".cache/uv"},
     {"npm_config_cache", ".npm"},
 });
 
-/// The programs that these put on PATH look for the real ones under the home folder.
-constexpr std::array k_toolchains = std::to_array<Place>({
+/// These version managers put shims on PATH, which look for the real programs under the home folder.
+constexpr std::array k_toolchains = std::to_array<HomeFolder>({
     {"RUSTUP_HOME", ".rustup"},
     {"PYENV_ROOT", ".pyenv"},
     {"RBENV_ROOT", ".rbenv"},
@@ -45,7 +45,7 @@ constexpr std::array k_toolchains = std::to_array<Place>({
     {"VOLTA_HOME", ".volta"},
 });
 
-void keep_installed(util::Environment& environment) {
+void keep_store_and_toolchains(util::Environment& environment) {
     const util::Path old_home = environment.get("HOME");
     if (!old_home.empty() || util::Path(environment.get("XDG_DATA_HOME")).is_absolute()) {
         environment.set("MIRROR_STORE", store::default_root(environment).string());
@@ -58,7 +58,7 @@ void keep_installed(util::Environment& environment) {
     }
 }
 
-void move_java(util::Environment& environment, const util::Path& home) {
+void move_java_home(util::Environment& environment, const util::Path& home) {
     // Java takes its home folder from the user database, not from HOME.
     const auto options =
         fmt::format("{} -Duser.home=\"{}\"", environment.get("JAVA_TOOL_OPTIONS"), home.string());
@@ -77,7 +77,7 @@ void move_java(util::Environment& environment, const util::Path& home) {
 } // namespace
 
 util::Environment with_fresh_home(util::Environment environment, const util::Path& home) {
-    keep_installed(environment);
+    keep_store_and_toolchains(environment);
     environment.set("HOME", home.string());
     for (const auto& variable : util::words(k_cache_variables)) {
         environment.unset(variable);
@@ -85,7 +85,7 @@ util::Environment with_fresh_home(util::Environment environment, const util::Pat
     for (const auto& [variable, in_home] : k_moved_caches) {
         environment.set(variable, (home / in_home).string());
     }
-    move_java(environment, home);
+    move_java_home(environment, home);
     return environment;
 }
 

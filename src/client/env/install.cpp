@@ -2,8 +2,13 @@
 
 #include "mirror/client/env/truststore.hpp"
 #include "mirror/util/digest.hpp"
-#include "user_proxies.hpp"
+#include "mirror/util/process.hpp"
+#include "tool_settings.hpp"
 #include "wrappers.hpp"
+
+#include <fmt/core.h>
+
+#include <map>
 
 namespace mirror::env {
 namespace {
@@ -18,15 +23,16 @@ std::string read_base(const ConfigFile& file, const util::Environment& environme
     return {};
 }
 
-/// A shell that is set up again names the copy and no longer its base, so making it anew would lose the base.
+/// True if the shell was set up before, so that its variable names our copy and no longer the base. Writing
+/// the copy again would lose the base's content.
 bool is_in_use(const ConfigFile& file, const util::Path& folder, const util::Environment& environment) {
-    return std::any_of(file.bases.begin(), file.bases.end(), [&](const auto& base) {
+    return std::ranges::any_of(file.bases, [&](const auto& base) {
         return base.starts_with('$') && environment.get(base.substr(1)) == folder / file.name &&
                fs::exists(folder / file.name);
     });
 }
 
-/// Another shell may be reading the file. It can always be made again, so it is not synced.
+/// Replaces atomically, since another shell may be reading. The file can be made again, so it is not synced.
 void replace_file(const util::Path& path, std::string_view content, mode_t mode = 0666) {
     const util::Path temporary = path.string() + '.' + util::random_hex(4);
     util::write_file(temporary, content, mode);
@@ -54,12 +60,67 @@ void put_first_on_path(const std::string& folder, util::Environment& environment
     environment.set("PATH", util::join(folders, ":"));
 }
 
+bool names_a_proxy(std::string_view pip_configuration) {
+    return std::ranges::any_of(util::split(pip_configuration, '\n'), [](std::string_view line) {
+        const auto delimiter = line.find_first_of("=:");
+        return delimiter != std::string_view::npos && util::trim(line.substr(0, delimiter)) == "proxy" &&
+               !util::trim(line.substr(delimiter + 1)).empty();
+    });
+}
+
+/// Pip ignores no_proxy once it is given a proxy, so PIP_PROXY is set only if its files already name one.
+bool pip_has_a_proxy(const util::Environment& environment) {
+    const auto home = environment.get("HOME");
+    const auto xdg = environment.get("XDG_CONFIG_HOME");
+    const util::Strings files = {environment.get("PIP_CONFIG_FILE"),
+                                 environment.get("VIRTUAL_ENV") + "/pip.conf",
+                                 (xdg.empty() ? home + "/.config" : xdg) + "/pip/pip.conf",
+                                 home + "/.pip/pip.conf",
+                                 "/etc/pip.conf",
+                                 "/etc/xdg/pip/pip.conf"};
+    return std::ranges::any_of(
+        files, [](const auto& file) { return names_a_proxy(util::try_read_file(file).value_or("")); });
+}
+
+/// A per-site proxy always overrides http.proxy, so each one must be overridden by name.
+std::string git_site_overrides(const std::string& server, const util::Environment& environment) {
+    if (!environment.find_program("git")) {
+        return {};
+    }
+    const auto listing =
+        util::run({{"git", "config", "--get-regexp", k_git_site_proxies}, environment}).output;
+    std::map<std::string_view, std::string_view> proxies;
+    for (const auto line : util::split(listing, '\n')) {
+        const auto setting = util::cut(line, " ");
+        proxies[setting.before] = setting.after;
+    }
+    std::string overrides;
+    for (const auto& [key, proxy] : proxies) {
+        if (key.ends_with(".proxy") && key.find_first_of("'=") == std::string_view::npos && proxy != server) {
+            overrides += fmt::format("'{}={}' ", key, server);
+        }
+    }
+    return overrides;
+}
+
 } // namespace
 
 Setup fit_to_user(Setup setup, const util::Environment& environment) {
     std::erase_if(setup.wrappers,
                   [&](const auto& wrapper) { return !has_real_program(wrapper, environment); });
-    override_user_proxies(setup, environment);
+    // A proxy in the configuration of pip, git or conda beats the proxy variables, so it must be overridden.
+    // `sh_override_user_proxies` does the same for a shell that this program cannot inspect.
+    for (auto& variable : setup.variables) {
+        if (variable.name == "PIP_PROXY" && pip_has_a_proxy(environment)) {
+            variable.value = setup.server;
+        } else if (variable.name == "GIT_CONFIG_PARAMETERS") {
+            variable.value.insert(0, git_site_overrides(setup.server, environment));
+        }
+    }
+    // CONDARC names a single file, so a user's own is kept: it holds more than a proxy.
+    if (const auto own = environment.get("CONDARC"); own.empty() || own.ends_with(k_condarc_name)) {
+        setup.variables.push_back({"CONDARC", in_folder(k_condarc_name)});
+    }
     return setup;
 }
 

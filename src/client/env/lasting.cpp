@@ -1,6 +1,5 @@
 #include "mirror/client/env/lasting.hpp"
 
-#include "git_settings.hpp"
 #include "mirror/net/tls/certificates.hpp"
 #include "mirror/util/error.hpp"
 #include "tool_settings.hpp"
@@ -30,14 +29,14 @@ Acquire::https::{0}::CaInfo "/etc/ssl/certs/ca-certificates.crt";
                                 host);
         }
     }
-    // Apt downloads as its own user, who could not read a file in a home folder.
+    // The certificate goes in this file, because apt downloads as a user who cannot read home folders.
     return text + fmt::format("/*\n{}*/\n", tls::to_pem(setup.authority));
 }
 
 std::string for_pip(const Setup& setup) {
     const std::string start = "# Save this as ~/.config/pip/pip.conf, or merge it into that.\n[global]\n";
-    // Pip would send the direct hosts to a proxy too. The daemon's own index spares them, but fetches
-    // nothing.
+    // A pip proxy would also get the requests for direct hosts. Using the daemon as the index avoids that,
+    // but its index never fetches, so a caching daemon must still be a proxy.
     if (setup.direct.empty() || setup.is_caching) {
         return start + fmt::format("proxy = {}\ncert = {}\n{}", setup.server, in_folder(k_roots_name),
                                    setup.direct.empty()
@@ -54,9 +53,14 @@ std::string for_conda(const Setup& setup) {
                        in_folder(k_roots_name), conda_proxy_servers(setup));
 }
 
-/// Through /fetch/, since git's configuration cannot keep all of a host's ports out of a proxy.
+/// Uses /fetch/, because git's configuration cannot exempt every port of a host from a proxy.
 std::string for_git(const Setup& setup) {
-    return "# Add this to ~/.gitconfig.\n" + as_config_file(git_through_fetch(setup));
+    std::string text = "# Add this to ~/.gitconfig.\n";
+    for (const auto& [section, subsection, name, value] : git_through_fetch(setup)) {
+        text += fmt::format("[{}{}]\n\t{} = \"{}\"\n", section,
+                            subsection.empty() ? "" : fmt::format(" \"{}\"", subsection), name, value);
+    }
+    return text;
 }
 
 std::string for_bazel(const Setup& setup) {

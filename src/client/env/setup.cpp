@@ -1,6 +1,5 @@
 #include "mirror/client/env/setup.hpp"
 
-#include "git_settings.hpp"
 #include "mirror/net/tls/certificates.hpp"
 #include "mirror/util/digest.hpp"
 #include "mirror/util/error.hpp"
@@ -19,17 +18,16 @@ std::vector<Variable> make_variables(const Setup& setup) {
             variables.push_back({name, value});
         }
     };
-    // Every spelling is set, because a value that the shell already has would win with some client. Those of
-    // npm and cargo also outrank their configuration files.
+    // Every spelling is set, because some client would prefer a value that the shell already has.
+    // The variables of npm and cargo also override their configuration files.
     set({"http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY", "npm_config_proxy",
          "npm_config_https_proxy", "CARGO_HTTP_PROXY"},
         setup.server);
     set({"no_proxy", "NO_PROXY", "npm_config_noproxy"}, util::join(setup.unproxied_hosts(), ","));
     set({"all_proxy", "ALL_PROXY", "PIP_PROXY"}, "");
-    set({"SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "PIP_CERT", "GIT_SSL_CAINFO",
-         "NODE_EXTRA_CA_CERTS", "npm_config_cafile", "CONDA_SSL_VERIFY", "MAMBA_SSL_VERIFY",
-         "CARGO_HTTP_CAINFO"},
-        in_folder(k_roots_name));
+    for (const auto* name : k_trust_variables) {
+        set({name}, in_folder(k_roots_name));
+    }
     set({"CARGO_NET_GIT_FETCH_WITH_CLI"}, "true");
     set({"HF_HUB_DISABLE_XET"}, "1"); // Xet fetches pieces of files, each time with new tokens.
     set({"SYSTEM_WGETRC"}, in_folder("wgetrc"));
@@ -46,9 +44,9 @@ std::vector<Variable> make_variables(const Setup& setup) {
 
 std::string apt_settings(const Setup& setup) {
     const auto roots = in_folder(k_roots_name);
-    // Apt's own user could not read the folder, nor use the daemon of `mirror run`.
+    // Apt must download as root: its sandbox user can neither read the folder nor use `mirror run`'s daemon.
     auto text = fmt::format("Acquire::https::CaInfo \"{}\";\nAPT::Sandbox::User \"root\";\n", roots);
-    // Apt reads /etc/apt after this file, but applies the settings for one of its programs last of all.
+    // Apt reads /etc/apt after this file, but applies Binary::PROGRAM settings last, so these win.
     for (const auto* program : {"apt", "apt-get"}) {
         text += fmt::format("Binary::{0}::Acquire::https::CaInfo \"{1}\";\n", program, roots);
         for (const auto* scheme : {"http", "https"}) {

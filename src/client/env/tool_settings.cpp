@@ -1,8 +1,39 @@
 #include "tool_settings.hpp"
 
+#include "mirror/address/git_detour.hpp"
+
 #include <fmt/core.h>
 
 namespace mirror::env {
+namespace {
+
+void rewrite_fetches(GitSettings& settings, std::string_view from, std::string_view to) {
+    settings.push_back({"url", std::string(to), "insteadOf", std::string(from)});
+    // Pushes keep their original URL.
+    settings.push_back({"url", std::string(from), "pushInsteadOf", std::string(from)});
+}
+
+/// Git applies the longest matching prefix, so rewriting a host to itself exempts it from a shorter rule.
+void exempt_host(GitSettings& settings, std::string_view before_host, const std::string& host) {
+    // The prefix includes the character after the host, or it would match longer host names too.
+    for (const char end : {'/', ':'}) {
+        const auto prefix = fmt::format("{}{}{}", before_host, host_in_url(host), end);
+        settings.push_back({"url", prefix, "insteadOf", prefix});
+    }
+}
+
+void rewrite_git_and_ssh(GitSettings& settings, const Setup& setup) {
+    for (const auto& detour : address::k_git_detours) {
+        rewrite_fetches(settings, detour.original_prefix, detour.prefix);
+    }
+    for (const auto& host : setup.direct) {
+        for (const auto* before_host : {"git://", "ssh://", "ssh://git@", "git@"}) {
+            exempt_host(settings, before_host, host);
+        }
+    }
+}
+
+} // namespace
 
 std::string in_folder(std::string_view name) {
     return fmt::format("{}/{}", k_folder, name);
@@ -37,11 +68,41 @@ std::string bazel_startup_line(std::string_view option) {
 
 std::string conda_proxy_servers(const Setup& setup) {
     auto text = fmt::format("proxy_servers:\n  http: {0}\n  https: {0}\n", setup.server);
-    // Conda ignores no_proxy once it has proxy_servers, but takes an empty proxy for one host.
+    // Conda ignores no_proxy once it has proxy_servers, but accepts an empty proxy for a single host.
     for (const auto& host : setup.unproxied_hosts()) {
         text += fmt::format("  'http://{0}': ''\n  'https://{0}': ''\n", host);
     }
     return text;
+}
+
+GitSettings git_through_proxy(const Setup& setup) {
+    GitSettings settings = {{"http", "", "proxy", setup.server}};
+    rewrite_git_and_ssh(settings, setup);
+    return settings;
+}
+
+GitSettings git_through_fetch(const Setup& setup) {
+    const auto detours = util::Url::parse(address::k_git_detours[0].prefix).value();
+    GitSettings settings = {{"http", "http://" + detours.host, "proxy", setup.server},
+                            {"http", setup.server, "proxy", ""}};
+    rewrite_git_and_ssh(settings, setup);
+    for (const auto* scheme : {"https://", "http://"}) {
+        rewrite_fetches(settings, scheme, setup.server + "/fetch/");
+        for (const auto& host : setup.unproxied_hosts()) {
+            exempt_host(settings, scheme, host);
+        }
+    }
+    return settings;
+}
+
+std::string as_parameters(const GitSettings& settings) {
+    util::Strings words;
+    for (const auto& [section, subsection, name, value] : settings) {
+        // The 'key=value' form is the only one that git before 2.31 reads.
+        words.push_back(
+            fmt::format("'{}.{}{}={}'", section, subsection.empty() ? "" : subsection + '.', name, value));
+    }
+    return util::join(words, " ");
 }
 
 } // namespace mirror::env

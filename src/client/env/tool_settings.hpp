@@ -2,21 +2,36 @@
 
 #include "mirror/client/env/setup.hpp"
 
-// Settings that are given both through the environment and in a tool's lasting configuration.
+// Settings of individual tools, shared by the shell setup and the permanent configuration files.
 
 namespace mirror::env {
 
-std::string in_folder(std::string_view name);
+/// Matches the keys of git's per-site proxies.
+constexpr const char* k_git_site_proxies = R"(^http\..+\.proxy$)";
 
-/// An IPv6 address gets its brackets.
+std::string in_folder(std::string_view name);
+/// Puts brackets around an IPv6 address.
 std::string host_in_url(const std::string& host);
 
-/// The -D options for Java's proxy.
 util::Strings java_proxy_options(const Setup& setup);
-
-/// A line of a bazelrc that gives Bazel's Java this option.
+/// A bazelrc line that passes `option` to Bazel's JVM.
 std::string bazel_startup_line(std::string_view option);
-
 std::string conda_proxy_servers(const Setup& setup);
+
+/// SECTION.SUBSECTION.NAME = VALUE
+struct GitSetting {
+    std::string section;
+    std::string subsection;
+    std::string name;
+    std::string value;
+};
+using GitSettings = std::vector<GitSetting>;
+
+/// Git uses the daemon as its proxy, and must trust its authority.
+GitSettings git_through_proxy(const Setup& setup);
+/// Git's URLs are rewritten to plain http ones on the daemon, so git needs no authority.
+GitSettings git_through_fetch(const Setup& setup);
+/// The value of GIT_CONFIG_PARAMETERS.
+std::string as_parameters(const GitSettings& settings);
 
 } // namespace mirror::env

@@ -31,7 +31,7 @@ std::string java_truststore(const util::Strings& certificates) {
     for (std::size_t i = 0; i < certificates.size(); ++i) {
         put_number(store, k_trusted_certificate, 4);
         put_sized(store, "root-" + std::to_string(i), 2);
-        put_number(store, 0, 8); // When it was added.
+        put_number(store, 0, 8); // The creation time.
         put_sized(store, "X.509", 2);
         put_sized(store, certificates[i], 4);
     }

@@ -5,7 +5,7 @@
 namespace mirror::env {
 namespace {
 
-// The scripts' names start with "_m_", so that they change no variable that the caller has exported.
+// The scripts' variables start with "_m_", so that they overwrite none that the caller has exported.
 
 constexpr std::string_view k_start = R"sh(_m_real=$(_mirror_real "$_m_name")
 if [ -z "$_m_real" ]; then

@@ -4,7 +4,7 @@
 
 namespace mirror::env {
 
-/// A folder on PATH with this in its path holds a wrapper, of this setup or of another.
+/// Any folder on PATH whose path contains this holds a wrapper, perhaps of another setup.
 constexpr std::string_view k_wrappers_name = "mirror-wrappers";
 
 /// A sh function that prints the first program of a name on PATH that is not a wrapper.
@@ -27,7 +27,7 @@ inline bool fits_on_path(std::string_view folder) {
     return !util::contains(folder, ":");
 }
 
-/// Those for sudo, which passes `variables` on, and for Bazel.
+/// Makes the wrappers for Bazel, and one for sudo that passes `variables` on.
 std::vector<Wrapper> make_wrappers(const std::vector<Variable>& variables);
 
 } // namespace mirror::env

@@ -15,7 +15,7 @@ constexpr std::size_t k_question_tail = 5;
 constexpr std::uint32_t k_address_type = 1;
 constexpr std::uint32_t k_pointer_type = 12;
 constexpr std::uint32_t k_internet_class = 1;
-constexpr std::uint32_t k_seconds_to_keep = 0; // So that a look-up comes before each connection.
+constexpr std::uint32_t k_ttl = 0; // So that a lookup precedes each connection.
 
 constexpr std::uint32_t k_reply_and_opcode = 0xf800;
 constexpr std::uint32_t k_recursion_desired = 0x0100;
@@ -23,22 +23,22 @@ constexpr std::uint32_t k_final_reply = 0x8480;
 constexpr std::uint32_t k_no_such_name = 3;
 constexpr std::uint32_t k_name_in_question = 0xc000 | k_header_size;
 
-std::uint32_t pair_at(std::string_view bytes, std::size_t offset) {
+std::uint32_t uint16_at(std::string_view bytes, std::size_t offset) {
     return static_cast<unsigned char>(bytes[offset]) * 256U + static_cast<unsigned char>(bytes[offset + 1]);
 }
 
-void append_pairs(std::string& bytes, std::initializer_list<std::uint32_t> pairs) {
-    for (const auto pair : pairs) {
-        bytes += static_cast<char>(pair >> 8U);
-        bytes += static_cast<char>(pair);
+void append_uint16s(std::string& bytes, std::initializer_list<std::uint32_t> values) {
+    for (const auto value : values) {
+        bytes += static_cast<char>(value >> 8U);
+        bytes += static_cast<char>(value);
     }
 }
 
 } // namespace
 
 std::optional<Lookup> answer_query(std::string_view packet) {
-    if (packet.size() < k_header_size || (pair_at(packet, 2) & k_reply_and_opcode) != 0 ||
-        pair_at(packet, 4) != 1) {
+    if (packet.size() < k_header_size || (uint16_at(packet, 2) & k_reply_and_opcode) != 0 ||
+        uint16_at(packet, 4) != 1) {
         return std::nullopt;
     }
     util::Strings labels;
@@ -54,19 +54,19 @@ std::optional<Lookup> answer_query(std::string_view packet) {
     if (end - k_header_size >= k_longest_name || end + k_question_tail > packet.size()) {
         return std::nullopt;
     }
-    const auto type = pair_at(packet, end + 1);
-    const bool has_answer = type == k_address_type && pair_at(packet, end + 3) == k_internet_class;
+    const auto type = uint16_at(packet, end + 1);
+    const bool has_answer = type == k_address_type && uint16_at(packet, end + 3) == k_internet_class;
 
     Lookup lookup;
-    const auto flags = k_final_reply | (pair_at(packet, 2) & k_recursion_desired) |
+    const auto flags = k_final_reply | (uint16_at(packet, 2) & k_recursion_desired) |
                        (type == k_pointer_type ? k_no_such_name : 0U);
-    append_pairs(lookup.reply, {pair_at(packet, 0), flags, 1, has_answer ? 1U : 0U, 0, 0});
+    append_uint16s(lookup.reply, {uint16_at(packet, 0), flags, 1, has_answer ? 1U : 0U, 0, 0});
     lookup.reply += packet.substr(k_header_size, end + k_question_tail - k_header_size);
     if (has_answer) {
         const bool is_local = !labels.empty() && labels.back() == "localhost";
         const std::uint32_t address = is_local ? INADDR_LOOPBACK : k_site_address;
-        append_pairs(lookup.reply, {k_name_in_question, k_address_type, k_internet_class, 0,
-                                    k_seconds_to_keep, 4, address >> 16U, address});
+        append_uint16s(lookup.reply, {k_name_in_question, k_address_type, k_internet_class, 0, k_ttl, 4,
+                                      address >> 16U, address});
         lookup.name = is_local ? "" : util::join(labels, ".");
     }
     return lookup;

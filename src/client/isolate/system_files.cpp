@@ -1,6 +1,7 @@
-#include "mirror/client/isolate/system_files.hpp"
+// Prepares the files that are mounted over the system's resolver settings and trust stores.
 
 #include "mirror/client/env/truststore.hpp"
+#include "mirror/client/isolate/enclosure.hpp"
 #include "mirror/net/tls/certificates.hpp"
 #include "mirror/net/tls/openssl.hpp"
 #include "mirror/util/folder.hpp"
@@ -15,7 +16,7 @@
 namespace mirror::isolate {
 namespace {
 
-// Through these a look-up would be answered by the host, with real addresses.
+// These sockets would let the host answer lookups, with real addresses.
 constexpr std::array k_resolver_sockets = {"/run/nscd/socket", "/var/run/nscd/socket",
                                            "/run/systemd/resolve/io.systemd.Resolve",
                                            "/run/avahi-daemon/socket"};
@@ -29,14 +30,14 @@ constexpr std::array k_java_stores = {"/etc/ssl/certs/java/cacerts", "/etc/pki/j
                                       "/etc/pki/ca-trust/extracted/java/cacerts",
                                       "/var/lib/ca-certificates/java-cacerts"};
 
-/// Whatever the umask, for root's command may become another user.
+/// Makes the file world-readable whatever the umask, since root's command may switch to another user.
 void write_public(const util::Path& path, std::string_view content) {
     fs::remove(path);
     util::write_file(path, content);
     fs::permissions(path, fs::perms(0644));
 }
 
-/// What this user cannot read is left out.
+/// Skips what this user cannot read.
 void copy_folder(const util::Path& from, const util::Path& to) {
     fs::create_directory(to);
     fs::permissions(to, fs::perms(0755));
@@ -57,19 +58,19 @@ void copy_folder(const util::Path& from, const util::Path& to) {
     }
 }
 
-class Plan {
+class MountPlan {
 public:
-    Plan(util::Path folder, util::Path root) : m_folder(std::move(folder)), m_root(std::move(root)) {}
+    MountPlan(util::Path folder, util::Path root) : m_folder(std::move(folder)), m_root(std::move(root)) {}
 
-    /// Where the path leads, if that exists and has not been claimed. Distributions link these to each other.
+    /// The real path, if it exists and has not been claimed before. Distributions link these files together.
     std::optional<util::Path> claim(const util::Path& path) {
         std::error_code absent;
         const auto target = fs::canonical(m_root / path.relative_path(), absent);
         return !absent && m_claimed.insert(target).second ? std::optional(target) : std::nullopt;
     }
 
-    /// Where to write what is to be seen at `target`.
-    util::Path stand_in_for(const util::Path& target) {
+    /// Where to write the file that the program will see at `target`.
+    util::Path replacement_for(const util::Path& target) {
         for (const auto& cover : covers) {
             if (const auto inner = target.lexically_relative(cover.target); *inner.begin() != "..") {
                 return cover.source / inner;
@@ -82,7 +83,7 @@ public:
     /// `change` makes the new text of a file from the old.
     void rewrite(const util::Path& path, const std::function<std::string(const std::string&)>& change) {
         if (const auto target = claim(path); target && fs::is_regular_file(*target)) {
-            write_public(stand_in_for(*target), change(util::try_read_file(*target).value_or("")));
+            write_public(replacement_for(*target), change(util::try_read_file(*target).value_or("")));
         }
     }
 
@@ -123,15 +124,15 @@ std::string with_plain_lookups(const std::string& old) {
     return util::join(lines, "\n");
 }
 
-void cover_names(Plan& plan) {
-    // Where this file is absent, or a link to nothing, resolvers ask that address anyway.
+void cover_names(MountPlan& plan) {
+    // If this file is missing or a broken link, resolvers use 127.0.0.1 anyway.
     plan.rewrite("/etc/resolv.conf", [](const auto&) { return "nameserver 127.0.0.1\n"; });
     plan.rewrite("/etc/hosts", own_hosts);
     plan.rewrite("/etc/nsswitch.conf", with_plain_lookups);
     plan.rewrite("/usr/etc/nsswitch.conf", with_plain_lookups);
     for (const auto* socket : k_resolver_sockets) {
         if (const auto target = plan.claim(socket)) {
-            write_public(plan.stand_in_for(*target), "");
+            write_public(plan.replacement_for(*target), "");
         }
     }
 }
@@ -148,11 +149,11 @@ util::Path hashed_name(const util::Path& folder, const std::string& der) {
     }
 }
 
-void cover_trust(Plan& plan, const std::string& authority) {
+void cover_trust(MountPlan& plan, const std::string& authority) {
     const auto pem = tls::to_pem(authority);
     for (const auto* folder : k_hashed_folders) {
         if (const auto target = plan.claim(folder); target && fs::is_directory(*target)) {
-            const auto copy = plan.stand_in_for(*target);
+            const auto copy = plan.replacement_for(*target);
             copy_folder(*target, copy);
             write_public(hashed_name(copy, authority), pem);
             if (!fs::entry_exists(copy / "ca-certificates.crt")) {
@@ -175,7 +176,7 @@ void cover_trust(Plan& plan, const std::string& authority) {
 std::vector<Cover> write_covers(const util::Path& folder, const std::string& authority,
                                 const util::Path& root) {
     fs::create_directories(folder);
-    Plan plan(fs::absolute(folder), root);
+    MountPlan plan(fs::absolute(folder), root);
     cover_names(plan);
     cover_trust(plan, authority);
     return plan.covers;

@@ -1,4 +1,4 @@
-#include "mirror/client/doctor/clock.hpp"
+#include "mirror/client/doctor/examine.hpp"
 #include "test.hpp"
 
 namespace mirror::doctor {

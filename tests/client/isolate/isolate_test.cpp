@@ -1,5 +1,5 @@
 #include "mirror/client/isolate/dns.hpp"
-#include "mirror/client/isolate/system_files.hpp"
+#include "mirror/client/isolate/enclosure.hpp"
 #include "mirror/net/tls/authority.hpp"
 #include "mirror/net/tls/certificates.hpp"
 #include "mirror/util/folder.hpp"

@@ -4,8 +4,8 @@
 
 namespace mirror::env {
 
-/// `environment` with `home` as its home folder, and nothing that leads back to a warm cache. The store and
-/// installed toolchains are still found.
+/// Sets HOME to `home`, and clears the variables that could point a program at a warm cache. The store and
+/// installed toolchains stay reachable.
 util::Environment with_fresh_home(util::Environment environment, const util::Path& home);
 
 } // namespace mirror::env

@@ -5,8 +5,8 @@
 
 namespace mirror::env {
 
-/// The setup for the user of `environment`: it overrides the proxies in their configuration files, and wraps
-/// only programs that they have.
+/// Adapts the setup to one user: it overrides the proxies in their configuration files, and drops the
+/// wrappers of programs that they lack.
 Setup fit_to_user(Setup setup, const util::Environment& environment);
 
 /// Writes the setup's files, its wrappers and Java's trust store into `folder`.

@@ -3,6 +3,8 @@
 #include "mirror/util/text.hpp"
 #include "mirror/util/url.hpp"
 
+#include <array>
+
 namespace mirror::env {
 
 /// In a variable's value or a file's text, this stands for the folder that holds the files.
@@ -11,19 +13,25 @@ constexpr std::string_view k_truststore_name = "ca.jks";
 constexpr std::string_view k_roots_name = "roots.pem";
 constexpr std::string_view k_condarc_name = "mirror-conda.yml";
 
+/// The variables through which programs take a PEM file of trusted certificates.
+constexpr std::array k_trust_variables = {"SSL_CERT_FILE",     "CURL_CA_BUNDLE",   "REQUESTS_CA_BUNDLE",
+                                          "PIP_CERT",          "GIT_SSL_CAINFO",   "NODE_EXTRA_CA_CERTS",
+                                          "npm_config_cafile", "CONDA_SSL_VERIFY", "MAMBA_SSL_VERIFY",
+                                          "CARGO_HTTP_CAINFO"};
+
 struct Variable {
     std::string name;
     /// Empty to unset the variable.
     std::string value;
-    /// If not empty, an existing value stays, and this separates it from the new one.
+    /// If not empty, `value` is appended to an existing value, after this separator.
     std::string separator{};
 };
 
-/// A file that takes the place of one of the system's, so it starts with a copy of that one.
+/// A configuration file. If it replaces one of the system's, `text` follows a copy of that one, its base.
 struct ConfigFile {
     std::string name;
     std::string text;
-    /// The first of these that can be read is copied in. "$NAME" is the file that a variable names.
+    /// The first readable one is copied. "$NAME" is the file that a variable names.
     util::Strings bases{};
 };
 
@@ -32,18 +40,18 @@ struct Wrapper {
     std::string name;
     std::string text;
 
-    /// Each has a folder to itself, so that a shell takes only those whose real program it has.
+    /// Each wrapper has its own folder, so that PATH gets only those whose real program is installed.
     std::string folder() const;
 };
 
-/// All that points a shell's programs at a daemon and makes them trust it, but for Java's trust store.
+/// Everything that points a shell's programs at a daemon and makes them trust it, except Java's trust store.
 struct Setup {
     std::vector<Variable> variables;
     std::vector<ConfigFile> files;
     std::vector<Wrapper> wrappers;
     std::string server;    ///< http://HOST:PORT
     std::string authority; ///< The CA's certificate, in DER.
-    util::Strings direct;  ///< An intranet's own hosts, which clients reach by themselves.
+    util::Strings direct;  ///< Intranet hosts that clients reach without the daemon.
     bool is_caching = false;
 
     /// Loopback, the daemon, and the direct hosts.
@@ -56,10 +64,11 @@ struct Setup {
 /// Throws a usage error if one of `direct` is not a host name or an IP address.
 Setup make_setup(const util::Url& server, const std::string& authority, const util::Strings& direct = {});
 
-/// The setup for a Windows client, whose TLS wants revocation lists, so that git goes through /fetch/.
+/// Adapts the setup to Windows. TLS there requires revocation lists, so git uses /fetch/ over plain HTTP.
 Setup for_windows(Setup setup);
 
-/// Hosts go into scripts and configuration files of every syntax, so nothing else may pass for one.
+/// Returns the normalised host, or throws. The check is strict because hosts are pasted into scripts and
+/// configuration files of many syntaxes.
 std::string require_direct_host(const std::string& text);
 
 } // namespace mirror::env

@@ -7,11 +7,11 @@
 
 namespace mirror::isolate {
 
-/// 127.3.14.3, the address of every name. It is not 127.0.0.1, whose ports belong to the program.
+/// 127.3.14.3, to which every name resolves. The ports of 127.0.0.1 are left to the isolated program.
 constexpr std::uint32_t k_site_address = 0x7f030e03;
 
 struct Lookup {
-    /// Set if it was given the site address.
+    /// The name that was asked for, if the reply gives `k_site_address`.
     std::string name;
     std::string reply;
 };

@@ -1,26 +1,37 @@
 #pragma once
 
-#include "mirror/client/isolate/system_files.hpp"
+#include "mirror/util/file.hpp"
 #include "mirror/util/process.hpp"
 
 namespace mirror::isolate {
 
-/// A port of some other host that the program tried without the proxy, and on which the mirror is not.
+/// A file or folder that is mounted over one of the system's.
+struct Cover {
+    util::Path source;
+    util::Path target;
+};
+
+/// Writes into `folder` replacements for system files, which resolve every name to the mirror and add
+/// `authority` (DER) to the trust stores. Only files that exist under `root` are replaced.
+std::vector<Cover> write_covers(const util::Path& folder, const std::string& authority,
+                                const util::Path& root = "/");
+
+/// A port of another host that the program tried without the proxy, and that the mirror does not serve.
 struct RefusedPort {
     std::uint16_t port;
-    /// The last that was looked up before, which is most likely the host's. It may be empty.
+    /// The name looked up just before, which is most likely the host's. It may be empty.
     std::string name;
 };
 
-/// The sockets that listen inside, for the caller to serve.
+/// The sockets that listen inside the namespace, for the caller to serve.
 struct Doors {
     std::vector<util::File> proxy;
-    /// Ports 80 and 443 of the address that every name has.
+    /// Ports 80 and 443 of the address to which every name resolves.
     std::vector<util::File> transparent;
 };
 
-/// A program in user, network and mount namespaces of its own. What it leaves running there ends when this
-/// goes, or when this process dies.
+/// Runs a program in its own user, network and mount namespaces. Any process left in them is killed when this
+/// object is destroyed, or when this process dies.
 class Enclosure : util::Immovable {
 public:
     /// Throws util::StartError if the program cannot start, and Error if it cannot be isolated. The calling
@@ -31,7 +42,7 @@ public:
     /// The program itself, which is a child of this process.
     util::Process& process();
     Doors take_doors();
-    /// Stops answering for names, so call it once the program has ended.
+    /// Stops answering DNS queries, so call it once the program has ended.
     std::vector<RefusedPort> finish();
 
 private:

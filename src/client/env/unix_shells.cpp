@@ -1,7 +1,7 @@
-#include "mirror/client/env/shell.hpp"
+// Writes a Setup as a script for sh or fish.
 
+#include "mirror/client/env/shell.hpp"
 #include "tool_settings.hpp"
-#include "user_proxies.hpp"
 #include "wrappers.hpp"
 
 #include <fmt/core.h>
@@ -67,7 +67,7 @@ std::string sh_word(std::string_view text) {
     }
 }
 
-std::string assignments(const Setup& setup) {
+std::string sh_assignments(const Setup& setup) {
     std::string script;
     for (const auto& variable : setup.variables) {
         if (variable.value.empty()) {
@@ -83,7 +83,30 @@ std::string assignments(const Setup& setup) {
     return script;
 }
 
-std::string wrapping(const Setup& setup) {
+/// Surrounds the assignments with sh that overrides the proxies of git, conda and pip, as `fit_to_user` does.
+std::string sh_override_user_proxies(const Setup& setup) {
+    return fmt::format(R"sh(_mirror_server={0}
+_mirror_text=$(command git config --get-regexp '{1}' 2>/dev/null | while read -r _mirror_key _mirror_line; do
+    case $_mirror_key in (*\'* | *=*) continue ;; esac
+    [ "$(command git config --get "$_mirror_key")" = "$_mirror_server" ] ||
+        printf "'%s=%s' " "$_mirror_key" "$_mirror_server"
+done) || :
+[ -z "$_mirror_text" ] || GIT_CONFIG_PARAMETERS=${{GIT_CONFIG_PARAMETERS:+"$GIT_CONFIG_PARAMETERS "}}${{_mirror_text% }}
+{2}case ${{CONDARC-}} in '' | *{3}) export CONDARC="$_mirror_folder/{3}" ;; esac
+for _mirror_base in "${{PIP_CONFIG_FILE-}}" "${{VIRTUAL_ENV-}}/pip.conf" \
+    "${{XDG_CONFIG_HOME:-${{HOME-}}/.config}}/pip/pip.conf" "${{HOME-}}/.pip/pip.conf" /etc/pip.conf /etc/xdg/pip/pip.conf; do
+    [ -f "$_mirror_base" ] && [ -r "$_mirror_base" ] || continue
+    while IFS=' 	=:' read -r _mirror_text _mirror_line || [ -n "$_mirror_text" ]; do
+        case $_mirror_text=$_mirror_line in proxy=??*) export PIP_PROXY="$_mirror_server" ;; esac
+    done <"$_mirror_base"
+done
+unset _mirror_server
+)sh",
+                       util::shell_quote(setup.server), k_git_site_proxies, sh_assignments(setup),
+                       k_condarc_name);
+}
+
+std::string sh_install_wrappers(const Setup& setup) {
     auto script = fmt::format("{}{}{}", k_find_real_function, k_path_function, k_wrap_function);
     for (const auto& wrapper : setup.wrappers) {
         script += fmt::format("_mirror_wrap {} {} {}\n", sh_word(wrapper.folder()), wrapper.name,
@@ -95,7 +118,7 @@ std::string wrapping(const Setup& setup) {
 } // namespace
 
 std::string sh_exports(const Setup& setup, const std::string& folder) {
-    auto script = fmt::format("_mirror_folder={}\n{}", util::shell_quote(folder), assignments(setup));
+    auto script = fmt::format("_mirror_folder={}\n{}", util::shell_quote(folder), sh_assignments(setup));
     if (!setup.wrappers.empty() && fits_on_path(folder)) {
         script += k_path_function;
         for (const auto& wrapper : setup.wrappers) {
@@ -127,7 +150,7 @@ std::string sh_bootstrap(const Setup& setup) {
             step +=
                 base.starts_with('$') ? fmt::format(" \"${{{}-}}\"", base.substr(1)) : " " + sh_word(base);
         }
-        // A shell that is set up again names the copy and no longer its base, which must not be lost.
+        // If the shell was set up before, its variable names our copy. Rewriting that would lose the base.
         if (!file.bases.empty() && file.bases[0].starts_with('$')) {
             step = fmt::format("{{ [ \"${{{0}-}}\" = {1} ] && [ -r {1} ] || {2}; }}", file.bases[0].substr(1),
                                path(file.name), step);
@@ -144,7 +167,35 @@ false
 fi
 )sh",
                                 util::join(steps, " &&\n"),
-                                sh_override_user_proxies(setup, assignments(setup)) + wrapping(setup));
+                                sh_override_user_proxies(setup) + sh_install_wrappers(setup));
+}
+
+std::string fish_exports(const Setup& setup, const std::string& folder) {
+    const auto word = [&](std::string_view text) {
+        const auto plain = util::replace_all(text, k_folder, folder);
+        return fmt::format("'{}'", util::replace_all(util::replace_all(plain, "\\", "\\\\"), "'", "\\'"));
+    };
+    std::string script;
+    for (const auto& variable : setup.variables) {
+        if (variable.value.empty()) {
+            // Erasing a universal variable would be permanent, so it is only hidden from programs.
+            script += fmt::format("set -gu {}\n", variable.name);
+        } else if (variable.separator.empty()) {
+            script += fmt::format("set -gx {} {}\n", variable.name, word(variable.value));
+        } else {
+            script += fmt::format("string match -qr -- (string escape --style=regex -- {1})'$' \"${0}\"\n"
+                                  "or set -gx {0} (string join -n -- {2} \"${0}\" {1})\n",
+                                  variable.name, word(variable.value), word(variable.separator));
+        }
+    }
+    for (const auto& wrapper : setup.wrappers) {
+        if (fits_on_path(folder)) {
+            script += fmt::format("set -gx PATH {0} (for _mirror_entry in $PATH; test $_mirror_entry = {0}; "
+                                  "or echo $_mirror_entry; end)\n",
+                                  word(wrapper.folder()));
+        }
+    }
+    return script + "set -e _mirror_entry\ntrue\n";
 }
 
 } // namespace mirror::env
