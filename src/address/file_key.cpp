@@ -10,14 +10,12 @@
 namespace mirror::address {
 namespace {
 
-constexpr std::array k_github_formats = {"tar.gz", "zip"};
-
 /// GitHub's spellings of an archive as one path, /owner/repo/archive/REF.EXT.
 std::optional<std::string> github_archive_path(const util::Url& url) {
     const auto owner = util::cut(std::string_view(url.path).substr(1), "/");
     const auto name = util::cut(owner.after, "/");
     const auto kind = util::cut(name.after, "/");
-    for (const auto* format : k_github_formats) {
+    for (const auto* format : {"tar.gz", "zip"}) {
         auto ref = kind.after;
         const bool on_codeload = url.host == "codeload.github.com" && kind.before == format;
         if (on_codeload || (url.host == "github.com" && kind.before == "archive" &&
@@ -53,7 +51,7 @@ std::vector<util::Url> other_archive_spellings(const util::Url& url) {
     const std::string_view format = ref.ends_with(".zip") ? "zip" : "tar.gz";
     ref.remove_suffix(format.size() + 1);
     std::vector<util::Url> spellings;
-    // A bare name may be a branch's, and GitHub's redirect then says so.
+    // A bare ref may be a branch, for which GitHub redirects to refs/heads/.
     for (const auto* kind : {"", "refs/tags/", "refs/heads/"}) {
         if (std::string_view(kind) == "refs/heads/" && util::contains(url.path, "/refs/")) {
             continue;

@@ -24,7 +24,7 @@ std::optional<ForgeArchive> ForgeArchive::parse(const util::Url& url) {
         return std::nullopt;
     }
     std::string folder;
-    if (url.host == "gitlab.com" && util::contains(decoded, "/-/archive/")) { // Its groups nest.
+    if (url.host == "gitlab.com" && util::contains(decoded, "/-/archive/")) { // Groups can nest.
         project = util::cut(std::string_view(decoded).substr(1), "/-/archive/").before;
         rest = util::cut(rest, "-/archive/").after;
         folder = rest.substr(rest.rfind('/') + 1);

@@ -9,7 +9,7 @@ namespace mirror::address {
 bool is_inner_address(std::string_view address) {
     static const auto k_networks = [] {
         auto networks = util::private_networks();
-        // This host, carriers' own networks, and multicast.
+        // Unspecified and IPv4-compatible addresses, carrier-grade NAT, and multicast.
         for (const auto* text : {"0.0.0.0/8", "::/96", "100.64.0.0/10", "224.0.0.0/3", "ff00::/8"}) {
             networks.push_back(*util::Network::parse(text));
         }

@@ -16,8 +16,8 @@ std::string_view without_slashes(std::string_view path) {
     return path;
 }
 
-/// Git decodes a URL before it takes it apart, and an old one hands the parts to ssh and to credential
-/// helpers unchecked.
+/// Git decodes a URL before splitting it, and old versions pass the parts unchecked to ssh and to credential
+/// helpers.
 bool is_safe_for_git(const util::Url& url) {
     const auto user = util::percent_decode(url.user_info);
     const auto whole = user + util::percent_decode(url.path);
@@ -34,7 +34,7 @@ std::optional<RepositoryUrl> RepositoryUrl::parse(std::string_view text) {
     text = util::trim(text);
     const auto scp = util::cut(text, ":");
     const bool scp_form = !util::contains(text, "://");
-    // "ext::" names a helper program, "a/b:c" and "C:/a" are local, and "https:/a" is a slip. A ? or a #
+    // "ext::" names a helper program, "a/b:c" and "C:/a" are local, and "https:/a" is a typo. A ? or a #
     // would end the URL below, whose host would then be the user's name.
     if (scp_form && (!scp.found || scp.after.starts_with(':') || scp.before.starts_with('@') ||
                      scp.before.find_first_of("/?#") != std::string_view::npos ||
@@ -60,7 +60,7 @@ std::optional<RepositoryUrl> RepositoryUrl::resolve_submodule(std::string_view t
     for (;;) {
         if (util::consume_prefix(text, "../")) {
             if (path.empty()) {
-                return std::nullopt; // Git would go on to eat the host name.
+                return std::nullopt; // Git would go on to remove the host name.
             }
             path.erase(path.rfind('/'));
         } else if (!util::consume_prefix(text, "./")) {

@@ -18,13 +18,12 @@ bool is_secret_name(std::string_view name) {
     // These count only as the end of a word, to spare "keyword" and "design".
     constexpr std::array k_endings = {"key", "keyid", "sig", "pwd", "auth"};
     std::string text = util::to_lower(util::percent_decode(name));
-    std::replace_if(
-        text.begin(), text.end(), [](char c) { return !util::is_alnum(c) || util::is_digit(c); }, ' ');
+    std::ranges::replace_if(
+        text, [](char c) { return !util::is_alnum(c) || util::is_digit(c); }, ' ');
     text += ' ';
-    return std::any_of(k_anywhere.begin(), k_anywhere.end(),
-                       [&](auto part) { return util::contains(text, part); }) ||
-           std::any_of(k_endings.begin(), k_endings.end(),
-                       [&](auto part) { return util::contains(text, fmt::format("{} ", part)); });
+    return std::ranges::any_of(k_anywhere, [&](auto part) { return util::contains(text, part); }) ||
+           std::ranges::any_of(k_endings,
+                               [&](auto part) { return util::contains(text, fmt::format("{} ", part)); });
 }
 
 bool is_shown_secret_name(std::string_view name) {
@@ -45,8 +44,9 @@ std::string replace_conda_token(std::string_view path, Replace replace) {
     }
     const std::string rest(marker.after.substr(token.size()));
     const bool is_token = (marker.before.empty() && token.size() >= k_shortest_token && !rest.empty()) ||
-                          std::any_of(k_channel_parts.begin(), k_channel_parts.end(),
-                                      [&](const char* glob) { return util::matches_glob(glob, rest); });
+                          std::ranges::any_of(k_channel_parts, [&](const char* glob) {
+                              return util::matches_glob(glob, rest);
+                          });
     return is_token ? fmt::format("{}/t/{}{}", marker.before, replace(token), rest) : std::string(path);
 }
 
@@ -91,11 +91,11 @@ std::string without_user_info(std::string_view word) {
     std::string result;
     while (!word.empty()) {
         const auto site = word.substr(0, word.find_first_of("/?"));
-        // What follows a colon and is no port is a password, which people leave slashes in.
+        // Text after a colon that is not a port is a password, which may contain unescaped slashes.
         const auto port = util::cut(site, ":").after;
         if (!site.starts_with('[') && !util::contains(site, "@") && !port.empty() &&
             !util::parse_number(port)) {
-            // If the @ was in a query after all, the rest of that has lost its question mark.
+            // If the @ was in a query after all, `tail` is the rest of that query and needs redacting.
             return result + (util::contains(word, "?") ? redacted_query(fmt::format("?{}", tail)).substr(1)
                                                        : std::string(tail));
         }
@@ -111,7 +111,7 @@ std::string without_secret_values(std::string_view word) {
     const auto before_query = util::cut(word, "?").before;
     auto result = std::string(util::cut(before_query, "/").before);
     result += replace_conda_token(before_query.substr(result.size()), redaction);
-    // First as one query, since a secret may hold a question mark. Each mark that is left may start another.
+    // Redact it first as one query, since a secret may contain a "?". Any "?" left may start a nested query.
     const auto whole = redacted_query(word.substr(before_query.size()));
     const auto queries = util::split(whole, '?');
     for (std::size_t i = 1; i < queries.size(); ++i) {
@@ -140,7 +140,7 @@ std::string redacted(const util::Url& url) {
 std::string redact_text(std::string_view text) {
     std::string result;
     for (auto halves = util::cut(text, "://"); halves.found; halves = util::cut(text, "://")) {
-        // A URL may hold an apostrophe, so one ends it only if mere punctuation follows.
+        // A URL may contain an apostrophe, so one ends the URL only if nothing but punctuation follows.
         auto word = halves.after.substr(0, halves.after.find_first_of(" \t\r\n\""));
         word = word.substr(0, word.find('\'', word.find_last_not_of("'.,:;)]}>") + 1));
         text = halves.after.substr(word.size());

@@ -14,7 +14,7 @@ using model::Miss;
 
 /// The misses that one entry answers.
 template <typename Entry>
-struct Gathered {
+struct MissGroup {
     Entry entry;
     std::int64_t count = 0;
     const Miss* latest = nullptr;
@@ -27,21 +27,21 @@ struct Gathered {
 };
 
 template <typename Entry>
-std::vector<Entry> entries_of(const std::map<std::string, Gathered<Entry>>& all) {
+std::vector<Entry> entries_of(const std::map<std::string, MissGroup<Entry>>& all) {
     std::vector<Entry> entries;
     entries.reserve(all.size());
-    for (const auto& [key, gathered] : all) {
-        auto& entry = entries.emplace_back(gathered.entry);
+    for (const auto& [key, group] : all) {
+        auto& entry = entries.emplace_back(group.entry);
         entry.optional = true;
         entry.where = fmt::format("Missed {}, last by {} at {}",
-                                  util::count_of(static_cast<std::size_t>(gathered.count), "time"),
-                                  gathered.latest->client, gathered.latest->last_seen);
+                                  util::count_of(static_cast<std::size_t>(group.count), "time"),
+                                  group.latest->client, group.latest->last_seen);
     }
     return entries;
 }
 
-/// Each `add` returns why the miss cannot be packed, or nothing.
-class Gathering {
+/// Turns misses into manifest entries. Each `add` returns why the miss cannot be packed, or an empty string.
+class ManifestBuilder {
 public:
     std::string_view add(const Miss& miss) {
         if (miss.url.size() >= Miss::k_longest_text || miss.detail.size() >= Miss::k_longest_text) {
@@ -54,7 +54,7 @@ public:
         if (miss.kind == Miss::k_package) {
             return add_package(miss);
         }
-        // Whatever upstream answered to the mask would be served for the real value.
+        // Upstream's answer to the masked URL would later be served for the real one.
         if (address::redacted(*url) != url->str()) {
             return "it needs a secret, which is masked";
         }
@@ -90,9 +90,9 @@ private:
         }
         if (is_named) {
             util::add_once(entry.refs, miss.detail);
-        } else if (miss.kind == Miss::k_file) { // An LFS object has no URL that upstream would answer.
+        } else if (miss.kind == Miss::k_file) { // An LFS object cannot be fetched by URL.
             entry.lfs = true;
-        } else { // A clone does not say which branch or tag it is after.
+        } else { // A clone does not say which branch or tag it wants.
             util::add_once(entry.refs, "*");
         }
         // The later import decides what a plain clone gets, and a follow-up must not change that.
@@ -123,9 +123,9 @@ private:
         return {};
     }
 
-    std::map<std::string, Gathered<model::GitEntry>> m_git;
-    std::map<std::string, Gathered<model::FileEntry>> m_files;
-    std::map<std::string, Gathered<model::PackageEntry>> m_packages;
+    std::map<std::string, MissGroup<model::GitEntry>> m_git;
+    std::map<std::string, MissGroup<model::FileEntry>> m_files;
+    std::map<std::string, MissGroup<model::PackageEntry>> m_packages;
 };
 
 } // namespace
@@ -133,16 +133,16 @@ private:
 FollowUp follow_up(const std::vector<Miss>& misses, const std::string& name) {
     constexpr std::size_t k_longest_shown = 300;
     FollowUp result;
-    Gathering gathering;
+    ManifestBuilder builder;
     std::string remarks;
     for (const auto& miss : misses) {
-        if (const auto why = gathering.add(miss); !why.empty()) {
+        if (const auto why = builder.add(miss); !why.empty()) {
             ++result.left_out;
             remarks += model::as_comment(
                 fmt::format("Left out, as {}: {}", why, miss.describe().substr(0, k_longest_shown)));
         }
     }
-    auto manifest = gathering.finish();
+    auto manifest = builder.finish();
     manifest.name = name;
     manifest.description = "What clients asked for, and the mirror did not hold";
     result.entries = manifest.git.size() + manifest.files.size() + manifest.packages.size();

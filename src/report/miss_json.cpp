@@ -24,7 +24,7 @@ std::string without_secrets(const std::string& text) {
     if (!url) {
         return address::redact_text(text);
     }
-    // What was cut must still look so.
+    // A truncated URL is recognised by its length, so pad it if masking made it shorter.
     const auto whole = address::concealed(*url).str();
     return text.size() >= Miss::k_longest_text && whole.size() < Miss::k_longest_text
                ? whole + std::string(Miss::k_longest_text - whole.size(), '.')

@@ -9,12 +9,12 @@
 namespace mirror::report {
 namespace {
 
-/// `identity` gives what two spellings of one place have in common.
-template <typename Identity>
-Source compare(const model::Provenance& item, Identity identity) {
-    const auto origin = identity(item.origin);
-    const auto found = std::find_if(item.urls.begin(), item.urls.end(),
-                                    [&](const auto& url) { return identity(url) == origin; });
+/// `normalize` must give the same string for all spellings of one URL.
+template <typename Normalize>
+Source classify_origin(const model::Provenance& item, Normalize normalize) {
+    const auto origin = normalize(item.origin);
+    const auto found =
+        std::ranges::find_if(item.urls, [&](const auto& url) { return normalize(url) == origin; });
     if (found == item.urls.end()) {
         return Source::rewrite;
     }
@@ -44,14 +44,14 @@ Source source_of(const model::File& file) {
         return Source::rebuild;
     }
     // A served URL is normalised and masked, and an origin is as written and redacted.
-    return compare(file, [](const std::string& text) {
+    return classify_origin(file, [](const std::string& text) {
         const auto url = util::Url::parse(text);
         return url ? address::redacted(address::masked(*url)) : text;
     });
 }
 
 Source source_of(const model::Repository& repository) {
-    return compare(repository, [](const std::string& text) {
+    return classify_origin(repository, [](const std::string& text) {
         const auto url = address::RepositoryUrl::parse(text);
         return url ? url->key() : text;
     });

@@ -1,6 +1,8 @@
 #include "mirror/report/sbom.hpp"
 
-#include "mirror/report/purl.hpp"
+#include "mirror/address/forge.hpp"
+#include "mirror/ecosystems/table.hpp"
+#include "mirror/ecosystems/url_path.hpp"
 #include "mirror/report/review.hpp"
 #include "mirror/util/json.hpp"
 #include "mirror/util/utf8.hpp"
@@ -13,10 +15,39 @@ namespace mirror::report {
 namespace {
 
 namespace json = util::json;
+using model::Purl;
+
+/// Turns the scp form of a repository's URL, which has no scheme, into an ssh:// one.
+std::string with_scheme(const std::string& repository) {
+    const auto scp = util::cut(repository, ":");
+    const auto url = util::Url::parse(
+        util::contains(repository, "://") ? repository : fmt::format("ssh://{}/{}", scp.before, scp.after));
+    return url ? url->str() : repository;
+}
+
+std::optional<Purl> as_github(const address::RepositoryUrl& repository, const std::string& version) {
+    const auto key = repository.key();
+    const auto parts = util::split(key, '/');
+    if (parts.size() != 3 || parts[0] != "github.com") {
+        return std::nullopt;
+    }
+    return Purl{"github", std::string(parts[1]), std::string(parts[2]), version};
+}
+
+std::optional<Purl> as_github_archive(const util::Url& url) {
+    const auto archive = address::ForgeArchive::parse(url);
+    if (!archive) {
+        return std::nullopt;
+    }
+    std::string_view ref = archive->ref;
+    util::consume_prefix(ref, git::k_tag_prefix);
+    util::consume_prefix(ref, git::k_branch_prefix);
+    return as_github(archive->repository, std::string(ref));
+}
 
 constexpr std::string_view k_root = "bundle";
 
-/// A UUID of version 8, whose bits are the maker's to choose.
+/// A version 8 UUID, the kind whose bits an application may choose.
 std::string serial_number(std::string_view digest) {
     const auto hex = util::sha256_hex(digest);
     return fmt::format("urn:uuid:{}-{}-8{}-8{}-{}", hex.substr(0, 8), hex.substr(8, 4), hex.substr(12, 3),
@@ -95,7 +126,7 @@ void add_repository(json::array& components, const model::Repository& repository
     }
 }
 
-/// One package may be held under two URLs, and a model is many files.
+/// Components can share a purl: a package may be held under two URLs, and a model has many files.
 json::array make_references_unique(json::array& components) {
     std::map<std::string, int> uses;
     json::array references;
@@ -128,6 +159,32 @@ json::object metadata_of(const model::Snapshot& snapshot) {
 }
 
 } // namespace
+
+Purl purl_of(const model::File& file) {
+    const auto url = util::Url::parse(file.urls.at(0)).value();
+    for (const auto& found : {ecosystems::purl_of(file), as_github_archive(url)}) {
+        if (found && !found->name.empty()) {
+            return *found;
+        }
+    }
+    const auto name = util::replace_all(ecosystems::UrlPath(url).from_end(0), "/", "-");
+    return {"generic",
+            {},
+            name.empty() ? url.host : name,
+            {},
+            {{"checksum", "sha256:" + file.sha256}, {"download_url", url.str()}}};
+}
+
+Purl purl_of(const model::Repository& repository, const std::string& commit) {
+    const auto url = address::RepositoryUrl::parse(repository.urls.at(0)).value();
+    const auto name = url.name();
+    return as_github(url, commit)
+        .value_or(Purl{"generic",
+                       {},
+                       name.empty() ? "repository" : name,
+                       commit,
+                       {{"vcs_url", fmt::format("git+{}@{}", with_scheme(url.str()), commit)}}});
+}
 
 std::string sbom(const model::Snapshot& snapshot, std::string_view digest) {
     json::array components;

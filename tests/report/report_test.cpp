@@ -1,7 +1,7 @@
 #include "mirror/ecosystems/table.hpp"
 #include "mirror/model/manifest_parser.hpp"
 #include "mirror/report/follow_up.hpp"
-#include "mirror/report/purl.hpp"
+#include "mirror/report/sbom.hpp"
 #include "test.hpp"
 
 namespace mirror::report {
@@ -15,6 +15,15 @@ std::string purl(const std::string& path) {
 }
 
 } // namespace
+
+TEST_CASE("a wheel's package URL follows its file name, and a recorded model's has its commit") {
+    model::File file;
+    file.urls = {"https://any.test/Acme/Net/resolve/main/w.bin"};
+    file.headers.add("X-Repo-Commit", std::string(40, 'b'));
+    CHECK(purl_of(file).str() == "pkg:huggingface/Acme/Net@" + std::string(40, 'b'));
+    file.package = {"pypi", "harmless", "2", "Alpha-1.0.zip"};
+    CHECK(purl_of(file).str() == "pkg:pypi/alpha@1.0?file_name=Alpha-1.0.zip");
+}
 
 TEST_CASE("the shape of a path gives its package URL") {
     CHECK(purl("debian-security/pool/main/g/gcc/g%2b%2b_12.2-1+b1_amd64.deb") ==

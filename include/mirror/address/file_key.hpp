@@ -6,11 +6,11 @@
 
 namespace mirror::address {
 
-/// What all spellings of one file's URL have in common. The scheme is not part of it.
+/// A key that is the same for all spellings of one file's URL. It leaves out the scheme.
 /// Keys are written to the index, so a change here needs a migration.
 std::string file_key(const util::Url& url);
 
-/// If `url` is one of GitHub's archives, the other https URLs that give the same.
+/// If `url` is one of GitHub's archives, the other https URLs of the same archive.
 std::vector<util::Url> other_archive_spellings(const util::Url& url);
 
 /// The extension, such as ".tar.gz" or ".whl", if the URL names an archive; otherwise empty.

@@ -14,10 +14,10 @@ struct ForgeArchive {
     RepositoryUrl repository;
     std::string ref;
     Format format;
-    /// The archive's top folder, where the URL spells it out.
+    /// The archive's top folder, if the URL names it.
     std::string folder{};
 
-    /// Nothing for any other URL, such as a release asset's, which someone uploaded.
+    /// Nothing for any other URL. A release asset, for example, is uploaded and not generated.
     static std::optional<ForgeArchive> parse(const util::Url& url);
 };
 

@@ -5,7 +5,7 @@
 #include <array>
 
 // Git cannot be given a proxy for git:// and ssh, so clients are told to rewrite such URLs to http ones on a
-// host that does not exist, and the daemon turns them back.
+// host that does not exist, and the daemon turns them back. Such a rewritten URL is a "detour".
 
 namespace mirror::address {
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-// The addresses that other people's requests must not be led to.
+// Internal addresses, which other people's requests and manifests must not make this machine contact.
 
 namespace mirror::address {
 
@@ -13,7 +13,7 @@ bool is_inner_address(std::string_view address);
 /// `host` in dotted form if a resolver would take it for an IPv4 address, as it does 127.1 and 0x7f000001.
 std::string in_plain_notation(const std::string& host);
 
-/// True if the host shows itself to be inner before any name is looked up.
+/// True for localhost and for literal internal addresses. It looks up no name.
 bool is_inner_host(const std::string& host);
 
 } // namespace mirror::address

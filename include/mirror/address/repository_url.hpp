@@ -13,7 +13,7 @@ public:
     /// What a submodule's `url` means inside this repository: "./" and "../" are relative to it.
     std::optional<RepositoryUrl> resolve_submodule(std::string_view text) const;
 
-    /// What all spellings of one repository have in common.
+    /// A key that is the same for all spellings of one repository.
     /// Keys are written to the index and name folders, so a change here needs a migration.
     std::string key() const;
 
@@ -23,7 +23,7 @@ public:
     std::string as_written() const;
     /// For snapshots and messages: no credentials.
     std::string str() const;
-    /// The same repository over https, unless a port of its own says that the server is not there.
+    /// The same repository over https. Nothing if the URL has an explicit port for another protocol.
     std::optional<RepositoryUrl> over_https() const;
 
     bool is_ssh() const { return m_url.scheme == "ssh"; }

@@ -6,7 +6,7 @@
 
 namespace mirror::address {
 
-/// Prefixes that say where to fetch from instead.
+/// Rules that replace the start of a URL, so that it is fetched from somewhere else.
 class Rewrites {
 public:
     /// True if `text` can be a side of a rule: the start of a network URL.

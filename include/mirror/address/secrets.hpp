@@ -7,8 +7,8 @@ namespace mirror::address {
 /// True if the URL has user info, or a query value named like a token, key, signature, secret or password.
 bool has_secrets(const util::Url& url);
 
-/// As `has_secrets`, but `jwt`, CloudFront's `Policy` and conda's /t/TOKEN/ count too. Stored keys hold
-/// those as they are, so `masked` cannot hide them.
+/// As `has_secrets`, but `jwt`, CloudFront's `Policy` and conda's /t/TOKEN/ count too. `masked` cannot
+/// hide those, because existing stores have them in their keys.
 bool shows_secrets(const util::Url& url);
 
 /// The URL for logs and errors: no user info, and REDACTED for each secret that it shows.
@@ -21,7 +21,7 @@ std::string redact_text(std::string_view text);
 /// digest keeps URLs that differ only in a secret apart. Masking twice changes nothing.
 util::Url masked(const util::Url& url);
 
-/// The URL for the list of misses: as it is if it shows no secret, and otherwise with a digest for each.
+/// The URL for the list of misses, with a digest for each secret that `shows_secrets` finds.
 util::Url concealed(const util::Url& url);
 
 } // namespace mirror::address

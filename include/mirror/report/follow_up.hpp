@@ -6,7 +6,7 @@
 
 namespace mirror::report {
 
-/// The manifest of a second trip.
+/// A manifest that packs what the mirror was asked for and did not hold.
 struct FollowUp {
     std::string toml;
     std::size_t entries = 0;
@@ -14,10 +14,10 @@ struct FollowUp {
     std::size_t left_out = 0;
 };
 
-/// An anonymous manifest of optional entries, which parses whatever the misses hold.
+/// Every entry is optional and uses no credentials. The manifest is valid whatever the misses contain.
 FollowUp follow_up(const std::vector<model::Miss>& misses, const std::string& name);
 
-/// Another on each call, since importing a name again would replace the earlier snapshot.
+/// A new name on each call, since importing the same name again would replace the earlier snapshot.
 std::string follow_up_name();
 bool is_follow_up_name(const std::string& name);
 

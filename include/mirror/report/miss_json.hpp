@@ -8,8 +8,8 @@ namespace mirror::report {
 /// What `mirror misses --json` prints, and /api/v1/misses gives.
 util::json::object misses_json(const std::vector<model::Miss>& misses);
 
-/// Reads that back from a server that may send anything: text is cut, escaped and masked as a daemon's own
-/// would be. Throws an Error if it is no such list.
+/// Parses that JSON from an untrusted server, so all text is truncated, escaped and masked as a daemon would
+/// do it. Throws an Error if it is not a list of misses.
 std::vector<model::Miss> parse_misses(std::string_view text);
 
 } // namespace mirror::report

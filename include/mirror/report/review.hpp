@@ -2,11 +2,11 @@
 
 #include "mirror/model/snapshot.hpp"
 
-// What someone who must approve a bundle asks of it.
+// Facts about a bundle for the person who must approve it.
 
 namespace mirror::report {
 
-/// Where something came from, against where it is served.
+/// How the place that an item was fetched from relates to the URL at which it is served.
 enum class Source { own_url, mirror, rewrite, rebuild, local_file };
 
 Source source_of(const model::File& file);
@@ -14,15 +14,15 @@ Source source_of(const model::Repository& repository);
 /// "own URL", "mirror", "rewrite", "rebuild" or "local file".
 std::string_view to_string(Source source);
 
-/// What a snapshot answers for on one host.
+/// What a snapshot serves under one host name.
 struct Claim {
     std::size_t files = 0;
     std::size_t repositories = 0;
-    /// Of the files.
+    /// The total size of the files.
     std::uint64_t bytes = 0;
 };
 
-/// By host, with those of mirrors and of other spellings that are served.
+/// By host, including the hosts of an item's mirrors and of its other spellings.
 std::map<std::string, Claim> claims_of(const model::Snapshot& snapshot);
 
 } // namespace mirror::report
