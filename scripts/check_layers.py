@@ -15,7 +15,7 @@ CONFINED = {
     "sqlite3.h": r"src/store/database\.cpp",
     r"toml\+\+": r"include/mirror/util/toml\.hpp",
     "CLI/": r"mirror_tool/parser\.cpp",
-    "spdlog/": r"daemon/(log|batching_sink)\.[ch]pp",
+    "spdlog/": r"daemon/log\.[ch]pp",
     # Other areas reach an ecosystem only through the table.
     r"mirror/ecosystems/\w+/": r"(src|include/mirror)/(ecosystems|scan|client)/.*",
 }

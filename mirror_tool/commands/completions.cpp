@@ -338,12 +338,7 @@ std::string zsh_completions(const Catalog& catalog) {
 }
 
 void print_snapshot_names(const util::Path& root) {
-    if (!store::is_store(root)) { // Pressing Tab must not make a store.
-        return;
-    }
-    // A warning would garble the line that is being typed.
-    store::Store store(root, [](const util::Error&) {});
-    for (const auto& slot : store.index.slots()) {
+    for (const auto& slot : store::peek_slots(root)) { // Pressing Tab must not make or migrate a store.
         if (!store::is_unpacked(slot)) {
             print_line(slot);
         }

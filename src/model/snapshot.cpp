@@ -81,8 +81,10 @@ std::string version_in_python_filename(std::string_view filename) {
     if (util::consume_suffix(filename, ".whl")) {
         return std::string(util::cut(util::cut(filename, "-").after, "-").before);
     }
-    filename = filename.substr(0, filename.rfind('.'));
-    util::consume_suffix(filename, ".tar");
+    const auto strip = [&](const char* extension) { return util::consume_suffix(filename, extension); };
+    if (std::ranges::none_of(std::array{".tar.gz", ".zip", ".tar.bz2", ".tar.xz", ".tgz"}, strip)) {
+        return {};
+    }
     std::string_view version;
     for (auto rest = util::cut(filename, "-"); rest.found; rest = util::cut(rest.after, "-")) {
         version = !rest.after.empty() && util::is_digit(rest.after[0]) ? rest.after : version;
@@ -94,6 +96,7 @@ Package read_python_form(const util::JsonFields& fields) {
     const auto filename = fields.string("filename");
     Package package = {k_first_ecosystem, fields.string("project"), version_in_python_filename(filename),
                        filename};
+    require(!package.version.empty(), "package file name", filename);
     if (const auto required = fields.string(k_requires_python); !required.empty()) {
         package.attributes[k_requires_python] = required;
     }

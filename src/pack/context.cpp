@@ -14,7 +14,7 @@ upstream::LoopbackProxy::Route anonymous_route(std::shared_ptr<upstream::Client>
                                                util::Progress& progress) {
     // Git and the solvers have stall timeouts of their own.
     const auto wait_long = [](upstream::Request& request) {
-        request.first_byte_timeout = std::chrono::minutes(15);
+        request.first_byte_timeout = request.stall_timeout = std::chrono::minutes(15);
     };
     // Those programs do not say why a site could not be reached.
     const auto warn_once = [&progress, warned = util::Strings()](const util::Url& url,

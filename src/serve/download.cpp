@@ -208,7 +208,8 @@ http::Task<Fetched> Origin::fetch(const http::Headers& extra) {
 
 http::Task<std::unique_ptr<upstream::Response>> Origin::resume(const http::Response& first,
                                                                std::uint64_t offset) {
-    if (!m_download.can_resume(first)) {
+    // A weak ETag lets the bytes differ, and here wrong bytes would reach every client.
+    if (!m_download.can_resume(first) || (!m_link && first.headers.get("ETag").starts_with("W/"))) {
         co_return nullptr;
     }
     auto resumed = co_await m_download.resume(first, offset);

@@ -234,13 +234,24 @@ std::optional<Cached> FileHandler::find_decoded(const util::Url& url, http::Head
 
 std::optional<Cached> FileHandler::find_equivalent(const Route& route, const http::Headers& request) const {
     const auto urls = equivalent_urls(route);
+    std::optional<util::Error> failure; // A damaged copy must not hide a sound one under another spelling.
     for (const auto& url : urls) {
-        auto cached = find_cached(url, request);
-        cached = cached ? std::move(cached) : find_decoded(url, request);
-        // Another spelling's redirect may lead back here.
-        if (cached && (&url == &urls.front() || cached->entry.is_content())) {
-            return cached;
+        try {
+            auto cached = find_cached(url, request);
+            cached = cached ? std::move(cached) : find_decoded(url, request);
+            // Another spelling's redirect may lead back here.
+            if (cached && (&url == &urls.front() || cached->entry.is_content())) {
+                return cached;
+            }
+        } catch (const util::Error& error) {
+            if (error.cause() != util::Error::Cause::damaged) {
+                throw;
+            }
+            failure = error;
         }
+    }
+    if (failure) {
+        throw util::Error(*failure);
     }
     return std::nullopt;
 }

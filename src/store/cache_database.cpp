@@ -77,6 +77,8 @@ void CacheDatabase::verify() {
                              !util::entries_of(m_layout.cached_repositories()).empty();
     if (open()) {
         m_database->require_intact(Database::IntegrityCheck::full);
+        const Database::Transaction consistent(*m_database, Database::Transaction::Intent::read);
+        require_matching_format(*m_database, "entries", k_cache_format);
     } else if (has_content) {
         throw DamagedDatabase(m_layout.cache_database().string() + " is missing");
     }

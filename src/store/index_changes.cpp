@@ -139,6 +139,7 @@ std::vector<Index::BadDescription> Index::verify() {
     descriptions.catch_up(); // A description that it fails to write is reported below.
     const Database::Transaction consistent(m_database, Database::Transaction::Intent::read);
     m_database.require_intact(Database::IntegrityCheck::full);
+    require_matching_format(m_database, "files", k_index_format);
     m_is_known_readable = true;
 
     std::vector<BadDescription> bad_descriptions;

@@ -108,7 +108,12 @@ void MissList::add(const std::vector<model::Miss>& misses) {
 }
 
 std::vector<model::Miss> MissList::unanswered() {
-    auto misses = read_misses(m_database);
+    std::vector<model::Miss> misses;
+    {
+        const Database::Transaction consistent(m_database, Database::Transaction::Intent::read);
+        for_each_miss(m_database, [&](const model::Miss& miss) { misses.push_back(miss); });
+    }
+    std::ranges::stable_sort(misses, {}, &model::Miss::last_seen);
     MissChecker checker(m_store);
     std::erase_if(misses, [&](const model::Miss& miss) { return checker.is_answered(miss); });
     for (auto& miss : misses) {

@@ -65,9 +65,9 @@ public:
             }
         }
         try_run([this] {
-            for (const auto& miss : m_old ? read_misses(*m_old) : std::vector<model::Miss>()) {
-                write_miss(m_fresh, miss);
-            }
+            if (m_old) {
+for_each_miss(*m_old, [this](const model::Miss& miss) { write_miss(m_fresh, miss); });
+}
         });
         const auto count = slots_in(m_fresh).size();
         transaction.commit();

@@ -58,16 +58,14 @@ void insert_row(Database& database, std::int64_t snapshot, const model::Reposito
     }
 }
 
-std::vector<model::Miss> read_misses(Database& database) {
+void for_each_miss(Database& database, const std::function<void(const model::Miss&)>& visit) {
     const auto sql = fmt::format("SELECT kind, url, detail, count, client, last_seen, ecosystem, runtime, "
-                                 "platform, own_index FROM {} ORDER BY last_seen, rowid",
+                                 "platform, own_index FROM {} ORDER BY rowid",
                                  misses_table(database));
-    std::vector<model::Miss> misses;
     database.run(sql.c_str(), {}, [&](const auto& row) {
-        misses.push_back({row.text(0), row.text(1), row.text(2), row.number(3), row.text(4), row.text(5),
+        visit({row.text(0), row.text(1), row.text(2), row.number(3), row.text(4), row.text(5),
                           row.text(6), row.text(7), row.text(8), row.number(9) != 0});
     });
-    return misses;
 }
 
 void write_miss(Database& database, const model::Miss& miss) {

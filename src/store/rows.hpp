@@ -40,8 +40,8 @@ T decode_record(const Database& database, std::string_view record, ReadRecord<T>
     }
 }
 
-/// The latest last.
-std::vector<model::Miss> read_misses(Database& database);
+/// Row by row, so that a repair keeps the misses that come before a damaged page.
+void for_each_miss(Database& database, const std::function<void(const model::Miss&)>& visit);
 /// If the same miss is listed already, adds to its count.
 void write_miss(Database& database, const model::Miss& miss);
 

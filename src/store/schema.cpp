@@ -181,6 +181,13 @@ CREATE INDEX entries_by_package ON entries (package_key);
 PRAGMA user_version = 2;
 )sql";
 
+bool has_column(Database& database, std::string_view table, std::string_view column) {
+    bool found = false;
+    database.run("SELECT 1 FROM pragma_table_info(?) WHERE name = ?", {table, column},
+                 [&](const auto&) { found = true; });
+    return found;
+}
+
 } // namespace
 
 void prepare_index_schema(Database& database, const std::function<void()>& before_making) {
@@ -220,6 +227,12 @@ void migrate_if_possible(Database& database, std::int64_t current_format, void (
     }
 }
 
+void require_matching_format(Database& database, std::string_view table, std::int64_t current_format) {
+    if (has_column(database, table, "package_key") != (database.format() == current_format)) {
+        database.throw_damaged(fmt::format("its tables are not those of format {}", database.format()));
+    }
+}
+
 std::string files_table(Database& database) {
     return database.format() >= k_index_format
                ? "files"
@@ -227,7 +240,8 @@ std::string files_table(Database& database) {
 }
 
 std::string misses_table(Database& database) {
-    return database.format() >= k_index_format ? "misses" : k_old_misses;
+    // A repair reads this table too, when the format number may be what is damaged.
+    return has_column(database, "misses", "ecosystem") ? "misses" : k_old_misses;
 }
 
 std::string entries_table(Database& database) {

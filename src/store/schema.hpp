@@ -22,6 +22,9 @@ void migrate_cache(Database& database);
 void migrate_if_possible(Database& database, std::int64_t current_format, void (*migrate)(Database&),
                          const util::OnWarning& on_warning);
 
+/// Throws DamagedDatabase if the format number does not fit `table`, which is "files" or "entries".
+void require_matching_format(Database& database, std::string_view table, std::int64_t current_format);
+
 /// What to put after FROM to get a table in its current form: its name, or a subquery over the old form.
 std::string files_table(Database& database);
 std::string misses_table(Database& database);

@@ -2,6 +2,7 @@
 
 #include "layout.hpp"
 #include "mirror/util/folder.hpp"
+#include "rows.hpp"
 
 #include <fmt/core.h>
 
@@ -16,6 +17,17 @@ std::string packs_version(const util::Path& objects) {
 }
 
 } // namespace
+
+util::Strings peek_slots(const util::Path& root) {
+    util::Strings slots;
+    if (const auto file = root / "index.db"; fs::exists(file) && !fs::is_empty(file)) {
+        Database database(file);
+        for (const auto& [id, slot] : slots_in(database)) {
+            slots.push_back(slot);
+        }
+    }
+    return slots;
+}
 
 Content StoredContent::open(const std::string& sha256, std::uint64_t size, Check check) {
     return m_blobs.open({m_layout.blob(sha256), sha256, size}, check);

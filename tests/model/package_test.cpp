@@ -29,6 +29,12 @@ TEST_CASE("a Python package keeps its released JSON, and gets its version back f
     }
 }
 
+TEST_CASE("a Python package must be named as a wheel or a source distribution is") {
+    const std::string name = GENERATE("README", "a.whl", "a-1.0.exe", "a-b.tar.gz");
+    CHECK(test::error_of([&] { read_back(written({"pypi", "a", "1.0", name})); }) ==
+          '"' + name + "\" is not a valid package file name");
+}
+
 TEST_CASE("a package of any other ecosystem is kept whole") {
     const auto text = written({"conda", "a", "1.0", "a-1.0-0.conda", {{"subdir", "noarch"}}});
     CHECK(read_back(text).key() == "conda:a");

@@ -87,6 +87,11 @@ def test_no_road_leads_to_an_inner_address(origin, repository, pack, near, no_pr
     assert origin.asked_for("/inner") == []
 
 
+def test_a_proxy_that_cannot_be_used_is_named(origin, pack, near):
+    near.env["https_proxy"] = f"https://{origin.address}"
+    assert "cannot use the proxy" in pack(ANONYMOUS + entry("git", url=DEP), status=1)
+
+
 @pytest.mark.usefixtures("logins")
 def test_it_binds_what_it_includes_and_not_what_includes_it(origin, repository, pack, near, far):
     for url in (URL, f"{URL}2"):

@@ -80,6 +80,41 @@ def test_a_store_that_cannot_be_written_is_read_in_its_old_format(far):
     assert formats_of(far) == [1, 1]
 
 
+def test_pressing_tab_does_not_migrate(far):
+    lay_out_store(far, "packages1")
+    names = far.mirror("completions", "--snapshots").split()
+    assert formats_of(far) == [1, 1]
+    assert names == [snapshot["name"] for snapshot in json.loads(far.mirror("list", "--json"))["snapshots"]] != []
+
+
+@pytest.mark.parametrize(
+    ("name", "database", "number"),
+    [("packages3", 0, 2), ("packages3", 0, -5), ("packages1", 0, 3), ("packages3", 1, 1), ("packages1", 1, 2)],
+)
+def test_a_wrong_format_number_is_found_and_repaired(far, name, database, number):
+    lay_out_store(far, name)
+    query(far, DATABASES[database], f"PRAGMA user_version = {number}")
+    far.mirror("check", status=1)
+    far.mirror("check", "--repair")
+    assert "all sound" in far.mirror("check", "--deep")
+    assert misses_in(far.mirror("misses", "--json")) == MISSES
+
+
+@pytest.mark.parametrize(("name", "rest"), [("packages1", ""), ("packages3", ", '', '', '', 0")])
+def test_a_repair_keeps_the_misses_before_a_damaged_page(far, name, rest):
+    lay_out_store(far, name)
+    numbers = "WITH n(i) AS (SELECT 1 UNION SELECT i + 1 FROM n WHERE i < 500)"
+    query(far, "index.db", f"{numbers} INSERT INTO misses SELECT 'file', 'https://h/' || i, '', 1, '', ''{rest} FROM n")
+    [(size,)] = query(far, "index.db", "PRAGMA page_size")
+    leaves = "SELECT pageno, ncell FROM dbstat WHERE name = 'misses' AND pagetype = 'leaf' ORDER BY path"
+    page, lost = query(far, "index.db", leaves)[-1]
+    with (far.store / "index.db").open("r+b") as file:
+        file.seek((page - 1) * size)
+        file.write(bytes(size))
+    far.mirror("check", "--repair")
+    assert len(misses_in(far.mirror("misses", "--json"))) == len(MISSES) + 500 - lost
+
+
 @pytest.mark.fault_sweep
 @pytest.mark.parametrize("kind", ["kill", "ENOSPC"])
 def test_a_fault_during_the_migration_loses_nothing(machine, kind):

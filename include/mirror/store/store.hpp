@@ -15,10 +15,12 @@ class Layout;
 /// MIRROR_STORE, or else mirror/ in the user's data folder.
 util::Path default_root(const util::Environment& environment);
 
-// These three create nothing, so the store need not exist.
+// These four create nothing, so the store need not exist.
 util::Path trusted_keys_folder(const util::Path& root);
 /// False for a folder that opening would turn into a new store.
 bool is_store(const util::Path& root);
+/// The slots of a store's snapshots. Unlike opening the store, this never migrates it.
+util::Strings peek_slots(const util::Path& root);
 /// What a user of the store must be allowed to read and write, as far as it exists.
 std::vector<util::Path> writable_parts(const util::Path& root);
 

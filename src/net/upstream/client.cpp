@@ -109,7 +109,7 @@ http::Task<http::Response> exchange(Connection& connection, const Settings& sett
         throw Failure(502, "the parent proxy answered 407, and wants a login", k_proxy_login_remedy,
                       Failure::Kind::permanent);
     }
-    stream.set_timeout(settings.stall_timeout);
+    stream.set_timeout(request.stall_timeout.value_or(settings.stall_timeout));
     // NTLM and Negotiate log in the whole connection, so it must not be reused for another client.
     const auto scheme = util::to_lower(util::cut(request.headers.get("Authorization"), " ").before);
     response.keep_alive &= is_sent && scheme != "negotiate" && scheme != "ntlm";

@@ -25,8 +25,9 @@ public:
     explicit Pool(asio::execution_context& context) : service(context) {}
 
     std::unique_ptr<Connection> take(const std::string& key) {
+        // The timers do not fire while a BlockingRunner's loop is stopped.
         std::erase_if(m_idle, [&](const Idle& idle) {
-            return idle.connection->key == key && !idle.connection->stream.is_quiet();
+            return idle.has_expired() || (idle.connection->key == key && !idle.connection->stream.is_quiet());
         });
         const auto found =
             std::ranges::find_if(m_idle, [&](const Idle& idle) { return idle.connection->key == key; });
@@ -42,7 +43,7 @@ public:
         auto timer = std::make_unique<asio::steady_timer>(connection->executor, k_longest_idle);
         timer->async_wait([this](boost::system::error_code cancelled) {
             if (!cancelled) {
-                std::erase_if(m_idle, [](const Idle& idle) { return idle.expiry->expiry() <= Clock::now(); });
+                std::erase_if(m_idle, std::mem_fn(&Idle::has_expired));
             }
         });
         m_idle.push_front({std::move(connection), std::move(timer)});
@@ -52,7 +53,9 @@ public:
 private:
     struct Idle {
         std::unique_ptr<Connection> connection;
-        std::unique_ptr<asio::steady_timer> expiry;
+        std::unique_ptr<asio::steady_timer> timer;
+
+        bool has_expired() const { return timer->expiry() <= Clock::now(); }
     };
 
     void shutdown() override { m_idle.clear(); }

@@ -44,10 +44,12 @@ public:
 private:
     /// A server may need a long time to pack a large repository.
     static constexpr std::chrono::seconds k_longest_silence{900};
+    /// Any local user can connect, and must not hold a descriptor for long.
+    static constexpr std::chrono::seconds k_time_to_show_secret{10};
     static constexpr std::size_t k_largest_request = 32UL << 20U;
 
     Session(http::Socket socket, State& state) : m_state(state), m_stream(std::move(socket)) {
-        m_stream.set_timeout(k_longest_silence);
+        m_stream.set_time_limit(k_time_to_show_secret);
         if (state.steps != nullptr) {
             m_stream.count_steps_in(*state.steps);
         }
@@ -81,6 +83,7 @@ private:
             co_await refuse(*head, m_route ? 400 : is_for_proxy ? 407 : 403, text);
             co_return false;
         }
+        m_stream.set_timeout(k_longest_silence);
         std::optional<Failure> failure;
         std::unique_ptr<Response> response;
         try {
@@ -91,6 +94,8 @@ private:
             response = co_await send(*head, *url);
         } catch (const Failure& caught) {
             failure = caught;
+        } catch (const util::Error& error) { // Such as a proxy setting that cannot be used.
+            failure.emplace(502, error);
         }
         if (failure) {
             const auto text =

@@ -85,6 +85,24 @@ TEST_CASE_METHOD(CacheFixture, "a fill that breaks is resumed, or else is cut an
     }
 }
 
+TEST_CASE_METHOD(CacheFixture, "a fill with a weak ETag is never resumed") {
+    http::Headers headers = {{"ETag", "W/\"1\""}, {"Last-Modified", "Thu, 01 Jan 2015 00:00:00 GMT"}};
+    fake->script({{200, headers, "abcdef", 2}});
+    headers.add("Content-Range", "bytes 2-5/6");
+    fake->script({{206, headers, "WXYZ"}});
+    CHECK_THROWS_AS(ask(k_url), upstream::Failure);
+    CHECK(store.cache.entries.all().empty());
+}
+
+TEST_CASE_METHOD(CacheFixture, "offline, a damaged entry gives way to a sound one under another spelling") {
+    fake->script({{200, fresh_for(600), "one"}, {200, fresh_for(600), "one"}});
+    ask(k_url);
+    damage_the_entry();
+    ask("http://mirror.test/fetch/h/a");
+    go_offline();
+    CHECK(ask(k_url).body == "one");
+}
+
 TEST_CASE_METHOD(CacheFixture, "a damaged entry is a failure, and never a miss") {
     fake->script({{200, fresh_for(600), "one"}, {200, fresh_for(600), "one"}});
     ask(k_url);

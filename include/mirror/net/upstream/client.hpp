@@ -28,8 +28,9 @@ struct Request {
     std::function<http::Task<std::string_view>()> read_body{};
     /// The size of that body, if it is known.
     std::optional<std::uint64_t> body_size{};
-    /// Overrides the client's setting.
+    /// These two override the client's settings.
     std::optional<std::chrono::seconds> first_byte_timeout{};
+    std::optional<std::chrono::seconds> stall_timeout{};
     /// Is called for each 1xx response.
     std::function<void()> on_interim{};
 };
