@@ -1,7 +1,7 @@
 #pragma once
 
 #include "mirror/store/misses.hpp"
-#include "mirror/util/signals.hpp"
+#include "mirror/util/interruption.hpp"
 #include "service_manager.hpp"
 #include "settings.hpp"
 

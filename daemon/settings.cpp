@@ -6,8 +6,7 @@
 #include "mirror/net/tls/authority.hpp"
 #include "mirror/net/tls/certificates.hpp"
 #include "mirror/util/environment.hpp"
-#include "mirror/util/quantity.hpp"
-#include "mirror/util/spelling.hpp"
+#include "mirror/util/text.hpp"
 #include "mirror/util/toml.hpp"
 
 #include <fmt/core.h>

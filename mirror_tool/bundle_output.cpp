@@ -3,7 +3,7 @@
 #include "mirror/model/manifest.hpp"
 #include "mirror/report/follow_up.hpp"
 #include "mirror/util/error.hpp"
-#include "mirror/util/quantity.hpp"
+#include "mirror/util/text.hpp"
 #include "output.hpp"
 #include "snapshot_report.hpp"
 

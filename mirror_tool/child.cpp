@@ -3,7 +3,7 @@
 #include "mirror/client/env/fresh_home.hpp"
 #include "mirror/client/env/install.hpp"
 #include "mirror/util/error.hpp"
-#include "mirror/util/file_lock.hpp"
+#include "mirror/util/file.hpp"
 #include "mirror/util/folder.hpp"
 #include "mirror/util/process.hpp"
 #include "output.hpp"
@@ -192,9 +192,9 @@ ChildResult run_child(const Invocation& invocation, daemon::Daemon& daemon, cons
                       const util::SignalQueue& signals) {
     const ChildSetup setup(daemon, options.fresh_home, invocation.json);
     const util::Command command = {invocation.program, setup.environment()};
-    const auto covers =
+    const auto mounts =
         options.isolate
-            ? std::optional(isolate::write_covers(daemon.scratch() / "system", daemon.authority()))
+            ? std::optional(isolate::write_bind_mounts(daemon.scratch() / "system", daemon.authority()))
             : std::nullopt;
     if (const auto status = status_if_interrupted(signals)) {
         return {*status};
@@ -204,11 +204,11 @@ ChildResult run_child(const Invocation& invocation, daemon::Daemon& daemon, cons
             util::Process process(command);
             return {supervise(process, signals)};
         }
-        isolate::Enclosure enclosure(command, daemon.urls().at(0).effective_port(), *covers);
-        auto sockets = enclosure.take_doors();
+        isolate::Sandbox sandbox(command, daemon.urls().at(0).effective_port(), *mounts);
+        auto sockets = sandbox.take_listeners();
         daemon.serve_isolated({std::move(sockets.proxy), std::move(sockets.transparent)});
-        const int status = supervise(enclosure.process(), signals);
-        return {status, enclosure.finish()};
+        const int status = supervise(sandbox.process(), signals);
+        return {status, sandbox.finish()};
     } catch (const util::StartError& error) {
         print_start_error(error, invocation.program[0]);
         return {error.status};

@@ -2,8 +2,8 @@
 
 #include "command.hpp"
 #include "daemon/daemon.hpp"
-#include "mirror/client/isolate/enclosure.hpp"
-#include "mirror/util/signals.hpp"
+#include "mirror/client/isolate/sandbox.hpp"
+#include "mirror/util/interruption.hpp"
 
 // The program that `run` and `record` start, with a daemon of its own.
 namespace mirror::tool {

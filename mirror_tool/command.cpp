@@ -5,7 +5,7 @@
 #include "mirror/bundle/inventory.hpp"
 #include "mirror/store/formats.hpp"
 #include "mirror/util/error.hpp"
-#include "mirror/util/spelling.hpp"
+#include "mirror/util/text.hpp"
 #include "output.hpp"
 
 #include <fmt/core.h>

@@ -1,5 +1,5 @@
 #include "command.hpp"
-#include "mirror/client/isolate/enclosure.hpp"
+#include "mirror/client/isolate/sandbox.hpp"
 #include "mirror/util/interruption.hpp"
 #include "output.hpp"
 

@@ -1,10 +1,10 @@
 #include "options.hpp"
 
 #include "mirror/address/secrets.hpp"
-#include "mirror/model/builtin_manifests.hpp"
+#include "mirror/model/manifest_loader.hpp"
 #include "mirror/net/upstream/blocking_client.hpp"
 #include "mirror/store/store.hpp"
-#include "mirror/util/atomic_file.hpp"
+#include "mirror/util/folder.hpp"
 
 #include <fmt/core.h>
 

@@ -1,7 +1,7 @@
 #include "parser.hpp"
 
 #include "mirror/address/secrets.hpp"
-#include "mirror/util/spelling.hpp"
+#include "mirror/util/text.hpp"
 
 #include <CLI/CLI.hpp>
 #include <fmt/core.h>

@@ -41,7 +41,7 @@ public:
     }
 
     http::Task<> open_tunnel(const util::Url& /*site*/, const std::string& /*via*/,
-                             http::End& /*end*/) override {
+                             http::TunnelEnd& /*end*/) override {
         throw upstream::Failure(502, "a fake upstream has no tunnels");
     }
 

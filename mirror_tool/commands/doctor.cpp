@@ -24,7 +24,7 @@ void print_findings(const doctor::Findings& findings) {
     std::size_t failures = 0;
     std::size_t warnings = 0;
     for (std::size_t i = 0; i < findings.size(); ++i) {
-        const auto& [check, verdict, message, cure] = findings[i];
+        const auto& [check, verdict, message, remedy] = findings[i];
         failures += verdict == Verdict::failed ? 1U : 0U;
         warnings += verdict == Verdict::warning ? 1U : 0U;
         const auto word = word_for(verdict);
@@ -33,11 +33,11 @@ void print_findings(const doctor::Findings& findings) {
                                                         : Tone::good;
         print_bytes(fmt::format("{}{:<{}}{:<13}{}\n", paint(tone, word, Stream::output), "", 9 - word.size(),
                                 check, util::printable(message)));
-        if (cure.advice.empty() || (i + 1 < findings.size() && findings[i + 1].cure == cure)) {
+        if (remedy.advice.empty() || (i + 1 < findings.size() && findings[i + 1].remedy == remedy)) {
             continue;
         }
-        print_line(std::string(k_margin, ' ') + util::printable(cure.advice));
-        for (const auto& command : cure.commands) {
+        print_line(std::string(k_margin, ' ') + util::printable(remedy.advice));
+        for (const auto& command : remedy.commands) {
             print_line(std::string(k_margin + 2, ' ') + util::printable(command));
         }
     }
@@ -47,12 +47,12 @@ void print_findings(const doctor::Findings& findings) {
 
 util::json::object diagnosis_json(const doctor::Report& report) {
     util::json::array checks;
-    for (const auto& [check, verdict, message, cure] : report.findings) {
+    for (const auto& [check, verdict, message, remedy] : report.findings) {
         checks.push_back(util::json::object{{"check", check},
                                             {"status", word_for(verdict)},
                                             {"message", message},
-                                            {"remedy", cure.advice},
-                                            {"commands", util::to_json(cure.commands)}});
+                                            {"remedy", remedy.advice},
+                                            {"commands", util::to_json(remedy.commands)}});
     }
     util::json::object object = {
         {"ok", !doctor::has_failure(report.findings)}, {"server", nullptr}, {"checks", checks}};

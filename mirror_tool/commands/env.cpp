@@ -2,7 +2,7 @@
 #include "mirror/client/env/lasting.hpp"
 #include "mirror/client/env/shell.hpp"
 #include "mirror/net/tls/certificates.hpp"
-#include "mirror/util/bounded.hpp"
+#include "mirror/util/file.hpp"
 #include "mirror/util/json.hpp"
 #include "mirror_tool/command.hpp"
 #include "mirror_tool/options.hpp"

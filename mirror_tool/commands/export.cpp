@@ -1,6 +1,6 @@
 #include "mirror/model/manifest.hpp"
 #include "mirror/serve/cache/cache_snapshot.hpp"
-#include "mirror/util/atomic_file.hpp"
+#include "mirror/util/folder.hpp"
 #include "mirror_tool/bundle_output.hpp"
 #include "mirror_tool/output.hpp"
 

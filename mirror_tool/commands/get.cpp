@@ -4,7 +4,7 @@
 #include "mirror/store/blobs.hpp"
 #include "mirror/store/retry_if_changed.hpp"
 #include "mirror/store/store.hpp"
-#include "mirror/util/atomic_file.hpp"
+#include "mirror/util/folder.hpp"
 #include "mirror/util/json.hpp"
 #include "mirror_tool/command.hpp"
 #include "mirror_tool/options.hpp"

@@ -1,5 +1,5 @@
 #include "mirror/bundle/inventory.hpp"
-#include "mirror/util/atomic_file.hpp"
+#include "mirror/util/folder.hpp"
 #include "mirror/util/json.hpp"
 #include "mirror_tool/command.hpp"
 #include "mirror_tool/output.hpp"

@@ -2,7 +2,7 @@
 #include "mirror/ecosystems/table.hpp"
 #include "mirror/report/follow_up.hpp"
 #include "mirror/report/miss_json.hpp"
-#include "mirror/util/atomic_file.hpp"
+#include "mirror/util/folder.hpp"
 #include "mirror_tool/command.hpp"
 #include "mirror_tool/options.hpp"
 #include "mirror_tool/output.hpp"

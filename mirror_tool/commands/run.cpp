@@ -1,4 +1,4 @@
-#include "mirror/bundle/unpack.hpp"
+#include "mirror/bundle/import.hpp"
 #include "mirror/report/miss_json.hpp"
 #include "mirror_tool/child.hpp"
 #include "mirror_tool/command.hpp"

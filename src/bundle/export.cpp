@@ -4,7 +4,7 @@
 #include "mirror/store/blobs.hpp"
 #include "mirror/store/objects.hpp"
 #include "mirror/store/scratch.hpp"
-#include "mirror/util/bounded.hpp"
+#include "mirror/util/file.hpp"
 #include "mirror/util/jobs.hpp"
 #include "tar.hpp"
 #include "zstd.hpp"

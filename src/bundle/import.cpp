@@ -1,6 +1,5 @@
 #include "mirror/bundle/import.hpp"
 
-#include "mirror/bundle/unpack.hpp"
 #include "mirror/git/history.hpp"
 #include "mirror/git/program.hpp"
 #include "mirror/store/blobs.hpp"

@@ -3,10 +3,10 @@
 #include "mirror/bundle/import.hpp"
 #include "mirror/store/blobs.hpp"
 #include "mirror/store/objects.hpp"
-#include "mirror/util/bounded.hpp"
-#include "mirror/util/encoding.hpp"
+#include "mirror/util/file.hpp"
 #include "mirror/util/folder.hpp"
 #include "mirror/util/json.hpp"
+#include "mirror/util/utf8.hpp"
 #include "parts.hpp"
 
 #include <fmt/core.h>

@@ -2,11 +2,11 @@
 
 #include "mirror/bundle/export.hpp"
 #include "mirror/bundle/index.hpp"
-#include "mirror/util/encoding.hpp"
 #include "mirror/util/error.hpp"
 #include "mirror/util/folder.hpp"
 #include "mirror/util/interruption.hpp"
 #include "mirror/util/text.hpp"
+#include "mirror/util/utf8.hpp"
 
 #include <fmt/core.h>
 

@@ -1,6 +1,6 @@
 #include "mirror/bundle/reader.hpp"
 
-#include "mirror/util/bounded.hpp"
+#include "mirror/util/file.hpp"
 #include "tar.hpp"
 #include "zstd.hpp"
 

@@ -1,12 +1,12 @@
 #include "mirror/bundle/signature.hpp"
 
 #include "mirror/net/tls/openssl.hpp"
-#include "mirror/util/bounded.hpp"
 #include "mirror/util/digest.hpp"
-#include "mirror/util/encoding.hpp"
 #include "mirror/util/error.hpp"
+#include "mirror/util/file.hpp"
 #include "mirror/util/folder.hpp"
 #include "mirror/util/text.hpp"
+#include "mirror/util/utf8.hpp"
 
 #include <fmt/core.h>
 #include <openssl/err.h>

@@ -1,6 +1,6 @@
 #include "zstd.hpp"
 
-#include "mirror/util/bounded.hpp"
+#include "mirror/util/file.hpp"
 #include "mirror/util/handle.hpp"
 
 #include <zstd.h>

@@ -1,6 +1,5 @@
 #include "mirror/git/program.hpp"
 
-#include "mirror/git/credentials.hpp"
 #include "mirror/util/utf8.hpp"
 
 #include <fmt/core.h>

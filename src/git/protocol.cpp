@@ -1,8 +1,6 @@
 #include "mirror/git/protocol.hpp"
 
-#include "mirror/git/advertise.hpp"
 #include "mirror/git/contents.hpp"
-#include "mirror/git/named_refs.hpp"
 #include "mirror/git/program.hpp"
 
 #include <fmt/core.h>

@@ -3,7 +3,6 @@
 #include "mirror/git/contents.hpp"
 #include "mirror/git/history.hpp"
 #include "mirror/git/program.hpp"
-#include "mirror/git/upkeep.hpp"
 #include "mirror/util/digest.hpp"
 #include "mirror/util/folder.hpp"
 

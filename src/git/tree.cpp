@@ -1,8 +1,7 @@
 #include "mirror/git/tree.hpp"
 
 #include "mirror/git/history.hpp"
-#include "mirror/git/lfs.hpp"
-#include "mirror/util/bounded.hpp"
+#include "mirror/util/file.hpp"
 
 #include <fmt/core.h>
 

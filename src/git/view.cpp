@@ -1,7 +1,6 @@
 #include "mirror/git/view.hpp"
 
 #include "mirror/git/history.hpp"
-#include "mirror/git/unite.hpp"
 #include "mirror/util/error.hpp"
 
 #include <fmt/core.h>

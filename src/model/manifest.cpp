@@ -1,7 +1,7 @@
 #include "mirror/model/manifest.hpp"
 
 #include "mirror/util/error.hpp"
-#include "mirror/util/spelling.hpp"
+#include "mirror/util/text.hpp"
 
 #include <fmt/core.h>
 

@@ -3,9 +3,8 @@
 #include "mirror/address/file_key.hpp"
 #include "mirror/address/forge.hpp"
 #include "mirror/address/secrets.hpp"
-#include "mirror/model/builtin_manifests.hpp"
 #include "mirror/util/error.hpp"
-#include "mirror/util/spelling.hpp"
+#include "mirror/util/text.hpp"
 #include "mirror/util/toml.hpp"
 
 #include <fmt/core.h>

@@ -1,6 +1,5 @@
+#include "mirror/model/manifest_toml.hpp"
 #include "mirror/address/secrets.hpp"
-#include "mirror/model/manifest_parser.hpp"
-#include "mirror/model/manifest_writer.hpp"
 #include "mirror/util/toml.hpp"
 
 #include <fmt/core.h>

@@ -1,7 +1,6 @@
 #include "mirror/model/snapshot.hpp"
 
 #include "mirror/address/repository_url.hpp"
-#include "mirror/model/package_json.hpp"
 #include "mirror/model/snapshot_json.hpp"
 #include "mirror/net/policy/storage.hpp"
 #include "mirror/util/error.hpp"

@@ -4,7 +4,7 @@
 #include "mirror/net/upstream/blocking_client.hpp"
 #include "mirror/pack/pack.hpp"
 #include "mirror/store/insertion.hpp"
-#include "mirror/util/retry.hpp"
+#include "mirror/util/jobs.hpp"
 
 namespace mirror::pack {
 

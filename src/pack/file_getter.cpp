@@ -1,7 +1,7 @@
 #include "file_getter.hpp"
 
 #include "mirror/address/file_key.hpp"
-#include "mirror/address/inner.hpp"
+#include "mirror/address/internal.hpp"
 #include "mirror/address/secrets.hpp"
 #include "mirror/ecosystems/table.hpp"
 #include "mirror/net/policy/storage.hpp"
@@ -139,7 +139,7 @@ bool is_public(const model::File& file) {
     std::string_view origin = file.origin;
     util::consume_prefix(origin, "git+");
     const auto url = util::Url::parse_http(origin);
-    return !file.credentials && url && !address::is_inner_host(url->host);
+    return !file.credentials && url && !address::is_internal_host(url->host);
 }
 
 /// Gets one file: from the store, from a local path, by download, or by rebuilding it from git. The last

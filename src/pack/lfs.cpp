@@ -1,7 +1,7 @@
 #include "mirror/address/lfs.hpp"
 #include "discovery.hpp"
-#include "mirror/git/credentials.hpp"
-#include "mirror/git/lfs.hpp"
+#include "mirror/git/program.hpp"
+#include "mirror/git/tree.hpp"
 #include "mirror/util/json.hpp"
 
 #include <fmt/core.h>

@@ -1,6 +1,6 @@
 #include "mirror/pack/ref_selection.hpp"
 
-#include "mirror/util/spelling.hpp"
+#include "mirror/util/text.hpp"
 
 #include <fmt/core.h>
 

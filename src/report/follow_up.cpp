@@ -2,8 +2,8 @@
 
 #include "mirror/address/secrets.hpp"
 #include "mirror/ecosystems/table.hpp"
-#include "mirror/git/named_refs.hpp"
-#include "mirror/model/manifest_writer.hpp"
+#include "mirror/git/protocol.hpp"
+#include "mirror/model/manifest_toml.hpp"
 
 #include <fmt/core.h>
 

@@ -1,7 +1,7 @@
 #include "mirror/report/miss_json.hpp"
 
 #include "mirror/address/secrets.hpp"
-#include "mirror/model/package_json.hpp"
+#include "mirror/model/snapshot_json.hpp"
 #include "mirror/store/misses.hpp"
 #include "mirror/util/error.hpp"
 #include "mirror/util/utf8.hpp"

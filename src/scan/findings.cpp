@@ -1,6 +1,6 @@
 #include "findings.hpp"
 
-#include "mirror/address/inner.hpp"
+#include "mirror/address/internal.hpp"
 #include "mirror/address/secrets.hpp"
 #include "mirror/util/network.hpp"
 #include "mirror/util/utf8.hpp"

@@ -1,6 +1,6 @@
 #include "mirror/scan/scan.hpp"
 
-#include "mirror/util/encoding.hpp"
+#include "mirror/util/utf8.hpp"
 #include "readers.hpp"
 
 namespace mirror::scan {

@@ -108,7 +108,7 @@ http::Task<Reply> Dispatcher::relay_request(const Query& query, RequestBody& bod
     co_return reply;
 }
 
-http::Task<> Dispatcher::open_tunnel(const util::Url& site, const std::string& via, http::End& end) {
+http::Task<> Dispatcher::open_tunnel(const util::Url& site, const std::string& via, http::TunnelEnd& end) {
     if (m_mode->upstream() == nullptr) {
         throw http::BadMessage(
             403, site.host + " is never decrypted here, and an offline mirror opens no connection");

@@ -1,6 +1,6 @@
 #include "mirror/serve/lfs.hpp"
 
-#include "mirror/address/git_detour.hpp"
+#include "mirror/address/git_rewrite.hpp"
 #include "mirror/address/lfs.hpp"
 #include "mirror/net/policy/storage.hpp"
 #include "mirror/serve/relay.hpp"
@@ -28,7 +28,7 @@ std::string link_to(util::Url object, const Query& query) {
                            object.path);
     }
     if (query.route.is_rewritten_git) {
-        return fmt::format("{}{}{}", address::k_git_detours[0].prefix, object.authority(), object.path);
+        return fmt::format("{}{}{}", address::k_git_rewrites[0].prefix, object.authority(), object.path);
     }
     object.scheme = query.route.url.scheme;
     return object.str();

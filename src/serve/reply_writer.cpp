@@ -15,7 +15,7 @@ http::Task<> deliver(http::Writer& writer, const Reply& reply) {
     if (const auto* text = std::get_if<std::string>(&reply.body)) {
         co_await writer.send_text(reply.response, *text);
     } else if (const auto* part = std::get_if<util::FileSlice>(&reply.body)) {
-        co_await writer.begin(reply.response, part->length, http::Stream::Sequel::at_once);
+        co_await writer.begin(reply.response, part->length, http::Stream::More::yes);
         co_await writer.send(part->file, part->offset, part->length);
     } else {
         auto& stream = *std::get<std::unique_ptr<StreamedBody>>(reply.body);

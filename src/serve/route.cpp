@@ -1,6 +1,6 @@
 #include "mirror/serve/route.hpp"
 
-#include "mirror/address/git_detour.hpp"
+#include "mirror/address/git_rewrite.hpp"
 
 #include <fmt/core.h>
 
@@ -55,7 +55,7 @@ Route find_route(const http::Request& request, const std::optional<util::Url>& t
         (target.host == self.host || target.host == "localhost")) {
         return own_route(target);
     }
-    auto url = address::undo_git_detour(target);
+    auto url = address::undo_git_rewrite(target);
     if (url.host == k_own_host) {
         return own_route(on_site(self, target));
     }

@@ -250,14 +250,14 @@ private:
 
     http::Task<> splice(Exchange& exchange, std::string_view greeting) {
         const auto via = exchange.request.headers.get("Via");
-        http::End site = {http::Socket(m_executor), {}};
+        http::TunnelEnd site = {http::Socket(m_executor), {}};
         co_await m_configuration->dispatcher->open_tunnel(exchange.route->url, via, site);
         m_stream.set_timeout(m_limits.idle_timeout);
         co_await m_stream.write(greeting);
 
         exchange.counted.emplace(m_services.traffic);
         m_is_handed_over = true;
-        http::End client = {m_stream.release(), m_reader.take_buffered()};
+        http::TunnelEnd client = {m_stream.release(), m_reader.take_buffered()};
         const auto bytes = co_await http::splice(client, site, k_tunnel_timeout, &m_services.traffic.steps);
         exchange.reply.outcome = Outcome::relayed;
         m_writer.log(exchange, bytes, true);

@@ -2,7 +2,7 @@
 
 #include "mirror/git/program.hpp"
 #include "mirror/git/protocol.hpp"
-#include "mirror/net/http/semaphore.hpp"
+#include "mirror/net/http/event.hpp"
 #include "mirror/serve/fill.hpp"
 
 #include <boost/asio/posix/stream_descriptor.hpp>

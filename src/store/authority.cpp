@@ -1,7 +1,7 @@
 #include "mirror/store/authority.hpp"
 
 #include "layout.hpp"
-#include "mirror/net/tls/soundness.hpp"
+#include "mirror/net/tls/authority.hpp"
 #include "mirror/store/scratch.hpp"
 
 namespace mirror::store {

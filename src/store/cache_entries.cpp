@@ -1,7 +1,7 @@
 #include "mirror/store/cache_entries.hpp"
 
 #include "layout.hpp"
-#include "mirror/model/package_json.hpp"
+#include "mirror/model/snapshot_json.hpp"
 #include "mirror/util/folder.hpp"
 #include "rows.hpp"
 

@@ -3,7 +3,7 @@
 #include "descriptions.hpp"
 #include "layout.hpp"
 #include "mirror/git/history.hpp"
-#include "mirror/git/unite.hpp"
+#include "mirror/git/view.hpp"
 #include "mirror/store/blobs.hpp"
 #include "mirror/store/objects.hpp"
 #include "mirror/store/scratch.hpp"

@@ -2,7 +2,7 @@
 
 #include "mirror/address/file_key.hpp"
 #include "mirror/address/secrets.hpp"
-#include "mirror/util/spelling.hpp"
+#include "mirror/util/text.hpp"
 #include "rows.hpp"
 #include "schema.hpp"
 

@@ -3,7 +3,7 @@
 #include "layout.hpp"
 #include "mirror/address/repository_url.hpp"
 #include "mirror/git/history.hpp"
-#include "mirror/git/unite.hpp"
+#include "mirror/git/view.hpp"
 
 #include <fmt/core.h>
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "mirror/store/blobs.hpp"
-#include "mirror/util/file_lock.hpp"
+#include "mirror/util/file.hpp"
 
 namespace mirror::store {
 

@@ -3,7 +3,7 @@
 #include "layout.hpp"
 #include "mirror/address/file_key.hpp"
 #include "mirror/address/secrets.hpp"
-#include "mirror/git/unite.hpp"
+#include "mirror/git/view.hpp"
 #include "rows.hpp"
 #include "schema.hpp"
 

@@ -66,8 +66,8 @@ public:
         }
         try_run([this] {
             if (m_old) {
-for_each_miss(*m_old, [this](const model::Miss& miss) { write_miss(m_fresh, miss); });
-}
+                for_each_miss(*m_old, [this](const model::Miss& miss) { write_miss(m_fresh, miss); });
+            }
         });
         const auto count = slots_in(m_fresh).size();
         transaction.commit();

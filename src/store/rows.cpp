@@ -63,8 +63,8 @@ void for_each_miss(Database& database, const std::function<void(const model::Mis
                                  "platform, own_index FROM {} ORDER BY rowid",
                                  misses_table(database));
     database.run(sql.c_str(), {}, [&](const auto& row) {
-        visit({row.text(0), row.text(1), row.text(2), row.number(3), row.text(4), row.text(5),
-                          row.text(6), row.text(7), row.text(8), row.number(9) != 0});
+        visit({row.text(0), row.text(1), row.text(2), row.number(3), row.text(4), row.text(5), row.text(6),
+               row.text(7), row.text(8), row.number(9) != 0});
     });
 }
 

@@ -1,8 +1,6 @@
 #include "mirror/util/file.hpp"
 
-#include "mirror/util/bounded.hpp"
 #include "mirror/util/error.hpp"
-#include "mirror/util/file_lock.hpp"
 #include "mirror/util/text.hpp"
 
 #include <fmt/core.h>

@@ -1,6 +1,5 @@
 #include "mirror/util/folder.hpp"
 
-#include "mirror/util/atomic_file.hpp"
 #include "mirror/util/digest.hpp"
 #include "mirror/util/error.hpp"
 #include "mirror/util/interruption.hpp"

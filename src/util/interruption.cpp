@@ -1,6 +1,5 @@
 #include "mirror/util/interruption.hpp"
 
-#include "mirror/util/signals.hpp"
 #include "mirror/util/text.hpp"
 
 #include <dirent.h>

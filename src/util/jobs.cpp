@@ -1,7 +1,6 @@
 #include "mirror/util/jobs.hpp"
 
 #include "mirror/util/error.hpp"
-#include "mirror/util/retry.hpp"
 
 #include <algorithm>
 #include <atomic>

@@ -1,8 +1,5 @@
 #include "mirror/util/text.hpp"
 
-#include "mirror/util/quantity.hpp"
-#include "mirror/util/spelling.hpp"
-
 #include <fmt/chrono.h>
 #include <fmt/format.h>
 

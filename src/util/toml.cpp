@@ -1,9 +1,7 @@
 #include "mirror/util/toml.hpp"
 
-#include "mirror/util/bounded.hpp"
-#include "mirror/util/encoding.hpp"
 #include "mirror/util/error.hpp"
-#include "mirror/util/spelling.hpp"
+#include "mirror/util/file.hpp"
 #include "mirror/util/text.hpp"
 #include "mirror/util/utf8.hpp"
 

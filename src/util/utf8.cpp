@@ -1,6 +1,5 @@
 #include "mirror/util/utf8.hpp"
 
-#include "mirror/util/encoding.hpp"
 #include "mirror/util/text.hpp"
 
 #include <fmt/core.h>

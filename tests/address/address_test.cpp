@@ -1,6 +1,6 @@
 #include "mirror/address/file_key.hpp"
-#include "mirror/address/git_detour.hpp"
-#include "mirror/address/inner.hpp"
+#include "mirror/address/git_rewrite.hpp"
+#include "mirror/address/internal.hpp"
 #include "mirror/address/lfs.hpp"
 #include "mirror/address/rewrites.hpp"
 #include "mirror/address/secrets.hpp"
@@ -132,10 +132,10 @@ TEST_CASE("a repository at the top of its host keeps its LFS objects on that hos
     CHECK(lfs_endpoint(repository("https://h/a/")).str() == "https://h/a.git/info/lfs");
 }
 
-TEST_CASE("a detour leads back to its repository") {
+TEST_CASE("a rewritten git URL leads back to its repository") {
     for (const auto* path :
          {"git/h.example/a/b.git", "ssh/git@h.example:2222/a/b.git", "scp/h.example:a/b.git"}) {
-        CHECK(undo_git_detour(url(std::string("http://mirror.invalid/") + path + "/info/refs?service=x"))
+        CHECK(undo_git_rewrite(url(std::string("http://mirror.invalid/") + path + "/info/refs?service=x"))
                   .str() == "https://h.example/a/b.git/info/refs?service=x");
     }
 }
@@ -152,10 +152,10 @@ TEST_CASE("the longest rewrite wins") {
 TEST_CASE("an inner host shows in any notation") {
     for (const auto* host :
          {"127.1", "0x7f000001", "::ffff:10.0.0.1", "169.254.0.9", "localhost.", "a.localhost", "0"}) {
-        CHECK(is_inner_host(host));
+        CHECK(is_internal_host(host));
     }
-    CHECK_FALSE(is_inner_host("files.test"));
-    CHECK_FALSE(is_inner_host("203.0.113.1"));
+    CHECK_FALSE(is_internal_host("files.test"));
+    CHECK_FALSE(is_internal_host("203.0.113.1"));
 }
 
 } // namespace mirror::address

@@ -1,8 +1,7 @@
 // The input is a source tree: each file follows a line "==> PATH".
 
 #include "mirror/ecosystems/table.hpp"
-#include "mirror/model/manifest_parser.hpp"
-#include "mirror/model/manifest_writer.hpp"
+#include "mirror/model/manifest_toml.hpp"
 #include "mirror/scan/scan.hpp"
 #include "mirror/util/error.hpp"
 #include "targets.hpp"

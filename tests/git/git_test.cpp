@@ -1,5 +1,5 @@
 #include "mirror/git/protocol.hpp"
-#include "mirror/git/unite.hpp"
+#include "mirror/git/view.hpp"
 #include "test.hpp"
 
 namespace mirror::git {

@@ -1,7 +1,6 @@
 #include "mirror/ecosystems/table.hpp"
-#include "mirror/model/builtin_manifests.hpp"
 #include "mirror/model/manifest_loader.hpp"
-#include "mirror/model/manifest_parser.hpp"
+#include "mirror/model/manifest_toml.hpp"
 #include "mirror/util/folder.hpp"
 #include "test.hpp"
 

@@ -1,5 +1,5 @@
 #include "mirror/ecosystems/pypi/distribution.hpp"
-#include "mirror/model/package_json.hpp"
+#include "mirror/model/snapshot_json.hpp"
 #include "test.hpp"
 
 namespace mirror::model {
@@ -31,8 +31,9 @@ TEST_CASE("a Python package keeps its released JSON, and gets its version back f
 
 TEST_CASE("a Python package must be named as a wheel or a source distribution is") {
     const std::string name = GENERATE("README", "a.whl", "a-1.0.exe", "a-b.tar.gz");
-    CHECK(test::error_of([&] { read_back(written({"pypi", "a", "1.0", name})); }) ==
-          '"' + name + "\" is not a valid package file name");
+    CHECK(test::error_of([&] {
+              read_back(written({"pypi", "a", "1.0", name}));
+          }) == '"' + name + "\" is not a valid package file name");
 }
 
 TEST_CASE("a package of any other ecosystem is kept whole") {

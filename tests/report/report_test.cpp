@@ -1,5 +1,5 @@
 #include "mirror/ecosystems/table.hpp"
-#include "mirror/model/manifest_parser.hpp"
+#include "mirror/model/manifest_toml.hpp"
 #include "mirror/report/follow_up.hpp"
 #include "mirror/report/sbom.hpp"
 #include "test.hpp"

@@ -1,7 +1,6 @@
 #include "mirror/ecosystems/pypi/entry.hpp"
 #include "mirror/ecosystems/table.hpp"
-#include "mirror/model/manifest_parser.hpp"
-#include "mirror/model/manifest_writer.hpp"
+#include "mirror/model/manifest_toml.hpp"
 #include "scanned.hpp"
 
 #include <random>

@@ -34,7 +34,7 @@ TEST_CASE("inside a tunnel, the CONNECT target decides the site") {
     CHECK(route("http://other/a", "other", url("https://h")) == "mirrored https://h/a");
 }
 
-TEST_CASE("the reserved host is the daemon itself, but for git's detours") {
+TEST_CASE("the reserved host is the daemon itself, but for git's rewritten URLs") {
     CHECK(route("/healthz", "", url("https://mirror.invalid")) == "page http://10.0.0.5:3143/healthz");
     CHECK(route("http://mirror.invalid/healthz", "") == "page http://10.0.0.5:3143/healthz");
     CHECK(route("http://mirror.invalid/git/h/a/b/info/refs", "") == "mirrored https://h/a/b/info/refs");

@@ -1,6 +1,5 @@
-#include "mirror/util/atomic_file.hpp"
 #include "mirror/util/digest.hpp"
-#include "mirror/util/file_lock.hpp"
+#include "mirror/util/file.hpp"
 #include "mirror/util/folder.hpp"
 #include "mirror/util/jobs.hpp"
 #include "mirror/util/process.hpp"

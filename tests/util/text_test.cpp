@@ -1,7 +1,5 @@
-#include "mirror/util/encoding.hpp"
 #include "mirror/util/network.hpp"
-#include "mirror/util/quantity.hpp"
-#include "mirror/util/spelling.hpp"
+#include "mirror/util/text.hpp"
 #include "mirror/util/utf8.hpp"
 #include "test.hpp"
 

@@ -4,8 +4,8 @@
 #include "mirror/bundle/inventory.hpp"
 #include "mirror/bundle/signature.hpp"
 #include "mirror/store/store.hpp"
-#include "mirror/util/atomic_file.hpp"
 #include "mirror/util/digest.hpp"
+#include "mirror/util/folder.hpp"
 
 #include <deque>
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "mirror/ecosystems/pack_context.hpp"
-#include "mirror/model/manifest_parser.hpp"
+#include "mirror/model/manifest_toml.hpp"
 #include "mirror/model/miss.hpp"
 #include "mirror/model/purl.hpp"
 #include "mirror/model/snapshot.hpp"

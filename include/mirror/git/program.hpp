@@ -1,6 +1,7 @@
 #pragma once
 
 #include "mirror/util/process.hpp"
+#include "mirror/util/url.hpp"
 
 namespace mirror::git {
 
@@ -16,5 +17,9 @@ util::Environment unattended_environment();
 
 /// The lines of git's standard error that say what went wrong, as one line.
 std::string failure_reason(const util::Outcome& outcome);
+
+/// The login that the user's credential helpers have for `url`, as a URL's user info; empty if they have
+/// none. It never prompts.
+std::string stored_login(const util::Url& url);
 
 } // namespace mirror::git

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "mirror/git/remote.hpp"
 #include "mirror/util/text.hpp"
 
 namespace mirror::git {
@@ -32,5 +33,26 @@ struct UploadRequest {
     /// Nothing if `body` is not a sequence of packets.
     static std::optional<UploadRequest> parse(std::string_view body);
 };
+
+// Builds upload-pack's ref advertisements for a repository whose objects have not been fetched yet.
+
+/// The answer to info/refs in protocol v0.
+std::string advertise_refs(const Listing& listing);
+
+/// The answer to info/refs in protocol v2.
+std::string advertise_commands();
+
+/// The refs that an ls-refs with these prefixes asks for. HEAD counts as one.
+Refs refs_matching(const Listing& listing, const util::Strings& prefixes);
+
+/// The answer to that ls-refs.
+std::string list_refs(const Listing& listing, const util::Strings& prefixes);
+
+/// The branches and tags that a `git fetch` over protocol v2 asks for by name, and fails without. A clone
+/// names none: it lists them all and then chooses.
+util::Strings named_refs(const UploadRequest& request);
+
+/// True for the short or full name of a ref that is safe to show, and to write in a manifest.
+bool is_plain_ref(const std::string& name);
 
 } // namespace mirror::git

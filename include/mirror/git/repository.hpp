@@ -3,6 +3,8 @@
 #include "mirror/git/contents.hpp"
 #include "mirror/util/process.hpp"
 
+#include <stop_token>
+
 namespace mirror::git {
 
 /// A pack file and its index.
@@ -58,5 +60,13 @@ public:
 private:
     util::Path m_path;
 };
+
+/// Sets the refs and the shallow boundary to those of `contents`, and deletes what a killed git left. The
+/// refs on disk cannot be trusted: git does not sync them, and moves them before `contents` is recorded.
+void reset_to(Repository& repository, const Contents& contents);
+
+/// Replaces the packs with one of all that `contents` reaches. Unlike `git gc`, it makes the new pack durable
+/// before it deletes the old.
+void repack(Repository& repository, const Contents& contents, const std::stop_token& stop);
 
 } // namespace mirror::git

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "mirror/git/remote.hpp"
-#include "mirror/util/retry.hpp"
+#include "mirror/util/jobs.hpp"
 
 #include <set>
 

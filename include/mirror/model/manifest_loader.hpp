@@ -1,6 +1,10 @@
 #pragma once
 
-#include "mirror/model/manifest_parser.hpp"
+#include "mirror/model/manifest_toml.hpp"
+
+#include <map>
+#include <string>
+#include <string_view>
 
 namespace mirror::model {
 
@@ -11,5 +15,8 @@ Manifest load_manifest(const util::Strings& targets, std::span<const PackageTabl
 /// The manifest for a URL on the command line; nothing if `target` is not a URL. The URL names a repository
 /// if it ends in .git, has @REF, is OWNER/REPO on a forge or is not http, and otherwise a file.
 std::optional<Manifest> manifest_from_url(std::string_view target);
+
+/// The text of each file in manifests/, by its name without .toml.
+const std::map<std::string, std::string_view>& builtin_manifests();
 
 } // namespace mirror::model

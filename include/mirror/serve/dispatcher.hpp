@@ -14,7 +14,7 @@ public:
     /// Call this on an I/O thread. `query.body` is not loaded yet.
     http::Task<Reply> answer(Query& query, RequestBody& body);
     /// Connects `end` to a site whose traffic is not decrypted. Throws BadMessage on failure.
-    http::Task<> open_tunnel(const util::Url& site, const std::string& via, http::End& end);
+    http::Task<> open_tunnel(const util::Url& site, const std::string& via, http::TunnelEnd& end);
 
 private:
     http::Task<Reply> route(Query& query, RequestBody& body);

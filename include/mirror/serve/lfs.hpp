@@ -1,6 +1,6 @@
 #pragma once
 
-#include "mirror/git/lfs.hpp"
+#include "mirror/git/tree.hpp"
 #include "mirror/net/upstream/client.hpp"
 #include "mirror/serve/reply.hpp"
 

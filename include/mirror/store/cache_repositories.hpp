@@ -2,7 +2,7 @@
 
 #include "mirror/model/snapshot.hpp"
 #include "mirror/store/cache_database.hpp"
-#include "mirror/util/file_lock.hpp"
+#include "mirror/util/file.hpp"
 
 namespace mirror::store {
 

@@ -1,11 +1,12 @@
 #pragma once
 
 #include "mirror/git/repository.hpp"
-#include "mirror/store/clashes.hpp"
+#include "mirror/store/index.hpp"
 #include "mirror/store/objects.hpp"
 #include "mirror/store/scratch.hpp"
 #include "mirror/store/store.hpp"
-#include "mirror/util/file_lock.hpp"
+#include "mirror/util/file.hpp"
+#include "mirror/util/progress.hpp"
 
 namespace mirror::store {
 
@@ -13,6 +14,17 @@ struct Addition {
     std::string slot;
     const model::Snapshot* snapshot;
 };
+
+/// A URL or a ref that an existing snapshot serves, and that a new snapshot would serve differently.
+struct Clash {
+    std::string what;
+    std::string other_snapshot;
+    /// True for a file with a checksum, and for a tag.
+    bool pinned;
+};
+
+/// Warns of each pinned item that a snapshot packed or recorded here has overridden.
+void warn_of_pinned(const std::vector<Clash>& clashes, util::Progress& progress);
 
 enum class OnPinnedClash { refuse, replace };
 

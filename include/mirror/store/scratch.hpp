@@ -1,7 +1,6 @@
 #pragma once
 
 #include "mirror/util/file.hpp"
-#include "mirror/util/file_lock.hpp"
 #include "mirror/util/folder.hpp"
 
 namespace mirror::store {

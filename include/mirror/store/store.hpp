@@ -6,7 +6,6 @@
 #include "mirror/store/index.hpp"
 #include "mirror/util/environment.hpp"
 #include "mirror/util/file.hpp"
-#include "mirror/util/file_lock.hpp"
 
 namespace mirror::store {
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "mirror/util/error.hpp"
 #include "mirror/util/filesystem.hpp"
 
 #include <fcntl.h>
@@ -95,5 +96,28 @@ std::string read_file(const Path& path);
 /// Nothing if the file is absent or unreadable.
 std::optional<std::string> try_read_file(const Path& path);
 void write_file(const Path& path, std::string_view content, mode_t mode = 0666);
+
+/// "WHAT is larger than the limit of SIZE".
+Error too_large(std::string_view what, std::uint64_t limit, std::string remedy = {});
+
+/// Reads a whole file or pipe that the user named. Throws `too_large` if it exceeds `limit`.
+std::string read_file_within(const Path& path, std::uint64_t limit, const std::string& remedy);
+
+/// An advisory lock between processes, which the kernel releases if its holder dies.
+class FileLock {
+public:
+    enum class Mode { shared, exclusive };
+
+    /// Waits for the lock. The file is made if it is missing.
+    static FileLock acquire(const Path& path, Mode mode);
+    /// Nothing if someone else holds it.
+    static std::optional<FileLock> try_acquire(const Path& path, Mode mode);
+
+private:
+    explicit FileLock(const Path& path);
+    bool lock(const Path& path, Mode mode, int flags);
+
+    File m_file;
+};
 
 } // namespace mirror::util

@@ -28,4 +28,28 @@ private:
     Path m_path;
 };
 
+/// True for "-" and the names of this process's standard output.
+bool is_standard_output(const Path& path);
+
+/// A file that appears at its path only on `commit`, complete and synced. If it is never committed, nothing
+/// is left behind. Standard output, a device or a pipe is written in place.
+class AtomicFile : Immovable {
+public:
+    explicit AtomicFile(const Path& path);
+    ~AtomicFile();
+
+    File& file() { return m_file; }
+    /// Syncs and closes the file, which then waits for `commit` under a temporary name.
+    void close();
+    void commit();
+
+private:
+    enum class State { in_place, nameless, named, committed };
+
+    Path m_path;
+    Path m_temporary;
+    File m_file;
+    State m_state = State::in_place;
+};
+
 } // namespace mirror::util

@@ -5,10 +5,14 @@
 
 #include <sys/types.h>
 
+#include <chrono>
 #include <csignal>
+#include <initializer_list>
+#include <optional>
 
 // Handling of SIGINT, SIGTERM and SIGHUP. No destructor runs, so the store sees a crash, which it survives.
 // Only what is registered here is cleaned up first.
+
 namespace mirror::util {
 
 /// Installs the handler. It prints each InterruptMessage, terminates the children, removes the temporaries,
@@ -46,6 +50,27 @@ public:
 
 private:
     std::string m_text;
+};
+
+/// Blocks signals so that one thread can wait for them. Construct it before any other thread starts.
+class SignalQueue : Immovable {
+public:
+    struct Signal {
+        int number;
+        /// Typed at a terminal, which sends it to every process of the foreground job.
+        bool from_terminal;
+    };
+
+    SignalQueue(std::initializer_list<int> numbers);
+    ~SignalQueue();
+
+    Signal wait() const;
+    /// Nothing if none comes in that time.
+    std::optional<int> wait_for(std::chrono::milliseconds longest) const;
+
+private:
+    sigset_t m_awaited{};
+    sigset_t m_previous{};
 };
 
 } // namespace mirror::util

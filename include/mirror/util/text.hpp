@@ -3,6 +3,7 @@
 #include "mirror/util/utf8.hpp"
 
 #include <algorithm>
+#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -76,5 +77,18 @@ inline void add_once(Strings& list, std::string_view item) {
         list.emplace_back(item);
     }
 }
+
+/// "512", "1.5 GiB", "2TB". KB, MB and so on are powers of 1000; KiB and a bare K are powers of 1024.
+std::optional<std::uint64_t> parse_size(std::string_view text);
+
+/// "30", "30s", "5m", "12h", "7d".
+std::optional<std::chrono::seconds> parse_duration(std::string_view text);
+
+/// The candidate that is the fewest edits away from `word`; empty if there are none.
+std::string nearest(std::string_view word, const Strings& candidates);
+
+/// `; did you mean "pack"?`, to end a message with. It suggests up to three candidates, where `word` is a
+/// typo of one, a prefix of one, or one with ".mirror" added. Otherwise it is empty.
+std::string did_you_mean(std::string_view word, const Strings& candidates);
 
 } // namespace mirror::util

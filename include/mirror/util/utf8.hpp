@@ -22,4 +22,7 @@ std::string printable_message(std::string_view text);
 /// As `printable`, for serialised JSON. The result is valid UTF-8, and uses JSON's escapes.
 std::string printable_json(std::string_view json);
 
+/// Converts UTF-8, or UTF-16 with a byte order mark, to UTF-8 with "\n" line breaks and no such mark.
+std::string decode_text(std::string_view bytes);
+
 } // namespace mirror::util

@@ -39,7 +39,7 @@ struct Client {
     util::Environment environment;
     Daemon daemon;
     /// Tells the user to run `mirror env` again, which overrides most tools' own files.
-    Cure set_up;
+    Remedy set_up;
 };
 
 /// One value from a variable or a file.
@@ -48,7 +48,7 @@ struct Setting {
     std::string source;
     std::string value;
     /// How to remove or override it.
-    Cure cure;
+    Remedy remedy;
 };
 
 // daemon.cpp: whether the daemon can be reached.

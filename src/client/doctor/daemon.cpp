@@ -119,8 +119,8 @@ Probe probe_page(const util::Url& server, const std::string& path,
 
 constexpr std::string_view k_error_prefix = "mirror: ";
 
-Finding daemon_failure(std::string message, Cure cure) {
-    return {"daemon", Verdict::failed, std::move(message), std::move(cure)};
+Finding daemon_failure(std::string message, Remedy remedy) {
+    return {"daemon", Verdict::failed, std::move(message), std::move(remedy)};
 }
 
 bool is_local_host(const std::string& host) {
@@ -143,7 +143,7 @@ std::string describe_answer(const Probe& probe) {
                                       text.empty() ? "" : ", ", text));
 }
 
-Cure read_daemon_log() {
+Remedy read_daemon_log() {
     return {"Read the daemon's log on its machine:", {"journalctl -u mirror -n 50"}};
 }
 
@@ -177,10 +177,10 @@ Finding explain_unreachable(const util::Url& server, const Probe& probe,
         return daemon_failure(
             fmt::format("nothing listens on {}: the connection is refused", where),
             is_local_host(server.host)
-                ? Cure{"Start the daemon. That of `mirror run` ends with its command.",
-                       {fmt::format("{} serve --listen 127.0.0.1:{}", own_command(environment), port)}}
-                : Cure{"Start the daemon there. Unless it is told otherwise, it listens only on loopback:",
-                       {fmt::format("mirror serve --listen 0.0.0.0:{}", port)}});
+                ? Remedy{"Start the daemon. That of `mirror run` ends with its command.",
+                         {fmt::format("{} serve --listen 127.0.0.1:{}", own_command(environment), port)}}
+                : Remedy{"Start the daemon there. Unless it is told otherwise, it listens only on loopback:",
+                         {fmt::format("mirror serve --listen 0.0.0.0:{}", port)}});
     case Probe::Result::unreachable:
     case Probe::Result::no_connection:
         return daemon_failure(probe.result == Probe::Result::unreachable
@@ -330,8 +330,8 @@ Discovery find_daemon_in_variables(const util::Environment& environment) {
             first = explain_unreachable(url, probe, environment);
             first->message = fmt::format("{} is set, but {}", variable, first->message);
             if (!probe.connected() && !was_mirror) {
-                first->cure.advice =
-                    "If that is a proxy of another kind, correct the variable. " + first->cure.advice;
+                first->remedy.advice =
+                    "If that is a proxy of another kind, correct the variable. " + first->remedy.advice;
             }
         }
     }
@@ -378,14 +378,14 @@ Finding check_tunnel(const Daemon& daemon) {
     if (probe.succeeded()) {
         return {"https", Verdict::ok, "it works through the daemon"};
     }
-    auto cure = read_daemon_log();
+    auto remedy = read_daemon_log();
     if (probe.answered() && !is_from_mirror(probe)) {
-        cure = {"Something in front of the daemon does not pass CONNECT on. Use the daemon's own address."};
+        remedy = {"Something in front of the daemon does not pass CONNECT on. Use the daemon's own address."};
     } else if (probe.cause == util::Error::Cause::untrusted_certificate) {
-        cure = {"Unless this clock is wrong, its operator must give it a --ca-cert that is valid, with its "
-                "whole chain."};
+        remedy = {"Unless this clock is wrong, its operator must give it a --ca-cert that is valid, with its "
+                  "whole chain."};
     }
-    return {"https", Verdict::failed, "it fails through the daemon: " + describe_answer(probe), cure};
+    return {"https", Verdict::failed, "it fails through the daemon: " + describe_answer(probe), remedy};
 }
 
 } // namespace mirror::doctor

@@ -51,7 +51,7 @@ private:
     std::list<std::pair<std::string, BackgroundTask<Findings>>> m_checks;
 };
 
-Cure set_up_again(const util::Environment& environment, const Daemon& daemon) {
+Remedy set_up_again(const util::Environment& environment, const Daemon& daemon) {
     const auto command =
         fmt::format("{} env --server {}", own_command(environment), util::shell_quote(daemon.proxy_url()));
     return {"Set this shell up for the daemon:",

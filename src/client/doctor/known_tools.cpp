@@ -18,7 +18,7 @@ std::string_view unquoted(std::string_view value) {
     return util::trim(util::cut(value, " #").before);
 }
 
-Cure comment_out(const util::Path& file, std::size_t line) {
+Remedy comment_out(const util::Path& file, std::size_t line) {
     return {"That outranks the shell's settings. Make the line a comment:",
             {fmt::format("sed -i --follow-symlinks '{}s/^/#/' {}", line, util::shell_quote(file.string()))}};
 }
@@ -140,7 +140,7 @@ Tool read_wget(const Client& client, const std::string& program, const std::stop
     add_found(tool.proxies, files.find({"httpproxy"}));
     if (auto use = files.find({"useproxy"});
         use && util::has({"off", "no", "0"}, util::to_lower(use->value))) {
-        tool.proxies.push_back({use->source, "", use->cure});
+        tool.proxies.push_back({use->source, "", use->remedy});
     }
     tool.no_proxy = files.find({"noproxy"});
     tool.roots = files.find({"cacertificate"});

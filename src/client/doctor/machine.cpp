@@ -35,7 +35,7 @@ std::string set_clock_command(http::Time time) {
     return fmt::format("sudo date -s '{}'", http::format_date(time));
 }
 
-Cure own_clock_cure(const Clocks& clocks) {
+Remedy own_clock_remedy(const Clocks& clocks) {
     if (clocks.daemon && k_plausible.covers(*clocks.daemon)) {
         return {"Unless the daemon's clock is the wrong one, set this one by it:",
                 {set_clock_command(*clocks.daemon)}};
@@ -52,7 +52,7 @@ constexpr std::array<std::pair<Version, std::string_view>, 3> k_git_features = {
     {{2, 18}, "protocol v2"},
 }};
 
-Cure get_git(const std::string& advice) {
+Remedy get_git(const std::string& advice) {
     return {advice, {"sudo apt-get install git"}};
 }
 
@@ -74,11 +74,11 @@ std::string store_command(const Subject& subject, std::string_view command, cons
                        util::shell_quote(root.string()));
 }
 
-Cure another_store(const std::string& advice) {
+Remedy another_store(const std::string& advice) {
     return {advice, {"export MIRROR_STORE=FOLDER"}};
 }
 
-Finding inspect_store(const util::Path& root, const Cure& repair) {
+Finding inspect_store(const util::Path& root, const Remedy& repair) {
     auto paths = store::writable_parts(root);
     paths.insert(paths.begin(), nearest_existing(root) / ".");
     for (const auto& path : paths) {
@@ -115,7 +115,7 @@ constexpr std::uint64_t k_min_free_bytes = 64ULL << 20U;
 constexpr std::uint64_t k_min_free_inodes = 100;
 
 Finding judge_space(const std::string& check, const std::string& what, const DiskSpace& space,
-                    const Cure& cure) {
+                    const Remedy& remedy) {
     // A twentieth of a very large disk is still plenty.
     const auto ample = std::clamp(space.total / 20, k_gibibyte, 20 * k_gibibyte);
     const auto amounts =
@@ -127,10 +127,10 @@ Finding judge_space(const std::string& check, const std::string& what, const Dis
     const auto* state =
         has_failed || space.free < space.total / 2 ? "nearly full" : "small, and would soon be full";
     return {check, has_failed ? Verdict::failed : Verdict::warning,
-            fmt::format("{} is {}: it has {}", what, state, amounts), cure};
+            fmt::format("{} is {}: it has {}", what, state, amounts), remedy};
 }
 
-Finding check_disk(const std::string& check, const util::Path& folder, const Cure& cure) {
+Finding check_disk(const std::string& check, const util::Path& folder, const Remedy& remedy) {
     struct statvfs disk {};
     if (statvfs(folder.c_str(), &disk) != 0) {
         util::throw_system_error("measure the disk of " + folder.string());
@@ -143,9 +143,9 @@ Finding check_disk(const std::string& check, const util::Path& folder, const Cur
         return {check, Verdict::failed,
                 fmt::format("{} is nearly full: it has room for {}", what,
                             util::count_of(disk.f_favail, "more file")),
-                cure};
+                remedy};
     }
-    return judge_space(check, what, {disk.f_blocks * disk.f_frsize, disk.f_bavail * disk.f_frsize}, cure);
+    return judge_space(check, what, {disk.f_blocks * disk.f_frsize, disk.f_bavail * disk.f_frsize}, remedy);
 }
 
 } // namespace
@@ -154,7 +154,7 @@ Finding judge_clock(const Clocks& clocks) {
     const auto reading = http::format_date(clocks.own);
     if (!k_plausible.covers(clocks.own)) {
         return {"clock", Verdict::failed, fmt::format("it reads {}, which cannot be right", reading),
-                own_clock_cure(clocks)};
+                own_clock_remedy(clocks)};
     }
     const auto skew = clocks.own - clocks.daemon.value_or(clocks.own);
     if (clocks.authority && !clocks.authority->covers(clocks.own)) {
@@ -164,9 +164,9 @@ Finding judge_clock(const Clocks& clocks) {
                             reading, http::format_date(clocks.authority->from),
                             http::format_date(clocks.authority->until)),
                 is_invalid_on_daemon
-                    ? Cure{"If that is the right time, give the daemon a valid --ca-cert, and set "
-                           "each client up again."}
-                    : own_clock_cure(clocks)};
+                    ? Remedy{"If that is the right time, give the daemon a valid --ca-cert, and set "
+                             "each client up again."}
+                    : own_clock_remedy(clocks)};
     }
     if (clocks.daemon && !k_plausible.covers(*clocks.daemon)) {
         return {
@@ -179,7 +179,7 @@ Finding judge_clock(const Clocks& clocks) {
         return {"clock", std::abs(skew) > k_hour ? Verdict::failed : Verdict::warning,
                 fmt::format("it reads {}, which is {} {} the daemon's", reading,
                             describe_span(std::abs(skew)), skew > 0 ? "ahead of" : "behind"),
-                own_clock_cure(clocks)};
+                own_clock_remedy(clocks)};
     }
     return {"clock", Verdict::ok, clocks.daemon ? "it agrees with the daemon's" : "it reads " + reading};
 }
@@ -225,7 +225,7 @@ Finding check_git_version(const util::Environment& environment, const std::stop_
 
 Finding check_store(const Subject& subject, bool is_client) {
     Finding finding;
-    Cure repair;
+    Remedy repair;
     try {
         const auto root = store_root_of(subject);
         repair = {"Repair it:", {store_command(subject, "check --repair", root)}};
@@ -250,26 +250,26 @@ Findings check_store_disk(const Subject& subject) {
         return {}; // `check_store` reports this error.
     }
     const auto folder = nearest_existing(root);
-    const auto cure = folder == root
-                          ? Cure{"Remove the snapshots that you no longer need, and free their space:",
-                                 {store_command(subject, "gc", root)}}
-                          : another_store("Free some space, or keep the store on another disk:");
-    return {check_disk("store-disk", folder, cure)};
+    const auto remedy = folder == root
+                            ? Remedy{"Remove the snapshots that you no longer need, and free their space:",
+                                     {store_command(subject, "gc", root)}}
+                            : another_store("Free some space, or keep the store on another disk:");
+    return {check_disk("store-disk", folder, remedy)};
 }
 
 Finding check_temporary_disk(const util::Environment& environment) {
     const auto chosen = environment.first_of({"TMPDIR", "TMP", "TEMP", "TEMPDIR"});
     const util::Path folder = chosen.empty() ? "/tmp" : chosen;
-    const Cure cure = {"Make room there, or use a folder on another disk:",
-                       {R"(mkdir -p "$HOME/tmp" && export TMPDIR="$HOME/tmp")"}};
+    const Remedy remedy = {"Make room there, or use a folder on another disk:",
+                           {R"(mkdir -p "$HOME/tmp" && export TMPDIR="$HOME/tmp")"}};
     if (access((folder / ".").c_str(), W_OK | X_OK) != 0) {
         return {
             "tmp-disk",
             Verdict::failed,
             fmt::format("cannot write in {}: {}", folder.string(), std::generic_category().message(errno)),
-            {"Use another folder for temporary files:", cure.commands}};
+            {"Use another folder for temporary files:", remedy.commands}};
     }
-    return check_disk("tmp-disk", folder, cure);
+    return check_disk("tmp-disk", folder, remedy);
 }
 
 Finding check_daemon_disk(const Daemon& daemon) {

@@ -48,13 +48,14 @@ std::optional<Finding> trust_fault(const std::string& name, const Tool& tool, co
         return Finding{name, Verdict::failed,
                        "it does not trust the daemon, whose authority nothing gives it", client.set_up};
     }
-    const auto& [source, file, cure] = *tool.roots;
+    const auto& [source, file, remedy] = *tool.roots;
     const auto fault = roots_fault(file, client.daemon);
     if (!fault) {
         return std::nullopt;
     }
     return Finding{name, Verdict::failed,
-                   fmt::format("it does not trust the daemon: {} names {}, {}", source, file, *fault), cure};
+                   fmt::format("it does not trust the daemon: {} names {}, {}", source, file, *fault),
+                   remedy};
 }
 
 Finding check_trust(const std::string& name, const Tool& tool, const Client& client, bool may_run,
@@ -95,11 +96,11 @@ Findings check_tool(const KnownTool& known, const Client& client, bool may_run, 
     }
     const auto tool = known.read(client, *program, stop);
     auto findings = tool.other_findings;
-    for (const auto& [source, value, cure] : tool.proxies) {
+    for (const auto& [source, value, remedy] : tool.proxies) {
         if (!client.daemon.is_at(value)) {
             findings.push_back(
                 {known.name, Verdict::failed,
-                 fmt::format("it bypasses the daemon: {} gives it {}", source, show_proxy(value)), cure});
+                 fmt::format("it bypasses the daemon: {} gives it {}", source, show_proxy(value)), remedy});
         }
     }
     if (tool.no_proxy) {

@@ -3,7 +3,7 @@
 #include "checks.hpp"
 #include "mirror/client/env/setup.hpp"
 #include "mirror/net/tls/certificates.hpp"
-#include "mirror/net/upstream/proxy_settings.hpp"
+#include "mirror/net/upstream/settings.hpp"
 #include "mirror/util/network.hpp"
 
 #include <fmt/core.h>
@@ -96,12 +96,12 @@ Findings check_no_proxy(const std::string& check, const Setting& list, const Dae
     auto entries = util::words(util::replace_all(util::to_lower(list.value), ",", " "));
     if (util::has(entries, "*")) {
         return {{check, Verdict::failed, list.source + " has *, which turns the proxy off for every host",
-                 list.cure}};
+                 list.remedy}};
     }
     if (const auto hosts = exempted_forges(list.value, daemon); !hosts.empty()) {
         return {{check, Verdict::failed,
                  fmt::format("{} keeps {} from the daemon", list.source, util::join(hosts, ", ")),
-                 list.cure}};
+                 list.remedy}};
     }
     std::erase_if(entries, [&](std::string_view entry) {
         util::consume_prefix(entry, "*");
@@ -114,7 +114,7 @@ Findings check_no_proxy(const std::string& check, const Setting& list, const Dae
     return {{check, Verdict::warning,
              fmt::format("{} keeps {} from the daemon, which has no such --direct host", list.source,
                          without_logins(util::join(entries, ", "))),
-             list.cure}};
+             list.remedy}};
 }
 
 Findings check_proxy_variables(const Client& client) {

@@ -1,6 +1,6 @@
 #include "tool_settings.hpp"
 
-#include "mirror/address/git_detour.hpp"
+#include "mirror/address/git_rewrite.hpp"
 
 #include <fmt/core.h>
 
@@ -23,8 +23,8 @@ void exempt_host(GitSettings& settings, std::string_view before_host, const std:
 }
 
 void rewrite_git_and_ssh(GitSettings& settings, const Setup& setup) {
-    for (const auto& detour : address::k_git_detours) {
-        rewrite_fetches(settings, detour.original_prefix, detour.prefix);
+    for (const auto& rewrite : address::k_git_rewrites) {
+        rewrite_fetches(settings, rewrite.original_prefix, rewrite.prefix);
     }
     for (const auto& host : setup.direct) {
         for (const auto* before_host : {"git://", "ssh://", "ssh://git@", "git@"}) {
@@ -82,8 +82,8 @@ GitSettings git_through_proxy(const Setup& setup) {
 }
 
 GitSettings git_through_fetch(const Setup& setup) {
-    const auto detours = util::Url::parse(address::k_git_detours[0].prefix).value();
-    GitSettings settings = {{"http", "http://" + detours.host, "proxy", setup.server},
+    const auto rewritten = util::Url::parse(address::k_git_rewrites[0].prefix).value();
+    GitSettings settings = {{"http", "http://" + rewritten.host, "proxy", setup.server},
                             {"http", setup.server, "proxy", ""}};
     rewrite_git_and_ssh(settings, setup);
     for (const auto* scheme : {"https://", "http://"}) {

@@ -87,7 +87,7 @@ END
     ;;
 esac
 
-# Semaphore the list round once, to put the variables after the options and before any of the caller's own.
+# Turns the list round once, to put the variables after the options and before any of the caller's own.
 _m_others=$(($# - _m_options))
 while [ $((_m_options -= 1)) -ge 0 ]; do
     set -- "$@" "$1"

@@ -82,7 +82,7 @@ void keep_capabilities(std::uint64_t kept) {
 struct LaunchOptions {
     int channel;
     std::uint16_t proxy_port;
-    std::vector<Cover> covers;
+    std::vector<BindMount> mounts;
     util::Strings program;
 };
 
@@ -101,21 +101,21 @@ std::optional<LaunchOptions> parse_launcher_arguments(const util::Strings& argum
     LaunchOptions options = {
         static_cast<int>(*descriptor), static_cast<std::uint16_t>(*port), {}, {dashes + 1, arguments.end()}};
     for (auto word = arguments.begin() + 2; word != dashes; word += 2) {
-        options.covers.push_back({word[0], word[1]});
+        options.mounts.push_back({word[0], word[1]});
     }
     return options;
 }
 
-void mount_covers(const std::vector<Cover>& covers) {
+void bind_mount_all(const std::vector<BindMount>& mounts) {
     // The host's later mounts, such as automounted folders, still appear here. Ours do not reach the host.
     require(mount(nullptr, "/", nullptr, MS_REC | MS_SLAVE, nullptr) == 0, "set the mounts apart");
-    for (const auto& [source, target] : covers) {
+    for (const auto& [source, target] : mounts) {
         const auto action = fmt::format("mount over {}", target.string());
         require(mount(source.c_str(), target.c_str(), nullptr, MS_BIND, nullptr) == 0, action);
     }
 }
 
-/// False if the Enclosure has given up or died.
+/// False if the Sandbox has given up or died.
 bool isolate_self(const LaunchOptions& options, const Channel& channel) {
     const auto capabilities = capabilities_to_keep();
     require(unshare(CLONE_NEWUSER | CLONE_NEWNET | CLONE_NEWNS) == 0, "make the namespaces");
@@ -126,7 +126,7 @@ bool isolate_self(const LaunchOptions& options, const Channel& channel) {
         return false;
     }
     const Message ready = {.step = Step::ready, .files = open_sockets(options.proxy_port)};
-    mount_covers(options.covers);
+    bind_mount_all(options.mounts);
     keep_capabilities(capabilities);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     channel.send(ready);
@@ -272,11 +272,11 @@ Message Channel::receive() const {
     return message;
 }
 
-util::Strings launcher_command(int channel, std::uint16_t proxy_port, const std::vector<Cover>& covers,
+util::Strings launcher_command(int channel, std::uint16_t proxy_port, const std::vector<BindMount>& mounts,
                                const util::Strings& program) {
     util::Strings arguments = {k_own_program, k_launcher_flag, std::to_string(channel),
                                std::to_string(proxy_port)};
-    for (const auto& [source, target] : covers) {
+    for (const auto& [source, target] : mounts) {
         arguments.insert(arguments.end(), {source.string(), target.string()});
     }
     arguments.emplace_back("--");

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "mirror/client/isolate/enclosure.hpp"
+#include "mirror/client/isolate/sandbox.hpp"
 
 #include <cerrno>
 #include <stdexcept>
 
-// An Enclosure starts this executable again as two helper processes. The launcher creates the namespaces,
+// A Sandbox starts this executable again as two helper processes. The launcher creates the namespaces,
 // which a process with threads cannot do, and then executes the program. The reaper kills what is left in
 // them.
 
@@ -16,7 +16,7 @@ constexpr const char* k_launcher_flag = "--internal-enter";
 constexpr const char* k_reaper_flag = "--internal-sweep";
 
 /// The launcher's command line. `channel` is the descriptor of its end of a Channel.
-util::Strings launcher_command(int channel, std::uint16_t proxy_port, const std::vector<Cover>& covers,
+util::Strings launcher_command(int channel, std::uint16_t proxy_port, const std::vector<BindMount>& mounts,
                                const util::Strings& program);
 
 /// A step of isolation that the system refused. `code` is the errno value.
@@ -33,7 +33,7 @@ inline void require(bool succeeded, std::string_view action) {
     }
 }
 
-/// The messages between an Enclosure and its launcher, in order.
+/// The messages between a Sandbox and its launcher, in order.
 enum class Step : char {
     closed,          ///< The other side has exited, or has executed the program.
     namespaces_made, ///< Carries the launcher's folder in /proc.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "mirror/client/isolate/enclosure.hpp"
+#include "mirror/client/isolate/sandbox.hpp"
 
 #include <thread>
 

@@ -1,7 +1,7 @@
 // Prepares the files that are mounted over the system's resolver settings and trust stores.
 
 #include "mirror/client/env/truststore.hpp"
-#include "mirror/client/isolate/enclosure.hpp"
+#include "mirror/client/isolate/sandbox.hpp"
 #include "mirror/net/tls/certificates.hpp"
 #include "mirror/net/tls/openssl.hpp"
 #include "mirror/util/folder.hpp"
@@ -71,13 +71,13 @@ public:
 
     /// Where to write the file that the program will see at `target`.
     util::Path replacement_for(const util::Path& target) {
-        for (const auto& cover : covers) {
-            if (const auto inner = target.lexically_relative(cover.target); *inner.begin() != "..") {
-                return cover.source / inner;
+        for (const auto& mount : mounts) {
+            if (const auto inner = target.lexically_relative(mount.target); *inner.begin() != "..") {
+                return mount.source / inner;
             }
         }
-        covers.push_back({m_folder / std::to_string(covers.size()), target});
-        return covers.back().source;
+        mounts.push_back({m_folder / std::to_string(mounts.size()), target});
+        return mounts.back().source;
     }
 
     /// `change` makes the new text of a file from the old.
@@ -87,7 +87,7 @@ public:
         }
     }
 
-    std::vector<Cover> covers;
+    std::vector<BindMount> mounts;
 
 private:
     util::Path m_folder;
@@ -173,13 +173,13 @@ void cover_trust(MountPlan& plan, const std::string& authority) {
 
 } // namespace
 
-std::vector<Cover> write_covers(const util::Path& folder, const std::string& authority,
-                                const util::Path& root) {
+std::vector<BindMount> write_bind_mounts(const util::Path& folder, const std::string& authority,
+                                         const util::Path& root) {
     fs::create_directories(folder);
     MountPlan plan(fs::absolute(folder), root);
     cover_names(plan);
     cover_trust(plan, authority);
-    return plan.covers;
+    return plan.mounts;
 }
 
 } // namespace mirror::isolate

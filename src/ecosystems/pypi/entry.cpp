@@ -2,7 +2,7 @@
 
 #include "mirror/address/secrets.hpp"
 #include "mirror/ecosystems/pypi/distribution.hpp"
-#include "mirror/model/manifest_writer.hpp"
+#include "mirror/model/manifest_toml.hpp"
 #include "mirror/util/toml.hpp"
 
 #include <fmt/core.h>

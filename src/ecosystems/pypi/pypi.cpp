@@ -11,11 +11,13 @@ namespace {
 std::optional<model::Purl> purl(const model::File& file, const util::Url& /*url*/) {
     const auto& package = file.package;
     // Pip goes by the file's name, whatever project a bundle lists it under.
-    const auto name = package && package->ecosystem == k_name ? Filename::parse(package->filename) : std::nullopt;
+    const auto name =
+        package && package->ecosystem == k_name ? Filename::parse(package->filename) : std::nullopt;
     if (!name) {
         return std::nullopt;
     }
-    return model::Purl{"pypi", {}, name->project, util::to_lower(name->version), {{"file_name", package->filename}}};
+    return model::Purl{
+        "pypi", {}, name->project, util::to_lower(name->version), {{"file_name", package->filename}}};
 }
 
 /// .../simple/PROJECT/ or .../simple/PROJECT/FILENAME

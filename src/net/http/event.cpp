@@ -60,4 +60,11 @@ Task<> Event::wait(std::uint64_t seen, std::chrono::milliseconds longest) {
     }
 }
 
+Task<> Semaphore::Ticket::wait() {
+    for (auto ended = m_turns.m_ended.count(); m_number >= ended + m_turns.m_limit;
+         ended = m_turns.m_ended.count()) {
+        co_await m_turns.m_ended.wait(ended);
+    }
+}
+
 } // namespace mirror::http

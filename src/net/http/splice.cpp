@@ -15,7 +15,7 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 struct Tunnel {
-    Tunnel(End& client, End& server)
+    Tunnel(TunnelEnd& client, TunnelEnd& server)
         : ends{std::move(client), std::move(server)}, timer(ends[0].socket.get_executor()) {}
 
     void close() {
@@ -25,7 +25,7 @@ struct Tunnel {
         }
     }
 
-    std::array<End, 2> ends;
+    std::array<TunnelEnd, 2> ends;
     asio::steady_timer timer;
     std::array<std::uint64_t, 2> delivered{};
     Clock::time_point last_moved = Clock::now();
@@ -65,7 +65,7 @@ Task<> copy(std::shared_ptr<Tunnel> tunnel, std::size_t from, std::atomic<std::u
 
 } // namespace
 
-Task<std::uint64_t> splice(End& client, End& server, std::chrono::seconds longest_idle,
+Task<std::uint64_t> splice(TunnelEnd& client, TunnelEnd& server, std::chrono::seconds longest_idle,
                            std::atomic<std::uint64_t>* steps) {
     const auto tunnel = std::make_shared<Tunnel>(client, server);
     for (std::size_t from = 0; from < 2; ++from) {

@@ -176,15 +176,15 @@ bool Stream::was_truncated() const {
     return m_state->truncated;
 }
 
-Task<> Stream::write(std::string_view bytes, Sequel sequel) {
+Task<> Stream::write(std::string_view bytes, More more) {
     auto& state = *m_state;
     while (!bytes.empty()) {
         const auto size = state.tls && bytes.size() > k_tls_record ? state.most_to_seal() : bytes.size();
         const auto slice = bytes.substr(0, size);
         bytes.remove_prefix(slice.size());
         const auto sealed = state.tls ? state.seal_and_send(slice) : std::string();
-        const auto unsent = state.tls ? std::string_view(sealed)
-                                      : state.send_now(slice, sequel == Sequel::at_once ? MSG_MORE : 0);
+        const auto unsent =
+            state.tls ? std::string_view(sealed) : state.send_now(slice, more == More::yes ? MSG_MORE : 0);
         if (!unsent.empty()) {
             co_await state.send_all(unsent);
         }

@@ -42,9 +42,9 @@ std::string Writer::whole(const Response& response, std::string_view body) {
     return std::move(text.append(body.substr(0, m_body_bytes_sent)));
 }
 
-Task<> Writer::begin(const Response& response, std::optional<std::uint64_t> length, Stream::Sequel sequel) {
+Task<> Writer::begin(const Response& response, std::optional<std::uint64_t> length, Stream::More more) {
     const auto text = header(response, length);
-    co_await m_stream.write(text, m_header_only || length == 0U ? Stream::Sequel::unknown : sequel);
+    co_await m_stream.write(text, m_header_only || length == 0U ? Stream::More::no : more);
 }
 
 Task<> Writer::send_text(const Response& response, std::string_view body) {
@@ -65,7 +65,7 @@ Task<> Writer::send(const util::File& file, std::uint64_t offset, std::uint64_t 
     if (!m_header_only && length > 0) {
         const auto before = m_is_chunked ? fmt::format("{:x}\r\n", length) : std::string();
         const std::string_view after = m_is_chunked ? "\r\n" : "";
-        co_await m_stream.write(before, Stream::Sequel::at_once);
+        co_await m_stream.write(before, Stream::More::yes);
         co_await m_stream.write_file(file, offset, length, m_body_bytes_sent);
         co_await m_stream.write(after);
     }

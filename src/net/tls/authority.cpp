@@ -1,6 +1,7 @@
 #include "mirror/net/tls/authority.hpp"
 
 #include "mirror/net/tls/certificates.hpp"
+#include "mirror/net/tls/openssl.hpp"
 #include "mirror/util/digest.hpp"
 #include "mirror/util/error.hpp"
 
@@ -99,6 +100,29 @@ int choose_curve(SSL* session, int* /*alert*/, void* /*argument*/) {
     return SSL_CLIENT_HELLO_SUCCESS;
 }
 
+std::optional<std::string> pair_damage(const std::string& certificates_pem, const std::string& key_pem) {
+    const auto no_passphrase = [](char*, int, int, void*) { return -1; };
+    const auto certificates = reading_bio(certificates_pem);
+    const Certificate certificate(PEM_read_bio_X509(certificates.get(), nullptr, no_passphrase, nullptr));
+    const Certificate above(PEM_read_bio_X509(certificates.get(), nullptr, no_passphrase, nullptr));
+    const Key key(PEM_read_bio_PrivateKey(reading_bio(key_pem).get(), nullptr, no_passphrase, nullptr));
+    if (!certificate || X509_check_ca(certificate.get()) == 0) {
+        return "it has no certificate of an authority";
+    }
+    if (!key || X509_check_private_key(certificate.get(), key.get()) != 1) {
+        return "it has no key that fits its certificate";
+    }
+    const util::Handle<EVP_PKEY_CTX, EVP_PKEY_CTX_free> context(EVP_PKEY_CTX_new(key.get(), nullptr));
+    require(context != nullptr, "check a key");
+    if (EVP_PKEY_check(context.get()) == 0) {
+        return "the halves of its key do not match";
+    }
+    if (X509_verify(certificate.get(), X509_get0_pubkey((above ? above : certificate).get())) != 1) {
+        return "its certificate does not match its signature";
+    }
+    return std::nullopt;
+}
+
 } // namespace
 
 void Authority::generate(const util::Path& folder) {
@@ -172,6 +196,17 @@ Session Authority::session_for(const std::string& host) {
         require(SSL_add1_chain_cert(session.get(), m_chain[i].get()) == 1, "set up TLS");
     }
     return session;
+}
+
+std::optional<std::string> authority_damage(const util::Path& certificate_file, const util::Path& key_file) {
+    for (const auto& file : {certificate_file, key_file}) {
+        if (!fs::exists(file) || fs::is_empty(file)) {
+            return file.filename().string() + " is missing or empty";
+        }
+    }
+    auto damage = pair_damage(util::read_file(certificate_file), util::read_file(key_file));
+    ERR_clear_error();
+    return damage;
 }
 
 } // namespace mirror::tls

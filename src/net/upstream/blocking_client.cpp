@@ -2,7 +2,7 @@
 
 #include "mirror/address/secrets.hpp"
 #include "mirror/net/upstream/netrc.hpp"
-#include "mirror/util/bounded.hpp"
+#include "mirror/util/file.hpp"
 #include "mirror/util/gzip.hpp"
 #include "partial_file.hpp"
 

@@ -4,9 +4,9 @@
 #include "mirror/net/http/writer.hpp"
 #include "mirror/net/policy/storage.hpp"
 #include "mirror/net/tls/trust.hpp"
-#include "mirror/net/upstream/proxy_settings.hpp"
-#include "mirror/util/bounded.hpp"
+#include "mirror/net/upstream/settings.hpp"
 #include "mirror/util/digest.hpp"
+#include "mirror/util/file.hpp"
 #include "parent.hpp"
 
 #include <boost/asio/this_coro.hpp>
@@ -203,7 +203,7 @@ public:
         co_return response;
     }
 
-    http::Task<> open_tunnel(const util::Url& site, const std::string& via, http::End& end) override {
+    http::Task<> open_tunnel(const util::Url& site, const std::string& via, http::TunnelEnd& end) override {
         require_allowed_site(m_settings, site);
         const auto extended = extended_via(via);
         const std::string no_pool;

@@ -2,7 +2,7 @@
 
 #include "mirror/net/policy/storage.hpp"
 #include "mirror/net/upstream/netrc.hpp"
-#include "mirror/util/retry.hpp"
+#include "mirror/util/jobs.hpp"
 
 #include <fmt/core.h>
 

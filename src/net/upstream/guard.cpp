@@ -1,6 +1,6 @@
 #include "guard.hpp"
 
-#include "mirror/address/inner.hpp"
+#include "mirror/address/internal.hpp"
 #include "mirror/net/upstream/client.hpp"
 
 #include <fmt/core.h>
@@ -8,7 +8,7 @@
 namespace mirror::upstream {
 
 void require_allowed_address(const Settings& settings, const std::string& address) {
-    if (settings.is_anonymous && address::is_inner_host(address)) {
+    if (settings.is_anonymous && address::is_internal_host(address)) {
         throw Failure(
             403,
             fmt::format(
@@ -17,7 +17,7 @@ void require_allowed_address(const Settings& settings, const std::string& addres
             "If you trust the entry, move it to a manifest without anonymous = true.",
             Failure::Kind::permanent);
     }
-    if (!settings.user && address::is_inner_address(address) &&
+    if (!settings.user && address::is_internal_address(address) &&
         !util::any_contains(settings.allowed, address)) {
         throw Failure(403, fmt::format("{} is a loopback, link-local or private address", address),
                       "The mirror's operator can open it with --allow-upstream, or send clients there "

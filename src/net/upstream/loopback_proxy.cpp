@@ -122,10 +122,10 @@ private:
     http::Task<> tunnel(const util::Url& site) {
         const auto executor = co_await http::asio::this_coro::executor;
         const std::string no_via;
-        http::End server = {http::Socket(executor), {}};
+        http::TunnelEnd server = {http::Socket(executor), {}};
         co_await m_route->client->open_tunnel(site, no_via, server);
         co_await m_stream.write("HTTP/1.1 200 Connection established\r\n\r\n");
-        http::End program = {m_stream.release(), m_reader.take_buffered()};
+        http::TunnelEnd program = {m_stream.release(), m_reader.take_buffered()};
         co_await http::splice(program, server, k_longest_silence, m_state.steps);
     }
 

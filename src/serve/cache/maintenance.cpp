@@ -1,6 +1,6 @@
 #include "maintenance.hpp"
 
-#include "mirror/git/upkeep.hpp"
+#include "mirror/git/repository.hpp"
 
 #include <utility>
 

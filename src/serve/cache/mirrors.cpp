@@ -4,7 +4,7 @@
 #include "mirror/git/program.hpp"
 #include "mirror/git/protocol.hpp"
 #include "mirror/git/remote.hpp"
-#include "mirror/git/upkeep.hpp"
+#include "mirror/git/repository.hpp"
 #include "mirror/serve/relay.hpp"
 #include "mirror/util/folder.hpp"
 #include "mirror/util/jobs.hpp"

@@ -1,7 +1,7 @@
 #include "mirror/serve/offline/mode.hpp"
 
 #include "mirror/address/secrets.hpp"
-#include "mirror/git/named_refs.hpp"
+#include "mirror/git/protocol.hpp"
 
 namespace mirror::offline {
 

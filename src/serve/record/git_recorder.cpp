@@ -1,5 +1,5 @@
-#include "mirror/address/git_detour.hpp"
-#include "mirror/git/advertise.hpp"
+#include "mirror/address/git_rewrite.hpp"
+#include "mirror/git/protocol.hpp"
 #include "recorders.hpp"
 
 #include <fmt/core.h>
@@ -16,7 +16,7 @@ Repository::Source source_of(const serve::Query& query, const GitRequest& reques
     Repository::Source source = {{request.repository}, query.request.headers.get("Authorization")};
     const auto target = util::cut(query.request.target, "/info/refs?").before;
     if (const auto written =
-            query.route.is_rewritten_git ? address::before_git_detour(target) : std::nullopt) {
+            query.route.is_rewritten_git ? address::before_git_rewrite(target) : std::nullopt) {
         source.spellings.push_back(*written);
     }
     return source;

@@ -3,7 +3,7 @@
 #include "mirror/address/secrets.hpp"
 #include "mirror/ecosystems/table.hpp"
 #include "mirror/net/upstream/netrc.hpp"
-#include "mirror/net/upstream/proxy_settings.hpp"
+#include "mirror/net/upstream/settings.hpp"
 #include "mirror/serve/relay.hpp"
 #include "recorders.hpp"
 

@@ -1,9 +1,9 @@
 #include "repository.hpp"
 
-#include "mirror/git/advertise.hpp"
 #include "mirror/git/history.hpp"
-#include "mirror/git/unite.hpp"
-#include "mirror/util/retry.hpp"
+#include "mirror/git/protocol.hpp"
+#include "mirror/git/view.hpp"
+#include "mirror/util/jobs.hpp"
 
 namespace mirror::record {
 namespace {

@@ -14,11 +14,11 @@ TEST_CASE("a clock that cannot be right fails, and is set by the daemon's if tha
     const auto booted = judge_clock({60, k_noon});
     CHECK(booted.verdict == Verdict::failed);
     CHECK(booted.message == "it reads Thu, 01 Jan 1970 00:01:00 GMT, which cannot be right");
-    CHECK(booted.cure.commands == util::Strings{"sudo date -s 'Mon, 01 Jun 2026 12:00:00 GMT'"});
-    CHECK(judge_clock({60, 70}).cure.commands == util::Strings{"sudo date -s 'YYYY-MM-DD HH:MM'"});
+    CHECK(booted.remedy.commands == util::Strings{"sudo date -s 'Mon, 01 Jun 2026 12:00:00 GMT'"});
+    CHECK(judge_clock({60, 70}).remedy.commands == util::Strings{"sudo date -s 'YYYY-MM-DD HH:MM'"});
     const auto daemon_booted = judge_clock({k_noon, 60});
     CHECK(daemon_booted.verdict == Verdict::warning);
-    CHECK(daemon_booted.cure.commands == booted.cure.commands);
+    CHECK(daemon_booted.remedy.commands == booted.remedy.commands);
 }
 
 TEST_CASE("clocks may differ by five minutes, and fail beyond an hour") {
@@ -35,10 +35,10 @@ TEST_CASE("outside the authority's validity, the daemon's clock tells whose faul
     CHECK(judge_clock({k_noon + 10, k_noon, validity}).verdict == Verdict::ok);
     const auto early = judge_clock({k_noon - 11, k_noon, validity});
     CHECK(early.verdict == Verdict::failed);
-    CHECK(early.cure.commands.size() == 1);
+    CHECK(early.remedy.commands.size() == 1);
     const auto expired = judge_clock({k_noon + 11, k_noon + 11, validity});
     CHECK(expired.verdict == Verdict::failed);
-    CHECK(util::contains(expired.cure.advice, "--ca-cert"));
+    CHECK(util::contains(expired.remedy.advice, "--ca-cert"));
 }
 
 } // namespace mirror::doctor

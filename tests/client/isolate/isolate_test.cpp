@@ -1,5 +1,5 @@
 #include "mirror/client/isolate/dns.hpp"
-#include "mirror/client/isolate/enclosure.hpp"
+#include "mirror/client/isolate/sandbox.hpp"
 #include "mirror/net/tls/authority.hpp"
 #include "mirror/net/tls/certificates.hpp"
 #include "mirror/util/folder.hpp"
@@ -56,8 +56,8 @@ TEST_CASE("the files of a Red Hat system are covered where their links lead") {
     const auto authority = tls::Authority(root / "ca.pem", root / "ca.key").certificate();
 
     std::map<std::string, util::Path> seen;
-    for (const auto& cover : write_covers(root / "covers", authority, root)) {
-        CHECK(seen.emplace(cover.target.lexically_relative(root), cover.source).second);
+    for (const auto& mount : write_bind_mounts(root / "covers", authority, root)) {
+        CHECK(seen.emplace(mount.target.lexically_relative(root), mount.source).second);
     }
     CHECK(seen.size() == 6);
     CHECK(seen.contains("run/nscd/socket"));

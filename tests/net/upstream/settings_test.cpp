@@ -1,6 +1,6 @@
 #include "mirror/net/upstream/netrc.hpp"
-#include "mirror/net/upstream/proxy_settings.hpp"
-#include "mirror/util/retry.hpp"
+#include "mirror/net/upstream/settings.hpp"
+#include "mirror/util/jobs.hpp"
 #include "test.hpp"
 
 namespace mirror::upstream {

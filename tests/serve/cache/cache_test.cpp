@@ -98,7 +98,7 @@ TEST_CASE_METHOD(CacheFixture, "offline, a damaged entry gives way to a sound on
     fake->script({{200, fresh_for(600), "one"}, {200, fresh_for(600), "one"}});
     ask(k_url);
     damage_the_entry();
-    ask("http://mirror.test/fetch/h/a");
+    ask("http://mirror.invalid/fetch/h/a");
     go_offline();
     CHECK(ask(k_url).body == "one");
 }

@@ -11,12 +11,12 @@ namespace mirror::doctor {
 
 enum class Verdict { ok, skipped, warning, failed };
 
-struct Cure {
+struct Remedy {
     std::string advice{};
     /// Commands that the user can paste into a shell.
     util::Strings commands{};
 
-    bool operator==(const Cure&) const = default;
+    bool operator==(const Remedy&) const = default;
 };
 
 /// What one check found. It never contains a password.
@@ -25,7 +25,7 @@ struct Finding {
     std::string check;
     Verdict verdict;
     std::string message;
-    Cure cure{};
+    Remedy remedy{};
 };
 
 using Findings = std::vector<Finding>;

@@ -14,10 +14,10 @@ constexpr std::string_view k_roots_name = "roots.pem";
 constexpr std::string_view k_condarc_name = "mirror-conda.yml";
 
 /// The variables through which programs take a PEM file of trusted certificates.
-constexpr std::array k_trust_variables = {"SSL_CERT_FILE",     "CURL_CA_BUNDLE",   "REQUESTS_CA_BUNDLE",
-                                          "PIP_CERT",          "GIT_SSL_CAINFO",   "NODE_EXTRA_CA_CERTS",
-                                          "npm_config_cafile", "CONDA_SSL_VERIFY", "MAMBA_SSL_VERIFY",
-                                          "CARGO_HTTP_CAINFO"};
+inline constexpr std::array k_trust_variables = {
+    "SSL_CERT_FILE",    "CURL_CA_BUNDLE",      "REQUESTS_CA_BUNDLE", "PIP_CERT",
+    "GIT_SSL_CAINFO",   "NODE_EXTRA_CA_CERTS", "npm_config_cafile",  "CONDA_SSL_VERIFY",
+    "MAMBA_SSL_VERIFY", "CARGO_HTTP_CAINFO"};
 
 struct Variable {
     std::string name;

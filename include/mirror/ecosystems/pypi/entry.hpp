@@ -1,7 +1,7 @@
 #pragma once
 
 #include "mirror/ecosystems/pack_context.hpp"
-#include "mirror/model/manifest_parser.hpp"
+#include "mirror/model/manifest_toml.hpp"
 
 #include <array>
 

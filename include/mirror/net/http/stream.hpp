@@ -43,9 +43,9 @@ public:
     /// After the end: TLS stopped without its closing message, so the last bytes may have been cut off.
     bool was_truncated() const;
 
-    /// What follows a write. Bytes that more follow at once can share their packet.
-    enum class Sequel { unknown, at_once };
-    Task<> write(std::string_view bytes, Sequel sequel = Sequel::unknown);
+    /// Whether another write follows at once, so that the two can share a packet (MSG_MORE).
+    enum class More { no, yes };
+    Task<> write(std::string_view bytes, More more = More::no);
     /// Uses sendfile where there is no TLS. Adds to `written` as it goes.
     Task<> write_file(const util::File& file, std::uint64_t offset, std::uint64_t length,
                       std::atomic<std::uint64_t>& written);

@@ -19,7 +19,7 @@ public:
     /// Starts a body, of unknown length if none is given. Unless all of it and `end` follow, the client sees
     /// it as cut short.
     Task<> begin(const Response& response, std::optional<std::uint64_t> length,
-                 Stream::Sequel sequel = Stream::Sequel::unknown);
+                 Stream::More more = Stream::More::no);
     Task<> send(std::string_view bytes);
     Task<> send(const util::File& file, std::uint64_t offset, std::uint64_t length);
     Task<> end();

@@ -3,7 +3,7 @@
 #include "mirror/net/http/blocking.hpp"
 #include "mirror/net/upstream/fetch.hpp"
 #include "mirror/util/digest.hpp"
-#include "mirror/util/retry.hpp"
+#include "mirror/util/jobs.hpp"
 
 namespace mirror::upstream {
 

@@ -62,7 +62,7 @@ public:
     virtual http::Task<std::unique_ptr<Response>> send(const Request& request) = 0;
     /// Connects `end` to the site's port, for bytes that are not to be read. `via` is the Via header of the
     /// request for the tunnel.
-    virtual http::Task<> open_tunnel(const util::Url& site, const std::string& via, http::End& end) = 0;
+    virtual http::Task<> open_tunnel(const util::Url& site, const std::string& via, http::TunnelEnd& end) = 0;
     /// Throws a Failure if a request with this Via header has passed through this client before.
     virtual void require_no_loop(const std::string& via) const = 0;
 };

@@ -38,4 +38,7 @@ struct Settings {
     http::Transfers* transfers = nullptr;
 };
 
+/// The proxy that http_proxy, https_proxy, all_proxy and no_proxy, in either case, choose for `url`.
+std::optional<util::Url> proxy_for(const util::Url& url, const util::Environment& environment);
+
 } // namespace mirror::upstream

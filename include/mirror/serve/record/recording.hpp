@@ -2,7 +2,7 @@
 
 #include "mirror/net/http/server.hpp"
 #include "mirror/serve/mode.hpp"
-#include "mirror/store/clashes.hpp"
+#include "mirror/store/insertion.hpp"
 #include "mirror/util/progress.hpp"
 
 namespace mirror::record {

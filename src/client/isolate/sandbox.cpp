@@ -1,4 +1,4 @@
-#include "mirror/client/isolate/enclosure.hpp"
+#include "mirror/client/isolate/sandbox.hpp"
 
 #include "helpers.hpp"
 #include "network.hpp"
@@ -117,16 +117,16 @@ private:
 
 } // namespace
 
-struct Enclosure::Parts {
+struct Sandbox::Parts {
     Channel start_launcher(const util::Command& command, std::uint16_t proxy_port,
-                           const std::vector<Cover>& covers) {
+                           const std::vector<BindMount>& mounts) {
         std::array<int, 2> ends{};
         require(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) == 0, "make a socket");
         Channel channel(util::File(ends[0], "a socket"));
         const util::File inherited(ends[1], "a socket");
         fcntl(inherited.descriptor(), F_SETFD, 0);
         const auto arguments =
-            launcher_command(inherited.descriptor(), proxy_port, covers, command.arguments);
+            launcher_command(inherited.descriptor(), proxy_port, mounts, command.arguments);
         try {
             process.emplace(util::Command{arguments, command.environment});
         } catch (const util::StartError& error) { // Its exit status would wrongly blame the program.
@@ -176,9 +176,9 @@ struct Enclosure::Parts {
             return;
         }
         sockets = Sockets::from_list(std::move(ready->files));
-        doors.proxy.push_back(std::move(sockets.proxy));
-        doors.transparent.push_back(std::move(sockets.http));
-        doors.transparent.push_back(std::move(sockets.https));
+        listeners.proxy.push_back(std::move(sockets.proxy));
+        listeners.transparent.push_back(std::move(sockets.http));
+        listeners.transparent.push_back(std::move(sockets.https));
         monitor.emplace(sockets);
         channel.send({Step::start});
         if (const auto last = channel.receive(); last.step == Step::not_started) {
@@ -188,31 +188,31 @@ struct Enclosure::Parts {
 
     std::optional<util::Process> process;
     std::optional<Reaper> reaper;
-    Doors doors;
+    Listeners listeners;
     Sockets sockets;
     std::optional<NetworkMonitor> monitor;
 };
 
-Enclosure::Enclosure(const util::Command& command, std::uint16_t proxy_port, const std::vector<Cover>& covers)
+Sandbox::Sandbox(const util::Command& command, std::uint16_t proxy_port, const std::vector<BindMount>& mounts)
     : m_parts(std::make_unique<Parts>()) {
     try {
-        m_parts->handshake(m_parts->start_launcher(command, proxy_port, covers), command.arguments.at(0));
+        m_parts->handshake(m_parts->start_launcher(command, proxy_port, mounts), command.arguments.at(0));
     } catch (const IsolationError& error) {
         throw explain(error);
     }
 }
 
-Enclosure::~Enclosure() = default;
+Sandbox::~Sandbox() = default;
 
-util::Process& Enclosure::process() {
+util::Process& Sandbox::process() {
     return *m_parts->process;
 }
 
-Doors Enclosure::take_doors() {
-    return std::move(m_parts->doors);
+Listeners Sandbox::take_listeners() {
+    return std::move(m_parts->listeners);
 }
 
-std::vector<RefusedPort> Enclosure::finish() {
+std::vector<RefusedPort> Sandbox::finish() {
     m_parts->reaper.reset();
     return m_parts->monitor ? m_parts->monitor->finish() : std::vector<RefusedPort>();
 }

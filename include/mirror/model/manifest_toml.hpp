@@ -3,6 +3,7 @@
 #include "mirror/model/manifest.hpp"
 
 namespace mirror::util {
+
 class TomlTable;
 } // namespace mirror::util
 
@@ -31,5 +32,16 @@ struct ParsedManifest {
 /// `file` starts each error message and gives the default name. Each `path` is relative to its folder.
 ParsedManifest parse_manifest(std::string_view bytes, const util::Path& file,
                               std::span<const PackageTable> tables);
+
+/// The name and the entries, as TOML that `parse_manifest` reads back. A comment above each entry gives its
+/// `where`. Keys that only a person would set, such as `group` and `skip`, are not written.
+std::string to_toml(const Manifest& manifest);
+
+/// `text` as a TOML comment of one line; empty if `text` is.
+std::string as_comment(std::string text);
+
+/// "KEY = VALUE" and a line break; nothing if the value is empty.
+std::string toml_line(std::string_view key, const std::string& text);
+std::string toml_line(std::string_view key, util::Strings texts);
 
 } // namespace mirror::model

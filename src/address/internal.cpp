@@ -1,4 +1,4 @@
-#include "mirror/address/inner.hpp"
+#include "mirror/address/internal.hpp"
 
 #include "mirror/util/network.hpp"
 
@@ -6,7 +6,7 @@
 
 namespace mirror::address {
 
-bool is_inner_address(std::string_view address) {
+bool is_internal_address(std::string_view address) {
     static const auto k_networks = [] {
         auto networks = util::private_networks();
         // Unspecified and IPv4-compatible addresses, carrier-grade NAT, and multicast.
@@ -25,9 +25,10 @@ std::string in_plain_notation(const std::string& host) {
     return is_v4 ? inet_ntop(AF_INET, &parsed, text.data(), text.size()) : host;
 }
 
-bool is_inner_host(const std::string& host) {
+bool is_internal_host(const std::string& host) {
     const auto name = host.substr(0, host.find_last_not_of('.') + 1);
-    return name == "localhost" || name.ends_with(".localhost") || is_inner_address(in_plain_notation(name));
+    return name == "localhost" || name.ends_with(".localhost") ||
+           is_internal_address(in_plain_notation(name));
 }
 
 } // namespace mirror::address
