@@ -95,7 +95,8 @@ Package read_python_form(const util::JsonFields& fields) {
     const auto filename = fields.string("filename");
     Package package = {k_first_ecosystem, fields.string("project"), version_in_python_filename(filename),
                        filename};
-    require(!package.version.empty(), "package file name", filename);
+    const auto dashes = std::ranges::count(filename, '-');
+    require(filename.ends_with(".whl") ? dashes == 4 || dashes == 5 : !package.version.empty(), "package file name", filename);
     if (const auto required = fields.string(k_requires_python); !required.empty()) {
         package.attributes[k_requires_python] = required;
     }

@@ -35,6 +35,8 @@ std::string shown(std::string_view text);
 /// True if filling the holes of `text` could give `known`.
 bool could_be(std::string_view text, const std::string& known);
 
+// Recognising URLs, files and checksums in text that may have holes.
+
 /// True if the text contains any of the lower-case `parts`, ignoring case.
 bool mentions(std::string_view text, std::initializer_list<std::string_view> parts);
 std::string last_segment(std::string_view path);

@@ -217,20 +217,6 @@ std::string read_file_within(const Path& path, std::uint64_t limit, const std::s
     return text;
 }
 
-Sink by_record(std::string_view endings, Sink on_record) {
-    return [endings = std::string(endings), on_record = std::move(on_record),
-            pending = std::string()](std::string_view bytes) mutable {
-        for (auto end = bytes.find_first_of(endings); end != std::string_view::npos;
-             end = bytes.find_first_of(endings)) {
-            pending += bytes.substr(0, end);
-            on_record(pending);
-            pending.clear();
-            bytes.remove_prefix(end + 1);
-        }
-        pending += bytes;
-    };
-}
-
 // NFS grants an exclusive lock only on a file that is open for writing.
 FileLock::FileLock(const Path& path) : m_file(File::open(path, O_RDWR | O_CREAT, 0600)) {}
 

@@ -18,6 +18,7 @@ public:
     static bool is_in_use(const util::Path& folder);
 
 private:
+    /// The lock is held so that gc cannot delete the folder before it is claimed.
     Scratch(const Layout& layout, const util::FileLock& content_lock);
 
     util::TempFolder m_folder;

@@ -2,6 +2,7 @@
 
 #include "mirror/util/error.hpp"
 #include "mirror/util/filesystem.hpp"
+#include "mirror/util/text.hpp"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -17,12 +18,6 @@
 namespace mirror::util {
 
 using Path = fs::Path;
-
-/// Takes a stream of bytes, piece by piece. A piece is valid only during the call.
-using Sink = std::function<void(std::string_view)>;
-
-/// A sink that hands each record to `on_record`, without its ending. Any of `endings` ends a record.
-Sink by_record(std::string_view endings, Sink on_record);
 
 /// An open descriptor, closed on exec. Every failure throws an Error that names the file.
 class File {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -90,5 +91,11 @@ std::string nearest(std::string_view word, const Strings& candidates);
 /// `; did you mean "pack"?`, to end a message with. It suggests up to three candidates, where `word` is a
 /// typo of one, a prefix of one, or one with ".mirror" added. Otherwise it is empty.
 std::string did_you_mean(std::string_view word, const Strings& candidates);
+
+/// Takes a stream of bytes, piece by piece. A piece is valid only during the call.
+using Sink = std::function<void(std::string_view)>;
+
+/// A sink that hands each record to `on_record`, without its ending. Any of `endings` ends a record.
+Sink by_record(std::string_view endings, Sink on_record);
 
 } // namespace mirror::util

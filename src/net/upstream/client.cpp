@@ -33,7 +33,11 @@ util::Environment trusting(const util::Path& ca_file) {
 }
 
 std::optional<util::Url> parent_for(const Settings& settings, const util::Url& url) {
-    return settings.user ? proxy_for(url, *settings.user) : settings.proxy;
+    try {
+        return settings.user ? proxy_for(url, *settings.user) : settings.proxy;
+    } catch (const util::Error& error) { // A client throws only Failures.
+        throw Failure(502, error);
+    }
 }
 
 /// Plain http goes to an HTTP parent as it is. All else goes through a tunnel.

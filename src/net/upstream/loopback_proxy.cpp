@@ -94,8 +94,6 @@ private:
             response = co_await send(*head, *url);
         } catch (const Failure& caught) {
             failure = caught;
-        } catch (const util::Error& error) { // Such as a proxy setting that cannot be used.
-            failure.emplace(502, error);
         }
         if (failure) {
             const auto text =

@@ -364,7 +364,7 @@ private:
     std::map<std::string, Definition> m_definitions = m_index.definitions;
     std::set<std::string> m_reached;
     std::set<const Command*> m_read_alone;
-    /// The files and functions that are being followed.
+    /// The files and functions that are being followed, so that none is entered from within itself.
     util::Strings m_open;
 };
 

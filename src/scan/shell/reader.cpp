@@ -357,7 +357,7 @@ private:
     Transfers m_transfers;
     std::list<Commands> m_scripts;
     std::map<std::string, Definition> m_functions;
-    /// The scripts and functions that are being followed.
+    /// The scripts and functions that are being followed, so that none is entered from within itself.
     util::Strings m_open;
 };
 

@@ -62,7 +62,8 @@ model::GitEntry git_entry(const model::Repository& repository) {
     }
     entry.refs.insert(entry.refs.end(), contents.pins.begin(), contents.pins.end());
     entry.head = contents.head;
-    entry.submodules = false; // A manifest can express only depth 1.
+    entry.submodules = false; // Those that the command fetched have entries of their own.
+    // A manifest can express only depth 1.
     entry.shallow =
         util::has(contents.shallow, contents.head) &&
         std::ranges::all_of(contents.pins, [&](const auto& pin) { return util::has(contents.shallow, pin); });
