@@ -96,7 +96,8 @@ Package read_python_form(const util::JsonFields& fields) {
     Package package = {k_first_ecosystem, fields.string("project"), version_in_python_filename(filename),
                        filename};
     const auto dashes = std::ranges::count(filename, '-');
-    require(filename.ends_with(".whl") ? dashes == 4 || dashes == 5 : !package.version.empty(), "package file name", filename);
+    require(filename.ends_with(".whl") ? dashes == 4 || dashes == 5 : !package.version.empty(),
+            "package file name", filename);
     if (const auto required = fields.string(k_requires_python); !required.empty()) {
         package.attributes[k_requires_python] = required;
     }

@@ -117,11 +117,11 @@ std::size_t FileSlice::read_at(std::uint64_t position, std::span<char> buffer) c
 void FileSlice::copy_to(const Sink& sink, std::uint64_t limit) const {
     const auto end = std::min(length, limit);
     std::string buffer(std::min<std::uint64_t>(k_copy_buffer_size, end), '\0');
-    for (std::uint64_t position = 0;
-         const auto count =
-             read_at(position, {buffer.data(), std::min<std::uint64_t>(buffer.size(), end - position)});
-         position += count) {
+    std::uint64_t position = 0;
+    while (const auto count =
+               read_at(position, {buffer.data(), std::min<std::uint64_t>(buffer.size(), end - position)})) {
         sink({buffer.data(), count});
+        position += count;
     }
 }
 

@@ -1,6 +1,7 @@
 #include "mirror/util/filesystem.hpp"
 
 #include "mirror/util/error.hpp"
+#include "mirror/util/interruption.hpp"
 
 namespace mirror::fs {
 
@@ -79,6 +80,7 @@ void create_directory(const Path& path) {
 }
 
 void create_directories(const Path& path) {
+    const util::Uninterrupted guard; // Or it could bring back a parent that the signal handler has removed.
     checked("make", path, [&] { standard::create_directories(path); });
 }
 

@@ -1,14 +1,17 @@
 #include "mirror/util/digest.hpp"
 #include "mirror/util/file.hpp"
 #include "mirror/util/folder.hpp"
+#include "mirror/util/interruption.hpp"
 #include "mirror/util/jobs.hpp"
 #include "mirror/util/process.hpp"
 #include "test.hpp"
 
 #include <fcntl.h>
+#include <sys/wait.h>
 
 #include <atomic>
 #include <latch>
+#include <thread>
 
 namespace mirror::util {
 
@@ -24,6 +27,31 @@ TEST_CASE("an atomic file appears only on commit") {
     file.commit();
     CHECK(read_file(path) == "new");
     CHECK(entries_of(folder.path()) == std::vector{path});
+}
+
+TEST_CASE("a busy thread does not bring back a temporary folder that a signal has removed") {
+    const TempFolder parent;
+    for (int round = 0; round < 100; ++round) {
+        const pid_t child = fork();
+        if (child == 0) {
+            forget_temporary(parent.path());
+            clean_up_when_interrupted();
+            const TempFolder folder(parent.path());
+            std::latch started(1);
+            const std::jthread worker([&] {
+                started.count_down();
+                for (std::error_code ignored;; fs::remove_all(folder.path() / "a", ignored)) {
+                    test::error_of([&] { fs::create_directories(folder.path() / "a"); });
+                }
+            });
+            started.wait();
+            std::raise(SIGTERM);
+        }
+        int status = 0;
+        REQUIRE(waitpid(child, &status, 0) == child);
+        CHECK(WTERMSIG(status) == SIGTERM);
+        REQUIRE(entries_of(parent.path()).empty());
+    }
 }
 
 TEST_CASE("a shortage is known by its errno, and not by its words") {

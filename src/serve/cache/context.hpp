@@ -29,9 +29,9 @@ struct EngineState {
 
 /// What requests need under one configuration. A reload makes a new one.
 struct Context : std::enable_shared_from_this<Context> {
-    Context(EngineState& state, const Options& chosen, std::shared_ptr<upstream::Client> client,
+    Context(EngineState& state, Options chosen, std::shared_ptr<upstream::Client> client,
             std::shared_ptr<serve::Handlers> held)
-        : engine(state), options(chosen), upstream(std::move(client)), handlers(std::move(held)) {}
+        : engine(state), options(std::move(chosen)), upstream(std::move(client)), handlers(std::move(held)) {}
 
     EngineState& engine;
     const Options options;
