@@ -32,6 +32,11 @@ endif()
 if(MIRROR_SANITIZE)
     add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
     add_link_options(-fsanitize=address,undefined)
+    if(NOT MIRROR_FUZZ)
+        # The data for UBSan's messages takes a quarter of a second to load, and the tests start the program
+        # thousands of times. So a failed check traps, and ASan's handle_sigill=1 prints where.
+        add_compile_options(-fsanitize-undefined-trap-on-error)
+    endif()
 endif()
 if(MIRROR_SANITIZE_THREADS)
     # Asio has fences, which the sanitizer cannot follow and GCC warns of.

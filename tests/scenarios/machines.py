@@ -13,7 +13,7 @@ import pytest
 
 PROGRAMS = Path(os.environ.get("MIRROR_BIN", "build/bin")).resolve()
 # A status that mirror never has, so that a sanitizer's report cannot pass for an expected failure.
-SANITIZERS = {"ASAN_OPTIONS": "exitcode=99", "UBSAN_OPTIONS": "exitcode=99", "TSAN_OPTIONS": "exitcode=99"}
+SANITIZERS = {"ASAN_OPTIONS": "exitcode=99:handle_sigill=1", "TSAN_OPTIONS": "exitcode=99"}
 LISTENING = re.compile(r'on http://127\.0\.0\.1:(\d+)["\n]')
 
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as another user")

@@ -43,7 +43,7 @@ TEST_CASE_METHOD(ClientFixture, "a login goes to its own site, and never over a 
     CHECK(document.credentials);
     CHECK(header_of(1, "Authorization") == http::basic_authorization("me:pw"));
     CHECK(header_of(1, "Cookie") == "c");
-    CHECK(header_of(2, "Authorization") + header_of(2, "Cookie") == "");
+    CHECK((header_of(2, "Authorization") + header_of(2, "Cookie")).empty());
     CHECK(header_of(3, "Authorization").empty());
 }
 
@@ -52,7 +52,7 @@ TEST_CASE_METHOD(ClientFixture, "an anonymous client sends no login") {
     BlockingClient anonymous(fake, BlockingClient::Access::anonymous, "machine h login me password pw");
     CHECK_FALSE(anonymous.read({"GET", test::url("https://me:pw@h/a")}).credentials);
     for (const auto& request : fake->requests()) {
-        CHECK(request.url.user_info + request.headers.get("Authorization") == "");
+        CHECK((request.url.user_info + request.headers.get("Authorization")).empty());
     }
 }
 
@@ -133,7 +133,7 @@ TEST_CASE_METHOD(ClientFixture,
                   {200, {}, "two"},
                   redirect_to("http://site.test/a")});
     CHECK(through.read(plain).text == "one");
-    CHECK(header_of(0, "Authorization") + header_of(0, "Proxy-Authorization") == "");
+    CHECK((header_of(0, "Authorization") + header_of(0, "Proxy-Authorization")).empty());
     CHECK(direct.read(prefixed).text == "two");
     CHECK(fake->requests().at(2).url.str() == "https://moved.test/b");
     CHECK(util::contains(test::error_of([&] { direct.read(prefixed); }), "418"));
