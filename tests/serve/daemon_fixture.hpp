@@ -24,7 +24,7 @@ public:
           const std::function<std::unique_ptr<serve::Mode>(std::shared_ptr<serve::Handlers>)>& make_mode) {
         const auto handlers = std::make_shared<serve::Handlers>(
             holdings, scratch.path(), serve::UploadPack(*server, scratch.path(), fail_on_warning), nullptr);
-        const auto configuration = std::make_shared<const serve::Configuration>(
+        auto configuration = std::make_shared<const serve::Configuration>(
             serve::Configuration{std::make_shared<serve::Dispatcher>(*server, handlers, make_mode(handlers)),
                                  nullptr, [](const auto&, const auto&) { return std::nullopt; }});
         auto& services = m_services.emplace_back(
