@@ -15,7 +15,8 @@ include(cmake/Embed.cmake)
 include(cmake/Module.cmake)
 
 if(MIRROR_FUZZ)
-    add_compile_options(-O1 -fsanitize=fuzzer-no-link)
+    # Clang 14 cannot compile a coroutine with UBSan's check of function types.
+    add_compile_options(-O1 -fsanitize=fuzzer-no-link -fno-sanitize=function)
 endif()
 
 add_subdirectory(src)
