@@ -24,9 +24,10 @@ struct CommandRow {
 
 constexpr std::array k_commands = std::to_array<CommandRow>({
     {"Making a bundle"},
-    {"pack", "Fetch all that a manifest names, and write it as one bundle", make_pack},
+    {"pack", "Fetch what a project or a manifest needs, as one bundle", make_pack},
     {"record", "Run a command, and write all that it downloads as one bundle", make_record},
     {"scan", "Find what a source tree will download, and write a manifest", make_scan},
+    {"profile", "Describe this machine, so that another can pack for it", make_profile},
     {"manifests", "List the built-in manifests, or print one", make_manifests},
     {"export", "Write a snapshot in the store, or the cache, as a bundle", make_export},
     {"keygen", "Make a pair of keys for signing bundles", make_keygen},

@@ -70,7 +70,7 @@ std::vector<std::pair<const ecosystems::Ecosystem*, std::size_t>>
 indexes_of(const model::Snapshot& snapshot) {
     std::vector<std::pair<const ecosystems::Ecosystem*, std::size_t>> indexes;
     for (const auto& [name, packages] : package_names(snapshot)) {
-        if (const auto* row = ecosystems::find(name); row != nullptr && row->match_index != nullptr) {
+        if (const auto* row = ecosystems::find(name); row != nullptr && row->answer != nullptr) {
             indexes.emplace_back(row, packages.size());
         }
     }

@@ -14,6 +14,7 @@ CONFINED = {
     "boost/url": r"src/util/url\.cpp",
     "sqlite3.h": r"src/store/database\.cpp",
     r"toml\+\+": r"include/mirror/util/toml\.hpp",
+    "yaml.h": r"src/util/yaml\.cpp",
     "CLI/": r"mirror_tool/parser\.cpp",
     "spdlog/": r"daemon/log\.[ch]pp",
     # Other areas reach an ecosystem only through the table.

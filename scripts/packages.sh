@@ -3,7 +3,7 @@
 
 library_packages=(
     libarchive-dev libbz2-dev libcli11-dev libfmt-dev liblzma-dev libspdlog-dev libsqlite3-dev libssl-dev
-    libtomlplusplus-dev libzstd-dev nettle-dev zlib1g-dev
+    libtomlplusplus-dev libyaml-dev libzstd-dev nettle-dev zlib1g-dev
 )
 build_packages=(ca-certificates ccache cmake g++ git ninja-build pkg-config "${library_packages[@]}")
 

@@ -1,18 +1,18 @@
 # Lowest layer first. scripts/check_layers.py holds every #include to these lists.
 mirror_module(util
     LIBRARIES Boost::json Boost::url fmt::fmt LibArchive::LibArchive OpenSSL::Crypto Threads::Threads
-              tomlplusplus::tomlplusplus ZLIB::ZLIB)
+              PkgConfig::yaml PkgConfig::zstd tomlplusplus::tomlplusplus ZLIB::ZLIB)
 mirror_module(address USES util)
 mirror_module(net PARTS tls http policy upstream USES util address LIBRARIES OpenSSL::SSL)
 mirror_module(git USES util address)
 mirror_module(model USES util address net git)
-mirror_module(ecosystems USES util address net git model)
+mirror_module(ecosystems PARTS pypi conda USES util address net git model)
 mirror_module(store USES util address net git model LIBRARIES SQLite::SQLite3)
 mirror_module(bundle USES util net git model store LIBRARIES PkgConfig::zstd)
 mirror_module(scan USES util address model ecosystems)
 mirror_module(pack USES util address net git model ecosystems store scan)
 mirror_module(report USES util address git model ecosystems store)
-mirror_module(client PARTS env isolate doctor USES util address net store)
+mirror_module(client PARTS env isolate doctor USES util address net model ecosystems store)
 mirror_module(serve PARTS offline cache record admin USES util address net git model ecosystems store report client)
 
 # These change only with the libraries, and are slow to compile.

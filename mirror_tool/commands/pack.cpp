@@ -23,12 +23,23 @@ address::Rewrites parse_rewrites(const util::Strings& rules) {
     return rewrites;
 }
 
+void set_target(const std::string& file, pack::PackOptions& options) {
+    options.target = ecosystems::Profile::read(file);
+    auto& platforms = options.selection.platforms;
+    if (!platforms.empty() && platforms != util::Strings{options.target.platform}) {
+        throw usage_error(
+            fmt::format("{} is for {}, and --platform names another", file, options.target.platform),
+            "Leave out --platform.");
+    }
+    platforms = {options.target.platform};
+}
+
 class Pack : public Command {
 public:
     void declare(Syntax& syntax) override {
         syntax.details = "A pack that fails or is interrupted goes on from what it had downloaded.";
         syntax.add("TARGET", "", m_targets,
-                   "A built-in manifest's name, a manifest file, or the URL of a repository or a file",
+                   "A project's folder, a lock file, a manifest, a built-in name, or a URL",
                    Syntax::Presence::required);
         syntax.complete_with(Argument::Completion::files);
         syntax.complete_with(builtin_names());
@@ -37,6 +48,7 @@ public:
             "--platform", "P", m_options.selection.platforms,
             fmt::format("Pack only for this platform: {}", util::join(model::known_platforms(), ", ")));
         syntax.complete_with(model::known_platforms());
+        syntax.add("--target", "FILE", m_profile, "Pack for the machine that `mirror profile` described");
         syntax.add("--with", "GROUP", m_options.selection.groups, "Also pack this group of the manifest");
         syntax.add_flag("--shallow", m_options.shallow, "Leave out the history of repositories");
         syntax.add_flag("--scan", m_options.scan, "Also pack what the repositories' build files download");
@@ -44,14 +56,19 @@ public:
                         "Pack what can be had, and exit 3 if anything could not");
         syntax.add("--rewrite", "FROM=TO", m_rewrites, "Fetch URLs that start with FROM from TO instead");
         syntax.add_count("-j,--jobs", m_options.jobs, "How many downloads to run at once");
-        syntax.examples = {"mirror pack jittor-1.3.1 --platform linux-x86_64 --with cuda-11.2",
+        syntax.examples = {"mirror pack . --target far.toml",
+                           "mirror pack jittor-1.3.1 --platform linux-x86_64 --with cuda-11.2",
                            "mirror pack frame.toml -o /media/usb/frame.mirror",
                            "mirror pack https://github.com/OWNER/REPO@TAG --scan"};
     }
 
     int run(const Invocation& invocation) override {
         m_options.rewrites = parse_rewrites(m_rewrites);
-        const auto manifest = model::load_manifest(m_targets, ecosystems::package_tables());
+        if (m_profile) {
+            set_target(*m_profile, m_options);
+        }
+        const auto manifest =
+            model::load_manifest(m_targets, ecosystems::package_tables(), ecosystems::manifest_for_project);
         m_output.open(manifest.name, m_options.selection.platforms);
 
         auto store = invocation.open_store();
@@ -70,6 +87,7 @@ public:
 private:
     util::Strings m_targets;
     BundleOutput m_output;
+    std::optional<std::string> m_profile;
     util::Strings m_rewrites;
     pack::PackOptions m_options;
 };

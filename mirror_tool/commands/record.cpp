@@ -1,3 +1,4 @@
+#include "mirror/client/env/apt_lists.hpp"
 #include "mirror/serve/record/pinned_manifest.hpp"
 #include "mirror/serve/record/recording.hpp"
 #include "mirror/util/folder.hpp"
@@ -87,11 +88,30 @@ private:
         const auto signals = hold_child_signals();
         daemon::Daemon daemon(store, settings);
         const int status = run_child(invocation, daemon, m_child, signals).status;
+        if (!is_interruption(status)) {
+            complete_apt(invocation, daemon, recording, signals);
+        }
         recording.stop_fetching();
         if (!is_interruption(status)) {
             finish_downloads(recording, signals);
         }
         return status;
+    }
+
+    void complete_apt(Invocation invocation, daemon::Daemon& daemon, record::Recording& recording,
+                      const util::SignalQueue& signals) const {
+        const auto asked = recording.asked_by(env::k_apt_agent);
+        if (asked.empty()) {
+            return;
+        }
+        print_warning("apt does not download packages that are installed here, so those are not recorded; an "
+                      "[[apt]] entry packs them all");
+        invocation.program = env::command_for_whole_apt_lists(asked, daemon.scratch() / "apt");
+        if (!invocation.program.empty() &&
+            run_child(invocation, daemon, {.setup = m_child.setup}, signals).status != 0) {
+            print_warning(
+                "some of apt's indexes could not be recorded, so `apt-get update` may fail in a replay");
+        }
     }
 
     /// Warns of anything that may make a replay fail. Returns false if a download could not be recorded.
@@ -129,7 +149,7 @@ private:
     }
 
     BundleOutput m_output;
-    ChildOptions m_child = {.setup = {.proxies_ftp = false}};
+    ChildOptions m_child = {.setup = {.is_recording = true, .proxies_ftp = false}};
 };
 
 } // namespace

@@ -14,13 +14,25 @@ constexpr std::string_view k_member_prefix = "blobs/sha256/";
 constexpr std::string_view k_compressed_suffix = ".zst";
 constexpr std::uint64_t k_format_with_programs = 3;
 constexpr std::uint64_t k_format_with_ftp = 4;
+constexpr std::uint64_t k_format_with_indexes = 5;
 
 bool has_ftp_url(const model::File& file) {
     return std::ranges::any_of(file.urls, [](const auto& url) { return url.starts_with("ftp://"); });
 }
 
+/// Earlier formats have an index only for Python, and take no package whose name starts with an underscore.
+bool needs_other_index(const model::File& file) {
+    const auto& package = file.package;
+    return package &&
+           (package->filename.starts_with('_') || (package->ecosystem != model::k_first_ecosystem &&
+                                                   !package->source.empty() && !file.is_recorded));
+}
+
 /// The oldest format that can express this index, so that older releases read as many bundles as possible.
 std::uint64_t format_of(const Index& index) {
+    if (std::ranges::any_of(index.snapshot.files, needs_other_index)) {
+        return k_format_with_indexes;
+    }
     if (std::ranges::any_of(index.snapshot.files, has_ftp_url)) {
         return k_format_with_ftp;
     }

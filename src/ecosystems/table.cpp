@@ -1,5 +1,6 @@
 #include "mirror/ecosystems/table.hpp"
 
+#include "lock_entry.hpp"
 #include "mirror/address/file_key.hpp"
 #include "mirror/address/secrets.hpp"
 
@@ -12,7 +13,8 @@ extern const Ecosystem k_apt, k_cargo, k_conda, k_go, k_huggingface, k_maven, k_
 
 namespace {
 
-/// If two ecosystems claim a file, the earlier row wins.
+/// If two ecosystems claim a file, the earlier row wins. Conda is resolved first, since it may bring a
+/// Python.
 constexpr std::array k_table = {
     &k_conda,       // conda, mamba and pixi
     &k_pypi,        // pip and uv
@@ -70,7 +72,7 @@ std::string title_of(std::string_view name) {
 
 std::span<const model::PackageTable> package_tables() {
     static const auto k_tables = [] {
-        std::vector<model::PackageTable> tables;
+        std::vector<model::PackageTable> tables = {{LockSpec::k_table, LockSpec::k_keys, LockSpec::read}};
         for (const auto* row : k_table) {
             if (row->entry.read != nullptr) {
                 tables.push_back(row->entry);
@@ -82,8 +84,22 @@ std::span<const model::PackageTable> package_tables() {
 }
 
 std::vector<PinnedFile> resolve(const std::vector<model::PackageEntry>& entries, PackContext& context) {
+    // A mistake in any lock's name shows before a solver runs.
+    std::vector<OpenLock> locks;
+    for (const auto& entry : entries) {
+        if (const auto* lock = dynamic_cast<const LockSpec*>(entry.spec.get())) {
+            context.attempt(entry, lock->path, [&] { locks.push_back(open_lock(entry)); });
+        }
+    }
     std::vector<PinnedFile> files;
     for (const auto* row : k_table) {
+        for (const auto& lock : locks) {
+            if (std::ranges::any_of(row->locks, [&](const auto& format) { return &format == lock.format; })) {
+                context.attempt(lock.file, lock.file.name(), [&] {
+                    std::ranges::move(lock.format->resolve(lock.file, context), std::back_inserter(files));
+                });
+            }
+        }
         auto own = entries;
         std::erase_if(own, [&](const auto& entry) { return entry.spec->table() != row->entry.name; });
         if (!own.empty()) {
@@ -125,9 +141,10 @@ bool needs_location(const util::Url& url) {
                                [&](const Ecosystem* row) { return matches_any(row->located_globs, url); });
 }
 
-std::optional<model::Package> identify(const std::string& filename, const util::FileSlice& content) {
+std::optional<model::Package> identify(const util::Url& url, const util::FileSlice& content) {
     for (const auto* row : k_table) {
-        if (auto package = row->identify != nullptr ? row->identify(filename, content) : std::nullopt) {
+        if (auto package = row->identify != nullptr ? row->identify(url, content) : std::nullopt;
+            package && model::Package::is_filename(package->filename)) {
             return package;
         }
     }
@@ -145,13 +162,35 @@ std::optional<model::Purl> purl_of(const model::File& file) {
     return std::nullopt;
 }
 
-std::optional<IndexMatch> match_index(const util::Url& url) {
+std::optional<IndexAnswer> answer(const IndexRequest& request) {
+    for (const auto* row : k_table) {
+        if (auto found = row->answer != nullptr ? row->answer(request) : std::nullopt) {
+            return IndexAnswer{*row, std::move(*found)};
+        }
+    }
+    return std::nullopt;
+}
+
+util::Strings unlisted(const util::Url& replaced, const model::Snapshot& snapshot, HeldFiles& held) {
+    const auto* row = index_owner(replaced, {});
+    return row != nullptr && row->unlisted != nullptr ? row->unlisted(replaced, snapshot, held)
+                                                      : util::Strings();
+}
+
+std::vector<util::Url> companions(const util::Url& url) {
+    std::vector<util::Url> urls;
+    for (const auto* row : k_table) {
+        for (auto& path : row->companions != nullptr ? row->companions(url.path) : util::Strings()) {
+            urls.emplace_back(url).path = std::move(path);
+        }
+    }
+    return urls;
+}
+
+std::optional<IndexPath> match_index(const util::Url& url) {
     for (const auto* row : k_table) {
         if (auto path = row->match_index != nullptr ? row->match_index(url) : std::nullopt) {
-            auto index = url;
-            index.path = path->index;
-            index.query.clear();
-            return IndexMatch{*row, std::move(*path), address::masked(index).str()};
+            return path;
         }
     }
     return std::nullopt;
@@ -159,7 +198,7 @@ std::optional<IndexMatch> match_index(const util::Url& url) {
 
 bool is_generated_page(const util::Url& url) {
     const auto match = match_index(url);
-    return match && url.query.empty() && url.path == match->path.page;
+    return match && url.query.empty() && url.path == match->page;
 }
 
 } // namespace mirror::ecosystems

@@ -1,5 +1,7 @@
 #include "mirror/ecosystems/url_path.hpp"
 
+#include <cstring>
+
 namespace mirror::ecosystems {
 
 UrlPath::UrlPath(const util::Url& url) {
@@ -17,6 +19,14 @@ std::string path_before(std::string_view path, std::string_view marker) {
 
 bool is_version(std::string_view text) {
     return !text.empty() && util::is_digit(text[0]);
+}
+
+bool is_semver_before(const std::string& left, const std::string& right) {
+    const auto is_release = [](std::string_view version) {
+        return !util::contains(util::cut(version, "+").before, "-");
+    };
+    return is_release(left) != is_release(right) ? is_release(right)
+                                                 : strverscmp(left.c_str(), right.c_str()) < 0;
 }
 
 util::Halves cut_at_last(std::string_view text, char separator) {

@@ -112,6 +112,12 @@ Source find_source(const std::string& name, const std::optional<util::Path>& fol
                       remedy_for_unknown(name, names));
 }
 
+/// True for a folder whose name also stands for a manifest, which wins.
+bool is_hidden_folder(const std::string& name) {
+    return fs::is_directory(name) &&
+           (builtin_manifests().contains(name) || fs::is_regular_file(name + ".toml"));
+}
+
 class Loader {
 public:
     explicit Loader(std::span<const PackageTable> tables) : m_tables(tables) {}
@@ -198,11 +204,15 @@ std::optional<Manifest> manifest_from_url(std::string_view target) {
         "Write it as https://HOST/PATH, or as https://HOST/OWNER/REPO@TAG.");
 }
 
-Manifest load_manifest(const util::Strings& targets, std::span<const PackageTable> tables) {
+Manifest load_manifest(const util::Strings& targets, std::span<const PackageTable> tables,
+                       ReadProject read_project) {
     Loader loader(tables);
     std::optional<Manifest> whole;
     for (const auto& target : targets) {
         auto manifest = manifest_from_url(target);
+        if (!manifest && read_project != nullptr && !is_hidden_folder(target)) {
+            manifest = read_project(target);
+        }
         if (!manifest) {
             const auto source = find_source(target, util::Path());
             if (loader.is_loaded(source, false)) {

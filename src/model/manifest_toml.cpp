@@ -97,7 +97,7 @@ GitEntry read_git(const TomlTable& table) {
     return entry;
 }
 
-FileEntry read_file_entry(const TomlTable& table, const util::Path& folder) {
+FileEntry read_file_entry(const TomlTable& table) {
     FileEntry entry;
     read_common(table, {"url", "mirrors", "sha256", "sha512", "sha1", "md5", "path"}, entry);
     entry.urls = read_urls(table, to_file_url);
@@ -107,8 +107,7 @@ FileEntry read_file_entry(const TomlTable& table, const util::Path& folder) {
         }
     }
     if (table.has("path")) {
-        table.require_no_escapes("path");
-        entry.path = folder / util::replace_all(table.string("path"), "\\", "/");
+        entry.path = table.path("path");
     }
     return entry;
 }
@@ -187,7 +186,7 @@ ParsedManifest parse_manifest(std::string_view bytes, const util::Path& file,
         manifest.git.push_back(read_git(table));
     }
     for (const auto& table : top.tables("file")) {
-        manifest.files.push_back(read_file_entry(table, file.parent_path()));
+        manifest.files.push_back(read_file_entry(table));
     }
     for (const auto& kind : tables) {
         for (const auto& table : top.tables(kind.name)) {

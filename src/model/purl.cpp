@@ -16,8 +16,10 @@ std::string encoded(std::string_view text) {
 } // namespace
 
 std::string Purl::str() const {
-    auto text = fmt::format("pkg:{}/{}{}{}{}{}", type, encoded(group), group.empty() ? "" : "/",
-                            encoded(name), version.empty() ? "" : "@", encoded(version));
+    auto text =
+        fmt::format("pkg:{}/{}{}{}{}{}", type,
+                    type == "golang" ? util::replace_all(encoded(group), "%2F", "/") : encoded(group),
+                    group.empty() ? "" : "/", encoded(name), version.empty() ? "" : "@", encoded(version));
     for (char separator = '?'; const auto& [key, value] : qualifiers) {
         if (!value.empty()) {
             text += fmt::format("{}{}={}", separator, key, encoded(value));

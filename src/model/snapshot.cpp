@@ -94,7 +94,7 @@ std::string version_in_python_filename(std::string_view filename) {
 Package read_python_form(const util::JsonFields& fields) {
     const auto filename = fields.string("filename");
     Package package = {k_first_ecosystem, fields.string("project"), version_in_python_filename(filename),
-                       filename};
+                       filename, fields.string_map("attributes")};
     const auto dashes = std::ranges::count(filename, '-');
     require(filename.ends_with(".whl") ? dashes == 4 || dashes == 5 : !package.version.empty(),
             "package file name", filename);
@@ -255,9 +255,14 @@ Snapshot read_snapshot(const util::JsonFields& fields) {
 void write_package(json::object& object, const Package& package) {
     if (package.ecosystem == k_first_ecosystem) {
         auto attributes = package.attributes;
-        object["python"] = json::object{{"project", package.name},
-                                        {"filename", package.filename},
-                                        {k_requires_python, attributes[k_requires_python]}};
+        json::object python = {{"project", package.name},
+                               {"filename", package.filename},
+                               {k_requires_python, attributes[k_requires_python]}};
+        attributes.erase(k_requires_python);
+        if (!attributes.empty()) {
+            python["attributes"] = util::to_json(attributes);
+        }
+        object["python"] = std::move(python);
     } else {
         object["package"] = json::object{{"ecosystem", package.ecosystem},
                                          {"name", package.name},
@@ -276,9 +281,7 @@ std::optional<Package> read_package(const util::JsonFields& fields) {
     }
     auto package = fields.has("python") ? read_python_form(fields.object("python"))
                                         : read_general_form(fields.object("package"));
-    const auto& name = package.filename;
-    require(!name.empty() && util::is_alnum(name[0]) && util::is_word(name, "-_.+!~"), "package file name",
-            name);
+    require(Package::is_filename(package.filename), "package file name", package.filename);
     package.source = fields.string("index");
     require(package.source.empty() || util::Url::parse_http(package.source), "index URL", package.source);
     return package;

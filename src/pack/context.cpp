@@ -1,6 +1,9 @@
 #include "context.hpp"
 
+#include "file_getter.hpp"
 #include "mirror/address/secrets.hpp"
+#include "mirror/git/program.hpp"
+#include "mirror/git/tree.hpp"
 #include "mirror/net/upstream/loopback_proxy.hpp"
 
 #include <fmt/core.h>
@@ -90,7 +93,7 @@ struct Context::Proxy {
 
 Context::Context(store::Store& into, const model::Manifest& manifest, const PackOptions& chosen,
                  util::Progress& display)
-    : PackContext(display, chosen.jobs), store(into), options(chosen), insertion(store),
+    : PackContext(display, chosen.jobs, chosen.target), store(into), options(chosen), insertion(store),
       downloads(store.layout, manifest.name), m_rewrites(manifest.rewrites),
       m_anonymous_rewrites(manifest.anonymous_rewrites) {
     m_rewrites.add(options.rewrites);
@@ -100,7 +103,13 @@ Context::Context(store::Store& into, const model::Manifest& manifest, const Pack
 Context::~Context() = default;
 
 void Context::fail(const model::Entry& entry, const std::string& what, const util::Error& error) {
-    const auto located = error.about(what).about(entry.where);
+    auto located = error;
+    for (const auto& thing : {what, entry.where}) {
+        // An error from a lock file has its place already.
+        if (!thing.empty() && !std::string_view(located.what()).starts_with(thing + ':')) {
+            located = located.about(thing);
+        }
+    }
     if (error.kind() == util::Error::Kind::local || (!entry.optional && !options.keep_going)) {
         throw util::Error(located);
     }
@@ -115,6 +124,42 @@ Context::Page Context::read_page(const util::Url& url, const std::string& accept
         page = client(anonymous).read({"GET", url, {{"Accept", accept}}}, jobs.stop_token());
     });
     return {std::move(page.text), page.url, page.credentials};
+}
+
+std::optional<GotFile> Context::fetched(const model::FileEntry& file) {
+    const std::scoped_lock lock(m_mutex);
+    const auto found = m_fetched.find({file.urls.at(0).str(), file.anonymous});
+    return found != m_fetched.end() ? std::optional(found->second) : std::nullopt;
+}
+
+util::FileSlice Context::fetch(const ecosystems::PinnedFile& file) {
+    auto got = get_file(*this, WantedFile(file));
+    auto content = got.open(store);
+    const std::scoped_lock lock(m_mutex);
+    m_fetched.emplace(std::pair(file.urls.at(0).str(), file.anonymous), std::move(got));
+    return content;
+}
+
+std::optional<std::map<std::string, std::string>> Context::add_repository(const model::GitEntry& entry,
+                                                                          const util::Strings& paths) {
+    constexpr std::uint64_t k_largest_file = 16ULL << 20U;
+    git::program();
+    auto checkouts = repositories.fetch({entry});
+    if (checkouts.empty()) {
+        return std::nullopt;
+    }
+    const auto& top = checkouts.front();
+    std::map<std::string, std::string> ids;
+    git::walk_tree(*top.repository, top.commit, [&](const git::TreeEntry& file) {
+        if (util::has(paths, file.path) && file.size > 0 && file.size <= k_largest_file) {
+            ids[file.path] = file.id;
+        }
+    });
+    std::map<std::string, std::string> files;
+    for (const auto& [path, id] : ids) {
+        files[path] = top.repository->run({"cat-file", "blob", id});
+    }
+    return files;
 }
 
 std::vector<model::Omission> Context::omissions() {

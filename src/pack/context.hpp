@@ -5,8 +5,21 @@
 #include "mirror/pack/pack.hpp"
 #include "mirror/store/insertion.hpp"
 #include "mirror/util/jobs.hpp"
+#include "repositories.hpp"
 
 namespace mirror::pack {
+
+/// A file that the pack has.
+struct GotFile {
+    model::File record;
+    /// Where its bytes wait for the commit; empty if the store has them.
+    util::Path path;
+
+    util::FileSlice open(store::Store& store) const {
+        return path.empty() ? util::FileSlice(store.content.open_file(record, store::Check::size))
+                            : util::FileSlice::open(path);
+    }
+};
 
 /// What the threads of one pack share.
 class Context : public ecosystems::PackContext {
@@ -16,6 +29,9 @@ public:
     ~Context() override;
 
     Page read_page(const util::Url& url, const std::string& accept, bool anonymous) override;
+    util::FileSlice fetch(const ecosystems::PinnedFile& file) override;
+    std::optional<std::map<std::string, std::string>> add_repository(const model::GitEntry& entry,
+                                                                     const util::Strings& paths) override;
     util::Url rewritten(const util::Url& url, bool anonymous) const override;
     util::Environment environment(bool anonymous) override;
     void diagnose(const util::Url& url, bool anonymous) override;
@@ -23,6 +39,8 @@ public:
     void fail(const model::Entry& entry, const std::string& what, const util::Error& error) override;
 
     std::vector<model::Omission> omissions();
+    /// What `fetch` got for this file, if it was called.
+    std::optional<GotFile> fetched(const model::FileEntry& file);
 
     upstream::BlockingClient& client(bool anonymous) { return anonymous ? m_anonymous_client : m_client; }
     /// Warns of each retry under the name `what`.
@@ -38,6 +56,7 @@ public:
 
     store::Insertion insertion;
     store::ResumeFolder downloads;
+    Repositories repositories{*this};
 
 private:
     struct Proxy;
@@ -56,6 +75,7 @@ private:
                                                 upstream::BlockingClient::Access::anonymous};
     std::unique_ptr<Proxy> m_proxy;
     std::unique_ptr<Proxy> m_anonymous_proxy;
+    std::map<std::pair<std::string, bool>, GotFile> m_fetched;
 };
 
 } // namespace mirror::pack

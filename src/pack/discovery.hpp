@@ -1,7 +1,7 @@
 #pragma once
 
+#include "context.hpp"
 #include "file_getter.hpp"
-#include "repositories.hpp"
 
 // Finds further downloads in the repositories that were fetched.
 namespace mirror::pack {

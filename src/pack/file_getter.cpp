@@ -86,15 +86,21 @@ util::Url most_telling_name(std::vector<util::Url> urls, const upstream::Downloa
     });
 }
 
-/// Returns the file's SHA-256, or throws unless the file matches every pin.
-std::string check_pins(const util::Path& file, const util::Digests& pins) {
-    const auto digests = util::digest_file(util::FileSlice::open(file), pins);
-    for (const auto& [algorithm, expected] : pins) {
+/// Returns the file's SHA-256, or throws unless the file matches every pin and passes any check.
+std::string verify(const util::FileSlice& file, const WantedFile& wanted) {
+    const auto digests = util::digest_file(file, wanted.pins);
+    for (const auto& [algorithm, expected] : wanted.pins) {
         if (digests.at(algorithm) != expected) {
             throw util::Error(
                 fmt::format("{} mismatch: expected {}, got {}", algorithm, expected, digests.at(algorithm)),
-                "Check the pin. If the file has changed upstream, add a mirror that has the old bytes.");
+                wanted.package
+                    ? "The file is not the one that was locked or listed. If you trust it, lock again."
+                    : "Check the pin. If the file has changed upstream, add a mirror that has the old "
+                      "bytes.");
         }
+    }
+    if (wanted.check) {
+        wanted.check(file);
     }
     return digests.at("sha256");
 }
@@ -120,6 +126,20 @@ bool is_public(const model::File& file) {
     return !file.credentials && url && !address::is_internal_host(url->host);
 }
 
+/// What the index or the lock says wins over what the file says of itself.
+std::optional<model::Package> package_of(const WantedFile& wanted, const util::FileSlice& content) {
+    auto listed = wanted.package;
+    if (!listed || !model::Package::is_filename(listed->filename)) {
+        return ecosystems::identify(wanted.urls[0], content);
+    }
+    auto url = wanted.urls[0];
+    url.path = url.path.substr(0, url.path.rfind('/') + 1) + util::percent_encode(listed->filename);
+    if (auto found = ecosystems::identify(url, content); found && found->ecosystem == listed->ecosystem) {
+        listed->attributes.merge(found->attributes);
+    }
+    return listed;
+}
+
 /// Gets one file: from the store, from a local path, by download, or by rebuilding it from git. The last
 /// three fill in `m_file`, and leave the bytes at `m_content`.
 class FileGetter {
@@ -127,7 +147,14 @@ public:
     FileGetter(Context& context, const WantedFile& wanted)
         : m_context(context), m_wanted(wanted), m_name(wanted.name()), m_activity(context.progress, m_name) {}
 
-    model::File get() {
+    GotFile get() {
+        if (auto earlier = m_context.fetched(m_wanted)) {
+            auto content = earlier->open(m_context.store);
+            verify(content, m_wanted);
+            m_file = std::move(earlier->record);
+            complete_record(content);
+            return {std::move(m_file), earlier->path};
+        }
         auto held = m_wanted.path.empty() ? take_from_store() : std::nullopt;
         const bool is_held = held.has_value();
         if (!is_held) {
@@ -147,7 +174,7 @@ public:
                                                 "for http:// only; pin it to change that",
                                                 m_name));
         }
-        return std::move(m_file);
+        return {std::move(m_file), m_content};
     }
 
 private:
@@ -174,6 +201,9 @@ private:
             expected.emplace("sha256", held.sha256);
             const bool matches =
                 expected.at("sha256") == held.sha256 && util::digest_file(content, expected) == expected;
+            if (matches && m_wanted.check) {
+                m_wanted.check(content);
+            }
             return matches ? std::optional<util::FileSlice>(std::move(content)) : std::nullopt;
         } catch (const util::Error& error) {
             m_context.progress.warn(
@@ -183,7 +213,7 @@ private:
     }
 
     void copy_local() {
-        if (m_wanted.anonymous && !m_wanted.package) { // A package's path is where a solver put it.
+        if (m_wanted.anonymous && m_wanted.sources.empty()) { // Otherwise a solver has put it there.
             throw util::Error("an anonymous manifest may not take a file from this machine",
                               "Remove \"path\", or move the entry to a manifest without anonymous = true.");
         }
@@ -195,7 +225,7 @@ private:
         auto copy = util::File::create(m_content);
         util::File::open(m_wanted.path).copy_to(copy.sink());
         try {
-            m_file.sha256 = check_pins(m_content, m_wanted.pins);
+            m_file.sha256 = verify(util::FileSlice::open(m_content), m_wanted);
         } catch (const util::Error& error) {
             throw error.about(m_wanted.path.filename().string());
         }
@@ -248,7 +278,7 @@ private:
             tried.push_back(archive->repository.key());
             try {
                 rebuild_archive(m_context, *archive, m_wanted, m_content, m_file);
-                m_file.sha256 = check_pins(m_content, m_wanted.pins);
+                m_file.sha256 = verify(util::FileSlice::open(m_content), m_wanted);
                 m_file.secure = m_is_rebuilt = true;
                 break;
             } catch (const util::Error& error) {
@@ -304,7 +334,7 @@ private:
                                                 m_name));
         }
         try {
-            m_file.sha256 = check_pins(m_content, pins);
+            m_file.sha256 = verify(util::FileSlice::open(m_content), m_wanted);
         } catch (const util::Error& error) {
             throw verdict == policy::Verdict::plausible
                 ? error
@@ -320,13 +350,7 @@ private:
         m_file.size = content.length;
         m_file.pins = m_wanted.pins;
         m_file.credentials |= m_wanted.credentials;
-        const auto& listed = m_wanted.package;
-        const auto found =
-            ecosystems::identify(listed ? listed->filename : m_wanted.urls[0].filename(), content);
-        m_file.package = listed ? listed : found;
-        if (listed && found) { // What the index says wins.
-            m_file.package->attributes.insert(found->attributes.begin(), found->attributes.end());
-        }
+        m_file.package = package_of(m_wanted, content);
     }
 
     Context& m_context;
@@ -344,7 +368,7 @@ std::string WantedFile::name() const {
     return label.empty() ? address::redacted(urls.at(0)) : label;
 }
 
-model::File get_file(Context& context, const WantedFile& wanted) {
+GotFile get_file(Context& context, const WantedFile& wanted) {
     return FileGetter(context, wanted).get();
 }
 

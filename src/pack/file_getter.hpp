@@ -25,7 +25,7 @@ struct WantedFile : ecosystems::PinnedFile {
 };
 
 /// Reuses a stored copy that matches the pins, or else gets the file and adds it to the insertion.
-model::File get_file(Context& context, const WantedFile& wanted);
+GotFile get_file(Context& context, const WantedFile& wanted);
 
 /// Recreates a forge's archive from its repository, as the forge made it, and writes it to `file`. Throws
 /// unless the result matches the entry's pins.

@@ -5,7 +5,6 @@
 #include "mirror/address/secrets.hpp"
 #include "mirror/ecosystems/table.hpp"
 #include "mirror/git/program.hpp"
-#include "repositories.hpp"
 
 #include <fmt/core.h>
 
@@ -26,6 +25,18 @@ void merge_into(WantedFile& first, const WantedFile& second) {
     first.urls.insert(first.urls.end(), second.urls.begin() + 1, second.urls.end());
     if (first.package && (!second.package || second.package->source != first.package->source)) {
         first.package->source.clear(); // It belongs to no one index.
+    }
+    if (first.package && second.package) {
+        first.package->attributes.insert(second.package->attributes.begin(),
+                                         second.package->attributes.end());
+    }
+    if (second.check) { // Two lock files may expect different bytes.
+        first.check = [earlier = first.check, later = second.check](const util::FileSlice& content) {
+            if (earlier) {
+                earlier(content);
+            }
+            later(content);
+        };
     }
     first.optional = first.optional && second.optional;
     first.path = first.path.empty() ? second.path : first.path;
@@ -61,7 +72,7 @@ std::vector<model::File> pack_files(Context& context, const std::vector<WantedFi
     const auto merged = merge_by_url(wanted);
     std::vector<model::File> files(merged.size());
     context.jobs.for_each(merged.size(), [&](std::size_t i) {
-        context.attempt(merged[i], merged[i].name(), [&] { files[i] = get_file(context, merged[i]); });
+        context.attempt(merged[i], merged[i].name(), [&] { files[i] = get_file(context, merged[i]).record; });
     });
     std::erase_if(files, [](const auto& file) { return file.urls.empty(); });
     return files;
@@ -132,15 +143,13 @@ model::Snapshot make_snapshot(store::Store& store, const model::Manifest& manife
 
     model::Manifest found;
     std::vector<WantedFile> lfs_objects;
-    const auto discover = [&](const std::vector<Checkout>& checkouts) {
+    const auto get_repositories = [&] {
+        const auto checkouts = context.repositories.fetch(selected.git);
         lfs_objects = find_lfs_objects(context, checkouts);
         // Pass the whole manifest, so that a scan does not bring back entries that the options left out.
         found = model::select_entries(discover_downloads(context, checkouts, manifest),
                                       {options.selection.platforms, {}});
-        return found.git;
-    };
-    const auto get_repositories = [&] {
-        snapshot.repositories = pack_repositories(context, selected.git, discover);
+        context.repositories.fetch(found.git);
     };
     add_files(context, selected, get_repositories, snapshot.files);
 
@@ -148,6 +157,7 @@ model::Snapshot make_snapshot(store::Store& store, const model::Manifest& manife
     add_files(
         context, found, [&] { objects = pack_files(context, lfs_objects); }, snapshot.files);
     snapshot.files.insert(snapshot.files.end(), objects.begin(), objects.end());
+    snapshot.repositories = context.repositories.finish();
     remove_duplicates(snapshot.files);
     snapshot.omissions = context.omissions();
     if (snapshot.files.empty() && snapshot.repositories.empty()) {

@@ -245,12 +245,27 @@ private:
 
 } // namespace
 
-std::vector<model::Repository> pack_repositories(Context& context, const std::vector<GitEntry>& entries,
-                                                 const Discover& discover) {
-    RepositoryPacker packer(context);
-    const auto discovered = discover(packer.fetch(entries));
-    packer.fetch(discovered);
-    return packer.finish();
+struct Repositories::State {
+    explicit State(Context& context) : packer(context) {}
+
+    std::mutex mutex;
+    /// The packer and the checkouts point into these.
+    std::deque<std::vector<GitEntry>> entries;
+    RepositoryPacker packer;
+};
+
+Repositories::Repositories(Context& context) : m_state(std::make_unique<State>(context)) {}
+
+Repositories::~Repositories() = default;
+
+std::vector<Checkout> Repositories::fetch(std::vector<GitEntry> entries) {
+    const std::scoped_lock lock(m_state->mutex);
+    return m_state->packer.fetch(m_state->entries.emplace_back(std::move(entries)));
+}
+
+std::vector<model::Repository> Repositories::finish() {
+    const std::scoped_lock lock(m_state->mutex);
+    return m_state->packer.finish();
 }
 
 } // namespace mirror::pack

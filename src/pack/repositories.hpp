@@ -1,10 +1,11 @@
 #pragma once
 
-#include "context.hpp"
 #include "mirror/git/repository.hpp"
 #include "mirror/model/manifest.hpp"
 
 namespace mirror::pack {
+
+class Context;
 
 /// One repository at one commit, as a recursive clone of an entry would have it.
 struct Checkout {
@@ -18,12 +19,20 @@ struct Checkout {
     std::string commit;
 };
 
-/// Reads checkouts, which are valid only during the call, and returns further entries to fetch.
-using Discover = std::function<std::vector<model::GitEntry>(const std::vector<Checkout>&)>;
+/// The repositories of one pack. Safe to use from several threads, but not from a job.
+class Repositories {
+public:
+    explicit Repositories(Context& context);
+    ~Repositories();
 
-/// Fetches the entries with their submodules, and then those that `discover` returns. Adds all of them to the
-/// insertion.
-std::vector<model::Repository>
-pack_repositories(Context& context, const std::vector<model::GitEntry>& entries, const Discover& discover);
+    /// Fetches the entries with their submodules. The checkouts are valid until `finish`.
+    std::vector<Checkout> fetch(std::vector<model::GitEntry> entries);
+    /// Adds all that was fetched to the insertion.
+    std::vector<model::Repository> finish();
+
+private:
+    struct State;
+    std::unique_ptr<State> m_state;
+};
 
 } // namespace mirror::pack

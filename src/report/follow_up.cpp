@@ -68,6 +68,11 @@ public:
             return "it is not a file, a repository or a package";
         }
         m_files[url->str()].add(miss).urls = {*url};
+        for (const auto& next : ecosystems::companions(*url)) {
+            if (auto& group = m_files[next.str()]; group.latest == nullptr) {
+                group.add(miss).urls = {next};
+            }
+        }
         return {};
     }
 

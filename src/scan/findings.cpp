@@ -209,7 +209,9 @@ void Findings::add_repository(const Site& site, const std::string& url, const st
 }
 
 void Findings::add_packages(const Site& site, ecosystems::pypi::PipEntry entry) {
-    if (std::erase_if(entry.requirements, std::not_fn(fits_a_manifest)) > 0) {
+    if (std::erase_if(entry.requirements, std::not_fn(fits_a_manifest)) +
+            std::erase_if(entry.constraints, std::not_fn(fits_a_manifest)) >
+        0) {
         add_problem(site, "a requirement that is not plain UTF-8 text is left out");
     }
     entry.where = site.str();

@@ -27,9 +27,13 @@ json::object to_json(const Report& report) {
     }
     json::array packages;
     for (const auto& entry : report.found.packages) {
-        packages.push_back(
-            json::object{{"where", entry.where},
-                         {"requirements", util::to_json(ecosystems::pypi::PipSpec::of(entry).requirements)}});
+        const auto without_hashes = [](const std::string& text) {
+            return std::string(util::cut(text, " --").before);
+        };
+        packages.push_back(json::object{
+            {"where", entry.where},
+            {"requirements",
+             util::to_json(mapped(ecosystems::pypi::PipSpec::of(entry).requirements, without_hashes))}});
     }
     json::array unresolved;
     for (const auto& item : report.unresolved) {

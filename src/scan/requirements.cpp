@@ -1,79 +1,80 @@
 #include "readers.hpp"
 
-#include <utility>
+#include "mirror/ecosystems/pypi/requirement.hpp"
 
 namespace mirror::scan {
 namespace {
 
-/// The value of an option written as "-r X", "-rX", "--requirement X" or "--requirement=X".
-std::optional<std::string> option_value(std::string_view line, std::string_view letter,
-                                        std::string_view name) {
-    if (!util::consume_prefix(line, name) && !util::consume_prefix(line, letter)) {
-        return std::nullopt;
-    }
-    util::consume_prefix(line, "=");
-    return std::string(util::trim(line));
-}
+namespace pypi = ecosystems::pypi;
 
 class Reader {
 public:
     explicit Reader(Context& context) : m_context(context) {}
 
-    void read(const std::string& path) {
-        if (!m_seen.insert(path).second) {
+    void read(const std::string& path, bool are_constraints = false) {
+        if (!m_seen.emplace(path, are_constraints).second) {
             return;
         }
         const Nesting nesting(m_context.depth, 1);
-        const auto text = m_context.text_of(path) + '\n';
-        std::string statement;
-        int first = 0;
-        for (int number = 0; auto line : util::split(text, '\n')) {
-            ++number;
-            first = statement.empty() ? number : first;
-            const bool continues = !util::trim(line).starts_with('#') && util::consume_suffix(line, "\\");
-            statement += line;
-            if (!continues) {
-                const auto spaced = util::replace_all(' ' + std::exchange(statement, {}), "\t", " ");
-                read_line({path, first}, util::trim(util::cut(spaced, " #").before));
+        for (const auto& line : pypi::parse_requirements_file(m_context.text_of(path))) {
+            const Site site = {path, line.number};
+            if (line.option.empty()) {
+                read_requirement(site, line.value, are_constraints ? entry.constraints : entry.requirements);
+            } else {
+                read_option(site, line.option, line.value);
             }
         }
     }
 
-    ecosystems::pypi::PipEntry entry;
+    pypi::PipEntry entry;
 
 private:
-    void read_line(const Site& site, std::string_view line) {
+    void read_option(const Site& site, const std::string& option, const std::string& value) {
         auto& findings = m_context.findings;
-        if (const auto included = option_value(line, "-r", "--requirement")) {
-            const auto path = join_paths(folder_of(site.path), *included);
+        const auto url =
+            util::contains(value, "${") ? std::nullopt : util::Url::parse_http(util::cut(value, " -").before);
+        if (option == "--requirement" || option == "--constraint") {
+            const auto path = join_paths(folder_of(site.path), value);
             if (m_context.tree.paths.contains(path)) {
-                read(path);
+                read(path, option == "--constraint");
             } else {
-                findings.add_problem(site, "cannot read " + *included);
+                findings.add_problem(site, "cannot read " + value);
             }
-        } else if (const auto index = option_value(line, "-i", "--index-url")) {
-            entry.index = util::Url::parse_http(*index);
-            if (!entry.index) {
-                findings.add_problem(site, "the usual index takes the place of " + *index);
+        } else if (option == "--index-url") {
+            entry.places.index = url;
+            if (!url) {
+                findings.add_problem(site, "the usual index takes the place of " + value);
             }
-        } else if (const auto editable = option_value(line, "-e", "--editable")) {
-            add_url_requirement(findings, site, *editable);
-        } else if (option_value(line, "-f", "--find-links") || line.starts_with("--extra-index-url")) {
-            findings.add_problem(site, "further places to look for packages are not followed: " +
-                                           std::string(line));
-        } else if (option_value(line, "-c", "--constraint")) {
-            findings.add_problem(site, "constraints are not applied: " + std::string(line));
-        } else if (util::contains(line, "://") && !line.starts_with('-')) {
+        } else if (option == "--editable") {
+            add_url_requirement(findings, site, value);
+        } else if (option == "--find-links" || option == "--extra-index-url") {
+            if (url) {
+                (option == "--find-links" ? entry.places.find_links : entry.places.extra_indexes)
+                    .push_back(*url);
+            } else {
+                findings.add_problem(site, "packages are not looked for in " + value);
+            }
+        }
+    }
+
+    void read_requirement(const Site& site, std::string_view line, util::Strings& list) {
+        auto& findings = m_context.findings;
+        if (util::contains(line, "://")) {
             add_url_requirement(findings, site, line);
         } else if (util::contains(line, "${")) {
             findings.add_problem(site, "cannot resolve " + std::string(line));
         } else if (is_package(line)) {
-            const std::string requirement(util::trim(util::cut(line, " --").before));
+            std::string requirement(util::trim(util::cut(line, " --").before));
             // Pip would open and build `NAME @ file:PATH`, and the folder `NAME==1/../PATH`.
             if (util::cut(requirement, ";").before.find_first_of("/\\@:") != std::string_view::npos) {
                 findings.add_problem(site, requirement + " may name a local file, so it is left out");
-            } else if (m_requirements.insert(requirement).second) {
-                entry.requirements.push_back(requirement);
+                return;
+            }
+            for (const auto& hash : pypi::Requirement::parse(line).value_or(pypi::Requirement()).hashes) {
+                requirement += " --hash=" + hash;
+            }
+            if (m_requirements.emplace(&list, requirement).second) {
+                list.push_back(requirement);
             }
         }
     }
@@ -84,8 +85,8 @@ private:
     }
 
     Context& m_context;
-    std::set<std::string> m_seen;
-    std::set<std::string> m_requirements;
+    std::set<std::pair<std::string, bool>> m_seen;
+    std::set<std::pair<const util::Strings*, std::string>> m_requirements;
 };
 
 } // namespace
@@ -94,21 +95,13 @@ void add_url_requirement(Findings& findings, const Site& site, std::string_view 
     if (const auto named = util::cut(line, "@"); named.found && !util::contains(named.before, "://")) {
         line = util::trim(named.after);
     }
-    auto whole = util::cut(util::cut(line, " ").before, "#");
-    util::consume_suffix(whole.before, ";");
-    if (auto url = whole.before; util::consume_prefix(url, "git+")) {
-        const auto at = url.find('@', url.find('/', url.find("://") + 3));
-        findings.add_repository(site, std::string(url.substr(0, at)),
-                                at == std::string_view::npos ? "" : std::string(url.substr(at + 1)), true);
-        return;
+    auto text = util::cut(line, " ").before;
+    util::consume_suffix(text, ";");
+    if (const auto location = pypi::Location::parse(text); location.is_git) {
+        findings.add_repository(site, location.url, location.ref, true);
+    } else {
+        findings.add_file(site, {location.url}, location.pins);
     }
-    util::Digests pins;
-    for (const auto parameter : util::split(whole.after, '&')) {
-        if (const auto pin = util::cut(parameter, "="); util::digest_length(pin.before) != 0) {
-            pins.emplace(pin.before, pin.after);
-        }
-    }
-    findings.add_file(site, {std::string(whole.before)}, pins);
 }
 
 void read_requirements(Context& context, const util::Strings& paths) {

@@ -110,8 +110,7 @@ private:
         stored.secure = m_fetched.is_secure;
         try {
             if (stored.is_content() && !stored.headers.has("Content-Encoding")) {
-                stored.package =
-                    ecosystems::identify(m_origin.url().filename(), util::FileSlice::open(m_writer.path()));
+                stored.package = ecosystems::identify(m_origin.url(), util::FileSlice::open(m_writer.path()));
             }
             m_sink->keep(stored, m_fetched.timed, m_writer.path());
         } catch (const util::Error& error) {

@@ -71,6 +71,7 @@ Reply file_reply(const http::Request& request, const model::File& file, store::C
     auto reply = stored_reply(request, {file.status, file.reason, headers_to_send(file)}, file.sha256,
                               std::move(content), file.is_recorded);
     reply.made_from->is_recorded = file.is_recorded;
+    reply.made_from->is_pinned = !file.pins.empty();
     return reply;
 }
 

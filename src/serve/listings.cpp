@@ -10,20 +10,6 @@
 namespace mirror::serve {
 namespace {
 
-/// The content, in each variant, that the cache has at a URL or at the end of its redirects.
-std::vector<store::CacheEntry> entries_behind(store::CacheEntries& entries, util::Url url) {
-    for (int redirects = 0; redirects < policy::k_most_redirects; ++redirects) {
-        auto found = entries.of_url(policy::cache_key(url));
-        const auto target = found.empty() ? std::nullopt : policy::redirect_target(found.front().head(), url);
-        if (!target) {
-            std::erase_if(found, [](const auto& entry) { return !entry.is_content(); });
-            return found;
-        }
-        url = *target;
-    }
-    return {};
-}
-
 /// A page that is malformed or too large lists nothing.
 std::vector<ecosystems::ListedFile> read_links(const ecosystems::Ecosystem& ecosystem, const util::Url& url,
                                                const model::Response& page, const util::FileSlice& body) {
@@ -49,11 +35,24 @@ std::vector<ecosystems::ListedFile> read_links(const ecosystems::Ecosystem& ecos
 
 } // namespace
 
+std::vector<store::CacheEntry> entries_behind(store::CacheEntries& entries, util::Url url) {
+    for (int redirects = 0; redirects < policy::k_most_redirects; ++redirects) {
+        auto found = entries.of_url(policy::cache_key(url));
+        const auto target = found.empty() ? std::nullopt : policy::redirect_target(found.front().head(), url);
+        if (!target) {
+            std::erase_if(found, [](const auto& entry) { return !entry.is_content(); });
+            return found;
+        }
+        url = *target;
+    }
+    return {};
+}
+
 std::vector<ListedEntry> entries_listed_in(store::CacheEntries& entries,
                                            const ecosystems::Ecosystem& ecosystem, const util::Url& url,
                                            const model::Response& page, const util::FileSlice& body) {
     const auto match = ecosystems::match_index(url);
-    const auto name = match ? match->path.name : std::string(ecosystems::UrlPath(url).from_end(0));
+    const auto name = match ? match->name : std::string(ecosystems::UrlPath(url).from_end(0));
     std::set<std::string> filenames;
     for (const auto& entry : entries.of_package(model::Package::key_of(ecosystem.name, name))) {
         filenames.insert(entry.package.value().filename);
@@ -68,7 +67,7 @@ std::vector<ListedEntry> entries_listed_in(store::CacheEntries& entries,
         }
         for (auto& entry : entries_behind(entries, util::Url::parse(link.url).value())) {
             if (entry.package && entry.package->filename == link.package.filename) {
-                listed.push_back({std::move(entry), link.sha256});
+                listed.push_back({std::move(entry), link});
             }
         }
     }
@@ -84,9 +83,10 @@ std::vector<store::CacheEntry> entries_listed_at(store::CacheEntries& entries,
         if (!body) {
             continue;
         }
-        for (auto& [entry, sha256] :
+        for (auto& [entry, link] :
              entries_listed_in(entries, ecosystem, util::Url::parse(page.url).value(), page, *body)) {
-            if (sha256.empty() || sha256 == entry.sha256) {
+            if (link.sha256.empty() || link.sha256 == entry.sha256) {
+                entry.package.value().attributes.merge(link.package.attributes);
                 packages.push_back(std::move(entry));
             }
         }

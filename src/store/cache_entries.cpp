@@ -83,6 +83,10 @@ std::vector<CacheEntry> CacheEntries::of_package(const std::string& key) {
 
 // A URL is ASCII, so every one that starts with the prefix sorts before the prefix and DEL.
 
+std::vector<CacheEntry> CacheEntries::under(const std::string& prefix) {
+    return select("url >= ?1 AND url < ?1 || char(127)", {prefix});
+}
+
 std::vector<CacheEntry> CacheEntries::current_under(const std::string& prefix) {
     return select("url >= ?1 AND url < ?1 || char(127) AND received > 0", {prefix});
 }

@@ -29,6 +29,13 @@ constexpr const char* k_files_by_key = R"(
 constexpr const char* k_files_by_package = R"(
 SELECT slot, files.id, files.record FROM {} AS files JOIN snapshots ON snapshots.id = snapshot
 WHERE package_key = ? ORDER BY files.id)";
+// Every key that starts with a prefix sorts before the prefix and DEL.
+constexpr const char* k_files_by_prefix = R"(
+    SELECT slot, files.id, files.record FROM files JOIN snapshots ON snapshots.id = snapshot
+    WHERE files.id IN (SELECT file FROM file_keys WHERE key >= ?1 AND key < ?1 || char(127)) ORDER BY files.id)";
+constexpr const char* k_packages_by_prefix = R"(
+    SELECT slot, files.id, files.record FROM {} AS files JOIN snapshots ON snapshots.id = snapshot
+    WHERE package_key >= ?1 AND package_key < ?1 || char(127) ORDER BY files.id)";
 constexpr const char* k_repositories_by_key = R"(
     SELECT slot, repositories.id, repositories.record FROM repository_keys
     JOIN repositories ON repositories.id = repository JOIN snapshots ON snapshots.id = snapshot
@@ -212,6 +219,17 @@ std::vector<Held<model::File>> Index::files_of_package(const std::string& key, c
     const std::scoped_lock lock(m_mutex);
     const auto sql = fmt::format(k_files_by_package, files_table(m_database));
     return within(scope, select(m_database, sql.c_str(), key, model::read_file));
+}
+
+std::vector<Held<model::File>> Index::files_under(const std::string& prefix, const Scope& scope) {
+    const std::scoped_lock lock(m_mutex);
+    return within(scope, select(m_database, k_files_by_prefix, prefix, model::read_file));
+}
+
+std::vector<Held<model::File>> Index::packages_under(const std::string& prefix, const Scope& scope) {
+    const std::scoped_lock lock(m_mutex);
+    const auto sql = fmt::format(k_packages_by_prefix, files_table(m_database));
+    return within(scope, select(m_database, sql.c_str(), prefix, model::read_file));
 }
 
 std::vector<Held<model::Repository>> Index::repositories(const std::string& key, const Scope& scope) {

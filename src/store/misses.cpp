@@ -34,8 +34,13 @@ public:
 
     bool is_answered(const model::Miss& miss) {
         if (miss.kind == model::Miss::k_package) {
-            const auto key = model::Package::key_of(miss.ecosystem, miss.detail);
-            return !m_store.index.files_of_package(key, {}).empty() ||
+            const auto pin = util::cut(miss.detail, "==");
+            const auto key = model::Package::key_of(miss.ecosystem, pin.before);
+            const auto is_wanted = [&](const auto& held) {
+                const auto& version = held.item.package->version;
+                return !pin.found || version == pin.after || util::cut(version, "+").before == pin.after;
+            };
+            return std::ranges::any_of(m_store.index.files_of_package(key, {}), is_wanted) ||
                    (!m_store.cache.entries.of_package(key).empty() && is_cached(miss.url));
         }
         if (miss.kind == model::Miss::k_file) {

@@ -5,6 +5,7 @@
 
 #include <archive.h>
 #include <archive_entry.h>
+#include <zstd.h>
 
 #include <array>
 
@@ -62,27 +63,45 @@ private:
     std::optional<Error> m_failure;
 };
 
-std::optional<std::string> find_member(archive* reader,
-                                       const std::function<bool(std::string_view)>& is_wanted) {
+void copy_data(archive* reader, const Sink& sink) {
+    const void* block = nullptr;
+    std::size_t length = 0;
+    for (la_int64_t offset = 0;;) {
+        const int result = archive_read_data_block(reader, &block, &length, &offset);
+        if (result == ARCHIVE_EOF) {
+            return;
+        }
+        if (result != ARCHIVE_OK) {
+            throw Error("the archive is damaged");
+        }
+        sink({static_cast<const char*>(block), length});
+    }
+}
+
+bool visit_members(archive* reader, const std::function<bool(std::string_view, const CopyMember&)>& visit) {
     // A zip's members are skipped by seeking. A tar's must be decoded, and a crafted one may never end.
     constexpr la_int64_t k_max_tar_offset = 1LL << 30U;
-    archive_entry* entry = nullptr;
-    for (;;) {
+    const CopyMember copy = [&](const Sink& sink) { copy_data(reader, sink); };
+    for (archive_entry* entry = nullptr;;) {
         const int result = archive_read_next_header(reader, &entry);
         if (result != ARCHIVE_OK && result != ARCHIVE_WARN) {
-            return std::nullopt;
+            return result == ARCHIVE_EOF;
         }
-        if (const char* name = archive_entry_pathname(entry); name != nullptr && is_wanted(name)) {
-            std::string text(4 * k_block_size, '\0');
-            const auto size = archive_read_data(reader, text.data(), text.size());
-            text.resize(size > 0 ? static_cast<std::size_t>(size) : 0);
-            return text;
+        if (const char* name = archive_entry_pathname(entry); !visit(name != nullptr ? name : "", copy)) {
+            return true;
         }
         if ((archive_format(reader) & ARCHIVE_FORMAT_BASE_MASK) == ARCHIVE_FORMAT_TAR &&
             archive_entry_size(entry) > k_max_tar_offset - archive_filter_bytes(reader, 0)) {
-            return std::nullopt;
+            return false;
         }
     }
+}
+
+void support_compression(archive* reader) {
+    archive_read_support_filter_gzip(reader);
+    archive_read_support_filter_bzip2(reader);
+    archive_read_support_filter_xz(reader);
+    archive_read_support_filter_zstd(reader);
 }
 
 /// False if the archive is damaged. It stops early, with true, at one that is too dense to be worth decoding.
@@ -140,10 +159,7 @@ bool is_cut_short(const FileSlice& content) {
         // As one stream, since a tar's reader stops before the end of the compressed data.
         archive_read_support_format_raw(reader.get());
         archive_read_support_format_empty(reader.get());
-        archive_read_support_filter_gzip(reader.get());
-        archive_read_support_filter_bzip2(reader.get());
-        archive_read_support_filter_xz(reader.get());
-        archive_read_support_filter_zstd(reader.get());
+        support_compression(reader.get());
     } else {
         return false;
     }
@@ -154,18 +170,71 @@ bool is_cut_short(const FileSlice& content) {
     return !is_whole;
 }
 
-std::optional<std::string> read_member(const FileSlice& content,
-                                       const std::function<bool(std::string_view)>& is_wanted) {
+bool for_each_member(const FileSlice& content,
+                     const std::function<bool(std::string_view, const CopyMember&)>& visit) {
     SliceReader source(content);
     const Handle<archive, archive_read_free> reader(archive_read_new());
     archive_read_support_format_tar(reader.get());
     archive_read_support_format_zip(reader.get());
-    archive_read_support_filter_gzip(reader.get());
-    archive_read_support_filter_bzip2(reader.get());
-    archive_read_support_filter_xz(reader.get());
-    auto member = source.open(reader.get()) ? find_member(reader.get(), is_wanted) : std::nullopt;
+    support_compression(reader.get());
+    const bool is_sound = source.open(reader.get()) && visit_members(reader.get(), visit);
     source.throw_if_failed();
-    return member;
+    return is_sound;
+}
+
+std::optional<std::string> text_of_member(const CopyMember& copy) {
+    constexpr std::size_t k_largest = 16UL << 20U;
+    std::string text;
+    try {
+        copy([&](std::string_view bytes) {
+            if (text.append(bytes).size() > k_largest) {
+                throw too_large("the member", k_largest);
+            }
+        });
+    } catch (const Error&) {
+        return std::nullopt;
+    }
+    return text;
+}
+
+std::optional<std::string> read_member(const FileSlice& content,
+                                       const std::function<bool(std::string_view)>& is_wanted) {
+    std::optional<std::string> text;
+    for_each_member(content, [&](std::string_view name, const CopyMember& copy) {
+        if (!is_wanted(name)) {
+            return true;
+        }
+        text = text_of_member(copy);
+        return false;
+    });
+    return text;
+}
+
+void decompress(const FileSlice& content, const Sink& sink) {
+    SliceReader source(content);
+    const Handle<archive, archive_read_free> reader(archive_read_new());
+    archive_read_support_format_raw(reader.get());
+    archive_read_support_format_empty(reader.get());
+    support_compression(reader.get());
+    archive_entry* entry = nullptr;
+    const int result =
+        source.open(reader.get()) ? archive_read_next_header(reader.get(), &entry) : ARCHIVE_FATAL;
+    source.throw_if_failed();
+    if (result == ARCHIVE_OK) {
+        copy_data(reader.get(), sink);
+    } else if (result != ARCHIVE_EOF) {
+        throw Error("the compressed data is damaged");
+    }
+}
+
+std::string compress_zstd(std::string_view bytes) {
+    std::string result(ZSTD_compressBound(bytes.size()), '\0');
+    const auto size = ZSTD_compress(result.data(), result.size(), bytes.data(), bytes.size(), 1);
+    if (ZSTD_isError(size) != 0) {
+        throw Error(std::string("cannot compress: ") + ZSTD_getErrorName(size), {}, Error::Kind::local);
+    }
+    result.resize(size);
+    return result;
 }
 
 } // namespace mirror::util

@@ -87,6 +87,14 @@ std::string to_hex(std::string_view bytes) {
     return hex;
 }
 
+std::string from_hex(std::string_view hex) {
+    std::string bytes;
+    for (std::size_t at = 0; at < hex.size(); at += 2) {
+        bytes += static_cast<char>(parse_number(hex.substr(at, 2), 16).value());
+    }
+    return bytes;
+}
+
 std::string to_base64(std::string_view bytes) {
     std::string text((bytes.size() + 2) / 3 * 4 + 1, '\0');
     const auto* input = reinterpret_cast<const unsigned char*>(bytes.data());

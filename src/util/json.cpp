@@ -93,6 +93,14 @@ const json::value* JsonFields::find(std::string_view name) const {
     return value == nullptr || value->is_null() ? nullptr : value;
 }
 
+Strings JsonFields::names() const {
+    Strings result;
+    for (const auto& field : *m_object) {
+        result.emplace_back(field.key());
+    }
+    return result;
+}
+
 std::string JsonFields::string(std::string_view name) const {
     return has(name) ? text_of(*find(name), name) : std::string();
 }

@@ -8,6 +8,7 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <sstream>
 #include <utility>
 
 namespace mirror::util {
@@ -124,6 +125,21 @@ std::string TomlTable::string(std::string_view key) const {
     return node != nullptr ? trimmed(node->as_string()->get()) : std::string();
 }
 
+std::string TomlTable::scalar(std::string_view key) const {
+    const auto node = (*m_table)[key];
+    if (!node.is_number() && !node.is_date_time()) {
+        return string(key);
+    }
+    std::ostringstream text;
+    text << node;
+    return text.str();
+}
+
+Path TomlTable::path(std::string_view key) const {
+    require_no_escapes(key);
+    return Path(m_file).parent_path() / replace_all(string(key), "\\", "/");
+}
+
 Strings TomlTable::strings(std::string_view key) const {
     const auto* node = m_table->get(key);
     if (node == nullptr) {
@@ -183,6 +199,15 @@ std::optional<TomlTable> TomlTable::table(std::string_view key) const {
         throw error(key, fmt::format("\"{}\" must be a table", key), fmt::format("Start it with [{}].", key));
     }
     return node != nullptr ? std::optional(TomlTable(*node->as_table(), m_file)) : std::nullopt;
+}
+
+TomlTable TomlTable::nested(std::initializer_list<std::string_view> keys) const {
+    static const toml::table k_empty;
+    auto result = *this;
+    for (const auto key : keys) {
+        result = result.table(key).value_or(TomlTable(k_empty, m_file));
+    }
+    return result;
 }
 
 std::vector<TomlTable> TomlTable::tables(std::string_view key) const {

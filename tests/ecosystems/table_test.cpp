@@ -31,7 +31,7 @@ TEST_CASE("each row has a name of its own, and the parts that come together") {
         CHECK(names.insert(row->name).second);
         CHECK(util::is_word(row->name, ""));
         CHECK((row->entry.read == nullptr) == (row->resolve == nullptr));
-        CHECK((row->match_index == nullptr) == (row->render_index == nullptr));
+        CHECK((row->answer == nullptr) == row->index_path.empty());
         CHECK((row->match_index == nullptr) == (row->read_index == nullptr));
     }
 }

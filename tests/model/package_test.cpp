@@ -20,11 +20,11 @@ std::string written(const Package& package) {
 } // namespace
 
 TEST_CASE("a Python package keeps its released JSON, and gets its version back from its name") {
-    CHECK(written(ecosystems::pypi::make_package("A_b-1.0.zip", ">=3")) ==
+    CHECK(written(ecosystems::pypi::make_package("A_b-1.0.zip", {{"requires_python", ">=3"}})) ==
           R"({"python":{"project":"a-b","filename":"A_b-1.0.zip","requires_python":">=3"}})");
     for (const auto* name : {"a-1.0+cpu-1-py3-none-any.whl", "old-name-2.0-rc1.tar.gz", "py-3to2-1.tgz",
                              "a-1!2.tar.bz2", "a--py3-none-any.whl"}) {
-        const auto package = ecosystems::pypi::make_package(name, "");
+        const auto package = ecosystems::pypi::make_package(name);
         CHECK(read_back(written(package)).version == package.version);
     }
 }

@@ -17,8 +17,10 @@ TEST_CASE("a requirements file becomes one entry, with what it includes") {
          "-e git+https://h/a.git@v1#egg=a\r\nb @ https://h/b.whl#sha256=SHA256_2\r\n-r absent.txt"},
         {"base/more.txt", "pillow[jpeg]\n-r ../requirements.txt"}};
     const ecosystems::pypi::PipEntry entry(test::report_of(files).found.packages.at(0));
-    CHECK(entry.requirements == Strings{"numpy>=1.17", "pillow[jpeg]", "six==1.16 ; python_version < \"3\""});
-    CHECK(entry.index->str() == "https://h/simple");
+    CHECK(entry.requirements ==
+          Strings{"numpy>=1.17", "pillow[jpeg]",
+                  "six==1.16 ; python_version < \"3\" --hash=sha256:" + std::string(64, '1')});
+    CHECK(entry.places.index->str() == "https://h/simple");
     CHECK(test::scanned(files) == Strings{"? requirements.txt:10", "h/a.git@v1", "h/b.whl sha256:2"});
 }
 

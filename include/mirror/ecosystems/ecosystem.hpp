@@ -1,6 +1,7 @@
 #pragma once
 
-#include "mirror/ecosystems/pack_context.hpp"
+#include "mirror/ecosystems/held_files.hpp"
+#include "mirror/ecosystems/lock_file.hpp"
 #include "mirror/model/manifest_toml.hpp"
 #include "mirror/model/miss.hpp"
 #include "mirror/model/purl.hpp"
@@ -29,11 +30,6 @@ struct ListedFile {
     std::string url;
 };
 
-struct IndexPage {
-    std::string content_type;
-    std::string body;
-};
-
 /// The machine that a client says it runs on. Either field may be empty.
 struct ClientTarget {
     std::string platform;
@@ -50,10 +46,11 @@ struct Ecosystem {
     /// For people, as in "3 TITLE packages".
     std::string_view title;
 
-    // Packing. Supply both or neither.
+    // Packing. Supply `entry` and `resolve` together.
     model::PackageTable entry{};
     /// Gets all of this ecosystem's entries at once, and reports each failure to `PackContext::fail`.
     std::vector<PinnedFile> (*resolve)(const std::vector<model::PackageEntry>&, PackContext&) = nullptr;
+    std::span<const LockFormat> locks{};
 
     // Classifying a request, by globs for the URL's path. A path may match more than one list.
     /// Files that the registries never let change.
@@ -74,17 +71,22 @@ struct Ecosystem {
 
     // Identifying a file.
     /// Returns nothing unless the content is a package of this ecosystem.
-    std::optional<model::Package> (*identify)(const std::string& filename,
-                                              const util::FileSlice& content) = nullptr;
+    std::optional<model::Package> (*identify)(const util::Url&, const util::FileSlice& content) = nullptr;
     /// The package URL for an SBOM. Returns nothing unless the file belongs to this ecosystem.
     std::optional<model::Purl> (*purl)(const model::File& file, const util::Url& url) = nullptr;
 
-    // Serving held packages as an index, on any host. Supply all four or none.
+    // Serving held packages as an index, on any host.
     /// The path of an index page, as messages show it.
     std::string_view index_path{};
+    /// Returns nothing if the request is not for one of this ecosystem's indexes, or for a file on one.
+    std::optional<Answer> (*answer)(const IndexRequest&) = nullptr;
+    /// For an index that is served whole. Of a snapshot's packages, those that the index no longer lists, now
+    /// that the file at `replaced` is another snapshot's.
+    util::Strings (*unlisted)(const util::Url& replaced, const model::Snapshot&, HeldFiles&) = nullptr;
+
+    // For pages that each list one package's files, with their digests. Supply both or neither.
+    /// Matches the paths that are an index's whoever asks.
     std::optional<IndexPath> (*match_index)(const util::Url&) = nullptr;
-    IndexPage (*render_index)(const std::string& name, const std::vector<ListedFile>&,
-                              const http::Headers& request) = nullptr;
     /// Reads upstream's page. The links that it returns are absolute.
     std::vector<ListedFile> (*read_index)(std::string_view page, const util::Url& url) = nullptr;
 
@@ -92,6 +94,8 @@ struct Ecosystem {
     ClientTarget (*client_target)(const http::Headers& request) = nullptr;
     /// Returns null if the miss names no valid package. Its text comes from a client, and is not trusted.
     std::shared_ptr<const model::PackageSpec> (*follow_up)(const model::Miss&) = nullptr;
+    /// The paths that a client would miss next, once it has the file at this one.
+    util::Strings (*companions)(const std::string& path) = nullptr;
 };
 
 } // namespace mirror::ecosystems

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "mirror/ecosystems/profile.hpp"
 #include "mirror/model/manifest.hpp"
 #include "mirror/model/package.hpp"
 #include "mirror/util/environment.hpp"
@@ -18,12 +19,20 @@ struct PinnedFile : model::FileEntry {
     /// If set, these are downloaded instead of `urls`, with no rewrite. If `path` is set, they only record
     /// where the resolver got the file.
     std::vector<util::Url> sources{};
+    /// For what `pins` cannot express. Throws unless these are the right bytes.
+    std::function<void(const util::FileSlice&)> check{};
 };
+
+/// Those that the entry is selected for, or else this machine's.
+inline util::Strings platforms_of(const model::Entry& entry) {
+    return entry.platforms.empty() ? util::Strings{own_platform()} : entry.platforms;
+}
 
 /// The services that a pack offers to an ecosystem's resolver. Safe to use from several threads.
 class PackContext {
 public:
-    PackContext(util::Progress& display, std::size_t max_jobs) : progress(display), jobs(max_jobs) {}
+    PackContext(util::Progress& display, std::size_t max_jobs, Profile profile)
+        : progress(display), jobs(max_jobs), target(std::move(profile)) {}
     virtual ~PackContext() = default;
 
     struct Page {
@@ -34,6 +43,12 @@ public:
     };
     /// Fetches a small document, with retries. It applies no rewrite.
     virtual Page read_page(const util::Url& url, const std::string& accept, bool anonymous) = 0;
+    /// Gets a file now, to be read. If the resolver also returns it, it is not fetched again.
+    virtual util::FileSlice fetch(const PinnedFile& file) = 0;
+    /// Packs a repository, and returns those of `paths` that its head has. A failure goes to `fail`, and
+    /// gives nothing. It runs jobs, so no job may call it.
+    virtual std::optional<std::map<std::string, std::string>> add_repository(const model::GitEntry& entry,
+                                                                             const util::Strings& paths) = 0;
     /// Where to fetch `url` from.
     virtual util::Url rewritten(const util::Url& url, bool anonymous) const = 0;
     /// The environment for a solver. An anonymous one has none of the user's logins or settings.
@@ -57,6 +72,10 @@ public:
 
     util::Progress& progress;
     util::Jobs jobs;
+    const Profile target;
+    /// By platform, the Python versions of the environments that have been resolved so far, into which pip
+    /// will install. No job may use this.
+    std::map<std::string, util::Strings> packed_pythons;
 };
 
 } // namespace mirror::ecosystems

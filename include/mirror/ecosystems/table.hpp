@@ -15,6 +15,8 @@ std::string title_of(std::string_view name);
 
 /// For `model::load_manifest`.
 std::span<const model::PackageTable> package_tables();
+/// The manifest for a lock file or a project's folder; nothing for any other file.
+std::optional<model::Manifest> manifest_for_project(const util::Path& target);
 std::vector<PinnedFile> resolve(const std::vector<model::PackageEntry>& entries, PackContext& context);
 
 /// Some indexes have paths of any shape, and are known only by the headers that their clients send.
@@ -27,16 +29,20 @@ std::string covered_prefix(const util::Url& index, const http::Headers& request)
 bool is_routine_probe(const util::Url& url);
 bool needs_location(const util::Url& url);
 
-std::optional<model::Package> identify(const std::string& filename, const util::FileSlice& content);
+std::optional<model::Package> identify(const util::Url& url, const util::FileSlice& content);
 std::optional<model::Purl> purl_of(const model::File& file);
 
-struct IndexMatch {
+struct IndexAnswer {
     const Ecosystem& ecosystem;
-    IndexPath path;
-    /// As model::Package::source has it.
-    std::string source;
+    Answer answer;
 };
-std::optional<IndexMatch> match_index(const util::Url& url);
+std::optional<IndexAnswer> answer(const IndexRequest& request);
+/// As Ecosystem::unlisted, for any ecosystem.
+util::Strings unlisted(const util::Url& replaced, const model::Snapshot& snapshot, HeldFiles& held);
+/// The files that a client would miss next, once it has this one.
+std::vector<util::Url> companions(const util::Url& url);
+
+std::optional<IndexPath> match_index(const util::Url& url);
 /// True for an index page that mirror generates from held packages, and so need not store.
 bool is_generated_page(const util::Url& url);
 

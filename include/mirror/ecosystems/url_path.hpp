@@ -22,6 +22,8 @@ struct UrlPath {
 /// The path up to the last `marker`, with a final slash; empty if it has none.
 std::string path_before(std::string_view path, std::string_view marker);
 bool is_version(std::string_view text);
+/// Orders semantic versions for choosing the latest: every pre-release comes before every release.
+bool is_semver_before(const std::string& left, const std::string& right);
 util::Halves cut_at_last(std::string_view text, char separator);
 
 } // namespace mirror::ecosystems

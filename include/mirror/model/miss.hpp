@@ -17,7 +17,7 @@ struct Miss {
     std::string kind;
     /// Redacted.
     std::string url;
-    /// The id of a commit, or the name of a branch, a tag or a package.
+    /// The id of a commit, or the name of a branch, a tag or a package. "==VERSION" may follow a package's.
     std::string detail{};
     std::int64_t count = 1;
     /// Who asked last, and when.

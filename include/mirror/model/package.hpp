@@ -1,5 +1,7 @@
 #pragma once
 
+#include "mirror/util/text.hpp"
+
 #include <map>
 #include <string>
 
@@ -18,6 +20,11 @@ struct Package {
     /// The masked URL of the index that listed it. Empty for a file that was packed or recorded by its own
     /// URL.
     std::string source{};
+
+    /// False for a name that could be taken for a path or an option.
+    static bool is_filename(std::string_view name) {
+        return util::is_word(name, "-_.+!~") && (util::is_alnum(name[0]) || name[0] == '_');
+    }
 
     std::string key() const { return key_of(ecosystem, name); }
     /// The key that all files of a package share. Keys are stored, so changing them needs a migration.

@@ -8,7 +8,7 @@ namespace mirror::model {
 /// A package URL.
 struct Purl {
     std::string type;
-    /// The namespace, in one segment; may be empty.
+    /// The namespace; may be empty. Only Go's has several segments.
     std::string group;
     std::string name;
     std::string version{};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "mirror/ecosystems/profile.hpp"
 #include "mirror/model/manifest.hpp"
 #include "mirror/store/store.hpp"
 #include "mirror/util/progress.hpp"
@@ -8,6 +9,7 @@ namespace mirror::pack {
 
 struct PackOptions {
     model::Selection selection;
+    ecosystems::Profile target;
     /// These win over the manifest's own.
     address::Rewrites rewrites;
     std::size_t jobs = 8;

@@ -2,6 +2,7 @@
 
 #include "mirror/serve/holdings.hpp"
 #include "mirror/serve/reply.hpp"
+#include "mirror/serve/stored_files.hpp"
 #include "mirror/store/cache_entries.hpp"
 
 namespace mirror::serve {
@@ -14,6 +15,11 @@ struct Cached {
 
 Reply file_reply(const http::Request& request, const model::File& file, store::Content content);
 Reply cached_reply(const http::Request& request, Cached cached);
+
+/// False for the reply of an index that holds nothing of what was asked for.
+inline bool is_from_held_packages(const Reply& reply) {
+    return reply.made_from.has_value();
+}
 
 /// The URL itself, then the other URLs that have the same content.
 std::vector<util::Url> equivalent_urls(const Route& route);
@@ -28,7 +34,12 @@ util::FileSlice decode_body(const util::FileSlice& body, const util::Path& file,
 /// Finds held files. Look-ups block. They return nothing for a missing file, and throw for a damaged one.
 class FileHandler {
 public:
-    enum class Listed { all_held, only_snapshots };
+    enum class Listed {
+        all_held,
+        only_snapshots,
+        /// The same, in the place of upstream's 404.
+        absent_upstream,
+    };
 
     FileHandler(Holdings holdings, util::Path scratch)
         : m_holdings(std::move(holdings)), m_scratch(std::move(scratch)) {}
@@ -51,6 +62,7 @@ private:
 
     Holdings m_holdings;
     util::Path m_scratch;
+    mutable Memo m_memo;
 };
 
 } // namespace mirror::serve

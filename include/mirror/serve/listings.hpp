@@ -10,9 +10,12 @@ namespace mirror::serve {
 
 struct ListedEntry {
     store::CacheEntry entry;
-    /// The digest that the page gives for it; may be empty.
-    std::string listed_sha256;
+    ecosystems::ListedFile link;
 };
+
+/// The content, in each variant, that the cache has at a URL or at the end of its redirects. The newest is
+/// first.
+std::vector<store::CacheEntry> entries_behind(store::CacheEntries& entries, util::Url url);
 
 /// The cached packages that a package's page links to. `page` describes `body`, and is from `url`.
 std::vector<ListedEntry> entries_listed_in(store::CacheEntries& entries,
@@ -20,6 +23,7 @@ std::vector<ListedEntry> entries_listed_in(store::CacheEntries& entries,
                                            const model::Response& page, const util::FileSlice& body);
 
 /// The same for whatever pages are cached at `url`, less any package that has other bytes than they list.
+/// Each has the pages' facts among its attributes.
 std::vector<store::CacheEntry>
 entries_listed_at(store::CacheEntries& entries, const ecosystems::Ecosystem& ecosystem, const util::Url& url);
 

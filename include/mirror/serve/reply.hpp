@@ -28,6 +28,7 @@ struct Stored {
     /// The reply stays fresh for all of RecentReplies::k_longest_life, not just for this second.
     bool is_lasting = true;
     bool is_recorded = false;
+    bool is_pinned = false;
 };
 
 /// The parameters of Cache-Status for a copy that upstream has not confirmed.

@@ -29,7 +29,9 @@ public:
     std::vector<CacheEntry> of_url(const std::string& url);
     /// `key` is a model::Package's.
     std::vector<CacheEntry> of_package(const std::string& key);
-    /// Those whose URLs start with `prefix`, less any that are outdated.
+    /// Those whose URLs start with `prefix`.
+    std::vector<CacheEntry> under(const std::string& prefix);
+    /// The same, less any that are outdated.
     std::vector<CacheEntry> current_under(const std::string& prefix);
     bool has_any_under(const std::string& prefix);
     std::vector<CacheEntry> all();

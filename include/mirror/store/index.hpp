@@ -62,6 +62,9 @@ public:
     std::vector<Held<model::File>> files_like(const util::Url& url, const Scope& scope);
     /// `key` is a model::Package's.
     std::vector<Held<model::File>> files_of_package(const std::string& key, const Scope& scope);
+    /// The files that have a key for a URL, or for a package, that starts with `prefix`.
+    std::vector<Held<model::File>> files_under(const std::string& prefix, const Scope& scope);
+    std::vector<Held<model::File>> packages_under(const std::string& prefix, const Scope& scope);
     std::vector<Held<model::Repository>> repositories(const std::string& key, const Scope& scope);
     /// As `files_like` and `repositories`, but from every slot, including unpacked bundles.
     std::vector<model::File> all_files_like(const util::Url& url);

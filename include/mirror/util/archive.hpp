@@ -7,10 +7,25 @@
 
 namespace mirror::util {
 
-/// Returns the first 256 KiB of the first member whose name `is_wanted`, in a tar or zip archive. Returns
-/// nothing if there is no such member, or if the content is not an archive.
+/// Streams the bytes of the member that is being visited. Throws if they are damaged.
+using CopyMember = std::function<void(const Sink&)>;
+
+/// Visits the members of a tar or zip archive for as long as `visit` returns true. The name is empty for one
+/// that cannot be decoded. Returns false if the content is not an archive, or breaks off.
+bool for_each_member(const FileSlice& content,
+                     const std::function<bool(std::string_view name, const CopyMember&)>& visit);
+
+/// The bytes of a member; nothing if it is damaged, or larger than the metadata of any package.
+std::optional<std::string> text_of_member(const CopyMember& copy);
+
+/// `text_of_member` for the first member whose name `is_wanted`. Returns nothing if there is no such member,
+/// or if the content is not an archive.
 std::optional<std::string> read_member(const FileSlice& content,
                                        const std::function<bool(std::string_view)>& is_wanted);
+
+/// Decodes gzip, bzip2, xz or zstd, and passes anything else on as it is. Throws on damage.
+void decompress(const FileSlice& content, const Sink& sink);
+std::string compress_zstd(std::string_view bytes);
 
 /// True if the content starts as a tar, zip, 7z or ar archive, or as a gzip, bzip2, xz or zstd stream, and
 /// cannot be read to its end. It decodes all of the content.

@@ -36,6 +36,8 @@ Digests digest_file(const FileSlice& file, const Digests& also = {});
 bool has_digests(const Path& file, const Digests& expected);
 
 std::string to_hex(std::string_view bytes);
+/// `hex` must be pairs of hex digits.
+std::string from_hex(std::string_view hex);
 std::string to_base64(std::string_view bytes);
 /// Empty if `text` is not base64.
 std::string from_base64(std::string_view text);

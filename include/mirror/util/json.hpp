@@ -27,6 +27,8 @@ public:
     explicit JsonFields(const json::object& object) : m_object(&object) {}
 
     bool has(std::string_view name) const { return find(name) != nullptr; }
+    bool has_string(std::string_view name) const { return has(name) && find(name)->is_string(); }
+    Strings names() const;
     std::string string(std::string_view name) const;
     std::uint64_t number(std::string_view name) const;
     bool flag(std::string_view name) const;

@@ -25,9 +25,14 @@ public:
     bool has(std::string_view key) const { return m_table->contains(key); }
     bool has_flag(std::string_view key) const { return (*m_table)[key].is_boolean(); }
     bool has_table(std::string_view key) const { return (*m_table)[key].is_table(); }
+    bool has_string(std::string_view key) const { return (*m_table)[key].is_string(); }
     Strings keys() const;
     /// Without spaces at its ends; empty if absent.
     std::string string(std::string_view key) const;
+    /// As `string`, but a number or a time counts too, as TOML writes it.
+    std::string scalar(std::string_view key) const;
+    /// Relative to the file's folder, in which a backslash separates folders too.
+    Path path(std::string_view key) const;
     /// A single string counts as a list of one.
     Strings strings(std::string_view key) const;
     /// Rejects a Windows path such as "a\new", in which TOML reads "\n" as an escape.
@@ -36,9 +41,12 @@ public:
     Strings words(std::string_view key) const;
     bool flag(std::string_view key, bool fallback) const;
     std::optional<TomlTable> table(std::string_view key) const;
+    /// The table under these keys, each inside the one before; an empty one if any is absent.
+    TomlTable nested(std::initializer_list<std::string_view> keys) const;
     /// The tables written as [[key]].
     std::vector<TomlTable> tables(std::string_view key) const;
 
+    const std::string& file() const { return m_file; }
     /// FILE:LINE of a key, or of the table itself if it has no such key.
     std::string where(std::string_view key = {}) const;
     Error error(std::string_view key, std::string_view message, std::string remedy) const;

@@ -19,7 +19,8 @@ Acquire::http::Proxy "{1}";
 Acquire::https::Proxy "{1}";
 Acquire::https::CaInfo "{0}";
 )",
-                            k_apt_file, setup.server);
+                            k_apt_file, setup.server) +
+                apt_index_settings(setup, "");
     for (const auto& host : setup.unproxied_hosts()) {
         if (!util::contains(host, ":")) { // Apt's names cannot hold an IPv6 address.
             text += fmt::format(R"(Acquire::http::Proxy::{0} "DIRECT";

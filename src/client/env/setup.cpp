@@ -54,6 +54,9 @@ std::vector<Variable> make_variables(const Setup& setup) {
     }
     set({"CARGO_NET_GIT_FETCH_WITH_CLI"}, "true");
     set({"HF_HUB_DISABLE_XET"}, "1"); // Xet fetches pieces of files, each time with new tokens.
+    if (setup.is_offline) { // Git cannot make a partial clone of a repository that was packed shallow.
+        set({"PIP_NO_PARTIAL_CLONE_FOR_BROKEN_GIT_SERVER"}, "1");
+    }
     set({"SYSTEM_WGETRC"}, in_folder("wgetrc"));
     set({"APT_CONFIG"}, in_folder("apt.conf"));
     set({"MIRROR_CLIENT_FOLDER"}, std::string(k_folder));
@@ -76,6 +79,7 @@ std::string apt_settings(const Setup& setup) {
         for (const auto* scheme : {"http", "https"}) {
             text += fmt::format("Binary::{0}::Acquire::{1}::Proxy \"{2}\";\n", program, scheme, setup.server);
         }
+        text += apt_index_settings(setup, fmt::format("Binary::{}::", program));
     }
     return text;
 }
@@ -128,6 +132,7 @@ Setup make_setup(const util::Url& server, const std::string& authority, const Se
     setup.server = "http://" + server.host_and_port();
     setup.authority = authority;
     setup.is_caching = options.is_caching;
+    setup.is_offline = !options.is_caching && !options.is_recording;
     for (const auto& host : options.direct) {
         util::add_once(setup.direct, require_direct_host(host));
     }

@@ -98,6 +98,21 @@ std::string bazel_startup_line(std::string_view option) {
     return fmt::format("startup \"--host_jvm_args={}\"\n", option);
 }
 
+std::string apt_index_settings(const Setup& setup, std::string_view prefix) {
+    if (!setup.is_offline) {
+        return {};
+    }
+    // A held index outlives its date, but its signature is still checked. An update fails for want of any
+    // index that the signature covers, so apt must not ask for those that only describe the packages.
+    auto text =
+        fmt::format("{0}Acquire::Check-Valid-Until \"false\";\n{0}Acquire::PDiffs \"false\";\n", prefix);
+    for (const auto* target : {"Translations", "CNF", "DEP-11", "DEP-11-icons", "DEP-11-icons-small",
+                               "DEP-11-icons-hidpi", "DEP-11-icons-large", "DEP-11-icons-large-hidpi"}) {
+        text += fmt::format("{}Acquire::IndexTargets::deb::{}::DefaultEnabled \"false\";\n", prefix, target);
+    }
+    return text;
+}
+
 std::string conda_proxy_servers(const Setup& setup) {
     auto text = fmt::format("proxy_servers:\n  http: {0}\n  https: {0}\n", setup.server);
     // Conda ignores no_proxy once it has proxy_servers, but accepts an empty proxy for a single host.

@@ -16,6 +16,9 @@ std::string host_in_url(const std::string& host);
 util::Strings java_proxy_options(const Setup& setup);
 /// A bazelrc line that passes `option` to Bazel's JVM.
 std::string bazel_startup_line(std::string_view option);
+/// The lines of an apt.conf that suit an offline daemon's indexes, each after `prefix`; none for another
+/// daemon.
+std::string apt_index_settings(const Setup& setup, std::string_view prefix);
 std::string conda_proxy_servers(const Setup& setup);
 
 /// SECTION.SUBSECTION.NAME = VALUE

@@ -1,11 +1,44 @@
-#include "mirror/ecosystems/ecosystem.hpp"
+#include "npm.hpp"
+
+#include "mirror/address/secrets.hpp"
 #include "mirror/ecosystems/url_path.hpp"
+#include "mirror/util/archive.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
 
 namespace mirror::ecosystems {
+namespace npm {
 namespace {
 
-/// [@SCOPE/]NAME/-/NAME-VERSION.tgz
-std::optional<model::Purl> npm_purl(const model::File& /*file*/, const util::Url& url) {
+std::optional<model::Purl> purl(const model::File& /*file*/, const util::Url& url) {
+    const auto package = package_at(url);
+    if (!package) {
+        return std::nullopt;
+    }
+    const auto parts = util::cut(package->name, "/");
+    return model::Purl{"npm", std::string(parts.found ? parts.before : ""),
+                       std::string(parts.found ? parts.after : parts.before), package->version};
+}
+
+std::optional<model::Package> identify(const util::Url& url, const util::FileSlice& content) {
+    auto package = package_at(url);
+    return package && read_package_json(content) ? package : std::nullopt;
+}
+
+std::string tarballs_of(const std::string& packument) {
+    return util::replace_all(packument, "%2F", "/") + "/-/";
+}
+
+constexpr std::array k_locks = {LockFormat{.usual_names = "package-lock.json npm-shrinkwrap.json",
+                                           .other_names = "*package-lock*.json",
+                                           .covers = "npm",
+                                           .resolve = resolve_package_lock}};
+
+} // namespace
+
+std::optional<model::Package> package_at(const util::Url& url) {
     const UrlPath path(url);
     const auto whole = util::cut(path.from_end(2), "/"); // Some clients escape the slash after a scope.
     const std::string name(whole.found ? whole.after : whole.before);
@@ -15,10 +48,26 @@ std::optional<model::Purl> npm_purl(const model::File& /*file*/, const util::Url
         !util::consume_suffix(version, ".tgz") || !is_version(version)) {
         return std::nullopt;
     }
-    return model::Purl{"npm", std::string(scope.starts_with('@') ? scope : ""), name, std::string(version)};
+    const bool has_scope = scope.starts_with('@');
+    auto registry = address::masked(url);
+    registry.query.clear();
+    registry.path = path_before(registry.path, "/-/");
+    for (int segments = has_scope && !whole.found ? 2 : 1; segments > 0; --segments) {
+        registry.path = path_before(registry.path.substr(0, registry.path.size() - 1), "/");
+    }
+    return model::Package{k_name,
+                          has_scope ? fmt::format("{}/{}", scope, name) : name,
+                          std::string(version),
+                          url.filename(),
+                          {},
+                          registry.str()};
 }
 
-/// A package's list of versions is at /NAME. Yarn and pnpm have "npm/" in their User-Agent too.
+std::optional<std::string> read_package_json(const util::FileSlice& content) {
+    return util::read_member(
+        content, [](std::string_view name) { return util::cut(name, "/").after == "package.json"; });
+}
+
 bool is_packument(const util::Url& url, const http::Headers& request) {
     const auto accept = request.get("Accept");
     return !util::contains(url.path, "/-/") &&
@@ -26,21 +75,21 @@ bool is_packument(const util::Url& url, const http::Headers& request) {
             (util::contains(accept, "json") && util::contains(request.get("User-Agent"), "npm/")));
 }
 
-std::string tarballs_of(const std::string& packument) {
-    return util::replace_all(packument, "%2F", "/") + "/-/";
-}
-
-} // namespace
+} // namespace npm
 
 extern constinit const Ecosystem k_npm = {
-    .name = "npm",
+    .name = npm::k_name,
     .title = "npm",
+    .locks = npm::k_locks,
     .immutable_globs = {"*/-/*-[0-9]*.tgz"},
-    .is_index = is_packument,
-    .covered_path = tarballs_of,
+    .is_index = npm::is_packument,
+    .covered_path = npm::tarballs_of,
     // Npm's audit, and its check for a newer npm.
     .probe_globs = {"*/-/npm/v1/security/*", "/npm"},
-    .purl = npm_purl,
+    .identify = npm::identify,
+    .purl = npm::purl,
+    .index_path = "/NAME",
+    .answer = npm::answer,
 };
 
 } // namespace mirror::ecosystems

@@ -16,8 +16,9 @@ std::optional<Filename> parse_wheel(std::string_view stem) {
     if (count != 5 && count != 6) { // The sixth is an optional build number.
         return std::nullopt;
     }
-    return Filename{normalize_project(parts[0]), std::string(parts[1]), tags(parts[count - 3]),
-                    tags(parts[count - 2]), tags(parts[count - 1])};
+    return Filename{normalize_project(parts[0]), std::string(parts[1]),
+                    tags(parts[count - 3]),      tags(parts[count - 2]),
+                    tags(parts[count - 1]),      std::string(count == 6 ? parts[2] : "")};
 }
 
 std::optional<Filename> parse_source(std::string_view stem) {
@@ -29,42 +30,6 @@ std::optional<Filename> parse_source(std::string_view stem) {
         }
     }
     return std::nullopt;
-}
-
-/// Splits a version into numbers and words, so that 1.0, v1.0.0 and 1.00 agree, as do 1.0-RC.1 and 1.0rc1.
-util::Strings version_parts(std::string_view version) {
-    util::consume_prefix(version, "v");
-    std::string spaced;
-    for (const char c : util::to_lower(version)) {
-        if (!spaced.empty() && util::is_digit(c) != util::is_digit(spaced.back())) {
-            spaced += ' ';
-        }
-        spaced += c == '.' || c == '-' || c == '_' ? ' ' : c;
-    }
-    auto parts = util::words(spaced);
-    for (auto& part : parts) {
-        if (const auto number = util::parse_number(part)) {
-            part = std::to_string(*number);
-        }
-    }
-    auto release_end = std::ranges::find_if(parts, [](auto& part) { return !util::is_digit(part[0]); });
-    while (release_end != parts.begin() && *(release_end - 1) == "0") {
-        release_end = parts.erase(release_end - 1);
-    }
-    return parts;
-}
-
-std::string read_requires_python(std::string_view metadata) {
-    for (const auto line : util::split(metadata, '\n')) {
-        if (line.empty() || line == "\r") {
-            break; // The description follows.
-        }
-        if (const auto field = util::cut(line, ":");
-            util::equal_ignoring_case(field.before, "Requires-Python")) {
-            return std::string(util::trim(field.after));
-        }
-    }
-    return {};
 }
 
 } // namespace
@@ -96,45 +61,50 @@ std::optional<Filename> Filename::parse(std::string_view filename) {
     return std::nullopt;
 }
 
-std::optional<ExactPin> ExactPin::parse(std::string_view requirement) {
-    const auto halves = util::cut(requirement, "==");
-    const auto name = util::trim(halves.before);
-    const auto version = util::trim(halves.after);
-    if (!util::is_word(name, "-_.") || !util::is_word(version, "-_.+!")) {
-        return std::nullopt;
-    }
-    return ExactPin{normalize_project(name), std::string(version)};
-}
-
-bool ExactPin::matches(const Filename& file) const {
-    // As in PEP 440, "==1.0" also takes a local version such as 1.0+cpu.
-    const auto candidate = util::contains(version, "+") ? file.version : util::cut(file.version, "+").before;
-    return file.project == project && version_parts(candidate) == version_parts(version);
-}
-
-model::Package make_package(const std::string& filename, const std::string& requires_python) {
+model::Package make_package(const std::string& filename, std::map<std::string, std::string> attributes) {
     const auto parsed = Filename::parse(filename).value();
-    model::Package package = {k_name, parsed.project, parsed.version, filename};
-    if (!requires_python.empty()) {
-        package.attributes[k_requires_python] = requires_python;
+    std::erase_if(attributes, [](const auto& attribute) { return attribute.second.empty(); });
+    for (auto& attribute : attributes) {
+        attribute.second = util::as_valid_utf8(attribute.second);
     }
-    return package;
+    return {k_name, parsed.project, parsed.version, filename, std::move(attributes)};
 }
 
-std::optional<model::Package> identify(const std::string& filename, const util::FileSlice& content) {
-    const auto name = Filename::parse(filename);
-    if (!name) {
-        return std::nullopt;
-    }
-    // The metadata file lies directly inside a top-level folder.
-    const std::string_view suffix = name->is_wheel() ? ".dist-info/METADATA" : "/PKG-INFO";
-    const auto metadata = util::read_member(content, [&](std::string_view member) {
+std::optional<std::string> read_metadata(const std::string& filename, const util::FileSlice& content) {
+    // It lies directly inside a top-level folder.
+    const std::string_view suffix = is_wheel(filename) ? ".dist-info/METADATA" : "/PKG-INFO";
+    return util::read_member(content, [&](std::string_view member) {
         return member.ends_with(suffix) && std::ranges::count(member, '/') == 1;
     });
-    if (!metadata && !name->is_wheel()) {
+}
+
+util::Strings metadata_fields(std::string_view metadata, std::string_view name) {
+    util::Strings values;
+    for (auto line = util::cut(metadata, "\n"); !line.before.empty() && line.before != "\r";
+         line = util::cut(line.after, "\n")) { // An empty line starts the description.
+        if (const auto field = util::cut(line.before, ":"); util::equal_ignoring_case(field.before, name)) {
+            values.emplace_back(util::trim(field.after));
+        }
+    }
+    return values;
+}
+
+std::string metadata_field(std::string_view metadata, std::string_view name) {
+    const auto values = metadata_fields(metadata, name);
+    return values.empty() ? "" : values.front();
+}
+
+std::optional<model::Package> identify(const util::Url& url, const util::FileSlice& content) {
+    const auto filename = url.filename();
+    if (!Filename::parse(filename)) {
         return std::nullopt;
     }
-    return make_package(filename, read_requires_python(metadata.value_or("")));
+    const auto metadata = read_metadata(filename, content);
+    if (!metadata && !is_wheel(filename)) {
+        return std::nullopt;
+    }
+    return make_package(filename,
+                        {{k_requires_python, metadata_field(metadata.value_or(""), "Requires-Python")}});
 }
 
 } // namespace mirror::ecosystems::pypi

@@ -38,41 +38,52 @@ util::Environment anonymous_pip_environment(util::Environment anonymous) {
     return anonymous;
 }
 
-/// Pip would open and build a requirement that is a path, an archive's name or `NAME @ URL`.
-void require_plain_names(const util::Strings& requirements) {
-    for (const auto& requirement : requirements) {
-        const auto head = std::string(util::trim(util::cut(util::cut(requirement, ";").before, "[").before));
-        std::error_code absent;
-        const bool is_archive = util::contains(head, ".") && fs::is_regular_file(head, absent);
-        if (is_archive || requirement.find_first_of("/\\@:") != std::string::npos) {
-            throw util::Error(
-                fmt::format("\"{}\" may name a file, which an anonymous manifest must not", requirement),
-                "Give a package's name, and run mirror in a folder with no file of that name.");
-        }
+/// Pip would open and build a requirement that is an archive's name.
+void require_no_file(const Need& need) {
+    if (std::error_code absent; fs::is_regular_file(need.str(), absent) && util::contains(need.str(), ".")) {
+        throw util::Error(fmt::format("\"{}\" may name a file, which pip would run", need.str()),
+                          "Run mirror in a folder with no file of that name.");
     }
 }
 
 } // namespace
 
-Pip::Pip(std::stop_token stop) : m_stop(std::move(stop)) {
+SolverPlaces SolverPlaces::of(const Scope& scope, const PackContext& context) {
+    const auto spell = [&](const util::Url& url) {
+        const auto source = context.rewritten(url, scope.entry.anonymous);
+        return scope.entry.anonymous ? source.str() : source.str_with_user_info();
+    };
+    SolverPlaces places = {spell(scope.places.index.value()), {}, {}};
+    std::ranges::transform(scope.places.extra_indexes, std::back_inserter(places.extra_indexes), spell);
+    std::ranges::transform(scope.places.find_links, std::back_inserter(places.find_links), spell);
+    for (const auto& folder : scope.places.folders) {
+        if (fs::is_directory(folder)) {
+            places.find_links.push_back(
+                "file://" +
+                util::replace_all(util::percent_encode(fs::absolute(folder).string()), "%2F", "/"));
+        }
+    }
+    return places;
+}
+
+std::optional<Pip> Pip::find(PackContext& context) {
     // Like `-m pip`, except that it never runs a pip.py from the current folder, which may be untrusted.
     constexpr const char* k_start = "import sys; sys.path[:] = filter(None, sys.path); import runpy; "
                                     "runpy.run_module('pip', run_name='__main__', alter_sys=True)";
+    Pip pip(context);
     for (const auto& program :
          {util::Strings{"python3", "-c", k_start}, {"pip3"}, {"pip"}, {"python", "-c", k_start}}) {
-        m_program = program;
+        pip.m_program = program;
         if (util::Environment::current().find_program(program[0])) {
             // It prints "pip 23.0.1 from PATH (python 3.11)".
-            if (const auto outcome = run(command({"--version"})); outcome.status == 0) {
-                m_python_version = util::cut(util::cut(outcome.output, "(python ").after, ")").before;
-                read_settings();
-                return;
+            if (const auto outcome = pip.run(pip.command({"--version"})); outcome.status == 0) {
+                pip.m_python_version = util::cut(util::cut(outcome.output, "(python ").after, ")").before;
+                pip.read_settings();
+                return pip;
             }
         }
     }
-    throw util::Error(
-        "pip is not on PATH",
-        "Install it (apt install python3-pip), or give the entry an index, exact pins and resolve = false.");
+    return std::nullopt;
 }
 
 void Pip::read_settings() {
@@ -85,67 +96,90 @@ void Pip::read_settings() {
     }
 }
 
-std::vector<util::Url> Pip::urls_in_setting(std::string_view name) const {
-    std::vector<util::Url> urls;
+util::Strings Pip::setting(std::string_view name) const {
     for (const auto* section : {":env:", "download", "install", "global"}) {
-        const auto setting = m_settings.find(fmt::format("{}.{}", section, name));
-        if (setting == m_settings.end() || !urls.empty()) { // The first section with a URL wins.
-            continue;
-        }
-        for (const auto& word : util::words(setting->second)) {
-            if (auto url = util::Url::parse_http(word)) {
-                urls.push_back(std::move(*url));
-            }
+        if (const auto found = m_settings.find(fmt::format("{}.{}", section, name));
+            found != m_settings.end() && !found->second.empty()) {
+            return util::words(found->second);
         }
     }
-    return urls;
+    return {};
 }
 
-util::Url Pip::default_index() const {
-    if (const auto configured = urls_in_setting("index-url"); !configured.empty()) {
-        return configured[0];
+Places Pip::configured_places() const {
+    Places places;
+    for (const auto& word : setting("index-url")) {
+        places.index = util::Url::parse_http(word);
     }
-    // With nothing configured, only its help says which index it was built to use.
+    for (const auto& word : setting("extra-index-url")) {
+        if (auto url = util::Url::parse_http(word)) {
+            places.extra_indexes.push_back(std::move(*url));
+        }
+    }
+    for (std::string_view word : setting("find-links")) {
+        if (auto url = util::Url::parse_http(word)) {
+            places.find_links.push_back(std::move(*url));
+        } else {
+            places.folders.push_back(util::consume_prefix(word, "file://") ? util::percent_decode(word)
+                                                                           : std::string(word));
+        }
+    }
+    return places;
+}
+
+std::optional<util::Url> Pip::built_in_index() const {
     auto help = command({"download", "--help"});
     help.environment.set("COLUMNS", "10000");
     const auto text = run(help).output;
     const auto fallback = util::cut(util::cut(text, "--index-url").after, "(default ").after;
-    const auto url = util::Url::parse_http(util::cut(fallback, ")").before);
-    if (!url) {
-        throw util::Error("pip does not name an http or https index",
-                          "Give the entry index = \"https://...\".");
-    }
-    return *url;
+    return util::Url::parse_http(util::cut(fallback, ")").before);
 }
 
-void Pip::download(const util::Strings& requirements, const util::Url& index, const Target& target,
-                   const util::Path& folder, util::Environment environment, bool anonymous) const {
-    if (anonymous) {
-        require_plain_names(requirements);
-    }
+void Pip::download(const Install& install, const Target& target, const util::Path& folder) const {
+    const util::TempFolder temporary(folder.parent_path()); // A killed pip leaves its files behind.
     util::Strings arguments = {"download", "--only-binary=:all:", "--dest", folder};
-    if (!target.python.empty()) {
+    if (!target.python.empty() && target.python != m_python_version) {
         arguments.push_back("--python-version=" + target.python);
     }
-    for (const auto& tag : target.platform.empty() ? util::Strings() : platform_tags(target.platform)) {
-        arguments.push_back("--platform=" + tag);
+    if (!install.entry.platforms.empty()) {
+        for (const auto& tag : platform_tags(target)) {
+            arguments.push_back("--platform=" + tag);
+        }
     }
-    if (!index.is_https()) { // Or pip would silently ignore it.
-        arguments.push_back("--trusted-host=" + index.authority());
+    const auto places = SolverPlaces::of(install, *m_context);
+    for (const auto& list : {{places.index}, places.extra_indexes, places.find_links}) {
+        for (const auto& place : list) {
+            if (place.starts_with("http:")) { // Or pip would silently ignore it.
+                arguments.push_back("--trusted-host=" + util::Url::parse(place).value().authority());
+            }
+        }
     }
-    arguments.insert(arguments.end(), requirements.begin(), requirements.end());
+    std::string constraints;
+    for (const auto& need : install.constraints) {
+        constraints += need.project + need.specifiers + '\n';
+    }
+    util::write_file(temporary.path() / "constraints.txt", constraints);
+    arguments.insert(arguments.end(), {"--constraint", temporary.path() / "constraints.txt"});
+    arguments.insert(arguments.end(), install.allows_prereleases ? 1 : 0, "--pre");
+    arguments.insert(arguments.end(), install.places.has_index ? 0 : 1, "--no-index");
+    for (const auto& need : install.needs) {
+        require_no_file(need);
+        arguments.push_back(need.str());
+    }
 
-    auto download = command(arguments, anonymous ? anonymous_pip_environment(std::move(environment))
-                                                 : std::move(environment));
-    const util::TempFolder temporary(folder.parent_path()); // A killed pip leaves its files behind.
+    auto environment = m_context->environment(install.entry.anonymous);
+    auto download =
+        command(arguments, install.entry.anonymous ? anonymous_pip_environment(std::move(environment))
+                                                   : std::move(environment));
     download.environment.set("TMPDIR", temporary.path().string());
     // In the environment, since `ps` would show a password among the arguments.
-    download.environment.set("PIP_INDEX_URL", anonymous ? index.str() : index.str_with_user_info());
+    download.environment.set("PIP_INDEX_URL", places.index);
+    download.environment.set("PIP_EXTRA_INDEX_URL", util::join(places.extra_indexes, " "));
+    download.environment.set("PIP_FIND_LINKS", util::join(places.find_links, " "));
     if (const auto outcome = run(download); outcome.status != 0) {
-        throw util::Error(
-            "pip failed: " + failure_reason(outcome),
-            "Check the names, the versions and the index. Only wheels are resolved; for a source "
-            "distribution, pin name==version and set resolve = false.");
+        throw util::Error("pip failed: " + failure_reason(outcome),
+                          "Check the names, the versions and the index. Pip resolves only wheels; for source "
+                          "distributions, install uv (pip install uv).");
     }
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "mirror/ecosystems/pypi/target.hpp"
+#include "mirror/ecosystems/pypi/resolver.hpp"
 #include "mirror/util/process.hpp"
 #include "mirror/util/url.hpp"
 
@@ -8,34 +8,46 @@
 
 namespace mirror::ecosystems::pypi {
 
+/// An install's places as a solver takes them: rewritten, and with their logins unless the entry is
+/// anonymous.
+struct SolverPlaces {
+    std::string index;
+    util::Strings extra_indexes;
+    util::Strings find_links;
+
+    static SolverPlaces of(const Scope& scope, const PackContext& context);
+};
+
 /// Runs the pip that is installed on this machine.
 class Pip {
 public:
-    /// Throws an Error if pip is not installed.
-    explicit Pip(std::stop_token stop);
+    /// Returns nothing if pip is not installed.
+    static std::optional<Pip> find(PackContext& context);
 
-    /// The index that its own settings choose.
-    util::Url default_index() const;
-    /// The http and https URLs in one of its settings, such as "extra-index-url".
-    std::vector<util::Url> urls_in_setting(std::string_view name) const;
+    /// The places that its own settings name.
+    Places configured_places() const;
+    /// The index that it was built to use.
+    std::optional<util::Url> built_in_index() const;
     /// Such as "3.11".
     const std::string& python_version() const { return m_python_version; }
 
-    /// Resolves `requirements` and puts their wheels in `folder`. An empty platform or Python in the target
-    /// means pip's own. An `anonymous` pip reads none of its settings.
-    void download(const util::Strings& requirements, const util::Url& index, const Target& target,
-                  const util::Path& folder, util::Environment environment, bool anonymous) const;
+    /// Resolves the needs, which are names with versions, and puts their wheels in `folder`.
+    void download(const Install& install, const Target& target, const util::Path& folder) const;
 
 private:
+    explicit Pip(PackContext& context) : m_context(&context) {}
     void read_settings();
+    util::Strings setting(std::string_view name) const;
     util::Command command(const util::Strings& arguments,
                           util::Environment environment = util::Environment::current()) const;
-    util::Outcome run(const util::Command& command) const { return util::run(command, {.stop = m_stop}); }
+    util::Outcome run(const util::Command& command) const {
+        return util::run(command, {.stop = m_context->jobs.stop_token()});
+    }
 
+    PackContext* m_context;
     util::Strings m_program;
     std::string m_python_version;
     std::map<std::string, std::string> m_settings;
-    std::stop_token m_stop;
 };
 
 } // namespace mirror::ecosystems::pypi

@@ -1,5 +1,6 @@
 #include "mirror/ecosystems/pypi/simple_page.hpp"
 
+#include "mirror/ecosystems/pypi/distribution.hpp"
 #include "mirror/util/json.hpp"
 #include "mirror/util/url.hpp"
 
@@ -7,6 +8,7 @@
 
 #include <array>
 #include <cstdlib>
+#include <set>
 
 namespace mirror::ecosystems::pypi {
 namespace {
@@ -56,6 +58,7 @@ std::map<std::string, std::string> read_attributes(std::string_view& html) {
         const auto name = util::to_lower(take_until("=> \t\r\n"));
         html = util::trim(html);
         if (!util::consume_prefix(html, "=")) {
+            attributes[name] = "";
             continue;
         }
         html = util::trim(html);
@@ -84,35 +87,74 @@ std::vector<Link> parse_html(std::string_view html) {
         links.push_back({util::percent_decode(util::split(util::cut(href.before, "?").before, '/').back()),
                          std::string(href.before),
                          {{std::string(digest.before), std::string(digest.after)}},
-                         attributes["data-requires-python"],
+                         {{k_requires_python, attributes["data-requires-python"]},
+                          {k_upload_time, attributes["data-upload-time"]}},
                          base});
+        if (const auto yanked = attributes.find("data-yanked"); yanked != attributes.end()) {
+            links.back().attributes[k_yanked] = yanked->second.empty() ? k_no_reason : yanked->second;
+        }
     }
     return links;
+}
+
+std::string yanked_mark(const util::JsonFields& file) {
+    if (file.has_string("yanked")) {
+        return file.string("yanked");
+    }
+    return file.flag("yanked") ? k_no_reason : "";
 }
 
 std::vector<Link> parse_json(std::string_view text) {
     const auto page = util::parse_json_object(text);
     std::vector<Link> links;
     for (const auto& file : util::JsonFields(page).objects("files")) {
-        links.push_back({file.string("filename"), file.string("url"), file.string_map("hashes"),
-                         file.string("requires-python")});
+        links.push_back({file.string("filename"),
+                         std::string(util::cut(file.string("url"), "#").before),
+                         file.string_map("hashes"),
+                         {{k_requires_python, file.string("requires-python")},
+                          {k_upload_time, file.string("upload-time")},
+                          {k_yanked, yanked_mark(file)}}});
     }
     return links;
 }
 
+/// The link's attributes that have a value, under the names that pages give them.
+std::map<std::string, std::string> facts_of(const Link& link) {
+    std::map<std::string, std::string> facts;
+    for (const auto* key : {k_requires_python, k_upload_time, k_yanked}) {
+        if (const auto found = link.attributes.find(key);
+            found != link.attributes.end() && !found->second.empty()) {
+            facts[util::replace_all(key, "_", "-")] = found->second;
+        }
+    }
+    if (is_wheel(link.filename)) {
+        facts["core-metadata"] = k_no_reason;
+    }
+    return facts;
+}
+
 std::string render_json(const std::string& project, const std::vector<Link>& links) {
     util::json::array files;
+    std::set<std::string> versions;
     for (const auto& link : links) {
-        util::json::object file = {
-            {"filename", link.filename}, {"url", link.url}, {"hashes", util::to_json(link.digests)}};
-        if (!link.requires_python.empty()) {
-            file["requires-python"] = link.requires_python;
+        util::json::object file = {{"filename", link.filename},
+                                   {"url", link.url},
+                                   {"hashes", util::to_json(link.digests)},
+                                   {"size", link.size}};
+        for (const auto& [name, value] : facts_of(link)) {
+            const bool is_flag = value == k_no_reason && (name == k_yanked || name == "core-metadata");
+            file[name] = is_flag ? util::json::value(true) : util::json::value(value);
         }
         files.push_back(std::move(file));
+        if (const auto name = Filename::parse(link.filename)) {
+            versions.insert(name->version);
+        }
     }
-    return util::compact_json(util::json::object{{"meta", util::json::object{{"api-version", "1.0"}}},
-                                                 {"name", project},
-                                                 {"files", std::move(files)}});
+    return util::compact_json(
+        util::json::object{{"meta", util::json::object{{"api-version", "1.1"}}},
+                           {"name", project},
+                           {"versions", util::to_json(util::Strings(versions.begin(), versions.end()))},
+                           {"files", std::move(files)}});
 }
 
 std::string render_html(const std::string& project, const std::vector<Link>& links) {
@@ -122,8 +164,9 @@ std::string render_html(const std::string& project, const std::vector<Link>& lin
                     escape_html(project));
     for (const auto& link : links) {
         html += fmt::format("<a href=\"{}#sha256={}\"", escape_html(link.url), link.digests.at("sha256"));
-        if (!link.requires_python.empty()) {
-            html += fmt::format(" data-requires-python=\"{}\"", escape_html(link.requires_python));
+        for (const auto& [name, value] : facts_of(link)) {
+            html += fmt::format(" data-{}=\"{}\"", name,
+                                name == k_yanked && value == k_no_reason ? "" : escape_html(value));
         }
         html += fmt::format(">{}</a><br>\n", escape_html(link.filename));
     }

@@ -88,16 +88,22 @@ void add_old_names(std::vector<model::Repository>& repositories,
     }
 }
 
-/// For each cached package that indexes list, by the entry's name: the URLs of those indexes.
-std::map<std::string, util::Strings> package_sources(store::CacheEntries& entries,
-                                                     const std::map<std::string, store::CacheEntry>& by_url) {
+/// The URLs of the indexes that list a cached package, and what they say of it.
+struct Listings {
+    util::Strings indexes;
+    std::map<std::string, std::string> attributes;
+};
+
+/// By the name of the package's entry.
+std::map<std::string, Listings> package_sources(store::CacheEntries& entries,
+                                                const std::map<std::string, store::CacheEntry>& by_url) {
     std::map<std::string, std::set<std::string>> ecosystems_by_name;
     for (const auto& [url, entry] : by_url) {
         if (entry.package) {
             ecosystems_by_name[entry.package->name].insert(entry.package->ecosystem);
         }
     }
-    std::map<std::string, util::Strings> sources;
+    std::map<std::string, Listings> sources;
     for (const auto& [text, entry] : by_url) {
         const auto page = util::Url::parse(text).value();
         const auto found = ecosystems_by_name.find(std::string(ecosystems::UrlPath(page).from_end(0)));
@@ -109,17 +115,17 @@ std::map<std::string, util::Strings> package_sources(store::CacheEntries& entrie
             for (const auto& listed : row != nullptr && row->read_index != nullptr
                                           ? serve::entries_listed_at(entries, *row, page)
                                           : std::vector<store::CacheEntry>()) {
-                util::add_once(sources[listed.name], page.resolve("..").value().str());
+                util::add_once(sources[listed.name].indexes, page.resolve("..").value().str());
+                sources[listed.name].attributes = listed.package.value().attributes;
             }
         }
     }
     return sources;
 }
 
-/// Gives the last file its first index. For each other index, it adds a copy under that one's page.
-void add_to_indexes(std::vector<model::File>& files, const util::Strings& indexes,
-                    const std::map<std::string, store::CacheEntry>& by_url) {
-    files.back().package->source = indexes.at(0);
+/// For each index but the first, adds a copy of the last file under that one's page.
+void add_to_other_indexes(std::vector<model::File>& files, const util::Strings& indexes,
+                          const std::map<std::string, store::CacheEntry>& by_url) {
     for (std::size_t i = 1; i < indexes.size(); ++i) {
         auto copy = files.back();
         auto& package = copy.package.value();
@@ -170,10 +176,12 @@ CacheSnapshot::CacheSnapshot(store::Store& store, const std::string& name, util:
             file.secure = is_secure;
             if (const auto source = sources.find(entry->name); source == sources.end()) {
                 file.package.reset(); // A client merely pulled it, so no index may offer it.
-            } else if (&first == entry) {
-                add_to_indexes(m_snapshot.files, source->second, entries);
             } else {
-                file.package->source = source->second.front();
+                file.package->attributes = source->second.attributes;
+                file.package->source = source->second.indexes.at(0);
+                if (&first == entry) {
+                    add_to_other_indexes(m_snapshot.files, source->second.indexes, entries);
+                }
             }
             if (!is_secure && url.starts_with("https:")) {
                 progress.warn(

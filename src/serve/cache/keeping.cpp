@@ -69,9 +69,9 @@ private:
             }
             return names;
         }
-        for (const auto& [entry, sha256] :
+        for (const auto& [entry, link] :
              serve::entries_listed_in(m_entries, owner, m_url, index, util::FileSlice::open(body))) {
-            if (sha256.empty() ? is_in_doubt(entry) : sha256 != entry.sha256) {
+            if (link.sha256.empty() ? is_in_doubt(entry) : link.sha256 != entry.sha256) {
                 // With the files beside it, such as its metadata.
                 std::ranges::transform(m_entries.current_under(entry.url), std::back_inserter(names),
                                        &store::CacheEntry::name);

@@ -31,7 +31,7 @@ bool looks_like_index(const util::Url& url, const http::Headers& response) {
 std::optional<Reply> index_of_held(const serve::FileHandler& files, const serve::Query& query,
                                    Listed listed) {
     auto reply = files.answer_as_index(query, listed);
-    return reply && reply->outcome == Outcome::hit ? std::move(reply) : std::nullopt;
+    return reply && serve::is_from_held_packages(*reply) ? std::move(reply) : std::nullopt;
 }
 
 http::Time date_of(const Reply& reply) {
@@ -83,7 +83,7 @@ void stand_in(Context& context, const serve::Query& query, Reply& reply, std::op
         better = best_in_outage(context, query, reply, std::move(held));
     } else if (is_error(reply)) { // The snapshots may have what upstream never had, or now keeps private.
         better = reply.response.status == 404
-                     ? index_of_held(context.handlers->files, query, Listed::only_snapshots)
+                     ? index_of_held(context.handlers->files, query, Listed::absent_upstream)
                      : std::nullopt;
         if (!better && held && !is_error(*held)) {
             better = std::move(held);

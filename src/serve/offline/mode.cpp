@@ -1,6 +1,7 @@
 #include "mirror/serve/offline/mode.hpp"
 
 #include "mirror/address/secrets.hpp"
+#include "mirror/ecosystems/table.hpp"
 #include "mirror/git/protocol.hpp"
 
 namespace mirror::offline {
@@ -11,6 +12,12 @@ using serve::Outcome;
 using serve::Query;
 using serve::Reply;
 
+/// A pin asks for those very bytes.
+bool may_list_what_is_not_held(const Query& query, const Reply& held) {
+    return held.made_from && !held.made_from->is_pinned &&
+           ecosystems::classify(query.route.url, query.request.headers).is_index;
+}
+
 class OfflineMode : public serve::Mode {
 public:
     OfflineMode(http::Server& server, std::shared_ptr<serve::Handlers> handlers)
@@ -19,11 +26,16 @@ public:
     upstream::Client* upstream() override { return nullptr; }
 
     std::optional<Reply> answer_locally(const Query& query, std::optional<Reply>& held) override {
-        // The index comes before cached pages, which list packages that are not held.
-        auto reply = held ? std::move(held) : m_handlers->files.answer_as_index(query);
-        if ((reply && reply->outcome != Outcome::miss && reply->outcome != Outcome::probe) ||
-            !serve::is_reading(query.request)) {
+        if (held && !may_list_what_is_not_held(query, *held)) {
+            return std::move(held);
+        }
+        // Upstream's own pages come last, since they list packages that are not held.
+        auto reply = m_handlers->files.answer_as_index(query);
+        if (reply && serve::is_from_held_packages(*reply)) {
             return reply;
+        }
+        if (held || !serve::is_reading(query.request)) {
+            return std::move(held);
         }
         auto cached = m_handlers->files.find_equivalent(query.route, query.request.headers);
         return cached ? serve::cached_reply(query.request, std::move(*cached)) : std::move(reply);

@@ -93,6 +93,10 @@ void Recording::finish_downloads(const std::function<bool()>& keep_waiting) {
     m_state->responses.wait_for_downloads(keep_waiting);
 }
 
+util::Strings Recording::asked_by(std::string_view agent) {
+    return m_state->responses.asked_by(agent);
+}
+
 void Recording::stop_fetching() {
     m_state->git.stop();
 }

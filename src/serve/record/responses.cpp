@@ -139,6 +139,17 @@ void RecordedResponses::note_asked(const RequestKey& key) {
     m_asked.emplace(key.url, key);
 }
 
+util::Strings RecordedResponses::asked_by(std::string_view agent) {
+    const std::scoped_lock lock(m_mutex);
+    util::Strings urls;
+    for (const auto& [url, key] : m_asked) {
+        if (key.headers.get("User-Agent").starts_with(agent)) {
+            urls.push_back(url);
+        }
+    }
+    return urls;
+}
+
 void RecordedResponses::add_failure(const RequestKey& key, int status, const std::string& cause) {
     const auto text = fmt::format("This could not be had when it was recorded: {}\n", cause);
     const auto body = m_folder / ("text-" + util::random_hex(8));

@@ -54,6 +54,7 @@ public:
 
     /// If no response follows, the request is recorded as a timeout.
     void note_asked(const RequestKey& key);
+    util::Strings asked_by(std::string_view agent);
 
     /// The omission is dropped if content is recorded for the same URL, before or after.
     void omit(const model::Omission& omission);

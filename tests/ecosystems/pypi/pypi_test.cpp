@@ -1,5 +1,6 @@
+#include "mirror/ecosystems/pypi/requirement.hpp"
 #include "mirror/ecosystems/pypi/simple_page.hpp"
-#include "mirror/ecosystems/pypi/target.hpp"
+#include "mirror/ecosystems/pypi/version.hpp"
 #include "test.hpp"
 
 namespace mirror::ecosystems::pypi {
@@ -8,7 +9,10 @@ using util::Strings;
 
 TEST_CASE("an exact pin matches as PEP 440 has it") {
     const auto matches = [](const char* pin, const char* filename) {
-        return ExactPin::parse(pin).value().matches(Filename::parse(filename).value());
+        const auto wanted = Requirement::parse(pin).value();
+        const auto file = Filename::parse(filename).value();
+        return wanted.project == file.project &&
+               is_same_version(wanted.pinned_version().value(), file.version, true);
     };
     CHECK(matches("Py.YAML == 5.0", "py_yaml-5.0.0-py3-none-any.whl"));
     CHECK(matches("python-dateutil==2.8.2", "python-dateutil-2.8.2.tar.gz"));
@@ -16,8 +20,8 @@ TEST_CASE("an exact pin matches as PEP 440 has it") {
     CHECK_FALSE(matches("torch==1.5.1+cu92", "torch-1.5.1+cpu-cp37-cp37m-linux_x86_64.whl"));
     CHECK_FALSE(matches("a==1.1", "a-1.10.zip"));
     CHECK_FALSE(matches("a==1.0", "a-1.0rc1.zip"));
-    for (const auto* text : {"a", "a>=1", "a==1.*", "a==1; python_version<'3'", "a===1"}) {
-        CHECK_FALSE(ExactPin::parse(text));
+    for (const auto* text : {"a", "a>=1", "a==1.*", "a==1,<2", "a===1"}) {
+        CHECK_FALSE(Requirement::parse(text).value().pinned_version());
     }
 }
 
@@ -47,19 +51,24 @@ TEST_CASE("index pages are read as servers write them") {
     REQUIRE(links.size() == 2);
     CHECK(links[0].filename == "a-1+cpu.zip");
     CHECK(links[0].url == "../p/a-1%2Bcpu.zip?x=1&y=2");
-    CHECK(links[0].requires_python == ">=3.7,<4");
+    CHECK(links[0].attributes.at(k_requires_python) == ">=3.7,<4");
+    CHECK(links[0].attributes.at(k_yanked) == k_no_reason);
     CHECK(links[0].digests == util::Digests{{"md5", "900150983cd24fb0d6963f7d28e17f72"}});
     CHECK(links[1].url == "b-1.zip");
     CHECK(links[1].digests.empty());
 }
 
 TEST_CASE("both forms of a page say the same") {
-    const Link link = {
-        "a-1.zip", "https://h/simple/a/a-1.zip", {{"sha256", std::string(64, 'a')}}, ">=3.7, \"<4\""};
+    const Link link = {"a-1.zip",
+                       "https://h/simple/a/a-1.zip",
+                       {{"sha256", std::string(64, 'a')}},
+                       {{k_requires_python, ">=3.7, \"<4\""},
+                        {k_yanked, "eats <data>"},
+                        {k_upload_time, "2021-03-04T05:06:07Z"}}};
     for (const auto type : {k_json_page_type, k_html_page_type}) {
         const auto read = parse_page(render_page(type, "a", {link})).at(0);
-        CHECK((std::tie(read.filename, read.url, read.digests, read.requires_python) ==
-               std::tie(link.filename, link.url, link.digests, link.requires_python)));
+        CHECK((std::tie(read.filename, read.url, read.digests, read.attributes) ==
+               std::tie(link.filename, link.url, link.digests, link.attributes)));
     }
     CHECK(negotiate_page_type("application/vnd.pypi.simple.v1+json, text/html; q=0.01") == k_json_page_type);
     CHECK(negotiate_page_type("application/vnd.pypi.simple.v1+json;q=0.1, text/html") == "text/html");

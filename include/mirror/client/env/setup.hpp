@@ -55,6 +55,8 @@ struct Setup {
     /// How the daemon's repositories are spelt, as address::scp_prefix_of gives it.
     util::Strings scp_prefixes;
     bool is_caching = false;
+    /// The daemon answers only from what it holds.
+    bool is_offline = false;
 
     /// Loopback, the daemon, and the direct hosts.
     util::Strings unproxied_hosts() const;
@@ -68,6 +70,7 @@ struct SetupOptions {
     util::Strings direct{};
     util::Strings scp_prefixes{};
     bool is_caching = false;
+    bool is_recording = false;
     /// No daemon fetches over ftp. So a recording, or a cache with no ftp files, lets clients go direct.
     bool proxies_ftp = true;
 };

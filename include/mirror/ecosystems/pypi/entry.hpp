@@ -7,10 +7,22 @@
 
 namespace mirror::ecosystems::pypi {
 
+/// Where packages are looked for.
+struct Places {
+    /// Unset for the packer's own.
+    std::optional<util::Url> index{};
+    std::vector<util::Url> extra_indexes{};
+    /// Pages, and folders on this machine, that list files of any project.
+    std::vector<util::Url> find_links{};
+    util::Strings folders{};
+    bool has_index = true;
+};
+
 /// What a [[pip]] table asks for.
 struct PipSpec : model::PackageSpec {
     static constexpr std::string_view k_table = "pip";
-    static constexpr std::array k_keys = {"requirements", "python", "index", "resolve"};
+    static constexpr std::array k_keys = {"requirements",  "constraints", "python", "index",
+                                          "extra_indexes", "find_links",  "resolve"};
     static std::shared_ptr<const model::PackageSpec> read(const util::TomlTable& table);
     /// `entry` must come from a [[pip]] table.
     static const PipSpec& of(const model::PackageEntry& entry) {
@@ -21,8 +33,9 @@ struct PipSpec : model::PackageSpec {
     std::string to_toml() const override;
 
     util::Strings requirements;
+    util::Strings constraints;
     util::Strings python;
-    std::optional<util::Url> index;
+    Places places;
     bool resolve = true;
 };
 

@@ -15,9 +15,11 @@ struct Link {
     std::string filename;
     std::string url; ///< May be relative to the page.
     util::Digests digests;
-    std::string requires_python;
+    /// As a model::Package has them, but a value may be empty.
+    std::map<std::string, std::string> attributes;
     /// The page's <base href>, if any. `url` is relative to it, and it may be relative to the page.
     std::string base{};
+    std::uint64_t size = 0;
 
     /// Where the link leads from its page; nothing unless that is an http or https URL.
     std::optional<util::Url> target_from(const util::Url& page) const;

@@ -22,6 +22,9 @@ public:
     /// Downloads outlive their clients. Waits for them until they end or stall, or `keep_waiting` is false.
     void finish_downloads(const std::function<bool()>& keep_waiting);
 
+    /// The masked URLs that were first asked for by a client whose User-Agent starts with `agent`.
+    util::Strings asked_by(std::string_view agent);
+
     /// Stops running git fetches, so that the daemon can shut down.
     void stop_fetching();
 

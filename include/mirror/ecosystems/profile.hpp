@@ -1,0 +1,50 @@
+#pragma once
+
+#include "mirror/util/file.hpp"
+
+#include <map>
+
+namespace mirror::util {
+class TomlTable;
+} // namespace mirror::util
+
+namespace mirror::ecosystems {
+
+/// Where a machine's apt gets packages.
+struct AptSources {
+    /// In the one-line form of sources.list.
+    util::Strings lines{};
+    /// The content of each keyring, by its path on that machine.
+    std::map<std::string, std::string> keys{};
+    /// The paths of the keyrings for sources that name none.
+    util::Strings trusted{};
+    /// Those that apt fetches indexes for, beside the machine's own.
+    util::Strings foreign_architectures{};
+};
+
+/// The machine that a pack is for. What is not known is empty.
+struct Profile {
+    std::string platform{};
+    /// Such as "2.31".
+    std::string glibc{};
+    /// Such as "3.8", with the default one first.
+    util::Strings python{};
+    /// The newest CUDA that the driver supports. It is set, and empty, for a machine with no driver.
+    std::optional<std::string> cuda{};
+    AptSources apt{};
+
+    static Profile read(const util::Path& file);
+    std::string to_toml() const;
+};
+
+/// The platform of this machine, as manifests name it.
+std::string own_platform();
+
+/// True for a major and a minor version, such as "3.8".
+bool is_minor_version(std::string_view text);
+/// "3.8" for "3.8.10"; empty unless the text starts with two numbers.
+std::string minor_version_of(std::string_view text);
+/// An entry's key "python".
+util::Strings read_python_versions(const util::TomlTable& table);
+
+} // namespace mirror::ecosystems

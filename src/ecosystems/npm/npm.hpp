@@ -1,0 +1,21 @@
+#pragma once
+
+#include "mirror/ecosystems/ecosystem.hpp"
+
+namespace mirror::ecosystems::npm {
+
+/// The name of this ecosystem's row.
+constexpr const char* k_name = "npm";
+
+/// REGISTRY/[@SCOPE/]NAME/-/NAME-VERSION.tgz. The package's name has its scope.
+std::optional<model::Package> package_at(const util::Url& url);
+/// The package.json in a tarball.
+std::optional<std::string> read_package_json(const util::FileSlice& content);
+
+/// A package's list of versions is at /NAME. Yarn and pnpm have "npm/" in their User-Agent too.
+bool is_packument(const util::Url& url, const http::Headers& request);
+std::optional<Answer> answer(const IndexRequest& request);
+
+std::vector<PinnedFile> resolve_package_lock(const LockFile& lock, PackContext& context);
+
+} // namespace mirror::ecosystems::npm

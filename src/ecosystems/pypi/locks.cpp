@@ -1,0 +1,52 @@
+#include "locks.hpp"
+
+#include <fmt/core.h>
+
+namespace mirror::ecosystems::pypi {
+
+util::Strings pythons_of(const LockFile& lock) {
+    const auto file = lock.folder() / ".python-version";
+    if (!lock.python.empty() || !fs::is_regular_file(file)) {
+        return lock.python;
+    }
+    const auto text = read_project_file(file);
+    for (const auto& line : parse_requirements_file(text)) { // Such as "3.12", or "cpython@3.12.1".
+        const auto start = std::min(line.value.find_first_of("0123456789"), line.value.size());
+        if (const auto version = minor_version_of(line.value.substr(start)); !version.empty()) {
+            return {version};
+        }
+    }
+    return {};
+}
+
+Targets targets_with(Targets targets, std::string_view marker, const std::string& where) {
+    try {
+        std::erase_if(targets, [&](const Target& target) { return !may_apply(marker, target); });
+    } catch (const util::Error& error) {
+        throw error.about(where);
+    }
+    return targets;
+}
+
+std::string git_location(std::string_view url, const std::string& commit, const std::string& subdirectory) {
+    const auto bare = url.substr(0, url.find_first_of("?#"));
+    const auto scp = util::cut(bare, ":");
+    return fmt::format("git+{}@{}{}",
+                       util::contains(bare, "://") ? std::string(bare)
+                                                   : fmt::format("ssh://{}/{}", scp.before, scp.after),
+                       util::percent_encode(commit),
+                       subdirectory.empty() ? "" : "#subdirectory=" + util::percent_encode(subdirectory));
+}
+
+std::string archive_location(const std::string& url, const util::Digests& pins,
+                             const std::string& subdirectory) {
+    util::Strings fragment(subdirectory.empty() ? 0 : 1,
+                           "subdirectory=" + util::percent_encode(subdirectory));
+    for (const auto& [algorithm, digest] : pins) {
+        fragment.push_back(fmt::format("{}={}", algorithm, digest));
+    }
+    return fmt::format("{}{}{}", util::cut(url, "#").before, fragment.empty() ? "" : "#",
+                       util::join(fragment, "&"));
+}
+
+} // namespace mirror::ecosystems::pypi
