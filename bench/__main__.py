@@ -16,7 +16,7 @@ from pathlib import Path
 from bench import table
 from bench.context import Context
 from bench.processes import CLIENT_CORE, ENVIRONMENT, Failure
-from bench.works import commands, git, herd, hits, scale
+from bench.works import commands, git, herd, hits, lock, scale
 
 Work = Callable[[Context], list[table.Row]]
 
@@ -28,6 +28,7 @@ WORKS: dict[str, Work] = {
     "clone": git.clone,
     "import": commands.verified_import,
     "submodules": git.submodules,
+    "lock": lock.lock,
     "herd": herd.herd,
     "run": commands.second_run,
     "entries": scale.entries,

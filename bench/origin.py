@@ -1,4 +1,4 @@
-"""The upstream server, which counts its requests: files, a slow file, and git with a delay."""
+"""The upstream server, which counts its requests: files and git with any delay, and a slow file."""
 
 import contextlib
 import http.server
@@ -25,7 +25,7 @@ class Origin:
     def __init__(self, context: Context) -> None:
         self.folder = context.folder("origin")
         self.requests: list[str] = []
-        self.git_delay = 0.0
+        self.git_delay = self.file_delay = 0.0
         # A repeated request is answered from here, so that the origin takes little CPU from what is measured.
         self.git_replies: dict[tuple[str, str, bytes], bytes] = {}
         self._make_certificates(context)
@@ -99,6 +99,7 @@ class _Handler(http.server.BaseHTTPRequestHandler):
         if not path.is_file():
             self.send_error(404)
             return
+        time.sleep(self.server.origin.file_delay)
         self.send_response(200)
         self.send_header("Content-Length", str(path.stat().st_size))
         self.send_header("Content-Type", "application/octet-stream")

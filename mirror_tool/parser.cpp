@@ -123,7 +123,7 @@ void Syntax::add(const std::string& name, const std::string& value, util::String
 }
 
 void Syntax::add_count(const std::string& name, std::size_t& target, const std::string& help) {
-    auto& argument = append(name, "N", fmt::format("{} [{}]", help, target));
+    auto& argument = append(name, "N", help);
     argument.take = [&target, flag = argument.name](const std::string& text) {
         char* end = nullptr;
         const auto count = std::strtoull(text.c_str(), &end, 0);

@@ -90,6 +90,16 @@ need_build_packages() {
     fi
 }
 
+# need_venv FOLDER REQUIREMENTS_FILE
+need_venv() {
+    need_packages python3-venv
+    if ! cmp --silent "$2" "$1/requirements.txt"; then
+        /usr/bin/python3 -m venv "$1"
+        "$1/bin/pip" install --quiet --requirement "$2"
+        cp "$2" "$1/requirements.txt"
+    fi
+}
+
 # need_program PROGRAM FOLDER PACKAGE...
 # Takes one program out of the first package that exists, without installing that, which would start a server.
 need_program() {

@@ -1,4 +1,4 @@
-"""nginx as a proxy cache."""
+"""nginx as a proxy cache, or as a fast origin."""
 
 import os
 from pathlib import Path
@@ -29,6 +29,21 @@ def start(context: Context, folder: Path, port: int, site: str) -> int:
         }}
     """)
     return launch(context, ["nginx", "-p", folder, "-c", folder / "nginx.conf"], lambda: is_listening(port))
+
+
+def static_site(context: Context, origin: Origin) -> str:
+    """Serves the origin's files over HTTPS. Returns their folder's URL."""
+    port = free_port()
+    site = f"""
+        server {{
+            listen 127.0.0.1:{port} ssl;
+            ssl_certificate {origin.certificate};
+            ssl_certificate_key {origin.key};
+            root {origin.folder};
+        }}
+    """
+    start(context, context.folder("nginx"), port, site)
+    return f"https://127.0.0.1:{port}/"
 
 
 def cache(context: Context, origin: Origin, cipher: tuple[str, str]) -> Server:

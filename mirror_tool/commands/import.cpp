@@ -1,43 +1,14 @@
 #include "mirror/bundle/import.hpp"
-#include "mirror/ecosystems/table.hpp"
-#include "mirror/serve/stored_files.hpp"
 #include "mirror_tool/command.hpp"
 #include "mirror_tool/options.hpp"
 #include "mirror_tool/output.hpp"
 #include "mirror_tool/snapshot_report.hpp"
+#include "mirror_tool/unlisted.hpp"
 
 #include <fmt/core.h>
 
-#include <set>
-
 namespace mirror::tool {
 namespace {
-
-/// A signed index is served whole, so the new one may lack the packages that another snapshot holds.
-void warn_of_unlisted(store::Store& store, const std::vector<store::Clash>& clashes) {
-    serve::Memo memo;
-    serve::StoredFiles held({store, {}, false}, memo);
-    std::map<std::string, std::set<std::string>> by_snapshot;
-    for (const auto& clash : clashes) {
-        const auto url = util::Url::parse_http(clash.what);
-        if (url && ecosystems::classify(*url).is_index) {
-            try {
-                const auto names = ecosystems::unlisted(*url, store.index.get(clash.other_snapshot), held);
-                by_snapshot[clash.other_snapshot].insert(names.begin(), names.end());
-            } catch (const util::Error& error) {
-                warn_of(error); // The import itself is done.
-            }
-        }
-    }
-    for (const auto& [snapshot, names] : by_snapshot) {
-        if (!names.empty()) {
-            print_warning(fmt::format(
-                "the new index does not list these packages of {0}, so they no longer install:\n    {1}\n"
-                "Pack both sets together, or use `mirror run --snapshot {2}`.",
-                snapshot, util::join({names.begin(), names.end()}, "\n    "), util::shell_quote(snapshot)));
-        }
-    }
-}
 
 class Import : public Command {
 public:
@@ -59,13 +30,15 @@ public:
             m_replace ? store::OnPinnedClash::replace : store::OnPinnedClash::refuse, progress);
 
         util::json::array clashes;
+        util::Strings overridden;
         for (const auto& clash : imported.clashes) {
+            util::add_once(overridden, clash.other_snapshot);
             print_warning(fmt::format("{} differs from that in the snapshot {}; the later import wins",
                                       clash.what, clash.other_snapshot));
             clashes.push_back(util::json::object{
                 {"what", clash.what}, {"snapshot", clash.other_snapshot}, {"pinned", clash.pinned}});
         }
-        warn_of_unlisted(store, imported.clashes);
+        warn_of_unlisted(store, {}, overridden);
         util::json::array snapshots;
         std::string lines;
         for (const auto& snapshot : imported.snapshots) {

@@ -55,7 +55,8 @@ public:
         syntax.add_flag("--keep-going", m_options.keep_going,
                         "Pack what can be had, and exit 3 if anything could not");
         syntax.add("--rewrite", "FROM=TO", m_rewrites, "Fetch URLs that start with FROM from TO instead");
-        syntax.add_count("-j,--jobs", m_options.jobs, "How many downloads to run at once");
+        syntax.add_count("-j,--jobs", m_options.jobs,
+                         "How many downloads to run at once [8, or 64 of packages]");
         syntax.examples = {"mirror pack . --target far.toml",
                            "mirror pack jittor-1.3.1 --platform linux-x86_64 --with cuda-11.2",
                            "mirror pack frame.toml -o /media/usb/frame.mirror",

@@ -5,6 +5,7 @@
 #include "mirror_tool/command.hpp"
 #include "mirror_tool/options.hpp"
 #include "mirror_tool/output.hpp"
+#include "mirror_tool/unlisted.hpp"
 
 #include <fmt/core.h>
 
@@ -105,6 +106,9 @@ public:
             m_bundles.empty() ? bundle::Trust() : load_trusted_keys(m_trusted_keys, store.root());
         for (const auto& slot : bundle::unpack(store, m_bundles, trust, progress)) {
             settings.scope.push_back(slot);
+        }
+        if (const auto& scope = settings.scope; scope.size() > 1) {
+            warn_of_unlisted(store, scope, {scope.begin(), scope.end() - 1});
         }
         m_child.setup.scp_prefixes = admin::scp_prefixes_of({store, settings.scope, false});
 

@@ -34,6 +34,21 @@ std::string read_project_file(const util::Path& path) {
     return text;
 }
 
+std::string with_variables(std::string_view text, const std::string& where) {
+    std::string result;
+    for (auto start = util::cut(text, "${"); start.found; start = util::cut(text, "${")) {
+        const auto name = util::cut(start.after, "}");
+        const auto value = util::Environment::current().get(name.before);
+        if (value.empty()) {
+            throw util::Error(fmt::format("{}: the variable {} is not set", where, name.before),
+                              "Set it, as you would to install.");
+        }
+        result.append(start.before).append(value);
+        text = name.after;
+    }
+    return result.append(text);
+}
+
 util::Digests parse_pin(std::string_view text, const std::string& where) {
     if (text.empty()) {
         return {};

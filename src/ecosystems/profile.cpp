@@ -21,9 +21,12 @@ std::string to_minor_version(const util::TomlTable& table, std::string_view key,
 }
 
 AptSources read_apt_sources(const util::TomlTable& table) {
-    table.allow_only({"sources", "trusted", "foreign_architectures", "keys"});
-    AptSources apt = {
-        table.strings("sources"), {}, table.strings("trusted"), table.strings("foreign_architectures")};
+    table.allow_only({"sources", "trusted", "foreign_architectures", "preferences", "keys"});
+    AptSources apt = {table.strings("sources"),
+                      {},
+                      table.strings("trusted"),
+                      table.strings("foreign_architectures"),
+                      table.strings("preferences")};
     for (const auto& key : table.tables("keys")) {
         key.allow_only({"path", "base64"});
         if ((apt.keys[key.string("path")] = util::from_base64(key.string("base64"))).empty()) {
@@ -72,7 +75,8 @@ std::string Profile::to_toml() const {
                             cuda.value_or(""));
     if (!apt.lines.empty()) {
         text += "\n[apt]\n" + toml_line("sources", apt.lines) + toml_line("trusted", apt.trusted) +
-                toml_line("foreign_architectures", apt.foreign_architectures);
+                toml_line("foreign_architectures", apt.foreign_architectures) +
+                toml_line("preferences", apt.preferences);
         for (const auto& [path, content] : apt.keys) {
             text +=
                 "\n[[apt.keys]]\n" + toml_line("path", path) + toml_line("base64", util::to_base64(content));

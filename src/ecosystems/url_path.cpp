@@ -29,6 +29,10 @@ bool is_semver_before(const std::string& left, const std::string& right) {
                                                  : strverscmp(left.c_str(), right.c_str()) < 0;
 }
 
+std::string semver_series(std::string_view version) {
+    return std::string(version.substr(0, version.find('.', version.find_first_not_of("0."))));
+}
+
 util::Halves cut_at_last(std::string_view text, char separator) {
     const auto at = text.rfind(separator);
     return at == std::string_view::npos ? util::Halves{text, {}, false}

@@ -68,12 +68,17 @@ std::vector<WantedFile> merge_by_url(const std::vector<WantedFile>& wanted) {
 }
 
 /// Gets the files in parallel, each URL once. Failures go to `Context::fail`.
-std::vector<model::File> pack_files(Context& context, const std::vector<WantedFile>& wanted) {
+std::vector<model::File> pack_files(Context& context, const std::vector<WantedFile>& wanted,
+                                    util::Jobs::Weight weight = util::Jobs::Weight::full) {
     const auto merged = merge_by_url(wanted);
     std::vector<model::File> files(merged.size());
-    context.jobs.for_each(merged.size(), [&](std::size_t i) {
-        context.attempt(merged[i], merged[i].name(), [&] { files[i] = get_file(context, merged[i]).record; });
-    });
+    context.jobs.for_each(
+        merged.size(),
+        [&](std::size_t i) {
+            context.attempt(merged[i], merged[i].name(),
+                            [&] { files[i] = get_file(context, merged[i]).record; });
+        },
+        weight);
     std::erase_if(files, [](const auto& file) { return file.urls.empty(); });
     return files;
 }
@@ -112,7 +117,8 @@ void add_files(Context& context, const model::Manifest& manifest, const std::fun
         },
         [&] {
             const auto pinned = ecosystems::resolve(manifest.packages, context);
-            packages = pack_files(context, std::vector<WantedFile>(pinned.begin(), pinned.end()));
+            packages = pack_files(context, std::vector<WantedFile>(pinned.begin(), pinned.end()),
+                                  util::Jobs::Weight::light);
         },
     });
     all.insert(all.end(), files.begin(), files.end());

@@ -8,6 +8,7 @@
 #include <zstd.h>
 
 #include <array>
+#include <clocale>
 
 namespace mirror::util {
 
@@ -61,6 +62,20 @@ private:
     std::uint64_t m_position = 0;
     std::string m_block = std::string(k_block_size, '\0');
     std::optional<Error> m_failure;
+};
+
+/// Libarchive converts names to the thread's locale, and drops any that do not fit.
+class Utf8Names : Immovable {
+public:
+    ~Utf8Names() { uselocale(m_earlier); }
+
+private:
+    static locale_t utf8() {
+        static locale_t const k_locale = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+        return k_locale;
+    }
+
+    locale_t m_earlier = uselocale(utf8());
 };
 
 void copy_data(archive* reader, const Sink& sink) {
@@ -172,6 +187,7 @@ bool is_cut_short(const FileSlice& content) {
 
 bool for_each_member(const FileSlice& content,
                      const std::function<bool(std::string_view, const CopyMember&)>& visit) {
+    const Utf8Names names;
     SliceReader source(content);
     const Handle<archive, archive_read_free> reader(archive_read_new());
     archive_read_support_format_tar(reader.get());

@@ -21,16 +21,18 @@ void pause(std::chrono::milliseconds duration, const std::stop_token& stop) {
     throw_if_stopped(stop);
 }
 
-void Jobs::for_each(std::size_t count, const std::function<void(std::size_t)>& job) {
+void Jobs::for_each(std::size_t count, const std::function<void(std::size_t)>& job, Weight weight) {
+    const auto share = weight == Weight::light ? 1 : m_light_per_turn;
     std::atomic<std::size_t> next = 0;
     const auto worker = [&] {
         for (auto index = next++; index < count; index = next++) {
-            wait_for_turn();
+            wait_for_turn(share);
             guarded([&] { job(index); });
-            end_turn();
+            end_turn(share);
         }
     };
-    side_by_side(std::vector<std::function<void()>>(std::min(count, m_limit), worker));
+    side_by_side(
+        std::vector<std::function<void()>>(std::min(count, m_limit * m_light_per_turn / share), worker));
 }
 
 void Jobs::side_by_side(const std::vector<std::function<void()>>& lanes) {
@@ -60,15 +62,15 @@ void Jobs::guarded(const std::function<void()>& work) {
     }
 }
 
-void Jobs::wait_for_turn() {
+void Jobs::wait_for_turn(std::size_t share) {
     std::unique_lock lock(m_mutex);
-    const auto turn = m_turns_asked++;
-    m_turn_ended.wait(lock, [&] { return turn < m_turns_ended + m_limit; });
+    const auto turn = m_turns_asked += share;
+    m_turn_ended.wait(lock, [&] { return turn <= m_turns_ended + m_limit * m_light_per_turn; });
 }
 
-void Jobs::end_turn() {
+void Jobs::end_turn(std::size_t share) {
     const std::scoped_lock lock(m_mutex);
-    ++m_turns_ended;
+    m_turns_ended += share;
     m_turn_ended.notify_all();
 }
 

@@ -2,7 +2,7 @@
 
 add_library(fuzzer_clock OBJECT clock.cpp)
 
-foreach(name bundles cache_headers packets ranges scanners urls)
+foreach(name bundles cache_headers packages packets ranges scanners urls)
     add_executable(fuzz_${name} ${name}.cpp)
     target_compile_definitions(fuzz_${name} PRIVATE MIRROR_LIBFUZZER)
     target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)

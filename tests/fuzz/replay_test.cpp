@@ -8,7 +8,7 @@ namespace mirror::fuzz {
 
 TEST_CASE("the fuzzers' seeds and findings break no promise") {
     const std::map<std::string, void (*)(std::string_view)> targets = {
-        {"bundles", bundles}, {"cache_headers", cache_headers}, {"packets", packets},
+        {"bundles", bundles}, {"cache_headers", cache_headers}, {"packages", packages}, {"packets", packets},
         {"ranges", ranges},   {"scanners", scanners},           {"urls", urls}};
     const auto folders = util::entries_of(MIRROR_FUZZ_INPUTS);
     REQUIRE(folders.size() == targets.size());

@@ -12,6 +12,7 @@ namespace mirror::fuzz {
 
 void bundles(std::string_view input);
 void cache_headers(std::string_view input);
+void packages(std::string_view input);
 void packets(std::string_view input);
 void ranges(std::string_view input);
 void scanners(std::string_view input);

@@ -1,4 +1,5 @@
 import itertools
+import tomllib
 
 import pytest
 from machines import Daemon, Machine, Repository
@@ -61,6 +62,41 @@ def pack(near):
     def run(manifest, *flags, name="demo", status=0):
         output = near.mirror("pack", near.write(f"{name}.toml", manifest), *flags, status=status)
         return output if status else near.home / f"{name}.mirror"
+
+    return run
+
+
+@pytest.fixture
+def pack_target(near):
+    """As `pack`, for a lock file or a folder on the near machine."""
+
+    def run(target, *flags, name="target", status=0):
+        output = near.mirror("pack", target, "-o", f"{name}.mirror", *flags, status=status)
+        return output if status else near.home / f"{name}.mirror"
+
+    return run
+
+
+@pytest.fixture
+def record(near):
+    """Records a script on the near machine. Returns the bundle; the script's output is `near.stdout`."""
+
+    def run(script, status=0, name="made"):
+        near.mirror("record", "-o", f"{name}.mirror", "--", "sh", "-ec", script, status=status)
+        return near.home / f"{name}.mirror"
+
+    return run
+
+
+@pytest.fixture
+def second_trip(near, far):
+    """Packs the misses and imports them. Returns the manifest."""
+
+    def run(*flags):
+        text = far.mirror("misses", "-o", "-", *flags)
+        near.mirror("pack", near.write("wanted.toml", text), "-o", "more.mirror")
+        far.mirror("import", near.home / "more.mirror")
+        return tomllib.loads(text)
 
     return run
 

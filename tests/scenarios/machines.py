@@ -3,6 +3,7 @@
 import http.client
 import os
 import re
+import shutil
 import signal
 import socket
 import subprocess
@@ -12,6 +13,8 @@ from pathlib import Path
 import pytest
 
 PROGRAMS = Path(os.environ.get("MIRROR_BIN", "build/bin")).resolve()
+# Where scripts/test installs the clients that Debian lacks.
+CLIENTS = Path("build-clients/bin").resolve()
 # A status that mirror never has, so that a sanitizer's report cannot pass for an expected failure.
 SANITIZERS = {"ASAN_OPTIONS": "exitcode=99:handle_sigill=1", "TSAN_OPTIONS": "exitcode=99"}
 LISTENING = re.compile(r'on http://127\.0\.0\.1:(\d+)["\n]')
@@ -21,6 +24,9 @@ needs_namespaces = pytest.mark.skipif(
     subprocess.run(["unshare", "-Urnm", "true"], capture_output=True).returncode != 0,
     reason="this system forbids user namespaces",
 )
+
+
+needs_micromamba = pytest.mark.skipif(not shutil.which("micromamba"), reason="micromamba is not on PATH")
 
 
 def eventually(condition):
@@ -70,6 +76,17 @@ class Machine:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
         return path
+
+    def install(self, *programs):
+        """Puts these programs, from wherever the tests' own machine has them, on the PATH."""
+        folder = self.home / "programs"
+        folder.mkdir(exist_ok=True)
+        for name in programs:
+            (folder / name).symlink_to(shutil.which(name, path=f"{CLIENTS}:{os.environ['PATH']}"))
+        self.env["PATH"] = f"{folder}:{self.env['PATH']}"
+
+    def copy_from(self, other, name):
+        shutil.copytree(other.home / name, self.home / name)
 
     def read(self, name):
         return (self.home / name).read_bytes()

@@ -21,6 +21,8 @@ HOSTS = [
     "cdn.test",
     "git.test",
     "index.test",
+    "conda.test",
+    "registry.test",
 ]
 
 
@@ -29,6 +31,7 @@ def make_certificate(folder):
     path = folder / "origin.pem"
     command = ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=origin"]
     names = "subjectAltName=" + ",".join(f"DNS:{host}" for host in HOSTS)
+    command += ["-addext", "basicConstraints=CA:FALSE"]  # Uv takes no authority's certificate for a server's.
     subprocess.run(
         [*command, "-addext", names, "-keyout", folder / "key", "-out", path], check=True, capture_output=True
     )

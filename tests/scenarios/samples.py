@@ -7,6 +7,7 @@ import json
 import random
 import tarfile
 import zipfile
+from urllib.parse import unquote
 
 URL = "https://files.test/a.bin"
 FRAME = "https://github.com/acme/frame"
@@ -47,6 +48,11 @@ def members_of(bundle):
 def index_of(bundle):
     with tarfile.open(bundle) as tar:
         return json.load(tar.extractfile("index.json"))
+
+
+def held_names(bundle):
+    """The last part of each file's URL."""
+    return sorted(unquote(file["url"].rpartition("/")[2]) for file in index_of(bundle)["files"])
 
 
 def with_index(members, change):

@@ -153,6 +153,7 @@ def test_every_report_is_one_json_object_with_documented_keys(near, origin, help
         f"pack {URL} -o demo.mirror",
         f"record -o recorded.mirror -- curl -fsS {URL}",
         "scan tree -o tree.toml",
+        "profile",
         "manifests",
         "export a.bin -o again.mirror",
         "keygen site",

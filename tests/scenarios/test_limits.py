@@ -172,12 +172,12 @@ def test_an_index_page_has_a_largest_size_as_sent_and_as_decoded(origin, pack):
         assert "the page is larger than the limit of 256.0 MiB" in pack(manifest, status=1)
 
 
-def test_only_the_start_of_a_package_and_of_its_metadata_is_read(pack_files):
+def test_only_the_start_of_a_package_is_searched_and_huge_metadata_is_not_read(pack_files):
     filler = tarfile.TarInfo("far-1.0/filler")
     filler.size = 1 << 30
     metadata = {"a-1.0/PKG-INFO": b"Requires-Python: >=3\n"}
     padding = bz2.compress(filler.tobuf()) + bz2.compress(bytes(1 << 20)) * 1024
-    name, long_wheel = wheel("long", "1.0", metadata="X: " + "a" * (256 << 10) + "\nRequires-Python: >=3\n")
+    name, long_wheel = wheel("long", "1.0", metadata="X: " + "a" * (16 << 20) + "\nRequires-Python: >=3\n")
     files = {
         "near-1.0.tar.bz2": tar_of({"a-1.0/filler": TEXT} | metadata, "bz2"),
         "far-1.0.tar.bz2": padding + tar_of(metadata, "bz2"),

@@ -14,19 +14,6 @@ def listed(far, count):
     eventually(lambda: len(json.loads(far.mirror("misses", "--json"))["misses"]) == count)
 
 
-@pytest.fixture
-def second_trip(near, far):
-    """Packs the misses and imports them. Returns the manifest."""
-
-    def run(*flags):
-        text = far.mirror("misses", "-o", "-", *flags)
-        near.mirror("pack", near.write("wanted.toml", text), "-o", "more.mirror")
-        far.mirror("import", near.home / "more.mirror")
-        return tomllib.loads(text)
-
-    return run
-
-
 def test_misses_survive_a_restart_and_each_follow_up_adds_to_the_last(origin, repository, serve, far, second_trip):
     origin.put(URL, b"file")
     repository(FRAME).commit({"v": "1"}, tag="v1")

@@ -8,17 +8,6 @@ from samples import FRAME, URL, index_of, sha256
 
 
 @pytest.fixture
-def record(near):
-    """Records a script on the near machine. Returns the bundle; the script's output is `near.stdout`."""
-
-    def run(script, status=0):
-        near.mirror("record", "-o", "made.mirror", "--", "sh", "-ec", script, status=status)
-        return near.home / "made.mirror"
-
-    return run
-
-
-@pytest.fixture
 def round_trip(record, near, far):
     """Requires a strict replay to print what the recording did, and returns that."""
 

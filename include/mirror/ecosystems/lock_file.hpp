@@ -40,6 +40,9 @@ struct LockFormat {
 /// Reads a text file that a project has saved in any usual way. Throws if it is too large to be a lock file.
 std::string read_project_file(const util::Path& path);
 
+/// Puts the environment's value in the place of each ${NAME}. Throws an Error about `where` if it has none.
+std::string with_variables(std::string_view text, const std::string& where);
+
 /// The pin in "sha256:HEX" or "sha256=HEX"; none for empty text. Throws an Error about `where` for other
 /// text.
 util::Digests parse_pin(std::string_view text, const std::string& where);

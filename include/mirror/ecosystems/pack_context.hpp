@@ -31,8 +31,14 @@ inline util::Strings platforms_of(const model::Entry& entry) {
 /// The services that a pack offers to an ecosystem's resolver. Safe to use from several threads.
 class PackContext {
 public:
+    static constexpr std::size_t k_usual_jobs = 8;
+    static constexpr std::size_t k_packages_per_job = 8;
+
+    /// Most packages are small, so unless `max_jobs` is set, far more of them are fetched at once.
     PackContext(util::Progress& display, std::size_t max_jobs, Profile profile)
-        : progress(display), jobs(max_jobs), target(std::move(profile)) {}
+        : progress(display),
+          jobs(max_jobs == 0 ? k_usual_jobs : max_jobs, max_jobs == 0 ? k_packages_per_job : 1),
+          target(std::move(profile)) {}
     virtual ~PackContext() = default;
 
     struct Page {

@@ -20,6 +20,8 @@ struct AptSources {
     util::Strings trusted{};
     /// Those that apt fetches indexes for, beside the machine's own.
     util::Strings foreign_architectures{};
+    /// The lines of its pins, as in /etc/apt/preferences. A lone dot ends a paragraph.
+    util::Strings preferences{};
 };
 
 /// The machine that a pack is for. What is not known is empty.

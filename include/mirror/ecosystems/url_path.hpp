@@ -24,6 +24,8 @@ std::string path_before(std::string_view path, std::string_view marker);
 bool is_version(std::string_view text);
 /// Orders semantic versions for choosing the latest: every pre-release comes before every release.
 bool is_semver_before(const std::string& left, const std::string& right);
+/// What the versions that are compatible with this one start with: "1" for 1.2.3, and "0.2" for 0.2.3.
+std::string semver_series(std::string_view version);
 util::Halves cut_at_last(std::string_view text, char separator);
 
 } // namespace mirror::ecosystems

@@ -12,7 +12,8 @@ struct PackOptions {
     ecosystems::Profile target;
     /// These win over the manifest's own.
     address::Rewrites rewrites;
-    std::size_t jobs = 8;
+    /// How many downloads may run at once; 0 leaves it to the pack.
+    std::size_t jobs = 0;
     bool shallow = false;
     /// Scan every repository, not only those whose entries say so.
     bool scan = false;

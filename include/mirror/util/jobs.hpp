@@ -22,10 +22,15 @@ void pause(std::chrono::milliseconds duration, const std::stop_token& stop);
 /// here then throws that one failure.
 class Jobs {
 public:
-    explicit Jobs(std::size_t limit) : m_limit(limit) {}
+    /// A light job mostly waits, so `light_per_turn` of them count as one.
+    enum class Weight { full, light };
+
+    explicit Jobs(std::size_t limit, std::size_t light_per_turn = 1)
+        : m_limit(limit), m_light_per_turn(light_per_turn) {}
 
     /// Runs `job(0)` to `job(count - 1)` and waits for them. Concurrent calls share the limit.
-    void for_each(std::size_t count, const std::function<void(std::size_t)>& job);
+    void for_each(std::size_t count, const std::function<void(std::size_t)>& job,
+                  Weight weight = Weight::full);
     /// Runs `lanes` at once, outside the limit, so that each may call `for_each`.
     void side_by_side(const std::vector<std::function<void()>>& lanes);
 
@@ -33,14 +38,15 @@ public:
 
 private:
     void guarded(const std::function<void()>& work);
-    void wait_for_turn();
-    void end_turn();
+    void wait_for_turn(std::size_t share);
+    void end_turn(std::size_t share);
 
     std::size_t m_limit;
+    std::size_t m_light_per_turn;
     std::stop_source m_stop;
     std::mutex m_mutex;
     std::condition_variable m_turn_ended;
-    // Turns are numbered, so that a lane with many jobs cannot keep another waiting.
+    // Turns are numbered, in light jobs, so that a lane with many jobs cannot keep another waiting.
     std::size_t m_turns_asked = 0;
     std::size_t m_turns_ended = 0;
     std::exception_ptr m_failure;

@@ -23,6 +23,7 @@ AptSources sources_for(const AptSpec& spec, const model::Entry& entry, const Pro
         return sources;
     }
     sources.lines = spec.sources;
+    sources.preferences = target.apt.preferences; // The packer's own are for its own sources.
     for (const auto& line : spec.sources) {
         for (const auto& name : Source::parse(line).value().keyrings()) {
             constexpr std::uint64_t k_largest_keyring = 16ULL << 20U;

@@ -83,6 +83,17 @@ void add_stanza(AptSources& sources, Stanza stanza) {
     }
 }
 
+void add_preferences(AptSources& sources, std::string_view text) {
+    for (auto stanza : parse_stanzas(text)) {
+        if (stanza.contains("package")) {
+            sources.preferences.insert(sources.preferences.end(),
+                                       {"Package: " + util::join(util::words(stanza["package"]), " "),
+                                        "Pin: " + stanza["pin"], "Pin-Priority: " + stanza["pin-priority"],
+                                        "."});
+        }
+    }
+}
+
 /// A file, and then what its folder of parts holds, in order.
 std::vector<util::Path> with_parts(const util::Path& file, const util::Path& folder) {
     auto paths = fs::is_directory(folder) ? util::entries_of(folder) : std::vector<util::Path>();
@@ -160,6 +171,12 @@ AptSources read_own_sources() {
         if (!content.empty() && (path.extension() == ".gpg" || path.extension() == ".asc")) {
             sources.keys[path] = content;
             sources.trusted.push_back(path);
+        }
+    }
+    for (const auto& path :
+         with_parts(setting("Dir::Etc::preferences/f"), setting("Dir::Etc::preferencesparts/d"))) {
+        if (!path.has_extension() || path.extension() == ".pref") {
+            add_preferences(sources, util::try_read_file(path).value_or(""));
         }
     }
     sources.foreign_architectures =

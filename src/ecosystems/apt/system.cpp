@@ -75,6 +75,8 @@ Debug::NoLocking "true";
         settings += fmt::format("Acquire::https::CaInfo \"{}\";\n", fs::absolute(roots).string());
     }
     util::write_file(m_root / "apt.conf", settings);
+    util::write_file(m_root / "etc/apt/preferences",
+                     util::replace_all(util::join(sources.preferences, "\n") + '\n', "\n.\n", "\n\n"));
     write_sources(sources);
 }
 
@@ -146,7 +148,8 @@ void EmptySystem::update(OnBadSource policy) {
     }
     const util::Error error(
         "apt-get update failed: " + apt_complaints(outcome),
-        "Check the sources, their keys and your network. Ubuntu keeps ARM packages on another host.");
+        "Check the sources and their keys; Ubuntu keeps ARM packages on another host. Give a proxy in "
+        "http_proxy and a login in the source's URL, since apt's own settings are not read.");
     if (policy == OnBadSource::fail || util::trim(run({"indextargets"}).output).empty()) {
         throw util::Error(error);
     }

@@ -112,11 +112,14 @@ std::vector<PinnedFile> pin_registry(std::string_view source, const CratesByName
     }
     const std::vector<CratesByName::value_type> crates(by_name.begin(), by_name.end());
     std::vector<std::vector<PinnedFile>> found(crates.size());
-    context.jobs.for_each(crates.size(), [&](std::size_t i) {
-        context.attempt(crates[i].second.front().entry, crates[i].first, [&] {
-            found[i] = pin_crates(index, config, crates[i].first, crates[i].second, context);
-        });
-    });
+    context.jobs.for_each(
+        crates.size(),
+        [&](std::size_t i) {
+            context.attempt(crates[i].second.front().entry, crates[i].first, [&] {
+                found[i] = pin_crates(index, config, crates[i].first, crates[i].second, context);
+            });
+        },
+        util::Jobs::Weight::light);
     for (auto& list : found) {
         std::ranges::move(list, std::back_inserter(files));
     }

@@ -20,27 +20,36 @@ std::vector<HeldFile> held_crates(HeldFiles& held, std::string_view name) {
     return held.packages(model::Package::key_of(k_name, util::to_lower(name)));
 }
 
-/// The held crates that upstream's copies of the requested index file list.
-FilesByName linked_crates(const IndexRequest& request, const util::Url& root) {
+/// What upstream's copies of an index file list.
+struct UpstreamLines {
+    FilesByName held;
+    /// By version.
+    std::map<std::string, std::string> others;
+};
+
+UpstreamLines read_upstream_lines(const IndexRequest& request, const util::Url& root) {
     const auto configs = request.held.at(root.resolve("config.json").value());
     std::string config;
-    if (configs.empty() ||
-        !request.held.try_reading_text(configs.back(), [&](std::string_view text) { config = text; })) {
-        return {};
+    if (!configs.empty()) {
+        request.held.try_reading_text(configs.back(), [&](std::string_view text) { config = text; });
     }
-    FilesByName linked;
+    UpstreamLines lines;
     for (const auto& page : request.held.at(request.url)) {
         request.held.try_reading_text(page, [&](std::string_view text) {
             for (const auto& line : parse_index_file(text)) {
                 auto package = make_package(line.name, line.version);
                 package.attributes[k_record] = line.text;
-                if (auto file = linked_file(request.held, line.download_url(config), package, line.sha256)) {
-                    linked.insert_or_assign(package.filename, std::move(*file));
+                if (auto file = config.empty() ? std::nullopt
+                                               : linked_file(request.held, line.download_url(config), package,
+                                                             line.sha256)) {
+                    lines.held.insert_or_assign(package.filename, std::move(*file));
+                } else {
+                    lines.others[line.version] = line.text;
                 }
             }
         });
     }
-    return linked;
+    return lines;
 }
 
 std::optional<Answer> answer_for_index_file(const IndexRequest& request) {
@@ -51,14 +60,30 @@ std::optional<Answer> answer_for_index_file(const IndexRequest& request) {
         return std::nullopt;
     }
     const auto index = request.with_path(std::string(root));
+    auto upstream = read_upstream_lines(request, index);
     std::string lines;
+    util::Strings held_series;
     for (const auto& [filename, file] :
-         offered_files(request, index, held_crates(request.held, name), linked_crates(request, index))) {
-        if (const auto& attributes = file.package.value().attributes; attributes.contains(k_record)) {
-            lines += attributes.at(k_record) + '\n';
+         offered_files(request, index, held_crates(request.held, name), std::move(upstream.held))) {
+        if (const auto& package = file.package.value(); package.attributes.contains(k_record)) {
+            lines += package.attributes.at(k_record) + '\n';
+            upstream.others.erase(package.version);
+            held_series.push_back(semver_series(package.version));
         }
     }
-    return lines.empty() ? std::nullopt : std::optional<Answer>(IndexPage{"text/plain", lines});
+    if (lines.empty()) {
+        return std::nullopt;
+    }
+    // Cargo resolves for every platform and feature, but downloads only what it builds. So the versions that
+    // are not held must stay. Where a held one would do they count as yanked, which only a lock may take.
+    for (const auto& [version, text] : upstream.others) {
+        auto record = util::parse_json_object(text);
+        if (util::has(held_series, semver_series(version))) {
+            record["yanked"] = true;
+        }
+        lines += util::compact_json(record) + '\n';
+    }
+    return IndexPage{"text/plain", lines};
 }
 
 } // namespace

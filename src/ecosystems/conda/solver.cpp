@@ -1,6 +1,7 @@
 #include "solver.hpp"
 
 #include "mirror/address/secrets.hpp"
+#include "mirror/ecosystems/lock_file.hpp"
 #include "mirror/util/folder.hpp"
 #include "mirror/util/process.hpp"
 #include "mirror/util/toml.hpp"
@@ -91,30 +92,41 @@ std::string failure_reason(const util::JsonFields& report, const util::Outcome& 
     return address::redact_text(util::trim(reasons.empty() ? outcome.errors : util::join(reasons, "\n")));
 }
 
-/// The URL as clients will ask for it: before any rewrite, and with the login that a solver leaves out.
+/// Without a login, or conda's /t/TOKEN/, which a solver may drop or replace with stars.
+std::string without_token(const util::Url& url) {
+    const auto text = address::without_secrets(url).str();
+    const auto around = util::cut(text, "/t/");
+    return around.found ? fmt::format("{}/{}", around.before, util::cut(around.after, "/").after) : text;
+}
+
+/// The URL as clients will ask for it: before any rewrite, and with its login.
 std::string original_url(const std::string& reported, const CondaSpec& spec, bool anonymous,
                          const PackContext& context) {
     const auto url = util::Url::parse_http(reported);
     for (const auto& text : url ? spec.channels : util::Strings()) {
         if (auto channel = util::Url::parse_http(text)) {
             channel->path += channel->path.ends_with('/') ? "" : "/";
-            const auto bare = address::without_secrets(*url).str();
-            const auto prefix = address::without_secrets(context.rewritten(*channel, anonymous)).str();
+            const auto bare = without_token(*url);
+            const auto prefix = without_token(context.rewritten(*channel, anonymous));
             if (bare.starts_with(prefix)) {
                 return channel->str_with_user_info() + bare.substr(prefix.size());
             }
         }
+    }
+    if (util::contains(reported, "***")) {
+        throw util::Error(
+            fmt::format("the solver hides the login for {}", reported),
+            "List that channel by its whole URL, with ${NAME} for the secret, or solve with conda.");
     }
     return reported;
 }
 
 util::Strings solver_arguments(const util::Path& program, const CondaSpec& spec, bool anonymous,
                                PackContext& context) {
-    util::Strings arguments = {program,    "create",   "--dry-run",
-                               "--json",   "--yes",    "--quiet",
-                               "--no-pin", "--prefix", context.scratch() / "conda-environment"};
+    util::Strings arguments = {program, "create",   "--dry-run", "--json",
+                               "--yes", "--no-pin", "--prefix",  context.scratch() / "conda-environment"};
     if (program.filename().string().starts_with("conda")) {
-        arguments.emplace_back("--no-default-packages");
+        arguments.insert(arguments.end(), {"--no-default-packages", "--quiet"});
     } else if (anonymous) {
         arguments.emplace_back("--no-rc");
     }
@@ -154,9 +166,12 @@ std::string CondaSpec::to_toml() const {
     return model::toml_line("specs", specs) + model::toml_line("channels", channels);
 }
 
-std::vector<PinnedFile> solve(const CondaSpec& spec, const model::Entry& entry, const std::string& platform,
+std::vector<PinnedFile> solve(CondaSpec spec, const model::Entry& entry, const std::string& platform,
                               PackContext& context) {
     const auto program = find_solver();
+    for (auto& channel : spec.channels) {
+        channel = entry.anonymous ? channel : with_variables(channel, entry.where);
+    }
     util::Activity activity(context.progress,
                             fmt::format("{}, solving for {}", program.filename().string(), platform));
     const auto outcome = util::run({solver_arguments(program, spec, entry.anonymous, context),

@@ -24,7 +24,7 @@ struct CondaSpec : model::PackageSpec {
 };
 
 /// Has the user's micromamba, mamba or conda solve for an empty environment on one platform.
-std::vector<PinnedFile> solve(const CondaSpec& spec, const model::Entry& entry, const std::string& platform,
+std::vector<PinnedFile> solve(CondaSpec spec, const model::Entry& entry, const std::string& platform,
                               PackContext& context);
 
 std::vector<PinnedFile> resolve(const std::vector<model::PackageEntry>& entries, PackContext& context);

@@ -11,14 +11,25 @@ namespace {
 /// Go's own default, for a packer that has no Go.
 constexpr const char* k_default_proxy = "https://proxy.golang.org";
 
+std::string go_setting(const char* name) {
+    auto environment = util::Environment::current();
+    if (!environment.get(name).empty() || !environment.find_program("go")) {
+        return environment.get(name);
+    }
+    environment.set("GOTOOLCHAIN", "local"); // Or a go.mod in this folder could make it fetch another Go.
+    return std::string(util::trim(util::run({{"go", "env", name}, environment}).output));
+}
+
+/// The globs for the modules whose names no proxy may see.
+util::Strings private_modules() {
+    auto setting = go_setting("GONOPROXY");
+    setting = setting.empty() ? util::Environment::current().get("GOPRIVATE") : setting;
+    return util::words(util::replace_all(setting, ",", " "));
+}
+
 /// The proxies in Go's settings, in order.
 std::vector<util::Url> configured_proxies() {
-    auto environment = util::Environment::current();
-    auto setting = environment.get("GOPROXY");
-    if (setting.empty() && environment.find_program("go")) {
-        environment.set("GOTOOLCHAIN", "local"); // Or a go.mod in this folder could make it fetch another Go.
-        setting = util::trim(util::run({{"go", "env", "GOPROXY"}, environment}).output);
-    }
+    const auto setting = go_setting("GOPROXY");
     std::vector<util::Url> proxies;
     for (const auto& word : util::words(util::replace_all(
              util::replace_all(setting.empty() ? k_default_proxy : setting, ",", " "), "|", " "))) {
@@ -66,7 +77,8 @@ std::string h1_of_zip(const util::FileSlice& zip) {
 
 } // namespace
 
-std::vector<PinnedFile> resolve_go_sum(const LockFile& lock, PackContext& /*context*/) {
+std::vector<PinnedFile> resolve_go_sum(const LockFile& lock, PackContext& context) {
+    const auto private_globs = private_modules();
     const auto proxies = configured_proxies();
     std::vector<PinnedFile> files;
     for (int number = 0;
@@ -86,6 +98,14 @@ std::vector<PinnedFile> resolve_go_sum(const LockFile& lock, PackContext& /*cont
         if (!words[2].starts_with("h1:")) {
             throw LockFile::unknown_version(entry.where, util::cut(words[2], ":").before,
                                             "hashes of version h1", "Go");
+        }
+        if (util::matches_path(private_globs, words[0])) {
+            context.fail(
+                entry, words[0],
+                util::Error(
+                    "it is a private module, which no proxy has",
+                    "Pack the rest with --keep-going, and `mirror record` a `go mod download` for this."));
+            continue;
         }
         auto& file = files.emplace_back(PinnedFile{{entry, proxies, {}, {}}});
         file.package = make_package(words[0], version, is_mod ? ".mod" : ".zip");

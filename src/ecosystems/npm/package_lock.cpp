@@ -7,6 +7,7 @@
 namespace mirror::ecosystems::npm {
 namespace {
 
+constexpr std::string_view k_default_host = "registry.npmjs.org";
 constexpr std::string_view k_modules = "node_modules/";
 
 /// A list such as ["linux"] or ["!win32"], which allows all if it is empty.
@@ -102,7 +103,14 @@ private:
                                 {parse_download_url(resolved, entry.where)},
                                 parse_integrity(package.string("integrity"), entry.where),
                                 {}}});
-            m_files.back().package = package_at(m_files.back().urls[0]);
+            auto& file = m_files.back();
+            file.package = package_at(file.urls[0]);
+            // Npm takes its default host for "whichever registry is set".
+            if (file.urls[0].host == k_default_host) {
+                const auto configured =
+                    parse_download_url(registry_for(name) + file.urls[0].target().substr(1), entry.where);
+                file.urls.insert(file.urls.begin(), configured.host != k_default_host ? 1 : 0, configured);
+            }
         }
     }
 
@@ -125,7 +133,7 @@ private:
         m_context.add_repository(repository, {});
     }
 
-    /// Npm leaves out "resolved" if it is set to. It then takes the registry from its settings.
+    /// The registry in npm's settings, with a final slash.
     const std::string& registry_for(const std::string& name) {
         const auto scope = name.starts_with('@') ? name.substr(0, name.find('/')) + ':' : "";
         auto& registry = m_registries[scope];
@@ -138,13 +146,8 @@ private:
                                       .output);
         }
         if (!util::Url::parse_http(registry)) {
-            if (scope.empty()) {
-                throw util::Error(
-                    fmt::format("{}: it has no URL for {}, and npm is not here to name the registry",
-                                m_lock.name(), name),
-                    "Install npm, or lock again without omit-lockfile-registry-resolved.");
-            }
-            registry = registry_for(name.substr(scope.size()));
+            registry = scope.empty() ? fmt::format("https://{}", k_default_host)
+                                     : registry_for(name.substr(scope.size()));
         }
         return registry += registry.ends_with('/') ? "" : "/";
     }

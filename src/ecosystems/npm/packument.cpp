@@ -46,8 +46,20 @@ public:
                 latest = latest.empty() || is_semver_before(latest, version) ? version : latest;
             }
         }
+        util::Strings held_series;
+        for (const auto& version : versions) {
+            held_series.push_back(semver_series(version.key()));
+        }
         std::erase_if(m_tags, [&](const auto& tag) { return !versions.contains(tag.second); });
         m_tags.emplace("latest", latest);
+        // Npm resolves what it then does not download, as with --omit=dev. So the series of which nothing is
+        // held must stay. It avoids a deprecated version if it can.
+        for (auto& other : m_others) {
+            if (!util::has(held_series, semver_series(other.key()))) {
+                other.value().as_object()["deprecated"] = "not in this mirror";
+                versions[other.key()] = std::move(other.value());
+            }
+        }
         return {"application/json", util::compact_json(json::object{{"name", m_name},
                                                                     {"dist-tags", util::to_json(m_tags)},
                                                                     {"versions", std::move(versions)},
@@ -72,6 +84,8 @@ private:
                 if (fields.has("time") && fields.object("time").has_string(version)) {
                     m_times[version] = fields.object("time").string(version);
                 }
+            } else {
+                m_others[version] = page.at("versions").at(version);
             }
         }
         for (auto& [tag, version] : fields.string_map("dist-tags")) {
@@ -109,6 +123,8 @@ private:
     util::Url m_registry;
     std::map<std::string, std::string> m_tags;
     json::object m_times;
+    /// What upstream says of the versions that are not held.
+    json::object m_others;
 };
 
 } // namespace

@@ -89,6 +89,7 @@ std::vector<PinnedFile> resolve(const std::vector<model::PackageEntry>& entries,
         install.needs = to_needs(spec.requirements, entry, context);
         install.constraints = to_needs(spec.constraints, entry, context);
         install.has_dependencies = spec.resolve;
+        install.is_listed_in_full = !spec.resolve;
         const auto unnamed = spec.resolve ? Resolver::Unnamed::packers : Resolver::Unnamed::every;
         for (auto& targets : resolver.targets_of(entry, spec.python, unnamed)) {
             install.targets = std::move(targets);

@@ -115,21 +115,6 @@ std::vector<PinnedFile> resolve_install(Install install, const LockFile& lock, P
 
 } // namespace
 
-std::string with_variables(std::string_view text, const std::string& where) {
-    std::string result;
-    for (auto start = util::cut(text, "${"); start.found; start = util::cut(text, "${")) {
-        const auto name = util::cut(start.after, "}");
-        const auto value = util::Environment::current().get(name.before);
-        if (value.empty()) {
-            throw util::Error(fmt::format("{}: the variable {} is not set", where, name.before),
-                              "Set it, as you would to install.");
-        }
-        result.append(start.before).append(value);
-        text = name.after;
-    }
-    return result.append(text);
-}
-
 void read_requirements(const std::vector<RequirementsLine>& lines, const util::Path& file, Install& install) {
     RequirementsReader(install, file.parent_path()).read(lines, file, false);
 }

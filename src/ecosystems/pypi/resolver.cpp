@@ -122,7 +122,8 @@ private:
     template <typename Item, typename Job>
     void for_each_taken(std::vector<Item>& queue, const Job& job) {
         auto items = std::exchange(queue, {});
-        context.jobs.for_each(items.size(), [&](std::size_t i) { job(items[i]); });
+        context.jobs.for_each(
+            items.size(), [&](std::size_t i) { job(items[i]); }, util::Jobs::Weight::light);
     }
 
     std::optional<Project> read_location(const Scope& scope, const Need& need) {
@@ -176,6 +177,10 @@ private:
         for (const auto& text : requirements) {
             build.needs.push_back(Need::parse(text, build.entry.where, {}));
         }
+        build.entry.optional |= scope.is_listed_in_full;
+        std::erase_if(build.needs, [&](const Need& need) {
+            return scope.is_listed_in_full && m_listed.contains(need.project);
+        });
         const auto index = scope.places.index ? scope.places.index->str() : "";
         const auto key = fmt::format("{} {} {} {}", util::join(requirements, "\n"), index,
                                      scope.entry.anonymous, scope.entry.optional);
@@ -267,6 +272,7 @@ private:
         }
         for (const auto& need : std::exchange(install.needs, {})) {
             install.needs = {need};
+            m_listed.insert(need.project);
             auto release = release_in(install, need.project, need.pinned_version().value());
             release.is_exact = false;
             std::erase_if(release.targets,
@@ -330,12 +336,15 @@ private:
         context.attempt(release.entry, fmt::format("{}=={}", release.project, release.version), [&] {
             solver.complete(release, false);
             for (auto& [file, targets] : catalog.pick(release)) {
-                add_file({release.entry, release.build_places.value_or(release.places), targets},
+                add_file({release.entry, release.build_places.value_or(release.places), targets,
+                          release.is_listed_in_full},
                          std::move(file));
             }
         });
     }
 
+    /// The projects that entries pin by hand. No job changes it.
+    std::set<std::string> m_listed;
     /// Guards what jobs add to: the queues and the members below.
     std::mutex m_mutex;
     std::vector<SourceFile> m_sources;

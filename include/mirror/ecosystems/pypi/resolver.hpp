@@ -22,6 +22,8 @@ struct Scope {
     model::Entry entry;
     Places places{};
     Targets targets{};
+    /// The user lists every package. Build requirements that the list lacks are added if they can be had.
+    bool is_listed_in_full = false;
 };
 
 /// What one `pip install` asks for.
@@ -85,9 +87,6 @@ private:
     class Work;
     std::unique_ptr<Work> m_work;
 };
-
-/// Puts the environment's value in the place of each ${NAME}. Throws an Error about `where` if it has none.
-std::string with_variables(std::string_view text, const std::string& where);
 
 /// Reads the statements of a requirements file, with the files that they name, into `install`. `file` is the
 /// one that they stand in.
