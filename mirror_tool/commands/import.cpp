@@ -1,4 +1,5 @@
 #include "mirror/bundle/import.hpp"
+#include "mirror/ecosystems/table.hpp"
 #include "mirror_tool/command.hpp"
 #include "mirror_tool/options.hpp"
 #include "mirror_tool/output.hpp"
@@ -9,6 +10,11 @@
 
 namespace mirror::tool {
 namespace {
+
+bool is_about_index(const store::Clash& clash) {
+    const auto url = util::Url::parse_http(clash.what);
+    return url && ecosystems::classify(*url).is_index;
+}
 
 class Import : public Command {
 public:
@@ -30,15 +36,17 @@ public:
             m_replace ? store::OnPinnedClash::replace : store::OnPinnedClash::refuse, progress);
 
         util::json::array clashes;
-        util::Strings overridden;
         for (const auto& clash : imported.clashes) {
-            util::add_once(overridden, clash.other_snapshot);
             print_warning(fmt::format("{} differs from that in the snapshot {}; the later import wins",
                                       clash.what, clash.other_snapshot));
             clashes.push_back(util::json::object{
                 {"what", clash.what}, {"snapshot", clash.other_snapshot}, {"pinned", clash.pinned}});
         }
-        warn_of_unlisted(store, {}, overridden);
+        if (std::ranges::any_of(imported.clashes, is_about_index)) {
+            auto slots = store.index.slots();
+            std::erase_if(slots, store::is_unpacked);
+            warn_of_unlisted(store, {}, slots);
+        }
         util::json::array snapshots;
         std::string lines;
         for (const auto& snapshot : imported.snapshots) {

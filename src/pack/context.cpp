@@ -133,6 +133,10 @@ std::optional<GotFile> Context::fetched(const model::FileEntry& file) {
 }
 
 util::FileSlice Context::fetch(const ecosystems::PinnedFile& file) {
+    std::unique_lock all(m_mutex);
+    auto& turn = m_fetching[file.urls.at(0).str()];
+    all.unlock();
+    const std::scoped_lock one_download(turn);
     auto got = get_file(*this, WantedFile(file));
     auto content = got.open(store);
     const std::scoped_lock lock(m_mutex);

@@ -76,6 +76,7 @@ private:
     std::unique_ptr<Proxy> m_proxy;
     std::unique_ptr<Proxy> m_anonymous_proxy;
     std::map<std::pair<std::string, bool>, GotFile> m_fetched;
+    std::map<std::string, std::mutex> m_fetching;
 };
 
 } // namespace mirror::pack

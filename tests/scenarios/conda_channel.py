@@ -32,9 +32,10 @@ class Channel:
             stem, path = f"{name}-{version}-{build}", f"share/{name}"
             index = {"name": name, "version": version, "build": build, "build_number": 0, "subdir": subdir}
             index |= {"depends": list(depends)} | fields
-            paths = {"paths_version": 1, "paths": [{"_path": path, "path_type": "hardlink"}]}
-            info = {"info/index.json": json.dumps(index).encode(), "info/paths.json": json.dumps(paths).encode()}
             content = {path: f"{version} {build} {subdir}\n".encode()}
+            linked = {"_path": path, "path_type": "hardlink", "size_in_bytes": len(content[path])}
+            paths = {"paths_version": 1, "paths": [linked]}
+            info = {"info/index.json": json.dumps(index).encode(), "info/paths.json": json.dumps(paths).encode()}
             body = tar_of(info | content, "bz2") if kind == "tar.bz2" else self._zip(stem, info, content)
             digests = {"md5": hashlib.md5(body).hexdigest(), "sha256": sha256(body), "size": len(body)}
             self.records[subdir][f"{stem}.{kind}"] = index | digests | {"depends": list(patched or depends)}

@@ -159,7 +159,7 @@ def test_missed_packages_install_after_the_second_trip(declare, far, second_trip
 def test_each_failure_names_its_cause(suite, declare, near):
     suite.add("broken", Depends="absent")
     assert "Depends: absent" in declare("broken", status=1)
-    assert "Unable to locate package absent" in declare("absent", status=1)
+    assert "Unable to locate package unknown" in declare("unknown", status=1)
     assert "not signed" in declare("app", sources=[f"deb {REPOSITORY} stable main"], status=1)
     assert "other.gpg is missing" in declare("app", sources=[f"deb [signed-by=other.gpg] {REPOSITORY} stable main"], status=1)
     assert "not an http or https source" in declare("app", sources=["deb file:/srv stable main"], status=1)

@@ -44,6 +44,7 @@ class Npm:
     @staticmethod
     def set_up(machine, registry):
         machine.install("npm", "node")
+        machine.env["npm_config_fetch_retries"] = "0"
         machine.env |= {"npm_config_registry": registry, "npm_config_audit": "false", "npm_config_update_notifier": "false"}
 
 
@@ -120,7 +121,7 @@ class Go:
 @pytest.fixture(params=[Npm, Cargo, Go])
 def client(request, origin, near, far):
     client = request.param(origin)
-    near.env |= dict.fromkeys(["NODE_EXTRA_CA_CERTS", "CARGO_HTTP_CAINFO"], near.env["SSL_CERT_FILE"])
+    near.env |= dict.fromkeys(["npm_config_cafile", "CARGO_HTTP_CAINFO"], near.env["SSL_CERT_FILE"])
     for machine in (near, far):
         client.set_up(machine, REGISTRY)
         for name, text in client.files.items():
@@ -131,7 +132,8 @@ def client(request, origin, near, far):
 @pytest.fixture
 def locked(client, near, far):
     near.run("sh", "-ec", f"cd app; {client.install}")
-    far.write(f"app/{client.lock}", near.read(f"app/{client.lock}"))
+    for name in (client.lock, *client.files):
+        far.write(f"app/{name}", near.read(f"app/{name}"))
     client.release_more()
 
 

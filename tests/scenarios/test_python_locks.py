@@ -15,6 +15,7 @@ def index(origin, near, far):
     for machine in (near, far):
         machine.install("uv", "poetry")
         machine.env |= {"POETRY_KEYRING_ENABLED": "false", "UV_PYTHON_DOWNLOADS": "never", "PIP_INDEX_URL": INDEX}
+    near.env["GIT_SSL_CAINFO"] = near.env["REQUESTS_CA_BUNDLE"] = near.env["SSL_CERT_FILE"]
     index = PythonIndex(origin)
     for name in ("maker", "fuel", "console"):
         index.wheel(name)
@@ -108,7 +109,6 @@ name = "own"
 url = "{INDEX}"
 """,
     )
-    near.env["REQUESTS_CA_BUNDLE"] = near.env["SSL_CERT_FILE"]
     near.run("poetry", "-C", "app", "lock")
     far.copy_from(near, "app")
     bundle = pack_target("app")
@@ -146,10 +146,45 @@ def test_a_file_that_differs_from_its_lock_fails_the_pack(origin, index, uv_proj
 def test_a_lock_that_cannot_be_read_is_one_error_with_a_remedy(pack_target, near, name, text, said):
     near.write(name, text)
     error, remedy = pack_target(name, status=1).splitlines()
-    assert error.startswith(f"mirror: {said}")
+    assert error.startswith(f"mirror: error: {said}")
     assert remedy.strip()
 
 
 def test_a_folder_with_nothing_to_pack_says_what_is_looked_for(pack_target, near):
     near.write("app/README", "")
     assert "uv.lock" in pack_target("app", status=1)
+
+
+def test_a_lock_has_the_source_for_a_likely_python_with_no_wheel_or_warns(index, uv_project, pack_target, near):
+    index.wheel("quick", "1.0", "fuel", tag="cp39-cp39-manylinux_2_17_x86_64")
+    index.wheel("narrow", tag="cp39-cp39-manylinux_2_17_x86_64")
+    uv_project("quick", "narrow")
+    assert "quick-1.0.tar.gz" in held_names(pack_target("app", "--platform", "linux-x86_64"))
+    assert f"narrow has no file for Python 3.{sys.version_info.minor}" in near.stderr
+
+
+def test_a_profile_outranks_a_python_version_that_it_lacks(index, uv_project, pack_target, near):
+    for python in ("cp39", "cp312"):
+        index.wheel("array", tag=f"{python}-{python}-manylinux_2_17_x86_64")
+    uv_project("array")
+    near.write("app/.python-version", "3.9\n")
+    near.write("far.toml", 'platform = "linux-x86_64"\npython = ["3.12"]\n')
+    assert held_names(pack_target("app", "--target", "far.toml"))[0].startswith("array-1.0-cp312")
+    assert "which the target lacks" in near.stderr
+
+
+def test_uvs_settings_for_builds_are_kept(index, uv_project, pack_target):
+    index.wheel("maker", "2.0")
+    settings = '[tool.uv]\nbuild-constraint-dependencies = ["maker<2"]\nextra-build-dependencies = {app = ["console"]}\n'
+    uv_project(more=settings)
+    assert held_names(pack_target("app")) == ["console-1.0-py3-none-any.whl", "maker-1.0-py3-none-any.whl"]
+
+
+def test_an_old_poetry_lock_gives_each_python_its_own_packages(index, pack, near):
+    index.wheel("fuel", "2.0")
+    text = '[metadata]\nlock-version = "1.1"\npython-versions = "^3.7"\n'
+    for name, version, pythons in (("fuel", "1.0", "<3.9"), ("fuel", "2.0", ">=3.9"), ("console", "1.0", "*")):
+        text += f'[[package]]\nname = "{name}"\nversion = "{version}"\npython-versions = "{pythons}"\n'
+        text += "dependencies.console = {markers = \"os_name == 'nt'\"}\n" * (name == "fuel")
+    near.write("poetry.lock", text)
+    assert held_names(pack(entry("lock", path="poetry.lock", python=["3.8"]))) == ["fuel-1.0-py3-none-any.whl"]

@@ -130,3 +130,60 @@ def test_a_manifest_may_have_a_lock_files_name(origin, pack_target, near):
 def test_an_anonymous_manifest_reads_no_lock(pack, near):
     near.write("requirements.txt", "fuel\n")
     assert "anonymous" in pack("anonymous = true\n" + entry("lock", path="requirements.txt"), status=1)
+
+
+@pytest.mark.parametrize(
+    ("files", "packed", "warns"),
+    [
+        ({"setup.py": "needs = ['fuel<2']\nsetup(install_requires=needs, extras_require={'dev': ['maker']})"}, ["fuel-1.0", "maker-1.0"], False),
+        ({"setup.py": "", "setup.cfg": "[options]\ninstall_requires =\n  fuel\n[options.extras_require]\ndev = maker"}, ["fuel-2.0", "maker-1.0"], False),
+        ({"setup.py": "needs = []\nneeds.append('maker')\nsetup(install_requires=needs)", "requirements.txt": "fuel"}, ["fuel-2.0"], True),
+        ({"pyproject.toml": '[tool.poetry.dependencies]\npython = "^3.8"\nfuel = "^1"\nabsent = {version = "*", python = "<3"}'}, ["fuel-1.0"], True),
+    ],
+)
+def test_what_a_project_requires_is_read_or_said_to_be_unknown(index, pack_target, near, files, packed, warns):
+    index.wheel("fuel", "2.0")
+    index.wheel("setuptools", "70")
+    index.wheel("wheel")
+    for name, text in files.items():
+        near.write(f"lib/{name}", text)
+    near.install("uv")
+    bundle = pack_target(near.write("requirements.txt", "-e ./lib[dev]\n"))
+    assert [name.removesuffix("-py3-none-any.whl") for name in held_names(bundle)] == [*packed, "setuptools-70", "wheel-1.0"]
+    assert ("only the code of ./lib knows" in near.stderr) == warns
+
+
+def test_a_project_with_sources_of_its_own_must_be_locked(pack_target, near):
+    near.write("app/pyproject.toml", '[project]\nname = "app"\n[tool.uv.sources]\nflame = {index = "cuda"}\n')
+    assert "Run `uv lock`" in pack_target("app", status=1)
+
+
+def test_a_wheel_is_preferred_by_an_entry_and_where_a_file_says_so(index, pack, pack_target, near):
+    index.wheel("quick", "0.9")
+    index.add(*sdist("quick", project_files("quick")))
+    near.install("uv")
+    assert "quick-1.0.tar.gz" in held_names(pack_target(near.write("requirements.txt", "quick")))
+    only_wheel = ["quick-0.9-py3-none-any.whl"]
+    assert held_names(pack_target(near.write("requirements.txt", "--only-binary quick\nquick"))) == only_wheel
+    assert held_names(pack(entry("pip", requirements=["quick"]))) == only_wheel
+    assert held_names(pack(entry("pip", requirements=["quick"], python=["3.5"]))) == only_wheel
+
+
+def test_a_list_of_pins_gains_only_the_build_requirements_that_it_lacks(index, pack):
+    index.wheel("maker", "2.0")
+    index.add(*sdist("quick", project_files("quick", builds_with=["maker", "fuel"])))
+    bundle = pack(entry("pip", requirements=["quick==1.0", "maker==1.0"], resolve=False))
+    assert held_names(bundle) == ["fuel-1.0-py3-none-any.whl", "maker-1.0-py3-none-any.whl", "quick-1.0.tar.gz"]
+
+
+def test_uvs_own_indexes_are_searched_and_no_python_in_the_project_is_run(origin, index, near, tmp_path):
+    PythonIndex(origin, VENDOR).wheel("flame", "1.0", "fuel")
+    del near.env["PIP_INDEX_URL"]
+    near.install("uv")
+    near.write(".config/uv/uv.toml", f'[[index]]\nurl = "{VENDOR}"\n[[index]]\nurl = "{index.url}"\ndefault = true\n')
+    near.write("app/.venv/pyvenv.cfg", "")
+    near.write("app/.venv/bin/python", f"#!/bin/sh\ntouch {tmp_path}/ran\n").chmod(0o755)
+    near.write("app/requirements.txt", "flame")
+    near.run("sh", "-ec", "cd app; mirror pack .")
+    assert len(held_names(near.home / "app/app.mirror")) == 2
+    assert not (tmp_path / "ran").exists()

@@ -144,8 +144,7 @@ std::vector<PinnedFile> resolve_environment_file(const LockFile& lock, PackConte
         std::ranges::move(packages, std::back_inserter(files));
         if (!install.needs.empty()) {
             install.targets =
-                resolver.targets_of(install.entry, util::words(python), pypi::Resolver::Unnamed::packers)
-                    .at(0);
+                pypi::targets_of(install.entry, util::words(python), pypi::Unnamed::packers, context).at(0);
             resolver.add(std::move(install));
         }
     }

@@ -43,8 +43,7 @@ public:
         for (const auto& package : python_packages) {
             scope.entry.where = package.where;
             scope.targets =
-                m_resolver.targets_of(scope.entry, util::words(python), pypi::Resolver::Unnamed::packers)
-                    .at(0);
+                pypi::targets_of(scope.entry, util::words(python), pypi::Unnamed::packers, m_context).at(0);
             std::string_view location = package.location;
             util::consume_prefix(location, "direct+");
             m_resolver.add_locked(

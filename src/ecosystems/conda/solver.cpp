@@ -81,14 +81,13 @@ util::json::object parse_report(std::string_view output) {
 }
 
 std::string failure_reason(const util::JsonFields& report, const util::Outcome& outcome) {
-    auto reasons = report.strings("solver_problems");
-    if (reasons.empty() && report.has_string("message")) {
-        reasons.push_back(report.string("message"));
+    auto reasons = report.has_string("message") ? util::Strings{report.string("message")} : util::Strings();
+    for (const auto& line : report.objects("log_history")) {
+        if (line.string("level") != "warning" || !report.has("solver_problems")) {
+            util::add_once(reasons, line.string("message"));
+        }
     }
-    for (const auto& line :
-         reasons.empty() ? report.objects("log_history") : std::vector<util::JsonFields>()) {
-        util::add_once(reasons, line.string("message"));
-    }
+    reasons = reasons.empty() ? report.strings("solver_problems") : reasons;
     return address::redact_text(util::trim(reasons.empty() ? outcome.errors : util::join(reasons, "\n")));
 }
 

@@ -7,8 +7,6 @@
 
 #include <fmt/core.h>
 
-#include <set>
-
 namespace mirror::ecosystems::pypi {
 namespace {
 
@@ -155,10 +153,9 @@ Catalog::Files Catalog::read_page(const util::Url& url, const std::string& sourc
 std::vector<PinnedFile> Catalog::files_of(const Scope& scope, const std::string& project) {
     const auto& places = scope.places;
     std::vector<PinnedFile> files;
-    std::set<std::string> names;
     const auto take = [&](const std::vector<PinnedFile>& listed) {
         for (const auto& file : listed) {
-            if (file.package->name == project && names.insert(file.package->filename).second) {
+            if (file.package->name == project) {
                 static_cast<model::Entry&>(files.emplace_back(file)) = scope.entry;
             }
         }
@@ -166,21 +163,26 @@ std::vector<PinnedFile> Catalog::files_of(const Scope& scope, const std::string&
     auto indexes = places.has_index ? places.extra_indexes : std::vector<util::Url>();
     indexes.insert(indexes.begin(), places.has_index ? 1 : 0, places.index.value());
     std::optional<util::Error> failure;
-    for (const auto& index : indexes) {
+    const auto try_taking = [&](const std::function<Files()>& read) {
         try {
-            take(*read_page(page_on(index, project), source_of(index), scope.entry.anonymous));
+            take(*read());
         } catch (const util::Error& error) {
             if (error.kind() != util::Error::Kind::permanent) { // Most indexes lack most projects.
                 throw;
             }
             failure = failure.value_or(error);
         }
+    };
+    for (const auto& index : indexes) {
+        try_taking(
+            [&] { return read_page(page_on(index, project), source_of(index), scope.entry.anonymous); });
     }
     for (const auto& url : places.find_links) {
-        const std::scoped_lock lock(m_mutex);
-        auto& page = m_flat_pages[{url.str(), scope.entry.anonymous}];
-        page = page ? page : read_page(url, {}, scope.entry.anonymous);
-        take(*page);
+        try_taking([&] {
+            const std::scoped_lock lock(m_mutex);
+            auto& page = m_flat_pages[{url.str(), scope.entry.anonymous}];
+            return page = page ? page : read_page(url, {}, scope.entry.anonymous);
+        });
     }
     for (const auto& folder : places.folders) {
         take(files_in_folder(folder, page_on(*places.index, project)));
@@ -222,7 +224,7 @@ std::vector<std::pair<PinnedFile, Targets>> Catalog::pick(const Release& release
     if (!release.filename.empty()) {
         return {{files.front(), release.targets}};
     }
-    const auto chosen = choose_for_each(usable, release.targets, Picker::index);
+    auto chosen = choose_for_each(usable, release.targets, Picker::index);
     for (const auto& target : release.targets) {
         if ((chosen.empty() || !target.is_guess) && usable(target).empty()) {
             const auto needed = attribute_of(files.front(), k_requires_python);
@@ -234,6 +236,7 @@ std::vector<std::pair<PinnedFile, Targets>> Catalog::pick(const Release& release
     for (auto& file : files) {
         if (const auto found = chosen.find(file.package->filename); found != chosen.end()) {
             picked.emplace_back(std::move(file), found->second);
+            chosen.erase(found); // Of two files with one name, the earlier place's wins.
         }
     }
     return picked;

@@ -11,8 +11,7 @@ class Catalog {
 public:
     explicit Catalog(PackContext& context) : m_context(context) {}
 
-    /// Every file of a project, each with its `package`. The places must have their index set. Of two files
-    /// with one name, only the earlier place's is there.
+    /// Every file of a project, each with its `package`. The places must have their index set.
     std::vector<PinnedFile> files_of(const Scope& scope, const std::string& project);
 
     /// The files that pip would install for a release, each with the targets that need it. Throws if a target

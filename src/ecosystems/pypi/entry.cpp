@@ -89,9 +89,10 @@ std::vector<PinnedFile> resolve(const std::vector<model::PackageEntry>& entries,
         install.needs = to_needs(spec.requirements, entry, context);
         install.constraints = to_needs(spec.constraints, entry, context);
         install.has_dependencies = spec.resolve;
+        install.prefers_binary = true;
         install.is_listed_in_full = !spec.resolve;
-        const auto unnamed = spec.resolve ? Resolver::Unnamed::packers : Resolver::Unnamed::every;
-        for (auto& targets : resolver.targets_of(entry, spec.python, unnamed)) {
+        const auto unnamed = spec.resolve ? Unnamed::packers : Unnamed::every;
+        for (auto& targets : targets_of(entry, spec.python, unnamed, context)) {
             install.targets = std::move(targets);
             resolver.add(install);
         }

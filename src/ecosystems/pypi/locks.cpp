@@ -4,7 +4,7 @@
 
 namespace mirror::ecosystems::pypi {
 
-util::Strings pythons_of(const LockFile& lock) {
+util::Strings pythons_of(const LockFile& lock, PackContext& context) {
     const auto file = lock.folder() / ".python-version";
     if (!lock.python.empty() || !fs::is_regular_file(file)) {
         return lock.python;
@@ -13,7 +13,13 @@ util::Strings pythons_of(const LockFile& lock) {
     for (const auto& line : parse_requirements_file(text)) { // Such as "3.12", or "cpython@3.12.1".
         const auto start = std::min(line.value.find_first_of("0123456789"), line.value.size());
         if (const auto version = minor_version_of(line.value.substr(start)); !version.empty()) {
-            return {version};
+            if (context.target.python.empty() || util::has(context.target.python, version)) {
+                return {version};
+            }
+            context.progress.warn(
+                fmt::format("{} names Python {}, which the target lacks, so the target's are packed for",
+                            file.string(), version));
+            break;
         }
     }
     return {};

@@ -12,8 +12,8 @@ std::vector<PinnedFile> resolve_requirements_file(const LockFile& lock, PackCont
 /// For a pyproject.toml or a setup.py.
 std::vector<PinnedFile> resolve_project(const LockFile& lock, PackContext& context);
 
-/// The Pythons that the entry names, or else the one in the project's .python-version.
-util::Strings pythons_of(const LockFile& lock);
+/// The Pythons that the entry names, or else the one in the project's .python-version, if the target has it.
+util::Strings pythons_of(const LockFile& lock, PackContext& context);
 
 /// Those of the targets on which the marker can hold. An error in it is about `where`.
 Targets targets_with(Targets targets, std::string_view marker, const std::string& where);

@@ -178,8 +178,8 @@ void Pip::download(const Install& install, const Target& target, const util::Pat
     download.environment.set("PIP_FIND_LINKS", util::join(places.find_links, " "));
     if (const auto outcome = run(download); outcome.status != 0) {
         throw util::Error("pip failed: " + failure_reason(outcome),
-                          "Check the names, the versions and the index. Pip resolves only wheels; for source "
-                          "distributions, install uv (pip install uv).");
+                          "Check the names, the versions and the index. Pip resolves only wheels from an "
+                          "index; for anything else, install uv (pip install uv).");
     }
 }
 

@@ -1,5 +1,6 @@
 #include "catalog.hpp"
 #include "locks.hpp"
+#include "mirror/ecosystems/pypi/version.hpp"
 #include "mirror/util/toml.hpp"
 
 #include <fmt/core.h>
@@ -10,18 +11,6 @@
 
 namespace mirror::ecosystems::pypi {
 namespace {
-
-/// Poetry's constraint on Python as specifiers, or none if it has alternatives.
-std::string as_specifiers(std::string_view constraint) {
-    if (util::consume_prefix(constraint, "^")) {
-        return fmt::format(">={},<{}", constraint,
-                           util::parse_number(util::cut(constraint, ".").before).value_or(3) + 1);
-    }
-    if (!constraint.starts_with("~=") && util::consume_prefix(constraint, "~")) {
-        return fmt::format("=={}.*", minor_version_of(constraint));
-    }
-    return util::contains(constraint, "|") ? "" : std::string(constraint);
-}
 
 /// Before version 2.1, a package has no markers of its own. These are the ones on the ways to it, of which
 /// any may hold. The project's own dependencies are not in the lock, so a package that it names always
@@ -91,13 +80,16 @@ public:
         const auto packages = m_top.tables("package");
         auto markers = markers_by_package(packages, normalize_project(text));
         for (const auto& targets :
-             m_resolver.targets_of(m_lock, pythons_of(m_lock), Resolver::Unnamed::each_allowed,
-                                   as_specifiers(m_top.nested({"metadata"}).string("python-versions")))) {
+             targets_of(m_lock, pythons_of(m_lock, m_context), Unnamed::each_allowed, m_context,
+                        poetry_specifiers(m_top.nested({"metadata"}).string("python-versions")))) {
             for (const auto& package : packages) {
                 const auto name = normalize_project(package.string("name"));
                 const auto marker = version == "2.1" ? own_marker(package) : any_of_markers(markers[name]);
-                const Scope scope = {m_lock.entry_at(package.where()), places,
-                                     targets_with(targets, marker, package.where())};
+                Scope scope = {m_lock.entry_at(package.where()), places,
+                               targets_with(targets, marker, package.where())};
+                const auto allowed = poetry_specifiers(package.string("python-versions"));
+                std::erase_if(scope.targets,
+                              [&](const Target& target) { return !allows_python(allowed, target.python); });
                 if (!scope.targets.empty()) {
                     add(scope, package, version == "2.1" && !package.flag("optional", false));
                 }

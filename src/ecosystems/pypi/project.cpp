@@ -2,6 +2,7 @@
 
 #include "mirror/ecosystems/lock_file.hpp"
 #include "mirror/ecosystems/pypi/requirement.hpp"
+#include "mirror/ecosystems/pypi/version.hpp"
 #include "mirror/util/archive.hpp"
 #include "mirror/util/toml.hpp"
 
@@ -110,6 +111,11 @@ std::optional<util::Strings> read_string_list(std::string_view code) {
 /// The list that a setup.py gives this name, directly or through a variable; nothing if it is computed.
 std::optional<util::Strings> read_setup_list(std::string_view code, std::string_view name,
                                              bool follows = true) {
+    for (const auto* change : {".append(", ".extend(", " += "}) {
+        if (util::contains(code, std::string(name) + change)) {
+            return std::nullopt;
+        }
+    }
     for (auto at = util::cut(code, name); at.found; at = util::cut(at.after, name)) {
         auto value = util::trim(at.after);
         if (!util::consume_prefix(value, "=")) {
@@ -125,25 +131,56 @@ std::optional<util::Strings> read_setup_list(std::string_view code, std::string_
     return std::nullopt;
 }
 
-/// Poetry's "^1.2" and "~1.2" keep only their lower bound.
+/// The lists of each extra in a setup.py, as far as they are written out.
+std::map<std::string, util::Strings> read_setup_extras(std::string_view code) {
+    std::map<std::string, util::Strings> extras;
+    auto rest = util::cut(util::cut(util::cut(code, "extras_require").after, "{").after, "}").before;
+    for (auto item = util::cut(rest, ":"); item.found; item = util::cut(item.after, ":")) {
+        const auto key = util::trim(item.before);
+        const auto list = read_string_list(util::trim(item.after));
+        if (list && (key.ends_with('"') || key.ends_with('\''))) {
+            const auto start = key.substr(0, key.size() - 1);
+            extras[std::string(start.substr(start.rfind(key.back()) + 1))] = *list;
+        }
+    }
+    return extras;
+}
+
+std::string poetry_requirement(const std::string& name, const util::TomlTable& details) {
+    const auto extras = details.strings("extras");
+    const auto named = name + (extras.empty() ? "" : fmt::format("[{}]", util::join(extras, ",")));
+    if (details.has("git")) {
+        const auto ref = details.string("rev") + details.string("tag") + details.string("branch");
+        return fmt::format("{} @ git+{}{}{}", named, details.string("git"), ref.empty() ? "" : "@", ref);
+    }
+    if (details.has("url") || details.has("path")) {
+        return fmt::format("{} @ {}{}", named, details.string("url"), details.string("path"));
+    }
+    return named + poetry_specifiers(details.string("version"));
+}
+
 util::Strings read_poetry_requirements(const util::TomlTable& dependencies) {
     util::Strings requirements;
     for (const auto& name : dependencies.keys()) {
-        const auto details = dependencies.has_table(name) ? dependencies.table(name) : std::nullopt;
-        auto version = dependencies.has_string(name) ? dependencies.string(name)
-                       : details                     ? details->string("version")
-                                                     : "";
-        if (name == "python" || (details && details->flag("optional", false))) {
+        if (dependencies.has_string(name)) {
+            requirements.insert(requirements.end(), name == "python" ? 0 : 1,
+                                name + poetry_specifiers(dependencies.string(name)));
             continue;
         }
-        if (version.starts_with('^') || (version.starts_with('~') && !version.starts_with("~="))) {
-            version = ">=" + version.substr(1);
-        } else if (!version.empty() && util::is_digit(version[0])) {
-            version.insert(0, "==");
+        for (const auto& details : dependencies.has_table(name) ? std::vector{dependencies.nested({name})}
+                                                                : dependencies.tables(name)) {
+            auto requirement = with_condition(poetry_requirement(name, details), details.string("markers"));
+            const auto pythons = poetry_specifiers(details.string("python"));
+            for (const auto& clause : util::words(util::replace_all(pythons, ",", " "))) {
+                const auto start = std::min(clause.find_first_not_of("<>=!~"), clause.size());
+                requirement =
+                    with_condition(requirement, fmt::format("python_full_version {} '{}'",
+                                                            clause.substr(0, start), clause.substr(start)));
+            }
+            if (!details.flag("optional", false)) {
+                requirements.push_back(std::move(requirement));
+            }
         }
-        requirements.push_back(
-            with_condition(Requirement::parse(name + ' ' + version) ? name + ' ' + version : name,
-                           details ? details->string("markers") : ""));
     }
     return requirements;
 }
@@ -213,6 +250,9 @@ private:
         for (const auto& extra : extras.keys()) {
             add_extra(extra, extras.strings(extra));
         }
+        for (const auto& [extra, list] : read_setup_extras(setup)) {
+            add_extra(extra, list);
+        }
         for (const auto& [key, lines] : m_setup_cfg) {
             if (std::string_view extra = key; util::consume_prefix(extra, "options.extras_require/")) {
                 add_extra(extra, lines);
@@ -233,8 +273,10 @@ private:
             }
         }
         std::ranges::copy(m_setup_cfg["options/setup_requires"], std::back_inserter(requirements));
-        std::ranges::move(read_setup_list(text_of("setup.py"), "setup_requires").value_or(util::Strings()),
-                          std::back_inserter(requirements));
+        const auto setup = text_of("setup.py");
+        const auto listed = read_setup_list(setup, "setup_requires");
+        std::ranges::move(listed.value_or(util::Strings()), std::back_inserter(requirements));
+        m_project.has_dynamic_build = !listed && util::contains(setup, "setup_requires");
     }
 
     const Project::Files& m_files;
@@ -245,6 +287,12 @@ private:
 };
 
 } // namespace
+
+std::string only_its_code_knows(const std::string& where, const std::string& project, std::string_view what) {
+    return fmt::format(
+        "{}: only the code of {} knows {}, so some may be missed; add them to the requirements", where,
+        project, what);
+}
 
 const util::Strings& Project::file_names() {
     static const util::Strings k_names = {"PKG-INFO", "pyproject.toml", "setup.cfg", "setup.py",

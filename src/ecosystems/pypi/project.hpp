@@ -29,8 +29,13 @@ struct Project {
     bool has_dynamic_requirements = false;
     /// With what its build backend is known to ask for.
     util::Strings build_requirements;
+    /// Its code adds to those.
+    bool has_dynamic_build = false;
     /// What an editable install needs beside those.
     util::Strings editable_requirements;
 };
+
+/// The warning for what cannot be read without running a project. `what` is such as "its requirements".
+std::string only_its_code_knows(const std::string& where, const std::string& project, std::string_view what);
 
 } // namespace mirror::ecosystems::pypi

@@ -78,8 +78,8 @@ std::vector<PinnedFile> resolve_pylock(const LockFile& lock, PackContext& contex
         throw LockFile::unknown_version(top.where("lock-version"), version, "version 1", "tool");
     }
     Resolver resolver(context);
-    for (const auto& targets : resolver.targets_of(lock, pythons_of(lock), Resolver::Unnamed::each_allowed,
-                                                   top.string("requires-python"))) {
+    for (const auto& targets : targets_of(lock, pythons_of(lock, context), Unnamed::each_allowed, context,
+                                          top.string("requires-python"))) {
         for (const auto& package : top.tables("packages")) {
             Scope scope = {lock.entry_at(package.where()),
                            {},

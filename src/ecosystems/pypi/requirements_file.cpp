@@ -1,7 +1,7 @@
 #include "locks.hpp"
 
 #include "mirror/address/secrets.hpp"
-#include "project.hpp"
+#include "mirror/util/toml.hpp"
 
 #include <fmt/core.h>
 
@@ -75,16 +75,16 @@ private:
             const auto url = util::cut(value, "file://");
             places.folders.push_back(url.found ? util::percent_decode(url.after)
                                                : (file.parent_path() / value).string());
-        } else if (option == "--no-binary") {
+        } else if (option == "--no-binary" || option == "--only-binary") {
             for (const auto name : util::split(value, ',')) {
-                m_install.no_binary.push_back(normalize_project(name));
+                (option == "--no-binary" ? m_install.no_binary : m_install.only_binary)
+                    .push_back(normalize_project(name));
             }
-        } else if (option == "--no-index" || option == "--pre") {
+        } else if (option == "--no-index" || option == "--pre" || option == "--prefer-binary") {
+            m_install.prefers_binary |= option == "--prefer-binary";
             places.has_index &= option != "--no-index";
             m_install.allows_prereleases |= option == "--pre";
-        } else if (!util::has({"--trusted-host", "--only-binary", "--prefer-binary", "--require-hashes",
-                               "--use-feature"},
-                              option)) {
+        } else if (!util::has({"--trusted-host", "--require-hashes", "--use-feature"}, option)) {
             throw util::Error(
                 fmt::format("{}: a requirements file has no option {}", where, option),
                 "Check its spelling, and that the line before it ends in a backslash if it goes on.");
@@ -106,7 +106,7 @@ private:
 
 std::vector<PinnedFile> resolve_install(Install install, const LockFile& lock, PackContext& context) {
     Resolver resolver(context);
-    for (auto& targets : resolver.targets_of(lock, pythons_of(lock), Resolver::Unnamed::packers)) {
+    for (auto& targets : targets_of(lock, pythons_of(lock, context), Unnamed::packers, context)) {
         install.targets = std::move(targets);
         resolver.add(install);
     }
@@ -114,6 +114,20 @@ std::vector<PinnedFile> resolve_install(Install install, const LockFile& lock, P
 }
 
 } // namespace
+
+Need Need::parse(std::string_view text, const std::string& where, const std::optional<util::Path>& folder) {
+    const auto requirement = Requirement::parse(text);
+    if (!requirement) {
+        throw util::Error(fmt::format("{}: \"{}\" is not a requirement", where, address::redact_text(text)),
+                          "Write a name with an optional version, such as numpy==1.26.4.");
+    }
+    try {
+        may_apply(requirement->marker, {own_platform(), ""});
+    } catch (const util::Error& error) {
+        throw error.about(where);
+    }
+    return {*requirement, where, folder};
+}
 
 void read_requirements(const std::vector<RequirementsLine>& lines, const util::Path& file, Install& install) {
     RequirementsReader(install, file.parent_path()).read(lines, file, false);
@@ -128,6 +142,25 @@ std::vector<PinnedFile> resolve_requirements_file(const LockFile& lock, PackCont
 std::vector<PinnedFile> resolve_project(const LockFile& lock, PackContext& context) {
     Install install = {{lock.entry_at(lock.name())}};
     install.needs = {Need::parse(".", lock.name(), lock.folder())};
+    const auto whole = util::parse_toml(lock.path.extension() == ".toml" ? lock.text : "", lock.name());
+    const util::TomlTable top(whole, lock.name());
+    for (const auto& [tool, key] :
+         {std::pair("uv", "sources"), std::pair("uv", "index"), std::pair("poetry", "source")}) {
+        if (const auto settings = top.nested({"tool", tool}); settings.has(key)) {
+            throw settings.error(key,
+                                 fmt::format("only {} knows where this project's packages come from", tool),
+                                 fmt::format("Run `{} lock`, and pack the lock file.", tool));
+        }
+    }
+    // Uv installs this group unasked.
+    if (const auto* group = whole["dependency-groups"]["dev"].as_array()) {
+        for (const auto& item : *group) {
+            if (item.is_string()) {
+                install.needs.push_back(
+                    Need::parse(item.as_string()->get(), top.nested({"dependency-groups"}).where("dev"), {}));
+            }
+        }
+    }
     return resolve_install(std::move(install), lock, context);
 }
 

@@ -1,9 +1,8 @@
 #include "mirror/ecosystems/pypi/resolver.hpp"
 
+#include "location.hpp"
 #include "locks.hpp"
 #include "mirror/address/secrets.hpp"
-#include "mirror/ecosystems/pypi/version.hpp"
-#include "project.hpp"
 #include "solver.hpp"
 
 #include <fmt/core.h>
@@ -13,10 +12,6 @@
 
 namespace mirror::ecosystems::pypi {
 namespace {
-
-/// The minor versions of Python 3 to guess among.
-constexpr int k_oldest_python = 7;
-constexpr int k_newest_python = 15;
 
 /// A source distribution that some targets must build.
 struct SourceFile : Scope {
@@ -38,30 +33,7 @@ std::vector<Need> applying(std::vector<Need> needs, const Target& target) {
     return needs;
 }
 
-util::Strings guessed_pythons(const std::string& packers) {
-    util::Strings pythons = {packers};
-    for (int minor = k_newest_python; minor >= k_oldest_python; --minor) {
-        util::add_once(pythons, fmt::format("3.{}", minor));
-    }
-    std::erase(pythons, "");
-    return pythons;
-}
-
 } // namespace
-
-Need Need::parse(std::string_view text, const std::string& where, const std::optional<util::Path>& folder) {
-    const auto requirement = Requirement::parse(text);
-    if (!requirement) {
-        throw util::Error(fmt::format("{}: \"{}\" is not a requirement", where, address::redact_text(text)),
-                          "Write a name with an optional version, such as numpy==1.26.4.");
-    }
-    try {
-        may_apply(requirement->marker, {own_platform(), ""});
-    } catch (const util::Error& error) {
-        throw error.about(where);
-    }
-    return {*requirement, where, folder};
-}
 
 /// Works in rounds, since solving finds source distributions, and those bring more to solve.
 class Resolver::Work {
@@ -79,8 +51,7 @@ public:
             for_each_taken(m_sources, [this](const SourceFile& source) {
                 const auto& filename = source.file.package.value().filename;
                 context.attempt(source.entry, filename, [&] {
-                    add_build(source, filename,
-                              Project::of_archive(filename, context.fetch(source.file)).build_requirements);
+                    add_build(source, filename, Project::of_archive(filename, context.fetch(source.file)));
                 });
             });
         }
@@ -97,16 +68,43 @@ public:
         m_files.push_back(std::move(file));
     }
 
+    /// Adds the files that were chosen of one release, each for its own targets.
+    void add_chosen(const Scope& scope, const std::vector<std::pair<PinnedFile, Targets>>& chosen) {
+        std::set<Target> served;
+        bool has_wheel = false;
+        for (const auto& [file, targets] : chosen) {
+            served.insert(targets.begin(), targets.end());
+            has_wheel |= is_wheel(file.package.value().filename);
+        }
+        for (auto own = scope; const auto& [file, targets] : chosen) {
+            own.targets = targets;
+            // Another of the guessed Pythons needs no build.
+            own.entry.optional = scope.entry.optional || (has_wheel && targets.front().is_guess);
+            add_file(own, file);
+        }
+        const std::scoped_lock lock(m_mutex);
+        for (const auto& target : scope.targets) {
+            if (!target.is_unlikely && !served.contains(target) && m_unserved.insert(target).second) {
+                context.progress.warn(fmt::format(
+                    "{}: {} has no file for {}, so the bundle needs another Python", scope.entry.where,
+                    chosen.at(0).first.package.value().name, target.describe()));
+            }
+        }
+    }
+
     /// Packs a repository or an archive, and whatever building it takes. Returns nothing if it was left out.
     std::optional<Project> open(const Scope& scope, const Need& need) {
         auto located = scope;
         located.entry.where = need.where;
         const auto label = address::redact_text(need.location);
-        std::optional<Project> project;
+        std::optional<LocatedProject> project;
         context.attempt(located.entry, label, [&] {
-            project = read_location(located, need);
+            project = read_location(located.entry, need, context);
+            if (project && project->file) {
+                add_file(located, *project->file);
+            }
             if (project) {
-                add_build(located, label, project->build_requirements);
+                add_build(located, label, *project);
             }
         });
         return project;
@@ -117,6 +115,7 @@ public:
     Solver solver{context, catalog};
     std::vector<Install> installs;
     std::vector<Release> releases;
+    std::vector<Need> build_constraints;
 
 private:
     template <typename Item, typename Job>
@@ -126,53 +125,13 @@ private:
             items.size(), [&](std::size_t i) { job(items[i]); }, util::Jobs::Weight::light);
     }
 
-    std::optional<Project> read_location(const Scope& scope, const Need& need) {
-        const auto location = Location::parse(need.location);
-        if (location.is_git) {
-            const auto folder = (util::Path(location.subdirectory) / "").lexically_normal().string();
-            util::Strings paths;
-            std::ranges::transform(Project::file_names(), std::back_inserter(paths),
-                                   [&](auto& name) { return folder + name; });
-            const auto found =
-                context.add_repository(locked_repository(scope.entry, location.url, {}, location.ref), paths);
-            Project::Files files;
-            for (const auto& [path, text] : found.value_or(Project::Files())) {
-                files[path.substr(folder.size())] = text;
-            }
-            return found ? std::optional(Project::read(files, folder)) : std::nullopt;
+    void add_build(const Scope& scope, const std::string& label, const Project& project) {
+        if (project.has_dynamic_build) {
+            context.progress.warn(only_its_code_knows(scope.entry.where, label, "its build requirements"));
         }
-        if (util::contains(location.url, "://") && !location.url.starts_with("file:")) {
-            auto file = file_at(scope.entry, parse_download_url(location.url, need.where), location.pins);
-            require_any_hash(file, need.hashes);
-            file.package
-                .reset(); // Its content decides that, since a repository's archive may have such a name.
-            auto project =
-                Project::of_archive(file.urls[0].filename(), context.fetch(file), location.subdirectory);
-            add_file(scope, std::move(file));
-            return project;
-        }
-        return read_local(need, location);
-    }
-
-    /// It travels with the user's project, and is not packed.
-    static Project read_local(const Need& need, const Location& location) {
-        if (!need.folder) {
-            throw util::Error("it may name a file on this machine, which is not allowed here",
-                              "Give a package's name. A path may stand in a requirements file or a lock.");
-        }
-        std::string_view text = location.url;
-        const bool is_url = util::consume_prefix(text, "file://") || util::consume_prefix(text, "file:");
-        const auto path =
-            *need.folder / (is_url ? util::percent_decode(text) : util::replace_all(text, "\\", "/"));
-        auto project = fs::is_regular_file(path)
-                           ? Project::of_archive(path.filename(), util::FileSlice::open(path))
-                           : Project::of_folder(path / location.subdirectory);
-        std::ranges::move(project.editable_requirements, std::back_inserter(project.build_requirements));
-        return project;
-    }
-
-    void add_build(const Scope& scope, const std::string& label, const util::Strings& requirements) {
+        const auto& requirements = project.build_requirements;
         Install build = {scope};
+        build.constraints = build_constraints;
         build.entry.where = fmt::format("{}: building {}", scope.entry.where, label);
         for (const auto& text : requirements) {
             build.needs.push_back(Need::parse(text, build.entry.where, {}));
@@ -204,11 +163,15 @@ private:
                           [&](const Target& target) { return applying({need}, target).empty(); });
             if (need.location.empty()) {
                 named.push_back(need);
-            } else if (!scope.targets.empty() && opened.insert(need.location + ' ' + need.str()).second) {
+            } else if (!scope.targets.empty() &&
+                       opened
+                           .insert((need.folder.value_or("") / need.location).lexically_normal().string() +
+                                   ' ' + need.str())
+                           .second) {
                 const auto project = open(scope, need);
                 provided.push_back(need.project.empty() && project ? project->name : need.project);
                 if (project && install.has_dependencies) {
-                    std::ranges::move(needs_of(*project, need, scope.targets),
+                    std::ranges::move(needs_of(*project, need, scope.targets, context.progress),
                                       std::back_inserter(install.needs));
                 }
             }
@@ -219,47 +182,15 @@ private:
         return provided;
     }
 
-    std::vector<Need> needs_of(const Project& project, const Need& wanted, const Targets& targets) {
-        if (project.has_dynamic_requirements) {
-            context.progress.warn(
-                fmt::format("{}: only the code of {} knows what it requires, so that may be missed; "
-                            "add it to the requirements",
-                            wanted.where, address::redact_text(wanted.location)));
-        }
-        std::vector<Need> needs;
-        auto extras = wanted.extras;
-        for (std::size_t seen = SIZE_MAX;
-             std::exchange(seen, extras.size()) != extras.size();) { // An extra may name others.
-            needs.clear();
-            for (const auto& text : project.requirements) {
-                auto need = Need::parse(text, wanted.where, {});
-                util::Strings pythons;
-                for (const auto& target : targets) {
-                    if (may_apply(need.marker, target, extras)) {
-                        pythons.push_back(target.python.empty()
-                                              ? "os_name != ''"
-                                              : fmt::format("python_version == '{}'", target.python));
-                    }
-                }
-                need.marker = util::join(pythons, " or ");
-                if (!pythons.empty() && need.project == project.name) {
-                    std::ranges::for_each(need.extras,
-                                          [&](const auto& extra) { util::add_once(extras, extra); });
-                } else if (!pythons.empty()) {
-                    needs.push_back(std::move(need));
-                }
-            }
-        }
-        return needs;
-    }
-
     void plan(Install install, std::vector<std::function<void()>>& solves) {
         // As in pip, hashes for every pin mean that the list is complete.
         install.has_dependencies &= std::ranges::any_of(install.needs, [](const Need& need) {
             return need.hashes.empty() || (need.location.empty() && !need.pinned_version());
         });
         for (const auto& url : install.places.find_links) { // A client asks for the page itself.
-            add_file(install, file_at(install.entry, url, {}));
+            auto page = file_at(install.entry, url, {});
+            page.optional = true;
+            add_file(install, std::move(page));
         }
         const auto provided = open_locations(install);
         if (install.needs.empty()) {
@@ -335,11 +266,9 @@ private:
     void look_up(Release& release) {
         context.attempt(release.entry, fmt::format("{}=={}", release.project, release.version), [&] {
             solver.complete(release, false);
-            for (auto& [file, targets] : catalog.pick(release)) {
-                add_file({release.entry, release.build_places.value_or(release.places), targets,
-                          release.is_listed_in_full},
-                         std::move(file));
-            }
+            Scope scope = release;
+            scope.places = release.build_places.value_or(release.places);
+            add_chosen(scope, catalog.pick(release));
         });
     }
 
@@ -350,46 +279,15 @@ private:
     std::vector<SourceFile> m_sources;
     std::vector<PinnedFile> m_files;
     std::set<std::pair<std::string, Target>> m_builds;
+    std::set<Target> m_unserved;
 };
 
 Resolver::Resolver(PackContext& context) : m_work(std::make_unique<Work>(context)) {}
 
 Resolver::~Resolver() = default;
 
-std::vector<Targets> Resolver::targets_of(const model::Entry& entry, const util::Strings& python,
-                                          Unnamed unnamed, const std::string& allowed) {
-    auto& context = m_work->context;
-    std::vector<Targets> all;
-    for (const auto& platform : platforms_of(entry)) {
-        const auto glibc = platform == context.target.platform ? context.target.glibc : "";
-        const auto& named = python.empty() ? context.packed_pythons[platform] : python;
-        for (const auto& version : named) {
-            all.push_back({{platform, version, glibc}});
-        }
-        if (!named.empty()) {
-            continue;
-        }
-        auto possible = context.target.python;
-        if (possible.empty() && unnamed != Unnamed::each_allowed) {
-            all.push_back(
-                {{platform, unnamed == Unnamed::every ? "" : m_work->solver.packers_python(), glibc}});
-            continue;
-        }
-        auto& targets = all.emplace_back();
-        for (const auto& version :
-             possible.empty() ? guessed_pythons(m_work->solver.packers_python()) : possible) {
-            if (allows_python(allowed, version)) {
-                targets.push_back({platform, version, glibc, true});
-            }
-        }
-        if (targets.empty()) {
-            throw util::Error(
-                fmt::format("it needs Python {}, which the target does not have", allowed),
-                "Add the version that you will use to the profile, or to a [[lock]] entry's python.");
-        }
-        targets.front().is_guess = targets.size() > 1;
-    }
-    return all;
+void Resolver::constrain_builds(std::vector<Need> constraints) {
+    m_work->build_constraints = std::move(constraints);
 }
 
 void Resolver::add(Install install) {
@@ -410,11 +308,13 @@ void Resolver::add(const Scope& scope, const std::vector<PinnedFile>& release) {
     if (chosen.empty()) {
         throw no_fitting_file(scope.targets.at(0));
     }
+    std::vector<std::pair<PinnedFile, Targets>> files;
     for (const auto& file : release) {
         if (const auto found = chosen.find(file.package->filename); found != chosen.end()) {
-            m_work->add_file({scope.entry, scope.places, found->second}, file);
+            files.emplace_back(file, found->second);
         }
     }
+    m_work->add_chosen(scope, files);
 }
 
 void Resolver::add_location(const Scope& scope, const std::string& location, const util::Path& folder) {

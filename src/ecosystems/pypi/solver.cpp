@@ -1,5 +1,6 @@
 #include "solver.hpp"
 
+#include "mirror/ecosystems/pypi/version.hpp"
 #include "mirror/util/folder.hpp"
 #include "project.hpp"
 
@@ -31,42 +32,35 @@ const std::optional<Uv>& Solver::uv() {
     return m_uv ? *m_uv : m_uv.emplace(Uv::find(m_context));
 }
 
-std::string Solver::packers_python() {
+const Places& Solver::configured_places() {
     const std::scoped_lock lock(m_mutex);
-    if (!m_python) {
-        const auto environment = util::Environment::current();
-        const auto said =
-            environment.find_program("python3") ? util::run({{"python3", "-V"}, environment}).output : "";
-        m_python = minor_version_of(util::trim(util::cut(said, " ").after));
+    if (!m_places) {
+        auto places = pip() ? pip()->configured_places() : Places();
+        const auto of_uv = uv() ? uv()->configured_places() : Places();
+        places.index = places.index ? places.index : of_uv.index;
+        places.index = !places.index && pip() ? pip()->built_in_index() : places.index;
+        std::ranges::copy(of_uv.extra_indexes, std::back_inserter(places.extra_indexes));
+        m_places = std::move(places);
     }
-    return *m_python;
-}
-
-util::Url Solver::default_index() {
-    const std::scoped_lock lock(m_mutex);
-    auto& index = m_default_index;
-    index = !index && pip() ? pip()->configured_places().index : index;
-    index = !index && uv() ? uv()->default_index() : index;
-    index = !index && pip() ? pip()->built_in_index() : index;
-    if (!index) {
-        throw util::Error(
-            pip() ? "pip does not name an http or https index" : "pip is not on PATH, and nor is uv",
-            "One of them must say which index is yours. Install it (apt install python3-pip), or "
-            "name the index.");
-    }
-    return *index;
+    return *m_places;
 }
 
 void Solver::complete(Scope& scope, bool is_solved) {
     auto& places = scope.places;
     if (!places.index) {
-        places.index = default_index();
+        places.index = configured_places().index;
+        if (!places.index) {
+            throw util::Error(
+                pip() ? "pip does not name an http or https index" : "pip is not on PATH, and nor is uv",
+                "One of them must say which index is yours. Install it (apt install python3-pip), or "
+                "name the index.");
+        }
         if (scope.entry.anonymous) { // The query may hold the user's token.
             places.index->query.clear();
         }
     }
-    if (is_solved && !scope.entry.anonymous && pip()) {
-        const auto more = pip()->configured_places();
+    if (is_solved && !scope.entry.anonymous) {
+        const auto& more = configured_places();
         std::ranges::copy(more.extra_indexes, std::back_inserter(places.extra_indexes));
         std::ranges::copy(more.find_links, std::back_inserter(places.find_links));
         std::ranges::copy(more.folders, std::back_inserter(places.folders));
@@ -80,11 +74,13 @@ Solver::Solution Solver::solve(Install install, const Target& target, const util
                           "the entry an index, exact pins and resolve = false.");
     }
     install.targets = {target};
+    // Uv knows no Python before 3.6.
+    const bool uses_uv = uv() && (target.python.empty() || allows_python(">=3.6", target.python) || !pip());
     util::Activity activity(m_context.progress,
-                            fmt::format("{}, resolving for {}", uv() ? "uv" : "pip", target.describe()));
+                            fmt::format("{}, resolving for {}", uses_uv ? "uv" : "pip", target.describe()));
     Solution solution;
     try {
-        if (uv()) {
+        if (uses_uv) {
             solution.releases = solve_with_uv(install, provided);
         } else {
             solution.files = solve_with_pip(install);
@@ -94,8 +90,8 @@ Solver::Solution Solver::solve(Install install, const Target& target, const util
                            install.entry.anonymous);
         throw;
     }
-    activity.set_result(uv() ? util::count_of(solution.releases.size(), "package")
-                             : util::count_of(solution.files.size(), "wheel"));
+    activity.set_result(uses_uv ? util::count_of(solution.releases.size(), "package")
+                                : util::count_of(solution.files.size(), "wheel"));
     return solution;
 }
 
@@ -104,9 +100,7 @@ util::Strings Solver::requirements_of(const Release& release) {
     const auto project = Project::of_archive(source.package->filename, m_context.fetch(source));
     if (project.has_dynamic_requirements) {
         m_context.progress.warn(
-            fmt::format("{}: only the code of {} knows what it requires, so that may be missed; "
-                        "add it to the requirements",
-                        release.entry.where, source.package->filename));
+            only_its_code_knows(release.entry.where, source.package->filename, "its requirements"));
     }
     util::Strings requirements;
     for (const auto& text : project.requirements) {
@@ -125,9 +119,20 @@ std::vector<Release> Solver::solve_with_uv(const Install& install, const util::S
         release.is_source_only = true;
         return requirements_of(release);
     };
+    std::optional<std::vector<Uv::Pin>> pins;
+    if (auto wheels = install; install.prefers_binary) {
+        wheels.only_binary = {":all:"};
+        try {
+            pins = uv()->solve(wheels, install.targets.at(0), provided, read_requirements);
+        } catch (const util::Error& error) {
+            if (error.kind() != util::Error::Kind::permanent) {
+                throw;
+            }
+        }
+    }
     std::vector<Release> releases;
     for (const auto& [project, version] :
-         uv()->solve(install, install.targets.at(0), provided, read_requirements)) {
+         pins ? *pins : uv()->solve(install, install.targets.at(0), provided, read_requirements)) {
         releases.push_back(release_in(install, project, version));
     }
     return releases;
@@ -160,7 +165,12 @@ std::vector<PinnedFile> Solver::solve_with_pip(const Install& install) {
         // Pip does not say where it got a wheel, so its places are asked.
         auto release = release_in(install, name->project, name->version);
         release.filename = release.is_source_only ? "" : filename;
-        auto file = m_catalog.pick(release).at(0).first;
+        PinnedFile file;
+        try {
+            file = m_catalog.pick(release).at(0).first;
+        } catch (const util::Error& error) {
+            throw release.entry.where == install.entry.where ? error : error.about(release.entry.where);
+        }
         if (file.path.empty() && !release.is_source_only) {
             file.path = wheel;
             file.sources.push_back(file.urls.at(0));

@@ -11,10 +11,8 @@ class Solver {
 public:
     Solver(PackContext& context, Catalog& catalog) : m_context(context), m_catalog(catalog) {}
 
-    /// Such as "3.11"; empty if this machine has none.
-    std::string packers_python();
-
-    /// Sets the index if it is unset. `is_solved` adds the further places that the packer's pip searches.
+    /// Sets the index if it is unset. `is_solved` adds the further places that the packer's pip or uv
+    /// searches.
     void complete(Scope& scope, bool is_solved);
 
     struct Solution {
@@ -30,7 +28,7 @@ public:
 private:
     const std::optional<Pip>& pip();
     const std::optional<Uv>& uv();
-    util::Url default_index();
+    const Places& configured_places();
     std::vector<Release> solve_with_uv(const Install& install, const util::Strings& provided);
     std::vector<PinnedFile> solve_with_pip(const Install& install);
     util::Strings requirements_of(const Release& release);
@@ -41,8 +39,7 @@ private:
     std::recursive_mutex m_mutex;
     std::optional<std::optional<Pip>> m_pip;
     std::optional<std::optional<Uv>> m_uv;
-    std::optional<util::Url> m_default_index;
-    std::optional<std::string> m_python;
+    std::optional<Places> m_places;
     util::Strings m_warned;
 };
 

@@ -178,7 +178,7 @@ std::map<std::string, Targets> choose_for_each(const std::function<util::Strings
         }
     }
     std::erase_if(chosen, [&](const auto& file) {
-        return has_wheel && !is_wheel(file.first) && std::ranges::all_of(file.second, &Target::is_guess);
+        return has_wheel && !is_wheel(file.first) && std::ranges::all_of(file.second, &Target::is_unlikely);
     });
     return chosen;
 }

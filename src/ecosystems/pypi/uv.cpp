@@ -56,7 +56,8 @@ util::Error uv_failure(std::string_view errors) {
 } // namespace
 
 Uv::Uv(PackContext& context, util::Path program)
-    : m_context(&context), m_program(std::move(program)), m_cache(context.scratch() / "uv-cache") {
+    : m_context(&context), m_program(std::move(program)),
+      m_cache(fs::absolute(context.scratch() / "uv-cache")) {
     // Uv would run a source distribution to learn its requirements. It cannot while a file takes the place of
     // its folder for builds, nor with the PYTHONHOME that `command` sets. Its --no-build would ignore them
     // all.
@@ -69,12 +70,22 @@ std::optional<Uv> Uv::find(PackContext& context) {
     return program ? std::optional(Uv(context, *program)) : std::nullopt;
 }
 
-std::optional<util::Url> Uv::default_index() const {
-    const auto outcome = util::run({{m_program, "pip", "compile", "-", "--emit-index-url", "--offline",
-                                     "--no-cache", "--no-header", "--no-python-downloads", "--color=never"},
-                                    util::Environment::current()},
-                                   {.stop = m_context->jobs.stop_token()});
-    return util::Url::parse_http(util::cut(util::cut(outcome.output, "--index-url ").after, "\n").before);
+Places Uv::configured_places() const {
+    // Not in the current folder, where uv would run a .venv/bin/python that may be a stranger's.
+    const auto outcome =
+        util::run({{m_program, "pip", "compile", "-", "--emit-index-url", "--offline", "--no-cache",
+                    "--no-header", "--no-python-downloads", "--color=never", "--directory", m_cache},
+                   util::Environment::current()},
+                  {.stop = m_context->jobs.stop_token()});
+    Places places;
+    for (const auto& line : parse_requirements_file(outcome.output)) {
+        if (const auto url = util::Url::parse_http(line.value); url && line.option == "--index-url") {
+            places.index = url;
+        } else if (url && line.option == "--extra-index-url") {
+            places.extra_indexes.push_back(*url);
+        }
+    }
+    return places;
 }
 
 util::Command Uv::command(const Install& install, const Target& target, const util::Path& folder) const {
@@ -90,6 +101,9 @@ util::Command Uv::command(const Install& install, const Target& target, const ut
     }
     if (target.platform != own_platform() || !target.glibc.empty()) {
         arguments.push_back("--python-platform=" + uv_platform(target));
+    }
+    for (const auto& project : install.only_binary) {
+        arguments.push_back("--only-binary=" + project);
     }
     if (install.allows_prereleases) {
         arguments.emplace_back("--prerelease=allow");
@@ -120,7 +134,7 @@ util::Command Uv::command(const Install& install, const Target& target, const ut
 
 std::vector<Uv::Pin> Uv::solve(const Install& install, const Target& target, const util::Strings& provided,
                                const ReadRequirements& read_requirements) const {
-    const util::TempFolder folder(m_context->scratch());
+    const util::TempFolder folder(fs::absolute(m_context->scratch()));
     util::write_file(folder.path() / "needs.in", lines_of(install.needs));
     util::write_file(folder.path() / "constraints.in", lines_of(install.constraints));
     std::string overrides;

@@ -11,8 +11,8 @@ public:
     /// Returns nothing if uv is not installed.
     static std::optional<Uv> find(PackContext& context);
 
-    /// The index that its own settings choose.
-    std::optional<util::Url> default_index() const;
+    /// The indexes that the user's own settings name.
+    Places configured_places() const;
 
     /// One version of one project.
     using Pin = std::pair<std::string, std::string>;

@@ -110,12 +110,16 @@ private:
 
 /// Where uv gets build requirements: the indexes in pyproject.toml, and else the one that the lock was made
 /// with.
-Places build_places(const LockFile& lock, const std::vector<TomlTable>& packages) {
-    const auto file = lock.folder() / "pyproject.toml";
-    const auto whole = util::parse_toml(fs::is_regular_file(file) ? read_project_file(file) : "", file);
-    Places places;
+Places build_places(const TomlTable& settings, const std::vector<TomlTable>& packages) {
+    Places places = {util::Url::parse_http(settings.string("index-url"))};
     util::Strings declared;
-    for (const auto& index : TomlTable(whole, file).nested({"tool", "uv"}).tables("index")) {
+    for (const auto& text : settings.strings("extra-index-url")) {
+        if (const auto url = util::Url::parse_http(text)) {
+            places.extra_indexes.push_back(*url);
+            declared.push_back(source_of(*url));
+        }
+    }
+    for (const auto& index : settings.tables("index")) {
         const auto url = util::Url::parse_http(index.string("url"));
         if (!url) {
             continue;
@@ -134,6 +138,31 @@ Places build_places(const LockFile& lock, const std::vector<TomlTable>& packages
         }
     }
     return places;
+}
+
+std::vector<Need> build_constraints(const TomlTable& top) {
+    std::vector<Need> needs;
+    for (const auto& item : top.nested({"manifest"}).tables("build-constraints")) {
+        needs.push_back(Need::parse(
+            fmt::format("{}{};{}", item.string("name"), item.string("specifier"), item.string("marker")),
+            item.where(), {}));
+    }
+    return needs;
+}
+
+/// What the project adds to the build requirements of some packages.
+std::vector<Need> extra_build_needs(const toml::table& project, const std::string& where) {
+    std::vector<Need> needs;
+    if (const auto* lists = project["tool"]["uv"]["extra-build-dependencies"].as_table()) {
+        for (const auto& list : *lists) {
+            for (const auto& item : list.second.is_array() ? *list.second.as_array() : toml::array()) {
+                if (item.is_string()) { // A table asks for the version in the lock.
+                    needs.push_back(Need::parse(item.as_string()->get(), where, {}));
+                }
+            }
+        }
+    }
+    return needs;
 }
 
 std::vector<PinnedFile> registry_files(const TomlTable& package, const model::Entry& entry,
@@ -198,10 +227,14 @@ std::vector<PinnedFile> resolve_uv_lock(const LockFile& lock, PackContext& conte
                         "Write it again with `uv lock`.");
     }
     const LockGraph graph(top);
-    const auto places = build_places(lock, graph.packages);
+    const auto file = lock.folder() / "pyproject.toml";
+    const auto project = util::parse_toml(fs::is_regular_file(file) ? read_project_file(file) : "", file);
+    const auto places = build_places(TomlTable(project, file).nested({"tool", "uv"}), graph.packages);
     Resolver resolver(context);
-    for (const auto& targets : resolver.targets_of(lock, pythons_of(lock), Resolver::Unnamed::each_allowed,
-                                                   top.string("requires-python"))) {
+    resolver.constrain_builds(build_constraints(top));
+    for (const auto& targets : targets_of(lock, pythons_of(lock, context), Unnamed::each_allowed, context,
+                                          top.string("requires-python"))) {
+        resolver.add(Install{{lock.entry_at(file), places, targets}, extra_build_needs(project, file)});
         std::map<std::size_t, Targets> wanted;
         for (const auto& target : targets) {
             for (const auto position : graph.reach(target, LockGraph::Groups::all)) {

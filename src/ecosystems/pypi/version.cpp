@@ -134,6 +134,27 @@ bool is_same_version(std::string_view wanted, std::string_view candidate, bool a
     return parsed ? parsed == Version::parse(candidate) : util::equal_ignoring_case(wanted, candidate);
 }
 
+std::string poetry_specifiers(std::string_view constraint) {
+    const auto text = util::replace_all(constraint, " ", "");
+    if (text.empty() || text == "*" || util::contains(text, "|")) {
+        return {};
+    }
+    if (text[0] != '^' && (text[0] != '~' || text.starts_with("~="))) {
+        return (util::is_digit(text[0]) ? "==" : "") + text;
+    }
+    // A caret keeps all up to the first number that is not zero, and a tilde the first two.
+    auto rest = std::string_view(text).substr(1);
+    const auto numbers = take_release(rest);
+    util::Strings kept;
+    for (const auto number : numbers) {
+        kept.push_back(std::to_string(number));
+        if (text[0] == '^' ? number != 0 : kept.size() == 2) {
+            break;
+        }
+    }
+    return ">=" + text.substr(1) + ",==" + util::join(kept, ".") + ".*";
+}
+
 bool allows_python(std::string_view specifiers, const std::string& python) {
     // An allowed range starts or ends at a release that the specifiers name, or takes in an extreme one.
     util::Strings releases = {python + ".0", python + ".99"};

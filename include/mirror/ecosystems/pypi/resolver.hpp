@@ -35,6 +35,10 @@ struct Install : Scope {
     bool allows_prereleases = false;
     /// The projects to build from source even if they have wheels, or ":all:".
     util::Strings no_binary{};
+    /// The same, for those never to build.
+    util::Strings only_binary{};
+    /// Older versions are taken, if that needs no source distribution at all.
+    bool prefers_binary = false;
 };
 
 /// One version of a project, to be looked up on the indexes.
@@ -52,25 +56,28 @@ struct Release : Scope {
     std::optional<Places> build_places{};
 };
 
-/// Gathers the files of Python packages, and in turn whatever building the source ones takes. It runs none of
-/// their code. Each failure goes to `PackContext::fail`.
+/// Which Pythons to pack for, if neither the entry nor the pack's target says.
+enum class Unnamed {
+    packers,
+    /// With no regard to versions.
+    every,
+    /// Each that the project allows, as a guess.
+    each_allowed,
+};
+
+/// For each platform, and each Python that the entry names. `allowed` is a project's requires-python.
+std::vector<Targets> targets_of(const model::Entry& entry, const util::Strings& python, Unnamed unnamed,
+                                PackContext& context, const std::string& allowed = {});
+
+/// Gathers the files of Python packages, and in turn whatever building the source ones takes, which it reads
+/// without running them. Each failure goes to `PackContext::fail`.
 class Resolver {
 public:
     explicit Resolver(PackContext& context);
     ~Resolver();
 
-    /// Which Pythons to pack for, if neither the entry nor the pack's target says.
-    enum class Unnamed {
-        packers,
-        /// With no regard to versions.
-        every,
-        /// Each that `allowed` takes, as a guess.
-        each_allowed,
-    };
-    /// For each platform, and each Python that the entry names. `allowed` is a project's requires-python.
-    std::vector<Targets> targets_of(const model::Entry& entry, const util::Strings& python, Unnamed unnamed,
-                                    const std::string& allowed = {});
-
+    /// Limits the versions of every build requirement.
+    void constrain_builds(std::vector<Need> constraints);
     void add(Install install);
     void add(Release release);
     /// Takes those of one release's files that the targets need. Each must have its `package`.

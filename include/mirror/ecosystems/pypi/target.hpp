@@ -11,6 +11,8 @@ struct Target {
     std::string glibc{};  ///< Such as "2.31"; empty if it is not known.
     /// The machine may have this Python, or another of its list. What cannot be had for it is no failure.
     bool is_guess = false;
+    /// Nothing suggests that the machine has it.
+    bool is_unlikely = false;
 
     std::string describe() const;
     auto operator<=>(const Target&) const = default;
@@ -35,8 +37,8 @@ enum class Picker {
 util::Strings choose_files(const util::Strings& filenames, const Target& target,
                            Picker picker = Picker::index);
 
-/// The same for several Pythons, with the ones that need each file. A source distribution is taken for a
-/// guessed Python only if no wheel fits any. `usable` gives the files for one target.
+/// The same for several Pythons, with the ones that need each file. A source distribution is taken for an
+/// unlikely Python only if no wheel fits any. `usable` gives the files for one target.
 std::map<std::string, Targets> choose_for_each(const std::function<util::Strings(const Target&)>& usable,
                                                const Targets& targets, Picker picker);
 

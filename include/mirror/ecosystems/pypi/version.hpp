@@ -36,6 +36,9 @@ private:
 /// True if the two spell one version. `allows_local` lets `candidate` add a local version, as "==" does.
 bool is_same_version(std::string_view wanted, std::string_view candidate, bool allows_local);
 
+/// Poetry's constraint, such as "^1.2", as specifiers. There are none for one with alternatives.
+std::string poetry_specifiers(std::string_view constraint);
+
 /// True if some release of a Python such as "3.8" meets the specifiers.
 bool allows_python(std::string_view specifiers, const std::string& python);
 
