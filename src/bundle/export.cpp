@@ -44,10 +44,13 @@ std::string write_hashed(const util::Path& path, const std::function<void(const 
 }
 
 Prepared prepare_file(store::ContentSource& content, const model::File& file, const util::Path& scratch) {
-    auto blob = content.open_file(file, store::Check::size);
     Prepared plain = {{file.sha256, file.size, false, file.sha256, file.size}, {}, file.urls.at(0), &file};
+    if (file.package && file.size <= k_sample_size) { // It is a compressed archive, and not worth a sample.
+        return plain;
+    }
+    auto blob = content.open_file(file, store::Check::size);
 
-    // Most downloads are compressed already, which a sample shows.
+    // Most other downloads are compressed already, which a sample shows.
     std::uint64_t sample_size = 0;
     compress(blob, k_sample_size, [&](std::string_view bytes) { sample_size += bytes.size(); });
     if (!saves_enough(std::min(file.size, k_sample_size), sample_size)) {

@@ -21,12 +21,10 @@ std::string to_minor_version(const util::TomlTable& table, std::string_view key,
 }
 
 AptSources read_apt_sources(const util::TomlTable& table) {
-    table.allow_only({"sources", "trusted", "foreign_architectures", "preferences", "keys"});
-    AptSources apt = {table.strings("sources"),
-                      {},
-                      table.strings("trusted"),
-                      table.strings("foreign_architectures"),
-                      table.strings("preferences")};
+    table.allow_only({"sources", "trusted", "foreign_architectures", "preferences", "lockstep", "keys"});
+    AptSources apt = {table.strings("sources"),     {},
+                      table.strings("trusted"),     table.strings("foreign_architectures"),
+                      table.strings("preferences"), table.strings("lockstep")};
     for (const auto& key : table.tables("keys")) {
         key.allow_only({"path", "base64"});
         if ((apt.keys[key.string("path")] = util::from_base64(key.string("base64"))).empty()) {
@@ -38,6 +36,15 @@ AptSources read_apt_sources(const util::TomlTable& table) {
         if (!util::is_word(name, "-")) {
             throw table.error("foreign_architectures", fmt::format("\"{}\" is not an architecture", name),
                               "Use Debian's names, such as \"i386\".");
+        }
+    }
+    for (const auto& line : apt.lockstep) {
+        for (const auto& word : util::words(line)) {
+            if (const auto pin = util::cut(word, "=");
+                !util::is_word(pin.before, "-+.") || !util::is_word(pin.after, "-+.:~")) {
+                throw table.error("lockstep", fmt::format("\"{}\" is not of the form NAME=VERSION", word),
+                                  "Write the profile again with `mirror profile`, or delete this key.");
+            }
         }
     }
     return apt;
@@ -76,7 +83,7 @@ std::string Profile::to_toml() const {
     if (!apt.lines.empty()) {
         text += "\n[apt]\n" + toml_line("sources", apt.lines) + toml_line("trusted", apt.trusted) +
                 toml_line("foreign_architectures", apt.foreign_architectures) +
-                toml_line("preferences", apt.preferences);
+                toml_line("preferences", apt.preferences) + toml_line("lockstep", apt.lockstep);
         for (const auto& [path, content] : apt.keys) {
             text +=
                 "\n[[apt.keys]]\n" + toml_line("path", path) + toml_line("base64", util::to_base64(content));

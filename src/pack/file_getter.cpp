@@ -163,7 +163,7 @@ public:
             } else {
                 copy_local();
             }
-            m_context.insertion.add_blob(m_content, m_file.sha256);
+            m_context.insertion.add_blob(m_content, m_file.sha256, store::Insertion::Sync::now);
         }
         complete_record(is_held ? std::move(*held) : util::FileSlice::open(m_content));
         m_activity.set_result(fmt::format("{}{}{}", util::human_size(m_file.size),
@@ -323,12 +323,14 @@ private:
         remove_encoding(m_content, name, pins, headers);
         headers.remove("Content-Encoding");
 
-        const auto verdict =
-            policy::judge_body(name, ecosystems::classify(name), headers, start_of(m_content));
-        if (pins.empty() && verdict == policy::Verdict::wrong) {
+        const auto judge = [&] {
+            return policy::judge_body(name, ecosystems::classify(name), headers, start_of(m_content));
+        };
+        const auto verdict = pins.empty() ? judge() : policy::Verdict::plausible;
+        if (verdict == policy::Verdict::wrong) {
             throw not_the_file_error(m_content, headers, "");
         }
-        if (pins.empty() && verdict == policy::Verdict::doubtful) {
+        if (verdict == policy::Verdict::doubtful) {
             m_context.progress.warn(fmt::format("{} is a web page. If it should be a download, get that in a "
                                                 "browser and give it as path = \"...\"; if not, pin it",
                                                 m_name));
@@ -336,7 +338,7 @@ private:
         try {
             m_file.sha256 = verify(util::FileSlice::open(m_content), m_wanted);
         } catch (const util::Error& error) {
-            throw verdict == policy::Verdict::plausible
+            throw judge() == policy::Verdict::plausible
                 ? error
                 : not_the_file_error(m_content, headers, fmt::format(" ({})", error.what()));
         }

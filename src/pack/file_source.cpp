@@ -5,19 +5,13 @@
 #include <fmt/core.h>
 
 namespace mirror::pack {
-namespace {
-
-util::Path origin_path(util::Path file) {
-    return file.replace_extension(".origin");
-}
-
-} // namespace
-
 FileSource::FileSource(Context& context, const WantedFile& wanted, const util::Url& listed, util::Url url)
     : m_context(&context), m_wanted(&wanted), m_url(std::move(url)),
       m_file(
-          context.downloads.claim(util::sha256_hex(listed.str() + (wanted.anonymous ? " anonymous" : "")))),
-      m_origin(util::try_read_file(origin_path(m_file)).value_or("")) {
+          context.downloads.claim(util::sha256_hex(listed.str() + (wanted.anonymous ? " anonymous" : "")))) {
+    const auto note = context.downloads.note_on(m_file);
+    m_origin = util::cut(note, " ").before;
+    m_state = util::cut(note, " ").after;
     // Without a pin, nothing shows that two servers have the same file.
     if (size() > 0 && (m_origin.empty() || (wanted.pins.empty() && m_origin != address::redacted(m_url)))) {
         discard();
@@ -28,19 +22,25 @@ std::uint64_t FileSource::size() const {
     return fs::exists(m_file) ? fs::file_size(m_file) : 0;
 }
 
+void FileSource::remember(std::string origin, std::string state) {
+    m_context->downloads.add_note(m_file, origin + ' ' + state);
+    m_origin = std::move(origin);
+    m_state = std::move(state);
+}
+
 void FileSource::discard() {
-    upstream::discard_download(m_file);
-    fs::remove(origin_path(m_file));
-    m_origin.clear();
+    if (!m_state.empty()) {
+        remember({}, {});
+    }
+    fs::remove(m_file);
 }
 
 void FileSource::continue_from(const FileSource& other) {
     // A copy, since this server may answer with an error page that would replace the bytes.
     if (other.size() > size()) {
         discard();
-        upstream::copy_download(other.m_file, m_file);
-        m_origin = other.m_origin;
-        util::write_file(origin_path(m_file), m_origin);
+        fs::copy_file(other.m_file, m_file);
+        remember(other.m_origin, other.m_state);
         m_is_copy = true;
     }
 }
@@ -62,19 +62,13 @@ upstream::Downloaded FileSource::download(util::Activity& activity, bool may_wai
 
 upstream::Downloaded FileSource::fetch(const upstream::Request& request, util::Retrier& retrier,
                                        util::Activity& activity) {
-    const auto own = address::redacted(m_url);
     const auto on_progress = [&](std::uint64_t bytes, std::uint64_t total) {
-        if (m_origin != own) {
-            util::write_file(origin_path(m_file), own);
-            m_origin = own;
-        }
         m_is_copy = false;
         activity.advance(bytes, total);
     };
-    auto result = m_context->client(m_wanted->anonymous)
-                      .download({request, m_file, m_wanted->pins, on_progress}, retrier);
-    m_origin = m_origin.empty() ? own : m_origin;
-    return result;
+    const auto on_state = [&](const std::string& state) { remember(address::redacted(m_url), state); };
+    return m_context->client(m_wanted->anonymous)
+        .download({request, m_file, m_wanted->pins, on_progress, m_state, on_state}, retrier);
 }
 
 /// Servers refuse an expired link with all sorts of statuses, so any refusal earns a new one.

@@ -25,6 +25,7 @@ public:
     void discard();
 
 private:
+    void remember(std::string origin, std::string state);
     upstream::Downloaded fetch(const upstream::Request& request, util::Retrier& retrier,
                                util::Activity& activity);
     upstream::Downloaded fetch_by_link(util::Retrier& retrier, util::Activity& activity);
@@ -34,6 +35,8 @@ private:
     util::Url m_url;
     util::Path m_file;
     std::string m_origin;
+    /// As upstream::FileDownload has it.
+    std::string m_state;
     /// Nothing has arrived since `continue_from`.
     bool m_is_copy = false;
 };

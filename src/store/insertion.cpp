@@ -176,9 +176,12 @@ Insertion::Insertion(Store& store)
     : m_store(store), m_lock(store.layout.lock_content(util::FileLock::Mode::shared)),
       m_scratch(store.layout) {}
 
-void Insertion::add_blob(const util::Path& file, const std::string& sha256) {
+void Insertion::add_blob(const util::Path& file, const std::string& sha256, Sync sync) {
+    if (sync == Sync::now) {
+        m_store.layout.make_durable(file);
+    }
     const std::scoped_lock lock(m_mutex);
-    m_blobs.emplace(sha256, file);
+    m_blobs.emplace(sha256, std::pair(file, sync));
 }
 
 std::vector<git::Pack> Insertion::usable_packs(const std::string& repository_key) {
@@ -217,9 +220,13 @@ void Insertion::rehearse(const std::vector<Addition>& additions, OnPinnedClash p
 
 std::vector<Clash> Insertion::commit(const std::vector<Addition>& additions, OnPinnedClash policy) {
     const auto& layout = m_store.layout;
-    for (const auto& [sha256, file] : m_blobs) {
+    for (const auto& [sha256, blob] : m_blobs) {
+        const auto& [file, sync] = blob;
         seal_blob(file);
-        layout.publish(file, layout.blob(sha256));
+        if (sync == Sync::on_commit) {
+            layout.make_durable(file);
+        }
+        fs::rename(file, layout.blob(sha256));
     }
     // Sync even if nothing was added: a reused file may come from a process that died before its sync.
     util::sync_path(layout.blobs());

@@ -129,12 +129,16 @@ void Layout::make_folder(const util::Path& folder) const {
     util::sync_path(folder.parent_path());
 }
 
+void Layout::make_durable(const util::Path& path) const {
+    give_to_owner(path);
+    util::sync_path(path);
+}
+
 void Layout::publish(const util::Path& from, const util::Path& to) const {
     auto parts = fs::is_directory(from) ? util::entries_of(from) : std::vector<util::Path>();
     parts.push_back(from);
     for (const auto& part : parts) {
-        give_to_owner(part);
-        util::sync_path(part);
+        make_durable(part);
     }
     fs::rename(from, to);
 }

@@ -50,6 +50,8 @@ public:
 
     /// Makes a folder and its parents, durably.
     void make_folder(const util::Path& folder) const;
+    /// Gives it to the owner, and syncs it.
+    void make_durable(const util::Path& path) const;
     /// Syncs a finished file or flat folder, and renames it into place. The caller syncs the parent of `to`.
     void publish(const util::Path& from, const util::Path& to) const;
     /// Makes `cache_reserve` if there is room.

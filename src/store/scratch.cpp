@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include <fcntl.h>
 #include <unistd.h>
 
 namespace mirror::store {
@@ -26,6 +27,10 @@ util::Path lock_of(const util::Path& resume_folder) {
     return resume_folder.string() + ".lock";
 }
 
+util::Path log_of(const util::Path& resume_folder) {
+    return resume_folder.string() + ".notes";
+}
+
 /// Runs `work` unless a pack is using the folder. Other packs' leftovers must not make this one fail.
 void if_idle(const util::Path& resume_folder, const std::function<void()>& work) {
     try {
@@ -41,6 +46,7 @@ void if_idle(const util::Path& resume_folder, const std::function<void()>& work)
 
 void remove_resume_folder(const util::Path& folder) {
     fs::remove_all(folder);
+    fs::remove(log_of(folder));
     fs::remove(lock_of(folder));
 }
 
@@ -69,21 +75,35 @@ bool Scratch::is_in_use(const util::Path& folder) {
 ResumeFolder::ResumeFolder(const Layout& layout, const std::string& snapshot_name)
     : m_prefix(layout.temporary() / (k_resume_prefix + util::sha256_hex(snapshot_name).substr(0, 16))),
       m_path(m_prefix + '-' + util::random_hex(8)),
-      m_lock(util::FileLock::acquire(lock_of(m_path), Mode::exclusive)) {
+      m_lock(util::FileLock::acquire(lock_of(m_path), Mode::exclusive)),
+      m_log(util::File::open(log_of(m_path), O_WRONLY | O_CREAT | O_APPEND, 0600)) {
     layout.give_to_owner(lock_of(m_path));
+    layout.give_to_owner(log_of(m_path));
     layout.make_folder(m_path);
     for (const auto& folder : other_folders()) {
         if_idle(folder, [&] {
-            std::map<std::string, std::vector<util::Path>> found;
-            for (const auto& file : util::entries_of(folder)) {
-                found[file.stem()].push_back(file);
-            }
+            auto found = leftovers_in(folder);
             if (found.empty()) {
                 remove_resume_folder(folder);
             }
             m_left.merge(found);
         });
     }
+}
+
+std::map<std::string, ResumeFolder::Leftover> ResumeFolder::leftovers_in(const util::Path& folder) {
+    std::map<std::string, Leftover> found;
+    for (const auto& file : util::entries_of(folder)) {
+        found[file.stem()].files.push_back(file);
+    }
+    const auto log = util::try_read_file(log_of(folder)).value_or("");
+    for (const auto line : util::split(log, '\n')) {
+        const auto halves = util::cut(line, " ");
+        if (const auto leftover = found.find(std::string(halves.before)); leftover != found.end()) {
+            leftover->second.note = halves.after;
+        }
+    }
+    return found;
 }
 
 bool ResumeFolder::is_resume_path(const util::Path& path) {
@@ -114,15 +134,28 @@ bool ResumeFolder::take_over(const std::string& name, const util::Path& path) {
     const auto left = m_left.extract(name);
     // Root may have packed in another user's store.
     const auto is_writable = [](const util::Path& file) { return access(file.c_str(), W_OK) == 0; };
-    if (left.empty() || !std::ranges::all_of(left.mapped(), is_writable)) {
+    if (left.empty() || !std::ranges::all_of(left.mapped().files, is_writable)) {
         return false;
     }
-    if_idle(left.mapped().front().parent_path(), [&] {
-        for (const auto& file : left.mapped()) {
+    const auto& leftover = left.mapped();
+    if_idle(leftover.files.front().parent_path(), [&] {
+        add_note(path, leftover.note);
+        for (const auto& file : leftover.files) {
             fs::rename(file, util::Path(path).replace_extension(file.extension()));
         }
+        m_inherited_notes[path.filename()] = leftover.note;
     });
     return true;
+}
+
+void ResumeFolder::add_note(const util::Path& path, const std::string& line) {
+    m_log.write(fmt::format("{} {}\n", path.filename().native(), line)); // An append needs no lock.
+}
+
+std::string ResumeFolder::note_on(const util::Path& path) {
+    const std::scoped_lock lock(m_mutex);
+    const auto found = m_inherited_notes.find(path.filename());
+    return found != m_inherited_notes.end() ? found->second : "";
 }
 
 void ResumeFolder::clear() {

@@ -60,7 +60,7 @@ private:
 
     const FileSlice& m_content;
     std::uint64_t m_position = 0;
-    std::string m_block = std::string(k_block_size, '\0');
+    std::string m_block = std::string(std::min<std::uint64_t>(k_block_size, m_content.length), '\0');
     std::optional<Error> m_failure;
 };
 
@@ -224,6 +224,28 @@ std::optional<std::string> read_member(const FileSlice& content,
         return false;
     });
     return text;
+}
+
+void write_zip(const Path& path, const std::map<std::string, std::string>& members) {
+    const auto file = File::create(path);
+    const Handle<archive, archive_write_free> writer(archive_write_new());
+    const auto check = [&](la_ssize_t result) {
+        if (result < 0) {
+            throw_system_error("write " + path.string(), archive_errno(writer.get()));
+        }
+    };
+    check(archive_write_set_format_zip(writer.get()));
+    check(archive_write_set_bytes_in_last_block(writer.get(), 1));
+    check(archive_write_open_fd(writer.get(), file.descriptor()));
+    for (const auto& [name, text] : members) {
+        const Handle<archive_entry, archive_entry_free> entry(archive_entry_new());
+        archive_entry_copy_pathname(entry.get(), name.c_str());
+        archive_entry_set_mode(entry.get(), AE_IFREG | 0644U);
+        archive_entry_set_size(entry.get(), static_cast<la_int64_t>(text.size()));
+        check(archive_write_header(writer.get(), entry.get()));
+        check(archive_write_data(writer.get(), text.data(), text.size()));
+    }
+    check(archive_write_close(writer.get()));
 }
 
 void decompress(const FileSlice& content, const Sink& sink) {

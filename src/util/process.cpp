@@ -176,6 +176,12 @@ void Environment::set(std::string_view name, std::string_view value) {
     m_entries.push_back(fmt::format("{}={}", name, value));
 }
 
+void Environment::set_default(std::string_view name, std::string_view value) {
+    if (get(name).empty() && !value.empty()) {
+        set(name, value);
+    }
+}
+
 void Environment::unset(std::string_view name) {
     std::erase_if(m_entries, [&](const auto& entry) { return cut(entry, "=").before == name; });
 }

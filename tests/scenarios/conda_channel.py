@@ -26,13 +26,13 @@ class Channel:
         self.records = {subdir: {} for subdir in (*SUBDIRS, "noarch")}
         self._publish()
 
-    def add(self, name, version="1.0", depends=(), patched=None, build="0", kind="conda", **fields):
+    def add(self, name, version="1.0", depends=(), patched=None, build="0", kind="conda", files=None, **fields):
         """The package installs share/NAME, which holds its version, build and subdir."""
         for subdir in SUBDIRS:
             stem, path = f"{name}-{version}-{build}", f"share/{name}"
             index = {"name": name, "version": version, "build": build, "build_number": 0, "subdir": subdir}
             index |= {"depends": list(depends)} | fields
-            content = {path: f"{version} {build} {subdir}\n".encode()}
+            content = {path: f"{version} {build} {subdir}\n".encode()} | (files or {})
             linked = {"_path": path, "path_type": "hardlink", "size_in_bytes": len(content[path])}
             paths = {"paths_version": 1, "paths": [linked]}
             info = {"info/index.json": json.dumps(index).encode(), "info/paths.json": json.dumps(paths).encode()}

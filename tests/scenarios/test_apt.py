@@ -179,3 +179,16 @@ def test_the_targets_pins_decide(pack, near, far):
     far.write("system/etc/apt/preferences.d/never", "# Not wanted\nPackage: helper\nPin: release *\nPin-Priority: -1\n")
     far.mirror("profile", "-o", near.home / "far.toml")
     assert debs_in(pack(entry("apt", packages=["app"]), "--target", "far.toml")) == ["app", "libc++"]
+
+
+def test_a_profile_brings_the_upgrades_that_installed_packages_need(suite, pack, near, far):
+    stanza = "Status: install ok installed\nVersion: 0.9\nArchitecture: amd64\n"
+    status = f"Package: lib\n{stanza}\nPackage: tool\n{stanza}Depends: lib (= 0.9)\n\nPackage: extra\n{stanza}"
+    far.write("system/status", status)
+    suite.add("lib")
+    for name in ("tool", "lib-dev"):
+        suite.add(name, Depends="lib (= 1.0)")
+    far.mirror("profile", "-o", near.home / "far.toml")
+    bundle = pack(entry("apt", packages=["lib-dev"]), "--target", "far.toml")
+    assert debs_in(bundle) == ["lib-dev", "lib", "tool"]
+    far.under(bundle, f"{DOWNLOAD} lib-dev")

@@ -80,6 +80,29 @@ def test_an_environments_pip_list_is_packed_for_its_python(origin, channel, pack
 
 
 @needs_micromamba
+@pytest.mark.usefixtures("micromamba")
+@pytest.mark.parametrize("solver", ["pip", "uv"])
+@pytest.mark.parametrize("kind", ["conda", "tar.bz2"])
+def test_the_pip_list_takes_what_conda_installs(origin, channel, pack_target, near, solver, kind):
+    near.install(*["uv"] * (solver == "uv"))
+    channel.add("python", "3.11.4")
+    channel.add("pip")
+    index = PythonIndex(origin)
+    for name, needs in {"only": "Requires-Dist: net; extra == 'web'\n", "both": "", "old": ""}.items():
+        metadata = f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.0\n{needs}".encode()
+        files = {f"site-packages/{name}-1.0.dist-info/METADATA": metadata}
+        channel.add(f"py-{name}", depends=["python"], kind=kind, files=files)
+    index.wheel("net")
+    index.wheel("both", "2.0" if solver == "uv" else "1.0")  # Only uv can be told to prefer an older version.
+    index.wheel("old", "2.0")
+    index.wheel("flame", "1.0", "only[web]", "both", "old>=2")
+    text = f"channels: [{CHANNEL}, nodefaults]\ndependencies: [py-only, py-both, py-old, pip: [-i {INDEX}, flame]]\n"
+    near.write("environment.yml", text)
+    wheels = [name.partition("-")[0] for name in held_names(pack_target("environment.yml")) if name.endswith(".whl")]
+    assert wheels == ["flame", "net", "old"]
+
+
+@needs_micromamba
 @pytest.mark.usefixtures("micromamba", "channel")
 def test_an_unsolvable_set_names_the_package(pack, near):
     before = near.held()

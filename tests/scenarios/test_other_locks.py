@@ -17,6 +17,7 @@ CAMPUS = "https://campus.test/all"
 
 class Npm:
     lock, install, build = "package-lock.json", "npm install", "npm ci && node -e 'require(`@acme/pad`)'"
+    table, wanted, failure = "npm", "@acme/pad", 1
 
     def __init__(self, origin):
         self.origin, self.versions = origin, {}
@@ -50,6 +51,7 @@ class Npm:
 
 class Cargo:
     lock, install, build = "Cargo.lock", "cargo fetch", "cargo check -q --locked"
+    table, wanted, failure = "cargo", "pad", 101
 
     def __init__(self, origin):
         self.origin, self.lines = origin, {}
@@ -181,6 +183,41 @@ def test_misses_become_a_working_second_trip(client, far, second_trip):
     far.mirror(*build, status=1)
     second_trip()
     far.mirror(*build)
+
+
+@pytest.mark.parametrize("client", [Npm, Cargo], indirect=True)
+def test_a_missed_name_comes_with_its_dependencies(client, far, second_trip):
+    install = ["run", "--", "sh", "-ec", f"cd app; {client.install}; {client.build}"]
+    far.mirror(*install, status=client.failure)
+    (entry,) = second_trip()[client.table]
+    assert (entry["packages"], entry["registry"]) == ([client.wanted], f"{REGISTRY}/")
+    far.mirror(*install)
+    assert json.loads(far.mirror("misses", "--json"))["misses"] == []
+
+
+@pytest.mark.usefixtures("locked")
+@pytest.mark.parametrize("client", [Cargo], indirect=True)
+def test_cargo_misses_the_locked_version_once_it_has_the_index(client, far, second_trip):
+    build = ["run", "--", "sh", "-ec", f"cd app; {client.build}"]
+    far.mirror(*build, status=client.failure)
+    second_trip()
+    assert "Fill-1.0.0.crate" in far.mirror(*build, status=client.failure)
+    second_trip()
+    far.mirror(*build)
+
+
+@pytest.mark.parametrize("client", [Npm, Cargo], indirect=True)
+def test_an_entry_takes_a_range_and_the_clients_own_registry(client, pack):
+    client.release_more()
+    name = client.packed[0].partition("-")[0]
+    assert client.packed[0] in held_names(pack(f'[[{client.table}]]\npackages = ["{name}@<1.1"]\n'))
+    error = pack(f'[[{client.table}]]\npackages = ["{name}@^2"]\n', status=1)
+    assert f".toml:1: {name}: {client.table} failed: " in error
+
+
+@pytest.mark.parametrize("text", ["acme/pad", "../pad", "pad@file:x", "pad@..", "@acme", "pad@", "pad@1'"])
+def test_an_entry_names_only_what_a_registry_has(pack, text):
+    assert "is not a package's name" in pack(f'[[npm]]\npackages = ["{text}"]\n', status=1)
 
 
 @pytest.mark.parametrize("client", [Cargo], indirect=True)

@@ -304,7 +304,7 @@ def test_a_pack_of_optional_entries_that_got_nothing_fails(pack, near, kind):
 def test_a_bad_certificate_gets_remedies_that_work(origin, pack, near, days, host, signer, cause, needs_ca):
     key = "-newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes"
     signing = {
-        "trusted": f"-CA '{origin.certificate}'",
+        "trusted": "-CA ca.pem -CAkey ca.key",
         "unknown": "-CA ca.pem -CAkey ca.key",
         "itself": "-key site.key",
     }
@@ -312,6 +312,8 @@ def test_a_bad_certificate_gets_remedies_that_work(origin, pack, near, days, hos
         openssl req {key} -subj /CN={host} -keyout site.key -out site.csr
         openssl x509 -req -in site.csr {signing[signer]} -days {days} >site.pem"""
     near.run("sh", "-ec", script)
+    if signer == "trusted":
+        near.env["SSL_CERT_FILE"] = str(near.home / "ca.pem")
     origin.tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     origin.tls.load_cert_chain(near.home / "site.pem", near.home / "site.key")
     for pin, advice in (({}, "pin the file"), ({"sha256": sha256(b"a")}, "The pin vouches")):

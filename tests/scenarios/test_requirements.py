@@ -45,16 +45,18 @@ def test_a_second_index_an_include_and_a_constraint_in_a_file_from_windows(origi
     assert held_names(bundle) == ["flame-2.1+cu121-py3-none-any.whl", "fuel-1.0-py3-none-any.whl"]
 
 
-def test_a_source_distribution_brings_its_needs_and_is_not_run(index, pack_target, near, far, tmp_path):
+@pytest.mark.usefixtures("solver")
+@pytest.mark.parametrize("wanted", ["quick", "quick==1.0", "flame"])
+def test_a_source_distribution_brings_its_needs_and_is_not_run(index, pack_target, near, far, tmp_path, wanted):
     files = project_files("quick", ["fuel"], trace=tmp_path / "ran")
     files["pyproject.toml"] = b"[build-system]" + files["pyproject.toml"].partition(b"[build-system]")[2]
     index.add(*sdist("quick", files | {"quick.egg-info/requires.txt": b"fuel\n\n[test]\nabsent\n"}))
-    near.write("requirements.txt", "quick\n")
-    assert "install uv" in pack_target("requirements.txt", status=1)
-    near.install("uv")
+    for version in ("1.0", "2.0"):
+        index.wheel("flame", version, f"quick>=0.{version},<2")
+    near.write("requirements.txt", wanted)
     bundle = pack_target("requirements.txt")
     assert not (tmp_path / "ran").exists()
-    far.under(bundle, f"{INSTALL} quick; cd site; python3 -c 'import quick, fuel'")
+    far.under(bundle, f"{INSTALL} {wanted}; cd site; python3 -c 'import quick, fuel'")
     assert (tmp_path / "ran").exists()
 
 

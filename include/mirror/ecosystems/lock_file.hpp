@@ -11,8 +11,10 @@ struct LockFile : model::Entry {
     std::string text;
     /// The Python versions that the entry names.
     util::Strings python;
+    /// If set, messages show this in the place of the path.
+    std::string label{};
 
-    std::string name() const { return path.string(); }
+    std::string name() const { return label.empty() ? path.string() : label; }
     util::Path folder() const { return path.parent_path(); }
     /// The entry's keys, for something at another FILE:LINE.
     model::Entry entry_at(std::string place) const;

@@ -28,6 +28,13 @@ inline util::Strings platforms_of(const model::Entry& entry) {
     return entry.platforms.empty() ? util::Strings{own_platform()} : entry.platforms;
 }
 
+/// The file of trusted roots that the user has named, for a solver; empty for the system's.
+inline std::string chosen_roots() {
+    const auto file =
+        util::Environment::current().first_of({"SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE"});
+    return file.empty() ? file : fs::absolute(file).string();
+}
+
 /// The services that a pack offers to an ecosystem's resolver. Safe to use from several threads.
 class PackContext {
 public:

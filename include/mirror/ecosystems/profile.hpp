@@ -22,6 +22,9 @@ struct AptSources {
     util::Strings foreign_architectures{};
     /// The lines of its pins, as in /etc/apt/preferences. A lone dot ends a paragraph.
     util::Strings preferences{};
+    /// The installed packages that need exact versions of others, and so are upgraded with them. Each is
+    /// NAME=VERSION, followed by those others in the same form.
+    util::Strings lockstep{};
 };
 
 /// The machine that a pack is for. What is not known is empty.

@@ -38,13 +38,24 @@ public:
     /// What a failed pack left under `name`, or else under one of `aliases`, is moved there. A name has no
     /// dot.
     util::Path claim(const std::string& name, const util::Strings& aliases = {});
+    /// Keeps a line of text about a claimed path, which replaces any earlier one and moves with the download.
+    void add_note(const util::Path& path, const std::string& line);
+    /// The note that came with what `claim` moved to this path; empty if none did.
+    std::string note_on(const util::Path& path);
     /// Also removes what failed packs of the same snapshot left.
     void clear();
 
-    /// True for the path of any such folder, or of its lock.
+    /// True for the path of any such folder, or of its lock or its notes.
     static bool is_resume_path(const util::Path& path);
 
 private:
+    struct Leftover {
+        /// All are in one folder.
+        std::vector<util::Path> files;
+        std::string note;
+    };
+
+    static std::map<std::string, Leftover> leftovers_in(const util::Path& folder);
     std::vector<util::Path> other_folders() const;
     bool take_over(const std::string& name, const util::Path& path);
 
@@ -52,10 +63,14 @@ private:
     std::string m_prefix;
     util::Path m_path;
     util::FileLock m_lock;
+    /// One log for all the downloads, since a file for each would cost more than a small download does.
+    util::File m_log;
     std::mutex m_mutex;
     std::map<std::string, std::size_t> m_claims;
-    /// The files that failed packs left, by name. Those of one name are all in one folder.
-    std::map<std::string, std::vector<util::Path>> m_left;
+    /// What failed packs left, by name.
+    std::map<std::string, Leftover> m_left;
+    /// By the name of the claimed path.
+    std::map<std::string, std::string> m_inherited_notes;
 };
 
 } // namespace mirror::store

@@ -3,6 +3,7 @@
 #include "mirror/util/file.hpp"
 
 #include <functional>
+#include <map>
 #include <optional>
 
 namespace mirror::util {
@@ -22,6 +23,9 @@ std::optional<std::string> text_of_member(const CopyMember& copy);
 /// or if the content is not an archive.
 std::optional<std::string> read_member(const FileSlice& content,
                                        const std::function<bool(std::string_view)>& is_wanted);
+
+/// Writes a zip with these members, by their names.
+void write_zip(const Path& path, const std::map<std::string, std::string>& members);
 
 /// Decodes gzip, bzip2, xz or zstd, and passes anything else on as it is. Throws on damage.
 void decompress(const FileSlice& content, const Sink& sink);

@@ -17,6 +17,8 @@ public:
     /// The first of `names` that is set and not empty.
     std::string first_of(std::initializer_list<std::string_view> names) const;
     void set(std::string_view name, std::string_view value);
+    /// Sets it, unless it has a value or `value` is empty.
+    void set_default(std::string_view name, std::string_view value);
     void unset(std::string_view name);
 
     /// Each variable as NAME=VALUE.

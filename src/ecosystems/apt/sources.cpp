@@ -1,33 +1,15 @@
 #include "mirror/ecosystems/apt/sources.hpp"
 
+#include "lockstep.hpp"
 #include "mirror/util/digest.hpp"
 #include "mirror/util/folder.hpp"
 #include "mirror/util/process.hpp"
+#include "stanzas.hpp"
 
 #include <fmt/core.h>
 
 namespace mirror::ecosystems::apt {
 namespace {
-
-using Stanza = std::map<std::string, std::string>;
-
-/// The paragraphs of a .sources file, with their keys in lower case.
-std::vector<Stanza> parse_stanzas(std::string_view text) {
-    std::vector<Stanza> stanzas(1);
-    std::string key;
-    for (const auto line : util::split(text, '\n')) {
-        if (util::trim(line).empty()) {
-            stanzas.emplace_back();
-        } else if (line.find_first_of(" \t") == 0) {
-            stanzas.back()[key] += '\n' + std::string(util::trim(line) == "." ? "" : util::trim(line));
-        } else if (!line.starts_with('#')) {
-            const auto field = util::cut(line, ":");
-            key = util::to_lower(field.before);
-            stanzas.back()[key] = util::trim(field.after);
-        }
-    }
-    return stanzas;
-}
 
 /// Cloud images name a file that lists the mirrors.
 std::string first_mirror(std::string_view url) {
@@ -184,6 +166,8 @@ AptSources read_own_sources() {
                                environment})
                         .output);
     std::erase(sources.foreign_architectures, setting("APT::Architecture").string());
+    sources.lockstep = lockstep_in(util::try_read_file(setting("Dir::State::status/f")).value_or(""),
+                                   setting("APT::Architecture").string());
     return sources;
 }
 

@@ -1,5 +1,6 @@
 #include "system.hpp"
 
+#include "lockstep.hpp"
 #include "mirror/address/secrets.hpp"
 #include "mirror/ecosystems/lock_file.hpp"
 
@@ -54,6 +55,7 @@ EmptySystem::EmptySystem(const AptSources& sources, const std::string& platform,
     }
     util::write_file(m_root / "status", "");
     const auto* architecture = platform == "linux-aarch64" ? "arm64" : "amd64";
+    util::write_file(m_root / "target-status", status_with(context.target.apt.lockstep, architecture));
     auto settings = fmt::format(R"(Dir "{0}";
 Dir::State::status "{0}/status";
 Dir::Etc::trustedparts "{1}/trusted";
@@ -69,10 +71,8 @@ Debug::NoLocking "true";
     for (const auto& foreign : sources.foreign_architectures) {
         settings += fmt::format("APT::Architectures:: \"{}\";\n", foreign);
     }
-    if (const auto roots =
-            util::Environment::current().first_of({"SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE"});
-        !roots.empty()) {
-        settings += fmt::format("Acquire::https::CaInfo \"{}\";\n", fs::absolute(roots).string());
+    if (const auto roots = chosen_roots(); !roots.empty()) {
+        settings += fmt::format("Acquire::https::CaInfo \"{}\";\n", roots);
     }
     util::write_file(m_root / "apt.conf", settings);
     util::write_file(m_root / "etc/apt/preferences",
@@ -161,7 +161,23 @@ void EmptySystem::update(OnBadSource policy) {
 std::vector<PinnedFile> EmptySystem::packages(const util::Strings& names, bool recommends,
                                               const model::Entry& entry) const {
     util::Activity activity(m_context.progress, "apt, resolving for " + m_platform);
+    auto files = downloads(names, recommends, "status", entry);
+    activity.set_result(util::count_of(files.size(), "package"));
+    if (!m_context.target.apt.lockstep.empty()) {
+        auto lenient = entry; // Its sources may lack what the target has from others.
+        lenient.optional = true;
+        m_context.attempt(lenient, "upgrades of the target's own packages", [&] {
+            std::ranges::move(downloads(names, recommends, "target-status", entry),
+                              std::back_inserter(files));
+        });
+    }
+    return files;
+}
+
+std::vector<PinnedFile> EmptySystem::downloads(const util::Strings& names, bool recommends,
+                                               const char* status, const model::Entry& entry) const {
     util::Strings arguments = {"--print-uris",
+                               "-oDir::State::status=" + (m_root / status).string(),
                                "-qy",
                                "-oAcquire::ForceHash=SHA256",
                                "-oAPT::Cmd::Pattern-Only=true",
@@ -184,7 +200,6 @@ std::vector<PinnedFile> EmptySystem::packages(const util::Strings& names, bool r
                               {}}});
         }
     }
-    activity.set_result(util::count_of(files.size(), "package"));
     return files;
 }
 

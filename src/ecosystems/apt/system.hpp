@@ -19,7 +19,7 @@ public:
     /// Has apt fetch the indexes, and check their signatures.
     void update(OnBadSource policy);
 
-    /// What installing these would download.
+    /// What installing these would download, here or on the target.
     std::vector<PinnedFile> packages(const util::Strings& names, bool recommends,
                                      const model::Entry& entry) const;
     /// What `apt-get update` would download, as upstream signed it.
@@ -28,6 +28,9 @@ public:
 private:
     void write_sources(const AptSources& sources);
     util::Outcome run(util::Strings arguments) const;
+    /// `status` names the file that says what is installed.
+    std::vector<PinnedFile> downloads(const util::Strings& names, bool recommends, const char* status,
+                                      const model::Entry& entry) const;
     /// Undoes any rewrite of a URL that apt gives, and restores its login.
     util::Url original(const std::string& url) const;
     PinnedFile fetch_index(const Release& release, const std::string& name, const model::Entry& entry) const;

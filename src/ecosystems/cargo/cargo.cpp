@@ -1,5 +1,6 @@
 #include "cargo.hpp"
 
+#include "mirror/ecosystems/registry_entry.hpp"
 #include "mirror/ecosystems/url_path.hpp"
 #include "mirror/util/archive.hpp"
 
@@ -62,6 +63,9 @@ std::optional<model::Package> crate_at(const util::Url& url) {
 extern constinit const Ecosystem k_cargo = {
     .name = cargo::k_name,
     .title = "Cargo",
+    .entry = {cargo::k_name, RegistrySpec::k_keys,
+              [](const auto& table) { return RegistrySpec::read(cargo::k_name, table); }},
+    .resolve = cargo::resolve,
     .locks = cargo::k_locks,
     .immutable_globs = {"*.crate", "*/crates/*/[0-9]*/download"},
     .is_index = [](const util::Url&, const http::Headers& request) { return request.has("cargo-protocol"); },
@@ -70,6 +74,10 @@ extern constinit const Ecosystem k_cargo = {
     .purl = cargo::purl,
     .index_path = "/NA/ME/NAME",
     .answer = cargo::answer,
+    .follow_up =
+        [](const model::Miss& miss) {
+            return RegistrySpec::for_miss(miss, cargo::index_file_of(miss.detail));
+        },
 };
 
 } // namespace mirror::ecosystems

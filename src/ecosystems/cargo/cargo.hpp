@@ -30,6 +30,10 @@ struct IndexLine {
 std::vector<IndexLine> parse_index_file(std::string_view text);
 
 std::optional<Answer> answer(const IndexRequest& request);
+
+/// The index that cargo's settings, for a project in `project`, put in the default registry's place.
+std::string default_index_for(const model::Entry& entry, const util::Path& project);
+std::vector<PinnedFile> resolve(const std::vector<model::PackageEntry>& entries, PackContext& context);
 std::vector<PinnedFile> resolve_cargo_lock(const LockFile& lock, PackContext& context);
 
 } // namespace mirror::ecosystems::cargo

@@ -13,39 +13,6 @@ namespace {
 constexpr std::string_view k_default_source = "registry+https://github.com/rust-lang/crates.io-index";
 constexpr const char* k_default_index = "sparse+https://index.crates.io/";
 
-/// The index that cargo's settings, in the project or the home folder, put in the default registry's place.
-std::string default_index_for(const LockFile& lock) {
-    std::vector<util::Path> folders;
-    for (auto folder = fs::absolute(lock.path).lexically_normal(); folder.has_relative_path();) {
-        folder = folder.parent_path();
-        folders.push_back(folder / ".cargo");
-    }
-    const auto user = util::Environment::current();
-    folders.push_back(user.get("CARGO_HOME").empty() ? user.get("HOME") + "/.cargo" : user.get("CARGO_HOME"));
-    std::map<std::string, std::string> replacements;
-    std::map<std::string, std::string> indexes;
-    for (const auto& folder : folders) { // The nearest wins.
-        const auto file = folder / (fs::exists(folder / "config") ? "config" : "config.toml");
-        const auto whole = util::parse_toml(util::try_read_file(file).value_or(""), file);
-        for (const auto* kind : {"source", "registries"}) {
-            const auto sources = util::TomlTable(whole, file).nested({kind});
-            for (const auto& name : sources.keys()) {
-                const auto source = sources.nested({name});
-                if (source.has("replace-with")) {
-                    replacements.emplace(name, source.string("replace-with"));
-                } else if (source.has("registry") || source.has("index")) {
-                    indexes.emplace(name, source.string(source.has("index") ? "index" : "registry"));
-                }
-            }
-        }
-    }
-    std::string name = "crates-io";
-    while (const auto replacement = replacements.extract(name)) {
-        name = replacement.mapped();
-    }
-    return indexes[name].starts_with("sparse+") ? indexes[name] : k_default_index;
-}
-
 /// "git+URL?branch=NAME#COMMIT". Cargo fetches the branch or the tag, and looks for the commit in what it
 /// gets.
 model::GitEntry git_source(const model::Entry& entry, std::string_view source) {
@@ -68,7 +35,8 @@ std::vector<PinnedFile> pin_crates(const util::Url& index, const std::string& co
                                    const std::vector<LockedCrate>& crates, PackContext& context) {
     auto url = index;
     url.path += index_file_of(name);
-    const auto page = context.read_page(context.rewritten(url, false), "text/plain", false);
+    const bool anonymous = crates.front().entry.anonymous;
+    const auto page = context.read_page(context.rewritten(url, anonymous), "text/plain", anonymous);
     const auto lines = parse_index_file(page.text);
     std::vector<PinnedFile> files;
     for (const auto& crate : crates) {
@@ -128,6 +96,41 @@ std::vector<PinnedFile> pin_registry(std::string_view source, const CratesByName
 
 } // namespace
 
+std::string default_index_for(const model::Entry& entry, const util::Path& project) {
+    if (entry.anonymous) {
+        return k_default_index;
+    }
+    std::vector<util::Path> folders;
+    for (auto folder = fs::absolute(project / "Cargo.toml").lexically_normal(); folder.has_relative_path();) {
+        folder = folder.parent_path();
+        folders.push_back(folder / ".cargo");
+    }
+    const auto user = util::Environment::current();
+    folders.push_back(user.get("CARGO_HOME").empty() ? user.get("HOME") + "/.cargo" : user.get("CARGO_HOME"));
+    std::map<std::string, std::string> replacements;
+    std::map<std::string, std::string> indexes;
+    for (const auto& folder : folders) { // The nearest wins.
+        const auto file = folder / (fs::exists(folder / "config") ? "config" : "config.toml");
+        const auto whole = util::parse_toml(util::try_read_file(file).value_or(""), file);
+        for (const auto* kind : {"source", "registries"}) {
+            const auto sources = util::TomlTable(whole, file).nested({kind});
+            for (const auto& name : sources.keys()) {
+                const auto source = sources.nested({name});
+                if (source.has("replace-with")) {
+                    replacements.emplace(name, source.string("replace-with"));
+                } else if (source.has("registry") || source.has("index")) {
+                    indexes.emplace(name, source.string(source.has("index") ? "index" : "registry"));
+                }
+            }
+        }
+    }
+    std::string name = "crates-io";
+    while (const auto replacement = replacements.extract(name)) {
+        name = replacement.mapped();
+    }
+    return indexes[name].starts_with("sparse+") ? indexes[name] : k_default_index;
+}
+
 std::vector<PinnedFile> resolve_cargo_lock(const LockFile& lock, PackContext& context) {
     const auto whole = util::parse_toml(lock.text, lock.name());
     const util::TomlTable top(whole, lock.name());
@@ -161,7 +164,8 @@ std::vector<PinnedFile> resolve_cargo_lock(const LockFile& lock, PackContext& co
     std::vector<PinnedFile> files;
     for (const auto& [source, crates] : registries) {
         std::ranges::move(
-            pin_registry(source == k_default_source ? default_index_for(lock) : source, crates, context),
+            pin_registry(source == k_default_source ? default_index_for(lock, lock.folder()) : source, crates,
+                         context),
             std::back_inserter(files));
     }
     return files;

@@ -72,7 +72,9 @@ std::optional<Answer> answer_for_index_file(const IndexRequest& request) {
         }
     }
     if (lines.empty()) {
-        return std::nullopt;
+        return request.headers.has("cargo-protocol")
+                   ? std::optional<Answer>(MissingPackage{std::string(name)})
+                   : std::nullopt;
     }
     // Cargo resolves for every platform and feature, but downloads only what it builds. So the versions that
     // are not held must stay. Where a held one would do they count as yanked, which only a lock may take.
@@ -134,16 +136,14 @@ std::optional<Answer> answer(const IndexRequest& request) {
     if (!request.url.path.ends_with("/config.json")) {
         return answer_for_index_file(request);
     }
-    // Another registry than the one that was packed from, such as a campus mirror.
-    const auto crates = request.headers.has("cargo-protocol") && request.held.at(request.url).empty()
-                            ? request.held.packages_under(model::Package::key_of(k_name, ""))
-                            : std::vector<HeldFile>();
-    if (crates.empty()) {
+    if (!request.headers.has("cargo-protocol") || request.is_absent_upstream ||
+        !request.held.at(request.url).empty()) {
         return std::nullopt;
     }
+    // Nothing was packed from this registry. Cargo goes on to ask it for crates, which are held or missed.
     const auto folder = request.with_path(path_before(request.url.path, "/") + "crates");
     return IndexPage{"application/json",
-                     util::compact_json(util::json::object{{"dl", request.link(folder, crates.front())}})};
+                     util::compact_json(util::json::object{{"dl", request.link(folder, {})}})};
 }
 
 } // namespace mirror::ecosystems::cargo

@@ -2,6 +2,7 @@
 #include "mirror/ecosystems/pypi/resolver.hpp"
 #include "mirror/util/yaml.hpp"
 #include "package.hpp"
+#include "site_packages.hpp"
 #include "solver.hpp"
 
 #include <fmt/core.h>
@@ -141,12 +142,13 @@ std::vector<PinnedFile> resolve_environment_file(const LockFile& lock, PackConte
         pypi::read_requirements(environment.pip, lock.path, install);
         auto packages = solve(environment.spec, install.entry, platform, context);
         const auto python = note_python(packages, platform, context);
-        std::ranges::move(packages, std::back_inserter(files));
         if (!install.needs.empty()) {
+            install.installed = read_site_packages(packages, context);
             install.targets =
                 pypi::targets_of(install.entry, util::words(python), pypi::Unnamed::packers, context).at(0);
             resolver.add(std::move(install));
         }
+        std::ranges::move(packages, std::back_inserter(files));
     }
     std::ranges::move(resolver.finish(), std::back_inserter(files));
     return files;

@@ -45,21 +45,15 @@ void require_plain(const std::string& text, bool is_channel, bool anonymous) {
 util::Environment solver_environment(const model::Entry& entry, const std::string& platform,
                                      PackContext& context) {
     auto environment = context.environment(entry.anonymous);
-    const auto set_default = [&](const char* name, const std::string& value) {
-        if (environment.get(name).empty() && !value.empty()) {
-            environment.set(name, value);
-        }
-    };
     // Conda reports in full only what it would have to download.
     environment.set("CONDA_PKGS_DIRS", (context.scratch() / "conda-packages").string());
     environment.set("CONDA_SUBDIR", subdir_of(platform));
-    const auto roots = environment.first_of({"SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE"});
-    set_default("MAMBA_SSL_VERIFY", roots);
-    set_default("REQUESTS_CA_BUNDLE", roots);
+    environment.set_default("MAMBA_SSL_VERIFY", chosen_roots());
+    environment.set_default("REQUESTS_CA_BUNDLE", chosen_roots());
     // Or it might choose builds for this very processor.
-    set_default("CONDA_OVERRIDE_ARCHSPEC", std::string(util::cut(platform, "-").after));
+    environment.set_default("CONDA_OVERRIDE_ARCHSPEC", std::string(util::cut(platform, "-").after));
     if (platform.starts_with("windows")) {
-        set_default("CONDA_OVERRIDE_WIN", "10");
+        environment.set_default("CONDA_OVERRIDE_WIN", "10");
     }
     if (const auto& target = context.target; target.platform == platform) {
         environment.set("CONDA_OVERRIDE_CUDA", target.cuda.value_or(""));

@@ -1,6 +1,7 @@
 #include "npm.hpp"
 
 #include "mirror/address/secrets.hpp"
+#include "mirror/ecosystems/registry_entry.hpp"
 #include "mirror/ecosystems/url_path.hpp"
 #include "mirror/util/archive.hpp"
 
@@ -29,6 +30,18 @@ std::optional<model::Package> identify(const util::Url& url, const util::FileSli
 
 std::string tarballs_of(const std::string& packument) {
     return util::replace_all(packument, "%2F", "/") + "/-/";
+}
+
+/// As in "npm/10.8.2 node/v20.20.2 linux x64".
+ClientTarget client_target(const http::Headers& request) {
+    for (const auto& [words, platform] :
+         {std::pair(" linux x64", "linux-x86_64"), std::pair(" linux arm64", "linux-aarch64"),
+          std::pair(" win32 x64", "windows-x86_64")}) {
+        if (util::contains(request.get("User-Agent"), words)) {
+            return {platform, {}};
+        }
+    }
+    return {};
 }
 
 constexpr std::array k_locks = {LockFormat{.usual_names = "package-lock.json npm-shrinkwrap.json",
@@ -80,6 +93,9 @@ bool is_packument(const util::Url& url, const http::Headers& request) {
 extern constinit const Ecosystem k_npm = {
     .name = npm::k_name,
     .title = "npm",
+    .entry = {npm::k_name, RegistrySpec::k_keys,
+              [](const auto& table) { return RegistrySpec::read(npm::k_name, table); }},
+    .resolve = npm::resolve,
     .locks = npm::k_locks,
     .immutable_globs = {"*/-/*-[0-9]*.tgz"},
     .is_index = npm::is_packument,
@@ -90,6 +106,8 @@ extern constinit const Ecosystem k_npm = {
     .purl = npm::purl,
     .index_path = "/NAME",
     .answer = npm::answer,
+    .client_target = npm::client_target,
+    .follow_up = [](const model::Miss& miss) { return RegistrySpec::for_miss(miss, miss.detail); },
 };
 
 } // namespace mirror::ecosystems

@@ -16,6 +16,7 @@ std::optional<std::string> read_package_json(const util::FileSlice& content);
 bool is_packument(const util::Url& url, const http::Headers& request);
 std::optional<Answer> answer(const IndexRequest& request);
 
+std::vector<PinnedFile> resolve(const std::vector<model::PackageEntry>& entries, PackContext& context);
 std::vector<PinnedFile> resolve_package_lock(const LockFile& lock, PackContext& context);
 
 } // namespace mirror::ecosystems::npm

@@ -146,7 +146,7 @@ std::optional<Answer> answer(const IndexRequest& request) {
         return std::nullopt;
     }
     Packument packument(request, root, name);
-    return packument.files.empty() ? std::nullopt : std::optional<Answer>(packument.render());
+    return packument.files.empty() ? Answer(MissingPackage{name}) : packument.render();
 }
 
 } // namespace mirror::ecosystems::npm

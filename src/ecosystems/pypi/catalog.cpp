@@ -193,6 +193,26 @@ std::vector<PinnedFile> Catalog::files_of(const Scope& scope, const std::string&
     return files;
 }
 
+std::optional<std::string> Catalog::newest_unbuilt(const Scope& scope, const Requirement& need) {
+    std::vector<PinnedFile> files;
+    try {
+        files = files_of(scope, need.project);
+    } catch (const util::Error& error) {
+        if (error.kind() != util::Error::Kind::permanent) {
+            throw;
+        }
+    }
+    std::erase_if(files, [&](const PinnedFile& file) {
+        const auto version = Version::parse(file.package->version);
+        return !version || !version->satisfies(need.specifiers) || util::contains(file.package->version, "-");
+    });
+    const auto& target = scope.targets.at(0);
+    const auto usable = usable_files(files, target);
+    const auto chosen = choose_files(usable, target);
+    return chosen.empty() || is_wheel(chosen[0]) ? std::nullopt
+                                                 : std::optional(Filename::parse(chosen[0]).value().version);
+}
+
 std::vector<std::pair<PinnedFile, Targets>> Catalog::pick(const Release& release) {
     auto files = files_of(release, release.project);
     std::erase_if(files, [&](const PinnedFile& file) {

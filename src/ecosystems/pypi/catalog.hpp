@@ -18,6 +18,9 @@ public:
     /// has none.
     std::vector<std::pair<PinnedFile, Targets>> pick(const Release& release);
 
+    /// The newest version that meets the need on the scope's one target, if it has no wheel for that.
+    std::optional<std::string> newest_unbuilt(const Scope& scope, const Requirement& need);
+
 private:
     using Files = std::shared_ptr<const std::vector<PinnedFile>>;
 

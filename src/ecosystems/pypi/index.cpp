@@ -1,5 +1,6 @@
 #include "index.hpp"
 
+#include "mirror/address/secrets.hpp"
 #include "mirror/ecosystems/pypi/distribution.hpp"
 #include "mirror/ecosystems/pypi/simple_page.hpp"
 #include "mirror/ecosystems/pypi/version.hpp"
@@ -63,6 +64,9 @@ public:
         const auto packages = files_of_project(request.held, m_project);
         auto links = read_held_pages(request.held, m_page, m_project);
         const auto index = index_of(m_page);
+        for (const auto& link : links.held) {
+            m_linked.insert(link.second.url);
+        }
         is_flat = links.is_flat;
         has_own = !links.held.empty() || std::ranges::any_of(packages, [&](const HeldFile& file) {
             return is_from_index(file, index, request);
@@ -70,11 +74,18 @@ public:
         files = offered_files(request, index, packages, std::move(links.held));
     }
 
-    /// A project's links stay on the requested host, since the client already trusts it and routes it here.
+    /// The index's own files keep upstream's URLs, which a client may write into a lock. Other links stay on
+    /// the requested host, since the client already trusts it and routes it here.
     std::string link_to(const HeldFile& file) const {
         const auto& package = file.package.value();
-        auto url = package.name == m_project ? m_page : util::Url::parse(file.url).value();
-        url.path += package.name == m_project ? util::percent_encode(package.filename) : "";
+        auto url = util::Url::parse(file.url).value();
+        // A client takes the file's name from the link, and appends ".metadata" to it.
+        const bool is_usable =
+            url.filename() == package.filename && url.query.empty() && !address::has_secrets(url);
+        if (package.name == m_project && (!is_usable || m_request.is_fetch || !is_own(file))) {
+            url = m_page;
+            url.path += util::percent_encode(package.filename);
+        }
         return m_request.link(url, file);
     }
 
@@ -85,6 +96,12 @@ public:
     bool is_flat = false;
 
 private:
+    bool is_own(const HeldFile& file) const {
+        return m_linked.contains(file.url) || is_from_index(file, index_of(m_page), m_request);
+    }
+
+    /// The held URLs that upstream's copies of the page link to.
+    std::set<std::string> m_linked;
     const IndexRequest& m_request;
     util::Url m_page;
     std::string m_project;

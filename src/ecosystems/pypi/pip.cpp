@@ -21,6 +21,24 @@ std::string failure_reason(const util::Outcome& outcome) {
     return address::redact_text(reasons.empty() ? last_line : util::join(reasons, "; "));
 }
 
+std::vector<Requirement> unmet_requirements(const util::Outcome& outcome) {
+    std::vector<Requirement> unmet;
+    for (const auto* text : {&outcome.errors, &outcome.output}) {
+        for (const auto line : util::split(*text, '\n')) {
+            for (const auto* label :
+                 {"No matching distribution found for ", " depends on ", "The user requested "}) {
+                // Pip writes a range as "NAME<2 and >=1".
+                const auto need =
+                    Requirement::parse(util::replace_all(util::cut(line, label).after, " and ", ","));
+                if (need && need->location.empty()) {
+                    unmet.push_back(*need);
+                }
+            }
+        }
+    }
+    return unmet;
+}
+
 /// Adds the variables that the user's Python needs to start, and hides pip's own stored logins from it.
 util::Environment anonymous_pip_environment(util::Environment anonymous) {
     const auto user = util::Environment::current();
@@ -135,7 +153,8 @@ std::optional<util::Url> Pip::built_in_index() const {
     return util::Url::parse_http(util::cut(fallback, ")").before);
 }
 
-void Pip::download(const Install& install, const Target& target, const util::Path& folder) const {
+std::optional<Pip::Failure> Pip::download(const Install& install, const Target& target,
+                                          const util::Path& folder) const {
     const util::TempFolder temporary(folder.parent_path()); // A killed pip leaves its files behind.
     util::Strings arguments = {"download", "--only-binary=:all:", "--dest", folder};
     if (!target.python.empty() && target.python != m_python_version) {
@@ -177,10 +196,13 @@ void Pip::download(const Install& install, const Target& target, const util::Pat
     download.environment.set("PIP_EXTRA_INDEX_URL", util::join(places.extra_indexes, " "));
     download.environment.set("PIP_FIND_LINKS", util::join(places.find_links, " "));
     if (const auto outcome = run(download); outcome.status != 0) {
-        throw util::Error("pip failed: " + failure_reason(outcome),
-                          "Check the names, the versions and the index. Pip resolves only wheels from an "
-                          "index; for anything else, install uv (pip install uv).");
+        return Failure{
+            util::Error("pip failed: " + failure_reason(outcome),
+                        "Check the names, the versions and the index. If source distributions are involved, "
+                        "install uv (pip install uv), which resolves more of them."),
+            unmet_requirements(outcome)};
     }
+    return std::nullopt;
 }
 
 util::Command Pip::command(const util::Strings& arguments, util::Environment environment) const {

@@ -31,8 +31,14 @@ public:
     /// Such as "3.11".
     const std::string& python_version() const { return m_python_version; }
 
+    struct Failure {
+        util::Error error;
+        /// The requirements that pip names as the cause.
+        std::vector<Requirement> unmet;
+    };
     /// Resolves the needs, which are names with versions, and puts their wheels in `folder`.
-    void download(const Install& install, const Target& target, const util::Path& folder) const;
+    std::optional<Failure> download(const Install& install, const Target& target,
+                                    const util::Path& folder) const;
 
 private:
     explicit Pip(PackContext& context) : m_context(&context) {}

@@ -90,8 +90,7 @@ Solver::Solution Solver::solve(Install install, const Target& target, const util
                            install.entry.anonymous);
         throw;
     }
-    activity.set_result(uses_uv ? util::count_of(solution.releases.size(), "package")
-                                : util::count_of(solution.files.size(), "wheel"));
+    activity.set_result(util::count_of(solution.releases.size() + solution.files.size(), "package"));
     return solution;
 }
 
@@ -102,15 +101,7 @@ util::Strings Solver::requirements_of(const Release& release) {
         m_context.progress.warn(
             only_its_code_knows(release.entry.where, source.package->filename, "its requirements"));
     }
-    util::Strings requirements;
-    for (const auto& text : project.requirements) {
-        // Uv would fetch and run whatever a URL here names.
-        if (const auto need = Requirement::parse(text); need && need->location.empty()) {
-            requirements.push_back(need->str() +
-                                   (need->marker.empty() ? "" : " ; " + util::as_valid_utf8(need->marker)));
-        }
-    }
-    return requirements;
+    return named_requirements(project.requirements);
 }
 
 std::vector<Release> Solver::solve_with_uv(const Install& install, const util::Strings& provided) {
@@ -119,11 +110,15 @@ std::vector<Release> Solver::solve_with_uv(const Install& install, const util::S
         release.is_source_only = true;
         return requirements_of(release);
     };
+    const StubWheels stubs(install, m_context.scratch());
+    const auto solve = [&](const Install& asked) {
+        return uv()->solve(stubs.offered_in(asked), provided, stubs.installed(), read_requirements);
+    };
     std::optional<std::vector<Uv::Pin>> pins;
     if (auto wheels = install; install.prefers_binary) {
         wheels.only_binary = {":all:"};
         try {
-            pins = uv()->solve(wheels, install.targets.at(0), provided, read_requirements);
+            pins = solve(wheels);
         } catch (const util::Error& error) {
             if (error.kind() != util::Error::Kind::permanent) {
                 throw;
@@ -131,11 +126,26 @@ std::vector<Release> Solver::solve_with_uv(const Install& install, const util::S
         }
     }
     std::vector<Release> releases;
-    for (const auto& [project, version] :
-         pins ? *pins : uv()->solve(install, install.targets.at(0), provided, read_requirements)) {
-        releases.push_back(release_in(install, project, version));
+    for (const auto& [project, version] : pins ? *pins : solve(install)) {
+        if (!StubWheels::is_installed(version)) {
+            releases.push_back(release_in(install, project, version));
+        }
     }
     return releases;
+}
+
+bool Solver::describe_source(const Install& install, const Requirement& need, StubWheels& stubs) {
+    const auto version =
+        util::has(install.only_binary, ":all:") || util::has(install.only_binary, need.project)
+            ? std::nullopt
+            : m_catalog.newest_unbuilt(install, need);
+    if (!version || stubs.has(need.project, *version)) {
+        return false;
+    }
+    auto release = release_in(install, need.project, *version);
+    release.is_source_only = true;
+    stubs.add(need.project, *version, requirements_of(release));
+    return true;
 }
 
 std::vector<PinnedFile> Solver::solve_with_pip(const Install& install) {
@@ -154,7 +164,14 @@ std::vector<PinnedFile> Solver::solve_with_pip(const Install& install) {
         }
     }
     const auto folder = m_context.scratch() / ("wheels-" + util::random_hex(8));
-    pip()->download(install, target, folder);
+    StubWheels stubs(install, m_context.scratch());
+    while (const auto failure = pip()->download(stubs.offered_in(install), target, folder)) {
+        if (std::ranges::none_of(failure->unmet, [&](const Requirement& need) {
+                return describe_source(install, need, stubs);
+            })) {
+            throw util::Error(failure->error);
+        }
+    }
     std::vector<PinnedFile> files;
     for (const auto& wheel : util::entries_of(folder)) {
         const std::string filename = wheel.filename();
@@ -162,8 +179,12 @@ std::vector<PinnedFile> Solver::solve_with_pip(const Install& install) {
         if (!name) {
             throw util::Error(fmt::format("pip downloaded {}, which is not a Python package", filename));
         }
+        if (StubWheels::is_installed(name->version)) {
+            continue;
+        }
         // Pip does not say where it got a wheel, so its places are asked.
         auto release = release_in(install, name->project, name->version);
+        release.is_source_only |= stubs.has(name->project, name->version);
         release.filename = release.is_source_only ? "" : filename;
         PinnedFile file;
         try {

@@ -2,6 +2,7 @@
 
 #include "catalog.hpp"
 #include "pip.hpp"
+#include "stub_wheels.hpp"
 #include "uv.hpp"
 
 namespace mirror::ecosystems::pypi {
@@ -31,6 +32,9 @@ private:
     const Places& configured_places();
     std::vector<Release> solve_with_uv(const Install& install, const util::Strings& provided);
     std::vector<PinnedFile> solve_with_pip(const Install& install);
+    /// Adds a stub of the newest release that meets a need, if that must be built. False if there is no new
+    /// one.
+    bool describe_source(const Install& install, const Requirement& need, StubWheels& stubs);
     util::Strings requirements_of(const Release& release);
 
     PackContext& m_context;

@@ -90,9 +90,9 @@ Places Uv::configured_places() const {
 
 util::Command Uv::command(const Install& install, const Target& target, const util::Path& folder) const {
     util::Command command = {{m_program, "pip", "compile", "needs.in", "--constraint=constraints.in",
-                              "--override=overrides.in", "--config-file=uv.toml", "--directory", folder,
-                              "--cache-dir", m_cache, "--no-header", "--no-annotate", "--no-python-downloads",
-                              "--no-build-isolation", "--color=never",
+                              "--override=overrides.in", "--output-file=pins.txt", "--config-file=uv.toml",
+                              "--directory", folder, "--cache-dir", m_cache, "--no-header", "--no-annotate",
+                              "--no-python-downloads", "--no-build-isolation", "--color=never",
                               "--index-strategy=unsafe-best-match"}, // As pip searches several indexes.
                              m_context->environment(install.entry.anonymous)};
     auto& [arguments, environment] = command;
@@ -125,14 +125,14 @@ util::Command Uv::command(const Install& install, const Target& target, const ut
     environment.set("PYTHONHOME", (folder / "no-python").string());
     environment.set("UV_NATIVE_TLS", "1"); // The system's roots, under the older name and the newer.
     environment.set("UV_SYSTEM_CERTS", "1");
-    if (const auto roots = environment.first_of({"SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE"});
-        !roots.empty()) {
-        environment.set("SSL_CERT_FILE", fs::absolute(roots).string());
+    if (const auto roots = chosen_roots(); !roots.empty()) {
+        environment.set("SSL_CERT_FILE", roots);
     }
     return command;
 }
 
-std::vector<Uv::Pin> Uv::solve(const Install& install, const Target& target, const util::Strings& provided,
+std::vector<Uv::Pin> Uv::solve(const Install& install, const util::Strings& provided,
+                               const util::Strings& preferred,
                                const ReadRequirements& read_requirements) const {
     const util::TempFolder folder(fs::absolute(m_context->scratch()));
     util::write_file(folder.path() / "needs.in", lines_of(install.needs));
@@ -142,12 +142,13 @@ std::vector<Uv::Pin> Uv::solve(const Install& install, const Target& target, con
         overrides += project + " ; sys_platform == 'never'\n";
     }
     util::write_file(folder.path() / "overrides.in", overrides);
+    util::write_file(folder.path() / "pins.txt", util::join(preferred, "\n"));
 
     std::string settings;
     for (std::vector<Pin> described;;) {
         util::write_file(folder.path() / "uv.toml", settings);
-        const auto outcome =
-            util::run(command(install, target, folder.path()), {.stop = m_context->jobs.stop_token()});
+        const auto outcome = util::run(command(install, install.targets.at(0), folder.path()),
+                                       {.stop = m_context->jobs.stop_token()});
         if (outcome.status == 0) {
             std::vector<Pin> pins;
             for (const auto& line : parse_requirements_file(outcome.output)) {

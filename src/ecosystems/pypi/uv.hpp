@@ -19,10 +19,11 @@ public:
     /// Gives the requirements of a source distribution whose metadata is not static.
     using ReadRequirements = std::function<util::Strings(const Pin&)>;
 
-    /// Every release that the needs take on the target. They are names with versions, and their markers have
-    /// been judged. The `provided` projects come from elsewhere, and are left out.
-    std::vector<Pin> solve(const Install& install, const Target& target, const util::Strings& provided,
-                           const ReadRequirements& read_requirements) const;
+    /// Every release that the needs take on the install's one target. They are names with versions, and their
+    /// markers have been judged. The `provided` projects come from elsewhere, and are left out. The
+    /// `preferred` pins are kept where they fit.
+    std::vector<Pin> solve(const Install& install, const util::Strings& provided,
+                           const util::Strings& preferred, const ReadRequirements& read_requirements) const;
 
 private:
     Uv(PackContext& context, util::Path program);

@@ -46,7 +46,8 @@ public:
         std::vector<std::pair<std::size_t, std::string>> queue;
         const auto follow = [&](const std::vector<TomlTable>& dependencies) {
             for (const auto& dependency : dependencies) {
-                if (!targets_with({target}, dependency.string("marker"), dependency.where()).empty()) {
+                if (!dependency.has("marker") ||
+                    !targets_with({target}, dependency.string("marker"), dependency.where()).empty()) {
                     add_matches(dependency, queue);
                 }
             }

@@ -9,33 +9,17 @@
 
 namespace mirror::upstream {
 
-namespace {
-
-util::Path state_path(const util::Path& file) {
-    return file.string() + ".state";
-}
-
-} // namespace
-
-void discard_download(const util::Path& file) {
-    fs::remove(state_path(file));
-    fs::remove(file);
-}
-
-void copy_download(const util::Path& from, const util::Path& to) {
-    fs::copy_file(from, to);
-    util::write_file(state_path(to), util::try_read_file(state_path(from)).value_or(""));
-}
-
 PartialFile::PartialFile(const FileDownload& wanted, util::Retrier& retrier)
     : m_wanted(wanted), m_retrier(retrier), m_file(util::File::open(wanted.file, O_RDWR | O_CREAT)),
       m_size(m_file.size()) {
-    load_state();
+    if (!wanted.state.empty()) {
+        load_state();
+    }
 }
 
 void PartialFile::load_state() {
     try {
-        const auto object = util::parse_json_object(util::read_file(state_path(m_wanted.file)));
+        const auto object = util::parse_json_object(m_wanted.state);
         const util::JsonFields fields(object);
         State state = {
             {{}, fields.string("filename"), fields.flag("secure"), fields.flag("credentials"), true},
@@ -46,21 +30,21 @@ void PartialFile::load_state() {
         }
         m_state = std::move(state);
     } catch (const util::Error&) {
-        m_state.reset(); // Absent or torn, so the download starts again.
+        m_state.reset(); // It is torn, so the download starts again.
     }
 }
 
 void PartialFile::save_state() const {
     const auto& result = m_state->result;
     const std::map<std::string, std::string> headers(result.headers.begin(), result.headers.end());
-    util::write_file(state_path(m_wanted.file), util::compact_json(util::json::object{
-                                                    {"headers", util::to_json(headers)},
-                                                    {"filename", result.filename},
-                                                    {"secure", result.secure},
-                                                    {"credentials", result.credentials},
-                                                    {"total", m_state->total.value_or(0)},
-                                                    {"complete", m_state->is_complete},
-                                                }));
+    m_wanted.on_state(util::compact_json(util::json::object{
+        {"headers", util::to_json(headers)},
+        {"filename", result.filename},
+        {"secure", result.secure},
+        {"credentials", result.credentials},
+        {"total", m_state->total.value_or(0)},
+        {"complete", m_state->is_complete},
+    }));
 }
 
 bool PartialFile::is_done() const {
@@ -150,8 +134,10 @@ void PartialFile::start_over(const Response& response, const FetchOptions& optio
             m_state->result.headers.add(name, value);
         }
     }
-    m_file.truncate();
-    m_size = 0;
+    if (m_size > 0) {
+        m_file.truncate();
+        m_size = 0;
+    }
 }
 
 void PartialFile::append(std::string_view bytes) {

@@ -5,7 +5,7 @@
 
 namespace mirror::upstream {
 
-/// A file that is being downloaded. The state needed to resume it is kept beside it, for the next run.
+/// A file that is being downloaded. The caller keeps the state that the next run needs to resume it.
 class PartialFile {
 public:
     PartialFile(const FileDownload& wanted, util::Retrier& retrier);

@@ -39,6 +39,8 @@ struct Install : Scope {
     util::Strings only_binary{};
     /// Older versions are taken, if that needs no source distribution at all.
     bool prefers_binary = false;
+    /// The METADATA of each project that the target's environment already has.
+    util::Strings installed{};
 };
 
 /// One version of a project, to be looked up on the indexes.

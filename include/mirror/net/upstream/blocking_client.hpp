@@ -18,12 +18,16 @@ struct Document {
 
 struct FileDownload {
     Request request;
-    /// Where the bytes go. What an earlier run left there is continued.
+    /// Where the bytes go. What an earlier run left there is continued, given its `state`.
     util::Path file;
     /// Checksums that the caller will hold the bytes to.
     util::Digests pins{};
     /// Gets the bytes so far, and the total or 0.
     std::function<void(std::uint64_t, std::uint64_t)> on_progress = [](std::uint64_t, std::uint64_t) {};
+    /// The last line that `on_state` got for this file.
+    std::string state{};
+    /// Gets one line to keep, when a response begins and when it ends.
+    std::function<void(const std::string&)> on_state = [](const std::string&) {};
 };
 
 struct Downloaded {
@@ -36,11 +40,6 @@ struct Downloaded {
     /// Some of the bytes came from an earlier response.
     bool resumed = false;
 };
-
-/// Deletes a download, so that the next one starts afresh.
-void discard_download(const util::Path& file);
-/// Copies a download to a new path, where it can be continued.
-void copy_download(const util::Path& from, const util::Path& to);
 
 /// The client for commands, whose threads may block. It follows every redirect, and asks for bytes without
 /// any encoding. Several threads may share one.
