@@ -2,7 +2,6 @@
 
 import io
 import os
-import shutil
 import tarfile
 import zipfile
 from collections.abc import Callable
@@ -65,9 +64,7 @@ def _compare(context: Context, origin: Origin, site: str, digests: dict[str, str
     def trial(action: Callable[[Path], float]) -> float:
         folder = context.folder("target")
         run("sync", "--file-system", folder)
-        seconds = action(folder)
-        shutil.rmtree(folder)
-        return seconds
+        return action(folder)  # The folder stays, since ext4 is slow to make files just after many are deleted.
 
     times = context.medians({"mirror": partial(trial, own), "curl -Z": partial(trial, curl)}, repeats=3)
     return compared(work, "s", times.pop("mirror"), times, {"curl -Z": TARGET})

@@ -139,6 +139,7 @@ Destination::Destination(util::Path path, std::optional<std::uint64_t> part_size
                           "Name a file with -o.", util::Error::Kind::usage);
     }
     m_files.emplace_back(m_part_size ? part_path(m_path, 1) : m_path);
+    m_sink = m_files.back().file().eager_sink();
 }
 
 void Destination::expect(std::uint64_t size) const {
@@ -153,7 +154,7 @@ void Destination::expect(std::uint64_t size) const {
 
 void Destination::write(std::string_view bytes) {
     if (!m_part_size) {
-        m_files.back().file().write(bytes);
+        m_sink(bytes);
         m_size += bytes.size();
         return;
     }
@@ -163,9 +164,10 @@ void Destination::write(std::string_view bytes) {
         if (used == 0 && m_size > 0) {
             end_part();
             m_files.emplace_back(part_path(m_path, m_files.size() + 1));
+            m_sink = m_files.back().file().eager_sink();
         }
         const auto piece = bytes.substr(0, *m_part_size - used);
-        m_files.back().file().write(piece);
+        m_sink(piece);
         m_hasher.update(piece);
         m_size += piece.size();
         bytes.remove_prefix(piece.size());

@@ -179,7 +179,12 @@ public:
 
 private:
     std::optional<util::FileSlice> take_from_store() {
-        for (const auto& url : m_wanted.pins.empty() ? std::vector<util::Url>() : m_wanted.urls) {
+        const auto& pins = m_wanted.pins;
+        if (pins.empty() ||
+            (pins.contains("sha256") && !m_context.store.content.has_file(pins.at("sha256")))) {
+            return std::nullopt;
+        }
+        for (const auto& url : m_wanted.urls) {
             for (auto& held : m_context.store.index.all_files_like(url)) {
                 if (auto content = open_if_wanted(held)) {
                     m_file = std::move(held);

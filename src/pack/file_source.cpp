@@ -13,7 +13,7 @@ FileSource::FileSource(Context& context, const WantedFile& wanted, const util::U
     m_origin = util::cut(note, " ").before;
     m_state = util::cut(note, " ").after;
     // Without a pin, nothing shows that two servers have the same file.
-    if (size() > 0 && (m_origin.empty() || (wanted.pins.empty() && m_origin != address::redacted(m_url)))) {
+    if ((m_origin.empty() || (wanted.pins.empty() && m_origin != address::redacted(m_url))) && size() > 0) {
         discard();
     }
 }

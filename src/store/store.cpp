@@ -33,6 +33,10 @@ Content StoredContent::open(const std::string& sha256, std::uint64_t size, Check
     return m_blobs.open({m_layout.blob(sha256), sha256, size}, check);
 }
 
+bool StoredContent::has_file(const std::string& sha256) const {
+    return fs::exists(m_layout.blob(sha256));
+}
+
 util::Path StoredContent::git_objects(const std::string& repository_key) const {
     return m_layout.objects(repository_key);
 }

@@ -26,17 +26,17 @@ std::string text_of(const json::value& value, std::string_view name) {
 void write_pretty(std::string& out, const json::value& value, const std::string& indent) {
     const std::string inner = indent + "  ";
     if (value.is_object() && !value.get_object().empty()) {
-        for (const char* separator = "{"; const auto& field : value.get_object()) {
-            out += fmt::format("{}\n{}{}: ", separator, inner, json::serialize(field.key()));
+        for (const char* separator = "{\n"; const auto& field : value.get_object()) {
+            out.append(separator).append(inner).append(json::serialize(field.key())).append(": ");
             write_pretty(out, field.value(), inner);
-            separator = ",";
+            separator = ",\n";
         }
         out += fmt::format("\n{}}}", indent);
     } else if (value.is_array() && !value.get_array().empty()) {
-        for (const char* separator = "["; const auto& item : value.get_array()) {
-            out += fmt::format("{}\n{}", separator, inner);
+        for (const char* separator = "[\n"; const auto& item : value.get_array()) {
+            out.append(separator).append(inner);
             write_pretty(out, item, inner);
-            separator = ",";
+            separator = ",\n";
         }
         out += fmt::format("\n{}]", indent);
     } else {

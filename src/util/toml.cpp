@@ -35,7 +35,7 @@ std::size_t quoted_length(std::string_view text) {
     for (auto at = delimiter.size(); at < text.size(); ++at) {
         if (quote == '"' && text[at] == '\\') {
             ++at;
-        } else if (text.substr(at).starts_with(delimiter)) {
+        } else if (text[at] == quote && text.substr(at).starts_with(delimiter)) {
             // A multi-line string may end in quotes of its own.
             return delimiter.size() == 1 ? at + 1 : std::min(text.find_first_not_of(quote, at), text.size());
         }
@@ -55,11 +55,11 @@ std::string tidied(std::string_view text, const std::string& file) {
             text.remove_prefix(cut(text, "\n").before.size());
             continue;
         }
-        if (consume_leading_space(text)) {
+        if (static_cast<unsigned char>(c) >= 0x80 && consume_leading_space(text)) {
             result += ' ';
             continue;
         }
-        key_parts = contains("=,\n", {&c, 1}) ? 1 : key_parts + (c == '.' ? 1 : 0);
+        key_parts = c == '=' || c == ',' || c == '\n' ? 1 : key_parts + (c == '.' ? 1 : 0);
         if (key_parts > k_most_key_parts) {
             throw Error(fmt::format("{}:{}: a key has more than the limit of {} parts", file,
                                     std::ranges::count(result, '\n') + 1, k_most_key_parts),

@@ -188,3 +188,11 @@ def test_an_old_poetry_lock_gives_each_python_its_own_packages(index, pack, near
         text += "dependencies.console = {markers = \"os_name == 'nt'\"}\n" * (name == "fuel")
     near.write("poetry.lock", text)
     assert held_names(pack(entry("lock", path="poetry.lock", python=["3.8"]))) == ["fuel-1.0-py3-none-any.whl"]
+
+
+@pytest.mark.usefixtures("index")
+def test_a_lock_that_is_written_offline_has_upstreams_urls(uv_project, pack_target, near, far):
+    uv_project("fuel")
+    far.copy_from(near, "app")
+    far.under(pack_target("app"), "cd app; rm uv.lock; uv lock")
+    assert b'"https://files.test/python/fuel-1.0-py3-none-any.whl"' in far.read("app/uv.lock")

@@ -37,6 +37,8 @@ private:
     std::optional<std::uint64_t> m_part_size;
     std::uint64_t m_size = 0;
     std::deque<util::AtomicFile> m_files;
+    /// Writes to the last of those.
+    util::Sink m_sink;
     util::Hasher m_hasher;
     std::map<std::size_t, std::string> m_sums;
 };

@@ -30,6 +30,8 @@ public:
 
     Content open(const std::string& sha256, std::uint64_t size, Check check) override;
     util::Path git_objects(const std::string& repository_key) const override;
+    /// Far quicker than asking the index, but it checks nothing.
+    bool has_file(const std::string& sha256) const;
 
 private:
     const Layout& m_layout;

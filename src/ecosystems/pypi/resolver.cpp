@@ -3,6 +3,7 @@
 #include "location.hpp"
 #include "locks.hpp"
 #include "mirror/address/secrets.hpp"
+#include "mirror/ecosystems/url_path.hpp"
 #include "solver.hpp"
 
 #include <fmt/core.h>
@@ -55,8 +56,8 @@ public:
                 });
             });
         }
-        std::ranges::stable_sort(m_files, {},
-                                 [](const PinnedFile& file) { return file.urls.at(0).filename(); });
+        std::ranges::stable_sort(
+            m_files, {}, [](const PinnedFile& file) { return cut_at_last(file.urls.at(0).path, '/').after; });
         return std::move(m_files);
     }
 
