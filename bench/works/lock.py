@@ -48,8 +48,9 @@ def _compare(context: Context, origin: Origin, site: str, digests: dict[str, str
 
     def own(folder: Path) -> float:
         bundle = folder / "lock.mirror"
-        trust = f"SSL_CERT_FILE={origin.ca}"
-        seconds = timed("env", trust, context.program, "pack", project, "--store", folder / "store", "-o", bundle)
+        # Pack asks python3 for its version, and a version manager's shim would take a while to answer.
+        settings = [f"SSL_CERT_FILE={origin.ca}", "PATH=/usr/bin:/bin"]
+        seconds = timed("env", *settings, context.program, "pack", project, "--store", folder / "store", "-o", bundle)
         with tarfile.open(bundle) as members:
             held = {Path(name).name for name in members.getnames()} - {"index.json"}
         require(held == set(digests.values()), "the bundle has the wrong files")

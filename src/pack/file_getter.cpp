@@ -163,7 +163,7 @@ public:
             } else {
                 copy_local();
             }
-            m_context.insertion.add_blob(m_content, m_file.sha256, store::Insertion::Sync::now);
+            m_context.insertion.add_blob(m_content, m_file.sha256);
         }
         complete_record(is_held ? std::move(*held) : util::FileSlice::open(m_content));
         m_activity.set_result(fmt::format("{}{}{}", util::human_size(m_file.size),

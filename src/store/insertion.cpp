@@ -4,6 +4,7 @@
 #include "mirror/address/repository_url.hpp"
 #include "mirror/git/history.hpp"
 #include "mirror/git/view.hpp"
+#include "mirror/util/jobs.hpp"
 
 #include <fmt/core.h>
 
@@ -176,12 +177,9 @@ Insertion::Insertion(Store& store)
     : m_store(store), m_lock(store.layout.lock_content(util::FileLock::Mode::shared)),
       m_scratch(store.layout) {}
 
-void Insertion::add_blob(const util::Path& file, const std::string& sha256, Sync sync) {
-    if (sync == Sync::now) {
-        m_store.layout.make_durable(file);
-    }
+void Insertion::add_blob(const util::Path& file, const std::string& sha256) {
     const std::scoped_lock lock(m_mutex);
-    m_blobs.emplace(sha256, std::pair(file, sync));
+    m_blobs.emplace(sha256, file);
 }
 
 std::vector<git::Pack> Insertion::usable_packs(const std::string& repository_key) {
@@ -220,12 +218,14 @@ void Insertion::rehearse(const std::vector<Addition>& additions, OnPinnedClash p
 
 std::vector<Clash> Insertion::commit(const std::vector<Addition>& additions, OnPinnedClash policy) {
     const auto& layout = m_store.layout;
-    for (const auto& [sha256, blob] : m_blobs) {
-        const auto& [file, sync] = blob;
-        seal_blob(file);
-        if (sync == Sync::on_commit) {
-            layout.make_durable(file);
-        }
+    // A disk serves many syncs at once almost as fast as one.
+    constexpr std::size_t k_syncs_at_once = 64;
+    const std::vector<std::pair<std::string, util::Path>> blobs(m_blobs.begin(), m_blobs.end());
+    util::Jobs(k_syncs_at_once).for_each(blobs.size(), [&](std::size_t i) {
+        seal_blob(blobs[i].second);
+        layout.make_durable(blobs[i].second);
+    });
+    for (const auto& [sha256, file] : blobs) {
         fs::rename(file, layout.blob(sha256));
     }
     // Sync even if nothing was added: a reused file may come from a process that died before its sync.

@@ -39,10 +39,8 @@ public:
 
     const util::Path& scratch() const { return m_scratch.path(); }
 
-    /// Threads that add side by side should sync at once, since the disk then serves them together.
-    enum class Sync { on_commit, now };
     /// Takes over a verified file, which must lie under the store's tmp/.
-    void add_blob(const util::Path& file, const std::string& sha256, Sync sync = Sync::on_commit);
+    void add_blob(const util::Path& file, const std::string& sha256);
     /// Takes the objects of `repository` that the store lacks from `source`, which is unusable afterwards.
     void add_objects(git::Repository& source, const model::Repository& repository);
 
@@ -67,7 +65,7 @@ private:
     util::FileLock m_lock;
     Scratch m_scratch;
     std::mutex m_mutex;
-    std::map<std::string, std::pair<util::Path, Sync>> m_blobs;
+    std::map<std::string, util::Path> m_blobs;
     std::map<std::string, Objects> m_objects;
 };
 
