@@ -8,10 +8,11 @@ import subprocess
 import zipfile
 
 import pytest
-from samples import held_names, sha256, tar_of
+from samples import entry, held_names, sha256, tar_of
 
 REGISTRY = "https://registry.test"
 JSON = {"Content-Type": "application/json"}
+CARGO_CONFIG = b'{"dl": "https://cdn.test/{prefix}/{crate}-{version}.crate"}'
 CAMPUS = "https://campus.test/all"
 
 
@@ -55,7 +56,7 @@ class Cargo:
 
     def __init__(self, origin):
         self.origin, self.lines = origin, {}
-        origin.put(f"{REGISTRY}/config.json", json.dumps({"dl": "https://cdn.test/{prefix}/{crate}-{version}.crate"}).encode())
+        origin.put(f"{REGISTRY}/config.json", CARGO_CONFIG)
         self.add("Fill", "1.0.0")
         self.add("pad", "1.0.0", "Fill")
         self.files = {"Cargo.toml": '[package]\nname = "app"\nversion = "0.1.0"\n[dependencies]\npad = "1"\n', "src/lib.rs": ""}
@@ -185,17 +186,25 @@ def test_misses_become_a_working_second_trip(client, far, second_trip):
     far.mirror(*build)
 
 
+@pytest.fixture
+def first_trip(origin, pack, far):
+    """Cargo asks for nothing else until it has this file."""
+    origin.put(f"{REGISTRY}/config.json", CARGO_CONFIG)
+    far.mirror("import", pack(entry("file", url=f"{REGISTRY}/config.json")))
+
+
+@pytest.mark.usefixtures("first_trip")
 @pytest.mark.parametrize("client", [Npm, Cargo], indirect=True)
 def test_a_missed_name_comes_with_its_dependencies(client, far, second_trip):
     install = ["run", "--", "sh", "-ec", f"cd app; {client.install}; {client.build}"]
     far.mirror(*install, status=client.failure)
-    (entry,) = second_trip()[client.table]
-    assert (entry["packages"], entry["registry"]) == ([client.wanted], f"{REGISTRY}/")
+    (wanted,) = second_trip()[client.table]
+    assert (wanted["packages"], wanted["registry"]) == ([client.wanted], f"{REGISTRY}/")
     far.mirror(*install)
     assert json.loads(far.mirror("misses", "--json"))["misses"] == []
 
 
-@pytest.mark.usefixtures("locked")
+@pytest.mark.usefixtures("locked", "first_trip")
 @pytest.mark.parametrize("client", [Cargo], indirect=True)
 def test_cargo_misses_the_locked_version_once_it_has_the_index(client, far, second_trip):
     build = ["run", "--", "sh", "-ec", f"cd app; {client.build}"]

@@ -136,14 +136,17 @@ std::optional<Answer> answer(const IndexRequest& request) {
     if (!request.url.path.ends_with("/config.json")) {
         return answer_for_index_file(request);
     }
-    if (!request.headers.has("cargo-protocol") || request.is_absent_upstream ||
-        !request.held.at(request.url).empty()) {
+    // Another registry than the one that was packed from, such as a campus mirror. Cargo keeps the answer, so
+    // none is made up unless there are crates to offer.
+    const auto crates = request.headers.has("cargo-protocol") && request.held.at(request.url).empty()
+                            ? request.held.packages_under(model::Package::key_of(k_name, ""))
+                            : std::vector<HeldFile>();
+    if (crates.empty()) {
         return std::nullopt;
     }
-    // Nothing was packed from this registry. Cargo goes on to ask it for crates, which are held or missed.
     const auto folder = request.with_path(path_before(request.url.path, "/") + "crates");
     return IndexPage{"application/json",
-                     util::compact_json(util::json::object{{"dl", request.link(folder, {})}})};
+                     util::compact_json(util::json::object{{"dl", request.link(folder, crates.front())}})};
 }
 
 } // namespace mirror::ecosystems::cargo

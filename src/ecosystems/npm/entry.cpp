@@ -24,10 +24,14 @@ util::Command prepare_project(const RegistrySpec& spec, const model::Entry& entr
     return command;
 }
 
+std::vector<PinnedFile> resolve_scratch_lock(const LockFile& lock, PackContext& context) {
+    return read_package_lock(lock, context, Client::has_no_lock);
+}
+
 } // namespace
 
 std::vector<PinnedFile> resolve(const std::vector<model::PackageEntry>& entries, PackContext& context) {
-    return resolve_by_locking({"package-lock.json", prepare_project, resolve_package_lock}, entries, context);
+    return resolve_by_locking({"package-lock.json", prepare_project, resolve_scratch_lock}, entries, context);
 }
 
 } // namespace mirror::ecosystems::npm

@@ -44,6 +44,10 @@ ClientTarget client_target(const http::Headers& request) {
     return {};
 }
 
+std::vector<PinnedFile> resolve_package_lock(const LockFile& lock, PackContext& context) {
+    return read_package_lock(lock, context, Client::has_lock);
+}
+
 constexpr std::array k_locks = {LockFormat{.usual_names = "package-lock.json npm-shrinkwrap.json",
                                            .other_names = "*package-lock*.json",
                                            .covers = "npm",

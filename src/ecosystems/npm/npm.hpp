@@ -17,6 +17,8 @@ bool is_packument(const util::Url& url, const http::Headers& request);
 std::optional<Answer> answer(const IndexRequest& request);
 
 std::vector<PinnedFile> resolve(const std::vector<model::PackageEntry>& entries, PackContext& context);
-std::vector<PinnedFile> resolve_package_lock(const LockFile& lock, PackContext& context);
+/// Whether the npm that installs will have the lock too.
+enum class Client { has_lock, has_no_lock };
+std::vector<PinnedFile> read_package_lock(const LockFile& lock, PackContext& context, Client client);
 
 } // namespace mirror::ecosystems::npm

@@ -38,7 +38,8 @@ util::Digests parse_integrity(const std::string& integrity, const std::string& w
 
 class PackageLock {
 public:
-    PackageLock(const LockFile& lock, PackContext& context) : m_lock(lock), m_context(context) {}
+    PackageLock(const LockFile& lock, PackContext& context, Client client)
+        : m_lock(lock), m_context(context), m_client(client) {}
 
     /// Versions 2 and 3 list each package by its folder.
     void read_packages(const util::JsonFields& packages) {
@@ -46,10 +47,15 @@ public:
             const auto package = packages.object(path);
             const auto at = path.rfind(k_modules);
             const auto is_wanted = [&](const std::string& platform) { return runs_on(package, platform); };
-            if (at != std::string::npos && !package.flag("link") && !package.flag("inBundle") &&
-                std::ranges::any_of(platforms_of(m_lock), is_wanted)) {
-                add(package.has("name") ? package.string("name") : path.substr(at + k_modules.size()),
-                    package.string("version"), package);
+            if (at == std::string::npos || package.flag("link") || package.flag("inBundle")) {
+                continue;
+            }
+            const auto name =
+                package.has("name") ? package.string("name") : path.substr(at + k_modules.size());
+            if (std::ranges::any_of(platforms_of(m_lock), is_wanted)) {
+                add(name, package.string("version"), package);
+            } else if (m_client == Client::has_no_lock) {
+                add_packument(package.string("resolved"));
             }
         }
     }
@@ -114,6 +120,15 @@ private:
         }
     }
 
+    /// Npm reads it to learn that the package is for another platform.
+    void add_packument(const std::string& tarball) {
+        const auto url = util::Url::parse_http(tarball);
+        if (const auto package = url ? package_at(*url) : std::nullopt) {
+            const auto page = package->source + util::replace_all(package->name, "/", "%2F");
+            m_files.push_back({{m_lock, {parse_download_url(page, m_lock.where)}, {}, {}}});
+        }
+    }
+
     /// From GitHub, npm takes a commit's archive, and needs no git.
     void add_commit(const model::Entry& entry, const std::string& resolved) {
         const auto halves = util::cut(resolved, "#");
@@ -154,6 +169,7 @@ private:
 
     const LockFile& m_lock;
     PackContext& m_context;
+    Client m_client;
     std::vector<PinnedFile> m_files;
     util::Strings m_scripted;
     /// By scope.
@@ -162,7 +178,7 @@ private:
 
 } // namespace
 
-std::vector<PinnedFile> resolve_package_lock(const LockFile& lock, PackContext& context) {
+std::vector<PinnedFile> read_package_lock(const LockFile& lock, PackContext& context, Client client) {
     util::json::object whole;
     try {
         whole = util::parse_json_object(lock.text);
@@ -176,7 +192,7 @@ std::vector<PinnedFile> resolve_package_lock(const LockFile& lock, PackContext& 
         throw LockFile::unknown_version(
             lock.name(), top.has("lockfileVersion") ? std::to_string(version) : "", "versions 1 to 3", "npm");
     }
-    PackageLock reader(lock, context);
+    PackageLock reader(lock, context, client);
     version == 1 ? reader.read_dependencies(top) : reader.read_packages(top.object("packages"));
     return reader.finish();
 }
