@@ -64,7 +64,12 @@ class Suite:
 def suite(origin, gpg, near, far):
     """Each machine's apt has an empty amd64 system of its own, with this suite as its source."""
     suite = Suite(origin, gpg)
-    for name, fields in {"libc++": {}, "helper": {}, "extra": {}, "app": {"Depends": "libc++", "Recommends": "helper"}}.items():
+    for name, fields in {
+        "libc++": {},
+        "helper": {},
+        "extra": {},
+        "app": {"Depends": "libc++", "Recommends": "helper"},
+    }.items():
         suite.add(name, **fields)
     near.write("key.gpg", gpg("--export"))
     for machine in (near, far):
@@ -120,7 +125,10 @@ def test_an_expired_index_is_accepted_offline_but_a_bad_signature_is_not(suite, 
     suite.publish()
     bundle = record(f"{DOWNLOAD} extra".replace("update", "update -o Acquire::Check-Valid-Until=false"))
     far.under(bundle, f"{DOWNLOAD} extra")
-    far.write("system/etc/apt/sources.list.d/test.sources", f"Types: deb\nURIs: {REPOSITORY}\nSuites: stable\nComponents: main\n")
+    far.write(
+        "system/etc/apt/sources.list.d/test.sources",
+        f"Types: deb\nURIs: {REPOSITORY}\nSuites: stable\nComponents: main\n",
+    )
     shutil.rmtree(far.home / "system/var/lib/apt/lists")
     assert "not signed" in far.under(bundle, f"{DOWNLOAD} extra", status=100)
 
@@ -161,7 +169,9 @@ def test_each_failure_names_its_cause(suite, declare, near):
     assert "Depends: absent" in declare("broken", status=1)
     assert "Unable to locate package unknown" in declare("unknown", status=1)
     assert "not signed" in declare("app", sources=[f"deb {REPOSITORY} stable main"], status=1)
-    assert "other.gpg is missing" in declare("app", sources=[f"deb [signed-by=other.gpg] {REPOSITORY} stable main"], status=1)
+    assert "other.gpg is missing" in declare(
+        "app", sources=[f"deb [signed-by=other.gpg] {REPOSITORY} stable main"], status=1
+    )
     assert "not an http or https source" in declare("app", sources=["deb file:/srv stable main"], status=1)
     near.env["PATH"] = "/nonexistent"
     assert "apt-get is not on PATH" in declare("app", status=1)

@@ -56,6 +56,21 @@ def test_a_bundle_of_format_3(far, serve):
     assert_serves_first(far, serve(bundle))
 
 
+def test_a_bundle_of_format_5(serve):
+    bundle = FIXTURES / "format5-packages.mirror"
+    assert sha256(bundle.read_bytes()) == "423cecda5c1352768e90ccc15a628243708f6710fa1b5151f73aee2b180252a0"
+    daemon = serve(bundle)
+    for url, part in {
+        "http://registry.test/@acme%2Fpad": b'"dependencies":{"fill":"^1"}',
+        "http://registry.test/3/p/pad": b'"name": "Fill"',
+        "http://registry.test/acme.test/!fill/@v/list": b"v1.0.0",
+        "http://conda.test/main/linux-64/repodata.json": b'"name":"_core"',
+        "http://index.test/simple/fuel/": b'data-yanked="eats data"',
+    }.items():
+        accept = "application/vnd.npm.install-v1+json" if "@acme" in url else "*/*"
+        assert part in daemon.read(url, {"Accept": accept}), url
+
+
 def test_a_store_of_format_1_is_served_and_takes_more(far, serve):
     lay_out_store(far, "format1")
     assert snapshots_of(far) == ["first"]

@@ -168,7 +168,9 @@ def test_patches_are_read_from_recorded_shards(origin, channel, record, serve):
     assert depends_by_file(serve(record(download(*files, "app-1.0-0.conda")))) == {"app-1.0-0.conda": ["_core <2"]}
 
 
-def test_a_cache_prefers_upstreams_index_and_falls_back_on_the_snapshots(origin, channel, pack_target, cache, near, far):
+def test_a_cache_prefers_upstreams_index_and_falls_back_on_the_snapshots(
+    origin, channel, pack_target, cache, near, far
+):
     far.mirror("import", pack_target(near.write("spec.txt", f"@EXPLICIT\n{CHANNEL}/linux-64/extra-1.0-0.conda\n")))
     origin.put(f"{REPODATA}.zst", b"", status=404)
     daemon = cache()
@@ -206,11 +208,19 @@ def test_a_lock_gives_one_platforms_packages_of_both_kinds(origin, channel, pack
     if name == "pixi.lock":
         listed = {subdir: [{"conda": url}, {"pypi": source}] for subdir, url in urls.items()}
         packages = [{"conda": urls[subdir], "sha256": digests[subdir], "depends": ["_core <2"]} for subdir in urls]
-        lock = {"version": 6, "environments": {"default": {"packages": listed}}, "packages": [*packages, {"pypi": source}]}
+        lock = {
+            "version": 6,
+            "environments": {"default": {"packages": listed}},
+            "packages": [*packages, {"pypi": source}],
+        }
     else:
         common = {"manager": "conda", "dependencies": {"_core": "<2"}}
         packages = [common | {"platform": key, "url": urls[key], "hash": {"sha256": digests[key]}} for key in urls]
-        lock = {"version": 1, "metadata": {}, "package": [*packages, {"manager": "pip", "platform": "linux-64", "url": source}]}
+        lock = {
+            "version": 1,
+            "metadata": {},
+            "package": [*packages, {"manager": "pip", "platform": "linux-64", "url": source}],
+        }
     near.write(f"app/{name}", json.dumps(lock, indent=1))
     near.write("app/environment.yml", "dependencies: [absent]")
     bundle = pack_target("app", *X86)

@@ -47,7 +47,11 @@ class Npm:
     def set_up(machine, registry):
         machine.install("npm", "node")
         machine.env["npm_config_fetch_retries"] = "0"
-        machine.env |= {"npm_config_registry": registry, "npm_config_audit": "false", "npm_config_update_notifier": "false"}
+        machine.env |= {
+            "npm_config_registry": registry,
+            "npm_config_audit": "false",
+            "npm_config_update_notifier": "false",
+        }
 
 
 class Cargo:
@@ -59,12 +63,17 @@ class Cargo:
         origin.put(f"{REGISTRY}/config.json", CARGO_CONFIG)
         self.add("Fill", "1.0.0")
         self.add("pad", "1.0.0", "Fill")
-        self.files = {"Cargo.toml": '[package]\nname = "app"\nversion = "0.1.0"\n[dependencies]\npad = "1"\n', "src/lib.rs": ""}
+        self.files = {
+            "Cargo.toml": '[package]\nname = "app"\nversion = "0.1.0"\n[dependencies]\npad = "1"\n',
+            "src/lib.rs": "",
+        }
         self.packed = ["Fill-1.0.0.crate", "config.json", "pad-1.0.0.crate"]
         self.spoilt = "https://cdn.test/3/p/pad-1.0.0.crate", tar_of({}, "gz")
 
     def add(self, name, version, *needs):
-        settings = f'[package]\nname = "{name}"\nversion = "{version}"\n[dependencies]\n' + "".join(f'{need} = "1"\n' for need in needs)
+        settings = f'[package]\nname = "{name}"\nversion = "{version}"\n[dependencies]\n' + "".join(
+            f'{need} = "1"\n' for need in needs
+        )
         body = tar_of({f"{name}-{version}/Cargo.toml": settings.encode(), f"{name}-{version}/src/lib.rs": b""}, "gz")
         prefix = f"3/{name[0]}" if len(name) == 3 else f"{name[:2]}/{name[2:4]}"
         self.origin.put(f"https://cdn.test/{prefix}/{name}-{version}.crate", body)
@@ -78,7 +87,9 @@ class Cargo:
 
     @staticmethod
     def set_up(machine, registry):
-        toolchain = subprocess.run(["rustc", "--print", "sysroot"], capture_output=True, text=True, check=True).stdout.strip()
+        toolchain = subprocess.run(
+            ["rustc", "--print", "sysroot"], capture_output=True, text=True, check=True
+        ).stdout.strip()
         machine.env["PATH"] += f":{toolchain}/bin"
         settings = f'[source.crates-io]\nreplace-with = "own"\n[source.own]\nregistry = "sparse+{registry}/"\n'
         machine.write(".cargo/config.toml", settings)
@@ -90,10 +101,18 @@ class Go:
     def __init__(self, origin):
         self.origin, self.versions = origin, {}
         self.add("acme.test/Fill", "v1.0.0", {"fill.go": "package fill\n", "testdata/é.txt": ""})
-        self.add("acme.test/pad", "v1.0.0", {"pad.go": 'package pad\nimport _ "acme.test/Fill"\n'}, "require acme.test/Fill v1.0.0\n")
+        self.add(
+            "acme.test/pad",
+            "v1.0.0",
+            {"pad.go": 'package pad\nimport _ "acme.test/Fill"\n'},
+            "require acme.test/Fill v1.0.0\n",
+        )
         self.files = {"go.mod": "module app\ngo 1.17\n", "app.go": 'package app\nimport _ "acme.test/pad"\n'}
         self.packed = ["v1.0.0.mod", "v1.0.0.mod", "v1.0.0.zip", "v1.0.0.zip"]
-        self.spoilt = f"{REGISTRY}/acme.test/pad/@v/v1.0.0.zip", self.zip_of("acme.test/pad@v1.0.0", {"pad.go": "package other"})
+        self.spoilt = (
+            f"{REGISTRY}/acme.test/pad/@v/v1.0.0.zip",
+            self.zip_of("acme.test/pad@v1.0.0", {"pad.go": "package other"}),
+        )
 
     @staticmethod
     def zip_of(folder, files):
@@ -233,7 +252,9 @@ def test_an_entry_names_only_what_a_registry_has(pack, text):
 def test_a_recording_replays_though_cargo_resolves_a_version_that_it_does_not_download(client, record, near, far):
     client.add("Fill", "2.0.0")
     for machine in (near, far):
-        machine.write("app/Cargo.toml", client.files["Cargo.toml"] + "[target.'cfg(windows)'.dependencies]\nFill = '2'\n")
+        machine.write(
+            "app/Cargo.toml", client.files["Cargo.toml"] + "[target.'cfg(windows)'.dependencies]\nFill = '2'\n"
+        )
     bundle = record("cd app; cargo check -q")
     assert "Fill-2.0.0.crate" not in held_names(bundle)
     far.under(bundle, "cd app; cargo check -q")
@@ -253,7 +274,10 @@ def test_a_recording_replays_though_npm_resolves_a_version_that_it_does_not_down
 @pytest.mark.parametrize("client", [Npm], indirect=True)
 def test_npms_default_host_stands_for_the_registry_that_is_set(client, pack_target, near, far):
     for machine in (near, far):
-        machine.write("app/package-lock.json", machine.read("app/package-lock.json").replace(b"registry.test", b"registry.npmjs.org"))
+        machine.write(
+            "app/package-lock.json",
+            machine.read("app/package-lock.json").replace(b"registry.test", b"registry.npmjs.org"),
+        )
     del far.env["npm_config_registry"]
     far.under(pack_target("app"), f"cd app; {client.build}")
 

@@ -8,7 +8,9 @@ from samples import URL, entry, index_of
 
 
 def test_a_profile_describes_the_machine(far):
-    far.write("programs/nvidia-smi", "#!/bin/sh\necho '| Driver Version: 535.54   CUDA Version: 12.2  |'\n").chmod(0o755)
+    far.write("programs/nvidia-smi", "#!/bin/sh\necho '| Driver Version: 535.54   CUDA Version: 12.2  |'\n").chmod(
+        0o755
+    )
     far.write("programs/python3.7", "#!/bin/sh\necho Python 3.7.16\n").chmod(0o755)
     far.install()
     far.mirror("profile", "-o", "far.toml")
@@ -22,7 +24,9 @@ def test_a_profile_describes_the_machine(far):
 def test_a_target_selects_its_platform(origin, pack, near):
     origin.put(URL, b"arm")
     near.write("far.toml", 'platform = "linux-aarch64"\n')
-    manifest = entry("file", url=URL, platforms=["linux-aarch64"]) + entry("file", url="https://cdn.test/x86", platforms=["linux-x86_64"])
+    manifest = entry("file", url=URL, platforms=["linux-aarch64"]) + entry(
+        "file", url="https://cdn.test/x86", platforms=["linux-x86_64"]
+    )
     assert [file["url"] for file in index_of(pack(manifest, "--target", "far.toml"))["files"]] == [URL]
     assert "--platform names another" in pack(manifest, "--target", "far.toml", "--platform", "linux-x86_64", status=2)
 

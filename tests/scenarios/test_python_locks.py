@@ -121,7 +121,9 @@ def test_a_file_that_differs_from_its_lock_fails_the_pack(origin, index, uv_proj
     origin.put(f"{index.files}/fuel-1.0-py3-none-any.whl", b"PK\3\4other")
     line = next(n for n, text in enumerate(near.read("app/uv.lock").splitlines(), 1) if b"fuel-1.0-py3" in text)
     before = near.held()
-    assert f"app/uv.lock:{line}: {index.files}/fuel-1.0-py3-none-any.whl: sha256 mismatch" in pack_target("app", status=1)
+    assert f"app/uv.lock:{line}: {index.files}/fuel-1.0-py3-none-any.whl: sha256 mismatch" in pack_target(
+        "app", status=1
+    )
     assert near.held() == before
 
 
@@ -175,7 +177,9 @@ def test_a_profile_outranks_a_python_version_that_it_lacks(index, uv_project, pa
 
 def test_uvs_settings_for_builds_are_kept(index, uv_project, pack_target):
     index.wheel("maker", "2.0")
-    settings = '[tool.uv]\nbuild-constraint-dependencies = ["maker<2"]\nextra-build-dependencies = {app = ["console"]}\n'
+    settings = (
+        '[tool.uv]\nbuild-constraint-dependencies = ["maker<2"]\nextra-build-dependencies = {app = ["console"]}\n'
+    )
     uv_project(more=settings)
     assert held_names(pack_target("app")) == ["console-1.0-py3-none-any.whl", "maker-1.0-py3-none-any.whl"]
 

@@ -35,7 +35,9 @@ def round_trip(pack_target, near, far):
 
 @pytest.mark.usefixtures("solver")
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_a_second_index_an_include_and_a_constraint_in_a_file_from_windows(origin, index, round_trip, near, far, encoding):
+def test_a_second_index_an_include_and_a_constraint_in_a_file_from_windows(
+    origin, index, round_trip, near, far, encoding
+):
     PythonIndex(origin, VENDOR).wheel("flame", "2.1+cu121", "fuel")
     index.wheel("fuel", "2.0")
     for machine in (near, far):
@@ -137,10 +139,34 @@ def test_an_anonymous_manifest_reads_no_lock(pack, near):
 @pytest.mark.parametrize(
     ("files", "packed", "warns"),
     [
-        ({"setup.py": "needs = ['fuel<2']\nsetup(install_requires=needs, extras_require={'dev': ['maker']})"}, ["fuel-1.0", "maker-1.0"], False),
-        ({"setup.py": "", "setup.cfg": "[options]\ninstall_requires =\n  fuel\n[options.extras_require]\ndev = maker"}, ["fuel-2.0", "maker-1.0"], False),
-        ({"setup.py": "needs = []\nneeds.append('maker')\nsetup(install_requires=needs)", "requirements.txt": "fuel"}, ["fuel-2.0"], True),
-        ({"pyproject.toml": '[tool.poetry.dependencies]\npython = "^3.8"\nfuel = "^1"\nabsent = {version = "*", python = "<3"}'}, ["fuel-1.0"], True),
+        (
+            {"setup.py": "needs = ['fuel<2']\nsetup(install_requires=needs, extras_require={'dev': ['maker']})"},
+            ["fuel-1.0", "maker-1.0"],
+            False,
+        ),
+        (
+            {
+                "setup.py": "",
+                "setup.cfg": "[options]\ninstall_requires =\n  fuel\n[options.extras_require]\ndev = maker",
+            },
+            ["fuel-2.0", "maker-1.0"],
+            False,
+        ),
+        (
+            {
+                "setup.py": "needs = []\nneeds.append('maker')\nsetup(install_requires=needs)",
+                "requirements.txt": "fuel",
+            },
+            ["fuel-2.0"],
+            True,
+        ),
+        (
+            {
+                "pyproject.toml": '[tool.poetry.dependencies]\npython = "^3.8"\nfuel = "^1"\nabsent = {version = "*", python = "<3"}'
+            },
+            ["fuel-1.0"],
+            True,
+        ),
     ],
 )
 def test_what_a_project_requires_is_read_or_said_to_be_unknown(index, pack_target, near, files, packed, warns):
@@ -151,7 +177,11 @@ def test_what_a_project_requires_is_read_or_said_to_be_unknown(index, pack_targe
         near.write(f"lib/{name}", text)
     near.install("uv")
     bundle = pack_target(near.write("requirements.txt", "-e ./lib[dev]\n"))
-    assert [name.removesuffix("-py3-none-any.whl") for name in held_names(bundle)] == [*packed, "setuptools-70", "wheel-1.0"]
+    assert [name.removesuffix("-py3-none-any.whl") for name in held_names(bundle)] == [
+        *packed,
+        "setuptools-70",
+        "wheel-1.0",
+    ]
     assert ("only the code of ./lib knows" in near.stderr) == warns
 
 
