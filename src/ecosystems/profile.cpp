@@ -39,18 +39,22 @@ AptSources read_apt_sources(const util::TomlTable& table) {
         }
     }
     for (const auto& line : apt.lockstep) {
-        for (const auto& word : util::words(line)) {
-            if (const auto pin = util::cut(word, "=");
-                !util::is_word(pin.before, "-+.") || !util::is_word(pin.after, "-+.:~")) {
-                throw table.error("lockstep", fmt::format("\"{}\" is not of the form NAME=VERSION", word),
-                                  "Write the profile again with `mirror profile`, or delete this key.");
-            }
+        if (!AptSources::is_lockstep_line(line)) {
+            throw table.error("lockstep", fmt::format("\"{}\" is not a list of NAME=VERSION", line),
+                              "Write the profile again with `mirror profile`, or delete this key.");
         }
     }
     return apt;
 }
 
 } // namespace
+
+bool AptSources::is_lockstep_line(std::string_view line) {
+    return std::ranges::all_of(util::words(line), [](const std::string& word) {
+        const auto pin = util::cut(word, "=");
+        return util::is_word(pin.before, "-+.") && util::is_word(pin.after, "-+.:~");
+    });
+}
 
 Profile Profile::read(const util::Path& file) {
     const auto whole = util::parse_toml(util::read_toml_file(file), file);

@@ -21,7 +21,7 @@ model::Miss package_miss(const Query& query, const ecosystems::Ecosystem& ecosys
     return miss;
 }
 
-Reply page_reply(const Query& query, ecosystems::IndexPage page) {
+Reply page_reply(const Query& query, const ecosystems::IndexPage& page) {
     auto reply = text_reply(Outcome::hit, 200, {}, page.content_type);
     reply.made_from.emplace();
     auto& headers = reply.response.headers;
@@ -58,8 +58,8 @@ std::optional<Reply> FileHandler::answer_as_index(const Query& query, Listed lis
         if (!found) {
             return std::nullopt;
         }
-        if (auto* page = std::get_if<ecosystems::IndexPage>(&found->answer)) {
-            return page_reply(query, std::move(*page));
+        if (const auto* page = std::get_if<ecosystems::IndexPage>(&found->answer)) {
+            return page_reply(query, *page);
         }
         if (const auto* missing = std::get_if<ecosystems::MissingPackage>(&found->answer)) {
             return miss_reply(query, package_miss(query, found->ecosystem, missing->name));

@@ -29,10 +29,11 @@ void StoredFiles::add(model::File file, std::string url, std::vector<HeldFile>& 
 }
 
 void StoredFiles::add(std::vector<store::CacheEntry> entries, std::vector<HeldFile>& list) {
-    for (auto entry = entries.rbegin(); entry != entries.rend(); ++entry) {
-        if (entry->is_content()) {
-            list.push_back({*entry, HeldFile::Kind::cached, entry->url, entry->secure, m_records.size()});
-            m_records.emplace_back(std::move(*entry));
+    std::ranges::reverse(entries);
+    for (auto& entry : entries) {
+        if (entry.is_content()) {
+            list.push_back({entry, HeldFile::Kind::cached, entry.url, entry.secure, m_records.size()});
+            m_records.emplace_back(std::move(entry));
         }
     }
 }

@@ -93,7 +93,7 @@ struct YamlNode::Document : Immovable {
 };
 
 YamlNode::YamlNode(std::shared_ptr<Document> document, int id, std::size_t line)
-    : m_document(std::move(document)), m_id(0), m_line(line) {
+    : m_document(std::move(document)), m_line(line) {
     if (const auto* node = yaml_document_get_node(&m_document->tree, id)) {
         m_id = is_null(*node) ? 0 : id;
         m_line = node->start_mark.line + 1;

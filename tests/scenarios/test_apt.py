@@ -194,7 +194,7 @@ def test_the_targets_pins_decide(pack, near, far):
 def test_a_profile_brings_the_upgrades_that_installed_packages_need(suite, pack, near, far):
     stanza = "Status: install ok installed\nVersion: 0.9\nArchitecture: amd64\n"
     status = f"Package: lib\n{stanza}\nPackage: tool\n{stanza}Depends: lib (= 0.9)\n\nPackage: extra\n{stanza}"
-    far.write("system/status", status)
+    far.write("system/status", f"{status}\nPackage: odd_name\n{stanza}Depends: extra (= 0.9)\n")
     suite.add("lib")
     for name in ("tool", "lib-dev"):
         suite.add(name, Depends="lib (= 1.0)")

@@ -88,7 +88,11 @@ def test_the_pip_list_takes_what_conda_installs(origin, channel, pack_target, ne
     channel.add("python", "3.11.4")
     channel.add("pip")
     index = PythonIndex(origin)
-    for name, needs in {"only": "Requires-Dist: net; extra == 'web'\n", "both": "", "old": ""}.items():
+    for name, needs in {
+        "only": "Requires-Dist: net; extra == 'all' or extra == 'web'\n",
+        "both": "",
+        "old": "",
+    }.items():
         metadata = f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.0\n{needs}".encode()
         files = {f"site-packages/{name}-1.0.dist-info/METADATA": metadata}
         channel.add(f"py-{name}", depends=["python"], kind=kind, files=files)

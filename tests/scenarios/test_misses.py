@@ -1,7 +1,6 @@
 import json
 import tomllib
 
-import pytest
 from machines import eventually
 from samples import DEP, FRAME, URL, sha256, wheel
 from samples import entry as toml_entry

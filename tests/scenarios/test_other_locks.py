@@ -289,3 +289,22 @@ def test_no_proxy_is_asked_for_a_private_module(client, origin, pack_target, nea
     origin.seen.clear()
     assert "acme.test/pad: it is a private module" in pack_target("app", status=1)
     assert origin.asked_for("pad") == []
+
+
+@pytest.mark.parametrize("client", [Npm], indirect=True)
+def test_npm_runs_no_script_of_a_dependency_from_a_forge(client, origin, pack, tmp_path):
+    commit, trace = "a" * 40, tmp_path / "ran"
+    settings = {"name": "x", "version": "1.0.0", "scripts": {"prepare": f"touch '{trace}'"}}
+    archive = tar_of({"x/package.json": json.dumps(settings).encode()}, "gz")
+    origin.put(f"https://codeload.github.com/acme/x/tar.gz/{commit}", archive)
+    client.add("lure", "1.0.0", dependencies={"x": f"github:acme/x#{commit}"})
+    error = pack(entry("npm", packages=["lure"]), status=1)
+    assert not trace.exists()
+    assert "pack a package-lock.json" in error
+
+
+@pytest.mark.parametrize("client", [Cargo], indirect=True)
+def test_an_anonymous_entry_hides_cargos_settings(client, origin, pack, near):
+    near.write(".cargo/config.toml", '[http]\nuser-agent = "own"\n')
+    pack("anonymous = true\n" + entry("cargo", packages=[client.wanted], registry=REGISTRY))
+    assert {headers["User-Agent"].partition("/")[0] for _, headers in origin.seen} == {"cargo", "mirror"}

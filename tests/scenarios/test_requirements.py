@@ -162,7 +162,8 @@ def test_an_anonymous_manifest_reads_no_lock(pack, near):
         ),
         (
             {
-                "pyproject.toml": '[tool.poetry.dependencies]\npython = "^3.8"\nfuel = "^1"\nabsent = {version = "*", python = "<3"}'
+                "pyproject.toml": "[tool.poetry.dependencies]\n"
+                'python = "^3.8"\nfuel = "^1"\nabsent = {version = "*", python = "<3"}'
             },
             ["fuel-1.0"],
             True,

@@ -25,6 +25,8 @@ struct AptSources {
     /// The installed packages that need exact versions of others, and so are upgraded with them. Each is
     /// NAME=VERSION, followed by those others in the same form.
     util::Strings lockstep{};
+
+    static bool is_lockstep_line(std::string_view line);
 };
 
 /// The machine that a pack is for. What is not known is empty.

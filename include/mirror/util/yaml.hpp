@@ -35,7 +35,7 @@ private:
 
     std::shared_ptr<Document> m_document;
     /// Libyaml's index of the node; 0 if it is absent.
-    int m_id;
+    int m_id = 0;
     std::size_t m_line;
 };
 

@@ -1,5 +1,6 @@
 #include "lockstep.hpp"
 
+#include "mirror/ecosystems/profile.hpp"
 #include "stanzas.hpp"
 
 #include <fmt/core.h>
@@ -22,6 +23,7 @@ util::Strings lockstep_in(std::string_view status, std::string_view architecture
             lines.push_back(fmt::format("{}={}{}", stanza["package"], stanza["version"], pins));
         }
     }
+    std::erase_if(lines, std::not_fn(AptSources::is_lockstep_line)); // Dpkg allows more than apt does.
     return lines;
 }
 

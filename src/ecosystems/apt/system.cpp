@@ -36,9 +36,9 @@ util::Path list_beside(std::string_view list, std::string_view index, std::strin
 
 } // namespace
 
-EmptySystem::EmptySystem(const AptSources& sources, const std::string& platform, const model::Entry& entry,
+EmptySystem::EmptySystem(const AptSources& sources, const std::string& platform, model::Entry entry,
                          PackContext& context)
-    : m_context(context), m_entry(entry), m_platform(platform),
+    : m_context(context), m_entry(std::move(entry)), m_platform(platform),
       m_root(fs::absolute(context.scratch() / ("apt-" + util::random_hex(8)))) {
     if (!util::Environment::current().find_program("apt-get")) {
         throw util::Error("apt-get is not on PATH",

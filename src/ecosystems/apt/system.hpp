@@ -12,7 +12,7 @@ namespace mirror::ecosystems::apt {
 /// reads none of the machine's own settings or hooks there.
 class EmptySystem {
 public:
-    EmptySystem(const AptSources& sources, const std::string& platform, const model::Entry& entry,
+    EmptySystem(const AptSources& sources, const std::string& platform, model::Entry entry,
                 PackContext& context);
 
     enum class OnBadSource { warn, fail };

@@ -106,7 +106,8 @@ std::string default_index_for(const model::Entry& entry, const util::Path& proje
         folders.push_back(folder / ".cargo");
     }
     const auto user = util::Environment::current();
-    folders.push_back(user.get("CARGO_HOME").empty() ? user.get("HOME") + "/.cargo" : user.get("CARGO_HOME"));
+    folders.emplace_back(user.get("CARGO_HOME").empty() ? user.get("HOME") + "/.cargo"
+                                                        : user.get("CARGO_HOME"));
     std::map<std::string, std::string> replacements;
     std::map<std::string, std::string> indexes;
     for (const auto& folder : folders) { // The nearest wins.

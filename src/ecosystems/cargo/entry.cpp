@@ -18,6 +18,11 @@ util::Command prepare_crate(const RegistrySpec& spec, const model::Entry& entry,
         {"cargo", "generate-lockfile", "--quiet", "--manifest-path", folder / "Cargo.toml"},
         context.environment(entry.anonymous)};
     auto& environment = command.environment;
+    if (entry.anonymous) {
+        // Cargo reads settings from the current folder upwards, and its built-in git ignores the proxy.
+        command.arguments.insert(command.arguments.begin(), {"env", "-C", "/"});
+        environment.set("CARGO_NET_GIT_FETCH_WITH_CLI", "true");
+    }
     environment.set("CARGO_REGISTRIES_NAMED_INDEX",
                     spec.registry ? "sparse+" + spec.registry->str() : default_index_for(entry, "."));
     environment.set("CARGO_HOME", (folder.parent_path() / "cargo-home").string());

@@ -5,6 +5,12 @@
 namespace mirror::ecosystems::npm {
 namespace {
 
+/// Npm runs the "prepare" script of a dependency from git whatever its flags say, so it may start no program.
+constexpr const char* k_spawn_guard = R"(require("child_process").ChildProcess.prototype.spawn = () => {
+    throw new Error("a dependency comes from git, so lock the project yourself and pack a package-lock.json");
+};
+)";
+
 util::Command prepare_project(const RegistrySpec& spec, const model::Entry& entry, const util::Path& folder,
                               PackContext& context) {
     util::write_file(folder / "package.json",
@@ -14,8 +20,12 @@ util::Command prepare_project(const RegistrySpec& spec, const model::Entry& entr
                               "--force", "--no-audit", "--no-update-notifier", "--loglevel=error", "--prefix",
                               folder, "--cache", folder.parent_path() / "npm-cache"},
                              context.environment(entry.anonymous)};
-    if (entry.anonymous) { // A repository's own settings could make npm run a program.
-        command.arguments.emplace_back("--git=false");
+    util::write_file(folder / "guard.cjs", k_spawn_guard);
+    command.environment.set("NODE_OPTIONS",
+                            command.environment.get("NODE_OPTIONS") + " --require " +
+                                util::compact_json(util::json::string((folder / "guard.cjs").string())));
+    if (entry.anonymous) {
+        command.environment.set("npm_config_globalconfig", (folder / "no-settings").string());
     }
     if (spec.registry) {
         command.environment.set("npm_config_registry", spec.registry->str());

@@ -18,11 +18,17 @@ std::string stem_of(const std::string& project, const std::string& version) {
     return fmt::format("{}-{}", util::replace_all(project, "-", "_"), version);
 }
 
-/// The extra in a marker such as "extra == 'test'"; empty if it has none.
-std::string extra_in(std::string_view requirement) {
-    const auto rest =
-        util::trim(util::cut(util::cut(util::cut(requirement, ";").after, "extra").after, "==").after);
-    return rest.empty() ? "" : std::string(util::cut(rest.substr(1), rest.substr(0, 1)).before);
+/// The extras in a marker such as "extra == 'all' or extra == 'test'".
+util::Strings extras_in(std::string_view requirement) {
+    util::Strings extras;
+    for (auto rest = util::cut(util::cut(requirement, ";").after, "extra"); rest.found;
+         rest = util::cut(rest.after, "extra")) {
+        auto text = util::trim(rest.after);
+        if (util::consume_prefix(text, "==") && !(text = util::trim(text)).empty()) {
+            extras.emplace_back(util::cut(text.substr(1), text.substr(0, 1)).before);
+        }
+    }
+    return extras;
 }
 
 } // namespace
@@ -46,7 +52,7 @@ void StubWheels::add(const std::string& project, const std::string& version,
     auto metadata = fmt::format("Metadata-Version: 2.1\nName: {}\nVersion: {}\n", project, version);
     for (const auto& text : requirements) {
         metadata += fmt::format("Requires-Dist: {}\n", text);
-        if (const auto extra = extra_in(text); !extra.empty()) {
+        for (const auto& extra : extras_in(text)) {
             metadata += fmt::format("Provides-Extra: {}\n", extra);
         }
     }

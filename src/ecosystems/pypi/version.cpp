@@ -91,7 +91,7 @@ std::optional<Version> Version::parse(std::string_view text) {
     return version;
 }
 
-bool Version::starts_with(Numbers prefix) const {
+bool Version::starts_with(const Numbers& prefix) const {
     auto own = m_release;
     own.resize(prefix.size());
     return own == prefix;

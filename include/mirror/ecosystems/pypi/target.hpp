@@ -15,6 +15,7 @@ struct Target {
     bool is_unlikely = false;
 
     std::string describe() const;
+    // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 takes the generated "!= 0" for a pointer
     auto operator<=>(const Target&) const = default;
 };
 

@@ -15,13 +15,14 @@ public:
     /// True if it meets a list such as ">=3.8, !=3.9.*". A clause that is not valid counts as met.
     bool satisfies(std::string_view specifiers) const;
 
+    // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 takes the generated "!= 0" for a pointer
     auto operator<=>(const Version&) const = default;
 
 private:
     using Numbers = std::vector<std::uint64_t>;
 
     bool meets(std::string_view comparison, std::string_view operand) const;
-    bool starts_with(Numbers prefix) const;
+    bool starts_with(const Numbers& prefix) const;
 
     // In the order of their weight.
     std::uint64_t m_epoch = 0;
