@@ -17,7 +17,7 @@ from bench.table import Row, compared
 WHEEL_SIZE = 16 * KIB
 ROUND_TRIP = 0.02
 # Packing may take half as long again as the bare downloads.
-TARGET = 1 / 1.5
+TARGET = 0.667
 
 
 def _write_wheel(folder: Path, name: str) -> Path:

@@ -168,6 +168,11 @@ model::Snapshot make_snapshot(store::Store& store, const model::Manifest& manife
     snapshot.omissions = context.omissions();
     if (snapshot.files.empty() && snapshot.repositories.empty()) {
         // An empty snapshot would replace a good one of the same name.
+        if (snapshot.omissions.empty()) {
+            throw util::Error(
+                fmt::format("{} names nothing to download, so no bundle is written", manifest.name),
+                "Check that its files list packages, and for the platform that you pack for.");
+        }
         throw util::Error(fmt::format("nothing of {} could be had, so no bundle is written", manifest.name),
                           "See the warnings above, and check your network.");
     }

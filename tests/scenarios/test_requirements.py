@@ -220,3 +220,8 @@ def test_uvs_own_indexes_are_searched_and_no_python_in_the_project_is_run(origin
     near.run("sh", "-ec", "cd app; mirror pack .")
     assert len(held_names(near.home / "app/app.mirror")) == 2
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_file_that_lists_nothing_says_so(pack_target, near):
+    near.write("requirements.txt", "# None yet\n")
+    assert "names nothing to download" in pack_target("requirements.txt", status=1)

@@ -75,7 +75,7 @@ std::vector<PinnedFile> resolve_pylock(const LockFile& lock, PackContext& contex
     const auto whole = util::parse_toml(lock.text, lock.name());
     const util::TomlTable top(whole, lock.name());
     if (const auto version = top.scalar("lock-version"); !version.starts_with("1.")) {
-        throw LockFile::unknown_version(top.where("lock-version"), version, "version 1", "tool");
+        throw LockFile::unknown_version(top.where("lock-version"), version, "version 1", "uv or pip");
     }
     Resolver resolver(context);
     for (const auto& targets : targets_of(lock, pythons_of(lock, context), Unnamed::each_allowed, context,
