@@ -39,8 +39,10 @@ def test_a_bad_configuration_is_refused_with_its_line(far, line, complaint):
 
 
 def test_every_line_of_the_example_works(serve, far, origin):
-    for name in ("company-ca.pem", "site-ca.pem", "site-ca.key"):
-        far.write(name, origin.certificate.read_bytes())
+    far.write("company-ca.pem", origin.certificate.read_bytes())
+    far.run(
+        "sh", "-ec", "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=site -keyout site-ca.key -out site-ca.pem"
+    )
     lines = [line.removeprefix("#") for line in EXAMPLE.read_text().splitlines() if not line.startswith("# ")]
     text = "\n".join(line for line in lines if not line.startswith(("snapshot", "transparent")))
     daemon = serve(flags=["--config", far.write("mirror.toml", text), "--allow", "127.0.0.1", "--store", far.store])
