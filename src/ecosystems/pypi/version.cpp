@@ -67,8 +67,8 @@ std::optional<Version> Version::parse(std::string_view text) {
     auto [rest, local, has_local] = util::cut(lower, "+");
     util::consume_prefix(rest, "v");
     Version version;
-    if (const auto epoch = util::cut(rest, "!"); epoch.found) {
-        version.m_epoch = util::parse_number(epoch.before).value_or(0);
+    if (const auto epoch = util::cut(rest, "!"); epoch.found && util::parse_number(epoch.before)) {
+        version.m_epoch = util::parse_number(epoch.before).value();
         rest = epoch.after;
     }
     version.m_release = take_release(rest);
