@@ -41,7 +41,7 @@ LockFile write_lock(const Locker& locker, RegistrySpec spec, const model::Entry&
     if (original) {
         text = util::replace_all(text, spec.registry.value().str(), original->str());
     }
-    // Its own path is of no use in a message.
+    // Messages name the entry, since the user never sees this file.
     return {entry, folder / locker.lock_name, std::move(text), {}, entry.where};
 }
 

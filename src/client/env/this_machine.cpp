@@ -59,6 +59,7 @@ ecosystems::Profile describe_this_machine() {
     ecosystems::Profile profile = {
         ecosystems::own_platform(), version_after(output_of({"getconf", "GNU_LIBC_VERSION"}), "glibc"),
         installed_pythons(), supported_cuda(), ecosystems::apt::read_own_sources()};
+    profile.apt.lockstep = ecosystems::apt::read_own_lockstep();
     for (auto& line : profile.apt.lines) {
         auto source = ecosystems::apt::Source::parse(line).value();
         source.url.user_info.clear();

@@ -76,6 +76,12 @@ void add_preferences(AptSources& sources, std::string_view text) {
     }
 }
 
+util::Path apt_setting(const char* name) {
+    const auto said =
+        util::run({{"apt-config", "shell", "VALUE", name}, util::Environment::current()}).output;
+    return util::cut(util::cut(said, "='").after, "'\n").before;
+}
+
 /// A file, and then what its folder of parts holds, in order.
 std::vector<util::Path> with_parts(const util::Path& file, const util::Path& folder) {
     auto paths = fs::is_directory(folder) ? util::entries_of(folder) : std::vector<util::Path>();
@@ -132,13 +138,9 @@ AptSources read_own_sources() {
     if (!environment.find_program("apt-config")) {
         return {};
     }
-    const auto setting = [&](const char* name) {
-        const auto said = util::run({{"apt-config", "shell", "VALUE", name}, environment}).output;
-        return util::Path(util::cut(util::cut(said, "='").after, "'\n").before);
-    };
     AptSources sources;
     for (const auto& path :
-         with_parts(setting("Dir::Etc::sourcelist/f"), setting("Dir::Etc::sourceparts/d"))) {
+         with_parts(apt_setting("Dir::Etc::sourcelist/f"), apt_setting("Dir::Etc::sourceparts/d"))) {
         const auto text = util::decode_text(util::try_read_file(path).value_or(""));
         if (path.extension() == ".sources") {
             std::ranges::for_each(parse_stanzas(text),
@@ -148,7 +150,8 @@ AptSources read_own_sources() {
                                   [&](std::string_view line) { add_line(sources, line); });
         }
     }
-    for (const auto& path : with_parts(setting("Dir::Etc::trusted/f"), setting("Dir::Etc::trustedparts/d"))) {
+    for (const auto& path :
+         with_parts(apt_setting("Dir::Etc::trusted/f"), apt_setting("Dir::Etc::trustedparts/d"))) {
         const auto content = util::try_read_file(path).value_or("");
         if (!content.empty() && (path.extension() == ".gpg" || path.extension() == ".asc")) {
             sources.keys[path] = content;
@@ -156,7 +159,7 @@ AptSources read_own_sources() {
         }
     }
     for (const auto& path :
-         with_parts(setting("Dir::Etc::preferences/f"), setting("Dir::Etc::preferencesparts/d"))) {
+         with_parts(apt_setting("Dir::Etc::preferences/f"), apt_setting("Dir::Etc::preferencesparts/d"))) {
         if (!path.has_extension() || path.extension() == ".pref") {
             add_preferences(sources, util::try_read_file(path).value_or(""));
         }
@@ -165,10 +168,16 @@ AptSources read_own_sources() {
         util::words(util::run({{"apt-config", "dump", "--no-empty", "--format", "%v%n", "APT::Architectures"},
                                environment})
                         .output);
-    std::erase(sources.foreign_architectures, setting("APT::Architecture").string());
-    sources.lockstep = lockstep_in(util::try_read_file(setting("Dir::State::status/f")).value_or(""),
-                                   setting("APT::Architecture").string());
+    std::erase(sources.foreign_architectures, apt_setting("APT::Architecture").string());
     return sources;
+}
+
+util::Strings read_own_lockstep() {
+    if (!util::Environment::current().find_program("apt-config")) {
+        return {};
+    }
+    return lockstep_in(util::try_read_file(apt_setting("Dir::State::status/f")).value_or(""),
+                       apt_setting("APT::Architecture").string());
 }
 
 } // namespace mirror::ecosystems::apt

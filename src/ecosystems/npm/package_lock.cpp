@@ -152,9 +152,11 @@ private:
     const std::string& registry_for(const std::string& name) {
         const auto scope = name.starts_with('@') ? name.substr(0, name.find('/')) + ':' : "";
         auto& registry = m_registries[scope];
+        if (!registry.empty()) {
+            return registry;
+        }
         const auto environment = m_context.environment(m_lock.anonymous);
-        if (registry.empty() && environment.find_program("npm") &&
-            (scope.empty() || util::is_word(scope, "@:-_."))) {
+        if (environment.find_program("npm") && (scope.empty() || util::is_word(scope, "@:-_."))) {
             registry = util::trim(util::run({{"npm", "config", "get", scope + "registry", "--prefix",
                                               fs::absolute(m_lock.path).parent_path()},
                                              environment})

@@ -67,8 +67,9 @@ std::optional<Version> Version::parse(std::string_view text) {
     auto [rest, local, has_local] = util::cut(lower, "+");
     util::consume_prefix(rest, "v");
     Version version;
-    if (const auto epoch = util::cut(rest, "!"); epoch.found && util::parse_number(epoch.before)) {
-        version.m_epoch = util::parse_number(epoch.before).value();
+    const auto epoch = util::cut(rest, "!");
+    if (const auto number = epoch.found ? util::parse_number(epoch.before) : std::nullopt) {
+        version.m_epoch = *number;
         rest = epoch.after;
     }
     version.m_release = take_release(rest);

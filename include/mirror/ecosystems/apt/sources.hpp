@@ -23,5 +23,7 @@ struct Source {
 /// What this machine's apt is set up with; empty if it has no apt. It leaves out sources that are not
 /// downloads.
 AptSources read_own_sources();
+/// This machine's AptSources::lockstep, which `read_own_sources` leaves empty.
+util::Strings read_own_lockstep();
 
 } // namespace mirror::ecosystems::apt
