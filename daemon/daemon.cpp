@@ -48,7 +48,9 @@ std::uint64_t pack_cache_size(const Settings& settings) {
 void require_servable(store::Store& store, const Settings& settings) {
     try {
         for (const auto& slot : settings.scope) {
-            store.index.require(slot);
+            if (!settings.in_place || !util::has(settings.in_place->slots(), slot)) {
+ store.index.require(slot);
+}
         }
     } catch (const util::Error& error) {
         throw settings.scope_where.empty() ? error : error.about(settings.scope_where);
@@ -70,6 +72,7 @@ public:
           scratch(store.layout), misses(store, log),
           server(settings.threads,
                  [this](const std::exception& error) { log.problem(util::describe(error)); }) {
+        started_with.in_place.reset(); // So that a reload can close them.
         if (!settings.is_private) { // A private daemon's command uses the store before and after it.
             store.cache.database.tolerate_damage([this](const util::Error& error) {
                 log.problem(util::describe(error.about("the cache is not used")));
@@ -116,6 +119,12 @@ public:
             next->connect_ports.push_back(443);
         }
         git.set_room(pack_cache_size(settings));
+        if (settings.in_place) {
+            settings.in_place->mount();
+        } else {
+            store.index.mount({});
+            store.content.mount(nullptr);
+        }
         const std::scoped_lock lock(mutex);
         configuration = std::move(next);
     }
@@ -179,7 +188,7 @@ public:
     }
 
     store::Store& store;
-    const Settings started_with;
+    Settings started_with;
     /// For Via headers.
     const std::string name = "mirror-" + util::random_hex(6);
     admin::Statistics statistics;

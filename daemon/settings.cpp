@@ -114,6 +114,10 @@ constexpr auto k_options = std::to_array<Option>({
      }},
     {"snapshot", "NAME", "Serve only this snapshot", true,
      [](Settings& s, Text text, Folder) { s.scope.push_back(text); }},
+    {"bundle", "FILE", "Serve this bundle where it lies, and of the store only each --snapshot", true,
+     [](Settings& s, Text text, Folder folder) { s.bundles.push_back(folder / text); }},
+    {"trust", "PUB", "Refuse a --bundle unless this key, or one in the store's trusted/, signed it", true,
+     [](Settings& s, Text text, Folder folder) { s.trusted_keys.push_back(to_readable_file(text, folder)); }},
     {"threads", "N", "How many I/O threads to run [the cores]", false,
      [](Settings& s, Text text, Folder) { s.threads = to_number(text, 256); }},
     {"log-format", "text|json", "How to write the log [text]", false,
@@ -294,6 +298,9 @@ Settings read_settings(const util::Path& file, const Flags& flags) {
     }
     if (given.contains("ca-cert") || given.contains("ca-key")) {
         check_authority(settings, given.at(given.contains("ca-key") ? "ca-key" : "ca-cert"));
+    }
+    if (given.contains("trust") && settings.bundles.empty()) {
+        throw given.at("trust").locate(util::Error("it checks bundles, and none is named", "For snapshots in the store, give it to `mirror import`."));
     }
     settings.scope_where = given.contains("snapshot") ? given.at("snapshot").where : "";
     if (settings.listen.empty()) {

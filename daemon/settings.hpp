@@ -6,6 +6,7 @@
 #include "mirror/serve/client_limits.hpp"
 #include "mirror/serve/mode.hpp"
 #include "mirror/store/index.hpp"
+#include "mirror/bundle/in_place.hpp"
 
 #include <span>
 
@@ -27,6 +28,11 @@ struct Settings {
     store::Scope scope{};
     /// Where `scope` was set, for error messages.
     std::string scope_where{};
+    /// Bundles to serve where they lie, and the files of the keys that must have signed them.
+    util::Strings bundles{};
+    util::Strings trusted_keys{};
+    /// Those bundles, once they are open and in `scope`.
+    std::shared_ptr<bundle::InPlace> in_place{};
     std::vector<util::Network> allow = util::private_networks();
     serve::ClientLimits limits{};
     util::Strings direct{};

@@ -6,6 +6,7 @@
 #include "mirror/util/text.hpp"
 #include "output.hpp"
 #include "snapshot_report.hpp"
+#include "progress_display.hpp"
 
 #include <fmt/core.h>
 
@@ -118,21 +119,25 @@ void BundleOutput::open(const std::string& name, const util::Strings& platforms)
     }
 }
 
-void BundleOutput::write(store::Store& store, const model::Snapshot& snapshot, store::ContentSource& content,
+bool BundleOutput::is_whole_file() const {
+    return m_since.empty() && !util::is_standard_output(m_destination.value().path());
+}
+
+void BundleOutput::write(store::Store& store, model::Snapshot snapshot, store::ContentSource& content,
                          util::Progress& progress) {
-    m_written = bundle::export_snapshot(store, snapshot, content, m_options, m_destination.value(), progress);
+    m_written = bundle::export_snapshot(store, std::move(snapshot), content, m_options, m_destination.value(), progress);
     m_destination->commit();
 }
 
-void BundleOutput::write_stored(store::Store& store, const model::Snapshot& snapshot,
-                                util::Progress& progress) {
+void BundleOutput::write_stored(store::Store& store, model::Snapshot snapshot, util::Progress& progress) {
+    const auto name = snapshot.name;
     try {
-        write(store, snapshot, store.content, progress);
+        write(store, std::move(snapshot), store.content, progress);
     } catch (const util::Error& error) {
         throw util::Error(
             error.what(),
             fmt::format("{} Nothing needs fetching again: `mirror export {} -o FILE` writes the bundle.",
-                        error.remedy(), util::shell_quote(snapshot.name)));
+                        error.remedy(), util::shell_quote(name)));
     }
 }
 

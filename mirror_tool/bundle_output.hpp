@@ -19,10 +19,15 @@ public:
     /// downloading. `platforms` are those that the bundle is for; empty means all.
     void open(const std::string& name, const util::Strings& platforms = {});
     bool takes_programs() const { return m_with_tool; }
-    void write(store::Store& store, const model::Snapshot& snapshot, store::ContentSource& content,
+    /// The folder that the bundle goes to, and whether that is to take all that a snapshot has.
+    util::Path folder() const { return m_destination.value().folder(); }
+    bool is_whole_file() const;
+    /// Writing then deletes the store's content as it goes.
+    void consume_store() { m_options.consumes_store = true; }
+    void write(store::Store& store, model::Snapshot snapshot, store::ContentSource& content,
                util::Progress& progress);
     /// For a snapshot that was just put in the store: a failure says how to export it from there.
-    void write_stored(store::Store& store, const model::Snapshot& snapshot, util::Progress& progress);
+    void write_stored(store::Store& store, model::Snapshot snapshot, util::Progress& progress);
     /// Prints what was written, and the command to run on the air-gapped machine.
     void report(Report form) const;
 

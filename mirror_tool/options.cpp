@@ -5,6 +5,8 @@
 #include "mirror/net/upstream/blocking_client.hpp"
 #include "mirror/store/store.hpp"
 #include "mirror/util/folder.hpp"
+#include "daemon/settings.hpp"
+#include "progress_display.hpp"
 
 #include <fmt/core.h>
 
@@ -17,6 +19,16 @@ void declare_trust(Syntax& syntax, util::Strings& key_files) {
 
 bundle::Trust load_trusted_keys(const util::Strings& key_files, const std::optional<util::Path>& store_root) {
     return bundle::load_trust(key_files, store_root ? store::trusted_keys_folder(*store_root) : util::Path());
+}
+
+void open_bundles(store::Store& store, daemon::Settings& settings) {
+    if (settings.bundles.empty()) {
+        return;
+    }
+    ProgressDisplay progress;
+    settings.in_place = std::make_shared<bundle::InPlace>(store, settings.bundles,
+                                                          load_trusted_keys(settings.trusted_keys, store.root()), progress);
+    std::ranges::move(settings.in_place->slots(), std::back_inserter(settings.scope));
 }
 
 util::Url parse_server(const std::string& text) {

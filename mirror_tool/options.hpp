@@ -4,6 +4,13 @@
 #include "mirror/util/url.hpp"
 #include "parser.hpp"
 
+namespace mirror::store {
+class Store;
+}
+namespace mirror::daemon {
+struct Settings;
+}
+
 // Support for the options that several commands take.
 namespace mirror::tool {
 
@@ -11,6 +18,9 @@ namespace mirror::tool {
 void declare_trust(Syntax& syntax, util::Strings& key_files);
 /// Loads the keys from --trust, and the store's. The store need not exist, and is not created.
 bundle::Trust load_trusted_keys(const util::Strings& key_files, const std::optional<util::Path>& store_root);
+
+/// Opens the bundles that the settings name, if any, and adds them to the scope.
+void open_bundles(store::Store& store, daemon::Settings& settings);
 
 /// Parses the value of --server. Throws a usage Error unless it can be a daemon's address.
 util::Url parse_server(const std::string& text);

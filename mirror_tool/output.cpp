@@ -1,12 +1,12 @@
 #include "output.hpp"
 
 #include "mirror/util/environment.hpp"
+#include "mirror/util/interruption.hpp"
 #include "mirror/util/json.hpp"
 #include "mirror/util/utf8.hpp"
 
 #include <fmt/core.h>
 
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -76,18 +76,6 @@ std::string pad_to(std::string_view text, std::size_t columns) {
     return std::string(text).append(columns - std::min(columns, columns_of(text)), ' ');
 }
 
-/// The longest prefix that fits.
-std::string_view first_columns(std::string_view text, std::size_t columns) {
-    std::size_t used = 0;
-    for (auto rest = text; !rest.empty();) {
-        const auto length = text.size() - rest.size();
-        if (used += take_character(rest); used > columns) {
-            return text.substr(0, length);
-        }
-    }
-    return text;
-}
-
 /// The longest suffix that fits.
 std::string_view last_columns(std::string_view text, std::size_t columns) {
     for (auto used = columns_of(text); used > columns;) {
@@ -96,13 +84,13 @@ std::string_view last_columns(std::string_view text, std::size_t columns) {
     return text;
 }
 
-/// True if the stream is a terminal that takes escape sequences.
+} // namespace
+
 bool is_capable_terminal(Stream stream) {
     return isatty(stream == Stream::output ? STDOUT_FILENO : STDERR_FILENO) == 1 &&
            util::Environment::current().get("TERM") != "dumb";
 }
 
-/// A failure is ignored, as there is nowhere to report it.
 void print_to_errors(std::string_view bytes) {
     util::halt_if_interrupted(); // Failures that an interruption causes are not worth printing.
     std::fwrite(bytes.data(), 1, bytes.size(), stderr);
@@ -113,31 +101,20 @@ std::string warning_lines(std::string_view text) {
                        util::printable_message(text));
 }
 
-constexpr std::chrono::milliseconds k_redraw_interval{100};
-constexpr std::chrono::seconds k_plain_line_interval{10};
-constexpr std::size_t k_bar_width = 20;
-/// The width of a bar with its figures.
-constexpr std::size_t k_status_width = 48;
-
-winsize terminal_size() {
-    winsize size{};
-    return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 && size.ws_row > 0
-               ? size
-               : winsize{24, 80, 0, 0};
+std::string fit_label(const std::string& label, std::size_t columns) {
+    return pad_to(columns_of(label) <= columns ? label : "..." + std::string(last_columns(label, columns - 3)), columns);
 }
 
-/// Pads or truncates a label. It keeps the end, where a URL has its file name.
-std::string fit(const std::string& label, std::size_t width) {
-    return pad_to(columns_of(label) <= width ? label : "..." + std::string(last_columns(label, width - 3)),
-                  width);
+std::string_view first_columns(std::string_view text, std::size_t columns) {
+    std::size_t used = 0;
+    for (auto rest = text; !rest.empty();) {
+        const auto length = text.size() - rest.size();
+        if (used += take_character(rest); used > columns) {
+            return text.substr(0, length);
+        }
+    }
+    return text;
 }
-
-/// The escape sequence that moves up that many lines, and erases to the end of the screen.
-std::string erase_lines(std::size_t lines) {
-    return lines > 0 ? fmt::format("\x1b[{}A\r\x1b[J", lines) : "";
-}
-
-} // namespace
 
 std::string paint(Tone tone, std::string_view text, Stream stream) {
     constexpr std::array k_codes = {"32", "1;33", "1;31", "1"}; // In the order of Tone.
@@ -205,80 +182,6 @@ void print_error(std::string_view text) {
 
 void warn_of(const util::Error& error) {
     print_warning(util::describe(error));
-}
-
-std::string ProgressDisplay::Row::amount() const {
-    const auto seconds = std::chrono::duration<double>(Clock::now() - started).count();
-    const auto speed =
-        util::human_size(static_cast<std::uint64_t>(static_cast<double>(bytes) / std::max(seconds, 0.1)));
-    return total == 0
-               ? fmt::format("{}, {}/s", util::human_size(bytes), speed)
-               : fmt::format("{} of {}, {}/s", util::human_size(bytes), util::human_size(total), speed);
-}
-
-std::string ProgressDisplay::Row::bar(std::size_t columns) const {
-    std::string status = bytes == 0 ? "..." : amount();
-    if (total != 0) {
-        const auto filled = static_cast<std::size_t>(std::min(bytes, total) * k_bar_width / total);
-        status = fmt::format("[{:<{}}] {:>3}% of {}", std::string(filled, '='), k_bar_width,
-                             std::min(bytes, total) * 100 / total, util::human_size(total));
-    }
-    const auto line =
-        fmt::format("  {} {}", fit(label, std::max(columns, k_status_width + 12) - k_status_width), status);
-    return std::string(first_columns(line, columns - 1)); // A line that wrapped could not be erased.
-}
-
-ProgressDisplay::ProgressDisplay() : m_is_terminal(is_capable_terminal(Stream::errors)) {}
-
-ProgressDisplay::Id ProgressDisplay::begin(const std::string& label) {
-    const std::scoped_lock lock(m_mutex);
-    m_rows[m_next_id] = {util::printable(label), Clock::now(), Clock::now()};
-    show("");
-    return m_next_id++;
-}
-
-void ProgressDisplay::advance(Id id, std::uint64_t bytes, std::uint64_t total) {
-    const std::scoped_lock lock(m_mutex);
-    auto& row = m_rows.at(id);
-    row.bytes = bytes;
-    row.total = total;
-    const auto now = Clock::now();
-    if (m_is_terminal && now - m_drawn >= k_redraw_interval) {
-        show("");
-    } else if (!m_is_terminal && now - row.reported >= k_plain_line_interval) {
-        row.reported = now;
-        show(fmt::format("  {}: {}\n", row.label, row.amount()));
-    }
-}
-
-void ProgressDisplay::end(Id id, const std::string& result) {
-    const std::scoped_lock lock(m_mutex);
-    const auto row = m_rows.extract(id);
-    show(result.empty() ? "" : fmt::format("  {}: {}\n", row.mapped().label, result));
-}
-
-void ProgressDisplay::warn(const std::string& message) {
-    const std::scoped_lock lock(m_mutex);
-    show(warning_lines(message));
-}
-
-void ProgressDisplay::show(const std::string& lines) {
-    if (!m_is_terminal) {
-        print_to_errors(lines);
-        return;
-    }
-    auto text = erase_lines(m_drawn_lines) + lines;
-    m_drawn_lines = 0;
-    const auto size = terminal_size();
-    for (auto row = m_rows.begin(); row != m_rows.end() && m_drawn_lines + 1 < size.ws_row;
-         ++row, ++m_drawn_lines) {
-        text += row->second.bar(size.ws_col) + '\n';
-    }
-    m_drawn = Clock::now();
-    // A stopped terminal blocks this write, and a signal must still end the program.
-    m_eraser.reset();
-    print_to_errors(text);
-    m_eraser.emplace(erase_lines(m_drawn_lines));
 }
 
 } // namespace mirror::tool

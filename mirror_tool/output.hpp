@@ -1,14 +1,7 @@
 #pragma once
 
 #include "mirror/util/error.hpp"
-#include "mirror/util/interruption.hpp"
-#include "mirror/util/progress.hpp"
 #include "mirror/util/text.hpp"
-
-#include <chrono>
-#include <map>
-#include <mutex>
-#include <optional>
 
 namespace boost::json {
 class object;
@@ -18,6 +11,13 @@ namespace mirror::tool {
 
 enum class Stream { output, errors };
 enum class Tone { good, warning, error, heading };
+
+/// True if the stream is a terminal that takes escape sequences.
+bool is_capable_terminal(Stream stream);
+/// Pads or truncates a label to that many of a terminal's columns. It keeps the end, where a URL has its file name.
+std::string fit_label(const std::string& label, std::size_t columns);
+/// The longest prefix that fits.
+std::string_view first_columns(std::string_view text, std::size_t columns);
 
 /// The text in colour, if the stream is a terminal that can show it and NO_COLOR is unset or empty. Print it
 /// with `print_bytes`, since the other functions escape it.
@@ -35,47 +35,16 @@ void print_json_text(std::string_view json);
 /// Lines up the columns.
 void print_table(const std::vector<util::Strings>& rows, std::string_view indent = {});
 
+/// Writes to standard error without escaping. A failure is ignored, as there is nowhere to report it.
+void print_to_errors(std::string_view bytes);
+/// What `print_warning` prints.
+std::string warning_lines(std::string_view text);
+
 /// These write to standard error, after "mirror: ".
 void print_message(std::string_view text);
 void print_warning(std::string_view text);
 void print_error(std::string_view text);
 /// Prints the error as a warning.
 void warn_of(const util::Error& error);
-
-/// Shows progress on standard error: bars on a terminal, and elsewhere a plain line now and then.
-class ProgressDisplay : public util::Progress {
-public:
-    ProgressDisplay();
-
-    Id begin(const std::string& label) override;
-    void advance(Id id, std::uint64_t bytes, std::uint64_t total) override;
-    void end(Id id, const std::string& result) override;
-    void warn(const std::string& message) override;
-
-private:
-    using Clock = std::chrono::steady_clock;
-
-    struct Row {
-        std::string label;
-        Clock::time_point started;
-        Clock::time_point reported;
-        std::uint64_t bytes = 0;
-        std::uint64_t total = 0;
-
-        std::string amount() const;
-        std::string bar(std::size_t columns) const;
-    };
-
-    /// Prints `lines` permanently, and redraws the bars under them.
-    void show(const std::string& lines);
-
-    bool m_is_terminal;
-    std::mutex m_mutex;
-    std::map<Id, Row> m_rows;
-    Id m_next_id = 0;
-    std::size_t m_drawn_lines = 0;
-    Clock::time_point m_drawn;
-    std::optional<util::InterruptMessage> m_eraser;
-};
 
 } // namespace mirror::tool

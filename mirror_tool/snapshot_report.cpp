@@ -157,8 +157,11 @@ void warn_of_credentials(const model::Snapshot& snapshot) {
 std::string describe_delta(const bundle::Index& index) {
     const auto& base = index.base;
     util::Strings parts;
-    if (!base.files.empty()) {
-        parts.push_back(util::count_of(base.files.size(), "file"));
+    if (base.files.size() > base.partial.size()) {
+        parts.push_back(util::count_of(base.files.size() - base.partial.size(), "file"));
+    }
+    if (!base.partial.empty()) {
+        parts.push_back("what was salvaged of " + util::count_of(base.partial.size(), "file"));
     }
     if (!base.repositories.empty()) {
         parts.push_back("git objects of " +

@@ -33,7 +33,7 @@ inline void fail_on_warning(const util::Error& error) {
 }
 
 struct SilentProgress : util::Progress {
-    Id begin(const std::string&) override { return 0; }
+    Id begin(const std::string&, std::optional<std::uint64_t>) override { return 0; }
     void advance(Id, std::uint64_t, std::uint64_t) override {}
     void end(Id, const std::string&) override {}
     void warn(const std::string&) override {}

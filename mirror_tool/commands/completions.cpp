@@ -339,7 +339,7 @@ std::string zsh_completions(const Catalog& catalog) {
 
 void print_snapshot_names(const util::Path& root) {
     for (const auto& slot : store::peek_slots(root)) { // Pressing Tab must not make or migrate a store.
-        if (!store::is_unpacked(slot)) {
+        if (store::is_named(slot)) {
             print_line(slot);
         }
     }

@@ -3,6 +3,7 @@
 #include "mirror/util/folder.hpp"
 #include "mirror_tool/bundle_output.hpp"
 #include "mirror_tool/output.hpp"
+#include "mirror_tool/progress_display.hpp"
 
 namespace mirror::tool {
 namespace {
@@ -41,10 +42,10 @@ public:
             m_output.write(store, cached.snapshot(), cached, progress);
         } else {
             const auto gc_lock = store.hold_content();
-            const auto snapshot = store.index.get(m_name);
+            auto snapshot = store.index.get(m_name);
             m_output.open(m_name, m_platforms.empty() ? snapshot.platforms : m_platforms);
             ProgressDisplay progress;
-            m_output.write(store, snapshot, store.content, progress);
+            m_output.write(store, std::move(snapshot), store.content, progress);
         }
         m_output.report(invocation.json ? BundleOutput::Report::json : BundleOutput::Report::text);
         return k_exit_done;

@@ -5,6 +5,7 @@
 #include "mirror_tool/output.hpp"
 #include "mirror_tool/snapshot_report.hpp"
 #include "mirror_tool/unlisted.hpp"
+#include "mirror_tool/progress_display.hpp"
 
 #include <fmt/core.h>
 
@@ -16,6 +17,30 @@ bool is_about_index(const store::Clash& clash) {
     return url && ecosystems::classify(*url).is_index;
 }
 
+void warn_of_losses(const bundle::Salvaged& salvage) {
+    if (!salvage.problem.empty()) {
+        print_warning(salvage.problem);
+    }
+    util::Strings lines;
+    std::uint64_t bytes = 0;
+    for (const auto& loss : salvage.losses) {
+        lines.push_back(fmt::format("{} of {}: {}", util::human_size(loss.bytes), loss.url, loss.problem));
+        bytes += loss.bytes;
+    }
+    if (!lines.empty()) {
+        print_warning(fmt::format("{} has lost {}:{}", salvage.bundle, util::human_size(bytes), util::list_briefly(lines)));
+    }
+}
+
+util::json::object salvage_json(const bundle::Salvaged& salvage) {
+    util::json::array losses;
+    for (const auto& loss : salvage.losses) {
+        losses.push_back(util::json::object{{"url", loss.url}, {"problem", loss.problem}, {"size", loss.bytes}});
+    }
+    return {{"bundle", salvage.bundle}, {"name", salvage.name}, {"problem", salvage.problem}, {"files", salvage.files},
+            {"repositories", salvage.repositories}, {"lost", std::move(losses)}};
+}
+
 class Import : public Command {
 public:
     void declare(Syntax& syntax) override {
@@ -24,27 +49,36 @@ public:
                    Syntax::Presence::required);
         syntax.add_flag("--replace", m_replace,
                         "Let it change what another snapshot's pinned file or tag answers");
+        syntax.add_flag("--salvage", m_salvage, "Keep what is intact of a damaged bundle, for `inventory` to list, and exit 3");
         declare_trust(syntax, m_trusted_keys);
-        syntax.examples = {"mirror import jittor-1.3.1.mirror"};
+        syntax.examples = {"mirror import jittor-1.3.1.mirror", "mirror import --salvage model.mirror; mirror inventory -o have.json"};
     }
 
     int run(const Invocation& invocation) override {
         auto store = invocation.open_store();
         ProgressDisplay progress;
-        const auto imported = bundle::import_bundles(
-            store, m_bundles, load_trusted_keys(m_trusted_keys, store.root()),
-            m_replace ? store::OnPinnedClash::replace : store::OnPinnedClash::refuse, progress);
+        const auto trust = load_trusted_keys(m_trusted_keys, store.root());
+        const auto policy = m_replace ? store::OnPinnedClash::replace : store::OnPinnedClash::refuse;
+        bundle::Imported imported;
+        std::vector<bundle::Salvaged> salvaged;
+        if (m_salvage) {
+            salvaged = bundle::salvage_bundles(store, m_bundles, trust, policy, imported, progress);
+        } else {
+            imported = bundle::import_bundles(store, m_bundles, trust, policy, progress);
+        }
 
         util::json::array clashes;
+        util::Strings warnings;
         for (const auto& clash : imported.clashes) {
-            print_warning(fmt::format("{} differs from that in the snapshot {}; the later import wins",
+            warnings.push_back(fmt::format("{} differs from that in the snapshot {}; the later import wins",
                                       clash.what, clash.other_snapshot));
             clashes.push_back(util::json::object{
                 {"what", clash.what}, {"snapshot", clash.other_snapshot}, {"pinned", clash.pinned}});
         }
+        progress.warn_briefly(warnings);
         if (std::ranges::any_of(imported.clashes, is_about_index)) {
             auto slots = store.index.slots();
-            std::erase_if(slots, store::is_unpacked);
+            std::erase_if(slots, std::not_fn(store::is_named));
             warn_of_unlisted(store, {}, slots);
         }
         util::json::array snapshots;
@@ -57,18 +91,28 @@ public:
             snapshots.push_back(std::move(overview));
             lines += fmt::format("Imported {}: {}.\n", snapshot.name, describe_contents(snapshot));
         }
-        if (invocation.json) {
-            print_json({{"snapshots", snapshots}, {"clashes", clashes}});
-        } else {
-            print_line(lines + "Use it with `mirror run -- COMMAND`, or serve it with `mirror serve`.");
+        util::json::array salvages;
+        for (const auto& salvage : salvaged) {
+            warn_of_losses(salvage);
+            salvages.push_back(salvage_json(salvage));
+            lines += fmt::format("Salvaged {} and {} of {}, and added no snapshot.\n", util::count_of(salvage.files, "file"),
+                                 util::count_of(salvage.repositories, "repository", "repositories"), salvage.name);
         }
-        return k_exit_done;
+        if (invocation.json) {
+            print_json({{"snapshots", snapshots}, {"clashes", clashes}, {"salvaged", salvages}});
+        } else {
+            print_line(lines + (salvaged.empty() ? "Use it with `mirror run -- COMMAND`, or serve it with `mirror serve`."
+                                                 : "Carry back what `mirror inventory -o FILE` writes. With `--since FILE`, "
+                                                   "pack or export then sends only the rest."));
+        }
+        return salvaged.empty() ? k_exit_done : k_exit_incomplete;
     }
 
 private:
     util::Strings m_bundles;
     util::Strings m_trusted_keys;
     bool m_replace = false;
+    bool m_salvage = false;
 };
 
 } // namespace

@@ -5,6 +5,7 @@
 #include "mirror_tool/command.hpp"
 #include "mirror_tool/output.hpp"
 #include "mirror_tool/snapshot_report.hpp"
+#include "mirror_tool/progress_display.hpp"
 
 #include <fmt/core.h>
 

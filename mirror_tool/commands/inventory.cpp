@@ -3,6 +3,7 @@
 #include "mirror/util/json.hpp"
 #include "mirror_tool/command.hpp"
 #include "mirror_tool/output.hpp"
+#include "mirror_tool/progress_display.hpp"
 
 #include <fmt/core.h>
 
@@ -39,12 +40,14 @@ public:
             print_json({{"inventory", m_output},
                         {"counts", util::json::object{{"snapshots", inventory.snapshots.size()},
                                                       {"repositories", inventory.repositories.size()},
-                                                      {"files", inventory.files.size()}}}});
+                                                      {"files", inventory.files.size()},
+{"partial", inventory.partial.size()}}}});
         } else {
             print_line(fmt::format(
                 "Wrote {}: {}, {}.\nCarry it to the connected machine, and pack with --since {}", m_output,
                 util::count_of(inventory.repositories.size(), "repository", "repositories"),
-                util::count_of(inventory.files.size(), "file"),
+                util::count_of(inventory.files.size(), "file") +
+ (inventory.partial.empty() ? "" : fmt::format(", and {} in part", inventory.partial.size())),
                 util::shell_quote(util::Path(m_output).filename().string())));
         }
         return k_exit_done;

@@ -16,9 +16,15 @@ public:
         auto store = invocation.open_store();
         tolerate_cache_damage(store);
         util::json::array snapshots;
+        util::json::array salvaged;
         std::vector<util::Strings> rows;
         for (const auto& slot : store.index.slots()) {
-            if (const auto snapshot = store::is_unpacked(slot) ? std::nullopt : store.index.find(slot)) {
+            const auto snapshot = store::is_bundle_slot(slot) ? std::nullopt : store.index.find(slot);
+            if (snapshot && store::is_salvage_slot(slot)) {
+                salvaged.emplace_back(snapshot->name);
+                print_message(fmt::format("what was salvaged of {0} is kept until that is imported, or until `mirror remove {0}`",
+                                          snapshot->name));
+            } else if (snapshot) {
                 snapshots.push_back(overview_json(*snapshot));
                 rows.push_back({snapshot->name, snapshot->created.substr(0, 10), describe_contents(*snapshot),
                                 snapshot->description});
@@ -35,6 +41,7 @@ public:
         if (invocation.json) {
             print_json({{"store", store.root().string()},
                         {"snapshots", snapshots},
+{"salvaged", salvaged},
                         {"cache",
                          {{"repositories", cache.repositories},
                           {"responses", cache.entries},

@@ -4,6 +4,8 @@
 #include "mirror_tool/bundle_output.hpp"
 #include "mirror_tool/options.hpp"
 #include "mirror_tool/output.hpp"
+#include "mirror_tool/progress_display.hpp"
+#include "mirror/util/memory.hpp"
 
 #include <fmt/core.h>
 
@@ -54,6 +56,7 @@ public:
         syntax.add_flag("--scan", m_options.scan, "Also pack what the repositories' build files download");
         syntax.add_flag("--keep-going", m_options.keep_going,
                         "Pack what can be had, and exit 3 if anything could not");
+        syntax.add_flag("--no-store", m_no_store, "Keep nothing in the store, and work on the output's disk");
         syntax.add("--rewrite", "FROM=TO", m_rewrites, "Fetch URLs that start with FROM from TO instead");
         syntax.add_count("-j,--jobs", m_options.jobs,
                          "How many downloads to run at once [8, or 64 of packages]");
@@ -69,29 +72,85 @@ public:
         if (m_profile) {
             set_target(*m_profile, m_options);
         }
-        const auto manifest =
+        auto manifest =
             model::load_manifest(m_targets, ecosystems::package_tables(), ecosystems::manifest_for_project);
         m_output.open(manifest.name, m_options.selection.platforms);
 
-        auto store = invocation.open_store();
-        const util::InterruptMessage resume_hint(
-            "mirror: the same command will go on from what was downloaded\n");
-        ProgressDisplay progress;
-        // The snapshot may be replaced or removed before its bundle is written, so block gc until then.
-        const auto gc_lock = store.hold_content();
-        const auto snapshot = pack::make_snapshot(store, manifest, m_options, progress);
-        m_output.write_stored(store, snapshot, progress);
+        const auto work = m_output.folder() / fmt::format(".{}.packing", m_output.path_for(manifest.name).filename().string());
+        const bool is_complete = m_no_store ? pack_without_store(work, std::move(manifest))
+                                            : pack_into(invocation.store_root(), std::move(manifest));
         m_output.report(invocation.json ? BundleOutput::Report::json : BundleOutput::Report::text);
-        const bool is_complete = std::ranges::all_of(snapshot.omissions, &model::Omission::optional);
         return is_complete ? k_exit_done : k_exit_incomplete;
     }
 
 private:
+    /// Returns false if anything was left out that is not optional.
+    bool pack_into(const util::Path& root, model::Manifest manifest) {
+        store::Store store(root, warn_of);
+        const util::InterruptMessage resume_hint(
+            "mirror: the same command will go on from what was downloaded\n");
+        ProgressDisplay progress;
+        m_options.require_space = [&](std::uint64_t needed, std::uint64_t total) { check_space(store, needed, total, progress); };
+        // The snapshot may be replaced or removed before its bundle is written, so block gc until then.
+        const auto gc_lock = store.hold_content();
+        auto snapshot = pack::make_snapshot(store, std::move(manifest), m_options, progress);
+        util::release_free_memory();
+        const bool is_complete = std::ranges::all_of(snapshot.omissions, &model::Omission::optional);
+        if (m_no_store) {
+            m_output.consume_store();
+            m_output.write(store, std::move(snapshot), store.content, progress);
+        } else {
+            m_output.write_stored(store, std::move(snapshot), progress);
+        }
+        return is_complete;
+    }
+
+    /// Uses a store of its own in `work`, which outlasts a failure for the next attempt to go on from.
+    bool pack_without_store(const util::Path& work, model::Manifest manifest) {
+        fs::create_directories(work);
+        const auto only_pack = util::FileLock::try_acquire(work / "pack.lock", util::FileLock::Mode::exclusive);
+        if (!only_pack) {
+            throw util::Error(fmt::format("another pack is using {}", work.string()), "Wait for it, or give -o another name.");
+        }
+        try {
+            const bool is_complete = pack_into(work, std::move(manifest));
+            fs::remove_all(work);
+            return is_complete;
+        } catch (const util::Error& error) {
+            constexpr std::uint64_t k_worth_keeping = 1ULL << 20U;
+            if (util::size_on_disk(work) < k_worth_keeping) {
+                fs::remove_all(work);
+                throw;
+            }
+            throw util::Error(error.what(),
+                              fmt::format("{} The same command will go on from what is in {}; to give up, delete that folder.",
+                                          error.remedy(), work.string()), error.kind());
+        }
+    }
+
+    void check_space(const store::Store& store, std::uint64_t needed, std::uint64_t total, util::Progress& progress) const {
+        util::require_space(store.root(), needed, "what is to be downloaded",
+                            m_no_store ? "Free some space there, or choose another disk with -o."
+                                       : "Free some space there (`mirror gc` may help), choose another disk with --store, "
+                                         "or use only the output's disk with --no-store.");
+        // Only a warning, since compression may make it fit.
+        const bool shares_disk = util::File::open(store.root()).status().st_dev == util::File::open(m_output.folder()).status().st_dev;
+        try {
+            if (!m_no_store && total > 0 && m_output.is_whole_file()) {
+                util::require_space(m_output.folder(), total + (shares_disk ? needed : 0), "unless it compresses, the pack",
+                                    shares_disk ? "--no-store needs about half as much." : "Choose another disk with -o.");
+            }
+        } catch (const util::Error& error) {
+            progress.warn(util::describe(error));
+        }
+    }
+
     util::Strings m_targets;
     BundleOutput m_output;
     std::optional<std::string> m_profile;
     util::Strings m_rewrites;
     pack::PackOptions m_options;
+    bool m_no_store = false;
 };
 
 } // namespace

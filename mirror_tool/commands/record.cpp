@@ -6,6 +6,7 @@
 #include "mirror_tool/child.hpp"
 #include "mirror_tool/output.hpp"
 #include "mirror_tool/recorded_manifest.hpp"
+#include "mirror_tool/progress_display.hpp"
 
 #include <fmt/core.h>
 
@@ -53,7 +54,8 @@ public:
         }
         m_output.open(k_default_name);
         auto store = invocation.open_store();
-        record::Recording recording(store);
+        ProgressDisplay downloads(ProgressDisplay::Style::lines); // The terminal is the command's.
+        record::Recording recording(store, downloads);
         // A client that has seen the real hub may remember its offer of Xet, and so go round the recording.
         m_child.setup.needs_xet = m_child.fresh_home;
         const int status = run_recorded(invocation, store, recording);

@@ -1,4 +1,4 @@
-#include "mirror/bundle/import.hpp"
+#include "mirror/bundle/in_place.hpp"
 #include "mirror/ecosystems/table.hpp"
 #include "mirror/report/miss_json.hpp"
 #include "mirror/serve/admin/pages.hpp"
@@ -57,21 +57,6 @@ void refuse_snapshot_names(store::Store& store, const util::Strings& bundles) {
     }
 }
 
-/// Damaged git objects show only as an error in the child, with no remedy, so check after it fails.
-void repair_unpacked_bundles(store::Store& store, const util::Strings& bundles, const bundle::Trust& trust,
-                             util::Progress& progress) {
-    for (const auto& path : bundles) {
-        try {
-            if (fs::is_regular_file(path) && bundle::mend_unpacked(store, path, trust, progress)) {
-                print_warning(fmt::format(
-                    "the unpacked copy of {} was damaged, and is mended; run the command again", path));
-            }
-        } catch (const util::Error& error) {
-            warn_of(error); // The command's own status matters more.
-        }
-    }
-}
-
 util::Strings misleading_variables(const serve::Holdings& holdings) {
     serve::Memo memo;
     serve::StoredFiles held(holdings, memo);
@@ -91,7 +76,7 @@ public:
         syntax.runs_a_program = true;
         syntax.details = "It needs no root and changes no settings. It lists any misses at the end, and "
                          "exits as the command did.";
-        syntax.add("BUNDLE", "", m_bundles, "Bundles to serve [the whole store]; the command follows --");
+        syntax.add("BUNDLE", "", m_bundles, "Bundles to serve where they lie [the whole store]; the command follows --");
         syntax.add("--snapshot", "NAME", m_snapshots, "Serve this snapshot of the store");
         syntax.add_flag("--strict", m_strict, "Exit 125 if anything was not in the mirror");
         syntax.add_flag("--isolate", m_child.isolate,
@@ -113,14 +98,12 @@ public:
         auto store = invocation.open_store();
         tolerate_cache_damage(store);
         refuse_snapshot_names(store, m_bundles);
-        const auto unpacked_in_use = store.hold_unpacked();
         auto settings = private_daemon_settings();
         settings.scope = m_snapshots;
-        ProgressDisplay progress;
-        const auto trust =
-            m_bundles.empty() ? bundle::Trust() : load_trusted_keys(m_trusted_keys, store.root());
-        for (const auto& slot : bundle::unpack(store, m_bundles, trust, progress)) {
-            settings.scope.push_back(slot);
+        settings.bundles = m_bundles;
+        settings.trusted_keys = m_trusted_keys;
+        if (open_bundles(store, settings); settings.in_place) {
+            settings.in_place->mount();
         }
         if (const auto& scope = settings.scope; scope.size() > 1) {
             warn_of_unlisted(store, scope, {scope.begin(), scope.end() - 1});
@@ -140,9 +123,6 @@ public:
         }
         if (!refused.empty()) {
             report_refused_ports(refused);
-        }
-        if (status != 0) {
-            repair_unpacked_bundles(store, m_bundles, trust, progress);
         }
         if (invocation.json) {
             print_json(run_json(status, misses, refused));

@@ -2,6 +2,7 @@
 #include "mirror/util/error.hpp"
 #include "mirror_tool/command.hpp"
 #include "mirror_tool/output.hpp"
+#include "mirror_tool/options.hpp"
 
 #include <fmt/core.h>
 
@@ -35,7 +36,8 @@ void announce(const store::Store& store, const daemon::Settings& settings, daemo
     };
     bool is_local_only = true;
     for (auto url : daemon.urls()) {
-        say(fmt::format("serving {}, {}, on http://{}", store.root().string(),
+        say(fmt::format("serving {}, {}, on http://{}",
+ settings.bundles.empty() ? store.root().string() : util::join(settings.bundles, ", "),
                         settings.is_caching ? "as a cache" : "offline", url.host_and_port()));
         is_local_only &= url.host.starts_with("127.") || url.host == "::1";
         url.host = url.host == "0.0.0.0" || url.host == "::" ? "THIS-MACHINE" : url.host;
@@ -57,10 +59,11 @@ public:
         for (const auto& option : daemon::options()) {
             syntax.add(std::string("--") + option.name, option.value_name, m_flags[option.name], option.help);
         }
-        syntax.unexpected_remedy = "It serves the store. `mirror import BUNDLE` puts a bundle there, and "
-                                   "--snapshot NAME serves one alone.";
+        syntax.unexpected_remedy = "It serves the store. `mirror import BUNDLE` puts a bundle there, "
+                                   "--snapshot NAME serves one alone, and --bundle FILE serves a bundle where it lies.";
         syntax.has_json_flag = false;
         syntax.examples = {"mirror serve",
+"mirror serve --bundle /media/usb/model.mirror",
                            "mirror serve --mode cache --listen 0.0.0.0:3143 --max-size 500GiB",
                            "mirror serve --config /etc/mirror/mirror.toml"};
     }
@@ -68,15 +71,20 @@ public:
     int run(const Invocation& invocation) override {
         const daemon::ServiceManager manager(util::Environment::current());
         auto sockets = manager.take_sockets();
-        const auto read_settings = [this] { return daemon::read_settings(m_config, m_flags); };
-        const auto settings = read_settings();
+        auto settings = daemon::read_settings(m_config, m_flags);
         allow_many_descriptors();
         auto store = open_store(invocation, settings);
         store.index.require_readable_if_small();
+        open_bundles(store, settings);
         const util::SignalQueue signals({SIGTERM, SIGINT, SIGHUP});
         daemon::Daemon daemon(store, settings, std::move(sockets));
         announce(store, settings, daemon);
-        daemon.serve_until_stopped(signals, manager, read_settings);
+        settings.in_place.reset(); // A reload can then close them.
+        daemon.serve_until_stopped(signals, manager, [&] {
+            auto next = daemon::read_settings(m_config, m_flags);
+            open_bundles(store, next);
+            return next;
+        });
         return k_exit_done;
     }
 

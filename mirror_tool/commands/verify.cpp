@@ -1,8 +1,9 @@
-#include "mirror/bundle/import.hpp"
+#include "mirror/bundle/verify.hpp"
 #include "mirror_tool/command.hpp"
 #include "mirror_tool/options.hpp"
 #include "mirror_tool/output.hpp"
 #include "mirror_tool/snapshot_report.hpp"
+#include "mirror_tool/progress_display.hpp"
 
 #include <fmt/core.h>
 

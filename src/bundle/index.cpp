@@ -4,6 +4,8 @@
 #include "mirror/util/error.hpp"
 
 #include <fmt/core.h>
+#include <unordered_map>
+#include <unordered_set>
 
 namespace mirror::bundle {
 namespace {
@@ -16,10 +18,7 @@ constexpr std::uint64_t k_format_with_programs = 3;
 constexpr std::uint64_t k_format_with_ftp = 4;
 constexpr std::uint64_t k_format_with_indexes = 5;
 constexpr std::uint64_t k_format_with_hubs = 6;
-
-bool has_ftp_url(const model::File& file) {
-    return std::ranges::any_of(file.urls, [](const auto& url) { return url.starts_with("ftp://"); });
-}
+constexpr std::uint64_t k_format_with_pieces = 7;
 
 /// Earlier formats have an index only for Python, and take no package whose name starts with an underscore.
 bool needs_other_index(const model::File& file) {
@@ -36,13 +35,16 @@ bool needs_hub(const model::File& file) {
 
 /// The oldest format that can express this index, so that older releases read as many bundles as possible.
 std::uint64_t format_of(const Index& index) {
+    if (!index.base.partial.empty()) {
+        return k_format_with_pieces;
+    }
     if (std::ranges::any_of(index.snapshot.files, needs_hub)) {
         return k_format_with_hubs;
     }
     if (std::ranges::any_of(index.snapshot.files, needs_other_index)) {
         return k_format_with_indexes;
     }
-    if (std::ranges::any_of(index.snapshot.files, has_ftp_url)) {
+    if (std::ranges::any_of(index.snapshot.files, &model::File::has_ftp_url)) {
         return k_format_with_ftp;
     }
     if (!index.programs.empty()) {
@@ -52,21 +54,111 @@ std::uint64_t format_of(const Index& index) {
 }
 
 /// The last two lines of the index. Nothing else would show damage to a URL or a ref in an unsigned bundle.
-std::string checksum_lines(std::string_view all_before) {
-    return fmt::format("  \"checksum\": \"{}\"\n}}\n", util::sha256_hex(all_before));
+std::string checksum_lines(const std::string& sha256) {
+    return fmt::format("  \"checksum\": \"{}\"\n}}\n", sha256);
+}
+
+/// Writes the fields as util::pretty_json would, but never holds a whole list.
+class IndexWriter {
+public:
+    explicit IndexWriter(const util::Sink& sink) : m_sink(sink) {}
+
+    void add(std::string_view name, const json::value& value) {
+        m_text += fmt::format("  \"{}\": ", name);
+        util::write_pretty(m_text, value, "  ");
+        m_text += ",\n";
+    }
+
+    void add_list(std::string_view name, std::size_t count, const std::function<json::object(std::size_t)>& item) {
+        constexpr std::size_t k_batch = 1U << 16U;
+        m_text += fmt::format("  \"{}\": [", name);
+        for (std::size_t i = 0; i < count; ++i) {
+            m_text += i == 0 ? "\n    " : ",\n    ";
+            util::write_pretty(m_text, item(i), "    ");
+            if (m_text.size() >= k_batch) {
+                flush();
+            }
+        }
+        m_text += count == 0 ? "],\n" : "\n  ],\n";
+    }
+
+    void finish() {
+        flush();
+        m_sink(checksum_lines(m_hasher.finish_hex()));
+    }
+
+private:
+    void flush() {
+        m_hasher.update(m_text);
+        m_sink(m_text);
+        m_text.clear();
+    }
+
+    const util::Sink& m_sink;
+    util::Hasher m_hasher;
+    std::string m_text = "{\n";
+};
+
+json::object member_json(const Member& member) {
+    json::object object = {{"name", member.name()},
+                           {"size", member.stored_size},
+                           {"sha256", member.stored_sha256},
+                           {"content_size", member.size}};
+    if (!member.states.empty()) {
+        object["chunks"] = util::to_base64(member.states);
+    }
+    if (!member.frame_ends.empty()) {
+        auto& sizes = object["frames"].emplace_array();
+        for (std::uint64_t start = 0; const auto end : member.frame_ends) {
+            sizes.emplace_back(end - std::exchange(start, end));
+        }
+    }
+    return object;
+}
+
+json::object program_json(const Program& program) {
+    return {{"name", program.name}, {"size", program.size}, {"sha256", program.sha256}, {"platform", program.platform}};
+}
+
+json::object base_json(const Base& base) {
+    json::object object = {{"snapshots", util::to_json(base.snapshots)},
+                           {"files", util::to_json(util::Strings(base.files.begin(), base.files.end()))}};
+    json::array partial;
+    for (const auto& [sha256, pieces] : base.partial) {
+        json::array list;
+        for (const auto& piece : pieces) {
+            list.push_back(json::object{{"offset", piece.range.offset}, {"size", piece.range.length}, {"sha256", piece.sha256}});
+        }
+        partial.push_back(json::object{{"sha256", sha256}, {"pieces", std::move(list)}});
+    }
+    if (!partial.empty()) {
+        object["partial"] = std::move(partial);
+    }
+    return object;
 }
 
 Member read_member(const util::JsonFields& fields) {
     const auto name = fields.string("name");
-    std::string_view digest = name;
-    const bool compressed = util::consume_suffix(digest, k_compressed_suffix);
-    if (!util::consume_prefix(digest, k_member_prefix) ||
-        !util::is_lower_hex(digest, util::digest_length("sha256"))) {
+    auto member = Member::named(name);
+    if (!member) {
         throw util::Error(
             fmt::format("it lists the member \"{}\", which no bundle may have", util::printable(name)));
     }
-    return {std::string(digest), fields.number("content_size"), compressed, fields.string("sha256"),
-            fields.number("size")};
+    member->size = fields.number("content_size");
+    member->states = util::from_base64(fields.string("chunks"));
+    member->stored_sha256 = fields.string("sha256");
+    member->stored_size = fields.number("size");
+    auto& ends = member->frame_ends;
+    bool is_valid = member->states.empty() || member->is_complete();
+    for (const auto size : fields.numbers("frames")) {
+        is_valid &= size > 0 && size <= Member::k_largest_frame;
+        ends.push_back((ends.empty() ? 0 : ends.back()) + size);
+    }
+    if (!is_valid || (!ends.empty() && (!member->compressed || ends.size() != util::chunk_count(member->size) ||
+                                        ends.back() != member->stored_size))) {
+        throw util::Error(fmt::format("the chunks of {} do not fit its size", name));
+    }
+    return std::move(*member);
 }
 
 void add_program(Index& index, const util::JsonFields& fields) {
@@ -92,6 +184,12 @@ Base read_base(const util::JsonFields& fields) {
     if (fields.has("base")) {
         const auto files = fields.object("base").strings("files");
         base = {fields.object("base").strings("snapshots"), {files.begin(), files.end()}, {}};
+        for (const auto& file : fields.object("base").objects("partial")) {
+            auto& pieces = base.partial[file.string("sha256")];
+            for (const auto& piece : file.objects("pieces")) {
+                pieces.push_back({{piece.number("offset"), piece.number("size")}, piece.string("sha256")});
+            }
+        }
     }
     for (const auto& name : base.snapshots) {
         if (!util::is_plain_name(name)) {
@@ -111,16 +209,16 @@ Base read_base(const util::JsonFields& fields) {
 }
 
 void require_members_match(const Index& index) {
-    std::map<std::string, std::uint64_t> sizes;
+    std::unordered_map<std::string_view, std::uint64_t> sizes;
     for (const auto& member : index.members) {
         if (!sizes.emplace(member.sha256, member.size).second) {
             throw util::Error(fmt::format("it lists {} twice", member.name()));
         }
     }
-    std::set<std::string> used;
-    const auto use = [&](const std::string& sha256, const model::Provenance& user) {
+    std::unordered_set<std::string_view> used;
+    const auto use = [&](const std::string& sha256, const std::string& user) {
         if (!sizes.contains(sha256)) {
-            throw util::Error(fmt::format("it lists no member for {}", user.urls.at(0)));
+            throw util::Error(fmt::format("it lists no member for {}", util::printable(user)));
         }
         used.insert(sha256);
         return sizes[sha256];
@@ -128,14 +226,26 @@ void require_members_match(const Index& index) {
     std::map<std::string, std::uint64_t> left_out;
     for (const auto& file : index.snapshot.files) {
         const auto size = index.leaves_out(file) ? left_out.emplace(file.sha256, file.size).first->second
-                                                 : use(file.sha256, file);
+                                                 : use(file.sha256, file.urls.at(0));
         if (size != file.size) {
             throw util::Error(fmt::format("it gives two sizes for {}", file.urls.at(0)));
         }
     }
     for (std::size_t i = 0; i < index.packs.size(); ++i) {
         if (!index.packs[i].empty() || !index.leaves_out_objects(i)) {
-            use(index.packs[i], index.snapshot.repositories.at(i));
+            use(index.packs[i], index.snapshot.repositories.at(i).urls.at(0));
+        }
+    }
+    for (const auto& [sha256, pieces] : index.base.partial) {
+        if (!left_out.contains(sha256)) {
+            throw util::Error("it has pieces of a file that it does not leave out");
+        }
+        for (std::uint64_t end = 0; const auto& [range, member] : pieces) {
+            if (range.offset < end || range.offset >= left_out[sha256] || range.length == 0 ||
+                range.length > left_out[sha256] - range.offset || use(member, sha256) != range.length) {
+                throw util::Error(fmt::format("the pieces of {} do not fit it", sha256));
+            }
+            end = range.end();
         }
     }
     if (used.size() != sizes.size()) {
@@ -148,6 +258,26 @@ void require_members_match(const Index& index) {
 
 } // namespace
 
+std::optional<Member> Member::named(std::string_view name) {
+    const bool compressed = util::consume_suffix(name, k_compressed_suffix);
+    if (!util::consume_prefix(name, k_member_prefix) || !util::is_lower_hex(name, util::digest_length("sha256"))) {
+        return std::nullopt;
+    }
+    return Member{{std::string(name)}, compressed};
+}
+
+util::ByteRange Member::stored_range(util::ByteRange content) const {
+    if (!compressed) {
+        return content;
+    }
+    if (frame_ends.empty()) {
+        return {0, stored_size};
+    }
+    const auto first = content.offset / util::k_chunk_size;
+    const auto start = first == 0 ? 0 : frame_ends.at(first - 1);
+    return {start, frame_ends.at(util::chunk_count(content.end()) - 1) - start};
+}
+
 std::string Member::name() const {
     return fmt::format("{}{}{}", k_member_prefix, sha256, compressed ? k_compressed_suffix : "");
 }
@@ -157,43 +287,65 @@ std::uint64_t Index::pack_size(std::size_t repository) const {
     return pack == members.end() ? 0 : pack->size;
 }
 
-std::string serialize(const Index& index) {
-    json::object object = {{"format", format_of(index)}};
-    const auto fields = model::to_json(index.snapshot);
-    object.insert(fields.begin(), fields.end());
-    for (std::size_t i = 0; i < index.packs.size(); ++i) {
-        auto& repository = object.at("repositories").as_array().at(i).as_object();
-        if (!index.packs[i].empty()) {
+std::uint64_t Index::stored_size() const {
+    std::uint64_t total = 0;
+    for (const auto& member : members) {
+        total += member.stored_size;
+    }
+    return total;
+}
+
+std::map<std::string, util::Strings> Index::urls_by_member() const {
+    std::map<std::string, util::Strings> urls;
+    for (const auto& file : snapshot.files) {
+        urls[file.sha256].push_back(file.urls.at(0));
+        if (const auto pieces = base.partial.find(file.sha256); pieces != base.partial.end()) {
+            for (const auto& piece : pieces->second) {
+                util::add_once(urls[piece.sha256], file.urls.at(0));
+            }
+        }
+    }
+    for (std::size_t i = 0; i < packs.size(); ++i) {
+        urls[packs[i]].push_back(snapshot.repositories.at(i).urls.at(0));
+    }
+    return urls;
+}
+
+void serialize(const Index& index, const util::Sink& sink) {
+    const auto& snapshot = index.snapshot;
+    IndexWriter writer(sink);
+    writer.add("format", format_of(index));
+    for (const auto& field : model::summary_json(snapshot)) {
+        writer.add(field.key(), field.value());
+    }
+    writer.add_list("repositories", snapshot.repositories.size(), [&](std::size_t i) {
+        auto repository = model::to_json(snapshot.repositories[i]);
+        if (!index.packs.at(i).empty()) {
             repository["pack"] = index.packs[i];
         }
         if (index.leaves_out_objects(i)) {
             repository["base"] = util::to_json(index.base.repositories.at(i));
         }
-    }
+        return repository;
+    });
+    writer.add_list("files", snapshot.files.size(), [&](std::size_t i) { return model::to_json(snapshot.files[i]); });
     if (index.is_delta()) {
-        const util::Strings files(index.base.files.begin(), index.base.files.end());
-        object["base"] =
-            json::object{{"snapshots", util::to_json(index.base.snapshots)}, {"files", util::to_json(files)}};
+        writer.add("base", base_json(index.base));
     }
     if (!index.signer.empty()) {
-        object["signer"] = util::to_base64(index.signer);
+        writer.add("signer", json::string(util::to_base64(index.signer)));
     }
-    auto& members = object["members"].emplace_array();
-    for (const auto& program : index.programs) {
-        members.push_back(json::object{{"name", program.name},
-                                       {"size", program.size},
-                                       {"sha256", program.sha256},
-                                       {"platform", program.platform}});
-    }
-    for (const auto& member : index.members) {
-        members.push_back(json::object{{"name", member.name()},
-                                       {"size", member.stored_size},
-                                       {"sha256", member.stored_sha256},
-                                       {"content_size", member.size}});
-    }
-    auto text = util::pretty_json(object);
-    text.replace(text.rfind("\n}"), std::string::npos, ",\n");
-    return text + checksum_lines(text);
+    const auto programs = index.programs.size();
+    writer.add_list("members", programs + index.members.size(), [&](std::size_t i) {
+        return i < programs ? program_json(index.programs[i]) : member_json(index.members[i - programs]);
+    });
+    writer.finish();
+}
+
+std::string serialize(const Index& index) {
+    std::string text;
+    serialize(index, [&](std::string_view bytes) { text += bytes; });
+    return text;
 }
 
 Index parse_index(std::string_view text) {
@@ -203,10 +355,11 @@ Index parse_index(std::string_view text) {
     if (format == 0 || format > k_format) {
         throw util::Error(
             fmt::format("it is in bundle format {}, and this mirror reads up to format {}", format, k_format),
-            format > k_format ? "Use a newer mirror." : "");
+            format > k_format ? "Use a newer mirror." : "", util::Error::Kind::permanent,
+ format > k_format ? util::Error::Cause::newer_format : util::Error::Cause::other);
     }
-    const auto covered = text.substr(0, text.size() - std::min(text.size(), checksum_lines("").size()));
-    if (text.substr(covered.size()) != checksum_lines(covered)) {
+    const auto covered = text.substr(0, text.size() - std::min(text.size(), checksum_lines(util::sha256_hex("")).size()));
+    if (text.substr(covered.size()) != checksum_lines(util::sha256_hex(covered))) {
         throw util::Error("it does not match its own checksum");
     }
 

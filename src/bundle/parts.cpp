@@ -132,6 +132,38 @@ std::optional<util::Path> split_bundle_at(const util::Path& path) {
     return is_split ? std::optional(stem) : std::nullopt;
 }
 
+util::Strings distinct_bundles(const util::Strings& paths) {
+    util::Strings distinct;
+    std::set<util::Path> split;
+    for (const auto& path : paths) {
+        if (const auto whole = split_bundle_at(path); !whole || split.insert(*whole).second) {
+            distinct.push_back(path);
+        }
+    }
+    return distinct;
+}
+
+std::vector<PartFile> files_of(const util::Path& path, std::uint64_t tar_size) {
+    const auto whole = split_bundle_at(path);
+    if (!whole) {
+        return is_file(path) ? std::vector<PartFile>{{path, fs::file_size(path)}} : std::vector<PartFile>();
+    }
+    const auto present = parts_present(*whole);
+    std::vector<PartFile> files;
+    std::uint64_t total = 0;
+    for (std::size_t number = 1; total < tar_size && present.lower_bound(number) != present.end(); ++number) {
+        const auto part = part_path(*whole, number);
+        total += files.emplace_back(PartFile{part, present.contains(number) ? fs::file_size(part) : 0}).size;
+    }
+    if (total < tar_size && !files.empty()) {
+        const auto full = std::ranges::max(files, {}, &PartFile::size).size;
+        for (std::size_t i = 0; i + 1 < files.size(); ++i) {
+            files[i].size = full;
+        }
+    }
+    return files;
+}
+
 Destination::Destination(util::Path path, std::optional<std::uint64_t> part_size)
     : m_path(std::move(path)), m_part_size(part_size) {
     if (m_part_size && is_stream(m_path)) {
@@ -150,6 +182,16 @@ void Destination::expect(std::uint64_t size) const {
                                       util::human_size(*m_part_size), k_most_parts),
                           fmt::format("Use --split {}KiB or more.", least / 1024 + 1));
     }
+}
+
+void Destination::require_space(std::uint64_t size) const {
+    if (!is_stream(m_path)) {
+        util::require_space(folder(), size, m_path.string(), "Free some space there, or choose another disk with -o.");
+    }
+}
+
+util::Path Destination::folder() const {
+    return is_stream(m_path) ? fs::absolute(".") : fs::weakly_canonical(fs::absolute(m_path)).parent_path();
 }
 
 void Destination::write(std::string_view bytes) {
@@ -236,11 +278,11 @@ std::vector<util::Path> Destination::stale_files() const {
     return stale;
 }
 
-Input::Input(const util::Path& path) : m_path(path) {
+Input::Input(const util::Path& path, Parts parts) : m_path(path) {
     if (const auto whole = split_bundle_at(path)) {
         m_whole = *whole;
         m_path = part_path(m_whole, 1);
-        const auto sums = read_sums(m_whole);
+        const auto sums = parts == Parts::all ? read_sums(m_whole) : Sums();
         if (!sums) {
             throw util::Error(sums_path(m_whole).string() + " is damaged: it is not a list of SHA-256s",
                               "Copy it across again, or move it away: the parts can be read without it.");
@@ -307,7 +349,7 @@ void Input::expect(std::uint64_t size) {
     }
     // `size` comes from the first part, which may itself belong to another bundle.
     if (m_number == 1 && m_hasher &&
-        util::digest_file(util::FileSlice::open(m_path)).at("sha256") != m_sums.at(1)) {
+        util::digest_file(util::FileSlice::open(m_path)).chunks.sha256 != m_sums.at(1)) {
         throw mismatch();
     }
     const auto full = std::ranges::max_element(m_sizes);

@@ -3,6 +3,7 @@
 #include "mirror/util/digest.hpp"
 #include "mirror/util/error.hpp"
 #include "mirror/util/progress.hpp"
+#include "mirror/bundle/reader.hpp"
 
 #include <vector>
 
@@ -16,14 +17,27 @@ std::optional<util::Path> split_bundle_at(const util::Path& path);
 /// True for a regular file whose first bytes are those of a bundle.
 bool starts_as_bundle(const util::Path& path);
 
+/// The paths, with each split bundle only once, though a shell's FILE.* names all its parts.
+util::Strings distinct_bundles(const util::Strings& paths);
+
+/// A file of a bundle, and how many of the tar's bytes it should have.
+struct PartFile {
+    util::Path path;
+    std::uint64_t size;
+};
+
+/// The one file, or the parts up to the last that is there. A part that is missing or cut short is given the
+/// size of the others, unless the parts add up to `tar_size` as they are. Empty for a pipe.
+std::vector<PartFile> files_of(const util::Path& path, std::uint64_t tar_size);
+
 /// SHA-256s by part number.
 using Sums = std::map<std::size_t, std::string>;
 
 /// The bytes of a bundle, from one file or from its parts in turn. Each part is checked as it ends.
 class Input {
 public:
-    /// Throws if FILE.sha256 lists a part that is not there.
-    explicit Input(const util::Path& path);
+    /// For Parts::all, throws if FILE.sha256 lists a part that is not there. Otherwise that file is ignored.
+    Input(const util::Path& path, Parts parts);
 
     /// The file, or the first part.
     const util::Path& path() const { return m_path; }

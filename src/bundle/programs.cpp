@@ -99,7 +99,7 @@ std::optional<util::File> open_program(const Target& target, util::Strings& faul
 void add_found(std::vector<FoundProgram>& found, std::string_view platform, util::File file) {
     auto content = util::FileSlice::whole(std::move(file));
     const auto name = found.empty() ? std::string(k_program_name) : name_for(platform);
-    const Program program = {name, std::string(platform), util::digest_file(content).at("sha256"),
+    const Program program = {name, std::string(platform), util::digest_file(content).chunks.sha256,
                              content.length};
     found.push_back({program, std::move(content)});
 }

@@ -2,91 +2,33 @@
 
 #include "mirror/util/file.hpp"
 #include "tar.hpp"
-#include "zstd.hpp"
+#include "member_decoder.hpp"
 
 #include <fmt/core.h>
 
-#include <future>
-
 namespace mirror::bundle {
-namespace {
 
-/// Passes a long stream to several sinks, each on its own thread, while the caller reads ahead.
-class FanOut {
-public:
-    explicit FanOut(std::vector<util::Sink> sinks) : m_sinks(std::move(sinks)) {}
-
-    /// May throw a sink's failure on earlier bytes.
-    void write(std::string_view bytes) {
-        constexpr std::size_t k_batch_size = 4UL << 20U;
-        m_filling += bytes;
-        if (m_filling.size() >= k_batch_size) {
-            await_batch();
-            m_batch.swap(m_filling);
-            m_filling.clear();
-            for (auto& sink : m_sinks) {
-                m_running.push_back(std::async(std::launch::async, [this, &sink] { sink(m_batch); }));
-            }
-        }
-    }
-
-    /// Passes on the last bytes.
-    void finish() {
-        await_batch();
-        for (auto& sink : m_sinks) {
-            sink(m_filling);
-        }
-    }
-
-private:
-    void await_batch() {
-        for (auto& running : m_running) {
-            running.get();
-        }
-        m_running.clear();
-    }
-
-    std::vector<util::Sink> m_sinks;
-    std::string m_filling;
-    std::string m_batch;
-    /// Declared last, because its destructor waits for the threads that use the other members.
-    std::vector<std::future<void>> m_running;
-};
-
-std::string url_of(const Index& index, const Member& member) {
-    for (const auto& file : index.snapshot.files) {
-        if (file.sha256 == member.sha256) {
-            return file.urls.at(0);
-        }
-    }
-    const auto pack = std::ranges::find(index.packs, member.sha256);
-    return index.snapshot.repositories.at(static_cast<std::size_t>(pack - index.packs.begin())).urls.at(0);
-}
-
-util::Error mismatch() {
-    return util::Error("it does not match its size and SHA-256");
-}
-
-} // namespace
-
-Reader::Reader(const util::Path& path, const Trust& trust) : m_input(std::make_unique<Input>(path)) {
+Reader::Reader(const util::Path& path, const Trust& trust, Parts parts) : m_input(std::make_unique<Input>(path, parts)) {
     try {
         const auto text = read_front();
         check_signature(text, trust); // Before an untrusted index is parsed.
         try {
-            m_index = parse_index(text);
+            m_index = std::make_shared<const Index>(parse_index(text));
         } catch (const util::Error& error) {
             throw error.about(k_index_name);
         }
         // With no trusted keys, check the signature against the key that the index names, to detect damage.
-        if (m_signature && !m_signer && !m_index.signer.empty()) {
-            m_signer = PublicKey{m_index.signer};
+        if (m_signature && !m_signer && !m_index->signer.empty()) {
+            m_signer = PublicKey{m_index->signer};
             if (!m_signer->signed_this(text, *m_signature)) {
                 throw util::Error("its signature does not match its index");
             }
         }
         m_digest = util::sha256_hex(text);
-        m_input->expect(tar_size(m_index, text.size(), is_signed()));
+        m_layout = {text.size(), is_signed() || (m_failure && !m_index->signer.empty())};
+        if (parts == Parts::all) {
+            m_input->expect(tar_size(*m_index, m_layout));
+        }
     } catch (const util::Error& error) {
         throw blame(m_input->locate(error, 0));
     }
@@ -113,7 +55,7 @@ std::string Reader::read_front() {
     }
     std::string text;
     m_tar->read_member([&](std::string_view bytes) { text += bytes; });
-    advance();
+    advance_in_front();
     if (m_next == k_signature_name) {
         auto& signature = m_signature.emplace();
         m_tar->read_member([&](std::string_view bytes) {
@@ -124,7 +66,7 @@ std::string Reader::read_front() {
         if (signature.size() != k_signature_size) {
             throw util::Error("its signature is not 64 bytes of Ed25519");
         }
-        advance();
+        advance_in_front();
     }
     return text;
 }
@@ -137,6 +79,9 @@ void Reader::check_signature(std::string_view text, const Trust& trust) {
             return;
         }
         util::add_once(files, key.file.string());
+    }
+    if (!trust.empty() && !m_signature) {
+        throw_deferred();
     }
     if (!trust.empty()) {
         const auto* message =
@@ -153,8 +98,25 @@ void Reader::advance() {
     m_next_mode = header ? header->mode : 0;
 }
 
+/// The member after the index may be all that is damaged, so its failure waits for those who read on.
+void Reader::advance_in_front() {
+    try {
+        advance();
+    } catch (const util::Error& error) {
+        m_next.reset();
+        m_failure = error;
+    }
+}
+
+void Reader::throw_deferred() const {
+    if (m_failure) {
+        throw util::Error(*m_failure);
+    }
+}
+
 void Reader::check_parts(util::Progress& progress) {
     try {
+        throw_deferred();
         m_input->check_rest(progress);
     } catch (const util::Error& error) {
         throw blame(error);
@@ -165,22 +127,21 @@ util::Error Reader::blame(const util::Error& error) const {
     return error.about(path().string(),
                        error.kind() == util::Error::Kind::local
                            ? ""
-                           : "Copy the bundle across again, or make it again with `mirror export`.");
+                           : k_damaged_remedy);
 }
 
-void Reader::read_members(const std::function<std::optional<util::Path>(const Member&)>& destination,
-                          util::Progress& progress) {
+void Reader::read_members(const Handlers& handlers, util::Progress& progress) {
     std::map<std::string, const Member*> expected;
-    std::uint64_t total = 0;
-    for (const auto& member : m_index.members) {
+    const auto total = m_index->stored_size();
+    for (const auto& member : m_index->members) {
         expected[member.name()] = &member;
-        total += member.stored_size;
     }
-    util::Activity activity(progress, path().string());
+    util::Activity activity(progress, path().string(), total);
     std::uint64_t done = 0;
     const auto count = [&](std::string_view bytes) { activity.advance(done += bytes.size(), total); };
     try {
-        for (const auto& program : m_index.programs) {
+        throw_deferred();
+        for (const auto& program : m_index->programs) {
             check_program(program);
             advance();
         }
@@ -190,22 +151,22 @@ void Reader::read_members(const std::function<std::optional<util::Path>(const Me
                 throw util::Error(fmt::format("its index does not account for the member \"{}\"",
                                               util::printable(*m_next)));
             }
-            const auto path = destination(*found.mapped());
-            auto file = path ? util::File::create(*path) : util::File();
-            read_member(*found.mapped(), count,
-                        path ? file.eager_sink() : util::Sink([](std::string_view) {}));
+            read_member(*found.mapped(), handlers, count);
         }
-        if (!m_index.programs.empty() && !m_tar->is_plain()) {
+        if (!m_index->programs.empty() && !m_tar->is_plain()) {
             throw util::Error("it has tar headers that mirror does not write, so tar might extract another "
                               "program than its index names");
         }
         if (!expected.empty()) {
-            throw util::Error(
-                fmt::format("it lacks the content of {}", url_of(m_index, *expected.begin()->second)));
+            throw util::Error("it lacks the content of " + url_of(*expected.begin()->second));
         }
     } catch (const util::Error& error) {
         throw blame(m_input->locate(error, m_tar->position()));
     }
+}
+
+std::string Reader::url_of(const Member& member) const {
+    return m_index->urls_by_member().at(member.sha256).at(0);
 }
 
 void Reader::check_program(const Program& program) {
@@ -233,37 +194,33 @@ void Reader::check_program(const Program& program) {
     }
 }
 
-void Reader::read_member(const Member& member, const util::Sink& on_stored, const util::Sink& on_content) {
-    util::Hasher content_hasher;
-    FanOut content({[&](std::string_view bytes) { content_hasher.update(bytes); }, on_content});
-    std::uint64_t content_size = 0;
-    const util::Sink take_content = [&](std::string_view bytes) {
-        if ((content_size += bytes.size()) > member.size) { // Before it can fill the disk.
-            throw util::Error(fmt::format("it runs past the {} bytes that the index declares", member.size));
-        }
-        content.write(bytes);
-    };
-    util::Hasher stored_hasher;
-    const auto decompress = member.compressed ? decompressor(take_content) : util::Sink();
-    try {
+void Reader::read_member(const Member& member, const Handlers& handlers, const util::Sink& on_stored) {
+    const auto path = handlers.destination ? handlers.destination(member) : std::nullopt;
+    auto file = path ? util::File::create(*path) : util::File();
+    bool is_read = false;
+    const auto stored = [&](const util::Sink& sink) {
         m_tar->read_member([&](std::string_view bytes) {
             on_stored(bytes);
-            if (member.compressed) {
-                stored_hasher.update(bytes);
-                decompress(bytes);
-            } else {
-                take_content(bytes);
-            }
+            is_read = true;
+            sink(bytes);
+            is_read = false;
         });
-        content.finish();
-        const auto content_digest = content_hasher.finish_hex();
-        if (content_size != member.size || content_digest != member.sha256 ||
-            (member.compressed ? stored_hasher.finish_hex() : content_digest) != member.stored_sha256) {
-            throw mismatch();
-        }
+        is_read = true;
+    };
+    std::optional<util::ChunkDigests> digests;
+    try {
+        digests = decode_member(member, stored, path ? file.eager_sink() : [](std::string_view) {});
     } catch (const util::Error& error) {
-        const bool is_local = error.kind() == util::Error::Kind::local;
-        throw is_local ? error : error.about("damaged in the content of " + url_of(m_index, member));
+        if (error.kind() == util::Error::Kind::local) {
+            throw;
+        }
+        if (!is_read || !handlers.on_damaged) { // After a failure of the tar itself, nothing more can be read.
+            throw error.about("damaged in the content of " + url_of(member));
+        }
+        handlers.on_damaged(member, error);
+    }
+    if (digests && handlers.on_intact) {
+        handlers.on_intact(member, std::move(*digests));
     }
 }
 

@@ -14,21 +14,27 @@ constexpr mode_t k_content_mode = 0644;
 constexpr mode_t k_program_mode = 0755;
 
 /// How many bytes TarWriter makes of a bundle.
-std::uint64_t tar_size(const Index& index, std::uint64_t index_size, bool is_signed);
+std::uint64_t tar_size(const Index& index, TarLayout layout);
+/// Where TarWriter puts the bytes of each of the index's members.
+std::vector<std::uint64_t> member_offsets(const Index& index, TarLayout layout);
+/// True if the bytes at `offset` follow the header of a member with that name.
+bool is_member_at(const util::FileSlice& tar, std::uint64_t offset, std::string_view name);
+
+enum class OnBadHeader { stop, search };
+/// Where each member's bytes lie, by its name. It follows the headers, and skips the content.
+std::map<std::string, util::ByteRange> find_members(const util::FileSlice& tar, OnBadHeader on_bad_header);
 
 /// Writes an uncompressed pax tar of regular files.
 class TarWriter : util::Immovable {
 public:
     explicit TarWriter(util::Sink output);
 
-    void add_text(std::string_view name, std::string_view text);
-    /// Returns the SHA-256 of the bytes that it read from `content`.
-    std::string add_file(std::string_view name, std::uint64_t size, mode_t mode,
-                         const util::FileSlice& content);
+    /// `size` bytes must follow through `write`.
+    void begin_member(std::string_view name, std::uint64_t size, mode_t mode = k_content_mode);
+    void write(std::string_view bytes);
     void finish();
 
 private:
-    void begin_member(std::string_view name, std::uint64_t size, mode_t mode);
     void check(la_ssize_t result) const;
 
     util::Sink m_output;

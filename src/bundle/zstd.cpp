@@ -1,7 +1,6 @@
 #include "zstd.hpp"
 
 #include "mirror/util/file.hpp"
-#include "mirror/util/handle.hpp"
 
 #include <zstd.h>
 #include <zstd_errors.h>
@@ -26,21 +25,18 @@ std::size_t checked(std::size_t result) {
 
 } // namespace
 
-void compress(const util::FileSlice& input, std::uint64_t limit, const util::Sink& output) {
-    const util::Handle<ZSTD_CCtx, ZSTD_freeCCtx> context(ZSTD_createCCtx());
-    std::string buffer(ZSTD_CStreamOutSize(), '\0');
-    const auto feed = [&](std::string_view bytes, ZSTD_EndDirective directive) {
-        ZSTD_inBuffer in = {bytes.data(), bytes.size(), 0};
-        for (bool more = true; more;) {
-            ZSTD_outBuffer out = {buffer.data(), buffer.size(), 0};
-            const auto unflushed = checked(ZSTD_compressStream2(context.get(), &out, &in, directive));
-            output({buffer.data(), out.pos});
-            more = directive == ZSTD_e_end ? unflushed > 0 : in.pos < in.size;
-        }
-    };
+std::string compress_frame(std::string_view bytes, int level) {
+    std::string frame(ZSTD_compressBound(bytes.size()), '\0');
+    frame.resize(checked(ZSTD_compress(frame.data(), frame.size(), bytes.data(), bytes.size(), level)));
+    return frame;
+}
 
-    input.copy_to([&](std::string_view bytes) { feed(bytes, ZSTD_e_continue); }, limit);
-    feed({}, ZSTD_e_end);
+std::string decompress_frame(std::string_view frame, std::size_t size) {
+    std::string bytes(size, '\0');
+    if (checked(ZSTD_decompress(bytes.data(), bytes.size(), frame.data(), frame.size())) != size) {
+        throw util::Error("zstd: a frame is shorter than its chunk");
+    }
+    return bytes;
 }
 
 util::Sink decompressor(util::Sink output) {

@@ -4,8 +4,9 @@
 
 namespace mirror::bundle {
 
-/// Compresses `input`, from its start and up to `limit` bytes, into one frame.
-void compress(const util::FileSlice& input, std::uint64_t limit, const util::Sink& output);
+std::string compress_frame(std::string_view bytes, int level);
+/// Throws an Error unless the frame decodes to exactly `size` bytes.
+std::string decompress_frame(std::string_view frame, std::size_t size);
 
 /// A sink that decompresses into `output`. It throws an Error on damage.
 util::Sink decompressor(util::Sink output);

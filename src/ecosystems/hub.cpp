@@ -29,7 +29,7 @@ std::optional<util::Url> next_page(const util::Url& url, const http::Headers& re
 }
 
 std::string text_of(const util::FileSlice& content, std::uint64_t limit) {
-    return content.file.read_at(content.offset, std::min(content.length, limit));
+    return content.part(0, limit).read();
 }
 
 } // namespace mirror::ecosystems

@@ -156,13 +156,13 @@ util::Environment upstream_environment(const Repository& workspace, const std::s
 } // namespace
 
 Remote::Remote(const Repository& workspace, std::string url, std::stop_token stop,
-               std::function<void(std::uint64_t)> on_progress)
+               OnProgress on_progress)
     : m_workspace(workspace.path()), m_url(std::move(url)),
       m_environment(upstream_environment(workspace, m_url)), m_stop(std::move(stop)),
       m_on_progress(std::move(on_progress)) {}
 
 Remote::Remote(const Repository& workspace, std::string url, util::Environment environment,
-               std::stop_token stop, std::function<void(std::uint64_t)> on_progress)
+               std::stop_token stop, OnProgress on_progress)
     : m_workspace(workspace.path()), m_url(std::move(url)), m_environment(std::move(environment)),
       m_stop(std::move(stop)), m_on_progress(std::move(on_progress)) {
     m_environment.set("GIT_DIR", m_workspace.string());
@@ -256,7 +256,9 @@ void Remote::fetch_refspecs(const util::Strings& refspecs, const std::string& op
         if (on_message) {
             on_message(line);
         } else if (const auto bytes = received_bytes(line); bytes && m_on_progress) {
-            m_on_progress(*bytes);
+            // Git knows only how many objects are to come, not how large they are.
+            const auto percent = util::parse_number(util::trim(util::cut(util::cut(line, ":").after, "%").before)).value_or(0);
+            m_on_progress(*bytes, percent == 0 ? 0 : *bytes * 100 / percent);
         }
     };
     run(arguments, m_environment, {.on_errors = util::by_record("\r\n", on_line)});

@@ -63,15 +63,6 @@ void read_replay(const util::JsonFields& fields, File& file) {
     file.request_headers = fields.string_map("request");
 }
 
-template <typename Items>
-json::array list_json(const Items& items) {
-    json::array list;
-    for (const auto& item : items) {
-        list.push_back(to_json(item));
-    }
-    return list;
-}
-
 constexpr const char* k_requires_python = "requires_python";
 
 /// The "python" form has no version field, so the version is read from NAME-VERSION-TAGS.whl, or from
@@ -114,6 +105,10 @@ Package read_general_form(const util::JsonFields& fields) {
 }
 
 } // namespace
+
+bool File::has_ftp_url() const {
+    return std::ranges::any_of(urls, [](const auto& url) { return url.starts_with("ftp://"); });
+}
 
 void File::make_plain() {
     set_head({200, {}, policy::headers_of_file(headers)});
@@ -169,13 +164,6 @@ json::object to_json(const Repository& repository) {
     object["refs"] = util::to_json(contents.refs);
     object["pins"] = util::to_json(contents.pins);
     object["shallow"] = util::to_json(contents.shallow);
-    return object;
-}
-
-json::object to_json(const Snapshot& snapshot) {
-    auto object = summary_json(snapshot);
-    object["repositories"] = list_json(snapshot.repositories);
-    object["files"] = list_json(snapshot.files);
     return object;
 }
 
@@ -243,7 +231,9 @@ Snapshot read_snapshot(const util::JsonFields& fields) {
     for (const auto& item : fields.objects("repositories")) {
         snapshot.repositories.push_back(read_repository(item));
     }
-    for (const auto& item : fields.objects("files")) {
+    const auto files = fields.objects("files");
+    snapshot.files.reserve(files.size());
+    for (const auto& item : files) {
         snapshot.files.push_back(read_file(item));
     }
     for (const auto& item : fields.objects("omissions")) {

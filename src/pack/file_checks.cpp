@@ -104,8 +104,8 @@ void remove_encoding(const util::Path& file, const util::Url& name, const util::
 
 } // namespace
 
-std::string verify_file(const util::FileSlice& file, const WantedFile& wanted) {
-    const auto digests = util::digest_file(file, wanted.pins);
+util::ChunkDigests verify_file(const util::FileSlice& file, const WantedFile& wanted, std::optional<util::FileDigests> known) {
+    auto [digests, chunks] = known && known->chunks.size == file.length ? std::move(*known) : util::digest_file(file, wanted.pins);
     for (const auto& [algorithm, expected] : wanted.pins) {
         if (digests.at(algorithm) != expected) {
             throw util::Error(
@@ -116,10 +116,10 @@ std::string verify_file(const util::FileSlice& file, const WantedFile& wanted) {
     if (wanted.check) {
         wanted.check(file);
     }
-    return digests.at("sha256");
+    return std::move(chunks);
 }
 
-std::string accept_download(const util::Path& file, const upstream::Downloaded& downloaded,
+util::ChunkDigests accept_download(const util::Path& file, const upstream::Downloaded& downloaded,
                             const WantedFile& wanted, util::Progress& progress) {
     const auto name = most_telling_name(wanted.urls, downloaded);
     auto headers = downloaded.headers;
@@ -139,7 +139,8 @@ std::string accept_download(const util::Path& file, const upstream::Downloaded& 
                                   wanted.name()));
     }
     try {
-        return verify_file(util::FileSlice::open(file), wanted);
+        const bool may_be_decoded = downloaded.headers.has("Content-Encoding");
+        return verify_file(util::FileSlice::open(file), wanted, may_be_decoded ? std::nullopt : downloaded.digests);
     } catch (const util::Error& error) {
         throw judge() == policy::Verdict::plausible
             ? error

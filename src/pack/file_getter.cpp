@@ -11,6 +11,7 @@
 #include "mirror/util/error.hpp"
 #include "mirror/util/text.hpp"
 #include "source_failures.hpp"
+#include "mirror/util/folder.hpp"
 
 #include <fmt/core.h>
 
@@ -51,8 +52,8 @@ std::optional<model::Package> package_of(const WantedFile& wanted, const model::
 /// three fill in `m_file`, and leave the bytes at `m_content`.
 class FileGetter {
 public:
-    FileGetter(Context& context, const WantedFile& wanted)
-        : m_context(context), m_wanted(wanted), m_name(wanted.name()), m_activity(context.progress, m_name) {}
+    FileGetter(Context& context, const WantedFile& wanted, std::optional<std::uint64_t> expected)
+        : m_context(context), m_wanted(wanted), m_name(wanted.name()), m_activity(context.progress, m_name, expected) {}
 
     GotFile get() {
         if (auto earlier = m_context.fetched(m_wanted)) {
@@ -70,7 +71,8 @@ public:
             } else {
                 copy_local();
             }
-            m_context.insertion.add_blob(m_content, m_file.sha256);
+            m_context.insertion.add_blob(m_content, m_file.chunk_digests());
+            m_file.chunk_states = std::string();
         }
         complete_record(is_held ? std::move(*held) : util::FileSlice::open(m_content));
         m_activity.set_result(fmt::format("{}{}{}", util::human_size(m_file.size),
@@ -130,7 +132,7 @@ private:
             auto expected = m_wanted.pins;
             expected.emplace("sha256", held.sha256);
             const bool matches =
-                expected.at("sha256") == held.sha256 && util::digest_file(content, expected) == expected;
+                expected.at("sha256") == held.sha256 && util::digest_file(content, expected).whole == expected;
             if (matches && m_wanted.check) {
                 m_wanted.check(content);
             }
@@ -153,9 +155,16 @@ private:
         }
         m_content = m_context.scratch() / ("local-" + util::random_hex(8));
         auto copy = util::File::create(m_content);
-        util::File::open(m_wanted.path).copy_to(copy.sink());
+        const auto local = util::FileSlice::open(m_wanted.path);
+        util::FileHasher hasher(m_wanted.pins);
+        std::uint64_t done = 0;
+        local.copy_to([&, write = copy.eager_sink()](std::string_view bytes) {
+            write(bytes);
+            hasher.update(bytes);
+            m_activity.advance(done += bytes.size(), local.length);
+        });
         try {
-            m_file.sha256 = verify_file(util::FileSlice::open(m_content), m_wanted);
+            m_file.set_digests(verify_file(util::FileSlice::whole(std::move(copy)), m_wanted, hasher.finish()));
         } catch (const util::Error& error) {
             throw error.about(m_wanted.path.filename().string());
         }
@@ -208,7 +217,7 @@ private:
             tried.push_back(archive->repository.key());
             try {
                 rebuild_archive(m_context, *archive, m_wanted, m_content, m_file);
-                m_file.sha256 = verify_file(util::FileSlice::open(m_content), m_wanted);
+                m_file.set_digests(verify_file(util::FileSlice::open(m_content), m_wanted));
                 m_file.secure = m_is_rebuilt = true;
                 break;
             } catch (const util::Error& error) {
@@ -226,7 +235,7 @@ private:
         for (bool may_be_stale = true;; may_be_stale = false) {
             const auto result = source.download(m_activity, may_wait);
             try {
-                m_file.sha256 = accept_download(m_content, result, m_wanted, m_context.progress);
+                m_file.set_digests(accept_download(m_content, result, m_wanted, m_context.progress));
                 m_file.origin = source.origin();
                 m_file.headers = result.headers;
                 m_file.secure = result.secure;
@@ -278,8 +287,24 @@ std::string WantedFile::name() const {
     return label.empty() ? address::redacted(urls.at(0)) : label;
 }
 
-GotFile get_file(Context& context, const WantedFile& wanted) {
-    return FileGetter(context, wanted).get();
+std::uint64_t known_size_to_get(Context& context, const WantedFile& wanted) {
+    if (const auto pin = wanted.pins.find("sha256");
+        (pin != wanted.pins.end() && context.store.content.has_file(pin->second)) || context.fetched(wanted)) {
+        return 0;
+    }
+    return wanted.path.empty() ? wanted.size : util::size_on_disk(wanted.path);
+}
+
+std::uint64_t space_already_taken(Context& context, const WantedFile& wanted) {
+    std::uint64_t most = 0;
+    for (const auto& url : wanted.sources.empty() ? wanted.urls : wanted.sources) {
+        most = std::max(most, context.downloads.space_left_under(download_name(url, wanted)));
+    }
+    return most;
+}
+
+GotFile get_file(Context& context, const WantedFile& wanted, std::optional<std::uint64_t> expected) {
+    return FileGetter(context, wanted, expected).get();
 }
 
 } // namespace mirror::pack

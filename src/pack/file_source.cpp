@@ -5,10 +5,14 @@
 #include <fmt/core.h>
 
 namespace mirror::pack {
+
+std::string download_name(const util::Url& listed, const WantedFile& wanted) {
+    return util::sha256_hex(listed.str() + (wanted.anonymous ? " anonymous" : ""));
+}
+
 FileSource::FileSource(Context& context, const WantedFile& wanted, const util::Url& listed, util::Url url)
     : m_context(&context), m_wanted(&wanted), m_url(std::move(url)),
-      m_file(
-          context.downloads.claim(util::sha256_hex(listed.str() + (wanted.anonymous ? " anonymous" : "")))) {
+      m_file(context.downloads.claim(download_name(listed, wanted))) {
     const auto note = context.downloads.note_on(m_file);
     m_origin = util::cut(note, " ").before;
     m_state = util::cut(note, " ").after;
@@ -68,8 +72,9 @@ upstream::Downloaded FileSource::fetch(const upstream::Request& request, util::R
         activity.advance(bytes, total);
     };
     const auto on_state = [&](const std::string& state) { remember(address::redacted(m_url), state); };
+    constexpr std::size_t k_connections = 4;
     return m_context->client(m_wanted->anonymous)
-        .download({request, m_file, m_wanted->pins, on_progress, m_state, on_state}, retrier);
+        .download({request, m_file, m_wanted->pins, on_progress, m_state, on_state, m_context->options.jobs == 1 ? 1 : k_connections}, retrier);
 }
 
 /// Servers refuse an expired link or token with all sorts of statuses, so any refusal earns a new one.

@@ -41,6 +41,9 @@ private:
     bool m_is_copy = false;
 };
 
+/// The name under which the store keeps what has come from that URL.
+std::string download_name(const util::Url& listed, const WantedFile& wanted);
+
 /// The sources in the order to try them. Throws if there is none.
 std::vector<FileSource> sources_of(Context& context, const WantedFile& wanted);
 

@@ -41,6 +41,7 @@ WantedFile wanted_object(Context& context, const Checkout& checkout, const Endpo
                          const git::LfsPointer& pointer, LfsServers& servers) {
     WantedFile wanted(model::FileEntry{*checkout.entry, {}, {{"sha256", pointer.oid}}, {}});
     wanted.label = fmt::format("{} of {} (LFS)", util::printable(pointer.path), checkout.urls[0].str());
+    wanted.size = pointer.size;
     for (const auto& endpoint : endpoints.served) {
         wanted.urls.push_back(address::lfs_object_url(endpoint, pointer.oid));
     }

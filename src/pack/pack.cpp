@@ -5,10 +5,11 @@
 #include "mirror/address/secrets.hpp"
 #include "mirror/ecosystems/table.hpp"
 #include "mirror/git/program.hpp"
+#include "mirror/util/memory.hpp"
 
 #include <fmt/core.h>
 
-#include <set>
+#include <unordered_map>
 
 namespace mirror::pack {
 namespace {
@@ -42,51 +43,86 @@ void merge_into(WantedFile& first, const WantedFile& second) {
     first.path = first.path.empty() ? second.path : first.path;
 }
 
-std::vector<WantedFile> merge_by_url(const std::vector<WantedFile>& wanted) {
-    std::vector<WantedFile> merged;
-    std::set<std::string> trusted;
-    for (const auto& file : wanted) {
-        if (!file.anonymous) {
-            trusted.insert(address::masked(file.urls.at(0)).str());
-        }
+/// Each is freed once it has been got, which matters with a hundred thousand of them.
+using WantedFiles = std::vector<std::unique_ptr<WantedFile>>;
+
+template <typename Entry>
+WantedFiles as_wanted(std::vector<Entry> entries) {
+    WantedFiles wanted;
+    for (auto& entry : entries) {
+        wanted.push_back(std::make_unique<WantedFile>(std::move(entry)));
     }
+    return wanted;
+}
+
+void merge_by_url(WantedFiles& wanted) {
+    const auto url_of = [](const WantedFile& file) { return address::masked(file.urls.at(0)).str(); };
+    std::map<std::string, WantedFile*> trusted;
+    std::map<std::string, WantedFile*> anonymous;
     // An anonymous entry is never merged into a trusted one. It is dropped if it adds no URL or pin.
-    std::map<std::pair<std::string, bool>, std::size_t> positions;
-    for (const auto& file : wanted) {
-        const auto url = address::masked(file.urls.at(0)).str();
-        if (file.anonymous && file.urls.size() == 1 && file.pins.empty() && trusted.contains(url)) {
-            continue;
-        }
-        const auto position = positions.emplace(std::pair(url, file.anonymous), merged.size());
-        if (position.second) {
-            merged.push_back(file);
-        } else {
-            merge_into(merged[position.first->second], file);
+    for (auto* earlier : {&trusted, &anonymous}) {
+        for (auto& file : wanted) {
+            if (!file || file->anonymous != (earlier == &anonymous)) {
+                continue;
+            }
+            if (file->anonymous && file->urls.size() == 1 && file->pins.empty() && trusted.contains(url_of(*file))) {
+                file.reset();
+            } else if (const auto first = earlier->emplace(url_of(*file), file.get()); !first.second) {
+                merge_into(*first.first->second, *file);
+                file.reset();
+            }
         }
     }
-    return merged;
+    std::erase(wanted, nullptr);
+}
+
+/// Returns the size that each will add to the store, as far as is known. Throws unless there is room.
+std::vector<std::uint64_t> plan_downloads(Context& context, const WantedFiles& wanted) {
+    constexpr std::uint64_t k_largest = 1ULL << 46U; // So that no claim can make the sums overflow.
+    std::vector<std::uint64_t> sizes;
+    std::uint64_t total = 0;
+    std::uint64_t needed = 0;
+    for (const auto& file : wanted) {
+        const auto size = sizes.emplace_back(std::min(known_size_to_get(context, *file), k_largest));
+        total += size;
+        if (size > 0 && !file->optional) {
+            needed += size - std::min(size, space_already_taken(context, *file));
+        }
+    }
+    context.options.require_space(needed, total);
+    context.progress.expect(wanted.size(), total);
+    return sizes;
 }
 
 /// Gets the files in parallel, each URL once. Failures go to `Context::fail`.
-std::vector<model::File> pack_files(Context& context, const std::vector<WantedFile>& wanted,
+std::vector<model::File> pack_files(Context& context, WantedFiles wanted,
                                     util::Jobs::Weight weight = util::Jobs::Weight::full) {
-    const auto merged = merge_by_url(wanted);
-    std::vector<model::File> files(merged.size());
+    merge_by_url(wanted);
+    const auto sizes = plan_downloads(context, wanted);
+    util::release_free_memory();
+    std::vector<model::File> files(wanted.size());
     context.jobs.for_each(
-        merged.size(),
+        wanted.size(),
         [&](std::size_t i) {
-            context.attempt(merged[i], merged[i].name(),
-                            [&] { files[i] = get_file(context, merged[i]).record; });
+            const auto file = std::move(wanted[i]);
+            context.attempt(*file, file->name(), [&] { files[i] = get_file(context, *file, sizes[i]).record; });
         },
         weight);
     std::erase_if(files, [](const auto& file) { return file.urls.empty(); });
     return files;
 }
 
+void append(std::vector<model::File>& all, std::vector<model::File> more) {
+    if (all.empty()) {
+        all = std::move(more);
+    } else {
+        all.insert(all.end(), std::make_move_iterator(more.begin()), std::make_move_iterator(more.end()));
+    }
+}
+
 /// Drops the files that add no URL. Throws if one URL would have two contents.
 void remove_duplicates(std::vector<model::File>& files) {
-    std::map<std::string, std::string> content_by_url;
-    std::vector<model::File> kept;
+    std::unordered_map<std::string_view, std::string_view> content_by_url;
     for (auto& file : files) {
         bool is_new = false;
         for (const auto& url : file.urls) {
@@ -97,41 +133,43 @@ void remove_duplicates(std::vector<model::File>& files) {
                                   "A URL can answer with only one content; remove it from one of them.");
             }
         }
-        if (is_new) {
-            kept.push_back(std::move(file));
+        if (!is_new) {
+            file.urls.clear();
         }
     }
-    files = std::move(kept);
+    std::erase_if(files, [](const auto& file) { return file.urls.empty(); });
 }
 
-/// Gets a manifest's files and packages, while `also` runs beside them.
-void add_files(Context& context, const model::Manifest& manifest, const std::function<void()>& also,
+/// Gets a manifest's files and packages, while `also` runs beside them. It takes the file entries.
+void add_files(Context& context, model::Manifest& manifest, const std::function<void()>& also,
                std::vector<model::File>& all) {
     std::vector<model::File> files;
     std::vector<model::File> packages;
     context.jobs.side_by_side({
         also,
         [&] {
-            files =
-                pack_files(context, std::vector<WantedFile>(manifest.files.begin(), manifest.files.end()));
+            auto wanted = as_wanted(std::exchange(manifest.files, {}));
+            files = pack_files(context, std::move(wanted));
         },
         [&] {
-            const auto pinned = ecosystems::resolve(manifest.packages, context);
-            packages = pack_files(context, std::vector<WantedFile>(pinned.begin(), pinned.end()),
-                                  util::Jobs::Weight::light);
+            auto wanted = as_wanted(ecosystems::resolve(manifest.packages, context));
+            packages = pack_files(context, std::move(wanted), util::Jobs::Weight::light);
         },
     });
-    all.insert(all.end(), files.begin(), files.end());
-    all.insert(all.end(), packages.begin(), packages.end());
+    append(all, std::move(files));
+    append(all, std::move(packages));
 }
 
 } // namespace
 
-model::Snapshot make_snapshot(store::Store& store, const model::Manifest& manifest,
-                              const PackOptions& options, util::Progress& progress) {
-    const auto selected = model::select_entries(manifest, options.selection);
+model::Snapshot make_snapshot(store::Store& store, model::Manifest whole,
+ const PackOptions& options, util::Progress& progress) {
+    // A scan needs the whole manifest, so that it does not bring back entries that the options left out.
+    const bool may_scan = std::ranges::any_of(whole.git, [&](const auto& entry) { return options.scan || entry.scan; });
+    const auto before_selection = may_scan ? whole : model::Manifest();
+    auto selected = model::select_entries(std::move(whole), options.selection);
     if (selected.git.empty() && selected.files.empty() && selected.packages.empty()) {
-        throw util::Error(fmt::format("{} has nothing to pack", manifest.name),
+        throw util::Error(fmt::format("{} has nothing to pack", selected.name),
                           "Add an entry such as [[git]] or [[file]], or check --platform and --with.");
     }
     if (!selected.git.empty()) {
@@ -140,9 +178,9 @@ model::Snapshot make_snapshot(store::Store& store, const model::Manifest& manife
     Context context(store, selected, options, progress);
 
     model::Snapshot snapshot;
-    snapshot.name = manifest.name;
-    snapshot.description = manifest.description;
-    snapshot.notes = manifest.notes;
+    snapshot.name = selected.name;
+    snapshot.description = selected.description;
+    snapshot.notes = selected.notes;
     snapshot.created = util::timestamp();
     snapshot.platforms = options.selection.platforms;
     snapshot.groups = options.selection.groups;
@@ -152,8 +190,7 @@ model::Snapshot make_snapshot(store::Store& store, const model::Manifest& manife
     const auto get_repositories = [&] {
         const auto checkouts = context.repositories.fetch(selected.git);
         lfs_objects = find_lfs_objects(context, checkouts);
-        // Pass the whole manifest, so that a scan does not bring back entries that the options left out.
-        found = model::select_entries(discover_downloads(context, checkouts, manifest),
+        found = model::select_entries(discover_downloads(context, checkouts, before_selection),
                                       {options.selection.platforms, {}});
         context.repositories.fetch(found.git);
     };
@@ -161,8 +198,9 @@ model::Snapshot make_snapshot(store::Store& store, const model::Manifest& manife
 
     std::vector<model::File> objects;
     add_files(
-        context, found, [&] { objects = pack_files(context, lfs_objects); }, snapshot.files);
-    snapshot.files.insert(snapshot.files.end(), objects.begin(), objects.end());
+        context, found, [&] { objects = pack_files(context, as_wanted(std::move(lfs_objects))); }, snapshot.files);
+    append(snapshot.files, std::move(objects));
+    util::release_free_memory();
     snapshot.repositories = context.repositories.finish();
     remove_duplicates(snapshot.files);
     snapshot.omissions = context.omissions();
@@ -170,10 +208,10 @@ model::Snapshot make_snapshot(store::Store& store, const model::Manifest& manife
         // An empty snapshot would replace a good one of the same name.
         if (snapshot.omissions.empty()) {
             throw util::Error(
-                fmt::format("{} names nothing to download, so no bundle is written", manifest.name),
+                fmt::format("{} names nothing to download, so no bundle is written", selected.name),
                 "Check that its files list packages, and for the platform that you pack for.");
         }
-        throw util::Error(fmt::format("nothing of {} could be had, so no bundle is written", manifest.name),
+        throw util::Error(fmt::format("nothing of {} could be had, so no bundle is written", selected.name),
                           "See the warnings above, and check your network.");
     }
 

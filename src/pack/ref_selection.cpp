@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include <cstring>
+#include <set>
 
 namespace mirror::pack {
 namespace {
@@ -44,13 +45,28 @@ util::Error no_match(const std::string& pattern, const git::Listing& listing) {
                     util::nearest(pattern, names)));
 }
 
+/// The names that start as the pattern does, so that a manifest of many names is not matched against them all.
+std::set<std::string> candidates_for(const std::string& pattern, const git::Refs& refs) {
+    const auto wildcard = pattern.find_first_of("*?[\\");
+    std::set<std::string> names;
+    for (const std::string_view prefix : {std::string_view(), git::k_branch_prefix, git::k_tag_prefix}) {
+        const auto start = std::string(prefix) + pattern.substr(0, wildcard);
+        for (auto ref = refs.lower_bound(start);
+             ref != refs.end() && (wildcard == std::string::npos ? ref->first == start : ref->first.starts_with(start)); ++ref) {
+            names.insert(ref->first);
+        }
+    }
+    return names;
+}
+
 /// Adds what `pattern` matches. Returns the commit to use if the pattern names the head.
 std::string add_matches(RefSelection& selection, const std::string& pattern, const git::Listing& listing,
                         const std::string& pinned) {
     const auto full =
         pattern == "HEAD" ? std::string(git::k_branch_prefix) + listing.default_branch : pattern;
     util::Strings names;
-    for (const auto& [name, id] : listing.refs) {
+    for (const auto& name : candidates_for(full, listing.refs)) {
+        const auto& id = listing.refs.at(name);
         const bool is_detached_from = pattern == "HEAD" && id != listing.head;
         if (!is_detached_from &&
             util::matches_glob(full, full.starts_with("refs/") ? name : short_name(name))) {

@@ -69,7 +69,7 @@ git::Workspace& RepositoryGetter::workspace() {
 }
 
 git::Remote RepositoryGetter::remote_at(const RepositoryUrl& url, util::Activity& activity) {
-    const auto on_progress = [&activity](std::uint64_t bytes) { activity.advance(bytes, 0); };
+    const auto on_progress = [&activity](std::uint64_t bytes, std::uint64_t total) { activity.advance(bytes, total); };
     if (!m_options.anonymous) {
         return {repository(), url.as_written(), m_context.jobs.stop_token(), on_progress};
     }
@@ -130,7 +130,8 @@ RepositoryGetter::Connection RepositoryGetter::connect(const std::vector<Reposit
 
 void RepositoryGetter::with_source(const util::Strings& other_refs,
                                    const std::function<void(Connection&)>& work, const util::Strings& pins) {
-    util::Activity activity(m_context.progress, name());
+    m_context.progress.expect(1, 0);
+    util::Activity activity(m_context.progress, name(), 0);
     SourceFailures failures(name());
     for (const auto& url : m_urls) {
         const auto candidates = m_context.candidate_urls(url, m_options.anonymous);
@@ -201,7 +202,9 @@ void RepositoryGetter::fetch_commits(Connection& connection, const util::Strings
 util::Strings RepositoryGetter::get_entry(const model::GitEntry& entry) {
     auto patterns = entry.refs;
     patterns.push_back(entry.head);
-    std::erase_if(patterns, [](const auto& pattern) { return !pattern.starts_with("refs/"); });
+    std::erase_if(patterns, [](const auto& pattern) { // Branches and tags are always listed.
+        return !pattern.starts_with("refs/") || pattern.starts_with(git::k_branch_prefix) || pattern.starts_with(git::k_tag_prefix);
+    });
 
     util::Strings commits;
     with_source(patterns, [&](Connection& connection) {
@@ -231,9 +234,9 @@ util::Strings RepositoryGetter::get_entry(const model::GitEntry& entry) {
         if (std::exchange(contents.submodule, false)) {
             contents.head = peeled.at(selection.head);
         }
-        for (const auto& name : names) {
-            if (peeled.contains(name)) {
-                util::add_once(commits, peeled.at(name));
+        for (std::set<std::string> seen; const auto& name : names) {
+            if (peeled.contains(name) && seen.insert(peeled.at(name)).second) {
+                commits.push_back(peeled.at(name));
             }
         }
     });

@@ -42,7 +42,7 @@ private:
     http::Task<> copy_body() {
         auto piece = co_await next_piece();
         while (!piece.empty()) {
-            m_sink->note_progress();
+            m_sink->note_progress(m_writer.size() + piece.size(), m_fetched.timed.response.body_size.value_or(0));
             const bool is_wanted =
                 co_await m_writer.write(piece, m_writer.size() + piece.size() <= m_sink->max_size);
             if (!is_wanted) {
@@ -87,11 +87,11 @@ private:
 
     void commit() {
         const auto& response = m_fetched.timed.response;
-        const auto sha256 = m_hasher.finish_hex();
+        const auto digests = m_hasher.finish();
         const auto size = m_writer.size();
         if (const auto& expected = m_fetched.sha256;
             (response.status != 204 && size != response.body_size.value_or(size)) ||
-            (!expected.empty() && sha256 != expected)) {
+            (!expected.empty() && digests.sha256 != expected)) {
             throw upstream::Failure(
                 502, "checking the body: it does not have the size or the digest that was promised");
         }
@@ -104,8 +104,7 @@ private:
         }
         model::Response stored;
         stored.set_head(response);
-        stored.sha256 = sha256;
-        stored.size = size;
+        stored.set_digests(digests);
         stored.secure = m_fetched.is_secure;
         try {
             if (stored.is_content() && !stored.headers.has("Content-Encoding")) {
@@ -124,7 +123,7 @@ private:
     Origin m_origin;
     Fetched m_fetched;
 
-    util::Hasher m_hasher;
+    util::ChunkHasher m_hasher;
     FillWriter m_writer;
 };
 

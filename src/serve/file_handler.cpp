@@ -8,6 +8,7 @@
 #include "mirror/util/digest.hpp"
 #include "mirror/util/folder.hpp"
 #include "mirror/util/gzip.hpp"
+#include "mirror/serve/recent_replies.hpp"
 
 #include <fmt/core.h>
 
@@ -71,8 +72,14 @@ Reply stored_reply(const http::Request& request, http::Response head, const std:
         }
     }
     const auto portion = narrow(head, request, content.length, dates_are_ordered);
-    Reply reply = {Outcome::hit, std::move(head),
-                   util::FileSlice{std::move(content.file), content.offset + portion.offset, portion.length}};
+    const auto body = content.part(portion.offset, portion.length);
+    Reply reply = {Outcome::hit, std::move(head), body};
+    if (content.checked && need_of(request) == Need::body) {
+        content.checked->check_ahead(portion.offset, portion.length);
+        if (body.length <= RecentReplies::k_largest_body && (body.length == 0 || !body.first_extent())) {
+            reply.body = body.read(); // It is decoded already, and can then be repeated from memory.
+        }
+    }
     reply.made_from = {std::move(content.stamp), {}};
     reply.made_from->sha256 = sha256;
     return reply;
@@ -111,8 +118,7 @@ util::FileSlice decode_body(const util::FileSlice& body, const util::Path& file,
     body.copy_to([&](std::string_view bytes) { decoder.write(bytes); });
     decoder.finish();
     auto decoded = util::FileSlice::whole(std::move(output));
-    response.sha256 = util::digest_file(decoded).at("sha256");
-    response.size = decoded.length;
+    response.set_digests(util::digest_file(decoded).chunks);
     return decoded;
 }
 
@@ -164,35 +170,40 @@ Reply FileHandler::send(const Query& query, const model::File& file) const {
         return read_only_reply();
     }
     return file_reply(query.request, file,
-                      m_holdings.store.content.open_file(file, store::Check::digest_once));
+                      m_holdings.store.content.open_file(file, store::Check::on_read));
 }
 
-std::optional<Cached> FileHandler::open(store::CacheEntry entry) const {
+std::optional<Cached> FileHandler::open(store::CacheEntry entry, Need need) const {
     auto& cache = m_holdings.store.cache;
+    const store::Blame blame = {"the cached copy of " + address::redact_text(entry.url),
+                                "A caching daemon fetches it again. `mirror check --repair` drops it."};
     std::optional<store::Content> content;
     try {
-        content = cache.entries.open(entry, store::Check::digest_once);
+        content = cache.entries.open(entry, store::Check::on_read);
     } catch (const util::Error& error) {
         if (error.cause() != util::Error::Cause::damaged) {
             throw;
         }
-        throw error.about("the cached copy of " + address::redact_text(entry.url) + " is damaged",
-                          "A caching daemon fetches it again. `mirror check --repair` drops it.");
+        throw error.about(blame.subject + " is damaged", blame.remedy);
     }
     if (!content) {
         return std::nullopt;
+    }
+    content->checked->blame = blame;
+    if (need == Need::body) { // Now, while the cache can still fetch it again.
+        content->checked->check_ahead(0, content->length);
     }
     cache.eviction.touch(entry.name);
     return Cached{std::move(entry), std::move(*content)};
 }
 
-std::optional<Cached> FileHandler::find_cached(const util::Url& url, const http::Headers& request) const {
+std::optional<Cached> FileHandler::find_cached(const util::Url& url, const http::Headers& request, Need need) const {
     if (!m_holdings.includes_cache) {
         return std::nullopt;
     }
     for (auto& entry : m_holdings.store.cache.entries.of_url(policy::cache_key(url))) {
         if (policy::selects(request, entry.headers, entry.variant)) {
-            return open(std::move(entry));
+            return open(std::move(entry), need);
         }
     }
     return std::nullopt;
@@ -200,7 +211,7 @@ std::optional<Cached> FileHandler::find_cached(const util::Url& url, const http:
 
 std::optional<Cached> FileHandler::find_decoded(const util::Url& url, http::Headers request) const {
     request.set("Accept-Encoding", "gzip, x-gzip");
-    auto cached = find_cached(url, request);
+    auto cached = find_cached(url, request, Need::head);
     if (!cached || !is_labelled_gzip(cached->entry)) {
         return std::nullopt;
     }
@@ -214,12 +225,12 @@ std::optional<Cached> FileHandler::find_decoded(const util::Url& url, http::Head
     return cached;
 }
 
-std::optional<Cached> FileHandler::find_equivalent(const Route& route, const http::Headers& request) const {
+std::optional<Cached> FileHandler::find_equivalent(const Route& route, const http::Headers& request, Need need) const {
     const auto urls = equivalent_urls(route);
     std::optional<util::Error> failure; // A damaged copy must not hide a sound one under another spelling.
     for (const auto& url : urls) {
         try {
-            auto cached = find_cached(url, request);
+            auto cached = find_cached(url, request, need);
             cached = cached ? std::move(cached) : find_decoded(url, request);
             // Another spelling's redirect may lead back here. A 404 must not hide a copy, or a miss.
             if (cached && cached->entry.status != 404 &&
@@ -244,7 +255,7 @@ bool FileHandler::holds_package(const std::string& key) const {
 }
 
 bool FileHandler::holds(const util::Url& url) const {
-    return m_holdings.store.find_file(url, m_holdings.scope) || find_cached(url, {});
+    return m_holdings.store.find_file(url, m_holdings.scope) || find_cached(url, {}, Need::head);
 }
 
 } // namespace mirror::serve

@@ -35,6 +35,7 @@ public:
         }
     }
 
+    http::Task<> offload(const std::function<void()>& job) override { return m_output.offload(job); }
     bool has_client_closed() const override { return m_output.has_client_closed(); }
     void keep_pace_with_client() override { m_output.keep_pace_with_client(); }
 

@@ -99,7 +99,7 @@ std::vector<store::CacheEntry> entries_listed_at(store::CacheEntries& entries,
                                                  const util::Url& url) {
     std::vector<store::CacheEntry> packages;
     for (const auto& page : entries_behind(entries, url)) {
-        const auto body = entries.open(page, store::Check::digest_once);
+        const auto body = entries.open(page, store::Check::on_read);
         if (!body) {
             continue;
         }

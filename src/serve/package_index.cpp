@@ -49,7 +49,7 @@ std::optional<Reply> FileHandler::send(const Query& query, const StoredFiles::Re
                                        const ecosystems::LabelledFile& labelled) const {
     const auto& [file, labels] = labelled;
     const auto* packed = std::get_if<model::File>(&record);
-    auto cached = packed != nullptr ? std::nullopt : open(std::get<store::CacheEntry>(record));
+    auto cached = packed != nullptr ? std::nullopt : open(std::get<store::CacheEntry>(record), need_of(query.request));
     if (packed == nullptr && !cached) {
         return std::nullopt;
     }
@@ -58,7 +58,7 @@ std::optional<Reply> FileHandler::send(const Query& query, const StoredFiles::Re
         head.headers.set(name, value);
     }
     auto content = cached ? std::move(cached->content)
-                          : m_holdings.store.content.open_file(*packed, store::Check::digest_once);
+                          : m_holdings.store.content.open_file(*packed, store::Check::on_read);
     auto reply = stored_reply(query.request, std::move(head), file.sha256, std::move(content), false);
     reply.made_from->cache_entry = cached ? cached->entry.name : "";
     reply.made_from->is_at_url =
@@ -104,7 +104,7 @@ std::optional<Reply> FileHandler::answer_as_index(const Query& query, Listed lis
         if (const auto* file = std::get_if<model::File>(&record)) {
             return send(query, *file);
         }
-        auto cached = open(std::get<store::CacheEntry>(record));
+        auto cached = open(std::get<store::CacheEntry>(record), need_of(query.request));
         return cached ? std::optional(cached_reply(query.request, std::move(*cached))) : std::nullopt;
     });
 }

@@ -46,7 +46,7 @@ http::Task<> Reply::send_body(http::BodyWriter& writer) const {
         return writer.send(*text);
     }
     if (const auto* part = std::get_if<util::FileSlice>(&body)) {
-        return writer.send(part->file, part->offset, part->length);
+        return writer.send_content(*part);
     }
     return std::get<std::unique_ptr<StreamedBody>>(body)->send(writer);
 }

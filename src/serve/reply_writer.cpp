@@ -16,7 +16,9 @@ http::Task<> deliver(http::Writer& writer, const Reply& reply) {
         co_await writer.send_text(reply.response, *text);
     } else if (const auto* part = std::get_if<util::FileSlice>(&reply.body)) {
         co_await writer.begin(reply.response, part->length, http::Stream::More::yes);
-        co_await writer.send(part->file, part->offset, part->length);
+        if (writer.takes_body()) {
+            co_await writer.send_content(*part);
+        }
     } else {
         auto& stream = *std::get<std::unique_ptr<StreamedBody>>(reply.body);
         const auto length = stream.length();
@@ -26,15 +28,14 @@ http::Task<> deliver(http::Writer& writer, const Reply& reply) {
     }
 }
 
-/// Returns nothing if the body is too large or is still arriving.
+/// Returns nothing if the body is too large, is still arriving, or is not yet at hand.
 std::optional<std::string> read_small_body(const Reply& reply, std::uint64_t largest) {
-    if (const auto* text = std::get_if<std::string>(&reply.body);
-        text != nullptr && text->size() <= largest) {
+    if (const auto* text = std::get_if<std::string>(&reply.body); text != nullptr && text->size() <= largest) {
         return *text;
     }
-    if (const auto* part = std::get_if<util::FileSlice>(&reply.body);
-        part != nullptr && part->length <= largest) {
-        if (auto bytes = part->file.read_at(part->offset, part->length); bytes.size() == part->length) {
+    const auto* part = std::get_if<util::FileSlice>(&reply.body);
+    if (const auto extent = part != nullptr && part->length > 0 && part->length <= largest ? part->first_extent() : std::nullopt) {
+        if (auto bytes = extent->file->read_at(extent->offset, extent->length); bytes.size() == part->length) {
             return bytes;
         }
     }
@@ -48,12 +49,14 @@ std::shared_ptr<const RecentReplies::Sent> add_to_recent(Exchange& exchange, htt
         !exchange.recent->has_room(exchange.version)) {
         return nullptr;
     }
-    const auto body = read_small_body(reply, RecentReplies::k_largest_body);
+    const auto size = reply.body_size();
+    const bool is_head = size && exchange.request.method == "HEAD";
+    const auto body = is_head ? "" : read_small_body(reply, RecentReplies::k_largest_body);
     if (!body) {
         return nullptr;
     }
 
-    auto bytes = writer.whole(reply.response, *body);
+    auto bytes = is_head ? writer.header(reply.response, size) : writer.whole(reply.response, *body);
     return exchange.recent->add(exchange.key, exchange.version,
                                 {std::move(bytes), reply.response.status, writer.body_bytes_sent(),
                                  address::redacted(exchange.route.value().url), *reply.made_from,
@@ -101,7 +104,7 @@ http::Task<bool> ReplyWriter::respond(Exchange& exchange) {
     }
 
     m_stream.set_timeout(k_delivery_timeout);
-    http::Writer writer(m_stream, exchange.request, exchange.request.keep_alive);
+    http::Writer writer(m_stream, exchange.request, exchange.request.keep_alive, &m_services.server);
     if (const auto sent = add_to_recent(exchange, writer)) {
         co_await repeat(exchange, *sent);
         co_return writer.keeps_alive();
@@ -119,7 +122,7 @@ http::Task<bool> ReplyWriter::respond(Exchange& exchange) {
         }
         reply.outcome = Outcome::error;
         log(exchange, writer.body_bytes_sent(), false);
-        throw error.about(address::redacted(exchange.route.value().url));
+        throw error.cause() == util::Error::Cause::damaged ? error : error.about(address::redacted(exchange.route.value().url));
     }
     log(exchange, writer.body_bytes_sent(), true);
     co_return writer.keeps_alive();

@@ -157,9 +157,9 @@ std::vector<HeldFile> StoredFiles::under(const util::Url& folder) {
 std::optional<util::FileSlice> StoredFiles::open(const HeldFile& file) {
     auto& store = m_holdings.store;
     if (const auto* entry = std::get_if<store::CacheEntry>(&record_of(file))) {
-        return store.cache.entries.open(*entry, store::Check::digest_once);
+        return store.cache.entries.open(*entry, store::Check::on_read);
     }
-    return store.content.open_file(std::get<model::File>(record_of(file)), store::Check::digest_once);
+    return store.content.open_file(std::get<model::File>(record_of(file)), store::Check::on_read);
 }
 
 } // namespace mirror::serve

@@ -22,7 +22,7 @@ void generate_authority(const Layout& layout) {
             throw;
         }
     }
-    util::sync_path(layout.root());
+    util::sync_path(folder.parent_path());
 }
 
 } // namespace
@@ -35,6 +35,7 @@ std::shared_ptr<tls::Authority> load_authority(const Layout& layout) {
 }
 
 void discard_authority(const Layout& layout) {
+    layout.require_writable();
     if (const Scratch scratch(layout); fs::exists(layout.authority())) {
         fs::rename(layout.authority(), scratch.path() / "old");
     }

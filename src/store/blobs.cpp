@@ -1,18 +1,16 @@
 #include "mirror/store/blobs.hpp"
 
+#include "mirror/util/digest.hpp"
+
 #include <fmt/core.h>
 
-#include <fcntl.h>
 #include <sys/stat.h>
-
-#include <array>
 
 namespace mirror::store {
 namespace {
 
-constexpr std::time_t k_sealed_time = 946'684'800; // The start of 2000.
-constexpr std::uint64_t k_largest_always_hashed = 256ULL << 20U;
-constexpr std::size_t k_max_remembered = 100'000;
+constexpr const char* k_mending_remedy =
+    "Import its bundle again, or pack it again, to mend it. `mirror check --deep` lists all damage.";
 
 } // namespace
 
@@ -35,38 +33,26 @@ Content BlobOpener::open_and_verify(const Blob& blob, Check check) {
         throw util::Error(
             fmt::format("its stored file has {} bytes instead of {}", status.st_size, blob.size));
     }
-    Content content = {{std::move(file), 0, blob.size}, {blob.path, status.st_ctim}};
-    const auto version = util::version_of(status);
-    const bool is_too_slow_to_hash = blob.size > k_largest_always_hashed && status.st_mtime == k_sealed_time;
-    if (check == Check::size ||
-        (check == Check::digest_once && (is_too_slow_to_hash || is_verified(blob.path, version)))) {
-        return content;
+    Content content = {util::FileSlice::whole(std::move(file)), {blob.path, status.st_ctim}};
+    util::ChunkDigests known = {blob.sha256, blob.size};
+    if (check == Check::on_read) {
+        return Content::of(std::make_shared<CheckedContent>(content, m_memory.of(blob.path, known), blob.digests_file),
+                           blob.size, content.stamp);
     }
-    if (util::digest_file(content).at("sha256") != blob.sha256) {
-        throw util::Error("its stored bytes do not match their SHA-256");
-    }
-    if (check == Check::digest_once) {
-        remember(blob.path, version);
+    if (check == Check::digest) {
+        const auto found = util::digest_file(content).chunks;
+        if (found.sha256 != blob.sha256) {
+            throw util::Error("its stored bytes do not match their SHA-256");
+        }
+        if (!load_chunk_digests(blob.digests_file, known) || known != found) {
+            save_chunk_digests(blob.digests_file, found);
+        }
     }
     return content;
 }
 
-void BlobOpener::mark_verified(const util::Path& path) {
-    remember(path, util::version_of(util::File::open(path).status()));
-}
-
-bool BlobOpener::is_verified(const util::Path& path, const std::string& version) {
-    const std::scoped_lock lock(m_mutex);
-    const auto found = m_verified_versions.find(path);
-    return found != m_verified_versions.end() && found->second == version;
-}
-
-void BlobOpener::remember(const util::Path& path, const std::string& version) {
-    const std::scoped_lock lock(m_mutex);
-    if (m_verified_versions.size() >= k_max_remembered) {
-        m_verified_versions.clear();
-    }
-    m_verified_versions[path] = version;
+void BlobOpener::mark_verified(const Blob& blob) {
+    open_and_verify(blob, Check::on_read).checked->mark_checked();
 }
 
 std::optional<std::string> damage_found_by(const std::function<void()>& open) {
@@ -86,10 +72,7 @@ std::optional<std::string> blob_damage(const Blob& blob, Check check) {
 }
 
 void seal_blob(const util::Path& file) {
-    // Neither is needed for correctness, and some file systems refuse them.
-    const std::array<timespec, 2> times = {{{0, UTIME_OMIT}, {k_sealed_time, 0}}};
-    utimensat(AT_FDCWD, file.c_str(), times.data(), 0);
-    chmod(file.c_str(), 0444);
+    chmod(file.c_str(), 0444); // It is not needed for correctness, and some file systems refuse it.
 }
 
 bool Stamp::is_unchanged() const {
@@ -101,7 +84,13 @@ bool Stamp::is_unchanged() const {
 
 Content ContentSource::open_file(const model::File& file, Check check) {
     try {
-        return open(file.sha256, file.size, check);
+        auto content = open(file.sha256, file.size, check);
+        if (content.checked) {
+            auto& blame = content.checked->blame;
+            blame.subject = file.urls.at(0);
+            blame.remedy = blame.remedy.empty() ? k_mending_remedy : blame.remedy;
+        }
+        return content;
     } catch (const util::Error& error) {
         if (error.cause() != util::Error::Cause::damaged) {
             throw;
@@ -116,10 +105,8 @@ std::optional<std::string> ContentSource::damage_to(const std::string& sha256, s
 }
 
 util::Error damaged(std::string_view url, std::string_view damage) {
-    return util::Error(
-        fmt::format("{} is damaged: {}", url, damage),
-        "Import its bundle again, or pack it again, to mend it. `mirror check --deep` lists all damage.",
-        util::Error::Kind::permanent, util::Error::Cause::damaged);
+    return util::Error(fmt::format("{} is damaged: {}", url, damage), k_mending_remedy,
+                       util::Error::Kind::permanent, util::Error::Cause::damaged);
 }
 
 } // namespace mirror::store

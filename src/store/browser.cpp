@@ -29,9 +29,27 @@ void browse_table(Database& database, const char* table, ReadRecord<T> read,
     }
 }
 
+/// Returns false unless the selected snapshot is one of these.
+template <typename T>
+bool browse_mounted(const Index::Mounted& mounted, std::vector<T> model::Snapshot::*list,
+                    const Browser::Selection& selection, const Browser::Visit<T>& visit) {
+    const auto found = std::ranges::find(mounted, selection.snapshot, &MountedSnapshot::id);
+    if (found == mounted.end()) {
+        return false;
+    }
+    for (auto id = selection.snapshot; const auto& item : (*found)->snapshot().*list) {
+        if (++id > selection.after &&
+            (selection.words.empty() || selection.is_met_by(util::compact_json(to_json(item)))) && !visit(id, item)) {
+            break;
+        }
+    }
+    return true;
+}
+
 } // namespace
 
-Browser::Browser(const Layout& layout, Scope scope) : m_database(layout.index()), m_scope(std::move(scope)) {}
+Browser::Browser(Store& store, Scope scope)
+    : m_database(store.layout.index()), m_scope(std::move(scope)), m_mounted(store.index.mounted(m_scope)) {}
 
 bool Browser::Selection::is_met_by(std::string_view text) const {
     if (words.empty()) {
@@ -52,15 +70,22 @@ std::vector<Held<model::Snapshot>> Browser::summaries() {
                 {row.text(0), row.number(1), decode_record(m_database, row.text(2), model::read_snapshot)});
         }
     });
+    for (const auto& mounted : m_mounted) {
+        found.push_back({mounted->slot(), mounted->id(), mounted->snapshot().summary()});
+    }
     return found;
 }
 
 void Browser::for_each(const Selection& selection, const Visit<model::File>& visit) {
-    browse_table(m_database, "files", model::read_file, selection, visit);
+    if (!browse_mounted(m_mounted, &model::Snapshot::files, selection, visit)) {
+ browse_table(m_database, "files", model::read_file, selection, visit);
+}
 }
 
 void Browser::for_each(const Selection& selection, const Visit<model::Repository>& visit) {
-    browse_table(m_database, "repositories", model::read_repository, selection, visit);
+    if (!browse_mounted(m_mounted, &model::Snapshot::repositories, selection, visit)) {
+ browse_table(m_database, "repositories", model::read_repository, selection, visit);
+}
 }
 
 } // namespace mirror::store

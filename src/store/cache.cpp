@@ -92,6 +92,7 @@ void Cache::reset() {
     for (const auto& file : util::entries_of(m_layout.cached_files())) {
         fs::remove_all(file);
     }
+    fs::remove_all(m_layout.cached_chunk_digests());
     if (fs::exists(m_layout.cache_database())) {
         fs::rename(m_layout.cache_database(), damaged_path(m_layout.cache_database()));
     }
@@ -117,6 +118,9 @@ util::Strings Cache::private_hosts() const {
 }
 
 void Cache::for_each_leftover(const std::function<void(const util::Path&)>& visit) {
+    if (m_layout.is_read_only()) { // Without a transaction, work in progress would look like leftovers.
+        return;
+    }
     database.transact([&] {
         database.sync();
         std::set<util::Path> named;
@@ -125,9 +129,11 @@ void Cache::for_each_leftover(const std::function<void(const util::Path&)>& visi
         for (const auto& key : repositories.keys()) {
             named.insert(repositories.folder_of(key));
         }
-        for (const auto& file : util::entries_of(m_layout.cached_files())) {
-            if (!named.contains(file)) {
-                visit(file);
+        for (const auto& folder : {m_layout.cached_files(), m_layout.cached_chunk_digests()}) {
+            for (const auto& file : util::entries_of(folder)) {
+                if (!named.contains(m_layout.cached_files() / file.filename())) {
+                    visit(file);
+                }
             }
         }
         for (const auto& folder : util::entries_of(m_layout.cached_repositories())) {

@@ -10,6 +10,7 @@
 namespace mirror::store {
 
 void CacheDatabase::create() {
+    m_layout.require_writable();
     for (const auto* folder : {"files", "git", "locks"}) {
         m_layout.make_folder(m_layout.cache() / folder);
     }
@@ -28,7 +29,9 @@ bool CacheDatabase::open() {
     }
     if (fs::exists(m_layout.cache_database())) {
         prepare_cache_schema(m_database.emplace(m_layout.cache_database()));
-        migrate_if_possible(*m_database, k_cache_format, migrate_cache, m_on_warning);
+        if (!m_layout.is_read_only()) {
+            migrate_if_possible(*m_database, k_cache_format, migrate_cache, m_on_warning);
+        }
         m_is_open = true;
     }
     return m_is_open;

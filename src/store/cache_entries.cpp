@@ -59,6 +59,17 @@ util::Path CacheEntries::path_of(const std::string& name) const {
     return m_layout.cached_files() / name;
 }
 
+Blob CacheEntries::blob_of(const CacheEntry& entry) const {
+    return {path_of(entry.name), entry.sha256, entry.size, m_layout.cached_chunk_digests() / entry.name};
+}
+
+void CacheEntries::delete_files(const util::Strings& names) const {
+    for (const auto& name : names) {
+        fs::remove(path_of(name));
+        fs::remove(m_layout.cached_chunk_digests() / name);
+    }
+}
+
 std::vector<CacheEntry> CacheEntries::select(std::string_view condition,
                                              std::initializer_list<Database::Value> values) {
     std::vector<CacheEntry> all_or_none;
@@ -104,7 +115,7 @@ std::vector<CacheEntry> CacheEntries::all() {
 
 std::optional<Content> CacheEntries::open(const CacheEntry& entry, Check check) {
     try {
-        return m_blobs.open({path_of(entry.name), entry.sha256, entry.size}, check);
+        return m_blobs.open(blob_of(entry), check);
     } catch (const util::Error& error) {
         if (error.cause() == util::Error::Cause::damaged && select("name = ?", {entry.name}).empty()) {
             return std::nullopt;
@@ -130,6 +141,7 @@ void CacheEntries::put(CacheEntry& entry, const util::Path& body) {
         m_database.transact([&] {
             m_layout.publish(body, path);
             util::sync_path(m_layout.cached_files());
+            save_chunk_digests(blob_of(entry).digests_file, entry.chunk_digests());
             m_database.run("DELETE FROM entries WHERE url = ? AND variant = ? RETURNING name",
                            {entry.url, entry.variant},
                            [&](const auto& row) { replaced.push_back(row.text(0)); });
@@ -142,10 +154,8 @@ void CacheEntries::put(CacheEntry& entry, const util::Path& body) {
         }
         throw;
     }
-    for (const auto& name : replaced) {
-        fs::remove(path_of(name));
-    }
-    m_blobs.mark_verified(path);
+    delete_files(replaced);
+    m_blobs.mark_verified(blob_of(entry));
 }
 
 void CacheEntries::update(const CacheEntry& entry) {
@@ -172,9 +182,7 @@ void CacheEntries::remove(const util::Strings& names) {
             m_database.run("DELETE FROM entries WHERE name = ?", {name});
         }
     });
-    for (const auto& name : names) {
-        fs::remove(path_of(name));
-    }
+    delete_files(names);
 }
 
 void CacheEntries::remove_url(const std::string& url) {

@@ -30,7 +30,7 @@ util::FileLock CacheRepositories::lease(const std::string& key) const {
 
 util::FileLock CacheRepositories::lock_for_writing(const std::string& key) const {
     return util::FileLock::acquire(m_layout.cache_lock(folder_of(key), "write"),
-                                   util::FileLock::Mode::exclusive);
+                                   m_layout.writers_lock_mode());
 }
 
 std::optional<CachedRepository> CacheRepositories::find(const std::string& key) {

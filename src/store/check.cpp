@@ -33,7 +33,7 @@ public:
     Inspector(const Layout& layout, Check depth) : m_layout(layout), m_depth(depth) {}
 
     std::optional<Finding> damage_to(const model::File& file) {
-        const auto blob = m_layout.blob_of(file);
+        const auto blob = m_layout.blob_of(file.sha256, file.size);
         if (!m_blobs.contains(file.sha256)) {
             m_blobs[file.sha256] = blob_damage(blob, m_depth);
         }
@@ -49,16 +49,22 @@ public:
                        Need::import};
     }
 
-    std::optional<Finding> damage_to(const git::Contents& contents, const util::Path& objects) {
-        // An import may add packs meanwhile, so the list is read again each time.
+    /// One result for each of the parts, which are of one repository.
+    std::vector<std::optional<Finding>> damage_to(const std::vector<git::Contents>& parts, const util::Path& objects) {
         SortedPacks packs;
         for (const auto& pack : git::packs_in(objects)) {
-            if (!m_sound_packs.contains(pack.file)) {
-                m_sound_packs[pack.file] = m_depth == Check::size || try_is_sound(pack).value_or(false);
-            }
-            (m_sound_packs[pack.file] ? packs.sound : packs.damaged).push_back(pack);
+            (m_depth == Check::size || try_is_sound(pack).value_or(false) ? packs.sound : packs.damaged).push_back(pack);
         }
-        const auto problem = history_damage(packs.sound, contents, m_scratch.path());
+        std::vector<std::optional<Finding>> findings;
+        for (const auto& problem : history_damage(packs.sound, parts, m_scratch.path())) {
+            findings.push_back(explain(problem, packs, objects));
+        }
+        return findings;
+    }
+
+private:
+    static std::optional<Finding> explain(const std::optional<std::string>& problem, const SortedPacks& packs,
+                                          const util::Path& objects) {
         if (!packs.damaged.empty() && problem) {
             return Finding{"its stored git objects do not match their checksum", Need::repair_and_import};
         }
@@ -84,16 +90,14 @@ public:
         return Finding{*problem, has(".pack") ? Need::repair_and_import : Need::import};
     }
 
-private:
     const Layout& m_layout;
     Check m_depth;
     util::TempFolder m_scratch; // Outside the store, whose disk may be full.
     std::map<std::string, std::optional<std::string>> m_blobs;
-    std::map<util::Path, bool> m_sound_packs;
 };
 
 std::string remedy_for(Need need, const std::string& slot) {
-    if (need == Need::repair_alone || is_unpacked(slot)) {
+    if (need == Need::repair_alone || is_bundle_slot(slot)) {
         return "`mirror check --repair` mends it.";
     }
     return fmt::format("`mirror import` of the bundle of {} mends it, as does packing that again.{}", slot,
@@ -102,27 +106,43 @@ std::string remedy_for(Need need, const std::string& slot) {
                            : "");
 }
 
-void check_snapshot(Store& store, const std::string& slot, Inspector& inspector, CheckReport& report) {
-    const auto snapshot = store.index.find(slot).value_or(model::Snapshot());
-    const auto add = [&](Damage::Part part, const util::Strings& urls, const Finding& finding) -> Damage& {
-        return report.damage.emplace_back(Damage{
-            part, urls.at(0), snapshot.name + (is_unpacked(slot) ? ", unpacked by run" : ""), finding.problem,
-            remedy_for(finding.need, slot), util::Strings(urls.begin() + 1, urls.end()), slot});
-    };
-    for (const auto& file : snapshot.files) {
-        if (const auto finding = inspector.damage_to(file)) {
-            add(Damage::Part::file, file.urls, *finding).blob = store.layout.blob_of(file);
+Damage damage_in(const std::string& slot, const std::string& name, Damage::Part part, const util::Strings& urls,
+                 const Finding& finding) {
+    return {part, urls.at(0), name + (is_bundle_slot(slot) ? ", unpacked by run" : ""), finding.problem,
+            remedy_for(finding.need, slot), util::Strings(urls.begin() + 1, urls.end()), slot};
+}
+
+void check_snapshots(Store& store, Inspector& inspector, CheckReport& report) {
+    std::map<std::string, std::string> names;
+    std::map<std::string, std::vector<Held<model::Repository>>> repositories;
+    for (const auto& slot : store.index.slots()) {
+        auto snapshot = is_salvage_slot(slot) ? std::nullopt : store.index.find(slot);
+        if (!snapshot) {
+            continue;
+        }
+        names[slot] = snapshot->name;
+        for (const auto& file : snapshot->files) {
+            if (const auto finding = inspector.damage_to(file)) {
+                report.damage.push_back(damage_in(slot, snapshot->name, Damage::Part::file, file.urls, *finding));
+                report.damage.back().blob = store.layout.blob_of(file.sha256, file.size);
+            }
+        }
+        for (const auto& repository : snapshot->repositories) {
+            repositories[repository.key()].push_back({slot, 0, repository});
+        }
+        ++report.snapshots;
+        report.files += snapshot->files.size();
+        report.repositories += snapshot->repositories.size();
+    }
+    for (const auto& [key, rows] : repositories) {
+        const auto findings = inspector.damage_to(contents_of(rows), store.layout.objects(key));
+        for (std::size_t i = 0; i < rows.size(); ++i) {
+            if (const auto& slot = rows[i].slot; findings[i]) {
+                report.damage.push_back(damage_in(slot, names[slot], Damage::Part::repository, rows[i].item.urls, *findings[i]));
+                report.damage.back().key = key;
+            }
         }
     }
-    for (const auto& repository : snapshot.repositories) {
-        if (const auto finding =
-                inspector.damage_to(repository.contents, store.layout.objects(repository.key()))) {
-            add(Damage::Part::repository, repository.urls, *finding).key = repository.key();
-        }
-    }
-    ++report.snapshots;
-    report.files += snapshot.files.size();
-    report.repositories += snapshot.repositories.size();
 }
 
 void check_cache(Store& store, Inspector& inspector, Check depth, CheckReport& report) {
@@ -140,7 +160,7 @@ void check_cache(Store& store, Inspector& inspector, Check depth, CheckReport& r
         const auto no_writers = cache.repositories.lock_for_writing(key);
         const auto cached = cache.repositories.find(key);
         if (const auto finding =
-                cached ? inspector.damage_to(cached->record.contents, cached->folder / "objects")
+                cached ? inspector.damage_to({cached->record.contents}, cached->folder / "objects").at(0)
                        : std::nullopt) {
             add(Damage::Part::cached_repository, cached->record.urls.at(0), finding->problem).key = key;
         }
@@ -177,9 +197,7 @@ CheckReport check(Store& store, Check depth) {
                              "then gc keeps all content.",
                              path.string())});
         }
-        for (const auto& slot : store.index.slots()) {
-            check_snapshot(store, slot, inspector, report);
-        }
+        check_snapshots(store, inspector, report);
         for (const auto& leftover : find_leftovers(store)) {
             report.leftover_bytes += util::size_on_disk(leftover);
         }

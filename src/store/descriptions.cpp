@@ -41,7 +41,7 @@ std::string stream_description(Database& database, std::int64_t snapshot, const 
 
 /// True if that description is not needed: it is of an unpacked bundle, or a later snapshot has its slot.
 bool is_obsolete(const std::string& slot, std::int64_t id, const Slots& slots) {
-    return is_unpacked(slot) || std::any_of(slots.upper_bound(id), slots.end(),
+    return is_bundle_slot(slot) || std::any_of(slots.upper_bound(id), slots.end(),
                                             [&](const auto& held) { return held.second == slot; });
 }
 
@@ -316,7 +316,7 @@ void DescriptionSync::finish(const Change& change) {
 
 void DescriptionSync::clear_restored_markers() {
     for (const auto& lost : lost_snapshots_in(m_layout.descriptions())) {
-        if (is_obsolete(lost.slot, 0, slots_in(m_database))) {
+        if (is_salvage_slot(lost.slot) || is_obsolete(lost.slot, 0, slots_in(m_database))) {
             fs::remove(lost.path);
         }
     }

@@ -87,7 +87,7 @@ public:
     void stage(const Change& change);
     /// Call it after that transaction has committed.
     void finish(const Change& change);
-    /// Deletes the marker of each lost snapshot that has been imported again, or was only unpacked for a run.
+    /// Deletes the marker of each lost snapshot that has been imported again, or was never imported.
     void clear_restored_markers();
 
     Description description_of(std::int64_t snapshot) const { return {m_layout.descriptions(), snapshot}; }

@@ -24,7 +24,10 @@ struct Needed {
         std::string url;
         std::vector<git::Contents> parts;
     };
-    std::set<util::Path> blobs;
+    /// By SHA-256.
+    std::set<std::string> blobs;
+    /// Those that a salvage has kept, but not whole.
+    std::set<std::string> partial;
     std::map<util::Path, Repository> repositories;
     /// A snapshot is lost, and any content may be its only copy.
     bool is_incomplete = false;
@@ -36,7 +39,10 @@ Needed find_needed(Store& store) {
     for (const auto& slot : store.index.slots()) {
         const auto snapshot = store.index.find(slot).value_or(model::Snapshot());
         for (const auto& file : snapshot.files) {
-            needed.blobs.insert(store.layout.blob(file.sha256));
+            needed.blobs.insert(file.sha256);
+            if (is_salvage_slot(slot) && blob_damage(store.layout.blob_of(file.sha256, file.size), Check::size)) {
+ needed.partial.insert(file.sha256);
+}
         }
         for (const auto& repository : snapshot.repositories) {
             auto& entry = needed.repositories[store.layout.objects(repository.key())];
@@ -59,9 +65,11 @@ std::vector<util::Path> unneeded_paths(const Layout& layout, const Needed& neede
     add_unless(layout.blobs(), [&](const auto& path) {
         // What a repair has set aside is kept for as long as it is the only copy.
         const auto blob = util::Path(path).replace_extension();
-        return needed.blobs.contains(blob) &&
+        return needed.blobs.contains(path.stem()) &&
                (path == blob || (path == damaged_path(blob) && !fs::exists(blob)));
     });
+    add_unless(layout.chunk_digests(), [&](const auto& path) { return needed.blobs.contains(path.filename()); });
+    add_unless(layout.partial_files(), [&](const auto& path) { return needed.partial.contains(path.stem()); });
     add_unless(layout.repositories(), [&](const auto& path) { return needed.repositories.contains(path); });
     return leftovers;
 }
@@ -141,7 +149,8 @@ Collected collect_garbage(Store& store, Downloads downloads, const std::function
 
     if (const auto no_runs = layout.try_lock_unpacked()) {
         auto unpacked = store.index.slots();
-        std::erase_if(unpacked, [](const auto& slot) { return !is_unpacked(slot); });
+        std::erase_if(unpacked, [](const auto& slot) { return !is_bundle_slot(slot); });
+        fs::remove_all(layout.unpacked());
         remove_snapshots(store, unpacked);
     }
 

@@ -5,6 +5,7 @@
 #include "mirror/util/text.hpp"
 #include "rows.hpp"
 #include "schema.hpp"
+#include "mirror/store/mounted.hpp"
 
 #include <fmt/core.h>
 
@@ -14,7 +15,11 @@ namespace mirror::store {
 namespace {
 
 // No snapshot's name has a colon.
-constexpr std::string_view k_unpacked_prefix = "bundle:";
+constexpr std::string_view k_bundle_prefix = "bundle:";
+constexpr std::string_view k_salvage_prefix = "salvage:";
+
+using MountedKey = MountedSnapshot::Key;
+using KeyMatch = MountedSnapshot::Match;
 
 /// False if the file was recorded for a request with other header values.
 bool suits_request(const model::File& file, const HeaderOf& header_of) {
@@ -50,10 +55,21 @@ std::vector<Held<T>> select(Database& database, const char* sql, std::string_vie
     return rows;
 }
 
-std::vector<Held<model::File>> select_files(Database& database, const util::Url& url) {
+std::vector<Held<model::File>> select_files(Database& database, const char* sql, const Index::Mounted& mounted,
+                                            MountedKey kind, const std::string& key, KeyMatch match) {
+    auto rows = select(database, sql, key, model::read_file);
+    for (const auto& snapshot : mounted) {
+        snapshot->find_files(kind, key, match, rows);
+    }
+    return rows;
+}
+
+std::vector<Held<model::File>> select_files(Database& database, const Index::Mounted& mounted,
+                                            const util::Url& url) {
     std::vector<Held<model::File>> rows;
     for (const auto& key : address::lookup_keys(url)) {
-        std::ranges::move(select(database, k_files_by_key, key, model::read_file), std::back_inserter(rows));
+        std::ranges::move(select_files(database, k_files_by_key, mounted, MountedKey::url, key, KeyMatch::whole),
+                          std::back_inserter(rows));
     }
     std::ranges::stable_sort(rows, {}, &Held<model::File>::id);
     return rows;
@@ -62,11 +78,6 @@ std::vector<Held<model::File>> select_files(Database& database, const util::Url&
 template <typename T>
 std::vector<Held<T>> within(const Scope& scope, std::vector<Held<T>> rows) {
     std::erase_if(rows, [&](const auto& row) { return !covers(scope, row.slot); });
-    // Unpacked bundles rank in the order of the scope, not in the order that they were unpacked.
-    const auto rank = [&](const Held<T>& row) {
-        return is_unpacked(row.slot) ? std::ranges::find(scope, row.slot) - scope.begin() : -1;
-    };
-    std::ranges::stable_sort(rows, {}, rank);
     return rows;
 }
 
@@ -79,16 +90,28 @@ std::vector<T> items_of(std::vector<Held<T>> rows) {
 
 } // namespace
 
-std::string unpacked_slot(const std::string& index_digest) {
-    return std::string(k_unpacked_prefix) + index_digest;
+bool is_named(std::string_view slot) {
+    return !is_bundle_slot(slot) && !is_salvage_slot(slot);
 }
 
-bool is_unpacked(std::string_view slot) {
-    return slot.starts_with(k_unpacked_prefix);
+std::string mounted_slot(const std::string& index_digest) {
+    return fmt::format("{}mounted:{}", k_bundle_prefix, index_digest);
+}
+
+bool is_bundle_slot(std::string_view slot) {
+    return slot.starts_with(k_bundle_prefix);
+}
+
+std::string salvage_slot(const std::string& name) {
+    return std::string(k_salvage_prefix) + name;
+}
+
+bool is_salvage_slot(std::string_view slot) {
+    return slot.starts_with(k_salvage_prefix);
 }
 
 bool covers(const Scope& scope, const std::string& slot) {
-    return scope.empty() ? !is_unpacked(slot) : util::has(scope, slot);
+    return scope.empty() ? is_named(slot) : util::has(scope, slot);
 }
 
 std::vector<git::Contents> contents_of(const std::vector<Held<model::Repository>>& rows) {
@@ -141,6 +164,23 @@ const Held<model::File>* choose_file(const std::vector<Held<model::File>>& candi
     return content != nullptr ? content : best;
 }
 
+void Index::mount(Mounted snapshots) {
+    const std::scoped_lock lock(m_mutex);
+    m_mounted = std::move(snapshots);
+}
+
+Index::Mounted Index::mounted(const Scope& scope) {
+    const std::scoped_lock lock(m_mutex);
+    auto snapshots = m_mounted;
+    std::erase_if(snapshots, [&](const auto& snapshot) { return !covers(scope, snapshot->slot()); });
+    return snapshots;
+}
+
+const model::Snapshot* Index::mounted_at(const std::string& slot) {
+    const auto found = mounted({slot});
+    return found.empty() ? nullptr : &found[0]->snapshot();
+}
+
 util::Strings Index::slots() {
     const std::scoped_lock lock(m_mutex);
     util::Strings slots;
@@ -151,6 +191,9 @@ util::Strings Index::slots() {
 
 std::optional<model::Snapshot> Index::find(const std::string& slot) {
     const std::scoped_lock lock(m_mutex);
+    if (const auto* snapshot = mounted_at(slot)) {
+        return *snapshot;
+    }
     const Database::Transaction consistent(m_database, Database::Transaction::Intent::read);
     std::optional<model::Snapshot> found;
     std::int64_t id = 0;
@@ -186,6 +229,9 @@ void Index::require(const std::string& name) {
 
 std::string Index::time_of(const std::string& slot) {
     const std::scoped_lock lock(m_mutex);
+    if (const auto* snapshot = mounted_at(slot)) {
+        return snapshot->created;
+    }
     std::string time;
     m_database.run("SELECT record FROM snapshots WHERE slot = ?", {slot}, [&](const auto& row) {
         time = decode_record(m_database, row.text(0), model::read_snapshot).created;
@@ -193,36 +239,39 @@ std::string Index::time_of(const std::string& slot) {
     return time;
 }
 
-bool Index::has_file_over(std::uint64_t size, const Scope& scope) {
+bool Index::has_any(const Scope& scope, const std::string& sql,
+                    const std::function<bool(const model::Snapshot&)>& test) {
     const std::scoped_lock lock(m_mutex);
-    bool found = false;
-    m_database.run("SELECT slot FROM snapshots WHERE id IN (SELECT snapshot FROM files "
-                   "WHERE CAST(substr(record, instr(record, '\"size\":') + 7, 20) AS INTEGER) > ?)",
-                   {static_cast<std::int64_t>(size)},
-                   [&](const auto& row) { found |= covers(scope, row.text(0)); });
+    bool found = std::ranges::any_of(mounted(scope), [&](const auto& each) { return test(each->snapshot()); });
+    for (const auto& [id, slot] : slots_in(m_database)) {
+        if (!found && covers(scope, slot)) {
+            m_database.run(sql.c_str(), {id}, [&](const auto&) { found = true; });
+        }
+    }
     return found;
+}
+
+bool Index::has_file_over(std::uint64_t size, const Scope& scope) {
+    const auto is_over = [&](const model::File& file) { return file.size > size; };
+    return has_any(scope,
+                   fmt::format("SELECT 1 FROM files WHERE snapshot = ? AND CAST(substr(record, instr(record, "
+                               "'\"size\":') + 7, 20) AS INTEGER) > {} LIMIT 1", size),
+                   [&](const auto& snapshot) { return std::ranges::any_of(snapshot.files, is_over); });
 }
 
 bool Index::has_repositories(const Scope& scope) {
-    const std::scoped_lock lock(m_mutex);
-    bool found = false;
-    m_database.run("SELECT slot FROM snapshots WHERE id IN (SELECT snapshot FROM repositories)", {},
-                   [&](const auto& row) { found |= covers(scope, row.text(0)); });
-    return found;
+    return has_any(scope, "SELECT 1 FROM repositories WHERE snapshot = ? LIMIT 1",
+                   [](const auto& snapshot) { return !snapshot.repositories.empty(); });
 }
 
 bool Index::has_ftp_files(const Scope& scope) {
-    const std::scoped_lock lock(m_mutex);
-    bool found = false;
-    m_database.run("SELECT slot FROM snapshots WHERE id IN "
-                   "(SELECT snapshot FROM files WHERE instr(record, '\"ftp://'))",
-                   {}, [&](const auto& row) { found |= covers(scope, row.text(0)); });
-    return found;
+    return has_any(scope, "SELECT 1 FROM files WHERE snapshot = ? AND instr(record, '\"ftp://') LIMIT 1",
+                   [](const auto& snapshot) { return std::ranges::any_of(snapshot.files, &model::File::has_ftp_url); });
 }
 
 util::Error Index::no_such_snapshot(const std::string& name) {
     auto names = slots();
-    std::erase_if(names, is_unpacked);
+    std::erase_if(names, std::not_fn(is_named));
     return util::Error(
         fmt::format("the store has no snapshot named \"{}\"{}", name, util::did_you_mean(name, names)),
         names.empty() ? "The store is empty; fill it with `mirror import` or `mirror pack`."
@@ -231,34 +280,38 @@ util::Error Index::no_such_snapshot(const std::string& name) {
 
 std::vector<Held<model::File>> Index::files_like(const util::Url& url, const Scope& scope) {
     const std::scoped_lock lock(m_mutex);
-    return within(scope, select_files(m_database, url));
+    return within(scope, select_files(m_database, m_mounted, url));
 }
 
 std::vector<Held<model::File>> Index::files_of_package(const std::string& key, const Scope& scope) {
     const std::scoped_lock lock(m_mutex);
     const auto sql = fmt::format(k_files_by_package, files_table(m_database));
-    return within(scope, select(m_database, sql.c_str(), key, model::read_file));
+    return within(scope, select_files(m_database, sql.c_str(), m_mounted, MountedKey::package, key, KeyMatch::whole));
 }
 
 std::vector<Held<model::File>> Index::files_under(const std::string& prefix, const Scope& scope) {
     const std::scoped_lock lock(m_mutex);
-    return within(scope, select(m_database, k_files_by_prefix, prefix, model::read_file));
+    return within(scope, select_files(m_database, k_files_by_prefix, m_mounted, MountedKey::url, prefix, KeyMatch::prefix));
 }
 
 std::vector<Held<model::File>> Index::packages_under(const std::string& prefix, const Scope& scope) {
     const std::scoped_lock lock(m_mutex);
     const auto sql = fmt::format(k_packages_by_prefix, files_table(m_database));
-    return within(scope, select(m_database, sql.c_str(), prefix, model::read_file));
+    return within(scope, select_files(m_database, sql.c_str(), m_mounted, MountedKey::package, prefix, KeyMatch::prefix));
 }
 
 std::vector<Held<model::Repository>> Index::repositories(const std::string& key, const Scope& scope) {
     const std::scoped_lock lock(m_mutex);
-    return within(scope, select(m_database, k_repositories_by_key, key, model::read_repository));
+    auto rows = select(m_database, k_repositories_by_key, key, model::read_repository);
+    for (const auto& snapshot : m_mounted) {
+        snapshot->find_repositories(key, rows);
+    }
+    return within(scope, std::move(rows));
 }
 
 std::vector<model::File> Index::all_files_like(const util::Url& url) {
     const std::scoped_lock lock(m_mutex);
-    return items_of(select_files(m_database, url));
+    return items_of(select_files(m_database, {}, url));
 }
 
 std::vector<model::Repository> Index::all_repositories(const std::string& key) {

@@ -34,6 +34,9 @@ util::Path existing_index(const Layout& layout) {
 Index::Index(const Layout& layout, util::OnWarning on_warning)
     : m_layout(layout), m_on_warning(std::move(on_warning)), m_database(existing_index(layout)) {
     prepare_index_schema(m_database, [&] { refuse_lost_index(layout); });
+    if (layout.is_read_only()) {
+        return;
+    }
     try {
         if (DescriptionSync descriptions(layout, m_database); !descriptions.is_up_to_date()) {
             const auto lock = layout.lock_index();
@@ -52,6 +55,7 @@ void Index::warn_of_descriptions(const util::Error& error) const {
 }
 
 void Index::transact(const std::function<bool()>& change) {
+    m_layout.require_writable();
     const std::scoped_lock lock(m_mutex);
     const auto only_writer = m_layout.lock_index();
     require_readable();
@@ -156,7 +160,9 @@ std::vector<Index::BadDescription> Index::verify() {
     const std::scoped_lock lock(m_mutex);
     const auto no_writer = m_layout.lock_index();
     DescriptionSync descriptions(m_layout, m_database);
-    descriptions.catch_up(); // A description that it fails to write is reported below.
+    if (!m_layout.is_read_only()) {
+        descriptions.catch_up(); // A description that it fails to write is reported below.
+    }
     const Database::Transaction consistent(m_database, Database::Transaction::Intent::read);
     m_database.require_intact(Database::IntegrityCheck::full);
     require_matching_format(m_database, "files", k_index_format);
@@ -165,6 +171,9 @@ std::vector<Index::BadDescription> Index::verify() {
     std::vector<BadDescription> bad_descriptions;
     for (const auto& [id, slot] : slots_in(m_database)) {
         const auto description = descriptions.description_of(id);
+        if (m_layout.is_read_only() && !fs::exists(m_layout.descriptions())) {
+            break; // An older store has none, and cannot gain them.
+        }
         std::string checksum;
         try {
             checksum = read_description(description);

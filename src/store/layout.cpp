@@ -57,6 +57,10 @@ Layout::Layout(const util::Path& root)
     }
     m_root_status = util::File::open(m_root, O_RDONLY | O_DIRECTORY).status();
     refuse_unrelated_folder();
+    if (access(m_root.c_str(), W_OK) != 0 && (errno == EROFS || errno == EACCES) && fs::exists(index())) {
+        fs::create_directory(m_stand_in.emplace().path() / "tmp");
+        return;
+    }
     if (!fs::exists(index())) {
         sync_ancestors(m_root);
     }
@@ -68,6 +72,14 @@ Layout::Layout(const util::Path& root)
     }
     for (const auto& folder : {blobs(), repositories(), temporary()}) {
         make_folder(folder);
+    }
+}
+
+void Layout::require_writable() const {
+    if (is_read_only()) {
+        throw util::Error(fmt::format("cannot change the store {}: it is read-only for you", m_root.string()),
+                          "Run this as its owner and with its disk writable, or choose another with --store.",
+                          util::Error::Kind::local);
     }
 }
 
@@ -97,7 +109,7 @@ bool Layout::has_content() const {
 
 util::FileLock Layout::lock_index() const {
     const auto file = m_root / "index.lock";
-    auto lock = util::FileLock::acquire(file, util::FileLock::Mode::exclusive);
+    auto lock = util::FileLock::acquire(file, writers_lock_mode());
     give_to_owner(file);
     return lock;
 }
@@ -108,6 +120,9 @@ util::Path Layout::objects(const std::string& repository_key) const {
 
 util::FileLock Layout::lock_content(util::FileLock::Mode mode, const std::function<void()>& on_wait) const {
     const auto file = m_root / "content.lock";
+    if (mode == util::FileLock::Mode::exclusive) {
+        require_writable();
+    }
     if (auto lock = util::FileLock::try_acquire(file, mode)) {
         return std::move(*lock);
     }
@@ -158,7 +173,7 @@ void Layout::keep_cache_reserve() const {
 }
 
 void Layout::give_to_owner(const util::Path& path) const {
-    if (geteuid() == 0 && m_root_status.st_uid != 0 &&
+    if (geteuid() == 0 && m_root_status.st_uid != 0 && !is_read_only() &&
         lchown(path.c_str(), m_root_status.st_uid, m_root_status.st_gid) != 0) {
         util::throw_system_error("give the store's owner " + path.string());
     }

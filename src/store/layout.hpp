@@ -2,6 +2,7 @@
 
 #include "mirror/store/blobs.hpp"
 #include "mirror/util/file.hpp"
+#include "mirror/util/folder.hpp"
 
 namespace mirror::store {
 
@@ -12,20 +13,37 @@ public:
     explicit Layout(const util::Path& root);
 
     const util::Path& root() const { return m_root; }
+    /// True for a store that this user can only read. Its scratch files then lie in the temporary folder.
+    bool is_read_only() const { return m_stand_in.has_value(); }
+    void require_writable() const;
+    /// How to take a lock that keeps writers out. Whoever cannot write may only share it.
+    util::FileLock::Mode writers_lock_mode() const {
+        return is_read_only() ? util::FileLock::Mode::shared : util::FileLock::Mode::exclusive;
+    }
+
     util::Path index() const { return m_root / "index.db"; }
     /// What the index can be rebuilt from.
     util::Path descriptions() const { return m_root / "snapshots"; }
     util::Path blobs() const { return m_root / "blobs/sha256"; }
     util::Path blob(const std::string& sha256) const { return blobs() / sha256; }
-    Blob blob_of(const model::Response& file) const { return {blob(file.sha256), file.sha256, file.size}; }
+    util::Path chunk_digests() const { return m_root / "chunks"; }
+    Blob blob_of(const std::string& sha256, std::uint64_t size) const {
+        return {blob(sha256), sha256, size, chunk_digests() / sha256};
+    }
+    /// Files of which a salvage got only some chunks.
+    util::Path partial_files() const { return m_root / "partial"; }
+    /// What had to be copied out of bundles that are served in place.
+    util::Path unpacked() const { return writable_root() / "unpacked"; }
     util::Path repositories() const { return m_root / "git"; }
     /// The object folder that all snapshots of a repository share.
     util::Path objects(const std::string& repository_key) const;
-    util::Path authority() const { return m_root / "ca"; }
-    util::Path temporary() const { return m_root / "tmp"; }
+    /// A read-only store that has no authority gets one that lasts as long as this process.
+    util::Path authority() const { return (util::entries_of(m_root / "ca").empty() ? writable_root() : m_root) / "ca"; }
+    util::Path temporary() const { return writable_root() / "tmp"; }
     util::Path cache() const { return m_root / "cache"; }
     util::Path cache_database() const { return cache() / "cache.db"; }
     util::Path cached_files() const { return cache() / "files"; }
+    util::Path cached_chunk_digests() const { return cache() / "chunks"; }
     util::Path cached_repositories() const { return cache() / "git"; }
     util::Path private_hosts() const { return cache() / "private-hosts"; }
     /// A file that only takes up room, which is given up to remove something from the cache on a full disk.
@@ -42,7 +60,7 @@ public:
 
     /// Shared to add or copy content; exclusive to delete it. Calls `on_wait` if it has to wait.
     util::FileLock lock_content(util::FileLock::Mode mode, const std::function<void()>& on_wait = {}) const;
-    /// Shared while a bundle unpacked for `mirror run` is in use; exclusive to delete such bundles.
+    /// Shared while anything that was unpacked from a bundle is in use; exclusive to delete it.
     util::Path unpacked_lock() const { return m_root / "unpacked.lock"; }
     std::optional<util::FileLock> try_lock_unpacked() const {
         return util::FileLock::try_acquire(unpacked_lock(), util::FileLock::Mode::exclusive);
@@ -61,9 +79,11 @@ public:
 
 private:
     void refuse_unrelated_folder() const;
+    const util::Path& writable_root() const { return m_stand_in ? m_stand_in->path() : m_root; }
 
     util::Path m_root;
     struct stat m_root_status {};
+    std::optional<util::TempFolder> m_stand_in;
 };
 
 } // namespace mirror::store

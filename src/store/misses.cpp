@@ -106,6 +106,9 @@ private:
 MissList::MissList(Store& store) : m_store(store), m_database(store.layout.index()) {}
 
 void MissList::add(const std::vector<model::Miss>& misses) {
+    if (m_store.layout.is_read_only()) {
+        return;
+    }
     Database::Transaction transaction(m_database, Database::Transaction::Intent::write);
     migrate_index(m_database);
     for (const auto& miss : misses) {
@@ -133,6 +136,7 @@ std::vector<model::Miss> MissList::unanswered() {
 }
 
 void MissList::clear() {
+    m_store.layout.require_writable();
     m_database.run("DELETE FROM misses");
 }
 

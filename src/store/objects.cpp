@@ -5,6 +5,66 @@
 #include "mirror/util/folder.hpp"
 
 namespace mirror::store {
+namespace {
+
+std::optional<std::string> incompleteness_of(git::Repository& repository, const git::Contents& contents) {
+    try {
+        git::check_complete(repository, contents);
+    } catch (const util::Error& error) {
+        if (error.kind() == util::Error::Kind::local) {
+            throw;
+        }
+        return error.what();
+    }
+    return std::nullopt;
+}
+
+/// The positions of the parts, in groups that reach together just what they reach apart: those with the same
+/// shallow boundary, and those with no history at all.
+std::map<util::Strings, std::vector<std::size_t>> mergeable_groups(const git::Repository& repository,
+                                                                   const std::vector<git::Contents>& parts) {
+    util::Strings shallow_tips;
+    for (const auto& part : parts) {
+        if (parts.size() > 1 && !part.shallow.empty()) {
+            std::ranges::move(part.tips(), std::back_inserter(shallow_tips));
+        }
+    }
+    std::map<std::string, std::string> commits;
+    try {
+        commits = git::peel_to_commits(repository, shallow_tips);
+    } catch (const util::Error&) {
+        commits.clear(); // Checking the parts apart will name the damage.
+    }
+    std::map<util::Strings, std::vector<std::size_t>> groups;
+    for (std::size_t i = 0; i < parts.size(); ++i) {
+        const std::set<std::string> boundary(parts[i].shallow.begin(), parts[i].shallow.end());
+        const bool has_history =
+            std::ranges::any_of(parts[i].tips(), [&](const auto& tip) { return !boundary.contains(commits[tip]); });
+        groups[has_history ? parts[i].shallow : util::Strings{"no history"}].push_back(i);
+    }
+    return groups;
+}
+
+git::Contents merged(const std::vector<git::Contents>& parts, const std::vector<std::size_t>& positions) {
+    git::Contents all;
+    std::set<std::string> pins;
+    std::set<std::string> boundary;
+    for (const auto position : positions) {
+        const auto& part = parts[position];
+        for (const auto& [name, id] : part.refs) {
+            all.refs.emplace(name + '/' + id, id);
+        }
+        all.head = part.head;
+        pins.insert(part.head);
+        pins.insert(part.pins.begin(), part.pins.end());
+        boundary.insert(part.shallow.begin(), part.shallow.end());
+    }
+    all.pins.assign(pins.begin(), pins.end());
+    all.shallow.assign(boundary.begin(), boundary.end());
+    return all;
+}
+
+} // namespace
 
 std::optional<bool> try_is_sound(const git::Pack& pack) {
     try {
@@ -63,18 +123,31 @@ std::vector<git::Pack> salvage(const util::Path& objects, const git::Contents& c
 
 std::optional<std::string> history_damage(const std::vector<git::Pack>& packs, const git::Contents& contents,
                                           const util::Path& scratch) {
+    return history_damage(packs, std::vector{contents}, scratch).at(0);
+}
+
+std::vector<std::optional<std::string>>
+history_damage(const std::vector<git::Pack>& packs, const std::vector<git::Contents>& parts, const util::Path& scratch,
+               const std::function<void(git::Repository&, const git::Contents&)>& on_whole) {
     const util::TempFolder folder(scratch);
     git::Repository repository(folder.path());
     repository.borrow(packs);
-    try {
-        git::check_complete(repository, contents);
-    } catch (const util::Error& error) {
-        if (error.kind() == util::Error::Kind::local) {
-            throw;
+    const auto check = [&](const git::Contents& contents) {
+        auto damage = incompleteness_of(repository, contents);
+        if (!damage && on_whole) {
+            on_whole(repository, contents);
         }
-        return error.what();
+        return damage;
+    };
+    std::vector<std::optional<std::string>> damage(parts.size());
+    for (const auto& group : mergeable_groups(repository, parts)) {
+        if (const auto& positions = group.second; positions.size() == 1 || check(merged(parts, positions))) {
+            for (const auto position : positions) {
+                damage[position] = check(parts[position]);
+            }
+        }
     }
-    return std::nullopt;
+    return damage;
 }
 
 } // namespace mirror::store

@@ -146,7 +146,7 @@ private:
         bool is_outdated = false; // A restored backup may list snapshots that were removed since.
         try_run([&] { is_outdated = last_snapshot_id(*m_old) < m_last_committed_id; });
         for (const auto& [id, slot] : is_outdated ? Slots() : slots) {
-            const bool is_valid = id > 0 && (util::is_plain_name(slot) || is_unpacked(slot));
+            const bool is_valid = id > 0 && (util::is_plain_name(slot) || !is_named(slot));
             if (is_valid && !m_removed.contains(id) && !m_described.contains(slot) &&
                 !m_sources[id].description) {
                 m_sources[id].slot = slot;

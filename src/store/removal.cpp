@@ -36,16 +36,22 @@ void remove_from_cache(const Layout& layout, const std::function<void()>& remove
 
 } // namespace
 
-bool remove_snapshots(Store& store, const util::Strings& slots) {
+bool remove_snapshots(Store& store, const util::Strings& names) {
+    const auto held = store.index.slots();
+    auto slots = names;
+    for (const auto& name : names) {
+        if (util::has(held, salvage_slot(name))) {
+            slots.push_back(salvage_slot(name));
+        } else {
+            store.index.require(name);
+        }
+    }
     const auto remove_all = [&] {
         for (const auto& slot : slots) {
             store.index.remove(slot);
         }
         return true;
     };
-    for (const auto& slot : slots) {
-        store.index.require(slot);
-    }
     if (slots.empty() || had_room_for([&] { store.index.transact(remove_all); })) {
         return true;
     }
@@ -54,6 +60,7 @@ bool remove_snapshots(Store& store, const util::Strings& slots) {
 }
 
 void remove_cached_file(Store& store, const std::string& key, const util::OnWarning& on_warning) {
+    store.layout.require_writable();
     const auto remove = [&] { store.cache.entries.remove_url(key); };
     const auto remove_content_first = [&] {
         for (const auto& entry : store.cache.entries.of_url(key)) {

@@ -78,10 +78,10 @@ private:
         if (!m_done.contains(what)) { // Snapshots share content.
             m_done[what] = is_file ? set_aside_file(damage.blob) : mend_packs(damage.key);
         }
-        if (is_unpacked(damage.slot)) {
+        if (is_bundle_slot(damage.slot)) {
             if (const auto no_runs = m_store.layout.try_lock_unpacked()) {
                 m_store.index.remove(damage.slot);
-                return "dropped; the next run unpacks its bundle again";
+                return "dropped; a run reads the bundle itself";
             }
         }
         return m_done[what];
@@ -148,6 +148,7 @@ void mend_index(const Layout& layout, const RepairEvents& events) {
 } // namespace
 
 CheckReport repair(const util::Path& root, const RepairEvents& events) {
+    Layout(root).require_writable();
     auto report = check(root, Check::digest, events.on_warning);
     if (!report.damage.empty() && report.damage[0].part == Damage::Part::index) {
         mend_index(Layout(root), events);

@@ -130,6 +130,12 @@ util::Path ResumeFolder::claim(const std::string& name, const util::Strings& ali
     return path;
 }
 
+std::uint64_t ResumeFolder::space_left_under(const std::string& name) {
+    const std::scoped_lock lock(m_mutex);
+    const auto left = m_left.find(name);
+    return left != m_left.end() ? util::space_taken(left->second.files.front()) : 0;
+}
+
 bool ResumeFolder::take_over(const std::string& name, const util::Path& path) {
     const auto left = m_left.extract(name);
     // Root may have packed in another user's store.

@@ -30,7 +30,38 @@ util::Strings peek_slots(const util::Path& root) {
 }
 
 Content StoredContent::open(const std::string& sha256, std::uint64_t size, Check check) {
-    return m_blobs.open({m_layout.blob(sha256), sha256, size}, check);
+    const auto outside = check == Check::on_read ? mounted() : nullptr;
+    auto content = outside ? outside->open(sha256, size) : std::nullopt;
+    return content ? std::move(*content) : m_blobs.open(m_layout.blob_of(sha256, size), check);
+}
+
+util::File StoredContent::take_file(const std::string& sha256) const {
+    const auto path = m_layout.blob(sha256);
+    chmod(path.c_str(), 0600);
+    auto file = util::File::open(path, O_RDWR);
+    fs::remove(path);
+    return file;
+}
+
+void StoredContent::mount(std::shared_ptr<MountedContent> content) {
+    const std::scoped_lock lock(m_mutex);
+    m_mounted = std::move(content);
+}
+
+std::shared_ptr<MountedContent> StoredContent::mounted() const {
+    const std::scoped_lock lock(m_mutex);
+    return m_mounted;
+}
+
+std::vector<util::Path> StoredContent::git_objects_of(const std::vector<Held<model::Repository>>& rows) const {
+    std::set<util::Path> folders;
+    const auto outside = mounted();
+    for (const auto& row : rows) {
+        const auto key = row.item.key();
+        const auto own = outside && is_bundle_slot(row.slot) ? outside->git_objects(key) : std::vector{git_objects(key)};
+        folders.insert(own.begin(), own.end());
+    }
+    return {folders.begin(), folders.end()};
 }
 
 bool StoredContent::has_file(const std::string& sha256) const {
@@ -52,23 +83,10 @@ util::FileLock Store::hold_content() const {
     return layout.lock_content(util::FileLock::Mode::shared);
 }
 
-util::FileLock Store::hold_unpacked() const {
-    return util::FileLock::acquire(layout.unpacked_lock(), util::FileLock::Mode::shared);
-}
-
 std::function<std::uint64_t()> Store::size_meter() const {
     return [own = m_layout] {
         return util::size_on_disk(own->blobs()) + util::size_on_disk(own->repositories());
     };
-}
-
-std::optional<std::string> Store::read_note(const std::string& name) const {
-    return util::try_read_file(layout.temporary() / name);
-}
-
-void Store::write_note(const std::string& name, std::string_view text) const {
-    util::write_file(layout.temporary() / name, text);
-    layout.give_to_owner(layout.temporary() / name);
 }
 
 std::string Store::view_version(const std::vector<Held<model::Repository>>& held,
@@ -90,10 +108,7 @@ std::optional<model::File> Store::find_file(const util::Url& url, const Scope& s
 std::unique_ptr<git::View> Store::make_view(const std::vector<Held<model::Repository>>& held,
                                             const std::optional<CachedRepository>& cached,
                                             const util::Path& scratch) const {
-    std::set<util::Path> folders;
-    for (const auto& row : held) {
-        folders.insert(layout.objects(row.item.key()));
-    }
+    auto folders = content.git_objects_of(held);
     auto parts = contents_of(held);
     if (cached) {
         auto upstream = cached->record.contents;
@@ -103,10 +118,10 @@ std::unique_ptr<git::View> Store::make_view(const std::vector<Held<model::Reposi
                                        [&](const auto& part) { return part.refs.contains(ref.first); });
         });
         parts.push_back(std::move(upstream));
-        folders.insert(cached->folder / "objects");
+        folders.push_back(cached->folder / "objects");
     }
     try {
-        return std::make_unique<git::View>(scratch, std::vector(folders.begin(), folders.end()), parts);
+        return std::make_unique<git::View>(scratch, folders, parts);
     } catch (const util::Error& error) {
         if (error.kind() == util::Error::Kind::local || held.empty()) {
             throw;

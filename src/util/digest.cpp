@@ -57,32 +57,43 @@ std::string sha256_hex(std::string_view bytes) {
     return hasher.finish_hex();
 }
 
-Digests digest_file(const FileSlice& file, const Digests& also) {
-    std::map<std::string, Hasher> hashers;
-    hashers.try_emplace("sha256");
+FileHasher::FileHasher(const Digests& also) {
     for (const auto& digest : also) {
-        hashers.try_emplace(digest.first, digest.first);
-    }
-
-    file.copy_to([&](std::string_view bytes) {
-        for (auto& hasher : hashers) {
-            hasher.second.update(bytes);
+        if (digest.first != "sha256") {
+            m_others.try_emplace(digest.first, digest.first);
         }
-    });
-    Digests digests;
-    for (auto& [algorithm, hasher] : hashers) {
-        digests[algorithm] = hasher.finish_hex();
+    }
+}
+
+void FileHasher::update(std::string_view bytes) {
+    m_sha256.update(bytes);
+    for (auto& other : m_others) {
+        other.second.update(bytes);
+    }
+}
+
+FileDigests FileHasher::finish() {
+    FileDigests digests = {{}, m_sha256.finish()};
+    digests.whole["sha256"] = digests.chunks.sha256;
+    for (auto& [algorithm, hasher] : m_others) {
+        digests.whole[algorithm] = hasher.finish_hex();
     }
     return digests;
 }
 
+FileDigests digest_file(const FileSlice& file, const Digests& also) {
+    FileHasher hasher(also);
+    file.copy_to([&](std::string_view bytes) { hasher.update(bytes); });
+    return hasher.finish();
+}
+
 bool has_digests(const Path& file, const Digests& expected) {
-    const auto digests = digest_file(FileSlice::open(file), expected);
-    return std::ranges::includes(digests, expected);
+    return std::ranges::includes(digest_file(FileSlice::open(file), expected).whole, expected);
 }
 
 std::string to_hex(std::string_view bytes) {
     std::string hex;
+    hex.reserve(2 * bytes.size());
     boost::algorithm::hex_lower(bytes.begin(), bytes.end(), std::back_inserter(hex));
     return hex;
 }

@@ -104,27 +104,6 @@ std::size_t File::read_at(std::uint64_t offset, std::span<char> buffer) const {
     }));
 }
 
-FileSlice FileSlice::whole(File file) {
-    const auto size = file.size();
-    return {std::move(file), 0, size};
-}
-
-std::size_t FileSlice::read_at(std::uint64_t position, std::span<char> buffer) const {
-    const auto wanted = std::min<std::uint64_t>(buffer.size(), length - std::min(position, length));
-    return wanted == 0 ? 0 : file.read_at(offset + position, buffer.first(wanted));
-}
-
-void FileSlice::copy_to(const Sink& sink, std::uint64_t limit) const {
-    const auto end = std::min(length, limit);
-    std::string buffer(std::min<std::uint64_t>(k_copy_buffer_size, end), '\0');
-    std::uint64_t position = 0;
-    while (const auto count =
-               read_at(position, {buffer.data(), std::min<std::uint64_t>(buffer.size(), end - position)})) {
-        sink({buffer.data(), count});
-        position += count;
-    }
-}
-
 void File::copy_to(const Sink& sink, std::uint64_t limit) {
     std::string buffer(k_copy_buffer_size, '\0');
     while (const auto count = read({buffer.data(), std::min<std::uint64_t>(buffer.size(), limit)})) {
@@ -140,6 +119,16 @@ void File::write(std::string_view bytes) {
     }
 }
 
+void File::write_at(std::uint64_t offset, std::string_view bytes) {
+    while (!bytes.empty()) {
+        const auto count = static_cast<std::size_t>(checked("write", m_name, [&] {
+            return pwrite(m_descriptor, bytes.data(), bytes.size(), static_cast<off_t>(offset));
+        }));
+        bytes.remove_prefix(count);
+        offset += count;
+    }
+}
+
 Sink File::sink() {
     return [this](std::string_view bytes) { write(bytes); };
 }
@@ -150,7 +139,7 @@ Sink File::eager_sink() {
         write(bytes);
         if ((unsent += bytes.size()) >= k_batch) {
             unsent = 0;
-            sync_file_range(m_descriptor, 0, 0, SYNC_FILE_RANGE_WRITE); // Any failure shows in the sync.
+            start_writeback();
         }
     };
 }
@@ -159,9 +148,25 @@ void File::seek(std::uint64_t offset) {
     checked("seek in", m_name, [&] { return lseek(m_descriptor, static_cast<off_t>(offset), SEEK_SET); });
 }
 
-void File::truncate() {
-    checked("empty", m_name, [&] { return ftruncate(m_descriptor, 0); });
-    seek(0);
+void File::truncate(std::uint64_t size) {
+    checked("resize", m_name, [&] { return ftruncate(m_descriptor, static_cast<off_t>(size)); });
+    seek(size);
+}
+
+void File::start_writeback() {
+    sync_file_range(m_descriptor, 0, 0, SYNC_FILE_RANGE_WRITE); // Any failure shows in the sync.
+}
+
+void File::reserve(std::uint64_t size) {
+    if (fallocate(m_descriptor, FALLOC_FL_KEEP_SIZE, 0, static_cast<off_t>(size)) != 0 &&
+        (errno == ENOSPC || errno == EDQUOT || errno == EFBIG)) {
+        const int code = errno;
+        throw_system_error(fmt::format("make room for {} in {}", human_size(size), m_name), code);
+    }
+}
+
+void File::punch_hole(std::uint64_t size) {
+    fallocate(m_descriptor, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, static_cast<off_t>(size));
 }
 
 void File::sync() {
@@ -217,8 +222,18 @@ std::string read_file_within(const Path& path, std::uint64_t limit, const std::s
     return text;
 }
 
-// NFS grants an exclusive lock only on a file that is open for writing.
-FileLock::FileLock(const Path& path) : m_file(File::open(path, O_RDWR | O_CREAT, 0600)) {}
+FileLock::FileLock(const Path& path, Mode mode) {
+    try {
+        m_file = File::open(path, O_RDWR | O_CREAT, 0600);
+    } catch (const Error& error) {
+        // NFS grants an exclusive lock only on a file that is open for writing.
+        if (mode == Mode::exclusive || (error.system_code() != EROFS && error.system_code() != EACCES)) {
+            throw;
+        }
+        // Where there is no lock file and none can be made, nobody holds the lock.
+        m_file = fs::exists(path) ? File::open(path) : File::in_memory();
+    }
+}
 
 bool FileLock::lock(const Path& path, Mode mode, int flags) {
     while (flock(m_file.descriptor(), (mode == Mode::shared ? LOCK_SH : LOCK_EX) | flags) != 0) {
@@ -233,13 +248,13 @@ bool FileLock::lock(const Path& path, Mode mode, int flags) {
 }
 
 FileLock FileLock::acquire(const Path& path, Mode mode) {
-    FileLock result(path);
+    FileLock result(path, mode);
     result.lock(path, mode, 0);
     return result;
 }
 
 std::optional<FileLock> FileLock::try_acquire(const Path& path, Mode mode) {
-    FileLock result(path);
+    FileLock result(path, mode);
     return result.lock(path, mode, LOCK_NB) ? std::optional(std::move(result)) : std::nullopt;
 }
 

@@ -49,6 +49,21 @@ std::uint64_t size_on_disk(const Path& path) {
     return total;
 }
 
+std::uint64_t space_taken(const Path& file) {
+    constexpr std::uint64_t k_unit = 512;
+    struct stat status {};
+    return stat(file.c_str(), &status) == 0 ? static_cast<std::uint64_t>(status.st_blocks) * k_unit : 0;
+}
+
+void require_space(const Path& folder, std::uint64_t needed, std::string_view what, std::string remedy) {
+    // Some network and FUSE mounts give no figures.
+    if (const auto space = fs::space(folder); space.capacity > 0 && needed > space.available) {
+        throw Error(fmt::format("{} needs {} of space in {}, which has {} free", what, human_size(needed),
+                                folder.string(), human_size(space.available)),
+                    std::move(remedy), Error::Kind::local);
+    }
+}
+
 TempFolder::TempFolder(const Path& parent) {
     std::string pattern = fs::absolute(parent) / "mirror-XXXXXX";
     const Uninterrupted until_registered;

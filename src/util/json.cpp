@@ -23,25 +23,10 @@ std::string text_of(const json::value& value, std::string_view name) {
     return {text.data(), text.size()};
 }
 
-void write_pretty(std::string& out, const json::value& value, const std::string& indent) {
-    const std::string inner = indent + "  ";
-    if (value.is_object() && !value.get_object().empty()) {
-        for (const char* separator = "{\n"; const auto& field : value.get_object()) {
-            out.append(separator).append(inner).append(json::serialize(field.key())).append(": ");
-            write_pretty(out, field.value(), inner);
-            separator = ",\n";
-        }
-        out += fmt::format("\n{}}}", indent);
-    } else if (value.is_array() && !value.get_array().empty()) {
-        for (const char* separator = "[\n"; const auto& item : value.get_array()) {
-            out.append(separator).append(inner);
-            write_pretty(out, item, inner);
-            separator = ",\n";
-        }
-        out += fmt::format("\n{}]", indent);
-    } else {
-        out += json::serialize(value);
-    }
+std::uint64_t number_of(const json::value& value, std::string_view name) {
+    boost::system::error_code error;
+    const auto number = value.to_number<std::uint64_t>(error);
+    return expect(error ? nullptr : &number, name, "a whole number");
 }
 
 /// Null for text that is not JSON.
@@ -78,6 +63,27 @@ json::object parse_json_object(std::string_view text) {
 
 std::string compact_json(const json::value& value) {
     return json::serialize(value);
+}
+
+void write_pretty(std::string& out, const json::value& value, const std::string& indent) {
+    const std::string inner = indent + "  ";
+    if (value.is_object() && !value.get_object().empty()) {
+        for (const char* separator = "{\n"; const auto& field : value.get_object()) {
+            out.append(separator).append(inner).append(json::serialize(field.key())).append(": ");
+            write_pretty(out, field.value(), inner);
+            separator = ",\n";
+        }
+        out += fmt::format("\n{}}}", indent);
+    } else if (value.is_array() && !value.get_array().empty()) {
+        for (const char* separator = "[\n"; const auto& item : value.get_array()) {
+            out.append(separator).append(inner);
+            write_pretty(out, item, inner);
+            separator = ",\n";
+        }
+        out += fmt::format("\n{}]", indent);
+    } else {
+        out += json::serialize(value);
+    }
 }
 
 std::string pretty_json(const json::value& value) {
@@ -120,12 +126,7 @@ std::string JsonFields::string(std::string_view name) const {
 }
 
 std::uint64_t JsonFields::number(std::string_view name) const {
-    if (!has(name)) {
-        return 0;
-    }
-    boost::system::error_code error;
-    const auto value = find(name)->to_number<std::uint64_t>(error);
-    return expect(error ? nullptr : &value, name, "a whole number");
+    return has(name) ? number_of(*find(name), name) : 0;
 }
 
 bool JsonFields::flag(std::string_view name) const {
@@ -141,6 +142,14 @@ Strings JsonFields::strings(std::string_view name) const {
     Strings result;
     for (const auto& item : list(name)) {
         result.push_back(text_of(item, name));
+    }
+    return result;
+}
+
+std::vector<std::uint64_t> JsonFields::numbers(std::string_view name) const {
+    std::vector<std::uint64_t> result;
+    for (const auto& item : list(name)) {
+        result.push_back(number_of(item, name));
     }
     return result;
 }

@@ -244,6 +244,16 @@ std::string count_of(std::size_t count, std::string_view singular, std::string_v
     return fmt::format("{} {}{}", count, singular, count == 1 ? "" : "s");
 }
 
+std::string list_briefly(const Strings& items) {
+    constexpr std::size_t k_most_listed = 10;
+    std::string text;
+    for (std::size_t i = 0; i < std::min(items.size(), k_most_listed); ++i) {
+        text += "\n    " + items[i];
+    }
+    return items.size() > k_most_listed ? fmt::format("{}\n    and {} more", text, items.size() - k_most_listed)
+                                        : text;
+}
+
 std::string timestamp(std::time_t time) {
     return fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(time));
 }

@@ -7,7 +7,7 @@ namespace {
 Index sample() {
     const std::string content(64, 'a');
     const std::string pack(64, 'b');
-    Index index{{}, {pack}, {{content, 9, true, std::string(64, 'c'), 5}, {pack, 7, false, pack, 7}}};
+    Index index{{}, {pack}, {{{content, 9}, true, std::string(64, 'c'), 5}, {{pack, 7}, false, pack, 7}}};
     index.snapshot.name = "frame";
     auto& file = index.snapshot.files.emplace_back();
     file.urls = {"https://h/a-1.zip", "https://mirror/a-1.zip"};
@@ -85,8 +85,8 @@ TEST_CASE("a change to any byte of an index is noticed") {
 }
 
 TEST_CASE("a newer format is refused by name") {
-    CHECK(test::error_of([] { parse_index(R"({"format": 7})"); }) ==
-          "it is in bundle format 7, and this mirror reads up to format 6");
+    CHECK(test::error_of([] { parse_index(R"({"format": 8})"); }) ==
+          "it is in bundle format 8, and this mirror reads up to format 7");
 }
 
 TEST_CASE("an index cannot name a path, a bad ref, or content that it lacks") {

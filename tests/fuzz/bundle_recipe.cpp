@@ -113,7 +113,7 @@ MadeBundle make_bundle(std::string_view recipe) {
             const auto decoded = kind == 'z' ? zstd_decoded(bytes) : bytes;
             const auto content = decoded.value_or("");
             const auto stored = kind == 'c' ? zstd_encoded(bytes) : bytes;
-            const bundle::Member member = {util::sha256_hex(content), content.size(),
+            const bundle::Member member = {{util::sha256_hex(content), content.size()},
                                            kind == 'c' || kind == 'z', util::sha256_hex(stored),
                                            stored.size()};
             // The one-pass decoder also takes old formats and huge windows, so a given frame may be refused.

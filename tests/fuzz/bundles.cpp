@@ -11,7 +11,7 @@ namespace mirror::fuzz {
 namespace {
 
 struct Silence : util::Progress {
-    Id begin(const std::string&) override { return 0; }
+    Id begin(const std::string&, std::optional<std::uint64_t>) override { return 0; }
     void advance(Id, std::uint64_t, std::uint64_t) override {}
     void end(Id, const std::string&) override {}
     void warn(const std::string&) override {}
@@ -28,10 +28,10 @@ std::optional<bundle::Index> read_whole(std::string_view tar, std::map<std::stri
         Silence progress;
         bundle::Reader reader(path_to(file));
         reader.read_members(
-            [&](const bundle::Member& member) {
+            {[&](const bundle::Member& member) {
                 require(!contents.contains(member.sha256), "no member is written twice");
                 return path_to(contents[member.sha256] = util::File::in_memory());
-            },
+            }},
             progress);
         return reader.index();
     } catch (const util::Error& refusal) {

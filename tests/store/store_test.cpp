@@ -31,14 +31,14 @@ struct Fixture {
                 file.pins["sha256"] = file.sha256;
             }
             util::write_file(insertion.scratch() / file.sha256, entry.content);
-            insertion.add_blob(insertion.scratch() / file.sha256, file.sha256);
+            insertion.add_blob(insertion.scratch() / file.sha256, file.chunk_digests());
         }
         return insertion.commit({{name, &snapshot}}, policy);
     }
 
     std::string answer(std::string_view url, const Scope& scope = {}) {
         const auto file = store.find_file(test::url(url), scope);
-        return file ? store.content.open_file(*file, Check::digest).file.read_at(0, file->size) : "miss";
+        return file ? store.content.open_file(*file, Check::digest).read() : "miss";
     }
 
     util::TempFolder folder;

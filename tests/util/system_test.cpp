@@ -73,8 +73,8 @@ TEST_CASE("a failure of the file system is an Error with its errno") {
 }
 
 TEST_CASE("one pass gives every digest") {
-    const util::FileSlice file = {File::in_memory("(abc)"), 1, 3};
-    CHECK(digest_file(file, {{"md5", ""}, {"sha1", ""}}) ==
+    const auto file = FileSlice::whole(File::in_memory("(abc)")).part(1, 3);
+    CHECK(digest_file(file, {{"md5", ""}, {"sha1", ""}}).whole ==
           Digests{{"md5", "900150983cd24fb0d6963f7d28e17f72"},
                   {"sha1", "a9993e364706816aba3e25717850c26c9cd0d89d"},
                   {"sha256", "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad"}});

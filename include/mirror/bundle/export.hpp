@@ -20,11 +20,15 @@ public:
 
     /// Throws if a bundle of this size would need too many parts.
     void expect(std::uint64_t size) const;
+    /// Throws unless its disk has that much room.
+    void require_space(std::uint64_t size) const;
     void write(std::string_view bytes);
     /// Also deletes the files of an earlier bundle with this name, whether it was split or not.
     void commit();
 
     const util::Path& path() const { return m_path; }
+    /// The folder of its files; the current one for a pipe.
+    util::Path folder() const;
     std::uint64_t size() const { return m_size; }
     /// None unless it is split.
     std::vector<util::Path> parts() const;
@@ -58,11 +62,13 @@ struct ExportOptions {
     Inventory since;
     std::optional<SigningKey> key;
     std::vector<FoundProgram> programs;
+    /// The store is a temporary one, whose content is deleted as it is written, to make room.
+    bool consumes_store = false;
     std::uint64_t largest_index = k_largest_index;
 };
 
 /// Writes a snapshot as a bundle, verifying its content on the way. The caller commits `destination`.
-Index export_snapshot(store::Store& store, const model::Snapshot& snapshot, store::ContentSource& content,
+Index export_snapshot(store::Store& store, model::Snapshot snapshot, store::ContentSource& content,
                       const ExportOptions& options, Destination& destination, util::Progress& progress);
 
 } // namespace mirror::bundle

@@ -1,10 +1,8 @@
 #pragma once
 
 #include "mirror/bundle/reader.hpp"
-#include "mirror/bundle/signature.hpp"
 #include "mirror/store/insertion.hpp"
 #include "mirror/store/store.hpp"
-#include "mirror/util/progress.hpp"
 
 namespace mirror::bundle {
 
@@ -13,25 +11,32 @@ struct Imported {
     std::vector<store::Clash> clashes;
 };
 
-/// Adds every bundle under its snapshot's name, or none of them.
+/// Adds every bundle under its snapshot's name, or none of them. It goes on from what a killed import copied.
 Imported import_bundles(store::Store& store, const util::Strings& paths, const Trust& trust,
                         store::OnPinnedClash policy, util::Progress& progress);
 
-/// Makes an import's checks without a store. For a delta's thin packs, it checks only the SHA-256.
-void verify(Reader& reader, util::Progress& progress);
+/// A file or a repository of a damaged bundle that could not be had whole.
+struct Loss {
+    std::string url;
+    std::string problem;
+    /// How much of it is still wanted.
+    std::uint64_t bytes = 0;
+};
 
-using OnRepository = std::function<void(git::Repository&, const model::Repository&)>;
-/// As above, and passes each repository that needs no base to `on_repository`, once it is checked.
-void verify(Reader& reader, util::Progress& progress, const OnRepository& on_repository);
+struct Salvaged {
+    std::string bundle;
+    /// The name of the snapshot.
+    std::string name;
+    /// What is wrong with the bundle, if no loss says so.
+    std::string problem;
+    /// How many of them the store now has whole.
+    std::size_t files = 0;
+    std::size_t repositories = 0;
+    std::vector<Loss> losses;
+};
 
-// Bundles that `mirror run` serves without importing them.
-
-/// Puts each bundle in a slot of its own unless it is there already, all or none, and returns the slots. The
-/// caller holds the store's lock on unpacked bundles.
-util::Strings unpack(store::Store& store, const util::Strings& paths, const Trust& trust,
-                     util::Progress& progress);
-
-/// Unpacks a bundle again if one of its git packs is damaged or a file is missing. Returns true if it did.
-bool mend_unpacked(store::Store& store, const util::Path& path, const Trust& trust, util::Progress& progress);
+/// Keeps what is intact of each damaged bundle, in the slot for its salvage. The other bundles are imported.
+std::vector<Salvaged> salvage_bundles(store::Store& store, const util::Strings& paths, const Trust& trust,
+                                      store::OnPinnedClash policy, Imported& imported, util::Progress& progress);
 
 } // namespace mirror::bundle

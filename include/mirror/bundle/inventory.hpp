@@ -14,6 +14,8 @@ struct Inventory {
     std::set<std::string> snapshots;
     /// By SHA-256.
     std::set<std::string> files;
+    /// The files that a salvage kept only in part, by SHA-256, and the ranges that each lacks, in order.
+    std::map<std::string, std::vector<util::ByteRange>> partial;
     /// By key.
     std::map<std::string, git::PeerObjects> repositories;
 
@@ -21,7 +23,7 @@ struct Inventory {
     void read(const util::Path& path, util::Progress& progress);
 };
 
-/// Lists what the store's snapshots hold. Damaged content is left out, so that the next delta repairs it. So
+/// Lists what the store's snapshots and salvages hold. Damaged content is left out, so that the next delta repairs it. So
 /// are the cache and bundles that were only run, since they may be gone by then.
 Inventory take_inventory(store::Store& store, util::Progress& progress);
 

@@ -10,18 +10,30 @@ namespace mirror::bundle {
 class Input;
 class TarReader;
 
+constexpr const char* k_damaged_remedy =
+    "Copy the bundle across again. Or keep what is intact with `mirror import --salvage`, and send only the rest.";
+
+/// Which parts of a split bundle must be there, and whole.
+enum class Parts { all, first };
+
+/// What decides where `mirror` puts each member in the tar, beside the index itself.
+struct TarLayout {
+    std::uint64_t index_size = 0;
+    bool is_signed = false;
+};
+
 /// Reads a bundle in one pass. Every Error names the bundle.
 class Reader {
 public:
     /// Reads the index and its signature. If `trust` has keys, one of them must have signed it. For a split
     /// bundle, `path` may be FILE or any part.
-    explicit Reader(const util::Path& path, const Trust& trust = {});
+    explicit Reader(const util::Path& path, const Trust& trust = {}, Parts parts = Parts::all);
     Reader(Reader&&) noexcept;
     ~Reader();
 
     /// The file, or the first part.
     const util::Path& path() const;
-    const Index& index() const { return m_index; }
+    const Index& index() const { return *m_index; }
     /// The SHA-256 of index.json, which identifies the whole bundle.
     const std::string& digest() const { return m_digest; }
 
@@ -33,20 +45,31 @@ public:
     /// Checks a split bundle's parts against FILE.sha256. Call it instead of `read_members`.
     void check_parts(util::Progress& progress);
 
-    /// Checks every member, and writes its content to the file that `destination` gives, if any. Programs are
-    /// only checked.
-    void read_members(const std::function<std::optional<util::Path>(const Member&)>& destination,
-                      util::Progress& progress);
+    /// Any of them may be unset.
+    struct Handlers {
+        /// The file to write a member's content to, if any.
+        std::function<std::optional<util::Path>(const Member&)> destination{};
+        std::function<void(const Member&, util::ChunkDigests)> on_intact{};
+        /// If set, reading goes on after a member whose content is wrong.
+        std::function<void(const Member&, const util::Error&)> on_damaged{};
+    };
+    /// Checks every member, and all else in the tar. Programs are only checked.
+    void read_members(const Handlers& handlers, util::Progress& progress);
 
     /// Adds the bundle's path to `error`, and a remedy if it has none.
     util::Error blame(const util::Error& error) const;
 
 private:
+    friend class Archive;
+
     std::string read_front();
     void check_signature(std::string_view text, const Trust& trust);
     void advance();
+    void advance_in_front();
+    void throw_deferred() const;
+    std::string url_of(const Member& member) const;
     void check_program(const Program& program);
-    void read_member(const Member& member, const util::Sink& on_stored, const util::Sink& on_content);
+    void read_member(const Member& member, const Handlers& handlers, const util::Sink& on_stored);
 
     std::unique_ptr<Input> m_input;
     std::unique_ptr<TarReader> m_tar;
@@ -55,7 +78,9 @@ private:
     mode_t m_next_mode = 0;
     std::optional<std::string> m_signature;
     std::optional<PublicKey> m_signer;
-    Index m_index;
+    std::optional<util::Error> m_failure;
+    std::shared_ptr<const Index> m_index;
+    TarLayout m_layout;
     std::string m_digest;
 };
 

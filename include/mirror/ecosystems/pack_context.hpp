@@ -28,6 +28,8 @@ struct PinnedFile : model::FileEntry {
     std::string label{};
     /// The user has chosen to trust its source, although that speaks plain http.
     bool is_pinned_as_it_comes = false;
+    /// As its index or lock gives it, to plan by; 0 if that does not.
+    std::uint64_t size = 0;
 };
 
 /// Those that the entry is selected for, or else this machine's.

@@ -25,13 +25,15 @@ struct Want {
 /// transient Error, unless git's message shows that retrying is useless.
 class Remote {
 public:
-    /// `on_progress` gets the number of bytes that the current fetch has received.
+    /// Gets the bytes that the current fetch has received, and an estimate of their total, or 0.
+    using OnProgress = std::function<void(std::uint64_t, std::uint64_t)>;
+
     Remote(const Repository& workspace, std::string url, std::stop_token stop,
-           std::function<void(std::uint64_t)> on_progress = {});
+           OnProgress on_progress = {});
 
     /// Uses `environment` instead of the user's settings.
     Remote(const Repository& workspace, std::string url, util::Environment environment, std::stop_token stop,
-           std::function<void(std::uint64_t)> on_progress = {});
+           OnProgress on_progress = {});
 
     /// Sends this "Name: value" with every request over http.
     void add_header(const std::string& header);
@@ -55,7 +57,7 @@ private:
     std::string m_url;
     util::Environment m_environment;
     std::stop_token m_stop;
-    std::function<void(std::uint64_t)> m_on_progress;
+    OnProgress m_on_progress;
 };
 
 } // namespace mirror::git

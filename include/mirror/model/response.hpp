@@ -2,6 +2,7 @@
 
 #include "mirror/model/package.hpp"
 #include "mirror/net/http/message.hpp"
+#include "mirror/util/chunks.hpp"
 
 namespace mirror::model {
 
@@ -16,7 +17,15 @@ struct Response {
     /// The body did not travel over plain http.
     bool secure = false;
     std::optional<Package> package;
+    /// The states of util::ChunkDigests, on their way from hashing the body to storing it. No record has them.
+    std::string chunk_states{};
 
+    util::ChunkDigests chunk_digests() const { return {sha256, size, chunk_states}; }
+    void set_digests(util::ChunkDigests digests) {
+        sha256 = std::move(digests.sha256);
+        size = digests.size;
+        chunk_states = std::move(digests.states);
+    }
     http::Response head() const { return {status, reason, headers}; }
     void set_head(const http::Response& response) {
         status = response.status;

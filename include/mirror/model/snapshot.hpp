@@ -26,6 +26,7 @@ struct File : Provenance, Response {
     std::map<std::string, std::string> request_headers;
 
     bool answers_https() const { return secure || !pins.empty(); }
+    bool has_ftp_url() const;
     /// Makes a plain file of a recorded 200.
     void make_plain();
 };
@@ -56,6 +57,9 @@ struct Snapshot {
     /// A repository may be listed twice, once whole and once shallow.
     std::vector<Repository> repositories;
     std::vector<Omission> omissions;
+
+    /// A copy without the files and repositories.
+    Snapshot summary() const { return {name, description, notes, created, platforms, groups, {}, {}, omissions}; }
 
     /// A version of mirror that reads only format 1 would serve recorded files wrongly.
     bool has_recorded_files() const;

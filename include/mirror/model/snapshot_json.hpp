@@ -13,7 +13,6 @@ namespace mirror::model {
 
 util::json::object to_json(const File& file);
 util::json::object to_json(const Repository& repository);
-util::json::object to_json(const Snapshot& snapshot);
 /// The snapshot without its files and repositories.
 util::json::object summary_json(const Snapshot& snapshot);
 

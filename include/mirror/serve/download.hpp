@@ -18,7 +18,8 @@ public:
                       const util::Path& body) = 0;
     /// The disk failed, but clients still get the body.
     virtual void note_disk_failure(const util::Error& error) = 0;
-    virtual void note_progress() {}
+    /// `total` is 0 where it is not known.
+    virtual void note_progress(std::uint64_t /*bytes*/, std::uint64_t /*total*/) {}
     virtual void note_broken(const upstream::Failure& /*failure*/) {}
 
     const util::Path scratch;

@@ -7,13 +7,20 @@
 
 namespace mirror::serve {
 
-/// A cache entry, open and checked.
+/// How much of a response is wanted. For its head, no content is read.
+enum class Need { head, body };
+
+inline Need need_of(const http::Request& request) {
+    return request.method == "HEAD" ? Need::head : Need::body;
+}
+
+/// A cache entry, open.
 struct Cached {
     store::CacheEntry entry;
     store::Content content;
 };
 
-/// Applies the request's conditions and range. See http::Representation for `dates_are_ordered`.
+/// Applies the request's conditions and range, and blocks to check the start of that range. See http::Representation for `dates_are_ordered`.
 Reply stored_reply(const http::Request& request, http::Response head, const std::string& sha256,
                    store::Content content, bool dates_are_ordered);
 Reply generated_reply(const http::Request& request, const ecosystems::IndexPage& page);
@@ -55,9 +62,9 @@ public:
     std::optional<Reply> answer_as_index(const Query& query, Listed listed = Listed::all_held,
                                          const http::Headers* upstream = nullptr) const;
     /// The cache entry that suits a request with these headers, however old.
-    std::optional<Cached> find_cached(const util::Url& url, const http::Headers& request) const;
+    std::optional<Cached> find_cached(const util::Url& url, const http::Headers& request, Need need) const;
     /// Like `find_cached`, but also tries other spellings of the URL, and decoding a gzipped entry.
-    std::optional<Cached> find_equivalent(const Route& route, const http::Headers& request) const;
+    std::optional<Cached> find_equivalent(const Route& route, const http::Headers& request, Need need = Need::body) const;
     bool holds(const util::Url& url) const;
     /// `key` is a model::Package's.
     bool holds_package(const std::string& key) const;
@@ -68,7 +75,7 @@ private:
     std::optional<Reply> send(const Query& query, const StoredFiles::Record& record,
                               const ecosystems::LabelledFile& labelled) const;
     /// Returns nothing if the entry was evicted after it was found.
-    std::optional<Cached> open(store::CacheEntry entry) const;
+    std::optional<Cached> open(store::CacheEntry entry, Need need) const;
     std::optional<Cached> find_decoded(const util::Url& url, http::Headers request) const;
 
     Holdings m_holdings;

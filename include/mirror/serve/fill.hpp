@@ -170,7 +170,7 @@ public:
         /// Awaited once, when the body stops going to the file and starts to go at the readers' pace.
         std::function<http::Task<>()> before_pacing{};
         /// Hashes every byte, on a worker.
-        util::Hasher* hasher = nullptr;
+        util::ChunkHasher* hasher = nullptr;
     };
 
     /// The file is made in `scratch`. The destructor deletes it, unless it was moved away or released.

@@ -2,8 +2,6 @@
 
 #include "mirror/store/content.hpp"
 
-#include <mutex>
-
 namespace mirror::store {
 
 /// A file that holds one body, and what it should hold.
@@ -11,6 +9,8 @@ struct Blob {
     util::Path path;
     std::string sha256;
     std::uint64_t size;
+    /// Where its chunk digests are kept, if anywhere.
+    util::Path digests_file{};
 };
 
 /// Opens blobs, and remembers which it has verified. Safe to use from several threads.
@@ -19,15 +19,12 @@ public:
     /// As ContentSource::open.
     Content open(const Blob& blob, Check check);
     /// For a file that was hashed as it was written.
-    void mark_verified(const util::Path& path);
+    void mark_verified(const Blob& blob);
 
 private:
     Content open_and_verify(const Blob& blob, Check check);
-    bool is_verified(const util::Path& path, const std::string& version);
-    void remember(const util::Path& path, const std::string& version);
 
-    std::mutex m_mutex;
-    std::map<std::string, std::string> m_verified_versions;
+    CheckMemory m_memory;
 };
 
 /// Calls `open`. If that throws an Error whose cause is `damaged`, returns the message.
@@ -40,7 +37,7 @@ inline util::Path damaged_path(util::Path path) {
     return path += ".damaged";
 }
 
-/// Makes a verified file read-only, and backdates it so that any later write shows in its time.
+/// Makes a verified file read-only.
 void seal_blob(const util::Path& file);
 
 } // namespace mirror::store

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "mirror/store/index.hpp"
+#include "mirror/store/store.hpp"
 
 namespace mirror::store {
 
@@ -8,9 +8,10 @@ namespace mirror::store {
 /// batches, so it blocks neither look-ups nor imports.
 class Browser {
 public:
-    Browser(const Layout& layout, Scope scope);
+    Browser(Store& store, Scope scope);
 
-    /// The snapshots in scope, without their files and repositories, in the order of their import.
+    /// The snapshots in scope, without their files and repositories, in the order of their import. Mounted
+    /// ones come last.
     std::vector<Held<model::Snapshot>> summaries();
 
     struct Selection {
@@ -33,6 +34,7 @@ public:
 private:
     Database m_database;
     Scope m_scope;
+    Index::Mounted m_mounted;
 };
 
 } // namespace mirror::store

@@ -55,6 +55,8 @@ public:
 
 private:
     util::Path path_of(const std::string& name) const;
+    Blob blob_of(const CacheEntry& entry) const;
+    void delete_files(const util::Strings& names) const;
     std::vector<CacheEntry> select(std::string_view condition, std::initializer_list<Database::Value> values);
 
     const Layout& m_layout;

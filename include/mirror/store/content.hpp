@@ -2,6 +2,7 @@
 
 #include "mirror/model/snapshot.hpp"
 #include "mirror/util/file.hpp"
+#include "mirror/store/checked.hpp"
 
 namespace mirror::store {
 
@@ -9,9 +10,8 @@ namespace mirror::store {
 enum class Check {
     size,
     digest,
-    /// For serving: checks the digest on first use and after any change. A file over 256 MiB is not hashed if
-    /// it is still as `seal_blob` left it, since no client would wait that long.
-    digest_once,
+    /// Each chunk, when it is read: see CheckedContent.
+    on_read,
 };
 
 /// Tells later whether some content has been written to since it was opened.
@@ -27,9 +27,15 @@ private:
     timespec m_changed{};
 };
 
-/// Stored bytes, open and checked.
+/// Stored bytes, open.
 struct Content : util::FileSlice {
+    static Content of(const std::shared_ptr<CheckedContent>& checked, std::uint64_t size, Stamp stamp) {
+        return {{checked, 0, size}, std::move(stamp), checked};
+    }
+
     Stamp stamp;
+    /// Set if it is checked as it is read.
+    std::shared_ptr<CheckedContent> checked{};
 };
 
 /// Gives access to the content of snapshots, so that code which serves, exports or checks it builds no paths.
@@ -43,7 +49,7 @@ public:
     /// The folder of a repository's objects, for git to borrow.
     virtual util::Path git_objects(const std::string& repository_key) const = 0;
 
-    /// As `open`, but the Error names the file's URL and the remedy.
+    /// As `open`, but an Error names the file's URL and the remedy, whenever it comes.
     Content open_file(const model::File& file, Check check);
     /// What is wrong with the content; nothing if it is fine.
     std::optional<std::string> damage_to(const std::string& sha256, std::uint64_t size, Check check);

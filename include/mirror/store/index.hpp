@@ -13,10 +13,18 @@ namespace mirror::store {
 
 class Layout;
 
-// A slot is a snapshot's place in the index. An imported or packed snapshot's slot is its name. A bundle
-// unpacked for `mirror run` has a slot of its own, which is neither listed nor served unless it is asked for.
-std::string unpacked_slot(const std::string& index_digest);
-bool is_unpacked(std::string_view slot);
+class MountedSnapshot;
+
+// A slot is a snapshot's place in the index. An imported or packed snapshot's slot is its name. Any other is
+// neither listed nor served unless it is asked for.
+bool is_named(std::string_view slot);
+/// For a bundle that is served in place. It is never stored.
+std::string mounted_slot(const std::string& index_digest);
+/// True for such a slot, and for one into which an older `mirror run` unpacked a bundle.
+bool is_bundle_slot(std::string_view slot);
+/// For what `import --salvage` has kept of that snapshot. Its content may be incomplete.
+std::string salvage_slot(const std::string& name);
+bool is_salvage_slot(std::string_view slot);
 
 /// The slots to answer from; empty for all the named snapshots.
 using Scope = util::Strings;
@@ -50,6 +58,11 @@ public:
 
     std::uint32_t version() const { return m_database.version(); }
 
+    /// Look-ups find these too, instead of any that were mounted before. `slots` does not list them.
+    using Mounted = std::vector<std::shared_ptr<const MountedSnapshot>>;
+    void mount(Mounted snapshots);
+    Mounted mounted(const Scope& scope);
+
     util::Strings slots();
     std::optional<model::Snapshot> find(const std::string& slot);
     /// If there is no such snapshot, these two throw an Error that lists the existing ones.
@@ -69,7 +82,7 @@ public:
     std::vector<Held<model::File>> files_under(const std::string& prefix, const Scope& scope);
     std::vector<Held<model::File>> packages_under(const std::string& prefix, const Scope& scope);
     std::vector<Held<model::Repository>> repositories(const std::string& key, const Scope& scope);
-    /// As `files_like` and `repositories`, but from every slot, including unpacked bundles.
+    /// As `files_like` and `repositories`, but from every stored slot.
     std::vector<model::File> all_files_like(const util::Url& url);
     std::vector<model::Repository> all_repositories(const std::string& key);
 
@@ -102,12 +115,17 @@ public:
 
 private:
     util::Error no_such_snapshot(const std::string& name);
+    /// Null unless the slot is mounted.
+    const model::Snapshot* mounted_at(const std::string& slot);
+    /// True if `sql` selects a slot in scope, or a mounted snapshot in scope passes the test.
+    bool has_any(const Scope& scope, const std::string& sql, const std::function<bool(const model::Snapshot&)>& test);
     void warn_of_descriptions(const util::Error& error) const;
 
     const Layout& m_layout;
     util::OnWarning m_on_warning;
     std::recursive_mutex m_mutex;
     Database m_database;
+    Mounted m_mounted;
     bool m_is_changing = false;
     bool m_is_known_readable = false;
 };

@@ -1,12 +1,11 @@
 #pragma once
 
 #include "mirror/git/repository.hpp"
-#include "mirror/store/index.hpp"
+#include "mirror/store/clashes.hpp"
 #include "mirror/store/objects.hpp"
 #include "mirror/store/scratch.hpp"
 #include "mirror/store/store.hpp"
 #include "mirror/util/file.hpp"
-#include "mirror/util/progress.hpp"
 
 namespace mirror::store {
 
@@ -14,20 +13,6 @@ struct Addition {
     std::string slot;
     const model::Snapshot* snapshot;
 };
-
-/// A URL or a ref that an existing snapshot serves, and that a new snapshot would serve differently.
-struct Clash {
-    std::string what;
-    std::string other_snapshot;
-    /// True for a file with a checksum, and for a tag.
-    bool pinned;
-    /// The item itself is still served. What changes is another spelling of its URL, its name on an index, or
-    /// a branch with its tag's name. That is only warned of, since both snapshots may be right.
-    bool is_indirect = false;
-};
-
-/// Warns of each pinned item that a snapshot packed or recorded here has overridden.
-void warn_of_pinned(const std::vector<Clash>& clashes, util::Progress& progress);
 
 enum class OnPinnedClash { refuse, replace };
 
@@ -39,8 +24,8 @@ public:
 
     const util::Path& scratch() const { return m_scratch.path(); }
 
-    /// Takes over a verified file, which must lie under the store's tmp/.
-    void add_blob(const util::Path& file, const std::string& sha256);
+    /// Takes over a verified file, which must lie in the store.
+    void add_blob(const util::Path& file, const util::ChunkDigests& digests);
     /// Takes the objects of `repository` that the store lacks from `source`, which is unusable afterwards.
     void add_objects(git::Repository& source, const model::Repository& repository);
 
@@ -49,7 +34,7 @@ public:
 
     /// Throws if `commit` would be refused, and changes nothing.
     void rehearse(const std::vector<Addition>& additions, OnPinnedClash policy);
-    /// Returns what the additions override in other snapshots.
+    /// Returns what the additions override in other snapshots. A snapshot also replaces its own salvage.
     std::vector<Clash> commit(const std::vector<Addition>& additions, OnPinnedClash policy);
 
 private:
@@ -65,7 +50,9 @@ private:
     util::FileLock m_lock;
     Scratch m_scratch;
     std::mutex m_mutex;
-    std::map<std::string, util::Path> m_blobs;
+    /// The files' paths, by SHA-256. A path object would take several times the memory.
+    std::map<std::string, std::string> m_blobs;
+    std::vector<util::ChunkDigests> m_chunk_digests;
     std::map<std::string, Objects> m_objects;
 };
 

@@ -28,8 +28,8 @@ private:
     util::FileLock m_lock;
 };
 
-/// Where a pack keeps its downloads. If the pack fails, they stay for any later pack that wants them, or
-/// until gc. Several threads may share one.
+/// Where a pack keeps its downloads, and an import its copies. If it fails, they stay for any later one that wants
+/// them, or until gc. Several threads may share one.
 class ResumeFolder {
 public:
     ResumeFolder(const Layout& layout, const std::string& snapshot_name);
@@ -38,6 +38,8 @@ public:
     /// What a failed pack left under `name`, or else under one of `aliases`, is moved there. A name has no
     /// dot.
     util::Path claim(const std::string& name, const util::Strings& aliases = {});
+    /// The disk space of what `claim` would take over under that name.
+    std::uint64_t space_left_under(const std::string& name);
     /// Keeps a line of text about a claimed path, which replaces any earlier one and moves with the download.
     void add_note(const util::Path& path, const std::string& line);
     /// The note that came with what `claim` moved to this path; empty if none did.

@@ -6,6 +6,7 @@
 #include "mirror/store/index.hpp"
 #include "mirror/util/environment.hpp"
 #include "mirror/util/file.hpp"
+#include "mirror/store/mounted.hpp"
 
 namespace mirror::store {
 
@@ -23,19 +24,29 @@ util::Strings peek_slots(const util::Path& root);
 /// What a user of the store must be allowed to read and write, as far as it exists.
 std::vector<util::Path> writable_parts(const util::Path& root);
 
-/// The content of a store's snapshots.
+/// The content of a store's snapshots, and of those that are mounted.
 class StoredContent : public ContentSource {
 public:
     explicit StoredContent(const Layout& layout) : m_layout(layout) {}
 
     Content open(const std::string& sha256, std::uint64_t size, Check check) override;
     util::Path git_objects(const std::string& repository_key) const override;
+    /// The object folders that hold these rows. It may be slow for a mounted one.
+    std::vector<util::Path> git_objects_of(const std::vector<Held<model::Repository>>& rows) const;
     /// Far quicker than asking the index, but it checks nothing.
     bool has_file(const std::string& sha256) const;
+    /// Deletes a file whatever the index says, and returns it open for writing. Only for a temporary store.
+    util::File take_file(const std::string& sha256) const;
+    /// Replaces what was mounted before.
+    void mount(std::shared_ptr<MountedContent> content);
 
 private:
+    std::shared_ptr<MountedContent> mounted() const;
+
     const Layout& m_layout;
     BlobOpener m_blobs;
+    mutable std::mutex m_mutex;
+    std::shared_ptr<MountedContent> m_mounted;
 };
 
 /// A store, made on first use. Several processes may have it open at once.
@@ -49,15 +60,11 @@ public:
     Store(const util::Path& root, const util::OnWarning& on_warning);
 
     const util::Path& root() const;
-    /// While these live, gc deletes no content, and no bundle that `mirror run` unpacked.
+    /// While this lives, gc deletes no content.
     util::FileLock hold_content() const;
-    util::FileLock hold_unpacked() const;
     /// Returns a function that measures the snapshots' content on disk. It may be slow, and may outlive the
     /// store.
     std::function<std::uint64_t()> size_meter() const;
-    /// A note is a small file that only saves time, and that gc deletes.
-    std::optional<std::string> read_note(const std::string& name) const;
-    void write_note(const std::string& name, std::string_view text) const;
 
     /// The file that answers for `url`.
     std::optional<model::File> find_file(const util::Url& url, const Scope& scope,

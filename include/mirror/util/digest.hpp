@@ -1,6 +1,7 @@
 #pragma once
 
 #include "mirror/util/file.hpp"
+#include "mirror/util/chunks.hpp"
 
 #include <map>
 #include <memory>
@@ -30,8 +31,26 @@ private:
 
 std::string sha256_hex(std::string_view bytes);
 
-/// The SHA-256 of a file and its digest under each algorithm in `also`, from one pass.
-Digests digest_file(const FileSlice& file, const Digests& also = {});
+struct FileDigests {
+    /// Always has "sha256".
+    Digests whole;
+    ChunkDigests chunks;
+};
+
+/// Gives the SHA-256 of a file and its digest under each algorithm in `also`, from one pass.
+class FileHasher {
+public:
+    explicit FileHasher(const Digests& also = {});
+
+    void update(std::string_view bytes);
+    FileDigests finish();
+
+private:
+    ChunkHasher m_sha256;
+    std::map<std::string, Hasher> m_others;
+};
+
+FileDigests digest_file(const FileSlice& file, const Digests& also = {});
 
 bool has_digests(const Path& file, const Digests& expected);
 

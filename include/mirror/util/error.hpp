@@ -22,6 +22,7 @@ public:
     enum class Cause {
         other,
         damaged, ///< Stored content is missing, or is not what it should be.
+        newer_format,
         not_found,
         login_required,
         proxy_login_required,

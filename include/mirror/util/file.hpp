@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <functional>
 #include <limits>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -51,32 +52,76 @@ public:
     void copy_to(const Sink& sink, std::uint64_t limit = std::numeric_limits<std::uint64_t>::max());
 
     void write(std::string_view bytes);
+    /// Does not move the position.
+    void write_at(std::uint64_t offset, std::string_view bytes);
     /// A sink that writes here. It must not outlive this object.
     Sink sink();
     /// As `sink`, but starts writeback early, so that a later `sync` is quick.
     Sink eager_sink();
     void seek(std::uint64_t offset);
-    void truncate();
+    void truncate(std::uint64_t size = 0);
+    /// Starts to write the file to disk, so that a later `sync` is quick.
+    void start_writeback();
     void sync();
+    /// Takes the disk space for the first `size` bytes now, where the file system can. The size stays.
+    void reserve(std::uint64_t size);
+    /// Frees the disk space of the first `size` bytes, where the file system can. They are lost.
+    void punch_hole(std::uint64_t size);
 
 private:
     int m_descriptor = -1;
     std::string m_name;
 };
 
-/// A range of an open file. Reading it never moves the file's position.
+/// A range of an open file.
+struct Extent {
+    std::shared_ptr<const File> file;
+    std::uint64_t offset = 0;
+    std::uint64_t length = 0;
+};
+
+/// Bytes that can be read in any order: a file's, or some that must first be joined, decoded or checked.
+class Readable {
+public:
+    virtual ~Readable() = default;
+
+    /// Returns how many bytes it read, which may be fewer than would fit, and 0 at the end.
+    virtual std::size_t read_at(std::uint64_t offset, std::span<char> buffer) const = 0;
+    /// Where the start of that range lies in a file, ready to be used as it is. It reads nothing.
+    virtual std::optional<Extent> extent_at(std::uint64_t /*offset*/, std::uint64_t /*length*/) const {
+        return std::nullopt;
+    }
+    /// Reads the start of that range, if `extent_at` can then give it.
+    virtual void prepare(std::uint64_t /*offset*/, std::uint64_t /*length*/) const {}
+};
+
+/// A range of a file, or of any other Readable. Each `position` counts from the start of the slice.
 struct FileSlice {
     static FileSlice whole(File file);
     static FileSlice open(const Path& path) { return whole(File::open(path)); }
 
-    /// `position` counts from the start of the slice. Returns how many bytes it read, and 0 at the end.
+    /// Up to `size` bytes from `position`.
+    FileSlice part(std::uint64_t position, std::uint64_t size = UINT64_MAX) const;
+    /// Fills the buffer, unless the end comes first. Returns how many bytes it read.
     std::size_t read_at(std::uint64_t position, std::span<char> buffer) const;
+    /// All of it, or less if its file has shrunk.
+    std::string read() const;
     void copy_to(const Sink& sink, std::uint64_t limit = std::numeric_limits<std::uint64_t>::max()) const;
 
-    File file;
+    /// As Readable's, for the whole slice.
+    std::optional<Extent> first_extent() const { return source->extent_at(offset, length); }
+    void prepare() const { source->prepare(offset, length); }
+
+    std::shared_ptr<const Readable> source;
     std::uint64_t offset = 0;
     std::uint64_t length = 0;
 };
+
+/// The slices one after another.
+FileSlice join_slices(std::vector<FileSlice> slices);
+
+/// `length` bytes that `open` gives when they are first read.
+FileSlice lazy_slice(std::uint64_t length, std::function<FileSlice()> open);
 
 struct Pipe {
     Pipe();
@@ -103,13 +148,13 @@ class FileLock {
 public:
     enum class Mode { shared, exclusive };
 
-    /// Waits for the lock. The file is made if it is missing.
+    /// Waits for the lock. The file is made if it is missing. A shared lock needs no right to write.
     static FileLock acquire(const Path& path, Mode mode);
     /// Nothing if someone else holds it.
     static std::optional<FileLock> try_acquire(const Path& path, Mode mode);
 
 private:
-    explicit FileLock(const Path& path);
+    FileLock(const Path& path, Mode mode);
     bool lock(const Path& path, Mode mode, int flags);
 
     File m_file;

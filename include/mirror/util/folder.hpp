@@ -16,6 +16,12 @@ std::vector<Path> entries_of(const Path& folder);
 /// The bytes in a file or under a folder. Links are not followed.
 std::uint64_t size_on_disk(const Path& path);
 
+/// The disk space that a file takes, which holes make less than its size; 0 if it is absent.
+std::uint64_t space_taken(const Path& file);
+
+/// Throws "WHAT needs SIZE of space in FOLDER", unless the folder's disk has that much free.
+void require_space(const Path& folder, std::uint64_t needed, std::string_view what, std::string remedy);
+
 /// A new private folder, which the destructor removes with its contents.
 class TempFolder : Immovable {
 public:

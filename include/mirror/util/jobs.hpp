@@ -10,6 +10,10 @@
 #include <optional>
 #include <stop_token>
 #include <vector>
+#include <algorithm>
+#include <deque>
+#include <future>
+#include <thread>
 
 namespace mirror::util {
 
@@ -51,6 +55,22 @@ private:
     std::size_t m_turns_ended = 0;
     std::exception_ptr m_failure;
 };
+
+/// Runs `make(0)` to `make(count - 1)` on all cores, and passes each result to `take`, in order and on this
+/// thread. Only a few results wait at a time.
+template <typename Make, typename Take>
+void map_in_order(std::uint64_t count, const Make& make, const Take& take) {
+    const std::size_t at_once = std::clamp(std::thread::hardware_concurrency(), 1U, 8U) + 1;
+    std::deque<std::future<decltype(make(count))>> running;
+    for (std::uint64_t started = 0, taken = 0; taken < count; ++taken) {
+        for (; started < count && running.size() < at_once; ++started) {
+            running.push_back(std::async(count > 1 ? std::launch::async : std::launch::deferred,
+                                         [&make, started] { return make(started); }));
+        }
+        take(taken, running.front().get());
+        running.pop_front();
+    }
+}
 
 /// The delay after that many failures in a row, or nothing when it is time to give up. A transfer that has
 /// made progress gets more attempts.

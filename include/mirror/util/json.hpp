@@ -17,6 +17,8 @@ json::array parse_json_array(std::string_view text);
 std::string compact_json(const json::value& value);
 /// Indented by two spaces, with a final line break.
 std::string pretty_json(const json::value& value);
+/// Appends a value as `pretty_json` would write it within lines that have this indent.
+void write_pretty(std::string& out, const json::value& value, const std::string& indent);
 
 json::array to_json(const Strings& strings);
 json::object to_json(const std::map<std::string, std::string>& strings);
@@ -35,6 +37,7 @@ public:
     std::uint64_t number(std::string_view name) const;
     bool flag(std::string_view name) const;
     Strings strings(std::string_view name) const;
+    std::vector<std::uint64_t> numbers(std::string_view name) const;
     std::map<std::string, std::string> string_map(std::string_view name) const;
     /// The field must be present.
     JsonFields object(std::string_view name) const;

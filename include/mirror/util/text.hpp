@@ -67,6 +67,8 @@ std::string shell_quote(std::string_view word);
 std::string human_size(std::uint64_t bytes);
 /// "1 file", "2 files". `plural` is for nouns that take more than an "s".
 std::string count_of(std::size_t count, std::string_view singular, std::string_view plural = {});
+/// The first few items, each on a new and indented line, and then "and N more".
+std::string list_briefly(const Strings& items);
 /// As RFC 3339 in UTC.
 std::string timestamp(std::time_t time = std::time(nullptr));
 

@@ -105,7 +105,7 @@ Finding inspect_store(const util::Path& root, const Remedy& repair) {
         return {"store", Verdict::warning, warning, repair};
     }
     auto slots = store.index.slots();
-    std::erase_if(slots, store::is_unpacked);
+    std::erase_if(slots, std::not_fn(store::is_named));
     return {"store", Verdict::ok,
             fmt::format("{} opens, and has {}", root.string(), util::count_of(slots.size(), "snapshot"))};
 }

@@ -19,7 +19,7 @@ std::optional<model::Package> identify_deb(const util::Url& url, const util::Fil
     constexpr std::string_view k_start = "!<arch>\ndebian-binary";
     const auto filename = url.filename();
     const auto parts = deb_name_parts(filename);
-    if (parts.empty() || content.file.read_at(content.offset, k_start.size()) != k_start) {
+    if (parts.empty() || content.part(0, k_start.size()).read() != k_start) {
         return std::nullopt;
     }
     return model::Package{"apt", util::to_lower(parts[0]), std::string(parts[1]), filename};

@@ -198,6 +198,7 @@ std::vector<PinnedFile> EmptySystem::downloads(const util::Strings& names, bool 
                               {original(std::string(url.before))},
                               parse_pin(words.size() == 3 ? util::to_lower(words[2]) : "", entry.where),
                               {}}});
+            files.back().size = words.size() < 2 ? 0 : util::parse_number(words[1]).value_or(0);
         }
     }
     return files;
@@ -210,7 +211,7 @@ PinnedFile EmptySystem::fetch_index(const Release& release, const std::string& n
         // A pin would make an import refuse a later bundle, which has another file under the same name.
         PinnedFile file = {{entry, index.urls, {}, {}}};
         file.check = [expected = index.sha256](const util::FileSlice& content) {
-            if (!expected.empty() && util::digest_file(content).at("sha256") != expected) {
+            if (!expected.empty() && util::digest_file(content).chunks.sha256 != expected) {
                 throw util::Error("it is not the index that the suite's signature covers",
                                   "The repository may be in the middle of an update. Try again.");
             }

@@ -192,6 +192,7 @@ std::vector<PinnedFile> solve(CondaSpec spec, const model::Entry& entry, const s
         auto& file = files.emplace_back(
             pin_package(entry, original_url(record.string("url"), spec, entry.anonymous, context),
                         record.string("sha256"), record.string("md5")));
+        file.size = record.number("size");
         if (file.package) {
             apply_patches(*file.package, report.at("actions").at("FETCH").at(i).as_object());
         }

@@ -115,7 +115,7 @@ std::vector<PinnedFile> resolve_go_sum(const LockFile& lock, PackContext& contex
         }
         file.check = [is_mod, expected = words[2]](const util::FileSlice& content) {
             const auto found =
-                is_mod ? h1_of({{"go.mod", util::digest_file(content).at("sha256")}}) : h1_of_zip(content);
+                is_mod ? h1_of({{"go.mod", util::digest_file(content).chunks.sha256}}) : h1_of_zip(content);
             if (found != expected) {
                 throw util::Error(fmt::format("hash mismatch: expected {}, got {}", expected, found),
                                   "The module is not the one that was locked. If you trust it, lock again.");

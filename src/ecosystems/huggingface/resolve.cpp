@@ -143,6 +143,7 @@ PinnedFile file_of(const Connection& hub, const Repository& repository, const Li
     file.sources = {hub.source_of(file.urls[0])};
     file.label = fmt::format("{}/{}", repository.id, path);
     file.package = {k_name, repository.file_package(path), listing.commit, listed.etag()};
+    file.size = listed.size;
     if (is_lfs) {
         file.pins = {{"sha256", listed.sha256}};
     } else {

@@ -110,7 +110,7 @@ private:
         }
         auto url = m_registry;
         url.path += fmt::format("{}/-/{}", m_name, package.filename);
-        const auto digests = util::digest_file(*content, {{"sha1", ""}, {"sha512", ""}});
+        const auto digests = util::digest_file(*content, {{"sha1", ""}, {"sha512", ""}}).whole;
         record["version"] = package.version;
         record["dist"] = {{"tarball", m_request.link(url, file)},
                           {"shasum", digests.at("sha1")},

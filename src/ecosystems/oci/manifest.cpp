@@ -16,6 +16,7 @@ Descriptor read_descriptor(const util::JsonFields& fields) {
     descriptor.platform = fields.has("platform") ? platform_in(fields.object("platform")) : "";
     descriptor.attested = fields.string_map("annotations")["vnd.docker.reference.digest"];
     descriptor.urls = fields.strings("urls");
+    descriptor.size = fields.number("size");
     return descriptor;
 }
 

@@ -36,6 +36,7 @@ struct Descriptor {
     std::string attested{};
     /// Where else a layer is, which its registry may not have.
     util::Strings urls{};
+    std::uint64_t size = 0;
 };
 
 /// An index, or the manifest of an image or another artifact.

@@ -120,6 +120,7 @@ private:
         static_cast<model::Entry&>(file) = m_entry;
         file.label = fmt::format("{} {}", m_repository.name(), blob.digest.substr(0, k_short_digest));
         file.pins = {{"sha256", sha256_in(blob.digest)}};
+        file.size = blob.size;
         // Clients fetch a foreign layer from its own URL. It is a plain file, so that only that host can
         // supply it.
         if (const auto foreign = blob.urls.empty() ? std::nullopt : util::Url::parse_http(blob.urls[0])) {

@@ -64,7 +64,7 @@ public:
         for (const auto& pin : m_pins) {
             algorithms.insert(pin.begin(), pin.end());
         }
-        if (const auto digests = util::digest_file(content, algorithms); !may_match(digests)) {
+        if (const auto digests = util::digest_file(content, algorithms).whole; !may_match(digests)) {
             throw mismatch(digests);
         }
     }

@@ -37,6 +37,7 @@ std::optional<std::vector<PinnedFile>> listed_files(const util::TomlTable& packa
                             item.string("name"));
         if (file.package) {
             file.where = item.where();
+            file.size = util::parse_number(item.scalar("size")).value_or(0);
             file.package =
                 make_package(file.package->filename, {{k_upload_time, item.scalar("upload-time")}});
             file.package->source = index ? source_of(*index) : "";

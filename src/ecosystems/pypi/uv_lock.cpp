@@ -179,6 +179,7 @@ std::vector<PinnedFile> registry_files(const TomlTable& package, const model::En
                             parse_pin(item.string("hash"), where));
         if (file.package) {
             file.where = where;
+            file.size = util::parse_number(item.scalar("size")).value_or(0);
             file.package = make_package(
                 file.package->filename,
                 {{k_upload_time, item.scalar(item.has("upload_time") ? "upload_time" : "upload-time")}});

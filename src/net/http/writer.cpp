@@ -1,6 +1,8 @@
 #include "mirror/net/http/writer.hpp"
 
 #include "mirror/net/http/date.hpp"
+#include "mirror/net/http/server.hpp"
+#include "mirror/util/chunks.hpp"
 
 #include <fmt/core.h>
 
@@ -10,8 +12,49 @@ std::string as_chunk(std::string_view bytes) {
     return fmt::format("{:x}\r\n{}\r\n", bytes.size(), bytes);
 }
 
-Writer::Writer(Stream& stream, const Request& request, bool keep_alive)
-    : m_stream(stream), m_header_only(request.method == "HEAD"), m_is_http_1_0(request.is_http_1_0),
+Task<> BodyWriter::offload(const std::function<void()>& job) {
+    job();
+    co_return;
+}
+
+Task<> BodyWriter::send_content(const util::FileSlice& content) {
+    constexpr std::uint64_t k_step = 8 * util::k_chunk_size;
+    // The last byte waits, so that a change to the file during the last step can still fail the reply.
+    const auto body = content.part(0, content.length - (content.length > util::k_chunk_size ? 1 : 0));
+    for (std::uint64_t position = 0; position < content.length;) {
+        const auto next = position < body.length ? body.part(position, k_step) : content.part(position);
+        auto extent = next.first_extent();
+        std::string bytes;
+        const std::function<void()> read = [&] {
+            next.prepare();
+            if (extent = next.first_extent(); !extent) {
+                bytes = next.part(0, util::k_chunk_size - next.offset % util::k_chunk_size).read();
+            }
+        };
+        if (!extent) {
+            co_await offload(read);
+        }
+        if (!extent && bytes.empty()) {
+            throw util::Error("the stored file has shrunk", "Run `mirror check --deep`.");
+        }
+        auto sending = extent ? send(*extent->file, extent->offset, extent->length) : send(bytes);
+        co_await std::move(sending);
+        position += extent ? extent->length : bytes.size();
+
+        const auto sent = next.part(0, extent ? extent->length : 0);
+        const std::function<void()> check_again = [&] { sent.prepare(); };
+        if (extent && position < content.length && sent.first_extent().value_or(util::Extent()).length < sent.length) {
+            co_await offload(check_again);
+        }
+    }
+}
+
+Task<> Writer::offload(const std::function<void()>& job) {
+    return m_server != nullptr ? m_server->offload(job) : BodyWriter::offload(job);
+}
+
+Writer::Writer(Stream& stream, const Request& request, bool keep_alive, Server* server)
+    : m_stream(stream), m_server(server), m_header_only(request.method == "HEAD"), m_is_http_1_0(request.is_http_1_0),
       m_keep_alive(keep_alive) {}
 
 std::string Writer::header(const Response& response, std::optional<std::uint64_t> length) {

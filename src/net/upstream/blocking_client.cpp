@@ -92,7 +92,7 @@ Downloaded BlockingClient::download(FileDownload wanted, util::Retrier& retrier)
         const Download download(m_client, wanted.request, m_options, !wanted.pins.empty());
         retrier.run([&] { m_runner.run(file.attempt(download, m_options), retrier.stop_token()); });
     }
-    return file.result();
+    return file.finish();
 }
 
 } // namespace mirror::upstream

@@ -1,7 +1,8 @@
 #pragma once
 
 #include "mirror/net/upstream/blocking_client.hpp"
-#include "mirror/net/upstream/download.hpp"
+#include "segments.hpp"
+#include "trailing_hasher.hpp"
 
 namespace mirror::upstream {
 
@@ -14,28 +15,42 @@ public:
     bool is_done() const;
     /// Gets the rest, or all of it where that cannot be had. Throws unless the file is then whole.
     http::Task<> attempt(const Download& download, const FetchOptions& options);
-    const Downloaded& result() const { return m_state->result; }
+    Downloaded finish();
 
 private:
     struct State {
         Downloaded result;
         std::optional<std::uint64_t> total;
         bool is_complete = false;
+        /// Set while it comes in segments, when the file's size does not show what is missing.
+        std::vector<util::ByteRange> gaps{};
     };
 
     bool matches_pins() const;
     void load_state();
-    void save_state() const;
+    void save_state(const State& state) const;
+    /// The head of the response that began the download, as far as resuming needs it.
+    http::Response first_head() const;
+    void note_response(const Fetched& fetched);
+    http::Task<> receive(const Download& download, const FetchOptions& options);
+    http::Task<bool> fill_gaps(const Download& download, const FetchOptions& options, std::unique_ptr<Response> open);
+    void save_synced(const State& state);
+    void make_room();
+    void truncate(std::uint64_t size);
     http::Task<Fetched> open(const Download& download, const FetchOptions& options);
     void start_over(const Fetched& fetched, const FetchOptions& options);
-    void append(std::string_view bytes);
+    void write(std::uint64_t offset, std::string_view bytes);
 
     const FileDownload& m_wanted;
     util::Retrier& m_retrier;
     util::File m_file;
+    /// How many of its bytes are here.
     std::uint64_t m_size;
     std::uint64_t m_furthest = 0;
     std::optional<State> m_state;
+    bool m_may_split;
+    /// Only for a large file.
+    std::optional<TrailingHasher> m_hasher;
 };
 
 } // namespace mirror::upstream

@@ -147,17 +147,15 @@ private:
 
     Submodules read(const RepositoryUrl& url, const std::string& commit) {
         const auto rows = m_store.index.repositories(url.key(), m_daemon.holdings.scope);
-        std::vector<util::Path> folders;
         bool is_tip = false;
         for (const auto& row : rows) {
-            folders.push_back(m_store.content.git_objects(row.item.key()));
             is_tip |= util::has(row.item.contents.tips(), commit);
         }
         if (!is_tip && (rows.empty() ||
                         m_store.make_view(rows, std::nullopt, m_folder.path())->first_unheld({commit}))) {
             return std::nullopt;
         }
-        m_repository.borrow(folders);
+        m_repository.borrow(m_store.content.git_objects_of(rows));
         return git::submodules_at(m_repository, commit);
     }
 

@@ -36,7 +36,7 @@ class Measurements {
 public:
     explicit Measurements(const serve::Holdings& holdings);
 
-    store::Browser browser() const { return {m_holdings.store.layout, m_holdings.scope}; }
+    store::Browser browser() const { return {m_holdings.store, m_holdings.scope}; }
 
     DiskUse disk_use();
     SnapshotSize size_of(std::int64_t snapshot);

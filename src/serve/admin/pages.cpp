@@ -300,7 +300,7 @@ util::Strings scp_prefixes_of(const serve::Holdings& holdings) {
         return true;
     };
     try {
-        store::Browser browser(holdings.store.layout, holdings.scope);
+        store::Browser browser(holdings.store, holdings.scope);
         for (const auto& snapshot : browser.summaries()) {
             browser.for_each({snapshot.id}, collect);
         }

@@ -219,19 +219,24 @@ model::File CacheSnapshot::to_file(const store::CacheEntry& entry) {
     if (!encoding.empty() && encoding != "identity" && !serve::is_labelled_gzip(entry)) {
         throw util::Error(fmt::format("it is held only in the encoding {}", encoding));
     }
-    const auto content = m_cache.entries.open(entry, store::Check::digest);
+    const auto content = m_cache.entries.open(entry, store::Check::size);
     if (!content) {
         throw util::Error("it was evicted or replaced meanwhile");
     }
+    const auto digests = util::digest_file(*content).chunks;
+    if (digests.sha256 != entry.sha256) {
+        throw util::Error("its stored bytes do not match their SHA-256");
+    }
     const auto url = util::Url::parse(entry.url).value();
     // Older versions kept such pages.
-    const auto start = content->file.read_at(content->offset, policy::k_sniffed_size);
+    const auto start = content->part(0, policy::k_sniffed_size).read();
     if (policy::is_web_page(start, entry.headers.get("Content-Type")) &&
         policy::judge_body(url, ecosystems::classify(url), entry.headers, start) == policy::Verdict::wrong) {
         throw util::Error("it is a web page, and not the file");
     }
     model::File file;
     static_cast<model::Response&>(file) = entry;
+    file.set_digests(digests);
     file.origin = entry.url;
     file.make_plain();
 
@@ -241,12 +246,18 @@ model::File CacheSnapshot::to_file(const store::CacheEntry& entry) {
     } else {
         m_cache.entries.link(entry, copy);
     }
-    fs::rename(copy, m_scratch.path() / file.sha256);
+    const auto blob = blob_of(file.sha256, file.size);
+    fs::rename(copy, blob.path);
+    store::save_chunk_digests(blob.digests_file, file.chunk_digests());
     return file;
 }
 
+store::Blob CacheSnapshot::blob_of(const std::string& sha256, std::uint64_t size) const {
+    return {m_scratch.path() / sha256, sha256, size, m_scratch.path() / (sha256 + ".chunks")};
+}
+
 store::Content CacheSnapshot::open(const std::string& sha256, std::uint64_t size, store::Check check) {
-    return m_blobs.open({m_scratch.path() / sha256, sha256, size}, check);
+    return m_blobs.open(blob_of(sha256, size), check);
 }
 
 util::Path CacheSnapshot::git_objects(const std::string& repository_key) const {

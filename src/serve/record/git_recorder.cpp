@@ -39,7 +39,7 @@ Reply refusal_reply(const util::Error& error) {
 
 GitRecorder::Slot& GitRecorder::slot_for(const address::RepositoryUrl& url) {
     const std::scoped_lock lock(m_mutex);
-    return m_slots.try_emplace(url.key(), m_folder / util::sha256_hex(url.key())).first->second;
+    return m_slots.try_emplace(url.key(), m_folder / util::sha256_hex(url.key()), m_progress).first->second;
 }
 
 Reply GitRecorder::answer(serve::GitHandler& service, const serve::Query& query, const GitRequest& request) {

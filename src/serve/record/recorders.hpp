@@ -17,8 +17,8 @@ namespace mirror::record {
 /// on a worker. Safe to use from several threads.
 class GitRecorder {
 public:
-    GitRecorder(util::Path folder, RecordedResponses& responses)
-        : m_folder(std::move(folder)), m_responses(responses) {}
+    GitRecorder(util::Path folder, RecordedResponses& responses, util::Progress& progress)
+        : m_folder(std::move(folder)), m_responses(responses), m_progress(progress) {}
 
     serve::Reply answer(serve::GitHandler& service, const serve::Query& query,
                         const serve::GitRequest& request);
@@ -28,7 +28,7 @@ public:
 
 private:
     struct Slot {
-        explicit Slot(const util::Path& folder) : repository(folder) {}
+        Slot(const util::Path& folder, util::Progress& progress) : repository(folder, progress) {}
 
         std::mutex mutex;
         Repository repository;
@@ -45,6 +45,7 @@ private:
 
     util::Path m_folder;
     RecordedResponses& m_responses;
+    util::Progress& m_progress;
     std::stop_source m_stop;
     std::mutex m_mutex;
     std::map<std::string, Slot> m_slots;
@@ -63,14 +64,15 @@ private:
 };
 
 struct RecordingState {
-    RecordingState(store::Store& store, std::shared_ptr<upstream::Client> client, std::string logins)
-        : insertion(store), netrc(std::move(logins)), upstream(std::move(client)) {}
+    RecordingState(store::Store& store, std::shared_ptr<upstream::Client> client, std::string logins, util::Progress& display)
+        : progress(display), insertion(store), netrc(std::move(logins)), upstream(std::move(client)) {}
 
+    util::Progress& progress;
     store::Insertion insertion;
     const std::string netrc;
     const std::shared_ptr<upstream::Client> upstream;
     RecordedResponses responses{insertion.scratch()};
-    GitRecorder git{insertion.scratch() / "git", responses};
+    GitRecorder git{insertion.scratch() / "git", responses, progress};
     serve::Fills fills{};
     serve::LfsLinks links{};
     serve::RecentCompanions companions{};

@@ -77,12 +77,12 @@ private:
 
 } // namespace
 
-Recording::Recording(store::Store& store)
+Recording::Recording(store::Store& store, util::Progress& progress)
     : Recording(store, upstream::make_client(settings_of_user()),
-                upstream::read_netrc(util::Environment::current())) {}
+                upstream::read_netrc(util::Environment::current()), progress) {}
 
-Recording::Recording(store::Store& store, std::shared_ptr<upstream::Client> client, std::string netrc)
-    : m_state(std::make_unique<RecordingState>(store, std::move(client), std::move(netrc))) {}
+Recording::Recording(store::Store& store, std::shared_ptr<upstream::Client> client, std::string netrc, util::Progress& progress)
+    : m_state(std::make_unique<RecordingState>(store, std::move(client), std::move(netrc), progress)) {}
 
 Recording::~Recording() = default;
 
@@ -108,7 +108,7 @@ void Recording::finish(model::Snapshot& snapshot, util::Progress& progress) {
     snapshot.repositories = m_state->git.finish(m_state->insertion, progress);
     responses.finish(snapshot);
     for (const auto& file : snapshot.files) {
-        m_state->insertion.add_blob(responses.path_of(file), file.sha256);
+        m_state->insertion.add_blob(responses.path_of(file), file.chunk_digests());
     }
 }
 

@@ -4,6 +4,7 @@
 #include "mirror/git/protocol.hpp"
 #include "mirror/git/view.hpp"
 #include "mirror/util/jobs.hpp"
+#include "mirror/address/secrets.hpp"
 
 namespace mirror::record {
 namespace {
@@ -17,8 +18,8 @@ bool is_branch_or_tag(std::string_view name) {
 
 } // namespace
 
-git::Remote Repository::remote(const std::stop_token& stop) const {
-    git::Remote remote(m_objects, m_record.origin, stop);
+git::Remote Repository::remote(const std::stop_token& stop, git::Remote::OnProgress on_progress) const {
+    git::Remote remote(m_objects, m_record.origin, stop, std::move(on_progress));
     if (!m_authorization.empty()) {
         remote.add_header("Authorization: " + m_authorization);
     }
@@ -96,7 +97,8 @@ void Repository::fetch(const util::Strings& ids, Depth depth, const std::stop_to
             complete_tips.insert(complete_tips.end(), earlier.pins.begin(), earlier.pins.end());
         }
     }
-    const auto upstream = remote(stop);
+    util::Activity activity(m_progress, address::redact_text(m_record.origin), 0);
+    const auto upstream = remote(stop, [&](std::uint64_t bytes, std::uint64_t total) { activity.advance(bytes, total); });
     util::Retrier retrier(stop, [](const util::Error&) {}); // The last failure is reported.
     m_workspace.fetch_apart(upstream, retrier, wants_for(ids),
                             depth == k_whole ? std::nullopt : std::optional(depth), complete_tips);

@@ -15,7 +15,7 @@ namespace mirror::record {
 /// client sees the same. For one thread at a time.
 class Repository {
 public:
-    explicit Repository(const util::Path& folder) : m_workspace(folder) {}
+    Repository(const util::Path& folder, util::Progress& progress) : m_progress(progress), m_workspace(folder) {}
 
     struct Source {
         /// To be tried in this order.
@@ -46,13 +46,14 @@ private:
     using Depth = std::uint64_t;
     static constexpr Depth k_whole = UINT64_MAX;
 
-    git::Remote remote(const std::stop_token& stop) const;
+    git::Remote remote(const std::stop_token& stop, git::Remote::OnProgress on_progress = {}) const;
     void fetch(const util::Strings& ids, Depth depth, const std::stop_token& stop);
     std::vector<git::Want> wants_for(const util::Strings& ids) const;
     util::Strings tags_into(const util::Strings& tips);
     void fetch_listed();
     void describe();
 
+    util::Progress& m_progress;
     git::Workspace m_workspace;
     git::Repository& m_objects = m_workspace.repository();
     model::Repository m_record;

@@ -27,7 +27,8 @@ struct RecordingFixture : test::DaemonFixture {
         return snapshot;
     }
 
-    Recording recording{store, fake, "machine private login me password pw"};
+    test::SilentProgress silence;
+    Recording recording{store, fake, "machine private login me password pw", silence};
 };
 
 } // namespace

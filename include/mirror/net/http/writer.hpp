@@ -5,6 +5,8 @@
 
 namespace mirror::http {
 
+class Server;
+
 /// Takes a response's body, piece by piece.
 class BodyWriter : util::Immovable {
 public:
@@ -12,7 +14,11 @@ public:
 
     virtual Task<> send(std::string_view bytes) = 0;
     virtual Task<> send(const util::File& file, std::uint64_t offset, std::uint64_t length) = 0;
+    /// Sends what lies plain in a file from there, and reads the rest. Throws if it is found to be damaged.
+    Task<> send_content(const util::FileSlice& content);
 
+    /// Runs a job that may block.
+    virtual Task<> offload(const std::function<void()>& job);
     virtual bool has_client_closed() const { return false; }
     virtual void keep_pace_with_client() {}
     /// Any thread may watch it.
@@ -25,8 +31,11 @@ protected:
 /// Frames and sends the response to one request. A response to HEAD gets its headers alone.
 class Writer : public BodyWriter {
 public:
-    Writer(Stream& stream, const Request& request, bool keep_alive);
+    /// `server` has the workers for content that must be read.
+    Writer(Stream& stream, const Request& request, bool keep_alive, Server* server = nullptr);
 
+    /// The status line and the headers, for a body of that length.
+    std::string header(const Response& response, std::optional<std::uint64_t> length);
     /// A whole response, framed for the caller to send.
     std::string whole(const Response& response, std::string_view body);
 
@@ -41,15 +50,18 @@ public:
     Task<> send(const util::File& file, std::uint64_t offset, std::uint64_t length) override;
     Task<> end();
 
+    Task<> offload(const std::function<void()>& job) override;
+
+    /// After `begin`: false for a response that has no body to send.
+    bool takes_body() const { return !m_header_only; }
     /// Whether the connection can take another request afterwards.
     bool keeps_alive() const { return m_keep_alive; }
     bool has_client_closed() const override { return m_stream.has_peer_closed(); }
     void keep_pace_with_client() override { m_stream.keep_pace_with_peer(); }
 
 private:
-    std::string header(const Response& response, std::optional<std::uint64_t> length);
-
     Stream& m_stream;
+    Server* m_server;
     bool m_header_only;
     bool m_is_http_1_0;
     bool m_keep_alive;

@@ -27,8 +27,10 @@ struct FileDownload {
     std::function<void(std::uint64_t, std::uint64_t)> on_progress = [](std::uint64_t, std::uint64_t) {};
     /// The last line that `on_state` got for this file.
     std::string state{};
-    /// Gets one line to keep, when a response begins and when it ends.
+    /// Gets one line to keep, when a response begins, when it ends and perhaps between, on any thread.
     std::function<void(const std::string&)> on_state = [](const std::string&) {};
+    /// How many to use for a large file, if its server has ranges.
+    std::size_t connections = 1;
 };
 
 struct Downloaded {
@@ -40,6 +42,8 @@ struct Downloaded {
     bool credentials = false;
     /// Some of the bytes came from an earlier response.
     bool resumed = false;
+    /// Those of the file, under the pins' algorithms too, if it was hashed as it came.
+    std::optional<util::FileDigests> digests{};
 };
 
 /// The client for commands, whose threads may block. It follows every redirect, and asks for bytes without

@@ -18,6 +18,7 @@ public:
 private:
     /// Throws if the entry cannot be put in a snapshot.
     model::File to_file(const store::CacheEntry& entry);
+    store::Blob blob_of(const std::string& sha256, std::uint64_t size) const;
 
     store::Cache& m_cache;
     store::Scratch m_scratch;

@@ -12,9 +12,10 @@ struct RecordingState;
 /// Fetches whatever a command asks for, as the user would, and pins it. It must outlive the daemon.
 class Recording : util::Immovable {
 public:
-    explicit Recording(store::Store& store);
+    /// `progress` shows the downloads while the command runs.
+    Recording(store::Store& store, util::Progress& progress);
     /// `netrc` is the text of a .netrc file.
-    Recording(store::Store& store, std::shared_ptr<upstream::Client> client, std::string netrc);
+    Recording(store::Store& store, std::shared_ptr<upstream::Client> client, std::string netrc, util::Progress& progress);
     ~Recording();
 
     std::unique_ptr<serve::Mode> make_mode(http::Server& server, std::shared_ptr<serve::Handlers> handlers);

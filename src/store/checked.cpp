@@ -1,0 +1,316 @@
+#include "mirror/store/checked.hpp"
+
+#include "mirror/util/digest.hpp"
+#include "mirror/util/handle.hpp"
+
+#include <fmt/core.h>
+
+#include <unistd.h>
+
+#include <condition_variable>
+#include <set>
+
+namespace mirror::store {
+
+using util::k_chunk_size;
+
+struct ChunkChecks {
+    /// Never changes once it is complete.
+    util::ChunkDigests digests;
+    /// For each chunk, the version of its file when it passed; 0 if it has not. Empty until the digests are
+    /// complete, since nothing else vouches for the size.
+    std::vector<std::uint64_t> passed{};
+    std::optional<std::uint64_t> damaged_chunk{};
+    /// The versions under which the whole content failed, if there are no states to say where.
+    std::vector<std::uint64_t> failed{};
+};
+
+namespace {
+
+/// Guards every ChunkChecks. It is never held while content is read.
+std::mutex g_checks_mutex;
+
+/// Lets one thread at a time check a chunk, so that the others can use its result.
+class ChunkTurn : util::Immovable {
+public:
+    static constexpr std::uint64_t k_all_chunks = UINT64_MAX;
+
+    ChunkTurn(const ChunkChecks& checks, std::uint64_t chunk) : m_key(&checks, chunk) {
+        std::unique_lock lock(g_checks_mutex);
+        shared().ended.wait(lock, [this] { return shared().taken.insert(m_key).second; });
+    }
+
+    ~ChunkTurn() {
+        const std::scoped_lock lock(g_checks_mutex);
+        shared().taken.erase(m_key);
+        shared().ended.notify_all();
+    }
+
+private:
+    using Key = std::pair<const ChunkChecks*, std::uint64_t>;
+    struct Shared {
+        std::set<Key> taken;
+        std::condition_variable ended;
+    };
+
+    static Shared& shared() {
+        static Shared instance;
+        return instance;
+    }
+
+    Key m_key;
+};
+
+template <typename Work>
+auto with_checks(const Work& work) {
+    const std::scoped_lock lock(g_checks_mutex);
+    return work();
+}
+
+/// Never 0.
+std::uint64_t version_of_file(const util::File& file) {
+    return std::hash<std::string>()(util::version_of(file.status())) | 1U;
+}
+
+std::string digests_checksum(const util::ChunkDigests& digests) {
+    return util::sha256_hex(digests.sha256 + digests.states);
+}
+
+} // namespace
+
+util::FileSlice CheckedContent::bytes_of(std::uint64_t chunk) const {
+    return m_bytes.part(chunk * k_chunk_size, k_chunk_size);
+}
+
+std::optional<CheckedContent::Version> CheckedContent::version_of(std::uint64_t chunk) const {
+    const auto bytes = bytes_of(chunk);
+    const auto extent = bytes.first_extent();
+    return extent && extent->length == bytes.length ? std::optional(version_of_file(*extent->file))
+                                                    : std::nullopt;
+}
+
+std::vector<CheckedContent::Version> CheckedContent::all_versions() const {
+    std::vector<Version> versions(util::chunk_count(m_bytes.length));
+    for (std::size_t chunk = 0; chunk < versions.size(); ++chunk) {
+        versions[chunk] = version_of(chunk).value_or(0);
+    }
+    return versions;
+}
+
+void CheckedContent::mark_checked() const {
+    auto versions = all_versions();
+    with_checks([&] { m_checks->passed = std::move(versions); });
+}
+
+const util::ChunkDigests& CheckedContent::digests(const std::function<void(std::uint64_t)>& on_progress) const {
+    const auto is_complete = [this] { return m_checks->digests.is_complete(); };
+    if (!with_checks(is_complete)) {
+        const ChunkTurn turn(*m_checks, ChunkTurn::k_all_chunks);
+        if (auto loaded = m_checks->digests; !load_chunk_digests(m_digests_file, loaded)) {
+            hash_whole(on_progress);
+        } else if (!is_complete()) {
+            with_checks([&] {
+ m_checks->digests.states = std::move(loaded.states);
+ m_checks->passed.resize(util::chunk_count(m_bytes.length));
+});
+        }
+    }
+    return m_checks->digests;
+}
+
+void CheckedContent::hash_whole(const std::function<void(std::uint64_t)>& on_progress) const {
+    m_bytes.prepare();
+    auto versions = all_versions();
+    if (versions == m_checks->failed) {
+        throw mismatch(m_bytes);
+    }
+    util::ChunkHasher hasher;
+    std::uint64_t done = 0;
+    m_bytes.copy_to([&](std::string_view bytes) {
+        hasher.update(bytes);
+        if (on_progress) {
+            on_progress(done += bytes.size());
+        }
+    });
+    auto found = hasher.finish();
+    if (found.sha256 != m_checks->digests.sha256 || found.size != m_bytes.length) {
+        m_checks->failed = std::move(versions);
+        throw mismatch(m_bytes);
+    }
+    save_chunk_digests(m_digests_file, found);
+    with_checks([&] {
+        m_checks->digests.states = std::move(found.states);
+        m_checks->passed = std::move(versions);
+    });
+}
+
+void CheckedContent::read_chunk(std::uint64_t chunk, std::span<char> buffer) const {
+    const auto& expected = digests();
+    const auto bytes = bytes_of(chunk);
+    std::optional<util::Error> failure;
+    try {
+        if (!expected.matches(chunk, {buffer.data(), bytes.read_at(0, buffer)})) {
+            failure = mismatch(bytes);
+        }
+    } catch (const util::Error& error) {
+        if (error.cause() != util::Error::Cause::damaged && error.system_code() != EIO) {
+            throw;
+        }
+        failure = damage(error.what());
+    }
+    with_checks([&] {
+        if (failure) {
+            m_checks->damaged_chunk = chunk;
+            m_checks->passed[chunk] = 0;
+        } else if (m_checks->damaged_chunk == chunk) {
+            m_checks->damaged_chunk.reset();
+        }
+    });
+    if (failure) {
+        throw util::Error(*failure);
+    }
+}
+
+bool CheckedContent::check_in_place(std::uint64_t chunk) const {
+    digests();
+    const auto bytes = bytes_of(chunk);
+    bytes.prepare();
+    const auto version = version_of(chunk);
+    if (!version) {
+        return false;
+    }
+    const ChunkTurn turn(*m_checks, chunk);
+    if (with_checks([&] { return m_checks->passed[chunk]; }) != *version) {
+        std::string buffer(bytes.length, '\0');
+        read_chunk(chunk, buffer);
+        with_checks([&] { m_checks->passed[chunk] = *version; });
+    }
+    return true;
+}
+
+std::size_t CheckedContent::read_at(std::uint64_t offset, std::span<char> buffer) const {
+    const auto chunk = offset / k_chunk_size;
+    const auto position = offset % k_chunk_size;
+    const auto bytes = bytes_of(chunk);
+    const std::scoped_lock lock(m_mutex);
+    if (m_buffered != chunk) {
+        if (check_in_place(chunk)) {
+            return bytes.read_at(position, buffer);
+        }
+        m_buffered.reset();
+        m_buffer.resize(bytes.length);
+        read_chunk(chunk, m_buffer);
+        m_buffered = chunk;
+    }
+    return m_buffer.copy(buffer.data(), buffer.size(), position);
+}
+
+std::string CheckedContent::chunk(std::uint64_t number) const {
+    std::string bytes(bytes_of(number).length, '\0');
+    read_chunk(number, bytes);
+    return bytes;
+}
+
+std::optional<util::Extent> CheckedContent::extent_at(std::uint64_t offset, std::uint64_t length) const {
+    auto extent = m_bytes.part(offset, length).first_extent();
+    if (!extent) {
+        return std::nullopt;
+    }
+    const auto version = version_of_file(*extent->file);
+    auto end = offset;
+    with_checks([&] {
+        while (end < offset + extent->length && !m_checks->passed.empty() && m_checks->passed[end / k_chunk_size] == version) {
+            end += k_chunk_size - end % k_chunk_size;
+        }
+    });
+    extent->length = std::min(extent->length, end - offset);
+    return extent->length > 0 ? extent : std::nullopt;
+}
+
+void CheckedContent::prepare(std::uint64_t offset, std::uint64_t length) const {
+    for (auto chunk = offset / k_chunk_size; chunk * k_chunk_size < offset + length; ++chunk) {
+        if (!check_in_place(chunk)) {
+            return;
+        }
+    }
+}
+
+void CheckedContent::check_ahead(std::uint64_t offset, std::uint64_t length) const {
+    constexpr std::uint64_t k_most_ahead = 16 * k_chunk_size;
+    if (length == 0) {
+        return;
+    }
+    if (const auto known = with_checks([this] { return m_checks->damaged_chunk; });
+        known && *known >= offset / k_chunk_size && *known * k_chunk_size < offset + length) {
+        chunk(*known);
+    }
+    length = std::min(length, k_most_ahead);
+    if (const auto ready = extent_at(offset, length); !ready || ready->length < length) {
+        prepare(offset, length);
+        read_at(offset, {}); // For a chunk that has to be decoded.
+    }
+}
+
+util::Error CheckedContent::damage(const std::string& problem) const {
+    return util::Error(blame.subject.empty() ? problem : fmt::format("{} is damaged: {}", blame.subject, problem),
+                       blame.remedy, util::Error::Kind::permanent, util::Error::Cause::damaged);
+}
+
+util::Error CheckedContent::mismatch(const util::FileSlice& range) const {
+    return damage(blame.problem ? blame.problem(range.offset - m_bytes.offset, range.length)
+                                : "its stored bytes do not match their SHA-256");
+}
+
+std::shared_ptr<ChunkChecks> CheckMemory::of(const std::string& name, const util::ChunkDigests& known) {
+    constexpr std::size_t k_most_remembered = 50'000;
+    const std::scoped_lock lock(m_mutex);
+    if (m_checks.size() >= k_most_remembered) { // Small files are soon checked again.
+        std::erase_if(m_checks, [](const auto& entry) { return entry.second->digests.size <= k_chunk_size; });
+        if (m_checks.size() >= k_most_remembered / 2) {
+            m_checks.clear();
+        }
+    }
+    auto& checks = m_checks[name];
+    if (!checks || checks->digests.sha256 != known.sha256 || checks->digests.size != known.size) {
+        checks = std::make_shared<ChunkChecks>(ChunkChecks{known});
+        checks->passed.resize(known.is_complete() ? util::chunk_count(known.size) : 0);
+    }
+    return checks;
+}
+
+bool load_chunk_digests(const util::Path& file, util::ChunkDigests& digests) {
+    if (digests.is_complete() || access(file.c_str(), R_OK) != 0) {
+        return digests.is_complete();
+    }
+    const auto saved = util::read_file(file);
+    const auto checksum = std::string_view(saved).substr(0, util::digest_length("sha256"));
+    util::ChunkDigests found = {digests.sha256, digests.size, saved.substr(checksum.size())};
+    if (found.is_complete() && checksum == digests_checksum(found)) {
+        digests = std::move(found);
+    }
+    return digests.is_complete();
+}
+
+void save_chunk_digests(const util::Path& file, const util::ChunkDigests& digests) {
+    if (digests.states.empty() || file.empty()) {
+        return;
+    }
+    const auto folder = file.parent_path();
+    // Root may be working in a service's store, whose owner must be able to delete these.
+    const auto share_owner = [](const util::Path& path) {
+        struct stat parent {};
+        return geteuid() == 0 && stat(path.parent_path().c_str(), &parent) == 0 &&
+               lchown(path.c_str(), parent.st_uid, parent.st_gid) == 0;
+    };
+    if (mkdir(folder.c_str(), 0700) == 0) {
+        share_owner(folder);
+    }
+    try {
+        util::write_file(file, digests_checksum(digests) + digests.states, 0600);
+        share_owner(file);
+    } catch (const util::Error&) {
+        unlink(file.c_str());
+    }
+}
+
+} // namespace mirror::store
