@@ -16,7 +16,7 @@ from pathlib import Path
 from bench import table
 from bench.context import Context
 from bench.processes import CLIENT_CORE, ENVIRONMENT, Failure
-from bench.works import commands, git, herd, hits, lock, scale
+from bench.works import commands, git, herd, hits, large, lock, scale
 
 Work = Callable[[Context], list[table.Row]]
 
@@ -29,6 +29,9 @@ WORKS: dict[str, Work] = {
     "import": commands.verified_import,
     "submodules": git.submodules,
     "lock": lock.lock,
+    "pack": large.pack_large,
+    "many": large.pack_many,
+    "in-place": large.in_place,
     "herd": herd.herd,
     "run": commands.second_run,
     "entries": scale.entries,
@@ -40,7 +43,7 @@ WORKS: dict[str, Work] = {
 NOTES = """
 Servers run on one core and clients on another; import, pack and run get both.
 CPU time is the server's with its children's. A ratio over 1 is in mirror's
-favour. Scratch files go under TMPDIR: a few GiB, and on a real disk for import.
+favour. Scratch files go under TMPDIR: a few GiB, or 30 for in-place, on a real disk.
 The exit status is 1 if a work failed, and 0 even if a target was missed.
 """
 

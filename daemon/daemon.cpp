@@ -49,8 +49,8 @@ void require_servable(store::Store& store, const Settings& settings) {
     try {
         for (const auto& slot : settings.scope) {
             if (!settings.in_place || !util::has(settings.in_place->slots(), slot)) {
- store.index.require(slot);
-}
+                store.index.require(slot);
+            }
         }
     } catch (const util::Error& error) {
         throw settings.scope_where.empty() ? error : error.about(settings.scope_where);
@@ -73,7 +73,7 @@ public:
           server(settings.threads,
                  [this](const std::exception& error) { log.problem(util::describe(error)); }) {
         started_with.in_place.reset(); // So that a reload can close them.
-        if (!settings.is_private) { // A private daemon's command uses the store before and after it.
+        if (!settings.is_private) {    // A private daemon's command uses the store before and after it.
             store.cache.database.tolerate_damage([this](const util::Error& error) {
                 log.problem(util::describe(error.about("the cache is not used")));
             });

@@ -300,7 +300,9 @@ Settings read_settings(const util::Path& file, const Flags& flags) {
         check_authority(settings, given.at(given.contains("ca-key") ? "ca-key" : "ca-cert"));
     }
     if (given.contains("trust") && settings.bundles.empty()) {
-        throw given.at("trust").locate(util::Error("it checks bundles, and none is named", "For snapshots in the store, give it to `mirror import`."));
+        throw given.at("trust").locate(
+            util::Error("it checks bundles, and none is named",
+                        "For snapshots in the store, give it to `mirror import`."));
     }
     settings.scope_where = given.contains("snapshot") ? given.at("snapshot").where : "";
     if (settings.listen.empty()) {

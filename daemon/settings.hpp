@@ -1,12 +1,12 @@
 #pragma once
 
 #include "log.hpp"
+#include "mirror/bundle/in_place.hpp"
 #include "mirror/net/http/asio.hpp"
 #include "mirror/serve/cache/options.hpp"
 #include "mirror/serve/client_limits.hpp"
 #include "mirror/serve/mode.hpp"
 #include "mirror/store/index.hpp"
-#include "mirror/bundle/in_place.hpp"
 
 #include <span>
 

@@ -5,8 +5,8 @@
 #include "mirror/util/error.hpp"
 #include "mirror/util/text.hpp"
 #include "output.hpp"
-#include "snapshot_report.hpp"
 #include "progress_display.hpp"
+#include "snapshot_report.hpp"
 
 #include <fmt/core.h>
 
@@ -55,7 +55,9 @@ void require_not_overwritten(const util::Path& output, const std::vector<bundle:
 std::string far_side_commands(const std::string& whole, const std::string& first,
                               const bundle::Index& index) {
     const auto& programs = index.programs;
-    const bool follows_another = index.is_delta() || report::is_follow_up_name(index.snapshot.name);
+    const bool mends = !index.base.partial.empty();
+    const bool follows_another =
+        !mends && (index.is_delta() || report::is_follow_up_name(index.snapshot.name));
     const auto quoted = [](const std::string& name) {
         // Tar takes what precedes a colon for a host.
         return util::shell_quote(name.starts_with('-') || util::contains(name, ":") ? "./" + name : name);
@@ -65,7 +67,9 @@ std::string far_side_commands(const std::string& whole, const std::string& first
     const auto tar = whole == first ? "tar xf " + quoted(whole)
                                     : fmt::format("cat {}.[0-9][0-9][0-9] | tar xf -", quoted(whole));
     std::string text = "Carry it across, and put your install command after the two dashes:";
-    if (follows_another) {
+    if (mends) {
+        text = "It completes a salvage: import or run it with the store that holds the rest.\n" + text;
+    } else if (follows_another) {
         text = "It adds to an earlier bundle: import it after that one, or run with both.\n" + text;
     }
     if (programs.empty()) {
@@ -125,7 +129,8 @@ bool BundleOutput::is_whole_file() const {
 
 void BundleOutput::write(store::Store& store, model::Snapshot snapshot, store::ContentSource& content,
                          util::Progress& progress) {
-    m_written = bundle::export_snapshot(store, std::move(snapshot), content, m_options, m_destination.value(), progress);
+    m_written = bundle::export_snapshot(store, std::move(snapshot), content, m_options, m_destination.value(),
+                                        progress);
     m_destination->commit();
 }
 

@@ -1,11 +1,11 @@
 #include "options.hpp"
 
+#include "daemon/settings.hpp"
 #include "mirror/address/secrets.hpp"
 #include "mirror/model/manifest_loader.hpp"
 #include "mirror/net/upstream/blocking_client.hpp"
 #include "mirror/store/store.hpp"
 #include "mirror/util/folder.hpp"
-#include "daemon/settings.hpp"
 #include "progress_display.hpp"
 
 #include <fmt/core.h>
@@ -26,8 +26,8 @@ void open_bundles(store::Store& store, daemon::Settings& settings) {
         return;
     }
     ProgressDisplay progress;
-    settings.in_place = std::make_shared<bundle::InPlace>(store, settings.bundles,
-                                                          load_trusted_keys(settings.trusted_keys, store.root()), progress);
+    settings.in_place = std::make_shared<bundle::InPlace>(
+        store, settings.bundles, load_trusted_keys(settings.trusted_keys, store.root()), progress);
     std::ranges::move(settings.in_place->slots(), std::back_inserter(settings.scope));
 }
 

@@ -102,7 +102,9 @@ std::string warning_lines(std::string_view text) {
 }
 
 std::string fit_label(const std::string& label, std::size_t columns) {
-    return pad_to(columns_of(label) <= columns ? label : "..." + std::string(last_columns(label, columns - 3)), columns);
+    return pad_to(columns_of(label) <= columns ? label
+                                               : "..." + std::string(last_columns(label, columns - 3)),
+                  columns);
 }
 
 std::string_view first_columns(std::string_view text, std::size_t columns) {

@@ -14,7 +14,8 @@ enum class Tone { good, warning, error, heading };
 
 /// True if the stream is a terminal that takes escape sequences.
 bool is_capable_terminal(Stream stream);
-/// Pads or truncates a label to that many of a terminal's columns. It keeps the end, where a URL has its file name.
+/// Pads or truncates a label to that many of a terminal's columns. It keeps the end, where a URL has its file
+/// name.
 std::string fit_label(const std::string& label, std::size_t columns);
 /// The longest prefix that fits.
 std::string_view first_columns(std::string_view text, std::size_t columns);

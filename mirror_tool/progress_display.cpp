@@ -57,7 +57,8 @@ double ProgressDisplay::Rate::per_second() const {
 }
 
 std::string ProgressDisplay::Row::amount() const {
-    return fmt::format("{}{}, {}", util::human_size(bytes), total == 0 ? "" : " of " + util::human_size(total),
+    return fmt::format("{}{}, {}", util::human_size(bytes),
+                       total == 0 ? "" : " of " + util::human_size(total),
                        describe_pace(rate.per_second(), bytes, total));
 }
 
@@ -70,10 +71,12 @@ std::string ProgressDisplay::Row::bar(std::size_t columns) const {
         const auto share = static_cast<double>(std::min(bytes, total)) / static_cast<double>(total);
         const std::string filled(static_cast<std::size_t>(share * static_cast<double>(width)), '=');
         status = fmt::format("{}{:>3}% of {}, {}", width > 0 ? fmt::format("[{:<{}}] ", filled, width) : "",
-                             static_cast<int>(share * 100), util::human_size(total), describe_pace(rate.per_second(), bytes, total));
+                             static_cast<int>(share * 100), util::human_size(total),
+                             describe_pace(rate.per_second(), bytes, total));
     }
     const auto taken = k_figures_width + width;
-    const auto line = fmt::format("  {} {}", fit_label(label, std::max(columns, taken + k_narrowest_label) - taken), status);
+    const auto line = fmt::format(
+        "  {} {}", fit_label(label, std::max(columns, taken + k_narrowest_label) - taken), status);
     return std::string(first_columns(line, columns - 1)); // A line that wrapped could not be erased.
 }
 
@@ -179,7 +182,8 @@ void ProgressDisplay::show(const std::string& lines) {
     const auto size = terminal_size();
     const auto all = m_rows.empty() ? std::nullopt : overall();
     m_drawn_lines = all ? 1 : 0;
-    for (auto row = m_rows.begin(); row != m_rows.end() && m_drawn_lines + 1 < size.ws_row; ++row, ++m_drawn_lines) {
+    for (auto row = m_rows.begin(); row != m_rows.end() && m_drawn_lines + 1 < size.ws_row;
+         ++row, ++m_drawn_lines) {
         text += row->second.bar(size.ws_col) + '\n';
     }
     text += all ? all->bar(size.ws_col) + '\n' : "";

@@ -9,8 +9,8 @@
 
 namespace mirror::tool {
 
-/// Shows progress on standard error: bars on a terminal, and elsewhere a plain line now and then. Transfers that
-/// belong together also get an overall total.
+/// Shows progress on standard error: bars on a terminal, and elsewhere a plain line now and then. Transfers
+/// that belong together also get an overall total.
 class ProgressDisplay : public util::Progress {
 public:
     enum class Style { automatic, lines };

@@ -3,9 +3,9 @@
 #include "mirror_tool/command.hpp"
 #include "mirror_tool/options.hpp"
 #include "mirror_tool/output.hpp"
+#include "mirror_tool/progress_display.hpp"
 #include "mirror_tool/snapshot_report.hpp"
 #include "mirror_tool/unlisted.hpp"
-#include "mirror_tool/progress_display.hpp"
 
 #include <fmt/core.h>
 
@@ -28,17 +28,23 @@ void warn_of_losses(const bundle::Salvaged& salvage) {
         bytes += loss.bytes;
     }
     if (!lines.empty()) {
-        print_warning(fmt::format("{} has lost {}:{}", salvage.bundle, util::human_size(bytes), util::list_briefly(lines)));
+        print_warning(fmt::format("{} has lost {}:{}", salvage.bundle, util::human_size(bytes),
+                                  util::list_briefly(lines)));
     }
 }
 
 util::json::object salvage_json(const bundle::Salvaged& salvage) {
     util::json::array losses;
     for (const auto& loss : salvage.losses) {
-        losses.push_back(util::json::object{{"url", loss.url}, {"problem", loss.problem}, {"size", loss.bytes}});
+        losses.push_back(
+            util::json::object{{"url", loss.url}, {"problem", loss.problem}, {"size", loss.bytes}});
     }
-    return {{"bundle", salvage.bundle}, {"name", salvage.name}, {"problem", salvage.problem}, {"files", salvage.files},
-            {"repositories", salvage.repositories}, {"lost", std::move(losses)}};
+    return {{"bundle", salvage.bundle},
+            {"name", salvage.name},
+            {"problem", salvage.problem},
+            {"files", salvage.files},
+            {"repositories", salvage.repositories},
+            {"lost", std::move(losses)}};
 }
 
 class Import : public Command {
@@ -49,9 +55,11 @@ public:
                    Syntax::Presence::required);
         syntax.add_flag("--replace", m_replace,
                         "Let it change what another snapshot's pinned file or tag answers");
-        syntax.add_flag("--salvage", m_salvage, "Keep what is intact of a damaged bundle, for `inventory` to list, and exit 3");
+        syntax.add_flag("--salvage", m_salvage,
+                        "Keep what is intact of a damaged bundle, for `inventory` to list, and exit 3");
         declare_trust(syntax, m_trusted_keys);
-        syntax.examples = {"mirror import jittor-1.3.1.mirror", "mirror import --salvage model.mirror; mirror inventory -o have.json"};
+        syntax.examples = {"mirror import jittor-1.3.1.mirror",
+                           "mirror import --salvage /media/usb/model.mirror"};
     }
 
     int run(const Invocation& invocation) override {
@@ -71,7 +79,7 @@ public:
         util::Strings warnings;
         for (const auto& clash : imported.clashes) {
             warnings.push_back(fmt::format("{} differs from that in the snapshot {}; the later import wins",
-                                      clash.what, clash.other_snapshot));
+                                           clash.what, clash.other_snapshot));
             clashes.push_back(util::json::object{
                 {"what", clash.what}, {"snapshot", clash.other_snapshot}, {"pinned", clash.pinned}});
         }
@@ -95,15 +103,19 @@ public:
         for (const auto& salvage : salvaged) {
             warn_of_losses(salvage);
             salvages.push_back(salvage_json(salvage));
-            lines += fmt::format("Salvaged {} and {} of {}, and added no snapshot.\n", util::count_of(salvage.files, "file"),
-                                 util::count_of(salvage.repositories, "repository", "repositories"), salvage.name);
+            lines += fmt::format(
+                "Salvaged what is intact of {2}, with {0} and {1} whole, and added no snapshot.\n",
+                util::count_of(salvage.files, "file"),
+                util::count_of(salvage.repositories, "repository", "repositories"), salvage.name);
         }
         if (invocation.json) {
             print_json({{"snapshots", snapshots}, {"clashes", clashes}, {"salvaged", salvages}});
         } else {
-            print_line(lines + (salvaged.empty() ? "Use it with `mirror run -- COMMAND`, or serve it with `mirror serve`."
-                                                 : "Carry back what `mirror inventory -o FILE` writes. With `--since FILE`, "
-                                                   "pack or export then sends only the rest."));
+            print_line(lines +
+                       (salvaged.empty()
+                            ? "Use it with `mirror run -- COMMAND`, or serve it with `mirror serve`."
+                            : "Carry back what `mirror inventory -o FILE` writes. With `--since FILE`, "
+                              "pack or export then sends only the rest."));
         }
         return salvaged.empty() ? k_exit_done : k_exit_incomplete;
     }

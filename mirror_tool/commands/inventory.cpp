@@ -41,13 +41,14 @@ public:
                         {"counts", util::json::object{{"snapshots", inventory.snapshots.size()},
                                                       {"repositories", inventory.repositories.size()},
                                                       {"files", inventory.files.size()},
-{"partial", inventory.partial.size()}}}});
+                                                      {"partial", inventory.partial.size()}}}});
         } else {
             print_line(fmt::format(
                 "Wrote {}: {}, {}.\nCarry it to the connected machine, and pack with --since {}", m_output,
                 util::count_of(inventory.repositories.size(), "repository", "repositories"),
                 util::count_of(inventory.files.size(), "file") +
- (inventory.partial.empty() ? "" : fmt::format(", and {} in part", inventory.partial.size())),
+                    (inventory.partial.empty() ? ""
+                                               : fmt::format(", and {} in part", inventory.partial.size())),
                 util::shell_quote(util::Path(m_output).filename().string())));
         }
         return k_exit_done;

@@ -22,8 +22,9 @@ public:
             const auto snapshot = store::is_bundle_slot(slot) ? std::nullopt : store.index.find(slot);
             if (snapshot && store::is_salvage_slot(slot)) {
                 salvaged.emplace_back(snapshot->name);
-                print_message(fmt::format("what was salvaged of {0} is kept until that is imported, or until `mirror remove {0}`",
-                                          snapshot->name));
+                print_message(fmt::format(
+                    "what was salvaged of {0} is kept until that is imported, or until `mirror remove {0}`",
+                    snapshot->name));
             } else if (snapshot) {
                 snapshots.push_back(overview_json(*snapshot));
                 rows.push_back({snapshot->name, snapshot->created.substr(0, 10), describe_contents(*snapshot),
@@ -41,7 +42,7 @@ public:
         if (invocation.json) {
             print_json({{"store", store.root().string()},
                         {"snapshots", snapshots},
-{"salvaged", salvaged},
+                        {"salvaged", salvaged},
                         {"cache",
                          {{"repositories", cache.repositories},
                           {"responses", cache.entries},

@@ -34,7 +34,8 @@ constexpr std::array k_variables = std::to_array<Definition>({
      "The proxy that `pack` and `record` go through. The daemon ignores them; see --upstream-proxy."},
     {"SSL_CERT_FILE", "The authorities that `pack` and `record` trust."},
     {"NETRC", "Takes the place of ~/.netrc."},
-    {"TMPDIR", "Where `verify` unpacks git objects, where --fresh-home makes its folder, and where a read-only store's scratch files go."},
+    {"TMPDIR", "Where `verify` unpacks git objects, where --fresh-home makes its folder, and where a "
+               "read-only store's scratch files go."},
     {"NO_COLOR", "If it is not empty, nothing is coloured. Nor is anything when TERM is dumb, or when the "
                  "output is not a terminal."},
     {"SOURCE_DATE_EPOCH", "The date that `man` gives this page, in seconds since 1970."},

@@ -1,11 +1,11 @@
 #include "mirror/pack/pack.hpp"
 #include "mirror/ecosystems/table.hpp"
 #include "mirror/model/manifest_loader.hpp"
+#include "mirror/util/memory.hpp"
 #include "mirror_tool/bundle_output.hpp"
 #include "mirror_tool/options.hpp"
 #include "mirror_tool/output.hpp"
 #include "mirror_tool/progress_display.hpp"
-#include "mirror/util/memory.hpp"
 
 #include <fmt/core.h>
 
@@ -76,7 +76,8 @@ public:
             model::load_manifest(m_targets, ecosystems::package_tables(), ecosystems::manifest_for_project);
         m_output.open(manifest.name, m_options.selection.platforms);
 
-        const auto work = m_output.folder() / fmt::format(".{}.packing", m_output.path_for(manifest.name).filename().string());
+        const auto work = m_output.folder() /
+                          fmt::format(".{}.packing", m_output.path_for(manifest.name).filename().string());
         const bool is_complete = m_no_store ? pack_without_store(work, std::move(manifest))
                                             : pack_into(invocation.store_root(), std::move(manifest));
         m_output.report(invocation.json ? BundleOutput::Report::json : BundleOutput::Report::text);
@@ -90,7 +91,9 @@ private:
         const util::InterruptMessage resume_hint(
             "mirror: the same command will go on from what was downloaded\n");
         ProgressDisplay progress;
-        m_options.require_space = [&](std::uint64_t needed, std::uint64_t total) { check_space(store, needed, total, progress); };
+        m_options.require_space = [&](std::uint64_t needed, std::uint64_t total) {
+            check_space(store, needed, total, progress);
+        };
         // The snapshot may be replaced or removed before its bundle is written, so block gc until then.
         const auto gc_lock = store.hold_content();
         auto snapshot = pack::make_snapshot(store, std::move(manifest), m_options, progress);
@@ -108,9 +111,11 @@ private:
     /// Uses a store of its own in `work`, which outlasts a failure for the next attempt to go on from.
     bool pack_without_store(const util::Path& work, model::Manifest manifest) {
         fs::create_directories(work);
-        const auto only_pack = util::FileLock::try_acquire(work / "pack.lock", util::FileLock::Mode::exclusive);
+        const auto only_pack =
+            util::FileLock::try_acquire(work / "pack.lock", util::FileLock::Mode::exclusive);
         if (!only_pack) {
-            throw util::Error(fmt::format("another pack is using {}", work.string()), "Wait for it, or give -o another name.");
+            throw util::Error(fmt::format("another pack is using {}", work.string()),
+                              "Wait for it, or give -o another name.");
         }
         try {
             const bool is_complete = pack_into(work, std::move(manifest));
@@ -122,23 +127,30 @@ private:
                 fs::remove_all(work);
                 throw;
             }
-            throw util::Error(error.what(),
-                              fmt::format("{} The same command will go on from what is in {}; to give up, delete that folder.",
-                                          error.remedy(), work.string()), error.kind());
+            throw util::Error(
+                error.what(),
+                fmt::format(
+                    "{} The same command will go on from what is in {}; to give up, delete that folder.",
+                    error.remedy(), work.string()),
+                error.kind());
         }
     }
 
-    void check_space(const store::Store& store, std::uint64_t needed, std::uint64_t total, util::Progress& progress) const {
-        util::require_space(store.root(), needed, "what is to be downloaded",
-                            m_no_store ? "Free some space there, or choose another disk with -o."
-                                       : "Free some space there (`mirror gc` may help), choose another disk with --store, "
-                                         "or use only the output's disk with --no-store.");
+    void check_space(const store::Store& store, std::uint64_t needed, std::uint64_t total,
+                     util::Progress& progress) const {
+        util::require_space(
+            store.root(), needed, "what is to be downloaded",
+            m_no_store ? "Free some space there, or choose another disk with -o."
+                       : "Free some space there (`mirror gc` may help), choose another disk with --store, "
+                         "or use only the output's disk with --no-store.");
         // Only a warning, since compression may make it fit.
-        const bool shares_disk = util::File::open(store.root()).status().st_dev == util::File::open(m_output.folder()).status().st_dev;
+        const bool shares_disk = util::File::open(store.root()).status().st_dev ==
+                                 util::File::open(m_output.folder()).status().st_dev;
         try {
             if (!m_no_store && total > 0 && m_output.is_whole_file()) {
-                util::require_space(m_output.folder(), total + (shares_disk ? needed : 0), "unless it compresses, the pack",
-                                    shares_disk ? "--no-store needs about half as much." : "Choose another disk with -o.");
+                util::require_space(
+                    m_output.folder(), total + (shares_disk ? needed : 0), "unless it compresses, the pack",
+                    shares_disk ? "--no-store needs about half as much." : "Choose another disk with -o.");
             }
         } catch (const util::Error& error) {
             progress.warn(util::describe(error));

@@ -5,8 +5,8 @@
 #include "mirror_tool/bundle_output.hpp"
 #include "mirror_tool/child.hpp"
 #include "mirror_tool/output.hpp"
-#include "mirror_tool/recorded_manifest.hpp"
 #include "mirror_tool/progress_display.hpp"
+#include "mirror_tool/recorded_manifest.hpp"
 
 #include <fmt/core.h>
 

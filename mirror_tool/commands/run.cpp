@@ -76,7 +76,8 @@ public:
         syntax.runs_a_program = true;
         syntax.details = "It needs no root and changes no settings. It lists any misses at the end, and "
                          "exits as the command did.";
-        syntax.add("BUNDLE", "", m_bundles, "Bundles to serve where they lie [the whole store]; the command follows --");
+        syntax.add("BUNDLE", "", m_bundles,
+                   "Bundles to serve where they lie [the whole store]; the command follows --");
         syntax.add("--snapshot", "NAME", m_snapshots, "Serve this snapshot of the store");
         syntax.add_flag("--strict", m_strict, "Exit 125 if anything was not in the mirror");
         syntax.add_flag("--isolate", m_child.isolate,

@@ -1,8 +1,8 @@
 #include "daemon/daemon.hpp"
 #include "mirror/util/error.hpp"
 #include "mirror_tool/command.hpp"
-#include "mirror_tool/output.hpp"
 #include "mirror_tool/options.hpp"
+#include "mirror_tool/output.hpp"
 
 #include <fmt/core.h>
 
@@ -37,7 +37,7 @@ void announce(const store::Store& store, const daemon::Settings& settings, daemo
     bool is_local_only = true;
     for (auto url : daemon.urls()) {
         say(fmt::format("serving {}, {}, on http://{}",
- settings.bundles.empty() ? store.root().string() : util::join(settings.bundles, ", "),
+                        settings.bundles.empty() ? store.root().string() : util::join(settings.bundles, ", "),
                         settings.is_caching ? "as a cache" : "offline", url.host_and_port()));
         is_local_only &= url.host.starts_with("127.") || url.host == "::1";
         url.host = url.host == "0.0.0.0" || url.host == "::" ? "THIS-MACHINE" : url.host;
@@ -59,11 +59,11 @@ public:
         for (const auto& option : daemon::options()) {
             syntax.add(std::string("--") + option.name, option.value_name, m_flags[option.name], option.help);
         }
-        syntax.unexpected_remedy = "It serves the store. `mirror import BUNDLE` puts a bundle there, "
-                                   "--snapshot NAME serves one alone, and --bundle FILE serves a bundle where it lies.";
+        syntax.unexpected_remedy =
+            "It serves the store. `mirror import BUNDLE` puts a bundle there, "
+            "--snapshot NAME serves one alone, and --bundle FILE serves a bundle where it lies.";
         syntax.has_json_flag = false;
-        syntax.examples = {"mirror serve",
-"mirror serve --bundle /media/usb/model.mirror",
+        syntax.examples = {"mirror serve", "mirror serve --bundle /media/usb/model.mirror",
                            "mirror serve --mode cache --listen 0.0.0.0:3143 --max-size 500GiB",
                            "mirror serve --config /etc/mirror/mirror.toml"};
     }

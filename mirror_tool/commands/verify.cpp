@@ -2,8 +2,8 @@
 #include "mirror_tool/command.hpp"
 #include "mirror_tool/options.hpp"
 #include "mirror_tool/output.hpp"
-#include "mirror_tool/snapshot_report.hpp"
 #include "mirror_tool/progress_display.hpp"
+#include "mirror_tool/snapshot_report.hpp"
 
 #include <fmt/core.h>
 

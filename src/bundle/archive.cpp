@@ -24,7 +24,8 @@ public:
         const auto range = m_member->stored_range(chunk);
         const auto frame = m_stored.part(range.offset, range.length).read();
         try {
-            return decompress_frame(frame, chunk.length).copy(buffer.data(), buffer.size(), offset - chunk.offset);
+            return decompress_frame(frame, chunk.length)
+                .copy(buffer.data(), buffer.size(), offset - chunk.offset);
         } catch (const util::Error&) {
             return 0; // The chunk then fails its check, as any other wrong one does.
         }
@@ -78,7 +79,8 @@ Archive::Archive(const util::Path& path) {
     Index index;
     index.snapshot.name = snapshot_name_in(m_tar, path);
     for (const auto& [name, range] : find_members(m_tar, OnBadHeader::search)) {
-        if (auto member = Member::named(name); member && measure(*member, m_tar.part(range.offset, range.length))) {
+        if (auto member = Member::named(name);
+            member && measure(*member, m_tar.part(range.offset, range.length))) {
             auto& file = index.snapshot.files.emplace_back();
             file.urls = {"https://salvaged.invalid/" + member->sha256};
             file.set_digests(*member);
@@ -130,7 +132,8 @@ util::FileSlice Archive::content_of(const Member& member) const {
     if (!member.compressed) {
         return stored.part(0, member.size);
     }
-    return {std::make_shared<FramedContent>(std::shared_ptr<const Member>(m_index, &member), stored), 0, member.size};
+    return {std::make_shared<FramedContent>(std::shared_ptr<const Member>(m_index, &member), stored), 0,
+            member.size};
 }
 
 store::Stamp Archive::stamp_of(const Member& member) const {
@@ -143,7 +146,8 @@ std::string Archive::describe_damage(const Member& member, util::ByteRange range
     const auto stored = member.stored_range(range);
     const auto offset = offset_of(member);
     if (offset + stored.end() > m_tar.length) {
-        return fmt::format("the bundle ends before it does, with {}", m_files->path_at(m_tar.length).string());
+        return fmt::format("the bundle ends before it does, with {}",
+                           m_files->path_at(m_tar.length).string());
     }
     const auto& first = m_files->path_at(offset + stored.offset);
     const auto& last = m_files->path_at(offset + std::max<std::uint64_t>(stored.end(), 1) - 1);
@@ -164,12 +168,14 @@ Archive::Copied Archive::copy(const Member& member, util::File* file,
     const auto content = content_of(member);
     const auto read = [&](std::uint64_t number) -> Chunk {
         const auto range = member.range_of(number);
-        if (file != nullptr && file->size() >= range.end() && member.matches(number, file->read_at(range.offset, range.length))) {
+        if (file != nullptr && file->size() >= range.end() &&
+            member.matches(number, file->read_at(range.offset, range.length))) {
             return {};
         }
         try {
             auto bytes = content.part(range.offset, range.length).read();
-            return member.matches(number, bytes) ? Chunk{std::move(bytes)} : Chunk{{}, describe_damage(member, range)};
+            return member.matches(number, bytes) ? Chunk{std::move(bytes)}
+                                                 : Chunk{{}, describe_damage(member, range)};
         } catch (const util::Error& error) {
             if (error.cause() != util::Error::Cause::damaged) {
                 throw;
@@ -217,13 +223,16 @@ Archive::Copied Archive::copy_whole(const Member& member, util::File* file,
         });
     };
     try {
-        return {decode_member(member, stored, file != nullptr ? file->eager_sink() : [](std::string_view) {})};
+        return {decode_member(
+            member, stored, file != nullptr ? file->eager_sink() : [](std::string_view) {})};
     } catch (const util::Error& error) {
         if (error.kind() == util::Error::Kind::local) {
             throw;
         }
         const util::ByteRange all = {0, member.size};
-        return {member, {all}, error.cause() == util::Error::Cause::damaged ? error.what() : describe_damage(member, all)};
+        return {member,
+                {all},
+                error.cause() == util::Error::Cause::damaged ? error.what() : describe_damage(member, all)};
     }
 }
 

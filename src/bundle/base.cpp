@@ -10,11 +10,12 @@ namespace mirror::bundle {
 
 util::Error lacks_base(const Reader& reader, const util::Strings& missing) {
     const auto& names = reader.index().base.snapshots;
-    return util::Error(fmt::format("{} is a delta, and the store lacks what it leaves out:{}", reader.path().string(),
-                                   util::list_briefly(missing)),
+    return util::Error(
+        fmt::format("{} is a delta, and the store lacks what it leaves out:{}", reader.path().string(),
+                    util::list_briefly(missing)),
         fmt::format("Import its base first{}, or name that bundle too. Or pack again with --since "
-                             "and what `mirror inventory -o FILE` writes here.",
-                             names.empty() ? "" : fmt::format(" ({})", util::join(names, ", "))));
+                    "and what `mirror inventory -o FILE` writes here.",
+                    names.empty() ? "" : fmt::format(" ({})", util::join(names, ", "))));
 }
 
 util::Strings BaseFinder::missing(const Index& index, const std::vector<const Index*>& to_come) {
@@ -55,7 +56,8 @@ util::Strings BaseFinder::missing(const Index& index, const std::vector<const In
             m_sound_files.insert(file.sha256);
         } else if (!index.base.partial.contains(file.sha256)) {
             lines.push_back(fmt::format("{}: {}", file.urls.at(0), *damage));
-        } else if (store::blob_damage(store::PartialFiles(m_store).blob_of(file.sha256, file.size), store::Check::size)) {
+        } else if (store::blob_damage(store::PartialFiles(m_store).blob_of(file.sha256, file.size),
+                                      store::Check::size)) {
             lines.push_back(fmt::format("{}: what was salvaged of it is not in the store", file.urls.at(0)));
         }
     }
@@ -100,8 +102,8 @@ void BaseFinder::require_available(const std::vector<Reader*>& readers) {
     }
 }
 
-void unpack_repository(const Reader& reader, std::size_t position, const util::Path& pack, const BasePacks& base,
-                       git::Repository& staged) {
+void unpack_repository(const Reader& reader, std::size_t position, const util::Path& pack,
+                       const BasePacks& base, git::Repository& staged) {
     const auto& index = reader.index();
     const auto& repository = index.snapshot.repositories.at(position);
     const bool needs_base = index.leaves_out_objects(position);

@@ -40,9 +40,9 @@ private:
     std::set<std::string> m_sound_files;
 };
 
-/// Adds the pack of the index's repository at `position` to `staged`, and has git check it. `pack` is where its
-/// member was copied to.
-void unpack_repository(const Reader& reader, std::size_t position, const util::Path& pack, const BasePacks& base,
-                       git::Repository& staged);
+/// Adds the pack of the index's repository at `position` to `staged`, and has git check it. `pack` is where
+/// its member was copied to.
+void unpack_repository(const Reader& reader, std::size_t position, const util::Path& pack,
+                       const BasePacks& base, git::Repository& staged);
 
 } // namespace mirror::bundle

@@ -115,7 +115,9 @@ public:
 private:
     static std::size_t cores() { return std::clamp(std::thread::hardware_concurrency(), 1U, 4U); }
 
-    util::Path pack_path(std::uint64_t position) const { return m_scratch.path() / fmt::format("{}.pack", position); }
+    util::Path pack_path(std::uint64_t position) const {
+        return m_scratch.path() / fmt::format("{}.pack", position);
+    }
 
     void add_member(util::ChunkDigests digests, MemberSource source) {
         if (m_listed.insert(digests.sha256).second) {
@@ -154,7 +156,8 @@ private:
         const auto gaps = since.partial.find(file.sha256);
         if (since.files.contains(file.sha256)) {
             m_index.base.files.insert(file.sha256);
-        } else if (gaps != since.partial.end() && (gaps->second.empty() || gaps->second.back().end() <= file.size)) {
+        } else if (gaps != since.partial.end() &&
+                   (gaps->second.empty() || gaps->second.back().end() <= file.size)) {
             m_index.base.files.insert(file.sha256);
             add_pieces(file, gaps->second);
         } else {
@@ -169,7 +172,9 @@ private:
         auto& pieces = m_index.base.partial[file.sha256];
         for (const auto& gap : gaps) {
             for (auto offset = gap.offset; offset < gap.end(); offset += k_largest_piece) {
-                auto digests = util::digest_file(content.part(offset, std::min(k_largest_piece, gap.end() - offset))).chunks;
+                auto digests =
+                    util::digest_file(content.part(offset, std::min(k_largest_piece, gap.end() - offset)))
+                        .chunks;
                 pieces.push_back({{offset, digests.size}, digests.sha256});
                 add_member(std::move(digests), {&file, offset});
             }
@@ -181,8 +186,9 @@ private:
         if (!member.is_complete()) {
             member.states = m_content.open_file(*file, store::Check::on_read).checked->digests().states;
         }
-        const bool is_small_archive =
-            file != nullptr && file->package && util::contains(file->package->filename, ".") && member.size <= k_chunk_size;
+        const bool is_small_archive = file != nullptr && file->package &&
+                                      util::contains(file->package->filename, ".") &&
+                                      member.size <= k_chunk_size;
         if (file == nullptr || is_small_archive || !is_worth_measuring(member.size)) {
             on_chunk(member.size);
         } else {
@@ -192,9 +198,12 @@ private:
 
     ReadChunk open(const Member& member, const MemberSource& source) const {
         const auto* file = source.file;
-        const auto bytes = file != nullptr ? m_content.open_file(*file, store::Check::size).part(source.position, member.size)
-                                           : util::FileSlice::open(pack_path(source.position));
-        const auto& url = (file != nullptr ? file->urls : m_index.snapshot.repositories.at(source.position).urls).at(0);
+        const auto bytes =
+            file != nullptr
+                ? m_content.open_file(*file, store::Check::size).part(source.position, member.size)
+                : util::FileSlice::open(pack_path(source.position));
+        const auto& url =
+            (file != nullptr ? file->urls : m_index.snapshot.repositories.at(source.position).urls).at(0);
         return [&member, &url, bytes](std::uint64_t number) {
             auto chunk = bytes.part(number * k_chunk_size, k_chunk_size).read();
             if (!member.matches(number, chunk)) {

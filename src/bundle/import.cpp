@@ -12,7 +12,8 @@ void stage(Staging& staging, Reader& reader, util::Progress& progress) {
     staging.read(reader, progress);
     for (const auto& file : index.snapshot.files) {
         if (index.base.partial.contains(file.sha256) && !staging.complete(file)) {
-            throw lacks_base(reader, {file.urls.at(0) + ": its pieces do not complete what was salvaged of it"});
+            throw lacks_base(reader,
+                             {file.urls.at(0) + ": its pieces do not complete what was salvaged of it"});
         }
     }
     for (std::size_t position = 0; position < index.packs.size(); ++position) {
@@ -23,8 +24,9 @@ void stage(Staging& staging, Reader& reader, util::Progress& progress) {
 /// Adds the bundles' content to `insertion`: each delta after its base, in whatever order they were named.
 void stage_all(store::Store& store, store::Insertion& insertion, std::vector<Reader*> pending,
                std::list<Staging>& stagings, util::Progress& progress) {
-    BaseFinder finder(store, store::Check::digest, [&](const auto& key) { return insertion.usable_packs(key); },
-                      insertion.scratch());
+    BaseFinder finder(
+        store, store::Check::digest, [&](const auto& key) { return insertion.usable_packs(key); },
+        insertion.scratch());
     if (pending.size() > 1) {
         finder.require_available(pending);
     }
@@ -60,7 +62,8 @@ Imported import_bundles(store::Store& store, const util::Strings& paths, const T
     store::Insertion insertion(store);
     insertion.rehearse(additions, policy);
     std::optional<util::FileLock> partial_lock;
-    if (std::ranges::any_of(readers, [](const auto& reader) { return !reader.index().base.partial.empty(); })) {
+    if (std::ranges::any_of(readers,
+                            [](const auto& reader) { return !reader.index().base.partial.empty(); })) {
         partial_lock = store::PartialFiles(store).lock();
     }
     for (const auto& reader : readers) {

@@ -18,14 +18,16 @@ util::ChunkDigests copy_out(const Archive& archive, const Member& member, const 
     auto file = util::File::create(path);
     auto copied = archive.copy(member, &file, [](std::uint64_t) {});
     if (!copied.gaps.empty()) {
-        throw util::Error(copied.problem, k_damaged_remedy, util::Error::Kind::permanent, util::Error::Cause::damaged);
+        throw util::Error(copied.problem, k_damaged_remedy, util::Error::Kind::permanent,
+                          util::Error::Cause::damaged);
     }
     return std::move(copied.digests);
 }
 
 } // namespace
 
-InPlace::InPlace(store::Store& store, const util::Strings& paths, const Trust& trust, util::Progress& progress)
+InPlace::InPlace(store::Store& store, const util::Strings& paths, const Trust& trust,
+                 util::Progress& progress)
     : m_store(store), m_scratch(store.layout), m_unpacked(store) {
     std::vector<Reader*> readers;
     for (const auto& path : distinct_bundles(paths)) {
@@ -46,14 +48,17 @@ InPlace::InPlace(store::Store& store, const util::Strings& paths, const Trust& t
     if (!m_repositories.empty()) {
         git::program();
     }
-    const auto stored_packs = [&](const std::string& key) { return git::packs_in(store.content.git_objects(key)); };
+    const auto stored_packs = [&](const std::string& key) {
+        return git::packs_in(store.content.git_objects(key));
+    };
     BaseFinder(store, store::Check::size, stored_packs, m_scratch.path()).require_available(readers);
     for (const auto& bundle : m_bundles) {
         hash_old_members(bundle, progress);
     }
 }
 
-/// An older bundle has no chunk digests. Making them for a large member takes longer than a client would wait.
+/// An older bundle has no chunk digests. Making them for a large member takes longer than a client would
+/// wait.
 void InPlace::hash_old_members(const Bundle& bundle, util::Progress& progress) {
     constexpr std::uint64_t k_largest_on_demand = 256ULL << 20U;
     for (const auto& file : bundle.reader.index().snapshot.files) {
@@ -102,21 +107,25 @@ std::optional<store::Content> InPlace::open(const std::string& sha256, std::uint
 store::Content InPlace::open_member(const Bundle& bundle, const Member& member) {
     // The content may be read after a reload has replaced these bundles.
     const auto self = weak_from_this().lock();
-    auto bytes = member.is_seekable()
-                     ? bundle.archive.content_of(member)
-                     : util::lazy_slice(member.size, [this, self, &bundle, &member] { return unpack_member(bundle, member); });
+    auto bytes = member.is_seekable() ? bundle.archive.content_of(member)
+                                      : util::lazy_slice(member.size, [this, self, &bundle, &member] {
+                                            return unpack_member(bundle, member);
+                                        });
     if (bytes.length != member.size) {
-        throw util::Error(bundle.archive.describe_damage(member, {0, member.size}), {}, util::Error::Kind::permanent,
-                          util::Error::Cause::damaged);
+        throw util::Error(bundle.archive.describe_damage(member, {0, member.size}), {},
+                          util::Error::Kind::permanent, util::Error::Cause::damaged);
     }
     const auto checked = std::make_shared<store::CheckedContent>(
-        std::move(bytes), m_checks.of(bundle.reader.path().string() + member.sha256, member), m_unpacked.digests_file(member.sha256));
+        std::move(bytes), m_checks.of(bundle.reader.path().string() + member.sha256, member),
+        m_unpacked.digests_file(member.sha256));
     if (member.is_seekable()) {
-        checked->blame = {{}, k_damaged_remedy, [self, &bundle, &member](std::uint64_t offset, std::uint64_t length) {
-            return bundle.archive.describe_damage(member, {offset, length});
-        }};
+        checked->blame = {
+            {}, k_damaged_remedy, [self, &bundle, &member](std::uint64_t offset, std::uint64_t length) {
+                return bundle.archive.describe_damage(member, {offset, length});
+            }};
     } else {
-        checked->blame.remedy = "If `mirror verify` passes its bundle, `mirror gc` deletes the unpacked copy.";
+        checked->blame.remedy =
+            "If `mirror verify` passes its bundle, `mirror gc` deletes the unpacked copy.";
     }
     return store::Content::of(checked, member.size, bundle.archive.stamp_of(member));
 }
@@ -133,16 +142,20 @@ store::Content InPlace::open_patched(const Bundle& bundle, const std::string& sh
     }
     slices.push_back(salvaged.part(end));
     return store::Content::of(std::make_shared<store::CheckedContent>(util::join_slices(std::move(slices)),
-                                                                      m_checks.of(blob.path, {sha256, size}), blob.digests_file),
+                                                                      m_checks.of(blob.path, {sha256, size}),
+                                                                      blob.digests_file),
                               size, salvaged.stamp);
 }
 
 util::FileSlice InPlace::unpack_member(const Bundle& bundle, const Member& member) {
     const std::scoped_lock lock(m_unpacking);
     if (!m_decoded.contains(member.sha256)) {
-        const auto is_sound = [&](const util::Path& folder) { return util::size_on_disk(folder / "content") == member.size; };
+        const auto is_sound = [&](const util::Path& folder) {
+            return util::size_on_disk(folder / "content") == member.size;
+        };
         const auto fill = [&](const util::Path& folder) {
-            store::save_chunk_digests(m_unpacked.digests_file(member.sha256), copy_out(bundle.archive, member, folder / "content"));
+            store::save_chunk_digests(m_unpacked.digests_file(member.sha256),
+                                      copy_out(bundle.archive, member, folder / "content"));
         };
         m_decoded[member.sha256] = m_unpacked.folder(member.sha256, is_sound, fill) / "content";
     }
@@ -156,20 +169,25 @@ std::vector<util::Path> InPlace::git_objects(const std::string& repository_key) 
         return repository.folders;
     }
     auto pending = repository.packs;
-    const auto is_whole = [](const Packed& packed) { return !packed.bundle->reader.index().leaves_out_objects(packed.position); };
+    const auto is_whole = [](const Packed& packed) {
+        return !packed.bundle->reader.index().leaves_out_objects(packed.position);
+    };
     std::vector<util::Path> folders;
     std::vector<git::Pack> base;
     const auto add = [&](const util::Path& objects) {
         folders.push_back(objects);
         for (auto& pack : git::packs_in(objects)) {
-            const auto is_same = [&](const git::Pack& known) { return known.file.filename() == pack.file.filename(); };
+            const auto is_same = [&](const git::Pack& known) {
+                return known.file.filename() == pack.file.filename();
+            };
             if (std::ranges::none_of(base, is_same)) {
                 base.push_back(std::move(pack));
             }
         }
     };
     if (const auto stored = m_store.content.git_objects(repository_key);
-        std::stable_partition(pending.begin(), pending.end(), is_whole) != pending.end() && fs::exists(stored)) {
+        std::stable_partition(pending.begin(), pending.end(), is_whole) != pending.end() &&
+        fs::exists(stored)) {
         add(stored);
     }
     // A delta may have been named before the one that it needs.
@@ -196,7 +214,8 @@ util::Path InPlace::unpack_objects(const Packed& packed, const std::vector<git::
     const auto is_sound = [&](const util::Path& folder) {
         const auto packs = git::packs_in(folder / "objects");
         return packs.size() == (member != nullptr ? 1 : 0) &&
-               std::ranges::all_of(packs, [](const auto& pack) { return store::try_is_sound(pack).value_or(false); });
+               std::ranges::all_of(
+                   packs, [](const auto& pack) { return store::try_is_sound(pack).value_or(false); });
     };
     const auto fill = [&](const util::Path& folder) {
         const auto pack = folder / "bundled.pack";
@@ -205,16 +224,20 @@ util::Path InPlace::unpack_objects(const Packed& packed, const std::vector<git::
                 copy_out(bundle.archive, *member, pack);
             }
         } catch (const util::Error& error) {
-            throw error.cause() == util::Error::Cause::damaged ? error.about(repository.urls.at(0) + " is damaged") : error;
+            throw error.cause() == util::Error::Cause::damaged
+                ? error.about(repository.urls.at(0) + " is damaged")
+                : error;
         }
         git::Repository staged(folder);
-        unpack_repository(bundle.reader, packed.position, pack, [&](const std::string&) { return base; }, staged);
+        unpack_repository(
+            bundle.reader, packed.position, pack, [&](const std::string&) { return base; }, staged);
         fs::remove(staged.objects() / "info/alternates");
         fs::remove(pack);
     };
     // Git has checked the pack for just this history.
-    const auto name = util::sha256_hex(index.packs[packed.position] + git::as_lines(repository.contents.tips()) +
-                                       git::as_lines(repository.contents.shallow, "shallow "));
+    const auto name =
+        util::sha256_hex(index.packs[packed.position] + git::as_lines(repository.contents.tips()) +
+                         git::as_lines(repository.contents.shallow, "shallow "));
     return m_unpacked.folder(name, is_sound, fill) / "objects";
 }
 

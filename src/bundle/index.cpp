@@ -69,7 +69,8 @@ public:
         m_text += ",\n";
     }
 
-    void add_list(std::string_view name, std::size_t count, const std::function<json::object(std::size_t)>& item) {
+    void add_list(std::string_view name, std::size_t count,
+                  const std::function<json::object(std::size_t)>& item) {
         constexpr std::size_t k_batch = 1U << 16U;
         m_text += fmt::format("  \"{}\": [", name);
         for (std::size_t i = 0; i < count; ++i) {
@@ -117,7 +118,10 @@ json::object member_json(const Member& member) {
 }
 
 json::object program_json(const Program& program) {
-    return {{"name", program.name}, {"size", program.size}, {"sha256", program.sha256}, {"platform", program.platform}};
+    return {{"name", program.name},
+            {"size", program.size},
+            {"sha256", program.sha256},
+            {"platform", program.platform}};
 }
 
 json::object base_json(const Base& base) {
@@ -127,7 +131,8 @@ json::object base_json(const Base& base) {
     for (const auto& [sha256, pieces] : base.partial) {
         json::array list;
         for (const auto& piece : pieces) {
-            list.push_back(json::object{{"offset", piece.range.offset}, {"size", piece.range.length}, {"sha256", piece.sha256}});
+            list.push_back(json::object{
+                {"offset", piece.range.offset}, {"size", piece.range.length}, {"sha256", piece.sha256}});
         }
         partial.push_back(json::object{{"sha256", sha256}, {"pieces", std::move(list)}});
     }
@@ -154,8 +159,9 @@ Member read_member(const util::JsonFields& fields) {
         is_valid &= size > 0 && size <= Member::k_largest_frame;
         ends.push_back((ends.empty() ? 0 : ends.back()) + size);
     }
-    if (!is_valid || (!ends.empty() && (!member->compressed || ends.size() != util::chunk_count(member->size) ||
-                                        ends.back() != member->stored_size))) {
+    if (!is_valid ||
+        (!ends.empty() && (!member->compressed || ends.size() != util::chunk_count(member->size) ||
+                           ends.back() != member->stored_size))) {
         throw util::Error(fmt::format("the chunks of {} do not fit its size", name));
     }
     return std::move(*member);
@@ -260,7 +266,8 @@ void require_members_match(const Index& index) {
 
 std::optional<Member> Member::named(std::string_view name) {
     const bool compressed = util::consume_suffix(name, k_compressed_suffix);
-    if (!util::consume_prefix(name, k_member_prefix) || !util::is_lower_hex(name, util::digest_length("sha256"))) {
+    if (!util::consume_prefix(name, k_member_prefix) ||
+        !util::is_lower_hex(name, util::digest_length("sha256"))) {
         return std::nullopt;
     }
     return Member{{std::string(name)}, compressed};
@@ -328,7 +335,8 @@ void serialize(const Index& index, const util::Sink& sink) {
         }
         return repository;
     });
-    writer.add_list("files", snapshot.files.size(), [&](std::size_t i) { return model::to_json(snapshot.files[i]); });
+    writer.add_list("files", snapshot.files.size(),
+                    [&](std::size_t i) { return model::to_json(snapshot.files[i]); });
     if (index.is_delta()) {
         writer.add("base", base_json(index.base));
     }
@@ -356,9 +364,10 @@ Index parse_index(std::string_view text) {
         throw util::Error(
             fmt::format("it is in bundle format {}, and this mirror reads up to format {}", format, k_format),
             format > k_format ? "Use a newer mirror." : "", util::Error::Kind::permanent,
- format > k_format ? util::Error::Cause::newer_format : util::Error::Cause::other);
+            format > k_format ? util::Error::Cause::newer_format : util::Error::Cause::other);
     }
-    const auto covered = text.substr(0, text.size() - std::min(text.size(), checksum_lines(util::sha256_hex("")).size()));
+    const auto covered =
+        text.substr(0, text.size() - std::min(text.size(), checksum_lines(util::sha256_hex("")).size()));
     if (text.substr(covered.size()) != checksum_lines(util::sha256_hex(covered))) {
         throw util::Error("it does not match its own checksum");
     }

@@ -3,12 +3,12 @@
 #include "mirror/bundle/verify.hpp"
 #include "mirror/store/blobs.hpp"
 #include "mirror/store/objects.hpp"
+#include "mirror/store/partial_files.hpp"
 #include "mirror/util/file.hpp"
 #include "mirror/util/folder.hpp"
 #include "mirror/util/json.hpp"
 #include "mirror/util/utf8.hpp"
 #include "parts.hpp"
-#include "mirror/store/partial_files.hpp"
 
 #include <fmt/core.h>
 
@@ -155,7 +155,7 @@ std::string serialize(const Inventory& inventory) {
                                           {"created", util::timestamp()},
                                           {"snapshots", list_json(inventory.snapshots)},
                                           {"files", list_json(inventory.files)},
-{"partial", partial_json(inventory)},
+                                          {"partial", partial_json(inventory)},
                                           {"repositories", std::move(repositories)}});
 }
 
@@ -177,9 +177,11 @@ Inventory take_inventory(store::Store& store, util::Progress& progress) {
         const auto& key = held.first;
         const auto& rows = held.second;
         const util::Activity activity(progress, key);
-        const auto damage = store::history_damage(
-            store::sort_packs(store.content.git_objects(key)).sound, store::contents_of(rows), fs::temp_directory_path(),
-            [&](git::Repository& view, const git::Contents& contents) { inventory.repositories[key].add(view, contents); });
+        const auto damage = store::history_damage(store::sort_packs(store.content.git_objects(key)).sound,
+                                                  store::contents_of(rows), fs::temp_directory_path(),
+                                                  [&](git::Repository& view, const git::Contents& contents) {
+                                                      inventory.repositories[key].add(view, contents);
+                                                  });
         for (std::size_t i = 0; i < rows.size(); ++i) {
             if (damage[i]) {
                 warn_of_unlisted(rows[i].item, *damage[i], progress);

@@ -73,7 +73,8 @@ util::Sink frame_decoder(const Member& member, const util::Sink& output) {
 
 } // namespace
 
-util::ChunkDigests decode_member(const Member& member, const StoredBytes& stored, const util::Sink& on_content) {
+util::ChunkDigests decode_member(const Member& member, const StoredBytes& stored,
+                                 const util::Sink& on_content) {
     util::ChunkHasher content_hasher;
     FanOut content({[&](std::string_view bytes) { content_hasher.update(bytes); }, on_content});
     std::uint64_t content_size = 0;

@@ -79,11 +79,14 @@ int choose_encoding(Member& member, const ReadChunk& read, const OnChunk& on_chu
 void encode_member(const Member& member, int level, const ReadChunk& read, const util::Sink& sink) {
     util::map_in_order(
         util::chunk_count(member.size),
-        [&](std::uint64_t chunk) { return member.compressed ? compress_frame(read(chunk), level) : read(chunk); },
+        [&](std::uint64_t chunk) {
+            return member.compressed ? compress_frame(read(chunk), level) : read(chunk);
+        },
         [&](std::uint64_t chunk, const std::string& bytes) {
             if (bytes.size() != member.stored_range(member.range_of(chunk)).length) {
-                throw util::Error(member.name() + " came out differently the second time that it was compressed",
-                                  "Try again. If it recurs, test this machine's memory.", util::Error::Kind::local);
+                throw util::Error(
+                    member.name() + " came out differently the second time that it was compressed",
+                    "Try again. If it recurs, test this machine's memory.", util::Error::Kind::local);
             }
             sink(bytes);
         });

@@ -186,7 +186,8 @@ void Destination::expect(std::uint64_t size) const {
 
 void Destination::require_space(std::uint64_t size) const {
     if (!is_stream(m_path)) {
-        util::require_space(folder(), size, m_path.string(), "Free some space there, or choose another disk with -o.");
+        util::require_space(folder(), size, m_path.string(),
+                            "Free some space there, or choose another disk with -o.");
     }
 }
 

@@ -1,9 +1,9 @@
 #pragma once
 
+#include "mirror/bundle/reader.hpp"
 #include "mirror/util/digest.hpp"
 #include "mirror/util/error.hpp"
 #include "mirror/util/progress.hpp"
-#include "mirror/bundle/reader.hpp"
 
 #include <vector>
 

@@ -1,14 +1,15 @@
 #include "mirror/bundle/reader.hpp"
 
+#include "member_decoder.hpp"
 #include "mirror/util/file.hpp"
 #include "tar.hpp"
-#include "member_decoder.hpp"
 
 #include <fmt/core.h>
 
 namespace mirror::bundle {
 
-Reader::Reader(const util::Path& path, const Trust& trust, Parts parts) : m_input(std::make_unique<Input>(path, parts)) {
+Reader::Reader(const util::Path& path, const Trust& trust, Parts parts)
+    : m_input(std::make_unique<Input>(path, parts)) {
     try {
         const auto text = read_front();
         check_signature(text, trust); // Before an untrusted index is parsed.
@@ -124,10 +125,7 @@ void Reader::check_parts(util::Progress& progress) {
 }
 
 util::Error Reader::blame(const util::Error& error) const {
-    return error.about(path().string(),
-                       error.kind() == util::Error::Kind::local
-                           ? ""
-                           : k_damaged_remedy);
+    return error.about(path().string(), error.kind() == util::Error::Kind::local ? "" : k_damaged_remedy);
 }
 
 void Reader::read_members(const Handlers& handlers, util::Progress& progress) {
@@ -209,12 +207,14 @@ void Reader::read_member(const Member& member, const Handlers& handlers, const u
     };
     std::optional<util::ChunkDigests> digests;
     try {
-        digests = decode_member(member, stored, path ? file.eager_sink() : [](std::string_view) {});
+        digests = decode_member(
+            member, stored, path ? file.eager_sink() : [](std::string_view) {});
     } catch (const util::Error& error) {
         if (error.kind() == util::Error::Kind::local) {
             throw;
         }
-        if (!is_read || !handlers.on_damaged) { // After a failure of the tar itself, nothing more can be read.
+        if (!is_read ||
+            !handlers.on_damaged) { // After a failure of the tar itself, nothing more can be read.
             throw error.about("damaged in the content of " + url_of(member));
         }
         handlers.on_damaged(member, error);

@@ -35,7 +35,8 @@ public:
             take_repository(staging, position);
         }
         if (m_result.losses.empty() && m_result.problem.empty() && is_whole()) {
-            std::ranges::move(m_insertion.commit({{m_kept.name, &m_kept}}, policy), std::back_inserter(imported.clashes));
+            std::ranges::move(m_insertion.commit({{m_kept.name, &m_kept}}, policy),
+                              std::back_inserter(imported.clashes));
             imported.snapshots.push_back(std::move(m_kept));
             return std::nullopt;
         }
@@ -50,8 +51,8 @@ private:
             return m_archive.emplace(m_reader.emplace(m_path, m_trust, Parts::first));
         } catch (const util::Error& error) {
             // Without its index, nothing shows who made a bundle.
-            if (!m_trust.empty() || error.cause() == util::Error::Cause::newer_format || !Archive::can_open(m_path) ||
-                m_archive.emplace(m_path).index()->members.empty()) {
+            if (!m_trust.empty() || error.cause() == util::Error::Cause::newer_format ||
+                !Archive::can_open(m_path) || m_archive.emplace(m_path).index()->members.empty()) {
                 throw;
             }
             m_result.problem = error.what();
@@ -67,7 +68,8 @@ private:
             m_kept.files.push_back(file);
             return;
         }
-        Loss loss = {file.urls.at(0), "the bundle is a delta, and the store lacks what it leaves out", file.size};
+        Loss loss = {file.urls.at(0), "the bundle is a delta, and the store lacks what it leaves out",
+                     file.size};
         if (const auto damaged = m_damaged.find(file.sha256); damaged != m_damaged.end()) {
             loss = {loss.url, damaged->second.problem, total_length(damaged->second.gaps)};
         } else if (pieces != base.partial.end()) {
@@ -144,7 +146,8 @@ private:
 } // namespace
 
 std::vector<Salvaged> salvage_bundles(store::Store& store, const util::Strings& paths, const Trust& trust,
-                                      store::OnPinnedClash policy, Imported& imported, util::Progress& progress) {
+                                      store::OnPinnedClash policy, Imported& imported,
+                                      util::Progress& progress) {
     std::vector<Salvaged> all;
     for (const auto& path : distinct_bundles(paths)) {
         if (auto salvaged = Salvage(store, path, trust, progress).run(policy, imported)) {

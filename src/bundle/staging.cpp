@@ -76,7 +76,8 @@ bool Staging::has_file(const model::File& file) {
     if (const auto wanted = m_wanted.find(file.sha256); wanted != m_wanted.end() && wanted->second.is_file) {
         return wanted->second.is_read;
     }
-    if (!m_held.contains(file.sha256) && !m_store.content.damage_to(file.sha256, file.size, store::Check::digest)) {
+    if (!m_held.contains(file.sha256) &&
+        !m_store.content.damage_to(file.sha256, file.size, store::Check::digest)) {
         m_held.insert(file.sha256);
     }
     return m_held.contains(file.sha256);
@@ -95,8 +96,9 @@ void Staging::read(Reader& reader, util::Progress& progress) {
     plan(Mode::import);
     if (m_has_leftovers && Archive::can_open(reader.path())) {
         const auto fail = [&](const Member& member, const Archive::Copied& copied) {
-            throw reader.blame(util::Error(fmt::format("damaged in the content of {}: {}",
-                                                       m_index.urls_by_member().at(member.sha256).at(0), copied.problem)));
+            throw reader.blame(
+                util::Error(fmt::format("damaged in the content of {}: {}",
+                                        m_index.urls_by_member().at(member.sha256).at(0), copied.problem)));
         };
         copy_wanted(Archive(reader), fail, progress);
         return;
@@ -105,7 +107,8 @@ void Staging::read(Reader& reader, util::Progress& progress) {
         const auto wanted = m_wanted.find(member.sha256);
         return wanted != m_wanted.end() ? std::optional<util::Path>(wanted->second.path) : std::nullopt;
     };
-    reader.read_members({destination, [this](const Member&, const auto& digests) { accept(digests); }}, progress);
+    reader.read_members({destination, [this](const Member&, const auto& digests) { accept(digests); }},
+                        progress);
 }
 
 std::map<std::string, Archive::Copied> Staging::salvage(const Archive& archive, util::Progress& progress) {
@@ -138,7 +141,8 @@ void Staging::copy_wanted(const Archive& archive, const OnCopied& on_damaged, ut
         const auto& wanted = m_wanted.at(member->sha256);
         auto file = wanted.is_partial ? m_partial.open_to_write(member->sha256, member->size)
                                       : util::File::open(wanted.path, O_RDWR | O_CREAT);
-        auto copied = archive.copy(*member, &file, [&](std::uint64_t bytes) { activity.advance(done += bytes, total); });
+        auto copied = archive.copy(*member, &file,
+                                   [&](std::uint64_t bytes) { activity.advance(done += bytes, total); });
         if (copied.gaps.empty()) {
             accept(copied.digests);
         } else {
@@ -174,8 +178,9 @@ void Staging::add_repository(const Reader& reader, std::size_t position, util::P
     const auto& pack = m_index.packs.at(position);
     const util::Activity activity(progress, repository.urls.at(0));
     git::Repository staged(m_insertion.scratch() / ("repository-" + util::random_hex(8)));
-    unpack_repository(reader, position, pack.empty() ? "" : m_wanted.at(pack).path,
-                      [this](const std::string& key) { return m_insertion.usable_packs(key); }, staged);
+    unpack_repository(
+        reader, position, pack.empty() ? "" : m_wanted.at(pack).path,
+        [this](const std::string& key) { return m_insertion.usable_packs(key); }, staged);
     m_insertion.add_objects(staged, repository);
 }
 

@@ -7,8 +7,8 @@
 #include <archive_entry.h>
 #include <fmt/core.h>
 
-#include <utility>
 #include <numeric>
+#include <utility>
 
 namespace mirror::bundle {
 namespace {
@@ -74,11 +74,13 @@ struct UstarHeader {
 
     bool matches_checksum() const {
         const auto sum_of = [](std::string_view part) {
-            return std::accumulate(part.begin(), part.end(), std::uint64_t{0},
-                                   [](auto sum, char byte) { return sum + static_cast<unsigned char>(byte); });
+            return std::accumulate(part.begin(), part.end(), std::uint64_t{0}, [](auto sum, char byte) {
+                return sum + static_cast<unsigned char>(byte);
+            });
         };
         // The checksum's own field counts as spaces.
-        return bytes.size() == k_record_size && checksum() == sum_of(bytes) - sum_of(bytes.substr(148, 8)) + sum_of("        ");
+        return bytes.size() == k_record_size &&
+               checksum() == sum_of(bytes) - sum_of(bytes.substr(148, 8)) + sum_of("        ");
     }
 
     std::string_view name() const { return text(0, 100); }

@@ -25,7 +25,8 @@ void check_others(const Reader& reader, const std::set<const Member*>& intact, P
     std::uint64_t done = 0;
     for (const auto& member : reader.index().members) {
         if (!intact.contains(&member)) {
-            auto copied = archive.copy(member, nullptr, [&](std::uint64_t bytes) { activity.advance(done += bytes, total); });
+            auto copied = archive.copy(member, nullptr,
+                                       [&](std::uint64_t bytes) { activity.advance(done += bytes, total); });
             if (!copied.gaps.empty()) {
                 problems[member.sha256] = std::move(copied.problem);
             }
@@ -33,7 +34,8 @@ void check_others(const Reader& reader, const std::set<const Member*>& intact, P
     }
 }
 
-util::Error list_damage(const Reader& reader, const Problems& problems, const std::optional<util::Error>& failure) {
+util::Error list_damage(const Reader& reader, const Problems& problems,
+                        const std::optional<util::Error>& failure) {
     const auto urls = reader.index().urls_by_member();
     std::set<std::string> lines;
     for (const auto& [sha256, problem] : problems) {
@@ -45,7 +47,8 @@ util::Error list_damage(const Reader& reader, const Problems& problems, const st
     if (failure) {
         return util::Error(fmt::format("{}\n    {}", failure->what(), list), failure->remedy());
     }
-    return reader.blame(util::Error(lines.size() == 1 ? list : fmt::format("it is damaged in {} places:\n    {}", lines.size(), list)));
+    return reader.blame(util::Error(
+        lines.size() == 1 ? list : fmt::format("it is damaged in {} places:\n    {}", lines.size(), list)));
 }
 
 /// Copies the git packs to `folder`.
@@ -54,7 +57,9 @@ void check_members(Reader& reader, const util::Path& folder, util::Progress& pro
     std::set<const Member*> intact;
     Problems problems;
     const Reader::Handlers handlers = {
-        [&](const Member& member) { return packs.contains(member.sha256) ? std::optional(folder / member.sha256) : std::nullopt; },
+        [&](const Member& member) {
+            return packs.contains(member.sha256) ? std::optional(folder / member.sha256) : std::nullopt;
+        },
         [&](const Member& member, const auto&) { intact.insert(&member); },
         [&](const Member& member, const util::Error& error) { problems[member.sha256] = error.what(); }};
     std::optional<util::Error> failure;
@@ -84,7 +89,8 @@ void verify(Reader& reader, util::Progress& progress, const OnRepository& on_rep
     const util::TempFolder folder;
     check_members(reader, folder.path(), progress);
     for (std::size_t position = 0; position < index.packs.size(); ++position) {
-        if (const auto& repository = index.snapshot.repositories[position]; !index.leaves_out_objects(position)) {
+        if (const auto& repository = index.snapshot.repositories[position];
+            !index.leaves_out_objects(position)) {
             const util::Activity activity(progress, repository.urls.at(0));
             git::Repository staged(folder.path() / std::to_string(position));
             unpack_repository(reader, position, folder.path() / index.packs[position], {}, staged);

@@ -155,8 +155,7 @@ util::Environment upstream_environment(const Repository& workspace, const std::s
 
 } // namespace
 
-Remote::Remote(const Repository& workspace, std::string url, std::stop_token stop,
-               OnProgress on_progress)
+Remote::Remote(const Repository& workspace, std::string url, std::stop_token stop, OnProgress on_progress)
     : m_workspace(workspace.path()), m_url(std::move(url)),
       m_environment(upstream_environment(workspace, m_url)), m_stop(std::move(stop)),
       m_on_progress(std::move(on_progress)) {}
@@ -257,7 +256,8 @@ void Remote::fetch_refspecs(const util::Strings& refspecs, const std::string& op
             on_message(line);
         } else if (const auto bytes = received_bytes(line); bytes && m_on_progress) {
             // Git knows only how many objects are to come, not how large they are.
-            const auto percent = util::parse_number(util::trim(util::cut(util::cut(line, ":").after, "%").before)).value_or(0);
+            const auto percent =
+                util::parse_number(util::trim(util::cut(util::cut(line, ":").after, "%").before)).value_or(0);
             m_on_progress(*bytes, percent == 0 ? 0 : *bytes * 100 / percent);
         }
     };

@@ -104,8 +104,10 @@ void remove_encoding(const util::Path& file, const util::Url& name, const util::
 
 } // namespace
 
-util::ChunkDigests verify_file(const util::FileSlice& file, const WantedFile& wanted, std::optional<util::FileDigests> known) {
-    auto [digests, chunks] = known && known->chunks.size == file.length ? std::move(*known) : util::digest_file(file, wanted.pins);
+util::ChunkDigests verify_file(const util::FileSlice& file, const WantedFile& wanted,
+                               std::optional<util::FileDigests> known) {
+    auto [digests, chunks] =
+        known && known->chunks.size == file.length ? std::move(*known) : util::digest_file(file, wanted.pins);
     for (const auto& [algorithm, expected] : wanted.pins) {
         if (digests.at(algorithm) != expected) {
             throw util::Error(
@@ -120,7 +122,7 @@ util::ChunkDigests verify_file(const util::FileSlice& file, const WantedFile& wa
 }
 
 util::ChunkDigests accept_download(const util::Path& file, const upstream::Downloaded& downloaded,
-                            const WantedFile& wanted, util::Progress& progress) {
+                                   const WantedFile& wanted, util::Progress& progress) {
     const auto name = most_telling_name(wanted.urls, downloaded);
     auto headers = downloaded.headers;
     remove_encoding(file, name, wanted.pins, headers);
@@ -140,7 +142,8 @@ util::ChunkDigests accept_download(const util::Path& file, const upstream::Downl
     }
     try {
         const bool may_be_decoded = downloaded.headers.has("Content-Encoding");
-        return verify_file(util::FileSlice::open(file), wanted, may_be_decoded ? std::nullopt : downloaded.digests);
+        return verify_file(util::FileSlice::open(file), wanted,
+                           may_be_decoded ? std::nullopt : downloaded.digests);
     } catch (const util::Error& error) {
         throw judge() == policy::Verdict::plausible
             ? error

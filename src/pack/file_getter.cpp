@@ -9,9 +9,9 @@
 #include "mirror/net/policy/storage.hpp"
 #include "mirror/net/upstream/blocking_client.hpp"
 #include "mirror/util/error.hpp"
+#include "mirror/util/folder.hpp"
 #include "mirror/util/text.hpp"
 #include "source_failures.hpp"
-#include "mirror/util/folder.hpp"
 
 #include <fmt/core.h>
 
@@ -53,7 +53,8 @@ std::optional<model::Package> package_of(const WantedFile& wanted, const model::
 class FileGetter {
 public:
     FileGetter(Context& context, const WantedFile& wanted, std::optional<std::uint64_t> expected)
-        : m_context(context), m_wanted(wanted), m_name(wanted.name()), m_activity(context.progress, m_name, expected) {}
+        : m_context(context), m_wanted(wanted), m_name(wanted.name()),
+          m_activity(context.progress, m_name, expected) {}
 
     GotFile get() {
         if (auto earlier = m_context.fetched(m_wanted)) {
@@ -131,8 +132,8 @@ private:
             auto content = m_context.store.content.open(held.sha256, held.size, store::Check::size);
             auto expected = m_wanted.pins;
             expected.emplace("sha256", held.sha256);
-            const bool matches =
-                expected.at("sha256") == held.sha256 && util::digest_file(content, expected).whole == expected;
+            const bool matches = expected.at("sha256") == held.sha256 &&
+                                 util::digest_file(content, expected).whole == expected;
             if (matches && m_wanted.check) {
                 m_wanted.check(content);
             }
@@ -164,7 +165,8 @@ private:
             m_activity.advance(done += bytes.size(), local.length);
         });
         try {
-            m_file.set_digests(verify_file(util::FileSlice::whole(std::move(copy)), m_wanted, hasher.finish()));
+            m_file.set_digests(
+                verify_file(util::FileSlice::whole(std::move(copy)), m_wanted, hasher.finish()));
         } catch (const util::Error& error) {
             throw error.about(m_wanted.path.filename().string());
         }
@@ -289,7 +291,8 @@ std::string WantedFile::name() const {
 
 std::uint64_t known_size_to_get(Context& context, const WantedFile& wanted) {
     if (const auto pin = wanted.pins.find("sha256");
-        (pin != wanted.pins.end() && context.store.content.has_file(pin->second)) || context.fetched(wanted)) {
+        (pin != wanted.pins.end() && context.store.content.has_file(pin->second)) ||
+        context.fetched(wanted)) {
         return 0;
     }
     return wanted.path.empty() ? wanted.size : util::size_on_disk(wanted.path);

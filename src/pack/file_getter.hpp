@@ -27,8 +27,8 @@ std::uint64_t known_size_to_get(Context& context, const WantedFile& wanted);
 /// By what a failed pack left of it.
 std::uint64_t space_already_taken(Context& context, const WantedFile& wanted);
 
-/// Reuses a stored copy that matches the pins, or else gets the file and adds it to the insertion. `expected` is
-/// as for util::Progress::begin.
+/// Reuses a stored copy that matches the pins, or else gets the file and adds it to the insertion. `expected`
+/// is as for util::Progress::begin.
 GotFile get_file(Context& context, const WantedFile& wanted, std::optional<std::uint64_t> expected = {});
 
 /// Recreates a forge's archive from its repository, as the forge made it, and writes it to `file`. Throws

@@ -74,7 +74,9 @@ upstream::Downloaded FileSource::fetch(const upstream::Request& request, util::R
     const auto on_state = [&](const std::string& state) { remember(address::redacted(m_url), state); };
     constexpr std::size_t k_connections = 4;
     return m_context->client(m_wanted->anonymous)
-        .download({request, m_file, m_wanted->pins, on_progress, m_state, on_state, m_context->options.jobs == 1 ? 1 : k_connections}, retrier);
+        .download({request, m_file, m_wanted->pins, on_progress, m_state, on_state,
+                   m_context->options.jobs == 1 ? 1 : k_connections},
+                  retrier);
 }
 
 /// Servers refuse an expired link or token with all sorts of statuses, so any refusal earns a new one.

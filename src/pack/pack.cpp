@@ -65,7 +65,8 @@ void merge_by_url(WantedFiles& wanted) {
             if (!file || file->anonymous != (earlier == &anonymous)) {
                 continue;
             }
-            if (file->anonymous && file->urls.size() == 1 && file->pins.empty() && trusted.contains(url_of(*file))) {
+            if (file->anonymous && file->urls.size() == 1 && file->pins.empty() &&
+                trusted.contains(url_of(*file))) {
                 file.reset();
             } else if (const auto first = earlier->emplace(url_of(*file), file.get()); !first.second) {
                 merge_into(*first.first->second, *file);
@@ -105,7 +106,8 @@ std::vector<model::File> pack_files(Context& context, WantedFiles wanted,
         wanted.size(),
         [&](std::size_t i) {
             const auto file = std::move(wanted[i]);
-            context.attempt(*file, file->name(), [&] { files[i] = get_file(context, *file, sizes[i]).record; });
+            context.attempt(*file, file->name(),
+                            [&] { files[i] = get_file(context, *file, sizes[i]).record; });
         },
         weight);
     std::erase_if(files, [](const auto& file) { return file.urls.empty(); });
@@ -162,10 +164,11 @@ void add_files(Context& context, model::Manifest& manifest, const std::function<
 
 } // namespace
 
-model::Snapshot make_snapshot(store::Store& store, model::Manifest whole,
- const PackOptions& options, util::Progress& progress) {
+model::Snapshot make_snapshot(store::Store& store, model::Manifest whole, const PackOptions& options,
+                              util::Progress& progress) {
     // A scan needs the whole manifest, so that it does not bring back entries that the options left out.
-    const bool may_scan = std::ranges::any_of(whole.git, [&](const auto& entry) { return options.scan || entry.scan; });
+    const bool may_scan =
+        std::ranges::any_of(whole.git, [&](const auto& entry) { return options.scan || entry.scan; });
     const auto before_selection = may_scan ? whole : model::Manifest();
     auto selected = model::select_entries(std::move(whole), options.selection);
     if (selected.git.empty() && selected.files.empty() && selected.packages.empty()) {
@@ -198,7 +201,8 @@ model::Snapshot make_snapshot(store::Store& store, model::Manifest whole,
 
     std::vector<model::File> objects;
     add_files(
-        context, found, [&] { objects = pack_files(context, as_wanted(std::move(lfs_objects))); }, snapshot.files);
+        context, found, [&] { objects = pack_files(context, as_wanted(std::move(lfs_objects))); },
+        snapshot.files);
     append(snapshot.files, std::move(objects));
     util::release_free_memory();
     snapshot.repositories = context.repositories.finish();

@@ -45,14 +45,17 @@ util::Error no_match(const std::string& pattern, const git::Listing& listing) {
                     util::nearest(pattern, names)));
 }
 
-/// The names that start as the pattern does, so that a manifest of many names is not matched against them all.
+/// The names that start as the pattern does, so that a manifest of many names is not matched against them
+/// all.
 std::set<std::string> candidates_for(const std::string& pattern, const git::Refs& refs) {
     const auto wildcard = pattern.find_first_of("*?[\\");
     std::set<std::string> names;
     for (const std::string_view prefix : {std::string_view(), git::k_branch_prefix, git::k_tag_prefix}) {
         const auto start = std::string(prefix) + pattern.substr(0, wildcard);
         for (auto ref = refs.lower_bound(start);
-             ref != refs.end() && (wildcard == std::string::npos ? ref->first == start : ref->first.starts_with(start)); ++ref) {
+             ref != refs.end() &&
+             (wildcard == std::string::npos ? ref->first == start : ref->first.starts_with(start));
+             ++ref) {
             names.insert(ref->first);
         }
     }

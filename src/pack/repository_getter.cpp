@@ -69,7 +69,9 @@ git::Workspace& RepositoryGetter::workspace() {
 }
 
 git::Remote RepositoryGetter::remote_at(const RepositoryUrl& url, util::Activity& activity) {
-    const auto on_progress = [&activity](std::uint64_t bytes, std::uint64_t total) { activity.advance(bytes, total); };
+    const auto on_progress = [&activity](std::uint64_t bytes, std::uint64_t total) {
+        activity.advance(bytes, total);
+    };
     if (!m_options.anonymous) {
         return {repository(), url.as_written(), m_context.jobs.stop_token(), on_progress};
     }
@@ -203,7 +205,8 @@ util::Strings RepositoryGetter::get_entry(const model::GitEntry& entry) {
     auto patterns = entry.refs;
     patterns.push_back(entry.head);
     std::erase_if(patterns, [](const auto& pattern) { // Branches and tags are always listed.
-        return !pattern.starts_with("refs/") || pattern.starts_with(git::k_branch_prefix) || pattern.starts_with(git::k_tag_prefix);
+        return !pattern.starts_with("refs/") || pattern.starts_with(git::k_branch_prefix) ||
+               pattern.starts_with(git::k_tag_prefix);
     });
 
     util::Strings commits;

@@ -42,7 +42,8 @@ private:
     http::Task<> copy_body() {
         auto piece = co_await next_piece();
         while (!piece.empty()) {
-            m_sink->note_progress(m_writer.size() + piece.size(), m_fetched.timed.response.body_size.value_or(0));
+            m_sink->note_progress(m_writer.size() + piece.size(),
+                                  m_fetched.timed.response.body_size.value_or(0));
             const bool is_wanted =
                 co_await m_writer.write(piece, m_writer.size() + piece.size() <= m_sink->max_size);
             if (!is_wanted) {

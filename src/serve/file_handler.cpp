@@ -4,11 +4,11 @@
 #include "mirror/address/secrets.hpp"
 #include "mirror/ecosystems/table.hpp"
 #include "mirror/net/policy/storage.hpp"
+#include "mirror/serve/recent_replies.hpp"
 #include "mirror/store/retry_if_changed.hpp"
 #include "mirror/util/digest.hpp"
 #include "mirror/util/folder.hpp"
 #include "mirror/util/gzip.hpp"
-#include "mirror/serve/recent_replies.hpp"
 
 #include <fmt/core.h>
 
@@ -169,8 +169,7 @@ Reply FileHandler::send(const Query& query, const model::File& file) const {
     if (!is_reading(query.request)) {
         return read_only_reply();
     }
-    return file_reply(query.request, file,
-                      m_holdings.store.content.open_file(file, store::Check::on_read));
+    return file_reply(query.request, file, m_holdings.store.content.open_file(file, store::Check::on_read));
 }
 
 std::optional<Cached> FileHandler::open(store::CacheEntry entry, Need need) const {
@@ -197,7 +196,8 @@ std::optional<Cached> FileHandler::open(store::CacheEntry entry, Need need) cons
     return Cached{std::move(entry), std::move(*content)};
 }
 
-std::optional<Cached> FileHandler::find_cached(const util::Url& url, const http::Headers& request, Need need) const {
+std::optional<Cached> FileHandler::find_cached(const util::Url& url, const http::Headers& request,
+                                               Need need) const {
     if (!m_holdings.includes_cache) {
         return std::nullopt;
     }
@@ -225,7 +225,8 @@ std::optional<Cached> FileHandler::find_decoded(const util::Url& url, http::Head
     return cached;
 }
 
-std::optional<Cached> FileHandler::find_equivalent(const Route& route, const http::Headers& request, Need need) const {
+std::optional<Cached> FileHandler::find_equivalent(const Route& route, const http::Headers& request,
+                                                   Need need) const {
     const auto urls = equivalent_urls(route);
     std::optional<util::Error> failure; // A damaged copy must not hide a sound one under another spelling.
     for (const auto& url : urls) {

@@ -49,7 +49,8 @@ std::optional<Reply> FileHandler::send(const Query& query, const StoredFiles::Re
                                        const ecosystems::LabelledFile& labelled) const {
     const auto& [file, labels] = labelled;
     const auto* packed = std::get_if<model::File>(&record);
-    auto cached = packed != nullptr ? std::nullopt : open(std::get<store::CacheEntry>(record), need_of(query.request));
+    auto cached =
+        packed != nullptr ? std::nullopt : open(std::get<store::CacheEntry>(record), need_of(query.request));
     if (packed == nullptr && !cached) {
         return std::nullopt;
     }

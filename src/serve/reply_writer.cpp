@@ -30,12 +30,16 @@ http::Task<> deliver(http::Writer& writer, const Reply& reply) {
 
 /// Returns nothing if the body is too large, is still arriving, or is not yet at hand.
 std::optional<std::string> read_small_body(const Reply& reply, std::uint64_t largest) {
-    if (const auto* text = std::get_if<std::string>(&reply.body); text != nullptr && text->size() <= largest) {
+    if (const auto* text = std::get_if<std::string>(&reply.body);
+        text != nullptr && text->size() <= largest) {
         return *text;
     }
     const auto* part = std::get_if<util::FileSlice>(&reply.body);
-    if (const auto extent = part != nullptr && part->length > 0 && part->length <= largest ? part->first_extent() : std::nullopt) {
-        if (auto bytes = extent->file->read_at(extent->offset, extent->length); bytes.size() == part->length) {
+    if (const auto extent = part != nullptr && part->length > 0 && part->length <= largest
+                                ? part->first_extent()
+                                : std::nullopt) {
+        if (auto bytes = extent->file->read_at(extent->offset, extent->length);
+            bytes.size() == part->length) {
             return bytes;
         }
     }
@@ -122,7 +126,9 @@ http::Task<bool> ReplyWriter::respond(Exchange& exchange) {
         }
         reply.outcome = Outcome::error;
         log(exchange, writer.body_bytes_sent(), false);
-        throw error.cause() == util::Error::Cause::damaged ? error : error.about(address::redacted(exchange.route.value().url));
+        throw error.cause() == util::Error::Cause::damaged
+            ? error
+            : error.about(address::redacted(exchange.route.value().url));
     }
     log(exchange, writer.body_bytes_sent(), true);
     co_return writer.keeps_alive();

@@ -36,8 +36,9 @@ Content BlobOpener::open_and_verify(const Blob& blob, Check check) {
     Content content = {util::FileSlice::whole(std::move(file)), {blob.path, status.st_ctim}};
     util::ChunkDigests known = {blob.sha256, blob.size};
     if (check == Check::on_read) {
-        return Content::of(std::make_shared<CheckedContent>(content, m_memory.of(blob.path, known), blob.digests_file),
-                           blob.size, content.stamp);
+        return Content::of(
+            std::make_shared<CheckedContent>(content, m_memory.of(blob.path, known), blob.digests_file),
+            blob.size, content.stamp);
     }
     if (check == Check::digest) {
         const auto found = util::digest_file(content).chunks;

@@ -39,7 +39,8 @@ bool browse_mounted(const Index::Mounted& mounted, std::vector<T> model::Snapsho
     }
     for (auto id = selection.snapshot; const auto& item : (*found)->snapshot().*list) {
         if (++id > selection.after &&
-            (selection.words.empty() || selection.is_met_by(util::compact_json(to_json(item)))) && !visit(id, item)) {
+            (selection.words.empty() || selection.is_met_by(util::compact_json(to_json(item)))) &&
+            !visit(id, item)) {
             break;
         }
     }
@@ -78,14 +79,14 @@ std::vector<Held<model::Snapshot>> Browser::summaries() {
 
 void Browser::for_each(const Selection& selection, const Visit<model::File>& visit) {
     if (!browse_mounted(m_mounted, &model::Snapshot::files, selection, visit)) {
- browse_table(m_database, "files", model::read_file, selection, visit);
-}
+        browse_table(m_database, "files", model::read_file, selection, visit);
+    }
 }
 
 void Browser::for_each(const Selection& selection, const Visit<model::Repository>& visit) {
     if (!browse_mounted(m_mounted, &model::Snapshot::repositories, selection, visit)) {
- browse_table(m_database, "repositories", model::read_repository, selection, visit);
-}
+        browse_table(m_database, "repositories", model::read_repository, selection, visit);
+    }
 }
 
 } // namespace mirror::store

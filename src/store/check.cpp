@@ -50,10 +50,12 @@ public:
     }
 
     /// One result for each of the parts, which are of one repository.
-    std::vector<std::optional<Finding>> damage_to(const std::vector<git::Contents>& parts, const util::Path& objects) {
+    std::vector<std::optional<Finding>> damage_to(const std::vector<git::Contents>& parts,
+                                                  const util::Path& objects) {
         SortedPacks packs;
         for (const auto& pack : git::packs_in(objects)) {
-            (m_depth == Check::size || try_is_sound(pack).value_or(false) ? packs.sound : packs.damaged).push_back(pack);
+            (m_depth == Check::size || try_is_sound(pack).value_or(false) ? packs.sound : packs.damaged)
+                .push_back(pack);
         }
         std::vector<std::optional<Finding>> findings;
         for (const auto& problem : history_damage(packs.sound, parts, m_scratch.path())) {
@@ -106,10 +108,15 @@ std::string remedy_for(Need need, const std::string& slot) {
                            : "");
 }
 
-Damage damage_in(const std::string& slot, const std::string& name, Damage::Part part, const util::Strings& urls,
-                 const Finding& finding) {
-    return {part, urls.at(0), name + (is_bundle_slot(slot) ? ", unpacked by run" : ""), finding.problem,
-            remedy_for(finding.need, slot), util::Strings(urls.begin() + 1, urls.end()), slot};
+Damage damage_in(const std::string& slot, const std::string& name, Damage::Part part,
+                 const util::Strings& urls, const Finding& finding) {
+    return {part,
+            urls.at(0),
+            name + (is_bundle_slot(slot) ? ", unpacked by run" : ""),
+            finding.problem,
+            remedy_for(finding.need, slot),
+            util::Strings(urls.begin() + 1, urls.end()),
+            slot};
 }
 
 void check_snapshots(Store& store, Inspector& inspector, CheckReport& report) {
@@ -123,7 +130,8 @@ void check_snapshots(Store& store, Inspector& inspector, CheckReport& report) {
         names[slot] = snapshot->name;
         for (const auto& file : snapshot->files) {
             if (const auto finding = inspector.damage_to(file)) {
-                report.damage.push_back(damage_in(slot, snapshot->name, Damage::Part::file, file.urls, *finding));
+                report.damage.push_back(
+                    damage_in(slot, snapshot->name, Damage::Part::file, file.urls, *finding));
                 report.damage.back().blob = store.layout.blob_of(file.sha256, file.size);
             }
         }
@@ -138,7 +146,8 @@ void check_snapshots(Store& store, Inspector& inspector, CheckReport& report) {
         const auto findings = inspector.damage_to(contents_of(rows), store.layout.objects(key));
         for (std::size_t i = 0; i < rows.size(); ++i) {
             if (const auto& slot = rows[i].slot; findings[i]) {
-                report.damage.push_back(damage_in(slot, names[slot], Damage::Part::repository, rows[i].item.urls, *findings[i]));
+                report.damage.push_back(
+                    damage_in(slot, names[slot], Damage::Part::repository, rows[i].item.urls, *findings[i]));
                 report.damage.back().key = key;
             }
         }

@@ -102,7 +102,8 @@ void CheckedContent::mark_checked() const {
     with_checks([&] { m_checks->passed = std::move(versions); });
 }
 
-const util::ChunkDigests& CheckedContent::digests(const std::function<void(std::uint64_t)>& on_progress) const {
+const util::ChunkDigests&
+CheckedContent::digests(const std::function<void(std::uint64_t)>& on_progress) const {
     const auto is_complete = [this] { return m_checks->digests.is_complete(); };
     if (!with_checks(is_complete)) {
         const ChunkTurn turn(*m_checks, ChunkTurn::k_all_chunks);
@@ -110,28 +111,29 @@ const util::ChunkDigests& CheckedContent::digests(const std::function<void(std::
             hash_whole(on_progress);
         } else if (!is_complete()) {
             with_checks([&] {
- m_checks->digests.states = std::move(loaded.states);
- m_checks->passed.resize(util::chunk_count(m_bytes.length));
-});
+                m_checks->digests.states = std::move(loaded.states);
+                m_checks->passed.resize(util::chunk_count(m_bytes.length));
+            });
         }
     }
     return m_checks->digests;
 }
 
 void CheckedContent::hash_whole(const std::function<void(std::uint64_t)>& on_progress) const {
-    m_bytes.prepare();
+    naming_damage([this] { m_bytes.prepare(); });
     auto versions = all_versions();
     if (versions == m_checks->failed) {
         throw mismatch(m_bytes);
     }
     util::ChunkHasher hasher;
     std::uint64_t done = 0;
-    m_bytes.copy_to([&](std::string_view bytes) {
+    const util::Sink hash = [&](std::string_view bytes) {
         hasher.update(bytes);
         if (on_progress) {
             on_progress(done += bytes.size());
         }
-    });
+    };
+    naming_damage([&] { m_bytes.copy_to(hash); });
     auto found = hasher.finish();
     if (found.sha256 != m_checks->digests.sha256 || found.size != m_bytes.length) {
         m_checks->failed = std::move(versions);
@@ -147,34 +149,30 @@ void CheckedContent::hash_whole(const std::function<void(std::uint64_t)>& on_pro
 void CheckedContent::read_chunk(std::uint64_t chunk, std::span<char> buffer) const {
     const auto& expected = digests();
     const auto bytes = bytes_of(chunk);
-    std::optional<util::Error> failure;
     try {
-        if (!expected.matches(chunk, {buffer.data(), bytes.read_at(0, buffer)})) {
-            failure = mismatch(bytes);
+        std::size_t count = 0;
+        naming_damage([&] { count = bytes.read_at(0, buffer); });
+        if (!expected.matches(chunk, {buffer.data(), count})) {
+            throw mismatch(bytes);
         }
-    } catch (const util::Error& error) {
-        if (error.cause() != util::Error::Cause::damaged && error.system_code() != EIO) {
-            throw;
-        }
-        failure = damage(error.what());
-    }
-    with_checks([&] {
-        if (failure) {
+    } catch (const util::Error&) {
+        with_checks([&] {
             m_checks->damaged_chunk = chunk;
             m_checks->passed[chunk] = 0;
-        } else if (m_checks->damaged_chunk == chunk) {
+        });
+        throw;
+    }
+    with_checks([&] {
+        if (m_checks->damaged_chunk == chunk) {
             m_checks->damaged_chunk.reset();
         }
     });
-    if (failure) {
-        throw util::Error(*failure);
-    }
 }
 
 bool CheckedContent::check_in_place(std::uint64_t chunk) const {
     digests();
     const auto bytes = bytes_of(chunk);
-    bytes.prepare();
+    naming_damage([&] { bytes.prepare(); });
     const auto version = version_of(chunk);
     if (!version) {
         return false;
@@ -219,7 +217,8 @@ std::optional<util::Extent> CheckedContent::extent_at(std::uint64_t offset, std:
     const auto version = version_of_file(*extent->file);
     auto end = offset;
     with_checks([&] {
-        while (end < offset + extent->length && !m_checks->passed.empty() && m_checks->passed[end / k_chunk_size] == version) {
+        while (end < offset + extent->length && !m_checks->passed.empty() &&
+               m_checks->passed[end / k_chunk_size] == version) {
             end += k_chunk_size - end % k_chunk_size;
         }
     });
@@ -251,9 +250,21 @@ void CheckedContent::check_ahead(std::uint64_t offset, std::uint64_t length) con
     }
 }
 
-util::Error CheckedContent::damage(const std::string& problem) const {
-    return util::Error(blame.subject.empty() ? problem : fmt::format("{} is damaged: {}", blame.subject, problem),
-                       blame.remedy, util::Error::Kind::permanent, util::Error::Cause::damaged);
+util::Error CheckedContent::damage(const std::string& problem, const std::string& remedy) const {
+    return util::Error(
+        blame.subject.empty() ? problem : fmt::format("{} is damaged: {}", blame.subject, problem),
+        remedy.empty() ? blame.remedy : remedy, util::Error::Kind::permanent, util::Error::Cause::damaged);
+}
+
+void CheckedContent::naming_damage(const std::function<void()>& read) const {
+    try {
+        read();
+    } catch (const util::Error& error) {
+        if (error.cause() != util::Error::Cause::damaged && error.system_code() != EIO) {
+            throw;
+        }
+        throw damage(error.what(), error.remedy());
+    }
 }
 
 util::Error CheckedContent::mismatch(const util::FileSlice& range) const {

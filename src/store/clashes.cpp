@@ -13,7 +13,9 @@ namespace {
 /// Lists each clash once.
 class ClashList {
 public:
-    bool has(const std::string& what, const std::string& slot) const { return m_known.contains({what, slot}); }
+    bool has(const std::string& what, const std::string& slot) const {
+        return m_known.contains({what, slot});
+    }
 
     void add(Clash clash) {
         if (m_known.emplace(clash.what, clash.other_snapshot).second) {
@@ -78,8 +80,8 @@ void find_package_clashes(const std::vector<Held<model::File>>& before, const st
         const auto is_about_it = [&](const std::string& url) { return clashes.has(url, held.slot); };
         if (held.slot != slot && other.package->filename == file.package->filename &&
             other.sha256 != file.sha256 && std::ranges::none_of(other.urls, is_about_it)) {
-            clashes.add({file.package->filename + " on the package index", held.slot,
-                               !other.pins.empty(), true});
+            clashes.add(
+                {file.package->filename + " on the package index", held.slot, !other.pins.empty(), true});
         }
     }
 }
@@ -113,8 +115,8 @@ void find_repository_clashes(const std::vector<Held<model::Repository>>& before,
         const auto& contents = other.item.contents;
         for (const auto& [name, id] : contents.refs) {
             if (now.refs.contains(name) && now.refs.at(name) == id && then.refs[name] != id) {
-                clashes.add({fmt::format("{} of {}", name, url), other.slot,
-                                   name.starts_with(git::k_tag_prefix)});
+                clashes.add(
+                    {fmt::format("{} of {}", name, url), other.slot, name.starts_with(git::k_tag_prefix)});
             }
         }
         for (const auto& name : tags_hidden_by_branches(contents.refs, repository.contents.refs, now.refs)) {
@@ -164,9 +166,9 @@ void refuse_pinned(const std::string& name, const std::vector<Clash>& clashes) {
         }
     }
     if (!pinned.empty()) {
-        throw util::Error(
-            fmt::format("{} would change what other snapshots have pinned:{}", name, util::list_briefly(pinned)),
-            "Import with --replace to let it win, or use it alone with `mirror run BUNDLE`.");
+        throw util::Error(fmt::format("{} would change what other snapshots have pinned:{}", name,
+                                      util::list_briefly(pinned)),
+                          "Import with --replace to let it win, or use it alone with `mirror run BUNDLE`.");
     }
 }
 
@@ -174,7 +176,8 @@ void warn_of_pinned(const std::vector<Clash>& clashes, util::Progress& progress)
     util::Strings warnings;
     for (const auto& clash : clashes) {
         if (clash.pinned) {
-            warnings.push_back(fmt::format("{} differs from what the snapshot {} pinned; this store now serves the new one",
+            warnings.push_back(
+                fmt::format("{} differs from what the snapshot {} pinned; this store now serves the new one",
                             clash.what, clash.other_snapshot));
         }
     }

@@ -42,7 +42,7 @@ std::string stream_description(Database& database, std::int64_t snapshot, const 
 /// True if that description is not needed: it is of an unpacked bundle, or a later snapshot has its slot.
 bool is_obsolete(const std::string& slot, std::int64_t id, const Slots& slots) {
     return is_bundle_slot(slot) || std::any_of(slots.upper_bound(id), slots.end(),
-                                            [&](const auto& held) { return held.second == slot; });
+                                               [&](const auto& held) { return held.second == slot; });
 }
 
 } // namespace

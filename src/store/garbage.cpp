@@ -40,9 +40,10 @@ Needed find_needed(Store& store) {
         const auto snapshot = store.index.find(slot).value_or(model::Snapshot());
         for (const auto& file : snapshot.files) {
             needed.blobs.insert(file.sha256);
-            if (is_salvage_slot(slot) && blob_damage(store.layout.blob_of(file.sha256, file.size), Check::size)) {
- needed.partial.insert(file.sha256);
-}
+            if (is_salvage_slot(slot) &&
+                blob_damage(store.layout.blob_of(file.sha256, file.size), Check::size)) {
+                needed.partial.insert(file.sha256);
+            }
         }
         for (const auto& repository : snapshot.repositories) {
             auto& entry = needed.repositories[store.layout.objects(repository.key())];
@@ -68,8 +69,10 @@ std::vector<util::Path> unneeded_paths(const Layout& layout, const Needed& neede
         return needed.blobs.contains(path.stem()) &&
                (path == blob || (path == damaged_path(blob) && !fs::exists(blob)));
     });
-    add_unless(layout.chunk_digests(), [&](const auto& path) { return needed.blobs.contains(path.filename()); });
-    add_unless(layout.partial_files(), [&](const auto& path) { return needed.partial.contains(path.stem()); });
+    add_unless(layout.chunk_digests(),
+               [&](const auto& path) { return needed.blobs.contains(path.filename()); });
+    add_unless(layout.partial_files(),
+               [&](const auto& path) { return needed.partial.contains(path.stem()); });
     add_unless(layout.repositories(), [&](const auto& path) { return needed.repositories.contains(path); });
     return leftovers;
 }

@@ -2,10 +2,10 @@
 
 #include "mirror/address/file_key.hpp"
 #include "mirror/address/secrets.hpp"
+#include "mirror/store/mounted.hpp"
 #include "mirror/util/text.hpp"
 #include "rows.hpp"
 #include "schema.hpp"
-#include "mirror/store/mounted.hpp"
 
 #include <fmt/core.h>
 
@@ -55,8 +55,9 @@ std::vector<Held<T>> select(Database& database, const char* sql, std::string_vie
     return rows;
 }
 
-std::vector<Held<model::File>> select_files(Database& database, const char* sql, const Index::Mounted& mounted,
-                                            MountedKey kind, const std::string& key, KeyMatch match) {
+std::vector<Held<model::File>> select_files(Database& database, const char* sql,
+                                            const Index::Mounted& mounted, MountedKey kind,
+                                            const std::string& key, KeyMatch match) {
     auto rows = select(database, sql, key, model::read_file);
     for (const auto& snapshot : mounted) {
         snapshot->find_files(kind, key, match, rows);
@@ -68,8 +69,9 @@ std::vector<Held<model::File>> select_files(Database& database, const Index::Mou
                                             const util::Url& url) {
     std::vector<Held<model::File>> rows;
     for (const auto& key : address::lookup_keys(url)) {
-        std::ranges::move(select_files(database, k_files_by_key, mounted, MountedKey::url, key, KeyMatch::whole),
-                          std::back_inserter(rows));
+        std::ranges::move(
+            select_files(database, k_files_by_key, mounted, MountedKey::url, key, KeyMatch::whole),
+            std::back_inserter(rows));
     }
     std::ranges::stable_sort(rows, {}, &Held<model::File>::id);
     return rows;
@@ -242,7 +244,8 @@ std::string Index::time_of(const std::string& slot) {
 bool Index::has_any(const Scope& scope, const std::string& sql,
                     const std::function<bool(const model::Snapshot&)>& test) {
     const std::scoped_lock lock(m_mutex);
-    bool found = std::ranges::any_of(mounted(scope), [&](const auto& each) { return test(each->snapshot()); });
+    bool found =
+        std::ranges::any_of(mounted(scope), [&](const auto& each) { return test(each->snapshot()); });
     for (const auto& [id, slot] : slots_in(m_database)) {
         if (!found && covers(scope, slot)) {
             m_database.run(sql.c_str(), {id}, [&](const auto&) { found = true; });
@@ -255,7 +258,8 @@ bool Index::has_file_over(std::uint64_t size, const Scope& scope) {
     const auto is_over = [&](const model::File& file) { return file.size > size; };
     return has_any(scope,
                    fmt::format("SELECT 1 FROM files WHERE snapshot = ? AND CAST(substr(record, instr(record, "
-                               "'\"size\":') + 7, 20) AS INTEGER) > {} LIMIT 1", size),
+                               "'\"size\":') + 7, 20) AS INTEGER) > {} LIMIT 1",
+                               size),
                    [&](const auto& snapshot) { return std::ranges::any_of(snapshot.files, is_over); });
 }
 
@@ -265,8 +269,9 @@ bool Index::has_repositories(const Scope& scope) {
 }
 
 bool Index::has_ftp_files(const Scope& scope) {
-    return has_any(scope, "SELECT 1 FROM files WHERE snapshot = ? AND instr(record, '\"ftp://') LIMIT 1",
-                   [](const auto& snapshot) { return std::ranges::any_of(snapshot.files, &model::File::has_ftp_url); });
+    return has_any(
+        scope, "SELECT 1 FROM files WHERE snapshot = ? AND instr(record, '\"ftp://') LIMIT 1",
+        [](const auto& snapshot) { return std::ranges::any_of(snapshot.files, &model::File::has_ftp_url); });
 }
 
 util::Error Index::no_such_snapshot(const std::string& name) {
@@ -286,18 +291,21 @@ std::vector<Held<model::File>> Index::files_like(const util::Url& url, const Sco
 std::vector<Held<model::File>> Index::files_of_package(const std::string& key, const Scope& scope) {
     const std::scoped_lock lock(m_mutex);
     const auto sql = fmt::format(k_files_by_package, files_table(m_database));
-    return within(scope, select_files(m_database, sql.c_str(), m_mounted, MountedKey::package, key, KeyMatch::whole));
+    return within(
+        scope, select_files(m_database, sql.c_str(), m_mounted, MountedKey::package, key, KeyMatch::whole));
 }
 
 std::vector<Held<model::File>> Index::files_under(const std::string& prefix, const Scope& scope) {
     const std::scoped_lock lock(m_mutex);
-    return within(scope, select_files(m_database, k_files_by_prefix, m_mounted, MountedKey::url, prefix, KeyMatch::prefix));
+    return within(scope, select_files(m_database, k_files_by_prefix, m_mounted, MountedKey::url, prefix,
+                                      KeyMatch::prefix));
 }
 
 std::vector<Held<model::File>> Index::packages_under(const std::string& prefix, const Scope& scope) {
     const std::scoped_lock lock(m_mutex);
     const auto sql = fmt::format(k_packages_by_prefix, files_table(m_database));
-    return within(scope, select_files(m_database, sql.c_str(), m_mounted, MountedKey::package, prefix, KeyMatch::prefix));
+    return within(scope, select_files(m_database, sql.c_str(), m_mounted, MountedKey::package, prefix,
+                                      KeyMatch::prefix));
 }
 
 std::vector<Held<model::Repository>> Index::repositories(const std::string& key, const Scope& scope) {

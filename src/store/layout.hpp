@@ -38,7 +38,9 @@ public:
     /// The object folder that all snapshots of a repository share.
     util::Path objects(const std::string& repository_key) const;
     /// A read-only store that has no authority gets one that lasts as long as this process.
-    util::Path authority() const { return (util::entries_of(m_root / "ca").empty() ? writable_root() : m_root) / "ca"; }
+    util::Path authority() const {
+        return (util::entries_of(m_root / "ca").empty() ? writable_root() : m_root) / "ca";
+    }
     util::Path temporary() const { return writable_root() / "tmp"; }
     util::Path cache() const { return m_root / "cache"; }
     util::Path cache_database() const { return cache() / "cache.db"; }

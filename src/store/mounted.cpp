@@ -58,7 +58,8 @@ void MountedSnapshot::find_files(Key kind, const std::string& key, Match match,
     find(kind == Key::url ? m_urls : m_packages, key, match, m_snapshot->files, rows);
 }
 
-void MountedSnapshot::find_repositories(const std::string& key, std::vector<Held<model::Repository>>& rows) const {
+void MountedSnapshot::find_repositories(const std::string& key,
+                                        std::vector<Held<model::Repository>>& rows) const {
     find(m_repositories, key, Match::whole, m_snapshot->repositories, rows);
 }
 

@@ -38,8 +38,8 @@ std::map<util::Strings, std::vector<std::size_t>> mergeable_groups(const git::Re
     std::map<util::Strings, std::vector<std::size_t>> groups;
     for (std::size_t i = 0; i < parts.size(); ++i) {
         const std::set<std::string> boundary(parts[i].shallow.begin(), parts[i].shallow.end());
-        const bool has_history =
-            std::ranges::any_of(parts[i].tips(), [&](const auto& tip) { return !boundary.contains(commits[tip]); });
+        const bool has_history = std::ranges::any_of(
+            parts[i].tips(), [&](const auto& tip) { return !boundary.contains(commits[tip]); });
         groups[has_history ? parts[i].shallow : util::Strings{"no history"}].push_back(i);
     }
     return groups;
@@ -127,7 +127,8 @@ std::optional<std::string> history_damage(const std::vector<git::Pack>& packs, c
 }
 
 std::vector<std::optional<std::string>>
-history_damage(const std::vector<git::Pack>& packs, const std::vector<git::Contents>& parts, const util::Path& scratch,
+history_damage(const std::vector<git::Pack>& packs, const std::vector<git::Contents>& parts,
+               const util::Path& scratch,
                const std::function<void(git::Repository&, const git::Contents&)>& on_whole) {
     const util::TempFolder folder(scratch);
     git::Repository repository(folder.path());

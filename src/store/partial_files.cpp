@@ -9,7 +9,8 @@ Blob PartialFiles::blob_of(const std::string& sha256, std::uint64_t size) const 
     return {m_layout.partial_files() / sha256, sha256, size, m_layout.partial_files() / (sha256 + ".chunks")};
 }
 
-std::optional<std::vector<util::ByteRange>> PartialFiles::gaps_in(const std::string& sha256, std::uint64_t size) const {
+std::optional<std::vector<util::ByteRange>> PartialFiles::gaps_in(const std::string& sha256,
+                                                                  std::uint64_t size) const {
     const auto blob = blob_of(sha256, size);
     util::ChunkDigests digests = {sha256, size};
     if (blob_damage(blob, Check::size) || !load_chunk_digests(blob.digests_file, digests)) {

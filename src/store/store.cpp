@@ -53,12 +53,14 @@ std::shared_ptr<MountedContent> StoredContent::mounted() const {
     return m_mounted;
 }
 
-std::vector<util::Path> StoredContent::git_objects_of(const std::vector<Held<model::Repository>>& rows) const {
+std::vector<util::Path>
+StoredContent::git_objects_of(const std::vector<Held<model::Repository>>& rows) const {
     std::set<util::Path> folders;
     const auto outside = mounted();
     for (const auto& row : rows) {
         const auto key = row.item.key();
-        const auto own = outside && is_bundle_slot(row.slot) ? outside->git_objects(key) : std::vector{git_objects(key)};
+        const auto own =
+            outside && is_bundle_slot(row.slot) ? outside->git_objects(key) : std::vector{git_objects(key)};
         folders.insert(own.begin(), own.end());
     }
     return {folders.begin(), folders.end()};

@@ -6,7 +6,8 @@
 namespace mirror::store {
 
 Unpacked::Unpacked(const Store& store)
-    : m_layout(store.layout), m_lock(util::FileLock::acquire(m_layout.unpacked_lock(), util::FileLock::Mode::shared)) {}
+    : m_layout(store.layout),
+      m_lock(util::FileLock::acquire(m_layout.unpacked_lock(), util::FileLock::Mode::shared)) {}
 
 util::Path Unpacked::folder(const std::string& name, const std::function<bool(const util::Path&)>& is_sound,
                             const std::function<void(const util::Path&)>& fill) {

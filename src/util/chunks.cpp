@@ -59,9 +59,11 @@ bool ChunkDigests::matches(std::uint64_t chunk, std::string_view bytes) const {
     const auto state_after = [&](std::uint64_t number) {
         return std::string_view(states).substr(number * k_state_size, k_state_size);
     };
-    auto context = chunk == 0 ? initial_context() : context_after(chunk * k_chunk_size, state_after(chunk - 1));
+    auto context =
+        chunk == 0 ? initial_context() : context_after(chunk * k_chunk_size, state_after(chunk - 1));
     hash_bytes(context, bytes);
-    return chunk + 1 == chunk_count(size) ? final_hex(context) == sha256 : state_of(context) == state_after(chunk);
+    return chunk + 1 == chunk_count(size) ? final_hex(context) == sha256
+                                          : state_of(context) == state_after(chunk);
 }
 
 ChunkHasher::ChunkHasher() : m_context(std::make_shared<SHA256_CTX>(initial_context())) {}

@@ -250,8 +250,9 @@ std::string list_briefly(const Strings& items) {
     for (std::size_t i = 0; i < std::min(items.size(), k_most_listed); ++i) {
         text += "\n    " + items[i];
     }
-    return items.size() > k_most_listed ? fmt::format("{}\n    and {} more", text, items.size() - k_most_listed)
-                                        : text;
+    return items.size() > k_most_listed
+               ? fmt::format("{}\n    and {} more", text, items.size() - k_most_listed)
+               : text;
 }
 
 std::string timestamp(std::time_t time) {

@@ -64,6 +64,45 @@ std::optional<std::string> zstd_decoded(std::string_view frames) {
     return ZSTD_isError(size) != 0 ? std::nullopt : std::optional(buffer.substr(0, size));
 }
 
+std::string two_chunks_of(const std::string& pattern) {
+    auto content = pattern + '.';
+    while (content.size() <= util::k_chunk_size) {
+        content += content;
+    }
+    return content.substr(0, util::k_chunk_size + 1 + pattern.size());
+}
+
+/// Returns the stored bytes.
+std::string add_member(MadeBundle& made, char kind, const std::string& bytes) {
+    const bool is_long = kind == 'l' || kind == 'f';
+    const auto content = is_long       ? two_chunks_of(bytes)
+                         : kind == 'z' ? zstd_decoded(bytes).value_or("")
+                                       : bytes;
+    util::ChunkHasher hasher;
+    hasher.update(content);
+    bundle::Member member = {hasher.finish(), kind == 'c' || kind == 'z' || kind == 'f'};
+    auto stored = kind == 'c' ? zstd_encoded(bytes) : kind == 'z' ? bytes : content;
+    if (kind == 'f') {
+        stored = zstd_encoded(content.substr(0, util::k_chunk_size));
+        member.frame_ends.push_back(stored.size());
+        stored += zstd_encoded(content.substr(util::k_chunk_size));
+        member.frame_ends.push_back(stored.size());
+    }
+    member.stored_sha256 = util::sha256_hex(stored);
+    member.stored_size = stored.size();
+    // The one-pass decoder also takes old formats and huge windows, so a given frame may be refused.
+    made.is_regular &= kind != 'z' || stored == zstd_encoded(content);
+    made.contents[member.sha256] = content;
+    made.members.push_back(std::move(member));
+    return stored;
+}
+
+std::string chunk_fields(const bundle::Member& member) {
+    const auto& ends = member.frame_ends;
+    return (member.states.empty() ? "" : fmt::format(R"("chunks":"{}",)", util::to_base64(member.states))) +
+           (ends.empty() ? "" : fmt::format(R"("frames":[{},{}],)", ends[0], ends[1] - ends[0]));
+}
+
 std::string filled_index(std::string text, const MadeBundle& made) {
     for (const auto& program : made.programs) {
         text = util::replace_all(
@@ -74,10 +113,11 @@ std::string filled_index(std::string text, const MadeBundle& made) {
     for (std::size_t number = 1; const auto& member : made.members) {
         text = util::replace_all(text, fmt::format("${}", number), member.sha256);
         text = util::replace_all(text, fmt::format("#{}", number), std::to_string(member.size));
+        text = util::replace_all(text, fmt::format("%{}", number), chunk_fields(member));
         text = util::replace_all(text, fmt::format("@{}", number++),
-                                 fmt::format(R"({{"name":"{}","size":{},"sha256":"{}","content_size":{}}})",
-                                             member.name(), member.stored_size, member.stored_sha256,
-                                             member.size));
+                                 fmt::format(R"({{{}"name":"{}","size":{},"sha256":"{}","content_size":{}}})",
+                                             chunk_fields(member), member.name(), member.stored_size,
+                                             member.stored_sha256, member.size));
     }
     return fmt::format("{}  \"checksum\": \"{}\"\n}}\n", text, util::sha256_hex(text));
 }
@@ -110,17 +150,8 @@ MadeBundle make_bundle(std::string_view recipe) {
         } else if (kind == 'x') {
             entries.push_back({"PaxHeader", bytes, 'x'});
         } else {
-            const auto decoded = kind == 'z' ? zstd_decoded(bytes) : bytes;
-            const auto content = decoded.value_or("");
-            const auto stored = kind == 'c' ? zstd_encoded(bytes) : bytes;
-            const bundle::Member member = {{util::sha256_hex(content), content.size()},
-                                           kind == 'c' || kind == 'z', util::sha256_hex(stored),
-                                           stored.size()};
-            // The one-pass decoder also takes old formats and huge windows, so a given frame may be refused.
-            made.is_regular &= kind != 'z' || stored == zstd_encoded(content);
-            made.members.push_back(member);
-            made.contents[member.sha256] = content;
-            entries.push_back({member.name(), stored});
+            auto stored = add_member(made, kind, bytes);
+            entries.push_back({made.members.back().name(), std::move(stored)});
         }
     }
     made.index = filled_index(std::string(front.before), made);

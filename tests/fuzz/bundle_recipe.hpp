@@ -12,9 +12,11 @@
 //   c  a member, to be compressed            s  a signature
 //   z  a member that is zstd already         e  edits to the tar: two bytes of offset, and the new byte
 //   t  the program `mirror`
+//   l  a member of two chunks, plain, made by repeating the section
+//   f  the same, in zstd frames
 //
 // In the index, $N is the Nth member's digest, #N its size, and @N its entry in "members". @T is the
-// program's entry.
+// program's entry. %N is its "chunks" and "frames" alone, with a comma after each.
 
 namespace mirror::fuzz {
 

@@ -2,7 +2,8 @@
 
 #include "bundle_recipe.hpp"
 #include "mirror/address/file_key.hpp"
-#include "mirror/bundle/reader.hpp"
+#include "mirror/bundle/archive.hpp"
+#include "mirror/store/blobs.hpp"
 #include "targets.hpp"
 
 #include <fmt/core.h>
@@ -27,12 +28,11 @@ std::optional<bundle::Index> read_whole(std::string_view tar, std::map<std::stri
     try {
         Silence progress;
         bundle::Reader reader(path_to(file));
-        reader.read_members(
-            {[&](const bundle::Member& member) {
-                require(!contents.contains(member.sha256), "no member is written twice");
-                return path_to(contents[member.sha256] = util::File::in_memory());
-            }},
-            progress);
+        reader.read_members({[&](const bundle::Member& member) {
+                                require(!contents.contains(member.sha256), "no member is written twice");
+                                return path_to(contents[member.sha256] = util::File::in_memory());
+                            }},
+                            progress);
         return reader.index();
     } catch (const util::Error& refusal) {
         require(std::string_view(refusal.what()).starts_with(path_to(file).string()),
@@ -57,7 +57,9 @@ bool lists_its_members(const MadeBundle& made) {
                std::equal(listed.begin(), listed.end(), made.members.begin(), made.members.end(),
                           [](const auto& a, const auto& b) {
                               return a.name() == b.name() && a.size == b.size &&
-                                     a.stored_sha256 == b.stored_sha256 && a.stored_size == b.stored_size;
+                                     a.stored_sha256 == b.stored_sha256 && a.stored_size == b.stored_size &&
+                                     (a.states.empty() || a.states == b.states) &&
+                                     (a.frame_ends.empty() || a.frame_ends == b.frame_ends);
                           });
     } catch (const util::Error&) {
         return false;
@@ -84,12 +86,57 @@ void check_index(const bundle::Index& index, const std::map<std::string, util::F
     require(bundle::serialize(bundle::parse_index(text)) == text, "an index reads back as it was written");
 }
 
+/// Serves a member in place, and salvages it. Returns whether both gave all of it.
+bool read_in_place(const bundle::Archive& archive, const bundle::Member& member, const MadeBundle& made) {
+    const auto known = made.contents.find(member.sha256);
+    const auto is_right = [&](std::string_view bytes) {
+        return known != made.contents.end() && bytes == known->second;
+    };
+    auto file = util::File::in_memory();
+    const bool is_salvaged = archive.copy(member, &file, [](std::uint64_t) {}).gaps.empty();
+    require(!is_salvaged || is_right(file.read_at(0, member.size)),
+            "a salvaged member has the bytes that went in");
+    const auto content = member.is_seekable() ? archive.content_of(member) : util::FileSlice();
+    if (content.length != member.size || member.size == 0) {
+        return is_salvaged;
+    }
+    const util::FileSlice checked = {
+        std::make_shared<store::CheckedContent>(content, store::CheckMemory().of("", member), ""), 0,
+        member.size};
+    std::string served;
+    const auto damage =
+        store::damage_found_by([&] { checked.copy_to([&](std::string_view bytes) { served += bytes; }); });
+    require(damage || is_right(served), "a member that is served whole has the bytes that went in");
+    return is_salvaged && !damage;
+}
+
+/// How many members cannot be had in place; nothing if the index cannot be read.
+std::optional<std::size_t> count_lost(std::string_view tar, const MadeBundle& made) {
+    const auto file = util::File::in_memory(tar);
+    std::optional<bundle::Archive> archive;
+    bool has_index = true;
+    try {
+        archive.emplace(bundle::Reader(path_to(file), {}, bundle::Parts::first));
+    } catch (const util::Error&) {
+        archive.emplace(path_to(file));
+        has_index = false;
+    }
+    std::size_t lost = 0;
+    for (const auto& member : archive->index()->members) {
+        constexpr std::uint64_t k_largest_tried =
+            8 * util::k_chunk_size; // An import would refuse for want of room.
+        lost += member.size <= k_largest_tried && read_in_place(*archive, member, made) ? 0U : 1U;
+    }
+    return has_index ? std::optional(lost) : std::nullopt;
+}
+
 } // namespace
 
 void bundles(std::string_view input) {
     const auto made = make_bundle(input);
     std::map<std::string, util::File> contents;
     const auto index = read_whole(made.tar, contents);
+    const auto lost = count_lost(made.tar, made);
     if (!index) {
         require(!made.is_regular || !lists_its_members(made), "a sound bundle is accepted");
         return;
@@ -106,6 +153,10 @@ void bundles(std::string_view input) {
         const auto at = std::hash<std::string_view>()(input) % made.tar.size();
         contents.clear();
         require(!read_whole(made.tar.substr(0, at), contents), "a bundle that is cut short is refused");
+        require(lost == 0U, "all of a sound bundle is served in place");
+        auto flipped = made.tar;
+        flipped[at] = static_cast<char>(flipped[at] ^ 1);
+        require(count_lost(flipped, made).value_or(0) <= 1, "one flipped bit costs at most one member");
     }
 }
 

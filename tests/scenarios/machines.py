@@ -68,6 +68,10 @@ class Machine:
         """Runs a script under `mirror run`, where a miss is a failure unless another is expected."""
         return self.mirror("run", *([] if status else ["--strict"]), bundle, "--", "sh", "-ec", script, status=status)
 
+    def with_mounts(self, mounts, script, status=0):
+        """Runs a script after the commands in `mounts`, in a namespace of its own."""
+        return self.run("unshare", "-Urm", "sh", "-ec", f"{mounts}\n{script}", status=status)
+
     def via(self, daemon, script, status=0):
         return self.run("sh", "-ec", f'eval "$(curl -fsS {daemon.url}/env.sh)"; {script}', status=status)
 
@@ -130,6 +134,10 @@ class Daemon:
     def read(self, url, headers=None):
         with self.open(url, headers) as response:
             return response.read()
+
+    def bytes_read(self):
+        """All that it has read or sent from files."""
+        return int(Path(f"/proc/{self.process.pid}/io").read_text().split()[1])
 
     def reload(self):
         """Returns what the daemon says of it."""

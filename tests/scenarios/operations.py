@@ -7,15 +7,17 @@ import re
 import shutil
 from typing import NamedTuple
 
-from faults import NO_FAULT, Injector
+from faults import KILLED, NO_FAULT, Injector
 from machines import LISTENING, PROGRAMS, Daemon, Machine, Repository, eventually
-from samples import FRESH, entry, random_bytes, sha256, wheel
+from origin import RangedFile
+from samples import FRESH, MIB, entry, random_bytes, sha256, spoil, wheel
 
 FILE = "http://files.test/changing.bin"
 SHARED = "http://files.test/shared.bin"
 PAGE = "http://index.test/simple/alpha/"
 PROJECT = "http://git.test:8080/acme/project"  # With a port, https is not tried first.
 SHARED_BYTES = random_bytes(500)
+LONG_FILE = random_bytes(2 * MIB + 500)
 ALL = ("files", "repository")
 
 
@@ -189,6 +191,60 @@ class Pack(Command):
             assert self.describe(self.world, self.output) == self.expected
 
 
+class PackWithoutStore(Pack):
+    def __init__(self, world):
+        super().__init__(world, "files")
+        self.words.append("--no-store")
+        self.after = self.before
+
+    def repeat(self, served=None):
+        super().repeat()
+        assert list(self.world.disk.glob(".*.packing")) == []
+        return True
+
+
+class Salvage(Command):
+    """It serves nothing new. Its work shows in how little the second trip then has to carry."""
+
+    def __init__(self, world):
+        world.new.file = LONG_FILE
+        damaged = world.bundle(world.new)
+        spoil(damaged, LONG_FILE, MIB + 5)
+        super().__init__(world, ["import", "--salvage", damaged], {}, {})
+
+    def perform(self, fault=NO_FAULT):
+        status, words, _ = super().perform(fault)
+        return Outcome(0 if status == 3 else status or -1, words, status == 3)
+
+    def repeat(self, served=None):
+        super().repeat()
+        assert self.pack_the_rest().stat().st_size < MIB + 20_000
+        return True
+
+    def pack_the_rest(self):
+        self.machine.mirror("inventory", "-o", "have.json")
+        self.machine.mirror("export", "demo", "--store", "elsewhere", "--since", "have.json", "-o", "rest.mirror")
+        return self.machine.home / "rest.mirror"
+
+
+class RunInPlace(Command):
+    """A clone and a download from a bundle, which leave the store serving nothing."""
+
+    def __init__(self, world):
+        world.new.file = LONG_FILE
+        fetch = f"rm -rf got; git clone -q -b v2 {PROJECT} got; curl -fsS -o got/file {FILE}"
+        super().__init__(world, ["run", world.bundle(world.new), "--", "sh", "-ec", fetch], {}, {})
+
+    def perform(self, fault=NO_FAULT):
+        outcome = super().perform(fault)
+        if outcome.is_done:
+            assert (self.machine.read("got/v"), self.machine.read("got/file")) == (b"v2", LONG_FILE)
+        elif outcome.status != KILLED:  # The client has failed, or `run` itself, and either must say why.
+            assert re.search("mirror: (error|warning): |fatal: ", outcome.words)
+            return Outcome(1, "mirror: error: ", False)
+        return outcome
+
+
 class Fill(Operation):
     """A caching daemon's whole life, with one client. `ask` returns whether that was served what upstream has."""
 
@@ -303,6 +359,25 @@ def import_replacing(world):
     return Command(world, ["import", world.bundle(world.new)], *states)
 
 
+def import_rest(world):
+    salvage = Salvage(world)
+    salvage.repeat()
+    return Command(world, ["import", salvage.pack_the_rest()], {}, world.new.served())
+
+
+def pack_in_segments(world):
+    world.new.file = LONG_FILE * 8
+    pack = Pack(world, "files")
+    RangedFile(world.origin, FILE, world.new.file)
+    pack.words.remove("-j1")
+    return pack
+
+
+def fill_long_file(world):
+    world.new.file = LONG_FILE
+    return FillFile(world, replaces=False)
+
+
 def remove(world):
     world.machine.mirror("import", world.other_bundle(), world.bundle(world.old))
     return Remove(world, ["remove", "demo"], world.other | world.old.served(), world.other)
@@ -325,9 +400,15 @@ OPERATIONS = {
     "replace": import_replacing,
     "pack_files": lambda world: Pack(world, "files"),
     "pack_repository": lambda world: Pack(world, "repository"),
+    "pack_in_segments": pack_in_segments,
+    "pack_without_store": PackWithoutStore,
+    "salvage": Salvage,
+    "import_rest": import_rest,
+    "run_in_place": RunInPlace,
     "remove": remove,
     "gc": gc,
     "fill_file": lambda world: FillFile(world, replaces=False),
+    "fill_long_file": fill_long_file,
     "refill_file": lambda world: FillFile(world, replaces=True),
     "fill_repository": FillRepository,
     "refill_repository": lambda world: FillRepository(world, packs=1),

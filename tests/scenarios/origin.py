@@ -101,6 +101,28 @@ class Request(http.server.BaseHTTPRequestHandler):
         self.send(206 if start else 200, body[start:], {"ETag": etag, "Content-Range": span}, cut)
 
 
+class RangedFile:
+    """Serves any range of a body. `before` sees each request and its first byte, and returns true to stop there."""
+
+    def __init__(self, origin, url, body, before=lambda request, first: False):
+        self.body, self.before, self.etag, self.ranges, self.most = body, before, '"1"', [], None
+        origin.on(url, self.answer)
+
+    def answer(self, request):
+        span = request.headers["Range"] if request.headers.get("If-Range", self.etag) == self.etag else None
+        first, last = span.removeprefix("bytes=").split("-") if span else (0, "")
+        first, last = int(first), int(last or len(self.body) - 1)
+        self.ranges.append((first, last))
+        if not self.before(request, first):
+            self.send(request, first, last, bool(span))
+
+    def send(self, request, first, last, is_range):
+        headers = {"ETag": self.etag, "Accept-Ranges": "bytes"}
+        headers["Content-Range"] = f"bytes {first}-{last}/{len(self.body)}" if is_range else None
+        cut = self.most if self.most is not None and self.most <= last - first else None
+        request.send(206 if is_range else 200, self.body[first : last + 1], headers, cut)
+
+
 class Origin(http.server.ThreadingHTTPServer):
     request_queue_size = 64
 

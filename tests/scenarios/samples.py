@@ -10,6 +10,7 @@ import zipfile
 from urllib.parse import unquote
 
 URL = "https://files.test/a.bin"
+MIB = 1 << 20
 FRAME = "https://github.com/acme/frame"
 FRESH = {"Cache-Control": "max-age=3600"}
 HTML = {"Content-Type": "text/html"}
@@ -20,6 +21,11 @@ DEP = "https://github.com/acme/dep"
 
 def random_bytes(size, seed=1):
     return random.Random(seed).randbytes(size)
+
+
+def compressible_bytes(size, seed=1):
+    """They shrink to about half, and no two ranges are alike."""
+    return random_bytes(size // 2, seed).hex().encode()
 
 
 def sha256(content):
@@ -85,6 +91,24 @@ def flip_byte(path, position):
     content[position] ^= 0x10
     path.chmod(0o644)
     path.write_bytes(content)
+
+
+def spoil(bundle, content, position=0):
+    """Flips a byte of the member that holds this content, at that position of its stored bytes."""
+    with tarfile.open(bundle) as tar:
+        member = next(member for member in tar if sha256(content) in member.name)
+    flip_byte(bundle, member.offset_data + position)
+
+
+def without_chunks(bundle):
+    """The bundle as releases before chunk digests wrote it."""
+
+    def strip(index):
+        for member in index["members"]:
+            member.pop("chunks", None)
+            member.pop("frames", None)
+
+    return with_index(members_of(bundle), strip)
 
 
 def size_of(folder):

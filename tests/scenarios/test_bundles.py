@@ -72,7 +72,7 @@ def test_an_import_killed_part_way_leaves_only_harmless_leftovers(pack_files, fa
     bundle = pack_files({URL: random_bytes(9_000_000)})
     with far.start("mirror", "import", "/dev/stdin", stdin=subprocess.PIPE) as process:
         process.stdin.buffer.write(bundle.read_bytes()[:7_000_000])
-        eventually(lambda: any(path.stat().st_size > 1_000_000 for path in far.store.glob("tmp/*/*/*")))
+        eventually(lambda: any(path.stat().st_size > 1_000_000 for path in far.store.glob("tmp/*/*")))
         process.kill()
     assert "Harmless leftovers" in far.mirror("check", "--deep")
     assert far.held() == ("", [])

@@ -19,6 +19,7 @@ from samples import members_of, sha256
 
 FIRST = FIXTURES / "format1.mirror"
 LATER = [FIXTURES / "format2-delta.mirror", FIXTURES / "format2-recorded.mirror"]
+LONG = b"chunk 0\n" * 131072 + b"chunk 1\n" * 131072 + b"chunk 2\n" * 100
 
 
 def test_the_fixtures_are_as_they_were_made():
@@ -117,3 +118,48 @@ def test_an_inventory_of_format_1_is_the_base_of_a_delta(far, machine, serve):
     assert f"blobs/sha256/{sha256(BYTES)}" not in members_of(newer.home / "delta.mirror")
     lay_out_store(far, "format1")
     assert_serves_all_three(far, serve(newer.home / "delta.mirror", LATER[1]))
+
+
+def test_older_bundles_are_served_in_place(far, serve):
+    assert_serves_all_three(far, serve(flags=[word for path in (FIRST, *LATER) for word in ("--bundle", path)]))
+    assert far.held() == ("", [])
+
+
+def test_the_fixtures_of_chunks_and_salvage_are_as_they_were_made():
+    files = sorted(
+        path for start in ("chunks1", "format7", "salvage", "unpacked3") for path in FIXTURES.glob(f"{start}*")
+    )
+    assert (
+        sha256(b"".join(path.read_bytes() for path in files))
+        == "e7f58bae47f05c00ffb299f450a4bbdf5be76e68c5f66d966a5abea9fe3fb590"
+    )
+
+
+def test_a_bundle_with_chunk_digests_and_frames(far, serve):
+    bundle = FIXTURES / "chunks1.mirror"
+    far.mirror("verify", bundle)
+    assert far.under(bundle, "curl -fsS -r 1048568-1048583 http://files.test/long") == "chunk 0\nchunk 1\n"
+    assert sha256(serve(bundle).read("http://files.test/long")) == sha256(LONG)
+
+
+def test_a_bundle_of_format_7_completes_a_salvaged_store(far, serve):
+    bundle = FIXTURES / "format7-pieces.mirror"
+    lay_out_store(far, "salvage3")
+    far.mirror("gc")
+    assert far.under(bundle, "curl -fsS http://files.test/long | sha256sum").split()[0] == sha256(LONG)
+    assert sha256(serve(bundle).read("http://files.test/long")) == sha256(LONG)
+    far.mirror("check", "--deep")
+
+
+def test_an_inventory_with_a_partial_file_is_the_base_of_a_delta(near):
+    near.mirror("import", FIXTURES / "chunks1.mirror")
+    assert "It completes a salvage" in near.mirror("export", "long", "--since", FIXTURES / "salvage1-inventory.json")
+    assert list(members_of(near.home / "long.mirror"))[1:] == list(members_of(FIXTURES / "format7-pieces.mirror"))[1:]
+
+
+def test_what_an_earlier_run_unpacked_is_collected(far, serve):
+    lay_out_store(far, "unpacked3")
+    far.mirror("check", "--deep")
+    assert_serves_first(far, serve(flags=["--bundle", FIRST]))
+    far.mirror("gc")
+    assert far.held() == ("", [])

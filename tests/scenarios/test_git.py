@@ -311,12 +311,3 @@ def test_an_import_mends_its_snapshot_and_saves_what_it_can_of_others(pack, far,
     assert depth_of(far, serve(old, flags=["--snapshot", "old"]), "v2") == 2
     far.mirror("check", "--deep", "--json", status=len(still_damaged))
     assert [damage["snapshot"] for damage in json.loads(far.stdout)["damage"]] == still_damaged
-
-
-@pytest.mark.usefixtures("releases")
-def test_a_failed_run_mends_its_unpacked_objects(pack, far):
-    bundle = pack(entry("git", url=FRAME))
-    far.under(bundle, "true")
-    rot_blob_of(2, far)
-    assert "is mended; run the command again" in far.under(bundle, f"git clone {FRAME} c", status=128)
-    assert far.under(bundle, f"git clone -q {FRAME} c; cat c/version") == "4"

@@ -115,11 +115,14 @@ def test_a_damaged_pack_that_nothing_needs_is_dropped(far, store):
     assert not spare.exists()
 
 
-def test_a_damaged_unpacked_bundle_is_unpacked_again(far):
-    far.under(FIRST, "true")
-    flip_byte(far.store / "blobs/sha256" / sha256(BYTES), 100)
-    assert places(check(far, "--repair", status=0)["repaired"]) == [(f"{FILES}/a.bin", "first, unpacked by run")]
+@pytest.mark.parametrize("words", [["check", "--repair"], ["gc"]])
+def test_a_bundle_that_an_older_run_unpacked_is_dropped(far, words):
+    lay_out_store(far, "unpacked3")
+    flip_byte(blob := far.store / "blobs/sha256" / sha256(BYTES), 100)
+    assert places(check(far, "--deep", status=1)["damage"]) == [(f"{FILES}/a.bin", "first, unpacked by run")]
     assert far.under(FIRST, f"curl -fsS {FILES}/a.bin | sha256sum").startswith(sha256(BYTES))
+    far.mirror(*words)
+    assert (check(far, "--deep", status=0)["snapshots"], blob.exists()) == (0, False)
 
 
 def test_a_cached_copys_broken_ref_is_no_damage(far, repository, cache):

@@ -2,7 +2,7 @@ import signal
 
 import pytest
 from machines import eventually, needs_root
-from samples import URL, sha256
+from samples import URL
 
 GET = f"curl -fsS {URL}"
 
@@ -45,17 +45,6 @@ def test_named_bundles_are_served_alone_and_stay_out_of_the_store(bundle, pack_f
 def test_of_two_bundles_the_later_one_named_wins(bundle, pack_files, far):
     other = pack_files({URL: b"b"}, name="other")
     assert [far.mirror("run", *pair, "--", *GET.split()) for pair in ((bundle, other), (other, bundle))] == ["b", "a"]
-
-
-def test_a_bundle_is_unpacked_once_and_again_if_its_content_is_lost(bundle, far):
-    blob = far.store / "blobs/sha256" / sha256(b"a")
-    far.under(bundle, GET)
-    index_only = far.write("index-only.mirror", bundle.read_bytes()[:-1536])
-    assert far.under(index_only, GET) == "a"
-    blob.unlink()
-    assert far.under(bundle, f"mirror gc >&2; {GET}") == "a"
-    far.mirror("gc")
-    assert not blob.exists()
 
 
 def test_competing_settings_are_overridden_and_others_kept(bundle, far):

@@ -44,7 +44,7 @@ def test_every_line_of_the_example_works(serve, far, origin):
         "sh", "-ec", "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=site -keyout site-ca.key -out site-ca.pem"
     )
     lines = [line.removeprefix("#") for line in EXAMPLE.read_text().splitlines() if not line.startswith("# ")]
-    text = "\n".join(line for line in lines if not line.startswith(("snapshot", "transparent")))
+    text = "\n".join(line for line in lines if not line.startswith(("snapshot", "bundle", "trust", "transparent")))
     daemon = serve(flags=["--config", far.write("mirror.toml", text), "--allow", "127.0.0.1", "--store", far.store])
     assert "as a cache" in daemon.log()
     flags = {

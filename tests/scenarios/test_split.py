@@ -4,6 +4,7 @@ import pytest
 from samples import URL, flip_byte, random_bytes
 
 FILES = {f"{URL}{n}": random_bytes(70_000, n) for n in range(5)}
+FETCH_ALL = "; ".join(f"curl -fsS -o got {url}" for url in FILES)
 
 
 def names_in(machine):
@@ -47,7 +48,11 @@ def test_a_missing_cut_damaged_or_foreign_part_is_named(parts, pack_files, near,
             for command in commands:
                 error = far.mirror(*command, parts[0], status=1)
                 assert part.name in error.replace(f"{parts[0]}: ", "", part != parts[0])
-            assert part.name in far.mirror("run", parts[0], "--", "true", status=125)
+            if content is None or len(content) < len(good):
+                assert part.name in far.mirror("run", parts[0], "--", "true", status=125)
+            else:  # That shows when the part is read.
+                error = far.run("sh", "-c", f'! mirror run "$0" -- sh -ec "{FETCH_ALL}" 2>&1', parts[0])
+                assert part.name in error
         part.write_bytes(good)
     assert far.held() == ("", [])
 

@@ -170,7 +170,6 @@ def test_a_changed_missing_or_added_program_is_refused(carrying, far):
         bad = far.write("bad.mirror", content)
         assert reason in far.mirror("verify", bad, status=1)
         assert reason in far.mirror("import", bad, status=1)
-        assert reason in far.mirror("run", bad, "--", "true", status=125)
     assert far.held() == ("", [])
 
 

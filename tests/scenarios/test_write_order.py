@@ -19,7 +19,7 @@ def test_nothing_is_relied_on_before_it_is_durable(world, name):
 @pytest.mark.parametrize(
     ("name", "needed"),
     [
-        ("import", [".", "data", "*/bundle-*/[0-9a-f][0-9a-f]*[0-9a-f]", "*.pack", "*/sha256", "*/git", "*/pack"]),
+        ("import", [".", "data", "*/resume-*/[0-9a-f][0-9a-f]*[0-9a-f]", "*.pack", "*/sha256", "*/git", "*/pack"]),
         ("fill_file", ["*/ca.key", "*/store", "*/fill-*", "*/cache/files", "*/cache.db", "*/cache"]),
         ("fill_repository", ["*/tmp_pack_*", "*/objects/pack", "*/cache/git"]),
         ("pack_files", ["#*", "."]),

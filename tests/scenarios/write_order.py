@@ -5,7 +5,7 @@ from pathlib import PurePath
 
 # What each database names. A cached repository's refs are in its row, so only git's objects count.
 CONTENT = {
-    "index.db": re.compile(r"store/(blobs/sha256/[^/]+|git/\w+/pack/[^/]+)$"),
+    "index.db": re.compile(r"store/(blobs/sha256/[^/]+|partial/[^/]+|git/\w+/pack/[^/]+)$"),
     "cache.db": re.compile(r"store/cache/(files/\w+|git/\w+/objects/(pack/pack-\w+\.(pack|idx)|\w\w/[0-9a-f]{38}))$"),
 }
 OUTPUT = re.compile(r"store/ca/[^/]+$|store/snapshots/\d+$|^[^/.][^/]*\.mirror[^/]*$")

@@ -16,7 +16,8 @@ class Archive : util::Immovable {
 public:
     /// The bundle must be in files, not in a pipe.
     explicit Archive(const Reader& reader);
-    /// For a bundle whose index is lost. It makes up an index of the members that it finds, under invented URLs.
+    /// For a bundle whose index is lost. It makes up an index of the members that it finds, under invented
+    /// URLs.
     explicit Archive(const util::Path& path);
 
     /// False for a pipe or a device.
@@ -41,14 +42,18 @@ public:
     };
     /// Checks a member. If there is a `file`, the intact chunks are written to it, except for those that it
     /// has already. `on_progress` gets the number of stored bytes that each step covers.
-    Copied copy(const Member& member, util::File* file, const std::function<void(std::uint64_t)>& on_progress) const;
+    Copied copy(const Member& member, util::File* file,
+                const std::function<void(std::uint64_t)>& on_progress) const;
 
 private:
     void open_files(const util::Path& path);
     void list_members();
     std::uint64_t offset_of(const Member& member) const;
-    util::FileSlice stored_bytes(const Member& member) const { return m_tar.part(offset_of(member), member.stored_size); }
-    Copied copy_whole(const Member& member, util::File* file, const std::function<void(std::uint64_t)>& on_progress) const;
+    util::FileSlice stored_bytes(const Member& member) const {
+        return m_tar.part(offset_of(member), member.stored_size);
+    }
+    Copied copy_whole(const Member& member, util::File* file,
+                      const std::function<void(std::uint64_t)>& on_progress) const;
 
     std::shared_ptr<const Index> m_index;
     std::uint64_t m_tar_size = UINT64_MAX;

@@ -37,6 +37,7 @@ struct Salvaged {
 
 /// Keeps what is intact of each damaged bundle, in the slot for its salvage. The other bundles are imported.
 std::vector<Salvaged> salvage_bundles(store::Store& store, const util::Strings& paths, const Trust& trust,
-                                      store::OnPinnedClash policy, Imported& imported, util::Progress& progress);
+                                      store::OnPinnedClash policy, Imported& imported,
+                                      util::Progress& progress);
 
 } // namespace mirror::bundle

@@ -36,7 +36,8 @@ struct Member : util::ChunkDigests {
     util::ByteRange stored_range(util::ByteRange content) const;
     /// False if it can only be decoded from its start.
     bool is_seekable() const {
-        return !compressed || !frame_ends.empty() || (size <= util::k_chunk_size && stored_size <= k_largest_frame);
+        return !compressed || !frame_ends.empty() ||
+               (size <= util::k_chunk_size && stored_size <= k_largest_frame);
     }
 };
 

@@ -23,8 +23,8 @@ struct Inventory {
     void read(const util::Path& path, util::Progress& progress);
 };
 
-/// Lists what the store's snapshots and salvages hold. Damaged content is left out, so that the next delta repairs it. So
-/// are the cache and bundles that were only run, since they may be gone by then.
+/// Lists what the store's snapshots and salvages hold. Damaged content is left out, so that the next delta
+/// repairs it. So are the cache and bundles that were only run, since they may be gone by then.
 Inventory take_inventory(store::Store& store, util::Progress& progress);
 
 std::string serialize(const Inventory& inventory);

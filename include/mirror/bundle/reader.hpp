@@ -10,8 +10,8 @@ namespace mirror::bundle {
 class Input;
 class TarReader;
 
-constexpr const char* k_damaged_remedy =
-    "Copy the bundle across again. Or keep what is intact with `mirror import --salvage`, and send only the rest.";
+constexpr const char* k_damaged_remedy = "Copy the bundle across again. Or keep what is intact with `mirror "
+                                         "import --salvage`, and send only the rest.";
 
 /// Which parts of a split bundle must be there, and whole.
 enum class Parts { all, first };

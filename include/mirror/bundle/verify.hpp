@@ -8,7 +8,8 @@ namespace mirror::bundle {
 using OnRepository = std::function<void(git::Repository&, const model::Repository&)>;
 
 /// Makes an import's checks without a store. For a delta's thin packs, it checks only the SHA-256. The Error
-/// lists every URL that is damaged. `on_repository` gets each repository that needs no base, once it is checked.
+/// lists every URL that is damaged. `on_repository` gets each repository that needs no base, once it is
+/// checked.
 void verify(Reader& reader, util::Progress& progress, const OnRepository& on_repository = {});
 
 } // namespace mirror::bundle

@@ -28,8 +28,7 @@ public:
     /// Gets the bytes that the current fetch has received, and an estimate of their total, or 0.
     using OnProgress = std::function<void(std::uint64_t, std::uint64_t)>;
 
-    Remote(const Repository& workspace, std::string url, std::stop_token stop,
-           OnProgress on_progress = {});
+    Remote(const Repository& workspace, std::string url, std::stop_token stop, OnProgress on_progress = {});
 
     /// Uses `environment` instead of the user's settings.
     Remote(const Repository& workspace, std::string url, util::Environment environment, std::stop_token stop,

@@ -17,7 +17,8 @@ struct Response {
     /// The body did not travel over plain http.
     bool secure = false;
     std::optional<Package> package;
-    /// The states of util::ChunkDigests, on their way from hashing the body to storing it. No record has them.
+    /// The states of util::ChunkDigests, on their way from hashing the body to storing it. No record has
+    /// them.
     std::string chunk_states{};
 
     util::ChunkDigests chunk_digests() const { return {sha256, size, chunk_states}; }

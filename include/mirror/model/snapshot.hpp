@@ -59,7 +59,9 @@ struct Snapshot {
     std::vector<Omission> omissions;
 
     /// A copy without the files and repositories.
-    Snapshot summary() const { return {name, description, notes, created, platforms, groups, {}, {}, omissions}; }
+    Snapshot summary() const {
+        return {name, description, notes, created, platforms, groups, {}, {}, omissions};
+    }
 
     /// A version of mirror that reads only format 1 would serve recorded files wrongly.
     bool has_recorded_files() const;

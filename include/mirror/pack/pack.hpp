@@ -19,14 +19,14 @@ struct PackOptions {
     bool scan = false;
     /// Record a failure as an omission, and go on.
     bool keep_going = false;
-    /// Called before files of known sizes are fetched, with the room that they still need in the store and their
-    /// size in all. It throws to refuse them.
+    /// Called before files of known sizes are fetched, with the room that they still need in the store and
+    /// their size in all. It throws to refuse them.
     std::function<void(std::uint64_t needed, std::uint64_t total)> require_space = [](auto, auto) {};
 };
 
 /// Fetches what the manifest names, and commits it to the store as a snapshot of the manifest's name.
 /// If it throws, no snapshot has changed, and what was downloaded is kept for the next attempt.
-model::Snapshot make_snapshot(store::Store& store, model::Manifest whole,
-                              const PackOptions& options, util::Progress& progress);
+model::Snapshot make_snapshot(store::Store& store, model::Manifest whole, const PackOptions& options,
+                              util::Progress& progress);
 
 } // namespace mirror::pack

@@ -20,7 +20,8 @@ struct Cached {
     store::Content content;
 };
 
-/// Applies the request's conditions and range, and blocks to check the start of that range. See http::Representation for `dates_are_ordered`.
+/// Applies the request's conditions and range, and blocks to check the start of that range. See
+/// http::Representation for `dates_are_ordered`.
 Reply stored_reply(const http::Request& request, http::Response head, const std::string& sha256,
                    store::Content content, bool dates_are_ordered);
 Reply generated_reply(const http::Request& request, const ecosystems::IndexPage& page);
@@ -64,7 +65,8 @@ public:
     /// The cache entry that suits a request with these headers, however old.
     std::optional<Cached> find_cached(const util::Url& url, const http::Headers& request, Need need) const;
     /// Like `find_cached`, but also tries other spellings of the URL, and decoding a gzipped entry.
-    std::optional<Cached> find_equivalent(const Route& route, const http::Headers& request, Need need = Need::body) const;
+    std::optional<Cached> find_equivalent(const Route& route, const http::Headers& request,
+                                          Need need = Need::body) const;
     bool holds(const util::Url& url) const;
     /// `key` is a model::Package's.
     bool holds_package(const std::string& key) const;

@@ -25,8 +25,8 @@ struct ChunkChecks;
 /// Damage throws an Error whose cause is `damaged`. Safe to use from several threads.
 class CheckedContent : public util::Readable {
 public:
-    /// `digests_file` has the chunk digests, if `checks` lacks them. If it does not, the first read hashes all
-    /// the content, and writes that file.
+    /// `digests_file` has the chunk digests, if `checks` lacks them. If it does not, the first read hashes
+    /// all the content, and writes that file.
     CheckedContent(util::FileSlice bytes, std::shared_ptr<ChunkChecks> checks, util::Path digests_file)
         : m_bytes(std::move(bytes)), m_checks(std::move(checks)), m_digests_file(std::move(digests_file)) {}
 
@@ -57,7 +57,9 @@ private:
     bool check_in_place(std::uint64_t chunk) const;
     void read_chunk(std::uint64_t chunk, std::span<char> buffer) const;
     void hash_whole(const std::function<void(std::uint64_t)>& on_progress) const;
-    util::Error damage(const std::string& problem) const;
+    /// Runs `read`, and puts the blame on any damage that it meets.
+    void naming_damage(const std::function<void()>& read) const;
+    util::Error damage(const std::string& problem, const std::string& remedy = {}) const;
     util::Error mismatch(const util::FileSlice& range) const;
 
     util::FileSlice m_bytes;

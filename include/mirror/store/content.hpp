@@ -1,8 +1,8 @@
 #pragma once
 
 #include "mirror/model/snapshot.hpp"
-#include "mirror/util/file.hpp"
 #include "mirror/store/checked.hpp"
+#include "mirror/util/file.hpp"
 
 namespace mirror::store {
 

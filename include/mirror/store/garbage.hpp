@@ -16,9 +16,9 @@ struct Collected {
 /// What becomes of the downloads that failed packs left.
 enum class Downloads { discard, keep };
 
-/// Deletes leftovers, git objects that no snapshot reaches, and what was unpacked from bundles unless one is being served.
-/// It works on a full disk. Waits for any pack, import or export to end, and calls `on_wait` first if it has
-/// to.
+/// Deletes leftovers, git objects that no snapshot reaches, and what was unpacked from bundles unless one is
+/// being served. It works on a full disk. Waits for any pack, import or export to end, and calls `on_wait`
+/// first if it has to.
 Collected collect_garbage(Store& store, Downloads downloads = Downloads::discard,
                           const std::function<void()>& on_wait = {});
 

@@ -118,7 +118,8 @@ private:
     /// Null unless the slot is mounted.
     const model::Snapshot* mounted_at(const std::string& slot);
     /// True if `sql` selects a slot in scope, or a mounted snapshot in scope passes the test.
-    bool has_any(const Scope& scope, const std::string& sql, const std::function<bool(const model::Snapshot&)>& test);
+    bool has_any(const Scope& scope, const std::string& sql,
+                 const std::function<bool(const model::Snapshot&)>& test);
     void warn_of_descriptions(const util::Error& error) const;
 
     const Layout& m_layout;

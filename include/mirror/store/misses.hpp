@@ -5,8 +5,8 @@
 
 namespace mirror::store {
 
-/// The list of misses in a store's index, for one thread at a time. It keeps the latest 10,000. Nothing is added in
-/// a read-only store.
+/// The list of misses in a store's index, for one thread at a time. It keeps the latest 10,000. Nothing is
+/// added in a read-only store.
 class MissList {
 public:
     static constexpr std::int64_t k_capacity = 10'000;

@@ -20,7 +20,8 @@ public:
     /// The id of the snapshot. Those of its files, and of its repositories, count up from the next.
     std::int64_t id() const { return m_id; }
 
-    void find_files(Key kind, const std::string& key, Match match, std::vector<Held<model::File>>& rows) const;
+    void find_files(Key kind, const std::string& key, Match match,
+                    std::vector<Held<model::File>>& rows) const;
     void find_repositories(const std::string& key, std::vector<Held<model::Repository>>& rows) const;
 
 private:

@@ -36,10 +36,11 @@ std::vector<git::Pack> salvage(const util::Path& objects, const git::Contents& c
 std::optional<std::string> history_damage(const std::vector<git::Pack>& packs, const git::Contents& contents,
                                           const util::Path& scratch);
 
-/// The same for each of many snapshots of one repository, at little more than the cost of one. `on_whole` gets
-/// the parts that pass, some of them merged, in a repository that borrows `packs`.
+/// The same for each of many snapshots of one repository, at little more than the cost of one. `on_whole`
+/// gets the parts that pass, some of them merged, in a repository that borrows `packs`.
 std::vector<std::optional<std::string>>
-history_damage(const std::vector<git::Pack>& packs, const std::vector<git::Contents>& parts, const util::Path& scratch,
+history_damage(const std::vector<git::Pack>& packs, const std::vector<git::Contents>& parts,
+               const util::Path& scratch,
                const std::function<void(git::Repository&, const git::Contents&)>& on_whole = {});
 
 } // namespace mirror::store

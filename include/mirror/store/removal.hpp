@@ -6,8 +6,8 @@
 
 namespace mirror::store {
 
-/// Removes the snapshots in these slots, and any salvage of them. Each must have one or the other. Returns false if the disk was full; the index can
-/// then not be changed until `collect_garbage` has made room.
+/// Removes the snapshots in these slots, and any salvage of them. Each must have one or the other. Returns
+/// false if the disk was full; the index can then not be changed until `collect_garbage` has made room.
 bool remove_snapshots(Store& store, const util::Strings& names);
 
 /// Removes the responses that are cached under `key`.

@@ -28,8 +28,8 @@ private:
     util::FileLock m_lock;
 };
 
-/// Where a pack keeps its downloads, and an import its copies. If it fails, they stay for any later one that wants
-/// them, or until gc. Several threads may share one.
+/// Where a pack keeps its downloads, and an import its copies. If it fails, they stay for any later one that
+/// wants them, or until gc. Several threads may share one.
 class ResumeFolder {
 public:
     ResumeFolder(const Layout& layout, const std::string& snapshot_name);

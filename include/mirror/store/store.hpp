@@ -4,9 +4,9 @@
 #include "mirror/store/blobs.hpp"
 #include "mirror/store/cache.hpp"
 #include "mirror/store/index.hpp"
+#include "mirror/store/mounted.hpp"
 #include "mirror/util/environment.hpp"
 #include "mirror/util/file.hpp"
-#include "mirror/store/mounted.hpp"
 
 namespace mirror::store {
 

@@ -6,7 +6,8 @@
 namespace mirror::store {
 
 /// Keeps what cannot be served from a bundle where it lies, such as a git pack, for later runs too. Gc spares
-/// it while this object lives. Nothing here is synced, so check it before use. Safe to use from several threads.
+/// it while this object lives. Nothing here is synced, so check it before use. Safe to use from several
+/// threads.
 class Unpacked {
 public:
     explicit Unpacked(const Store& store);

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "mirror/util/file.hpp"
 #include "mirror/util/chunks.hpp"
+#include "mirror/util/file.hpp"
 
 #include <map>
 #include <memory>

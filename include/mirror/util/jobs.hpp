@@ -2,18 +2,18 @@
 
 #include "mirror/util/error.hpp"
 
+#include <algorithm>
 #include <chrono>
 #include <condition_variable>
+#include <deque>
 #include <exception>
 #include <functional>
+#include <future>
 #include <mutex>
 #include <optional>
 #include <stop_token>
-#include <vector>
-#include <algorithm>
-#include <deque>
-#include <future>
 #include <thread>
+#include <vector>
 
 namespace mirror::util {
 

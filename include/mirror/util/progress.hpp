@@ -15,7 +15,8 @@ public:
 
     virtual ~Progress() = default;
 
-    /// Announces transfers that belong together, for an overall total. `bytes` is their size, as far as known.
+    /// Announces transfers that belong together, for an overall total. `bytes` is their size, as far as
+    /// known.
     virtual void expect(std::size_t /*transfers*/, std::uint64_t /*bytes*/) {}
 
     /// `expected` is set for one of those transfers, to what it added to `bytes`.

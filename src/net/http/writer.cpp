@@ -43,7 +43,8 @@ Task<> BodyWriter::send_content(const util::FileSlice& content) {
 
         const auto sent = next.part(0, extent ? extent->length : 0);
         const std::function<void()> check_again = [&] { sent.prepare(); };
-        if (extent && position < content.length && sent.first_extent().value_or(util::Extent()).length < sent.length) {
+        if (extent && position < content.length &&
+            sent.first_extent().value_or(util::Extent()).length < sent.length) {
             co_await offload(check_again);
         }
     }
@@ -54,8 +55,8 @@ Task<> Writer::offload(const std::function<void()>& job) {
 }
 
 Writer::Writer(Stream& stream, const Request& request, bool keep_alive, Server* server)
-    : m_stream(stream), m_server(server), m_header_only(request.method == "HEAD"), m_is_http_1_0(request.is_http_1_0),
-      m_keep_alive(keep_alive) {}
+    : m_stream(stream), m_server(server), m_header_only(request.method == "HEAD"),
+      m_is_http_1_0(request.is_http_1_0), m_keep_alive(keep_alive) {}
 
 std::string Writer::header(const Response& response, std::optional<std::uint64_t> length) {
     auto text = fmt::format("HTTP/1.1 {} {}\r\n", response.status,

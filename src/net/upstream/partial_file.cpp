@@ -3,8 +3,8 @@
 #include "mirror/address/secrets.hpp"
 #include "mirror/net/policy/storage.hpp"
 #include "mirror/util/archive.hpp"
-#include "mirror/util/json.hpp"
 #include "mirror/util/folder.hpp"
+#include "mirror/util/json.hpp"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -125,7 +125,8 @@ http::Task<> PartialFile::receive(const Download& download, const FetchOptions& 
         const auto& head = fetched.response->head;
         const auto rest = m_state->total.value_or(m_size) - m_size;
         if (m_may_split && rest >= Segments::k_smallest_file && download.can_resume(first_head()) &&
-            (head.status == 206 || head.headers.get("Accept-Ranges") == "bytes") && !head.headers.has("Content-Encoding")) {
+            (head.status == 206 || head.headers.get("Accept-Ranges") == "bytes") &&
+            !head.headers.has("Content-Encoding")) {
             m_state->gaps = {{m_size, rest}};
             save_state(*m_state);
             is_whole = co_await fill_gaps(download, options, std::move(fetched.response));
@@ -145,7 +146,8 @@ http::Task<> PartialFile::receive(const Download& download, const FetchOptions& 
 }
 
 /// Returns false, and keeps only what comes before the first gap, if the server gives no ranges after all.
-http::Task<bool> PartialFile::fill_gaps(const Download& download, const FetchOptions& options, std::unique_ptr<Response> open) {
+http::Task<bool> PartialFile::fill_gaps(const Download& download, const FetchOptions& options,
+                                        std::unique_ptr<Response> open) {
     using Clock = std::chrono::steady_clock;
     make_room();
     m_size = m_state->total.value();
@@ -178,12 +180,13 @@ http::Task<bool> PartialFile::fill_gaps(const Download& download, const FetchOpt
             saved = Clock::now();
             saved_size = m_size;
             m_state->gaps = segments->gaps();
-            saving = std::async(std::launch::async, [this, state = *m_state, earlier = std::move(saving)]() mutable {
-                if (earlier.valid()) {
-                    earlier.get(); // After a failed sync, the next one proves nothing.
-                }
-                save_synced(state);
-            });
+            saving = std::async(std::launch::async,
+                                [this, state = *m_state, earlier = std::move(saving)]() mutable {
+                                    if (earlier.valid()) {
+                                        earlier.get(); // After a failed sync, the next one proves nothing.
+                                    }
+                                    save_synced(state);
+                                });
         }
     };
     segments.emplace(download, first_head(), m_state->gaps, std::move(hooks));
@@ -222,7 +225,8 @@ void PartialFile::make_room() {
     if (total <= util::k_chunk_size || m_state->is_complete) {
         return;
     }
-    util::require_space(m_wanted.file.parent_path(), total - std::min(total, util::space_taken(m_wanted.file)), "it",
+    util::require_space(m_wanted.file.parent_path(),
+                        total - std::min(total, util::space_taken(m_wanted.file)), "it",
                         "Free some space on that disk, or choose another.");
     m_file.reserve(total); // So that downloads which fit only one at a time fail now.
     if (!m_hasher) {
@@ -244,7 +248,8 @@ void PartialFile::truncate(std::uint64_t size) {
 /// Leaves the file ready for the body of the response that it returns.
 http::Task<Fetched> PartialFile::open(const Download& download, const FetchOptions& options) {
     const bool is_partial = m_state && m_size > 0 && !m_state->is_complete && m_size != m_state->total;
-    if (const auto first = is_partial ? first_head() : http::Response(); is_partial && download.can_resume(first)) {
+    if (const auto first = is_partial ? first_head() : http::Response();
+        is_partial && download.can_resume(first)) {
         auto resumed = co_await download.resume(first, m_size);
         if (resumed.total) {
             m_state->total = resumed.total;

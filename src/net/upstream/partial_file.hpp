@@ -33,7 +33,8 @@ private:
     http::Response first_head() const;
     void note_response(const Fetched& fetched);
     http::Task<> receive(const Download& download, const FetchOptions& options);
-    http::Task<bool> fill_gaps(const Download& download, const FetchOptions& options, std::unique_ptr<Response> open);
+    http::Task<bool> fill_gaps(const Download& download, const FetchOptions& options,
+                               std::unique_ptr<Response> open);
     void save_synced(const State& state);
     void make_room();
     void truncate(std::uint64_t size);

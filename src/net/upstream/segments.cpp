@@ -5,7 +5,8 @@
 
 namespace mirror::upstream {
 
-Segments::Segments(const Download& download, http::Response first, const std::vector<util::ByteRange>& gaps, Hooks hooks)
+Segments::Segments(const Download& download, http::Response first, const std::vector<util::ByteRange>& gaps,
+                   Hooks hooks)
     : m_download(download), m_first(std::move(first)), m_hooks(std::move(hooks)) {
     // Each segment costs a request, which hubs count. The hashing waits for the first that is unfinished.
     const auto size = std::clamp<std::uint64_t>(m_first.body_size.value() / 16, 4ULL << 20U, 256ULL << 20U);
@@ -30,7 +31,8 @@ std::uint64_t Segments::whole_prefix() {
     while (m_first_open < m_segments.size() && m_segments[m_first_open].rest.length == 0) {
         ++m_first_open;
     }
-    return m_first_open < m_segments.size() ? m_segments[m_first_open].rest.offset : m_first.body_size.value();
+    return m_first_open < m_segments.size() ? m_segments[m_first_open].rest.offset
+                                            : m_first.body_size.value();
 }
 
 http::Task<bool> Segments::run(std::unique_ptr<Response> open, std::size_t connections) {
@@ -40,10 +42,11 @@ http::Task<bool> Segments::run(std::unique_ptr<Response> open, std::size_t conne
         m_segments.at(0).owner = 0;
     }
     for (m_running = 0; m_running < connections; ++m_running) {
-        http::asio::co_spawn(executor, keep_fetching(m_running, std::exchange(open, nullptr)), [this](const std::exception_ptr&) {
-            --m_running;
-            m_ended.notify();
-        });
+        http::asio::co_spawn(executor, keep_fetching(m_running, std::exchange(open, nullptr)),
+                             [this](const std::exception_ptr&) {
+                                 --m_running;
+                                 m_ended.notify();
+                             });
     }
     for (auto seen = m_ended.count(); m_running > 0; seen = m_ended.count()) {
         co_await m_ended.wait(seen, k_tick);
@@ -67,7 +70,8 @@ http::Task<> Segments::keep_fetching(std::size_t connection, std::unique_ptr<Res
             open.reset();
         }
         for (bool more = true; more && !m_is_stopped;) {
-            const auto next = std::ranges::find_if(m_segments, [](const auto& segment) { return !segment.owner && segment.rest.length > 0; });
+            const auto next = std::ranges::find_if(
+                m_segments, [](const auto& segment) { return !segment.owner && segment.rest.length > 0; });
             if (next == m_segments.end()) {
                 break;
             }

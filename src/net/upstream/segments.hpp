@@ -6,8 +6,8 @@
 
 namespace mirror::upstream {
 
-/// Fetches the gaps in a file over several connections, a segment at a time and roughly in order. All of them run
-/// on the caller's thread.
+/// Fetches the gaps in a file over several connections, a segment at a time and roughly in order. All of them
+/// run on the caller's thread.
 class Segments : util::Immovable {
 public:
     /// A smaller file is not worth a second connection.
@@ -22,7 +22,8 @@ public:
     };
 
     /// `first` is the head of the response that began the download, with the whole file's size.
-    Segments(const Download& download, http::Response first, const std::vector<util::ByteRange>& gaps, Hooks hooks);
+    Segments(const Download& download, http::Response first, const std::vector<util::ByteRange>& gaps,
+             Hooks hooks);
 
     /// `open` may be a response that goes from the first gap to the end of the file. Returns false if the
     /// server no longer gives ranges of this file, and throws if the gaps stay for another reason.

@@ -33,7 +33,8 @@ util::FileDigests TrailingHasher::follow(const util::File& file, const util::Dig
     for (std::uint64_t position = 0;;) {
         std::unique_lock lock(m_mutex);
         m_changed.wait(lock, [&] { return m_size > position || m_stage != Stage::writing; });
-        const auto wanted = m_stage == Stage::abandoned ? 0 : std::min<std::uint64_t>(m_size - position, buffer.size());
+        const auto wanted =
+            m_stage == Stage::abandoned ? 0 : std::min<std::uint64_t>(m_size - position, buffer.size());
         lock.unlock();
         const auto count = wanted == 0 ? 0 : file.read_at(position, {buffer.data(), wanted});
         if (count == 0) {

@@ -8,7 +8,8 @@
 
 namespace mirror::upstream {
 
-/// Hashes a file on a thread of its own while it is being written, so that its digests are ready when it ends.
+/// Hashes a file on a thread of its own while it is being written, so that its digests are ready when it
+/// ends.
 class TrailingHasher : util::Immovable {
 public:
     TrailingHasher(const util::File& file, const util::Digests& also);

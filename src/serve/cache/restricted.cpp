@@ -25,7 +25,8 @@ public:
         auto joined = m_context.engine.fills.join(policy::cache_key(kept.route.url), m_query.request.headers);
         std::optional<serve::Cached> cached;
         const std::function<void()> find = [&] {
-            cached = m_context.handlers->files.find_cached(kept.route.url, m_query.request.headers, serve::need_of(m_query.request));
+            cached = m_context.handlers->files.find_cached(kept.route.url, m_query.request.headers,
+                                                           serve::need_of(m_query.request));
         };
         co_await try_offload(m_context, find);
         std::optional<serve::Reply> reply;

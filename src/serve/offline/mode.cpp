@@ -45,7 +45,8 @@ public:
         if (held || !serve::is_reading(query.request)) {
             return held ? std::move(held) : std::move(reply);
         }
-        auto cached = m_handlers->files.find_equivalent(query.route, query.request.headers, serve::need_of(query.request));
+        auto cached = m_handlers->files.find_equivalent(query.route, query.request.headers,
+                                                        serve::need_of(query.request));
         return cached ? serve::cached_reply(query.request, std::move(*cached)) : std::move(reply);
     }
 

@@ -20,8 +20,9 @@ using Body = RecordedResponses::Body;
 class RecordingSink : public serve::DownloadSink {
 public:
     RecordingSink(RecordingState& state, RequestKey key, Body body, bool is_read_whole)
-        : DownloadSink(state.responses.folder(), UINT64_MAX), m_responses(state.responses), m_activity(state.progress, key.url, 0), m_key(std::move(key)),
-          m_body(body), m_is_read_whole(is_read_whole) {
+        : DownloadSink(state.responses.folder(), UINT64_MAX), m_responses(state.responses),
+          m_activity(state.progress, key.url, 0), m_key(std::move(key)), m_body(body),
+          m_is_read_whole(is_read_whole) {
         m_responses.begin_download();
     }
 
@@ -54,9 +55,9 @@ public:
     }
 
     void note_progress(std::uint64_t bytes, std::uint64_t total) override {
- m_responses.note_progress();
- m_activity.advance(bytes, total);
-}
+        m_responses.note_progress();
+        m_activity.advance(bytes, total);
+    }
 
     void note_broken(const upstream::Failure& failure) override {
         m_problem = m_is_disk_at_fault ? m_problem : failure.what();
@@ -148,8 +149,7 @@ private:
         }
         response.headers = policy::end_to_end(response.headers); // With the cookies that are not recorded.
         auto variant = policy::variant_of(m_key.headers, fetched.timed.response.headers);
-        auto sink =
-            std::make_unique<RecordingSink>(m_state, m_key, body_of(fetched), is_read_whole());
+        auto sink = std::make_unique<RecordingSink>(m_state, m_key, body_of(fetched), is_read_whole());
         co_await serve::start_download(m_server, std::move(joined.lead), std::move(origin),
                                        std::move(fetched), std::move(variant), std::move(sink));
         auto reply = co_await from_fill(std::move(joined.reader), std::move(response));

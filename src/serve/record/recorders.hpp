@@ -64,7 +64,8 @@ private:
 };
 
 struct RecordingState {
-    RecordingState(store::Store& store, std::shared_ptr<upstream::Client> client, std::string logins, util::Progress& display)
+    RecordingState(store::Store& store, std::shared_ptr<upstream::Client> client, std::string logins,
+                   util::Progress& display)
         : progress(display), insertion(store), netrc(std::move(logins)), upstream(std::move(client)) {}
 
     util::Progress& progress;

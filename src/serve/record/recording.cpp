@@ -81,7 +81,8 @@ Recording::Recording(store::Store& store, util::Progress& progress)
     : Recording(store, upstream::make_client(settings_of_user()),
                 upstream::read_netrc(util::Environment::current()), progress) {}
 
-Recording::Recording(store::Store& store, std::shared_ptr<upstream::Client> client, std::string netrc, util::Progress& progress)
+Recording::Recording(store::Store& store, std::shared_ptr<upstream::Client> client, std::string netrc,
+                     util::Progress& progress)
     : m_state(std::make_unique<RecordingState>(store, std::move(client), std::move(netrc), progress)) {}
 
 Recording::~Recording() = default;

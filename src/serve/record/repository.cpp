@@ -1,10 +1,10 @@
 #include "repository.hpp"
 
+#include "mirror/address/secrets.hpp"
 #include "mirror/git/history.hpp"
 #include "mirror/git/protocol.hpp"
 #include "mirror/git/view.hpp"
 #include "mirror/util/jobs.hpp"
-#include "mirror/address/secrets.hpp"
 
 namespace mirror::record {
 namespace {
@@ -98,7 +98,8 @@ void Repository::fetch(const util::Strings& ids, Depth depth, const std::stop_to
         }
     }
     util::Activity activity(m_progress, address::redact_text(m_record.origin), 0);
-    const auto upstream = remote(stop, [&](std::uint64_t bytes, std::uint64_t total) { activity.advance(bytes, total); });
+    const auto upstream =
+        remote(stop, [&](std::uint64_t bytes, std::uint64_t total) { activity.advance(bytes, total); });
     util::Retrier retrier(stop, [](const util::Error&) {}); // The last failure is reported.
     m_workspace.fetch_apart(upstream, retrier, wants_for(ids),
                             depth == k_whole ? std::nullopt : std::optional(depth), complete_tips);

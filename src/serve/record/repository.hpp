@@ -15,7 +15,8 @@ namespace mirror::record {
 /// client sees the same. For one thread at a time.
 class Repository {
 public:
-    Repository(const util::Path& folder, util::Progress& progress) : m_progress(progress), m_workspace(folder) {}
+    Repository(const util::Path& folder, util::Progress& progress)
+        : m_progress(progress), m_workspace(folder) {}
 
     struct Source {
         /// To be tried in this order.

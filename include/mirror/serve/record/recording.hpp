@@ -15,7 +15,8 @@ public:
     /// `progress` shows the downloads while the command runs.
     Recording(store::Store& store, util::Progress& progress);
     /// `netrc` is the text of a .netrc file.
-    Recording(store::Store& store, std::shared_ptr<upstream::Client> client, std::string netrc, util::Progress& progress);
+    Recording(store::Store& store, std::shared_ptr<upstream::Client> client, std::string netrc,
+              util::Progress& progress);
     ~Recording();
 
     std::unique_ptr<serve::Mode> make_mode(http::Server& server, std::shared_ptr<serve::Handlers> handlers);
