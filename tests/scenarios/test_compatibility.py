@@ -157,9 +157,9 @@ def test_an_inventory_with_a_partial_file_is_the_base_of_a_delta(near):
     assert list(members_of(near.home / "long.mirror"))[1:] == list(members_of(FIXTURES / "format7-pieces.mirror"))[1:]
 
 
-def test_what_an_earlier_run_unpacked_is_collected(far, serve):
+def test_what_an_earlier_run_unpacked_is_collected(far):
     lay_out_store(far, "unpacked3")
     far.mirror("check", "--deep")
-    assert_serves_first(far, serve(flags=["--bundle", FIRST]))
+    assert far.under(FIRST, f"git clone -q {GIT}/tip; cat tip/t") == "tip\n"
     far.mirror("gc")
     assert far.held() == ("", [])

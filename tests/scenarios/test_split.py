@@ -4,7 +4,8 @@ import pytest
 from samples import URL, flip_byte, random_bytes
 
 FILES = {f"{URL}{n}": random_bytes(70_000, n) for n in range(5)}
-FETCH_ALL = "; ".join(f"curl -fsS -o got {url}" for url in FILES)
+# A foreign first part brings its own index, which has the last URL.
+FETCH_ALL = "; ".join(f"curl -fsS -o got {url}" for url in [*FILES, f"{URL}x"])
 
 
 def names_in(machine):
@@ -51,7 +52,7 @@ def test_a_missing_cut_damaged_or_foreign_part_is_named(parts, pack_files, near,
             if content is None or len(content) < len(good):
                 assert part.name in far.mirror("run", parts[0], "--", "true", status=125)
             else:  # That shows when the part is read.
-                error = far.run("sh", "-c", f'! mirror run "$0" -- sh -ec "{FETCH_ALL}" 2>&1', parts[0])
+                error = far.run("sh", "-c", f'! mirror run "$0" -- sh -c "{FETCH_ALL}" 2>&1', parts[0])
                 assert part.name in error
         part.write_bytes(good)
     assert far.held() == ("", [])

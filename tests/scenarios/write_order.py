@@ -73,7 +73,9 @@ class Disk:
 
     def delete(self, call):
         name = PurePath(call.path).name
-        if (database := name.removesuffix("-journal")) in CONTENT:
+        if name in CONTENT:  # A temporary store, on which nothing relies any longer.
+            self.committed.discard(name)
+        elif (database := name.removesuffix("-journal")) in CONTENT:
             self.commit(database, call)
         elif (database := database_of(call.path)) and call.path not in self.made:
             if name.startswith("pack-"):
