@@ -132,6 +132,7 @@ void BundleOutput::write(store::Store& store, model::Snapshot snapshot, store::C
     m_written = bundle::export_snapshot(store, std::move(snapshot), content, m_options, m_destination.value(),
                                         progress);
     m_destination->commit();
+    m_written.members = std::vector<bundle::Member>(); // The report has no use for them.
 }
 
 void BundleOutput::write_stored(store::Store& store, model::Snapshot snapshot, util::Progress& progress) {

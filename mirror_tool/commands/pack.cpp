@@ -68,6 +68,7 @@ public:
     }
 
     int run(const Invocation& invocation) override {
+        util::share_one_heap();
         m_options.rewrites = parse_rewrites(m_rewrites);
         if (m_profile) {
             set_target(*m_profile, m_options);

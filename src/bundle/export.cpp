@@ -239,7 +239,7 @@ private:
 class IndexText {
 public:
     IndexText(const Index& index, const ExportOptions& options) : m_index(index) {
-        constexpr std::size_t k_largest_kept = 8UL << 20U;
+        constexpr std::size_t k_largest_kept = 1UL << 20U;
         serialize(index, [this](std::string_view bytes) {
             if ((m_size += bytes.size()) <= k_largest_kept) {
                 m_text += bytes;

@@ -95,15 +95,14 @@ std::vector<PinnedFile> resolve(const std::vector<model::PackageEntry>& entries,
     for (const auto* row : k_table) {
         for (const auto& lock : locks) {
             if (std::ranges::any_of(row->locks, [&](const auto& format) { return &format == lock.format; })) {
-                context.attempt(lock.file, lock.file.name(), [&] {
-                    std::ranges::move(lock.format->resolve(lock.file, context), std::back_inserter(files));
-                });
+                context.attempt(lock.file, lock.file.name(),
+                                [&] { util::append(files, lock.format->resolve(lock.file, context)); });
             }
         }
         auto own = entries;
         std::erase_if(own, [&](const auto& entry) { return entry.spec->table() != row->entry.name; });
         if (!own.empty()) {
-            std::ranges::move(row->resolve(own, context), std::back_inserter(files));
+            util::append(files, row->resolve(own, context));
         }
     }
     return files;

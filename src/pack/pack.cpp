@@ -101,25 +101,27 @@ std::vector<model::File> pack_files(Context& context, WantedFiles wanted,
     merge_by_url(wanted);
     const auto sizes = plan_downloads(context, wanted);
     util::release_free_memory();
-    std::vector<model::File> files(wanted.size());
+    // The records take up memory only as the entries give it back.
+    std::vector<model::File> files;
+    files.reserve(wanted.size());
+    std::mutex mutex;
     context.jobs.for_each(
         wanted.size(),
         [&](std::size_t i) {
+            if (i % 4096 == 4095) { // The list of records is mapped apart, so it cannot reuse the heap.
+                util::release_free_memory();
+            }
             const auto file = std::move(wanted[i]);
-            context.attempt(*file, file->name(),
-                            [&] { files[i] = get_file(context, *file, sizes[i]).record; });
+            context.attempt(*file, file->name(), [&] {
+                const auto got = get_file(context, *file, sizes[i]);
+                const std::scoped_lock lock(mutex);
+                files.resize(std::max(files.size(), i + 1));
+                files[i] = got.record; // A copy has no spare capacity.
+            });
         },
         weight);
     std::erase_if(files, [](const auto& file) { return file.urls.empty(); });
     return files;
-}
-
-void append(std::vector<model::File>& all, std::vector<model::File> more) {
-    if (all.empty()) {
-        all = std::move(more);
-    } else {
-        all.insert(all.end(), std::make_move_iterator(more.begin()), std::make_move_iterator(more.end()));
-    }
 }
 
 /// Drops the files that add no URL. Throws if one URL would have two contents.
@@ -158,8 +160,8 @@ void add_files(Context& context, model::Manifest& manifest, const std::function<
             packages = pack_files(context, std::move(wanted), util::Jobs::Weight::light);
         },
     });
-    append(all, std::move(files));
-    append(all, std::move(packages));
+    util::append(all, std::move(files));
+    util::append(all, std::move(packages));
 }
 
 } // namespace
@@ -203,7 +205,7 @@ model::Snapshot make_snapshot(store::Store& store, model::Manifest whole, const 
     add_files(
         context, found, [&] { objects = pack_files(context, as_wanted(std::move(lfs_objects))); },
         snapshot.files);
-    append(snapshot.files, std::move(objects));
+    util::append(snapshot.files, std::move(objects));
     util::release_free_memory();
     snapshot.repositories = context.repositories.finish();
     remove_duplicates(snapshot.files);

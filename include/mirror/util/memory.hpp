@@ -4,8 +4,13 @@
 
 namespace mirror::util {
 
-/// Gives freed memory back to the system. Each thread has a heap of its own, so what one phase of a large job
-/// has freed is otherwise of no use to the next.
+/// Each thread otherwise has a heap of its own, so what one phase of a large job frees is of no use to the
+/// next. Call it before starting any thread.
+inline void share_one_heap() {
+    mallopt(M_ARENA_MAX, 1);
+}
+
+/// Gives freed memory back to the system.
 inline void release_free_memory() {
     malloc_trim(0);
 }

@@ -76,6 +76,16 @@ inline bool has(const Strings& list, std::string_view item) {
     return std::find(list.begin(), list.end(), item) != list.end();
 }
 
+/// Moves all of `more` to the end of `list`.
+template <typename Item>
+void append(std::vector<Item>& list, std::vector<Item> more) {
+    if (list.empty()) {
+        list = std::move(more);
+    } else {
+        list.insert(list.end(), std::make_move_iterator(more.begin()), std::make_move_iterator(more.end()));
+    }
+}
+
 inline void add_once(Strings& list, std::string_view item) {
     if (!has(list, item)) {
         list.emplace_back(item);

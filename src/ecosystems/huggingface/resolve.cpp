@@ -179,6 +179,7 @@ std::vector<PinnedFile> files_of(const Connection& hub, const HubSpec& spec, con
         context.progress.warn(fmt::format(
             "{} is gated. Whoever gets the bundle has it without accepting its licence.", repository.id));
     }
+    files.reserve(files.size() + paths.size());
     for (const auto& path : paths) {
         files.push_back(file_of(hub, repository, listing, path));
     }
@@ -214,8 +215,7 @@ std::vector<PinnedFile> resolve(const std::vector<model::PackageEntry>& entries,
             if (!listings.contains(key)) {
                 listings.emplace(key, read_listing(hub, spec, entry, context));
             }
-            std::ranges::move(files_of(hub, spec, listings.at(key), entry, context),
-                              std::back_inserter(files));
+            util::append(files, files_of(hub, spec, listings.at(key), entry, context));
         });
     }
     return files;
