@@ -121,9 +121,6 @@ public:
         git.set_room(pack_cache_size(settings));
         if (settings.in_place) {
             settings.in_place->mount();
-        } else {
-            store.index.mount({});
-            store.content.mount(nullptr);
         }
         const std::scoped_lock lock(mutex);
         configuration = std::move(next);
@@ -210,7 +207,7 @@ public:
 private:
     std::shared_ptr<serve::Handlers> make_handlers(const Settings& settings, const std::string& authority) {
         const serve::Holdings holdings = {store, settings.scope,
-                                          settings.is_caching || settings.scope.empty()};
+                                          settings.is_caching || settings.scope.empty(), settings.in_place};
         const auto* mode = settings.is_caching ? "cache" : "offline";
         auto pages =
             admin::make_pages({holdings, statistics, traffic, scratch.path(), authority, settings.direct,

@@ -44,6 +44,7 @@ private:
         if (m_rotate) {
             store::discard_authority(store.layout);
         }
+        store::require_lasting_authority(store.layout);
         store::load_authority(store.layout);
         if (m_rotate) {
             print_message("made a new authority. Send a running daemon SIGHUP, and set each client up again");

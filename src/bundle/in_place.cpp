@@ -90,27 +90,29 @@ util::Strings InPlace::slots() const {
     return slots;
 }
 
-std::optional<store::Content> InPlace::open(const std::string& sha256, std::uint64_t size) {
+std::vector<store::Content> InPlace::copies_of(const std::string& sha256, std::uint64_t size) {
+    std::vector<store::Content> copies;
     for (const auto& bundle : m_bundles) {
         if (const auto* member = bundle.archive.find(sha256); member != nullptr && member->size == size) {
-            return open_member(bundle, *member);
+            copies.push_back(open_member(bundle, *member));
         }
     }
     for (const auto& bundle : m_bundles) {
-        if (bundle.reader.index().base.partial.contains(sha256) && !m_store.content.has_file(sha256)) {
-            return open_patched(bundle, sha256, size);
+        if (copies.empty() && bundle.reader.index().base.partial.contains(sha256) &&
+            !m_store.content.has_file(sha256)) {
+            copies.push_back(open_patched(bundle, sha256, size));
         }
     }
-    return std::nullopt;
+    return copies;
 }
 
 store::Content InPlace::open_member(const Bundle& bundle, const Member& member) {
-    // The content may be read after a reload has replaced these bundles.
-    const auto self = weak_from_this().lock();
-    auto bytes = member.is_seekable() ? bundle.archive.content_of(member)
-                                      : util::lazy_slice(member.size, [this, self, &bundle, &member] {
-                                            return unpack_member(bundle, member);
-                                        });
+    if (!member.is_seekable()) {
+        const auto checked = open_unpacked(bundle, member, store::Check::size);
+        checked->add_spare(open_unpacked(bundle, member, store::Check::digest));
+        return store::Content::of(checked, member.size, bundle.archive.stamp_of(member));
+    }
+    auto bytes = bundle.archive.content_of(member);
     if (bytes.length != member.size) {
         throw util::Error(bundle.archive.describe_damage(member, {0, member.size}), {},
                           util::Error::Kind::permanent, util::Error::Cause::damaged);
@@ -118,16 +120,27 @@ store::Content InPlace::open_member(const Bundle& bundle, const Member& member) 
     const auto checked = std::make_shared<store::CheckedContent>(
         std::move(bytes), m_checks.of(bundle.reader.path().string() + member.sha256, member),
         m_unpacked.digests_file(member.sha256));
-    if (member.is_seekable()) {
-        checked->blame = {
-            {}, k_damaged_remedy, [self, &bundle, &member](std::uint64_t offset, std::uint64_t length) {
-                return bundle.archive.describe_damage(member, {offset, length});
-            }};
-    } else {
-        checked->blame.remedy =
-            "If `mirror verify` passes its bundle, `mirror gc` deletes the unpacked copy.";
-    }
+    // The content may be read after a reload has replaced these bundles.
+    checked->blame = {
+        {},
+        k_damaged_remedy,
+        [self = weak_from_this().lock(), &bundle, &member](std::uint64_t offset, std::uint64_t length) {
+            return bundle.archive.describe_damage(member, {offset, length});
+        }};
     return store::Content::of(checked, member.size, bundle.archive.stamp_of(member));
+}
+
+std::shared_ptr<store::CheckedContent> InPlace::open_unpacked(const Bundle& bundle, const Member& member,
+                                                              store::Check check) {
+    const auto unpack = [this, self = weak_from_this().lock(), &bundle, &member, check] {
+        return unpack_member(bundle, member, check);
+    };
+    auto checked = std::make_shared<store::CheckedContent>(
+        util::lazy_slice(member.size, unpack),
+        m_checks.of(bundle.reader.path().string() + member.sha256, member),
+        m_unpacked.digests_file(member.sha256));
+    checked->blame.remedy = "If `mirror verify` passes its bundle, run it again.";
+    return checked;
 }
 
 store::Content InPlace::open_patched(const Bundle& bundle, const std::string& sha256, std::uint64_t size) {
@@ -147,28 +160,45 @@ store::Content InPlace::open_patched(const Bundle& bundle, const std::string& sh
                               size, salvaged.stamp);
 }
 
-util::FileSlice InPlace::unpack_member(const Bundle& bundle, const Member& member) {
-    const std::scoped_lock lock(m_unpacking);
-    if (!m_decoded.contains(member.sha256)) {
-        const auto is_sound = [&](const util::Path& folder) {
-            return util::size_on_disk(folder / "content") == member.size;
-        };
-        const auto fill = [&](const util::Path& folder) {
-            store::save_chunk_digests(m_unpacked.digests_file(member.sha256),
-                                      copy_out(bundle.archive, member, folder / "content"));
-        };
-        m_decoded[member.sha256] = m_unpacked.folder(member.sha256, is_sound, fill) / "content";
+InPlace::Unpacking::Folders InPlace::Unpacking::get(const std::function<Folders()>& unpack) {
+    const std::scoped_lock lock(m_mutex);
+    const auto start = std::chrono::steady_clock::now();
+    if (m_failure && start < m_next_try) {
+        throw util::Error(*m_failure);
     }
-    return util::FileSlice::open(m_decoded[member.sha256]);
+    try {
+        return m_folders.empty() ? m_folders = unpack() : m_folders;
+    } catch (const util::Error& error) {
+        const auto end = std::chrono::steady_clock::now();
+        m_failure = error;
+        m_next_try = end + (end - start);
+        throw;
+    }
+}
+
+util::FileSlice InPlace::unpack_member(const Bundle& bundle, const Member& member, store::Check check) {
+    const auto is_sound = [&](const util::Path& folder) {
+        return !store::blob_damage({folder / "content", member.sha256, member.size, {}}, check);
+    };
+    const auto fill = [&](const util::Path& folder) {
+        store::save_chunk_digests(m_unpacked.digests_file(member.sha256),
+                                  copy_out(bundle.archive, member, folder / "content"));
+    };
+    std::unique_lock lock(m_mutex);
+    auto& unpacking = m_decoded[{&member, check}];
+    lock.unlock();
+    const auto folders =
+        unpacking.get([&] { return std::vector{m_unpacked.folder(member.sha256, is_sound, fill)}; });
+    return util::FileSlice::open(folders.at(0) / "content");
 }
 
 std::vector<util::Path> InPlace::git_objects(const std::string& repository_key) {
     auto& repository = m_repositories.at(repository_key);
-    const std::scoped_lock lock(repository.mutex);
-    if (!repository.folders.empty()) {
-        return repository.folders;
-    }
-    auto pending = repository.packs;
+    return repository.unpacking.get([&] { return unpack_all_objects(repository_key, repository.packs); });
+}
+
+InPlace::Unpacking::Folders InPlace::unpack_all_objects(const std::string& repository_key,
+                                                        std::vector<Packed> pending) {
     const auto is_whole = [](const Packed& packed) {
         return !packed.bundle->reader.index().leaves_out_objects(packed.position);
     };
@@ -203,7 +233,7 @@ std::vector<util::Path> InPlace::git_objects(const std::string& repository_key) 
             std::ranges::rotate(pending, pending.begin() + 1);
         }
     }
-    return repository.folders = folders;
+    return folders;
 }
 
 util::Path InPlace::unpack_objects(const Packed& packed, const std::vector<git::Pack>& base) {

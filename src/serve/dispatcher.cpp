@@ -57,7 +57,7 @@ http::Task<Reply> Dispatcher::git(Query& query, RequestBody& body, GitRequest re
     const std::function<void()> job = [&] {
         try_look_up([&] { held = m_handlers->git.find(request.repository); });
     };
-    co_await m_server.offload(job);
+    co_await m_server.offload_slow(job); // It may have to unpack the repository from a bundle.
     auto reply = co_await m_mode->on_git_fetch(query, body, std::move(request), std::move(held));
     co_return reply;
 }

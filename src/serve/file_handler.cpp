@@ -39,6 +39,22 @@ bool outranks(const Reply& exact, const Stored& by_name) {
     return (by_url.is_pinned && !by_name.is_pinned) || (is_rival && is_chosen);
 }
 
+/// Fits `head` to the request's conditions and range, and returns what is to be sent, with its start checked.
+util::FileSlice checked_portion(const http::Request& request, http::Response& head, const std::string& sha256,
+                                const store::Content& content, bool dates_are_ordered) {
+    if (head.status == 200) {
+        head.headers.set("Accept-Ranges", "bytes");
+        if (!head.headers.has("ETag")) {
+            head.headers.add("ETag", fmt::format("\"{}\"", sha256));
+        }
+    }
+    const auto portion = narrow(head, request, content.length, dates_are_ordered);
+    if (content.checked && request.method != "HEAD") {
+        content.checked->check_ahead(portion.offset, portion.length);
+    }
+    return content.part(portion.offset, portion.length);
+}
+
 } // namespace
 
 std::vector<util::Url> equivalent_urls(const Route& route) {
@@ -65,20 +81,11 @@ std::vector<util::Url> equivalent_urls(const Route& route) {
 
 Reply stored_reply(const http::Request& request, http::Response head, const std::string& sha256,
                    store::Content content, bool dates_are_ordered) {
-    if (head.status == 200) {
-        head.headers.set("Accept-Ranges", "bytes");
-        if (!head.headers.has("ETag")) {
-            head.headers.add("ETag", fmt::format("\"{}\"", sha256));
-        }
-    }
-    const auto portion = narrow(head, request, content.length, dates_are_ordered);
-    const auto body = content.part(portion.offset, portion.length);
+    const auto body = checked_portion(request, head, sha256, content, dates_are_ordered);
     Reply reply = {Outcome::hit, std::move(head), body};
-    if (content.checked && need_of(request) == Need::body) {
-        content.checked->check_ahead(portion.offset, portion.length);
-        if (body.length <= RecentReplies::k_largest_body && (body.length == 0 || !body.first_extent())) {
-            reply.body = body.read(); // It is decoded already, and can then be repeated from memory.
-        }
+    if (content.checked && request.method != "HEAD" && body.length <= RecentReplies::k_largest_body &&
+        (body.length == 0 || !body.first_extent())) {
+        reply.body = body.read(); // It is decoded already, and can then be repeated from memory.
     }
     reply.made_from = {std::move(content.stamp), {}};
     reply.made_from->sha256 = sha256;
@@ -172,7 +179,7 @@ Reply FileHandler::send(const Query& query, const model::File& file) const {
     return file_reply(query.request, file, m_holdings.store.content.open_file(file, store::Check::on_read));
 }
 
-std::optional<Cached> FileHandler::open(store::CacheEntry entry, Need need) const {
+std::optional<Cached> FileHandler::open(store::CacheEntry entry, const http::Request* to_answer) const {
     auto& cache = m_holdings.store.cache;
     const store::Blame blame = {"the cached copy of " + address::redact_text(entry.url),
                                 "A caching daemon fetches it again. `mirror check --repair` drops it."};
@@ -189,21 +196,22 @@ std::optional<Cached> FileHandler::open(store::CacheEntry entry, Need need) cons
         return std::nullopt;
     }
     content->checked->blame = blame;
-    if (need == Need::body) { // Now, while the cache can still fetch it again.
-        content->checked->check_ahead(0, content->length);
+    if (to_answer != nullptr) { // Now, while the cache can still fetch it again.
+        auto head = entry.head();
+        checked_portion(*to_answer, head, entry.sha256, *content, true);
     }
     cache.eviction.touch(entry.name);
     return Cached{std::move(entry), std::move(*content)};
 }
 
 std::optional<Cached> FileHandler::find_cached(const util::Url& url, const http::Headers& request,
-                                               Need need) const {
+                                               const http::Request* to_answer) const {
     if (!m_holdings.includes_cache) {
         return std::nullopt;
     }
     for (auto& entry : m_holdings.store.cache.entries.of_url(policy::cache_key(url))) {
         if (policy::selects(request, entry.headers, entry.variant)) {
-            return open(std::move(entry), need);
+            return open(std::move(entry), to_answer);
         }
     }
     return std::nullopt;
@@ -211,7 +219,7 @@ std::optional<Cached> FileHandler::find_cached(const util::Url& url, const http:
 
 std::optional<Cached> FileHandler::find_decoded(const util::Url& url, http::Headers request) const {
     request.set("Accept-Encoding", "gzip, x-gzip");
-    auto cached = find_cached(url, request, Need::head);
+    auto cached = find_cached(url, request);
     if (!cached || !is_labelled_gzip(cached->entry)) {
         return std::nullopt;
     }
@@ -226,12 +234,12 @@ std::optional<Cached> FileHandler::find_decoded(const util::Url& url, http::Head
 }
 
 std::optional<Cached> FileHandler::find_equivalent(const Route& route, const http::Headers& request,
-                                                   Need need) const {
+                                                   const http::Request* to_answer) const {
     const auto urls = equivalent_urls(route);
     std::optional<util::Error> failure; // A damaged copy must not hide a sound one under another spelling.
     for (const auto& url : urls) {
         try {
-            auto cached = find_cached(url, request, need);
+            auto cached = find_cached(url, request, to_answer);
             cached = cached ? std::move(cached) : find_decoded(url, request);
             // Another spelling's redirect may lead back here. A 404 must not hide a copy, or a miss.
             if (cached && cached->entry.status != 404 &&
@@ -256,7 +264,7 @@ bool FileHandler::holds_package(const std::string& key) const {
 }
 
 bool FileHandler::holds(const util::Url& url) const {
-    return m_holdings.store.find_file(url, m_holdings.scope) || find_cached(url, {}, Need::head);
+    return m_holdings.store.find_file(url, m_holdings.scope) || find_cached(url, {});
 }
 
 } // namespace mirror::serve

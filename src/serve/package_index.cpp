@@ -50,7 +50,7 @@ std::optional<Reply> FileHandler::send(const Query& query, const StoredFiles::Re
     const auto& [file, labels] = labelled;
     const auto* packed = std::get_if<model::File>(&record);
     auto cached =
-        packed != nullptr ? std::nullopt : open(std::get<store::CacheEntry>(record), need_of(query.request));
+        packed != nullptr ? std::nullopt : open(std::get<store::CacheEntry>(record), &query.request);
     if (packed == nullptr && !cached) {
         return std::nullopt;
     }
@@ -105,7 +105,7 @@ std::optional<Reply> FileHandler::answer_as_index(const Query& query, Listed lis
         if (const auto* file = std::get_if<model::File>(&record)) {
             return send(query, *file);
         }
-        auto cached = open(std::get<store::CacheEntry>(record), need_of(query.request));
+        auto cached = open(std::get<store::CacheEntry>(record), &query.request);
         return cached ? std::optional(cached_reply(query.request, std::move(*cached))) : std::nullopt;
     });
 }

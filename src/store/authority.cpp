@@ -4,6 +4,8 @@
 #include "mirror/net/tls/authority.hpp"
 #include "mirror/store/scratch.hpp"
 
+#include <fmt/core.h>
+
 namespace mirror::store {
 
 namespace {
@@ -32,6 +34,15 @@ std::shared_ptr<tls::Authority> load_authority(const Layout& layout) {
         generate_authority(layout);
     }
     return std::make_shared<tls::Authority>(authority_certificate(layout), layout.authority() / "ca.key");
+}
+
+void require_lasting_authority(const Layout& layout) {
+    if (layout.authority().parent_path() != layout.root()) {
+        throw util::Error(
+            fmt::format("the store {} has no certificate authority, and is read-only",
+                        layout.root().string()),
+            "Each daemon on it makes its own. For a lasting one, give `serve` --ca-cert and --ca-key.");
+    }
 }
 
 void discard_authority(const Layout& layout) {

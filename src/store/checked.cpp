@@ -1,5 +1,6 @@
 #include "mirror/store/checked.hpp"
 
+#include "mirror/store/blobs.hpp"
 #include "mirror/util/digest.hpp"
 #include "mirror/util/handle.hpp"
 
@@ -170,6 +171,17 @@ void CheckedContent::read_chunk(std::uint64_t chunk, std::span<char> buffer) con
 }
 
 bool CheckedContent::check_in_place(std::uint64_t chunk) const {
+    try {
+        return check_own_in_place(chunk);
+    } catch (const util::Error& error) {
+        if (m_spares.empty() || error.cause() != util::Error::Cause::damaged) {
+            throw;
+        }
+        return false;
+    }
+}
+
+bool CheckedContent::check_own_in_place(std::uint64_t chunk) const {
     digests();
     const auto bytes = bytes_of(chunk);
     naming_damage([&] { bytes.prepare(); });
@@ -196,8 +208,7 @@ std::size_t CheckedContent::read_at(std::uint64_t offset, std::span<char> buffer
             return bytes.read_at(position, buffer);
         }
         m_buffered.reset();
-        m_buffer.resize(bytes.length);
-        read_chunk(chunk, m_buffer);
+        m_buffer = this->chunk(chunk);
         m_buffered = chunk;
     }
     return m_buffer.copy(buffer.data(), buffer.size(), position);
@@ -205,8 +216,18 @@ std::size_t CheckedContent::read_at(std::uint64_t offset, std::span<char> buffer
 
 std::string CheckedContent::chunk(std::uint64_t number) const {
     std::string bytes(bytes_of(number).length, '\0');
-    read_chunk(number, bytes);
-    return bytes;
+    try {
+        read_chunk(number, bytes);
+        return bytes;
+    } catch (const util::Error& error) {
+        for (const auto& spare : m_spares) {
+            if (error.cause() == util::Error::Cause::damaged &&
+                !damage_found_by([&] { bytes = spare->chunk(number); })) {
+                return bytes;
+            }
+        }
+        throw;
+    }
 }
 
 std::optional<util::Extent> CheckedContent::extent_at(std::uint64_t offset, std::uint64_t length) const {
@@ -228,9 +249,7 @@ std::optional<util::Extent> CheckedContent::extent_at(std::uint64_t offset, std:
 
 void CheckedContent::prepare(std::uint64_t offset, std::uint64_t length) const {
     for (auto chunk = offset / k_chunk_size; chunk * k_chunk_size < offset + length; ++chunk) {
-        if (!check_in_place(chunk)) {
-            return;
-        }
+        check_in_place(chunk);
     }
 }
 

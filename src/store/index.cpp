@@ -166,21 +166,27 @@ const Held<model::File>* choose_file(const std::vector<Held<model::File>>& candi
     return content != nullptr ? content : best;
 }
 
-void Index::mount(Mounted snapshots) {
-    const std::scoped_lock lock(m_mutex);
-    m_mounted = std::move(snapshots);
+void Index::mount(const Mounted& snapshots) {
+    for (const auto& snapshot : snapshots) {
+        m_mounted.add(snapshot);
+    }
 }
 
 Index::Mounted Index::mounted(const Scope& scope) {
-    const std::scoped_lock lock(m_mutex);
-    auto snapshots = m_mounted;
-    std::erase_if(snapshots, [&](const auto& snapshot) { return !covers(scope, snapshot->slot()); });
-    return snapshots;
+    Mounted found;
+    // During a reload, one slot may be mounted twice.
+    for (auto& snapshot : m_mounted.items()) {
+        if (covers(scope, snapshot->slot()) &&
+            std::ranges::find(found, snapshot->slot(), &MountedSnapshot::slot) == found.end()) {
+            found.insert(found.begin(), std::move(snapshot));
+        }
+    }
+    return found;
 }
 
-const model::Snapshot* Index::mounted_at(const std::string& slot) {
+std::shared_ptr<const model::Snapshot> Index::mounted_at(const std::string& slot) {
     const auto found = mounted({slot});
-    return found.empty() ? nullptr : &found[0]->snapshot();
+    return found.empty() ? nullptr : std::shared_ptr<const model::Snapshot>(found[0], &found[0]->snapshot());
 }
 
 util::Strings Index::slots() {
@@ -193,7 +199,7 @@ util::Strings Index::slots() {
 
 std::optional<model::Snapshot> Index::find(const std::string& slot) {
     const std::scoped_lock lock(m_mutex);
-    if (const auto* snapshot = mounted_at(slot)) {
+    if (const auto snapshot = mounted_at(slot)) {
         return *snapshot;
     }
     const Database::Transaction consistent(m_database, Database::Transaction::Intent::read);
@@ -231,7 +237,7 @@ void Index::require(const std::string& name) {
 
 std::string Index::time_of(const std::string& slot) {
     const std::scoped_lock lock(m_mutex);
-    if (const auto* snapshot = mounted_at(slot)) {
+    if (const auto snapshot = mounted_at(slot)) {
         return snapshot->created;
     }
     std::string time;
@@ -285,33 +291,33 @@ util::Error Index::no_such_snapshot(const std::string& name) {
 
 std::vector<Held<model::File>> Index::files_like(const util::Url& url, const Scope& scope) {
     const std::scoped_lock lock(m_mutex);
-    return within(scope, select_files(m_database, m_mounted, url));
+    return within(scope, select_files(m_database, mounted(scope), url));
 }
 
 std::vector<Held<model::File>> Index::files_of_package(const std::string& key, const Scope& scope) {
     const std::scoped_lock lock(m_mutex);
     const auto sql = fmt::format(k_files_by_package, files_table(m_database));
-    return within(
-        scope, select_files(m_database, sql.c_str(), m_mounted, MountedKey::package, key, KeyMatch::whole));
+    return within(scope, select_files(m_database, sql.c_str(), mounted(scope), MountedKey::package, key,
+                                      KeyMatch::whole));
 }
 
 std::vector<Held<model::File>> Index::files_under(const std::string& prefix, const Scope& scope) {
     const std::scoped_lock lock(m_mutex);
-    return within(scope, select_files(m_database, k_files_by_prefix, m_mounted, MountedKey::url, prefix,
+    return within(scope, select_files(m_database, k_files_by_prefix, mounted(scope), MountedKey::url, prefix,
                                       KeyMatch::prefix));
 }
 
 std::vector<Held<model::File>> Index::packages_under(const std::string& prefix, const Scope& scope) {
     const std::scoped_lock lock(m_mutex);
     const auto sql = fmt::format(k_packages_by_prefix, files_table(m_database));
-    return within(scope, select_files(m_database, sql.c_str(), m_mounted, MountedKey::package, prefix,
+    return within(scope, select_files(m_database, sql.c_str(), mounted(scope), MountedKey::package, prefix,
                                       KeyMatch::prefix));
 }
 
 std::vector<Held<model::Repository>> Index::repositories(const std::string& key, const Scope& scope) {
     const std::scoped_lock lock(m_mutex);
     auto rows = select(m_database, k_repositories_by_key, key, model::read_repository);
-    for (const auto& snapshot : m_mounted) {
+    for (const auto& snapshot : mounted(scope)) {
         snapshot->find_repositories(key, rows);
     }
     return within(scope, std::move(rows));

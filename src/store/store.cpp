@@ -30,9 +30,24 @@ util::Strings peek_slots(const util::Path& root) {
 }
 
 Content StoredContent::open(const std::string& sha256, std::uint64_t size, Check check) {
-    const auto outside = check == Check::on_read ? mounted() : nullptr;
-    auto content = outside ? outside->open(sha256, size) : std::nullopt;
-    return content ? std::move(*content) : m_blobs.open(m_layout.blob_of(sha256, size), check);
+    std::vector<Content> copies;
+    if (check == Check::on_read) {
+        for (const auto& mounted : m_mounted.items()) {
+            util::append(copies, mounted->copies_of(sha256, size));
+        }
+    }
+    const auto blob = m_layout.blob_of(sha256, size);
+    if (copies.empty()) {
+        return m_blobs.open(blob, check);
+    }
+    // Damage to one bundle must not fail another's file that has the same content.
+    if (util::size_on_disk(blob.path) == size && size > 0) {
+        copies.push_back(m_blobs.open(blob, check));
+    }
+    for (std::size_t i = 1; i < copies.size(); ++i) {
+        copies[0].checked->add_spare(copies[i].checked);
+    }
+    return copies[0];
 }
 
 util::File StoredContent::take_file(const std::string& sha256) const {
@@ -43,24 +58,16 @@ util::File StoredContent::take_file(const std::string& sha256) const {
     return file;
 }
 
-void StoredContent::mount(std::shared_ptr<MountedContent> content) {
-    const std::scoped_lock lock(m_mutex);
-    m_mounted = std::move(content);
-}
-
-std::shared_ptr<MountedContent> StoredContent::mounted() const {
-    const std::scoped_lock lock(m_mutex);
-    return m_mounted;
-}
-
 std::vector<util::Path>
 StoredContent::git_objects_of(const std::vector<Held<model::Repository>>& rows) const {
     std::set<util::Path> folders;
-    const auto outside = mounted();
+    const auto mounts = m_mounted.items();
     for (const auto& row : rows) {
         const auto key = row.item.key();
+        const auto mounted = std::ranges::find_if(
+            mounts, [&](const auto& each) { return util::has(each->slots(), row.slot); });
         const auto own =
-            outside && is_bundle_slot(row.slot) ? outside->git_objects(key) : std::vector{git_objects(key)};
+            mounted != mounts.end() ? (*mounted)->git_objects(key) : std::vector{git_objects(key)};
         folders.insert(own.begin(), own.end());
     }
     return {folders.begin(), folders.end()};

@@ -1,6 +1,7 @@
 """Bundles that are served where they lie, and content that is checked as it is served."""
 
 import http.client
+import itertools
 import json
 import shutil
 import tarfile
@@ -226,3 +227,52 @@ def test_a_cache_serves_a_bundle_and_fetches_the_rest(bundle, origin, cache):
     origin.put("https://files.test/new", b"new")
     daemon = cache("--bundle", bundle)
     assert (daemon.read(SMALL), daemon.read("https://files.test/new")) == (b"small", b"new")
+
+
+def test_no_request_is_lost_while_reloads_replace_the_bundle(repository, origin, pack, far, serve):
+    repository(FRAME).commit({"v": "1"})
+    origin.put(SMALL, b"small")
+    entries = entry("git", url=FRAME) + entry("file", url=SMALL)
+    bundles = [pack(entries, name=name).read_bytes() for name in ("one", "two")]
+    daemon = serve(flags=["--bundle", far.write("served.mirror", bundles[0])])
+    statuses, is_done = set(), False
+
+    def ask(url):
+        for number in itertools.takewhile(lambda _: not is_done, itertools.count()):
+            with daemon.open(url, {"X-Number": str(number)}) as response:
+                statuses.add(response.status)
+
+    with ThreadPoolExecutor(6) as pool:
+        clients = [pool.submit(ask, url) for url in [SMALL, f"{FRAME}/info/refs?service=git-upload-pack"] * 3]
+        for turn in range(1, 21):
+            far.write("next.mirror", bundles[turn % 2]).replace(far.home / "served.mirror")
+            daemon.reload()
+        is_done = True
+    assert ([client.result() for client in clients], statuses) == ([None] * 6, {200})
+    eventually(lambda: "served.mirror (deleted)" not in far.run("ls", "-l", f"/proc/{daemon.process.pid}/fd"))
+
+
+@pytest.mark.parametrize("spare", ["bundle", "store"])
+def test_damage_does_not_fail_another_file_with_the_same_content(bundle, pack_files, far, serve, spare):
+    other = pack_files({f"{URL}-too": FILES[URL], f"{TEXT}-too": FILES[TEXT]}, name="other")
+    spoil(bundle, FILES[URL], 18 * MIB)
+    spoil(bundle, FILES[TEXT], 900)
+    flags = ["--bundle", other] if spare == "bundle" else ["--snapshot", "other"]
+    daemon = serve(*[other][: spare == "store"], flags=[*flags, "--bundle", bundle])
+    for url in (URL, TEXT):
+        assert sha256(daemon.read(f"{url}-too")) == sha256(FILES[url])
+
+
+def test_a_cache_fetches_a_file_again_for_a_damaged_range(origin, cache, far):
+    origin.put(URL, FILES[URL], FRESH)
+    daemon = cache()
+    daemon.read(URL)
+    flip_byte(next((far.store / "cache/files").iterdir()), 19 * MIB)
+    assert ranged(daemon, URL, 19 * MIB, 19 * MIB + 9)[::2] == (206, FILES[URL][19 * MIB :][:10])
+
+
+def test_a_damaged_copy_of_an_older_member_is_unpacked_again(bundle, far):
+    bundle.write_bytes(without_chunks(bundle))
+    for _ in range(3):
+        assert far.under(bundle, f"curl -fsS {TEXT} | sha256sum").split()[0] == sha256(FILES[TEXT])
+        flip_byte(next(far.store.glob("unpacked/*/content")), 3 * MIB)

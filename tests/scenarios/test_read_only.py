@@ -67,3 +67,7 @@ def test_an_older_one_is_used_as_it_is(far, name):
 )
 def test_a_change_is_refused_with_the_cause(bundle, far, words):
     assert "it is read-only" in far.with_mounts(READ_ONLY, "mirror " + words.format(f"'{bundle}'"), status=1)
+
+
+def test_a_temporary_authority_has_no_fingerprint_to_give(bundle, far):
+    assert "has no certificate authority" in far.with_mounts(READ_ONLY, "! mirror ca 2>&1")

@@ -12,11 +12,11 @@ public:
     /// Reads the indexes. Throws if a bundle is not trusted, is cut short, or lacks a part or its base.
     InPlace(store::Store& store, const util::Strings& paths, const Trust& trust, util::Progress& progress);
 
-    /// Has the store answer from these bundles under `slots`, and no longer from any others.
+    /// Has the store answer from these bundles under `slots`, for as long as this object lives.
     void mount();
-    util::Strings slots() const;
 
-    std::optional<store::Content> open(const std::string& sha256, std::uint64_t size) override;
+    util::Strings slots() const override;
+    std::vector<store::Content> copies_of(const std::string& sha256, std::uint64_t size) override;
     std::vector<util::Path> git_objects(const std::string& repository_key) override;
 
 private:
@@ -33,17 +33,33 @@ private:
         std::size_t position;
     };
 
-    /// What is unpacked on first use, by one thread at a time.
+    /// Unpacks something on its first use, once for all who ask.
+    class Unpacking {
+    public:
+        using Folders = std::vector<util::Path>;
+        /// A failure stands for as long again as it took, so that those who waited do not each repeat it.
+        Folders get(const std::function<Folders()>& unpack);
+
+    private:
+        std::mutex m_mutex;
+        Folders m_folders;
+        std::optional<util::Error> m_failure;
+        std::chrono::steady_clock::time_point m_next_try;
+    };
+
     struct Repository {
         std::vector<Packed> packs;
-        std::mutex mutex;
-        std::vector<util::Path> folders;
+        Unpacking unpacking;
     };
 
     void hash_old_members(const Bundle& bundle, util::Progress& progress);
     store::Content open_member(const Bundle& bundle, const Member& member);
     store::Content open_patched(const Bundle& bundle, const std::string& sha256, std::uint64_t size);
-    util::FileSlice unpack_member(const Bundle& bundle, const Member& member);
+    /// `check` is for a copy that an earlier run has left.
+    std::shared_ptr<store::CheckedContent> open_unpacked(const Bundle& bundle, const Member& member,
+                                                         store::Check check);
+    util::FileSlice unpack_member(const Bundle& bundle, const Member& member, store::Check check);
+    Unpacking::Folders unpack_all_objects(const std::string& repository_key, std::vector<Packed> pending);
     util::Path unpack_objects(const Packed& packed, const std::vector<git::Pack>& base);
 
     store::Store& m_store;
@@ -55,9 +71,9 @@ private:
     /// By key.
     std::map<std::string, Repository> m_repositories;
     store::CheckMemory m_checks;
-    std::mutex m_unpacking;
-    /// The members that had to be decoded to a file, by SHA-256.
-    std::map<std::string, util::Path> m_decoded;
+    std::mutex m_mutex;
+    /// The members that had to be decoded to a file.
+    std::map<std::pair<const Member*, store::Check>, Unpacking> m_decoded;
 };
 
 } // namespace mirror::bundle

@@ -7,13 +7,6 @@
 
 namespace mirror::serve {
 
-/// How much of a response is wanted. For its head, no content is read.
-enum class Need { head, body };
-
-inline Need need_of(const http::Request& request) {
-    return request.method == "HEAD" ? Need::head : Need::body;
-}
-
 /// A cache entry, open.
 struct Cached {
     store::CacheEntry entry;
@@ -62,11 +55,13 @@ public:
     /// `upstream` is what upstream has just answered to a HEAD, if it was asked.
     std::optional<Reply> answer_as_index(const Query& query, Listed listed = Listed::all_held,
                                          const http::Headers* upstream = nullptr) const;
-    /// The cache entry that suits a request with these headers, however old.
-    std::optional<Cached> find_cached(const util::Url& url, const http::Headers& request, Need need) const;
+    /// The cache entry that suits a request with these headers, however old. It checks the start of what
+    /// `to_answer` asks for, so that `cached_reply` does not block. Without that, it reads no content.
+    std::optional<Cached> find_cached(const util::Url& url, const http::Headers& request,
+                                      const http::Request* to_answer = nullptr) const;
     /// Like `find_cached`, but also tries other spellings of the URL, and decoding a gzipped entry.
     std::optional<Cached> find_equivalent(const Route& route, const http::Headers& request,
-                                          Need need = Need::body) const;
+                                          const http::Request* to_answer = nullptr) const;
     bool holds(const util::Url& url) const;
     /// `key` is a model::Package's.
     bool holds_package(const std::string& key) const;
@@ -77,7 +72,7 @@ private:
     std::optional<Reply> send(const Query& query, const StoredFiles::Record& record,
                               const ecosystems::LabelledFile& labelled) const;
     /// Returns nothing if the entry was evicted after it was found.
-    std::optional<Cached> open(store::CacheEntry entry, Need need) const;
+    std::optional<Cached> open(store::CacheEntry entry, const http::Request* to_answer) const;
     std::optional<Cached> find_decoded(const util::Url& url, http::Headers request) const;
 
     Holdings m_holdings;

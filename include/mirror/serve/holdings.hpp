@@ -12,6 +12,8 @@ struct Holdings {
     store::Store& store;
     store::Scope scope;
     bool includes_cache;
+    /// Keeps the scope's bundles mounted, for requests that outlast a reload.
+    std::shared_ptr<store::MountedContent> mounted{};
 };
 
 } // namespace mirror::serve

@@ -10,6 +10,8 @@ namespace mirror::store {
 /// Generates the authority on first use.
 std::shared_ptr<tls::Authority> load_authority(const Layout& layout);
 util::Path authority_certificate(const Layout& layout);
+/// Throws for a read-only store that has none, since `load_authority` then makes a temporary one.
+void require_lasting_authority(const Layout& layout);
 
 /// Deletes the authority, so that the next use generates another.
 void discard_authority(const Layout& layout);

@@ -43,6 +43,8 @@ public:
     const util::ChunkDigests& digests(const std::function<void(std::uint64_t)>& on_progress = {}) const;
     /// For content that was hashed as it was written.
     void mark_checked() const;
+    /// Another copy of the same content, to give any chunk that is damaged here. Add it before reading.
+    void add_spare(std::shared_ptr<const CheckedContent> spare) { m_spares.push_back(std::move(spare)); }
 
     Blame blame;
 
@@ -53,8 +55,9 @@ private:
     util::FileSlice bytes_of(std::uint64_t chunk) const;
     std::optional<Version> version_of(std::uint64_t chunk) const;
     std::vector<Version> all_versions() const;
-    /// False if the chunk does not lie plain in one file.
+    /// False if the chunk does not lie plain in one file, or has to come from a spare.
     bool check_in_place(std::uint64_t chunk) const;
+    bool check_own_in_place(std::uint64_t chunk) const;
     void read_chunk(std::uint64_t chunk, std::span<char> buffer) const;
     void hash_whole(const std::function<void(std::uint64_t)>& on_progress) const;
     /// Runs `read`, and puts the blame on any damage that it meets.
@@ -65,6 +68,7 @@ private:
     util::FileSlice m_bytes;
     std::shared_ptr<ChunkChecks> m_checks;
     util::Path m_digests_file;
+    std::vector<std::shared_ptr<const CheckedContent>> m_spares;
 
     /// The last chunk that had to be decoded or joined, for readers that take less at a time.
     mutable std::mutex m_mutex;

@@ -5,6 +5,7 @@
 #include "mirror/util/error.hpp"
 #include "mirror/util/file.hpp"
 #include "mirror/util/url.hpp"
+#include "mirror/util/weak_list.hpp"
 
 #include <functional>
 #include <mutex>
@@ -58,9 +59,9 @@ public:
 
     std::uint32_t version() const { return m_database.version(); }
 
-    /// Look-ups find these too, instead of any that were mounted before. `slots` does not list them.
     using Mounted = std::vector<std::shared_ptr<const MountedSnapshot>>;
-    void mount(Mounted snapshots);
+    /// Look-ups find these too, for as long as the caller keeps them. `slots` does not list them.
+    void mount(const Mounted& snapshots);
     Mounted mounted(const Scope& scope);
 
     util::Strings slots();
@@ -116,7 +117,7 @@ public:
 private:
     util::Error no_such_snapshot(const std::string& name);
     /// Null unless the slot is mounted.
-    const model::Snapshot* mounted_at(const std::string& slot);
+    std::shared_ptr<const model::Snapshot> mounted_at(const std::string& slot);
     /// True if `sql` selects a slot in scope, or a mounted snapshot in scope passes the test.
     bool has_any(const Scope& scope, const std::string& sql,
                  const std::function<bool(const model::Snapshot&)>& test);
@@ -126,7 +127,7 @@ private:
     util::OnWarning m_on_warning;
     std::recursive_mutex m_mutex;
     Database m_database;
-    Mounted m_mounted;
+    util::WeakList<const MountedSnapshot> m_mounted;
     bool m_is_changing = false;
     bool m_is_known_readable = false;
 };

@@ -45,8 +45,9 @@ class MountedContent {
 public:
     virtual ~MountedContent() = default;
 
-    /// Content that is checked as it is read; nothing if it is the store's to give.
-    virtual std::optional<Content> open(const std::string& sha256, std::uint64_t size) = 0;
+    virtual util::Strings slots() const = 0;
+    /// Each is checked as it is read.
+    virtual std::vector<Content> copies_of(const std::string& sha256, std::uint64_t size) = 0;
     /// The object folders that hold all of a mounted repository. It may have to make them first.
     virtual std::vector<util::Path> git_objects(const std::string& repository_key) = 0;
 };

@@ -37,16 +37,13 @@ public:
     bool has_file(const std::string& sha256) const;
     /// Deletes a file whatever the index says, and returns it open for writing. Only for a temporary store.
     util::File take_file(const std::string& sha256) const;
-    /// Replaces what was mounted before.
-    void mount(std::shared_ptr<MountedContent> content);
+    /// It stays mounted for as long as the caller keeps it.
+    void mount(const std::shared_ptr<MountedContent>& content) { m_mounted.add(content); }
 
 private:
-    std::shared_ptr<MountedContent> mounted() const;
-
     const Layout& m_layout;
     BlobOpener m_blobs;
-    mutable std::mutex m_mutex;
-    std::shared_ptr<MountedContent> m_mounted;
+    util::WeakList<MountedContent> m_mounted;
 };
 
 /// A store, made on first use. Several processes may have it open at once.

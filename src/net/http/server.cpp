@@ -99,6 +99,7 @@ struct Server::State {
     std::deque<asio::io_context> loops;
     std::deque<Listener> listeners;
     asio::thread_pool workers{k_workers};
+    asio::thread_pool slow_workers{k_workers};
     std::vector<std::jthread> threads;
 };
 
@@ -116,6 +117,7 @@ Server::~Server() {
     }
     m_state->threads.clear();
     m_state->workers.join();
+    m_state->slow_workers.join();
     m_state->listeners.clear();
     // The first loop accepts, and so holds a socket of one of the others.
     while (!m_state->loops.empty()) {
@@ -180,6 +182,10 @@ void Server::start() {
 
 Task<> Server::offload(const std::function<void()>& job) {
     return asio::co_spawn(m_state->workers, run_job(job), asio::use_awaitable);
+}
+
+Task<> Server::offload_slow(const std::function<void()>& job) {
+    return asio::co_spawn(m_state->slow_workers, run_job(job), asio::use_awaitable);
 }
 
 void Server::spawn(const asio::any_io_executor& executor, Task<> task) {

@@ -32,12 +32,10 @@ public:
 
     /// These two block.
     void find() {
-        take(m_context.handlers->files.find_cached(m_query.route.url, m_headers,
-                                                   serve::need_of(m_query.request)));
+        take(m_context.handlers->files.find_cached(m_query.route.url, m_headers, &m_query.request));
     }
     void find_equivalent() {
-        take(m_context.handlers->files.find_equivalent(m_query.route, m_headers,
-                                                       serve::need_of(m_query.request)));
+        take(m_context.handlers->files.find_equivalent(m_query.route, m_headers, &m_query.request));
     }
     void forget() { m_held.reset(); }
 

@@ -144,7 +144,8 @@ private:
         const std::function<void()> keep_or_use_move = [&] {
             if (!policy::is_upstream_failure(reply.response)) {
                 note_move(m_context.engine, m_query.route.url, reply.response);
-            } else if (auto move = m_context.handlers->files.find_equivalent(m_query.route, {})) {
+            } else if (auto move =
+                           m_context.handlers->files.find_equivalent(m_query.route, {}, &m_query.request)) {
                 reply = serve::cached_reply(m_query.request, std::move(*move));
                 reply.outcome = serve::Outcome::stale;
                 reply.cache_status = serve::k_stale_status;

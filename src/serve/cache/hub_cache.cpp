@@ -53,9 +53,7 @@ private:
     void look_at_what_is_held() {
         const auto& files = m_context.handlers->files;
         m_held = find_held(m_query, nullptr);
-        m_has_own_entry =
-            files.find_equivalent(m_query.route, m_shared.query.request.headers, serve::Need::head)
-                .has_value();
+        m_has_own_entry = files.find_equivalent(m_query.route, m_shared.query.request.headers).has_value();
         m_has_fallback |= m_held || m_has_own_entry;
         m_has_other_versions = !m_resource.package_key.empty() && files.holds_package(m_resource.package_key);
     }

@@ -26,7 +26,7 @@ public:
         std::optional<serve::Cached> cached;
         const std::function<void()> find = [&] {
             cached = m_context.handlers->files.find_cached(kept.route.url, m_query.request.headers,
-                                                           serve::need_of(m_query.request));
+                                                           &m_query.request);
         };
         co_await try_offload(m_context, find);
         std::optional<serve::Reply> reply;

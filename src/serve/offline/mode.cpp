@@ -45,8 +45,7 @@ public:
         if (held || !serve::is_reading(query.request)) {
             return held ? std::move(held) : std::move(reply);
         }
-        auto cached = m_handlers->files.find_equivalent(query.route, query.request.headers,
-                                                        serve::need_of(query.request));
+        auto cached = m_handlers->files.find_equivalent(query.route, query.request.headers, &query.request);
         return cached ? serve::cached_reply(query.request, std::move(*cached)) : std::move(reply);
     }
 
@@ -78,7 +77,8 @@ private:
         if (auto recorded = held.view ? std::nullopt : m_handlers->files.answer_from_snapshots(query)) {
             return std::move(*recorded);
         }
-        if (auto moved = held.view ? std::nullopt : m_handlers->files.find_equivalent(query.route, {})) {
+        if (auto moved = held.view ? std::nullopt
+                                   : m_handlers->files.find_equivalent(query.route, {}, &query.request)) {
             return serve::cached_reply(query.request, std::move(*moved));
         }
         auto reply = m_handlers->git.serve(query, request, held);
