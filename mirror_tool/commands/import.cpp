@@ -47,6 +47,16 @@ util::json::object salvage_json(const bundle::Salvaged& salvage) {
             {"lost", std::move(losses)}};
 }
 
+const char* next_step(const std::vector<bundle::Salvaged>& salvaged) {
+    if (salvaged.empty()) {
+        return "Use it with `mirror run -- COMMAND`, or serve it with `mirror serve`.";
+    }
+    return std::ranges::all_of(salvaged, &bundle::Salvaged::is_complete)
+               ? "No content is missing now, so run `mirror import` again without --salvage."
+               : "Carry back what `mirror inventory -o FILE` writes. With `--since FILE`, "
+                 "pack or export then sends only the rest.";
+}
+
 class Import : public Command {
 public:
     void declare(Syntax& syntax) override {
@@ -111,11 +121,7 @@ public:
         if (invocation.json) {
             print_json({{"snapshots", snapshots}, {"clashes", clashes}, {"salvaged", salvages}});
         } else {
-            print_line(lines +
-                       (salvaged.empty()
-                            ? "Use it with `mirror run -- COMMAND`, or serve it with `mirror serve`."
-                            : "Carry back what `mirror inventory -o FILE` writes. With `--since FILE`, "
-                              "pack or export then sends only the rest."));
+            print_line(lines + next_step(salvaged));
         }
         return salvaged.empty() ? k_exit_done : k_exit_incomplete;
     }

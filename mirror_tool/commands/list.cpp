@@ -23,8 +23,8 @@ public:
             if (snapshot && store::is_salvage_slot(slot)) {
                 salvaged.emplace_back(snapshot->name);
                 print_message(fmt::format(
-                    "what was salvaged of {0} is kept until that is imported, or until `mirror remove {0}`",
-                    snapshot->name));
+                    "what was salvaged of {0} is kept until that is imported, or until `mirror remove {1}`",
+                    snapshot->name, slot));
             } else if (snapshot) {
                 snapshots.push_back(overview_json(*snapshot));
                 rows.push_back({snapshot->name, snapshot->created.substr(0, 10), describe_contents(*snapshot),

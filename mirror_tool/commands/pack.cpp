@@ -89,8 +89,8 @@ private:
     /// Returns false if anything was left out that is not optional.
     bool pack_into(const util::Path& root, model::Manifest manifest) {
         store::Store store(root, warn_of);
-        const util::InterruptMessage resume_hint(
-            "mirror: the same command will go on from what was downloaded\n");
+        std::optional<util::InterruptMessage> resume_hint(
+            std::in_place, "mirror: the same command will go on from what was downloaded\n");
         ProgressDisplay progress;
         m_options.require_space = [&](std::uint64_t needed, std::uint64_t total) {
             check_space(store, needed, total, progress);
@@ -101,6 +101,7 @@ private:
         util::release_free_memory();
         const bool is_complete = std::ranges::all_of(snapshot.omissions, &model::Omission::optional);
         if (m_no_store) {
+            resume_hint.emplace("mirror: what had gone into the bundle will have to be downloaded again\n");
             m_output.consume_store();
             m_output.write(store, std::move(snapshot), store.content, progress);
         } else {

@@ -60,7 +60,8 @@ private:
         util::Strings snapshots;
         util::Strings urls;
         for (const auto& name : m_names) {
-            (util::contains(name, ":") ? urls : snapshots).push_back(name); // No snapshot's name has a colon.
+            // No snapshot's name has a colon.
+            (util::contains(name, ":") && !store::is_salvage_slot(name) ? urls : snapshots).push_back(name);
         }
         for (const auto& url : urls) {
             require_cached(store.cache, url);

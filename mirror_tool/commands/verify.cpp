@@ -57,8 +57,9 @@ public:
     }
 
     int run(const Invocation& invocation) override {
-        bundle::Reader reader(m_bundle, load_trusted_keys(m_trusted_keys, reachable_store(invocation)));
+        const auto trust = load_trusted_keys(m_trusted_keys, reachable_store(invocation));
         ProgressDisplay progress;
+        auto reader = bundle::open_to_verify(m_bundle, trust, progress);
         bundle::verify(reader, progress);
         const auto& snapshot = reader.index().snapshot;
         if (invocation.json) {

@@ -7,9 +7,13 @@
 namespace mirror::bundle {
 namespace {
 
-void stage(Staging& staging, Reader& reader, util::Progress& progress) {
+bool is_salvaged(const Reader& reader, const util::Strings& slots) {
+    return util::has(slots, store::salvage_slot(reader.index().snapshot.name));
+}
+
+void stage(Staging& staging, Reader& reader, const util::Strings& slots, util::Progress& progress) {
     const auto& index = reader.index();
-    staging.read(reader, progress);
+    staging.read(reader, is_salvaged(reader, slots), progress);
     for (const auto& file : index.snapshot.files) {
         if (index.base.partial.contains(file.sha256) && !staging.complete(file)) {
             throw lacks_base(reader,
@@ -23,7 +27,7 @@ void stage(Staging& staging, Reader& reader, util::Progress& progress) {
 
 /// Adds the bundles' content to `insertion`: each delta after its base, in whatever order they were named.
 void stage_all(store::Store& store, store::Insertion& insertion, std::vector<Reader*> pending,
-               std::list<Staging>& stagings, util::Progress& progress) {
+               const util::Strings& slots, std::list<Staging>& stagings, util::Progress& progress) {
     BaseFinder finder(
         store, store::Check::digest, [&](const auto& key) { return insertion.usable_packs(key); },
         insertion.scratch());
@@ -39,7 +43,8 @@ void stage_all(store::Store& store, store::Insertion& insertion, std::vector<Rea
             throw lacks_base(*pending[0], finder.missing(pending[0]->index()));
         }
         auto& reader = **ready;
-        stage(stagings.emplace_back(store, insertion, reader.index(), reader.path()), reader, progress);
+        stage(stagings.emplace_back(store, insertion, reader.index(), reader.path()), reader, slots,
+              progress);
         pending.erase(ready);
         if (!pending.empty()) {
             finder.note_staged(reader.index());
@@ -62,8 +67,10 @@ Imported import_bundles(store::Store& store, const util::Strings& paths, const T
     store::Insertion insertion(store);
     insertion.rehearse(additions, policy);
     std::optional<util::FileLock> partial_lock;
-    if (std::ranges::any_of(readers,
-                            [](const auto& reader) { return !reader.index().base.partial.empty(); })) {
+    const auto slots = store.index.slots();
+    if (std::ranges::any_of(readers, [&](const auto& reader) {
+            return !reader.index().base.partial.empty() || is_salvaged(reader, slots);
+        })) {
         partial_lock = store::PartialFiles(store).lock();
     }
     for (const auto& reader : readers) {
@@ -71,7 +78,7 @@ Imported import_bundles(store::Store& store, const util::Strings& paths, const T
     }
     std::list<Staging> stagings;
     try {
-        stage_all(store, insertion, pending, stagings, progress);
+        stage_all(store, insertion, pending, slots, stagings, progress);
     } catch (const util::Error& error) {
         if (error.system_code() == EIO) { // Such as a stick that was pulled out.
             std::ranges::for_each(stagings, &Staging::keep);

@@ -26,7 +26,9 @@ constexpr std::uint64_t k_largest_sums = 4UL * 1024 * 1024;
 constexpr std::size_t k_most_kept_open = 32;
 constexpr std::size_t k_buffer_size = 256UL * 1024;
 constexpr std::size_t k_most_named = 12;
-constexpr const char* k_part_remedy = "Copy that across again. All the parts of one export go in one folder.";
+constexpr const char* k_part_remedy =
+    "Copy that across again. All the parts of one export go in one folder. "
+    "If it is lost and not the first, `mirror import --salvage` keeps the rest.";
 
 /// 0 unless the name ends in a dot and three digits.
 std::size_t part_number(std::string_view name) {

@@ -40,6 +40,7 @@ public:
             imported.snapshots.push_back(std::move(m_kept));
             return std::nullopt;
         }
+        m_result.is_complete = m_reader && m_result.losses.empty();
         keep_earlier_salvage();
         m_insertion.commit({{store::salvage_slot(m_kept.name), &m_kept}}, policy);
         return std::move(m_result);
@@ -53,9 +54,14 @@ private:
             // Without its index, nothing shows who made a bundle.
             if (!m_trust.empty() || error.cause() == util::Error::Cause::newer_format ||
                 !Archive::can_open(m_path) || m_archive.emplace(m_path).index()->members.empty()) {
-                throw;
+                if (error.remedy() != k_damaged_remedy) {
+                    throw;
+                }
+                throw util::Error(error.what(),
+                                  "Nothing can be salvaged without its index. Copy it across again.");
             }
-            m_result.problem = error.what();
+            m_result.problem =
+                std::string(error.what()) + "; without its index, what else it has lost is unknown";
             return *m_archive;
         }
     }

@@ -59,9 +59,11 @@ void Staging::plan(Mode mode) {
             continue;
         }
         auto& [path, is_file, is_read, is_partial] = wanted->second;
-        is_partial = mode == Mode::salvage && is_file && !member.states.empty() && member.is_seekable();
+        const auto partial = m_partial.blob_of(member.sha256, member.size).path;
+        is_partial = (mode == Mode::salvage || (mode == Mode::after_salvage && fs::exists(partial))) &&
+                     is_file && !member.states.empty() && member.is_seekable();
         if (is_partial) {
-            path = m_partial.blob_of(member.sha256, member.size).path;
+            path = partial;
         }
         const auto taken = util::space_taken(path);
         m_has_leftovers |= taken > 0;
@@ -92,9 +94,10 @@ void Staging::accept(const util::ChunkDigests& digests) {
     }
 }
 
-void Staging::read(Reader& reader, util::Progress& progress) {
-    plan(Mode::import);
-    if (m_has_leftovers && Archive::can_open(reader.path())) {
+void Staging::read(Reader& reader, bool is_salvaged, util::Progress& progress) {
+    const bool can_resume = Archive::can_open(reader.path());
+    plan(can_resume && is_salvaged ? Mode::after_salvage : Mode::import);
+    if (can_resume && (m_has_leftovers || is_salvaged)) {
         const auto fail = [&](const Member& member, const Archive::Copied& copied) {
             throw reader.blame(
                 util::Error(fmt::format("damaged in the content of {}: {}",

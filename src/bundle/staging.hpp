@@ -18,8 +18,9 @@ public:
     /// For a failure that a second attempt may not meet.
     void keep() { m_is_kept = true; }
 
-    /// Reads the whole bundle and checks it, or only the rest if an earlier import was killed.
-    void read(Reader& reader, util::Progress& progress);
+    /// Reads the whole bundle and checks it, or only the rest if an earlier import was killed. The same if it
+    /// `is_salvaged`, for which the caller holds the lock on partial files.
+    void read(Reader& reader, bool is_salvaged, util::Progress& progress);
 
     /// Reads what is intact, and returns what is not, by the members' SHA-256s. The caller holds the lock on
     /// partial files.
@@ -42,7 +43,7 @@ private:
         /// It goes among the partial files, where it stays if some chunks are damaged.
         bool is_partial = false;
     };
-    enum class Mode { import, salvage };
+    enum class Mode { import, after_salvage, salvage };
 
     /// Chooses the members to copy. Throws unless the store's disk has room for them.
     void plan(Mode mode);

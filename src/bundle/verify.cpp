@@ -40,12 +40,17 @@ util::Error list_damage(const Reader& reader, const Problems& problems,
     std::set<std::string> lines;
     for (const auto& [sha256, problem] : problems) {
         for (const auto& url : urls.at(sha256)) {
-            lines.insert(fmt::format("damaged in the content of {}: {}", url, problem));
+            if (const auto start = fmt::format("damaged in the content of {}: ", url);
+                !failure || !util::contains(failure->what(), start)) {
+                lines.insert(start + problem);
+            }
         }
     }
     const auto list = util::join({lines.begin(), lines.end()}, "\n    ");
     if (failure) {
-        return util::Error(fmt::format("{}\n    {}", failure->what(), list), failure->remedy());
+        return lines.empty()
+                   ? *failure
+                   : util::Error(fmt::format("{}\n    {}", failure->what(), list), failure->remedy());
     }
     return reader.blame(util::Error(
         lines.size() == 1 ? list : fmt::format("it is damaged in {} places:\n    {}", lines.size(), list)));
@@ -79,7 +84,29 @@ void check_members(Reader& reader, const util::Path& folder, util::Progress& pro
     }
 }
 
+std::optional<Reader> open_first_part(const util::Path& path, const Trust& trust) {
+    try {
+        return Archive::can_open(path) ? std::optional(Reader(path, trust, Parts::first)) : std::nullopt;
+    } catch (const util::Error&) {
+        return std::nullopt;
+    }
+}
+
 } // namespace
+
+Reader open_to_verify(const util::Path& path, const Trust& trust, util::Progress& progress) {
+    try {
+        return Reader(path, trust);
+    } catch (const util::Error& failure) {
+        const auto first = open_first_part(path, trust);
+        if (!first) {
+            throw;
+        }
+        Problems problems;
+        check_others(*first, {}, problems, progress);
+        throw list_damage(*first, problems, failure);
+    }
+}
 
 void verify(Reader& reader, util::Progress& progress, const OnRepository& on_repository) {
     const auto& index = reader.index();

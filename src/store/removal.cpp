@@ -38,13 +38,10 @@ void remove_from_cache(const Layout& layout, const std::function<void()>& remove
 
 bool remove_snapshots(Store& store, const util::Strings& names) {
     const auto held = store.index.slots();
-    auto slots = names;
+    util::Strings slots;
     for (const auto& name : names) {
-        if (util::has(held, salvage_slot(name))) {
-            slots.push_back(salvage_slot(name));
-        } else {
-            store.index.require(name);
-        }
+        const bool is_only_salvaged = !util::has(held, name) && util::has(held, salvage_slot(name));
+        store.index.require(slots.emplace_back(is_only_salvaged ? salvage_slot(name) : name));
     }
     const auto remove_all = [&] {
         for (const auto& slot : slots) {

@@ -71,6 +71,27 @@ def test_a_server_that_takes_only_the_first_request_is_enough(origin, pack, near
     assert ("retrying" in near.stderr, [first for first, _ in served.ranges].count(0)) == (False, 1)
 
 
+def test_a_server_that_keeps_other_connections_waiting_is_not_waited_for(origin, pack):
+    release, outcomes = threading.Event(), []
+    RangedFile(origin, URL, BODY, before=lambda request, first: first > 0 and not outcomes.append(release.wait(30)))
+    assert holds(pack(entry("file", url=URL)), BODY)
+    assert outcomes == []
+    release.set()
+
+
+def test_a_server_that_caps_its_ranges_causes_no_retry(origin, pack, near):
+    def cap(request, first):
+        if first == 0:
+            request.send(200, BODY, {"ETag": '"1"', "Accept-Ranges": "bytes"}, cut_after=MIB)
+        else:
+            served.send(request, first, min(first + MIB, len(BODY)) - 1, True)
+        return True
+
+    served = RangedFile(origin, URL, BODY, before=cap)
+    assert holds(pack(entry("file", url=URL)), BODY)
+    assert "retrying" not in near.stderr
+
+
 def test_connections_that_keep_breaking_lose_nothing(origin, pack):
     served = RangedFile(origin, URL, BODY)
     served.most = 3 * MIB
@@ -101,6 +122,8 @@ def test_a_killed_pack_goes_on_from_its_segments(origin, near, pack, flags):
     with near.start("mirror", "pack", near.write("demo.toml", entry("file", url=URL)), *flags) as process:
         eventually(lambda: any(gaps in notes.read_text() for notes in near.home.rglob("*.notes")))
         process.kill()
+    # An older release takes any state that is JSON, and would ignore the gaps.
+    assert all(" with gaps {" in line for notes in near.home.rglob("*.notes") for line in notes.open() if gaps in line)
     release.set()
     served.ranges.clear()
     assert holds(pack(entry("file", url=URL), *flags), BODY)

@@ -168,7 +168,7 @@ def test_a_salvage_stays_until_it_is_removed(bundle, far):
     spoil(bundle, FILES[URL])
     salvage(far, bundle)
     far.mirror("list")
-    assert "mirror remove demo" in far.stderr
+    assert "mirror remove salvage:demo" in far.stderr
     far.mirror("remove", "demo")
     far.mirror("gc")
     assert size_of(far.store) < 200_000
@@ -185,3 +185,47 @@ def test_nothing_is_kept_without_a_trusted_signature(bundle, near, far):
     assert far.held() == ("", [])
     flip_byte(bundle, 1500)
     assert salvage(far, bundle, *trust) == {URL: MIB}
+
+
+@pytest.mark.parametrize(("name", "left"), [("salvage:demo", (1, [])), ("demo", (0, ["demo"]))])
+def test_a_salvage_and_a_snapshot_of_one_name_are_removed_apart(bundle, near, far, pack_files, name, left):
+    damaged = far.write("damaged.mirror", bundle.read_bytes())
+    spoil(damaged, FILES[URL])
+    far.mirror("import", pack_files({f"{URL}-old": b"old"}))
+    salvage(far, damaged)
+    far.mirror("remove", name)
+    listed = json.loads(far.mirror("list", "--json"))
+    assert (len(listed["snapshots"]), listed["salvaged"]) == left
+
+
+def test_an_import_goes_on_from_a_salvage(bundle, far):
+    other = far.write("other.mirror", bundle.read_bytes())
+    spoil(bundle, FILES[URL], MIB)
+    salvage(far, bundle)
+    assert f"damaged in the content of {URL}" in far.mirror("import", bundle, status=1)
+    spoil(other, FILES[URL], 5 * MIB)
+    spoil(other, FILES[SMALL])
+    far.mirror("import", other)
+    assert_has_all(far)
+
+
+def test_damage_outside_the_content_needs_no_second_trip(bundle, far):
+    spoil(bundle, FILES[URL], -500)
+    far.mirror("import", "--salvage", bundle, status=3)
+    assert "No content is missing" in far.stdout
+    far.mirror("import", bundle)
+    assert_has_all(far)
+
+
+def test_a_hopeless_salvage_does_not_advise_another(far):
+    error = far.mirror("import", "--salvage", far.write("zeros.mirror", bytes(4096) + random_bytes(9000)), status=1)
+    assert ("Nothing can be salvaged" in error, "--salvage" in error) == (True, False)
+
+
+def test_verify_lists_the_damage_beside_a_missing_part(bundle, near):
+    near.mirror("export", "demo", "--split", "4MiB")
+    (near.home / "demo.mirror.002").unlink()
+    flip_byte(near.home / "demo.mirror.004", -100_000)
+    error = near.mirror("verify", "demo.mirror", status=1)
+    assert "missing: demo.mirror.002" in error
+    assert [error.count(f"of {url}: ") for url in FILES] == [1, 0, 0, 1]

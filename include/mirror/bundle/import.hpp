@@ -11,7 +11,8 @@ struct Imported {
     std::vector<store::Clash> clashes;
 };
 
-/// Adds every bundle under its snapshot's name, or none of them. It goes on from what a killed import copied.
+/// Adds every bundle under its snapshot's name, or none of them. It goes on from what a killed import copied,
+/// or a salvage kept.
 Imported import_bundles(store::Store& store, const util::Strings& paths, const Trust& trust,
                         store::OnPinnedClash policy, util::Progress& progress);
 
@@ -33,6 +34,8 @@ struct Salvaged {
     std::size_t files = 0;
     std::size_t repositories = 0;
     std::vector<Loss> losses;
+    /// The store now has all of its content.
+    bool is_complete = false;
 };
 
 /// Keeps what is intact of each damaged bundle, in the slot for its salvage. The other bundles are imported.

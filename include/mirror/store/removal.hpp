@@ -6,7 +6,7 @@
 
 namespace mirror::store {
 
-/// Removes the snapshots in these slots, and any salvage of them. Each must have one or the other. Returns
+/// Removes the snapshots in these slots. A name that no snapshot has may stand for its salvage. Returns
 /// false if the disk was full; the index can then not be changed until `collect_garbage` has made room.
 bool remove_snapshots(Store& store, const util::Strings& names);
 

@@ -207,7 +207,9 @@ http::Task<Download::Resumed> Download::resume(const http::Response& first, std:
         total > offset && total == first.body_size.value_or(total) &&
         is_same_file(first.headers, response->head.headers)) {
         resumed.total = total;
-        response = std::make_unique<Remainder>(std::move(response), end.value_or(total) - offset);
+        // Some servers cap the size of a range. Whoever names an end asks again for the rest.
+        const auto last = end && status == 206 ? end_of_range(response->head, offset) : end.value_or(total);
+        response = std::make_unique<Remainder>(std::move(response), last - offset);
     }
     co_return resumed;
 }

@@ -10,6 +10,12 @@
 #include <fmt/core.h>
 
 namespace mirror::upstream {
+namespace {
+
+/// Starts a state with gaps, so that older releases reject it. They would take the file's holes for content.
+constexpr const char* k_gaps_mark = "with gaps ";
+
+} // namespace
 
 PartialFile::PartialFile(const FileDownload& wanted, util::Retrier& retrier)
     : m_wanted(wanted), m_retrier(retrier), m_file(util::File::open(wanted.file, O_RDWR | O_CREAT)),
@@ -21,7 +27,9 @@ PartialFile::PartialFile(const FileDownload& wanted, util::Retrier& retrier)
 
 void PartialFile::load_state() {
     try {
-        const auto object = util::parse_json_object(m_wanted.state);
+        std::string_view text = m_wanted.state;
+        util::consume_prefix(text, k_gaps_mark);
+        const auto object = util::parse_json_object(text);
         const util::JsonFields fields(object);
         State state = {
             {{}, fields.string("filename"), fields.flag("secure"), fields.flag("credentials"), true},
@@ -50,7 +58,7 @@ void PartialFile::save_state(const State& state) const {
         gaps.push_back(util::json::object{{"offset", gap.offset}, {"size", gap.length}});
     }
     const std::map<std::string, std::string> headers(result.headers.begin(), result.headers.end());
-    m_wanted.on_state(util::compact_json(util::json::object{
+    const auto text = util::compact_json(util::json::object{
         {"headers", util::to_json(headers)},
         {"filename", result.filename},
         {"secure", result.secure},
@@ -58,7 +66,8 @@ void PartialFile::save_state(const State& state) const {
         {"total", state.total.value_or(0)},
         {"complete", state.is_complete},
         {"gaps", std::move(gaps)},
-    }));
+    });
+    m_wanted.on_state((state.gaps.empty() ? "" : k_gaps_mark) + text);
 }
 
 bool PartialFile::is_done() const {

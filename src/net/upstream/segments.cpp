@@ -1,5 +1,6 @@
 #include "segments.hpp"
 
+#include <boost/asio/bind_cancellation_slot.hpp>
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/this_coro.hpp>
 
@@ -41,16 +42,25 @@ http::Task<bool> Segments::run(std::unique_ptr<Response> open, std::size_t conne
     if (open) {
         m_segments.at(0).owner = 0;
     }
+    std::vector<http::asio::cancellation_signal> signals(connections);
+    const auto on_end = [this](const std::exception_ptr&) {
+        --m_running;
+        m_ended.notify();
+    };
     for (m_running = 0; m_running < connections; ++m_running) {
         http::asio::co_spawn(executor, keep_fetching(m_running, std::exchange(open, nullptr)),
-                             [this](const std::exception_ptr&) {
-                                 --m_running;
-                                 m_ended.notify();
-                             });
+                             http::asio::bind_cancellation_slot(signals[m_running].slot(), on_end));
     }
     for (auto seen = m_ended.count(); m_running > 0; seen = m_ended.count()) {
         co_await m_ended.wait(seen, k_tick);
         m_hooks.on_tick();
+        // A server that takes one connection at a time would leave the others waiting.
+        if (m_ended.count() == seen && !m_is_stopped && gaps().empty()) {
+            m_is_cancelled = true;
+            for (const auto connection : m_asking) {
+                signals[connection].emit(http::asio::cancellation_type::terminal);
+            }
+        }
     }
     if (m_is_stopped || (!gaps().empty() && !m_is_refused)) {
         std::rethrow_exception(m_failure);
@@ -86,8 +96,11 @@ http::Task<> Segments::keep_fetching(std::size_t connection, std::unique_ptr<Res
             m_failure = std::current_exception();
         }
     } catch (const std::exception&) {
-        stop();
+        if (!m_is_cancelled) {
+            stop();
+        }
     }
+    m_asking.erase(connection);
     for (auto& segment : m_segments) {
         if (segment.owner == connection) {
             segment.owner.reset();
@@ -117,7 +130,9 @@ http::Task<> Segments::follow(Response& open, std::size_t connection) {
 
 http::Task<bool> Segments::fetch_segment(Segment& segment, std::size_t connection) {
     segment.owner = connection;
+    m_asking.insert(connection);
     const auto resumed = co_await m_download.resume(m_first, segment.rest.offset, segment.rest.end());
+    m_asking.erase(connection);
     m_hooks.on_response(resumed.fetched);
     if (!resumed.total) {
         m_is_refused = true;
@@ -130,6 +145,9 @@ http::Task<bool> Segments::fetch_segment(Segment& segment, std::size_t connectio
             break;
         }
         fill(segment, bytes);
+    }
+    if (segment.owner == connection) {
+        segment.owner.reset();
     }
     co_return true;
 }

@@ -4,6 +4,8 @@
 #include "mirror/net/upstream/download.hpp"
 #include "mirror/util/chunks.hpp"
 
+#include <set>
+
 namespace mirror::upstream {
 
 /// Fetches the gaps in a file over several connections, a segment at a time and roughly in order. All of them
@@ -53,7 +55,10 @@ private:
     /// Those before it are whole.
     std::size_t m_first_open = 0;
     std::size_t m_running = 0;
+    /// The connections that wait for the head of a response.
+    std::set<std::size_t> m_asking;
     http::Event m_ended;
+    bool m_is_cancelled = false;
     bool m_has_ranges = false;
     bool m_is_refused = false;
     /// The failure is one that other connections would meet too, or that spoils what they fetch.
