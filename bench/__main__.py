@@ -16,7 +16,7 @@ from pathlib import Path
 from bench import table
 from bench.context import Context
 from bench.processes import CLIENT_CORE, ENVIRONMENT, Failure
-from bench.works import commands, git, herd, hits, large, lock, scale
+from bench.works import commands, git, growth, herd, hits, large, lock, scale
 
 Work = Callable[[Context], list[table.Row]]
 
@@ -32,6 +32,7 @@ WORKS: dict[str, Work] = {
     "pack": large.pack_large,
     "many": large.pack_many,
     "in-place": large.in_place,
+    "growth": growth.growth,
     "herd": herd.herd,
     "run": commands.second_run,
     "entries": scale.entries,
