@@ -3,12 +3,15 @@
 import contextlib
 import hashlib
 import os
+import shutil
 import statistics
 import tempfile
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
+
+from bench.processes import run
 
 T = TypeVar("T")
 KIB = 1 << 10
@@ -30,6 +33,14 @@ class Context:
 
     def folder(self, name: str) -> Path:
         return Path(tempfile.mkdtemp(prefix=f"{name}-", dir=self.scratch))
+
+    def in_fresh_folder(self, action: Callable[[Path], T]) -> T:
+        """Starts with nothing left to write to the disk, and leaves no file behind."""
+        folder = self.folder("target")
+        run("sync", "--file-system", folder)
+        result = action(folder)
+        shutil.rmtree(folder)
+        return result
 
     def interleave(self, trials: Mapping[str, Callable[[], T]], repeats: int = 1) -> dict[str, list[T]]:
         """Each round starts with another contender, so that drift favours none."""

@@ -1,14 +1,13 @@
 """The wall time of import and run."""
 
 import shutil
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 from bench import bundles
 from bench.context import KIB, MIB, Context, digest, random_file
 from bench.origin import HOST
-from bench.processes import require, run, timed
+from bench.processes import require, timed
 from bench.table import Row, compared, figure
 
 # What counts as near a bare copy.
@@ -45,15 +44,8 @@ def verified_import(context: Context) -> list[Row]:
     def copy(folder: Path) -> float:
         return timed("sh", "-c", 'cp --reflink=never "$1" "$2/copy" && sync "$2/copy" "$2"', "sh", bundle, folder)
 
-    def trial(action: Callable[[Path], float]) -> float:
-        folder = context.folder("target")
-        run("sync", "--file-system", folder)
-        seconds = action(folder)
-        shutil.rmtree(folder)
-        return seconds
-
     actions = {"mirror": own, "tar + sha256sum": by_hand, "copy": copy}
-    times = context.medians({name: partial(trial, action) for name, action in actions.items()})
+    times = context.medians({name: partial(context.in_fresh_folder, action) for name, action in actions.items()})
     targets = {"tar + sha256sum": 3, "copy": NEAR}
     return [compared(f"Verified import of {size} MiB, synced", "s", times.pop("mirror"), times, targets)]
 

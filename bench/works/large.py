@@ -111,20 +111,15 @@ def pack_large(context: Context) -> list[Row]:
         require((folder / "sum").read_text().split()[-1] == expected, "curl got the wrong file")
         return seconds
 
-    def trial(action: Callable[[Path], float]) -> float:
-        folder = context.folder("target")
-        run("sync", "--file-system", folder)
-        seconds = action(folder)
-        shutil.rmtree(folder)
-        return seconds
-
     peer = "curl, tee and openssl"
     actions: dict[str, Callable[[Path], float]] = {
         "": lambda folder: own(folder, "--store", folder / "store"),
         ", `--no-store`": lambda folder: own(folder, "--no-store"),
         peer: by_hand,
     }
-    times = context.medians({name: partial(trial, action) for name, action in actions.items()}, repeats=3)
+    times = context.medians(
+        {name: partial(context.in_fresh_folder, action) for name, action in actions.items()}, repeats=3
+    )
     peers = {peer: times.pop(peer)}
     return [
         compared(f"Pack {size} MiB from nginx{how}", "s", own_time, peers, {peer: 0.8})

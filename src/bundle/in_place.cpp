@@ -230,7 +230,7 @@ InPlace::Unpacking::Folders InPlace::unpack_all_objects(const std::string& repos
             if (is_whole(pending.front()) || ++failures == pending.size()) {
                 throw;
             }
-            std::ranges::rotate(pending, pending.begin() + 1);
+            std::rotate(pending.begin(), pending.begin() + 1, pending.end());
         }
     }
     return folders;

@@ -52,7 +52,7 @@ git::Contents merged(const std::vector<git::Contents>& parts, const std::vector<
     for (const auto position : positions) {
         const auto& part = parts[position];
         for (const auto& [name, id] : part.refs) {
-            all.refs.emplace(name + '/' + id, id);
+            all.refs.emplace(util::join({name, id}, "/"), id);
         }
         all.head = part.head;
         pins.insert(part.head);

@@ -115,8 +115,10 @@ void FileSlice::copy_to(const Sink& sink, std::uint64_t limit) const {
     constexpr std::uint64_t k_buffer_size = 256UL * 1024;
     const auto wanted = part(0, limit);
     std::string buffer(std::min(k_buffer_size, wanted.length), '\0');
-    for (std::uint64_t position = 0; const auto count = wanted.read_at(position, buffer); position += count) {
+    std::uint64_t position = 0;
+    for (auto count = wanted.read_at(0, buffer); count > 0; count = wanted.read_at(position, buffer)) {
         sink({buffer.data(), count});
+        position += count;
     }
 }
 
