@@ -11,6 +11,19 @@ bool is_salvaged(const Reader& reader, const util::Strings& slots) {
     return util::has(slots, store::salvage_slot(reader.index().snapshot.name));
 }
 
+/// After a salvage, a missing part may hold nothing that is still wanted.
+Reader open_to_import(const util::Path& path, const Trust& trust, const util::Strings& slots) {
+    try {
+        return Reader(path, trust);
+    } catch (const util::Error&) {
+        auto first = Reader::try_first_part(path, trust);
+        if (!first || !is_salvaged(*first, slots)) {
+            throw;
+        }
+        return std::move(*first);
+    }
+}
+
 void stage(Staging& staging, Reader& reader, const util::Strings& slots, util::Progress& progress) {
     const auto& index = reader.index();
     staging.read(reader, is_salvaged(reader, slots), progress);
@@ -56,18 +69,18 @@ void stage_all(store::Store& store, store::Insertion& insertion, std::vector<Rea
 
 Imported import_bundles(store::Store& store, const util::Strings& paths, const Trust& trust,
                         store::OnPinnedClash policy, util::Progress& progress) {
+    const auto slots = store.index.slots();
     std::list<Reader> readers;
     std::vector<Reader*> pending;
     std::vector<store::Addition> additions;
     for (const auto& path : distinct_bundles(paths)) {
-        pending.push_back(&readers.emplace_back(path, trust));
+        pending.push_back(&readers.emplace_back(open_to_import(path, trust, slots)));
         const auto& snapshot = readers.back().index().snapshot;
         additions.push_back({snapshot.name, &snapshot});
     }
     store::Insertion insertion(store);
     insertion.rehearse(additions, policy);
     std::optional<util::FileLock> partial_lock;
-    const auto slots = store.index.slots();
     if (std::ranges::any_of(readers, [&](const auto& reader) {
             return !reader.index().base.partial.empty() || is_salvaged(reader, slots);
         })) {

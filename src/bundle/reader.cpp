@@ -3,6 +3,7 @@
 #include "member_decoder.hpp"
 #include "mirror/util/file.hpp"
 #include "tar.hpp"
+#include "tar_files.hpp"
 
 #include <fmt/core.h>
 
@@ -32,6 +33,15 @@ Reader::Reader(const util::Path& path, const Trust& trust, Parts parts)
         }
     } catch (const util::Error& error) {
         throw blame(m_input->locate(error, 0));
+    }
+}
+
+std::optional<Reader> Reader::try_first_part(const util::Path& path, const Trust& trust) {
+    try {
+        return files_of(path, UINT64_MAX).empty() ? std::nullopt
+                                                  : std::optional(Reader(path, trust, Parts::first));
+    } catch (const util::Error&) {
+        return std::nullopt;
     }
 }
 

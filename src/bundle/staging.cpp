@@ -2,6 +2,7 @@
 
 #include "base.hpp"
 #include "mirror/git/program.hpp"
+#include "mirror/store/objects.hpp"
 #include "mirror/util/folder.hpp"
 
 #include <fmt/core.h>
@@ -47,9 +48,11 @@ void Staging::plan(Mode mode) {
             want(piece.sha256, false);
         }
     }
-    for (const auto& pack : m_index.packs) {
-        if (!pack.empty()) {
-            want(pack, false);
+    for (std::size_t position = 0; position < m_index.packs.size(); ++position) {
+        if (mode != Mode::import && has_history(m_index.snapshot.repositories.at(position))) {
+            m_held_repositories.insert(position);
+        } else if (!m_index.packs[position].empty()) {
+            want(m_index.packs[position], false);
         }
     }
     std::uint64_t needed = 0;
@@ -83,6 +86,11 @@ bool Staging::has_file(const model::File& file) {
         m_held.insert(file.sha256);
     }
     return m_held.contains(file.sha256);
+}
+
+bool Staging::has_history(const model::Repository& repository) {
+    const auto packs = m_insertion.usable_packs(repository.key());
+    return !packs.empty() && !store::history_damage(packs, repository.contents, m_insertion.scratch());
 }
 
 void Staging::accept(const util::ChunkDigests& digests) {
@@ -177,6 +185,9 @@ bool Staging::complete(const model::File& file) {
 }
 
 void Staging::add_repository(const Reader& reader, std::size_t position, util::Progress& progress) {
+    if (m_held_repositories.contains(position)) {
+        return;
+    }
     const auto& repository = m_index.snapshot.repositories.at(position);
     const auto& pack = m_index.packs.at(position);
     const util::Activity activity(progress, repository.urls.at(0));

@@ -48,6 +48,7 @@ private:
     /// Chooses the members to copy. Throws unless the store's disk has room for them.
     void plan(Mode mode);
     void want(const std::string& sha256, bool is_file);
+    bool has_history(const model::Repository& repository);
     void accept(const util::ChunkDigests& digests);
     using OnCopied = std::function<void(const Member&, Archive::Copied)>;
     void copy_wanted(const Archive& archive, const OnCopied& on_damaged, util::Progress& progress);
@@ -62,6 +63,8 @@ private:
     std::map<std::string, Wanted> m_wanted;
     /// The files that were whole in the store, or have been completed.
     std::set<std::string> m_held;
+    /// The positions of those whose packs are not needed.
+    std::set<std::size_t> m_held_repositories;
     bool m_has_leftovers = false;
     bool m_is_kept = false;
 };

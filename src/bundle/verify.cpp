@@ -84,21 +84,13 @@ void check_members(Reader& reader, const util::Path& folder, util::Progress& pro
     }
 }
 
-std::optional<Reader> open_first_part(const util::Path& path, const Trust& trust) {
-    try {
-        return Archive::can_open(path) ? std::optional(Reader(path, trust, Parts::first)) : std::nullopt;
-    } catch (const util::Error&) {
-        return std::nullopt;
-    }
-}
-
 } // namespace
 
 Reader open_to_verify(const util::Path& path, const Trust& trust, util::Progress& progress) {
     try {
         return Reader(path, trust);
     } catch (const util::Error& failure) {
-        const auto first = open_first_part(path, trust);
+        const auto first = Reader::try_first_part(path, trust);
         if (!first) {
             throw;
         }

@@ -264,7 +264,11 @@ void CheckedContent::check_ahead(std::uint64_t offset, std::uint64_t length) con
     }
     length = std::min(length, k_most_ahead);
     if (const auto ready = extent_at(offset, length); !ready || ready->length < length) {
-        prepare(offset, length);
+        for (auto number = offset / k_chunk_size; number * k_chunk_size < offset + length; ++number) {
+            if (!check_in_place(number) && version_of(number)) {
+                chunk(number); // It is damaged here, so this throws unless a spare has it.
+            }
+        }
         read_at(offset, {}); // For a chunk that has to be decoded.
     }
 }

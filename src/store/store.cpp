@@ -5,6 +5,7 @@
 #include "rows.hpp"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 namespace mirror::store {
 
@@ -41,8 +42,8 @@ Content StoredContent::open(const std::string& sha256, std::uint64_t size, Check
         return m_blobs.open(blob, check);
     }
     // Damage to one bundle must not fail another's file that has the same content.
-    if (util::size_on_disk(blob.path) == size && size > 0) {
-        copies.push_back(m_blobs.open(blob, check));
+    if (access(blob.path.c_str(), R_OK) == 0) {
+        damage_found_by([&] { copies.push_back(m_blobs.open(blob, check)); });
     }
     for (std::size_t i = 1; i < copies.size(); ++i) {
         copies[0].checked->add_spare(copies[i].checked);

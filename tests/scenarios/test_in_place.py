@@ -263,6 +263,29 @@ def test_damage_does_not_fail_another_file_with_the_same_content(bundle, pack_fi
         assert sha256(daemon.read(f"{url}-too")) == sha256(FILES[url])
 
 
+def test_another_copy_does_not_excuse_bytes_that_changed_as_they_went(bundle, serve):
+    daemon = serve(bundle, flags=["--bundle", bundle])
+    with tarfile.open(bundle) as tar:
+        offset = tar.getmember(f"blobs/sha256/{sha256(FILES[URL])}").offset_data
+    with daemon.open(URL) as response:
+        response.read(10)
+        with bundle.open("r+b") as file:
+            file.seek(offset + 8 * MIB - 9)
+            file.write(b"rot")
+        with pytest.raises(http.client.IncompleteRead):
+            response.read()
+    assert sha256(daemon.read(URL)) == sha256(FILES[URL])
+
+
+def test_a_damaged_copy_neither_hides_damage_nor_fails_a_sound_bundle(bundle, far, serve):
+    daemon = serve(bundle, flags=["--bundle", bundle])
+    (far.store / "blobs/sha256" / sha256(FILES[SMALL])).unlink()
+    (far.store / "blobs/sha256" / sha256(FILES[SMALL])).mkdir()
+    flip_byte(far.store / "blobs/sha256" / sha256(FILES[URL]), 5 * MIB)
+    spoil(bundle, FILES[URL], 5 * MIB)
+    assert (daemon.get(URL)[0], daemon.read(SMALL)) == (500, FILES[SMALL])
+
+
 def test_a_cache_fetches_a_file_again_for_a_damaged_range(origin, cache, far):
     origin.put(URL, FILES[URL], FRESH)
     daemon = cache()

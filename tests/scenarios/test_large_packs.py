@@ -1,5 +1,6 @@
 """Packing and importing much: connections, room, resuming and progress."""
 
+import itertools
 import re
 import subprocess
 import threading
@@ -74,6 +75,22 @@ def test_a_server_that_takes_only_the_first_request_is_enough(origin, pack, near
 def test_a_server_that_keeps_other_connections_waiting_is_not_waited_for(origin, pack):
     release, outcomes = threading.Event(), []
     RangedFile(origin, URL, BODY, before=lambda request, first: first > 0 and not outcomes.append(release.wait(30)))
+    assert holds(pack(entry("file", url=URL)), BODY)
+    assert outcomes == []
+    release.set()
+
+
+def test_a_segment_is_taken_from_a_connection_that_gets_no_answer(origin, pack):
+    release, outcomes, turns = threading.Event(), [], itertools.count()
+
+    def stall_one(request, first):
+        if first == 0:
+            request.send(200, BODY, {"ETag": '"1"', "Accept-Ranges": "bytes"}, cut_after=MIB)
+        elif next(turns) == 0:
+            outcomes.append(release.wait(30))
+        return first == 0
+
+    RangedFile(origin, URL, BODY, before=stall_one)
     assert holds(pack(entry("file", url=URL)), BODY)
     assert outcomes == []
     release.set()

@@ -205,7 +205,17 @@ def test_an_import_goes_on_from_a_salvage(bundle, far):
     assert f"damaged in the content of {URL}" in far.mirror("import", bundle, status=1)
     spoil(other, FILES[URL], 5 * MIB)
     spoil(other, FILES[SMALL])
+    flip_byte(other, other.read_bytes().index(b"PACK") + 1000)
     far.mirror("import", other)
+    assert_has_all(far)
+
+
+def test_an_import_after_a_salvage_does_without_a_part_that_it_does_not_need(bundle, near, far):
+    spoil(bundle, FILES[URL])
+    salvage(far, bundle)
+    near.mirror("export", "demo", "--split", "4MiB", "-o", "parts.mirror")
+    (near.home / "parts.mirror.002").unlink()
+    far.mirror("import", near.home / "parts.mirror")
     assert_has_all(far)
 
 

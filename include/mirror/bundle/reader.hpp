@@ -28,6 +28,9 @@ public:
     /// Reads the index and its signature. If `trust` has keys, one of them must have signed it. For a split
     /// bundle, `path` may be FILE or any part.
     explicit Reader(const util::Path& path, const Trust& trust = {}, Parts parts = Parts::all);
+    /// For a bundle that has failed to open with all its parts. Nothing if it is a pipe, or its index is at
+    /// fault.
+    static std::optional<Reader> try_first_part(const util::Path& path, const Trust& trust);
     Reader(Reader&&) noexcept;
     ~Reader();
 

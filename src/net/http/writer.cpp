@@ -42,9 +42,15 @@ Task<> BodyWriter::send_content(const util::FileSlice& content) {
         position += extent ? extent->length : bytes.size();
 
         const auto sent = next.part(0, extent ? extent->length : 0);
-        const std::function<void()> check_again = [&] { sent.prepare(); };
-        if (extent && position < content.length &&
-            sent.first_extent().value_or(util::Extent()).length < sent.length) {
+        const auto is_checked = [&] {
+            return sent.first_extent().value_or(util::Extent()).length == sent.length;
+        };
+        const std::function<void()> check_again = [&] {
+            if (sent.prepare(); !is_checked()) { // Another copy cannot stand in for bytes that have gone.
+                throw util::Error("the file was damaged while it was being sent", "Ask for it again.");
+            }
+        };
+        if (extent && position < content.length && !is_checked()) {
             co_await offload(check_again);
         }
     }

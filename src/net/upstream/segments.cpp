@@ -41,6 +41,7 @@ http::Task<bool> Segments::run(std::unique_ptr<Response> open, std::size_t conne
     const auto executor = co_await http::asio::this_coro::executor;
     if (open) {
         m_segments.at(0).owner = 0;
+        m_answered.insert(0);
     }
     std::vector<http::asio::cancellation_signal> signals(connections);
     const auto on_end = [this](const std::exception_ptr&) {
@@ -80,9 +81,8 @@ http::Task<> Segments::keep_fetching(std::size_t connection, std::unique_ptr<Res
             open.reset();
         }
         for (bool more = true; more && !m_is_stopped;) {
-            const auto next = std::ranges::find_if(
-                m_segments, [](const auto& segment) { return !segment.owner && segment.rest.length > 0; });
-            if (next == m_segments.end()) {
+            auto* next = next_for(connection);
+            if (next == nullptr) {
                 break;
             }
             more = co_await fetch_segment(*next, connection);
@@ -106,6 +106,21 @@ http::Task<> Segments::keep_fetching(std::size_t connection, std::unique_ptr<Res
             segment.owner.reset();
         }
     }
+}
+
+/// A free one, or else that of a connection which the server has not answered yet, and may never.
+Segments::Segment* Segments::next_for(std::size_t connection) {
+    Segment* waiting = nullptr;
+    for (auto& segment : m_segments) {
+        if (segment.rest.length > 0 && !segment.owner) {
+            return &segment;
+        }
+        if (segment.rest.length > 0 && m_answered.contains(connection) &&
+            !m_answered.contains(*segment.owner)) {
+            waiting = &segment;
+        }
+    }
+    return waiting;
 }
 
 /// Goes on from one segment to the next until another connection is known to work.
@@ -133,6 +148,7 @@ http::Task<bool> Segments::fetch_segment(Segment& segment, std::size_t connectio
     m_asking.insert(connection);
     const auto resumed = co_await m_download.resume(m_first, segment.rest.offset, segment.rest.end());
     m_asking.erase(connection);
+    m_answered.insert(connection);
     m_hooks.on_response(resumed.fetched);
     if (!resumed.total) {
         m_is_refused = true;

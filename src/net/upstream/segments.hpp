@@ -43,6 +43,7 @@ private:
     };
 
     http::Task<> keep_fetching(std::size_t connection, std::unique_ptr<Response> open);
+    Segment* next_for(std::size_t connection);
     http::Task<> follow(Response& open, std::size_t connection);
     http::Task<bool> fetch_segment(Segment& segment, std::size_t connection);
     /// Takes as much of `bytes` as the segment has room for.
@@ -57,6 +58,8 @@ private:
     std::size_t m_running = 0;
     /// The connections that wait for the head of a response.
     std::set<std::size_t> m_asking;
+    /// Those that have had one.
+    std::set<std::size_t> m_answered;
     http::Event m_ended;
     bool m_is_cancelled = false;
     bool m_has_ranges = false;
