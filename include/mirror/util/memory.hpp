@@ -2,6 +2,8 @@
 
 #include <malloc.h>
 
+#include <mutex>
+
 namespace mirror::util {
 
 /// Each thread otherwise has a heap of its own, so what one phase of a large job frees is of no use to the
@@ -12,6 +14,9 @@ inline void share_one_heap() {
 
 /// Gives freed memory back to the system.
 inline void release_free_memory() {
+    // Under a sanitizer, the first call sets up glibc's heap, which two threads must not do at once.
+    static std::mutex mutex;
+    const std::scoped_lock lock(mutex);
     malloc_trim(0);
 }
 
