@@ -28,7 +28,7 @@ void open_bundles(store::Store& store, daemon::Settings& settings) {
     ProgressDisplay progress;
     settings.in_place = std::make_shared<bundle::InPlace>(
         store, settings.bundles, load_trusted_keys(settings.trusted_keys, store.root()), progress);
-    std::ranges::move(settings.in_place->slots(), std::back_inserter(settings.scope));
+    util::append(settings.scope, settings.in_place->slots());
 }
 
 util::Url parse_server(const std::string& text) {

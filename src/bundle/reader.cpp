@@ -3,7 +3,6 @@
 #include "member_decoder.hpp"
 #include "mirror/util/file.hpp"
 #include "tar.hpp"
-#include "tar_files.hpp"
 
 #include <fmt/core.h>
 
@@ -205,15 +204,15 @@ void Reader::check_program(const Program& program) {
 void Reader::read_member(const Member& member, const Handlers& handlers, const util::Sink& on_stored) {
     const auto path = handlers.destination ? handlers.destination(member) : std::nullopt;
     auto file = path ? util::File::create(*path) : util::File();
-    bool is_read = false;
+    bool is_tar_sound = false;
     const auto stored = [&](const util::Sink& sink) {
         m_tar->read_member([&](std::string_view bytes) {
             on_stored(bytes);
-            is_read = true;
+            is_tar_sound = true;
             sink(bytes);
-            is_read = false;
+            is_tar_sound = false;
         });
-        is_read = true;
+        is_tar_sound = true;
     };
     std::optional<util::ChunkDigests> digests;
     try {
@@ -223,7 +222,7 @@ void Reader::read_member(const Member& member, const Handlers& handlers, const u
         if (error.kind() == util::Error::Kind::local) {
             throw;
         }
-        if (!is_read ||
+        if (!is_tar_sound ||
             !handlers.on_damaged) { // After a failure of the tar itself, nothing more can be read.
             throw error.about("damaged in the content of " + url_of(member));
         }

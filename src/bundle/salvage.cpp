@@ -35,8 +35,7 @@ public:
             take_repository(staging, position);
         }
         if (m_result.losses.empty() && m_result.problem.empty() && is_whole()) {
-            std::ranges::move(m_insertion.commit({{m_kept.name, &m_kept}}, policy),
-                              std::back_inserter(imported.clashes));
+            util::append(imported.clashes, m_insertion.commit({{m_kept.name, &m_kept}}, policy));
             imported.snapshots.push_back(std::move(m_kept));
             return std::nullopt;
         }

@@ -80,7 +80,7 @@ void check_members(Reader& reader, const util::Path& folder, util::Progress& pro
         check_others(reader, intact, problems, progress);
     }
     if (failure || !problems.empty()) {
-        throw problems.empty() ? *failure : list_damage(reader, problems, failure);
+        throw list_damage(reader, problems, failure);
     }
 }
 

@@ -108,7 +108,7 @@ std::vector<model::File> pack_files(Context& context, WantedFiles wanted,
     context.jobs.for_each(
         wanted.size(),
         [&](std::size_t i) {
-            if (i % 4096 == 4095) { // The list of records is mapped apart, so it cannot reuse the heap.
+            if (i % 4096 == 4095) { // `files` is too large to be put in what the entries free.
                 util::release_free_memory();
             }
             const auto file = std::move(wanted[i]);
@@ -116,7 +116,7 @@ std::vector<model::File> pack_files(Context& context, WantedFiles wanted,
                 const auto got = get_file(context, *file, sizes[i]);
                 const std::scoped_lock lock(mutex);
                 files.resize(std::max(files.size(), i + 1));
-                files[i] = got.record; // A copy has no spare capacity.
+                files[i] = got.record; // Copied, since a move would keep its strings' spare capacity.
             });
         },
         weight);

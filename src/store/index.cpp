@@ -69,9 +69,8 @@ std::vector<Held<model::File>> select_files(Database& database, const Index::Mou
                                             const util::Url& url) {
     std::vector<Held<model::File>> rows;
     for (const auto& key : address::lookup_keys(url)) {
-        std::ranges::move(
-            select_files(database, k_files_by_key, mounted, MountedKey::url, key, KeyMatch::whole),
-            std::back_inserter(rows));
+        util::append(rows,
+                     select_files(database, k_files_by_key, mounted, MountedKey::url, key, KeyMatch::whole));
     }
     std::ranges::stable_sort(rows, {}, &Held<model::File>::id);
     return rows;

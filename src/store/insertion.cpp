@@ -107,7 +107,7 @@ std::vector<Clash> Insertion::write_index(const std::vector<Addition>& additions
                 if (policy == OnPinnedClash::refuse) {
                     refuse_pinned(addition.slot, clashes);
                 }
-                std::ranges::move(clashes, std::back_inserter(all));
+                util::append(all, std::move(clashes));
                 m_store.index.remove(salvage_slot(addition.slot));
             }
             m_store.index.put(addition.slot, *addition.snapshot);

@@ -26,7 +26,7 @@ std::map<util::Strings, std::vector<std::size_t>> mergeable_groups(const git::Re
     util::Strings shallow_tips;
     for (const auto& part : parts) {
         if (parts.size() > 1 && !part.shallow.empty()) {
-            std::ranges::move(part.tips(), std::back_inserter(shallow_tips));
+            util::append(shallow_tips, part.tips());
         }
     }
     std::map<std::string, std::string> commits;

@@ -91,7 +91,7 @@ public:
     virtual std::optional<Extent> extent_at(std::uint64_t /*offset*/, std::uint64_t /*length*/) const {
         return std::nullopt;
     }
-    /// Reads the start of that range, if `extent_at` can then give it.
+    /// Does any checking or unpacking that `extent_at` needs before it can give the start of that range.
     virtual void prepare(std::uint64_t /*offset*/, std::uint64_t /*length*/) const {}
 };
 
