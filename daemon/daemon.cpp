@@ -108,7 +108,7 @@ public:
             return refusal(settings, client, self);
         };
         next->refusal_blocks = settings.is_private;
-        next->recent = std::make_shared<serve::RecentReplies>(store);
+        next->replies = std::make_shared<serve::ReplyTable>(store, settings.is_caching);
         next->limits = settings.limits;
         next->tunnels = settings.tunnels;
         const auto handlers = make_handlers(settings, next->authority->certificate());

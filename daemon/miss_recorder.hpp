@@ -35,8 +35,7 @@ private:
     using Misses = std::map<std::string, model::Miss>;
 
     static void count_in(Misses& misses, model::Miss miss) {
-        const auto key =
-            util::join({miss.kind, miss.describe(), miss.ecosystem, miss.runtime, miss.platform}, " ");
+        const auto key = miss.key();
         if (const auto known = misses.find(key); known != misses.end()) {
             miss.count += known->second.count;
             known->second = std::move(miss);
@@ -55,7 +54,7 @@ private:
     }
 
     void write_batches(const std::stop_token& stop) {
-        // Each write syncs the disk and blocks lookups, so limit how often a flood of misses causes one.
+        // Each write syncs the disk, so limit how often a flood of misses causes one.
         constexpr std::chrono::milliseconds k_batch_interval{250};
         std::unique_lock lock(m_mutex);
         while (m_added.wait(lock, stop, [this] { return !m_unwritten.empty(); })) {

@@ -4,6 +4,10 @@
 
 namespace mirror::model {
 
+std::string Miss::key() const {
+    return util::join({kind, describe(), ecosystem, runtime, platform, own_index ? "own" : ""}, " ");
+}
+
 std::string Miss::describe() const {
     return detail.empty() ? url : fmt::format("{} ({} {})", url, kind, detail);
 }

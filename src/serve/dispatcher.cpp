@@ -98,6 +98,7 @@ http::Task<Reply> Dispatcher::file(const Query& query) {
     co_await m_server.offload(job);
     if (!reply) {
         reply = co_await m_mode->on_file_miss(query, std::move(held));
+        reply->made_from.reset(); // It may depend on upstream too.
     }
     if (auto& response = reply->response; response.status == 200 && !response.headers.has("Location") &&
                                           ecosystems::needs_location(query.route.url)) {

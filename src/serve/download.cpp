@@ -113,6 +113,7 @@ private:
                     ecosystems::identify(m_origin.url(), stored, util::FileSlice::open(m_writer.path()));
             }
             m_sink->keep(stored, m_fetched.timed, m_writer.path());
+            m_writer.release();
         } catch (const util::Error& error) {
             m_sink->note_disk_failure(error);
         }

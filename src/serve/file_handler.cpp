@@ -4,7 +4,7 @@
 #include "mirror/address/secrets.hpp"
 #include "mirror/ecosystems/table.hpp"
 #include "mirror/net/policy/storage.hpp"
-#include "mirror/serve/recent_replies.hpp"
+#include "mirror/serve/reply_table.hpp"
 #include "mirror/store/retry_if_changed.hpp"
 #include "mirror/util/digest.hpp"
 #include "mirror/util/folder.hpp"
@@ -83,7 +83,7 @@ Reply stored_reply(const http::Request& request, http::Response head, const std:
                    store::Content content, bool dates_are_ordered) {
     const auto body = checked_portion(request, head, sha256, content, dates_are_ordered);
     Reply reply = {Outcome::hit, std::move(head), body};
-    if (content.checked && request.method != "HEAD" && body.length <= RecentReplies::k_largest_body &&
+    if (content.checked && request.method != "HEAD" && body.length <= ReplyTable::k_largest_body &&
         (body.length == 0 || !body.first_extent())) {
         reply.body = body.read(); // It is decoded already, and can then be repeated from memory.
     }
@@ -103,10 +103,14 @@ Reply file_reply(const http::Request& request, const model::File& file, store::C
 
 Reply cached_reply(const http::Request& request, Cached cached) {
     auto timed = cached.entry.timed();
-    timed.response.headers.set("Age", std::to_string(policy::age_of(timed, http::now())));
+    const auto now = http::now();
+    const auto age = policy::age_of(timed, now);
+    timed.response.headers.set("Age", std::to_string(age));
     auto reply = stored_reply(request, std::move(timed.response), cached.entry.sha256,
                               std::move(cached.content), true);
     reply.made_from->cache_entry = std::move(cached.entry.name);
+    reply.made_from->revision = cached.entry.revision;
+    reply.made_from->born = now - age;
     return reply;
 }
 

@@ -28,45 +28,6 @@ http::Task<> deliver(http::Writer& writer, const Reply& reply) {
     }
 }
 
-/// Returns nothing if the body is too large, is still arriving, or is not yet at hand.
-std::optional<std::string> read_small_body(const Reply& reply, std::uint64_t largest) {
-    if (const auto* text = std::get_if<std::string>(&reply.body);
-        text != nullptr && text->size() <= largest) {
-        return *text;
-    }
-    const auto* part = std::get_if<util::FileSlice>(&reply.body);
-    if (const auto extent = part != nullptr && part->length > 0 && part->length <= largest
-                                ? part->first_extent()
-                                : std::nullopt) {
-        if (auto bytes = extent->file->read_at(extent->offset, extent->length);
-            bytes.size() == part->length) {
-            return bytes;
-        }
-    }
-    return std::nullopt;
-}
-
-/// Serializes a small hit, and adds it to the recent replies. Returns null for any other reply.
-std::shared_ptr<const RecentReplies::Sent> add_to_recent(Exchange& exchange, http::Writer& writer) {
-    auto& reply = exchange.reply;
-    if (exchange.recent == nullptr || reply.outcome != Outcome::hit || !reply.made_from ||
-        !exchange.recent->has_room(exchange.version)) {
-        return nullptr;
-    }
-    const auto size = reply.body_size();
-    const bool is_head = size && exchange.request.method == "HEAD";
-    const auto body = is_head ? "" : read_small_body(reply, RecentReplies::k_largest_body);
-    if (!body) {
-        return nullptr;
-    }
-
-    auto bytes = is_head ? writer.header(reply.response, size) : writer.whole(reply.response, *body);
-    return exchange.recent->add(exchange.key, exchange.version,
-                                {std::move(bytes), reply.response.status, writer.body_bytes_sent(),
-                                 address::redacted(exchange.route.value().url), *reply.made_from,
-                                 exchange.version.time, !reply.response.headers.has("Date")});
-}
-
 /// A package index is mirrored content, even on the daemon's own host.
 bool is_for_page(const Exchange& exchange) {
     return exchange.reply.outcome == Outcome::page ||
@@ -100,7 +61,6 @@ void list_if_long(std::optional<http::Transfers::Listing>& listing, Traffic& tra
 
 http::Task<bool> ReplyWriter::respond(Exchange& exchange) {
     auto& reply = exchange.reply;
-    finish_headers(reply, exchange.route);
     // Record misses first, so that they are already listed when the client fails.
     for (auto& miss : reply.misses) {
         miss.client = m_client;
@@ -109,10 +69,6 @@ http::Task<bool> ReplyWriter::respond(Exchange& exchange) {
 
     m_stream.set_timeout(k_delivery_timeout);
     http::Writer writer(m_stream, exchange.request, exchange.request.keep_alive, &m_services.server);
-    if (const auto sent = add_to_recent(exchange, writer)) {
-        co_await repeat(exchange, *sent);
-        co_return writer.keeps_alive();
-    }
     std::optional<http::Transfers::Listing> listing;
     list_if_long(listing, m_services.traffic, exchange, m_client, writer);
     try {
@@ -139,19 +95,36 @@ void ReplyWriter::log(const Exchange& exchange, std::uint64_t bytes, bool comple
     const std::string_view method = exchange.request.method;
     m_services.on_served({kind_of(exchange), m_client, method.empty() ? "-" : method, url,
                           exchange.reply.response.status, exchange.reply.outcome, bytes,
-                          RecentReplies::Clock::now() - exchange.start, complete, exchange.reply.is_collapsed,
+                          ReplyTable::Clock::now() - exchange.start, complete, exchange.reply.is_collapsed,
                           exchange.reply.problem});
 }
 
-http::Task<> ReplyWriter::repeat(const Exchange& exchange, const RecentReplies::Sent& sent) {
+http::Task<> ReplyWriter::send_ready(const Exchange& exchange, const ReadyReply& reply) {
     const auto note = [&](bool complete) {
-        m_services.on_served({AccessRecord::Kind::mirrored, m_client, exchange.request.method, sent.url,
-                              sent.status, Outcome::hit, complete ? sent.body_size : 0,
-                              RecentReplies::Clock::now() - exchange.start, complete});
+        m_services.on_served({AccessRecord::Kind::mirrored, m_client, exchange.request.method, reply.url,
+                              reply.status, Outcome::hit, complete ? reply.body->size() : 0,
+                              ReplyTable::Clock::now() - exchange.start, complete});
     };
+    // The start of the body shares the header's write. A slow client must not hold a copy of the rest.
+    constexpr std::size_t k_most_copied = 15UL * 1024;
+    const auto copied = std::string_view(*reply.body).substr(0, k_most_copied);
+    const auto rest = std::string_view(*reply.body).substr(copied.size());
+    std::string start;
+    start.reserve(reply.header->size() + copied.size() + 80);
+    start += *reply.header;
+    if (const auto& born = reply.source.born) {
+        start.append("Age: ")
+            .append(std::to_string(std::max<http::Time>(http::now() - *born, 0)))
+            .append("\r\n");
+    }
+    http::end_header(start, reply.needs_date);
+    start += copied;
     m_stream.set_timeout(k_delivery_timeout);
     try {
-        co_await m_stream.write(sent.bytes);
+        co_await m_stream.write(start, rest.empty() ? http::Stream::More::no : http::Stream::More::yes);
+        if (!rest.empty()) {
+            co_await m_stream.write(rest);
+        }
     } catch (const http::NetworkError&) {
         note(false);
         throw;

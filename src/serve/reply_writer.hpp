@@ -6,15 +6,11 @@ namespace mirror::serve {
 
 /// One request on its way from parsing to the log.
 struct Exchange {
-    RecentReplies::Clock::time_point start = RecentReplies::Clock::now();
+    ReplyTable::Clock::time_point start = ReplyTable::Clock::now();
     std::optional<Traffic::Request> counted;
     http::Request request;
     std::optional<Route> route;
     Reply reply;
-    /// Where to cache the reply, and under which key. Null if it may not be cached.
-    RecentReplies* recent = nullptr;
-    std::string key;
-    RecentReplies::StoreVersion version;
 };
 
 /// Sends one connection's replies, and logs them.
@@ -23,9 +19,9 @@ public:
     ReplyWriter(const Services& services, http::Stream& stream, const std::string& client)
         : m_services(services), m_stream(stream), m_client(client) {}
 
-    /// False if the connection must end.
+    /// False if the connection must end. The reply's headers must be finished.
     http::Task<bool> respond(Exchange& exchange);
-    http::Task<> repeat(const Exchange& exchange, const RecentReplies::Sent& sent);
+    http::Task<> send_ready(const Exchange& exchange, const ReadyReply& reply);
     /// Turns a connection away when overloaded: replies without reading a request, and closes.
     void dismiss(Reply reply);
     void log(const Exchange& exchange, std::uint64_t bytes, bool complete) const;

@@ -104,12 +104,13 @@ private:
     http::Task<bool> serve_one() {
         m_stream.set_time_limit(m_limits.idle_timeout);
         Exchange exchange;
+        std::shared_ptr<http::HeaderWatch> watch;
         try {
             auto request = co_await m_reader.read_request();
             if (!request) {
                 co_return false;
             }
-            exchange.start = RecentReplies::Clock::now();
+            exchange.start = ReplyTable::Clock::now();
             m_stream.set_timeout(m_limits.idle_timeout);
             exchange.counted.emplace(m_services.traffic);
             exchange.request = std::move(*request);
@@ -123,13 +124,16 @@ private:
                 const bool more = co_await connect(exchange);
                 co_return more;
             }
-            if (m_configuration->recent && is_reading(exchange.request) && exchange.request.body_size == 0) {
+            if (m_configuration->replies && is_reading(exchange.request) && exchange.request.body_size == 0) {
                 // Yield, so that the thread's other waiting requests share one read of the store's version.
                 co_await http::asio::post(m_executor, http::asio::use_awaitable);
-                if (const auto sent = find_recent(exchange)) {
-                    co_await m_writer.repeat(exchange, *sent);
+                if (const auto ready = m_configuration->replies->find(exchange.request, m_route_context,
+                                                                      exchange.start, m_lookup)) {
+                    co_await m_writer.send_ready(exchange, *ready);
                     co_return exchange.request.keep_alive;
                 }
+                watch = std::make_shared<http::HeaderWatch>();
+                exchange.request.headers.report_to(watch);
             }
             co_await dispatch(exchange);
         } catch (const http::NetworkError&) {
@@ -145,6 +149,15 @@ private:
                     ? out_of_descriptors_reply()
                     : text_reply(Outcome::error, 500, fmt::format("mirror: {}\n", util::describe(error)));
             exchange.request.keep_alive = false;
+        }
+        finish_headers(exchange.reply, exchange.route);
+        if (const auto ready = watch && exchange.route
+                                   ? m_configuration->replies->add(exchange.request, m_lookup, watch->take(),
+                                                                   exchange.reply, exchange.route->url)
+                                   : nullptr) {
+            exchange.reply = {}; // Closes its file.
+            co_await m_writer.send_ready(exchange, *ready);
+            co_return exchange.request.keep_alive;
         }
         const bool keep_alive = co_await m_writer.respond(exchange);
         co_return keep_alive;
@@ -263,13 +276,6 @@ private:
         m_writer.log(exchange, bytes, true);
     }
 
-    std::shared_ptr<const RecentReplies::Sent> find_recent(Exchange& exchange) {
-        exchange.recent = m_configuration->recent.get();
-        exchange.key = RecentReplies::key_of(exchange.request, m_route_context);
-        exchange.version = exchange.recent->version_after(exchange.start);
-        return exchange.recent->find(exchange.key, exchange.version, exchange.start);
-    }
-
     http::Task<> dispatch(Exchange& exchange) {
         auto& request = exchange.request;
         util::Url self;
@@ -302,8 +308,9 @@ private:
     ClientLimits m_limits = m_services.configuration()->limits;
     std::optional<std::string> m_refusal;
     std::optional<util::Url> m_tunnel;
-    /// The port or tunnel that a request's path is relative to. It is part of the key of a recent reply.
+    /// The port or tunnel that a request's path is relative to. It is part of its key in the ReplyTable.
     std::string m_route_context = fmt::format("{} {}", static_cast<int>(m_port), http::to_string(m_self));
+    ReplyTable::Lookup m_lookup;
     bool m_is_handed_over = false;
 };
 

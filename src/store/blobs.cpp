@@ -52,8 +52,10 @@ Content BlobOpener::open_and_verify(const Blob& blob, Check check) {
     return content;
 }
 
-void BlobOpener::mark_verified(const Blob& blob) {
-    open_and_verify(blob, Check::on_read).checked->mark_checked();
+Stamp BlobOpener::mark_verified(const Blob& blob) {
+    const auto content = open(blob, Check::on_read);
+    content.checked->mark_checked();
+    return content.stamp;
 }
 
 std::optional<std::string> damage_found_by(const std::function<void()>& open) {

@@ -15,7 +15,12 @@ void CacheEviction::touch(const std::string& name_or_key) {
 
 void CacheEviction::save_uses() {
     std::unique_lock lock(m_uses_mutex);
-    const auto uses = std::exchange(m_uses, {});
+    auto uses = std::exchange(m_uses, {});
+    for (auto next = uses.begin(); next != uses.end();) { // One that has no row yet is saved next time.
+        if (const auto use = next++; !m_entries.is_committed(use->first)) {
+            m_uses.insert(uses.extract(use));
+        }
+    }
     lock.unlock();
     if (!uses.empty()) {
         m_database.transact([&] {
@@ -30,7 +35,7 @@ void CacheEviction::save_uses() {
 CacheUsage CacheEviction::usage() {
     CacheUsage usage;
     m_database.tolerating_damage([&] {
-        m_database.run(
+        m_database.read(
             "SELECT entries, (SELECT count(*) FROM repositories), cost + (SELECT coalesce(sum(cost), 0) FROM "
             "repositories) FROM totals",
             {}, [&](const auto& row) {

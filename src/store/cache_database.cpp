@@ -6,8 +6,17 @@
 #include "schema.hpp"
 
 #include <fcntl.h>
+#include <unistd.h>
+
+#include <thread>
 
 namespace mirror::store {
+namespace {
+
+/// Commits take these in turn, so that each is free most of the time, however busy the daemon is.
+constexpr unsigned k_commit_locks = 4;
+
+} // namespace
 
 void CacheDatabase::create() {
     m_layout.require_writable();
@@ -19,6 +28,10 @@ void CacheDatabase::create() {
         util::File::open(file, O_WRONLY | O_CREAT, 0600);
         m_layout.give_to_owner(file);
     }
+    for (unsigned number = 0; number < k_commit_locks; ++number) {
+        util::File::open(m_layout.cache_commit_lock(number), O_WRONLY | O_CREAT, 0600);
+        m_layout.give_to_owner(m_layout.cache_commit_lock(number));
+    }
     tolerating_damage([this] { open(); });
     m_layout.keep_cache_reserve();
 }
@@ -27,43 +40,79 @@ bool CacheDatabase::open() {
     if (m_is_open) {
         return true;
     }
-    if (fs::exists(m_layout.cache_database())) {
-        prepare_cache_schema(m_database.emplace(m_layout.cache_database()));
+    const std::scoped_lock lock(m_mutex);
+    if (!m_is_open && fs::exists(m_layout.cache_database())) {
+        wait_for_announced_commits();
+        auto& writer = m_database.emplace(m_layout.cache_database()).writer;
+        prepare_cache_schema(writer);
         if (!m_layout.is_read_only()) {
-            migrate_if_possible(*m_database, k_cache_format, migrate_cache, m_on_warning);
+            migrate_if_possible(writer, k_cache_format, migrate_cache, m_on_warning);
         }
+        m_may_be_old = writer.format() < k_cache_format;
         m_is_open = true;
     }
     return m_is_open;
+}
+
+util::FileLock CacheDatabase::announce_commit() {
+    return util::FileLock::acquire(m_layout.cache_commit_lock(m_announcements++ % k_commit_locks),
+                                   util::FileLock::Mode::shared);
+}
+
+void CacheDatabase::wait_for_announced_commits() {
+    if (std::exchange(m_has_waited, true) || m_layout.is_read_only()) {
+        return;
+    }
+    const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(30);
+    for (unsigned number = 0; number < k_commit_locks; ++number) {
+        const auto file = m_layout.cache_commit_lock(number);
+        while (access(file.c_str(), W_OK) == 0 &&
+               !util::FileLock::try_acquire(file, util::FileLock::Mode::exclusive)) {
+            if (std::chrono::steady_clock::now() > deadline) {
+                m_on_warning(
+                    util::Error("a daemon is slow to save its latest downloads, so they are left out",
+                                "If they matter, run this again."));
+                return;
+            }
+            std::this_thread::sleep_for(std::chrono::milliseconds(5));
+        }
+    }
+}
+
+void CacheDatabase::read(const std::string& sql, std::initializer_list<Database::Value> values,
+                         const std::function<void(const Database::Row&)>& on_row) {
+    if (open()) {
+        m_database->read(sql.c_str(), values, on_row);
+    }
 }
 
 void CacheDatabase::run(const std::string& sql, std::initializer_list<Database::Value> values,
                         const std::function<void(const Database::Row&)>& on_row) {
     const std::scoped_lock lock(m_mutex);
     if (open()) {
-        m_database->run(sql.c_str(), values, on_row);
+        m_database->writer.run(sql.c_str(), values, on_row);
     }
 }
 
 void CacheDatabase::transact(const std::function<void()>& change) {
     const std::scoped_lock lock(m_mutex);
     if (open()) {
-        Database::Transaction transaction(*m_database, Database::Transaction::Intent::write);
+        Database::Transaction transaction(m_database->writer, Database::Transaction::Intent::write);
         change();
         transaction.commit();
     }
 }
 
 void CacheDatabase::tolerate_damage(util::OnWarning on_damage) {
-    const std::scoped_lock lock(m_mutex);
+    const std::scoped_lock lock(m_warning_mutex);
     m_on_damage = std::move(on_damage);
 }
 
 void CacheDatabase::tolerating_damage(const std::function<void()>& work) {
-    const std::scoped_lock lock(m_mutex);
     try {
         work();
     } catch (const DamagedDatabase& error) {
+        const std::scoped_lock lock(m_warning_mutex);
         if (!m_on_damage) {
             throw;
         }
@@ -80,9 +129,9 @@ void CacheDatabase::verify() {
     const bool has_content = !util::entries_of(m_layout.cached_files()).empty() ||
                              !util::entries_of(m_layout.cached_repositories()).empty();
     if (open()) {
-        m_database->require_intact(Database::IntegrityCheck::full);
-        const Database::Transaction consistent(*m_database, Database::Transaction::Intent::read);
-        require_matching_format(*m_database, "entries", k_cache_format);
+        m_database->writer.require_intact(Database::IntegrityCheck::full);
+        const Database::Transaction consistent(m_database->writer, Database::Transaction::Intent::read);
+        require_matching_format(m_database->writer, "entries", k_cache_format);
     } else if (has_content) {
         throw DamagedDatabase(m_layout.cache_database().string() + " is missing");
     }
@@ -93,19 +142,25 @@ void CacheDatabase::sync() const {
 }
 
 bool CacheDatabase::is_old() {
-    // Every cache hit calls this, so the format is not read again once it is current.
-    m_may_be_old = m_may_be_old && (!open() || m_database->format() < k_cache_format);
-    return m_may_be_old && m_is_open;
+    // Every look-up calls this, so the format is not read again once it is current.
+    if (!open() || !m_may_be_old) {
+        return false;
+    }
+    const std::scoped_lock lock(m_mutex);
+    return m_may_be_old = m_database->writer.format() < k_cache_format;
 }
 
 std::string CacheDatabase::entries_table() {
+    if (!is_old()) {
+        return "entries";
+    }
     const std::scoped_lock lock(m_mutex);
-    return is_old() ? store::entries_table(*m_database) : "entries";
+    return store::entries_table(m_database->writer);
 }
 
 void CacheDatabase::migrate() {
-    if (const std::scoped_lock lock(m_mutex); is_old()) {
-        transact([this] { migrate_cache(*m_database); });
+    if (is_old()) {
+        transact([this] { migrate_cache(m_database->writer); });
     }
 }
 

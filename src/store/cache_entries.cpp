@@ -1,5 +1,6 @@
 #include "mirror/store/cache_entries.hpp"
 
+#include "cache_batch.hpp"
 #include "layout.hpp"
 #include "mirror/model/snapshot_json.hpp"
 #include "mirror/util/folder.hpp"
@@ -34,7 +35,7 @@ CacheEntry read_entry(const Database& database, const Database::Row& row) {
     return entry;
 }
 
-void insert_entry(CacheDatabase& database, const CacheEntry& entry) {
+void insert_entry(CacheDatabase& database, const CacheEntry& entry, std::int64_t used) {
     const auto headers = entry.headers.serialize();
     // A file takes whole blocks, and its row takes room too.
     constexpr std::uint64_t k_block = 4096;
@@ -49,127 +50,260 @@ void insert_entry(CacheDatabase& database, const CacheEntry& entry) {
                  {entry.name, entry.url, entry.variant, entry.status, entry.reason, headers, entry.requested,
                   entry.received, entry.is_redirected ? 1 : 0, entry.secure ? 1 : 0, entry.sha256,
                   static_cast<std::int64_t>(entry.size), entry.package ? util::compact_json(package) : "",
-                  entry.package ? entry.package->key() : "", static_cast<std::int64_t>(cost),
-                  CacheDatabase::now()});
+                  entry.package ? entry.package->key() : "", static_cast<std::int64_t>(cost), used});
+}
+
+bool is_any_entry(const CacheEntry& /*entry*/) {
+    return true;
 }
 
 } // namespace
 
-util::Path CacheEntries::path_of(const std::string& name) const {
-    return m_layout.cached_files() / name;
+Blob CacheEntries::blob_of(const CacheEntry& entry, const std::optional<util::Path>& uncommitted) const {
+    return {uncommitted ? *uncommitted : m_layout.cached_files() / entry.name, entry.sha256, entry.size,
+            m_layout.cached_chunk_digests() / entry.name};
 }
 
-Blob CacheEntries::blob_of(const CacheEntry& entry) const {
-    return {path_of(entry.name), entry.sha256, entry.size, m_layout.cached_chunk_digests() / entry.name};
+std::optional<util::Path> CacheEntries::uncommitted_body(const std::string& name) const {
+    const std::scoped_lock lock(m_mutex);
+    for (const auto* batch : {m_committing.get(), m_open.get()}) {
+        if (const auto* addition = batch != nullptr ? batch->find(name) : nullptr) {
+            return addition->body;
+        }
+    }
+    return std::nullopt;
 }
 
 void CacheEntries::delete_files(const util::Strings& names) const {
     for (const auto& name : names) {
-        fs::remove(path_of(name));
+        fs::remove(m_layout.cached_files() / name);
         fs::remove(m_layout.cached_chunk_digests() / name);
     }
 }
 
 std::vector<CacheEntry> CacheEntries::select(std::string_view condition,
-                                             std::initializer_list<Database::Value> values) {
+                                             std::initializer_list<Database::Value> values,
+                                             const std::string& prefix, const Test& test) {
+    // Take the batches before reading, or one could be committed in between and show in neither.
+    std::unique_lock lock(m_mutex);
+    const std::array batches = {m_committing, m_open};
+    lock.unlock();
     std::vector<CacheEntry> all_or_none;
     m_database.tolerating_damage([&] {
         std::vector<CacheEntry> entries;
         const auto sql = fmt::format("SELECT {} FROM {} WHERE {} ORDER BY received DESC, rowid DESC",
                                      k_entry_columns, m_database.entries_table(), condition);
-        m_database.run(sql, values,
-                       [&](const auto& row) { entries.push_back(read_entry(m_database.connection(), row)); });
+        m_database.read(sql, values, [&](const auto& row) {
+            entries.push_back(read_entry(m_database.connection(), row));
+        });
         all_or_none = std::move(entries);
     });
+    lock.lock();
+    for (const auto& batch : batches) {
+        if (batch) {
+            batch->apply_to(all_or_none, {prefix, test});
+        }
+    }
     return all_or_none;
 }
 
 std::vector<CacheEntry> CacheEntries::of_url(const std::string& url) {
-    return select("url = ?", {url});
+    const Revision revision(changes_to(url));
+    auto entries = select("url = ?", {url}, url, [&](const CacheEntry& entry) { return entry.url == url; });
+    for (auto& entry : entries) {
+        entry.revision = revision;
+    }
+    return entries;
 }
 
 std::vector<CacheEntry> CacheEntries::of_package(const std::string& key) {
-    return select("package_key = ?", {key});
+    return select("package_key = ?", {key}, "",
+                  [&](const CacheEntry& entry) { return entry.package && entry.package->key() == key; });
 }
 
 // A URL is ASCII, so every one that starts with the prefix sorts before the prefix and DEL.
 
 std::vector<CacheEntry> CacheEntries::under(const std::string& prefix) {
-    return select("url >= ?1 AND url < ?1 || char(127)", {prefix});
+    return select("url >= ?1 AND url < ?1 || char(127)", {prefix}, prefix, is_any_entry);
 }
 
 std::vector<CacheEntry> CacheEntries::current_under(const std::string& prefix) {
-    return select("url >= ?1 AND url < ?1 || char(127) AND received > 0", {prefix});
+    auto entries = under(prefix);
+    std::erase_if(entries, [](const CacheEntry& entry) { return entry.received <= 0; });
+    return entries;
 }
 
 bool CacheEntries::has_any_under(const std::string& prefix) {
-    bool found = false;
-    m_database.run("SELECT 1 FROM entries WHERE url >= ?1 AND url < ?1 || char(127) LIMIT 1", {prefix},
-                   [&](const auto&) { found = true; });
-    return found;
+    return !select("name = (SELECT name FROM entries WHERE url >= ?1 AND url < ?1 || char(127))", {prefix},
+                   prefix, is_any_entry)
+                .empty();
 }
 
 std::vector<CacheEntry> CacheEntries::all() {
-    return select("1", {});
+    return select("1", {}, "", is_any_entry);
 }
 
 std::optional<Content> CacheEntries::open(const CacheEntry& entry, Check check) {
+    const auto uncommitted = uncommitted_body(entry.name);
     try {
-        return m_blobs.open(blob_of(entry), check);
+        return m_blobs.open(blob_of(entry, uncommitted), check);
     } catch (const util::Error& error) {
-        if (error.cause() == util::Error::Cause::damaged && select("name = ?", {entry.name}).empty()) {
+        if (error.cause() != util::Error::Cause::damaged) {
+            throw;
+        }
+        if (const auto current = of_url(entry.url);
+            std::ranges::count(current, entry.name, &CacheEntry::name) == 0) {
             return std::nullopt;
         }
-        throw;
+        if (!uncommitted || fs::exists(*uncommitted)) {
+            throw;
+        }
     }
+    return m_blobs.open(blob_of(entry), check); // A commit has just moved it.
 }
 
 void CacheEntries::link(const CacheEntry& entry, const util::Path& to) const {
-    fs::link_or_copy(path_of(entry.name), to);
+    fs::link_or_copy(blob_of(entry).path, to);
 }
 
-void CacheEntries::put(CacheEntry& entry, const util::Path& body) {
-    entry.name = util::random_hex(16);
-    const auto path = path_of(entry.name);
-    seal_blob(body);
-    util::sync_path(body); // This is slow, so it precedes the transaction.
+Revision::Counter& CacheEntries::changes_to(const std::string& url) {
+    return m_changes_by_url.at(std::hash<std::string>()(url) % m_changes_by_url.size());
+}
 
-    m_database.migrate();
-    util::Strings replaced;
-    // The rename is inside the transaction, so that gc never takes the file for a leftover.
-    try {
-        m_database.transact([&] {
-            m_layout.publish(body, path);
-            util::sync_path(m_layout.cached_files());
-            save_chunk_digests(blob_of(entry).digests_file, entry.chunk_digests());
-            m_database.run("DELETE FROM entries WHERE url = ? AND variant = ? RETURNING name",
-                           {entry.url, entry.variant},
-                           [&](const auto& row) { replaced.push_back(row.text(0)); });
-            insert_entry(m_database, entry);
-        });
-    } catch (const std::exception&) {
-        // A commit can take effect even though its final sync fails.
-        if (std::error_code ignored; select("name = ?", {entry.name}).empty()) {
-            fs::remove(path, ignored);
-        }
-        throw;
+/// Call it once look-ups show the change.
+void CacheEntries::note_change(const std::string& url) {
+    ++changes_to(url);
+    ++m_changes;
+}
+
+void CacheEntries::change(const std::string& url, const std::function<void(CacheBatch&)>& edit) {
+    constexpr std::size_t k_largest_batch = 4096;
+    std::unique_lock lock(m_mutex);
+    if (m_open && m_open->size() >= k_largest_batch) { // The disk is not keeping up.
+        lock.unlock();
+        commit();
+        lock.lock();
     }
-    delete_files(replaced);
-    m_blobs.mark_verified(blob_of(entry));
+    if (!m_open) {
+        m_open = std::make_shared<CacheBatch>(m_database.announce_commit());
+        m_batch_opened.notify_all();
+    }
+    edit(*m_open);
+    note_change(url);
+}
+
+void CacheEntries::put(CacheEntry entry, const util::Path& body) {
+    entry.name = util::random_hex(16);
+    std::optional<Stamp> verified;
+    if (!entry.chunk_states.empty()) {
+        const auto blob = blob_of(entry, body);
+        save_chunk_digests(blob.digests_file, entry.chunk_digests());
+        verified = m_blobs.mark_verified(blob);
+        entry.chunk_states = {};
+    }
+    std::optional<CacheBatch::Addition> replaced;
+    change(std::string(entry.url), [&](CacheBatch& batch) {
+        replaced = batch.add({std::move(entry), body, CacheDatabase::now(), verified});
+    });
+    if (std::error_code ignored; replaced) {
+        fs::remove(replaced->body, ignored);
+        fs::remove(blob_of(replaced->entry).digests_file, ignored);
+    }
 }
 
 void CacheEntries::update(const CacheEntry& entry) {
-    m_database.run("UPDATE entries SET headers = ?, requested = ?, received = ? WHERE name = ?",
-                   {entry.headers.serialize(), entry.requested, entry.received, entry.name});
+    change(entry.url, [&](CacheBatch& batch) { batch.update(entry); });
 }
 
-void CacheEntries::outdate(const util::Strings& names) {
-    if (!names.empty()) {
-        m_database.transact([&] {
-            for (const auto& name : names) {
-                m_database.run("UPDATE entries SET requested = 0, received = 0 WHERE name = ?", {name});
-            }
-        });
+void CacheEntries::outdate(std::vector<CacheEntry> entries) {
+    for (auto& entry : entries) {
+        entry.requested = entry.received = 0;
+        update(entry);
+    }
+}
+
+bool CacheEntries::wait_for_changes(const std::stop_token& stop) {
+    std::unique_lock lock(m_mutex);
+    return m_batch_opened.wait(lock, stop, [this] { return m_open != nullptr; });
+}
+
+void CacheEntries::commit() {
+    const std::scoped_lock one_at_a_time(m_commit_mutex);
+    std::unique_lock lock(m_mutex);
+    const auto batch = m_committing = std::exchange(m_open, nullptr);
+    if (!batch) {
+        return;
+    }
+    lock.unlock();
+    const auto forget = [&] {
+        const std::scoped_lock relock(m_mutex);
+        m_committing.reset();
+        batch->announcement.reset();
+    };
+    try {
+        write(*batch);
+    } catch (const std::exception&) {
+        forget();
+        for (auto& changes : m_changes_by_url) {
+            ++changes;
+        }
+        ++m_changes;
+        delete_unnamed_bodies(*batch);
+        throw;
+    }
+    forget();
+}
+
+void CacheEntries::write(const CacheBatch& batch) {
+    const auto additions = batch.additions();
+    std::vector<util::Path> bodies;
+    std::vector<Blob> verified;
+    for (const auto* addition : additions) {
+        bodies.push_back(addition->body);
+        if (addition->verified && addition->verified->is_unchanged()) {
+            verified.push_back(blob_of(addition->entry));
+        }
+    }
+    m_layout.seal_durably(bodies); // This is slow, so it precedes the transaction.
+
+    m_database.migrate();
+    util::Strings replaced;
+    // The renames are inside the transaction, so that gc never takes the files for leftovers.
+    m_database.transact([&] {
+        for (const auto* addition : additions) {
+            const auto& entry = addition->entry;
+            fs::rename(addition->body, blob_of(entry).path);
+            m_database.run("DELETE FROM entries WHERE url = ? AND variant = ? RETURNING name",
+                           {entry.url, entry.variant},
+                           [&](const auto& row) { replaced.push_back(row.text(0)); });
+            insert_entry(m_database, entry, addition->time);
+        }
+        if (!additions.empty()) {
+            util::sync_path(m_layout.cached_files());
+        }
+        for (const auto& [name, entry] : batch.updates()) {
+            m_database.run("UPDATE entries SET headers = ?, requested = ?, received = ? WHERE name = ?",
+                           {entry.headers.serialize(), entry.requested, entry.received, name});
+        }
+    });
+    delete_files(replaced);
+    for (const auto& blob : verified) {
+        damage_found_by([&] { m_blobs.mark_verified(blob); }); // It may have been evicted already.
+    }
+}
+
+void CacheEntries::delete_unnamed_bodies(const CacheBatch& batch) {
+    const auto additions = batch.additions();
+    std::error_code ignored;
+    for (const auto* addition : additions) {
+        fs::remove(addition->body, ignored);
+    }
+    // A commit can take effect even though its final sync fails.
+    for (const auto* addition : additions) {
+        if (const auto& entry = addition->entry;
+            std::ranges::count(of_url(entry.url), entry.name, &CacheEntry::name) == 0) {
+            delete_files({entry.name});
+        }
     }
 }
 
@@ -177,11 +311,25 @@ void CacheEntries::remove(const util::Strings& names) {
     if (names.empty()) {
         return;
     }
-    m_database.transact([&] {
-        for (const auto& name : names) {
-            m_database.run("DELETE FROM entries WHERE name = ?", {name});
-        }
-    });
+    if (!std::ranges::all_of(names, std::bind_front(&CacheEntries::is_committed, this))) {
+        commit();
+    }
+    util::Strings urls;
+    const auto note_changes = [&] {
+        std::ranges::for_each(urls, std::bind_front(&CacheEntries::note_change, this));
+    };
+    try {
+        m_database.transact([&] {
+            for (const auto& name : names) {
+                m_database.run("DELETE FROM entries WHERE name = ? RETURNING url", {name},
+                               [&](const auto& row) { urls.push_back(row.text(0)); });
+            }
+        });
+    } catch (const std::exception&) {
+        note_changes();
+        throw;
+    }
+    note_changes();
     delete_files(names);
 }
 

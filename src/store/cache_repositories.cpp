@@ -37,8 +37,8 @@ std::optional<CachedRepository> CacheRepositories::find(const std::string& key) 
     const auto find_record = [&] {
         std::string record;
         m_database.tolerating_damage([&] {
-            m_database.run("SELECT record FROM repositories WHERE key = ?", {key},
-                           [&](const auto& row) { record = row.text(0); });
+            m_database.read("SELECT record FROM repositories WHERE key = ?", {key},
+                            [&](const auto& row) { record = row.text(0); });
         });
         return record;
     };

@@ -2,6 +2,7 @@
 
 #include "mirror/util/folder.hpp"
 
+#include <boost/endian/arithmetic.hpp>
 #include <fmt/core.h>
 #include <sqlite3.h>
 
@@ -48,6 +49,13 @@ bool is_disk_full(const util::Error& error) {
     return is_out_of_room(error.system_code());
 }
 
+std::uint32_t change_counter(sqlite3_file& file) {
+    constexpr int k_offset = 24;
+    boost::endian::big_uint32_t counter = 0;
+    file.pMethods->xRead(&file, counter.data(), sizeof(counter), k_offset);
+    return counter;
+}
+
 DamagedDatabase::DamagedDatabase(const std::string& message, std::string_view alternative)
     : util::Error(message,
                   fmt::format("Run `mirror check --repair` on this store to make a new one{}.", alternative),
@@ -77,7 +85,8 @@ void Database::Transaction::commit() {
     m_database.run("COMMIT");
 }
 
-Database::Database(util::Path file) : m_file(std::move(file)), m_connection(nullptr, sqlite3_close) {
+Database::Database(util::Path file, OnConnect on_connect)
+    : m_file(std::move(file)), m_on_connect(std::move(on_connect)), m_connection(nullptr, sqlite3_close) {
     connect();
 }
 
@@ -95,6 +104,11 @@ void Database::connect() {
                           "Check that you may read and write there.", util::Error::Kind::local);
     }
     sqlite3_busy_timeout(opened, k_busy_milliseconds);
+    sqlite3_file* main_file = nullptr;
+    check(opened, sqlite3_file_control(opened, "main", SQLITE_FCNTL_FILE_POINTER, &main_file));
+    if (m_on_connect) {
+        m_on_connect(*main_file, inode);
+    }
     const bool had_journal = inode_at(m_file.string() + "-journal", UINT64_MAX) != 0;
     // The default rollback journal works on NFS, where WAL does not. EXTRA also syncs its deletion.
     check(opened, sqlite3_exec(opened, "PRAGMA synchronous = EXTRA; PRAGMA foreign_keys = ON", nullptr,
@@ -103,8 +117,6 @@ void Database::connect() {
         // SQLite rolls back a dead process's journal while it reads that pragma, before EXTRA applies.
         util::sync_path(m_file.parent_path());
     }
-    sqlite3_file* main_file = nullptr;
-    check(opened, sqlite3_file_control(opened, "main", SQLITE_FCNTL_FILE_POINTER, &main_file));
 
     m_prepared.clear();
     if (m_connection) {
@@ -156,10 +168,7 @@ void Database::run(const char* sql, std::initializer_list<Value> values,
 
 std::uint32_t Database::version() const {
     // Read through SQLite's own descriptor, since closing another would drop this process's locks.
-    constexpr int k_change_counter_offset = 24;
-    std::uint32_t counter = 0;
-    auto* file = m_main_file.load();
-    file->pMethods->xRead(file, &counter, sizeof(counter), k_change_counter_offset);
+    const auto counter = change_counter(*m_main_file);
     // Every hit calls this, so the path is only checked now and then.
     if (const auto now = std::chrono::steady_clock::now(); now - m_seen_at.load() >= k_recheck_interval) {
         m_inode_seen = inode_at(m_file, m_inode_seen);

@@ -2,7 +2,6 @@
 
 #include "layout.hpp"
 #include "mirror/git/history.hpp"
-#include "mirror/util/jobs.hpp"
 
 namespace mirror::store {
 namespace {
@@ -64,16 +63,11 @@ void Insertion::rehearse(const std::vector<Addition>& additions, OnPinnedClash p
 
 std::vector<Clash> Insertion::commit(const std::vector<Addition>& additions, OnPinnedClash policy) {
     const auto& layout = m_store.layout;
-    // A disk serves many syncs at once almost as fast as one.
-    constexpr std::size_t k_syncs_at_once = 64;
-    std::vector<const std::string*> files;
+    std::vector<util::Path> files;
     for (const auto& blob : m_blobs) {
-        files.push_back(&blob.second);
+        files.emplace_back(blob.second);
     }
-    util::Jobs(k_syncs_at_once).for_each(files.size(), [&](std::size_t i) {
-        seal_blob(*files[i]);
-        layout.make_durable(*files[i]);
-    });
+    layout.seal_durably(files);
     for (const auto& digests : m_chunk_digests) {
         save_chunk_digests(layout.blob_of(digests.sha256, digests.size).digests_file, digests);
     }

@@ -4,6 +4,7 @@
 #include "mirror/util/digest.hpp"
 #include "mirror/util/error.hpp"
 #include "mirror/util/folder.hpp"
+#include "mirror/util/jobs.hpp"
 
 #include <fmt/core.h>
 
@@ -147,6 +148,15 @@ void Layout::make_folder(const util::Path& folder) const {
 void Layout::make_durable(const util::Path& path) const {
     give_to_owner(path);
     util::sync_path(path);
+}
+
+void Layout::seal_durably(const std::vector<util::Path>& files) const {
+    // A disk serves many syncs at once almost as fast as one.
+    constexpr std::size_t k_syncs_at_once = 64;
+    util::Jobs(k_syncs_at_once).for_each(files.size(), [&](std::size_t i) {
+        seal_blob(files[i]);
+        make_durable(files[i]);
+    });
 }
 
 void Layout::publish(const util::Path& from, const util::Path& to) const {

@@ -22,6 +22,7 @@ public:
     }
 
     util::Path index() const { return m_root / "index.db"; }
+    util::Path misses() const { return m_root / "misses.db"; }
     /// What the index can be rebuilt from.
     util::Path descriptions() const { return m_root / "snapshots"; }
     util::Path blobs() const { return m_root / "blobs/sha256"; }
@@ -50,6 +51,9 @@ public:
     util::Path private_hosts() const { return cache() / "private-hosts"; }
     /// A file that only takes up room, which is given up to remove something from the cache on a full disk.
     util::Path cache_reserve() const { return cache() / "reserve"; }
+    util::Path cache_commit_lock(unsigned number) const {
+        return cache() / "locks" / ("commit." + std::to_string(number));
+    }
     /// `kind` is "use" or "write".
     util::Path cache_lock(const util::Path& repository_folder, const char* kind) const {
         return cache() / "locks" / (repository_folder.filename().string() + '.' + kind);
@@ -72,6 +76,8 @@ public:
     void make_folder(const util::Path& folder) const;
     /// Gives it to the owner, and syncs it.
     void make_durable(const util::Path& path) const;
+    /// The same for verified files, which it also makes read-only.
+    void seal_durably(const std::vector<util::Path>& files) const;
     /// Syncs a finished file or flat folder, and renames it into place. The caller syncs the parent of `to`.
     void publish(const util::Path& from, const util::Path& to) const;
     /// Makes `cache_reserve` if there is room.

@@ -101,32 +101,69 @@ private:
     std::map<std::string, std::unique_ptr<git::View>> m_views;
 };
 
-} // namespace
-
-MissList::MissList(Store& store) : m_store(store), m_database(store.layout.index()) {}
-
-void MissList::add(const std::vector<model::Miss>& misses) {
-    if (m_store.layout.is_read_only()) {
-        return;
+/// Nothing depends on the list, so it is not repaired as the other databases are.
+void with_list(const Layout& layout, const std::function<void(Database&)>& work) {
+    try {
+        Database database(layout.misses());
+        work(database);
+    } catch (const DamagedDatabase& error) {
+        throw util::Error(error.what(), "Run `mirror misses --clear` on this store to start a new list.",
+                          util::Error::Kind::local, util::Error::Cause::damaged);
     }
-    Database::Transaction transaction(m_database, Database::Transaction::Intent::write);
-    migrate_index(m_database);
-    for (const auto& miss : misses) {
-        write_miss(m_database, miss);
-    }
-    m_database.run("DELETE FROM misses WHERE rowid IN "
-                   "(SELECT rowid FROM misses ORDER BY last_seen DESC, rowid DESC LIMIT -1 OFFSET ?)",
-                   {k_capacity});
-    transaction.commit();
 }
 
-std::vector<model::Miss> MissList::unanswered() {
+} // namespace
+
+void MissList::add(const std::vector<model::Miss>& misses) {
+    const auto& layout = m_store.layout;
+    if (layout.is_read_only()) {
+        return;
+    }
+    if (!fs::exists(layout.misses())) {
+        util::File::open(layout.misses(), O_WRONLY | O_CREAT, 0600);
+        layout.give_to_owner(layout.misses());
+    }
+    with_list(layout, [&](Database& database) {
+        prepare_misses_schema(database);
+        Database::Transaction transaction(database, Database::Transaction::Intent::write);
+        for (const auto& miss : misses) {
+            write_miss(database, miss);
+        }
+        database.run("DELETE FROM misses WHERE rowid IN "
+                     "(SELECT rowid FROM misses ORDER BY last_seen DESC, rowid DESC LIMIT -1 OFFSET ?)",
+                     {k_capacity});
+        transaction.commit();
+    });
+}
+
+std::vector<model::Miss> MissList::all() const {
     std::vector<model::Miss> misses;
-    {
-        const Database::Transaction consistent(m_database, Database::Transaction::Intent::read);
-        for_each_miss(m_database, [&](const model::Miss& miss) { misses.push_back(miss); });
+    std::map<std::string, std::size_t> positions;
+    const auto read = [&](Database& database) {
+        const Database::Transaction consistent(database, Database::Transaction::Intent::read);
+        for_each_miss(database, [&](model::Miss miss) {
+            const auto [position, is_new] = positions.emplace(miss.key(), misses.size());
+            miss.count += is_new ? 0 : misses[position->second].count;
+            (is_new ? misses.emplace_back() : misses[position->second]) = std::move(miss);
+        });
+    };
+    Database index(m_store.layout.index());
+    read(index);
+    if (fs::exists(m_store.layout.misses())) {
+        with_list(m_store.layout, [&](Database& database) {
+            if (database.format() != 0) {
+                prepare_misses_schema(database);
+                read(database);
+            }
+        });
     }
     std::ranges::stable_sort(misses, {}, &model::Miss::last_seen);
+    misses.erase(misses.begin(), misses.end() - std::min(std::ssize(misses), k_capacity));
+    return misses;
+}
+
+std::vector<model::Miss> MissList::unanswered() const {
+    auto misses = all();
     MissChecker checker(m_store);
     std::erase_if(misses, [&](const model::Miss& miss) { return checker.is_answered(miss); });
     for (auto& miss : misses) {
@@ -136,8 +173,19 @@ std::vector<model::Miss> MissList::unanswered() {
 }
 
 void MissList::clear() {
-    m_store.layout.require_writable();
-    m_database.run("DELETE FROM misses");
+    const auto& layout = m_store.layout;
+    layout.require_writable();
+    Database(layout.index()).run("DELETE FROM misses WHERE true"); // It commits nothing if there are none.
+    try {
+        if (fs::exists(layout.misses())) {
+            Database database(layout.misses());
+            prepare_misses_schema(database);
+            database.run("DELETE FROM misses");
+        }
+    } catch (const DamagedDatabase&) {
+        fs::remove(layout.misses() += "-journal");
+        fs::remove(layout.misses());
+    }
 }
 
 } // namespace mirror::store

@@ -46,6 +46,11 @@ CREATE TABLE repository_keys (
 ) WITHOUT ROWID;
 CREATE INDEX repository_keys_by_repository ON repository_keys (repository);
 
+PRAGMA user_version = 3;
+)sql";
+
+// Of misses.db, and of index.db, where an older mirror writes them.
+constexpr const char* k_misses_table = R"sql(
 CREATE TABLE misses (
     kind TEXT NOT NULL,
     url TEXT NOT NULL,
@@ -59,7 +64,6 @@ CREATE TABLE misses (
     own_index INTEGER NOT NULL,
     PRIMARY KEY (kind, url, detail, ecosystem, runtime, platform, own_index)
 );
-PRAGMA user_version = 3;
 )sql";
 
 // `cost` is the room that a row's content takes, and `used` is when it was last served.
@@ -105,7 +109,7 @@ PRAGMA user_version = 2;
 /// A higher number means corruption, rather than a newer version of mirror.
 constexpr std::int64_t k_highest_likely_format = 255;
 
-void prepare(Database& database, const char* schema, std::int64_t newest,
+void prepare(Database& database, const std::string& schema, std::int64_t newest,
              const std::function<void()>& before_making) {
     if (database.format() == 0) {
         Database::Transaction transaction(database, Database::Transaction::Intent::write);
@@ -191,11 +195,16 @@ bool has_column(Database& database, std::string_view table, std::string_view col
 } // namespace
 
 void prepare_index_schema(Database& database, const std::function<void()>& before_making) {
-    prepare(database, k_index_schema, k_index_format, before_making);
+    prepare(database, std::string(k_misses_table) + k_index_schema, k_index_format, before_making);
 }
 
 void prepare_cache_schema(Database& database) {
     prepare(database, k_cache_schema, k_cache_format, [] {});
+}
+
+void prepare_misses_schema(Database& database) {
+    prepare(database, fmt::format("{}PRAGMA user_version = {};", k_misses_table, k_misses_format),
+            k_misses_format, [] {});
 }
 
 void migrate_index(Database& database) {

@@ -7,8 +7,9 @@ namespace mirror::store {
 /// Creates the tables in an empty database. Throws if the database has an unknown format. `before_making`
 /// runs inside the transaction that creates them, and may throw to prevent it.
 void prepare_index_schema(Database& database, const std::function<void()>& before_making);
-/// The same, for the cache's database.
+/// The same, for the other databases.
 void prepare_cache_schema(Database& database);
+void prepare_misses_schema(Database& database);
 
 // Migrations bring index.db of format 1 or 2, and cache.db of format 1, to the current formats.
 

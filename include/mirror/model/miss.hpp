@@ -34,6 +34,8 @@ struct Miss {
     /// The commit that a plain clone gets, if the miss is in a held repository. This is not stored.
     std::string head{};
 
+    /// The same for every request that missed the same thing.
+    std::string key() const;
     /// The URL, with the commit, ref or package where there is one.
     std::string describe() const;
     /// The missed repository, or the one that the missed commit, ref or LFS object belongs to.

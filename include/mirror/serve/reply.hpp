@@ -5,6 +5,7 @@
 #include "mirror/net/http/writer.hpp"
 #include "mirror/serve/access_record.hpp"
 #include "mirror/serve/route.hpp"
+#include "mirror/store/cache_entry.hpp"
 #include "mirror/store/content.hpp"
 
 #include <variant>
@@ -25,8 +26,11 @@ struct Stored {
     store::Stamp stamp;
     /// Empty unless it is from the cache.
     std::string cache_entry;
-    /// The reply stays fresh for all of RecentReplies::k_longest_life, not just for this second.
-    bool is_lasting = true;
+    store::Revision revision{};
+    /// When the reply's Age was 0, if it has one that grows.
+    std::optional<http::Time> born{};
+    /// From then on, upstream must be asked.
+    http::Time expiry = std::numeric_limits<http::Time>::max();
     bool is_recorded = false;
     bool is_pinned = false;
     /// It is part of a model or an image, or was found by a hub's name for it.
@@ -48,7 +52,7 @@ struct Reply {
     std::string cache_status{};
     /// For the access log.
     std::string problem{};
-    /// Set if the reply depends only on the request, the store and the time, so RecentReplies may keep it.
+    /// Set if the reply depends only on the request, the store and the time, so a ReplyTable may keep it.
     std::optional<Stored> made_from{};
     /// The reply shares a download that another request started.
     bool is_collapsed = false;

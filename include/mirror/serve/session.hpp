@@ -3,7 +3,7 @@
 #include "mirror/net/tls/authority.hpp"
 #include "mirror/serve/client_limits.hpp"
 #include "mirror/serve/dispatcher.hpp"
-#include "mirror/serve/recent_replies.hpp"
+#include "mirror/serve/reply_table.hpp"
 #include "mirror/serve/traffic.hpp"
 
 namespace mirror::serve {
@@ -22,7 +22,7 @@ struct Configuration {
     /// If true, `refusal` runs on a worker.
     bool refusal_blocks = false;
     /// May be null.
-    std::shared_ptr<RecentReplies> recent{};
+    std::shared_ptr<ReplyTable> replies{};
     ClientLimits limits{};
 };
 

@@ -19,7 +19,7 @@ public:
     /// As ContentSource::open.
     Content open(const Blob& blob, Check check);
     /// For a file that was hashed as it was written.
-    void mark_verified(const Blob& blob);
+    Stamp mark_verified(const Blob& blob);
 
 private:
     Content open_and_verify(const Blob& blob, Check check);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "mirror/store/database.hpp"
+#include "mirror/store/split_database.hpp"
 
 #include <mutex>
 
@@ -8,7 +8,7 @@ namespace mirror::store {
 
 class Layout;
 
-/// The connection to cache.db, which the parts of the cache share. Safe to use from several threads.
+/// cache.db, which the parts of the cache share. Safe to use from several threads.
 class CacheDatabase {
 public:
     CacheDatabase(const Layout& layout, util::OnWarning on_warning)
@@ -21,14 +21,17 @@ public:
     void tolerate_damage(util::OnWarning on_damage);
     /// Throws DamagedDatabase unless cache.db is intact, or there is no cache.
     void verify();
-    /// As Database::version; 0 until there is a cache.
-    std::uint32_t version() const { return m_is_open ? m_database->version() : 0; }
+    /// Differs after each commit by another process; 0 until there is a cache.
+    std::uint32_t foreign_version() const { return m_is_open ? m_database->foreign_version() : 0; }
     /// Makes the last commit durable. Call it before deleting files that have no row: that commit's final
     /// sync may have failed or been cut short, and a power cut would then bring the rows back.
     void sync() const;
 
-    // The rest is for the cache's own classes. `run` and `transact` do nothing if there is no cache.
+    // The rest is for the cache's own classes. `read`, `run` and `transact` do nothing if there is no cache.
 
+    /// As SplitDatabase::read. It does not see a transaction that is under way.
+    void read(const std::string& sql, std::initializer_list<Database::Value> values,
+              const std::function<void(const Database::Row&)>& on_row);
     void run(const std::string& sql, std::initializer_list<Database::Value> values = {},
              const std::function<void(const Database::Row&)>& on_row = {});
     void transact(const std::function<void()>& change);
@@ -38,21 +41,29 @@ public:
     std::string entries_table();
     /// Brings the file to the current format if it is older, or throws.
     void migrate();
-    /// Only inside `run` or `transact`.
-    Database& connection() { return *m_database; }
+    /// For naming damage, once a row has been read.
+    const Database& connection() const { return m_database->writer; }
+    /// While this is held, a process that opens the cache waits, and so sees what is about to be committed.
+    util::FileLock announce_commit();
     /// The time for the `used` columns. It is in microseconds, so that close uses keep their order.
     static std::int64_t now();
 
 private:
     bool open();
     bool is_old();
+    void wait_for_announced_commits();
 
     const Layout& m_layout;
     util::OnWarning m_on_warning;
+    /// Held to open the database, and to write.
     std::recursive_mutex m_mutex;
-    std::optional<Database> m_database;
+    std::optional<SplitDatabase> m_database;
     std::atomic<bool> m_is_open = false;
-    bool m_may_be_old = true;
+    std::atomic<bool> m_may_be_old = true;
+    bool m_has_waited = false;
+    std::atomic<unsigned> m_announcements = 0;
+
+    std::mutex m_warning_mutex;
     util::OnWarning m_on_damage;
     std::chrono::steady_clock::time_point m_next_warning;
 };

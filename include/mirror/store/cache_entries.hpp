@@ -1,26 +1,19 @@
 #pragma once
 
-#include "mirror/net/policy/freshness.hpp"
 #include "mirror/store/blobs.hpp"
 #include "mirror/store/cache_database.hpp"
+#include "mirror/store/cache_entry.hpp"
+
+#include <array>
+#include <condition_variable>
+#include <stop_token>
 
 namespace mirror::store {
 
-/// One response that the daemon fetched on demand.
-struct CacheEntry : model::Response {
-    std::string url;
-    /// Tells apart the responses of one URL.
-    std::string variant;
-    http::Time requested = 0;
-    http::Time received = 0;
-    bool is_redirected = false;
-    /// The random name of the body's file. It is never reused, so it tells an entry from its replacement.
-    std::string name;
+class CacheBatch;
 
-    policy::TimedResponse timed() const { return {head(), requested, received, is_redirected}; }
-};
-
-/// The cache's responses: a row for each, and a file for its body.
+/// The cache's responses: a row for each, and a file for its body. What `put`, `update` and `outdate` do
+/// shows at once in this process, but is lost in a crash before the next `commit`.
 class CacheEntries {
 public:
     CacheEntries(const Layout& layout, CacheDatabase& database) : m_layout(layout), m_database(database) {}
@@ -36,32 +29,65 @@ public:
     bool has_any_under(const std::string& prefix);
     std::vector<CacheEntry> all();
 
+    /// Differs after this process has changed any entry.
+    std::uint32_t change_count() const { return m_changes; }
+
     /// Opens the body. Returns nothing if the entry has been evicted or replaced since it was found. Damage
     /// throws, as for ContentSource::open.
     std::optional<Content> open(const CacheEntry& entry, Check check);
-    /// Hard-links or copies the body to `to`, where eviction cannot remove it.
+    /// Hard-links or copies a committed entry's body to `to`, where eviction cannot remove it.
     void link(const CacheEntry& entry, const util::Path& to) const;
 
-    /// Stores the entry, replacing any with the same URL and variant, and sets `entry.name`. `body` is a
-    /// verified file in a Scratch folder, and is moved into the cache.
-    void put(CacheEntry& entry, const util::Path& body);
+    /// Adds the entry, replacing any with the same URL and variant. `body` is a verified file in a Scratch
+    /// folder. Unless this throws, the cache takes it over.
+    void put(CacheEntry entry, const util::Path& body);
     /// Saves the entry's headers and times, if it still exists.
     void update(const CacheEntry& entry);
     /// Dates the entries to 1970, so that upstream must confirm each before it is used again.
-    void outdate(const util::Strings& names);
-    /// A reader that has a body open can still read it afterwards.
+    void outdate(std::vector<CacheEntry> entries);
+
+    /// Waits until there is something to commit. False if `stop` comes first.
+    bool wait_for_changes(const std::stop_token& stop);
+    /// Makes the changes so far durable, and shows them to other processes. If it throws, they are dropped.
+    void commit();
+    /// False for an entry that has yet to be committed.
+    bool is_committed(const std::string& name) const { return !uncommitted_body(name); }
+
+    /// Durable at once. A reader that has a body open can still read it afterwards.
     void remove(const util::Strings& names);
     void remove_url(const std::string& url);
 
 private:
-    util::Path path_of(const std::string& name) const;
-    Blob blob_of(const CacheEntry& entry) const;
+    using Test = std::function<bool(const CacheEntry&)>;
+
+    Blob blob_of(const CacheEntry& entry, const std::optional<util::Path>& uncommitted = {}) const;
+    std::optional<util::Path> uncommitted_body(const std::string& name) const;
+    Revision::Counter& changes_to(const std::string& url);
+    void note_change(const std::string& url);
+    void change(const std::string& url, const std::function<void(CacheBatch&)>& edit);
+    void write(const CacheBatch& batch);
+    void delete_unnamed_bodies(const CacheBatch& batch);
     void delete_files(const util::Strings& names) const;
-    std::vector<CacheEntry> select(std::string_view condition, std::initializer_list<Database::Value> values);
+    /// `prefix` and `test` must choose the same entries as `condition`.
+    std::vector<CacheEntry> select(std::string_view condition, std::initializer_list<Database::Value> values,
+                                   const std::string& prefix, const Test& test);
 
     const Layout& m_layout;
     CacheDatabase& m_database;
     BlobOpener m_blobs;
+
+    Revision::Counter m_changes = 0;
+    /// By a hash of the URL.
+    std::array<Revision::Counter, 8192> m_changes_by_url{};
+
+    /// Held for the whole of a commit.
+    std::mutex m_commit_mutex;
+    /// Guards the batches. It is never held while the disk is synced.
+    mutable std::mutex m_mutex;
+    std::condition_variable_any m_batch_opened;
+    /// Either may be null.
+    std::shared_ptr<CacheBatch> m_committing;
+    std::shared_ptr<CacheBatch> m_open;
 };
 
 } // namespace mirror::store

@@ -18,12 +18,12 @@ enum class Check {
 class Stamp {
 public:
     Stamp() = default;
-    Stamp(util::Path file, timespec changed) : m_file(std::move(file)), m_changed(changed) {}
+    Stamp(const util::Path& file, timespec changed) : m_file(file), m_changed(changed) {}
 
     bool is_unchanged() const;
 
 private:
-    util::Path m_file;
+    std::string m_file;
     timespec m_changed{};
 };
 

@@ -30,6 +30,9 @@ public:
 /// True if a disk or a quota has no blocks or no inodes left.
 bool is_disk_full(const util::Error& error);
 
+/// The number in a database's header that each commit raises.
+std::uint32_t change_counter(sqlite3_file& file);
+
 /// An SQLite connection, for one thread at a time. It waits while another process holds the database, and
 /// reconnects when a repair has replaced the file.
 class Database {
@@ -63,7 +66,10 @@ public:
         Database& m_database;
     };
 
-    explicit Database(util::Path file);
+    /// Sees each connection's main file before anything is read from it.
+    using OnConnect = std::function<void(sqlite3_file& file, std::uint64_t inode)>;
+
+    explicit Database(util::Path file, OnConnect on_connect = {});
 
     /// Runs one statement, with `values` bound to its question marks.
     void run(const char* sql, std::initializer_list<Value> values = {},
@@ -96,6 +102,7 @@ private:
     void check(sqlite3* connection, int result) const;
 
     util::Path m_file;
+    OnConnect m_on_connect;
     /// Connections to replaced files stay open, since `version` may be reading through one.
     std::list<Connection> m_old_connections;
     Connection m_connection;

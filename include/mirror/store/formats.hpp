@@ -4,8 +4,9 @@
 
 namespace mirror::store {
 
-/// The newest formats that this program reads, of index.db and of cache.db.
+/// The newest formats that this program reads, of index.db, cache.db and misses.db.
 constexpr std::int64_t k_index_format = 3;
 constexpr std::int64_t k_cache_format = 2;
+constexpr std::int64_t k_misses_format = 1;
 
 } // namespace mirror::store

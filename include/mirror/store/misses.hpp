@@ -5,22 +5,23 @@
 
 namespace mirror::store {
 
-/// The list of misses in a store's index, for one thread at a time. It keeps the latest 10,000. Nothing is
-/// added in a read-only store.
+/// The latest 10,000 misses. They have a database of their own, so that writing them holds up no look-up.
+/// Those that an older mirror wrote to the index are listed too. Nothing is added in a read-only store.
 class MissList {
 public:
     static constexpr std::int64_t k_capacity = 10'000;
 
-    explicit MissList(Store& store);
+    explicit MissList(Store& store) : m_store(store) {}
 
     void add(const std::vector<model::Miss>& misses);
     /// The misses that neither the named snapshots nor the cache can answer yet, the latest last.
-    std::vector<model::Miss> unanswered();
+    std::vector<model::Miss> unanswered() const;
     void clear();
 
 private:
+    std::vector<model::Miss> all() const;
+
     Store& m_store;
-    Database m_database;
 };
 
 } // namespace mirror::store

@@ -269,10 +269,13 @@ std::optional<Answer> answer_for_page(const IndexRequest& request) {
 } // namespace
 
 bool is_project_page(const util::Url& url, const http::Headers& request) {
+    if (!url.path.ends_with('/') && !policy::names_web_page(url)) {
+        return false; // Before any header is read, so that one reply for a file serves all clients.
+    }
     const auto agent = request.get("User-Agent");
     return (policy::names_web_page(url) && (util::contains(request.get("Accept"), "vnd.pypi.simple") ||
                                             agent.starts_with("uv/") || agent.starts_with("poetry/"))) ||
-           ((url.path.ends_with('/') || policy::names_web_page(url)) && agent.starts_with("pip/"));
+           agent.starts_with("pip/");
 }
 
 std::optional<IndexPath> match_index(const util::Url& url) {

@@ -1,11 +1,13 @@
 #include "mirror/net/http/message.hpp"
 
+#include "mirror/net/http/header_watch.hpp"
 #include "mirror/util/digest.hpp"
 
 #include <ostream> // Boost 1.81 lacks this include, which Clang needs.
 
 #include <boost/beast/http/status.hpp>
 #include <fmt/core.h>
+#include <utility>
 
 namespace mirror::http {
 namespace {
@@ -27,22 +29,46 @@ void add_elements(std::string_view list, util::Strings& elements) {
 
 } // namespace
 
+void Headers::note_read(std::string_view name) const {
+    if (m_watch) {
+        m_watch->note(name);
+    }
+}
+
 std::string Headers::get(std::string_view name) const {
-    util::Strings values;
+    note_read(name);
+    std::string values;
+    std::string_view separator;
     for (const auto& field : m_fields) {
         if (util::equal_ignoring_case(field.first, name)) {
-            values.push_back(field.second);
+            values.append(std::exchange(separator, ", ")).append(field.second);
         }
     }
-    return util::join(values, ", ");
+    return values;
 }
 
 bool Headers::has(std::string_view name) const {
-    return std::any_of(begin(), end(),
-                       [&](const Field& field) { return util::equal_ignoring_case(field.first, name); });
+    note_read(name);
+    return std::ranges::any_of(
+        m_fields, [&](const Field& field) { return util::equal_ignoring_case(field.first, name); });
+}
+
+bool Headers::has(Test test) const {
+    if (m_watch) {
+        m_watch->note(test);
+    }
+    return std::ranges::any_of(m_fields, test);
+}
+
+std::vector<Headers::Field>::const_iterator Headers::begin() const {
+    if (m_watch) {
+        m_watch->note_all();
+    }
+    return m_fields.begin();
 }
 
 util::Strings Headers::elements(std::string_view name) const {
+    note_read(name);
     util::Strings elements;
     // Field by field, so that a quote that is left open cannot swallow the next one's no-store.
     for (const auto& field : m_fields) {
@@ -77,9 +103,13 @@ void Headers::remove(std::string_view name) {
     std::erase_if(m_fields, [&](const Field& field) { return util::equal_ignoring_case(field.first, name); });
 }
 
+void Headers::remove_if(bool (*has_name)(std::string_view)) {
+    std::erase_if(m_fields, [&](const Field& field) { return has_name(field.first); });
+}
+
 std::string Headers::serialize() const {
     std::string text;
-    for (const auto& [name, value] : m_fields) {
+    for (const auto& [name, value] : *this) {
         const auto start = text.size();
         text.append(name).append(": ").append(value);
         // Escaping leaves no way for a value to start a line of its own.

@@ -12,6 +12,38 @@ std::string as_chunk(std::string_view bytes) {
     return fmt::format("{:x}\r\n{}\r\n", bytes.size(), bytes);
 }
 
+std::string Framing::partial_header(const Response& response, std::optional<std::uint64_t> length) {
+    auto text = fmt::format("HTTP/1.1 {} {}\r\n", response.status,
+                            response.reason.empty() ? standard_reason(response.status) : response.reason);
+    if (response.status == 204 || response.status == 304) {
+        has_body = false;
+    } else if (length) {
+        text += fmt::format("Content-Length: {}\r\n", *length);
+    } else if (is_http_1_0) { // It has no chunks, so the close ends the body.
+        keep_alive = false;
+    } else if (has_body) {
+        is_chunked = true;
+        text += "Transfer-Encoding: chunked\r\n";
+    }
+    if (!keep_alive || is_http_1_0) {
+        text += keep_alive ? "Connection: keep-alive\r\n" : "Connection: close\r\n";
+    }
+    text += response.headers.serialize();
+    text.resize(text.size() - 2);
+    return text;
+}
+
+void end_header(std::string& text, bool adds_date) {
+    if (adds_date) {
+        thread_local std::pair<Time, std::string> latest;
+        if (const auto time = now(); time != latest.first) {
+            latest = {time, fmt::format("Date: {}\r\n", format_date(time))};
+        }
+        text += latest.second;
+    }
+    text += "\r\n";
+}
+
 Task<> BodyWriter::offload(const std::function<void()>& job) {
     job();
     co_return;
@@ -61,40 +93,23 @@ Task<> Writer::offload(const std::function<void()>& job) {
 }
 
 Writer::Writer(Stream& stream, const Request& request, bool keep_alive, Server* server)
-    : m_stream(stream), m_server(server), m_header_only(request.method == "HEAD"),
-      m_is_http_1_0(request.is_http_1_0), m_keep_alive(keep_alive) {}
+    : m_stream(stream), m_server(server), m_framing(request, keep_alive) {}
 
 std::string Writer::header(const Response& response, std::optional<std::uint64_t> length) {
-    auto text = fmt::format("HTTP/1.1 {} {}\r\n", response.status,
-                            response.reason.empty() ? standard_reason(response.status) : response.reason);
-    if (!response.headers.has("Date")) {
-        text += fmt::format("Date: {}\r\n", format_date(now()));
-    }
-    if (response.status == 204 || response.status == 304) {
-        m_header_only = true;
-    } else if (length) {
-        text += fmt::format("Content-Length: {}\r\n", *length);
-    } else if (m_is_http_1_0) { // It has no chunks, so the close ends the body.
-        m_keep_alive = false;
-    } else if (!m_header_only) {
-        m_is_chunked = true;
-        text += "Transfer-Encoding: chunked\r\n";
-    }
-    if (!m_keep_alive || m_is_http_1_0) {
-        text += m_keep_alive ? "Connection: keep-alive\r\n" : "Connection: close\r\n";
-    }
-    return text + response.headers.serialize();
+    auto text = m_framing.partial_header(response, length);
+    end_header(text, !response.headers.has("Date"));
+    return text;
 }
 
 std::string Writer::whole(const Response& response, std::string_view body) {
     auto text = header(response, body.size());
-    m_body_bytes_sent = m_header_only ? 0 : body.size();
+    m_body_bytes_sent = m_framing.has_body ? body.size() : 0;
     return std::move(text.append(body.substr(0, m_body_bytes_sent)));
 }
 
 Task<> Writer::begin(const Response& response, std::optional<std::uint64_t> length, Stream::More more) {
     const auto text = header(response, length);
-    co_await m_stream.write(text, m_header_only || length == 0U ? Stream::More::no : more);
+    co_await m_stream.write(text, !m_framing.has_body || length == 0U ? Stream::More::no : more);
 }
 
 Task<> Writer::send_text(const Response& response, std::string_view body) {
@@ -103,18 +118,18 @@ Task<> Writer::send_text(const Response& response, std::string_view body) {
 }
 
 Task<> Writer::send(std::string_view bytes) {
-    if (!m_header_only && !bytes.empty()) {
-        const auto chunk = m_is_chunked ? as_chunk(bytes) : std::string();
-        const auto framed = m_is_chunked ? std::string_view(chunk) : bytes;
+    if (m_framing.has_body && !bytes.empty()) {
+        const auto chunk = m_framing.is_chunked ? as_chunk(bytes) : std::string();
+        const auto framed = m_framing.is_chunked ? std::string_view(chunk) : bytes;
         co_await m_stream.write(framed);
         m_body_bytes_sent += bytes.size();
     }
 }
 
 Task<> Writer::send(const util::File& file, std::uint64_t offset, std::uint64_t length) {
-    if (!m_header_only && length > 0) {
-        const auto before = m_is_chunked ? fmt::format("{:x}\r\n", length) : std::string();
-        const std::string_view after = m_is_chunked ? "\r\n" : "";
+    if (m_framing.has_body && length > 0) {
+        const auto before = m_framing.is_chunked ? fmt::format("{:x}\r\n", length) : std::string();
+        const std::string_view after = m_framing.is_chunked ? "\r\n" : "";
         co_await m_stream.write(before, Stream::More::yes);
         co_await m_stream.write_file(file, offset, length, m_body_bytes_sent);
         co_await m_stream.write(after);
@@ -122,7 +137,7 @@ Task<> Writer::send(const util::File& file, std::uint64_t offset, std::uint64_t 
 }
 
 Task<> Writer::end() {
-    const auto last = m_is_chunked ? as_chunk({}) : std::string();
+    const auto last = m_framing.is_chunked ? as_chunk({}) : std::string();
     co_await m_stream.write(last);
 }
 

@@ -79,21 +79,27 @@ bool demands_validation(const http::Headers& request) {
            (!request.has("Cache-Control") && util::equal_ignoring_case(request.get("Pragma"), "no-cache"));
 }
 
+http::Time usable_until(const TimedResponse& stored, const FreshnessRule& freshness,
+                        const http::Headers& request) {
+    constexpr Seconds k_any_age = 1LL << 40U;
+    if (demands_validation(request)) {
+        return 0;
+    }
+    const Directives wishes(request);
+    const auto lifetime = lifetime_of(stored, freshness);
+    auto greatest_age = lifetime - wishes.seconds("min-fresh").value_or(0) - 1;
+    if (wishes.has("max-stale") && !wishes.has("min-fresh") && may_outlive(stored, freshness)) {
+        greatest_age = wishes.value("max-stale").empty() ? k_any_age
+                                                         : lifetime + wishes.seconds("max-stale").value_or(0);
+    }
+    greatest_age = std::min(greatest_age, wishes.seconds("max-age").value_or(k_any_age));
+    return stored.received + greatest_age - age_of(stored, stored.received) + 1;
+}
+
 bool is_usable(const TimedResponse& stored, const FreshnessRule& freshness, const http::Headers& request,
                http::Time now) {
-    const Directives wishes(request);
-    const auto age = age_of(stored, now);
     // A clock that was set back must not keep an entry fresh until it catches up.
-    if (demands_validation(request) || age > wishes.seconds("max-age").value_or(age) ||
-        now < stored.received) {
-        return false;
-    }
-    const auto left = lifetime_of(stored, freshness) - age;
-    if (left > wishes.seconds("min-fresh").value_or(0)) {
-        return true;
-    }
-    return wishes.has("max-stale") && !wishes.has("min-fresh") && may_outlive(stored, freshness) &&
-           (wishes.value("max-stale").empty() || -left <= wishes.seconds("max-stale"));
+    return now >= stored.received && now < usable_until(stored, freshness, request);
 }
 
 bool may_serve_while_revalidating(const TimedResponse& stored, const FreshnessRule& freshness,

@@ -41,15 +41,11 @@ bool is_login(const http::Headers::Field& header) {
 }
 
 bool has_credentials(const http::Headers& request, const util::Url& url) {
-    return address::has_secrets(url) || std::ranges::any_of(request, is_login);
+    return address::has_secrets(url) || request.has(is_login);
 }
 
 void remove_credentials(http::Headers& request) {
-    for (const auto& field : http::Headers(request)) {
-        if (is_credential(field.first)) {
-            request.remove(field.first);
-        }
-    }
+    request.remove_if(is_credential);
 }
 
 bool sets_login(const http::Headers& response) {

@@ -3,7 +3,6 @@
 #include "context.hpp"
 #include "mirror/net/policy/storage.hpp"
 #include "mirror/serve/origin.hpp"
-#include "mirror/serve/recent_replies.hpp"
 #include "shared_request.hpp"
 
 #include <fmt/core.h>
@@ -121,10 +120,8 @@ public:
 
     /// `hit`, `stale` and `revalidated` need an entry, and consume it.
     serve::Reply hit() {
-        const bool is_lasting = policy::is_usable(m_timed, m_freshness, m_headers,
-                                                  http::now() + serve::RecentReplies::k_longest_life);
         auto made = reply(serve::Outcome::hit, "hit");
-        made.made_from->is_lasting = is_lasting;
+        made.made_from->expiry = policy::usable_until(m_timed, m_freshness, m_headers);
         return made;
     }
 

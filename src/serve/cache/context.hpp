@@ -1,5 +1,6 @@
 #pragma once
 
+#include "committer.hpp"
 #include "maintenance.hpp"
 #include "mirror/net/upstream/client.hpp"
 #include "mirror/serve/cache/engine.hpp"
@@ -26,6 +27,7 @@ struct EngineState {
     serve::LfsLinks links{};
     serve::RecentCompanions companions{};
     Maintenance maintenance{store.cache, on_problem};
+    Committer committer{store.cache.entries, maintenance, on_problem};
     Mirrors mirrors{store.cache, maintenance, git_proxy, on_problem};
 };
 

@@ -40,9 +40,9 @@ void note_move(EngineState& engine, const util::Url& url, const http::Response& 
             http::now(),
             false,
             {}};
-        const util::TempFolder folder(engine.scratch);
-        util::write_file(folder.path() / "empty", "");
-        entries.put(entry, folder.path() / "empty");
+        const auto body = engine.scratch / ("move-" + util::random_hex(8));
+        util::write_file(body, "");
+        entries.put(std::move(entry), body);
     }
 }
 

@@ -62,11 +62,7 @@ private:
     std::optional<Reply> find_held(const Query& query, const http::Headers* upstream) const {
         auto held =
             m_context.handlers->files.answer_as_index(query, serve::FileHandler::Listed::all_held, upstream);
-        if (!held || !serve::is_from_held_packages(*held)) {
-            return std::nullopt;
-        }
-        held->made_from.reset(); // Whether it is the right reply depends on upstream too.
-        return held;
+        return held && serve::is_from_held_packages(*held) ? std::move(held) : std::nullopt;
     }
 
     static bool is_content(const std::optional<Reply>& held) { return held && held->response.status < 400; }
@@ -136,7 +132,6 @@ private:
             auto by_url = co_await answer_http(m_context, m_query, m_has_fallback);
             co_return by_url;
         }
-        reply.value().made_from.reset();
         reply.value().response.headers.set("Cache-Control",
                                            m_shared.has_login ? "private, no-cache" : "no-cache");
         co_return std::move(reply.value());

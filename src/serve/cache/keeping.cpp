@@ -40,8 +40,7 @@ public:
             owner != nullptr && entry.is_content()) {
             m_entries.outdate(packages_in_doubt(*owner, entry, body));
         }
-        m_entries.put(entry, body);
-        m_context->engine.maintenance.note_growth();
+        m_entries.put(std::move(entry), body);
     }
 
     void note_disk_failure(const util::Error& error) override {
@@ -50,9 +49,9 @@ public:
     }
 
 private:
-    /// The names of the entries that may not be what this index now describes.
-    util::Strings packages_in_doubt(const ecosystems::Ecosystem& owner, const store::CacheEntry& index,
-                                    const util::Path& body) {
+    /// The entries that may not be what this index now describes.
+    std::vector<store::CacheEntry> packages_in_doubt(const ecosystems::Ecosystem& owner,
+                                                     const store::CacheEntry& index, const util::Path& body) {
         bool has_changed = false;
         for (const auto& earlier : m_entries.of_url(index.url)) {
             if (earlier.sha256 == index.sha256) {
@@ -65,24 +64,20 @@ private:
             return may_be_rebuilt(entry) &&
                    (has_changed || entry.headers.has("ETag") || entry.headers.has("Last-Modified"));
         };
-        util::Strings names;
+        std::vector<store::CacheEntry> entries;
         if (owner.read_index == nullptr) {
-            for (const auto& entry : m_entries.current_under(ecosystems::covered_prefix(m_url, m_request))) {
-                if (is_in_doubt(entry)) {
-                    names.push_back(entry.name);
-                }
-            }
-            return names;
+            entries = m_entries.current_under(ecosystems::covered_prefix(m_url, m_request));
+            std::erase_if(entries, std::not_fn(is_in_doubt));
+            return entries;
         }
         for (const auto& [entry, link] :
              serve::entries_listed_in(m_entries, owner, m_url, index, util::FileSlice::open(body))) {
             if (link.sha256.empty() ? is_in_doubt(entry) : link.sha256 != entry.sha256) {
                 // With the files beside it, such as its metadata.
-                std::ranges::transform(m_entries.current_under(entry.url), std::back_inserter(names),
-                                       &store::CacheEntry::name);
+                util::append(entries, m_entries.current_under(entry.url));
             }
         }
-        return names;
+        return entries;
     }
 
     std::shared_ptr<Context> m_context;

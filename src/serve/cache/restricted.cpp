@@ -34,7 +34,6 @@ public:
             reply = serve::cached_reply(m_query.request, std::move(*cached));
             reply->outcome = serve::Outcome::revalidated;
             reply->cache_status = "fwd=request; fwd-status=200";
-            reply->made_from.reset();
         } else {
             reply = co_await share(std::move(joined), kept);
         }

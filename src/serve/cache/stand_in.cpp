@@ -107,7 +107,6 @@ void stand_in(Context& context, const serve::Query& query, Reply& reply, std::op
     if (!better) {
         return;
     }
-    better->made_from.reset(); // The reply also depends on upstream's.
     if (is_outage && better->outcome == Outcome::hit) {
         better->outcome = Outcome::stale;
         better->cache_status = serve::k_stale_status;

@@ -93,9 +93,7 @@ public:
             // Look only after joining, so that a download cannot finish unnoticed in between.
             if (const auto held = m_state.responses.find(m_key); held && held->is_recorded) {
                 store::Content content = {util::FileSlice::open(m_state.responses.path_of(*held)), {}};
-                auto reply = serve::file_reply(m_query.request, *held, std::move(content));
-                reply.made_from.reset(); // The store knows nothing of it yet.
-                co_return reply;
+                co_return serve::file_reply(m_query.request, *held, std::move(content));
             }
             if (joined.lead) {
                 auto reply = co_await lead(std::move(joined));

@@ -3,11 +3,17 @@
 #include "mirror/util/error.hpp"
 #include "mirror/util/text.hpp"
 
+#include <memory>
+
 namespace mirror::http {
+
+class HeaderWatch;
 
 class Headers {
 public:
     using Field = std::pair<std::string, std::string>;
+
+    using Test = bool (*)(const Field&);
 
     Headers() = default;
     Headers(std::initializer_list<Field> fields) : m_fields(fields) {}
@@ -17,12 +23,18 @@ public:
     bool has(std::string_view name) const;
     /// The elements of a list, which commas outside quotes separate.
     util::Strings elements(std::string_view name) const;
-    auto begin() const { return m_fields.begin(); }
+    /// True if any field passes the test.
+    bool has(Test test) const;
+    std::vector<Field>::const_iterator begin() const;
     auto end() const { return m_fields.end(); }
 
     void add(std::string_view name, std::string_view value);
     void set(std::string_view name, std::string_view value);
     void remove(std::string_view name);
+    void remove_if(bool (*has_name)(std::string_view));
+
+    /// From now on, `watch` notes what is read from these headers, or from any copy of them.
+    void report_to(std::shared_ptr<HeaderWatch> watch) { m_watch = std::move(watch); }
 
     /// The fields and the empty line that ends them.
     std::string serialize() const;
@@ -30,7 +42,12 @@ public:
     static Headers parse(std::string_view text);
 
 private:
+    friend struct HeaderSelector;
+
+    void note_read(std::string_view name) const;
+
     std::vector<Field> m_fields;
+    std::shared_ptr<HeaderWatch> m_watch;
 };
 
 struct Request {

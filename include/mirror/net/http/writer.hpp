@@ -28,14 +28,29 @@ protected:
     std::atomic<std::uint64_t> m_body_bytes_sent = 0;
 };
 
+/// How the response to one request is delimited.
+struct Framing {
+    Framing(const Request& request, bool may_keep_alive)
+        : has_body(request.method != "HEAD"), is_http_1_0(request.is_http_1_0), keep_alive(may_keep_alive) {}
+
+    /// Settles the framing for a body of that length, and returns the status line and the headers. More
+    /// headers may follow, and then `end_header` must.
+    std::string partial_header(const Response& response, std::optional<std::uint64_t> length);
+
+    bool has_body;
+    bool is_http_1_0;
+    bool keep_alive;
+    bool is_chunked = false;
+};
+
+void end_header(std::string& text, bool adds_date);
+
 /// Frames and sends the response to one request. A response to HEAD gets its headers alone.
 class Writer : public BodyWriter {
 public:
     /// `server` has the workers for content that must be read.
     Writer(Stream& stream, const Request& request, bool keep_alive, Server* server = nullptr);
 
-    /// The status line and the headers, for a body of that length.
-    std::string header(const Response& response, std::optional<std::uint64_t> length);
     /// A whole response, framed for the caller to send.
     std::string whole(const Response& response, std::string_view body);
 
@@ -53,19 +68,18 @@ public:
     Task<> offload(const std::function<void()>& job) override;
 
     /// After `begin`: false for a response that has no body to send.
-    bool takes_body() const { return !m_header_only; }
+    bool takes_body() const { return m_framing.has_body; }
     /// Whether the connection can take another request afterwards.
-    bool keeps_alive() const { return m_keep_alive; }
+    bool keeps_alive() const { return m_framing.keep_alive; }
     bool has_client_closed() const override { return m_stream.has_peer_closed(); }
     void keep_pace_with_client() override { m_stream.keep_pace_with_peer(); }
 
 private:
+    std::string header(const Response& response, std::optional<std::uint64_t> length);
+
     Stream& m_stream;
     Server* m_server;
-    bool m_header_only;
-    bool m_is_http_1_0;
-    bool m_keep_alive;
-    bool m_is_chunked = false;
+    Framing m_framing;
 };
 
 /// Bytes framed as one chunk. No bytes make the last one.

@@ -22,6 +22,10 @@ Seconds lifetime_of(const TimedResponse& stored, const FreshnessRule& freshness)
 bool is_usable(const TimedResponse& stored, const FreshnessRule& freshness, const http::Headers& request,
                http::Time now);
 
+/// The first time at which that is no longer so.
+http::Time usable_until(const TimedResponse& stored, const FreshnessRule& freshness,
+                        const http::Headers& request);
+
 /// True within its stale-while-revalidate (RFC 5861).
 bool may_serve_while_revalidating(const TimedResponse& stored, const FreshnessRule& freshness,
                                   const http::Headers& request, http::Time now);

@@ -1,0 +1,111 @@
+#pragma once
+
+#include "mirror/net/http/header_watch.hpp"
+#include "mirror/serve/reply.hpp"
+#include "mirror/store/store.hpp"
+#include "mirror/util/string_pool.hpp"
+
+#include <deque>
+#include <list>
+#include <unordered_map>
+
+namespace mirror::serve {
+
+/// A small hit, in memory and ready to send.
+struct ReadyReply {
+    /// As http::Writer::partial_header gives it, without any Age that grows.
+    util::StringPool::Shared header;
+    util::StringPool::Shared body;
+    int status;
+    bool needs_date;
+    /// For the log.
+    std::string url;
+    Stored source;
+};
+
+/// The replies to small hits, by URL, for the I/O threads to send without a worker, a database or a file.
+///
+/// The handlers make each reply once. It then answers every request that agrees with the first in the headers
+/// that the handlers read, until it expires, its source changes, or it has been idle the longest. Safe to use
+/// from several threads. It must outlive the replies that it gives out.
+class ReplyTable {
+public:
+    using Clock = std::chrono::steady_clock;
+    using Found = std::shared_ptr<const ReadyReply>;
+
+    static constexpr std::uint64_t k_largest_body = 256UL * 1024;
+    static constexpr std::size_t k_usual_capacity = 64UL << 20U;
+
+    /// Differs after any change to the store that could change any reply.
+    struct Version {
+        std::uint32_t index = 0;
+        std::uint32_t cache = 0;
+        std::uint32_t own_cache = 0;
+
+        bool operator==(const Version&) const = default;
+    };
+
+    /// What `find` has learnt of a request, for `add`.
+    struct Lookup {
+        std::string key;
+        std::string selection;
+        Version version;
+    };
+
+    /// A caching daemon's replies each depend on one URL's entries. Any other's may depend on the whole
+    /// cache.
+    ReplyTable(store::Store& store, bool is_caching, std::size_t capacity = k_usual_capacity)
+        : m_store(store), m_is_caching(is_caching), m_capacity(capacity) {}
+
+    /// Sees every change to the store that came before `arrival`. Requests that arrive together share one
+    /// look at it. `connection` is whatever else decides the request's meaning, such as the tunnel that it is
+    /// in.
+    Found find(const http::Request& request, std::string_view connection, Clock::time_point arrival,
+               Lookup& lookup);
+
+    /// For a request that `find` had nothing for. `selector` has the headers that the handlers read. Returns
+    /// the reply for sending, or null if it is not of a kind to keep or too much is still being sent.
+    Found add(const http::Request& request, const Lookup& lookup, http::HeaderSelector selector,
+              const Reply& reply, const util::Url& url);
+
+private:
+    struct Entry {
+        std::string key;
+        std::shared_ptr<const http::HeaderSelector> selector;
+        util::StringPool::Shared selection;
+        Found reply;
+        http::Time made;
+        /// When its file was last seen to be unchanged.
+        Clock::time_point checked;
+
+        std::size_t cost() const;
+    };
+    /// The one that was used last comes first.
+    using Entries = std::list<Entry>;
+
+    Version read_version() const;
+    bool is_check_due(Entry& entry, Clock::time_point arrival);
+    Found make_ready(const http::Request& request, const Reply& reply, const util::Url& url);
+    std::shared_ptr<const http::HeaderSelector> share(http::HeaderSelector selector);
+    void insert(Entry entry);
+    void erase(Entries::iterator entry);
+    bool is_full() const { return m_strings.size() + m_cost > m_capacity; }
+
+    store::Store& m_store;
+    bool m_is_caching;
+    std::size_t m_capacity;
+    util::StringPool m_strings;
+
+    std::mutex m_mutex;
+    Version m_version;
+    Clock::time_point m_version_read{};
+    Clock::time_point m_last_check{};
+    Entries m_entries;
+    std::unordered_multimap<std::string_view, Entries::iterator> m_by_key;
+    /// Of the entries, without their pooled strings.
+    std::size_t m_cost = 0;
+    /// The latest few. Most entries have one of two or three.
+    std::deque<std::shared_ptr<const http::HeaderSelector>> m_selectors;
+};
+
+} // namespace mirror::serve

@@ -1,0 +1,54 @@
+#pragma once
+
+#include "mirror/store/cache_entry.hpp"
+#include "mirror/store/content.hpp"
+
+#include <map>
+
+namespace mirror::store {
+
+/// Changes to the cache's entries that will be committed together.
+class CacheBatch {
+public:
+    struct Addition {
+        CacheEntry entry;
+        /// Where the body lies until the commit.
+        util::Path body;
+        /// As CacheDatabase::now.
+        std::int64_t time;
+        /// Set for a body that is large enough to spare it a second hashing.
+        std::optional<Stamp> verified;
+    };
+
+    /// Which entries a look-up wants. All of them have a URL that starts with `prefix`.
+    struct Filter {
+        std::string prefix;
+        std::function<bool(const CacheEntry&)> test;
+    };
+
+    explicit CacheBatch(util::FileLock lock) : announcement(std::move(lock)) {}
+
+    /// Returns the addition that this one replaces, if any.
+    std::optional<Addition> add(Addition addition);
+    void update(const CacheEntry& entry) { m_updates.insert_or_assign(entry.name, entry); }
+
+    /// Makes a look-up's result what it will be after the commit.
+    void apply_to(std::vector<CacheEntry>& found, const Filter& filter) const;
+    /// Null unless it adds an entry of that name.
+    const Addition* find(const std::string& name) const;
+    /// The oldest first.
+    std::vector<const Addition*> additions() const;
+    const std::map<std::string, CacheEntry>& updates() const { return m_updates; }
+    std::size_t size() const { return m_additions.size() + m_updates.size(); }
+
+    std::optional<util::FileLock> announcement;
+
+private:
+    /// By name.
+    std::map<std::string, Addition> m_additions;
+    std::map<std::string, CacheEntry> m_updates;
+    /// The names of the additions, by URL and variant.
+    std::map<std::pair<std::string, std::string>, std::string> m_names;
+};
+
+} // namespace mirror::store
