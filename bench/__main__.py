@@ -16,7 +16,7 @@ from pathlib import Path
 from bench import table
 from bench.context import Context
 from bench.processes import CLIENT_CORE, ENVIRONMENT, Failure
-from bench.works import commands, git, growth, herd, hits, large, lock, scale
+from bench.works import cold, commands, commits, git, growth, herd, hits, large, lock, scale
 
 Work = Callable[[Context], list[table.Row]]
 
@@ -25,6 +25,7 @@ WORKS: dict[str, Work] = {
     "http": hits.http,
     "https": hits.https,
     "handshake": hits.handshake,
+    "cold": cold.cold,
     "clone": git.clone,
     "import": commands.verified_import,
     "submodules": git.submodules,
@@ -39,12 +40,14 @@ WORKS: dict[str, Work] = {
     "memory": scale.memory,
     "crowd": git.crowd,
     "latency": scale.latency,
+    "commits": commits.commits,
 }
 
 NOTES = """
 Servers run on one core and clients on another; import, pack and run get both.
 CPU time is the server's with its children's. A ratio over 1 is in mirror's
 favour. Scratch files go under TMPDIR: a few GiB, or 30 for in-place, on a real disk.
+Downloads go to /dev/shm, which needs room for 256 MiB.
 The exit status is 1 if a work failed, and 0 even if a target was missed.
 """
 

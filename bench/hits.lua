@@ -1,8 +1,10 @@
--- For wrk: asks for a URL as a proxy's client does, and counts the answers that are not the hit expected.
--- With a count, each request has a random number below it in place of the URL's %d, and may have an id that makes
--- it unlike any other.
+-- For wrk: asks for URLs as a proxy's client does, and counts the answers that are not the hit expected.
+-- Each request has a random multiple of the step in place of the URL's %d. Its body is the file that has that
+-- number, modulo the number of files. With a token, each request also has an id that makes it unlike any other.
 local threads = {}
-local body, header, value
+local header, value
+-- wrk does not say which request an answer is for, so each body must settle an open request for that file.
+local file_of, awaited = {}, {}
 wrong = 0
 
 function setup(thread)
@@ -10,24 +12,32 @@ function setup(thread)
 end
 
 function init(args)
-    local url, count = args[1], tonumber(args[5])
-    body, header, value = io.open(args[2], "rb"):read("*a"), args[3], args[4]
+    local url, count, step = args[1], tonumber(args[2]), tonumber(args[3])
+    local folder, files, token = args[4], tonumber(args[5]), args[8]
+    header, value = args[6], args[7]
+    for number = 0, files - 1 do
+        local file = assert(io.open(folder .. "/" .. number, "rb"))
+        file_of[file:read("*a")], awaited[number] = number, 0
+        file:close()
+    end
     wrk.headers["Host"] = url:match("//([^/]+)")
+    wrk.headers["X-Request-Id"] = token and token .. "-%d"
     wrk.path = url
-    if count > 0 then
-        if args[6] == "1" then
-            wrk.headers["X-Request-Id"] = "%d"
-        end
-        local template = wrk.format()
-        math.randomseed(os.time())
-        request = function()
-            return template:format(math.random(count) - 1, math.random(1e9))
-        end
+    local template, sent = wrk.format(), 0
+    math.randomseed(tonumber(token) or 0)
+    request = function()
+        local number = (math.random(count) - 1) * step
+        awaited[number % files] = awaited[number % files] + 1
+        sent = sent + 1
+        return template:format(number, sent)
     end
 end
 
-function response(status, headers, received)
-    if status ~= 200 or received ~= body or (headers[header] or ""):sub(1, #value) ~= value then
+function response(status, headers, body)
+    local file = file_of[body]
+    if status == 200 and file and awaited[file] > 0 and (headers[header] or ""):sub(1, #value) == value then
+        awaited[file] = awaited[file] - 1
+    else
         wrong = wrong + 1
     end
 end

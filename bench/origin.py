@@ -1,13 +1,15 @@
 """The upstream server, which counts its requests: files and git with any delay, and a slow file."""
 
+import abc
 import contextlib
 import http.server
-import os
 import ssl
 import subprocess
+import tempfile
 import threading
 import time
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from bench.context import KIB, Context
@@ -15,23 +17,18 @@ from bench.processes import ENVIRONMENT, require, run
 
 # It never resolves: every server is told that it is the origin on loopback.
 HOST = "origin.test"
+CACHE_CONTROL = "public, max-age=86400"
 SLOW_PIECE = 64 * KIB
 SLOW_PAUSE = 0.05
 
 
-class Origin:
-    """Serves `folder`: /NAME at once, /NAME?slow... in pieces, and /NAME.git by smart HTTP."""
+class Upstream(abc.ABC):
+    """Serves `folder` over HTTP and HTTPS."""
 
     def __init__(self, context: Context) -> None:
         self.folder = context.folder("origin")
-        self.requests: list[str] = []
-        self.git_delay = self.file_delay = 0.0
-        # A repeated request is answered from here, so that the origin takes little CPU from what is measured.
-        self.git_replies: dict[tuple[str, str, bytes], bytes] = {}
         self._make_certificates(context)
-        tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        tls.load_cert_chain(self.certificate, self.key)
-        self.ports = {"http": self._listen(context, None), "https": self._listen(context, tls)}
+        self.ports = {scheme: self._listen(context, scheme) for scheme in ("http", "https")}
 
     def url(self, name: str, scheme: str = "http") -> str:
         """As clients of a proxy ask for it."""
@@ -40,11 +37,8 @@ class Origin:
     def address(self, name: str, scheme: str = "http") -> str:
         return f"{scheme}://127.0.0.1:{self.ports[scheme]}/{name}"
 
-    @contextlib.contextmanager
-    def unasked(self) -> Iterator[None]:
-        before = len(self.requests)
-        yield
-        require(len(self.requests) == before, f"a hit reached the origin: {self.requests[before:][:3]}")
+    def new_folder(self) -> Path:
+        return Path(tempfile.mkdtemp(dir=self.folder))
 
     def _make_certificates(self, context: Context) -> None:
         folder = context.folder("tls")
@@ -56,10 +50,33 @@ class Origin:
         request += ["-CA", str(self.ca), "-CAkey", str(self.ca_key)]
         run(*request, "-subj", f"/CN={HOST}", "-keyout", self.key, "-out", self.certificate)
 
-    def _listen(self, context: Context, tls: ssl.SSLContext | None) -> int:
+    @abc.abstractmethod
+    def _listen(self, context: Context, scheme: str) -> int:
+        """Returns the port."""
+
+
+class Origin(Upstream):
+    """Serves /NAME at once, /NAME?slow... in pieces, and /NAME.git by smart HTTP."""
+
+    def __init__(self, context: Context) -> None:
+        self.requests: list[str] = []
+        self.git_delay = self.file_delay = 0.0
+        # A repeated request is answered from here, so that the origin takes little CPU from what is measured.
+        self.git_replies: dict[tuple[str, str, bytes], bytes] = {}
+        super().__init__(context)
+
+    @contextlib.contextmanager
+    def unasked(self) -> Iterator[None]:
+        before = len(self.requests)
+        yield
+        require(len(self.requests) == before, f"a hit reached the origin: {self.requests[before:][:3]}")
+
+    def _listen(self, context: Context, scheme: str) -> int:
         server = context.cleanup.enter_context(_Server(("127.0.0.1", 0), _Handler))
         server.origin = self
-        if tls:
+        if scheme == "https":
+            tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            tls.load_cert_chain(self.certificate, self.key)
             server.socket = tls.wrap_socket(server.socket, server_side=True, do_handshake_on_connect=False)
         threading.Thread(target=server.serve_forever, args=[0.1], daemon=True).start()
         context.cleanup.callback(server.shutdown)
@@ -90,20 +107,20 @@ class _Handler(http.server.BaseHTTPRequestHandler):
         if ".git/" in path:
             self._git(path, query)
         else:
-            self._file(os.path.basename(path), query.startswith("slow"))
+            self._file(path.lstrip("/"), query.startswith("slow"))
 
     do_POST = do_GET
 
     def _file(self, name: str, slow: bool) -> None:
         path = self.server.origin.folder / name
-        if not path.is_file():
+        if ".." in path.parts or not path.is_file():
             self.send_error(404)
             return
         time.sleep(self.server.origin.file_delay)
         self.send_response(200)
         self.send_header("Content-Length", str(path.stat().st_size))
         self.send_header("Content-Type", "application/octet-stream")
-        self.send_header("Cache-Control", "public, max-age=86400")
+        self.send_header("Cache-Control", CACHE_CONTROL)
         self.send_header("ETag", f'"{name}"')
         self.end_headers()
         with path.open("rb") as file:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from bench.context import Context
-from bench.origin import Origin
+from bench.origin import Upstream
 from bench.processes import run
 from bench.servers.server import Server, free_port, is_listening, launch
 
@@ -21,7 +21,11 @@ def imported(context: Context, bundle: Path) -> Path:
     return store
 
 
-def cache(context: Context, origin: Origin) -> Server:
+def in_place(context: Context, bundle: Path) -> Server:
+    return serve(context, context.folder("store"), "--bundle", bundle)
+
+
+def cache(context: Context, origin: Upstream) -> Server:
     flags: list[str | int | Path] = ["--mode", "cache", "--allow-upstream", "127.0.0.1", "--upstream-ca", origin.ca]
     for scheme in origin.ports:
         flags += ["--rewrite", f"{origin.url('', scheme)}={origin.address('', scheme)}"]

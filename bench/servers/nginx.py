@@ -4,11 +4,12 @@ import os
 from pathlib import Path
 
 from bench.context import Context
-from bench.origin import Origin
+from bench.origin import CACHE_CONTROL, Upstream
+from bench.processes import CLIENT_CORE, SERVER_CORE
 from bench.servers.server import Server, free_port, is_listening, launch
 
 
-def start(context: Context, folder: Path, port: int, site: str) -> int:
+def start(context: Context, folder: Path, port: int, site: str, cores: set[int] = SERVER_CORE) -> int:
     """One worker for its one core, with every path that Debian compiled in moved to the folder."""
     kinds = ["client_body", "proxy", "fastcgi", "scgi", "uwsgi"]
     (folder / "nginx.conf").write_text(f"""
@@ -28,29 +29,48 @@ def start(context: Context, folder: Path, port: int, site: str) -> int:
             {site}
         }}
     """)
-    return launch(context, ["nginx", "-p", folder, "-c", folder / "nginx.conf"], lambda: is_listening(port))
+    return launch(
+        context, ["nginx", "-p", folder, "-c", folder / "nginx.conf"], lambda: is_listening(port), cores=cores
+    )
 
 
-def static_site(context: Context, origin: Origin) -> str:
-    """Serves the origin's files over HTTPS. Returns their folder's URL."""
+def _serve_files(context: Context, origin: Upstream, scheme: str, cores: set[int]) -> int:
     port = free_port()
     site = f"""
         server {{
-            listen 127.0.0.1:{port} ssl;
+            listen 127.0.0.1:{port} {"ssl" if scheme == "https" else ""};
             ssl_certificate {origin.certificate};
             ssl_certificate_key {origin.key};
             root {origin.folder};
+            add_header Cache-Control "{CACHE_CONTROL}";
         }}
     """
-    start(context, context.folder("nginx"), port, site)
-    return f"https://127.0.0.1:{port}/"
+    start(context, context.folder("nginx"), port, site, cores)
+    return port
 
 
-def cache(context: Context, origin: Origin, cipher: tuple[str, str]) -> Server:
+def static_site(context: Context, origin: Upstream) -> str:
+    """Serves the origin's files over HTTPS. Returns their folder's URL."""
+    return f"https://127.0.0.1:{_serve_files(context, origin, 'https', SERVER_CORE)}/"
+
+
+class FastOrigin(Upstream):
+    """It runs on the client's core, which leaves the other to the cache."""
+
+    def _listen(self, context: Context, scheme: str) -> int:
+        return _serve_files(context, self, scheme, CLIENT_CORE)
+
+
+def cache(context: Context, origin: Upstream, cipher: tuple[str, str]) -> Server:
     folder, port, tls_port = context.folder("nginx"), free_port(), free_port()
     version, name = cipher
     site = f"""
         proxy_cache_path {folder}/cache keys_zone=files:10m inactive=1d use_temp_path=off;
+        upstream origin {{
+            server 127.0.0.1:{origin.ports["http"]};
+            keepalive 64;
+            keepalive_requests 100000000;
+        }}
         server {{
             listen 127.0.0.1:{port};
             listen 127.0.0.1:{tls_port} ssl;
@@ -63,8 +83,12 @@ def cache(context: Context, origin: Origin, cipher: tuple[str, str]) -> Server:
             ssl_buffer_size 128k;
             output_buffers 2 128k;
             location / {{
-                proxy_pass http://127.0.0.1:{origin.ports["http"]};
+                proxy_pass http://origin;
                 proxy_http_version 1.1;
+                proxy_set_header Connection "";
+                # The defaults would read and write a large file in pages.
+                proxy_buffers 16 64k;
+                proxy_temp_file_write_size 512k;
                 proxy_cache files;
                 proxy_cache_lock on;
                 proxy_cache_lock_age 60s;

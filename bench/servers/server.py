@@ -63,14 +63,15 @@ def launch(
     command: Command,
     is_ready: Callable[[], bool],
     *,
+    cores: set[int] = SERVER_CORE,
     environment: Mapping[str, str] | None = None,
     user: str | None = None,
 ) -> int:
-    """Starts a server on the server's core, with its output going to a file, and returns its process id."""
+    """Starts a server, with its output going to a file, and returns its process id."""
     log = context.folder("output") / "log"
     with log.open("wb") as output:
         process = context.cleanup.enter_context(
-            started(command, SERVER_CORE, output=output, environment=environment, user=user)
+            started(command, cores, output=output, environment=environment, user=user)
         )
     wait_until(lambda: process.poll() is not None or is_ready(), f"{command[0]} to start")
     require(process.returncode is None, f"{command[0]} did not start: {log.read_text()[-800:]}")

@@ -4,14 +4,14 @@ import os
 import shutil
 
 from bench.context import Context
-from bench.origin import HOST, Origin
+from bench.origin import HOST, Upstream
 from bench.processes import run
 from bench.servers.server import Server, free_port, is_listening, launch
 
 CERTIFICATE_MAKER = "/usr/lib/squid/security_file_certgen"
 
 
-def cache(context: Context, origin: Origin, cipher: tuple[str, str]) -> Server:
+def cache(context: Context, origin: Upstream, cipher: tuple[str, str]) -> Server:
     folder, port = context.folder("squid"), free_port()
     version, name = cipher
     (folder / "ca.pem").write_text(origin.ca.read_text())

@@ -1,54 +1,73 @@
 """Hits over HTTP and HTTPS, against nginx and Squid."""
 
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
-from bench import bundles, clients
+from bench import bundles, clients, files
 from bench.context import GIB, KIB, MIB, Context, random_file
-from bench.origin import Origin
+from bench.origin import Origin, Upstream
 from bench.processes import require
 from bench.servers import mirror, nginx, squid
 from bench.servers.server import Server
 from bench.table import Row, compared
 
 PEERS = {"nginx": nginx.cache, "Squid": squid.cache}
+SMALL_TARGET = {"nginx": 1.25}
 
 
-def warm_caches(context: Context, origin: Origin, url: str, content: Path, *peers: str) -> dict[str, Server]:
-    """mirror and those peers, each holding the URL, and all with the TLS version and cipher that mirror chose."""
+def start_caches(context: Context, origin: Upstream, *peers: str) -> dict[str, Server]:
+    """mirror and those peers, all with the TLS version and cipher that mirror chose."""
     servers = {"mirror": mirror.cache(context, origin)}
     cipher = servers["mirror"].cipher(origin.ports["https"])
     for name in peers:
         servers[name] = PEERS[name](context, origin, cipher)
         require(servers[name].cipher(origin.ports["https"]) == cipher, f"{name} did not negotiate {cipher}")
+    return servers
+
+
+def warm_caches(context: Context, origin: Origin, contents: Mapping[str, Path], *peers: str) -> dict[str, Server]:
+    servers = start_caches(context, origin, *peers)
     for server in servers.values():
-        clients.warm(context, server, url, content)
+        clients.warm(server, contents)
     return servers
 
 
 def small(context: Context) -> list[Row]:
-    """4 KiB keep-alive hits, from the cache and from a snapshot"""
+    """4 KiB keep-alive hits, from the cache, a snapshot and a bundle in place"""
     origin = Origin(context)
-    url, content = origin.url("small"), random_file(origin.folder / "small", 4 * KIB)
-    servers = warm_caches(context, origin, url, content, *PEERS)
-    servers["snapshot"] = mirror.serve(context, mirror.imported(context, bundles.write(context, [(url, content)])))
-    clients.warm(context, servers["snapshot"], url, content)
-    with origin.unasked():
-        rates = context.medians(
-            {name: partial(clients.hit_rate, server, url, content) for name, server in servers.items()}, repeats=5
-        )
-    peers = {name: rates[name] for name in PEERS}
-    return [
-        compared(f"4 KiB hits from {source}", "per CPU s", rates[name], peers, {"nginx": 1.25}, is_rate=True)
-        for name, source in [("mirror", "the cache"), ("snapshot", "a snapshot")]
-    ]
+    many = files.publish(origin, context.size(3000, 100), 4 * KIB)
+    contents = many.contents()
+    servers = warm_caches(context, origin, contents, *PEERS)
+    bundle = bundles.write(context, contents.items())
+    sources = {
+        "the cache": servers.pop("mirror"),
+        "a snapshot": mirror.serve(context, mirror.imported(context, bundle)),
+        "a bundle in place": mirror.in_place(context, bundle),
+    }
+    for server in sources.values():
+        clients.require_hits(server, contents)
+
+    def compare(pattern: str, own: Mapping[str, Server], trial: Callable[[Server], float]) -> list[Row]:
+        with origin.unasked():
+            rates = context.medians({name: partial(trial, each) for name, each in {**own, **servers}.items()}, 3)
+        peers = {name: rates[name] for name in PEERS}
+        return [
+            compared(f"4 KiB hits from {name}, {pattern}", "per CPU s", rates[name], peers, SMALL_TARGET, is_rate=True)
+            for name in own
+        ]
+
+    unrepeated = partial(clients.warm_hit_rate, files=many, unique=True)
+    rows = compare(f"{len(contents):,} files, no request twice", sources, unrepeated)
+    del sources["a bundle in place"]
+    return rows + compare("one request repeated", sources, partial(clients.hit_rate, files=many.with_numbers(range(1))))
 
 
 def _large(context: Context, scheme: str, target: float) -> list[Row]:
     origin = Origin(context)
     size = context.size(256, 8) * MIB
     url, content = origin.url("large", scheme), random_file(origin.folder / "large", size)
-    servers = warm_caches(context, origin, url, content, *PEERS)
+    servers = warm_caches(context, origin, {url: content}, *PEERS)
 
     def trial(name: str) -> float:
         times = 1 if name == "Squid" else 4  # Squid is slow, and no target is set by it.
@@ -75,7 +94,7 @@ def handshake(context: Context) -> list[Row]:
     """a new CONNECT, a full TLS handshake and one tiny hit"""
     origin = Origin(context)
     url, content = origin.url("tiny", "https"), random_file(origin.folder / "tiny", 16)
-    servers = warm_caches(context, origin, url, content, "Squid")
+    servers = warm_caches(context, origin, {url: content}, "Squid")
     times = context.size(200, 10)
 
     def trial(server: Server) -> float:

@@ -3,15 +3,19 @@
 import contextlib
 import dataclasses
 import http.client
+import itertools
+import math
 import socket
 import ssl
 import statistics
 import time
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
-from bench import bundles, clients
+from bench import bundles, clients, files
 from bench.context import KIB, MIB, Context, random_file
+from bench.files import Files
 from bench.origin import HOST, Origin
 from bench.processes import peak_memory, require, started
 from bench.servers import mirror
@@ -24,67 +28,66 @@ SAME = 0.9
 PROMPT_MS = 10
 
 
-def _connection(server: Server) -> contextlib.closing[http.client.HTTPConnection]:
-    return contextlib.closing(http.client.HTTPConnection("127.0.0.1", server.port, timeout=60))
+def percentile_99(values: list[float]) -> float:
+    return statistics.quantiles(values, n=100, method="inclusive")[-1]
 
 
-def _require_hit(server: Server, response: http.client.HTTPResponse, size: int) -> None:
-    status = response.getheader(server.hit_header, "")
-    is_hit = response.status == 200 and response.length == size and status.startswith(server.hit_value)
-    require(is_hit, f"not a correct hit: {response.status} {response.length} {status}")
+def _start_up(context: Context, start: Callable[[Context], Server], held: Files) -> tuple[float, float]:
+    """The milliseconds to the first hit, and the peak MiB resident by then."""
+    [(url, path)] = held.with_numbers(range(1)).contents().items()
+    with contextlib.ExitStack() as cleanup:
+        began = time.perf_counter()
+        server = start(dataclasses.replace(context, cleanup=cleanup))
+        with clients.connect(server) as connection:
+            clients.hit(server, connection, (url, path.read_bytes(), {}))
+        return (time.perf_counter() - began) * 1000, peak_memory(server.pid) / MIB
 
 
-def _hit(server: Server, connection: http.client.HTTPConnection, url: str, content: bytes) -> None:
-    connection.request("GET", url)
-    response = connection.getresponse()
-    _require_hit(server, response, len(content))
-    require(response.read() == content, f"{url} came with the wrong bytes")
+def _start_up_rows(context: Context, held: Files, stores: Mapping[str, Path], bundle: Path) -> list[Row]:
+    """Takes the small store and the large one, and the bundle of the large one."""
+    small, large = stores
+    starts = {name: partial(mirror.serve, store=store) for name, store in stores.items()}
+    starts["in place"] = partial(mirror.in_place, bundle=bundle)
+    results = context.interleave({name: partial(_start_up, context, start, held) for name, start in starts.items()})
+    times = {name: statistics.median(each[0] for each in rounds) for name, rounds in results.items()}
+    peak = max(each[1] for each in results["in place"])
+    work = f"Start to first hit, {large}"
+    imported = Row(work, f"{figure(times[large])} ms", f"{small} {figure(times[small])}")
+    imported.target, imported.reached = "under 1 s", times[large] < 1000
+    return [imported, Row(f"{work} served in place", f"{figure(times['in place'])} ms, {figure(peak)} MiB resident")]
 
 
 def entries(context: Context) -> list[Row]:
-    """a hit's cost and the start-up time with 1,000 and 1,000,000 entries"""
-    few, many = context.size(1000, 100), context.size(1_000_000, 2000)
-    url, content = f"http://{HOST}/files/%d", random_file(context.scratch / "content", 4 * KIB)
-    stores = {
-        f"{count:,} entries": mirror.imported(
-            context, bundles.write(context, ((url % n, content) for n in range(count)))
-        )
-        for count in (few, many)
-    }
-    small, large = stores
-
-    def start_up(store: Path) -> float:
-        with contextlib.ExitStack() as cleanup:
-            start = time.perf_counter()
-            server = mirror.serve(dataclasses.replace(context, cleanup=cleanup), store)
-            with _connection(server) as connection:
-                _hit(server, connection, url % 0, content.read_bytes())
-            return (time.perf_counter() - start) * 1000
-
-    starts = context.medians({name: partial(start_up, store) for name, store in stores.items()})
-    rows = [Row(f"Start to first hit, {large}", f"{figure(starts[large])} ms", f"{small} {figure(starts[small])}")]
-    rows[0].target, rows[0].reached = "under 1 s", starts[large] < 1000
+    """a hit's cost, start-up time and memory with 3,000 and 1,000,000 entries"""
+    count, total, repeated = context.size(3000, 100), context.size(1_000_000, 2000), context.size(1000, 50)
+    few = files.generate(context.folder("files"), f"http://{HOST}/files/%d", count, 4 * KIB)
+    many = few.with_numbers(range(total))
+    # Scattered over the index, by a step that comes to each different file once.
+    step = next(step for step in range(total // count, 0, -1) if math.gcd(step, count) == 1)
+    scattered = few.with_numbers(range(0, count * step, step))
+    small, large = f"{count:,} entries", f"{total:,} entries"
+    packed = {name: bundles.write(context, held.contents().items()) for name, held in [(small, few), (large, many)]}
+    stores = {name: mirror.imported(context, bundle) for name, bundle in packed.items()}
+    rows = _start_up_rows(context, few, stores, packed[large])
     servers = {name: mirror.serve(context, store) for name, store in stores.items()}
-    patterns = {
-        f"the same {few:,} URLs": (False, {small: few, large: few}),
-        "any URL, no request twice": (True, {small: few, large: many}),
-    }
-    for pattern, (unique, spreads) in patterns.items():
+
+    def compare(pattern: str, among_few: Files, among_many: Files, *, unique: bool) -> Row:
         trials = {
-            name: partial(clients.hit_rate, servers[name], url, content, spreads[name], unique) for name in servers
+            name: partial(clients.warm_hit_rate, servers[name], asked, unique=unique)
+            for name, asked in [(small, among_few), (large, among_many)]
         }
         rates = context.medians(trials, repeats=3)
-        rows.append(
-            compared(
-                f"4 KiB hits among {large}, {pattern}",
-                "per CPU s",
-                rates.pop(large),
-                rates,
-                {small: SAME},
-                is_rate=True,
-            )
-        )
-    return rows
+        work = f"4 KiB hits among {large}, {pattern}"
+        return compared(work, "per CPU s", rates.pop(large), rates, {small: SAME}, is_rate=True)
+
+    same = few.with_numbers(range(repeated))
+    return [
+        *rows,
+        compare(f"the same {repeated:,} requests repeated", same, same, unique=False),
+        compare(f"{count:,} files, no request twice", few, scattered, unique=True),
+        compare("any URL, no request twice", few, many, unique=True),
+        Row("Peak memory after those hits", f"{figure(peak_memory(servers[large].pid) / MIB)} MiB resident"),
+    ]
 
 
 def _slow_download(
@@ -117,7 +120,7 @@ def memory(context: Context) -> list[Row]:
             tls = ssl.create_default_context(cafile=server.ca) if scheme == "HTTPS" else None
             responses = [_slow_download(cleanup, server, tls) for _ in range(count)]
             for response in responses:
-                _require_hit(server, response, len(content))
+                clients.require_hit(server, response, len(content))
             for start in range(0, 4 * piece, piece):
                 expected = content[start : start + piece]
                 require(all(each.read(piece) == expected for each in responses), "a download has the wrong bytes")
@@ -134,10 +137,10 @@ def latency(context: Context) -> list[Row]:
     large = random_file(origin.folder / "large", context.size(256, 8) * MIB)
     url, content = origin.url("small"), small.read_bytes()
     large_urls = [origin.url("large", scheme) for scheme in origin.ports]
-    servers = warm_caches(context, origin, url, small, "nginx")
+    servers = warm_caches(context, origin, {url: small}, "nginx")
     for server in servers.values():
         for large_url in large_urls:
-            clients.warm(context, server, large_url, large)
+            clients.warm(server, {large_url: large})
 
     def trial(server: Server) -> float:
         with contextlib.ExitStack() as running:
@@ -148,16 +151,10 @@ def latency(context: Context) -> list[Row]:
                 )
                 for each in large_urls * context.size(4, 1)
             ]
-            connection = running.enter_context(_connection(server))
             time.sleep(0.3)
-            waits: list[float] = []
-            deadline = time.perf_counter() + (0.2 if context.quick else 2)
-            while (start := time.perf_counter()) < deadline or len(waits) < 2:
-                _hit(server, connection, url, content)
-                waits.append((time.perf_counter() - start) * 1000)
-                time.sleep(0.003)
+            waits = clients.latencies(server, itertools.repeat((url, content, {})), 0.2 if context.quick else 2)
             require(all(each.poll() is None for each in transfers), "a large transfer ended early")
-        return statistics.quantiles(waits, n=100, method="inclusive")[-1]
+        return percentile_99(waits)
 
     with origin.unasked():
         waits = context.medians({name: partial(trial, server) for name, server in servers.items()})

@@ -1,0 +1,42 @@
+"""The wall time of fetching through a cache what it has never seen."""
+
+import shutil
+from functools import partial
+
+from bench import clients, files
+from bench.context import KIB, MIB, Context
+from bench.processes import require, run
+from bench.servers import nginx
+from bench.servers.server import Server
+from bench.table import Row, compared
+from bench.works.hits import start_caches
+
+TARGET = 0.8
+SAMPLE = 50
+
+
+def cold(context: Context) -> list[Row]:
+    """1,000 cold 4 KiB files, and one of 256 MiB, from a fast origin"""
+    origin = nginx.FastOrigin(context)
+    servers = start_caches(context, origin, "nginx")
+
+    def trial(server: Server, count: int, size: int) -> float:
+        new = files.publish(origin, count, size)
+        run("sync", "--file-system", context.scratch)
+        seconds, hits = clients.fetch(server, new.contents())
+        require(hits == 0, f"{hits} new URLs were hits")
+        clients.require_hits(server, new.with_numbers(new.numbers[:: max(1, count // SAMPLE)]).contents())
+        if count == 1:  # Small files stay, since ext4 is slow to make files just after many are deleted.
+            shutil.rmtree(new.folder)
+        return seconds
+
+    def compare(work: str, count: int, size: int, repeats: int) -> Row:
+        trials = {name: partial(trial, server, count, size) for name, server in servers.items()}
+        times = context.medians(trials, repeats)
+        return compared(work, "s", times.pop("mirror"), times, {"nginx": TARGET})
+
+    count, large = context.size(1000, 40), context.size(256, 8)
+    return [
+        compare(f"{count:,} cold 4 KiB files, {clients.AT_ONCE} at a time", count, 4 * KIB, repeats=3),
+        compare(f"One cold {large} MiB file", 1, large * MIB, repeats=1),
+    ]
