@@ -49,18 +49,23 @@ def small(context: Context) -> list[Row]:
         clients.require_hits(server, contents)
 
     def compare(pattern: str, own: Mapping[str, Server], trial: Callable[[Server], float]) -> list[Row]:
+        trials = {name: partial(trial, server) for name, server in {**own, **servers}.items()}
         with origin.unasked():
-            rates = context.medians({name: partial(trial, each) for name, each in {**own, **servers}.items()}, 3)
+            rates = context.medians(trials, repeats=3)
         peers = {name: rates[name] for name in PEERS}
         return [
             compared(f"4 KiB hits from {name}, {pattern}", "per CPU s", rates[name], peers, SMALL_TARGET, is_rate=True)
             for name in own
         ]
 
+    # This comes first, so that nothing which the other requests leave in a server's memory can affect it.
+    repeated = compare(
+        "one request repeated",
+        {name: sources[name] for name in ("the cache", "a snapshot")},
+        partial(clients.hit_rate, files=many.with_numbers(range(1))),
+    )
     unrepeated = partial(clients.warm_hit_rate, files=many, unique=True)
-    rows = compare(f"{len(contents):,} files, no request twice", sources, unrepeated)
-    del sources["a bundle in place"]
-    return rows + compare("one request repeated", sources, partial(clients.hit_rate, files=many.with_numbers(range(1))))
+    return compare(f"{len(contents):,} files, no request twice", sources, unrepeated) + repeated
 
 
 def _large(context: Context, scheme: str, target: float) -> list[Row]:
