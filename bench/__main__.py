@@ -16,7 +16,7 @@ from pathlib import Path
 from bench import table
 from bench.context import Context
 from bench.processes import CLIENT_CORE, ENVIRONMENT, Failure
-from bench.works import cold, commands, commits, git, growth, herd, hits, large, lock, scale
+from bench.works import cold, commands, commits, git, growth, herd, hits, install, large, lock, scale
 
 Work = Callable[[Context], list[table.Row]]
 
@@ -26,6 +26,7 @@ WORKS: dict[str, Work] = {
     "https": hits.https,
     "handshake": hits.handshake,
     "cold": cold.cold,
+    "install": install.install,
     "clone": git.clone,
     "import": commands.verified_import,
     "submodules": git.submodules,
@@ -47,7 +48,7 @@ NOTES = """
 Servers run on one core and clients on another; import, pack and run get both.
 CPU time is the server's with its children's. A ratio over 1 is in mirror's
 favour. Scratch files go under TMPDIR: a few GiB, or 30 for in-place, on a real disk.
-Downloads go to /dev/shm, which needs room for 256 MiB.
+Downloads go to /dev/shm, which needs room for 512 MiB.
 The exit status is 1 if a work failed, and 0 even if a target was missed.
 """
 
@@ -55,7 +56,7 @@ The exit status is 1 if a work failed, and 0 even if a target was missed.
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="bench/run",
-        description="Measures mirror against nginx, Squid and git on loopback, and prints a table.",
+        description="Measures mirror against nginx, Squid, devpi and git on loopback, and prints a table.",
         epilog="works:\n" + "".join(f"  {name:<11} {work.__doc__}\n" for name, work in WORKS.items()) + NOTES,
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,

@@ -4,11 +4,11 @@ import contextlib
 import filecmp
 import http.client
 import random
-import tempfile
 import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from bench.context import memory_folder
 from bench.files import Files
 from bench.processes import CLIENT_CORE, Command, require, run
 from bench.servers.server import Server
@@ -48,10 +48,9 @@ def curl(server: Server, url: str) -> Command:
 
 def fetch(server: Server, contents: Mapping[str, Path]) -> tuple[float, int]:
     """Gets URLs of one scheme, several at once. Returns the wall seconds, and how many were hits."""
-    # In memory, so that the client's writes do not hold up the server's syncs.
-    with tempfile.TemporaryDirectory(prefix="mirror-bench-", dir="/dev/shm") as folder:
-        copies = {url: Path(folder, str(number)) for number, url in enumerate(contents)}
-        config = Path(folder, "config")
+    with memory_folder() as folder:
+        copies = {url: folder / str(number) for number, url in enumerate(contents)}
+        config = folder / "config"
         config.write_text("".join(f'url = "{url}"\noutput = "{copy}"\n' for url, copy in copies.items()))
         command: Command = [*curl(server, next(iter(contents))), "--config", config]
         parallel: Command = ["--parallel", "--parallel-immediate", "--parallel-max", AT_ONCE]

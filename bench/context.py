@@ -6,7 +6,7 @@ import os
 import shutil
 import statistics
 import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -55,6 +55,13 @@ class Context:
     def medians(self, trials: Mapping[str, Callable[[], float]], repeats: int = 1) -> dict[str, float]:
         """Short trials are noisy, so they may be repeated within each round."""
         return {name: statistics.median(values) for name, values in self.interleave(trials, repeats).items()}
+
+
+@contextlib.contextmanager
+def memory_folder() -> Iterator[Path]:
+    """For a client's writes, which on the disk would hold up the server's."""
+    with tempfile.TemporaryDirectory(prefix="mirror-bench-", dir="/dev/shm") as folder:
+        yield Path(folder)
 
 
 def digest(path: Path) -> str:

@@ -42,7 +42,7 @@ def compared(
         "; ".join(f"{name} {figure(value)}" for name, value in peers.items()),
         "; ".join(f"{ratio:.2f}{TIMES}" for ratio in ratios.values()),
         "; ".join(f"{least:g}{TIMES} {name}" for name, least in targets.items()),
-        all(ratios[name] >= least for name, least in targets.items()),
+        all(ratios[name] >= least for name, least in targets.items()) if targets else None,
     )
 
 

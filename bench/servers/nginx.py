@@ -34,7 +34,7 @@ def start(context: Context, folder: Path, port: int, site: str, cores: set[int] 
     )
 
 
-def _serve_files(context: Context, origin: Upstream, scheme: str, cores: set[int]) -> int:
+def _serve_files(context: Context, origin: Upstream, scheme: str, cores: set[int], locations: str = "") -> int:
     port = free_port()
     site = f"""
         server {{
@@ -42,7 +42,7 @@ def _serve_files(context: Context, origin: Upstream, scheme: str, cores: set[int
             ssl_certificate {origin.certificate};
             ssl_certificate_key {origin.key};
             root {origin.folder};
-            add_header Cache-Control "{CACHE_CONTROL}";
+            {locations}
         }}
     """
     start(context, context.folder("nginx"), port, site, cores)
@@ -58,7 +58,10 @@ class FastOrigin(Upstream):
     """It runs on the client's core, which leaves the other to the cache."""
 
     def _listen(self, context: Context, scheme: str) -> int:
-        return _serve_files(context, self, scheme, CLIENT_CORE)
+        return _serve_files(context, self, scheme, CLIENT_CORE, self._locations())
+
+    def _locations(self) -> str:
+        return f'location / {{ add_header Cache-Control "{CACHE_CONTROL}"; }}'
 
 
 def cache(context: Context, origin: Upstream, cipher: tuple[str, str]) -> Server:
