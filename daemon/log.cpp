@@ -3,6 +3,7 @@
 #include "mirror/util/json.hpp"
 #include "mirror/util/utf8.hpp"
 
+#include <fmt/compile.h>
 #include <spdlog/logger.h>
 #include <spdlog/sinks/base_sink.h>
 
@@ -101,7 +102,7 @@ Log::Log(Style style, std::function<void()> on_problem)
 }
 
 void Log::served(const serve::AccessRecord& served) {
-    if (served.kind == serve::AccessRecord::Kind::poll) {
+    if (served.kind == serve::AccessRecord::Kind::poll || m_style == Style::quiet) {
         return;
     }
     const auto tenths = (served.duration + std::chrono::microseconds(50)) / std::chrono::microseconds(100);
@@ -114,10 +115,14 @@ void Log::served(const serve::AccessRecord& served) {
                        served.problem.empty() ? "" : R"(,"problem":)" + json_string(served.problem));
         return;
     }
-    m_logger->info("{} {} {} {} {} {} {}.{}ms{}{}", served.client, util::printable(served.method), served.url,
-                   served.status, to_string(served.outcome), served.bytes, tenths / 10, tenths % 10,
-                   served.complete ? "" : " cut",
-                   served.problem.empty() ? "" : " (" + util::printable(served.problem) + ')');
+    fmt::memory_buffer line;
+    fmt::format_to(std::back_inserter(line), FMT_COMPILE("{} {} {} {} {} {} {}.{}ms{}"), served.client,
+                   util::printable(served.method), served.url, served.status, to_string(served.outcome),
+                   served.bytes, tenths / 10, tenths % 10, served.complete ? "" : " cut");
+    if (!served.problem.empty()) {
+        fmt::format_to(std::back_inserter(line), " ({})", util::printable(served.problem));
+    }
+    m_logger->log(spdlog::level::info, spdlog::string_view_t(line.data(), line.size()));
 }
 
 void Log::note(const std::string& message) {

@@ -27,3 +27,5 @@ endforeach()
 # OpenSSL's macros name the file that uses them, and a release must not depend on where it was built.
 target_compile_options(mirror_net PRIVATE "-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=")
 target_compile_definitions(mirror_net PUBLIC BOOST_ASIO_SEPARATE_COMPILATION BOOST_BEAST_SEPARATE_COMPILATION)
+# Asio reuses the memory of this many coroutines on each thread. A request nests more than its default of two.
+target_compile_definitions(mirror_net PUBLIC BOOST_ASIO_RECYCLING_ALLOCATOR_CACHE_SIZE=8)

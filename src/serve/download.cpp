@@ -18,19 +18,15 @@ class Download : util::Immovable {
 public:
     Download(http::Server& server, std::unique_ptr<Fills::Lead> lead, Origin origin, Fetched fetched,
              std::unique_ptr<DownloadSink> sink)
-        : m_server(server), m_sink(std::move(sink)), m_origin(std::move(origin)),
-          m_fetched(std::move(fetched)),
+        : m_sink(std::move(sink)), m_origin(std::move(origin)), m_fetched(std::move(fetched)),
           m_writer(server, std::move(lead), m_sink->scratch,
                    {[this](const util::Error& error) { m_sink->note_disk_failure(error); }, {}, &m_hasher}) {}
 
-    /// Blocks.
     void begin(const std::string& variant) { m_writer.begin({m_fetched.timed.response, variant}, true); }
 
     http::Task<> run() {
         try {
             co_await copy_body();
-            const std::function<void()> finish = [this] { commit(); };
-            co_await m_server.offload(finish);
             m_writer.end(Fill::Stage::whole);
         } catch (const upstream::Failure& failure) {
             m_sink->note_broken(failure);
@@ -40,16 +36,26 @@ public:
 
 private:
     http::Task<> copy_body() {
-        auto piece = co_await next_piece();
-        while (!piece.empty()) {
-            m_sink->note_progress(m_writer.size() + piece.size(),
-                                  m_fetched.timed.response.body_size.value_or(0));
-            const bool is_wanted =
-                co_await m_writer.write(piece, m_writer.size() + piece.size() <= m_sink->max_size);
-            if (!is_wanted) {
+        const std::function<void()> finish = [this] { commit(); };
+        const auto total = m_fetched.timed.response.body_size;
+        for (bool is_last = false; !is_last;) {
+            auto piece = co_await next_piece();
+            const auto size = m_writer.size() + piece.size();
+            m_sink->note_progress(size, total.value_or(0));
+            is_last = piece.empty();
+            // A small file should visit a worker only once, so look ahead for the end.
+            std::string held;
+            if (!is_last && size == total) {
+                held = piece;
+                const auto more = co_await next_piece();
+                piece = held += more;
+                is_last = more.empty();
+            }
+            const auto* then = is_last ? &finish : nullptr;
+            const bool is_wanted = co_await m_writer.write(piece, size <= m_sink->max_size, then);
+            if (!is_wanted && !is_last) {
                 throw upstream::Failure(502, "nobody waits for it, and it cannot be kept");
             }
-            piece = co_await next_piece();
         }
     }
 
@@ -119,7 +125,6 @@ private:
         }
     }
 
-    http::Server& m_server;
     std::unique_ptr<DownloadSink> m_sink;
 
     Origin m_origin;
@@ -139,8 +144,7 @@ http::Task<> start_download(http::Server& server, std::unique_ptr<Fills::Lead> l
                             Fetched fetched, std::string variant, std::unique_ptr<DownloadSink> sink) {
     auto download = std::make_unique<Download>(server, std::move(lead), std::move(origin), std::move(fetched),
                                                std::move(sink));
-    const std::function<void()> begin = [&] { download->begin(variant); };
-    co_await server.offload(begin);
+    download->begin(variant);
     const auto executor = co_await asio::this_coro::executor;
     server.spawn(executor, run(std::move(download)));
 }

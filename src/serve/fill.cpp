@@ -35,10 +35,9 @@ std::unique_ptr<Fill::Reader> Fill::attach(const std::shared_ptr<Fill>& fill, co
     return reader;
 }
 
-void Fill::begin(Head head, util::File file) {
+void Fill::begin(Head head) {
     const std::scoped_lock lock(m_mutex);
     m_head = std::move(head);
-    m_file = std::move(file);
     m_stage = Stage::streaming;
     m_changed.notify();
 }
@@ -275,12 +274,10 @@ void FillWriter::try_storing(const std::function<void()>& work) {
 
 void FillWriter::begin(Fill::Head head, bool has_room) {
     m_is_storing = has_room;
-    util::File file;
-    try_storing([&] { file = util::File::create(m_path, 0600); });
-    m_lead->fill->begin(std::move(head), std::move(file));
+    m_lead->fill->begin(std::move(head));
 }
 
-http::Task<bool> FillWriter::write(std::string_view piece, bool has_room) {
+http::Task<bool> FillWriter::write(std::string_view piece, bool has_room, const std::function<void()>* then) {
     auto& fill = *m_lead->fill;
     m_is_storing &= has_room;
     m_size += piece.size();
@@ -288,9 +285,17 @@ http::Task<bool> FillWriter::write(std::string_view piece, bool has_room) {
         if (m_hooks.hasher != nullptr) {
             m_hooks.hasher->update(piece);
         }
-        try_storing([&] { fill.file().write(piece); });
+        try_storing([&] {
+            if (fill.file().descriptor() < 0) {
+                fill.file() = util::File::create(m_path, 0600);
+            }
+            fill.file().write(piece);
+        });
+        if (then != nullptr) {
+            (*then)();
+        }
     };
-    if (m_is_storing || m_hooks.hasher != nullptr) {
+    if (m_is_storing || m_hooks.hasher != nullptr || then != nullptr) {
         co_await m_server.offload(hash_and_store);
     }
     if (m_is_storing) {

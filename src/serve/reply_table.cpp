@@ -24,11 +24,15 @@ std::optional<std::string> read_small_body(const Reply& reply) {
                                                                 : std::nullopt;
 }
 
+std::size_t hash_of_key(std::string_view key) {
+    return std::hash<std::string_view>()(key);
+}
+
 } // namespace
 
 std::size_t ReplyTable::Entry::cost() const {
-    constexpr std::size_t k_overhead = sizeof(Entry) + sizeof(ReadyReply) + 400;
-    return key.size() + reply->url.size() + k_overhead;
+    constexpr std::size_t k_overhead = 320; // The allocator's, the map's, and the two short strings.
+    return sizeof(Entry) + text.size() + k_overhead;
 }
 
 ReplyTable::Version ReplyTable::read_version() const {
@@ -36,15 +40,23 @@ ReplyTable::Version ReplyTable::read_version() const {
             m_is_caching ? 0 : m_store.cache.entries.change_count()};
 }
 
-/// The bytes in memory are right whatever happens to their file, so a busy daemon may take a second to
-/// notice.
-bool ReplyTable::is_check_due(Entry& entry, Clock::time_point arrival) {
+bool ReplyTable::is_current(Entry& entry, Clock::time_point arrival) {
     using namespace std::chrono_literals;
-    const bool is_due = arrival - m_last_check > 100us || arrival - entry.checked > 1s;
-    if (is_due) {
-        m_last_check = entry.checked = arrival;
+    if (const auto now = http::now();
+        now < entry.made || now >= entry.expiry || !entry.revision.is_current()) {
+        return false;
     }
-    return is_due;
+    // The bytes in memory are right whatever happens to their file, so a busy daemon looks at it less often.
+    const bool is_busy = arrival - std::exchange(m_last_arrival, arrival) < 100us;
+    if (is_busy && arrival - entry.checked < 5s) {
+        return true;
+    }
+    entry.checked = arrival;
+    m_by_use.splice(m_by_use.begin(), m_by_use, m_by_use.iterator_to(entry));
+    if (!entry.cache_entry.empty()) {
+        m_store.cache.eviction.touch(entry.cache_entry);
+    }
+    return entry.stamp.is_unchanged();
 }
 
 ReplyTable::Found ReplyTable::find(const http::Request& request, std::string_view connection,
@@ -53,64 +65,68 @@ ReplyTable::Found ReplyTable::find(const http::Request& request, std::string_vie
         .append(request.is_http_1_0 ? "\n0" : "\n1")
         .append(request.keep_alive ? "+" : "-")
         .append(request.method)
+        .append(1, ' ')
         .append(request.target);
 
-    std::unique_lock lock(m_mutex);
+    const std::scoped_lock lock(m_mutex);
     if (m_version_read <= arrival) {
         m_version_read = Clock::now();
         if (const auto version = read_version(); std::exchange(m_version, version) != version) {
-            m_by_key.clear();
+            m_by_use.clear();
             m_entries.clear();
             m_cost = 0;
         }
     }
     lookup.version = m_version;
-    const auto [first, last] = m_by_key.equal_range(lookup.key);
-    const auto found = std::find_if(first, last, [&](const auto& candidate) {
-        candidate.second->selector->select(request.headers, lookup.selection);
-        return lookup.selection == *candidate.second->selection;
-    });
-    if (found == last) {
+    const auto first = m_entries.find(hash_of_key(lookup.key));
+    if (first == m_entries.end()) {
         return nullptr;
     }
-    const auto entry = found->second;
-    auto reply = entry->reply;
-    const auto& source = reply->source;
-    if (const auto now = http::now();
-        now < entry->made || now >= source.expiry || !source.revision.is_current()) {
+    for (const auto* link = &first->second; *link; link = &(*link)->next) {
+        auto& entry = **link;
+        __builtin_prefetch(entry.key.data());
+        __builtin_prefetch(entry.reply.body.data());
+        entry.selector->select(request.headers, lookup.selection);
+        if (lookup.selection != *entry.selection || lookup.key != entry.key) {
+            continue;
+        }
+        if (is_current(entry, arrival)) {
+            return {*link, &entry.reply};
+        }
         erase(entry);
-        return nullptr;
+        break;
     }
-    if (!is_check_due(*entry, arrival)) {
-        return reply;
-    }
-    m_entries.splice(m_entries.begin(), m_entries, entry);
-    if (!source.stamp.is_unchanged()) {
-        erase(entry);
-        return nullptr;
-    }
-    lock.unlock();
-    if (!source.cache_entry.empty()) {
-        m_store.cache.eviction.touch(source.cache_entry);
-    }
-    return reply;
+    return nullptr;
 }
 
-ReplyTable::Found ReplyTable::make_ready(const http::Request& request, const Reply& reply,
-                                         const util::Url& url) {
-    http::Framing framing(request, request.keep_alive);
+std::shared_ptr<ReplyTable::Entry> ReplyTable::make_entry(const http::Request& request,
+                                                          const std::string& key, const Reply& reply,
+                                                          const util::Url& url) {
+    const auto& source = *reply.made_from;
     auto response = reply.response;
-    if (reply.made_from->born) {
+    if (source.born) {
         response.headers.remove("Age");
     }
-    auto header = framing.partial_header(response, reply.body_size());
+    http::Framing framing(request, request.keep_alive);
+    const auto header = framing.partial_header(response, reply.body_size());
     auto body = framing.has_body ? read_small_body(reply) : "";
     if (!body) {
         return nullptr;
     }
-    return std::make_shared<const ReadyReply>(
-        ReadyReply{m_strings.share(std::move(header)), m_strings.share(std::move(*body)), response.status,
-                   !response.headers.has("Date"), address::redacted(url), *reply.made_from});
+    auto entry = std::make_shared<Entry>();
+    entry->body = m_strings.share(std::move(*body));
+    const std::string_view text = entry->text = util::join({key, header, address::redacted(url)}, "");
+    entry->key = text.substr(0, key.size());
+    entry->reply = {text.substr(key.size(), header.size()),  *entry->body,
+                    text.substr(key.size() + header.size()), response.status,
+                    !response.headers.has("Date"),           source.born};
+    entry->made = http::now();
+    entry->expiry = source.expiry;
+    entry->revision = source.revision;
+    entry->checked = Clock::now();
+    entry->stamp = source.stamp;
+    entry->cache_entry = source.cache_entry;
+    return entry;
 }
 
 ReplyTable::Found ReplyTable::add(const http::Request& request, const Lookup& lookup,
@@ -120,28 +136,29 @@ ReplyTable::Found ReplyTable::add(const http::Request& request, const Lookup& lo
         (*size > k_largest_body && request.method != "HEAD")) {
         return nullptr;
     }
-    auto ready = make_ready(request, reply, url);
-    if (!ready) {
+    const auto entry = make_entry(request, lookup.key, reply, url);
+    if (!entry) {
         return nullptr;
     }
     std::string selection;
     selector.select(request.headers, selection);
+    entry->selection = m_strings.share(std::move(selection));
     // Read the version again. The table's may include a commit that was rolled back, and whose number the
     // next commit reuses.
-    const bool is_current = read_version() == lookup.version;
+    const bool is_unchanged = read_version() == lookup.version;
 
     const std::scoped_lock lock(m_mutex);
-    while (is_full() && !m_entries.empty()) {
-        erase(std::prev(m_entries.end()));
+    while (is_full() && !m_by_use.empty()) {
+        erase(m_by_use.back());
     }
     if (is_full()) {
         return nullptr;
     }
-    if (is_current && lookup.version == m_version) {
-        insert({lookup.key, share(std::move(selector)), m_strings.share(std::move(selection)), ready,
-                http::now(), Clock::now()});
+    if (is_unchanged && lookup.version == m_version) {
+        entry->selector = share(std::move(selector));
+        insert(entry);
     }
-    return ready;
+    return {entry, &entry->reply};
 }
 
 std::shared_ptr<const http::HeaderSelector> ReplyTable::share(http::HeaderSelector selector) {
@@ -154,30 +171,34 @@ std::shared_ptr<const http::HeaderSelector> ReplyTable::share(http::HeaderSelect
     return m_selectors.emplace_front(std::make_shared<const http::HeaderSelector>(std::move(selector)));
 }
 
-void ReplyTable::insert(Entry entry) {
-    constexpr std::ptrdiff_t k_most_variants = 8;
-    const auto [first, last] = m_by_key.equal_range(entry.key);
-    auto rival = std::find_if(first, last, [&](const auto& other) {
-        return other.second->selector == entry.selector && other.second->selection == entry.selection;
-    });
-    if (rival == last && std::distance(first, last) == k_most_variants) {
-        rival = std::min_element(first, last, [](const auto& left, const auto& right) {
-            return left.second->checked < right.second->checked;
-        });
+void ReplyTable::insert(const std::shared_ptr<Entry>& entry) {
+    constexpr int k_most_variants = 8;
+    entry->next = std::exchange(m_entries[hash_of_key(entry->key)], entry);
+    m_by_use.push_front(*entry);
+    m_cost += entry->cost();
+    int count = 1;
+    for (const auto* older = entry->next.get(); older != nullptr; older = older->next.get()) {
+        if (++count > k_most_variants || (older->selector == entry->selector &&
+                                          older->selection == entry->selection && older->key == entry->key)) {
+            erase(*older);
+            return;
+        }
     }
-    if (rival != last) {
-        erase(rival->second);
-    }
-    m_cost += entry.cost();
-    m_entries.push_front(std::move(entry));
-    m_by_key.emplace(m_entries.front().key, m_entries.begin());
 }
 
-void ReplyTable::erase(Entries::iterator entry) {
-    const auto [first, last] = m_by_key.equal_range(entry->key);
-    m_by_key.erase(std::find_if(first, last, [&](const auto& other) { return other.second == entry; }));
-    m_cost -= entry->cost();
-    m_entries.erase(entry);
+void ReplyTable::erase(const Entry& entry) {
+    m_cost -= entry.cost();
+    m_by_use.erase(m_by_use.iterator_to(entry));
+    const auto first = m_entries.find(hash_of_key(entry.key));
+    auto* link = &first->second;
+    while (link->get() != &entry) {
+        link = &(*link)->next;
+    }
+    const auto erased = std::move(*link);
+    *link = std::move(erased->next);
+    if (!first->second) {
+        m_entries.erase(first);
+    }
 }
 
 } // namespace mirror::serve

@@ -99,37 +99,44 @@ void ReplyWriter::log(const Exchange& exchange, std::uint64_t bytes, bool comple
                           exchange.reply.problem});
 }
 
-http::Task<> ReplyWriter::send_ready(const Exchange& exchange, const ReadyReply& reply) {
-    const auto note = [&](bool complete) {
-        m_services.on_served({AccessRecord::Kind::mirrored, m_client, exchange.request.method, reply.url,
-                              reply.status, Outcome::hit, complete ? reply.body->size() : 0,
-                              ReplyTable::Clock::now() - exchange.start, complete});
-    };
-    // The start of the body shares the header's write. A slow client must not hold a copy of the rest.
-    constexpr std::size_t k_most_copied = 15UL * 1024;
-    const auto copied = std::string_view(*reply.body).substr(0, k_most_copied);
-    const auto rest = std::string_view(*reply.body).substr(copied.size());
-    std::string start;
-    start.reserve(reply.header->size() + copied.size() + 80);
-    start += *reply.header;
-    if (const auto& born = reply.source.born) {
-        start.append("Age: ")
-            .append(std::to_string(std::max<http::Time>(http::now() - *born, 0)))
-            .append("\r\n");
+void ReplyWriter::log(const http::Request& request, ReplyTable::Clock::time_point start,
+                      const ReadyReply& reply, bool complete) const {
+    m_services.on_served({AccessRecord::Kind::mirrored, m_client, request.method, reply.url, reply.status,
+                          Outcome::hit, complete ? reply.body.size() : 0, ReplyTable::Clock::now() - start,
+                          complete});
+}
+
+std::optional<http::Task<>> ReplyWriter::send_ready(const http::Request& request,
+                                                    ReplyTable::Clock::time_point start,
+                                                    ReplyTable::Found reply) {
+    m_header = reply->header;
+    if (reply->born) {
+        const auto age = std::max<http::Time>(http::now() - *reply->born, 0);
+        m_header.append("Age: ").append(std::to_string(age)).append("\r\n");
     }
-    http::end_header(start, reply.needs_date);
-    start += copied;
+    http::end_header(m_header, reply->needs_date);
     m_stream.set_timeout(k_delivery_timeout);
     try {
-        co_await m_stream.write(start, rest.empty() ? http::Stream::More::no : http::Stream::More::yes);
-        if (!rest.empty()) {
-            co_await m_stream.write(rest);
+        if (auto rest = m_stream.write_together(m_header, reply->body)) {
+            return finish_ready(std::move(*rest), request, start, std::move(reply));
         }
     } catch (const http::NetworkError&) {
-        note(false);
+        log(request, start, *reply, false);
         throw;
     }
-    note(true);
+    log(request, start, *reply, true);
+    return std::nullopt;
+}
+
+http::Task<> ReplyWriter::finish_ready(http::Task<> rest, const http::Request& request,
+                                       ReplyTable::Clock::time_point start, ReplyTable::Found reply) {
+    try {
+        co_await std::move(rest);
+    } catch (const http::NetworkError&) {
+        log(request, start, *reply, false);
+        throw;
+    }
+    log(request, start, *reply, true);
 }
 
 void ReplyWriter::dismiss(Reply reply) {

@@ -21,15 +21,24 @@ public:
 
     /// False if the connection must end. The reply's headers must be finished.
     http::Task<bool> respond(Exchange& exchange);
-    http::Task<> send_ready(const Exchange& exchange, const ReadyReply& reply);
+    /// Returns a task for the rest only if the client does not take it all at once.
+    std::optional<http::Task<>> send_ready(const http::Request& request, ReplyTable::Clock::time_point start,
+                                           ReplyTable::Found reply);
     /// Turns a connection away when overloaded: replies without reading a request, and closes.
     void dismiss(Reply reply);
     void log(const Exchange& exchange, std::uint64_t bytes, bool complete) const;
 
 private:
+    http::Task<> finish_ready(http::Task<> rest, const http::Request& request,
+                              ReplyTable::Clock::time_point start, ReplyTable::Found reply);
+    void log(const http::Request& request, ReplyTable::Clock::time_point start, const ReadyReply& reply,
+             bool complete) const;
+
     const Services& m_services;
     http::Stream& m_stream;
     const std::string& m_client;
+    /// Of the ready reply that is being sent.
+    std::string m_header;
 };
 
 } // namespace mirror::serve

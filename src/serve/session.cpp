@@ -49,6 +49,15 @@ Reply out_of_descriptors_reply() {
                              "Try again. Its operator can raise the limit with `ulimit -n` or LimitNOFILE.");
 }
 
+/// A request that has been read, or why it could not be.
+struct Arrival {
+    http::Request request;
+    ReplyTable::Clock::time_point time;
+    std::exception_ptr failure;
+    /// The table of replies was asked for it.
+    bool is_looked_up = false;
+};
+
 class Session {
 public:
     Session(http::Socket socket, Port port, const Services& services, http::Endpoint client,
@@ -74,8 +83,8 @@ public:
         if (m_port == Port::transparent) {
             more = co_await accept_transparent_client();
         }
-        while (more) {
-            more = co_await serve_one();
+        if (more) {
+            co_await serve_requests();
         }
         if (!m_is_handed_over) {
             co_await m_stream.close();
@@ -100,22 +109,56 @@ private:
         }
     }
 
-    /// False once the connection has nothing more to serve.
-    http::Task<bool> serve_one() {
-        m_stream.set_time_limit(m_limits.idle_timeout);
-        Exchange exchange;
-        std::shared_ptr<http::HeaderWatch> watch;
-        try {
-            auto request = co_await m_reader.read_request();
-            if (!request) {
-                co_return false;
+    /// A reply from the table is sent from here, since a coroutine and an Exchange would add a tenth to its
+    /// cost.
+    http::Task<> serve_requests() {
+        for (bool more = true; more;) {
+            m_stream.set_time_limit(m_limits.idle_timeout);
+            Arrival arrival;
+            try {
+                const bool has_arrived = co_await m_reader.await_request();
+                if (!has_arrived) {
+                    co_return;
+                }
+                arrival.time = ReplyTable::Clock::now();
+                arrival.request = m_reader.take_request();
+                if (reconfigure()) {
+                    co_await authorize_client();
+                }
+            } catch (const std::exception&) {
+                arrival.failure = std::current_exception();
             }
-            exchange.start = ReplyTable::Clock::now();
-            m_stream.set_timeout(m_limits.idle_timeout);
-            exchange.counted.emplace(m_services.traffic);
-            exchange.request = std::move(*request);
-            if (reconfigure()) {
-                co_await authorize_client();
+            arrival.is_looked_up = !arrival.failure && !m_refusal && m_configuration->replies &&
+                                   is_reading(arrival.request) && arrival.request.body_size == 0;
+            if (arrival.is_looked_up) {
+                const Traffic::Request counted(m_services.traffic);
+                // Yield, so that the thread's other waiting requests share one read of the store's version.
+                co_await http::asio::post(m_executor, http::asio::use_awaitable);
+                if (auto ready = m_configuration->replies->find(arrival.request, m_route_context,
+                                                                arrival.time, m_lookup)) {
+                    if (auto rest = m_writer.send_ready(arrival.request, arrival.time, std::move(ready))) {
+                        co_await std::move(*rest);
+                    }
+                    more = arrival.request.keep_alive;
+                    continue;
+                }
+            }
+            more = co_await serve(arrival);
+        }
+    }
+
+    /// False once the connection has nothing more to serve.
+    http::Task<bool> serve(Arrival& arrival) {
+        Exchange exchange;
+        exchange.start = arrival.failure ? exchange.start : arrival.time;
+        exchange.request = std::move(arrival.request);
+        exchange.counted.emplace(m_services.traffic);
+        const auto watch = arrival.is_looked_up ? std::make_shared<http::HeaderWatch>() : nullptr;
+        exchange.request.headers.report_to(watch);
+        m_stream.set_timeout(m_limits.idle_timeout);
+        try {
+            if (arrival.failure) {
+                std::rethrow_exception(arrival.failure);
             }
             if (m_refusal) {
                 throw http::BadMessage(403, *m_refusal);
@@ -123,17 +166,6 @@ private:
             if (exchange.request.method == "CONNECT") {
                 const bool more = co_await connect(exchange);
                 co_return more;
-            }
-            if (m_configuration->replies && is_reading(exchange.request) && exchange.request.body_size == 0) {
-                // Yield, so that the thread's other waiting requests share one read of the store's version.
-                co_await http::asio::post(m_executor, http::asio::use_awaitable);
-                if (const auto ready = m_configuration->replies->find(exchange.request, m_route_context,
-                                                                      exchange.start, m_lookup)) {
-                    co_await m_writer.send_ready(exchange, *ready);
-                    co_return exchange.request.keep_alive;
-                }
-                watch = std::make_shared<http::HeaderWatch>();
-                exchange.request.headers.report_to(watch);
             }
             co_await dispatch(exchange);
         } catch (const http::NetworkError&) {
@@ -156,7 +188,9 @@ private:
                                                                    exchange.reply, exchange.route->url)
                                    : nullptr) {
             exchange.reply = {}; // Closes its file.
-            co_await m_writer.send_ready(exchange, *ready);
+            if (auto rest = m_writer.send_ready(exchange.request, exchange.start, ready)) {
+                co_await std::move(*rest);
+            }
             co_return exchange.request.keep_alive;
         }
         const bool keep_alive = co_await m_writer.respond(exchange);

@@ -8,6 +8,7 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <cstring>
 #include <numeric>
 #include <utility>
 
@@ -209,8 +210,14 @@ std::optional<std::uint64_t> parse_number(std::string_view text, int base) {
     return parsed.ec == std::errc() && parsed.ptr == end ? std::optional(value) : std::nullopt;
 }
 
+bool matches_glob(const char* pattern, const std::string& text) {
+    // Each request meets dozens of globs, and fnmatch is slow to refuse one that starts with a star.
+    const auto* plain = pattern + std::strspn(pattern, "*");
+    return contains(text, {plain, std::strcspn(plain, "*?[\\")}) && fnmatch(pattern, text.c_str(), 0) == 0;
+}
+
 bool matches_glob(const std::string& pattern, const std::string& text) {
-    return fnmatch(pattern.c_str(), text.c_str(), 0) == 0;
+    return matches_glob(pattern.c_str(), text);
 }
 
 bool matches_path(const Strings& globs, const std::string& path) {

@@ -50,10 +50,11 @@ public:
     /// Null if the request cannot be served from this fill.
     static std::unique_ptr<Reader> attach(const std::shared_ptr<Fill>& fill, const http::Headers& request);
 
-    // For the writer. `file` may be closed, if none could be made.
-    void begin(Head head, util::File file);
+    // For the writer.
+    void begin(Head head);
     /// Tells followers which of the URL's entries was revalidated.
     void note_variant(std::string variant);
+    /// The writer opens it before the first `note_stored`.
     util::File& file() { return m_file; }
     /// Tells readers that `count` more bytes are in the file.
     void note_stored(std::uint64_t count);
@@ -178,10 +179,12 @@ public:
                Hooks hooks);
     ~FillWriter();
 
-    /// Blocks. With no room, no file is made.
+    /// With no room, no file is made.
     void begin(Fill::Head head, bool has_room);
     /// After the first piece with no room, nothing more is stored. Returns false if no reader is left then.
-    http::Task<bool> write(std::string_view piece, bool has_room);
+    /// `then` runs on the same worker, before the readers get the piece.
+    http::Task<bool> write(std::string_view piece, bool has_room,
+                           const std::function<void()>* then = nullptr);
     void end(Fill::Stage stage, std::optional<upstream::Failure> failure = {}) {
         m_lead->end(stage, std::move(failure));
     }
@@ -190,8 +193,10 @@ public:
     bool has_readers() const { return m_lead->fill->has_readers(); }
     /// True if the file has every byte so far.
     bool is_stored() const { return m_is_storing; }
-    /// True if it is stored, and the fill is not outdated.
-    bool is_keepable() const { return m_is_storing && !m_lead->fill->is_outdated(); }
+    /// True if it is stored, and the fill is not outdated. The first `write` makes the file.
+    bool is_keepable() const {
+        return m_is_storing && m_lead->fill->file().descriptor() >= 0 && !m_lead->fill->is_outdated();
+    }
     const util::Path& path() const { return m_path; }
     /// The caller takes over the file.
     void release() { m_path.clear(); }

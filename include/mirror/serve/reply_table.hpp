@@ -5,22 +5,24 @@
 #include "mirror/store/store.hpp"
 #include "mirror/util/string_pool.hpp"
 
+#include <boost/intrusive/list.hpp>
+#include <boost/unordered/unordered_flat_map.hpp>
+
 #include <deque>
-#include <list>
-#include <unordered_map>
 
 namespace mirror::serve {
 
 /// A small hit, in memory and ready to send.
 struct ReadyReply {
-    /// As http::Writer::partial_header gives it, without any Age that grows.
-    util::StringPool::Shared header;
-    util::StringPool::Shared body;
-    int status;
-    bool needs_date;
+    /// As http::Framing::partial_header gives it, without any Age that grows.
+    std::string_view header;
+    std::string_view body;
     /// For the log.
-    std::string url;
-    Stored source;
+    std::string_view url;
+    int status = 0;
+    bool needs_date = false;
+    /// As in Stored.
+    std::optional<http::Time> born;
 };
 
 /// The replies to small hits, by URL, for the I/O threads to send without a worker, a database or a file.
@@ -69,26 +71,36 @@ public:
               const Reply& reply, const util::Url& url);
 
 private:
-    struct Entry {
-        std::string key;
+    /// A hit costs mostly its misses in the processor's cache, so all that it reads lies close together.
+    struct Entry : boost::intrusive::list_base_hook<> {
+        /// The next with the same hash.
+        std::shared_ptr<Entry> next;
         std::shared_ptr<const http::HeaderSelector> selector;
         util::StringPool::Shared selection;
-        Found reply;
-        http::Time made;
+        std::string_view key;
+        ReadyReply reply;
+        http::Time made = 0;
+        http::Time expiry = 0;
+        store::Revision revision;
         /// When its file was last seen to be unchanged.
         Clock::time_point checked;
 
+        /// Holds the key, the header and the URL.
+        std::string text;
+        util::StringPool::Shared body;
+        store::Stamp stamp;
+        std::string cache_entry;
+
         std::size_t cost() const;
     };
-    /// The one that was used last comes first.
-    using Entries = std::list<Entry>;
 
     Version read_version() const;
-    bool is_check_due(Entry& entry, Clock::time_point arrival);
-    Found make_ready(const http::Request& request, const Reply& reply, const util::Url& url);
+    std::shared_ptr<Entry> make_entry(const http::Request& request, const std::string& key,
+                                      const Reply& reply, const util::Url& url);
     std::shared_ptr<const http::HeaderSelector> share(http::HeaderSelector selector);
-    void insert(Entry entry);
-    void erase(Entries::iterator entry);
+    bool is_current(Entry& entry, Clock::time_point arrival);
+    void insert(const std::shared_ptr<Entry>& entry);
+    void erase(const Entry& entry);
     bool is_full() const { return m_strings.size() + m_cost > m_capacity; }
 
     store::Store& m_store;
@@ -99,9 +111,11 @@ private:
     std::mutex m_mutex;
     Version m_version;
     Clock::time_point m_version_read{};
-    Clock::time_point m_last_check{};
-    Entries m_entries;
-    std::unordered_multimap<std::string_view, Entries::iterator> m_by_key;
+    Clock::time_point m_last_arrival{};
+    /// By a hash of the key.
+    boost::unordered_flat_map<std::size_t, std::shared_ptr<Entry>> m_entries;
+    /// The one that was checked last comes first. It must be destroyed before they are.
+    boost::intrusive::list<Entry> m_by_use;
     /// Of the entries, without their pooled strings.
     std::size_t m_cost = 0;
     /// The latest few. Most entries have one of two or three.

@@ -56,6 +56,7 @@ std::optional<std::uint64_t> parse_number(std::string_view text, int base = 10);
 
 /// Shell-style matching, in which `*` also crosses `/`.
 bool matches_glob(const std::string& pattern, const std::string& text);
+bool matches_glob(const char* pattern, const std::string& text);
 
 /// True if one of the globs matches the path, or a folder that it lies in.
 bool matches_path(const Strings& globs, const std::string& path);

@@ -1,10 +1,10 @@
 #include "mirror/net/http/reader.hpp"
 
-#include <boost/beast/core/flat_buffer.hpp>
-#include <boost/beast/http/buffer_body.hpp>
-#include <boost/beast/http/parser.hpp>
+#include "parser.hpp"
 
-#include <stdexcept>
+#include <boost/beast/core/flat_buffer.hpp>
+
+#include <utility>
 #include <variant>
 
 namespace mirror::http {
@@ -12,13 +12,11 @@ namespace {
 
 namespace beast = boost::beast::http;
 
-using RequestParser = beast::request_parser<beast::buffer_body>;
-using ResponseParser = beast::response_parser<beast::buffer_body>;
-
 constexpr std::uint32_t k_header_limit = 64 * 1024;
-// Many clients may be idle, so their buffers stay small until a body comes.
-constexpr std::size_t k_header_read_size = 4096;
-constexpr std::size_t k_body_read_size = 64UL * 1024;
+// Many clients may be idle, so a buffer starts small, and grows only while a body keeps filling it.
+constexpr std::size_t k_request_read_size = 4096;
+constexpr std::size_t k_response_read_size = 16UL * 1024;
+constexpr std::size_t k_largest_read_size = 256UL * 1024;
 /// Beast 1.81 does not bound chunk headers or trailers.
 constexpr std::size_t k_buffer_limit = 256UL * 1024;
 /// A parent mirror sends one every few seconds while it fetches a repository.
@@ -39,16 +37,12 @@ void require_plain_lines(std::string_view lines) {
     }
 }
 
-template <typename Message>
-Headers headers_of(const Message& message) {
-    Headers headers;
-    for (const auto& field : message) {
-        headers.add(field.name_string(), field.value());
-    }
+Headers take_headers(Parsed& message) {
+    auto headers = std::move(message.headers);
     // Beast 1.81 accepts framing that other parties could read differently.
-    if (message.count(beast::field::transfer_encoding) > 0 &&
-        (!util::equal_ignoring_case(headers.get("Transfer-Encoding"), "chunked") || message.version() < 11 ||
-         message.count(beast::field::content_length) > 0)) {
+    if (message.has_transfer_encoding &&
+        (!util::equal_ignoring_case(headers.get("Transfer-Encoding"), "chunked") || message.version < 11 ||
+         headers.has("Content-Length"))) {
         throw BadMessage(400, "the message's Transfer-Encoding is unknown or contradicts its other headers");
     }
     return headers;
@@ -57,10 +51,14 @@ Headers headers_of(const Message& message) {
 } // namespace
 
 struct Reader::State {
-    template <typename Parser>
-    Parser& start() {
-        auto& fresh = parser.emplace<Parser>();
+    template <bool IsRequest>
+    Parser<IsRequest>& start() {
+        constexpr std::size_t k_usual_fields = 12;
+        message = {};
+        message.headers.reserve(k_usual_fields);
+        auto& fresh = parser.emplace<Parser<IsRequest>>(message);
         header_size = 0;
+        read_size = IsRequest ? k_request_read_size : k_response_read_size;
         fresh.header_limit(k_header_limit);
         fresh.body_limit(UINT64_MAX);
         return fresh;
@@ -68,15 +66,15 @@ struct Reader::State {
 
     /// Parses what it can of the buffer. False if it needs more bytes.
     bool parse() {
+        message.content = {};
         if (buffer.size() == 0) {
             return false;
         }
         boost::system::error_code error;
         const bool in_header = !is_header_read();
-        const auto room = body().size;
-        const auto used = put(error);
+        const auto used = std::visit([&](auto& active) { return active.put(buffer.data(), error); }, parser);
         // A call takes either lines or content, never both.
-        if (in_header || body().size == room) {
+        if (message.content.empty()) {
             require_plain_lines({static_cast<const char*>(buffer.data().data()), used});
         }
         buffer.consume(used);
@@ -85,54 +83,53 @@ struct Reader::State {
         if (error == beast::error::header_limit || header_size > k_header_limit) {
             throw BadMessage(431, "the header is larger than 64 KiB");
         }
-        if (error && error != beast::error::need_more && error != beast::error::need_buffer) {
-            throw BadMessage(400, "the message is not valid HTTP/1.1: " + error.message());
-        }
-        return error != beast::error::need_more;
-    }
-
-    std::size_t put(boost::system::error_code& error) {
-        try {
-            return std::visit([&](auto& active) { return active.put(buffer.data(), error); }, parser);
-        } catch (const std::length_error&) {
+        if (message.trailer_size > k_header_limit) {
             throw BadMessage(400, "a trailer is larger than 64 KiB");
         }
+        if (error && error != beast::error::need_more) {
+            throw BadMessage(400, "the message is not valid HTTP/1.1: " + error.message());
+        }
+        return !error;
     }
 
     bool is_header_read() const {
         return std::visit([](const auto& active) { return active.is_header_done(); }, parser);
     }
 
-    beast::buffer_body::value_type& body() {
-        return std::visit(
-            [](auto& active) -> auto& { return active.get().body(); }, parser);
+    /// Where the next read goes. Follow it with `commit`.
+    std::span<char> prepare() {
+        if (buffer.size() > k_buffer_limit) {
+            throw BadMessage(400, "a chunk header or trailer is larger than 256 KiB");
+        }
+        const auto space = buffer.prepare(read_size);
+        return {static_cast<char*>(space.data()), space.size()};
+    }
+
+    /// False at the end of the stream.
+    bool commit(std::size_t count) {
+        buffer.commit(count);
+        if (count == read_size && is_header_read()) {
+            read_size = std::min(4 * read_size, k_largest_read_size);
+        }
+        return count > 0;
     }
 
     boost::beast::flat_buffer buffer;
-    std::variant<RequestParser, ResponseParser> parser;
+    Parsed message;
+    std::variant<Parser<true>, Parser<false>> parser{std::in_place_index<0>, message};
     std::size_t header_size = 0;
-    std::string piece;
+    std::size_t read_size = k_request_read_size;
 };
 
 Reader::Reader(Stream& stream) : m_stream(stream), m_state(std::make_unique<State>()) {}
 
 Reader::~Reader() = default;
 
-Task<bool> Reader::fill() {
-    auto& buffer = m_state->buffer;
-    if (buffer.size() > k_buffer_limit) {
-        throw BadMessage(400, "a chunk header or trailer is larger than 256 KiB");
-    }
-    const auto space = buffer.prepare(m_state->piece.empty() ? k_header_read_size : k_body_read_size);
-    const auto count = co_await m_stream.read_some({static_cast<char*>(space.data()), space.size()});
-    buffer.commit(count);
-    co_return count > 0;
-}
-
 Task<bool> Reader::read_header() {
     bool started = m_state->buffer.size() > 0;
     while (!m_state->parse() || !m_state->is_header_read()) {
-        const bool filled = co_await fill();
+        const auto count = co_await m_stream.read_some(m_state->prepare());
+        const bool filled = m_state->commit(count);
         if (!filled && started) {
             throw_cut_short();
         }
@@ -144,29 +141,26 @@ Task<bool> Reader::read_header() {
     co_return true;
 }
 
-Task<std::optional<Request>> Reader::read_request() {
-    auto& parser = m_state->start<RequestParser>();
-    const bool arrived = co_await read_header();
-    if (!arrived) {
-        co_return std::nullopt;
-    }
-    const auto& message = parser.get();
-    Request request;
-    request.method = message.method_string();
-    request.target = message.target();
-    request.headers = headers_of(message);
-    request.is_http_1_0 = message.version() < 11;
-    request.keep_alive = parser.keep_alive();
+Task<bool> Reader::await_request() {
+    m_state->start<true>();
+    return read_header();
+}
+
+Request Reader::take_request() {
+    const auto& parser = std::get<Parser<true>>(m_state->parser);
+    auto& message = m_state->message;
+    Request request = {std::move(message.method), std::move(message.target), take_headers(message),
+                       message.version < 11,      parser.keep_alive(),       std::nullopt};
     if (!parser.chunked()) {
         request.body_size = parser.content_length().value_or(0);
     }
-    if (message.count(beast::field::host) > 1) {
+    if (message.host_count > 1) {
         throw BadMessage(400, "the request has more than one Host header");
     }
     if (request.method == "CONNECT" && request.body_size != 0) { // The body would enter the tunnel.
         throw BadMessage(400, "a CONNECT request cannot have a body");
     }
-    co_return request;
+    return request;
 }
 
 Task<Response> Reader::read_response(bool bodyless) {
@@ -178,16 +172,16 @@ Task<Response> Reader::read_response(bool bodyless, const std::function<void()>&
     Response response;
     int interim_responses = 0;
     do {
-        auto& parser = m_state->start<ResponseParser>();
+        auto& parser = m_state->start<false>();
         parser.skip(bodyless);
         const bool arrived = co_await read_header();
         if (!arrived) {
             throw NetworkError("the server closed the connection without answering", {},
                                util::Error::Kind::transient);
         }
-        response.status = static_cast<int>(parser.get().result_int());
-        response.reason = parser.get().reason();
-        response.headers = headers_of(parser.get());
+        response.status = m_state->message.status;
+        response.reason = m_state->message.reason;
+        response.headers = take_headers(m_state->message);
         response.keep_alive = parser.keep_alive();
         response.body_size =
             util::parse_number(util::trim(util::cut(response.headers.get("Content-Length"), ",").before));
@@ -209,18 +203,15 @@ Task<Response> Reader::read_response(bool bodyless, const std::function<void()>&
 Task<std::string_view> Reader::read_body() {
     auto& state = *m_state;
     while (!is_body_read()) {
-        state.piece.resize(k_body_read_size);
-        state.body().data = state.piece.data();
-        state.body().size = state.piece.size();
         const bool progressed = state.parse();
-        if (const auto count = state.piece.size() - state.body().size) {
-            co_return std::string_view(state.piece.data(), count);
+        if (!state.message.content.empty()) {
+            co_return state.message.content;
         }
         if (progressed) {
             continue;
         }
-        const bool filled = co_await fill();
-        if (!filled) {
+        const auto count = co_await m_stream.read_some(state.prepare());
+        if (!state.commit(count)) {
             // Only a body with no stated length may end here, and only if TLS was closed cleanly.
             boost::system::error_code error;
             std::visit([&](auto& active) { active.put_eof(error); }, state.parser);
@@ -243,7 +234,8 @@ bool Reader::is_at_rest() const {
 Task<std::string_view> Reader::peek(std::size_t least) {
     auto& buffer = m_state->buffer;
     for (bool filled = true; filled && buffer.size() < least;) {
-        filled = co_await fill();
+        const auto count = co_await m_stream.read_some(m_state->prepare());
+        filled = m_state->commit(count);
     }
     co_return std::string_view(static_cast<const char*>(buffer.data().data()), buffer.size());
 }

@@ -198,6 +198,32 @@ Task<> Stream::write(std::string_view bytes, More more) {
     }
 }
 
+std::optional<Task<>> Stream::write_together(std::string_view first, std::string_view second) {
+    auto& state = *m_state;
+    std::string sealed;
+    if (!state.tls) {
+        const auto sent = state.send_now(first, second);
+        second.remove_prefix(sent - std::min(sent, first.size()));
+        first.remove_prefix(std::min(sent, first.size()));
+    } else if (first.size() < k_tls_record) {
+        auto& plain = thread_buffers().plain;
+        const auto taken =
+            second.copy(plain.data() + first.copy(plain.data(), first.size()), k_tls_record - first.size());
+        sealed = state.seal_and_send({plain.data(), std::exchange(first, {}).size() + taken});
+        second.remove_prefix(taken);
+    }
+    if (sealed.empty() && first.empty() && second.empty()) {
+        return std::nullopt;
+    }
+    return write_rest(std::move(sealed), first, second);
+}
+
+Task<> Stream::write_rest(std::string sealed, std::string_view first, std::string_view second) {
+    co_await m_state->send_all(sealed);
+    co_await write(first);
+    co_await write(second);
+}
+
 Task<> Stream::write_file(const util::File& file, std::uint64_t offset, std::uint64_t length,
                           std::atomic<std::uint64_t>& written) {
     auto& state = *m_state;

@@ -8,6 +8,7 @@
 #include <sys/ioctl.h>
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 namespace mirror::http {
@@ -40,6 +41,19 @@ std::string_view WatchedSocket::send_now(std::string_view bytes, int flags) {
     const auto result =
         send(socket.native_handle(), bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL | flags);
     return bytes.substr(check_sent(result, "the connection broke"));
+}
+
+std::size_t WatchedSocket::send_now(std::string_view first, std::string_view second) {
+    const std::array pieces = {asio::buffer(first), asio::buffer(second)};
+    if (!socket.non_blocking()) {
+        socket.non_blocking(true);
+    }
+    const auto count = socket.write_some(pieces, error);
+    if (error == asio::error::would_block) {
+        error.clear();
+    }
+    check("the connection broke");
+    return count;
 }
 
 Task<> WatchedSocket::send_all(std::string_view bytes) {

@@ -42,6 +42,8 @@ public:
 
     /// Sends what the socket takes without waiting, and returns the rest.
     std::string_view send_now(std::string_view bytes, int flags = 0);
+    /// The same for two pieces. Returns how many bytes went.
+    std::size_t send_now(std::string_view first, std::string_view second);
     Task<> send_all(std::string_view bytes);
     /// About how much the socket would take now.
     std::size_t room();

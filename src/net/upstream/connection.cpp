@@ -26,24 +26,26 @@ public:
 
     std::unique_ptr<Connection> take(const std::string& key) {
         // The timers do not fire while a BlockingRunner's loop is stopped.
-        std::erase_if(m_idle, [&](const Idle& idle) {
-            return idle.has_expired() || (idle.connection->key == key && !idle.connection->stream.is_quiet());
-        });
-        const auto found =
-            std::ranges::find_if(m_idle, [&](const Idle& idle) { return idle.connection->key == key; });
-        if (found == m_idle.end()) {
-            return nullptr;
+        drop_expired();
+        for (;;) {
+            const auto found =
+                std::ranges::find_if(m_idle, [&](const Idle& idle) { return idle.connection->key == key; });
+            if (found == m_idle.end()) {
+                return nullptr;
+            }
+            auto connection = std::move(found->connection);
+            m_idle.erase(found);
+            if (connection->stream.is_quiet()) {
+                return connection;
+            }
         }
-        auto connection = std::move(found->connection);
-        m_idle.erase(found);
-        return connection;
     }
 
     void keep(std::unique_ptr<Connection> connection) {
         auto timer = std::make_unique<asio::steady_timer>(connection->executor, k_longest_idle);
         timer->async_wait([this](boost::system::error_code cancelled) {
             if (!cancelled) {
-                std::erase_if(m_idle, std::mem_fn(&Idle::has_expired));
+                drop_expired();
             }
         });
         m_idle.push_front({std::move(connection), std::move(timer)});
@@ -54,9 +56,11 @@ private:
     struct Idle {
         std::unique_ptr<Connection> connection;
         std::unique_ptr<asio::steady_timer> timer;
-
-        bool has_expired() const { return timer->expiry() <= Clock::now(); }
     };
+
+    void drop_expired() {
+        std::erase_if(m_idle, [now = Clock::now()](const Idle& idle) { return idle.timer->expiry() <= now; });
+    }
 
     void shutdown() override { m_idle.clear(); }
 

@@ -71,7 +71,8 @@ private:
 
     /// False once the connection has nothing more to serve.
     http::Task<bool> serve_one() {
-        const auto head = co_await m_reader.read_request();
+        const bool has_arrived = co_await m_reader.await_request();
+        const auto head = has_arrived ? std::optional(m_reader.take_request()) : std::nullopt;
         if (!head) {
             co_return false;
         }

@@ -28,6 +28,7 @@ public:
     std::vector<Field>::const_iterator begin() const;
     auto end() const { return m_fields.end(); }
 
+    void reserve(std::size_t count) { m_fields.reserve(count); }
     void add(std::string_view name, std::string_view value);
     void set(std::string_view name, std::string_view value);
     void remove(std::string_view name);

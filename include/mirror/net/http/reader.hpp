@@ -11,8 +11,9 @@ public:
     explicit Reader(Stream& stream);
     ~Reader();
 
-    /// Nothing if the peer closed between messages.
-    Task<std::optional<Request>> read_request();
+    /// False if the peer closed between messages. Otherwise, call `take_request`.
+    Task<bool> await_request();
+    Request take_request();
     /// Skips informational responses. `bodyless` is for answers to HEAD and CONNECT.
     Task<Response> read_response(bool bodyless);
     Task<Response> read_response(bool bodyless, const std::function<void()>& on_interim);
@@ -31,7 +32,6 @@ public:
 private:
     struct State;
 
-    Task<bool> fill();
     Task<bool> read_header();
 
     Stream& m_stream;

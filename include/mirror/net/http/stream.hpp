@@ -49,6 +49,9 @@ public:
     /// Whether another write follows at once, so that the two can share a packet (MSG_MORE).
     enum class More { no, yes };
     Task<> write(std::string_view bytes, More more = More::no);
+    /// Writes the two together, with no coroutine unless it has to wait. Then it returns a task for the rest,
+    /// which needs them to stay.
+    std::optional<Task<>> write_together(std::string_view first, std::string_view second);
     /// Uses sendfile where there is no TLS. Adds to `written` as it goes.
     Task<> write_file(const util::File& file, std::uint64_t offset, std::uint64_t length,
                       std::atomic<std::uint64_t>& written);
@@ -68,6 +71,9 @@ public:
 
 private:
     class State;
+
+    Task<> write_rest(std::string sealed, std::string_view first, std::string_view second);
+
     std::shared_ptr<State> m_state;
 };
 
