@@ -95,7 +95,9 @@ http::Task<Reply> Dispatcher::file(const Query& query) {
         held = m_handlers->files.answer_from_snapshots(query);
         reply = m_mode->answer_locally(query, held);
     };
-    co_await m_server.offload(job);
+    if (!m_mode->is_sure_miss(query)) {
+        co_await m_server.offload(job);
+    }
     if (!reply) {
         reply = co_await m_mode->on_file_miss(query, std::move(held));
         reply->made_from.reset(); // It may depend on upstream too.

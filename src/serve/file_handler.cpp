@@ -160,6 +160,11 @@ std::optional<Reply> FileHandler::answer_from_snapshots(const Query& query) cons
     return is_outdated ? std::nullopt : std::move(exact);
 }
 
+bool FileHandler::snapshots_surely_lack(const Query& query) const {
+    const auto& url = query.route.url;
+    return !ecosystems::find_on_hub(url) && m_holdings.store.index.surely_lacks(url, m_holdings.scope);
+}
+
 std::optional<Reply> FileHandler::answer_by_url(const Query& query) const {
     auto& store = m_holdings.store;
     const store::HeaderOf header_of = [&](const std::string& name) {

@@ -143,6 +143,16 @@ std::vector<CacheEntry> CacheEntries::all() {
     return select("1", {}, "", is_any_entry);
 }
 
+void CacheEntries::refresh_filter() {
+    m_filter.refresh([this] { return m_database.foreign_version(); },
+                     [this](const std::string& last) {
+                         util::Strings urls;
+                         m_database.read("SELECT url FROM entries WHERE url > ? ORDER BY url LIMIT 2000",
+                                         {last}, [&](const auto& row) { urls.push_back(row.text(0)); });
+                         return urls;
+                     });
+}
+
 std::optional<Content> CacheEntries::open(const CacheEntry& entry, Check check) {
     const auto uncommitted = uncommitted_body(entry.name);
     try {
@@ -201,6 +211,7 @@ void CacheEntries::put(CacheEntry entry, const util::Path& body) {
         verified = m_blobs.mark_verified(blob);
         entry.chunk_states = {};
     }
+    m_filter.add(entry.url);
     std::optional<CacheBatch::Addition> replaced;
     change(std::string(entry.url), [&](CacheBatch& batch) {
         replaced = batch.add({std::move(entry), body, CacheDatabase::now(), verified});

@@ -293,6 +293,28 @@ std::vector<Held<model::File>> Index::files_like(const util::Url& url, const Sco
     return within(scope, select_files(m_database, mounted(scope), url));
 }
 
+bool Index::surely_lacks(const util::Url& url, const Scope& scope) {
+    const auto snapshots = mounted(scope);
+    std::vector<Held<model::File>> rows;
+    return std::ranges::all_of(address::lookup_keys(url), [&](const std::string& key) {
+        for (const auto& snapshot : snapshots) {
+            snapshot->find_files(MountedKey::url, key, KeyMatch::whole, rows);
+        }
+        return rows.empty() && m_filter.lacks(key, version());
+    });
+}
+
+void Index::refresh_filter() {
+    m_filter.refresh([this] { return version(); },
+                     [this](const std::string& last) {
+                         const std::scoped_lock lock(m_mutex);
+                         util::Strings keys;
+                         m_database.run("SELECT key FROM file_keys WHERE key > ? ORDER BY key LIMIT 2000",
+                                        {last}, [&](const auto& row) { keys.push_back(row.text(0)); });
+                         return keys;
+                     });
+}
+
 std::vector<Held<model::File>> Index::files_of_package(const std::string& key, const Scope& scope) {
     const std::scoped_lock lock(m_mutex);
     const auto sql = fmt::format(k_files_by_package, files_table(m_database));

@@ -50,6 +50,8 @@ public:
         : m_holdings(std::move(holdings)), m_scratch(std::move(scratch)) {}
 
     std::optional<Reply> answer_from_snapshots(const Query& query) const;
+    /// True only if that would return nothing. It does not block.
+    bool snapshots_surely_lack(const Query& query) const;
     /// Acts as a package index, on any host, for the held packages. An index page with no files is a miss.
     /// Returns nothing if the URL is not an index's, or names a file that is not held.
     /// `upstream` is what upstream has just answered to a HEAD, if it was asked.

@@ -3,6 +3,7 @@
 #include "mirror/store/blobs.hpp"
 #include "mirror/store/cache_database.hpp"
 #include "mirror/store/cache_entry.hpp"
+#include "mirror/store/key_filter.hpp"
 
 #include <array>
 #include <condition_variable>
@@ -29,6 +30,11 @@ public:
     bool has_any_under(const std::string& prefix);
     std::vector<CacheEntry> all();
 
+    /// True only if `of_url` would find nothing. It never waits, and is of use after `refresh_filter`.
+    bool surely_lacks(const std::string& url) const {
+        return m_filter.lacks(url, m_database.foreign_version());
+    }
+    void refresh_filter();
     /// Differs after this process has changed any entry.
     std::uint32_t change_count() const { return m_changes; }
 
@@ -75,6 +81,7 @@ private:
     const Layout& m_layout;
     CacheDatabase& m_database;
     BlobOpener m_blobs;
+    KeyFilter m_filter;
 
     Revision::Counter m_changes = 0;
     /// By a hash of the URL.

@@ -2,6 +2,7 @@
 
 #include "mirror/model/snapshot.hpp"
 #include "mirror/store/database.hpp"
+#include "mirror/store/key_filter.hpp"
 #include "mirror/util/error.hpp"
 #include "mirror/util/file.hpp"
 #include "mirror/util/url.hpp"
@@ -77,6 +78,9 @@ public:
 
     /// Files with a URL that has the same key as `url`.
     std::vector<Held<model::File>> files_like(const util::Url& url, const Scope& scope);
+    /// True only if `files_like` would find nothing. It never waits, and is of use after `refresh_filter`.
+    bool surely_lacks(const util::Url& url, const Scope& scope);
+    void refresh_filter();
     /// `key` is a model::Package's.
     std::vector<Held<model::File>> files_of_package(const std::string& key, const Scope& scope);
     /// The files that have a key for a URL, or for a package, that starts with `prefix`.
@@ -128,6 +132,7 @@ private:
     std::recursive_mutex m_mutex;
     Database m_database;
     util::WeakList<const MountedSnapshot> m_mounted;
+    KeyFilter m_filter;
     bool m_is_changing = false;
     bool m_is_known_readable = false;
 };

@@ -14,7 +14,7 @@ class CachedCopy {
 public:
     CachedCopy(Context& context, const SharedRequest& request)
         : m_context(context), m_query(request.query), m_headers(m_query.request.headers),
-          m_freshness(request.rule) {}
+          m_freshness(request.rule), m_key(request.key) {}
 
     /// Looks the entry up on a worker. After a failure, which is logged, the request goes without the cache.
     http::Task<> load() {
@@ -24,7 +24,7 @@ public:
             find();
             m_has_failed = false;
         };
-        if (!m_has_failed) {
+        if (!m_has_failed && !m_context.engine.store.cache.entries.surely_lacks(m_key)) {
             co_await try_offload(m_context, job);
         }
     }
@@ -153,6 +153,7 @@ private:
     const serve::Query& m_query;
     const http::Headers& m_headers;
     const policy::FreshnessRule& m_freshness;
+    const std::string& m_key;
     std::optional<serve::Cached> m_held;
     policy::TimedResponse m_timed;
     bool m_has_failed = false;

@@ -3,13 +3,19 @@
 namespace mirror::cache {
 
 void Committer::run(const std::stop_token& stop) {
-    // How long a change waits for others to share its commit.
-    constexpr std::chrono::milliseconds k_gathering{100};
+    using namespace std::chrono_literals;
     std::mutex mutex;
     std::unique_lock lock(mutex);
     std::condition_variable_any stopped;
     while (m_entries.wait_for_changes(stop)) {
-        stopped.wait_for(lock, stop, k_gathering, [] { return false; });
+        // Let a burst of downloads end first, but keep no entry waiting for long.
+        const auto latest = std::chrono::steady_clock::now() + 1s;
+        for (std::optional<std::uint32_t> seen; std::chrono::steady_clock::now() < latest;) {
+            if (const auto count = m_entries.change_count(); std::exchange(seen, count) == count) {
+                break;
+            }
+            stopped.wait_for(lock, stop, 30ms, [] { return false; });
+        }
         commit();
     }
 }

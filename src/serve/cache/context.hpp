@@ -26,7 +26,7 @@ struct EngineState {
     serve::Fills fills{};
     serve::LfsLinks links{};
     serve::RecentCompanions companions{};
-    Maintenance maintenance{store.cache, on_problem};
+    Maintenance maintenance{store, on_problem};
     Committer committer{store.cache.entries, maintenance, on_problem};
     Mirrors mirrors{store.cache, maintenance, git_proxy, on_problem};
 };

@@ -70,7 +70,7 @@ public:
 
     /// Leads or follows the URL's fill. Returns nothing if the caller must look in the cache again.
     http::Task<std::optional<Reply>> share() {
-        auto joined = m_context.engine.fills.join(policy::cache_key(m_query.route.url), m_headers);
+        auto joined = m_context.engine.fills.join(m_shared.key, m_headers);
         return joined.lead ? lead(std::move(joined)) : follow(std::move(joined.reader));
     }
 

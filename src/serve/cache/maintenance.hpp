@@ -1,6 +1,6 @@
 #pragma once
 
-#include "mirror/store/cache.hpp"
+#include "mirror/store/store.hpp"
 
 #include <condition_variable>
 #include <set>
@@ -8,11 +8,12 @@
 
 namespace mirror::cache {
 
-/// A thread that saves last-use times, evicts, and repacks repositories that have too many packs.
+/// A thread that saves last-use times, evicts, keeps the filters of keys current, and repacks repositories
+/// that have too many packs.
 class Maintenance : util::Immovable {
 public:
-    Maintenance(store::Cache& cache, std::function<void(const std::string&)> on_problem)
-        : m_cache(cache), m_on_problem(std::move(on_problem)),
+    Maintenance(store::Store& store, std::function<void(const std::string&)> on_problem)
+        : m_index(store.index), m_cache(store.cache), m_on_problem(std::move(on_problem)),
           m_thread([this](const std::stop_token& stop) { run(stop); }) {}
 
     void set_limit(std::uint64_t bytes);
@@ -25,6 +26,7 @@ private:
     void repack(const std::string& key, const std::stop_token& stop);
     void attempt(const std::stop_token& stop, const std::function<void()>& task);
 
+    store::Index& m_index;
     store::Cache& m_cache;
     std::function<void(const std::string&)> m_on_problem;
     std::mutex m_mutex;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "mirror/net/policy/rules.hpp"
+#include "mirror/net/policy/storage.hpp"
 #include "mirror/serve/reply.hpp"
 
 namespace mirror::cache {
@@ -23,6 +24,8 @@ public:
     const bool has_login;
     const serve::Query query;
     const policy::FreshnessRule rule;
+    /// What the cache keeps it under.
+    const std::string key = policy::cache_key(query.route.url);
 };
 
 } // namespace mirror::cache
