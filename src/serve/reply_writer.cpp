@@ -9,6 +9,7 @@ namespace {
 
 /// Generous, because clients stop reading while they unpack or wait for a slow disk.
 constexpr std::chrono::seconds k_delivery_timeout{300};
+constexpr std::uint64_t k_largest_awaited_body = 16UL * 1024;
 
 /// Throws if the body cannot be finished. The caller must then drop the connection, to tell the client.
 http::Task<> deliver(http::Writer& writer, const Reply& reply) {
@@ -22,7 +23,10 @@ http::Task<> deliver(http::Writer& writer, const Reply& reply) {
     } else {
         auto& stream = *std::get<std::unique_ptr<StreamedBody>>(reply.body);
         const auto length = stream.length();
-        co_await writer.begin(reply.response, length);
+        // A small body is worth waiting for, to share the header's packet. The kernel waits 200 ms at most.
+        const bool is_small = length.value_or(UINT64_MAX) <= k_largest_awaited_body;
+        co_await writer.begin(reply.response, length,
+                              is_small ? http::Stream::More::yes : http::Stream::More::no);
         co_await stream.send(writer);
         co_await writer.end();
     }

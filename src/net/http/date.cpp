@@ -34,6 +34,9 @@ std::string format_date(Time time) {
 }
 
 std::optional<Time> parse_date(std::string_view text) {
+    if (text.empty()) {
+        return std::nullopt;
+    }
     const auto upper = util::to_upper(util::trim(text));
     for (const auto* form : {k_preferred_form, "%A, %d-%b-%y %H:%M:%S GMT", "%a %b %e %H:%M:%S %Y"}) {
         std::tm parts{};

@@ -61,8 +61,8 @@ Portion choose_portion(const Request& request, const Representation& file) {
     };
     // Nothing unless both dates are there.
     const auto changed_since = [&](std::string_view name) {
-        const auto own = parse_date(file.last_modified);
         const auto given = parse_date(headers.get(name));
+        const auto own = given ? parse_date(file.last_modified) : std::nullopt;
         return own && given ? std::optional(*own > *given) : std::nullopt;
     };
 
