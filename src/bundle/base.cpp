@@ -1,5 +1,6 @@
 #include "base.hpp"
 
+#include "mirror/git/exact_packs.hpp"
 #include "mirror/git/history.hpp"
 #include "mirror/store/partial_files.hpp"
 #include "mirror/util/folder.hpp"
@@ -116,7 +117,7 @@ void unpack_repository(const Reader& reader, std::size_t position, const util::P
                 staged.add_thin_pack(pack);
             }
         }
-        git::check_complete(staged, repository.contents);
+        git::check_and_note(staged, repository.contents);
     } catch (const util::Error& error) {
         if (needs_base && error.kind() != util::Error::Kind::local) {
             throw lacks_base(reader, {fmt::format("{}: {}", repository.urls.at(0), error.what())});

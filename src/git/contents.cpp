@@ -1,16 +1,35 @@
 #include "mirror/git/contents.hpp"
 
-#include <set>
-
 namespace mirror::git {
 
 util::Strings Contents::tips() const {
-    std::set<std::string> ids(pins.begin(), pins.end());
-    ids.insert(head);
+    std::vector<std::string_view> ids(pins.begin(), pins.end());
+    ids.emplace_back(head);
     for (const auto& ref : refs) {
-        ids.insert(ref.second);
+        ids.emplace_back(ref.second);
     }
-    return {ids.begin(), ids.end()};
+    return sorted_ids(ids);
+}
+
+util::Strings sorted_ids(const std::vector<std::string_view>& ids) {
+    // The first characters, as a number, settle nearly every comparison without a look at the text.
+    std::vector<std::pair<std::uint64_t, std::string_view>> keyed;
+    keyed.reserve(ids.size());
+    for (const auto id : ids) {
+        std::uint64_t key = 0;
+        for (std::size_t i = 0; i < sizeof key; ++i) {
+            key = key * 256 + (i < id.size() ? static_cast<unsigned char>(id[i]) : 0);
+        }
+        keyed.emplace_back(key, id);
+    }
+    std::ranges::sort(keyed);
+    util::Strings sorted;
+    for (const auto& entry : keyed) {
+        if (sorted.empty() || sorted.back() != entry.second) {
+            sorted.emplace_back(entry.second);
+        }
+    }
+    return sorted;
 }
 
 bool is_object_id(std::string_view text) {

@@ -1,26 +1,27 @@
 #include "mirror/git/history.hpp"
 
+#include "mirror/git/exact_packs.hpp"
+#include "mirror/git/program.hpp"
+
 #include <fmt/core.h>
 
 namespace mirror::git {
 namespace {
 
-/// The columns of `git cat-file --batch-check`.
-constexpr std::size_t k_id_column = 0;
-constexpr std::size_t k_type_column = 1;
-
-/// One column for each name that git finds with `suffix` added.
+/// One field of `git cat-file --batch-check` for each name that git finds with `suffix` added.
 std::map<std::string, std::string> look_up(const Repository& repository, const util::Strings& names,
-                                           std::string_view suffix, std::size_t column) {
+                                           std::string_view suffix, const char* field) {
     std::map<std::string, std::string> found;
-    if (names.empty()) {
+    // Git lists its packs anew for each object that it lacks.
+    if (names.empty() || repository.is_empty()) {
         return found;
     }
-    const auto output = repository.run({"cat-file", "--batch-check"}, as_lines(names, {}, suffix));
+    const auto output = repository.run({"cat-file", "--buffer", fmt::format("--batch-check=%({})", field)},
+                                       as_lines(names, {}, suffix));
     const auto lines = util::split(output, '\n');
     for (std::size_t i = 0; i < names.size(); ++i) {
-        if (const auto fields = util::words(lines.at(i)); fields.size() == 3 && is_object_id(fields[0])) {
-            found[names[i]] = fields[column];
+        if (!util::contains(lines.at(i), " ")) { // Otherwise it is "NAME missing" or "NAME ambiguous".
+            found.emplace_hint(found.end(), names[i], lines[i]);
         }
     }
     return found;
@@ -31,21 +32,36 @@ std::map<std::string, std::string> look_up(const Repository& repository, const u
 std::string as_lines(const util::Strings& items, std::string_view prefix, std::string_view suffix) {
     std::string lines;
     for (const auto& item : items) {
-        lines += fmt::format("{}{}{}\n", prefix, item, suffix);
+        lines.append(prefix).append(item).append(suffix).push_back('\n');
     }
     return lines;
 }
 
 std::map<std::string, std::string> peel_to_commits(const Repository& repository, const util::Strings& names) {
-    return look_up(repository, names, "^{commit}", k_id_column);
+    return look_up(repository, names, "^{commit}", "objectname");
 }
 
 std::map<std::string, std::string> object_types(const Repository& repository, const util::Strings& ids) {
-    return look_up(repository, ids, {}, k_type_column);
+    return look_up(repository, ids, {}, "objecttype");
+}
+
+std::map<std::string, std::string> object_ids(const Repository& repository, const util::Strings& names) {
+    return look_up(repository, names, {}, "objectname");
+}
+
+std::map<std::string, std::uint64_t> object_sizes(const Repository& repository, const util::Strings& ids) {
+    std::map<std::string, std::uint64_t> sizes;
+    for (const auto& [id, size] : look_up(repository, ids, {}, "objectsize")) {
+        sizes[id] = util::parse_number(size).value_or(0);
+    }
+    return sizes;
 }
 
 std::optional<std::string> first_missing(const Repository& repository, const util::Strings& ids) {
     const auto present = object_types(repository, ids);
+    if (present.size() == ids.size()) {
+        return std::nullopt;
+    }
     const auto missing = std::ranges::find_if(ids, [&](const auto& id) { return !present.contains(id); });
     return missing == ids.end() ? std::nullopt : std::optional(*missing);
 }
@@ -121,7 +137,7 @@ util::Strings unreached_tips(const Repository& repository, const util::Strings& 
     return result;
 }
 
-void check_complete(Repository& repository, const Contents& contents) {
+void check_commits(const Repository& repository, const Contents& contents) {
     util::Strings commits = contents.pins;
     commits.push_back(contents.head);
     commits.insert(commits.end(), contents.shallow.begin(), contents.shallow.end());
@@ -130,17 +146,25 @@ void check_complete(Repository& repository, const Contents& contents) {
             commits.push_back(id);
         }
     }
-    repository.set_shallow(contents.shallow);
     auto types = object_types(repository, commits);
     for (const auto& id : commits) {
         if (types[id] != "commit") {
             throw util::Error(fmt::format("commit {} is missing", id));
         }
     }
-    repository.run({"rev-list", "--objects", "--quiet", "--stdin"}, as_lines(contents.tips()));
+}
+
+std::uint64_t check_complete(Repository& repository, const Contents& contents) {
+    repository.set_shallow(contents.shallow);
+    check_commits(repository, contents);
+    return count_objects(repository, contents.tips());
 }
 
 std::uint64_t count_objects(const Repository& repository, const util::Strings& tips) {
+    if (version_at_least(2, 26)) {
+        const auto output = repository.run({"rev-list", "--objects", "--count", "--stdin"}, as_lines(tips));
+        return util::parse_number(util::trim(output)).value_or(0);
+    }
     std::uint64_t count = 0;
     repository.run_lines({"rev-list", "--objects", "--stdin"}, as_lines(tips),
                          [&](std::string_view) { ++count; });
@@ -148,6 +172,11 @@ std::uint64_t count_objects(const Repository& repository, const util::Strings& t
 }
 
 void stream_pack(const Repository& repository, const util::Strings& tips, const util::Sink& sink) {
+    if (const auto packs = exact_packs(repository, tips);
+        packs.size() == 1) { // Git would delta across several.
+        util::File::open(packs[0].file).copy_to(sink);
+        return;
+    }
     repository.run({"pack-objects", "--quiet", "--revs", "--delta-base-offset", "--stdout"}, as_lines(tips),
                    sink);
 }

@@ -2,6 +2,7 @@
 
 #include "mirror/git/contents.hpp"
 #include "mirror/git/program.hpp"
+#include "packets.hpp"
 
 #include <fmt/core.h>
 
@@ -11,7 +12,6 @@
 namespace mirror::git {
 namespace {
 
-constexpr std::size_t k_length_size = 4;
 /// What --unshallow asks for.
 constexpr std::uint64_t k_infinite_depth = 0x7fffffff;
 
@@ -20,19 +20,6 @@ bool says_deepen_relative(std::string_view line) {
     constexpr std::string_view k_word = "deepen-relative";
     return line.starts_with("want ") ? util::contains(line, k_word) && util::has(util::words(line), k_word)
                                      : util::trim(line) == k_word;
-}
-
-/// Removes the first packet from `body`, and returns it with its length prefix. Nothing if there is none.
-std::optional<std::string_view> take_packet(std::string_view& body) {
-    const auto declared = util::parse_number(body.substr(0, k_length_size), 16);
-    // Lengths 0 to 2 mark a flush, a delimiter and the end of a response.
-    const auto length = std::max<std::uint64_t>(declared.value_or(0), k_length_size);
-    if (!declared || *declared == 3 || length > body.size()) {
-        return std::nullopt;
-    }
-    const auto packet = body.substr(0, length);
-    body.remove_prefix(length);
-    return packet;
 }
 
 bool identifies_client(std::string_view capability) {
@@ -103,7 +90,7 @@ std::string error_packet(std::string_view message) {
 
 std::optional<UploadRequest> UploadRequest::parse(std::string_view body) {
     UploadRequest request;
-    std::set<std::string> wants;
+    util::Strings wants;
     bool is_relative = false;
     while (!body.empty()) {
         const auto packet = take_packet(body);
@@ -124,13 +111,13 @@ std::optional<UploadRequest> UploadRequest::parse(std::string_view body) {
             if (!is_object_id(id)) {
                 return std::nullopt;
             }
-            wants.insert(std::move(id));
+            wants.push_back(std::move(id));
         }
     }
     if (is_relative || request.depth == 0U || request.depth >= k_infinite_depth) {
         request.depth.reset();
     }
-    request.wants.assign(wants.begin(), wants.end());
+    request.wants = sorted_ids({wants.begin(), wants.end()});
     return request;
 }
 
@@ -179,14 +166,19 @@ std::string advertise_commands() {
 }
 
 Refs refs_matching(const Listing& listing, const util::Strings& prefixes) {
-    auto refs = listing.refs;
+    Refs refs;
+    const auto add_if_asked = [&](const std::string& name, const std::string& id) {
+        const auto matches = [&](const auto& prefix) { return name.starts_with(prefix); };
+        if (prefixes.empty() || std::ranges::any_of(prefixes, matches)) {
+            refs.emplace_hint(refs.end(), name, id);
+        }
+    };
     if (!listing.head.empty()) {
-        refs["HEAD"] = listing.head;
+        add_if_asked("HEAD", listing.head);
     }
-    std::erase_if(refs, [&](const auto& ref) {
-        const auto matches = [&](const auto& prefix) { return ref.first.starts_with(prefix); };
-        return !prefixes.empty() && std::ranges::none_of(prefixes, matches);
-    });
+    for (const auto& [name, id] : listing.refs) {
+        add_if_asked(name, id);
+    }
     return refs;
 }
 
@@ -194,9 +186,10 @@ std::string list_refs(const Listing& listing, const util::Strings& prefixes) {
     std::string text;
     for (const auto& [name, id] : refs_matching(listing, prefixes)) {
         const auto target = name == "HEAD" ? head_target(listing) : "";
+        const auto peeled = listing.peeled.find(name);
         text +=
             pkt_line(fmt::format("{} {}{}{}\n", id, name, target.empty() ? "" : " symref-target:" + target,
-                                 listing.peeled.contains(name) ? " peeled:" + listing.peeled.at(name) : ""));
+                                 peeled != listing.peeled.end() ? " peeled:" + peeled->second : ""));
     }
     return text + k_flush;
 }

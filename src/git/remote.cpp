@@ -1,6 +1,7 @@
 #include "mirror/git/remote.hpp"
 
 #include "mirror/address/secrets.hpp"
+#include "mirror/git/history.hpp"
 #include "mirror/git/program.hpp"
 #include "mirror/util/url.hpp"
 
@@ -81,39 +82,15 @@ std::optional<std::uint64_t> received_bytes(std::string_view line) {
 /// Parses a line of `git ls-remote`. It keeps branches, tags, and the refs that match `other_refs`.
 void add_to_listing(Listing& listing, std::string_view line, const util::Strings& other_refs) {
     auto halves = util::cut(line, "\t");
-    auto& name = halves.after;
-    if (name == "HEAD" && util::consume_prefix(halves.before, "ref: ") && is_ref_name(halves.before)) {
-        util::consume_prefix(halves.before, k_branch_prefix);
-        listing.default_branch = halves.before;
+    if (halves.after == "HEAD" && util::consume_prefix(halves.before, "ref: ")) {
+        listing.set_head_target(halves.before);
         return;
     }
     if (halves.before.size() == 64 && util::is_hex(halves.before)) {
         throw util::Error("the repository uses SHA-256 object ids, which mirror does not support",
                           "Pack an archive of it as a [[file]].");
     }
-    const bool peeled = util::consume_suffix(name, "^{}");
-    const bool wanted = name.starts_with(k_branch_prefix) || name.starts_with(k_tag_prefix) ||
-                        std::ranges::any_of(other_refs, [&](const auto& glob) {
-                            return util::matches_glob(glob, std::string(name));
-                        });
-    if (is_object_id(halves.before) && name == "HEAD") {
-        listing.head = halves.before;
-    } else if (is_object_id(halves.before) && wanted && is_ref_name(name)) {
-        (peeled ? listing.peeled : listing.refs)[std::string(name)] = halves.before;
-    }
-}
-
-/// For old servers and old git, which do not say where HEAD points.
-std::string guess_default_branch(const Listing& listing) {
-    std::string guess;
-    for (const auto& [full_name, id] : listing.refs) {
-        std::string_view name = full_name;
-        const bool is_branch = util::consume_prefix(name, k_branch_prefix);
-        if (is_branch && id == listing.head && (guess.empty() || name == "master")) {
-            guess = name;
-        }
-    }
-    return guess.empty() ? "master" : guess;
+    listing.add(halves.before, halves.after, other_refs);
 }
 
 constexpr std::size_t k_refspecs_per_fetch = 1000;
@@ -200,9 +177,7 @@ Listing Remote::list(const util::Strings& other_refs) const {
     run(arguments, environment,
         {.on_output = util::by_record("\n", [&](auto line) { add_to_listing(listing, line, other_refs); }),
          .on_errors = util::by_record("\n", require_trace)});
-    if (listing.default_branch.empty()) {
-        listing.default_branch = guess_default_branch(listing);
-    }
+    listing.finish();
 
     const auto url = util::Url::parse(m_url);
     listing.credentials = !url || url->scheme == "ssh" || !url->user_info.empty() ||
@@ -234,6 +209,25 @@ void Remote::fetch(const std::vector<Want>& wants, const std::string& depth) con
     }
 }
 
+bool Remote::fetch_ids(const util::Strings& ids, const std::string& depth,
+                       const util::Sink& on_message) const {
+    if (!version_at_least(2, 29)) {
+        return false;
+    }
+    try {
+        if (!ids.empty()) { // With no refspec, git would fetch HEAD.
+            fetch_refspecs({}, depth, on_message, as_lines(ids));
+        }
+    } catch (const util::Error& error) {
+        // An id is no longer advertised once its ref has moved, but may still come with the ref's history.
+        if (error.kind() != Kind::permanent || error.cause() != Cause::other) {
+            throw;
+        }
+        return false;
+    }
+    return true;
+}
+
 void Remote::fetch_branches_and_tags(const std::string& depth) const {
     fetch_refspecs({"+refs/heads/*:refs/upstream/heads/*", "+refs/tags/*:refs/upstream/tags/*"}, depth);
 }
@@ -243,11 +237,14 @@ void Remote::fetch_as_mirror(const util::Sink& on_message) const {
 }
 
 void Remote::fetch_refspecs(const util::Strings& refspecs, const std::string& option,
-                            const util::Sink& on_message) const {
+                            const util::Sink& on_message, std::string_view input) const {
     util::Strings arguments = {"fetch", "--progress", "--no-tags", "--no-recurse-submodules",
                                "--update-shallow"};
     if (!option.empty()) {
         arguments.push_back(option);
+    }
+    if (!input.empty()) {
+        util::append(arguments, {"--stdin", "--no-write-fetch-head"});
     }
     arguments.push_back(m_url);
     arguments.insert(arguments.end(), refspecs.begin(), refspecs.end());
@@ -261,7 +258,7 @@ void Remote::fetch_refspecs(const util::Strings& refspecs, const std::string& op
             m_on_progress(*bytes, percent == 0 ? 0 : *bytes * 100 / percent);
         }
     };
-    run(arguments, m_environment, {.on_errors = util::by_record("\r\n", on_line)});
+    run(arguments, m_environment, {.input = input, .on_errors = util::by_record("\r\n", on_line)});
 }
 
 void Remote::run(const util::Strings& arguments, const util::Environment& environment,

@@ -16,7 +16,7 @@
 namespace mirror::git {
 namespace {
 
-constexpr std::size_t k_checksum_size = 20;
+constexpr auto k_checksum_size = Pack::k_checksum_size;
 
 bool ends_with_own_checksum(util::File& file) {
     if (file.size() < 2 * k_checksum_size) {
@@ -59,20 +59,23 @@ std::string run_until_stopped(const Repository& repository, const util::Strings&
 } // namespace
 
 std::uint64_t Pack::object_count() const {
-    // The header is "PACK", the version and the count, four big-endian bytes each.
     std::uint64_t count = 0;
-    for (const char byte : util::File::open(file).read_at(8, 4)) {
+    for (const char byte : util::File::open(file).read_at(k_count_offset, k_header_size - k_count_offset)) {
         count = count * 256 + static_cast<unsigned char>(byte);
     }
     return count;
+}
+
+std::string Pack::checksum() const {
+    const auto pack = util::File::open(file);
+    return pack.read_at(pack.size() - std::min<std::uint64_t>(pack.size(), k_checksum_size), k_checksum_size);
 }
 
 bool Pack::is_sound() const {
     auto pack = util::File::open(file);
     auto table = util::File::open(index());
     return ends_with_own_checksum(pack) && ends_with_own_checksum(table) &&
-           pack.read_at(pack.size() - k_checksum_size, k_checksum_size) ==
-               table.read_at(table.size() - 2 * k_checksum_size, k_checksum_size);
+           checksum() == table.read_at(table.size() - 2 * k_checksum_size, k_checksum_size);
 }
 
 std::vector<Pack> packs_in(const util::Path& objects) {
@@ -85,12 +88,37 @@ std::vector<Pack> packs_in(const util::Path& objects) {
     return packs;
 }
 
+bool has_loose_objects(const util::Path& objects) {
+    return std::ranges::any_of(util::entries_of(objects), [](const util::Path& folder) {
+        return util::is_lower_hex(folder.filename().string(), 2);
+    });
+}
+
 Repository::Repository(util::Path path) : m_path(std::move(path)) {
     for (const auto* folder : {"refs", "objects/info", "objects/pack"}) {
         fs::create_directories(m_path / folder);
     }
     util::write_file(m_path / "config", "[core]\n\trepositoryformatversion = 0\n\tbare = true\n");
     set_head("refs/heads/master");
+}
+
+std::vector<util::Path> Repository::object_folders() const {
+    std::vector folders = {objects()};
+    if (const auto alternates = objects() / "info/alternates"; fs::exists(alternates)) {
+        const auto lines = util::read_file(alternates);
+        for (const auto line : util::split(lines, '\n')) {
+            if (!line.empty()) {
+                folders.emplace_back(line);
+            }
+        }
+    }
+    return folders;
+}
+
+bool Repository::is_empty() const {
+    return std::ranges::all_of(object_folders(), [](const util::Path& folder) {
+        return util::entries_of(folder / "pack").empty() && !has_loose_objects(folder);
+    });
 }
 
 void Repository::borrow(const std::vector<util::Path>& object_folders) {
@@ -113,9 +141,19 @@ void Repository::borrow(const std::vector<Pack>& packs) {
 void Repository::set_refs(const Refs& refs) {
     std::string lines;
     for (const auto& [name, id] : refs) {
-        lines += fmt::format("{} {}\n", id, name);
+        lines.append(id).append(" ").append(name).append("\n");
     }
     util::write_file(m_path / "packed-refs", lines);
+}
+
+void Repository::add_refs(Refs refs) {
+    const auto packed = util::try_read_file(m_path / "packed-refs").value_or("");
+    for (const auto line : util::split(packed, '\n')) {
+        if (const auto halves = util::cut(line, " "); is_object_id(halves.before)) {
+            refs.emplace(halves.after, halves.before);
+        }
+    }
+    set_refs(refs);
 }
 
 void Repository::set_head(const std::string& head) {
@@ -204,10 +242,7 @@ void reset_to(Repository& repository, const Contents& contents) {
 }
 
 void pack_loose_objects(Repository& repository, const std::stop_token& stop) {
-    const auto is_loose = [](const util::Path& folder) {
-        return util::is_lower_hex(folder.filename().string(), 2);
-    };
-    if (std::ranges::any_of(util::entries_of(repository.objects()), is_loose)) {
+    if (has_loose_objects(repository.objects())) {
         run_until_stopped(repository, {"repack", "-d", "-n", "-q"}, {}, stop);
     }
 }

@@ -37,6 +37,84 @@ std::map<std::string, Settings> read_gitmodules(const Repository& repository, co
     return by_path;
 }
 
+void require_few_entries(std::size_t count, const std::string& commit) {
+    if (count > k_most_tree_entries) {
+        throw util::Error(fmt::format("commit {} has more than the limit of {} files and folders", commit,
+                                      k_most_tree_entries),
+                          "Pack it with submodules = false, and without a scan or LFS.");
+    }
+}
+
+/// Commit ids by path.
+using Gitlinks = std::map<std::string, std::string>;
+
+/// Visits the gitlinks of each commit. Only the first tree is read whole; the others, where they differ from
+/// the one before.
+void walk_gitlinks(const Repository& repository, const util::Strings& commits,
+                   const std::function<void(const std::string&, const Gitlinks&)>& visit) {
+    constexpr std::string_view k_gitlink_mode = "160000";
+    Gitlinks links;
+    walk_tree(repository, commits.at(0), [&](const TreeEntry& entry) {
+        if (entry.mode == k_gitlink_mode) {
+            links[entry.path] = entry.id;
+        }
+    });
+    std::string pairs;
+    for (std::size_t i = 1; i < commits.size(); ++i) {
+        pairs += fmt::format("{} {}\n", commits[i], commits[i - 1]);
+    }
+    std::size_t current = 0;
+    std::size_t count = 0;
+    util::Strings change; // The old mode, new mode, old id, new id and status. Its path is the next record.
+    const auto on_record = [&](std::string_view record) {
+        if (!change.empty()) {
+            if (change.at(1) == k_gitlink_mode) {
+                links[std::string(record)] = change.at(3);
+            } else if (change[0] == k_gitlink_mode) {
+                links.erase(std::string(record));
+            }
+            change.clear();
+        } else if (util::consume_prefix(record, ":")) {
+            require_few_entries(++count, commits.at(current));
+            change = util::words(record);
+        } else { // The id of the next commit.
+            visit(commits.at(current++), links);
+            count = 0;
+        }
+    };
+    if (!pairs.empty()) {
+        repository.run({"diff-tree", "--stdin", "--always", "-r", "-t", "-z", "--ignore-submodules=none"},
+                       pairs, util::by_record(k_nul, on_record));
+    }
+    if (current + 1 != commits.size()) {
+        throw util::Error("git diff-tree passed over a commit");
+    }
+    visit(commits.back(), links);
+}
+
+/// The id of the .gitmodules of each commit that has one.
+std::map<std::string, std::string> gitmodules_of(const Repository& repository, const util::Strings& commits) {
+    constexpr std::uint64_t k_largest_gitmodules = 4ULL << 20U;
+    util::Strings names;
+    for (const auto& commit : commits) {
+        names.push_back(commit + ":.gitmodules");
+    }
+    std::map<std::string, std::string> blobs;
+    std::set<std::string> distinct;
+    for (const auto& [name, id] : object_ids(repository, names)) {
+        blobs.emplace(util::cut(name, ":").before, id);
+        distinct.insert(id);
+    }
+    auto types = object_types(repository, {distinct.begin(), distinct.end()});
+    std::erase_if(blobs, [&](const auto& blob) { return types[blob.second] != "blob"; });
+    for (const auto& [id, size] : object_sizes(repository, {distinct.begin(), distinct.end()})) {
+        if (types[id] == "blob" && size > k_largest_gitmodules) {
+            throw util::too_large(".gitmodules", k_largest_gitmodules, "Pack it with submodules = false.");
+        }
+    }
+    return blobs;
+}
+
 /// Drops the files that look like pointers but that LFS does not track, such as examples.
 void keep_tracked(std::vector<LfsPointer>& pointers, const Repository& repository,
                   const std::string& commit) {
@@ -60,11 +138,7 @@ void walk_tree(const Repository& repository, const std::string& commit,
                const std::function<void(const TreeEntry&)>& visit) {
     std::size_t count = 0;
     const auto on_record = [&](std::string_view record) {
-        if (++count > k_most_tree_entries) {
-            throw util::Error(fmt::format("commit {} has more than the limit of {} files and folders", commit,
-                                          k_most_tree_entries),
-                              "Pack it with submodules = false, and without a scan or LFS.");
-        }
+        require_few_entries(++count, commit);
         if (record.starts_with("040000 ")) {
             return;
         }
@@ -77,29 +151,32 @@ void walk_tree(const Repository& repository, const std::string& commit,
 }
 
 std::vector<Submodule> submodules_at(const Repository& repository, const std::string& commit) {
-    const auto blob = commit + ":.gitmodules";
-    if (object_types(repository, {blob})[blob] != "blob") {
-        return {};
+    return submodules_at(repository, util::Strings{commit})[commit];
+}
+
+std::map<std::string, std::vector<Submodule>> submodules_at(const Repository& repository,
+                                                            const util::Strings& commits) {
+    auto blobs = gitmodules_of(repository, commits);
+    std::map<std::string, util::Strings> commits_by_blob;
+    for (const auto& commit : commits) {
+        if (const auto blob = blobs.extract(commit)) {
+            commits_by_blob[blob.mapped()].push_back(commit);
+        }
     }
-    constexpr std::uint64_t k_largest_gitmodules = 4ULL << 20U;
-    std::vector<TreeEntry> links;
-    walk_tree(repository, commit, [&](const TreeEntry& entry) {
-        if (entry.path == ".gitmodules" && entry.size > k_largest_gitmodules) {
-            throw util::too_large(".gitmodules", k_largest_gitmodules, "Pack it with submodules = false.");
-        }
-        if (entry.mode == "160000") {
-            links.push_back(entry);
-        }
-    });
-    if (links.empty()) {
-        return {};
-    }
-    auto modules = read_gitmodules(repository, blob);
-    std::vector<Submodule> submodules;
-    for (const auto& link : links) {
-        if (auto& settings = modules[link.path]; !settings["url"].empty() && settings["update"] != "none") {
-            submodules.push_back({link.path, settings["url"], link.id});
-        }
+    std::map<std::string, std::vector<Submodule>> submodules;
+    for (const auto& group : commits_by_blob) {
+        std::optional<std::map<std::string, Settings>> modules; // It need not parse unless there is a link.
+        walk_gitlinks(repository, group.second, [&](const std::string& commit, const Gitlinks& links) {
+            for (const auto& [path, id] : links) {
+                if (!modules) {
+                    modules = read_gitmodules(repository, group.first);
+                }
+                if (auto& settings = (*modules)[path];
+                    !settings["url"].empty() && settings["update"] != "none") {
+                    submodules[commit].push_back({path, settings["url"], id});
+                }
+            }
+        });
     }
     return submodules;
 }

@@ -1,5 +1,6 @@
 #include "mirror/git/view.hpp"
 
+#include "mirror/git/exact_packs.hpp"
 #include "mirror/git/history.hpp"
 #include "mirror/util/error.hpp"
 
@@ -10,24 +11,27 @@ namespace {
 
 /// Git cannot hold both "a" and "a/b", so a new ref replaces any that conflict with it in that way.
 void set_ref(Refs& refs, const std::string& name, const std::string& id) {
-    refs.erase(refs.lower_bound(name + '/'), refs.lower_bound(name + static_cast<char>('/' + 1)));
+    if (!refs.empty() && name < refs.rbegin()->first) { // A longer name would come after it.
+        refs.erase(refs.lower_bound(name + '/'), refs.lower_bound(name + static_cast<char>('/' + 1)));
+    }
     for (auto slash = name.find('/'); slash != std::string::npos; slash = name.find('/', slash + 1)) {
         refs.erase(name.substr(0, slash));
     }
-    refs[name] = id;
+    refs.insert_or_assign(refs.end(), name, id);
 }
 
 /// Old git never asks for a commit by id, so a plain clone has to bring every one that is held.
 void add_pin_branches(const Repository& repository, const util::Strings& tips, Refs& refs) {
-    std::set<std::string> cloned;
+    std::vector<std::string_view> ids;
     for (const auto& [name, id] : refs) {
         if (name.starts_with(k_branch_prefix) || name.starts_with(k_tag_prefix)) {
-            cloned.insert(id);
+            ids.emplace_back(id);
         }
     }
+    const auto cloned = sorted_ids(ids);
     util::Strings others;
     std::ranges::set_difference(tips, cloned, std::back_inserter(others));
-    for (const auto& id : unreached_tips(repository, {cloned.begin(), cloned.end()}, others)) {
+    for (const auto& id : unreached_tips(repository, cloned, others)) {
         refs[std::string(k_branch_prefix) + pin_branch(id)] = id;
     }
 }
@@ -57,11 +61,10 @@ Advertisement unite_refs(std::span<const Contents> parts) {
 }
 
 util::Strings unite_history(Repository& repository, std::span<const Contents> parts) {
-    std::set<std::string> tips;
+    util::Strings tips;
     std::set<std::string> candidates;
     for (const auto& part : parts) {
-        const auto own = part.tips();
-        tips.insert(own.begin(), own.end());
+        util::append(tips, part.tips());
         candidates.insert(part.shallow.begin(), part.shallow.end());
     }
 
@@ -72,6 +75,9 @@ util::Strings unite_history(Repository& repository, std::span<const Contents> pa
     }
     // Mere presence is not enough: an object may be left over from a snapshot that is gone.
     for (const auto& part : parts) {
+        if (absent.empty()) {
+            break;
+        }
         repository.set_shallow(part.shallow);
         for (const auto& held : reachable_among(repository, part.tips(), absent)) {
             absent.erase(held);
@@ -85,7 +91,7 @@ util::Strings unite_history(Repository& repository, std::span<const Contents> pa
         }
     }
     repository.set_shallow(boundary);
-    return {tips.begin(), tips.end()};
+    return parts.size() == 1 ? std::move(tips) : sorted_ids({tips.begin(), tips.end()});
 }
 
 View::View(const util::Path& scratch, const std::vector<util::Path>& object_folders,
@@ -145,6 +151,26 @@ std::optional<std::string> View::first_unheld(const util::Strings& wants) const 
         m_found_commits.insert(commits.extract(held));
     }
     return commits.empty() ? std::nullopt : std::optional(*commits.begin());
+}
+
+std::vector<Pack> View::packs_for(const FullClone& clone) const {
+    auto packs = exact_packs(m_repository, m_tips);
+    util::Strings unwanted;
+    std::ranges::set_difference(m_tips, clone.wants, std::back_inserter(unwanted));
+    if (packs.empty() || unwanted.empty()) {
+        return packs;
+    }
+    // Tips that it does not name come anyway if they lie in its history, as an older snapshot's head does.
+    const auto commits = peel_to_commits(m_repository, unwanted);
+    const auto may_come = [&](const std::string& tip) {
+        const auto commit = commits.find(tip);
+        return commit != commits.end() && (commit->second == tip || clone.includes_tags);
+    };
+    if (!std::ranges::all_of(unwanted, may_come) ||
+        !unreached_tips(m_repository, clone.wants, unwanted).empty()) {
+        packs.clear();
+    }
+    return packs;
 }
 
 util::Command View::upload_pack(std::string_view protocol, bool advertise) const {

@@ -18,11 +18,12 @@ bool succeeds(const Repository& repository, const util::Strings& arguments, cons
 }
 
 util::Strings ids_of(const std::vector<Want>& wants) {
-    util::Strings ids;
+    std::vector<std::string_view> ids;
+    ids.reserve(wants.size());
     for (const auto& want : wants) {
-        ids.push_back(want.id);
+        ids.emplace_back(want.id);
     }
-    return ids;
+    return sorted_ids(ids);
 }
 
 util::Strings present_among(const Repository& repository, const util::Strings& ids) {
@@ -61,15 +62,28 @@ void Workspace::set_complete_tips(const util::Strings& complete_tips) {
     m_repository.set_refs(refs);
 }
 
+bool Workspace::fetch_wants(const Remote& remote, const std::vector<Want>& wants, const std::string& depth) {
+    const auto ids = ids_of(wants);
+    if (ids.size() <= Remote::k_most_by_name || !remote.fetch_ids(ids, depth)) {
+        remote.fetch(wants, depth);
+        return false;
+    }
+    Refs refs; // So that later fetches can tell upstream what is here.
+    for (const auto& id : ids) {
+        refs.emplace_hint(refs.end(), "refs/fetched/" + id, id);
+    }
+    m_repository.add_refs(std::move(refs));
+    return true;
+}
+
 /// Fetches `needed`, which are some of `wants`. It asks by name where a want has one, since not every server
 /// takes ids. If a name has moved on and the id did not come with it, `wants` is changed to ask by id, and
 /// the Error is transient.
 void Workspace::fetch_once(const Remote& remote, std::vector<Want>& wants, std::vector<Want> needed,
                            const std::string& depth) {
-    if (needed.empty()) {
+    if (needed.empty() || fetch_wants(remote, needed, depth)) {
         return;
     }
-    remote.fetch(needed, depth);
     auto fetched = m_repository.refs();
     auto moved = std::move(needed);
     std::erase_if(moved, [&](const Want& want) { return fetched["refs/fetched/" + want.id] == want.id; });
@@ -142,7 +156,7 @@ bool Workspace::try_fetch(const Remote& remote, const std::vector<Want>& wants) 
         return false;
     }
     try {
-        remote.fetch(lacking(wants), m_shallow ? "--depth=1" : "");
+        fetch_wants(remote, lacking(wants), m_shallow ? "--depth=1" : "");
     } catch (const util::Error&) {
         return false;
     }
@@ -156,13 +170,14 @@ void Workspace::deepen(const Remote& remote, util::Retrier& retrier, const std::
          previous = std::exchange(boundary, boundary_under(ids))) {
         const auto step = m_step;
         m_step = std::max<std::uint64_t>(step / 4, 1); // For the next attempt, should this one fail.
-        remote.fetch(wants, version_at_least(2, 11) ? fmt::format("--deepen={}", step) : "--unshallow");
+        fetch_wants(remote, wants,
+                    version_at_least(2, 11) ? fmt::format("--deepen={}", step) : "--unshallow");
         m_step = std::min(step * 2, k_largest_step);
         retrier.note_progress();
     }
     // --deepen moves only the boundaries that upstream's refs reach. After this, only upstream's own remain.
     if (!boundary_under(ids).empty()) {
-        remote.fetch(wants, "--unshallow");
+        fetch_wants(remote, wants, "--unshallow");
     }
 }
 

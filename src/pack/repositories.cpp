@@ -93,20 +93,27 @@ private:
         m_context.jobs.for_each(jobs.size(), [&](std::size_t job) {
             auto& getter = m_getters[jobs[job].first];
             util::Strings pins;
+            std::set<std::string> seen = {""};
             for (const auto i : jobs[job].second) {
-                util::add_once(pins, level[i].commit);
+                if (seen.insert(level[i].commit).second) {
+                    pins.push_back(level[i].commit);
+                }
             }
-            std::erase(pins, "");
             const auto failures = pins.empty() ? std::map<std::string, util::Error>() : getter.get_pins(pins);
+            std::erase_if(pins, [&](const auto& pin) { return failures.contains(pin); });
+            find_submodules(getter, pins);
             for (const auto i : jobs[job].second) {
                 const auto& wanted = level[i];
                 m_context.attempt(*wanted.entry, wanted.describe(), [&] {
                     if (failures.contains(wanted.commit)) {
                         throw util::Error(failures.at(wanted.commit));
                     }
-                    for (const auto& commit : wanted.commit.empty()
-                                                  ? get_available_refs(getter, *wanted.entry)
-                                                  : util::Strings{wanted.commit}) {
+                    const auto commits = wanted.commit.empty() ? get_available_refs(getter, *wanted.entry)
+                                                               : util::Strings{wanted.commit};
+                    if (wanted.commit.empty() && wanted.entry->submodules) {
+                        find_submodules(getter, commits);
+                    }
+                    for (const auto& commit : commits) {
                         fetched[i].push_back({wanted.entry, wanted.commit.empty() ? commit : wanted.root,
                                               wanted.path, wanted.urls, &getter.repository(), commit});
                         add_submodules(fetched[i].back(), found[i]);
@@ -165,6 +172,25 @@ private:
         }
         m_getters[position.first->second].add_urls(wanted.urls);
         return position.first->second;
+    }
+
+    /// Fills the cache of `submodules_of` for many commits at once.
+    void find_submodules(RepositoryGetter& getter, const util::Strings& commits) {
+        if (commits.size() < 2) {
+            return;
+        }
+        try {
+            auto found = git::submodules_at(getter.repository(), commits);
+            const std::scoped_lock lock(m_mutex);
+            for (const auto& commit : commits) {
+                m_submodules.emplace(commit, std::vector<git::Submodule>());
+            }
+            for (auto& [commit, submodules] : found) {
+                m_submodules[commit] = std::move(submodules);
+            }
+        } catch (const util::Error&) {
+            return; // `submodules_of` then fails for just the commit that is to blame.
+        }
     }
 
     /// Cached by commit id, which alone determines the submodules.

@@ -2,6 +2,7 @@
 
 #include "mirror/git/repository.hpp"
 #include "mirror/model/manifest.hpp"
+#include "mirror/model/snapshot.hpp"
 
 namespace mirror::pack {
 

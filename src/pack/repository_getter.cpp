@@ -1,6 +1,7 @@
 #include "repository_getter.hpp"
 
 #include "mirror/address/git_rewrite.hpp"
+#include "mirror/git/exact_packs.hpp"
 #include "mirror/git/history.hpp"
 #include "mirror/pack/ref_selection.hpp"
 #include "source_failures.hpp"
@@ -8,6 +9,7 @@
 #include <fmt/core.h>
 
 #include <future>
+#include <unordered_set>
 #include <utility>
 
 namespace mirror::pack {
@@ -214,9 +216,11 @@ util::Strings RepositoryGetter::get_entry(const model::GitEntry& entry) {
         const auto selection = select_refs(entry, connection.listing);
         std::vector<git::Want> wants;
         auto names = selection.commits;
-        for (const auto& [name, id] : selection.refs) {
-            wants.push_back({name, id});
-            names.push_back(id);
+        for (std::unordered_set<std::string_view> seen; const auto& [name, id] : selection.refs) {
+            if (seen.insert(id).second) {
+                wants.push_back({name, id});
+                names.push_back(id);
+            }
         }
         names.insert(names.begin(), selection.head);
         workspace().fetch(connection.remote, connection.retrier, wants);
@@ -237,9 +241,10 @@ util::Strings RepositoryGetter::get_entry(const model::GitEntry& entry) {
         if (std::exchange(contents.submodule, false)) {
             contents.head = peeled.at(selection.head);
         }
-        for (std::set<std::string> seen; const auto& name : names) {
-            if (peeled.contains(name) && seen.insert(peeled.at(name)).second) {
-                commits.push_back(peeled.at(name));
+        for (std::unordered_set<std::string_view> seen; const auto& name : names) {
+            if (const auto commit = peeled.find(name);
+                commit != peeled.end() && seen.insert(commit->second).second) {
+                commits.push_back(commit->second);
             }
         }
     });
@@ -274,13 +279,16 @@ std::map<std::string, util::Error> RepositoryGetter::get_pins(const util::String
     }
     std::map<std::string, util::Error> failures;
     auto& contents = m_record.contents;
+    std::set<std::string> pinned(contents.pins.begin(), contents.pins.end());
     for (const auto& commit : commits) {
         if (failure && (failure->kind() == util::Error::Kind::local || contents.default_branch.empty() ||
                         !workspace().holds({commit}))) {
             failures.emplace(commit, *failure);
             continue;
         }
-        util::add_once(contents.pins, commit);
+        if (pinned.insert(commit).second) {
+            contents.pins.push_back(commit);
+        }
         contents.head = contents.head.empty() ? commit : contents.head;
     }
     return failures;
@@ -296,7 +304,7 @@ std::optional<model::Repository> RepositoryGetter::finish() {
     if (!m_options.shallow && !contents.shallow.empty()) {
         m_context.progress.warn(fmt::format("{} is shallow upstream, so its snapshot is too", name()));
     }
-    git::check_complete(workspace().repository(), contents);
+    git::check_and_note(workspace().repository(), contents);
     m_context.insertion.add_objects(workspace().repository(), m_record);
     activity.set_result(contents.refs.empty() ? util::count_of(contents.pins.size(), "commit")
                                               : util::count_of(contents.refs.size(), "ref"));

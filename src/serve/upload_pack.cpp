@@ -1,5 +1,6 @@
 #include "mirror/serve/upload_pack.hpp"
 
+#include "mirror/git/exact_packs.hpp"
 #include "mirror/git/program.hpp"
 #include "mirror/git/protocol.hpp"
 #include "mirror/net/http/event.hpp"
@@ -135,7 +136,21 @@ bool is_end_of_shallow_round(const UploadPackRequest& upload, const std::string&
            util::to_lower(reason) == "the remote end hung up unexpectedly";
 }
 
-/// One git process. It waits for a slot, and writes to a file so that no slow client holds it up.
+/// The stored packs, if they can be sent as they are.
+std::optional<git::JoinedPack> stored_answer_to(const UploadPackRequest& upload) {
+    const auto clone = upload.wants_pack
+                           ? git::FullClone::parse(upload.request.value_or(""), upload.speaks_v2)
+                           : std::nullopt;
+    try {
+        const auto packs = clone ? upload.view->packs_for(*clone) : std::vector<git::Pack>();
+        return packs.empty() ? std::nullopt : std::optional<git::JoinedPack>(std::in_place, packs);
+    } catch (const util::Error&) {
+        return std::nullopt; // Gc may just have replaced them.
+    }
+}
+
+/// Makes one answer, with git or from stored packs. It waits for a slot, and writes to a file so that no slow
+/// client holds it up.
 class UploadPackProcess : util::Immovable {
 public:
     UploadPackProcess(std::shared_ptr<UploadPack::State> state, UploadPackRequest upload, std::string key,
@@ -155,7 +170,8 @@ public:
         try {
             const std::function<void()> start = [this] { begin(); };
             co_await m_state->server.offload(start);
-            const bool is_wanted = co_await copy_output();
+            auto copying = m_stored ? copy_stored() : copy_output();
+            const bool is_wanted = co_await std::move(copying);
             const std::function<void()> finish = [&] { is_wanted ? end() : m_process.reset(); };
             co_await m_state->server.offload(finish);
             m_writer.end(is_wanted ? Fill::Stage::whole : Fill::Stage::broken);
@@ -176,6 +192,10 @@ private:
             m_state->on_warning(error); // A store on a failing disk must still serve.
         }
         m_writer.begin({}, m_room > 0);
+        m_stored = stored_answer_to(m_upload);
+        if (m_stored) {
+            return;
+        }
         util::Pipe pipe;
         m_process.emplace(
             m_upload.view->upload_pack(m_upload.speaks_v2 ? "version=2" : "", !m_upload.request),
@@ -197,6 +217,21 @@ private:
             const std::string_view piece(buffer.data(), count);
             is_wanted = co_await pass(piece);
         }
+        co_return is_wanted;
+    }
+
+    /// As `copy_output`.
+    http::Task<bool> copy_stored() {
+        auto packets = git::pack_opening(m_upload.speaks_v2);
+        const std::function<void()> read = [&] { packets = git::pack_packets(m_stored.value().read()); };
+        while (!packets.empty()) {
+            const bool is_wanted = co_await pass(packets);
+            if (!is_wanted) {
+                co_return false;
+            }
+            co_await m_state->server.offload(read);
+        }
+        const bool is_wanted = co_await pass(git::k_flush);
         co_return is_wanted;
     }
 
@@ -223,7 +258,7 @@ private:
     }
 
     void end() {
-        if (const int status = m_process->wait(); status != 0) {
+        if (const int status = m_process ? m_process->wait() : 0; status != 0) {
             const auto reason = git::failure_reason({status, {}, m_errors.read_at(0, 4096)});
             if (!is_end_of_shallow_round(m_upload, reason)) {
                 throw util::Error("git upload-pack failed: " + reason,
@@ -245,6 +280,7 @@ private:
     std::uint64_t m_room = 0;
     std::uint64_t m_written = 0;
 
+    std::optional<git::JoinedPack> m_stored;
     util::File m_errors = util::File::in_memory();
     std::optional<util::Process> m_process;
     /// Closed before the process is ended, so that it cannot be stuck writing.

@@ -2,6 +2,7 @@
 
 #include "descriptions.hpp"
 #include "layout.hpp"
+#include "mirror/git/exact_packs.hpp"
 #include "mirror/git/history.hpp"
 #include "mirror/git/view.hpp"
 #include "mirror/store/blobs.hpp"
@@ -85,7 +86,8 @@ void repack(const Layout& layout, const util::Path& objects, const std::vector<g
     const auto tips = git::unite_history(repository, parts);
 
     auto kept = git::packs_in(objects);
-    if (kept.size() != 1 || kept[0].object_count() != git::count_objects(repository, tips)) {
+    const auto reached = git::count_objects(repository, tips);
+    if (kept.size() != 1 || kept[0].object_count() != reached) {
         kept = git::write_packs(repository, tips, git::Borrowed::include, folder.path() / "repacked");
         publish_packs(layout, kept, objects);
     }
@@ -94,6 +96,9 @@ void repack(const Layout& layout, const util::Path& objects, const std::vector<g
             delete_pack({util::Path(file).replace_extension(".pack")});
             fs::remove(file);
         }
+    }
+    if (const auto note = git::prove_exact(repository, tips, reached)) {
+        save_exactness_note(layout, objects, *note);
     }
 }
 

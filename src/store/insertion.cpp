@@ -1,16 +1,15 @@
 #include "mirror/store/insertion.hpp"
 
 #include "layout.hpp"
+#include "mirror/git/exact_packs.hpp"
 #include "mirror/git/history.hpp"
 #include "mirror/util/jobs.hpp"
 
 namespace mirror::store {
 namespace {
 
-/// True if all of the repository's own objects are in one pack: "info" and "pack" are all that is there.
 bool is_one_pack(const git::Repository& repository) {
-    return git::packs_in(repository.objects()).size() == 1 &&
-           util::entries_of(repository.objects()).size() == 2;
+    return git::packs_in(repository.objects()).size() == 1 && !git::has_loose_objects(repository.objects());
 }
 
 } // namespace
@@ -52,8 +51,9 @@ void Insertion::add_objects(git::Repository& source, const model::Repository& re
                                  scratch() / ("objects-" + util::random_hex(8)));
     }
     const std::scoped_lock lock(m_mutex);
-    auto& added = m_objects.at(repository.key()).added;
-    added.insert(added.end(), packs.begin(), packs.end());
+    auto& objects = m_objects.at(repository.key());
+    util::append(objects.added, std::move(packs));
+    objects.note = util::try_read_file(git::exactness_note(source.objects()));
 }
 
 void Insertion::rehearse(const std::vector<Addition>& additions, OnPinnedClash policy) {
@@ -93,6 +93,7 @@ std::vector<Clash> Insertion::commit(const std::vector<Addition>& additions, OnP
         if (!objects.stored.damaged.empty()) {
             retire_damaged_packs(key);
         }
+        note_exact_packs(key);
     }
     return clashes;
 }
@@ -115,6 +116,24 @@ std::vector<Clash> Insertion::write_index(const std::vector<Addition>& additions
         return keep;
     });
     return all;
+}
+
+void Insertion::note_exact_packs(const std::string& repository_key) {
+    const auto objects = m_store.layout.objects(repository_key);
+    if (const auto& own = m_objects.at(repository_key); own.note && own.stored.sound.empty()) {
+        save_exactness_note(m_store.layout, objects, *own.note); // It spares the walk below.
+    }
+    try {
+        std::vector<git::Contents> parts;
+        for (auto& repository : m_store.index.all_repositories(repository_key)) {
+            if (repository.key() == repository_key) {
+                parts.push_back(std::move(repository.contents));
+            }
+        }
+        note_if_exact(m_store.layout, objects, parts, scratch());
+    } catch (const util::Error&) {
+        return; // The commit stands. Another snapshot's damage, for one, only leaves the clones to git.
+    }
 }
 
 /// Git reads an object from whichever pack it finds first, so a damaged pack must not stay beside its

@@ -1,7 +1,9 @@
 #include "mirror/store/objects.hpp"
 
 #include "layout.hpp"
+#include "mirror/git/exact_packs.hpp"
 #include "mirror/git/history.hpp"
+#include "mirror/git/view.hpp"
 #include "mirror/util/folder.hpp"
 
 namespace mirror::store {
@@ -97,6 +99,34 @@ void publish_packs(const Layout& layout, const std::vector<git::Pack>& packs, co
     // The parents too, since whoever made them may have died before syncing them.
     for (const auto& changed : {folder, objects, objects.parent_path()}) {
         util::sync_path(changed);
+    }
+}
+
+void save_exactness_note(const Layout& layout, const util::Path& objects, const std::string& note) {
+    try {
+        if (const auto file = git::exactness_note(objects); util::try_read_file(file) != note) {
+            util::write_file(file, note);
+            layout.give_to_owner(file);
+        }
+    } catch (const util::Error&) {
+        return;
+    }
+}
+
+void note_if_exact(const Layout& layout, const util::Path& objects, const std::vector<git::Contents>& parts,
+                   const util::Path& scratch) {
+    if (parts.empty() || std::ranges::any_of(parts, [](const auto& part) { return !part.shallow.empty(); })) {
+        return;
+    }
+    const util::TempFolder folder(scratch);
+    git::Repository repository(folder.path());
+    repository.borrow(std::vector{objects});
+    const auto tips = git::unite_history(repository, parts);
+    if (!git::exact_packs(repository, tips).empty()) {
+        return;
+    }
+    if (const auto note = git::prove_exact(repository, tips, git::count_objects(repository, tips))) {
+        save_exactness_note(layout, objects, *note);
     }
 }
 

@@ -2,6 +2,8 @@
 // a mutation seldom keeps a length right.
 
 #include "mirror/git/contents.hpp"
+#include "mirror/git/full_clone.hpp"
+#include "mirror/git/listing.hpp"
 #include "mirror/git/protocol.hpp"
 #include "targets.hpp"
 
@@ -32,7 +34,17 @@ bool ask_the_same(const UploadRequest& left, const std::optional<UploadRequest>&
            left.knows_of_shallow == right->knows_of_shallow && left.depth == right->depth;
 }
 
+void check_listings(const std::string& body) {
+    for (const auto& listing : {git::parse_advertisement(body), git::parse_ls_refs(body)}) {
+        require(!listing || (is_framed(body) && body.ends_with(git::k_flush)), "a listing is whole");
+        for (const auto& [name, id] : listing ? listing->refs : git::Refs()) {
+            require(git::is_ref_name(name) && git::is_object_id(id), "a listed ref is safe to write");
+        }
+    }
+}
+
 void check_request(const std::string& body) {
+    check_listings(body);
     const auto normal = git::normalized_request(body);
     const auto request = UploadRequest::parse(body);
     require(is_framed(normal) == is_framed(body), "a broken request cannot pass for a whole one");
@@ -49,6 +61,10 @@ void check_request(const std::string& body) {
                 std::adjacent_find(wants.begin(), wants.end(), std::greater_equal()) == wants.end(),
             "wants are object ids, sorted and unique");
     require(!request->depth || (*request->depth > 0 && request->knows_of_shallow), "a depth is shallow");
+    for (const bool is_v2 : {false, true}) {
+        require(!git::FullClone::parse(body, is_v2) || (!request->filtered && !request->knows_of_shallow),
+                "a full clone has no filter and no depth");
+    }
     // So two requests that share an answer asked for the same.
     require(ask_the_same(*request, UploadRequest::parse(normal)), "normalising keeps what is asked for");
     require(git::normalized_request(normal) == normal, "normalising twice changes nothing");

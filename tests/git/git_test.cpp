@@ -1,3 +1,5 @@
+#include "mirror/git/full_clone.hpp"
+#include "mirror/git/listing.hpp"
 #include "mirror/git/protocol.hpp"
 #include "mirror/git/view.hpp"
 #include "test.hpp"
@@ -99,6 +101,69 @@ TEST_CASE("a normalised request is the same request, without the client's name")
     const auto arguments = "0001" + pkt_line("agent=no capability") + rest;
     CHECK(normalized_request(command + pkt_line("agent=git/2.39") + pkt_line("session-id=1") + arguments) ==
           command + arguments);
+}
+
+TEST_CASE("ids are sorted as text, however much of their start they share") {
+    const auto late = id('1').replace(39, 1, "2");
+    const util::Strings ids = {id('a'), late, id('1'), id('a'), "", id('0')};
+    CHECK(sorted_ids({ids.begin(), ids.end()}) == util::Strings{"", id('0'), id('1'), late, id('a')});
+}
+
+TEST_CASE("only a request with nothing but wants is a full clone") {
+    const auto v2 = [](const util::Strings& arguments) {
+        auto body = pkt_line("command=fetch") + pkt_line("agent=git") + "0001" + pkt_line("want " + id('1'));
+        for (const auto& argument : arguments) {
+            body += pkt_line(argument + "\n");
+        }
+        return body + "0000";
+    };
+    const auto clone =
+        FullClone::parse(v2({"want " + id('0'), "ofs-delta", "include-tag", "done"}), true).value();
+    CHECK(clone.wants == util::Strings{id('0'), id('1')});
+    CHECK(clone.includes_tags);
+    CHECK_FALSE(FullClone::parse(v2({"ofs-delta", "done"}), false));
+    CHECK_FALSE(FullClone::parse(v2({"ofs-delta"}), true));
+    CHECK_FALSE(FullClone::parse(v2({"done"}), true));
+    for (const auto& more :
+         util::Strings{"have " + id('2'), "deepen 1", "filter blob:none", "sideband-all", "want x"}) {
+        CHECK_FALSE(FullClone::parse(v2({"ofs-delta", more, "done"}), true));
+    }
+
+    const auto v0 = [](const std::string& capabilities, const std::string& rest) {
+        return FullClone::parse(pkt_line("want " + id('1') + capabilities + "\n") + rest + pkt_line("done\n"),
+                                false);
+    };
+    CHECK(v0(" side-band-64k ofs-delta deepen-since", "0000").value().wants == util::Strings{id('1')});
+    CHECK_FALSE(v0(" side-band ofs-delta", "0000"));
+    CHECK_FALSE(v0(" side-band-64k", "0000"));
+    CHECK_FALSE(v0(" side-band-64k ofs-delta", pkt_line("deepen 1\n") + "0000"));
+    CHECK_FALSE(v0(" side-band-64k ofs-delta", "0000" + pkt_line("have " + id('2') + "\n")));
+}
+
+TEST_CASE("a server's refs are read from both protocols, but only from a whole answer") {
+    const Listing listing = {
+        {{"refs/heads/a", id('1')}, {"refs/heads/b", id('1')}, {"refs/tags/v1", id('2')}},
+        {{"refs/tags/v1", id('1')}},
+        id('1'),
+        "b"};
+    const auto v0 = advertise_refs(listing);
+    const auto v2 = list_refs(listing, {});
+    for (const auto& parsed : {parse_advertisement(v0).value(), parse_ls_refs(v2).value()}) {
+        CHECK(std::tie(parsed.refs, parsed.peeled, parsed.head, parsed.default_branch) ==
+              std::tie(listing.refs, listing.peeled, listing.head, listing.default_branch));
+    }
+    for (std::size_t size = 0; size < v0.size(); ++size) {
+        CHECK_FALSE(parse_advertisement(v0.substr(0, size)));
+        CHECK_FALSE(parse_ls_refs(v2.substr(0, std::min(size, v2.size() - 1))));
+    }
+    CHECK_FALSE(parse_ls_refs(error_packet("no") + "0000"));
+    CHECK_FALSE(parse_ls_refs(pkt_line(std::string(64, '1') + " HEAD\n") + "0000"));
+
+    CHECK(offers_ls_refs(advertise_commands()));
+    CHECK(offers_ls_refs(advertisement_opening() + advertise_commands()));
+    CHECK_FALSE(offers_ls_refs(v0));
+    CHECK_FALSE(offers_ls_refs(pkt_line("version 2\n") + pkt_line("ls-refs\n") +
+                               pkt_line("object-format=sha256\n") + "0000"));
 }
 
 } // namespace mirror::git

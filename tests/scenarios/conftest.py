@@ -47,6 +47,26 @@ def near(machine, origin):
 
 
 @pytest.fixture
+def git_log():
+    """Watches a machine. Returns a function that gives the arguments of each git that mirror has run there since."""
+
+    def watch(one):
+        log = one.write("git.log", "")
+        note = f'[ "$(cat /proc/$PPID/comm)" != mirror ] || echo "$*" >>"{log}"'
+        one.write("bin/git", f'#!/bin/sh\n{note}\nexec /usr/bin/git "$@"\n').chmod(0o755)
+        one.env["PATH"] = f"{one.home}/bin:{one.env['PATH']}"
+
+        def take():
+            lines = log.read_text().splitlines()
+            log.write_text("")
+            return lines
+
+        return take
+
+    return watch
+
+
+@pytest.fixture
 def world(origin, tmp_path):
     return World(origin, tmp_path / "watched home")
 

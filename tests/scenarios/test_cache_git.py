@@ -1,11 +1,12 @@
 import base64
+import gzip
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from machines import Daemon, Repository, eventually
-from samples import DEP, FRAME, FRESH, URL, entry, random_bytes
+from samples import DEP, FRAME, FRESH, HTML, PAGE, URL, entry, random_bytes
 
 pytestmark = pytest.mark.threads
 
@@ -53,6 +54,63 @@ def test_refs_within_their_ttl_are_not_asked_for(frame, origin, cache, machine):
     frame.commit({"v": "2"})
     origin.seen.clear()
     assert (machine().via(daemon, CLONE), origin.seen) == ("1", [])
+
+
+def answer_gzipped(origin, request):
+    status, body, headers = origin.git_answer(request)
+    request.send(status, gzip.compress(body), headers | {"Content-Encoding": "gzip"})
+
+
+@pytest.mark.parametrize("upstream", ["v2", "v0", "gzip", "moved"])
+def test_unchanged_refs_cost_no_process_and_a_change_shows_at_once(
+    frame, origin, cache, far, machine, git_log, upstream
+):
+    origin.takes_commit_ids = upstream != "v0"
+    gits, daemon = git_log(far), cache("--git-ttl", 0)
+    machine().via(daemon, CLONE)
+    if upstream == "gzip":
+        origin.on(FRAME, lambda request: answer_gzipped(origin, request))
+    elif upstream == "moved":
+        origin.repository_path(DEP).symlink_to(frame.home)
+        origin.on(FRAME, lambda request: request.send(301, b"", {"Location": request.url.replace(FRAME, DEP)}))
+    machine().via(daemon, CLONE)
+    assert gits()
+    origin.seen.clear()
+    assert (machine().via(daemon, CLONE), gits()) == ("1", [])
+    assert origin.asked_for("/info/refs")
+    frame.commit({"v": "2"})
+    assert machine().via(daemon, CLONE) == "2"
+    frame.git("checkout", "-b", "other")
+    machine().via(daemon, CLONE)
+    frame.git("checkout", "main")  # Only HEAD changes.
+    assert machine().via(daemon, f"{CLONE}; git -C c branch --show-current") == "2main\n"
+
+
+@pytest.mark.parametrize("oddity", ["refuses", "page", "cut"])
+def test_git_is_asked_if_the_daemons_own_listing_gets_an_odd_answer(frame, origin, cache, machine, oddity):
+    daemon = cache()
+    machine().via(daemon, CLONE)
+    frame.commit({"v": "2"})
+
+    def answer(request):
+        status, body, headers = origin.git_answer(request)
+        odd = {"refuses": (403,), "page": (200, PAGE, HTML), "cut": (200, body[:-4], headers)}[oddity]
+        request.send(*(odd if "mirror" in request.headers["User-Agent"] else (status, body, headers)))
+
+    origin.on(FRAME, answer)
+    assert machine().via(daemon, CLONE) == "2"
+
+
+@pytest.mark.usefixtures("frame")
+def test_an_upstream_that_is_down_is_asked_once_and_by_no_process(origin, cache, far, machine, git_log):
+    gits, daemon = git_log(far), cache()
+    for _ in range(2):
+        machine().via(daemon, CLONE)
+    origin.put(FRAME, b"", status=503)
+    origin.seen.clear()
+    assert gits()
+    assert (machine().via(daemon, CLONE), len(origin.seen), gits()) == ("1", 1, [])
+    assert "cannot refresh" in daemon.log()
 
 
 def test_a_silent_upstream_is_not_waited_for_nor_held_against_it_afterwards(frame, origin, cache, machine):

@@ -15,12 +15,10 @@ pytestmark = pytest.mark.threads
 
 
 @pytest.fixture
-def git_runs(far):
+def git_runs(far, git_log):
     """Counts how often the far machine has started `git upload-pack`."""
-    log = far.write("git.log", "")
-    far.write("bin/git", f'#!/bin/sh\necho "$*" >>"{log}"\nexec /usr/bin/git "$@"\n').chmod(0o755)
-    far.env["PATH"] = f"{far.home}/bin:{far.env['PATH']}"
-    return lambda: log.read_text().count("upload-pack")
+    git_log(far)
+    return lambda: far.read("git.log").count(b"upload-pack")
 
 
 def header(daemon, name):
@@ -129,14 +127,15 @@ def test_kept_answers_stay_within_their_room(repository, pack, git_runs, serve, 
     eventually(lambda: size_of(far.store / "tmp") < room + 20_000)
 
 
-def test_a_crowd_of_clones_shares_one_git(repository, pack, git_runs, serve, machine):
+@pytest.mark.parametrize(("flags", "packs"), [("", 0), ("--depth=1", 1)])
+def test_a_crowd_of_clones_shares_one_git(repository, pack, git_runs, serve, machine, flags, packs):
     repository(FRAME).commit({"data": random_bytes(2_000_000)})
     daemon = serve(pack(entry("git", url=FRAME)))
     clients = [machine() for _ in range(8)]
     with ThreadPoolExecutor(8) as pool:
-        list(pool.map(lambda client: client.via(daemon, f"git clone -q {FRAME} c"), clients))
+        list(pool.map(lambda client: client.via(daemon, f"git clone -q {flags} {FRAME} c"), clients))
     assert {client.read("c/data") for client in clients} == {random_bytes(2_000_000)}
-    assert git_runs() == 3  # The capabilities, the refs and the pack.
+    assert git_runs() == 2 + packs  # The capabilities, the refs, and any pack but the stored one.
 
 
 def upload_request(commit, capabilities):

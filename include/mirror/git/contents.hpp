@@ -35,6 +35,9 @@ inline std::string pin_branch(const std::string& commit) {
     return "mirror-pin-" + commit;
 }
 
+/// Sorts ids and drops repeats, several times faster than a set would.
+util::Strings sorted_ids(const std::vector<std::string_view>& ids);
+
 bool is_object_id(std::string_view text);
 /// A full name under refs/ that follows the rules of git-check-ref-format.
 bool is_ref_name(std::string_view name);

@@ -14,6 +14,12 @@ std::map<std::string, std::string> peel_to_commits(const Repository& repository,
 /// The type of each object that is present.
 std::map<std::string, std::string> object_types(const Repository& repository, const util::Strings& ids);
 
+/// The id of each of `names`, such as COMMIT:PATH, that is present.
+std::map<std::string, std::string> object_ids(const Repository& repository, const util::Strings& names);
+
+/// The size of each object that is present.
+std::map<std::string, std::uint64_t> object_sizes(const Repository& repository, const util::Strings& ids);
+
 /// The first of `ids` that is not present.
 std::optional<std::string> first_missing(const Repository& repository, const util::Strings& ids);
 
@@ -32,9 +38,14 @@ std::set<std::string> reachable_among(const Repository& repository, const util::
 util::Strings unreached_tips(const Repository& repository, const util::Strings& tips,
                              const util::Strings& commits);
 
-/// Sets the shallow boundary to that of `contents`, and throws unless all that it reaches is present.
-void check_complete(Repository& repository, const Contents& contents);
+/// Throws unless the head, branches, pins and boundary of `contents` are commits that are present.
+void check_commits(const Repository& repository, const Contents& contents);
 
+/// Sets the shallow boundary to that of `contents`, and throws unless all that it reaches is present. Returns
+/// how many objects that is.
+std::uint64_t check_complete(Repository& repository, const Contents& contents);
+
+/// Throws if one is missing.
 std::uint64_t count_objects(const Repository& repository, const util::Strings& tips);
 
 /// Streams one self-contained pack of all that `tips` reach.

@@ -1,19 +1,9 @@
 #pragma once
 
+#include "mirror/git/listing.hpp"
 #include "mirror/git/repository.hpp"
 
 namespace mirror::git {
-
-/// What upstream advertises.
-struct Listing {
-    Refs refs;
-    /// The object that each annotated tag points to, by the tag's name.
-    Refs peeled;
-    std::string head;           ///< Empty if upstream's HEAD leads nowhere.
-    std::string default_branch; ///< Without refs/heads/.
-    /// Upstream was given a password, a token or an ssh key.
-    bool credentials = false;
-};
 
 /// An object to fetch, and the ref name or id to ask for it by.
 struct Want {
@@ -42,13 +32,19 @@ public:
 
     /// `depth` is empty, or one of git's --depth=N, --deepen=N and --unshallow.
     void fetch(const std::vector<Want>& wants, const std::string& depth) const;
+    /// Git writes a file for each ref that it fetches, and compares each name with all that upstream has. So
+    /// beyond this many refs, try `fetch_ids` first.
+    static constexpr std::size_t k_most_by_name = 100;
+    /// Fetches objects by id, and makes no refs. False if git is too old for that, or upstream refuses an id.
+    bool fetch_ids(const util::Strings& ids, const std::string& depth,
+                   const util::Sink& on_message = {}) const;
     void fetch_branches_and_tags(const std::string& depth) const;
     /// Makes the workspace's branches and tags match upstream's. `on_message` gets each line that git prints.
     void fetch_as_mirror(const util::Sink& on_message) const;
 
 private:
     void fetch_refspecs(const util::Strings& refspecs, const std::string& option,
-                        const util::Sink& on_message = {}) const;
+                        const util::Sink& on_message = {}, std::string_view input = {}) const;
     void run(const util::Strings& arguments, const util::Environment& environment,
              util::RunOptions options) const;
 

@@ -9,16 +9,25 @@ namespace mirror::git {
 
 /// A pack file and its index.
 struct Pack {
+    /// The header is "PACK", the version and the count, four big-endian bytes each.
+    static constexpr std::size_t k_count_offset = 8;
+    static constexpr std::size_t k_header_size = 12;
+    static constexpr std::size_t k_checksum_size = 20;
+
     util::Path file;
 
     util::Path index() const { return util::Path(file).replace_extension(".idx"); }
     std::uint64_t object_count() const;
+    /// The one that the file ends with.
+    std::string checksum() const;
     /// Reads both files in full, and verifies their trailing checksums.
     bool is_sound() const;
 };
 
 /// The packs in an object folder. A .pack without its .idx is skipped.
 std::vector<Pack> packs_in(const util::Path& objects);
+
+bool has_loose_objects(const util::Path& objects);
 
 /// A bare repository that mirror creates, with no hooks, templates or outside configuration.
 class Repository {
@@ -28,6 +37,10 @@ public:
 
     const util::Path& path() const { return m_path; }
     util::Path objects() const { return m_path / "objects"; }
+    /// Its own, and those that it borrows.
+    std::vector<util::Path> object_folders() const;
+    /// True if it sees no object at all.
+    bool is_empty() const;
 
     /// Makes these folders the repository's alternates, replacing any earlier ones.
     void borrow(const std::vector<util::Path>& object_folders);
@@ -40,6 +53,8 @@ public:
     Refs refs() const;
     /// Replaces the packed refs.
     void set_refs(const Refs& refs);
+    /// Adds to the packed refs.
+    void add_refs(Refs refs);
     /// `head` is a commit id or a full ref name.
     void set_head(const std::string& head);
     util::Strings shallow() const;

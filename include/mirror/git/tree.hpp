@@ -26,6 +26,9 @@ struct Submodule {
 
 /// The submodules that `git submodule update --init` would fetch at `commit`, in the order of their paths.
 std::vector<Submodule> submodules_at(const Repository& repository, const std::string& commit);
+/// The same for many commits, with a few processes in all. A commit that has none may be left out.
+std::map<std::string, std::vector<Submodule>> submodules_at(const Repository& repository,
+                                                            const util::Strings& commits);
 
 constexpr std::string_view k_lfs_type = "application/vnd.git-lfs+json";
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "mirror/git/full_clone.hpp"
 #include "mirror/git/repository.hpp"
 #include "mirror/util/folder.hpp"
 
@@ -26,6 +27,9 @@ public:
 
     /// The first of `wants` that these snapshots do not hold, even if the store does.
     std::optional<std::string> first_unheld(const util::Strings& wants) const;
+
+    /// The stored packs, if together they are just what the clone asks for. Otherwise none.
+    std::vector<Pack> packs_for(const FullClone& clone) const;
 
     /// `protocol` is for GIT_PROTOCOL: "version=2", or empty for the old one.
     util::Command upload_pack(std::string_view protocol, bool advertise) const;

@@ -42,6 +42,8 @@ public:
 
 private:
     void set_complete_tips(const util::Strings& complete_tips);
+    /// True if it asked by id, and so got just the objects that were wanted.
+    bool fetch_wants(const Remote& remote, const std::vector<Want>& wants, const std::string& depth);
     void fetch_once(const Remote& remote, std::vector<Want>& wants, std::vector<Want> needed,
                     const std::string& depth);
     std::vector<Want> lacking(const std::vector<Want>& wants) const;

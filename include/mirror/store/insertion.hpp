@@ -41,9 +41,12 @@ private:
     struct Objects {
         SortedPacks stored;
         std::vector<git::Pack> added;
+        /// The exactness note that came with a pack.
+        std::optional<std::string> note{};
     };
 
     std::vector<Clash> write_index(const std::vector<Addition>& additions, OnPinnedClash policy, bool keep);
+    void note_exact_packs(const std::string& repository_key);
     void retire_damaged_packs(const std::string& repository_key);
 
     Store& m_store;

@@ -23,6 +23,13 @@ SortedPacks sort_packs(const util::Path& objects);
 /// Moves packs into an object folder, durably.
 void publish_packs(const Layout& layout, const std::vector<git::Pack>& packs, const util::Path& objects);
 
+/// Saves a note that `objects` has exact packs (see git/exact_packs.hpp). A note only saves time, so it is
+/// not synced, and a failure is ignored.
+void save_exactness_note(const Layout& layout, const util::Path& objects, const std::string& note);
+/// Makes and saves such a note, if the packs are exact for all of `parts` together.
+void note_if_exact(const Layout& layout, const util::Path& objects, const std::vector<git::Contents>& parts,
+                   const util::Path& scratch);
+
 void delete_pack(const git::Pack& pack);
 /// Hides a pack from git, and keeps its bytes.
 void set_aside(const git::Pack& pack);

@@ -26,7 +26,7 @@ struct EngineState {
     serve::LfsLinks links{};
     serve::RecentCompanions companions{};
     Maintenance maintenance{store.cache, on_problem};
-    Mirrors mirrors{store.cache, maintenance, git_proxy, on_problem};
+    Mirrors mirrors{store.cache, maintenance, server, git_proxy, on_problem};
 };
 
 /// What requests need under one configuration. A reload makes a new one.

@@ -9,7 +9,9 @@
 #include "mirror/serve/relay.hpp"
 #include "mirror/util/folder.hpp"
 #include "mirror/util/jobs.hpp"
+#include "ref_lister.hpp"
 
+#include <boost/asio/this_coro.hpp>
 #include <fmt/core.h>
 
 #include <utility>
@@ -21,7 +23,8 @@ using Clock = std::chrono::steady_clock;
 
 /// One refresh of one repository.
 struct Mirrors::Refresh : util::Immovable {
-    explicit Refresh(RefreshRequest own) : request(std::move(own)) {}
+    Refresh(RefreshRequest own, http::asio::any_io_executor io)
+        : request(std::move(own)), executor(std::move(io)) {}
 
     void note_activity() { last_activity = Clock::now(); }
     bool is_silent() const { return !is_waiting && Clock::now() - last_activity.load() >= k_longest_silence; }
@@ -35,6 +38,8 @@ struct Mirrors::Refresh : util::Immovable {
     }
 
     const RefreshRequest request;
+    /// That of the client that asked first.
+    const http::asio::any_io_executor executor;
     std::atomic<Clock::time_point> last_activity = Clock::now();
     std::atomic<int> last_status = 0;
     std::atomic<bool> has_listed = false;
@@ -122,6 +127,41 @@ bool means_withdrawn(int status) {
     return status == 401 || status == 403 || status == 404 || status == 410 || status == 451;
 }
 
+bool is_unchanged(const git::Contents& held, const git::Listing& listing) {
+    return held.refs == listing.refs &&
+           (listing.head.empty() ||
+            (held.head == listing.head && held.default_branch == listing.default_branch));
+}
+
+/// If many refs have changed, fetches their objects by id and sets the listed refs. Otherwise returns false.
+bool fetch_many_refs(git::Repository& repository, const git::Remote& remote, const git::Refs& held,
+                     const git::Refs& listed, const util::Sink& on_message) {
+    git::Refs changed;
+    std::ranges::set_difference(listed, held, std::inserter(changed, changed.end()));
+    const auto deleted =
+        std::ranges::count_if(held, [&](const auto& ref) { return !listed.contains(ref.first); });
+    if (changed.size() + static_cast<std::size_t>(deleted) <= git::Remote::k_most_by_name) {
+        return false;
+    }
+    std::set<std::string> ids;
+    util::Strings branch_ids;
+    for (const auto& [name, id] : changed) {
+        ids.insert(id);
+        if (name.starts_with(git::k_branch_prefix)) {
+            branch_ids.push_back(id);
+        }
+    }
+    if (!remote.fetch_ids({ids.begin(), ids.end()}, "", on_message)) {
+        return false;
+    }
+    auto types = git::object_types(repository, branch_ids);
+    if (std::ranges::any_of(branch_ids, [&](const auto& id) { return types[id] != "commit"; })) {
+        return false; // Git refuses such a branch, and says why.
+    }
+    repository.set_refs(listed);
+    return true;
+}
+
 /// Upstream's HEAD may be detached or name a branch that has gone. False if there is no branch at all.
 bool choose_head(const git::Repository& repository, const git::Listing& listing, git::Contents& contents) {
     const auto& refs = contents.refs;
@@ -142,7 +182,8 @@ bool choose_head(const git::Repository& repository, const git::Listing& listing,
 
 } // namespace
 
-std::shared_ptr<Mirrors::Refresh> Mirrors::enqueue(const RefreshRequest& request) {
+std::shared_ptr<Mirrors::Refresh> Mirrors::enqueue(const RefreshRequest& request,
+                                                   const http::asio::any_io_executor& executor) {
     const auto key = request.url.key();
     const std::scoped_lock lock(m_mutex);
     if (m_is_stopping) {
@@ -150,7 +191,7 @@ std::shared_ptr<Mirrors::Refresh> Mirrors::enqueue(const RefreshRequest& request
     }
     auto& queue = m_queues[key];
     if (!queue.running) {
-        queue.running = std::make_shared<Refresh>(request);
+        queue.running = std::make_shared<Refresh>(request, executor);
         m_workers.remove_if(
             [](const auto& worker) { return worker.wait_for(0s) == std::future_status::ready; });
         m_workers.push_back(std::async(std::launch::async, [this, key] { work_on(key); }));
@@ -164,12 +205,13 @@ std::shared_ptr<Mirrors::Refresh> Mirrors::enqueue(const RefreshRequest& request
         queue.running->stop.request_stop();
         queue.running->note_activity();
     }
-    return queue.next ? queue.next : queue.next = std::make_shared<Refresh>(request);
+    return queue.next ? queue.next : queue.next = std::make_shared<Refresh>(request, executor);
 }
 
 http::Task<Mirrors::Result> Mirrors::refresh(const RefreshRequest& request,
                                              const std::function<http::Task<>()>& on_waiting) {
-    const auto job = enqueue(request);
+    const auto executor = co_await http::asio::this_coro::executor;
+    const auto job = enqueue(request, executor);
     const auto key = request.url.key();
     for (auto told = Clock::now(); job;) {
         const auto seen = m_refresh_ended.count();
@@ -197,7 +239,7 @@ void Mirrors::work_on(const std::string& key) {
         const auto started = Clock::now();
         job->note_activity();
         lock.unlock();
-        const auto result = run(*job, {m_proxy, route_for(job)});
+        const auto result = run(*job, route_for(job));
         lock.lock();
 
         job->result = result;
@@ -213,7 +255,8 @@ void Mirrors::work_on(const std::string& key) {
     }
 }
 
-Mirrors::Result Mirrors::run(Refresh& job, const upstream::LoopbackProxy::Ticket& ticket) {
+Mirrors::Result Mirrors::run(Refresh& job, const upstream::LoopbackProxy::Route& route) {
+    const upstream::LoopbackProxy::Ticket ticket(m_proxy, route);
     const auto& url = job.request.url;
     try {
         const auto lease = m_cache.repositories.lease(url.key());
@@ -223,7 +266,7 @@ Mirrors::Result Mirrors::run(Refresh& job, const upstream::LoopbackProxy::Ticket
         std::string problem;
         for (const auto& source : sources_for(url, held)) {
             try {
-                update(job, ticket, source, held);
+                update(job, route, ticket, source, held);
                 if (held) {
                     held->set_withdrawn(false);
                 }
@@ -256,25 +299,35 @@ Mirrors::Result Mirrors::run(Refresh& job, const upstream::LoopbackProxy::Ticket
     }
 }
 
-void Mirrors::update(Refresh& job, const upstream::LoopbackProxy::Ticket& ticket,
-                     const address::RepositoryUrl& source,
+void Mirrors::update(Refresh& job, const upstream::LoopbackProxy::Route& route,
+                     const upstream::LoopbackProxy::Ticket& ticket, const address::RepositoryUrl& source,
                      const std::optional<store::CachedRepository>& held) {
-    git::Repository repository(m_cache.repositories.folder_of(source.key()));
-    git::reset_to(repository, held ? held->record.contents : git::Contents());
     const auto stop = job.stop.get_token();
+    const git::Contents none;
+    const auto& former = held ? held->record.contents : none;
+    const bool may_be_current = held && held->record.origin == source.str();
+    // Most refreshes find no change, and so need no git.
+    auto listed =
+        may_be_current ? RefLister(m_server, job.executor, route, stop).list(source.str()) : std::nullopt;
+    job.has_listed = listed.has_value();
+    if (listed && is_unchanged(former, *listed)) {
+        return;
+    }
+
+    git::Repository repository(m_cache.repositories.folder_of(source.key()));
+    git::reset_to(repository, former);
     const git::Remote remote(repository, source.str(), through_proxy(ticket), stop);
-    const auto listing = remote.list({});
+    const auto listing = listed ? std::move(*listed) : remote.list({});
     job.has_listed = true;
-    if (held && held->record.origin == source.str() && held->record.contents.refs == listing.refs &&
-        (listing.head.empty() || (held->record.contents.head == listing.head &&
-                                  held->record.contents.default_branch == listing.default_branch))) {
+    if (may_be_current && is_unchanged(former, listing)) {
         return;
     }
 
     std::optional<FetchSlot> slot;
     job.wait_locally([&] { slot.emplace(m_fetch_slots, stop); });
+    const util::Sink on_message = [&](std::string_view) { job.note_activity(); };
     const auto fetch = [&] {
-        remote.fetch_as_mirror([&](std::string_view) { job.note_activity(); });
+        remote.fetch_as_mirror(on_message);
         return repository.refs();
     };
 
@@ -282,7 +335,8 @@ void Mirrors::update(Refresh& job, const upstream::LoopbackProxy::Ticket& ticket
     record.urls = {source.str()};
     record.origin = source.str();
     auto& contents = record.contents;
-    contents.refs = fetch();
+    contents.refs =
+        fetch_many_refs(repository, remote, former.refs, listing.refs, on_message) ? listing.refs : fetch();
     // Upstream may have moved, or git may have passed over a ref that it could not read.
     if (contents.refs != listing.refs) {
         contents.refs = fetch();
@@ -300,9 +354,8 @@ void Mirrors::update(Refresh& job, const upstream::LoopbackProxy::Ticket& ticket
     m_cache.repositories.put(record);
     m_maintenance.note_fetch(source.key());
 
-    const auto former_tips = held ? held->record.contents.tips() : util::Strings();
     util::Strings fetched;
-    std::ranges::set_difference(contents.tips(), former_tips, std::back_inserter(fetched));
+    std::ranges::set_difference(contents.tips(), former.tips(), std::back_inserter(fetched));
     const std::scoped_lock lock(m_mutex);
     m_unclaimed[source.key()] = std::move(fetched);
 }

@@ -34,9 +34,10 @@ public:
 
     struct Refresh;
 
-    Mirrors(store::Cache& cache, Maintenance& maintenance, const upstream::LoopbackProxy& proxy,
-            std::function<void(const std::string&)> on_problem)
-        : m_cache(cache), m_maintenance(maintenance), m_proxy(proxy), m_on_problem(std::move(on_problem)) {}
+    Mirrors(store::Cache& cache, Maintenance& maintenance, http::Server& server,
+            const upstream::LoopbackProxy& proxy, std::function<void(const std::string&)> on_problem)
+        : m_cache(cache), m_maintenance(maintenance), m_server(server), m_proxy(proxy),
+          m_on_problem(std::move(on_problem)) {}
     ~Mirrors() { stop(); }
 
     /// Returns when the repository matches upstream at some time during the call, or the refresh has failed.
@@ -61,16 +62,19 @@ private:
         std::shared_ptr<Refresh> next;
     };
 
-    std::shared_ptr<Refresh> enqueue(const RefreshRequest& request);
+    std::shared_ptr<Refresh> enqueue(const RefreshRequest& request,
+                                     const http::asio::any_io_executor& executor);
     void work_on(const std::string& key);
-    Result run(Refresh& job, const upstream::LoopbackProxy::Ticket& ticket);
-    void update(Refresh& job, const upstream::LoopbackProxy::Ticket& ticket,
-                const address::RepositoryUrl& source, const std::optional<store::CachedRepository>& held);
+    Result run(Refresh& job, const upstream::LoopbackProxy::Route& route);
+    void update(Refresh& job, const upstream::LoopbackProxy::Route& route,
+                const upstream::LoopbackProxy::Ticket& ticket, const address::RepositoryUrl& source,
+                const std::optional<store::CachedRepository>& held);
 
     static constexpr std::ptrdiff_t k_most_fetches = 8;
 
     store::Cache& m_cache;
     Maintenance& m_maintenance;
+    http::Server& m_server;
     const upstream::LoopbackProxy& m_proxy;
     std::function<void(const std::string&)> m_on_problem;
 

@@ -1,16 +1,23 @@
 #include "repository.hpp"
 
 #include "mirror/address/secrets.hpp"
+#include "mirror/git/exact_packs.hpp"
 #include "mirror/git/history.hpp"
 #include "mirror/git/protocol.hpp"
 #include "mirror/git/view.hpp"
 #include "mirror/util/jobs.hpp"
+
+#include <unordered_map>
+#include <unordered_set>
+#include <utility>
 
 namespace mirror::record {
 namespace {
 
 /// The most refs to fetch only because they were listed. Commands hardly use a longer list ref by ref.
 constexpr std::size_t k_most_listed_refs = 200;
+
+using IdSet = std::unordered_set<std::string_view>;
 
 bool is_branch_or_tag(std::string_view name) {
     return name.starts_with(git::k_branch_prefix) || name.starts_with(git::k_tag_prefix);
@@ -44,9 +51,10 @@ const git::Listing& Repository::list(const Source& source, const std::stop_token
 
 void Repository::note_shown(const util::Strings& prefixes) {
     for (const auto& ref : git::refs_matching(*m_listing, prefixes)) {
-        m_shown.insert(ref.first);
+        m_shown.insert(m_shown.end(), ref.first);
         if (util::has(prefixes, ref.first)) {
             m_named.insert(ref.first);
+            m_is_described = false;
         }
     }
 }
@@ -67,13 +75,19 @@ std::shared_ptr<const git::View> Repository::prepare_for(const git::UploadReques
                                                          const std::stop_token& stop) {
     auto wants = request.wants;
     // A partial clone comes back for trees and blobs, which were fetched with their commits.
-    auto types = git::object_types(m_objects, wants);
-    std::erase_if(wants, [&](const auto& id) { return types[id] == "blob" || types[id] == "tree"; });
+    const auto types = git::object_types(m_objects, wants);
+    std::erase_if(wants, [&](const auto& id) {
+        const auto type = types.find(id);
+        return type != types.end() && (type->second == "blob" || type->second == "tree");
+    });
     // No mirror can serve a partial clone of a whole history from a repository that is shallow anywhere.
     if (request.filtered && !request.knows_of_shallow && !wants.empty()) {
         m_needs_whole_history = true;
+        const std::set<std::string> asked(wants.begin(), wants.end());
         for (const auto& fetched : m_depths) {
-            util::add_once(wants, fetched.first);
+            if (!asked.contains(fetched.first)) {
+                wants.push_back(fetched.first);
+            }
         }
     }
     const auto depth = m_needs_whole_history ? k_whole : request.depth.value_or(k_whole);
@@ -84,6 +98,10 @@ std::shared_ptr<const git::View> Repository::prepare_for(const git::UploadReques
     }
     if (!m_view && !m_parts.empty()) {
         describe();
+        if (m_parts.size() == 1 && m_record.contents.shallow.empty()) {
+            // Its pack may then go to the client as it is, and `finish` need not check again.
+            git::check_and_note(m_objects, m_record.contents);
+        }
         m_view = std::make_shared<git::View>(m_objects.path(), std::vector{m_objects.objects()},
                                              std::span(&m_record.contents, 1));
     }
@@ -91,6 +109,7 @@ std::shared_ptr<const git::View> Repository::prepare_for(const git::UploadReques
 }
 
 void Repository::fetch(const util::Strings& ids, Depth depth, const std::stop_token& stop) {
+    m_is_described = false;
     util::Strings complete_tips;
     for (const auto& earlier : m_parts) {
         if (earlier.shallow.empty()) {
@@ -104,7 +123,8 @@ void Repository::fetch(const util::Strings& ids, Depth depth, const std::stop_to
     m_workspace.fetch_apart(upstream, retrier, wants_for(ids),
                             depth == k_whole ? std::nullopt : std::optional(depth), complete_tips);
 
-    if (git::peel_to_commits(m_objects, ids).empty()) {
+    if (git::peel_to_commits(m_objects, {ids.front()}).empty() &&
+        git::peel_to_commits(m_objects, ids).empty()) {
         throw util::Error("a tree or a blob cannot be recorded without its commit",
                           "Clone the repository anew under `mirror record`.");
     }
@@ -117,35 +137,40 @@ void Repository::fetch(const util::Strings& ids, Depth depth, const std::stop_to
     part.shallow = m_objects.shallow();
     m_parts.push_back(std::move(part));
     for (const auto& id : ids) {
-        m_depths[id] = depth;
+        m_depths.insert_or_assign(m_depths.end(), id, depth);
     }
 }
 
 std::vector<git::Want> Repository::wants_for(const util::Strings& ids) const {
-    std::map<std::string, std::string> names;
-    for (const auto& [name, id] : git::refs_matching(*m_listing, {})) {
+    std::unordered_map<std::string_view, std::string_view> names = {{m_listing->head, "HEAD"}};
+    for (const auto& [name, id] : m_listing->refs) {
         names.emplace(id, name);
     }
     std::vector<git::Want> wants;
     for (const auto& id : ids) {
-        wants.push_back({names.contains(id) ? names.at(id) : id, id});
+        const auto name = names.find(id);
+        wants.push_back({name != names.end() ? std::string(name->second) : id, id});
     }
     return wants;
 }
 
 /// The annotated tags that git sends along with a history, unasked.
 util::Strings Repository::tags_into(const util::Strings& tips) {
+    const IdSet fetched(tips.begin(), tips.end());
+    std::vector<std::pair<std::string, std::string>> others;
     std::set<std::string> tagged;
-    for (const auto& tag : m_listing->peeled) {
-        tagged.insert(tag.second);
-    }
-    const auto reached = git::reachable_among(m_objects, tips, tagged);
-    const std::set<std::string> fetched(tips.begin(), tips.end());
-    util::Strings tags;
     for (const auto& [name, commit] : m_listing->peeled) {
         if (const auto tag = m_listing->refs.find(name);
-            tag != m_listing->refs.end() && reached.contains(commit) && !fetched.contains(tag->second)) {
-            tags.push_back(tag->second);
+            tag != m_listing->refs.end() && !fetched.contains(tag->second)) {
+            others.emplace_back(tag->second, commit);
+            tagged.insert(commit);
+        }
+    }
+    const auto reached = git::reachable_among(m_objects, tips, tagged);
+    util::Strings tags;
+    for (const auto& [tag, commit] : others) {
+        if (reached.contains(commit)) {
+            tags.push_back(tag);
         }
     }
     return tags;
@@ -153,20 +178,30 @@ util::Strings Repository::tags_into(const util::Strings& tips) {
 
 /// Keeps every branch and tag whose history is held, since a client that already had one never asked for it.
 void Repository::describe() {
-    const auto tips = git::unite_history(m_objects, m_parts);
-    std::set<std::string> advertised = {m_listing->head};
-    for (const auto& ref : m_listing->refs) {
-        advertised.insert(ref.second);
+    if (m_is_described) {
+        return;
     }
-    auto held = git::reachable_among(m_objects, tips, advertised);
-    held.insert(tips.begin(), tips.end());
+    const auto tips = git::unite_history(m_objects, m_parts);
+    IdSet held(tips.begin(), tips.end());
+    std::set<std::string> others;
+    const auto add_unless_held = [&](const std::string& id) {
+        if (!held.contains(id)) {
+            others.insert(id);
+        }
+    };
+    add_unless_held(m_listing->head);
+    for (const auto& ref : m_listing->refs) {
+        add_unless_held(ref.second);
+    }
+    const auto ancestors = git::reachable_among(m_objects, tips, others);
+    held.insert(ancestors.begin(), ancestors.end());
 
     auto& contents = m_record.contents = {};
-    std::set<std::string> unnamed(tips.begin(), tips.end());
+    IdSet unnamed(tips.begin(), tips.end());
     for (const auto& [name, id] : m_listing->refs) {
         if (held.contains(id) &&
             (is_branch_or_tag(name) || m_named.contains(name) || m_depths.contains(id))) {
-            contents.refs[name] = id;
+            contents.refs.emplace_hint(contents.refs.end(), name, id);
             unnamed.erase(id);
         }
     }
@@ -186,9 +221,12 @@ void Repository::describe() {
             }
         }
     }
-    const auto boundary = m_objects.shallow();
-    const auto reached = git::reachable_among(m_objects, contents.tips(), {boundary.begin(), boundary.end()});
-    contents.shallow.assign(reached.begin(), reached.end());
+    if (const auto boundary = m_objects.shallow(); !boundary.empty()) {
+        const auto reached =
+            git::reachable_among(m_objects, contents.tips(), {boundary.begin(), boundary.end()});
+        contents.shallow.assign(reached.begin(), reached.end());
+    }
+    m_is_described = true;
 }
 
 /// A replay can list only refs whose commits it holds.
@@ -224,7 +262,7 @@ std::optional<model::Repository> Repository::finish(store::Insertion& insertion)
     }
     describe();
     m_record.credentials = m_listing->credentials || !m_authorization.empty();
-    git::check_complete(m_objects, m_record.contents);
+    git::check_and_note(m_objects, m_record.contents);
     insertion.add_objects(m_objects, m_record);
     return m_record;
 }

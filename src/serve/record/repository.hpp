@@ -70,6 +70,8 @@ private:
     std::vector<git::Contents> m_parts;
     std::map<std::string, Depth> m_depths;
     bool m_needs_whole_history = false;
+    /// Nothing that `describe` goes by has changed since it ran.
+    bool m_is_described = false;
     std::shared_ptr<const git::View> m_view;
 };
 
