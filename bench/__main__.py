@@ -16,7 +16,7 @@ from pathlib import Path
 from bench import table
 from bench.context import Context
 from bench.processes import CLIENT_CORE, ENVIRONMENT, Failure
-from bench.works import commands, git, growth, herd, hits, large, lock, scale
+from bench.works import commands, git, growth, herd, hits, large, lock, scale, tags
 
 Work = Callable[[Context], list[table.Row]]
 
@@ -26,6 +26,9 @@ WORKS: dict[str, Work] = {
     "https": hits.https,
     "handshake": hits.handshake,
     "clone": git.clone,
+    "first-clone": git.first_clone,
+    "cached-clone": git.cached_clone,
+    "tags": tags.tags,
     "import": commands.verified_import,
     "submodules": git.submodules,
     "lock": lock.lock,
@@ -53,7 +56,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="bench/run",
         description="Measures mirror against nginx, Squid and git on loopback, and prints a table.",
-        epilog="works:\n" + "".join(f"  {name:<11} {work.__doc__}\n" for name, work in WORKS.items()) + NOTES,
+        epilog="works:\n" + "".join(f"  {name:<12} {work.__doc__}\n" for name, work in WORKS.items()) + NOTES,
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
     )

@@ -9,6 +9,7 @@ import threading
 import time
 from collections.abc import Iterator
 from typing import Any
+from urllib.parse import urlsplit
 
 from bench.context import KIB, Context
 from bench.processes import ENVIRONMENT, require, run
@@ -86,7 +87,7 @@ class _Handler(http.server.BaseHTTPRequestHandler):
 
     def do_GET(self) -> None:
         self.server.origin.requests.append(self.path)
-        path, _, query = self.path.partition("?")
+        _, _, path, query, _ = urlsplit(self.path)  # A whole URL, if the origin was asked as a proxy.
         if ".git/" in path:
             self._git(path, query)
         else:
@@ -115,6 +116,8 @@ class _Handler(http.server.BaseHTTPRequestHandler):
     def _git(self, path: str, query: str) -> None:
         origin = self.server.origin
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        while self.headers["Transfer-Encoding"] and (chunk := self.rfile.read(int(self.rfile.readline(), 16) + 2)[:-2]):
+            body += chunk
         key = (self.path, self.headers.get("Git-Protocol", ""), body)
         if key not in origin.git_replies:
             variables = {

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import resource
 import signal
 import subprocess
 import time
@@ -91,6 +92,13 @@ def timed(*command: str | int | Path) -> float:
     return time.perf_counter() - start
 
 
+def cpu_of(*command: str | int | Path) -> float:
+    """CPU seconds, with its children's."""
+    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    run(*command)
+    return float(sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before)
+
+
 def _stat(pid: int) -> tuple[str, list[str]]:
     """The name, and the fields that follow it."""
     name, _, rest = Path(f"/proc/{pid}/stat").read_text().partition("(")[2].rpartition(")")
@@ -126,6 +134,11 @@ def family_cpu(pid: int) -> float:
             fields = _stat(member)[1]
             total += own_cpu(member) + (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
     return total
+
+
+def children_faults(pid: int) -> int:
+    """The page faults of its reaped children. Every program has some, however little CPU it takes."""
+    return int(_stat(pid)[1][8])
 
 
 def peak_memory(pid: int) -> int:

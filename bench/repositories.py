@@ -1,8 +1,11 @@
 """Generates git repositories, and packs them."""
 
+import hashlib
 import json
 import random
+import struct
 import subprocess
+import zlib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
@@ -52,6 +55,32 @@ def generate(path: Path, files: int, commits: int, branches: int = 0) -> str:
         for name in changed:
             tree[name][chance.randrange(100)] = line()
     return _create(path, "".join(stream))
+
+
+def tagged(path: Path, tags: int, commits: int, annotated: bool) -> None:
+    """A history of one-line changes, with the tags spread evenly over it."""
+    _create(path, "".join(_commit(n, [_file(f"src/{n % 10}/{n % 100}.txt", f"{n}\n")]) for n in range(commits)))
+    history = run("git", "-C", path, "rev-list", "--reverse", "main").split()
+    ids = [history[n % commits] for n in range(tags)]
+    if annotated:
+        ids = _tag_objects(path, ids)
+    # Git would write a file for each.
+    (path / "packed-refs").write_text("".join(f"{id_} refs/tags/v{n}\n" for n, id_ in enumerate(ids)))
+    run("git", "-C", path, "repack", "-adq", "--write-bitmap-index")
+
+
+def _tag_objects(path: Path, commits: list[str]) -> list[str]:
+    """Adds a pack with a tag for each commit, and returns their ids."""
+    texts = [
+        f"object {commit}\ntype commit\ntag v{n}\ntagger A <a@bench.test> {1700000000 + n} +0000\n\n".encode()
+        for n, commit in enumerate(commits)
+    ]
+    # Each object starts with its type, 4, and its size in two bytes.
+    objects = (bytes([0xC0 | len(text) & 15, len(text) >> 4]) + zlib.compress(text) for text in texts)
+    pack = b"PACK" + struct.pack(">II", 2, len(texts)) + b"".join(objects)
+    (file := path / "objects/pack/pack-tags.pack").write_bytes(pack + hashlib.sha1(pack).digest())
+    run("git", "-C", path, "index-pack", file)
+    return [hashlib.sha1(b"tag %d\0%s" % (len(text), text)).hexdigest() for text in texts]
 
 
 def superproject(path: Path, submodules: Mapping[str, str]) -> str:

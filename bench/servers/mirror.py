@@ -21,8 +21,8 @@ def imported(context: Context, bundle: Path) -> Path:
     return store
 
 
-def cache(context: Context, origin: Origin) -> Server:
+def cache(context: Context, origin: Origin, *more: str | int) -> Server:
     flags: list[str | int | Path] = ["--mode", "cache", "--allow-upstream", "127.0.0.1", "--upstream-ca", origin.ca]
     for scheme in origin.ports:
         flags += ["--rewrite", f"{origin.url('', scheme)}={origin.address('', scheme)}"]
-    return serve(context, context.folder("store"), *flags, "--connect-port", origin.ports["https"])
+    return serve(context, context.folder("store"), *flags, *more, "--connect-port", origin.ports["https"])

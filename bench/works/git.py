@@ -1,8 +1,10 @@
 """Serving clones, and packing submodules."""
 
 import contextlib
+import dataclasses
 import json
 import shutil
+import statistics
 import time
 from collections.abc import Callable
 from functools import partial
@@ -10,11 +12,11 @@ from functools import partial
 from bench import repositories
 from bench.context import Context
 from bench.origin import Origin
-from bench.processes import CLIENT_CORE, Command, descendants, finish, require, run, started, timed
+from bench.processes import CLIENT_CORE, Command, children_faults, descendants, finish, require, run, started, timed
 from bench.servers import mirror
 from bench.servers.git_backend import GitBackend
 from bench.servers.server import Server
-from bench.table import Row, compared
+from bench.table import Row, compared, figure
 
 MOST_GIT_PROCESSES = 32
 
@@ -57,6 +59,64 @@ def clone(context: Context) -> list[Row]:
             costs = context.medians({name: partial(each, context.size(5, 2)) for name, each in trials.items()})
         rows.append(compared(f"Repeated clone, {kind}", "CPU ms", costs.pop("mirror"), costs, {"git-http-backend": 20}))
     return rows
+
+
+def _clone_costs(context: Context, cpu: Callable[[], float], source: Command, head: str) -> tuple[float, float]:
+    """The server's CPU and the wall time of one clone, in milliseconds."""
+    target = context.scratch / "clone"
+    before, start = cpu(), time.perf_counter()
+    run("git", "clone", "--quiet", "--bare", *source, target, cores=CLIENT_CORE)
+    wall = time.perf_counter() - start
+    require(repositories.head(target) == head, "a clone has the wrong head")
+    shutil.rmtree(target)
+    return (cpu() - before) * 1000, wall * 1000
+
+
+def first_clone(context: Context) -> list[Row]:
+    """a new daemon's first clone of an imported repository"""
+    origin = Origin(context)
+    head = repositories.generate(origin.folder / "small.git", context.size(2000, 20), context.size(3000, 10))
+    command, bundle = repositories.pack_command(context, origin, "small.git", "*")
+    run(*command)
+    store = mirror.imported(context, bundle)
+    backend = GitBackend(context, origin.folder)
+
+    def fresh() -> tuple[float, float]:
+        with contextlib.ExitStack() as running:
+            server = mirror.serve(dataclasses.replace(context, cleanup=running), store)
+            source = ["-c", f"http.proxy=http://127.0.0.1:{server.port}", origin.url("small.git")]
+            return _clone_costs(context, server.cpu, source, head)
+
+    def peer() -> tuple[float, float]:
+        return _clone_costs(context, backend.cpu, [f"http://127.0.0.1:{backend.port}/small.git"], head)
+
+    with origin.unasked():
+        results = context.interleave({"mirror": fresh, "git-http-backend": peer}, repeats=5)
+    rows = []
+    for column, (work, unit) in enumerate([("First clone", "CPU ms"), ("First clone, wall time", "ms")]):
+        costs = {name: statistics.median(each[column] for each in pairs) for name, pairs in results.items()}
+        rows.append(compared(work, unit, costs.pop("mirror"), costs, {"git-http-backend": 1}))
+    return rows
+
+
+def cached_clone(context: Context) -> list[Row]:
+    """a repeated clone from the cache, which asks upstream for its refs each time"""
+    origin = Origin(context)
+    head = repositories.generate(origin.folder / "small.git", context.size(2000, 20), context.size(3000, 10))
+    server = mirror.cache(context, origin, "--git-ttl", 0)
+    source = ["-c", f"http.proxy=http://127.0.0.1:{server.port}", origin.url("small.git")]
+    for _ in range(2):
+        _clone_costs(context, server.cpu, source, head)
+    times, with_process = context.size(5, 2) * context.rounds, 0
+    asked, cpu = len(origin.requests), server.cpu()
+    for _ in range(times):
+        faults = children_faults(server.pid)
+        _clone_costs(context, server.cpu, source, head)
+        with_process += children_faults(server.pid) != faults
+    cost = (server.cpu() - cpu) * 1000 / times
+    require(len(origin.requests) - asked >= times, "a clone did not ask upstream")
+    shown = f"{figure(cost)} CPU ms; {with_process} of {times} started a process"
+    return [Row("Repeated clone from the cache, `--git-ttl 0`", shown, target="no process", reached=with_process == 0)]
 
 
 def crowd(context: Context) -> list[Row]:

@@ -1,22 +1,15 @@
 """How the cost of a command grows with ten times the input."""
 
-import resource
 from collections.abc import Callable
 from pathlib import Path
 
 from bench import repositories
 from bench.context import Context
 from bench.origin import HOST, Origin
-from bench.processes import run
+from bench.processes import cpu_of, run
 from bench.table import TIMES, Row, figure
 
 Costs = dict[str, float]
-
-
-def _cpu(*command: str | int | Path) -> float:
-    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-    run(*command)
-    return float(sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before)
 
 
 def _snapshots(context: Context, origin: Origin, count: int) -> Costs:
@@ -27,8 +20,8 @@ def _snapshots(context: Context, origin: Origin, count: int) -> Costs:
         run(context.program, "pack", "--store", folder / "store", "-o", folder / "out", folder / f"{number}.toml")
     store: list[str | Path] = ["--store", folder / "store"]
     return {
-        "`check` of {} snapshots of one repository": _cpu(context.program, "check", *store),
-        "`inventory` of {} such snapshots": _cpu(context.program, "inventory", *store, "-o", folder / "held"),
+        "`check` of {} snapshots of one repository": cpu_of(context.program, "check", *store),
+        "`inventory` of {} such snapshots": cpu_of(context.program, "inventory", *store, "-o", folder / "held"),
     }
 
 
@@ -39,7 +32,7 @@ def _changed_urls(context: Context, _origin: Origin, count: int) -> Costs:
         entries = (f'[[file]]\nurl = "http://{HOST}/{number}"\npath = "{version}"\n' for number in range(count))
         (manifest := folder / f"{version}.toml").write_text("".join(entries))
         run(context.program, "pack", "--no-store", "-o", folder / "out", manifest)
-        cost = _cpu(context.program, "import", "--store", folder / "store", folder / "out")
+        cost = cpu_of(context.program, "import", "--store", folder / "store", folder / "out")
     return {"`import` of {} changed URLs": cost}
 
 
@@ -49,7 +42,7 @@ def _refs(context: Context, origin: Origin, count: int) -> Costs:
     tags = [f"refs/tags/v{number:06}" for number in range(count)]
     (origin.folder / name / "packed-refs").write_text("".join(f"{head} {tag}\n" for tag in tags))
     (manifest := folder / "refs.toml").write_text(f'[[git]]\nurl = "{origin.address(name)}"\nrefs = {tags}\n')
-    return {"`pack` of {} named refs": _cpu(context.program, "pack", "--no-store", "-o", folder / "out", manifest)}
+    return {"`pack` of {} named refs": cpu_of(context.program, "pack", "--no-store", "-o", folder / "out", manifest)}
 
 
 def growth(context: Context) -> list[Row]:
