@@ -25,8 +25,8 @@ def in_place(context: Context, bundle: Path) -> Server:
     return serve(context, context.folder("store"), "--bundle", bundle)
 
 
-def cache(context: Context, origin: Upstream) -> Server:
+def cache(context: Context, origin: Upstream, *more: str | int) -> Server:
     flags: list[str | int | Path] = ["--mode", "cache", "--allow-upstream", "127.0.0.1", "--upstream-ca", origin.ca]
     for scheme in origin.ports:
         flags += ["--rewrite", f"{origin.url('', scheme)}={origin.address('', scheme)}"]
-    return serve(context, context.folder("store"), *flags, "--connect-port", origin.ports["https"])
+    return serve(context, context.folder("store"), *flags, *more, "--connect-port", origin.ports["https"])

@@ -102,10 +102,12 @@ class Machine:
 
 
 class Daemon:
-    def __init__(self, machine, *flags):
+    def __init__(self, machine, *flags, launcher=()):
+        self.machine = machine
         self.log_path = machine.home / f"daemon-{id(self)}.log"
         with self.log_path.open("w") as log:
-            self.process = machine.start("mirror", "serve", "--listen", "127.0.0.1:0", *flags, stdout=log, stderr=log)
+            words = [*launcher, PROGRAMS / "mirror"] if launcher else ["mirror"]
+            self.process = machine.start(*words, "serve", "--listen", "127.0.0.1:0", *flags, stdout=log, stderr=log)
         self.port = int(eventually(lambda: LISTENING.search(self.log()))[1])
         self.url = f"http://127.0.0.1:{self.port}"
 
@@ -138,6 +140,10 @@ class Daemon:
     def bytes_read(self):
         """All that it has read or sent from files."""
         return int(Path(f"/proc/{self.process.pid}/io").read_text().split()[1])
+
+    def settle(self):
+        """Waits until what it has cached is in the store, as any command does."""
+        self.machine.mirror("list")
 
     def reload(self):
         """Returns what the daemon says of it."""

@@ -281,15 +281,36 @@ class FillFile(Fill):
             world.origin.put(FILE, release.file, FRESH)
 
     def ask(self, port):
+        try:
+            body = self.get(port, FILE)
+        except (ConnectionError, http.client.IncompleteRead):
+            return False
+        assert body in (self.bodies[-1], None)
+        return body is not None
+
+    @staticmethod
+    def get(port, url):
+        """None for a visible error."""
         with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port, timeout=60)) as link:
-            try:
-                link.request("GET", FILE, headers={"Cache-Control": "no-cache"})
-                response = link.getresponse()
-                body = response.read()
-            except (ConnectionError, http.client.IncompleteRead):
-                return False
-        assert response.status >= 500 or (response.status, body) == (200, self.bodies[-1])
-        return response.status == 200
+            link.request("GET", url, headers={"Cache-Control": "no-cache"})
+            response = link.getresponse()
+            body = response.read()
+        assert response.status >= 500 or response.status == 200
+        return body if response.status == 200 else None
+
+
+class FillTwice(FillFile):
+    """The second download replaces the first, and shares its commit with another file's."""
+
+    def __init__(self, world):
+        super().__init__(world, replaces=False)
+        world.origin.put(f"{FILE}.other", b"other", FRESH)
+
+    def ask(self, port):
+        is_served = super().ask(port)
+        with contextlib.suppress(ConnectionError, http.client.IncompleteRead):
+            assert self.get(port, f"{FILE}.other") in (b"other", None)
+        return super().ask(port) and is_served
 
 
 class FillRepository(Fill):
@@ -408,6 +429,7 @@ OPERATIONS = {
     "remove": remove,
     "gc": gc,
     "fill_file": lambda world: FillFile(world, replaces=False),
+    "fill_group": FillTwice,
     "fill_long_file": fill_long_file,
     "refill_file": lambda world: FillFile(world, replaces=True),
     "fill_repository": FillRepository,

@@ -28,7 +28,7 @@ struct EngineState {
     serve::RecentCompanions companions{};
     Maintenance maintenance{store, on_problem};
     Committer committer{store.cache.entries, maintenance, on_problem};
-    Mirrors mirrors{store.cache, maintenance, git_proxy, on_problem};
+    Mirrors mirrors{store.cache, maintenance, server, git_proxy, on_problem};
 };
 
 /// What requests need under one configuration. A reload makes a new one.

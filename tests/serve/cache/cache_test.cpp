@@ -29,6 +29,7 @@ struct CacheFixture : test::DaemonFixture {
     }
 
     void damage_the_entry() {
+        store.cache.entries.commit();
         const auto body = util::entries_of(store.root() / "cache/files").at(0);
         fs::remove(body);
         util::write_file(body, "ONE");
@@ -127,6 +128,7 @@ TEST_CASE_METHOD(CacheFixture, "a package that an index listed is listed offline
     go_offline();
     CHECK(util::contains(ask("http://h/simple/my-lib/").body, "#sha256=" + util::sha256_hex("wheel")));
 
+    store.cache.entries.commit();
     test::SilentProgress progress;
     CacheSnapshot exported(store, "warm", progress);
     const auto& file = exported.snapshot().files.at(0);
