@@ -12,7 +12,7 @@ CONFINED = {
     "boost/beast": r"src/net/http/\w+\.cpp",
     "boost/asio": r"(src|include/mirror)/(net|serve)/.*",
     "boost/url": r"src/util/url\.cpp",
-    "sqlite3.h": r"src/store/database\.cpp",
+    "sqlite3.h": r"src/store/(split_)?database\.cpp",
     r"toml\+\+": r"include/mirror/util/toml\.hpp",
     "yaml.h": r"src/util/yaml\.cpp",
     "CLI/": r"mirror_tool/parser\.cpp",

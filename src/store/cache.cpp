@@ -35,12 +35,11 @@ void CacheEviction::save_uses() {
 CacheUsage CacheEviction::usage() {
     CacheUsage usage;
     m_database.tolerating_damage([&] {
-        m_database.read(
-            "SELECT entries, (SELECT count(*) FROM repositories), cost + (SELECT coalesce(sum(cost), 0) FROM "
-            "repositories) FROM totals",
-            {}, [&](const auto& row) {
-                usage = {row.size(0), row.size(1), row.size(2)};
-            });
+        const auto entries = m_entries.totals();
+        m_database.read("SELECT count(*), coalesce(sum(cost), 0) FROM repositories", {},
+                        [&](const auto& row) {
+                            usage = {entries.count, row.size(0), entries.bytes + row.size(1)};
+                        });
     });
     return usage;
 }

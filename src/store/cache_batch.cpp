@@ -4,6 +4,7 @@ namespace mirror::store {
 
 std::optional<CacheBatch::Addition> CacheBatch::add(Addition addition) {
     const auto name = addition.entry.name;
+    m_bytes += addition.entry.size;
     auto replaced =
         m_additions.extract(std::exchange(m_names[{addition.entry.url, addition.entry.variant}], name));
     m_additions.emplace(name, std::move(addition));

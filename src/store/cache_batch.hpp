@@ -39,11 +39,14 @@ public:
     /// The oldest first.
     std::vector<const Addition*> additions() const;
     const std::map<std::string, CacheEntry>& updates() const { return m_updates; }
+    /// Of the bodies that were added, even if they have been replaced.
+    std::uint64_t bytes() const { return m_bytes; }
     std::size_t size() const { return m_additions.size() + m_updates.size(); }
 
     std::optional<util::FileLock> announcement;
 
 private:
+    std::uint64_t m_bytes = 0;
     /// By name.
     std::map<std::string, Addition> m_additions;
     std::map<std::string, CacheEntry> m_updates;

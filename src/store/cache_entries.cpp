@@ -35,11 +35,13 @@ CacheEntry read_entry(const Database& database, const Database::Row& row) {
     return entry;
 }
 
-void insert_entry(CacheDatabase& database, const CacheEntry& entry, std::int64_t used) {
-    const auto headers = entry.headers.serialize();
-    // A file takes whole blocks, and its row takes room too.
+/// A file takes whole blocks, and its row takes room too.
+std::uint64_t cost_of(const CacheEntry& entry) {
     constexpr std::uint64_t k_block = 4096;
-    const auto cost = ((entry.size + headers.size()) / k_block + 1) * k_block;
+    return ((entry.size + entry.headers.serialize().size()) / k_block + 1) * k_block;
+}
+
+void insert_entry(CacheDatabase& database, const CacheEntry& entry, std::int64_t used) {
     util::json::object package;
     if (entry.package) {
         model::write_package(package, *entry.package);
@@ -47,10 +49,11 @@ void insert_entry(CacheDatabase& database, const CacheEntry& entry, std::int64_t
     database.run(fmt::format("INSERT INTO entries ({}, package_key, cost, used) VALUES (?, ?, ?, ?, ?, ?, ?, "
                              "?, ?, ?, ?, ?, ?, ?, ?, ?)",
                              k_entry_columns),
-                 {entry.name, entry.url, entry.variant, entry.status, entry.reason, headers, entry.requested,
-                  entry.received, entry.is_redirected ? 1 : 0, entry.secure ? 1 : 0, entry.sha256,
-                  static_cast<std::int64_t>(entry.size), entry.package ? util::compact_json(package) : "",
-                  entry.package ? entry.package->key() : "", static_cast<std::int64_t>(cost), used});
+                 {entry.name, entry.url, entry.variant, entry.status, entry.reason, entry.headers.serialize(),
+                  entry.requested, entry.received, entry.is_redirected ? 1 : 0, entry.secure ? 1 : 0,
+                  entry.sha256, static_cast<std::int64_t>(entry.size),
+                  entry.package ? util::compact_json(package) : "", entry.package ? entry.package->key() : "",
+                  static_cast<std::int64_t>(cost_of(entry)), used});
 }
 
 bool is_any_entry(const CacheEntry& /*entry*/) {
@@ -141,6 +144,26 @@ bool CacheEntries::has_any_under(const std::string& prefix) {
 
 std::vector<CacheEntry> CacheEntries::all() {
     return select("1", {}, "", is_any_entry);
+}
+
+CacheEntries::Totals CacheEntries::totals() {
+    Totals totals;
+    util::json::array keys;
+    for (const auto& entry : select("0", {}, "", is_any_entry)) { // Those that have no row yet.
+        keys.push_back(util::json::array{entry.url, entry.variant});
+        ++totals.count;
+        totals.bytes += cost_of(entry);
+    }
+    // Less the rows that they replace, or have become since.
+    m_database.read(
+        "SELECT entries - count, cost - bytes FROM totals, (SELECT count(*) AS count, total(cost) AS "
+        "bytes FROM json_each(?) JOIN entries ON url = json_extract(value, '$[0]') AND variant = "
+        "json_extract(value, '$[1]'))",
+        {util::compact_json(keys)}, [&](const auto& row) {
+            totals.count += row.size(0);
+            totals.bytes += row.size(1);
+        });
+    return totals;
 }
 
 void CacheEntries::refresh_filter() {
@@ -236,6 +259,11 @@ void CacheEntries::outdate(std::vector<CacheEntry> entries) {
 bool CacheEntries::wait_for_changes(const std::stop_token& stop) {
     std::unique_lock lock(m_mutex);
     return m_batch_opened.wait(lock, stop, [this] { return m_open != nullptr; });
+}
+
+std::uint64_t CacheEntries::waiting_bytes() const {
+    const std::scoped_lock lock(m_mutex);
+    return m_open ? m_open->bytes() : 0;
 }
 
 void CacheEntries::commit() {

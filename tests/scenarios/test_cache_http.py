@@ -164,6 +164,7 @@ def test_a_signed_redirect_is_followed_and_any_other_is_passed_on(origin, cache,
     assert len(origin.seen) == 2
     assert daemon.open(URL).headers["Location"] == "/elsewhere"
     assert daemon.open("/fetch/files.test/a.bin").headers["Location"] == "/fetch/files.test/elsewhere"
+    daemon.settle()
     assert b"hunter" not in (far.store / "cache/cache.db").read_bytes()
 
 
@@ -191,6 +192,7 @@ def test_the_least_recently_used_go_but_not_a_snapshot_nor_under_a_reader(origin
     reader = daemon.open(f"{URL}1")
     for n in (2, 3, 2, 4, 5):
         daemon.read(f"{URL}{n}")
+    daemon.settle()
     eventually(lambda: size_of(far.store / "cache") < 10_000_000)
     assert reader.read() == BODY
     only_cached = [daemon.get(f"{URL}{n}", "Cache-Control: only-if-cached")[0] for n in range(1, 6)]
@@ -211,6 +213,7 @@ def test_a_damaged_entry_is_named_by_check_and_fetched_again(origin, cache, far)
     origin.put(URL, BODY, FRESH)
     daemon = cache()
     daemon.read(URL)
+    daemon.settle()
     flip_byte(next((far.store / "cache/files").iterdir()), 100)
     far.write(far.store / "cache/files/orphan", "x")
     far.mirror("check", "--deep", status=1)

@@ -59,6 +59,7 @@ def test_a_package_that_needs_a_login_is_given_by_upstream_alone(origin, cache, 
     assert replies == [BODY, refusal[1], refusal[1], BODY]
     origin.stop()
     assert BODY not in (daemon.read(WHEEL, LOGINS[0]), serve().read(WHEEL, LOGINS[0]))
+    daemon.settle()
     assert BODY not in [path.read_bytes() for path in (far.store / "cache/files").iterdir()]
 
 
@@ -138,6 +139,7 @@ def test_a_token_stays_out_of_the_cache_and_of_bundles_which_still_answer_for_it
     daemon = cache()
     assert daemon.read(url) == BODY
     assert daemon.get(f"{INDEX}/alpha/{NAME}")[0] == 404
+    daemon.settle()
     assert b"hunter2" not in (far.store / "cache/cache.db").read_bytes()
     packed = pack(entry("file", url=url))
     near.mirror("record", "-o", "made.mirror", "--", "curl", "-fsSO", url)

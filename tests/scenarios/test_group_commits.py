@@ -7,10 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from faults import Fault, Injector
 from machines import Daemon, eventually
-from samples import FRESH, URL, random_bytes
+from samples import FRESH, random_bytes
 
 pytestmark = pytest.mark.threads
 
+URL = "http://files.test/new"
 LARGE = random_bytes(1_500_000)
 
 
@@ -65,13 +66,15 @@ def test_a_command_waits_for_what_a_daemon_has_just_fetched(held_up, far):
 def test_a_crash_loses_at_most_the_latest_entries(origin, cache, far):
     origin.on(url_of(""), lambda request: request.send(200, request.url.encode() * 100, FRESH))
     urls = [url_of(number) for number in range(60)]
-    daemon = cache()
-    for url in urls:
-        daemon.read(url)
-        if url == urls[29]:
-            daemon.settle()
-    daemon.process.kill()
-    daemon.process.wait()
+    doomed = Daemon(far, *origin.cache_flags)
+    with doomed.process:
+        try:
+            for url in urls:
+                doomed.read(url)
+                if url == urls[29]:
+                    doomed.settle()
+        finally:
+            doomed.process.kill()
     assert json.loads(far.mirror("check", "--deep", "--json"))["cache"]["responses"] >= 30
     daemon = cache()
     assert [daemon.read(url) for url in urls] == [url.encode() * 100 for url in urls]

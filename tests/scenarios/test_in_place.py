@@ -140,10 +140,12 @@ def test_a_cache_fetches_a_file_again_whose_end_is_damaged(origin, cache, far):
     origin.put(URL, FILES[URL], FRESH)
     daemon = cache()
     daemon.read(URL)
+    daemon.settle()
     flip_byte(next((far.store / "cache/files").iterdir()), -1)
     with pytest.raises(http.client.IncompleteRead):
         daemon.read(URL)
     assert daemon.read(URL) == FILES[URL]
+    daemon.settle()
     assert len(list((far.store / "cache/chunks").iterdir())) == 1
 
 
@@ -290,6 +292,7 @@ def test_a_cache_fetches_a_file_again_for_a_damaged_range(origin, cache, far):
     origin.put(URL, FILES[URL], FRESH)
     daemon = cache()
     daemon.read(URL)
+    daemon.settle()
     flip_byte(next((far.store / "cache/files").iterdir()), 19 * MIB)
     assert ranged(daemon, URL, 19 * MIB, 19 * MIB + 9)[::2] == (206, FILES[URL][19 * MIB :][:10])
 

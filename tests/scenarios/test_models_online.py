@@ -56,6 +56,7 @@ def fetches(hub):
 
 
 def is_cached(machine, content):
+    machine.mirror("list")  # It waits for the latest entries to be committed.
     return any(content in path.read_bytes() for path in (machine.store / "cache/files").iterdir())
 
 

@@ -108,6 +108,7 @@ def test_other_fills_and_misses_leave_a_reply_in_memory(origin, cache, serve, fa
     daemon.settle()
     assert is_from_memory(daemon, lambda: daemon.read(URL))
 
+    daemon.stop()
     offline = serve()
     assert (offline.read(URL), offline.get("http://files.test/absent")[0]) == (BODY, 404)
     eventually(lambda: "absent" in far.mirror("misses"))

@@ -142,6 +142,7 @@ def test_damage_in_the_cache_is_dropped_and_fetched_again(far, origin, repositor
     daemon = cache("--git-ttl", "3600")
     daemon.read(URL)
     clone(far, daemon, FRAME, "true")
+    daemon.settle()
     flip_byte(next((far.store / "cache/files").iterdir()), 100)
     rot_noise_in(far.store.glob("cache/git/*/objects/pack/*.pack"))
     far.via(daemon, f"git clone --bare --single-branch {FRAME} d", status=128)

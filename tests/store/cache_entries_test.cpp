@@ -56,11 +56,14 @@ TEST_CASE_METHOD(EntriesFixture, "look-ups give the same before and after a comm
         CHECK(entries.has_any_under("http://h/a/10"));
         CHECK_FALSE(entries.has_any_under("http://h/c"));
         CHECK(entries.all().size() == 5);
+        CHECK(store.cache.eviction.usage().entries == 5);
+        CHECK(store.cache.eviction.usage().bytes == 5UL * 4096);
         entries.commit();
     }
 }
 
-TEST_CASE_METHOD(EntriesFixture, "removing an uncommitted entry does not bring back the one that it replaced") {
+TEST_CASE_METHOD(EntriesFixture,
+                 "removing an uncommitted entry does not bring back the one that it replaced") {
     put("http://h/a", "old");
     entries.commit();
     put("http://h/a", "new");

@@ -33,7 +33,8 @@ struct SplitFixture {
 } // namespace
 
 TEST_CASE_METHOD(SplitFixture, "a read sees the old rows while the writer is overwriting their pages") {
-    database.writer.run("PRAGMA cache_size = 10"); // So that it writes, and locks readers out, before the commit.
+    database.writer.run(
+        "PRAGMA cache_size = 10"); // So that it writes, and locks readers out, before the commit.
     const auto before = util::size_on_disk(file);
     std::optional<Database::Transaction> transaction;
     transaction.emplace(database.writer, Database::Transaction::Intent::write);

@@ -30,6 +30,13 @@ public:
     bool has_any_under(const std::string& prefix);
     std::vector<CacheEntry> all();
 
+    struct Totals {
+        std::uint64_t count = 0;
+        /// The room that they take.
+        std::uint64_t bytes = 0;
+    };
+    Totals totals();
+
     /// True only if `of_url` would find nothing. It never waits, and is of use after `refresh_filter`.
     bool surely_lacks(const std::string& url) const {
         return m_filter.lacks(url, m_database.foreign_version());
@@ -54,6 +61,8 @@ public:
 
     /// Waits until there is something to commit. False if `stop` comes first.
     bool wait_for_changes(const std::stop_token& stop);
+    /// The size of the bodies that the next commit will take.
+    std::uint64_t waiting_bytes() const;
     /// Makes the changes so far durable, and shows them to other processes. If it throws, they are dropped.
     void commit();
     /// False for an entry that has yet to be committed.

@@ -8,9 +8,11 @@ void Committer::run(const std::stop_token& stop) {
     std::unique_lock lock(mutex);
     std::condition_variable_any stopped;
     while (m_entries.wait_for_changes(stop)) {
-        // Let a burst of downloads end first, but keep no entry waiting for long.
+        // Let a burst of small downloads end first, but leave little for a crash to lose.
+        constexpr std::uint64_t k_most_waiting = 16ULL << 20U;
         const auto latest = std::chrono::steady_clock::now() + 1s;
-        for (std::optional<std::uint32_t> seen; std::chrono::steady_clock::now() < latest;) {
+        std::optional<std::uint32_t> seen;
+        while (std::chrono::steady_clock::now() < latest && m_entries.waiting_bytes() < k_most_waiting) {
             if (const auto count = m_entries.change_count(); std::exchange(seen, count) == count) {
                 break;
             }
