@@ -1,5 +1,6 @@
 #include "mirror/serve/download.hpp"
 
+#include "mirror/address/file_key.hpp"
 #include "mirror/ecosystems/table.hpp"
 #include "mirror/util/archive.hpp"
 
@@ -22,7 +23,9 @@ public:
           m_writer(server, std::move(lead), m_sink->scratch,
                    {[this](const util::Error& error) { m_sink->note_disk_failure(error); }, {}, &m_hasher}) {}
 
-    void begin(const std::string& variant) { m_writer.begin({m_fetched.timed.response, variant}, true); }
+    void begin(const std::string& variant) {
+        m_writer.begin({m_fetched.timed.response, variant}, choose_place());
+    }
 
     http::Task<> run() {
         try {
@@ -35,6 +38,18 @@ public:
     }
 
 private:
+    FillWriter::Place choose_place() const {
+        constexpr std::uint64_t k_largest_in_memory = 64UL * 1024;
+        if (m_fetched.timed.response.body_size.value_or(UINT64_MAX) > k_largest_in_memory ||
+            !m_sink->takes_memory()) {
+            return FillWriter::Place::file;
+        }
+        // Identifying a package may unpack it, which can take long however small it is.
+        return m_sink->keeps_quickly() && address::archive_extension(m_origin.url()).empty()
+                   ? FillWriter::Place::memory_at_once
+                   : FillWriter::Place::memory;
+    }
+
     http::Task<> copy_body() {
         const std::function<void()> finish = [this] { commit(); };
         const auto total = m_fetched.timed.response.body_size;
@@ -85,7 +100,7 @@ private:
 
     bool is_cut_short() {
         try {
-            return m_writer.is_stored() && util::is_cut_short(util::FileSlice::open(m_writer.path()));
+            return m_writer.is_stored() && util::is_cut_short(m_writer.body().open());
         } catch (const util::Error& error) {
             m_sink->note_disk_failure(error);
             throw upstream::Failure(502, error.about("checking the body"));
@@ -115,10 +130,9 @@ private:
         stored.secure = m_fetched.is_secure;
         try {
             if (stored.is_content() && !stored.headers.has("Content-Encoding")) {
-                stored.package =
-                    ecosystems::identify(m_origin.url(), stored, util::FileSlice::open(m_writer.path()));
+                stored.package = ecosystems::identify(m_origin.url(), stored, m_writer.body().open());
             }
-            m_sink->keep(stored, m_fetched.timed, m_writer.path());
+            m_sink->keep(stored, m_fetched.timed, m_writer.body());
             m_writer.release();
         } catch (const util::Error& error) {
             m_sink->note_disk_failure(error);

@@ -83,7 +83,7 @@ Reply stored_reply(const http::Request& request, http::Response head, const std:
                    store::Content content, bool dates_are_ordered) {
     const auto body = checked_portion(request, head, sha256, content, dates_are_ordered);
     Reply reply = {Outcome::hit, std::move(head), body};
-    if (content.checked && request.method != "HEAD" && body.length <= ReplyTable::k_largest_body &&
+    if (request.method != "HEAD" && body.length <= ReplyTable::k_largest_body &&
         (body.length == 0 || !body.first_extent())) {
         reply.body = body.read(); // It is decoded already, and can then be repeated from memory.
     }
@@ -204,7 +204,9 @@ std::optional<Cached> FileHandler::open(store::CacheEntry entry, const http::Req
     if (!content) {
         return std::nullopt;
     }
-    content->checked->blame = blame;
+    if (content->checked) {
+        content->checked->blame = blame;
+    }
     if (to_answer != nullptr) { // Now, while the cache can still fetch it again.
         auto head = entry.head();
         checked_portion(*to_answer, head, entry.sha256, *content, true);

@@ -11,6 +11,9 @@ constexpr std::uint64_t k_largest_copy = 64UL * 1024;
 constexpr std::uint64_t k_largest_step = 256UL * 1024;
 constexpr std::chrono::seconds k_longest_stall{3};
 
+/// Names the files, in a Scratch folder that only this process uses.
+std::atomic<std::uint64_t> g_fill_count = 0;
+
 using Clock = std::chrono::steady_clock;
 
 std::chrono::milliseconds time_until(Clock::time_point end) {
@@ -51,6 +54,14 @@ void Fill::note_stored(std::uint64_t count) {
     const std::scoped_lock lock(m_mutex);
     m_arrived = m_stored += count;
     m_changed.notify();
+}
+
+void Fill::append_to_memory(std::string_view bytes) {
+    const std::scoped_lock lock(m_mutex);
+    if (!m_memory) {
+        m_memory = std::make_shared<std::string>();
+    }
+    m_memory->append(bytes);
 }
 
 http::Task<bool> Fill::pass_unstored(std::string_view bytes) {
@@ -186,13 +197,15 @@ Fill::Reader::Step Fill::Reader::advance_to(std::uint64_t position, std::uint64_
         return {0, {}, is_whole};
     }
     if (position < fill.m_stored) {
-        return {std::min(std::min(limit, fill.m_stored) - position, k_largest_step)};
+        const auto count = std::min(std::min(limit, fill.m_stored) - position, k_largest_step);
+        return fill.m_memory ? Step{0, fill.m_memory->substr(position, count)} : Step{count};
     }
     if (position < fill.window_start()) {
         throw LeftBehind();
     }
     return {0,
-            fill.m_window.substr(position - fill.window_start(), std::min(limit - position, k_largest_copy))};
+            fill.m_window.substr(position - fill.window_start(), std::min(limit - position, k_largest_copy)),
+            false, true};
 }
 
 http::Task<> Fill::Reader::send(http::BodyWriter& writer, std::uint64_t offset,
@@ -205,15 +218,16 @@ http::Task<> Fill::Reader::send(http::BodyWriter& writer, std::uint64_t offset,
             co_return;
         }
         // Where the bytes may not all be stored, a slow reader must not seem to have stalled.
-        if ((!head().response.body_size || !step.from_window.empty()) && !std::exchange(is_paced, true)) {
+        if ((!head().response.body_size || step.is_unstored) && !std::exchange(is_paced, true)) {
             writer.keep_pace_with_client();
         }
-        if (step.from_file == 0 && step.from_window.empty()) {
+        if (step.from_file == 0 && step.copy.empty()) {
             co_await m_fill->m_changed.wait(seen);
         }
-        co_await writer.send(m_fill->m_file, offset, step.from_file);
-        co_await writer.send(step.from_window);
-        offset += step.from_file + step.from_window.size();
+        auto sending =
+            step.copy.empty() ? writer.send(m_fill->m_file, offset, step.from_file) : writer.send(step.copy);
+        co_await std::move(sending);
+        offset += step.from_file + step.copy.size();
     }
 }
 
@@ -252,8 +266,8 @@ Fills::Joined Fills::join(const std::string& key, const http::Headers& request) 
 
 FillWriter::FillWriter(http::Server& server, std::unique_ptr<Fills::Lead> lead, const util::Path& scratch,
                        Hooks hooks)
-    : m_server(server), m_lead(std::move(lead)), m_path(scratch / ("fill-" + util::random_hex(8))),
-      m_hooks(std::move(hooks)) {}
+    : m_server(server), m_lead(std::move(lead)),
+      m_path(scratch.native() + "/fill-" + std::to_string(++g_fill_count)), m_hooks(std::move(hooks)) {}
 
 FillWriter::~FillWriter() {
     if (std::error_code ignored; !m_path.empty()) {
@@ -272,8 +286,9 @@ void FillWriter::try_storing(const std::function<void()>& work) {
     }
 }
 
-void FillWriter::begin(Fill::Head head, bool has_room) {
-    m_is_storing = has_room;
+void FillWriter::begin(Fill::Head head, Place place) {
+    m_place = place;
+    m_is_storing = place != Place::nowhere;
     m_lead->fill->begin(std::move(head));
 }
 
@@ -286,6 +301,10 @@ http::Task<bool> FillWriter::write(std::string_view piece, bool has_room, const 
             m_hooks.hasher->update(piece);
         }
         try_storing([&] {
+            if (m_place != Place::file) {
+                fill.append_to_memory(piece);
+                return;
+            }
             if (fill.file().descriptor() < 0) {
                 fill.file() = util::File::create(m_path, 0600);
             }
@@ -295,7 +314,9 @@ http::Task<bool> FillWriter::write(std::string_view piece, bool has_room, const 
             (*then)();
         }
     };
-    if (m_is_storing || m_hooks.hasher != nullptr || then != nullptr) {
+    if (m_place == Place::memory_at_once) {
+        hash_and_store();
+    } else if (m_is_storing || m_hooks.hasher != nullptr || then != nullptr) {
         co_await m_server.offload(hash_and_store);
     }
     if (m_is_storing) {

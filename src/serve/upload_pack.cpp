@@ -191,7 +191,7 @@ private:
         } catch (const util::Error& error) {
             m_state->on_warning(error); // A store on a failing disk must still serve.
         }
-        m_writer.begin({}, m_room > 0);
+        m_writer.begin({}, m_room > 0 ? FillWriter::Place::file : FillWriter::Place::nowhere);
         m_stored = stored_answer_to(m_upload);
         if (m_stored) {
             return;

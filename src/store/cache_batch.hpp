@@ -1,7 +1,7 @@
 #pragma once
 
+#include "mirror/store/blobs.hpp"
 #include "mirror/store/cache_entry.hpp"
-#include "mirror/store/content.hpp"
 
 #include <map>
 
@@ -13,7 +13,7 @@ public:
     struct Addition {
         CacheEntry entry;
         /// Where the body lies until the commit.
-        util::Path body;
+        NewBody body;
         /// As CacheDatabase::now.
         std::int64_t time;
         /// Set for a body that is large enough to spare it a second hashing.

@@ -18,15 +18,18 @@ constexpr unsigned k_commit_locks = 4;
 
 } // namespace
 
+CacheDatabase::CacheDatabase(const Layout& layout, util::OnWarning on_warning)
+    : m_layout(layout), m_file(layout.cache_database()), m_on_warning(std::move(on_warning)) {}
+
 void CacheDatabase::create() {
     m_layout.require_writable();
     for (const auto* folder : {"files", "git", "locks"}) {
         m_layout.make_folder(m_layout.cache() / folder);
     }
-    if (const auto file = m_layout.cache_database(); !fs::exists(file)) {
+    if (!fs::exists(m_file)) {
         util::sync_path(m_layout.root()); // The folder's creator may have died before syncing.
-        util::File::open(file, O_WRONLY | O_CREAT, 0600);
-        m_layout.give_to_owner(file);
+        util::File::open(m_file, O_WRONLY | O_CREAT, 0600);
+        m_layout.give_to_owner(m_file);
     }
     for (unsigned number = 0; number < k_commit_locks; ++number) {
         util::File::open(m_layout.cache_commit_lock(number), O_WRONLY | O_CREAT, 0600);
@@ -41,9 +44,9 @@ bool CacheDatabase::open() {
         return true;
     }
     const std::scoped_lock lock(m_mutex);
-    if (!m_is_open && fs::exists(m_layout.cache_database())) {
+    if (!m_is_open && fs::exists(m_file)) {
         wait_for_announced_commits();
-        auto& writer = m_database.emplace(m_layout.cache_database()).writer;
+        auto& writer = m_database.emplace(m_file).writer;
         prepare_cache_schema(writer);
         if (!m_layout.is_read_only()) {
             migrate_if_possible(writer, k_cache_format, migrate_cache, m_on_warning);
@@ -52,6 +55,16 @@ bool CacheDatabase::open() {
         m_is_open = true;
     }
     return m_is_open;
+}
+
+std::uint32_t CacheDatabase::foreign_version() const {
+    if (m_is_open) {
+        return m_database->foreign_version();
+    }
+    struct stat status {};
+    return stat(m_file.c_str(), &status) == 0
+               ? static_cast<std::uint32_t>(std::hash<std::string>()(util::version_of(status)))
+               : 0;
 }
 
 util::FileLock CacheDatabase::announce_commit() {
@@ -133,7 +146,7 @@ void CacheDatabase::verify() {
         const Database::Transaction consistent(m_database->writer, Database::Transaction::Intent::read);
         require_matching_format(m_database->writer, "entries", k_cache_format);
     } else if (has_content) {
-        throw DamagedDatabase(m_layout.cache_database().string() + " is missing");
+        throw DamagedDatabase(m_file.string() + " is missing");
     }
 }
 

@@ -12,6 +12,8 @@ namespace mirror::store {
 
 namespace {
 
+constexpr std::size_t k_largest_batch = 4096;
+
 constexpr const char* k_entry_columns = "name, url, variant, status, reason, headers, requested, received, "
                                         "redirected, secure, sha256, size, package";
 
@@ -62,12 +64,12 @@ bool is_any_entry(const CacheEntry& /*entry*/) {
 
 } // namespace
 
-Blob CacheEntries::blob_of(const CacheEntry& entry, const std::optional<util::Path>& uncommitted) const {
-    return {uncommitted ? *uncommitted : m_layout.cached_files() / entry.name, entry.sha256, entry.size,
-            m_layout.cached_chunk_digests() / entry.name};
+Blob CacheEntries::blob_of(const CacheEntry& entry, const std::optional<NewBody>& uncommitted) const {
+    return {uncommitted ? util::Path(uncommitted->path) : m_layout.cached_files() / entry.name, entry.sha256,
+            entry.size, m_layout.cached_chunk_digests() / entry.name};
 }
 
-std::optional<util::Path> CacheEntries::uncommitted_body(const std::string& name) const {
+std::optional<NewBody> CacheEntries::uncommitted_body(const std::string& name) const {
     const std::scoped_lock lock(m_mutex);
     for (const auto* batch : {m_committing.get(), m_open.get()}) {
         if (const auto* addition = batch != nullptr ? batch->find(name) : nullptr) {
@@ -178,6 +180,9 @@ void CacheEntries::refresh_filter() {
 
 std::optional<Content> CacheEntries::open(const CacheEntry& entry, Check check) {
     const auto uncommitted = uncommitted_body(entry.name);
+    if (uncommitted && uncommitted->unwritten) {
+        return Content{uncommitted->open(), {}};
+    }
     try {
         return m_blobs.open(blob_of(entry, uncommitted), check);
     } catch (const util::Error& error) {
@@ -188,7 +193,7 @@ std::optional<Content> CacheEntries::open(const CacheEntry& entry, Check check) 
             std::ranges::count(current, entry.name, &CacheEntry::name) == 0) {
             return std::nullopt;
         }
-        if (!uncommitted || fs::exists(*uncommitted)) {
+        if (!uncommitted || fs::exists(uncommitted->path)) {
             throw;
         }
     }
@@ -209,14 +214,21 @@ void CacheEntries::note_change(const std::string& url) {
     ++m_changes;
 }
 
-void CacheEntries::change(const std::string& url, const std::function<void(CacheBatch&)>& edit) {
-    constexpr std::size_t k_largest_batch = 4096;
-    std::unique_lock lock(m_mutex);
-    if (m_open && m_open->size() >= k_largest_batch) { // The disk is not keeping up.
+bool CacheEntries::has_room_in_memory() const {
+    constexpr std::uint64_t k_most_bytes = 32ULL << 20U;
+    const std::scoped_lock lock(m_mutex);
+    return !m_open || (m_open->size() < k_largest_batch && m_open->bytes() < k_most_bytes);
+}
+
+void CacheEntries::commit_if_far_behind() {
+    if (std::unique_lock lock(m_mutex); m_open && m_open->size() >= k_largest_batch) {
         lock.unlock();
         commit();
-        lock.lock();
     }
+}
+
+void CacheEntries::change(const std::string& url, const std::function<void(CacheBatch&)>& edit) {
+    const std::scoped_lock lock(m_mutex);
     if (!m_open) {
         m_open = std::make_shared<CacheBatch>(m_database.announce_commit());
         m_batch_opened.notify_all();
@@ -225,7 +237,10 @@ void CacheEntries::change(const std::string& url, const std::function<void(Cache
     note_change(url);
 }
 
-void CacheEntries::put(CacheEntry entry, const util::Path& body) {
+void CacheEntries::put(CacheEntry entry, NewBody body) {
+    if (!body.unwritten) {
+        commit_if_far_behind();
+    }
     entry.name = util::random_hex(16);
     std::optional<Stamp> verified;
     if (!entry.chunk_states.empty()) {
@@ -237,15 +252,16 @@ void CacheEntries::put(CacheEntry entry, const util::Path& body) {
     m_filter.add(entry.url);
     std::optional<CacheBatch::Addition> replaced;
     change(std::string(entry.url), [&](CacheBatch& batch) {
-        replaced = batch.add({std::move(entry), body, CacheDatabase::now(), verified});
+        replaced = batch.add({std::move(entry), std::move(body), CacheDatabase::now(), verified});
     });
-    if (std::error_code ignored; replaced) {
-        fs::remove(replaced->body, ignored);
+    if (std::error_code ignored; replaced && !replaced->body.unwritten) {
+        fs::remove(replaced->body.path, ignored);
         fs::remove(blob_of(replaced->entry).digests_file, ignored);
     }
 }
 
 void CacheEntries::update(const CacheEntry& entry) {
+    commit_if_far_behind();
     change(entry.url, [&](CacheBatch& batch) { batch.update(entry); });
 }
 
@@ -298,7 +314,11 @@ void CacheEntries::write(const CacheBatch& batch) {
     std::vector<util::Path> bodies;
     std::vector<Blob> verified;
     for (const auto* addition : additions) {
-        bodies.push_back(addition->body);
+        const auto& [path, unwritten] = addition->body;
+        bodies.emplace_back(path);
+        if (unwritten) {
+            util::write_file(path, *unwritten, 0600);
+        }
         if (addition->verified && addition->verified->is_unchanged()) {
             verified.push_back(blob_of(addition->entry));
         }
@@ -311,7 +331,7 @@ void CacheEntries::write(const CacheBatch& batch) {
     m_database.transact([&] {
         for (const auto* addition : additions) {
             const auto& entry = addition->entry;
-            fs::rename(addition->body, blob_of(entry).path);
+            fs::rename(addition->body.path, blob_of(entry).path);
             m_database.run("DELETE FROM entries WHERE url = ? AND variant = ? RETURNING name",
                            {entry.url, entry.variant},
                            [&](const auto& row) { replaced.push_back(row.text(0)); });
@@ -335,7 +355,7 @@ void CacheEntries::delete_unnamed_bodies(const CacheBatch& batch) {
     const auto additions = batch.additions();
     std::error_code ignored;
     for (const auto* addition : additions) {
-        fs::remove(addition->body, ignored);
+        fs::remove(addition->body.path, ignored);
     }
     // A commit can take effect even though its final sync fails.
     for (const auto* addition : additions) {

@@ -22,6 +22,18 @@ private:
     File m_file;
 };
 
+class BytesInMemory : public Readable {
+public:
+    explicit BytesInMemory(std::shared_ptr<const std::string> bytes) : m_bytes(std::move(bytes)) {}
+
+    std::size_t read_at(std::uint64_t offset, std::span<char> buffer) const override {
+        return m_bytes->copy(buffer.data(), buffer.size(), offset);
+    }
+
+private:
+    std::shared_ptr<const std::string> m_bytes;
+};
+
 class JoinedSlices : public Readable {
 public:
     explicit JoinedSlices(std::vector<FileSlice> slices) : m_slices(std::move(slices)) {
@@ -89,6 +101,11 @@ private:
 FileSlice FileSlice::whole(File file) {
     const auto size = file.size();
     return {std::make_shared<OpenFile>(std::move(file)), 0, size};
+}
+
+FileSlice FileSlice::in_memory(std::shared_ptr<const std::string> bytes) {
+    const auto size = bytes->size();
+    return {std::make_shared<BytesInMemory>(std::move(bytes)), 0, size};
 }
 
 FileSlice FileSlice::part(std::uint64_t position, std::uint64_t size) const {

@@ -110,7 +110,8 @@ def test_other_fills_and_misses_leave_a_reply_in_memory(origin, cache, serve, fa
 
     daemon.stop()
     offline = serve()
-    assert (offline.read(URL), offline.get("http://files.test/absent")[0]) == (BODY, 404)
+    assert [offline.read(URL) for _ in range(2)] == [BODY] * 2
+    assert offline.get("http://files.test/absent")[0] == 404
     eventually(lambda: "absent" in far.mirror("misses"))
     assert is_from_memory(offline, lambda: offline.read(URL))
 

@@ -16,8 +16,12 @@ struct EntriesFixture {
         entry.sha256 = util::sha256_hex(body);
         entry.size = body.size();
         const auto file = scratch.path() / util::random_hex(8);
-        util::write_file(file, body);
-        entries.put(entry, file);
+        if (is_in_memory) {
+            entries.put(entry, {file, std::make_shared<const std::string>(body)});
+        } else {
+            util::write_file(file, body);
+            entries.put(entry, {file});
+        }
     }
 
     util::Strings bodies(const std::vector<CacheEntry>& found) {
@@ -30,6 +34,7 @@ struct EntriesFixture {
 
     std::size_t file_count() const { return util::entries_of(store.root() / "cache/files").size(); }
 
+    bool is_in_memory = GENERATE(false, true);
     util::TempFolder folder;
     Store store{folder.path() / "store", test::fail_on_warning};
     Scratch scratch{store.layout};

@@ -4,6 +4,7 @@
 #include "mirror/net/http/server.hpp"
 #include "mirror/serve/fill.hpp"
 #include "mirror/serve/origin.hpp"
+#include "mirror/store/blobs.hpp"
 
 namespace mirror::serve {
 
@@ -13,9 +14,12 @@ public:
     DownloadSink(util::Path folder, std::uint64_t largest) : scratch(std::move(folder)), max_size(largest) {}
     virtual ~DownloadSink() = default;
 
-    /// Takes over the file with the whole body, on a worker.
+    /// Takes over the whole body. It may block, unless the body is in memory and `keeps_quickly`.
     virtual void keep(const model::Response& response, const policy::TimedResponse& timed,
-                      const util::Path& body) = 0;
+                      store::NewBody body) = 0;
+    /// False if even a small body must come in a file.
+    virtual bool takes_memory() const { return false; }
+    virtual bool keeps_quickly() const { return false; }
     /// The disk failed, but clients still get the body.
     virtual void note_disk_failure(const util::Error& error) = 0;
     /// `total` is 0 where it is not known.

@@ -4,6 +4,7 @@
 #include "mirror/net/http/server.hpp"
 #include "mirror/net/http/writer.hpp"
 #include "mirror/net/upstream/client.hpp"
+#include "mirror/store/blobs.hpp"
 #include "mirror/util/digest.hpp"
 
 #include <set>
@@ -54,10 +55,13 @@ public:
     void begin(Head head);
     /// Tells followers which of the URL's entries was revalidated.
     void note_variant(std::string variant);
+    const std::shared_ptr<std::string>& memory() const { return m_memory; }
     /// The writer opens it before the first `note_stored`.
     util::File& file() { return m_file; }
     /// Tells readers that `count` more bytes are in the file.
     void note_stored(std::uint64_t count);
+    /// A small body may go here in place of the file. Follow it with `note_stored`.
+    void append_to_memory(std::string_view bytes);
     /// Waits for room in the window. False if no reader is left.
     http::Task<bool> pass_unstored(std::string_view bytes);
     bool has_readers();
@@ -79,6 +83,7 @@ private:
     std::optional<upstream::Failure> m_failure;
     Head m_head;
     util::File m_file;
+    std::shared_ptr<std::string> m_memory;
     std::uint64_t m_stored = 0;
     std::uint64_t m_arrived = 0;
     /// The most recent bytes, if they could not be written to the file.
@@ -115,11 +120,12 @@ public:
 private:
     friend class Fill;
 
-    /// What can be sent next: bytes of the file, or a copy of the window's.
+    /// What can be sent next: bytes of the file, or a copy of some in memory.
     struct Step {
         std::uint64_t from_file = 0;
-        std::string from_window{};
+        std::string copy{};
         bool is_last = false;
+        bool is_unstored = false;
     };
 
     Step advance_to(std::uint64_t position, std::uint64_t end);
@@ -179,8 +185,15 @@ public:
                Hooks hooks);
     ~FillWriter();
 
-    /// With no room, no file is made.
-    void begin(Fill::Head head, bool has_room);
+    enum class Place {
+        file,
+        memory,
+        /// The same, and `write` uses no worker.
+        memory_at_once,
+        nowhere,
+    };
+
+    void begin(Fill::Head head, Place place);
     /// After the first piece with no room, nothing more is stored. Returns false if no reader is left then.
     /// `then` runs on the same worker, before the readers get the piece.
     http::Task<bool> write(std::string_view piece, bool has_room,
@@ -195,9 +208,11 @@ public:
     bool is_stored() const { return m_is_storing; }
     /// True if it is stored, and the fill is not outdated. The first `write` makes the file.
     bool is_keepable() const {
-        return m_is_storing && m_lead->fill->file().descriptor() >= 0 && !m_lead->fill->is_outdated();
+        auto& fill = *m_lead->fill;
+        return m_is_storing && (fill.memory() || fill.file().descriptor() >= 0) && !fill.is_outdated();
     }
-    const util::Path& path() const { return m_path; }
+    const std::string& path() const { return m_path; }
+    store::NewBody body() const { return {m_path, m_lead->fill->memory()}; }
     /// The caller takes over the file.
     void release() { m_path.clear(); }
 
@@ -206,8 +221,9 @@ private:
 
     http::Server& m_server;
     std::unique_ptr<Fills::Lead> m_lead;
-    util::Path m_path;
+    std::string m_path;
     Hooks m_hooks;
+    Place m_place = Place::nowhere;
     std::uint64_t m_size = 0;
     bool m_is_storing = false;
 };

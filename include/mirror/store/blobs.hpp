@@ -13,6 +13,18 @@ struct Blob {
     util::Path digests_file{};
 };
 
+/// A body that has just been downloaded.
+struct NewBody {
+    /// In a Scratch folder.
+    std::string path;
+    /// Set if it has yet to be written there.
+    std::shared_ptr<const std::string> unwritten{};
+
+    util::FileSlice open() const {
+        return unwritten ? util::FileSlice::in_memory(unwritten) : util::FileSlice::open(path);
+    }
+};
+
 /// Opens blobs, and remembers which it has verified. Safe to use from several threads.
 class BlobOpener {
 public:

@@ -11,8 +11,7 @@ class Layout;
 /// cache.db, which the parts of the cache share. Safe to use from several threads.
 class CacheDatabase {
 public:
-    CacheDatabase(const Layout& layout, util::OnWarning on_warning)
-        : m_layout(layout), m_on_warning(std::move(on_warning)) {}
+    CacheDatabase(const Layout& layout, util::OnWarning on_warning);
 
     /// Creates cache/ and cache.db. A store without them reads as having an empty cache.
     void create();
@@ -21,8 +20,8 @@ public:
     void tolerate_damage(util::OnWarning on_damage);
     /// Throws DamagedDatabase unless cache.db is intact, or there is no cache.
     void verify();
-    /// Differs after each commit by another process; 0 until there is a cache.
-    std::uint32_t foreign_version() const { return m_is_open ? m_database->foreign_version() : 0; }
+    /// Differs after each commit by another process.
+    std::uint32_t foreign_version() const;
     /// Makes the last commit durable. Call it before deleting files that have no row: that commit's final
     /// sync may have failed or been cut short, and a power cut would then bring the rows back.
     void sync() const;
@@ -54,6 +53,7 @@ private:
     void wait_for_announced_commits();
 
     const Layout& m_layout;
+    util::Path m_file;
     util::OnWarning m_on_warning;
     /// Held to open the database, and to write.
     std::recursive_mutex m_mutex;

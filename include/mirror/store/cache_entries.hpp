@@ -51,9 +51,11 @@ public:
     /// Hard-links or copies a committed entry's body to `to`, where eviction cannot remove it.
     void link(const CacheEntry& entry, const util::Path& to) const;
 
-    /// Adds the entry, replacing any with the same URL and variant. `body` is a verified file in a Scratch
-    /// folder. Unless this throws, the cache takes it over.
-    void put(CacheEntry entry, const util::Path& body);
+    /// Adds the entry, replacing any with the same URL and variant. Unless this throws, the cache takes over
+    /// the verified body. For one in memory, it never waits for the disk.
+    void put(CacheEntry entry, NewBody body);
+    /// False while so much waits to be committed that no more bodies should be put in memory.
+    bool has_room_in_memory() const;
     /// Saves the entry's headers and times, if it still exists.
     void update(const CacheEntry& entry);
     /// Dates the entries to 1970, so that upstream must confirm each before it is used again.
@@ -75,10 +77,11 @@ public:
 private:
     using Test = std::function<bool(const CacheEntry&)>;
 
-    Blob blob_of(const CacheEntry& entry, const std::optional<util::Path>& uncommitted = {}) const;
-    std::optional<util::Path> uncommitted_body(const std::string& name) const;
+    Blob blob_of(const CacheEntry& entry, const std::optional<NewBody>& uncommitted = {}) const;
+    std::optional<NewBody> uncommitted_body(const std::string& name) const;
     Revision::Counter& changes_to(const std::string& url);
     void note_change(const std::string& url);
+    void commit_if_far_behind();
     void change(const std::string& url, const std::function<void(CacheBatch&)>& edit);
     void write(const CacheBatch& batch);
     void delete_unnamed_bodies(const CacheBatch& batch);

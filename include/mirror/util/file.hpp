@@ -98,6 +98,7 @@ public:
 /// A range of a file, or of any other Readable. Each `position` counts from the start of the slice.
 struct FileSlice {
     static FileSlice whole(File file);
+    static FileSlice in_memory(std::shared_ptr<const std::string> bytes);
     static FileSlice open(const Path& path) { return whole(File::open(path)); }
 
     /// Up to `size` bytes from `position`.

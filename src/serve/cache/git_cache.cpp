@@ -40,9 +40,8 @@ void note_move(EngineState& engine, const util::Url& url, const http::Response& 
             http::now(),
             false,
             {}};
-        const auto body = engine.scratch / ("move-" + util::random_hex(8));
-        util::write_file(body, "");
-        entries.put(std::move(entry), body);
+        entries.put(std::move(entry), {engine.scratch / ("move-" + util::random_hex(8)),
+                                       std::make_shared<const std::string>()});
     }
 }
 

@@ -28,7 +28,7 @@ public:
           m_url(query.route.url), m_request(query.request.headers), m_variant(std::move(variant)) {}
 
     void keep(const model::Response& response, const policy::TimedResponse& timed,
-              const util::Path& body) override {
+              store::NewBody body) override {
         store::CacheEntry entry = {response,       policy::cache_key(m_url), m_variant, timed.requested,
                                    timed.received, timed.is_redirected,      {}};
         // Anyone can find a package by its name, so a file that is only for some clients is not kept as one.
@@ -36,12 +36,14 @@ public:
             (ecosystems::is_from_hub(entry.package) && policy::is_for_some_clients(entry.headers))) {
             entry.package.reset();
         }
-        if (const auto* owner = ecosystems::index_owner(m_url, m_request);
-            owner != nullptr && entry.is_content()) {
-            m_entries.outdate(packages_in_doubt(*owner, entry, body));
+        if (m_index_owner != nullptr && entry.is_content()) {
+            m_entries.outdate(packages_in_doubt(*m_index_owner, entry, body));
         }
-        m_entries.put(std::move(entry), body);
+        m_entries.put(std::move(entry), std::move(body));
     }
+
+    bool takes_memory() const override { return m_entries.has_room_in_memory(); }
+    bool keeps_quickly() const override { return m_index_owner == nullptr; }
 
     void note_disk_failure(const util::Error& error) override {
         m_context->engine.on_problem(
@@ -51,7 +53,8 @@ public:
 private:
     /// The entries that may not be what this index now describes.
     std::vector<store::CacheEntry> packages_in_doubt(const ecosystems::Ecosystem& owner,
-                                                     const store::CacheEntry& index, const util::Path& body) {
+                                                     const store::CacheEntry& index,
+                                                     const store::NewBody& body) {
         bool has_changed = false;
         for (const auto& earlier : m_entries.of_url(index.url)) {
             if (earlier.sha256 == index.sha256) {
@@ -71,7 +74,7 @@ private:
             return entries;
         }
         for (const auto& [entry, link] :
-             serve::entries_listed_in(m_entries, owner, m_url, index, util::FileSlice::open(body))) {
+             serve::entries_listed_in(m_entries, owner, m_url, index, body.open())) {
             if (link.sha256.empty() ? is_in_doubt(entry) : link.sha256 != entry.sha256) {
                 // With the files beside it, such as its metadata.
                 util::append(entries, m_entries.current_under(entry.url));
@@ -85,6 +88,7 @@ private:
     util::Url m_url;
     http::Headers m_request;
     std::string m_variant;
+    const ecosystems::Ecosystem* m_index_owner = ecosystems::index_owner(m_url, m_request);
 };
 
 } // namespace

@@ -34,8 +34,8 @@ public:
     }
 
     void keep(const model::Response& response, const policy::TimedResponse& /*timed*/,
-              const util::Path& body) override {
-        m_responses.add(m_key, response, body, response.status == 200 ? m_body : Body::plain);
+              store::NewBody body) override {
+        m_responses.add(m_key, response, body.path, response.status == 200 ? m_body : Body::plain);
         if (m_body == Body::wrong) {
             m_responses.omit(
                 {m_key.url, "upstream sent a web page or a message instead of the file, and so will a replay",
