@@ -3,6 +3,7 @@
 #include "layout.hpp"
 #include "mirror/store/formats.hpp"
 #include "mirror/util/folder.hpp"
+#include "mirror/util/quick.hpp"
 #include "schema.hpp"
 
 #include <fcntl.h>
@@ -43,8 +44,9 @@ bool CacheDatabase::open() {
     if (m_is_open) {
         return true;
     }
-    const std::scoped_lock lock(m_mutex);
+    const auto lock = util::lock_or_be_slow(m_mutex);
     if (!m_is_open && fs::exists(m_file)) {
+        util::may_be_slow();
         wait_for_announced_commits();
         auto& writer = m_database.emplace(m_file).writer;
         prepare_cache_schema(writer);
@@ -62,9 +64,8 @@ std::uint32_t CacheDatabase::foreign_version() const {
         return m_database->foreign_version();
     }
     struct stat status {};
-    return stat(m_file.c_str(), &status) == 0
-               ? static_cast<std::uint32_t>(std::hash<std::string>()(util::version_of(status)))
-               : 0;
+    return stat(m_file.c_str(), &status) == 0 ? static_cast<std::uint32_t>(util::version_number_of(status))
+                                              : 0;
 }
 
 util::FileLock CacheDatabase::announce_commit() {
@@ -159,6 +160,7 @@ bool CacheDatabase::is_old() {
     if (!open() || !m_may_be_old) {
         return false;
     }
+    util::may_be_slow();
     const std::scoped_lock lock(m_mutex);
     return m_may_be_old = m_database->writer.format() < k_cache_format;
 }

@@ -3,6 +3,7 @@
 #include "mirror/address/file_key.hpp"
 #include "mirror/address/secrets.hpp"
 #include "mirror/store/mounted.hpp"
+#include "mirror/util/quick.hpp"
 #include "mirror/util/text.hpp"
 #include "rows.hpp"
 #include "schema.hpp"
@@ -30,7 +31,7 @@ bool suits_request(const model::File& file, const HeaderOf& header_of) {
 
 constexpr const char* k_files_by_key = R"(
     SELECT slot, files.id, files.record FROM file_keys
-    JOIN files ON files.id = file JOIN snapshots ON snapshots.id = snapshot WHERE key = ? ORDER BY files.id)";
+    JOIN files ON files.id = file JOIN snapshots ON snapshots.id = snapshot WHERE key = ?)";
 constexpr const char* k_files_by_package = R"(
 SELECT slot, files.id, files.record FROM {} AS files JOIN snapshots ON snapshots.id = snapshot
 WHERE package_key = ? ORDER BY files.id)";
@@ -289,7 +290,7 @@ util::Error Index::no_such_snapshot(const std::string& name) {
 }
 
 std::vector<Held<model::File>> Index::files_like(const util::Url& url, const Scope& scope) {
-    const std::scoped_lock lock(m_mutex);
+    const auto lock = util::lock_or_be_slow(m_mutex);
     return within(scope, select_files(m_database, mounted(scope), url));
 }
 

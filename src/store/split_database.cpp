@@ -1,5 +1,7 @@
 #include "mirror/store/split_database.hpp"
 
+#include "mirror/util/quick.hpp"
+
 #include <sqlite3.h>
 
 #include <functional>
@@ -168,7 +170,7 @@ SplitDatabase::~SplitDatabase() = default;
 
 void SplitDatabase::read(const char* sql, std::initializer_list<Database::Value> values,
                          const std::function<void(const Database::Row&)>& on_row) {
-    const std::scoped_lock lock(m_pages->reading);
+    const auto lock = util::lock_or_be_slow(m_pages->reading);
     m_reader.run(sql, values, on_row);
 }
 

@@ -3,6 +3,7 @@
 #include "mirror/util/error.hpp"
 #include "mirror/util/text.hpp"
 
+#include <boost/container_hash/hash.hpp>
 #include <fmt/core.h>
 
 #include <sys/file.h>
@@ -184,6 +185,10 @@ Pipe::Pipe() {
 
 std::string version_of(const struct stat& status) {
     return fmt::format("{} {} {}", status.st_ino, status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
+}
+
+std::uint64_t version_number_of(const struct stat& status) {
+    return boost::hash_value(std::tuple(status.st_ino, status.st_ctim.tv_sec, status.st_ctim.tv_nsec));
 }
 
 std::string read_file(const Path& path) {

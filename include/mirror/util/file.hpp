@@ -132,6 +132,8 @@ struct Pipe {
 
 /// A token that changes when a file is written, or when a folder gains or loses an entry.
 std::string version_of(const struct stat& status);
+/// A hash of the same.
+std::uint64_t version_number_of(const struct stat& status);
 
 std::string read_file(const Path& path);
 /// Nothing if the file is absent or unreadable.

@@ -1,6 +1,7 @@
 #include "mirror/net/http/server.hpp"
 
 #include "mirror/util/error.hpp"
+#include "mirror/util/quick.hpp"
 
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/executor_work_guard.hpp>
@@ -101,6 +102,7 @@ struct Server::State {
     asio::thread_pool workers{k_workers};
     asio::thread_pool slow_workers{k_workers};
     std::vector<std::jthread> threads;
+    std::atomic<std::chrono::steady_clock::time_point> next_quick_try{};
 };
 
 Server::Server(std::size_t io_threads, OnError on_error) : m_state(std::make_unique<State>()) {
@@ -182,6 +184,20 @@ void Server::start() {
 
 Task<> Server::offload(const std::function<void()>& job) {
     return asio::co_spawn(m_state->workers, run_job(job), asio::use_awaitable);
+}
+
+bool Server::try_quickly(const std::function<void()>& job) {
+    using namespace std::chrono_literals;
+    const auto start = std::chrono::steady_clock::now();
+    if (start < m_state->next_quick_try.load()) {
+        return false;
+    }
+    const bool is_done = util::try_quickly(job);
+    // So that such jobs hold up the loops for at most a fiftieth of the time.
+    if (const auto spent = std::chrono::steady_clock::now() - start; spent > 1ms) {
+        m_state->next_quick_try = start + 50 * spent;
+    }
+    return is_done;
 }
 
 Task<> Server::offload_slow(const std::function<void()>& job) {
