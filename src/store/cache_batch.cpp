@@ -3,12 +3,24 @@
 namespace mirror::store {
 
 std::optional<CacheBatch::Addition> CacheBatch::add(Addition addition) {
-    const auto name = addition.entry.name;
+    const std::pair key(addition.entry.url, addition.entry.variant);
+    const auto earlier = m_names.find(key);
+    auto replaced = earlier != m_names.end() ? take(earlier->second) : std::nullopt;
     m_bytes += addition.entry.size;
-    auto replaced =
-        m_additions.extract(std::exchange(m_names[{addition.entry.url, addition.entry.variant}], name));
+    const auto& name = m_names[key] = addition.entry.name;
     m_additions.emplace(name, std::move(addition));
-    return replaced ? std::optional(std::move(replaced.mapped())) : std::nullopt;
+    return replaced;
+}
+
+std::optional<CacheBatch::Addition> CacheBatch::take(const std::string& name) {
+    auto taken = m_additions.extract(name);
+    if (!taken) {
+        return std::nullopt;
+    }
+    const auto& entry = taken.mapped().entry;
+    m_bytes -= entry.size;
+    m_names.erase({entry.url, entry.variant});
+    return std::move(taken.mapped());
 }
 
 void CacheBatch::apply_to(std::vector<CacheEntry>& found, const Filter& filter) const {

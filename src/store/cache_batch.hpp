@@ -1,5 +1,6 @@
 #pragma once
 
+#include "mirror/store/announcements.hpp"
 #include "mirror/store/blobs.hpp"
 #include "mirror/store/cache_entry.hpp"
 
@@ -26,10 +27,12 @@ public:
         std::function<bool(const CacheEntry&)> test;
     };
 
-    explicit CacheBatch(util::FileLock lock) : announcement(std::move(lock)) {}
+    explicit CacheBatch(Announcements::Held held) : announcement(std::move(held)) {}
 
     /// Returns the addition that this one replaces, if any.
     std::optional<Addition> add(Addition addition);
+    /// Returns the addition of that name, if there is one, and forgets it.
+    std::optional<Addition> take(const std::string& name);
     void update(const CacheEntry& entry) { m_updates.insert_or_assign(entry.name, entry); }
 
     /// Makes a look-up's result what it will be after the commit.
@@ -39,11 +42,11 @@ public:
     /// The oldest first.
     std::vector<const Addition*> additions() const;
     const std::map<std::string, CacheEntry>& updates() const { return m_updates; }
-    /// Of the bodies that were added, even if they have been replaced.
+    /// Of the bodies.
     std::uint64_t bytes() const { return m_bytes; }
     std::size_t size() const { return m_additions.size() + m_updates.size(); }
 
-    std::optional<util::FileLock> announcement;
+    Announcements::Held announcement;
 
 private:
     std::uint64_t m_bytes = 0;

@@ -6,18 +6,7 @@
 #include "mirror/util/quick.hpp"
 #include "schema.hpp"
 
-#include <fcntl.h>
-#include <unistd.h>
-
-#include <thread>
-
 namespace mirror::store {
-namespace {
-
-/// Commits take these in turn, so that each is free most of the time, however busy the daemon is.
-constexpr unsigned k_commit_locks = 4;
-
-} // namespace
 
 CacheDatabase::CacheDatabase(const Layout& layout, util::OnWarning on_warning)
     : m_layout(layout), m_file(layout.cache_database()), m_on_warning(std::move(on_warning)) {}
@@ -29,12 +18,7 @@ void CacheDatabase::create() {
     }
     if (!fs::exists(m_file)) {
         util::sync_path(m_layout.root()); // The folder's creator may have died before syncing.
-        util::File::open(m_file, O_WRONLY | O_CREAT, 0600);
-        m_layout.give_to_owner(m_file);
-    }
-    for (unsigned number = 0; number < k_commit_locks; ++number) {
-        util::File::open(m_layout.cache_commit_lock(number), O_WRONLY | O_CREAT, 0600);
-        m_layout.give_to_owner(m_layout.cache_commit_lock(number));
+        m_layout.make_file(m_file);
     }
     tolerating_damage([this] { open(); });
     m_layout.keep_cache_reserve();
@@ -47,7 +31,7 @@ bool CacheDatabase::open() {
     const auto lock = util::lock_or_be_slow(m_mutex);
     if (!m_is_open && fs::exists(m_file)) {
         util::may_be_slow();
-        wait_for_announced_commits();
+        wait_for_other_daemons();
         auto& writer = m_database.emplace(m_file).writer;
         prepare_cache_schema(writer);
         if (!m_layout.is_read_only()) {
@@ -66,31 +50,6 @@ std::uint32_t CacheDatabase::foreign_version() const {
     struct stat status {};
     return stat(m_file.c_str(), &status) == 0 ? static_cast<std::uint32_t>(util::version_number_of(status))
                                               : 0;
-}
-
-util::FileLock CacheDatabase::announce_commit() {
-    return util::FileLock::acquire(m_layout.cache_commit_lock(m_announcements++ % k_commit_locks),
-                                   util::FileLock::Mode::shared);
-}
-
-void CacheDatabase::wait_for_announced_commits() {
-    if (std::exchange(m_has_waited, true) || m_layout.is_read_only()) {
-        return;
-    }
-    const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(30);
-    for (unsigned number = 0; number < k_commit_locks; ++number) {
-        const auto file = m_layout.cache_commit_lock(number);
-        while (access(file.c_str(), W_OK) == 0 &&
-               !util::FileLock::try_acquire(file, util::FileLock::Mode::exclusive)) {
-            if (std::chrono::steady_clock::now() > deadline) {
-                m_on_warning(
-                    util::Error("a daemon is slow to save its latest downloads, so they are left out",
-                                "If they matter, run this again."));
-                return;
-            }
-            std::this_thread::sleep_for(std::chrono::milliseconds(5));
-        }
-    }
 }
 
 void CacheDatabase::read(const std::string& sql, std::initializer_list<Database::Value> values,

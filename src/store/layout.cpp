@@ -67,8 +67,7 @@ Layout::Layout(const util::Path& root)
     }
     for (const auto& file : {index(), m_root / "content.lock", unpacked_lock()}) {
         if (!fs::exists(file) && (file != index() || !has_content())) {
-            util::File::open(file, O_WRONLY | O_CREAT, 0600);
-            give_to_owner(file);
+            make_file(file);
         }
     }
     for (const auto& folder : {blobs(), repositories(), temporary()}) {
@@ -131,6 +130,11 @@ util::FileLock Layout::lock_content(util::FileLock::Mode mode, const std::functi
         on_wait();
     }
     return util::FileLock::acquire(file, mode);
+}
+
+void Layout::make_file(const util::Path& file) const {
+    util::File::open(file, O_WRONLY | O_CREAT, 0600);
+    give_to_owner(file);
 }
 
 void Layout::make_folder(const util::Path& folder) const {

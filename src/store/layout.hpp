@@ -72,6 +72,8 @@ public:
         return util::FileLock::try_acquire(unpacked_lock(), util::FileLock::Mode::exclusive);
     }
 
+    /// Makes an empty file for the store's owner, unless there is one.
+    void make_file(const util::Path& file) const;
     /// Makes a folder and its parents, durably.
     void make_folder(const util::Path& folder) const;
     /// Gives it to the owner, and syncs it.

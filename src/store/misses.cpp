@@ -9,6 +9,8 @@
 
 #include <fmt/core.h>
 
+#include <unistd.h>
+
 namespace mirror::store {
 namespace {
 
@@ -120,8 +122,12 @@ void MissList::add(const std::vector<model::Miss>& misses) {
         return;
     }
     if (!fs::exists(layout.misses())) {
-        util::File::open(layout.misses(), O_WRONLY | O_CREAT, 0600);
-        layout.give_to_owner(layout.misses());
+        layout.make_file(layout.misses());
+        // Whoever may read the index may list the misses. Some file systems refuse this.
+        if (struct stat index{}; stat(layout.index().c_str(), &index) == 0 &&
+                                 lchown(layout.misses().c_str(), static_cast<uid_t>(-1), index.st_gid) == 0) {
+            chmod(layout.misses().c_str(), index.st_mode & 0666U);
+        }
     }
     with_list(layout, [&](Database& database) {
         prepare_misses_schema(database);

@@ -42,7 +42,7 @@ public:
     }
 
     /// Held for the whole of a read, so that the writer's lock neither begins nor ends in the middle.
-    std::mutex reading;
+    std::timed_mutex reading;
     const Database* reader = nullptr;
 
 private:

@@ -1,5 +1,6 @@
 """The cache's entries are committed in groups, after their clients have been served."""
 
+import contextlib
 import json
 import signal
 from concurrent.futures import ThreadPoolExecutor
@@ -7,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from faults import Fault, Injector
 from machines import Daemon, eventually
-from samples import FRESH, random_bytes
+from samples import FRESH, HTML, random_bytes, sha256, wheel
 
 pytestmark = pytest.mark.threads
 
@@ -79,3 +80,55 @@ def test_a_crash_loses_at_most_the_latest_entries(origin, cache, far):
     daemon = cache()
     assert [daemon.read(url) for url in urls] == [url.encode() * 100 for url in urls]
     assert len(origin.seen) <= 90
+
+
+@contextlib.contextmanager
+def failing_to_commit(far, origin):
+    injector = Injector(far.store)
+    daemon = Daemon(far, *origin.cache_flags, launcher=injector.words(Fault("EIO", 1, "sync */fill-*")))
+    try:
+        yield daemon
+    finally:
+        daemon.stop()
+
+
+def test_a_write_to_a_url_also_drops_what_an_uncommitted_entry_replaced(origin, cache, far):
+    origin.put(URL, b"first", FRESH)
+    (earlier := cache()).read(URL)
+    earlier.stop()
+    with failing_to_commit(far, origin) as daemon:
+        origin.put(URL, b"second", FRESH)
+        assert daemon.read(URL, {"Cache-Control": "no-cache"}) == b"second"
+        origin.put(URL, b"third", FRESH)
+        assert daemon.get(URL, method="PUT")[0] == 200
+        assert daemon.read(URL) == b"third"
+
+
+def test_a_lost_commit_does_not_bring_back_a_package_that_was_rebuilt(origin, cache, far):
+    page, url = "http://files.test/simple/a/", "http://files.test/simple/a/a-1-py3-none-any.whl"
+
+    def publish(content):
+        origin.put(page, f'<a href="{url}#sha256={sha256(content)}">a</a>'.encode(), HTML)
+        origin.put(url, content, FRESH)
+        return content
+
+    old = publish(wheel("a", "1")[1])
+    earlier = cache()
+    assert [earlier.read(each) for each in (page, url)][1] == old
+    earlier.stop()
+    new = publish(wheel("a", "1", metadata="Summary: rebuilt")[1])
+    with failing_to_commit(far, origin) as daemon:
+        assert sha256(new).encode() in daemon.read(page)
+        eventually(lambda: "not kept" in daemon.log())
+        assert daemon.read(url) == new
+
+
+def test_other_daemons_see_an_entry_that_was_just_fetched(origin, cache, serve):
+    origin.on(url_of(""), lambda request: request.send(200, b"%d" % len(origin.seen), FRESH))
+    first, second, offline = cache(), cache(), serve()
+    for number in range(5):
+        body = first.read(url_of(number))
+        assert offline.read(url_of(number)) == body
+        body = first.read(url := url_of(f"written-{number}"))
+        second.get(url, method="PUT")
+        assert first.read(url) != body

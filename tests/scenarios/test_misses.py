@@ -98,3 +98,17 @@ def test_an_empty_list_says_so_and_a_daemon_cannot_be_cleared(serve, far):
     daemon = serve()
     assert "read-only" in far.mirror("misses", "--server", daemon.url, "--clear", status=2)
     assert daemon.get("/api/v1/misses", method="DELETE")[0] == 405
+
+
+def test_the_list_is_as_readable_as_the_index_and_can_be_cleared_when_damaged(serve, far):
+    daemon = serve()
+    (far.store / "index.db").chmod(0o644)
+    daemon.get(URL)
+    listed(far, 1)
+    assert (far.store / "misses.db").stat().st_mode & 0o777 == 0o644
+    far.write(far.store / "misses.db", "not a database" * 100)
+    far.mirror("misses", status=1)
+    assert "mirror misses --clear" in far.stderr
+    far.mirror("misses", "--clear")
+    daemon.get(f"{URL}.other")
+    listed(far, 1)

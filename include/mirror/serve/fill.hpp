@@ -188,8 +188,9 @@ public:
     enum class Place {
         file,
         memory,
-        /// The same, and `write` uses no worker.
+        /// In memory, and `write` uses no worker.
         memory_at_once,
+        /// The bytes only go to the readers.
         nowhere,
     };
 
@@ -204,7 +205,7 @@ public:
 
     std::uint64_t size() const { return m_size; }
     bool has_readers() const { return m_lead->fill->has_readers(); }
-    /// True if the file has every byte so far.
+    /// True if every byte so far is stored.
     bool is_stored() const { return m_is_storing; }
     /// True if it is stored, and the fill is not outdated. The first `write` makes the file.
     bool is_keepable() const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "mirror/store/announcements.hpp"
 #include "mirror/store/split_database.hpp"
 
 #include <mutex>
@@ -22,6 +23,9 @@ public:
     void verify();
     /// Differs after each commit by another process.
     std::uint32_t foreign_version() const;
+    /// Waits for the entries that other daemons have yet to commit. False if there are none. Opening the
+    /// database does this too, so a command sees all that was downloaded before it began.
+    bool wait_for_other_daemons() { return m_announcements.wait_for_others(m_on_warning); }
     /// Makes the last commit durable. Call it before deleting files that have no row: that commit's final
     /// sync may have failed or been cut short, and a power cut would then bring the rows back.
     void sync() const;
@@ -42,26 +46,23 @@ public:
     void migrate();
     /// For naming damage, once a row has been read.
     const Database& connection() const { return m_database->writer; }
-    /// While this is held, a process that opens the cache waits, and so sees what is about to be committed.
-    util::FileLock announce_commit();
+    Announcements::Held announce_commit() { return m_announcements.announce(); }
     /// The time for the `used` columns. It is in microseconds, so that close uses keep their order.
     static std::int64_t now();
 
 private:
     bool open();
     bool is_old();
-    void wait_for_announced_commits();
 
     const Layout& m_layout;
     util::Path m_file;
     util::OnWarning m_on_warning;
     /// Held to open the database, and to write.
-    std::recursive_mutex m_mutex;
+    std::recursive_timed_mutex m_mutex;
     std::optional<SplitDatabase> m_database;
     std::atomic<bool> m_is_open = false;
     std::atomic<bool> m_may_be_old = true;
-    bool m_has_waited = false;
-    std::atomic<unsigned> m_announcements = 0;
+    Announcements m_announcements{m_layout};
 
     std::mutex m_warning_mutex;
     util::OnWarning m_on_damage;

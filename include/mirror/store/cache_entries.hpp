@@ -13,8 +13,9 @@ namespace mirror::store {
 
 class CacheBatch;
 
-/// The cache's responses: a row for each, and a file for its body. What `put`, `update` and `outdate` do
-/// shows at once in this process, but is lost in a crash before the next `commit`.
+/// The cache's responses: a row for each, and a file for its body. What `put` and `update` do shows at once
+/// in this process, but is lost in a crash before the next `commit`. Losing the other changes would bring
+/// back what is out of date, so those are durable at once.
 class CacheEntries {
 public:
     CacheEntries(const Layout& layout, CacheDatabase& database) : m_layout(layout), m_database(database) {}
@@ -70,7 +71,7 @@ public:
     /// False for an entry that has yet to be committed.
     bool is_committed(const std::string& name) const { return !uncommitted_body(name); }
 
-    /// Durable at once. A reader that has a body open can still read it afterwards.
+    /// A reader that has a body open can still read it afterwards.
     void remove(const util::Strings& names);
     void remove_url(const std::string& url);
 
@@ -78,13 +79,18 @@ private:
     using Test = std::function<bool(const CacheEntry&)>;
 
     Blob blob_of(const CacheEntry& entry, const std::optional<NewBody>& uncommitted = {}) const;
+    std::vector<CacheEntry> uncommitted();
     std::optional<NewBody> uncommitted_body(const std::string& name) const;
     Revision::Counter& changes_to(const std::string& url);
     void note_change(const std::string& url);
+    void note_change_to_all();
     void commit_if_far_behind();
     void change(const std::string& url, const std::function<void(CacheBatch&)>& edit);
     void write(const CacheBatch& batch);
     void delete_unnamed_bodies(const CacheBatch& batch);
+    /// Only while no commit is under way.
+    void remove_now(const util::Strings& names);
+    void discard(const CacheEntry& entry, const NewBody& body) const;
     void delete_files(const util::Strings& names) const;
     /// `prefix` and `test` must choose the same entries as `condition`.
     std::vector<CacheEntry> select(std::string_view condition, std::initializer_list<Database::Value> values,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <functional>
 #include <mutex>
 
@@ -15,11 +16,14 @@ bool is_trying_quickly();
 /// It does nothing outside `try_quickly`.
 void may_be_slow();
 
-/// Calls `may_be_slow` if the mutex is taken.
-template <typename Mutex>
-std::unique_lock<Mutex> lock_or_be_slow(Mutex& mutex) {
+/// A little longer than a thread that has lost its core usually waits for it.
+constexpr std::chrono::milliseconds k_longest_quick_wait{5};
+
+/// Calls `may_be_slow` if the mutex stays taken for that long.
+template <typename TimedMutex>
+std::unique_lock<TimedMutex> lock_or_be_slow(TimedMutex& mutex) {
     std::unique_lock lock(mutex, std::try_to_lock);
-    if (!lock) {
+    if (!lock && !lock.try_lock_until(std::chrono::system_clock::now() + k_longest_quick_wait)) {
         may_be_slow();
         lock.lock();
     }

@@ -15,6 +15,7 @@
 #include <fmt/core.h>
 
 #include <fcntl.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 #include <deque>
@@ -42,6 +43,13 @@ util::Error listen_error(const Endpoint& endpoint, const boost::system::error_co
         remedy = "Ports below 1024 need root; choose a higher one with --listen ADDR:PORT.";
     }
     return util::Error(fmt::format("cannot listen on {}: {}", to_string(endpoint), error.message()), remedy);
+}
+
+/// How often this thread has waited, as for the disk. Losing its core to another thread does not count.
+long times_blocked() {
+    rusage usage{};
+    getrusage(RUSAGE_THREAD, &usage);
+    return usage.ru_nvcsw;
 }
 
 Task<> run_job(const std::function<void()>& job) {
@@ -187,14 +195,15 @@ Task<> Server::offload(const std::function<void()>& job) {
 }
 
 bool Server::try_quickly(const std::function<void()>& job) {
-    using namespace std::chrono_literals;
     const auto start = std::chrono::steady_clock::now();
     if (start < m_state->next_quick_try.load()) {
         return false;
     }
+    const auto waits = times_blocked();
     const bool is_done = util::try_quickly(job);
     // So that such jobs hold up the loops for at most a fiftieth of the time.
-    if (const auto spent = std::chrono::steady_clock::now() - start; spent > 1ms) {
+    if (const auto spent = std::chrono::steady_clock::now() - start;
+        spent >= util::k_longest_quick_wait && times_blocked() != waits) {
         m_state->next_quick_try = start + 50 * spent;
     }
     return is_done;

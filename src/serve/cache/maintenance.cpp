@@ -46,7 +46,7 @@ void Maintenance::run(const std::stop_token& stop) {
         lock.unlock();
 
         attempt(stop, [&] { m_index.refresh_filter(); });
-        attempt(stop, [&] { m_cache.entries.refresh_filter(); });
+        attempt(stop, [&] { m_cache.database.tolerating_damage([&] { m_cache.entries.refresh_filter(); }); });
         attempt(stop, [&] { m_cache.eviction.save_uses(); });
         attempt(stop, [&] { is_over_limit = must_measure && m_cache.eviction.shrink_to(limit) > limit; });
         for (const auto& key : fetched) {

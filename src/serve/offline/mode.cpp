@@ -34,19 +34,10 @@ public:
     upstream::Client* upstream() override { return nullptr; }
 
     std::optional<Reply> answer_locally(const Query& query, std::optional<Reply>& held) override {
-        if (held && !may_list_what_is_not_held(query, *held) && !is_refusal_by_hub(query, *held)) {
-            return std::move(held);
-        }
-        // Upstream's own pages come last, since they list packages that are not held.
-        auto reply = m_handlers->files.answer_as_index(query);
-        if (reply && serve::is_from_held_packages(*reply)) {
-            return reply;
-        }
-        if (held || !serve::is_reading(query.request)) {
-            return held ? std::move(held) : std::move(reply);
-        }
-        auto cached = m_handlers->files.find_equivalent(query.route, query.request.headers, &query.request);
-        return cached ? serve::cached_reply(query.request, std::move(*cached)) : std::move(reply);
+        auto reply = look_up(query, held);
+        const bool is_miss = !reply || reply->outcome == Outcome::miss;
+        return is_miss && m_handlers->files.wait_for_other_daemons() ? look_up(query, held)
+                                                                     : std::move(reply);
     }
 
     http::Task<Reply> on_file_miss(const Query& query, std::optional<Reply> /*held*/) override {
@@ -71,6 +62,22 @@ public:
     }
 
 private:
+    std::optional<Reply> look_up(const Query& query, std::optional<Reply>& held) {
+        if (held && !may_list_what_is_not_held(query, *held) && !is_refusal_by_hub(query, *held)) {
+            return std::move(held);
+        }
+        // Upstream's own pages come last, since they list packages that are not held.
+        auto reply = m_handlers->files.answer_as_index(query);
+        if (reply && serve::is_from_held_packages(*reply)) {
+            return reply;
+        }
+        if (held || !serve::is_reading(query.request)) {
+            return held ? std::move(held) : std::move(reply);
+        }
+        auto cached = m_handlers->files.find_equivalent(query.route, query.request.headers, &query.request);
+        return cached ? serve::cached_reply(query.request, std::move(*cached)) : std::move(reply);
+    }
+
     Reply answer_git(const Query& query, const serve::GitRequest& request,
                      const serve::HeldRepository& held) {
         // A recording may know that upstream had no such repository either.

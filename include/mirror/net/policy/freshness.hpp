@@ -22,7 +22,7 @@ Seconds lifetime_of(const TimedResponse& stored, const FreshnessRule& freshness)
 bool is_usable(const TimedResponse& stored, const FreshnessRule& freshness, const http::Headers& request,
                http::Time now);
 
-/// The first time at which that is no longer so.
+/// The first time at which upstream must be asked.
 http::Time usable_until(const TimedResponse& stored, const FreshnessRule& freshness,
                         const http::Headers& request);
 

@@ -1,0 +1,254 @@
+#include "cache_batch.hpp"
+#include "cache_rows.hpp"
+#include "layout.hpp"
+#include "mirror/store/cache_entries.hpp"
+#include "mirror/util/folder.hpp"
+
+// The part of CacheEntries that changes them, and commits the changes.
+
+namespace mirror::store {
+namespace {
+
+constexpr std::size_t k_largest_batch = 4096;
+
+} // namespace
+
+void CacheEntries::delete_files(const util::Strings& names) const {
+    for (const auto& name : names) {
+        fs::remove(m_layout.cached_files() / name);
+        fs::remove(m_layout.cached_chunk_digests() / name);
+    }
+}
+
+/// Call it once look-ups show the change.
+void CacheEntries::note_change(const std::string& url) {
+    ++changes_to(url);
+    ++m_changes;
+}
+
+void CacheEntries::note_change_to_all() {
+    for (auto& changes : m_changes_by_url) {
+        ++changes;
+    }
+    ++m_changes;
+}
+
+bool CacheEntries::has_room_in_memory() const {
+    constexpr std::uint64_t k_most_bytes = 32ULL << 20U;
+    const std::scoped_lock lock(m_mutex);
+    return !m_open || (m_open->size() < k_largest_batch && m_open->bytes() < k_most_bytes);
+}
+
+void CacheEntries::commit_if_far_behind() {
+    if (std::unique_lock lock(m_mutex); m_open && m_open->size() >= k_largest_batch) {
+        lock.unlock();
+        commit();
+    }
+}
+
+void CacheEntries::change(const std::string& url, const std::function<void(CacheBatch&)>& edit) {
+    const std::scoped_lock lock(m_mutex);
+    if (!m_open) {
+        m_open = std::make_shared<CacheBatch>(m_database.announce_commit());
+        m_batch_opened.notify_all();
+    }
+    edit(*m_open);
+    note_change(url);
+}
+
+void CacheEntries::put(CacheEntry entry, NewBody body) {
+    if (!body.unwritten) {
+        commit_if_far_behind();
+    }
+    entry.name = util::random_hex(16);
+    std::optional<Stamp> verified;
+    if (!entry.chunk_states.empty()) {
+        const auto blob = blob_of(entry, body);
+        save_chunk_digests(blob.digests_file, entry.chunk_digests());
+        verified = m_blobs.mark_verified(blob);
+        entry.chunk_states = {};
+    }
+    m_filter.add(entry.url);
+    std::optional<CacheBatch::Addition> replaced;
+    change(std::string(entry.url), [&](CacheBatch& batch) {
+        replaced = batch.add({std::move(entry), std::move(body), CacheDatabase::now(), verified});
+    });
+    if (replaced) {
+        discard(replaced->entry, replaced->body);
+    }
+}
+
+void CacheEntries::discard(const CacheEntry& entry, const NewBody& body) const {
+    if (std::error_code ignored; !body.unwritten) {
+        fs::remove(body.path, ignored);
+        fs::remove(blob_of(entry).digests_file, ignored);
+    }
+}
+
+void CacheEntries::update(const CacheEntry& entry) {
+    commit_if_far_behind();
+    change(entry.url, [&](CacheBatch& batch) { batch.update(entry); });
+}
+
+void CacheEntries::outdate(std::vector<CacheEntry> entries) {
+    if (entries.empty()) {
+        return;
+    }
+    for (auto& entry : entries) { // For those that have no row yet, or have an update waiting.
+        entry.requested = entry.received = 0;
+        update(entry);
+    }
+    const std::scoped_lock between_commits(m_commit_mutex);
+    m_database.transact([&] {
+        for (const auto& entry : entries) {
+            m_database.run("UPDATE entries SET requested = 0, received = 0 WHERE name = ?", {entry.name});
+        }
+    });
+}
+
+bool CacheEntries::wait_for_changes(const std::stop_token& stop) {
+    std::unique_lock lock(m_mutex);
+    return m_batch_opened.wait(lock, stop, [this] { return m_open != nullptr; });
+}
+
+std::uint64_t CacheEntries::waiting_bytes() const {
+    const std::scoped_lock lock(m_mutex);
+    return m_open ? m_open->bytes() : 0;
+}
+
+void CacheEntries::commit() {
+    const std::scoped_lock one_at_a_time(m_commit_mutex);
+    std::unique_lock lock(m_mutex);
+    const auto batch = m_committing = std::exchange(m_open, nullptr);
+    if (!batch) {
+        return;
+    }
+    lock.unlock();
+    const auto forget = [&] {
+        const std::scoped_lock relock(m_mutex);
+        m_committing.reset();
+        batch->announcement.reset();
+    };
+    try {
+        write(*batch);
+    } catch (const std::exception&) {
+        forget();
+        note_change_to_all();
+        delete_unnamed_bodies(*batch);
+        throw;
+    }
+    forget();
+}
+
+void CacheEntries::write(const CacheBatch& batch) {
+    const auto additions = batch.additions();
+    std::vector<util::Path> bodies;
+    std::vector<Blob> verified;
+    for (const auto* addition : additions) {
+        const auto& [path, unwritten] = addition->body;
+        bodies.emplace_back(path);
+        if (unwritten) {
+            util::write_file(path, *unwritten, 0600);
+        }
+        if (addition->verified && addition->verified->is_unchanged()) {
+            verified.push_back(blob_of(addition->entry));
+        }
+    }
+    m_layout.seal_durably(bodies); // This is slow, so it precedes the transaction.
+
+    m_database.migrate();
+    util::Strings replaced;
+    // The renames are inside the transaction, so that gc never takes the files for leftovers.
+    m_database.transact([&] {
+        for (const auto* addition : additions) {
+            const auto& entry = addition->entry;
+            fs::rename(addition->body.path, blob_of(entry).path);
+            m_database.run("DELETE FROM entries WHERE url = ? AND variant = ? RETURNING name",
+                           {entry.url, entry.variant},
+                           [&](const auto& row) { replaced.push_back(row.text(0)); });
+            insert_entry(m_database, entry, addition->time);
+        }
+        if (!additions.empty()) {
+            util::sync_path(m_layout.cached_files());
+        }
+        for (const auto& [name, entry] : batch.updates()) {
+            m_database.run("UPDATE entries SET headers = ?, requested = ?, received = ? WHERE name = ?",
+                           {entry.headers.serialize(), entry.requested, entry.received, name});
+        }
+    });
+    delete_files(replaced);
+    for (const auto& blob : verified) {
+        damage_found_by([&] { m_blobs.mark_verified(blob); }); // It may have been evicted already.
+    }
+}
+
+void CacheEntries::delete_unnamed_bodies(const CacheBatch& batch) {
+    const auto additions = batch.additions();
+    std::error_code ignored;
+    for (const auto* addition : additions) {
+        fs::remove(addition->body.path, ignored);
+    }
+    // A commit can take effect even though its final sync fails.
+    for (const auto* addition : additions) {
+        if (const auto& entry = addition->entry;
+            std::ranges::count(of_url(entry.url), entry.name, &CacheEntry::name) == 0) {
+            delete_files({entry.name});
+        }
+    }
+}
+
+void CacheEntries::remove(const util::Strings& names) {
+    if (!names.empty()) {
+        const std::scoped_lock between_commits(m_commit_mutex);
+        remove_now(names);
+    }
+}
+
+void CacheEntries::remove_url(const std::string& url) {
+    m_database.wait_for_other_daemons();
+    if (of_url(url).empty()) {
+        return;
+    }
+    const std::scoped_lock between_commits(m_commit_mutex);
+    util::Strings names;
+    std::ranges::transform(of_url(url), std::back_inserter(names), &CacheEntry::name);
+    remove_now(names);
+}
+
+void CacheEntries::remove_now(const util::Strings& names) {
+    std::vector<CacheEntry> waiting = uncommitted();
+    std::erase_if(waiting, [&](const CacheEntry& entry) { return !util::has(names, entry.name); });
+    util::Strings urls;
+    util::Strings deleted;
+    const auto note_row = [&](const Database::Row& row) {
+        urls.push_back(row.text(0));
+        deleted.push_back(row.text(1));
+    };
+    try {
+        m_database.transact([&] {
+            for (const auto& name : names) {
+                m_database.run("DELETE FROM entries WHERE name = ? RETURNING url, name", {name}, note_row);
+            }
+            for (const auto& entry : waiting) { // What it was to replace must not come back.
+                m_database.run("DELETE FROM entries WHERE url = ? AND variant = ? RETURNING url, name",
+                               {entry.url, entry.variant}, note_row);
+            }
+        });
+    } catch (const std::exception&) {
+        note_change_to_all(); // It may have taken effect.
+        throw;
+    }
+    for (const auto& url : urls) {
+        note_change(url);
+    }
+    for (const auto& entry : waiting) {
+        std::optional<CacheBatch::Addition> taken;
+        change(entry.url, [&](CacheBatch& batch) { taken = batch.take(entry.name); });
+        if (taken) {
+            discard(entry, taken->body);
+        }
+    }
+    delete_files(deleted);
+}
+
+} // namespace mirror::store

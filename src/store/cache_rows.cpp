@@ -1,0 +1,51 @@
+#include "cache_rows.hpp"
+
+#include "mirror/model/snapshot_json.hpp"
+#include "rows.hpp"
+
+#include <fmt/core.h>
+
+namespace mirror::store {
+
+CacheEntry read_entry(const Database& database, const Database::Row& row) {
+    CacheEntry entry;
+    entry.name = row.text(0);
+    entry.url = row.text(1);
+    entry.variant = row.text(2);
+    entry.status = static_cast<int>(row.number(3));
+    entry.reason = row.text(4);
+    entry.headers = http::Headers::parse(row.text(5));
+    entry.requested = row.number(6);
+    entry.received = row.number(7);
+    entry.is_redirected = row.number(8) != 0;
+    entry.secure = row.number(9) != 0;
+    entry.sha256 = row.text(10);
+    entry.size = row.size(11);
+    if (const auto package = row.text(12); !package.empty()) {
+        entry.package = decode_record(database, package, model::read_package);
+    }
+    return entry;
+}
+
+std::uint64_t cost_of(const CacheEntry& entry) {
+    // A file takes whole blocks, and its row takes room too.
+    constexpr std::uint64_t k_block = 4096;
+    return ((entry.size + entry.headers.serialize().size()) / k_block + 1) * k_block;
+}
+
+void insert_entry(CacheDatabase& database, const CacheEntry& entry, std::int64_t used) {
+    util::json::object package;
+    if (entry.package) {
+        model::write_package(package, *entry.package);
+    }
+    database.run(fmt::format("INSERT INTO entries ({}, package_key, cost, used) VALUES (?, ?, ?, ?, ?, ?, ?, "
+                             "?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                             k_entry_columns),
+                 {entry.name, entry.url, entry.variant, entry.status, entry.reason, entry.headers.serialize(),
+                  entry.requested, entry.received, entry.is_redirected ? 1 : 0, entry.secure ? 1 : 0,
+                  entry.sha256, static_cast<std::int64_t>(entry.size),
+                  entry.package ? util::compact_json(package) : "", entry.package ? entry.package->key() : "",
+                  static_cast<std::int64_t>(cost_of(entry)), used});
+}
+
+} // namespace mirror::store
