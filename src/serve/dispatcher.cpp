@@ -95,9 +95,7 @@ http::Task<Reply> Dispatcher::file(const Query& query) {
         held = m_handlers->files.answer_from_snapshots(query);
         reply = m_mode->answer_locally(query, held);
     };
-    // A hub's content is also found by its name, which always takes a worker.
-    if (ecosystems::find_on_hub(query.route.url) ||
-        !(m_mode->is_sure_miss(query) || m_server.try_quickly(job))) {
+    if (!m_mode->is_sure_miss(query)) {
         co_await m_server.offload(job);
     }
     if (!reply) {

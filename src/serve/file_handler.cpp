@@ -9,7 +9,6 @@
 #include "mirror/util/digest.hpp"
 #include "mirror/util/folder.hpp"
 #include "mirror/util/gzip.hpp"
-#include "mirror/util/quick.hpp"
 
 #include <fmt/core.h>
 
@@ -237,7 +236,6 @@ std::optional<Cached> FileHandler::find_decoded(const util::Url& url, http::Head
     }
     auto& [entry, content] = *cached;
     if (needs_decoding(entry)) {
-        util::may_be_slow();
         const util::TempFolder folder(m_scratch);
         content = {decode_body(content, folder.path() / "decoded", entry), content.stamp};
     }

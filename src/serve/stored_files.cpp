@@ -6,7 +6,6 @@
 #include "mirror/net/policy/storage.hpp"
 #include "mirror/serve/file_handler.hpp"
 #include "mirror/serve/listings.hpp"
-#include "mirror/util/quick.hpp"
 
 namespace mirror::serve {
 
@@ -14,7 +13,6 @@ using ecosystems::HeldFile;
 
 Memo::Result Memo::get(const std::string& key, const std::function<Result()>& make) {
     constexpr std::size_t k_most_results = 32;
-    util::may_be_slow();
     const std::scoped_lock lock(m_mutex);
     if (const auto found = m_results.find(key); found != m_results.end()) {
         return found->second;
@@ -54,7 +52,6 @@ bool StoredFiles::may_answer(const model::File& file, const util::Url& url) cons
 }
 
 std::vector<HeldFile> StoredFiles::packages(const std::string& key) {
-    util::may_be_slow();
     std::vector<HeldFile> list;
     if (m_holdings.includes_cache) {
         add(m_holdings.store.cache.entries.of_package(key), list);
@@ -84,7 +81,6 @@ std::vector<HeldFile> StoredFiles::packages(const std::string& key) {
 }
 
 std::vector<HeldFile> StoredFiles::packages_under(const std::string& prefix) {
-    util::may_be_slow();
     std::vector<HeldFile> list;
     for (const auto& row : m_holdings.store.index.packages_under(prefix, m_holdings.scope)) {
         add(row.item, row.item.urls.at(0), list);
@@ -115,7 +111,6 @@ void StoredFiles::add_from_snapshots(const util::Url& url, int redirects, std::v
 }
 
 std::vector<HeldFile> StoredFiles::at(const util::Url& url) {
-    util::may_be_slow();
     std::vector<HeldFile> list;
     for (const auto& spelling : cached_spellings(url)) {
         add(entries_behind(m_holdings.store.cache.entries, spelling), list);
@@ -125,7 +120,6 @@ std::vector<HeldFile> StoredFiles::at(const util::Url& url) {
 }
 
 std::vector<HeldFile> StoredFiles::under(const util::Url& folder) {
-    util::may_be_slow();
     std::vector<HeldFile> list;
     // Each redirect stands for what it leads to.
     const auto add_behind = [&](const std::string& url) {

@@ -1,7 +1,6 @@
 #include "mirror/store/announcements.hpp"
 
 #include "layout.hpp"
-#include "mirror/util/quick.hpp"
 
 #include <unistd.h>
 
@@ -42,7 +41,6 @@ bool Announcements::wait_for_others(const util::OnWarning& on_warning) {
     if (held.empty()) {
         return false;
     }
-    util::may_be_slow();
     for (const auto deadline = std::chrono::steady_clock::now() + 30s; !held.empty();) {
         if (std::chrono::steady_clock::now() > deadline) {
             on_warning(util::Error("a daemon is slow to save its latest downloads, so they are left out",

@@ -3,7 +3,6 @@
 #include "layout.hpp"
 #include "mirror/store/formats.hpp"
 #include "mirror/util/folder.hpp"
-#include "mirror/util/quick.hpp"
 #include "schema.hpp"
 
 namespace mirror::store {
@@ -28,9 +27,8 @@ bool CacheDatabase::open() {
     if (m_is_open) {
         return true;
     }
-    const auto lock = util::lock_or_be_slow(m_mutex);
+    const std::scoped_lock lock(m_mutex);
     if (!m_is_open && fs::exists(m_file)) {
-        util::may_be_slow();
         wait_for_other_daemons();
         auto& writer = m_database.emplace(m_file).writer;
         prepare_cache_schema(writer);
@@ -119,7 +117,6 @@ bool CacheDatabase::is_old() {
     if (!open() || !m_may_be_old) {
         return false;
     }
-    util::may_be_slow();
     const std::scoped_lock lock(m_mutex);
     return m_may_be_old = m_database->writer.format() < k_cache_format;
 }

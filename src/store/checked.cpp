@@ -3,7 +3,6 @@
 #include "mirror/store/blobs.hpp"
 #include "mirror/util/digest.hpp"
 #include "mirror/util/handle.hpp"
-#include "mirror/util/quick.hpp"
 
 #include <fmt/core.h>
 
@@ -29,8 +28,6 @@ struct ChunkChecks {
 
 namespace {
 
-constexpr std::uint64_t k_largest_quick_check = 256UL * 1024;
-
 /// Guards every ChunkChecks. It is never held while content is read.
 std::mutex g_checks_mutex;
 
@@ -41,9 +38,6 @@ public:
 
     ChunkTurn(const ChunkChecks& checks, std::uint64_t chunk) : m_key(&checks, chunk) {
         std::unique_lock lock(g_checks_mutex);
-        if (shared().taken.contains(m_key)) {
-            util::may_be_slow();
-        }
         shared().ended.wait(lock, [this] { return shared().taken.insert(m_key).second; });
     }
 
@@ -113,7 +107,6 @@ const util::ChunkDigests&
 CheckedContent::digests(const std::function<void(std::uint64_t)>& on_progress) const {
     const auto is_complete = [this] { return m_checks->digests.is_complete(); };
     if (!with_checks(is_complete)) {
-        util::may_be_slow();
         const ChunkTurn turn(*m_checks, ChunkTurn::k_all_chunks);
         if (auto loaded = m_checks->digests; !load_chunk_digests(m_digests_file, loaded)) {
             hash_whole(on_progress);
@@ -157,9 +150,6 @@ void CheckedContent::hash_whole(const std::function<void(std::uint64_t)>& on_pro
 void CheckedContent::read_chunk(std::uint64_t chunk, std::span<char> buffer) const {
     const auto& expected = digests();
     const auto bytes = bytes_of(chunk);
-    if (m_bytes.length > k_largest_quick_check) {
-        util::may_be_slow();
-    }
     try {
         std::size_t count = 0;
         naming_damage([&] { count = bytes.read_at(0, buffer); });

@@ -1,7 +1,6 @@
 #include "mirror/store/database.hpp"
 
 #include "mirror/util/folder.hpp"
-#include "mirror/util/quick.hpp"
 
 #include <boost/endian/arithmetic.hpp>
 #include <fmt/core.h>
@@ -11,7 +10,6 @@
 #include <unistd.h>
 
 #include <system_error>
-#include <thread>
 #include <utility>
 
 namespace mirror::store {
@@ -23,16 +21,6 @@ std::uint64_t inode_at(const util::Path& path, std::uint64_t otherwise) {
         return status.st_ino;
     }
     return errno == ENOENT ? 0 : otherwise;
-}
-
-/// For SQLite, which tries again unless this returns 0. It gives up after two minutes.
-int wait_while_busy(void* /*unused*/, int attempts) {
-    constexpr int k_longest_pause = 50;
-    if (util::is_trying_quickly() || attempts > 120'000 / k_longest_pause) {
-        return 0;
-    }
-    std::this_thread::sleep_for(std::chrono::milliseconds(std::min(attempts + 1, k_longest_pause)));
-    return 1;
 }
 
 bool is_out_of_room(int code) {
@@ -103,7 +91,7 @@ Database::Database(util::Path file, OnConnect on_connect)
 }
 
 void Database::connect() {
-    util::may_be_slow();
+    constexpr int k_busy_milliseconds = 120'000;
     const auto inode = inode_at(m_file, UINT64_MAX);
     if (inode == 0) {
         throw DamagedDatabase(m_file.string() + " is missing");
@@ -115,7 +103,7 @@ void Database::connect() {
         throw util::Error(fmt::format("cannot use {}: {}", m_file.string(), sqlite3_errstr(result)),
                           "Check that you may read and write there.", util::Error::Kind::local);
     }
-    sqlite3_busy_handler(opened, wait_while_busy, nullptr);
+    sqlite3_busy_timeout(opened, k_busy_milliseconds);
     sqlite3_file* main_file = nullptr;
     check(opened, sqlite3_file_control(opened, "main", SQLITE_FCNTL_FILE_POINTER, &main_file));
     if (m_on_connect) {
@@ -228,7 +216,6 @@ void Database::check(sqlite3* connection, int result) const {
     if (result == SQLITE_OK || result == SQLITE_DONE) {
         return;
     }
-    util::may_be_slow(); // The database may be busy, and naming any other failure takes time.
     if (result == SQLITE_FULL) {
         util::throw_system_error("write " + m_file.string(), ENOSPC);
     }

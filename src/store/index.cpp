@@ -3,7 +3,6 @@
 #include "mirror/address/file_key.hpp"
 #include "mirror/address/secrets.hpp"
 #include "mirror/store/mounted.hpp"
-#include "mirror/util/quick.hpp"
 #include "mirror/util/text.hpp"
 #include "rows.hpp"
 #include "schema.hpp"
@@ -290,7 +289,7 @@ util::Error Index::no_such_snapshot(const std::string& name) {
 }
 
 std::vector<Held<model::File>> Index::files_like(const util::Url& url, const Scope& scope) {
-    const auto lock = util::lock_or_be_slow(m_mutex);
+    const std::scoped_lock lock(m_mutex);
     return within(scope, select_files(m_database, mounted(scope), url));
 }
 

@@ -1,7 +1,5 @@
 #include "mirror/store/split_database.hpp"
 
-#include "mirror/util/quick.hpp"
-
 #include <sqlite3.h>
 
 #include <functional>
@@ -42,7 +40,7 @@ public:
     }
 
     /// Held for the whole of a read, so that the writer's lock neither begins nor ends in the middle.
-    std::timed_mutex reading;
+    std::mutex reading;
     const Database* reader = nullptr;
 
 private:
@@ -170,7 +168,7 @@ SplitDatabase::~SplitDatabase() = default;
 
 void SplitDatabase::read(const char* sql, std::initializer_list<Database::Value> values,
                          const std::function<void(const Database::Row&)>& on_row) {
-    const auto lock = util::lock_or_be_slow(m_pages->reading);
+    const std::scoped_lock lock(m_pages->reading);
     m_reader.run(sql, values, on_row);
 }
 

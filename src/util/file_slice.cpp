@@ -1,5 +1,4 @@
 #include "mirror/util/file.hpp"
-#include "mirror/util/quick.hpp"
 
 #include <algorithm>
 #include <mutex>
@@ -88,7 +87,6 @@ public:
 
 private:
     const FileSlice& opened() const {
-        may_be_slow();
         const std::scoped_lock lock(m_mutex);
         return m_slice ? *m_slice : m_slice.emplace(m_open());
     }

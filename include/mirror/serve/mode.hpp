@@ -19,8 +19,7 @@ public:
 
     /// True if the download can go straight to `on_file_miss`, since a look-up would find nothing.
     virtual bool is_sure_miss(const Query& /*query*/) { return false; }
-    /// Blocks, but may run under util::try_quickly. Answers a download without upstream, if it can. `held` is
-    /// the snapshots' reply, if any.
+    /// Blocks. Answers a download without upstream, if it can. `held` is the snapshots' reply, if any.
     virtual std::optional<Reply> answer_locally(const Query& query, std::optional<Reply>& held) = 0;
     /// Called if `answer_locally` returned nothing, with whatever it left in `held`.
     virtual http::Task<Reply> on_file_miss(const Query& query, std::optional<Reply> held) = 0;

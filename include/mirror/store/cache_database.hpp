@@ -58,7 +58,7 @@ private:
     util::Path m_file;
     util::OnWarning m_on_warning;
     /// Held to open the database, and to write.
-    std::recursive_timed_mutex m_mutex;
+    std::recursive_mutex m_mutex;
     std::optional<SplitDatabase> m_database;
     std::atomic<bool> m_is_open = false;
     std::atomic<bool> m_may_be_old = true;

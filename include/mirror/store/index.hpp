@@ -129,7 +129,7 @@ private:
 
     const Layout& m_layout;
     util::OnWarning m_on_warning;
-    std::recursive_timed_mutex m_mutex;
+    std::recursive_mutex m_mutex;
     Database m_database;
     util::WeakList<const MountedSnapshot> m_mounted;
     KeyFilter m_filter;

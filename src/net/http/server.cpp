@@ -1,7 +1,6 @@
 #include "mirror/net/http/server.hpp"
 
 #include "mirror/util/error.hpp"
-#include "mirror/util/quick.hpp"
 
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/executor_work_guard.hpp>
@@ -15,7 +14,6 @@
 #include <fmt/core.h>
 
 #include <fcntl.h>
-#include <sys/resource.h>
 
 #include <algorithm>
 #include <deque>
@@ -43,13 +41,6 @@ util::Error listen_error(const Endpoint& endpoint, const boost::system::error_co
         remedy = "Ports below 1024 need root; choose a higher one with --listen ADDR:PORT.";
     }
     return util::Error(fmt::format("cannot listen on {}: {}", to_string(endpoint), error.message()), remedy);
-}
-
-/// How often this thread has waited, as for the disk. Losing its core to another thread does not count.
-long times_blocked() {
-    rusage usage{};
-    getrusage(RUSAGE_THREAD, &usage);
-    return usage.ru_nvcsw;
 }
 
 Task<> run_job(const std::function<void()>& job) {
@@ -110,7 +101,6 @@ struct Server::State {
     asio::thread_pool workers{k_workers};
     asio::thread_pool slow_workers{k_workers};
     std::vector<std::jthread> threads;
-    std::atomic<std::chrono::steady_clock::time_point> next_quick_try{};
 };
 
 Server::Server(std::size_t io_threads, OnError on_error) : m_state(std::make_unique<State>()) {
@@ -192,21 +182,6 @@ void Server::start() {
 
 Task<> Server::offload(const std::function<void()>& job) {
     return asio::co_spawn(m_state->workers, run_job(job), asio::use_awaitable);
-}
-
-bool Server::try_quickly(const std::function<void()>& job) {
-    const auto start = std::chrono::steady_clock::now();
-    if (start < m_state->next_quick_try.load()) {
-        return false;
-    }
-    const auto waits = times_blocked();
-    const bool is_done = util::try_quickly(job);
-    // So that such jobs hold up the loops for at most a fiftieth of the time.
-    if (const auto spent = std::chrono::steady_clock::now() - start;
-        spent >= util::k_longest_quick_wait && times_blocked() != waits) {
-        m_state->next_quick_try = start + 50 * spent;
-    }
-    return is_done;
 }
 
 Task<> Server::offload_slow(const std::function<void()>& job) {

@@ -31,10 +31,7 @@ public:
 
     /// Runs `job` on a worker, and resumes the caller on its own thread. Exceptions pass through.
     Task<> offload(const std::function<void()>& job);
-    /// As util::try_quickly. It returns false at once for a while after the disk has made a job slow.
-    bool try_quickly(const std::function<void()>& job);
-    /// As `offload`, but on other workers, for a job that many clients may wait minutes for, so that the rest
-    /// go on.
+    /// The same on other workers, for a job that many clients may wait minutes for, so that the rest go on.
     Task<> offload_slow(const std::function<void()>& job);
     /// Starts a task that nobody waits for, on an I/O thread's executor.
     void spawn(const asio::any_io_executor& executor, Task<> task);
