@@ -102,6 +102,22 @@ def test_git_is_asked_if_the_daemons_own_listing_gets_an_odd_answer(frame, origi
 
 
 @pytest.mark.usefixtures("frame")
+@pytest.mark.parametrize(("method", "status", "requests"), [("POST", 429, 2), ("POST", 500, 2), ("GET", 302, 21)])
+def test_a_failed_listing_is_not_repeated_through_git(origin, cache, far, machine, git_log, method, status, requests):
+    gits, daemon = git_log(far), cache()
+    for _ in range(2):
+        machine().via(daemon, CLONE)
+    origin.on(
+        FRAME,
+        lambda r: r.send(status, b"", {"Location": r.url}) if r.command == method else r.send(*origin.git_answer(r)),
+    )
+    origin.seen.clear()
+    assert gits()
+    assert (machine().via(daemon, CLONE), len(origin.seen), gits()) == ("1", requests, [])
+    assert "cannot refresh" in daemon.log()
+
+
+@pytest.mark.usefixtures("frame")
 def test_an_upstream_that_is_down_is_asked_once_and_by_no_process(origin, cache, far, machine, git_log):
     gits, daemon = git_log(far), cache()
     for _ in range(2):

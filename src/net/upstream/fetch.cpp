@@ -53,6 +53,7 @@ http::Task<Fetched> fetch(Client& client, Request request, const FetchOptions& o
         const auto target = policy::redirect_target(head, request.url);
         if (!target || (fetched.redirects.empty() && options.follows_first &&
                         !options.follows_first(head, request.url, *target))) {
+            fetched.url = std::move(step.url);
             co_return fetched;
         }
         if (fetched.redirects.size() == policy::k_most_redirects) {

@@ -2,7 +2,6 @@
 
 #include "mirror/address/secrets.hpp"
 #include "mirror/net/policy/freshness.hpp"
-#include "mirror/net/policy/storage.hpp"
 #include "mirror/net/upstream/fetch.hpp"
 #include "mirror/util/gzip.hpp"
 #include "mirror/util/jobs.hpp"
@@ -15,7 +14,8 @@ namespace mirror::cache {
 namespace {
 
 constexpr std::string_view k_discovery_suffix = "/info/refs?service=git-upload-pack";
-/// Git takes a longer listing line by line.
+constexpr const char* k_ls_refs_type = "application/x-git-upload-pack-result";
+/// A listing is held in memory here. A longer one is left to git, whose output is parsed line by line.
 constexpr std::size_t k_largest_listing = 32UL << 20U;
 
 /// Some forges speak the smart protocol only to an agent whose name starts with "git/".
@@ -25,33 +25,46 @@ http::Headers git_client_headers() {
             {"Git-Protocol", "version=2"}};
 }
 
-http::Task<> receive_answer(upstream::LoopbackProxy::Route route, upstream::Request request,
-                            std::shared_ptr<std::promise<RefLister::Answer>> promise) {
-    try {
-        const auto response = co_await route.client->send(request);
+struct RawListing {
+    util::Url url;
+    http::Response head;
+    /// Still in its content coding. Nothing if it is too long.
+    std::optional<std::string> bytes;
+};
+
+http::Task<> receive_listing(upstream::LoopbackProxy::Route route, upstream::Request request,
+                             std::shared_ptr<std::promise<RawListing>> promise) {
+    upstream::FetchOptions options;
+    options.sends_logins = false;
+    options.follows_first = [&](const http::Response&, const util::Url&, const util::Url&) {
         route.on_activity();
-        RefLister::Answer answer = {response->head, std::string()};
-        for (bool more = true; more && answer.body;) {
-            const auto piece = co_await response->read();
+        return request.method == "GET"; // As git does.
+    };
+    try {
+        const auto fetched = co_await upstream::fetch(*route.client, request, options);
+        route.on_activity();
+        RawListing raw = {fetched.url, fetched.response->head, std::string()};
+        for (bool more = true; more && raw.bytes;) {
+            const auto piece = co_await fetched.response->read();
             route.on_activity();
             more = !piece.empty();
-            if (answer.body->append(piece).size() > k_largest_listing) {
-                answer.body.reset();
+            if (raw.bytes->append(piece).size() > k_largest_listing) {
+                raw.bytes.reset();
             }
         }
-        promise->set_value(std::move(answer));
+        promise->set_value(std::move(raw));
     } catch (const std::exception&) {
         promise->set_exception(std::current_exception());
     }
 }
 
-std::optional<std::string> decoded_listing(RefLister::Answer answer) {
-    const auto coding = answer.head.headers.get("Content-Encoding");
-    if (!answer.body || answer.head.status != 200) {
+std::optional<std::string> decoded_listing(RawListing raw, std::string_view expected_type) {
+    if (!raw.bytes || raw.head.status != 200 ||
+        !raw.head.headers.get("Content-Type").starts_with(expected_type)) {
         return std::nullopt;
     }
-    if (coding.empty()) {
-        return std::move(answer.body);
+    if (raw.head.headers.get("Content-Encoding").empty()) {
+        return std::move(raw.bytes);
     }
     try {
         std::string text;
@@ -60,7 +73,7 @@ std::optional<std::string> decoded_listing(RefLister::Answer answer) {
                 throw util::too_large("the listing", k_largest_listing);
             }
         });
-        decoder.write(*answer.body);
+        decoder.write(*raw.bytes);
         decoder.finish();
         return text;
     } catch (const util::Error&) {
@@ -68,26 +81,19 @@ std::optional<std::string> decoded_listing(RefLister::Answer answer) {
     }
 }
 
-bool has_git_type(const RefLister::Answer& answer, std::string_view kind) {
-    return answer.body && answer.head.headers.get("Content-Type")
-                              .starts_with(fmt::format("application/x-git-upload-pack-{}", kind));
-}
-
 } // namespace
 
 std::optional<git::Listing> RefLister::list(const std::string& repository_url) const {
-    auto url = util::Url::parse_http(repository_url + std::string(k_discovery_suffix));
+    const auto url = util::Url::parse_http(repository_url + std::string(k_discovery_suffix));
     if (!url) {
         return std::nullopt;
     }
-    const auto opening = discover(*url);
-    if (policy::is_upstream_failure(opening.head)) {
-        throw util::Error(fmt::format("the server answered {} {}", opening.head.status, opening.head.reason),
-                          {}, util::Error::Kind::transient);
-    }
-    const auto last_url = url->str();
-    std::string_view base = last_url;
-    if (!has_git_type(opening, "advertisement") || !util::consume_suffix(base, k_discovery_suffix)) {
+    upstream::Request discovery = {"GET", *url, git_client_headers()};
+    discovery.headers.add("Accept", "*/*");
+    discovery.headers.add("Pragma", "no-cache");
+    const auto opening = exchange(std::move(discovery), "application/x-git-upload-pack-advertisement");
+    std::string_view base = opening.url;
+    if (!opening.body || !util::consume_suffix(base, k_discovery_suffix)) {
         return std::nullopt;
     }
     if (!git::offers_ls_refs(*opening.body)) {
@@ -97,42 +103,31 @@ std::optional<git::Listing> RefLister::list(const std::string& repository_url) c
                                  util::Url::parse_http(std::string(base) + "/git-upload-pack").value(),
                                  git_client_headers(), git::ls_refs_request()};
     request.headers.add("Content-Type", "application/x-git-upload-pack-request");
-    request.headers.add("Accept", "application/x-git-upload-pack-result");
-    const auto refs = exchange(std::move(request));
-    return has_git_type(refs, "result") ? git::parse_ls_refs(*refs.body) : std::nullopt;
+    request.headers.add("Accept", k_ls_refs_type);
+    const auto refs = exchange(std::move(request), k_ls_refs_type);
+    return refs.body ? git::parse_ls_refs(*refs.body) : std::nullopt;
 }
 
-RefLister::Answer RefLister::discover(util::Url& url) const {
-    for (std::size_t redirects = 0;; ++redirects) {
-        url.user_info.clear();
-        upstream::Request request = {"GET", url, git_client_headers()};
-        request.headers.add("Accept", "*/*");
-        request.headers.add("Pragma", "no-cache");
-        auto answer = exchange(std::move(request));
-        const auto next = policy::redirect_target(answer.head, url);
-        if (!next || redirects == policy::k_most_redirects) {
-            return answer;
-        }
-        upstream::require_no_downgrade(url, *next);
-        url = *next;
-    }
-}
-
-RefLister::Answer RefLister::exchange(upstream::Request request) const {
+RefLister::Answer RefLister::exchange(upstream::Request request, std::string_view expected_type) const {
     request.on_interim = m_route.on_activity;
     m_route.on_request(request);
     const auto url = request.url;
-    auto promise = std::make_shared<std::promise<Answer>>();
+    auto promise = std::make_shared<std::promise<RawListing>>();
     auto future = promise->get_future();
     util::throw_if_stopped(m_stop);
-    m_server.spawn(m_executor, receive_answer(m_route, std::move(request), std::move(promise)));
+    m_server.spawn(m_executor, receive_listing(m_route, std::move(request), std::move(promise)));
     while (future.wait_for(std::chrono::milliseconds(50)) != std::future_status::ready) {
         util::throw_if_stopped(m_stop); // The request then ends by its own timeouts.
     }
     try {
-        auto answer = future.get();
-        m_route.on_response(answer.head);
-        return {answer.head, decoded_listing(std::move(answer))};
+        auto raw = future.get();
+        m_route.on_response(raw.head);
+        if (policy::is_upstream_failure(raw.head)) {
+            throw util::Error(fmt::format("the server answered {} {}", raw.head.status, raw.head.reason), {},
+                              util::Error::Kind::transient);
+        }
+        auto last_url = raw.url.str();
+        return {std::move(last_url), decoded_listing(std::move(raw), expected_type)};
     } catch (const upstream::Failure& failure) {
         m_route.on_failure(url, failure);
         throw failure.about("cannot get " + address::redacted(url));

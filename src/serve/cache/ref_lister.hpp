@@ -21,16 +21,16 @@ public:
     /// git can tell what git would get.
     std::optional<git::Listing> list(const std::string& repository_url) const;
 
+private:
     struct Answer {
-        http::Response head;
-        /// Nothing unless the status is 200 and the body can be decoded.
+        /// After any redirects.
+        std::string url;
+        /// Decoded. Nothing unless the answer is a 200 of the type that was expected.
         std::optional<std::string> body;
     };
 
-private:
-    /// Follows redirects, and leaves the last URL in `url`.
-    Answer discover(util::Url& url) const;
-    Answer exchange(upstream::Request request) const;
+    /// Throws if upstream is down.
+    Answer exchange(upstream::Request request, std::string_view expected_type) const;
 
     http::Server& m_server;
     http::asio::any_io_executor m_executor;

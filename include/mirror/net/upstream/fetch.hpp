@@ -19,6 +19,8 @@ struct FetchOptions {
 /// The response at the end of any redirects.
 struct Fetched {
     std::unique_ptr<Response> response;
+    /// The last URL that was asked for, before any rewrite.
+    util::Url url;
     /// The headers of each redirect that was followed.
     std::vector<http::Headers> redirects;
     /// Every step was over https.
