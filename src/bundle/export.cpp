@@ -1,6 +1,7 @@
 #include "mirror/bundle/export.hpp"
 
 #include "member_encoder.hpp"
+#include "mirror/git/exact_packs.hpp"
 #include "mirror/git/history.hpp"
 #include "mirror/store/objects.hpp"
 #include "mirror/store/scratch.hpp"
@@ -11,6 +12,15 @@
 
 namespace mirror::bundle {
 namespace {
+
+void stream_whole_pack(const git::Repository& view, const util::Strings& tips, const util::Sink& sink) {
+    // Several packs are not joined, since git makes a smaller one by finding deltas between them.
+    if (const auto packs = git::exact_packs(view, tips); packs.size() == 1) {
+        util::File::open(packs[0].file).copy_to(sink);
+    } else {
+        git::stream_pack(view, tips, sink);
+    }
+}
 
 using util::k_chunk_size;
 
@@ -47,7 +57,7 @@ PreparedRepository prepare_repository(store::ContentSource& content, const model
             file.write(bytes);
         };
         if (difference.base.empty()) {
-            git::stream_pack(view, repository.contents.tips(), write);
+            stream_whole_pack(view, repository.contents.tips(), write);
         } else {
             git::stream_thin_pack(view, difference, write);
         }

@@ -1,6 +1,5 @@
 #include "mirror/git/history.hpp"
 
-#include "mirror/git/exact_packs.hpp"
 #include "mirror/git/program.hpp"
 
 #include <fmt/core.h>
@@ -154,29 +153,26 @@ void check_commits(const Repository& repository, const Contents& contents) {
     }
 }
 
-std::uint64_t check_complete(Repository& repository, const Contents& contents) {
+Reached check_complete(Repository& repository, const Contents& contents) {
     repository.set_shallow(contents.shallow);
     check_commits(repository, contents);
     return count_objects(repository, contents.tips());
 }
 
-std::uint64_t count_objects(const Repository& repository, const util::Strings& tips) {
-    if (version_at_least(2, 26)) {
-        const auto output = repository.run({"rev-list", "--objects", "--count", "--stdin"}, as_lines(tips));
-        return util::parse_number(util::trim(output)).value_or(0);
+Reached count_objects(const Repository& repository, const util::Strings& tips) {
+    util::Strings arguments = {"rev-list", "--objects", "--stdin"};
+    if (version_at_least(2, 23)) {
+        arguments.emplace_back("--no-object-names");
     }
-    std::uint64_t count = 0;
-    repository.run_lines({"rev-list", "--objects", "--stdin"}, as_lines(tips),
-                         [&](std::string_view) { ++count; });
-    return count;
+    Reached reached;
+    repository.run_lines(arguments, as_lines(tips), [&](std::string_view line) {
+        ++reached.count;
+        reached.has_empty_tree |= line.starts_with(k_empty_tree_id);
+    });
+    return reached;
 }
 
 void stream_pack(const Repository& repository, const util::Strings& tips, const util::Sink& sink) {
-    if (const auto packs = exact_packs(repository, tips);
-        packs.size() == 1) { // Git would delta across several.
-        util::File::open(packs[0].file).copy_to(sink);
-        return;
-    }
     repository.run({"pack-objects", "--quiet", "--revs", "--delta-base-offset", "--stdout"}, as_lines(tips),
                    sink);
 }

@@ -28,6 +28,14 @@ bool ends_with_own_checksum(util::File& file) {
     return hasher.finish() == file.read_at(content_size, k_checksum_size);
 }
 
+std::uint64_t big_endian_at(const util::File& file, std::uint64_t offset) {
+    std::uint64_t number = 0;
+    for (const char byte : file.read_at(offset, 4)) {
+        number = number * 256 + static_cast<unsigned char>(byte);
+    }
+    return number;
+}
+
 void require_success(const util::Outcome& outcome, std::string_view verb, const util::Path& repository) {
     if (outcome.status == 0) {
         return;
@@ -59,16 +67,38 @@ std::string run_until_stopped(const Repository& repository, const util::Strings&
 } // namespace
 
 std::uint64_t Pack::object_count() const {
-    std::uint64_t count = 0;
-    for (const char byte : util::File::open(file).read_at(k_count_offset, k_header_size - k_count_offset)) {
-        count = count * 256 + static_cast<unsigned char>(byte);
-    }
-    return count;
+    return big_endian_at(util::File::open(file), k_count_offset);
 }
 
 std::string Pack::checksum() const {
     const auto pack = util::File::open(file);
     return pack.read_at(pack.size() - std::min<std::uint64_t>(pack.size(), k_checksum_size), k_checksum_size);
+}
+
+bool Pack::holds(std::string_view id) const {
+    // After any header come 256 counts, of the ids that start with at most each byte, and then the sorted
+    // ids. Version 1 has no header, and puts an offset before each id.
+    constexpr std::uint64_t k_count_size = 4;
+    const auto table = util::File::open(index());
+    const auto wanted = util::from_hex(id);
+    const bool is_v1 = table.read_at(0, 4) != "\377tOc";
+    const std::uint64_t counts = is_v1 ? 0 : 8;
+    const std::uint64_t gap = is_v1 ? 4 : 0;
+    const auto ids = counts + 256 * k_count_size + gap;
+    std::uint64_t low = 0;
+    for (auto high = big_endian_at(table, counts + 255 * k_count_size); low < high;) {
+        const auto middle = (low + high) / 2;
+        const auto found = table.read_at(ids + middle * (wanted.size() + gap), wanted.size());
+        if (found == wanted) {
+            return true;
+        }
+        if (found < wanted) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return false;
 }
 
 bool Pack::is_sound() const {
@@ -86,6 +116,14 @@ std::vector<Pack> packs_in(const util::Path& objects) {
         }
     }
     return packs;
+}
+
+std::uint64_t objects_in(const std::vector<Pack>& packs) {
+    std::uint64_t count = 0;
+    for (const auto& pack : packs) {
+        count += pack.object_count();
+    }
+    return count;
 }
 
 bool has_loose_objects(const util::Path& objects) {
@@ -146,13 +184,19 @@ void Repository::set_refs(const Refs& refs) {
     util::write_file(m_path / "packed-refs", lines);
 }
 
-void Repository::add_refs(Refs refs) {
+Refs Repository::packed_refs() const {
+    Refs refs;
     const auto packed = util::try_read_file(m_path / "packed-refs").value_or("");
     for (const auto line : util::split(packed, '\n')) {
         if (const auto halves = util::cut(line, " "); is_object_id(halves.before)) {
-            refs.emplace(halves.after, halves.before);
+            refs.emplace_hint(refs.end(), halves.after, halves.before);
         }
     }
+    return refs;
+}
+
+void Repository::add_refs(Refs refs) {
+    refs.merge(packed_refs());
     set_refs(refs);
 }
 
@@ -223,7 +267,9 @@ util::Command Repository::command(const util::Strings& arguments) const {
 
 std::string Repository::run(const util::Strings& arguments, std::string_view input,
                             const util::Sink& on_output) const {
-    auto outcome = util::run(command(arguments), {.input = input, .on_output = on_output});
+    auto git = command(arguments);
+    git.environment.set("GIT_FLUSH", "0"); // Or rev-list makes a system call for each commit.
+    auto outcome = util::run(git, {.input = input, .on_output = on_output});
     require_success(outcome, arguments.at(0), m_path);
     return std::move(outcome.output);
 }

@@ -11,7 +11,8 @@ namespace {
 
 /// Git cannot hold both "a" and "a/b", so a new ref replaces any that conflict with it in that way.
 void set_ref(Refs& refs, const std::string& name, const std::string& id) {
-    if (!refs.empty() && name < refs.rbegin()->first) { // A longer name would come after it.
+    // Names under "name/" sort after `name`, so refs that come in order need no search for them.
+    if (!refs.empty() && name < refs.rbegin()->first) {
         refs.erase(refs.lower_bound(name + '/'), refs.lower_bound(name + static_cast<char>('/' + 1)));
     }
     for (auto slash = name.find('/'); slash != std::string::npos; slash = name.find('/', slash + 1)) {

@@ -1,6 +1,6 @@
 #include "mirror/serve/upload_pack.hpp"
 
-#include "mirror/git/exact_packs.hpp"
+#include "mirror/git/joined_pack.hpp"
 #include "mirror/git/program.hpp"
 #include "mirror/git/protocol.hpp"
 #include "mirror/net/http/event.hpp"

@@ -87,7 +87,7 @@ void repack(const Layout& layout, const util::Path& objects, const std::vector<g
 
     auto kept = git::packs_in(objects);
     const auto reached = git::count_objects(repository, tips);
-    if (kept.size() != 1 || kept[0].object_count() != reached) {
+    if (kept.size() != 1 || !git::hold_exactly(kept, reached)) {
         kept = git::write_packs(repository, tips, git::Borrowed::include, folder.path() / "repacked");
         publish_packs(layout, kept, objects);
     }
@@ -98,7 +98,7 @@ void repack(const Layout& layout, const util::Path& objects, const std::vector<g
         }
     }
     if (const auto note = git::prove_exact(repository, tips, reached)) {
-        save_exactness_note(layout, objects, *note);
+        save_exactness_note(layout, objects, *note, folder.path());
     }
 }
 

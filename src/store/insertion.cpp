@@ -12,6 +12,16 @@ bool is_one_pack(const git::Repository& repository) {
     return git::packs_in(repository.objects()).size() == 1 && !git::has_loose_objects(repository.objects());
 }
 
+std::vector<git::Contents> indexed_parts(Store& store, const std::string& repository_key) {
+    std::vector<git::Contents> parts;
+    for (auto& repository : store.index.all_repositories(repository_key)) {
+        if (repository.key() == repository_key) {
+            parts.push_back(std::move(repository.contents));
+        }
+    }
+    return parts;
+}
+
 } // namespace
 
 Insertion::Insertion(Store& store)
@@ -83,7 +93,11 @@ std::vector<Clash> Insertion::commit(const std::vector<Addition>& additions, OnP
     // Sync even if nothing was added: a reused file may come from a process that died before its sync.
     util::sync_path(layout.blobs());
     util::sync_path(layout.blobs().parent_path());
+    util::Strings to_prove;
     for (const auto& [key, objects] : m_objects) {
+        if (is_worth_proving(key)) {
+            to_prove.push_back(key);
+        }
         if (!objects.added.empty() || !objects.stored.sound.empty()) {
             publish_packs(layout, objects.added, layout.objects(key));
         }
@@ -93,6 +107,8 @@ std::vector<Clash> Insertion::commit(const std::vector<Addition>& additions, OnP
         if (!objects.stored.damaged.empty()) {
             retire_damaged_packs(key);
         }
+    }
+    for (const auto& key : to_prove) {
         note_exact_packs(key);
     }
     return clashes;
@@ -118,19 +134,28 @@ std::vector<Clash> Insertion::write_index(const std::vector<Addition>& additions
     return all;
 }
 
+/// Call it before the index changes. Stored packs that are inexact seldom become exact by an addition, and
+/// finding out takes a walk over the whole history, so they are left to gc.
+bool Insertion::is_worth_proving(const std::string& repository_key) {
+    if (const auto& own = m_objects.at(repository_key);
+        own.stored.sound.empty() || !own.stored.damaged.empty()) {
+        return true;
+    }
+    try {
+        return is_noted_exact(m_store.layout.objects(repository_key), indexed_parts(m_store, repository_key),
+                              scratch());
+    } catch (const util::Error&) {
+        return false; // A note only saves time, so it must not fail the commit.
+    }
+}
+
 void Insertion::note_exact_packs(const std::string& repository_key) {
     const auto objects = m_store.layout.objects(repository_key);
     if (const auto& own = m_objects.at(repository_key); own.note && own.stored.sound.empty()) {
-        save_exactness_note(m_store.layout, objects, *own.note); // It spares the walk below.
+        save_exactness_note(m_store.layout, objects, *own.note, scratch()); // It spares the walk below.
     }
     try {
-        std::vector<git::Contents> parts;
-        for (auto& repository : m_store.index.all_repositories(repository_key)) {
-            if (repository.key() == repository_key) {
-                parts.push_back(std::move(repository.contents));
-            }
-        }
-        note_if_exact(m_store.layout, objects, parts, scratch());
+        note_if_exact(m_store.layout, objects, indexed_parts(m_store, repository_key), scratch());
     } catch (const util::Error&) {
         return; // The commit stands. Another snapshot's damage, for one, only leaves the clones to git.
     }

@@ -4,6 +4,7 @@
 #include "mirror/git/exact_packs.hpp"
 #include "mirror/git/history.hpp"
 #include "mirror/git/view.hpp"
+#include "mirror/util/digest.hpp"
 #include "mirror/util/folder.hpp"
 
 namespace mirror::store {
@@ -66,6 +67,11 @@ git::Contents merged(const std::vector<git::Contents>& parts, const std::vector<
     return all;
 }
 
+bool have_whole_histories(const std::vector<git::Contents>& parts) {
+    return !parts.empty() &&
+           std::ranges::all_of(parts, [](const auto& part) { return part.shallow.empty(); });
+}
+
 } // namespace
 
 std::optional<bool> try_is_sound(const git::Pack& pack) {
@@ -102,20 +108,33 @@ void publish_packs(const Layout& layout, const std::vector<git::Pack>& packs, co
     }
 }
 
-void save_exactness_note(const Layout& layout, const util::Path& objects, const std::string& note) {
+void save_exactness_note(const Layout& layout, const util::Path& objects, const std::string& note,
+                         const util::Path& scratch) {
     try {
         if (const auto file = git::exactness_note(objects); util::try_read_file(file) != note) {
-            util::write_file(file, note);
-            layout.give_to_owner(file);
+            const auto fresh = scratch / ("note-" + util::random_hex(8));
+            util::write_file(fresh, note);
+            layout.publish(fresh, file);
         }
     } catch (const util::Error&) {
         return;
     }
 }
 
+bool is_noted_exact(const util::Path& objects, const std::vector<git::Contents>& parts,
+                    const util::Path& scratch) {
+    if (!have_whole_histories(parts)) {
+        return false;
+    }
+    const util::TempFolder folder(scratch);
+    git::Repository repository(folder.path());
+    repository.borrow(std::vector{objects});
+    return !git::exact_packs(repository, git::unite_history(repository, parts)).empty();
+}
+
 void note_if_exact(const Layout& layout, const util::Path& objects, const std::vector<git::Contents>& parts,
                    const util::Path& scratch) {
-    if (parts.empty() || std::ranges::any_of(parts, [](const auto& part) { return !part.shallow.empty(); })) {
+    if (!have_whole_histories(parts)) {
         return;
     }
     const util::TempFolder folder(scratch);
@@ -126,7 +145,7 @@ void note_if_exact(const Layout& layout, const util::Path& objects, const std::v
         return;
     }
     if (const auto note = git::prove_exact(repository, tips, git::count_objects(repository, tips))) {
-        save_exactness_note(layout, objects, *note);
+        save_exactness_note(layout, objects, *note, scratch);
     }
 }
 

@@ -3,6 +3,8 @@
 import pytest
 from samples import FRAME, entry, flip_byte, random_bytes
 
+EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
+
 
 @pytest.fixture
 def frame(repository):
@@ -29,6 +31,14 @@ def clone(machine):
 
 def reached(frame, *arguments):
     return {line[:40] for line in frame.git("rev-list", "--objects", *arguments).splitlines()}
+
+
+def replace_packs(far, frame, ids, *flags):
+    folder = next(far.store.glob("git/*/pack"))
+    for file in folder.iterdir():
+        file.unlink()
+    with frame.write("ids", "".join(f"{one}\n" for one in ids)).open() as listing:
+        frame.run("git", "pack-objects", *flags, folder / "pack", stdin=listing)
 
 
 def note_of(far):
@@ -87,12 +97,7 @@ def test_git_answers_without_a_sound_note_until_gc_makes_one(frame, pack, serve,
 
 def test_a_pack_with_the_right_count_but_a_wrong_object_is_never_exact(frame, pack, serve, far, machine):
     far.mirror("import", pack(entry("git", url=FRAME, refs=["v1"])))
-    folder = next(far.store.glob("git/*/pack"))
-    for file in folder.iterdir():
-        file.unlink()
-    ids = reached(frame, "v1") ^ {frame.git("rev-parse", f"{tag}:data") for tag in ("v1", "v2")}
-    with frame.write("ids", "".join(f"{one}\n" for one in ids)).open() as listing:
-        frame.run("git", "pack-objects", folder / "pack", stdin=listing)
+    replace_packs(far, frame, reached(frame, "v1") ^ {frame.git("rev-parse", f"{tag}:data") for tag in ("v1", "v2")})
     far.mirror("check", "--deep", status=1)
     far.mirror("gc")
     assert "corruption on the remote side" in machine().via(serve(), f"git clone {FRAME} c", status=128)
@@ -112,3 +117,56 @@ def test_a_damaged_pack_among_several_fails_the_clone(pack, serve, far, machine,
         stored.write_bytes(stored.read_bytes()[:100_000]) if damage == "cut" else stored.unlink()
     machine().via(daemon, f"git clone {FRAME} c", status=128)
     assert damage != "rot" or f"{stored.name} does not match its checksum" in daemon.log()
+
+
+@pytest.mark.parametrize("index_version", [1, 2])
+@pytest.mark.parametrize("in_its_place", ["itself", "nothing", "a stray"])
+def test_the_empty_tree_counts_only_if_a_pack_holds_it(
+    repository, pack, serve, far, clone, git_log, in_its_place, index_version
+):
+    frame = repository(FRAME)
+    frame.commit()
+    frame.commit({str(n): str(n) for n in range(20)})
+    far.mirror("import", pack(entry("git", url=FRAME)))
+    ids = reached(frame, "main")
+    assert EMPTY_TREE in ids
+    stray = frame.git("hash-object", "-w", frame.write("stray", "secret"))
+    others = {"itself": {EMPTY_TREE}, "nothing": set(), "a stray": {stray}}[in_its_place]
+    replace_packs(far, frame, (ids - {EMPTY_TREE}) | others, f"--index-version={index_version}")
+    gits = git_log(far)
+    far.mirror("gc")
+    assert any("pack-objects" in line for line in gits()) == (in_its_place != "itself")
+    assert clone(serve()) == (ids, False)
+
+
+@pytest.mark.usefixtures("frame")
+def test_an_import_into_inexact_packs_walks_only_its_own_history(pack, far, git_log):
+    far.mirror("import", pack(entry("git", url=FRAME, refs=["v3"]), name="new"))
+    far.mirror("remove", "new")
+    old, gits = pack(entry("git", url=FRAME, refs=["v1"]), name="old"), git_log(far)
+    for _ in range(2):  # The first adds a tag, and the second nothing.
+        far.mirror("import", old)
+        assert len([line for line in gits() if "rev-list" in line]) == 1
+
+
+def test_an_import_that_adds_only_refs_keeps_the_packs_exact(frame, pack, serve, clone):
+    frame.git("branch", "old", "v1")
+    daemon = serve(*[pack(entry("git", url=FRAME, refs=[ref]), name=ref) for ref in ("main", "old")])
+    assert clone(daemon) == (reached(frame, "main"), False)
+
+
+@pytest.mark.parametrize("command", ["import", "gc"])
+def test_a_link_in_the_place_of_the_note_is_replaced_and_not_followed(frame, pack, serve, far, clone, command):
+    bundle = pack(entry("git", url=FRAME, refs=["v1"]))
+    far.mirror("import", bundle)
+    note, other = note_of(far), far.write("other", "untouched")
+    note.unlink()
+    note.symlink_to(other)
+    if command == "import":
+        for file in far.store.glob("git/*/pack/*"):  # So that it has to bring packs, and a note for them.
+            file.unlink()
+        far.mirror("import", bundle)
+    else:
+        far.mirror("gc")
+    assert (other.read_text(), note.is_symlink()) == ("untouched", False)
+    assert clone(serve()) == (reached(frame, "v1"), False)

@@ -41,12 +41,19 @@ util::Strings unreached_tips(const Repository& repository, const util::Strings& 
 /// Throws unless the head, branches, pins and boundary of `contents` are commits that are present.
 void check_commits(const Repository& repository, const Contents& contents);
 
-/// Sets the shallow boundary to that of `contents`, and throws unless all that it reaches is present. Returns
-/// how many objects that is.
-std::uint64_t check_complete(Repository& repository, const Contents& contents);
+/// The objects that a walk came to.
+struct Reached {
+    std::uint64_t count = 0;
+    /// Git knows this object by heart, so it alone may be counted without being present.
+    bool has_empty_tree = false;
+};
+constexpr std::string_view k_empty_tree_id = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
+
+/// Sets the shallow boundary to that of `contents`, and throws unless all that it reaches is present.
+Reached check_complete(Repository& repository, const Contents& contents);
 
 /// Throws if one is missing.
-std::uint64_t count_objects(const Repository& repository, const util::Strings& tips);
+Reached count_objects(const Repository& repository, const util::Strings& tips);
 
 /// Streams one self-contained pack of all that `tips` reach.
 void stream_pack(const Repository& repository, const util::Strings& tips, const util::Sink& sink);

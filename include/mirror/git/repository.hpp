@@ -20,12 +20,16 @@ struct Pack {
     std::uint64_t object_count() const;
     /// The one that the file ends with.
     std::string checksum() const;
+    /// Whether its index lists the object.
+    bool holds(std::string_view id) const;
     /// Reads both files in full, and verifies their trailing checksums.
     bool is_sound() const;
 };
 
 /// The packs in an object folder. A .pack without its .idx is skipped.
 std::vector<Pack> packs_in(const util::Path& objects);
+
+std::uint64_t objects_in(const std::vector<Pack>& packs);
 
 bool has_loose_objects(const util::Path& objects);
 
@@ -51,6 +55,8 @@ public:
     void remove_debris();
 
     Refs refs() const;
+    /// As they are written, whether or not their objects are present.
+    Refs packed_refs() const;
     /// Replaces the packed refs.
     void set_refs(const Refs& refs);
     /// Adds to the packed refs.

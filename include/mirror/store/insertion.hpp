@@ -46,6 +46,7 @@ private:
     };
 
     std::vector<Clash> write_index(const std::vector<Addition>& additions, OnPinnedClash policy, bool keep);
+    bool is_worth_proving(const std::string& repository_key);
     void note_exact_packs(const std::string& repository_key);
     void retire_damaged_packs(const std::string& repository_key);
 

@@ -23,10 +23,14 @@ SortedPacks sort_packs(const util::Path& objects);
 /// Moves packs into an object folder, durably.
 void publish_packs(const Layout& layout, const std::vector<git::Pack>& packs, const util::Path& objects);
 
-/// Saves a note that `objects` has exact packs (see git/exact_packs.hpp). A note only saves time, so it is
-/// not synced, and a failure is ignored.
-void save_exactness_note(const Layout& layout, const util::Path& objects, const std::string& note);
-/// Makes and saves such a note, if the packs are exact for all of `parts` together.
+/// Saves a note that `objects` has exact packs (see git/exact_packs.hpp). A note only saves time, so its
+/// folder is not synced, and a failure is ignored. `scratch` must lie in the store.
+void save_exactness_note(const Layout& layout, const util::Path& objects, const std::string& note,
+                         const util::Path& scratch);
+/// Whether such a note says that the packs are exact for all of `parts` together. It walks no history.
+bool is_noted_exact(const util::Path& objects, const std::vector<git::Contents>& parts,
+                    const util::Path& scratch);
+/// Makes and saves such a note, if it is true. That takes a walk over the whole history.
 void note_if_exact(const Layout& layout, const util::Path& objects, const std::vector<git::Contents>& parts,
                    const util::Path& scratch);
 

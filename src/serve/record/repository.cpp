@@ -123,6 +123,7 @@ void Repository::fetch(const util::Strings& ids, Depth depth, const std::stop_to
     m_workspace.fetch_apart(upstream, retrier, wants_for(ids),
                             depth == k_whole ? std::nullopt : std::optional(depth), complete_tips);
 
+    // The first is nearly always a commit, which spares looking up thousands.
     if (git::peel_to_commits(m_objects, {ids.front()}).empty() &&
         git::peel_to_commits(m_objects, ids).empty()) {
         throw util::Error("a tree or a blob cannot be recorded without its commit",
