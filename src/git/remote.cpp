@@ -31,12 +31,24 @@ std::string without_names(std::string_view errors) {
     return util::join(kept, " ");
 }
 
+bool mentions_any(std::string_view errors, std::initializer_list<std::string_view> phrases) {
+    return std::ranges::any_of(phrases, [&](auto phrase) { return util::contains(errors, phrase); });
+}
+
+/// Whether git got one of these HTTP statuses. Ids and counts may hold the same digits, so only the whole
+/// word after `lead` counts.
+bool reports_status(std::string_view errors, std::initializer_list<std::string_view> statuses,
+                    std::string_view lead = "returned error: ") {
+    const auto rest = util::cut(errors, lead).after;
+    return std::ranges::count(statuses, rest.substr(0, rest.find(' '))) > 0;
+}
+
 /// The Error is transient, unless git's message shows that retrying is useless.
 util::Error remote_failure(const util::Outcome& outcome) {
     const auto reason = address::redact_text(failure_reason(outcome));
     const auto errors = without_names(outcome.errors);
     const auto mentions = [&](std::initializer_list<std::string_view> phrases) {
-        return std::ranges::any_of(phrases, [&](auto phrase) { return util::contains(errors, phrase); });
+        return mentions_any(errors, phrases);
     };
     if (mentions({"no space left", "out of diskspace", "quota exceeded"})) {
         return util::Error(reason, "Free some space, or choose another disk with --store.", Kind::local);
@@ -52,20 +64,40 @@ util::Error remote_failure(const util::Outcome& outcome) {
         return util::Error(reason, "If your network inspects TLS, set SSL_CERT_FILE to its CA certificate.",
                            Kind::permanent, Cause::untrusted_certificate);
     }
-    const bool permanent = mentions({"not found",         "error: 400",          "error: 401",
-                                     "error: 403",        "error: 404",          "error: 407",
-                                     "error: 410",        "response 403",        "response 407",
-                                     "not our ref",       "unadvertised object", "remote ref",
-                                     "permission denied", "a git repository",    "host key verification",
-                                     "could not resolve", "not allowed",         "not exported",
-                                     "does not support",  "cannot run",          "unable to look up"});
+    constexpr std::string_view k_tunnel_lead = "tunnel failed, response ";
+    const bool permanent =
+        reports_status(errors, {"400", "401", "403", "404", "407", "410"}) ||
+        reports_status(errors, {"403", "407"}, k_tunnel_lead) ||
+        mentions({"not found", "not our ref", "unadvertised object", "remote ref", "permission denied",
+                  "a git repository", "host key verification", "could not resolve", "not allowed",
+                  "not exported", "does not support", "cannot run", "unable to look up"});
     auto cause = mentions({"not found"}) ? Cause::not_found : Cause::other;
-    if (mentions({" 407", "proxy"})) {
+    if (reports_status(errors, {"407"}) || reports_status(errors, {"407"}, k_tunnel_lead) ||
+        mentions({"proxy"})) {
         cause = Cause::proxy_login_required;
-    } else if (mentions({"error: 403", "error: 429", "error: 503"})) {
+    } else if (reports_status(errors, {"403", "429", "503"})) {
         cause = Cause::turned_away;
     }
     return util::Error(reason, {}, permanent ? Kind::permanent : Kind::transient, cause);
+}
+
+/// Whether any other request would have failed too: for this machine's disk, a login, a rate limit or a lost
+/// connection. Servers refuse a request in too many ways to list, even with a 403 or by hanging up at once.
+bool is_regardless_of_request(const util::Outcome& outcome) {
+    const auto failure = remote_failure(outcome);
+    const auto errors = without_names(outcome.errors);
+    return failure.kind() == Kind::local || failure.cause() == Cause::login_required ||
+           failure.cause() == Cause::proxy_login_required ||
+           failure.cause() == Cause::untrusted_certificate ||
+           reports_status(errors, {"401", "429", "502", "503", "504"}) ||
+           mentions_any(errors, {"early eof", "disconnect while reading sideband", "timed out", "too slow",
+                                 "failed to connect", "could not resolve"});
+}
+
+void require_remote_success(const util::Outcome& outcome) {
+    if (outcome.status != 0) {
+        throw remote_failure(outcome);
+    }
 }
 
 /// The byte count in a line such as "Receiving objects:  45% (9/20), 1.20 MiB | 300.00 KiB/s".
@@ -214,18 +246,15 @@ bool Remote::fetch_ids(const util::Strings& ids, const std::string& depth,
     if (!version_at_least(2, 29)) {
         return false;
     }
-    try {
-        if (!ids.empty()) { // With no refspec, git would fetch HEAD.
-            fetch_refspecs({}, depth, on_message, as_lines(ids));
-        }
-    } catch (const util::Error& error) {
-        // An id is no longer advertised once its ref has moved, but may still come with the ref's history.
-        if (error.kind() != Kind::permanent || error.cause() != Cause::other) {
-            throw;
-        }
-        return false;
+    if (ids.empty()) { // With no refspec, git would fetch HEAD.
+        return true;
     }
-    return true;
+    const auto outcome =
+        attempt_fetch({"--stdin", "--no-write-fetch-head", m_url}, depth, on_message, as_lines(ids));
+    if (outcome.status != 0 && is_regardless_of_request(outcome)) {
+        throw remote_failure(outcome);
+    }
+    return outcome.status == 0;
 }
 
 void Remote::fetch_branches_and_tags(const std::string& depth) const {
@@ -237,17 +266,20 @@ void Remote::fetch_as_mirror(const util::Sink& on_message) const {
 }
 
 void Remote::fetch_refspecs(const util::Strings& refspecs, const std::string& option,
-                            const util::Sink& on_message, std::string_view input) const {
+                            const util::Sink& on_message) const {
+    util::Strings arguments = {m_url};
+    arguments.insert(arguments.end(), refspecs.begin(), refspecs.end());
+    require_remote_success(attempt_fetch(arguments, option, on_message, {}));
+}
+
+util::Outcome Remote::attempt_fetch(const util::Strings& last_arguments, const std::string& option,
+                                    const util::Sink& on_message, std::string_view input) const {
     util::Strings arguments = {"fetch", "--progress", "--no-tags", "--no-recurse-submodules",
                                "--update-shallow"};
     if (!option.empty()) {
         arguments.push_back(option);
     }
-    if (!input.empty()) {
-        util::append(arguments, {"--stdin", "--no-write-fetch-head"});
-    }
-    arguments.push_back(m_url);
-    arguments.insert(arguments.end(), refspecs.begin(), refspecs.end());
+    arguments.insert(arguments.end(), last_arguments.begin(), last_arguments.end());
     const auto on_line = [&](std::string_view line) {
         if (on_message) {
             on_message(line);
@@ -258,11 +290,16 @@ void Remote::fetch_refspecs(const util::Strings& refspecs, const std::string& op
             m_on_progress(*bytes, percent == 0 ? 0 : *bytes * 100 / percent);
         }
     };
-    run(arguments, m_environment, {.input = input, .on_errors = util::by_record("\r\n", on_line)});
+    return attempt(arguments, m_environment, {.input = input, .on_errors = util::by_record("\r\n", on_line)});
 }
 
 void Remote::run(const util::Strings& arguments, const util::Environment& environment,
                  util::RunOptions options) const {
+    require_remote_success(attempt(arguments, environment, std::move(options)));
+}
+
+util::Outcome Remote::attempt(const util::Strings& arguments, const util::Environment& environment,
+                              util::RunOptions options) const {
     // These override settings of the user's that would run programs, or change what a fetch keeps.
     constexpr std::array k_settings = {"core.hooksPath=/dev/null", "gc.auto=0",
                                        "maintenance.auto=false",   "fetch.writeCommitGraph=false",
@@ -279,9 +316,7 @@ void Remote::run(const util::Strings& arguments, const util::Environment& enviro
         options.longest_silence = std::chrono::seconds(
             2 * util::parse_number(environment.get("GIT_HTTP_LOW_SPEED_TIME")).value_or(0));
     }
-    if (const auto outcome = util::run(command, options); outcome.status != 0) {
-        throw remote_failure(outcome);
-    }
+    return util::run(command, options);
 }
 
 } // namespace mirror::git

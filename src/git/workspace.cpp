@@ -12,6 +12,7 @@ namespace {
 
 constexpr int k_failures_before_steps = 2;
 constexpr std::uint64_t k_largest_step = 1U << 20U;
+constexpr const char* k_fetched_prefix = "refs/fetched/";
 
 bool succeeds(const Repository& repository, const util::Strings& arguments, const std::string& input = {}) {
     return util::run(repository.command(arguments), {.input = input}).status == 0;
@@ -34,32 +35,54 @@ util::Strings present_among(const Repository& repository, const util::Strings& i
     return present;
 }
 
+/// Git assumes that every ref has its whole history, so only such tips may become refs.
+Refs refs_for_complete(const util::Strings& complete_tips) {
+    Refs refs;
+    for (const auto& id : complete_tips) {
+        refs["refs/held/" + id] = id;
+    }
+    return refs;
+}
+
+/// A walk would not do: it reads no blob, and no pack that came without a ref.
+bool has_sound_packs(const Repository& repository) {
+    try {
+        return std::ranges::all_of(packs_in(repository.objects()), &Pack::is_sound);
+    } catch (const util::Error& error) {
+        if (util::is_shortage(error)) {
+            throw;
+        }
+        return false;
+    }
+}
+
 } // namespace
 
 Workspace::Workspace(const util::Path& folder, bool shallow, const std::vector<Pack>& borrowed,
                      const util::Strings& complete_tips)
     : m_repository(folder), m_shallow(shallow) {
+    if (!has_sound_packs(m_repository)) {
+        start_over();
+    }
     m_repository.remove_debris();
     m_repository.borrow(borrowed);
-    const auto present = present_among(m_repository, complete_tips);
-    set_complete_tips(present);
+    // What an interrupted pack fetched stays, but the store's tips may have changed since.
+    auto refs = m_repository.packed_refs();
+    std::erase_if(refs, [](const auto& ref) { return ref.first != k_fetched_prefix + ref.second; });
+    refs.merge(refs_for_complete(present_among(m_repository, complete_tips)));
+    m_repository.set_refs(refs);
 
     // Refs left by an interrupted pack may depend on borrowed objects that have since gone.
-    const bool has_refs = !present.empty() || !fs::is_empty(folder / "refs");
+    const bool has_refs = !refs.empty() || !fs::is_empty(folder / "refs");
     if (has_refs && !succeeds(m_repository, {"rev-list", "--objects", "--quiet", "--all"})) {
-        fs::remove_all(folder);
-        m_repository = Repository(folder);
+        start_over();
         m_repository.borrow(borrowed);
     }
 }
 
-/// Git assumes that every ref has its whole history, so only these tips become packed refs.
-void Workspace::set_complete_tips(const util::Strings& complete_tips) {
-    Refs refs;
-    for (const auto& id : complete_tips) {
-        refs["refs/held/" + id] = id;
-    }
-    m_repository.set_refs(refs);
+void Workspace::start_over() {
+    fs::remove_all(m_repository.path());
+    m_repository = Repository(m_repository.path());
 }
 
 bool Workspace::fetch_wants(const Remote& remote, const std::vector<Want>& wants, const std::string& depth) {
@@ -70,7 +93,7 @@ bool Workspace::fetch_wants(const Remote& remote, const std::vector<Want>& wants
     }
     Refs refs; // So that later fetches can tell upstream what is here.
     for (const auto& id : ids) {
-        refs.emplace_hint(refs.end(), "refs/fetched/" + id, id);
+        refs.emplace_hint(refs.end(), k_fetched_prefix + id, id);
     }
     m_repository.add_refs(std::move(refs));
     return true;
@@ -86,7 +109,7 @@ void Workspace::fetch_once(const Remote& remote, std::vector<Want>& wants, std::
     }
     auto fetched = m_repository.refs();
     auto moved = std::move(needed);
-    std::erase_if(moved, [&](const Want& want) { return fetched["refs/fetched/" + want.id] == want.id; });
+    std::erase_if(moved, [&](const Want& want) { return fetched[k_fetched_prefix + want.id] == want.id; });
     if (moved.empty() || (depth.empty() && lacking(moved).empty())) {
         return;
     }
@@ -98,9 +121,9 @@ void Workspace::fetch_once(const Remote& remote, std::vector<Want>& wants, std::
 
 void Workspace::fetch_apart(const Remote& remote, util::Retrier& retrier, std::vector<Want> wants,
                             std::optional<std::uint64_t> depth, const util::Strings& complete_tips) {
-    fs::remove_all(m_repository.path() / "refs/fetched");
+    fs::remove_all(m_repository.path() / k_fetched_prefix);
     m_repository.remove_debris();
-    set_complete_tips(complete_tips);
+    m_repository.set_refs(refs_for_complete(complete_tips));
     m_repository.set_shallow({});
     retrier.run([&] { fetch_once(remote, wants, wants, depth ? fmt::format("--depth={}", *depth) : ""); });
 }

@@ -35,7 +35,8 @@ public:
     /// Git writes a file for each ref that it fetches, and compares each name with all that upstream has. So
     /// beyond this many refs, try `fetch_ids` first.
     static constexpr std::size_t k_most_by_name = 100;
-    /// Fetches objects by id, and makes no refs. False if git is too old for that, or upstream refuses an id.
+    /// Fetches objects by id, and makes no refs. False if asking by name may do better: git is too old, or
+    /// the fetch failed, and not clearly for a login, a rate limit or a lost connection.
     bool fetch_ids(const util::Strings& ids, const std::string& depth,
                    const util::Sink& on_message = {}) const;
     void fetch_branches_and_tags(const std::string& depth) const;
@@ -44,9 +45,14 @@ public:
 
 private:
     void fetch_refspecs(const util::Strings& refspecs, const std::string& option,
-                        const util::Sink& on_message = {}, std::string_view input = {}) const;
+                        const util::Sink& on_message = {}) const;
+    util::Outcome attempt_fetch(const util::Strings& last_arguments, const std::string& option,
+                                const util::Sink& on_message, std::string_view input) const;
     void run(const util::Strings& arguments, const util::Environment& environment,
              util::RunOptions options) const;
+    /// As `run`, but leaves a failure of git's to the caller.
+    util::Outcome attempt(const util::Strings& arguments, const util::Environment& environment,
+                          util::RunOptions options) const;
 
     util::Path m_workspace;
     std::string m_url;

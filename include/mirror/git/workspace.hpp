@@ -41,7 +41,7 @@ public:
     util::Strings boundary_of(const util::Strings& tips);
 
 private:
-    void set_complete_tips(const util::Strings& complete_tips);
+    void start_over();
     /// True if it asked by id, and so got just the objects that were wanted.
     bool fetch_wants(const Remote& remote, const std::vector<Want>& wants, const std::string& depth);
     void fetch_once(const Remote& remote, std::vector<Want>& wants, std::vector<Want> needed,
