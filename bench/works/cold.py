@@ -40,7 +40,8 @@ def cold(context: Context) -> list[Row]:
     def compare(work: str, count: int, size: int, repeats: int) -> list[Row]:
         trials = {name: partial(trial, server, count, size) for name, server in servers.items()}
         results = context.interleave(trials, repeats)
-        times, costs = ({name: statistics.median(each[i] for each in results[name]) for name in results} for i in (0, 1))
+        times = {name: statistics.median(wall for wall, _ in rounds) for name, rounds in results.items()}
+        costs = {name: statistics.median(cpu for _, cpu in rounds) for name, rounds in results.items()}
         return [
             compared(work, "s", times.pop("mirror"), times, {"nginx": TARGET}),
             compared(f"{work}, with the commit afterwards", "CPU s", costs.pop("mirror"), costs, {}),

@@ -163,3 +163,15 @@ def test_what_an_earlier_run_unpacked_is_collected(far):
     assert far.under(FIRST, f"git clone -q {GIT}/tip; cat tip/t") == "tip\n"
     far.mirror("gc")
     assert far.held() == ("", [])
+
+
+def test_a_store_with_misses_in_both_places_and_exact_packs(far, serve):
+    fixture = FIXTURES / "misses1-store.tar.gz"
+    assert sha256(fixture.read_bytes()) == "48504f6e8c40f16f328bfa5cf76daf60755fb5c3090da23f214891681e49bc4c"
+    lay_out_store(far, "misses1")
+    far.mirror("check", "--deep")
+    misses = json.loads(far.mirror("misses", "--json"))["misses"]
+    assert {miss["url"].rpartition("/")[2]: miss["count"] for miss in misses} == {"old": 1, "both": 2, "new": 1}
+    far.mirror("misses", "--clear")
+    assert json.loads(far.mirror("misses", "--json"))["misses"] == []
+    assert_serves_first(far, serve())

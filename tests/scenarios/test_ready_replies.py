@@ -74,8 +74,9 @@ def test_a_client_that_reads_late_gets_every_byte(holder):
         link.sendall(f"GET {URL} HTTP/1.1\r\n\r\n".encode() * 100)
         link.shutdown(socket.SHUT_WR)
         assert holder.read(URL) == BODY
-        replies = b"".join(iter(lambda: link.recv(1 << 20), b"")).split(BODY)
-    assert [bool(re.fullmatch(rb"HTTP/1.1 200 OK\r\n(.+\r\n)+\r\n", head)) for head in replies] == [True] * 100 + [False]
+        *heads, rest = b"".join(iter(lambda: link.recv(1 << 20), b"")).split(BODY)
+    assert (len(heads), rest) == (100, b"")
+    assert all(re.fullmatch(rb"HTTP/1.1 200 OK\r\n(.+\r\n)+\r\n", head) for head in heads)
 
 
 def test_variants_logins_and_reloads_are_told_apart(origin, cache):

@@ -35,7 +35,7 @@ struct Parsed {
     bool has_transfer_encoding = false;
     /// The content that the last `put` took. It lies in the caller's buffer.
     std::string_view content;
-    std::size_t trailer_size = 0;
+    std::size_t longest_trailer = 0;
 };
 
 /// Beast's parser, without Beast's containers, which would copy each header and all content once more.
@@ -64,7 +64,7 @@ private:
 
     void on_field_impl(Name known, Text name, Text value, Code& /*code*/) override {
         if (this->is_header_done()) {
-            m_parsed.trailer_size += name.size() + value.size();
+            m_parsed.longest_trailer = std::max(m_parsed.longest_trailer, name.size() + value.size());
             return;
         }
         m_parsed.headers.add(name, value);
@@ -150,7 +150,7 @@ struct Reader::State {
         if (error == beast::error::header_limit || header_size > k_header_limit) {
             throw BadMessage(431, "the header is larger than 64 KiB");
         }
-        if (message.trailer_size > k_header_limit) {
+        if (message.longest_trailer > k_header_limit) {
             throw BadMessage(400, "a trailer is larger than 64 KiB");
         }
         if (error && error != beast::error::need_more) {
