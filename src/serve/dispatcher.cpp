@@ -121,7 +121,7 @@ http::Task<Reply> Dispatcher::relay_request(const Query& query, RequestBody& bod
     request.first_byte_timeout = is_push ? std::optional(k_git_timeout) : std::nullopt;
     auto reply = co_await relay(*m_mode->upstream(), std::move(request), "method");
     const std::function<void()> job = [&] { m_mode->after_relay(query, reply); };
-    co_await m_server.offload(job);
+    co_await m_server.offload_slow(job); // It may wait for a commit.
     co_return reply;
 }
 

@@ -125,8 +125,8 @@ http::Task<Reply> HubFront::answer(const Query& query, const ecosystems::HubReso
         const ecosystems::HubClient client = {site_for(query)};
         api.present(query.route.url, client, reply.response, reply.body_size());
     }
-    const bool is_generated = std::holds_alternative<std::string>(reply.body);
-    if (resource.needs_editing && request.method != "HEAD" && reply.response.status == 200 && !is_generated) {
+    if (resource.needs_editing && request.method != "HEAD" && reply.response.status == 200 &&
+        !reply.is_generated) {
         co_await edit_body(reply, api);
     }
     co_return reply;

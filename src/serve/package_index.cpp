@@ -33,6 +33,7 @@ Reply other_form_reply() {
 Reply generated_reply(const http::Request& request, const ecosystems::IndexPage& page) {
     auto reply = text_reply(Outcome::hit, page.status, {}, page.content_type);
     reply.made_from.emplace();
+    reply.is_generated = true;
     auto& headers = reply.response.headers;
     headers.add("Vary", "Accept");
     headers.add("Cache-Control", "no-cache");

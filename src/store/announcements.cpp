@@ -30,17 +30,19 @@ bool Announcements::is_held(unsigned number) const {
            !util::FileLock::try_acquire(file, util::FileLock::Mode::shared);
 }
 
-bool Announcements::wait_for_others(const util::OnWarning& on_warning) {
-    using namespace std::chrono_literals;
+std::vector<unsigned> Announcements::others() {
     std::vector<unsigned> held;
     for (unsigned number = 0; number < k_files; ++number) {
         if (const std::scoped_lock lock(m_mutex); m_own.at(number).expired() && is_held(number)) {
             held.push_back(number);
         }
     }
-    if (held.empty()) {
-        return false;
-    }
+    return held;
+}
+
+void Announcements::wait_for_others(const util::OnWarning& on_warning) {
+    using namespace std::chrono_literals;
+    auto held = others();
     for (const auto deadline = std::chrono::steady_clock::now() + 30s; !held.empty();) {
         if (std::chrono::steady_clock::now() > deadline) {
             on_warning(util::Error("a daemon is slow to save its latest downloads, so they are left out",
@@ -50,7 +52,6 @@ bool Announcements::wait_for_others(const util::OnWarning& on_warning) {
         std::this_thread::sleep_for(5ms);
         std::erase_if(held, [this](unsigned number) { return !is_held(number); });
     }
-    return true;
 }
 
 } // namespace mirror::store

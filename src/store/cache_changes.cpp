@@ -205,7 +205,6 @@ void CacheEntries::remove(const util::Strings& names) {
 }
 
 void CacheEntries::remove_url(const std::string& url) {
-    m_database.wait_for_other_daemons();
     if (of_url(url).empty()) {
         return;
     }

@@ -3,7 +3,7 @@
 import contextlib
 import json
 import signal
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 from faults import Fault, Injector
@@ -97,8 +97,7 @@ def test_a_write_to_a_url_also_drops_what_an_uncommitted_entry_replaced(origin, 
     (earlier := cache()).read(URL)
     earlier.stop()
     with failing_to_commit(far, origin) as daemon:
-        origin.put(URL, b"second", FRESH)
-        assert daemon.read(URL, {"Cache-Control": "no-cache"}) == b"second"
+        assert daemon.read(URL, {"Cache-Control": "no-cache"}) == b"first"
         origin.put(URL, b"third", FRESH)
         assert daemon.get(URL, method="PUT")[0] == 200
         assert daemon.read(URL) == b"third"
@@ -132,3 +131,29 @@ def test_other_daemons_see_an_entry_that_was_just_fetched(origin, cache, serve):
         body = first.read(url := url_of(f"written-{number}"))
         second.get(url, method="PUT")
         assert first.read(url) != body
+
+
+def test_a_crash_does_not_bring_back_bytes_that_were_replaced(origin, cache, far):
+    doomed = Daemon(far, *origin.cache_flags)
+    with doomed.process:
+        try:
+            for body in (b"old", b"new"):
+                doomed.settle()
+                origin.put(URL, body, FRESH)
+                assert doomed.read(URL, {"Cache-Control": "no-cache"}) == body
+        finally:
+            doomed.process.kill()
+    assert (cache().read(URL), len(origin.seen)) == (b"new", 2)
+
+
+def test_misses_that_wait_for_another_daemon_hold_up_no_hit(serve, held_up):
+    offline = serve()
+    assert offline.read(url_of("large")) == LARGE
+    daemon = held_up("sync */fill-*")
+    with ThreadPoolExecutor(24) as pool:
+        waiting = [pool.submit(offline.read, URL) for _ in range(24)]
+        assert not wait(waiting, 0.5).done
+        assert offline.read(url_of("large")) == LARGE
+        assert not any(each.done() for each in waiting)
+        daemon.process.send_signal(signal.SIGUSR1)
+    assert {each.result() for each in waiting} == {URL.encode()}

@@ -64,10 +64,8 @@ public:
     /// Like `find_cached`, but also tries other spellings of the URL, and decoding a gzipped entry.
     std::optional<Cached> find_equivalent(const Route& route, const http::Headers& request,
                                           const http::Request* to_answer = nullptr) const;
-    /// As store::CacheDatabase's, if the cache is served.
-    bool wait_for_other_daemons() const {
-        return m_holdings.includes_cache && m_holdings.store.cache.database.wait_for_other_daemons();
-    }
+    /// Null unless the cache is served.
+    store::Cache* cache() const { return m_holdings.includes_cache ? &m_holdings.store.cache : nullptr; }
     bool holds(const util::Url& url) const;
     /// `key` is a model::Package's.
     bool holds_package(const std::string& key) const;

@@ -56,6 +56,8 @@ struct Reply {
     std::optional<Stored> made_from{};
     /// The reply shares a download that another request started.
     bool is_collapsed = false;
+    /// An ecosystem wrote the body, and upstream did not.
+    bool is_generated = false;
     /// A page that is polled, and so would flood the log.
     bool is_polled = false;
 

@@ -19,8 +19,10 @@ public:
 
     /// It never waits. Null if other daemons hold every file.
     Held announce();
-    /// Waits until the other processes' present announcements end, but not for long. False if there are none.
-    bool wait_for_others(const util::OnWarning& on_warning);
+    /// The numbers of the files that other processes hold.
+    std::vector<unsigned> others();
+    /// Waits until those announcements end, but not for long.
+    void wait_for_others(const util::OnWarning& on_warning);
 
 private:
     static constexpr unsigned k_files = 8;

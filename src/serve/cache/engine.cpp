@@ -77,7 +77,11 @@ public:
             engine.mirrors.outdate(push->repository.key());
         }
         try {
-            for (const auto& url : policy::invalidated_by(query.route.url, reply.response)) {
+            const auto urls = policy::invalidated_by(query.route.url, reply.response);
+            if (!urls.empty()) {
+                engine.store.cache.database.wait_for_other_daemons();
+            }
+            for (const auto& url : urls) {
                 engine.fills.outdate(policy::cache_key(url));
                 engine.store.cache.entries.remove_url(policy::cache_key(url));
             }

@@ -39,11 +39,20 @@ public:
         if (m_index_owner != nullptr && entry.is_content()) {
             m_entries.outdate(packages_in_doubt(*m_index_owner, entry, body));
         }
+        const auto differs = [&](const store::CacheEntry& earlier) {
+            return earlier.variant == entry.variant && earlier.sha256 != entry.sha256;
+        };
+        const bool replaces_other_bytes =
+            !m_is_new && std::ranges::any_of(m_entries.of_url(entry.url), differs);
         m_entries.put(std::move(entry), std::move(body));
+        if (replaces_other_bytes) { // A crash must not bring those back, once a client has seen these.
+            m_entries.commit();
+            m_context->engine.maintenance.note_growth();
+        }
     }
 
     bool takes_memory() const override { return m_entries.has_room_in_memory(); }
-    bool keeps_quickly() const override { return m_index_owner == nullptr; }
+    bool keeps_quickly() const override { return m_is_new && m_index_owner == nullptr; }
 
     void note_disk_failure(const util::Error& error) override {
         m_context->engine.on_problem(
@@ -88,6 +97,7 @@ private:
     util::Url m_url;
     http::Headers m_request;
     std::string m_variant;
+    bool m_is_new = m_entries.surely_lacks(policy::cache_key(m_url));
     const ecosystems::Ecosystem* m_index_owner = ecosystems::index_owner(m_url, m_request);
 };
 

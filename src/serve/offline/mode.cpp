@@ -34,18 +34,24 @@ public:
     upstream::Client* upstream() override { return nullptr; }
 
     std::optional<Reply> answer_locally(const Query& query, std::optional<Reply>& held) override {
+        auto* cache = m_handlers->files.cache();
+        const auto version = cache != nullptr ? cache->database.foreign_version() : 0;
         auto reply = look_up(query, held);
-        const bool is_miss = !reply || reply->outcome == Outcome::miss;
-        return is_miss && m_handlers->files.wait_for_other_daemons() ? look_up(query, held)
-                                                                     : std::move(reply);
+        const bool may_be_too_early =
+            cache != nullptr && (reply.outcome == Outcome::miss || reply.outcome == Outcome::probe) &&
+            (cache->database.is_behind_other_daemons() || cache->database.foreign_version() != version);
+        return may_be_too_early ? std::nullopt : std::optional(std::move(reply));
     }
 
-    http::Task<Reply> on_file_miss(const Query& query, std::optional<Reply> /*held*/) override {
-        // Masked as in a snapshot, so that the miss can be matched with the file that later answers it.
-        const auto& url = query.route.url;
-        model::Miss miss = {model::Miss::k_file,
-                            (address::has_secrets(url) ? address::masked(url) : url).str()};
-        co_return serve::miss_reply(query, std::move(miss));
+    /// A caching daemon on the same store may just have fetched it.
+    http::Task<Reply> on_file_miss(const Query& query, std::optional<Reply> held) override {
+        Reply reply;
+        const std::function<void()> job = [&] {
+            m_handlers->files.cache()->database.wait_for_other_daemons();
+            reply = look_up(query, held);
+        };
+        co_await m_server.offload_slow(job);
+        co_return reply;
     }
 
     http::Task<Reply> on_git_fetch(const Query& query, serve::RequestBody& /*body*/,
@@ -62,7 +68,17 @@ public:
     }
 
 private:
-    std::optional<Reply> look_up(const Query& query, std::optional<Reply>& held) {
+    Reply look_up(const Query& query, std::optional<Reply>& held) {
+        if (auto reply = best_held(query, held)) {
+            return std::move(*reply);
+        }
+        // Masked as in a snapshot, so that the miss can be matched with the file that later answers it.
+        const auto& url = query.route.url;
+        return serve::miss_reply(
+            query, {model::Miss::k_file, (address::has_secrets(url) ? address::masked(url) : url).str()});
+    }
+
+    std::optional<Reply> best_held(const Query& query, std::optional<Reply>& held) {
         if (held && !may_list_what_is_not_held(query, *held) && !is_refusal_by_hub(query, *held)) {
             return std::move(held);
         }
