@@ -131,9 +131,12 @@ std::shared_ptr<ReplyTable::Entry> ReplyTable::make_entry(const http::Request& r
 
 ReplyTable::Found ReplyTable::add(const http::Request& request, const Lookup& lookup,
                                   http::HeaderSelector selector, const Reply& reply, const util::Url& url) {
+    // Installers all read the same small ends of archives. A larger range is seldom asked for twice.
+    constexpr std::uint64_t k_largest_range = 16UL * 1024;
+    const auto largest = reply.response.status == 206 ? k_largest_range : k_largest_body;
     const auto size = reply.body_size();
     if (reply.outcome != Outcome::hit || !reply.made_from || !size ||
-        (*size > k_largest_body && request.method != "HEAD")) {
+        (*size > largest && request.method != "HEAD")) {
         return nullptr;
     }
     const auto entry = make_entry(request, lookup.key, reply, url);

@@ -103,6 +103,9 @@ private:
     }
 
     void begin(sqlite3_file* file) {
+        if (reader == nullptr) { // SQLite also locks while it connects, to delete an empty file's journal.
+            return;
+        }
         {
             const std::scoped_lock lock(m_version_mutex);
             m_version_at_lock = reader->version() - m_own_commits;
