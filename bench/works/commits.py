@@ -1,6 +1,7 @@
 """A small hit's latency while other files are committed to a slow disk."""
 
 import itertools
+import sys
 import threading
 import uuid
 from collections.abc import Mapping
@@ -39,6 +40,9 @@ def _fetch_until(done: threading.Event, server: Server, contents: Mapping[str, P
 def commits(context: Context) -> list[Row]:
     """a small hit's latency while new files are committed, each sync taking 100 ms"""
     origin, seconds = nginx.FastOrigin(context), context.size(4, 2)
+    # Otherwise Python would keep the timed thread waiting for 5 ms whenever another runs.
+    context.cleanup.callback(sys.setswitchinterval, sys.getswitchinterval())
+    sys.setswitchinterval(0.0002)
     syncs = SlowSyncs(lambda: mirror.cache(context, origin))
     server, held = syncs.server, files.publish(origin, context.size(300, 20), 4 * KIB).contents()
     clients.warm(server, held)

@@ -12,6 +12,9 @@ namespace {
 
 /// GitHub's spellings of an archive as one path, /owner/repo/archive/REF.EXT.
 std::optional<std::string> github_archive_path(const util::Url& url) {
+    if (!url.host.ends_with("github.com")) {
+        return std::nullopt;
+    }
     const auto owner = util::cut(std::string_view(url.path).substr(1), "/");
     const auto name = util::cut(owner.after, "/");
     const auto kind = util::cut(name.after, "/");
@@ -74,30 +77,30 @@ std::vector<util::Url> other_archive_spellings(const util::Url& url) {
 }
 
 std::string archive_extension(const util::Url& url) {
-    constexpr std::array k_extensions = {
-        ".tar.gz", ".tgz", ".gz",  ".tar", ".bz2", ".tbz2", ".tbz", ".xz",  ".txz",   ".zst",   ".lz",
-        ".zip",    ".7z",  ".rar", ".whl", ".egg", ".jar",  ".deb", ".rpm", ".conda", ".crate", ".nupkg"};
+    static constexpr auto k_extensions = std::to_array<std::string_view>(
+        {".tar.gz", ".tgz", ".gz",  ".tar", ".bz2", ".tbz2", ".tbz", ".xz",  ".txz",   ".zst",   ".lz",
+         ".zip",    ".7z",  ".rar", ".whl", ".egg", ".jar",  ".deb", ".rpm", ".conda", ".crate", ".nupkg"});
     const auto path = util::to_lower(github_archive_path(url).value_or(url.path));
-    for (const auto* extension : k_extensions) {
+    for (const auto extension : k_extensions) {
         if (path.ends_with(extension)) {
-            return extension;
+            return std::string(extension);
         }
     }
     return {};
 }
 
 std::string binary_extension(const util::Url& url) {
-    constexpr std::array k_extensions = {
-        ".pth", ".pt",    ".ckpt",   ".safetensors", ".bin",      ".onnx",     ".gguf",     ".ggml",
-        ".h5",  ".hdf5",  ".keras",  ".pb",          ".tflite",   ".pkl",      ".pickle",   ".joblib",
-        ".npy", ".npz",   ".mat",    ".params",      ".pdparams", ".weights",  ".msgpack",  ".caffemodel",
-        ".t7",  ".nemo",  ".mindir", ".parquet",     ".arrow",    ".feather",  ".tfrecord", ".exe",
-        ".dll", ".dylib", ".msi",    ".dmg",         ".iso",      ".appimage", ".sif",      ".aar",
-        ".war", ".apk",   ".gem",    ".udeb",        ".ddeb",     ".lz4",      ".lzma",     ".wasm"};
+    static constexpr auto k_extensions = std::to_array<std::string_view>(
+        {".pth", ".pt",    ".ckpt",   ".safetensors", ".bin",      ".onnx",     ".gguf",     ".ggml",
+         ".h5",  ".hdf5",  ".keras",  ".pb",          ".tflite",   ".pkl",      ".pickle",   ".joblib",
+         ".npy", ".npz",   ".mat",    ".params",      ".pdparams", ".weights",  ".msgpack",  ".caffemodel",
+         ".t7",  ".nemo",  ".mindir", ".parquet",     ".arrow",    ".feather",  ".tfrecord", ".exe",
+         ".dll", ".dylib", ".msi",    ".dmg",         ".iso",      ".appimage", ".sif",      ".aar",
+         ".war", ".apk",   ".gem",    ".udeb",        ".ddeb",     ".lz4",      ".lzma",     ".wasm"});
     const auto path = util::to_lower(url.path);
     const auto* found =
-        std::ranges::find_if(k_extensions, [&](const char* one) { return path.ends_with(one); });
-    return found != k_extensions.end() ? *found : archive_extension(url);
+        std::ranges::find_if(k_extensions, [&](std::string_view one) { return path.ends_with(one); });
+    return found != k_extensions.end() ? std::string(*found) : archive_extension(url);
 }
 
 } // namespace mirror::address

@@ -142,7 +142,7 @@ void CacheEntries::commit() {
 
 void CacheEntries::write(const CacheBatch& batch) {
     const auto additions = batch.additions();
-    std::vector<util::Path> bodies;
+    std::vector<std::string_view> bodies;
     std::vector<Blob> verified;
     for (const auto* addition : additions) {
         const auto& [path, unwritten] = addition->body;

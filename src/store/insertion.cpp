@@ -73,7 +73,7 @@ void Insertion::rehearse(const std::vector<Addition>& additions, OnPinnedClash p
 
 std::vector<Clash> Insertion::commit(const std::vector<Addition>& additions, OnPinnedClash policy) {
     const auto& layout = m_store.layout;
-    std::vector<util::Path> files;
+    std::vector<std::string_view> files;
     for (const auto& blob : m_blobs) {
         files.emplace_back(blob.second);
     }

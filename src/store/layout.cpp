@@ -154,12 +154,13 @@ void Layout::make_durable(const util::Path& path) const {
     util::sync_path(path);
 }
 
-void Layout::seal_durably(const std::vector<util::Path>& files) const {
+void Layout::seal_durably(const std::vector<std::string_view>& files) const {
     // A disk serves many syncs at once almost as fast as one.
     constexpr std::size_t k_syncs_at_once = 64;
     util::Jobs(k_syncs_at_once).for_each(files.size(), [&](std::size_t i) {
-        seal_blob(files[i]);
-        make_durable(files[i]);
+        const util::Path file(files[i]);
+        seal_blob(file);
+        make_durable(file);
     });
 }
 

@@ -79,7 +79,7 @@ public:
     /// Gives it to the owner, and syncs it.
     void make_durable(const util::Path& path) const;
     /// The same for verified files, which it also makes read-only.
-    void seal_durably(const std::vector<util::Path>& files) const;
+    void seal_durably(const std::vector<std::string_view>& files) const;
     /// Syncs a finished file or flat folder, and renames it into place. The caller syncs the parent of `to`.
     void publish(const util::Path& from, const util::Path& to) const;
     /// Makes `cache_reserve` if there is room.

@@ -42,8 +42,8 @@ std::optional<char> leading_escape(std::string_view text) {
 /// Copies `text`, replacing each escape with what `rewrite` returns for its character.
 template <typename Rewrite>
 std::string rewrite_escapes(std::string_view text, Rewrite rewrite) {
-    std::string result;
-    while (!text.empty()) {
+    std::string result(text.substr(0, text.find('%')));
+    for (text.remove_prefix(result.size()); !text.empty();) {
         const auto c = leading_escape(text);
         result += c ? rewrite(*c) : std::string(1, text[0]);
         text.remove_prefix(c ? 3 : 1);
@@ -52,9 +52,13 @@ std::string rewrite_escapes(std::string_view text, Rewrite rewrite) {
 }
 
 std::string escape_illegal(std::string_view text) {
+    constexpr std::string_view k_legal = "-._~!$&'()*+,;=:@/?";
+    if (is_word(text, k_legal)) {
+        return std::string(text);
+    }
     std::string result;
     for (; !text.empty(); text.remove_prefix(1)) {
-        const bool legal = is_word(text.substr(0, 1), "-._~!$&'()*+,;=:@/?") || leading_escape(text);
+        const bool legal = is_word(text.substr(0, 1), k_legal) || leading_escape(text);
         result += legal ? std::string(1, text[0]) : escaped(text[0]);
     }
     return result;
@@ -195,6 +199,9 @@ std::string normalize_escapes(std::string_view text) {
 }
 
 std::string remove_dot_segments(std::string_view path) {
+    if (!contains(path, "/.")) {
+        return std::string(path);
+    }
     Strings kept;
     const auto segments = split(path.substr(1), '/');
     for (const auto segment : segments) {

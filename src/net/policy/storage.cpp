@@ -30,7 +30,9 @@ std::string normalized(const http::Headers& request, const std::string& name) {
 
 /// False if the headers show that the response could never answer another request.
 bool is_repeatable(const http::Headers& response) {
-    const auto location = util::Url::parse("http://host/")->resolve(response.get("Location"));
+    const auto location = response.has("Location")
+                              ? util::Url::parse("http://host/")->resolve(response.get("Location"))
+                              : std::nullopt;
     return !util::has(response.elements("Vary"), "*") &&
            !response.get("Content-Type").starts_with("text/event-stream") &&
            !(location && address::has_secrets(*location));
