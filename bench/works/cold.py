@@ -49,6 +49,6 @@ def cold(context: Context) -> list[Row]:
 
     count, large = context.size(1000, 40), context.size(256, 8)
     return [
-        *compare(f"{count:,} cold 4 KiB files, {clients.AT_ONCE} at a time", count, 4 * KIB, repeats=3),
+        *compare(f"{count:,} cold 4 KiB files, {clients.AT_ONCE} at a time", count, 4 * KIB, repeats=5),
         *compare(f"One cold {large} MiB file", 1, large * MIB, repeats=1),
     ]
