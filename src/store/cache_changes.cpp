@@ -176,6 +176,9 @@ void CacheEntries::write(const CacheBatch& batch) {
                            {entry.headers.serialize(), entry.requested, entry.received, name});
         }
     });
+    if (!replaced.empty()) {
+        m_database.sync(); // SQLite skips its own final sync if it cannot open the folder.
+    }
     delete_files(replaced);
     for (const auto& blob : verified) {
         damage_found_by([&] { m_blobs.mark_verified(blob); }); // It may have been evicted already.

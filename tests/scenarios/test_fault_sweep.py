@@ -126,6 +126,8 @@ def test_a_fault_leaves_the_state_before_or_after(sweep_of, name, kind, fault_st
         ("refill_file", Fault("EIO", glob="sync */store/cache")),
         ("fill_repository", Fault("EIO", glob="sync */store/cache")),
         ("repack", Fault("EIO", glob="sync */store/cache")),
+        # SQLite goes on without that sync.
+        ("refill_file", Fault("unreadable", glob="open */store/cache")),
         # It leaves an empty database with a journal.
         ("fill_file", Fault("kill", glob="sync */cache.db-journal")),
         # The rerun only rolls the commit back.
