@@ -78,9 +78,15 @@ Task<> BodyWriter::send_content(const util::FileSlice& content) {
             return sent.first_extent().value_or(util::Extent()).length == sent.length;
         };
         const std::function<void()> check_again = [&] {
-            if (sent.prepare(); !is_checked()) { // Another copy cannot stand in for bytes that have gone.
-                throw util::Error("the file was damaged while it was being sent", "Ask for it again.");
+            // The cache's commit changes a file's mode, owner and name, and each change undoes a check.
+            constexpr int k_most_checks = 5;
+            for (int checks = 0; checks < k_most_checks; ++checks) {
+                if (sent.prepare(); is_checked()) {
+                    return;
+                }
             }
+            // Another copy cannot stand in for bytes that have gone.
+            throw util::Error("the file was damaged while it was being sent", "Ask for it again.");
         };
         if (extent && position < content.length && !is_checked()) {
             co_await offload(check_again);
