@@ -34,7 +34,7 @@ Content BlobOpener::open_and_verify(const Blob& blob, Check check) {
             fmt::format("its stored file has {} bytes instead of {}", status.st_size, blob.size));
     }
     Content content = {util::FileSlice::whole(std::move(file)), {blob.path, status.st_ctim}};
-    util::ChunkDigests known = {blob.sha256, blob.size};
+    util::ChunkDigests known = {blob.sha256, blob.size, blob.chunk_states};
     if (check == Check::on_read) {
         return Content::of(
             std::make_shared<CheckedContent>(content, m_memory.of(blob.path, known), blob.digests_file),

@@ -44,6 +44,21 @@ CacheUsage CacheEviction::usage() {
     return usage;
 }
 
+/// Only these can be evicted. Another round follows the commit of the rest.
+std::uint64_t CacheEviction::committed_bytes() {
+    std::uint64_t bytes = 0;
+    m_database.tolerating_damage([&] {
+        m_database.read("SELECT cost + (SELECT coalesce(sum(cost), 0) FROM repositories) FROM totals", {},
+                        [&](const auto& row) { bytes = row.size(0); });
+    });
+    return bytes;
+}
+
+bool CacheEviction::has_unsaved_use(const std::string& name) {
+    const std::scoped_lock lock(m_uses_mutex);
+    return m_uses.contains(name);
+}
+
 std::uint64_t CacheEviction::shrink_to(std::uint64_t bytes) {
     struct Candidate {
         std::string name;
@@ -51,7 +66,7 @@ std::uint64_t CacheEviction::shrink_to(std::uint64_t bytes) {
         std::uint64_t cost;
     };
     save_uses();
-    auto used = usage().bytes;
+    auto used = committed_bytes();
     std::uint64_t oversized = 0;
     for (std::int64_t skipped = 0; used > bytes;) {
         std::vector<Candidate> oldest;
@@ -68,6 +83,10 @@ std::uint64_t CacheEviction::shrink_to(std::uint64_t bytes) {
         }
         util::Strings names;
         for (auto candidate = oldest.begin(); candidate != oldest.end() && used > bytes; ++candidate) {
+            if (!candidate->is_repository && has_unsaved_use(candidate->name)) {
+                ++skipped; // It is newer than its row says.
+                continue;
+            }
             if (!candidate->is_repository) {
                 names.push_back(candidate->name);
             } else if (!m_repositories.remove(candidate->name)) {

@@ -27,7 +27,8 @@ public:
         std::function<bool(const CacheEntry&)> test;
     };
 
-    explicit CacheBatch(Announcements::Held held) : announcement(std::move(held)) {}
+    CacheBatch(Announcements::Held held, std::uint32_t version)
+        : announcement(std::move(held)), foreign_version(version) {}
 
     /// Returns the addition that this one replaces, if any.
     std::optional<Addition> add(Addition addition);
@@ -47,6 +48,8 @@ public:
     std::size_t size() const { return m_additions.size() + m_updates.size(); }
 
     Announcements::Held announcement;
+    /// The database's, when the batch began.
+    const std::uint32_t foreign_version;
 
 private:
     std::uint64_t m_bytes = 0;

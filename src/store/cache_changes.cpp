@@ -11,9 +11,18 @@ namespace {
 
 constexpr std::size_t k_largest_batch = 4096;
 
+void discard_body(const NewBody& body) {
+    if (std::error_code ignored; !body.unwritten) {
+        fs::remove(body.path, ignored);
+    }
+}
+
 } // namespace
 
 void CacheEntries::delete_files(const util::Strings& names) const {
+    if (!names.empty()) {
+        m_database.sync(); // SQLite skips its own final sync if it cannot open the folder.
+    }
     for (const auto& name : names) {
         fs::remove(m_layout.cached_files() / name);
         fs::remove(m_layout.cached_chunk_digests() / name);
@@ -49,7 +58,7 @@ void CacheEntries::commit_if_far_behind() {
 void CacheEntries::change(const std::string& url, const std::function<void(CacheBatch&)>& edit) {
     const std::scoped_lock lock(m_mutex);
     if (!m_open) {
-        m_open = std::make_shared<CacheBatch>(m_database.announce_commit());
+        m_open = std::make_shared<CacheBatch>(m_database.announce_commit(), m_database.foreign_version());
         m_batch_opened.notify_all();
     }
     edit(*m_open);
@@ -63,10 +72,7 @@ void CacheEntries::put(CacheEntry entry, NewBody body) {
     entry.name = util::random_hex(16);
     std::optional<Stamp> verified;
     if (!entry.chunk_states.empty()) {
-        const auto blob = blob_of(entry, body);
-        save_chunk_digests(blob.digests_file, entry.chunk_digests());
-        verified = m_blobs.mark_verified(blob);
-        entry.chunk_states = {};
+        verified = m_blobs.mark_verified(blob_of(entry, body));
     }
     m_filter.add(entry.url);
     std::optional<CacheBatch::Addition> replaced;
@@ -74,14 +80,7 @@ void CacheEntries::put(CacheEntry entry, NewBody body) {
         replaced = batch.add({std::move(entry), std::move(body), CacheDatabase::now(), verified});
     });
     if (replaced) {
-        discard(replaced->entry, replaced->body);
-    }
-}
-
-void CacheEntries::discard(const CacheEntry& entry, const NewBody& body) const {
-    if (std::error_code ignored; !body.unwritten) {
-        fs::remove(body.path, ignored);
-        fs::remove(blob_of(entry).digests_file, ignored);
+        discard_body(replaced->body);
     }
 }
 
@@ -138,6 +137,9 @@ void CacheEntries::commit() {
         throw;
     }
     forget();
+    if (m_database.foreign_version() != batch->foreign_version) {
+        note_change_to_all(); // The batch may have hidden what another process did to the same URLs.
+    }
 }
 
 void CacheEntries::write(const CacheBatch& batch) {
@@ -158,11 +160,17 @@ void CacheEntries::write(const CacheBatch& batch) {
 
     m_database.migrate();
     util::Strings replaced;
-    // The renames are inside the transaction, so that gc never takes the files for leftovers.
+    // The files arrive inside the transaction, so that gc never takes them for leftovers.
     m_database.transact([&] {
         for (const auto* addition : additions) {
             const auto& entry = addition->entry;
-            fs::rename(addition->body.path, blob_of(entry).path);
+            if (is_overtaken(entry)) {
+                fs::remove(addition->body.path);
+                continue;
+            }
+            const auto blob = blob_of(entry);
+            fs::rename(addition->body.path, blob.path);
+            save_chunk_digests(blob.digests_file, entry.chunk_digests());
             m_database.run("DELETE FROM entries WHERE url = ? AND variant = ? RETURNING name",
                            {entry.url, entry.variant},
                            [&](const auto& row) { replaced.push_back(row.text(0)); });
@@ -176,13 +184,20 @@ void CacheEntries::write(const CacheBatch& batch) {
                            {entry.headers.serialize(), entry.requested, entry.received, name});
         }
     });
-    if (!replaced.empty()) {
-        m_database.sync(); // SQLite skips its own final sync if it cannot open the folder.
-    }
     delete_files(replaced);
     for (const auto& blob : verified) {
         damage_found_by([&] { m_blobs.mark_verified(blob); }); // It may have been evicted already.
     }
+}
+
+/// True if another daemon has committed a later response while this one waited. A date in the future means
+/// only that the clock was set back.
+bool CacheEntries::is_overtaken(const CacheEntry& entry) {
+    bool is_found = false;
+    m_database.run("SELECT 1 FROM entries WHERE url = ? AND variant = ? AND received > ? AND received <= ?",
+                   {entry.url, entry.variant, entry.received, http::now()},
+                   [&](const auto&) { is_found = true; });
+    return is_found;
 }
 
 void CacheEntries::delete_unnamed_bodies(const CacheBatch& batch) {
@@ -191,13 +206,13 @@ void CacheEntries::delete_unnamed_bodies(const CacheBatch& batch) {
     for (const auto* addition : additions) {
         fs::remove(addition->body.path, ignored);
     }
-    // A commit can take effect even though its final sync fails.
+    util::Strings unnamed;
     for (const auto* addition : additions) {
-        if (const auto& entry = addition->entry;
-            std::ranges::count(of_url(entry.url), entry.name, &CacheEntry::name) == 0) {
-            delete_files({entry.name});
+        if (!has_row(addition->entry.name)) { // A commit can take effect even though its final sync fails.
+            unnamed.push_back(addition->entry.name);
         }
     }
+    delete_files(unnamed);
 }
 
 void CacheEntries::remove(const util::Strings& names) {
@@ -247,7 +262,7 @@ void CacheEntries::remove_now(const util::Strings& names) {
         std::optional<CacheBatch::Addition> taken;
         change(entry.url, [&](CacheBatch& batch) { taken = batch.take(entry.name); });
         if (taken) {
-            discard(entry, taken->body);
+            discard_body(taken->body);
         }
     }
     delete_files(deleted);

@@ -5,6 +5,8 @@
 #include "mirror/util/folder.hpp"
 #include "schema.hpp"
 
+#include <utility>
+
 namespace mirror::store {
 
 CacheDatabase::CacheDatabase(const Layout& layout, util::OnWarning on_warning)
@@ -29,7 +31,10 @@ bool CacheDatabase::open() {
     }
     const std::scoped_lock lock(m_mutex);
     if (!m_is_open && fs::exists(m_file)) {
-        wait_for_other_daemons();
+        // Only once: two daemons that keep failing to open the file would wait for each other's commits.
+        if (!std::exchange(m_has_waited, true)) {
+            wait_for_other_daemons();
+        }
         auto& writer = m_database.emplace(m_file).writer;
         prepare_cache_schema(writer);
         if (!m_layout.is_read_only()) {

@@ -20,7 +20,7 @@ bool is_any_entry(const CacheEntry& /*entry*/) {
 
 Blob CacheEntries::blob_of(const CacheEntry& entry, const std::optional<NewBody>& uncommitted) const {
     return {uncommitted ? util::Path(uncommitted->path) : m_layout.cached_files() / entry.name, entry.sha256,
-            entry.size, m_layout.cached_chunk_digests() / entry.name};
+            entry.size, m_layout.cached_chunk_digests() / entry.name, entry.chunk_states};
 }
 
 std::optional<NewBody> CacheEntries::uncommitted_body(const std::string& name) const {
@@ -134,21 +134,29 @@ std::optional<Content> CacheEntries::open(const CacheEntry& entry, Check check) 
     if (uncommitted && uncommitted->unwritten) {
         return Content{uncommitted->open(), {}};
     }
-    try {
-        return m_blobs.open(blob_of(entry, uncommitted), check);
-    } catch (const util::Error& error) {
-        if (error.cause() != util::Error::Cause::damaged) {
-            throw;
-        }
-        if (const auto current = of_url(entry.url);
-            std::ranges::count(current, entry.name, &CacheEntry::name) == 0) {
-            return std::nullopt;
-        }
-        if (!uncommitted || fs::exists(uncommitted->path)) {
-            throw;
-        }
+    std::optional<Content> content;
+    if (uncommitted &&
+        !damage_found_by([&] { content = m_blobs.open(blob_of(entry, uncommitted), check); })) {
+        return content;
     }
-    return m_blobs.open(blob_of(entry), check); // A commit has just moved it.
+    try {
+        return m_blobs.open(blob_of(entry), check); // If it was uncommitted, a commit may just have moved it.
+    } catch (const util::Error& error) {
+        if (error.cause() != util::Error::Cause::damaged || has_row(entry.name)) {
+            throw;
+        }
+        return std::nullopt;
+    }
+}
+
+/// Unlike a look-up, it ignores the batches: one lingers after its commit, when its rows can be evicted.
+bool CacheEntries::has_row(const std::string& name) {
+    bool is_found = false;
+    m_database.tolerating_damage([&] {
+        m_database.read("SELECT 1 FROM entries WHERE name = ?", {name},
+                        [&](const auto&) { is_found = true; });
+    });
+    return is_found;
 }
 
 void CacheEntries::link(const CacheEntry& entry, const util::Path& to) const {

@@ -247,10 +247,12 @@ std::optional<util::Extent> CheckedContent::extent_at(std::uint64_t offset, std:
     return extent->length > 0 ? extent : std::nullopt;
 }
 
-void CheckedContent::prepare(std::uint64_t offset, std::uint64_t length) const {
+bool CheckedContent::prepare(std::uint64_t offset, std::uint64_t length) const {
+    bool is_in_place = true;
     for (auto chunk = offset / k_chunk_size; chunk * k_chunk_size < offset + length; ++chunk) {
-        check_in_place(chunk);
+        is_in_place &= check_in_place(chunk);
     }
+    return is_in_place;
 }
 
 void CheckedContent::check_ahead(std::uint64_t offset, std::uint64_t length) const {
@@ -313,10 +315,10 @@ std::shared_ptr<ChunkChecks> CheckMemory::of(const std::string& name, const util
 }
 
 bool load_chunk_digests(const util::Path& file, util::ChunkDigests& digests) {
-    if (digests.is_complete() || access(file.c_str(), R_OK) != 0) {
-        return digests.is_complete();
+    if (digests.is_complete()) {
+        return true;
     }
-    const auto saved = util::read_file(file);
+    const auto saved = util::try_read_file(file).value_or("");
     const auto checksum = std::string_view(saved).substr(0, util::digest_length("sha256"));
     util::ChunkDigests found = {digests.sha256, digests.size, saved.substr(checksum.size())};
     if (found.is_complete() && checksum == digests_checksum(found)) {
@@ -340,7 +342,8 @@ void save_chunk_digests(const util::Path& file, const util::ChunkDigests& digest
         share_owner(folder);
     }
     try {
-        util::write_file(file, digests_checksum(digests) + digests.states, 0600);
+        util::File::open(file, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW, 0600)
+            .write(digests_checksum(digests) + digests.states);
         share_owner(file);
     } catch (const util::Error&) {
         unlink(file.c_str());

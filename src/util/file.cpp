@@ -198,8 +198,17 @@ std::string read_file(const Path& path) {
 }
 
 std::optional<std::string> try_read_file(const Path& path) {
-    // An I/O error must throw, rather than look like an absent file.
-    return access(path.c_str(), R_OK) == 0 || errno == EIO ? std::optional(read_file(path)) : std::nullopt;
+    if (access(path.c_str(), R_OK) != 0 && errno != EIO) { // An I/O error must not look like an absent file.
+        return std::nullopt;
+    }
+    try {
+        return read_file(path);
+    } catch (const Error& error) {
+        if (error.system_code() != ENOENT) { // It may have been deleted since.
+            throw;
+        }
+        return std::nullopt;
+    }
 }
 
 void write_file(const Path& path, std::string_view content, mode_t mode) {

@@ -52,8 +52,8 @@ public:
         return first_slice(offset, length).first_extent();
     }
 
-    void prepare(std::uint64_t offset, std::uint64_t length) const override {
-        first_slice(offset, length).prepare();
+    bool prepare(std::uint64_t offset, std::uint64_t length) const override {
+        return first_slice(offset, length).prepare();
     }
 
 private:
@@ -81,8 +81,8 @@ public:
         return lock && m_slice ? m_slice->part(offset, length).first_extent() : std::nullopt;
     }
 
-    void prepare(std::uint64_t offset, std::uint64_t length) const override {
-        opened().part(offset, length).prepare();
+    bool prepare(std::uint64_t offset, std::uint64_t length) const override {
+        return opened().part(offset, length).prepare();
     }
 
 private:

@@ -14,10 +14,14 @@ void throw_if_stopped(const std::stop_token& stop) {
     }
 }
 
-void pause(std::chrono::milliseconds duration, const std::stop_token& stop) {
+void sleep_for(std::chrono::milliseconds duration, const std::stop_token& stop) {
     std::mutex mutex;
     std::unique_lock lock(mutex);
     std::condition_variable_any().wait_for(lock, stop, duration, [] { return false; });
+}
+
+void pause(std::chrono::milliseconds duration, const std::stop_token& stop) {
+    sleep_for(duration, stop);
     throw_if_stopped(stop);
 }
 

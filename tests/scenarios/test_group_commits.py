@@ -146,6 +146,27 @@ def test_a_crash_does_not_bring_back_bytes_that_were_replaced(origin, cache, far
     assert (cache().read(URL), len(origin.seen)) == (b"new", 2)
 
 
+def test_an_entry_that_is_evicted_before_its_commit_has_ended_is_a_miss_and_not_damage(origin, cache, far):
+    origin.put(URL, LARGE, FRESH)
+    (earlier := cache()).read(URL)
+    earlier.stop()
+    evicting, injector = cache("--max-size", "2MB"), Injector(far.store)
+    # The commit has taken effect by the time that it deletes the file that it replaced.
+    daemon = Daemon(far, *origin.cache_flags, launcher=injector.words(Fault("stop", 1, "delete */cache/files/*")))
+    try:
+        assert daemon.read(URL, {"Cache-Control": "no-cache"}) == LARGE
+        eventually(injector.struck)
+        (committed,) = {far.store / call.target for call in injector.calls() if "cache/files/" in call.target}
+        origin.put(url_of("other"), LARGE, FRESH)
+        evicting.read(url_of("other"))
+        eventually(lambda: not committed.exists())
+        assert daemon.read(URL) == LARGE
+    finally:
+        daemon.process.send_signal(signal.SIGUSR1)
+        daemon.stop()
+    assert "damaged" not in daemon.log()
+
+
 def test_misses_that_wait_for_another_daemon_hold_up_no_hit(serve, held_up):
     offline = serve()
     assert offline.read(url_of("large")) == LARGE

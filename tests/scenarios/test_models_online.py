@@ -57,7 +57,11 @@ def fetches(hub):
 
 def is_cached(machine, content):
     machine.mirror("list")  # It waits for the latest entries to be committed.
-    return any(content in path.read_bytes() for path in (machine.store / "cache/files").iterdir())
+    for path in (machine.store / "cache/files").iterdir():
+        with contextlib.suppress(FileNotFoundError):  # A companion may replace it.
+            if content in path.read_bytes():
+                return True
+    return False
 
 
 def assert_answers_other_clients(daemon, commit):
@@ -269,6 +273,7 @@ def test_a_gated_file_comes_once_and_upstream_authorises_each_client(hub, gated,
     assert fetches(hub) == 1
     hub.repositories.clear()
     assert ask(daemon, url, APPROVED).status == 404
+    daemon.stop()
     assert files_with(APPROVED, far) == []
 
 

@@ -12,12 +12,12 @@ struct EntriesFixture {
         CacheEntry entry;
         entry.url = url;
         entry.variant = variant;
-        entry.received = 100;
-        entry.sha256 = util::sha256_hex(body);
-        entry.size = body.size();
+        entry.received = received;
+        const auto bytes = std::make_shared<const std::string>(body);
+        entry.set_digests(util::digest_file(util::FileSlice::in_memory(bytes)).chunks);
         const auto file = scratch.path() / util::random_hex(8);
-        if (is_in_memory) {
-            entries.put(entry, {file, std::make_shared<const std::string>(body)});
+        if (is_in_memory && body.size() < util::k_chunk_size) {
+            entries.put(entry, {file, bytes});
         } else {
             util::write_file(file, body);
             entries.put(entry, {file});
@@ -34,6 +34,7 @@ struct EntriesFixture {
 
     std::size_t file_count() const { return util::entries_of(store.root() / "cache/files").size(); }
 
+    http::Time received = 100;
     bool is_in_memory = GENERATE(false, true);
     util::TempFolder folder;
     Store store{folder.path() / "store", test::fail_on_warning};
@@ -80,6 +81,51 @@ TEST_CASE_METHOD(EntriesFixture,
     entries.commit();
     CHECK(entries.all().empty());
     CHECK(file_count() == 0);
+}
+
+TEST_CASE_METHOD(EntriesFixture, "a late commit does not replace a later response, unless the clock jumped") {
+    const bool is_future = GENERATE(false, true);
+    received = is_future ? http::now() + 3600 : 200;
+    put("http://h/a", "committed");
+    entries.commit();
+    received = 100;
+    put("http://h/a", "late");
+    entries.commit();
+    CHECK(bodies(entries.all()) == util::Strings{is_future ? "late" : "committed"});
+    CHECK(file_count() == 1);
+}
+
+TEST_CASE_METHOD(EntriesFixture, "what was read from a batch is out of date if another process committed") {
+    put("http://h/a", "a");
+    entries.commit();
+    Store other(store.root(), test::fail_on_warning);
+    REQUIRE(other.cache.entries.all().size() == 1); // Opening it later would wait for the batch.
+    put("http://h/b", "b");
+    const auto found = entries.of_url("http://h/b").at(0);
+    other.cache.entries.remove_url("http://h/a");
+    entries.commit();
+    CHECK_FALSE(found.revision.is_current());
+}
+
+TEST_CASE_METHOD(EntriesFixture, "an entry that waits for its commit evicts none that was used after it") {
+    put("http://h/used", "used");
+    entries.commit();
+    put("http://h/waiting", "waiting");
+    store.cache.eviction.touch(entries.of_url("http://h/used").at(0).name);
+    store.cache.eviction.shrink_to(4096);
+    entries.commit();
+    CHECK(store.cache.eviction.shrink_to(4096) == 4096);
+    CHECK(bodies(entries.all()) == util::Strings{"used"});
+}
+
+TEST_CASE_METHOD(EntriesFixture, "a large entry that waits for its commit has no leftovers") {
+    put("http://h/a", std::string(2 * util::k_chunk_size, 'a'));
+    for (const std::size_t digest_files : {0U, 1U}) {
+        store.cache.for_each_leftover([](const util::Path& path) { FAIL(path); });
+        CHECK(util::entries_of(store.root() / "cache/chunks").size() == digest_files);
+        CHECK(bodies(entries.all()).at(0).size() == 2 * util::k_chunk_size);
+        entries.commit();
+    }
 }
 
 TEST_CASE_METHOD(EntriesFixture, "the filter never denies a URL that is held") {

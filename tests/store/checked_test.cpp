@@ -1,3 +1,5 @@
+#include "mirror/net/http/blocking.hpp"
+#include "mirror/net/http/writer.hpp"
 #include "mirror/store/blobs.hpp"
 #include "mirror/util/folder.hpp"
 #include "test.hpp"
@@ -15,6 +17,7 @@ struct CountedFile : util::Readable {
 
     std::size_t read_at(std::uint64_t offset, std::span<char> buffer) const override {
         bytes_read += buffer.size();
+        on_read();
         return slice.read_at(offset, buffer);
     }
     std::optional<util::Extent> extent_at(std::uint64_t offset, std::uint64_t length) const override {
@@ -23,6 +26,26 @@ struct CountedFile : util::Readable {
 
     util::FileSlice slice;
     mutable std::atomic<std::uint64_t> bytes_read = 0;
+    std::function<void()> on_read = [] {};
+};
+
+/// Runs `on_send` whenever it has taken a piece from a file.
+struct CollectingWriter : http::BodyWriter {
+    explicit CollectingWriter(std::function<void()> on_send) : on_send(std::move(on_send)) {}
+
+    http::Task<> send(std::string_view bytes) override {
+        body += bytes;
+        co_return;
+    }
+    http::Task<> send(const util::File& file, std::uint64_t offset, std::uint64_t length) override {
+        std::string bytes(length, '\0');
+        body.append(bytes, 0, file.read_at(offset, bytes));
+        on_send();
+        co_return;
+    }
+
+    std::function<void()> on_send;
+    std::string body;
 };
 
 struct ThreeChunks {
@@ -75,7 +98,36 @@ TEST_CASE_METHOD(ThreeChunks, "a chunk is checked once for all readers, and agai
     CHECK(damage_found_by([&] { content.part(2 * k_chunk_size - 1, 1).read(); }));
     CHECK(content.part(2 * k_chunk_size, 2).read() == "aa");
     overwrite(k_chunk_size, "a");
-    CHECK(content.read() == std::string(k_size, 'a'));
+    CHECK(util::sha256_hex(content.read()) == digests.sha256);
+}
+
+TEST_CASE_METHOD(ThreeChunks, "a file that is touched while it is being sent is sent whole") {
+    CollectingWriter writer([this] {
+        file->on_read = [this] { overwrite(0, "a"); }; // So that every check is out of date when it ends.
+        file->on_read();
+    });
+    const auto content = open(digests);
+    http::BlockingRunner().run(writer.send_content(content), {});
+    CHECK(util::sha256_hex(writer.body) == digests.sha256);
+}
+
+TEST_CASE_METHOD(ThreeChunks, "a file that is damaged while it is being sent fails, even with a spare") {
+    const auto spare = folder.path() / "spare";
+    util::write_file(spare, std::string(k_size, 'a'));
+    const auto checked = std::make_shared<CheckedContent>(file->slice, memory.of("f", digests), "");
+    checked->add_spare(
+        std::make_shared<CheckedContent>(util::FileSlice::open(spare), memory.of("spare", digests), ""));
+    const util::FileSlice content = {checked, 0, k_size};
+    CollectingWriter writer([this] { overwrite(k_chunk_size, "b"); });
+    CHECK(test::error_of([&] { http::BlockingRunner().run(writer.send_content(content), {}); }) ==
+          "the file was damaged while it was being sent");
+    CHECK(writer.body.size() < k_size);
+}
+
+TEST_CASE_METHOD(ThreeChunks, "chunk digests are never written through a link") {
+    std::filesystem::create_symlink(path, folder.path() / "digests");
+    save_chunk_digests(folder.path() / "digests", digests);
+    CHECK(util::sha256_hex(util::read_file(path)) == digests.sha256);
 }
 
 TEST_CASE_METHOD(ThreeChunks, "content without chunk digests is hashed whole, once, and gains them") {

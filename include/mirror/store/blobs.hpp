@@ -11,6 +11,8 @@ struct Blob {
     std::uint64_t size;
     /// Where its chunk digests are kept, if anywhere.
     util::Path digests_file{};
+    /// As ChunkDigests::states, if they are at hand.
+    std::string chunk_states{};
 };
 
 /// A body that has just been downloaded.

@@ -21,10 +21,13 @@ public:
     void touch(const std::string& name_or_key);
     void save_uses();
     CacheUsage usage();
-    /// Evicts down to `bytes`, but skips repositories that are in use. Returns the size that remains.
+    /// Evicts down to `bytes`, but skips what is in use. Returns the size that remains.
     std::uint64_t shrink_to(std::uint64_t bytes);
 
 private:
+    std::uint64_t committed_bytes();
+    bool has_unsaved_use(const std::string& name);
+
     CacheDatabase& m_database;
     CacheEntries& m_entries;
     CacheRepositories& m_repositories;

@@ -61,6 +61,7 @@ private:
     /// Held to open the database, and to write.
     std::recursive_mutex m_mutex;
     std::optional<SplitDatabase> m_database;
+    bool m_has_waited = false;
     std::atomic<bool> m_is_open = false;
     std::atomic<bool> m_may_be_old = true;
     Announcements m_announcements{m_layout};

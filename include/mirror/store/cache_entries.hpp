@@ -80,6 +80,7 @@ private:
 
     Blob blob_of(const CacheEntry& entry, const std::optional<NewBody>& uncommitted = {}) const;
     std::vector<CacheEntry> uncommitted();
+    bool has_row(const std::string& name);
     std::optional<NewBody> uncommitted_body(const std::string& name) const;
     Revision::Counter& changes_to(const std::string& url);
     void note_change(const std::string& url);
@@ -87,10 +88,11 @@ private:
     void commit_if_far_behind();
     void change(const std::string& url, const std::function<void(CacheBatch&)>& edit);
     void write(const CacheBatch& batch);
+    bool is_overtaken(const CacheEntry& entry);
     void delete_unnamed_bodies(const CacheBatch& batch);
     /// Only while no commit is under way.
     void remove_now(const util::Strings& names);
-    void discard(const CacheEntry& entry, const NewBody& body) const;
+    /// Call it once their rows are gone.
     void delete_files(const util::Strings& names) const;
     /// `prefix` and `test` must choose the same entries as `condition`.
     std::vector<CacheEntry> select(std::string_view condition, std::initializer_list<Database::Value> values,

@@ -32,7 +32,7 @@ public:
 
     std::size_t read_at(std::uint64_t offset, std::span<char> buffer) const override;
     std::optional<util::Extent> extent_at(std::uint64_t offset, std::uint64_t length) const override;
-    void prepare(std::uint64_t offset, std::uint64_t length) const override;
+    bool prepare(std::uint64_t offset, std::uint64_t length) const override;
 
     /// Reads and checks one chunk, whatever is known of it.
     std::string chunk(std::uint64_t number) const;

@@ -92,7 +92,8 @@ public:
         return std::nullopt;
     }
     /// Does any checking or unpacking that `extent_at` needs before it can give the start of that range.
-    virtual void prepare(std::uint64_t /*offset*/, std::uint64_t /*length*/) const {}
+    /// False if some of the range failed its check or is not plain in a file, and so has to be read.
+    virtual bool prepare(std::uint64_t /*offset*/, std::uint64_t /*length*/) const { return true; }
 };
 
 /// A range of a file, or of any other Readable. Each `position` counts from the start of the slice.
@@ -111,7 +112,7 @@ struct FileSlice {
 
     /// As Readable's, for the whole slice.
     std::optional<Extent> first_extent() const { return source->extent_at(offset, length); }
-    void prepare() const { source->prepare(offset, length); }
+    bool prepare() const { return source->prepare(offset, length); }
 
     std::shared_ptr<const Readable> source;
     std::uint64_t offset = 0;

@@ -19,7 +19,9 @@ namespace mirror::util {
 
 /// The Error is of the `local` kind, so it is never retried.
 void throw_if_stopped(const std::stop_token& stop);
-/// Sleeps, or throws as soon as `stop` is requested.
+/// Wakes early if `stop` is requested.
+void sleep_for(std::chrono::milliseconds duration, const std::stop_token& stop);
+/// The same, but throws then.
 void pause(std::chrono::milliseconds duration, const std::stop_token& stop);
 
 /// Runs jobs on threads, a limited number at a time. The first failure stops all of them, and every call

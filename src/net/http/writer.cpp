@@ -74,21 +74,14 @@ Task<> BodyWriter::send_content(const util::FileSlice& content) {
         position += extent ? extent->length : bytes.size();
 
         const auto sent = next.part(0, extent ? extent->length : 0);
-        const auto is_checked = [&] {
-            return sent.first_extent().value_or(util::Extent()).length == sent.length;
-        };
         const std::function<void()> check_again = [&] {
-            // The cache's commit changes a file's mode, owner and name, and each change undoes a check.
-            constexpr int k_most_checks = 5;
-            for (int checks = 0; checks < k_most_checks; ++checks) {
-                if (sent.prepare(); is_checked()) {
-                    return;
-                }
+            if (!sent.prepare()) { // Another copy cannot stand in for bytes that have gone.
+                throw util::Error("the file was damaged while it was being sent", "Ask for it again.");
             }
-            // Another copy cannot stand in for bytes that have gone.
-            throw util::Error("the file was damaged while it was being sent", "Ask for it again.");
         };
-        if (extent && position < content.length && !is_checked()) {
+        // Any change to the file undoes its checks, even a new mode or name.
+        if (extent && position < content.length &&
+            sent.first_extent().value_or(util::Extent()).length < sent.length) {
             co_await offload(check_again);
         }
     }

@@ -1,12 +1,11 @@
 #include "committer.hpp"
 
+#include "mirror/util/jobs.hpp"
+
 namespace mirror::cache {
 
 void Committer::run(const std::stop_token& stop) {
     using namespace std::chrono_literals;
-    std::mutex mutex;
-    std::unique_lock lock(mutex);
-    std::condition_variable_any stopped;
     while (m_entries.wait_for_changes(stop)) {
         // Let a burst of small downloads end first, but leave little for a crash to lose.
         constexpr std::uint64_t k_most_waiting = 16ULL << 20U;
@@ -16,7 +15,7 @@ void Committer::run(const std::stop_token& stop) {
             if (const auto count = m_entries.change_count(); std::exchange(seen, count) == count) {
                 break;
             }
-            stopped.wait_for(lock, stop, 30ms, [] { return false; });
+            util::sleep_for(30ms, stop);
         }
         commit();
     }

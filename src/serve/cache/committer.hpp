@@ -4,7 +4,7 @@
 
 namespace mirror::cache {
 
-/// A thread that commits the cache's new entries in groups, so that no request waits for the disk to sync.
+/// A thread that commits the cache's new entries in groups, so that few requests wait for the disk to sync.
 class Committer : util::Immovable {
 public:
     Committer(store::CacheEntries& entries, Maintenance& maintenance,
@@ -12,9 +12,11 @@ public:
         : m_entries(entries), m_maintenance(maintenance), m_on_problem(std::move(on_problem)),
           m_thread([this](const std::stop_token& stop) { run(stop); }) {}
 
+    /// Commits now, on the calling thread. It reports a failure instead of throwing.
+    void commit();
+
 private:
     void run(const std::stop_token& stop);
-    void commit();
 
     store::CacheEntries& m_entries;
     Maintenance& m_maintenance;

@@ -18,7 +18,6 @@ public:
 
     upstream::Client* upstream() override { return m_context->upstream.get(); }
 
-    /// `on_file_miss` looks in the cache too, so only the snapshots have to be certain.
     bool is_sure_miss(const Query& query) override {
         return m_context->engine.store.cache.entries.surely_lacks(policy::cache_key(query.route.url)) &&
                m_context->handlers->files.snapshots_surely_lack(query);

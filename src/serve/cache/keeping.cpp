@@ -46,8 +46,7 @@ public:
             !m_is_new && std::ranges::any_of(m_entries.of_url(entry.url), differs);
         m_entries.put(std::move(entry), std::move(body));
         if (replaces_other_bytes) { // A crash must not bring those back, once a client has seen these.
-            m_entries.commit();
-            m_context->engine.maintenance.note_growth();
+            m_context->engine.committer.commit();
         }
     }
 
@@ -70,6 +69,9 @@ private:
                 return {};
             }
             has_changed |= earlier.is_content() && earlier.variant == index.variant;
+        }
+        if (has_changed) { // Its packages may be waiting in another daemon's batch.
+            m_context->engine.store.cache.database.wait_for_other_daemons();
         }
         // An index that is seen for the first time is worth a question, but not a second download.
         const auto is_in_doubt = [&](const store::CacheEntry& entry) {

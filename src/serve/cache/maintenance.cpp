@@ -1,6 +1,7 @@
 #include "maintenance.hpp"
 
 #include "mirror/git/repository.hpp"
+#include "mirror/util/jobs.hpp"
 
 #include <utility>
 
@@ -53,8 +54,7 @@ void Maintenance::run(const std::stop_token& stop) {
             attempt(stop, [&] { repack(key, stop); });
         }
         // Each round may commit to the database, so pause to batch many small downloads.
-        lock.lock();
-        m_woken.wait_for(lock, stop, k_shortest_pause, [] { return false; });
+        util::sleep_for(k_shortest_pause, stop);
     }
 }
 
