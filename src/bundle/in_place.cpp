@@ -244,8 +244,8 @@ util::Path InPlace::unpack_objects(const Packed& packed, const std::vector<git::
     const auto is_sound = [&](const util::Path& folder) {
         const auto packs = git::packs_in(folder / "objects");
         return packs.size() == (member != nullptr ? 1 : 0) &&
-               std::ranges::all_of(
-                   packs, [](const auto& pack) { return store::try_is_sound(pack).value_or(false); });
+               std::ranges::all_of(packs,
+                                   [](const auto& pack) { return pack.try_is_sound().value_or(false); });
     };
     const auto fill = [&](const util::Path& folder) {
         const auto pack = folder / "bundled.pack";

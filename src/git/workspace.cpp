@@ -12,7 +12,6 @@ namespace {
 
 constexpr int k_failures_before_steps = 2;
 constexpr std::uint64_t k_largest_step = 1U << 20U;
-constexpr const char* k_fetched_prefix = "refs/fetched/";
 
 bool succeeds(const Repository& repository, const util::Strings& arguments, const std::string& input = {}) {
     return util::run(repository.command(arguments), {.input = input}).status == 0;
@@ -44,16 +43,10 @@ Refs refs_for_complete(const util::Strings& complete_tips) {
     return refs;
 }
 
-/// A walk would not do: it reads no blob, and no pack that came without a ref.
+/// Verifies each pack's checksums. `rev-list` would miss a damaged blob, and any pack that no ref leads to.
 bool has_sound_packs(const Repository& repository) {
-    try {
-        return std::ranges::all_of(packs_in(repository.objects()), &Pack::is_sound);
-    } catch (const util::Error& error) {
-        if (util::is_shortage(error)) {
-            throw;
-        }
-        return false;
-    }
+    return std::ranges::all_of(packs_in(repository.objects()),
+                               [](const Pack& pack) { return pack.try_is_sound().value_or(false); });
 }
 
 } // namespace
@@ -99,9 +92,9 @@ bool Workspace::fetch_wants(const Remote& remote, const std::vector<Want>& wants
     return true;
 }
 
-/// Fetches `needed`, which are some of `wants`. It asks by name where a want has one, since not every server
-/// takes ids. If a name has moved on and the id did not come with it, `wants` is changed to ask by id, and
-/// the Error is transient.
+/// Fetches `needed`, which are some of `wants`. Unless there are very many, it asks by name where a want has
+/// one, since not every server takes ids. If a name has moved on and the id did not come with it, `wants` is
+/// changed to ask by id, and the Error is transient.
 void Workspace::fetch_once(const Remote& remote, std::vector<Want>& wants, std::vector<Want> needed,
                            const std::string& depth) {
     if (needed.empty() || fetch_wants(remote, needed, depth)) {

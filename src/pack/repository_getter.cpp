@@ -3,6 +3,7 @@
 #include "mirror/address/git_rewrite.hpp"
 #include "mirror/git/exact_packs.hpp"
 #include "mirror/git/history.hpp"
+#include "mirror/git/protocol.hpp"
 #include "mirror/pack/ref_selection.hpp"
 #include "source_failures.hpp"
 
@@ -92,7 +93,7 @@ util::Error RepositoryGetter::explained(const util::Error& error, const Reposito
     const bool is_turned_away = error.cause() == Cause::turned_away;
     const bool failed_to_connect =
         error.cause() == Cause::untrusted_certificate || error.cause() == Cause::proxy_login_required;
-    const auto refs = util::Url::parse_http(url.as_written() + "/info/refs?service=git-upload-pack");
+    const auto refs = util::Url::parse_http(url.as_written() + git::k_discovery_suffix);
     try {
         if (refs && (is_turned_away || failed_to_connect)) {
             m_context.diagnose(*refs, m_options.anonymous);

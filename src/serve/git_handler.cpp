@@ -1,6 +1,7 @@
 #include "mirror/serve/git_handler.hpp"
 
 #include "mirror/git/program.hpp"
+#include "mirror/git/protocol.hpp"
 #include "mirror/store/retry_if_changed.hpp"
 
 #include <fmt/core.h>
@@ -83,8 +84,7 @@ git::UploadRequest parse_upload(const Query& query) {
 
 Reply git_reply(Outcome outcome, Step step, std::string body) {
     auto reply = text_reply(outcome, 200, std::move(body),
-                            step == Step::advertise ? "application/x-git-upload-pack-advertisement"
-                                                    : "application/x-git-upload-pack-result");
+                            step == Step::advertise ? git::k_advertisement_type : git::k_result_type);
     reply.response.headers.add("Cache-Control", "no-cache");
     return reply;
 }

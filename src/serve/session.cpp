@@ -54,7 +54,7 @@ struct Arrival {
     http::Request request;
     ReplyTable::Clock::time_point time;
     std::exception_ptr failure;
-    /// The table of replies was asked for it.
+    /// True if the request was looked up in the ReplyTable, so its reply may be added there.
     bool is_looked_up = false;
 };
 

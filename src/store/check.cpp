@@ -54,7 +54,7 @@ public:
                                                   const util::Path& objects) {
         SortedPacks packs;
         for (const auto& pack : git::packs_in(objects)) {
-            (m_depth == Check::size || try_is_sound(pack).value_or(false) ? packs.sound : packs.damaged)
+            (m_depth == Check::size || pack.try_is_sound().value_or(false) ? packs.sound : packs.damaged)
                 .push_back(pack);
         }
         std::vector<std::optional<Finding>> findings;

@@ -74,17 +74,6 @@ bool have_whole_histories(const std::vector<git::Contents>& parts) {
 
 } // namespace
 
-std::optional<bool> try_is_sound(const git::Pack& pack) {
-    try {
-        return pack.is_sound();
-    } catch (const util::Error& error) {
-        if (util::is_shortage(error)) {
-            throw;
-        }
-        return std::nullopt;
-    }
-}
-
 SortedPacks sort_packs(const util::Path& objects) {
     SortedPacks packs;
     for (const auto& pack : git::packs_in(objects)) {

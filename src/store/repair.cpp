@@ -107,7 +107,7 @@ private:
         std::size_t withdrawn = 0;
         for (const auto& file : util::entries_of(m_store.layout.objects(key) / "pack")) {
             const git::Pack pack{file};
-            const auto is_sound = file.extension() == ".pack" ? try_is_sound(pack) : true;
+            const auto is_sound = file.extension() == ".pack" ? pack.try_is_sound() : true;
             // A pack that this user may not read could be intact.
             if (is_sound.value_or(false) || is_forbidden(pack.file) || is_forbidden(pack.index())) {
                 continue;

@@ -50,4 +50,16 @@ void GzipDecoder::finish() const {
     }
 }
 
+std::string gunzip(std::string_view encoded, std::size_t limit, std::string_view what) {
+    std::string text;
+    GzipDecoder decoder([&](std::string_view bytes) {
+        if (text.append(bytes).size() > limit) {
+            throw too_large(what, limit);
+        }
+    });
+    decoder.write(encoded);
+    decoder.finish();
+    return text;
+}
+
 } // namespace mirror::util

@@ -103,23 +103,44 @@ def test_a_write_to_a_url_also_drops_what_an_uncommitted_entry_replaced(origin, 
         assert daemon.read(URL) == b"third"
 
 
+PAGE, PACKAGE = "http://files.test/simple/a/", "http://files.test/simple/a/a-1-py3-none-any.whl"
+
+
+def publish(origin, summary):
+    """Builds the package again under the same name."""
+    content = wheel("a", "1", metadata=f"Summary: {summary}")[1]
+    origin.put(PAGE, f'<a href="{PACKAGE}#sha256={sha256(content)}">a</a>'.encode(), HTML)
+    origin.put(PACKAGE, content, FRESH)
+    return content
+
+
 def test_a_lost_commit_does_not_bring_back_a_package_that_was_rebuilt(origin, cache, far):
-    page, url = "http://files.test/simple/a/", "http://files.test/simple/a/a-1-py3-none-any.whl"
-
-    def publish(content):
-        origin.put(page, f'<a href="{url}#sha256={sha256(content)}">a</a>'.encode(), HTML)
-        origin.put(url, content, FRESH)
-        return content
-
-    old = publish(wheel("a", "1")[1])
+    old = publish(origin, "first")
     earlier = cache()
-    assert [earlier.read(each) for each in (page, url)][1] == old
+    assert [earlier.read(each) for each in (PAGE, PACKAGE)][1] == old
     earlier.stop()
-    new = publish(wheel("a", "1", metadata="Summary: rebuilt")[1])
+    new = publish(origin, "rebuilt")
     with failing_to_commit(far, origin) as daemon:
-        assert sha256(new).encode() in daemon.read(page)
+        assert sha256(new).encode() in daemon.read(PAGE)
         eventually(lambda: "not kept" in daemon.log())
-        assert daemon.read(url) == new
+        assert daemon.read(PACKAGE) == new
+
+
+def test_a_changed_index_outdates_a_package_that_another_daemon_has_yet_to_commit(held_up, origin, cache):
+    old = publish(origin, "first")
+    other = cache()
+    other.read(PAGE)
+    other.settle()
+    daemon = held_up("sync */fill-*")
+    assert daemon.read(PACKAGE) == old
+    new = publish(origin, "rebuilt")
+    with ThreadPoolExecutor(1) as pool:
+        page = pool.submit(other.read, PAGE)
+        wait([page], 0.5)
+        daemon.process.send_signal(signal.SIGUSR1)
+        assert sha256(new).encode() in page.result()
+    daemon.settle()
+    assert [each.read(PACKAGE) for each in (daemon, other)] == [new, new]
 
 
 def test_other_daemons_see_an_entry_that_was_just_fetched(origin, cache, serve):

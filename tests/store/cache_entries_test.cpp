@@ -128,6 +128,16 @@ TEST_CASE_METHOD(EntriesFixture, "a large entry that waits for its commit has no
     }
 }
 
+TEST_CASE_METHOD(EntriesFixture,
+                 "a daemon that cannot open cache.db waits for the others only at its start") {
+    util::write_file(store.root() / "cache/cache.db", std::string(4096, 'x'));
+    Store other(store.root(), test::fail_on_warning);
+    other.cache.database.tolerate_damage([](const util::Error&) {});
+    other.cache.database.create();
+    put("http://h/a", "a");
+    CHECK(other.cache.entries.all().empty()); // A wait would end in a warning.
+}
+
 TEST_CASE_METHOD(EntriesFixture, "the filter never denies a URL that is held") {
     Store other(store.root(), test::fail_on_warning);
     auto& seen = other.cache.entries;

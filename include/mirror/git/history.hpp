@@ -44,7 +44,7 @@ void check_commits(const Repository& repository, const Contents& contents);
 /// The objects that a walk came to.
 struct Reached {
     std::uint64_t count = 0;
-    /// Git knows this object by heart, so it alone may be counted without being present.
+    /// Git has the empty tree built in, so a walk may count it although no pack holds it.
     bool has_empty_tree = false;
 };
 constexpr std::string_view k_empty_tree_id = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
@@ -52,7 +52,7 @@ constexpr std::string_view k_empty_tree_id = "4b825dc642cb6eb9a060e54bf8d69288fb
 /// Sets the shallow boundary to that of `contents`, and throws unless all that it reaches is present.
 Reached check_complete(Repository& repository, const Contents& contents);
 
-/// Throws if one is missing.
+/// Walks all that `tips` reach. Throws if an object is missing.
 Reached count_objects(const Repository& repository, const util::Strings& tips);
 
 /// Streams one self-contained pack of all that `tips` reach.

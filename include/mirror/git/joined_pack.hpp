@@ -1,6 +1,6 @@
 #pragma once
 
-#include "mirror/git/repository.hpp"
+#include "mirror/git/pack.hpp"
 #include "mirror/util/digest.hpp"
 
 namespace mirror::git {

@@ -5,6 +5,11 @@
 
 namespace mirror::git {
 
+/// What follows a repository's URL to ask for its refs.
+constexpr const char* k_discovery_suffix = "/info/refs?service=git-upload-pack";
+constexpr const char* k_advertisement_type = "application/x-git-upload-pack-advertisement";
+constexpr const char* k_result_type = "application/x-git-upload-pack-result";
+
 /// The packet that ends a list.
 constexpr const char* k_flush = "0000";
 

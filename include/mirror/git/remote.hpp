@@ -5,6 +5,9 @@
 
 namespace mirror::git {
 
+/// A fetch keeps each id that it gets as a ref of this prefix and that id.
+constexpr const char* k_fetched_prefix = "refs/fetched/";
+
 /// An object to fetch, and the ref name or id to ask for it by.
 struct Want {
     std::string name;

@@ -14,11 +14,12 @@ public:
     DownloadSink(util::Path folder, std::uint64_t largest) : scratch(std::move(folder)), max_size(largest) {}
     virtual ~DownloadSink() = default;
 
-    /// Takes over the whole body. It may block, unless the body is in memory and `keeps_quickly`.
+    /// Takes over the whole body.
     virtual void keep(const model::Response& response, const policy::TimedResponse& timed,
                       store::NewBody body) = 0;
     /// False if even a small body must come in a file.
     virtual bool takes_memory() const { return false; }
+    /// True if `keep` never blocks for a body in memory, and so may run on an I/O thread.
     virtual bool keeps_quickly() const { return false; }
     /// The disk failed, but clients still get the body.
     virtual void note_disk_failure(const util::Error& error) = 0;

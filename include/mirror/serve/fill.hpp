@@ -11,9 +11,9 @@
 
 namespace mirror::serve {
 
-/// A response body that one writer appends to a file while any number of readers follow it. If the file can
-/// take no more, the rest goes through a window in memory, at the slowest reader's pace. A reader that stalls
-/// then, while another waits, is left behind.
+/// A response body that one writer appends to a file, or to memory if it is small, while any number of
+/// readers follow it. If the file can take no more, the rest goes through a window in memory, at the slowest
+/// reader's pace. A reader that stalls then, while another waits, is left behind.
 class Fill : util::Immovable {
 public:
     enum class Stage {
@@ -58,7 +58,7 @@ public:
     const std::shared_ptr<std::string>& memory() const { return m_memory; }
     /// The writer opens it before the first `note_stored`.
     util::File& file() { return m_file; }
-    /// Tells readers that `count` more bytes are in the file.
+    /// Tells readers that `count` more bytes are stored.
     void note_stored(std::uint64_t count);
     /// A small body may go here in place of the file. Follow it with `note_stored`.
     void append_to_memory(std::string_view bytes);
@@ -168,7 +168,7 @@ private:
     std::multimap<std::string, std::shared_ptr<Fill>> m_fills;
 };
 
-/// Writes one fill's body: to a file while there is room, and after that straight to the readers.
+/// Writes one fill's body: to its Place while there is room, and after that straight to the readers.
 class FillWriter : util::Immovable {
 public:
     struct Hooks {
@@ -176,7 +176,7 @@ public:
         util::OnWarning on_disk_failure;
         /// Awaited once, when the body stops going to the file and starts to go at the readers' pace.
         std::function<http::Task<>()> before_pacing{};
-        /// Hashes every byte, on a worker.
+        /// Hashes every byte.
         util::ChunkHasher* hasher = nullptr;
     };
 
@@ -196,7 +196,7 @@ public:
 
     void begin(Fill::Head head, Place place);
     /// After the first piece with no room, nothing more is stored. Returns false if no reader is left then.
-    /// `then` runs on the same worker, before the readers get the piece.
+    /// `then` runs once the piece is stored, on the same thread, before the readers get it.
     http::Task<bool> write(std::string_view piece, bool has_room,
                            const std::function<void()>* then = nullptr);
     void end(Fill::Stage stage, std::optional<upstream::Failure> failure = {}) {

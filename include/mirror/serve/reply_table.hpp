@@ -36,7 +36,7 @@ public:
     using Found = std::shared_ptr<const ReadyReply>;
 
     static constexpr std::uint64_t k_largest_body = 256UL * 1024;
-    static constexpr std::size_t k_usual_capacity = 64UL << 20U;
+    static constexpr std::size_t k_capacity = 64UL << 20U;
 
     /// Differs after any change to the store that could change any reply.
     struct Version {
@@ -56,8 +56,7 @@ public:
 
     /// A caching daemon's replies each depend on one URL's entries. Any other's may depend on the whole
     /// cache.
-    ReplyTable(store::Store& store, bool is_caching, std::size_t capacity = k_usual_capacity)
-        : m_store(store), m_is_caching(is_caching), m_capacity(capacity) {}
+    ReplyTable(store::Store& store, bool is_caching) : m_store(store), m_is_caching(is_caching) {}
 
     /// Sees every change to the store that came before `arrival`. Requests that arrive together share one
     /// look at it. `connection` is whatever else decides the request's meaning, such as the tunnel that it is
@@ -101,11 +100,10 @@ private:
     bool is_current(Entry& entry, Clock::time_point arrival);
     void insert(const std::shared_ptr<Entry>& entry);
     void erase(const Entry& entry);
-    bool is_full() const { return m_strings.size() + m_cost > m_capacity; }
+    bool is_full() const { return m_strings.size() + m_cost > k_capacity; }
 
     store::Store& m_store;
     bool m_is_caching;
-    std::size_t m_capacity;
     util::StringPool m_strings;
 
     std::mutex m_mutex;
@@ -114,7 +112,7 @@ private:
     Clock::time_point m_last_arrival{};
     /// By a hash of the key.
     boost::unordered_flat_map<std::size_t, std::shared_ptr<Entry>> m_entries;
-    /// The one that was checked last comes first. It must be destroyed before they are.
+    /// The most recently checked first. It follows `m_entries`, since it must not outlive the entries.
     boost::intrusive::list<Entry> m_by_use;
     /// Of the entries, without their pooled strings.
     std::size_t m_cost = 0;

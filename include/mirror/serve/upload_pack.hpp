@@ -17,8 +17,8 @@ struct UploadPackRequest {
 };
 
 /// Runs `git upload-pack`, a few processes at a time. Identical requests share one process, and responses are
-/// cached. A clone that wants just what the stored packs hold gets those, with no process. Copies of this
-/// object share their state. Safe to use from several threads.
+/// cached. A clone that wants just what the stored packs hold gets those, and git packs nothing. Copies of
+/// this object share their state. Safe to use from several threads.
 class UploadPack {
 public:
     UploadPack(http::Server& server, const util::Path& scratch, util::OnWarning on_warning);

@@ -14,9 +14,6 @@ struct SortedPacks {
     std::vector<git::Pack> damaged;
 };
 
-/// As git::Pack::is_sound, but returns nothing if the pack cannot be read.
-std::optional<bool> try_is_sound(const git::Pack& pack);
-
 /// Reads every pack of the repository.
 SortedPacks sort_packs(const util::Path& objects);
 

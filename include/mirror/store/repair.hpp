@@ -30,9 +30,9 @@ struct Rebuilt {
     util::Path kept;
 };
 
-/// Replaces index.db with one built from the snapshots' descriptions. The misses, and snapshots without a
-/// description, are copied from the old file as far as it is readable. An interrupted rebuild can be run
-/// again, and until then the store refuses to open.
+/// Replaces index.db with one built from the snapshots' descriptions. Misses that an older mirror wrote
+/// there, and snapshots without a description, are copied from the old file as far as it is readable. An
+/// interrupted rebuild can be run again, and until then the store refuses to open.
 Rebuilt rebuild_index(const Layout& layout);
 
 } // namespace mirror::store

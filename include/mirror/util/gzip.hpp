@@ -28,4 +28,7 @@ private:
     bool m_at_end = false;
 };
 
+/// Decodes a whole stream. Throws `too_large`, naming `what`, if the result would exceed `limit`.
+std::string gunzip(std::string_view encoded, std::size_t limit, std::string_view what);
+
 } // namespace mirror::util

@@ -33,18 +33,6 @@ http::Task<> read_document(Client& client, Request request, const FetchOptions& 
     }
 }
 
-std::string gunzip(std::string_view encoded, std::size_t limit) {
-    std::string text;
-    util::GzipDecoder decoder([&](std::string_view bytes) {
-        if (text.append(bytes).size() > limit) {
-            throw util::too_large("the page", limit);
-        }
-    });
-    decoder.write(encoded);
-    decoder.finish();
-    return text;
-}
-
 } // namespace
 
 BlockingClient::BlockingClient(const util::Environment& environment, Access access)
@@ -80,7 +68,7 @@ Document BlockingClient::exchange(const Request& request, const std::stop_token&
     Document document;
     m_runner.run(read_document(*m_client, prepare(request), m_options, limit, may_refuse, document), stop);
     if (util::looks_gzipped(document.text)) {
-        document.text = gunzip(document.text, limit);
+        document.text = util::gunzip(document.text, limit, "the page");
     }
     return document;
 }

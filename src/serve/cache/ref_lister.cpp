@@ -1,6 +1,7 @@
 #include "ref_lister.hpp"
 
 #include "mirror/address/secrets.hpp"
+#include "mirror/git/protocol.hpp"
 #include "mirror/net/policy/freshness.hpp"
 #include "mirror/net/upstream/fetch.hpp"
 #include "mirror/util/gzip.hpp"
@@ -13,8 +14,6 @@
 namespace mirror::cache {
 namespace {
 
-constexpr std::string_view k_discovery_suffix = "/info/refs?service=git-upload-pack";
-constexpr const char* k_ls_refs_type = "application/x-git-upload-pack-result";
 /// A listing is held in memory here. A longer one is left to git, whose output is parsed line by line.
 constexpr std::size_t k_largest_listing = 32UL << 20U;
 
@@ -67,15 +66,7 @@ std::optional<std::string> decoded_listing(RawListing raw, std::string_view expe
         return std::move(raw.bytes);
     }
     try {
-        std::string text;
-        util::GzipDecoder decoder([&](std::string_view bytes) {
-            if (text.append(bytes).size() > k_largest_listing) {
-                throw util::too_large("the listing", k_largest_listing);
-            }
-        });
-        decoder.write(*raw.bytes);
-        decoder.finish();
-        return text;
+        return util::gunzip(*raw.bytes, k_largest_listing, "the listing");
     } catch (const util::Error&) {
         return std::nullopt;
     }
@@ -84,16 +75,16 @@ std::optional<std::string> decoded_listing(RawListing raw, std::string_view expe
 } // namespace
 
 std::optional<git::Listing> RefLister::list(const std::string& repository_url) const {
-    const auto url = util::Url::parse_http(repository_url + std::string(k_discovery_suffix));
+    const auto url = util::Url::parse_http(repository_url + git::k_discovery_suffix);
     if (!url) {
         return std::nullopt;
     }
     upstream::Request discovery = {"GET", *url, git_client_headers()};
     discovery.headers.add("Accept", "*/*");
     discovery.headers.add("Pragma", "no-cache");
-    const auto opening = exchange(std::move(discovery), "application/x-git-upload-pack-advertisement");
+    const auto opening = exchange(std::move(discovery), git::k_advertisement_type);
     std::string_view base = opening.url;
-    if (!opening.body || !util::consume_suffix(base, k_discovery_suffix)) {
+    if (!opening.body || !util::consume_suffix(base, git::k_discovery_suffix)) {
         return std::nullopt;
     }
     if (!git::offers_ls_refs(*opening.body)) {
@@ -103,8 +94,8 @@ std::optional<git::Listing> RefLister::list(const std::string& repository_url) c
                                  util::Url::parse_http(std::string(base) + "/git-upload-pack").value(),
                                  git_client_headers(), git::ls_refs_request()};
     request.headers.add("Content-Type", "application/x-git-upload-pack-request");
-    request.headers.add("Accept", k_ls_refs_type);
-    const auto refs = exchange(std::move(request), k_ls_refs_type);
+    request.headers.add("Accept", git::k_result_type);
+    const auto refs = exchange(std::move(request), git::k_result_type);
     return refs.body ? git::parse_ls_refs(*refs.body) : std::nullopt;
 }
 

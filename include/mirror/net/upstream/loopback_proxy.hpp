@@ -12,7 +12,7 @@ class LoopbackProxy {
     struct State;
 
 public:
-    /// Where one program's requests go. The callbacks run on I/O threads.
+    /// Where one program's requests go. The callbacks may run on any thread, and must not block.
     struct Route {
         std::shared_ptr<Client> client;
         /// May change a request before it is sent.
