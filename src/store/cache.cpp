@@ -44,7 +44,7 @@ CacheUsage CacheEviction::usage() {
     return usage;
 }
 
-/// Only these can be evicted. Another round follows the commit of the rest.
+/// Uncommitted entries cannot be evicted yet, so they do not count. Their commit starts another round.
 std::uint64_t CacheEviction::committed_bytes() {
     std::uint64_t bytes = 0;
     m_database.tolerating_damage([&] {

@@ -19,13 +19,17 @@ void discard_body(const NewBody& body) {
 
 } // namespace
 
-void CacheEntries::delete_files(const util::Strings& names) const {
+void CacheEntries::delete_files(const std::string& name) const {
+    fs::remove(m_layout.cached_files() / name);
+    fs::remove(m_layout.cached_chunk_digests() / name);
+}
+
+void CacheEntries::delete_files_of_deleted_rows(const util::Strings& names) const {
     if (!names.empty()) {
         m_database.sync(); // SQLite skips its own final sync if it cannot open the folder.
     }
     for (const auto& name : names) {
-        fs::remove(m_layout.cached_files() / name);
-        fs::remove(m_layout.cached_chunk_digests() / name);
+        delete_files(name);
     }
 }
 
@@ -99,8 +103,9 @@ void CacheEntries::outdate(std::vector<CacheEntry> entries) {
     }
     const std::scoped_lock between_commits(m_commit_mutex);
     m_database.transact([&] {
-        for (const auto& entry : entries) {
-            m_database.run("UPDATE entries SET requested = 0, received = 0 WHERE name = ?", {entry.name});
+        for (const auto& entry : entries) { // Not by name, since an uncommitted entry may hide a row.
+            m_database.run("UPDATE entries SET requested = 0, received = 0 WHERE url = ? AND variant = ?",
+                           {entry.url, entry.variant});
         }
     });
 }
@@ -128,8 +133,9 @@ void CacheEntries::commit() {
         m_committing.reset();
         batch->announcement.reset();
     };
+    bool has_kept_all = false;
     try {
-        write(*batch);
+        has_kept_all = write(*batch);
     } catch (const std::exception&) {
         forget();
         note_change_to_all();
@@ -137,12 +143,12 @@ void CacheEntries::commit() {
         throw;
     }
     forget();
-    if (m_database.foreign_version() != batch->foreign_version) {
+    if (!has_kept_all || m_database.foreign_version() != batch->foreign_version) {
         note_change_to_all(); // The batch may have hidden what another process did to the same URLs.
     }
 }
 
-void CacheEntries::write(const CacheBatch& batch) {
+bool CacheEntries::write(const CacheBatch& batch) {
     const auto additions = batch.additions();
     std::vector<std::string_view> bodies;
     std::vector<Blob> verified;
@@ -160,12 +166,14 @@ void CacheEntries::write(const CacheBatch& batch) {
 
     m_database.migrate();
     util::Strings replaced;
+    bool has_kept_all = true;
     // The files arrive inside the transaction, so that gc never takes them for leftovers.
     m_database.transact([&] {
         for (const auto* addition : additions) {
             const auto& entry = addition->entry;
             if (is_overtaken(entry)) {
                 fs::remove(addition->body.path);
+                has_kept_all = false;
                 continue;
             }
             const auto blob = blob_of(entry);
@@ -184,10 +192,11 @@ void CacheEntries::write(const CacheBatch& batch) {
                            {entry.headers.serialize(), entry.requested, entry.received, name});
         }
     });
-    delete_files(replaced);
+    delete_files_of_deleted_rows(replaced);
     for (const auto& blob : verified) {
         damage_found_by([&] { m_blobs.mark_verified(blob); }); // It may have been evicted already.
     }
+    return has_kept_all;
 }
 
 /// True if another daemon has committed a later response while this one waited. A date in the future means
@@ -206,13 +215,11 @@ void CacheEntries::delete_unnamed_bodies(const CacheBatch& batch) {
     for (const auto* addition : additions) {
         fs::remove(addition->body.path, ignored);
     }
-    util::Strings unnamed;
     for (const auto* addition : additions) {
         if (!has_row(addition->entry.name)) { // A commit can take effect even though its final sync fails.
-            unnamed.push_back(addition->entry.name);
+            delete_files(addition->entry.name);
         }
     }
-    delete_files(unnamed);
 }
 
 void CacheEntries::remove(const util::Strings& names) {
@@ -265,7 +272,7 @@ void CacheEntries::remove_now(const util::Strings& names) {
             discard_body(taken->body);
         }
     }
-    delete_files(deleted);
+    delete_files_of_deleted_rows(deleted);
 }
 
 } // namespace mirror::store

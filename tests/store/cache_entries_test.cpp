@@ -90,9 +90,25 @@ TEST_CASE_METHOD(EntriesFixture, "a late commit does not replace a later respons
     entries.commit();
     received = 100;
     put("http://h/a", "late");
+    const auto late = entries.all().at(0);
+    const auto revision = entries.of_url(late.url).at(0).revision;
     entries.commit();
+    CHECK(revision.is_current() == is_future);
+    CHECK(entries.open(late, Check::on_read).has_value() == is_future);
     CHECK(bodies(entries.all()) == util::Strings{is_future ? "late" : "committed"});
     CHECK(file_count() == 1);
+}
+
+TEST_CASE_METHOD(EntriesFixture, "outdating an uncommitted entry also outdates the row that it hides") {
+    received = 200;
+    put("http://h/a", "committed");
+    entries.commit();
+    received = 100;
+    put("http://h/a", "late");
+    entries.outdate(entries.all());
+    entries.commit();
+    CHECK(entries.all().size() == 1);
+    CHECK(entries.current_under("http://h/").empty());
 }
 
 TEST_CASE_METHOD(EntriesFixture, "what was read from a batch is out of date if another process committed") {

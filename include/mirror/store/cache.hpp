@@ -21,7 +21,7 @@ public:
     void touch(const std::string& name_or_key);
     void save_uses();
     CacheUsage usage();
-    /// Evicts down to `bytes`, but skips what is in use. Returns the size that remains.
+    /// Evicts down to `bytes`, but skips what is in use. Returns the committed size that remains.
     std::uint64_t shrink_to(std::uint64_t bytes);
 
 private:

@@ -25,7 +25,7 @@ public:
     std::uint32_t foreign_version() const;
     /// True if another daemon has entries to commit.
     bool is_behind_other_daemons() { return !m_announcements.others().empty(); }
-    /// Waits for those. Opening the database does this too, so a command sees all that was downloaded before.
+    /// Waits for those. The first use of the database does too, so a command sees all earlier downloads.
     void wait_for_other_daemons() { m_announcements.wait_for_others(m_on_warning); }
     /// Makes the last commit durable. Call it before deleting files that have no row: that commit's final
     /// sync may have failed or been cut short, and a power cut would then bring the rows back.

@@ -47,7 +47,7 @@ public:
     std::uint32_t change_count() const { return m_changes; }
 
     /// Opens the body. Returns nothing if the entry has been evicted or replaced since it was found. Damage
-    /// throws, as for ContentSource::open.
+    /// to a committed entry throws, as for ContentSource::open.
     std::optional<Content> open(const CacheEntry& entry, Check check);
     /// Hard-links or copies a committed entry's body to `to`, where eviction cannot remove it.
     void link(const CacheEntry& entry, const util::Path& to) const;
@@ -87,13 +87,14 @@ private:
     void note_change_to_all();
     void commit_if_far_behind();
     void change(const std::string& url, const std::function<void(CacheBatch&)>& edit);
-    void write(const CacheBatch& batch);
+    /// False if it dropped an addition that was overtaken.
+    bool write(const CacheBatch& batch);
     bool is_overtaken(const CacheEntry& entry);
     void delete_unnamed_bodies(const CacheBatch& batch);
     /// Only while no commit is under way.
     void remove_now(const util::Strings& names);
-    /// Call it once their rows are gone.
-    void delete_files(const util::Strings& names) const;
+    void delete_files(const std::string& name) const;
+    void delete_files_of_deleted_rows(const util::Strings& names) const;
     /// `prefix` and `test` must choose the same entries as `condition`.
     std::vector<CacheEntry> select(std::string_view condition, std::initializer_list<Database::Value> values,
                                    const std::string& prefix, const Test& test);

@@ -153,6 +153,7 @@ int run_command(char** words) {
         _exit(k_own_failure);
     }
     require(id > 0, "vfork");
+    command_id = id; // ThreadSanitizer turns vfork into fork.
     int result = k_own_failure;
     for (int status = 0;;) {
         const pid_t ended = wait(&status);
