@@ -57,13 +57,13 @@ http::Task<> receive_listing(upstream::LoopbackProxy::Route route, upstream::Req
     }
 }
 
-std::optional<std::string> decoded_listing(RawListing raw, std::string_view expected_type) {
+std::optional<std::string> decoded_listing(const RawListing& raw, std::string_view expected_type) {
     if (!raw.bytes || raw.head.status != 200 ||
         !raw.head.headers.get("Content-Type").starts_with(expected_type)) {
         return std::nullopt;
     }
     if (raw.head.headers.get("Content-Encoding").empty()) {
-        return std::move(raw.bytes);
+        return raw.bytes;
     }
     try {
         return util::gunzip(*raw.bytes, k_largest_listing, "the listing");
@@ -104,21 +104,21 @@ RefLister::Answer RefLister::exchange(upstream::Request request, std::string_vie
     m_route.on_request(request);
     const auto url = request.url;
     auto promise = std::make_shared<std::promise<RawListing>>();
-    auto future = promise->get_future();
+    // Shared, so that it holds a failure until that has been read. ThreadSanitizer cannot follow otherwise.
+    const auto future = promise->get_future().share();
     util::throw_if_stopped(m_stop);
     m_server.spawn(m_executor, receive_listing(m_route, std::move(request), std::move(promise)));
     while (future.wait_for(std::chrono::milliseconds(50)) != std::future_status::ready) {
         util::throw_if_stopped(m_stop); // The request then ends by its own timeouts.
     }
     try {
-        auto raw = future.get();
+        const auto& raw = future.get();
         m_route.on_response(raw.head);
         if (policy::is_upstream_failure(raw.head)) {
             throw util::Error(fmt::format("the server answered {} {}", raw.head.status, raw.head.reason), {},
                               util::Error::Kind::transient);
         }
-        auto last_url = raw.url.str();
-        return {std::move(last_url), decoded_listing(std::move(raw), expected_type)};
+        return {raw.url.str(), decoded_listing(raw, expected_type)};
     } catch (const upstream::Failure& failure) {
         m_route.on_failure(url, failure);
         throw failure.about("cannot get " + address::redacted(url));
