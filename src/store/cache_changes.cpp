@@ -69,6 +69,15 @@ void CacheEntries::change(const std::string& url, const std::function<void(Cache
     note_change(url);
 }
 
+void CacheEntries::change_rows(const std::function<void()>& edit) {
+    try {
+        m_database.transact(edit);
+    } catch (const std::exception&) {
+        note_change_to_all(); // It may have taken effect.
+        throw;
+    }
+}
+
 void CacheEntries::put(CacheEntry entry, NewBody body) {
     if (!body.unwritten) {
         commit_if_far_behind();
@@ -102,12 +111,15 @@ void CacheEntries::outdate(std::vector<CacheEntry> entries) {
         update(entry);
     }
     const std::scoped_lock between_commits(m_commit_mutex);
-    m_database.transact([&] {
+    change_rows([&] {
         for (const auto& entry : entries) { // Not by name, since an uncommitted entry may hide a row.
             m_database.run("UPDATE entries SET requested = 0, received = 0 WHERE url = ? AND variant = ?",
                            {entry.url, entry.variant});
         }
     });
+    for (const auto& entry : entries) { // A hidden row may have been read since the update.
+        note_change(entry.url);
+    }
 }
 
 bool CacheEntries::wait_for_changes(const std::stop_token& stop) {
@@ -144,7 +156,7 @@ void CacheEntries::commit() {
     }
     forget();
     if (!has_kept_all || m_database.foreign_version() != batch->foreign_version) {
-        note_change_to_all(); // The batch may have hidden what another process did to the same URLs.
+        note_change_to_all(); // The batch may have hidden another process's rows for the same URLs.
     }
 }
 
@@ -248,20 +260,15 @@ void CacheEntries::remove_now(const util::Strings& names) {
         urls.push_back(row.text(0));
         deleted.push_back(row.text(1));
     };
-    try {
-        m_database.transact([&] {
-            for (const auto& name : names) {
-                m_database.run("DELETE FROM entries WHERE name = ? RETURNING url, name", {name}, note_row);
-            }
-            for (const auto& entry : waiting) { // What it was to replace must not come back.
-                m_database.run("DELETE FROM entries WHERE url = ? AND variant = ? RETURNING url, name",
-                               {entry.url, entry.variant}, note_row);
-            }
-        });
-    } catch (const std::exception&) {
-        note_change_to_all(); // It may have taken effect.
-        throw;
-    }
+    change_rows([&] {
+        for (const auto& name : names) {
+            m_database.run("DELETE FROM entries WHERE name = ? RETURNING url, name", {name}, note_row);
+        }
+        for (const auto& entry : waiting) { // What it was to replace must not come back.
+            m_database.run("DELETE FROM entries WHERE url = ? AND variant = ? RETURNING url, name",
+                           {entry.url, entry.variant}, note_row);
+        }
+    });
     for (const auto& url : urls) {
         note_change(url);
     }

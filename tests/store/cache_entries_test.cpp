@@ -2,6 +2,9 @@
 #include "mirror/store/store.hpp"
 #include "test.hpp"
 
+#include <future>
+#include <thread>
+
 namespace mirror::store {
 namespace {
 
@@ -109,6 +112,21 @@ TEST_CASE_METHOD(EntriesFixture, "outdating an uncommitted entry also outdates t
     entries.commit();
     CHECK(entries.all().size() == 1);
     CHECK(entries.current_under("http://h/").empty());
+}
+
+TEST_CASE_METHOD(EntriesFixture, "what was read while rows were being outdated is out of date") {
+    put("http://h/a", "a");
+    entries.commit();
+    Database other(store.root() / "cache/cache.db");
+    auto in_the_way = std::make_optional<Database::Transaction>(other, Database::Transaction::Intent::write);
+    auto outdating = std::async(std::launch::async, [&] { entries.outdate(entries.all()); });
+    while (!entries.current_under("http://h/").empty()) {
+        std::this_thread::yield();
+    }
+    const auto found = entries.of_url("http://h/a").at(0);
+    in_the_way.reset();
+    outdating.get();
+    CHECK_FALSE(found.revision.is_current());
 }
 
 TEST_CASE_METHOD(EntriesFixture, "what was read from a batch is out of date if another process committed") {

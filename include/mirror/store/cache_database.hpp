@@ -27,8 +27,8 @@ public:
     bool is_behind_other_daemons() { return !m_announcements.others().empty(); }
     /// Waits for those. The first use of the database does too, so a command sees all earlier downloads.
     void wait_for_other_daemons() { m_announcements.wait_for_others(m_on_warning); }
-    /// Makes the last commit durable. Call it before deleting files that have no row: that commit's final
-    /// sync may have failed or been cut short, and a power cut would then bring the rows back.
+    /// Makes the last commit durable. Call it before deleting files whose rows were deleted: that commit's
+    /// final sync may have failed or been cut short, and a power cut would then bring the rows back.
     void sync() const;
 
     // The rest is for the cache's own classes. `read`, `run` and `transact` do nothing if there is no cache.

@@ -87,7 +87,9 @@ private:
     void note_change_to_all();
     void commit_if_far_behind();
     void change(const std::string& url, const std::function<void(CacheBatch&)>& edit);
-    /// False if it dropped an addition that was overtaken.
+    /// Runs a transaction outside any batch. If it succeeds, the caller notes the changes.
+    void change_rows(const std::function<void()>& edit);
+    /// False if it dropped an addition because a later response was already committed.
     bool write(const CacheBatch& batch);
     bool is_overtaken(const CacheEntry& entry);
     void delete_unnamed_bodies(const CacheBatch& batch);

@@ -104,7 +104,8 @@ RefLister::Answer RefLister::exchange(upstream::Request request, std::string_vie
     m_route.on_request(request);
     const auto url = request.url;
     auto promise = std::make_shared<std::promise<RawListing>>();
-    // Shared, so that it holds a failure until that has been read. ThreadSanitizer cannot follow otherwise.
+    // A shared future keeps the exception alive while it is read. ThreadSanitizer cannot see the exception's
+    // own reference count.
     const auto future = promise->get_future().share();
     util::throw_if_stopped(m_stop);
     m_server.spawn(m_executor, receive_listing(m_route, std::move(request), std::move(promise)));

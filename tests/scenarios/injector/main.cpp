@@ -20,6 +20,7 @@
 #include <fstream>
 #include <future>
 #include <optional>
+#include <thread>
 
 namespace injector {
 namespace {
@@ -103,6 +104,9 @@ private:
     void spoil(std::uint64_t id) {
         if (m_fault == "kill") {
             m_has_killed = true;
+            while (command_id == 0) { // Group 0 would be the injector's own.
+                std::this_thread::yield();
+            }
             require(kill(-command_id, SIGKILL) == 0, "kill");
         } else if (m_fault == "stop") {
             m_held = id;
@@ -153,7 +157,7 @@ int run_command(char** words) {
         _exit(k_own_failure);
     }
     require(id > 0, "vfork");
-    command_id = id; // ThreadSanitizer turns vfork into fork.
+    command_id = id; // ThreadSanitizer turns vfork into fork, which loses the child's assignment.
     int result = k_own_failure;
     for (int status = 0;;) {
         const pid_t ended = wait(&status);
