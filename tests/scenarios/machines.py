@@ -1,5 +1,6 @@
 """Machines with an empty home and a clean environment, and the daemons and repositories on them."""
 
+import contextlib
 import http.client
 import os
 import re
@@ -140,6 +141,14 @@ class Daemon:
     def bytes_read(self):
         """All that it has read or sent from files."""
         return int(Path(f"/proc/{self.process.pid}/io").read_text().split()[1])
+
+    def open_files(self):
+        """Their names, which end in " (deleted)" once they are gone."""
+        names = set()
+        for link in Path(f"/proc/{self.process.pid}/fd").iterdir():
+            with contextlib.suppress(FileNotFoundError):  # It has just been closed.
+                names.add(link.readlink().name)
+        return names
 
     def settle(self):
         """Waits until what it has cached is in the store, as any command does."""

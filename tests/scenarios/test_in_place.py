@@ -251,7 +251,8 @@ def test_no_request_is_lost_while_reloads_replace_the_bundle(repository, origin,
             daemon.reload()
         is_done = True
     assert ([client.result() for client in clients], statuses) == ([None] * 6, {200})
-    eventually(lambda: "served.mirror (deleted)" not in far.run("ls", "-l", f"/proc/{daemon.process.pid}/fd"))
+    eventually(lambda: "served.mirror (deleted)" not in daemon.open_files())
+    assert "served.mirror" in daemon.open_files()
 
 
 @pytest.mark.parametrize("spare", ["bundle", "store"])
