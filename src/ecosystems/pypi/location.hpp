@@ -1,7 +1,7 @@
 #pragma once
 
+#include "mirror/ecosystems/pypi/project.hpp"
 #include "mirror/ecosystems/pypi/resolver.hpp"
-#include "project.hpp"
 
 // Requirements that name a repository, an archive or a folder, and so no index describes them.
 namespace mirror::ecosystems::pypi {

@@ -1,4 +1,4 @@
-#include "project.hpp"
+#include "mirror/ecosystems/pypi/project.hpp"
 
 #include "mirror/ecosystems/lock_file.hpp"
 #include "mirror/ecosystems/pypi/requirement.hpp"

@@ -1,8 +1,8 @@
 #include "solver.hpp"
 
+#include "mirror/ecosystems/pypi/project.hpp"
 #include "mirror/ecosystems/pypi/version.hpp"
 #include "mirror/util/folder.hpp"
-#include "project.hpp"
 
 #include <fmt/core.h>
 
