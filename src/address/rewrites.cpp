@@ -45,4 +45,13 @@ std::string Rewrites::apply(std::string_view url) const {
                                   : rule->second + std::string(url.substr(rule->first.size()));
 }
 
+std::vector<std::string> Rewrites::targets() const {
+    std::vector<std::string> all;
+    all.reserve(m_rules.size());
+    for (const auto& rule : m_rules) {
+        all.push_back(rule.second);
+    }
+    return all;
+}
+
 } // namespace mirror::address

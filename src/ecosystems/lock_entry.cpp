@@ -98,7 +98,7 @@ std::string LockSpec::to_toml() const {
 
 OpenLock open_lock(const model::PackageEntry& entry) {
     const auto& spec = dynamic_cast<const LockSpec&>(*entry.spec);
-    if (entry.anonymous) {
+    if (entry.is_anonymous()) {
         throw util::Error("an anonymous manifest may not read a file on this machine",
                           "Move the entry to a manifest without anonymous = true.");
     }

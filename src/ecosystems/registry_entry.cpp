@@ -23,7 +23,7 @@ LockFile write_lock(const Locker& locker, RegistrySpec spec, const model::Entry&
                     const util::Path& folder, PackContext& context) {
     const auto original = spec.registry;
     if (original) {
-        spec.registry = context.rewritten(*original, entry.anonymous);
+        spec.registry = context.rewritten(*original, entry.access);
     }
     const auto command = locker.prepare(spec, entry, folder, context);
     if (!command.environment.find_program(spec.ecosystem)) {

@@ -90,12 +90,61 @@ Remote::Remote(const Repository& workspace, std::string url, util::Environment e
     m_environment.set("GIT_DIR", m_workspace.string());
 }
 
-void Remote::add_header(const std::string& header) {
+void Remote::add_setting(const std::string& key, const std::string& value) {
     // Not in the arguments, where other users could read it.
     const auto others = m_environment.get("GIT_CONFIG_PARAMETERS");
     m_environment.set("GIT_CONFIG_PARAMETERS",
-                      fmt::format("{}{}'http.extraHeader={}'", others, others.empty() ? "" : " ",
-                                  util::replace_all(header, "'", R"('\'')")));
+                      fmt::format("{}{}'{}'", others, others.empty() ? "" : " ",
+                                  util::replace_all(key + '=' + value, "'", R"('\'')")));
+}
+
+void Remote::add_header(const std::string& header) {
+    add_setting("http.extraHeader", header);
+}
+
+util::Strings Remote::keys_like(const std::string& pattern) const {
+    const auto listing = attempt({"config", "--null", "--get-regexp", pattern}, m_environment, {}).output;
+    util::Strings keys;
+    for (const auto setting : util::split(listing, '\0')) {
+        if (!setting.empty()) {
+            keys.emplace_back(util::cut(setting, "\n").before);
+        }
+    }
+    return keys;
+}
+
+Remote::Route Remote::route() const {
+    const auto expanded = attempt({"ls-remote", "--get-url", m_url}, m_environment, {});
+    require_remote_success(expanded);
+    Route route;
+    route.url = util::trim(expanded.output);
+    for (std::string_view key : keys_like(R"(^url\..*\.insteadof$)")) {
+        util::consume_prefix(key, "url.");
+        util::consume_suffix(key, ".insteadof");
+        route.rewrite_targets.emplace_back(key);
+    }
+    if (const auto url = util::Url::parse_http(route.url)) {
+        const auto found = attempt({"config", "--get-urlmatch", "http.proxy", url->str()}, m_environment, {});
+        if (found.status == 0 && !found.output.empty()) {
+            route.proxy = util::trim(found.output);
+        }
+    }
+    return route;
+}
+
+void Remote::force_proxy(const std::string& proxy) {
+    // A setting for one URL outranks the general one.
+    for (const auto& key : keys_like(R"(^http\..*\.proxy$)")) {
+        add_setting(key, proxy);
+    }
+    add_setting("http.proxy", proxy);
+    m_environment.unset("no_proxy");
+    m_environment.unset("NO_PROXY");
+    if (const auto url = util::Url::parse_http(proxy); url && !url->is_https() && !url->user_info.empty()) {
+        m_environment.set("GIT_HTTP_PROXY_AUTHMETHOD", "basic");
+        // Or git would have the user's helper store the proxy's login.
+        add_setting(fmt::format("credential.http://{}.helper", url->authority()), "");
+    }
 }
 
 Listing Remote::list(const util::Strings& other_refs) const {

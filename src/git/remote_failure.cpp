@@ -70,6 +70,8 @@ util::Error remote_failure(const util::Outcome& outcome) {
         cause = Cause::proxy_login_required;
     } else if (reports_status(errors, {"403", "429", "503"})) {
         cause = Cause::turned_away;
+    } else if (reports_status(errors, {"403"}, k_tunnel_lead)) {
+        cause = Cause::tunnel_refused;
     }
     return util::Error(reason, {}, permanent ? Kind::permanent : Kind::transient, cause);
 }

@@ -58,7 +58,7 @@ void Manifest::append(const Manifest& other) {
 void Manifest::make_anonymous() {
     const auto mark = [](auto& entries) {
         for (auto& entry : entries) {
-            entry.anonymous = true;
+            entry.access = Access::anonymous;
         }
     };
     mark(git);

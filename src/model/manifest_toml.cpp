@@ -140,7 +140,7 @@ std::string url_lines(const Urls& urls) {
 }
 
 bool has_anonymous_entry(const Manifest& manifest) {
-    const auto in = [](const auto& entries) { return std::ranges::any_of(entries, &Entry::anonymous); };
+    const auto in = [](const auto& entries) { return std::ranges::any_of(entries, &Entry::is_anonymous); };
     return in(manifest.git) || in(manifest.files) || in(manifest.packages);
 }
 

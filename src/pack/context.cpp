@@ -4,7 +4,6 @@
 #include "mirror/address/secrets.hpp"
 #include "mirror/git/program.hpp"
 #include "mirror/git/tree.hpp"
-#include "mirror/net/upstream/loopback_proxy.hpp"
 
 #include <fmt/core.h>
 
@@ -12,24 +11,6 @@
 
 namespace mirror::pack {
 namespace {
-
-upstream::LoopbackProxy::Route route_through(std::shared_ptr<upstream::Client> client,
-                                             util::Progress& progress) {
-    // Git and the solvers have stall timeouts of their own.
-    const auto wait_long = [](upstream::Request& request) {
-        request.first_byte_timeout = request.stall_timeout = std::chrono::minutes(15);
-    };
-    // Those programs do not say why a site could not be reached.
-    const auto warn_once = [&progress, warned = util::Strings()](const util::Url& url,
-                                                                 const upstream::Failure& failure) mutable {
-        if (const auto error = failure.about(url.authority()); !util::has(warned, error.what())) {
-            warned.emplace_back(error.what());
-            progress.warn(util::describe(error));
-        }
-        return failure.kind() == util::Error::Kind::transient ? 502 : 403; // A 403 is not retried.
-    };
-    return {std::move(client), wait_long, warn_once};
-}
 
 /// An environment that uses the proxy, with the user's trusted roots but none of their logins or settings.
 /// `home` is an empty folder.
@@ -78,19 +59,6 @@ std::vector<address::RepositoryUrl> http_only(const std::vector<address::Reposit
 
 } // namespace
 
-/// Sends child programs through one of the pack's clients, so that they get its guard and its parent proxy.
-struct Context::Proxy {
-    Proxy(std::shared_ptr<upstream::Client> client, util::Progress& progress)
-        : server(1, [&progress](const std::exception& error) { progress.warn(util::describe(error)); }),
-          ticket(proxy, route_through(std::move(client), progress)) {
-        server.start();
-    }
-
-    http::Server server;
-    upstream::LoopbackProxy proxy{server};
-    upstream::LoopbackProxy::Ticket ticket;
-};
-
 Context::Context(store::Store& into, const model::Manifest& manifest, const PackOptions& chosen,
                  util::Progress& display)
     : PackContext(display, chosen.jobs, chosen.target), store(into), options(chosen), insertion(store),
@@ -98,6 +66,7 @@ Context::Context(store::Store& into, const model::Manifest& manifest, const Pack
       m_anonymous_rewrites(manifest.anonymous_rewrites) {
     m_rewrites.add(options.rewrites);
     m_anonymous_rewrites.add(m_rewrites);
+    scanned.allow_targets(m_rewrites.targets());
 }
 
 Context::~Context() = default;
@@ -118,26 +87,26 @@ void Context::fail(const model::Entry& entry, const std::string& what, const uti
     m_omissions.push_back({what, error.what(), entry.optional});
 }
 
-Context::Page Context::read_page(const util::Url& url, const std::string& accept, bool anonymous) {
+Context::Page Context::read_page(const util::Url& url, const std::string& accept, model::Access access) {
     upstream::Document page;
     retrier(address::redacted(url)).run([&] {
-        page = client(anonymous).read({"GET", url, {{"Accept", accept}}}, jobs.stop_token());
+        page = client(access).read({"GET", url, {{"Accept", accept}}}, jobs.stop_token());
     });
     return {std::move(page.text), page.url, page.credentials};
 }
 
-Context::Page Context::ask(const Question& question, bool anonymous) {
+Context::Page Context::ask(const Question& question, model::Access access) {
     upstream::Document page;
     retrier(address::redacted(question.url)).run([&] {
-        page = client(anonymous).ask({question.method, question.url, question.headers, question.body},
-                                     jobs.stop_token());
+        page = client(access).ask({question.method, question.url, question.headers, question.body},
+                                  jobs.stop_token());
     });
     return {std::move(page.text), page.url, page.credentials, std::move(page.head)};
 }
 
 std::optional<GotFile> Context::fetched(const model::FileEntry& file) {
     const std::scoped_lock lock(m_mutex);
-    const auto found = m_fetched.find({file.urls.at(0).str(), file.anonymous});
+    const auto found = m_fetched.find({file.urls.at(0).str(), file.access});
     return found != m_fetched.end() ? std::optional(found->second) : std::nullopt;
 }
 
@@ -149,7 +118,7 @@ util::FileSlice Context::fetch(const ecosystems::PinnedFile& file) {
     auto got = get_file(*this, WantedFile(file));
     auto content = got.open(store);
     const std::scoped_lock lock(m_mutex);
-    m_fetched.emplace(std::pair(file.urls.at(0).str(), file.anonymous), std::move(got));
+    m_fetched.emplace(std::pair(file.urls.at(0).str(), file.access), std::move(got));
     return content;
 }
 
@@ -189,8 +158,8 @@ util::Retrier Context::retrier(const std::string& what) {
             }};
 }
 
-util::Url Context::rewritten(const util::Url& url, bool anonymous) const {
-    const auto text = rewrites(anonymous).apply(url.str());
+util::Url Context::rewritten(const util::Url& url, model::Access access) const {
+    const auto text = rewrites(access).apply(url.str());
     if (text == url.str()) {
         return url;
     }
@@ -204,62 +173,71 @@ util::Url Context::rewritten(const util::Url& url, bool anonymous) const {
 }
 
 std::vector<address::RepositoryUrl> Context::candidate_urls(const address::RepositoryUrl& url,
-                                                            bool anonymous) const {
+                                                            model::Access access) const {
     std::vector candidates{url};
     if (const auto https = url.over_https(); https && https->str() != url.str()) {
         candidates.push_back(*https);
     }
     for (const auto& candidate : candidates) {
-        if (const auto text = rewrites(anonymous).apply(candidate.str()); text != candidate.str()) {
+        if (const auto text = rewrites(access).apply(candidate.str()); text != candidate.str()) {
             const auto rewritten = address::RepositoryUrl::parse(text);
             if (!rewritten) {
                 throw util::Error(fmt::format("it is rewritten to \"{}\", which is not a network URL",
                                               address::redact_text(text)),
                                   "Correct the rewrite.");
             }
-            return anonymous ? http_only({*rewritten}) : std::vector{*rewritten};
+            return access == model::Access::anonymous ? http_only({*rewritten}) : std::vector{*rewritten};
         }
     }
     std::ranges::reverse(candidates);
-    return anonymous ? http_only(candidates) : candidates;
+    return access == model::Access::anonymous ? http_only(candidates) : candidates;
 }
 
-std::string Context::proxy_url(bool anonymous) {
+upstream::BlockingClient& Context::client(model::Access access) {
+    return access == model::Access::user      ? m_client
+           : access == model::Access::scanned ? scanned.client()
+                                              : m_anonymous_client;
+}
+
+std::string Context::proxy_url(model::Access access) {
     const std::scoped_lock lock(m_mutex);
-    auto& proxy = anonymous ? m_anonymous_proxy : m_proxy;
-    if (!proxy) {
-        proxy = std::make_unique<Proxy>(client(anonymous).client(), progress);
-    }
-    return proxy->ticket.proxy_url();
+    const bool may_log_in = access != model::Access::anonymous;
+    return m_proxies.try_emplace(access, client(access).client(), may_log_in, progress).first->second.url();
 }
 
-util::Environment Context::environment(bool anonymous) {
-    if (anonymous) {
+util::Environment Context::environment(model::Access access) {
+    if (access == model::Access::anonymous) {
         const auto home = insertion.scratch() / "empty-home";
         fs::create_directories(home);
-        return environment_for_proxy(proxy_url(true), home);
+        return environment_for_proxy(proxy_url(access), home);
+    }
+    if (access == model::Access::scanned) {
+        auto guarded = with_proxy(util::Environment::current(), proxy_url(access));
+        guarded.unset("no_proxy");
+        guarded.unset("NO_PROXY");
+        return guarded;
     }
     auto user = util::Environment::current();
-    for (const auto* name :
-         {"http_proxy", "https_proxy", "all_proxy", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"}) {
+    for (const auto* name : k_proxy_variables) {
         if (user.get(name).starts_with("socks")) { // Pip needs an extra package for that.
-            user.set(name, proxy_url(false));
+            user.set(name, proxy_url(access));
         }
     }
     return user;
 }
 
-void Context::diagnose(const util::Url& url, bool anonymous) {
+void Context::diagnose(const util::Url& url, model::Access access) {
     using Cause = util::Error::Cause;
     constexpr std::size_t k_largest_reply = 64UL << 10U;
     try {
-        client(anonymous).read({"GET", url}, jobs.stop_token(), k_largest_reply);
+        client(access).read({"GET", url}, jobs.stop_token(), k_largest_reply);
     } catch (const util::Busy&) {
         throw;
     } catch (const util::Error& error) {
         const auto cause = error.cause();
         if (cause == Cause::rate_limited || cause == Cause::proxy_login_required ||
-            cause == Cause::untrusted_certificate || cause == Cause::invalid_certificate) {
+            cause == Cause::untrusted_certificate || cause == Cause::invalid_certificate ||
+            cause == Cause::local_address) {
             throw;
         }
     }

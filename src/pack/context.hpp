@@ -6,6 +6,7 @@
 #include "mirror/store/insertion.hpp"
 #include "mirror/util/jobs.hpp"
 #include "repositories.hpp"
+#include "scanned_access.hpp"
 
 namespace mirror::pack {
 
@@ -28,14 +29,15 @@ public:
             util::Progress& display);
     ~Context() override;
 
-    Page read_page(const util::Url& url, const std::string& accept, bool anonymous) override;
-    Page ask(const Question& question, bool anonymous) override;
+    Page read_page(const util::Url& url, const std::string& accept, model::Access access) override;
+    Page ask(const Question& question, model::Access access) override;
     util::FileSlice fetch(const ecosystems::PinnedFile& file) override;
     std::optional<std::map<std::string, std::string>> add_repository(const model::GitEntry& entry,
                                                                      const util::Strings& paths) override;
-    util::Url rewritten(const util::Url& url, bool anonymous) const override;
-    util::Environment environment(bool anonymous) override;
-    void diagnose(const util::Url& url, bool anonymous) override;
+    util::Url rewritten(const util::Url& url, model::Access access) const override;
+    util::Environment environment(model::Access access) override;
+    void diagnose(const util::Url& url, model::Access access) override;
+    void allow_site(const util::Url& url) override { scanned.allow(url); }
     const util::Path& scratch() const override { return insertion.scratch(); }
     void fail(const model::Entry& entry, const std::string& what, const util::Error& error) override;
 
@@ -43,28 +45,27 @@ public:
     /// What `fetch` got for this file, if it was called.
     std::optional<GotFile> fetched(const model::FileEntry& file);
 
-    upstream::BlockingClient& client(bool anonymous) { return anonymous ? m_anonymous_client : m_client; }
+    upstream::BlockingClient& client(model::Access access);
     /// Warns of each retry under the name `what`.
     util::Retrier retrier(const std::string& what);
 
     /// The URLs to try for a repository: the rewritten one if a rewrite applies, or else https and then the
     /// URL as written.
     std::vector<address::RepositoryUrl> candidate_urls(const address::RepositoryUrl& url,
-                                                       bool anonymous) const;
+                                                       model::Access access) const;
 
     store::Store& store;
     const PackOptions& options;
 
     store::Insertion insertion;
     store::ResumeFolder downloads;
+    ScannedAccess scanned{progress};
     Repositories repositories{*this};
 
 private:
-    struct Proxy;
-
-    std::string proxy_url(bool anonymous);
-    const address::Rewrites& rewrites(bool anonymous) const {
-        return anonymous ? m_anonymous_rewrites : m_rewrites;
+    std::string proxy_url(model::Access access);
+    const address::Rewrites& rewrites(model::Access access) const {
+        return access == model::Access::anonymous ? m_anonymous_rewrites : m_rewrites;
     }
 
     address::Rewrites m_rewrites;
@@ -74,9 +75,8 @@ private:
     upstream::BlockingClient m_client{util::Environment::current()};
     upstream::BlockingClient m_anonymous_client{util::Environment::current(),
                                                 upstream::BlockingClient::Access::anonymous};
-    std::unique_ptr<Proxy> m_proxy;
-    std::unique_ptr<Proxy> m_anonymous_proxy;
-    std::map<std::pair<std::string, bool>, GotFile> m_fetched;
+    std::map<model::Access, ChildProxy> m_proxies;
+    std::map<std::pair<std::string, model::Access>, GotFile> m_fetched;
     std::map<std::string, std::mutex> m_fetching;
 };
 

@@ -80,9 +80,10 @@ public:
     }
 
     void add(const model::Manifest& more, const Checkout& source) {
+        const auto access = std::max(source.entry->access, model::Access::scanned);
         const auto keep = [&](auto& entries, const auto& entry) -> auto& {
             entries.emplace_back(entry).where = fmt::format("{} of {}", entry.where, source.urls[0].str());
-            entries.back().anonymous = source.entry->anonymous;
+            entries.back().access = access;
             return entries.back();
         };
         for (const auto& entry : more.git) {
@@ -92,7 +93,7 @@ public:
         }
         for (auto entry : more.files) {
             const auto earlier = remove_claimed_urls(entry);
-            if (earlier && found.files[*earlier].anonymous == source.entry->anonymous) {
+            if (earlier && found.files[*earlier].access == access) {
                 auto& first = found.files[*earlier];
                 first.urls.insert(first.urls.end(), entry.urls.begin(), entry.urls.end());
                 first.pins.merge(entry.pins);
@@ -153,7 +154,7 @@ model::Manifest discover_downloads(Context& context, const std::vector<Checkout>
     // Scan trusted entries first, so that a download that both kinds find is not fetched anonymously.
     auto ordered = checkouts;
     std::stable_partition(ordered.begin(), ordered.end(),
-                          [](const auto& one) { return !one.entry->anonymous; });
+                          [](const auto& one) { return !one.entry->is_anonymous(); });
     for (const auto& top : ordered) {
         if (!top.path.empty() || (!top.entry->scan && !context.options.scan)) {
             continue;

@@ -125,7 +125,7 @@ private:
     }
 
     std::optional<util::FileSlice> open_if_wanted(const model::File& held) const {
-        if (!held.is_content() || (m_wanted.anonymous && !is_public(held))) {
+        if (!held.is_content() || (m_wanted.is_anonymous() && !is_public(held))) {
             return std::nullopt;
         }
         try {
@@ -146,7 +146,7 @@ private:
     }
 
     void copy_local() {
-        if (m_wanted.anonymous && m_wanted.sources.empty()) { // Otherwise a solver has put it there.
+        if (m_wanted.is_anonymous() && m_wanted.sources.empty()) { // Otherwise a solver has put it there.
             throw util::Error("an anonymous manifest may not take a file from this machine",
                               "Remove \"path\", or move the entry to a manifest without anonymous = true.");
         }

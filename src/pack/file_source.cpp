@@ -7,7 +7,7 @@
 namespace mirror::pack {
 
 std::string download_name(const util::Url& listed, const WantedFile& wanted) {
-    return util::sha256_hex(listed.str() + (wanted.anonymous ? " anonymous" : ""));
+    return util::sha256_hex(listed.str() + (wanted.is_anonymous() ? " anonymous" : ""));
 }
 
 FileSource::FileSource(Context& context, const WantedFile& wanted, const util::Url& listed, util::Url url)
@@ -73,7 +73,7 @@ upstream::Downloaded FileSource::fetch(const upstream::Request& request, util::R
     };
     const auto on_state = [&](const std::string& state) { remember(address::redacted(m_url), state); };
     constexpr std::size_t k_connections = 4;
-    return m_context->client(m_wanted->anonymous)
+    return m_context->client(m_wanted->access)
         .download({request, m_file, m_wanted->pins, on_progress, m_state, on_state,
                    m_context->options.jobs == 1 ? 1 : k_connections},
                   retrier);
@@ -109,7 +109,7 @@ upstream::Downloaded FileSource::fetch_by_link(util::Retrier& retrier, util::Act
 std::vector<FileSource> sources_of(Context& context, const WantedFile& wanted) {
     std::vector<FileSource> sources;
     for (const auto& listed : wanted.sources.empty() ? wanted.urls : wanted.sources) {
-        auto url = wanted.sources.empty() ? context.rewritten(listed, wanted.anonymous) : listed;
+        auto url = wanted.sources.empty() ? context.rewritten(listed, wanted.access) : listed;
         if (!url.is_ftp()) {
             sources.emplace_back(context, wanted, listed, std::move(url));
         }
@@ -137,7 +137,7 @@ util::Error with_file_remedy(const util::Error& error, const WantedFile& wanted)
         "{}\n  {} add another URL, even an http:// one, as mirrors = [\"...\"]{}.", error.remedy(),
         wanted.pins.empty() ? "Or pin the file with a sha256 that you trust. You can then safely"
                             : "The pin vouches for the bytes, so you can safely",
-        wanted.anonymous ? "" : ", or download the file by hand and give it as path = \"...\"");
+        wanted.is_anonymous() ? "" : ", or download the file by hand and give it as path = \"...\"");
     return util::Error(error.what(), remedy, error.kind(), error.cause());
 }
 

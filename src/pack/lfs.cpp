@@ -10,8 +10,8 @@
 namespace mirror::pack {
 namespace {
 
-/// By endpoint, and by whether it is asked anonymously.
-using LfsServers = std::map<std::pair<std::string, bool>, std::shared_ptr<LfsServer>>;
+/// By endpoint, and by the access that it is asked with.
+using LfsServers = std::map<std::pair<std::string, model::Access>, std::shared_ptr<LfsServer>>;
 
 /// Where clients will ask for the objects, and where to fetch them.
 struct Endpoints {
@@ -22,12 +22,12 @@ struct Endpoints {
 Endpoints endpoints_of(const Context& context, const Checkout& checkout) {
     if (const auto configured =
             util::Url::parse_http(git::configured_lfs_url(*checkout.repository, checkout.commit))) {
-        return {{*configured}, {context.rewritten(*configured, checkout.entry->anonymous)}};
+        return {{*configured}, {context.rewritten(*configured, checkout.entry->access)}};
     }
     Endpoints endpoints;
     for (const auto& url : checkout.urls) {
         endpoints.served.push_back(address::lfs_endpoint(url));
-        for (const auto& candidate : context.candidate_urls(url, checkout.entry->anonymous)) {
+        for (const auto& candidate : context.candidate_urls(url, checkout.entry->access)) {
             const auto endpoint = address::lfs_endpoint(candidate);
             if (endpoints.fetched.empty() || endpoints.fetched.back().str() != endpoint.str()) {
                 endpoints.fetched.push_back(endpoint);
@@ -49,9 +49,9 @@ WantedFile wanted_object(Context& context, const Checkout& checkout, const Endpo
     const bool is_held = std::ranges::count(held, pointer.oid, &model::File::sha256) > 0;
     std::map<std::string, std::shared_ptr<LfsServer>> server_of;
     for (const auto& endpoint : endpoints.fetched) {
-        auto& server = servers[{endpoint.str_with_user_info(), wanted.anonymous}];
+        auto& server = servers[{endpoint.str_with_user_info(), wanted.access}];
         if (!server) {
-            server = std::make_shared<LfsServer>(context, endpoint, wanted.anonymous);
+            server = std::make_shared<LfsServer>(context, endpoint, wanted.access);
         }
         if (!is_held) {
             server->expect(pointer);

@@ -60,8 +60,8 @@ upstream::Request download_request(const util::JsonFields& object, const util::U
 
 } // namespace
 
-LfsServer::LfsServer(Context& context, util::Url endpoint, bool anonymous)
-    : m_context(context), m_url(std::move(endpoint)), m_anonymous(anonymous) {}
+LfsServer::LfsServer(Context& context, util::Url endpoint, model::Access access)
+    : m_context(context), m_url(std::move(endpoint)), m_access(access) {}
 
 void LfsServer::expect(const git::LfsPointer& pointer) {
     if (m_expected.insert(pointer.oid).second) {
@@ -152,15 +152,16 @@ upstream::Document LfsServer::send(const json::array& objects) {
                                         {"objects", objects}})};
     request.url.path += m_url.path.ends_with('/') ? "objects/batch" : "/objects/batch";
     try {
-        return m_context.client(m_anonymous).read(request, m_context.jobs.stop_token());
+        return m_context.client(m_access).read(request, m_context.jobs.stop_token());
     } catch (const util::Error& error) {
-        const bool needs_login = error.cause() == util::Error::Cause::login_required && !m_anonymous;
+        const bool needs_login =
+            error.cause() == util::Error::Cause::login_required && m_access != model::Access::anonymous;
         request.url.user_info = needs_login ? git::stored_login(request.url) : "";
         if (request.url.user_info.empty()) {
             throw;
         }
         m_url.user_info = request.url.user_info; // So that later batches are not sent twice.
-        return m_context.client(m_anonymous).read(request, m_context.jobs.stop_token());
+        return m_context.client(m_access).read(request, m_context.jobs.stop_token());
     }
 }
 

@@ -13,7 +13,7 @@ namespace mirror::pack {
 /// the objects that come next. Several threads may call `locate`.
 class LfsServer {
 public:
-    LfsServer(Context& context, util::Url endpoint, bool anonymous);
+    LfsServer(Context& context, util::Url endpoint, model::Access access);
 
     /// Announces an object that will be wanted after those announced so far.
     void expect(const git::LfsPointer& pointer);
@@ -41,7 +41,7 @@ private:
 
     Context& m_context;
     util::Url m_url;
-    bool m_anonymous;
+    model::Access m_access;
     std::mutex m_mutex;
     std::size_t m_batch_size = k_largest_batch;
     /// Set once the server has asked for a long wait.

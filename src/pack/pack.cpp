@@ -57,18 +57,18 @@ WantedFiles as_wanted(std::vector<Entry> entries) {
 
 void merge_by_url(WantedFiles& wanted) {
     const auto url_of = [](const WantedFile& file) { return address::masked(file.urls.at(0)).str(); };
-    std::map<std::string, WantedFile*> trusted;
-    std::map<std::string, WantedFile*> anonymous;
-    // An anonymous entry is never merged into a trusted one. It is dropped if it adds no URL or pin.
-    for (auto* earlier : {&trusted, &anonymous}) {
+    using model::Access;
+    std::map<Access, std::map<std::string, WantedFile*>> earlier;
+    // An entry is never merged into a more trusted one. It is dropped if it adds no URL or pin to the user's.
+    for (const auto access : {Access::user, Access::scanned, Access::anonymous}) {
         for (auto& file : wanted) {
-            if (!file || file->anonymous != (earlier == &anonymous)) {
+            if (!file || file->access != access) {
                 continue;
             }
-            if (file->anonymous && file->urls.size() == 1 && file->pins.empty() &&
-                trusted.contains(url_of(*file))) {
+            if (access != Access::user && file->urls.size() == 1 && file->pins.empty() &&
+                earlier[Access::user].contains(url_of(*file))) {
                 file.reset();
-            } else if (const auto first = earlier->emplace(url_of(*file), file.get()); !first.second) {
+            } else if (const auto first = earlier[access].emplace(url_of(*file), file.get()); !first.second) {
                 merge_into(*first.first->second, *file);
                 file.reset();
             }

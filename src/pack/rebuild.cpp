@@ -92,7 +92,7 @@ public:
     Rebuilder(Context& context, const address::ForgeArchive& archive, const model::FileEntry& wanted,
               util::Path file)
         : m_context(context), m_archive(archive), m_wanted(wanted), m_file(std::move(file)),
-          m_getter(context, archive.repository, {.shallow = true, .anonymous = wanted.anonymous}) {}
+          m_getter(context, archive.repository, {.shallow = true, .access = wanted.access}) {}
 
     const model::Repository& record() const { return m_getter.record(); }
 
@@ -112,7 +112,7 @@ public:
             return false;
         }
         RepositoryGetter whole(m_context, m_archive.repository,
-                               {.shallow = false, .anonymous = m_wanted.anonymous});
+                               {.shallow = false, .access = m_wanted.access});
         fetch_with_tags(whole, ref, m_getter.listing().refs);
         return try_states(whole, ref, commit,
                           likely_states(whole.listing(), ref, commit, placeholders, true));

@@ -136,7 +136,7 @@ private:
             return getter.get_entry(entry);
         } catch (const util::Error& error) {
             const bool has_answered = !getter.record().origin.empty();
-            if (!entry.anonymous || !entry.optional || entry.refs.size() < 2 || !has_answered ||
+            if (!entry.is_anonymous() || !entry.optional || entry.refs.size() < 2 || !has_answered ||
                 error.kind() != util::Error::Kind::permanent) {
                 throw;
             }
@@ -163,10 +163,15 @@ private:
     }
 
     std::size_t getter_for(const WantedRepository& wanted) {
-        const RepositoryGetter::Options options = {wanted.entry->shallow || m_context.options.shallow,
-                                                   wanted.entry->anonymous};
+        RepositoryGetter::Options options = {wanted.entry->shallow || m_context.options.shallow,
+                                             wanted.entry->access};
+        // A repository that the user names too is fetched once, from the user's URL.
+        if (options.access == model::Access::scanned && wanted.urls.size() == 1 &&
+            m_positions.contains({wanted.urls[0].key(), options.shallow, model::Access::user})) {
+            options.access = model::Access::user;
+        }
         const auto position = m_positions.emplace(
-            std::tuple(wanted.urls[0].key(), options.shallow, options.anonymous), m_getters.size());
+            std::tuple(wanted.urls[0].key(), options.shallow, options.access), m_getters.size());
         if (position.second) {
             m_getters.emplace_back(m_context, wanted.urls[0], options);
         }
@@ -259,7 +264,7 @@ private:
 
     Context& m_context;
     std::deque<RepositoryGetter> m_getters;
-    std::map<std::tuple<std::string, bool, bool>, std::size_t> m_positions;
+    std::map<std::tuple<std::string, bool, model::Access>, std::size_t> m_positions;
     std::set<std::tuple<const GitEntry*, std::string, std::string, std::string>> m_seen;
     /// The depth of the level that is being fetched.
     std::size_t m_depth = 0;

@@ -17,6 +17,11 @@ namespace mirror::pack {
 namespace {
 
 using address::RepositoryUrl;
+using model::Access;
+
+const char* suffix_for(Access access) {
+    return access == Access::anonymous ? "-anonymous" : access == Access::scanned ? "-scanned" : "";
+}
 
 std::vector<git::Want> by_id(const util::Strings& ids) {
     std::vector<git::Want> wants;
@@ -51,7 +56,7 @@ git::Workspace& RepositoryGetter::workspace() {
         util::Strings complete_tips;
         bool may_borrow = true;
         for (const auto& held : m_context.store.index.all_repositories(key)) {
-            may_borrow &= !m_options.anonymous || !held.credentials;
+            may_borrow &= m_options.access != Access::anonymous || !held.credentials;
             if (!m_options.shallow && held.contents.shallow.empty()) {
                 const auto tips = held.contents.tips();
                 complete_tips.insert(complete_tips.end(), tips.begin(), tips.end());
@@ -60,8 +65,7 @@ git::Workspace& RepositoryGetter::workspace() {
         util::Strings names;
         for (const auto& url : m_urls) {
             names.push_back(fmt::format("{}{}{}", util::sha256_hex(url.key()),
-                                        m_options.shallow ? "-shallow" : "",
-                                        m_options.anonymous ? "-anonymous" : ""));
+                                        m_options.shallow ? "-shallow" : "", suffix_for(m_options.access)));
         }
         const auto folder = m_context.downloads.claim(names[0], names).replace_extension(".git");
         m_workspace.emplace(folder, m_options.shallow,
@@ -75,10 +79,14 @@ git::Remote RepositoryGetter::remote_at(const RepositoryUrl& url, util::Activity
     const auto on_progress = [&activity](std::uint64_t bytes, std::uint64_t total) {
         activity.advance(bytes, total);
     };
-    if (!m_options.anonymous) {
-        return {repository(), url.as_written(), m_context.jobs.stop_token(), on_progress};
+    if (m_options.access != Access::anonymous) {
+        git::Remote remote(repository(), url.as_written(), m_context.jobs.stop_token(), on_progress);
+        if (m_options.access == Access::scanned) {
+            m_context.scanned.confine(remote);
+        }
+        return remote;
     }
-    auto environment = m_context.environment(true);
+    auto environment = m_context.environment(Access::anonymous);
     environment.set("LC_ALL", "C");
     environment.set("GIT_HTTP_LOW_SPEED_LIMIT", "1");
     environment.set("GIT_HTTP_LOW_SPEED_TIME", "60");
@@ -93,16 +101,20 @@ util::Error RepositoryGetter::explained(const util::Error& error, const Reposito
     const bool is_turned_away = error.cause() == Cause::turned_away;
     const bool failed_to_connect =
         error.cause() == Cause::untrusted_certificate || error.cause() == Cause::proxy_login_required;
+    // Git does not pass on why our proxy refused a tunnel.
+    const bool may_be_refused = m_options.access == Access::scanned && error.cause() == Cause::tunnel_refused;
     const auto refs = util::Url::parse_http(url.as_written() + git::k_discovery_suffix);
     try {
-        if (refs && (is_turned_away || failed_to_connect)) {
-            m_context.diagnose(*refs, m_options.anonymous);
+        if (refs && (is_turned_away || failed_to_connect || may_be_refused)) {
+            m_context.diagnose(*refs, m_options.access);
         }
     } catch (const util::Busy& asked) {
         busy = asked;
     } catch (const util::Error& diagnosis) {
         // Git may have a proxy or roots of its own.
-        return failed_to_connect || diagnosis.cause() == Cause::rate_limited ? diagnosis : error;
+        const bool is_certain =
+            diagnosis.cause() == Cause::rate_limited || diagnosis.cause() == Cause::local_address;
+        return failed_to_connect || is_certain ? diagnosis : error;
     }
     return error;
 }
@@ -139,7 +151,7 @@ void RepositoryGetter::with_source(const util::Strings& other_refs,
     util::Activity activity(m_context.progress, name(), 0);
     SourceFailures failures(name());
     for (const auto& url : m_urls) {
-        const auto candidates = m_context.candidate_urls(url, m_options.anonymous);
+        const auto candidates = m_context.candidate_urls(url, m_options.access);
         try {
             std::future<bool> early_fetch;
             if (!pins.empty() && &url == &m_urls.front()) {
@@ -257,7 +269,8 @@ bool RepositoryGetter::take_from_store(const util::Strings& commits) {
     const auto held = m_context.store.index.all_repositories(m_record.key());
     const bool is_described = !m_record.contents.head.empty();
     // An anonymous entry must ask upstream, to prove that the commits are public.
-    if ((!is_described && (held.empty() || m_options.anonymous)) || !workspace().holds(commits)) {
+    if ((!is_described && (held.empty() || m_options.access == Access::anonymous)) ||
+        !workspace().holds(commits)) {
         return false;
     }
     if (!is_described) {

@@ -11,7 +11,7 @@ public:
     /// Entries share a getter only if they agree in these.
     struct Options {
         bool shallow;
-        bool anonymous;
+        model::Access access;
     };
 
     RepositoryGetter(Context& context, const address::RepositoryUrl& url, Options options);

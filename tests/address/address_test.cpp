@@ -161,4 +161,18 @@ TEST_CASE("an inner host shows in any notation") {
     CHECK_FALSE(is_internal_host("203.0.113.1"));
 }
 
+TEST_CASE("loopback, link-local and metadata addresses are local, and a private network is not") {
+    for (const auto* host : {"localhost", "a.localhost.", "127.0.0.1", "127.1", "0x7f000001", "0.0.0.0", "0",
+                             "::", "::1", "::ffff:127.0.0.1", "::ffff:a9fe:a9fe", "169.254.169.254",
+                             "fe80::1%eth0", "fd00:ec2::254", "100.100.100.200"}) {
+        CAPTURE(host);
+        CHECK(is_local_host(host));
+    }
+    for (const auto* host :
+         {"files.test", "10.0.0.1", "192.168.1.1", "fd00::1", "100.100.100.201", "203.0.113.1"}) {
+        CAPTURE(host);
+        CHECK_FALSE(is_local_host(host));
+    }
+}
+
 } // namespace mirror::address

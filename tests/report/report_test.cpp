@@ -67,7 +67,7 @@ TEST_CASE("a miss that is no use becomes a comment") {
         model::parse_manifest(result.toml, "next.toml", ecosystems::package_tables()).manifest;
     CHECK(result.left_out == misses.size() - 1);
     REQUIRE(parsed.files.size() == 1);
-    CHECK((parsed.files[0].path.empty() && parsed.files[0].anonymous && parsed.files[0].optional));
+    CHECK((parsed.files[0].path.empty() && parsed.files[0].is_anonymous() && parsed.files[0].optional));
     CHECK((parsed.git.empty() && parsed.packages.empty()));
 }
 

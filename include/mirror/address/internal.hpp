@@ -10,6 +10,10 @@ namespace mirror::address {
 /// True for loopback, link-local, private and other IP addresses that are not on the internet.
 bool is_internal_address(std::string_view address);
 
+/// True for localhost, and for literal loopback, link-local, unspecified and cloud metadata addresses, which
+/// lead to this machine's own services. It looks up no name.
+bool is_local_host(const std::string& host);
+
 /// `host` in dotted form if a resolver would take it for an IPv4 address, as it does 127.1 and 0x7f000001.
 std::string in_plain_notation(const std::string& host);
 

@@ -26,6 +26,8 @@ public:
     /// The same repository over https. Nothing if the URL has an explicit port for another protocol.
     std::optional<RepositoryUrl> over_https() const;
 
+    /// The scp form is given as ssh://.
+    const util::Url& url() const { return m_url; }
     bool is_ssh() const { return m_url.scheme == "ssh"; }
 
 private:

@@ -3,6 +3,7 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace mirror::address {
 
@@ -19,6 +20,8 @@ public:
 
     /// `url` with its longest matching prefix replaced, or as it is.
     std::string apply(std::string_view url) const;
+    /// What the rules put in the place of their prefixes.
+    std::vector<std::string> targets() const;
 
 private:
     std::map<std::string, std::string> m_rules;

@@ -71,9 +71,9 @@ public:
         std::optional<std::string> body{};
     };
     /// Fetches a small document, with retries. It applies no rewrite.
-    virtual Page read_page(const util::Url& url, const std::string& accept, bool anonymous) = 0;
+    virtual Page read_page(const util::Url& url, const std::string& accept, model::Access access) = 0;
     /// As `read_page`, for an API whose refusals the caller explains. So a 401 or a 404 is returned.
-    virtual Page ask(const Question& question, bool anonymous) = 0;
+    virtual Page ask(const Question& question, model::Access access) = 0;
     /// A file to be served at `url` that has this text, which came from `source`.
     PinnedFile document(const model::Entry& entry, const util::Url& url, const util::Url& source,
                         std::string_view text) const;
@@ -84,12 +84,14 @@ public:
     virtual std::optional<std::map<std::string, std::string>> add_repository(const model::GitEntry& entry,
                                                                              const util::Strings& paths) = 0;
     /// Where to fetch `url` from.
-    virtual util::Url rewritten(const util::Url& url, bool anonymous) const = 0;
+    virtual util::Url rewritten(const util::Url& url, model::Access access) const = 0;
     /// The environment for a solver. An anonymous one has none of the user's logins or settings.
-    virtual util::Environment environment(bool anonymous) = 0;
-    /// Asks for a URL that a child program failed on. Throws if that shows a rate limit, a bad certificate or
-    /// a proxy's login, since such programs do not name the remedy.
-    virtual void diagnose(const util::Url& url, bool anonymous) = 0;
+    virtual util::Environment environment(model::Access access) = 0;
+    /// Lets scanned entries reach the host and port of a URL from the user's own settings, even on loopback.
+    virtual void allow_site(const util::Url& url) = 0;
+    /// Asks for a URL that a child program failed on. Throws if that shows a rate limit, a bad certificate, a
+    /// proxy's login or a refused address, since such programs do not name the remedy.
+    virtual void diagnose(const util::Url& url, model::Access access) = 0;
     /// A folder that lasts as long as the pack.
     virtual const util::Path& scratch() const = 0;
 

@@ -30,6 +30,19 @@ public:
     /// Sends this "Name: value" with every request over http.
     void add_header(const std::string& header);
 
+    /// Where the user's git settings send its requests.
+    struct Route {
+        /// After any insteadOf.
+        std::string url;
+        /// What each insteadOf rule leads to.
+        util::Strings rewrite_targets;
+        /// Its http.proxy, which is empty for a direct connection. Unset if the environment decides.
+        std::optional<std::string> proxy;
+    };
+    Route route() const;
+    /// Sends every request over http through this proxy, whatever the user's settings and no_proxy say.
+    void force_proxy(const std::string& proxy);
+
     /// Branches, tags, and those of `other_refs` that exist.
     Listing list(const util::Strings& other_refs) const;
 
@@ -47,6 +60,9 @@ public:
     void fetch_as_mirror(const util::Sink& on_message) const;
 
 private:
+    void add_setting(const std::string& key, const std::string& value);
+    /// The keys of the user's settings that match a regular expression.
+    util::Strings keys_like(const std::string& pattern) const;
     void fetch_refspecs(const util::Strings& refspecs, const std::string& option,
                         const util::Sink& on_message = {}) const;
     util::Outcome attempt_fetch(const util::Strings& last_arguments, const std::string& option,

@@ -9,14 +9,25 @@
 
 namespace mirror::model {
 
+/// What an entry may use and reach, from the most trusted to the least.
+enum class Access {
+    user,
+    /// A scan found it. It has the user's logins and network, but may not reach a loopback or link-local
+    /// address.
+    scanned,
+    /// Its manifest is untrusted, so it may not use the packer's logins, files or private network.
+    anonymous,
+};
+
 /// What every kind of entry has.
 struct Entry {
     std::string where; ///< FILE:LINE
     util::Strings platforms;
     std::string group;
     bool optional = false;
-    /// The entry's manifest is untrusted, so it may not use the packer's logins, files or private network.
-    bool anonymous = false;
+    Access access = Access::user;
+
+    bool is_anonymous() const { return access == Access::anonymous; }
 };
 
 struct GitEntry : Entry {

@@ -26,8 +26,10 @@ public:
         not_found,
         login_required,
         proxy_login_required,
-        rate_limited, ///< The server asks for a wait that is too long to sit out.
-        turned_away,  ///< Git got a 403, 429 or 503, and does not say whether to wait.
+        rate_limited,   ///< The server asks for a wait that is too long to sit out.
+        turned_away,    ///< Git got a 403, 429 or 503, and does not say whether to wait.
+        tunnel_refused, ///< Git got a 403 from its proxy.
+        local_address,  ///< A scanned entry leads to an address that it may not reach.
         timeout,
         connection_refused,
         untrusted_certificate,

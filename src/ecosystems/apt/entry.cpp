@@ -11,7 +11,7 @@ namespace {
 
 /// The entry's sources, with the keys that they name and those that the target or this machine trusts.
 AptSources sources_for(const AptSpec& spec, const model::Entry& entry, const Profile& target) {
-    if (entry.anonymous && spec.sources.empty()) {
+    if (entry.is_anonymous() && spec.sources.empty()) {
         throw util::Error("an anonymous manifest may not use this machine's apt sources",
                           "Give the entry its sources.");
     }
@@ -30,11 +30,12 @@ AptSources sources_for(const AptSpec& spec, const model::Entry& entry, const Pro
             if (sources.keys.contains(name)) {
                 continue;
             }
-            if (entry.anonymous || !fs::is_regular_file(spec.folder / name)) {
-                throw util::Error(
-                    fmt::format("the keyring {} {}", (spec.folder / name).string(),
-                                entry.anonymous ? "may not be read for an anonymous manifest" : "is missing"),
-                    "Save the repository's key there. The path is relative to the manifest.");
+            if (entry.is_anonymous() || !fs::is_regular_file(spec.folder / name)) {
+                throw util::Error(fmt::format("the keyring {} {}", (spec.folder / name).string(),
+                                              entry.is_anonymous()
+                                                  ? "may not be read for an anonymous manifest"
+                                                  : "is missing"),
+                                  "Save the repository's key there. The path is relative to the manifest.");
             }
             sources.keys[name] =
                 util::read_file_within(spec.folder / name, k_largest_keyring, "Give a keyring.");
@@ -85,7 +86,7 @@ std::vector<PinnedFile> resolve(const std::vector<model::PackageEntry>& entries,
         std::erase_if(platforms, [](const std::string& platform) { return !platform.starts_with("linux-"); });
         for (const auto& platform : platforms) {
             context.attempt(entry, fmt::format("{} for {}", util::join(spec.packages, ", "), platform), [&] {
-                auto& system = systems[fmt::format("{} {} {} {}", platform, entry.anonymous,
+                auto& system = systems[fmt::format("{} {} {} {}", platform, static_cast<int>(entry.access),
                                                    spec.folder.string(), util::join(spec.sources, "\n"))];
                 if (!system) {
                     auto made = std::make_unique<EmptySystem>(sources_for(spec, entry, context.target),

@@ -106,11 +106,11 @@ void EmptySystem::write_sources(const AptSources& sources) {
             }
             source->options["signed-by"] = util::join(names, ",");
         }
-        if (m_entry.anonymous) {
+        if (m_entry.is_anonymous()) {
             source->url.user_info.clear();
         }
         const auto own = source->url.str_with_user_info();
-        source->url = m_context.rewritten(source->url, m_entry.anonymous);
+        source->url = m_context.rewritten(source->url, m_entry.access);
         m_originals[source->url.str()] = own;
         list += source->str() + '\n';
     }
@@ -118,7 +118,7 @@ void EmptySystem::write_sources(const AptSources& sources) {
 }
 
 util::Outcome EmptySystem::run(util::Strings arguments) const {
-    auto environment = m_context.environment(m_entry.anonymous);
+    auto environment = m_context.environment(m_entry.access);
     environment.set("APT_CONFIG", (m_root / "apt.conf").string());
     environment.set("LC_ALL", "C");
     for (const auto* name : {"http_proxy", "https_proxy", "no_proxy"}) { // Apt reads only this spelling.
@@ -245,7 +245,7 @@ std::vector<PinnedFile> EmptySystem::indexes(const model::Entry& entry) const {
             // These are the very bytes that apt has checked.
             if (const auto path = list_beside(fields[2], name, signed_file); fs::exists(path)) {
                 auto& file = files.emplace_back(PinnedFile{{entry, {url_of(signed_file)}, {}, path}});
-                file.sources = {m_context.rewritten(file.urls[0], entry.anonymous)};
+                file.sources = {m_context.rewritten(file.urls[0], entry.access)};
                 file.credentials = address::has_secrets(file.sources[0]);
                 text = text.empty() ? util::read_file(path) : text;
             }

@@ -35,8 +35,8 @@ std::vector<PinnedFile> pin_crates(const util::Url& index, const std::string& co
                                    const std::vector<LockedCrate>& crates, PackContext& context) {
     auto url = index;
     url.path += index_file_of(name);
-    const bool anonymous = crates.front().entry.anonymous;
-    const auto page = context.read_page(context.rewritten(url, anonymous), "text/plain", anonymous);
+    const auto access = crates.front().entry.access;
+    const auto page = context.read_page(context.rewritten(url, access), "text/plain", access);
     const auto lines = parse_index_file(page.text);
     std::vector<PinnedFile> files;
     for (const auto& crate : crates) {
@@ -97,7 +97,7 @@ std::vector<PinnedFile> pin_registry(std::string_view source, const CratesByName
 } // namespace
 
 std::string default_index_for(const model::Entry& entry, const util::Path& project) {
-    if (entry.anonymous) {
+    if (entry.is_anonymous()) {
         return k_default_index;
     }
     std::vector<util::Path> folders;

@@ -16,9 +16,9 @@ util::Command prepare_crate(const RegistrySpec& spec, const model::Entry& entry,
     util::write_file(folder / "Cargo.toml", manifest);
     util::Command command = {
         {"cargo", "generate-lockfile", "--quiet", "--manifest-path", folder / "Cargo.toml"},
-        context.environment(entry.anonymous)};
+        context.environment(entry.access)};
     auto& environment = command.environment;
-    if (entry.anonymous) {
+    if (entry.is_anonymous()) {
         // Cargo reads settings from the current folder upwards, and its built-in git ignores the proxy.
         command.arguments.insert(command.arguments.begin(), {"env", "-C", "/"});
         environment.set("CARGO_NET_GIT_FETCH_WITH_CLI", "true");

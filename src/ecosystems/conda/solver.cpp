@@ -29,12 +29,13 @@ util::Path find_solver() {
 }
 
 /// A solver takes a leading dash for an option, and would open a path.
-void require_plain(const std::string& text, bool is_channel, bool anonymous) {
+void require_plain(const std::string& text, bool is_channel, model::Access access) {
     const bool is_remote = is_channel && util::Url::parse_http(text);
     const bool is_local = text.find_first_of("./~") == 0 || util::contains(text, "..") ||
                           util::contains(text, "file:") || util::contains(text, "$") ||
                           text.ends_with(".conda") || text.ends_with(".tar.bz2");
-    if (text.starts_with('-') || (anonymous && !is_remote && (is_local || util::contains(text, "://")))) {
+    if (text.starts_with('-') ||
+        (access != model::Access::user && !is_remote && (is_local || util::contains(text, "://")))) {
         throw util::Error(
             fmt::format("\"{}\" is not a {}", address::redact_text(text),
                         is_channel ? "channel's name or URL" : "package's name with an optional version"));
@@ -44,7 +45,7 @@ void require_plain(const std::string& text, bool is_channel, bool anonymous) {
 /// Tells the solver of the target's virtual packages, and hides this machine's state from it.
 util::Environment solver_environment(const model::Entry& entry, const std::string& platform,
                                      PackContext& context) {
-    auto environment = context.environment(entry.anonymous);
+    auto environment = context.environment(entry.access);
     // Conda reports in full only what it would have to download.
     environment.set("CONDA_PKGS_DIRS", (context.scratch() / "conda-packages").string());
     environment.set("CONDA_SUBDIR", subdir_of(platform));
@@ -93,14 +94,14 @@ std::string without_token(const util::Url& url) {
 }
 
 /// The URL as clients will ask for it: before any rewrite, and with its login.
-std::string original_url(const std::string& reported, const CondaSpec& spec, bool anonymous,
+std::string original_url(const std::string& reported, const CondaSpec& spec, model::Access access,
                          const PackContext& context) {
     const auto url = util::Url::parse_http(reported);
     for (const auto& text : url ? spec.channels : util::Strings()) {
         if (auto channel = util::Url::parse_http(text)) {
             channel->path += channel->path.ends_with('/') ? "" : "/";
             const auto bare = without_token(*url);
-            const auto prefix = without_token(context.rewritten(*channel, anonymous));
+            const auto prefix = without_token(context.rewritten(*channel, access));
             if (bare.starts_with(prefix)) {
                 return channel->str_with_user_info() + bare.substr(prefix.size());
             }
@@ -114,29 +115,29 @@ std::string original_url(const std::string& reported, const CondaSpec& spec, boo
     return reported;
 }
 
-util::Strings solver_arguments(const util::Path& program, const CondaSpec& spec, bool anonymous,
+util::Strings solver_arguments(const util::Path& program, const CondaSpec& spec, model::Access access,
                                PackContext& context) {
     util::Strings arguments = {program, "create",   "--dry-run", "--json",
                                "--yes", "--no-pin", "--prefix",  context.scratch() / "conda-environment"};
     if (program.filename().string().starts_with("conda")) {
         arguments.insert(arguments.end(), {"--no-default-packages", "--quiet"});
-    } else if (anonymous) {
+    } else if (access == model::Access::anonymous) {
         arguments.emplace_back("--no-rc");
     }
     if (!spec.channels.empty() && !spec.has_default_channels) {
         arguments.emplace_back("--override-channels");
     }
     for (auto channel : spec.channels) {
-        require_plain(channel, true, anonymous);
+        require_plain(channel, true, access);
         if (auto url = util::Url::parse_http(channel)) {
             url->path += url->path.ends_with('/') ? "" : "/";
-            const auto source = context.rewritten(*url, anonymous);
-            channel = anonymous ? source.str() : source.str_with_user_info();
+            const auto source = context.rewritten(*url, access);
+            channel = access == model::Access::anonymous ? source.str() : source.str_with_user_info();
         }
         arguments.insert(arguments.end(), {"--channel", channel});
     }
     for (const auto& text : spec.specs) {
-        require_plain(text, false, anonymous);
+        require_plain(text, false, access);
         arguments.push_back(text);
     }
     return arguments;
@@ -163,11 +164,11 @@ std::vector<PinnedFile> solve(CondaSpec spec, const model::Entry& entry, const s
                               PackContext& context) {
     const auto program = find_solver();
     for (auto& channel : spec.channels) {
-        channel = entry.anonymous ? channel : with_variables(channel, entry.where);
+        channel = entry.is_anonymous() ? channel : with_variables(channel, entry.where);
     }
     util::Activity activity(context.progress,
                             fmt::format("{}, solving for {}", program.filename().string(), platform));
-    const auto outcome = util::run({solver_arguments(program, spec, entry.anonymous, context),
+    const auto outcome = util::run({solver_arguments(program, spec, entry.access, context),
                                     solver_environment(entry, platform, context)},
                                    {.stop = context.jobs.stop_token()});
     const auto report = parse_report(outcome.output);
@@ -190,7 +191,7 @@ std::vector<PinnedFile> solve(CondaSpec spec, const model::Entry& entry, const s
     for (std::size_t i = 0; i < records.size(); ++i) {
         const auto& record = records[i];
         auto& file = files.emplace_back(
-            pin_package(entry, original_url(record.string("url"), spec, entry.anonymous, context),
+            pin_package(entry, original_url(record.string("url"), spec, entry.access, context),
                         record.string("sha256"), record.string("md5")));
         file.size = record.number("size");
         if (file.package) {

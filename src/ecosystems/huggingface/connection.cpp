@@ -31,11 +31,11 @@ std::string own_token() {
     return std::string(token);
 }
 
-std::optional<util::Url> endpoint_for(bool anonymous) {
+std::optional<util::Url> endpoint_for(model::Access access) {
     const auto endpoint = chosen_endpoint();
     const bool is_private =
         endpoint && (address::is_internal_host(endpoint->host) || !endpoint->user_info.empty());
-    return anonymous && is_private ? std::nullopt : endpoint;
+    return access == model::Access::anonymous && is_private ? std::nullopt : endpoint;
 }
 
 bool is_refused(const PackContext::Page& page, const util::Url& source) {
@@ -45,9 +45,12 @@ bool is_refused(const PackContext::Page& page, const util::Url& source) {
 
 } // namespace
 
-Connection::Connection(Repository repository, bool anonymous, PackContext& context)
-    : m_repository(std::move(repository)), m_anonymous(anonymous), m_context(context),
-      m_endpoint(endpoint_for(anonymous)), m_token(anonymous ? "" : own_token()) {
+Connection::Connection(Repository repository, model::Access access, PackContext& context)
+    : m_repository(std::move(repository)), m_access(access), m_context(context),
+      m_endpoint(endpoint_for(access)), m_token(access == model::Access::anonymous ? "" : own_token()) {
+    if (m_endpoint) {
+        context.allow_site(*m_endpoint);
+    }
     if (!m_endpoint && chosen_endpoint() && m_repository.site.host == k_public_host) {
         context.progress.warn(
             fmt::format("HF_ENDPOINT is not used for {}, since it is private and the manifest is "
@@ -57,7 +60,7 @@ Connection::Connection(Repository repository, bool anonymous, PackContext& conte
 }
 
 util::Url Connection::source_of(const util::Url& url) const {
-    auto source = m_context.rewritten(url, m_anonymous);
+    auto source = m_context.rewritten(url, m_access);
     if (m_endpoint && url.host == k_public_host && source.str() == url.str()) {
         std::string_view folder = m_endpoint->path;
         util::consume_suffix(folder, "/");
@@ -79,7 +82,7 @@ http::Headers Connection::headers_for(const util::Url& source) const {
 }
 
 PackContext::Page Connection::ask(const std::string& method, const util::Url& source) const {
-    return m_context.ask({method, source, headers_for(source)}, m_anonymous);
+    return m_context.ask({method, source, headers_for(source)}, m_access);
 }
 
 PackContext::Page Connection::read(const util::Url& source) const {
@@ -92,7 +95,7 @@ PackContext::Page Connection::read(const util::Url& source) const {
 
 bool Connection::needs_login_for(const util::Url& file) const {
     const auto source = source_of(file);
-    const auto unauthorized = m_context.ask({"HEAD", source}, m_anonymous);
+    const auto unauthorized = m_context.ask({"HEAD", source}, m_access);
     if (!is_refused(unauthorized, source)) {
         return unauthorized.credentials;
     }
@@ -104,7 +107,7 @@ bool Connection::needs_login_for(const util::Url& file) const {
 
 std::string Connection::login_remedy() const {
     const auto source = source_of(m_repository.page());
-    if (m_anonymous) {
+    if (m_access == model::Access::anonymous) {
         return "move the entry to a manifest without anonymous = true, which gets your token";
     }
     if (headers_for(source).has("Authorization")) {

@@ -7,7 +7,7 @@ namespace mirror::ecosystems::huggingface {
 /// Asks a hub about one repository, for a pack, with the packer's token where that is for this hub.
 class Connection {
 public:
-    Connection(Repository repository, bool anonymous, PackContext& context);
+    Connection(Repository repository, model::Access access, PackContext& context);
 
     /// Where to fetch one of the repository's URLs from.
     util::Url source_of(const util::Url& url) const;
@@ -28,7 +28,7 @@ private:
     std::string login_remedy() const;
 
     Repository m_repository;
-    bool m_anonymous;
+    model::Access m_access;
     PackContext& m_context;
     std::optional<util::Url> m_endpoint;
     std::string m_token;

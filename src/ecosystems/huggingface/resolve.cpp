@@ -109,7 +109,8 @@ util::Strings selected_paths(const Tree& tree, const HubSpec& spec, const model:
             tree.entries.empty() ? "it has no files" : "none of its files is selected",
             R"(Check "include" and "exclude". A glob is for the whole path, and * also crosses /.)");
     }
-    for (const auto& glob : entry.anonymous ? util::Strings() : globs) { // A follow-up's are only guesses.
+    for (const auto& glob :
+         entry.is_anonymous() ? util::Strings() : globs) { // A follow-up's are only guesses.
         if (std::ranges::none_of(tree.entries,
                                  [&](const auto& item) { return util::matches_path({glob}, item.first); })) {
             context.progress.warn(
@@ -204,14 +205,14 @@ std::vector<PinnedFile> files_of(const Connection& hub, const HubSpec& spec, con
 std::vector<PinnedFile> resolve(const std::vector<model::PackageEntry>& entries, PackContext& context) {
     std::vector<PinnedFile> files;
     // Entries for one revision share a listing, since a branch could move between them.
-    std::map<std::pair<std::string, bool>, Listing> listings;
+    std::map<std::pair<std::string, model::Access>, Listing> listings;
     for (const auto& entry : entries) {
         const auto& spec = dynamic_cast<const HubSpec&>(*entry.spec);
         const auto name =
             spec.repository.page().str() + (spec.revision == k_default_revision ? "" : '@' + spec.revision);
         context.attempt(entry, name, [&] {
-            const Connection hub(spec.repository, entry.anonymous, context);
-            const std::pair key(name, entry.anonymous);
+            const Connection hub(spec.repository, entry.access, context);
+            const std::pair key(name, entry.access);
             if (!listings.contains(key)) {
                 listings.emplace(key, read_listing(hub, spec, entry, context));
             }

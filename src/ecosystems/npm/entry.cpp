@@ -19,12 +19,12 @@ util::Command prepare_project(const RegistrySpec& spec, const model::Entry& entr
     util::Command command = {{"npm", "install", "--package-lock-only", "--package-lock", "--ignore-scripts",
                               "--force", "--no-audit", "--no-update-notifier", "--loglevel=error", "--prefix",
                               folder, "--cache", folder.parent_path() / "npm-cache"},
-                             context.environment(entry.anonymous)};
+                             context.environment(entry.access)};
     util::write_file(folder / "guard.cjs", k_spawn_guard);
     command.environment.set("NODE_OPTIONS",
                             command.environment.get("NODE_OPTIONS") + " --require " +
                                 util::compact_json(util::json::string((folder / "guard.cjs").string())));
-    if (entry.anonymous) {
+    if (entry.is_anonymous()) {
         command.environment.set("npm_config_globalconfig", (folder / "no-settings").string());
     }
     if (spec.registry) {

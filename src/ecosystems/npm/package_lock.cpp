@@ -155,7 +155,7 @@ private:
         if (!registry.empty()) {
             return registry;
         }
-        const auto environment = m_context.environment(m_lock.anonymous);
+        const auto environment = m_context.environment(m_lock.access);
         if (environment.find_program("npm") && (scope.empty() || util::is_word(scope, "@:-_."))) {
             registry = util::trim(util::run({{"npm", "config", "get", scope + "registry", "--prefix",
                                               fs::absolute(m_lock.path).parent_path()},

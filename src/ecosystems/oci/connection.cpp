@@ -20,12 +20,12 @@ std::string error_code_in(const std::string& body) {
 
 } // namespace
 
-Connection::Connection(Repository repository, bool anonymous, bool may_log_in, PackContext& context)
-    : m_repository(std::move(repository)), m_anonymous(anonymous), m_context(context),
-      m_may_look_for_login(may_log_in && !anonymous) {}
+Connection::Connection(Repository repository, model::Access access, bool may_log_in, PackContext& context)
+    : m_repository(std::move(repository)), m_access(access), m_context(context),
+      m_may_look_for_login(may_log_in && access != model::Access::anonymous) {}
 
 util::Url Connection::source_of(const util::Url& url) const {
-    return m_context.rewritten(url, m_anonymous);
+    return m_context.rewritten(url, m_access);
 }
 
 PackContext::Page Connection::ask(const std::string& method, const util::Url& source,
@@ -33,7 +33,7 @@ PackContext::Page Connection::ask(const std::string& method, const util::Url& so
     const auto send = [&] {
         auto headers = authorize(false);
         headers.add("Accept", accept);
-        return m_context.ask({method, source, std::move(headers)}, m_anonymous);
+        return m_context.ask({method, source, std::move(headers)}, m_access);
     };
     auto page = send();
     return page.head.status == 401 && page.url.authority() == source.authority() && take_challenge(page)
@@ -77,7 +77,7 @@ void Connection::fetch_token() {
         question.headers.add("Authorization",
                              http::basic_authorization(m_login->user + ':' + m_login->password));
     }
-    const auto page = m_context.ask(question, m_anonymous);
+    const auto page = m_context.ask(question, m_access);
     m_token = policy::Token::parse(page.text);
     m_authorization = m_token ? m_token->authorization() : "";
     if (!m_token && m_login) {
@@ -122,10 +122,11 @@ util::Error Connection::explain(const PackContext::Page& refusal, const std::str
             fmt::format("the registry answered {} {}", status, code.empty() ? refusal.head.reason : code),
             "Check the name.");
     }
-    const auto remedy =
-        m_anonymous       ? "move the entry to a manifest without anonymous = true, which gets your login"
-        : has_logged_in() ? "check that your login may read it"
-                          : fmt::format("run `docker login {}` or `podman login`", m_repository.registry);
+    const auto remedy = m_access == model::Access::anonymous
+                            ? "move the entry to a manifest without anonymous = true, which gets your login"
+                        : has_logged_in()
+                            ? "check that your login may read it"
+                            : fmt::format("run `docker login {}` or `podman login`", m_repository.registry);
     return util::Error(fmt::format("the registry has no such image, or it is private ({})", status),
                        fmt::format("Check the name. If it is private, {}.", remedy));
 }

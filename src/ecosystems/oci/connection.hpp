@@ -13,7 +13,7 @@ namespace mirror::ecosystems::oci {
 class Connection {
 public:
     /// With `may_log_in`, it uses any login that the packer has saved.
-    Connection(Repository repository, bool anonymous, bool may_log_in, PackContext& context);
+    Connection(Repository repository, model::Access access, bool may_log_in, PackContext& context);
 
     /// Where to fetch one of the repository's URLs from.
     util::Url source_of(const util::Url& url) const;
@@ -33,7 +33,7 @@ private:
     util::Error refused_login(const PackContext::Page& refusal) const;
 
     const Repository m_repository;
-    const bool m_anonymous;
+    const model::Access m_access;
     PackContext& m_context;
 
     std::mutex m_mutex;

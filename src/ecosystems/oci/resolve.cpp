@@ -15,7 +15,7 @@ class ImageWalk {
 public:
     ImageWalk(const model::PackageEntry& entry, const Reference& image, PackContext& context)
         : m_entry(entry), m_image(image), m_repository(image.repository), m_context(context),
-          m_registry(std::make_shared<Connection>(m_repository, entry.anonymous, true, context)) {}
+          m_registry(std::make_shared<Connection>(m_repository, entry.access, true, context)) {}
 
     std::vector<PinnedFile> run() {
         util::Activity activity(m_context.progress, m_image.str());
@@ -90,7 +90,7 @@ private:
 
     bool is_public(const std::string& reference) const {
         try {
-            return Connection(m_repository, m_entry.anonymous, false, m_context)
+            return Connection(m_repository, m_entry.access, false, m_context)
                        .ask("HEAD", source_of("manifests", reference), k_manifest_types)
                        .head.status == 200;
         } catch (const util::Error& error) {
@@ -266,12 +266,12 @@ private:
 /// Gives a layer that several images share one download, and all their URLs.
 std::vector<PinnedFile> with_shared_layers(std::vector<PinnedFile> files) {
     std::vector<PinnedFile> merged;
-    std::map<std::tuple<std::string, bool, bool>, std::size_t> positions;
+    std::map<std::tuple<std::string, model::Access, bool>, std::size_t> positions;
     for (auto& file : files) {
         const bool is_layer = file.package && file.path.empty();
         const auto [position, is_new] =
             is_layer
-                ? positions.try_emplace({file.package->name, file.anonymous, file.credentials}, merged.size())
+                ? positions.try_emplace({file.package->name, file.access, file.credentials}, merged.size())
                 : std::pair(positions.end(), true);
         if (is_new) {
             merged.push_back(std::move(file));

@@ -123,13 +123,13 @@ util::Error no_fitting_file(const Target& target, const std::string& requires_py
         util::Error::Cause::not_found);
 }
 
-Catalog::Files Catalog::read_page(const util::Url& url, const std::string& source, bool anonymous) {
-    const auto asked = m_context.rewritten(url, anonymous);
+Catalog::Files Catalog::read_page(const util::Url& url, const std::string& source, model::Access access) {
+    const auto asked = m_context.rewritten(url, access);
     const bool is_rewritten = asked.str() != url.str();
     const auto accept = fmt::format("{}, {};q=0.2, text/html;q=0.1", k_json_page_type, k_html_page_type);
     std::vector<PinnedFile> files;
     try {
-        const auto page = m_context.read_page(asked, accept, anonymous);
+        const auto page = m_context.read_page(asked, accept, access);
         for (const auto& link : parse_page(page.text)) {
             const auto target = link.target_from(page.url);
             if (!target || !Filename::parse(link.filename)) {
@@ -174,14 +174,13 @@ std::vector<PinnedFile> Catalog::files_of(const Scope& scope, const std::string&
         }
     };
     for (const auto& index : indexes) {
-        try_taking(
-            [&] { return read_page(page_on(index, project), source_of(index), scope.entry.anonymous); });
+        try_taking([&] { return read_page(page_on(index, project), source_of(index), scope.entry.access); });
     }
     for (const auto& url : places.find_links) {
         try_taking([&] {
             const std::scoped_lock lock(m_mutex);
-            auto& page = m_flat_pages[{url.str(), scope.entry.anonymous}];
-            return page = page ? page : read_page(url, {}, scope.entry.anonymous);
+            auto& page = m_flat_pages[{url.str(), scope.entry.access}];
+            return page = page ? page : read_page(url, {}, scope.entry.access);
         });
     }
     for (const auto& folder : places.folders) {

@@ -25,12 +25,12 @@ private:
     using Files = std::shared_ptr<const std::vector<PinnedFile>>;
 
     /// `source` is as model::Package has it. The files have no entry's keys.
-    Files read_page(const util::Url& url, const std::string& source, bool anonymous);
+    Files read_page(const util::Url& url, const std::string& source, model::Access access);
 
     PackContext& m_context;
     std::mutex m_mutex;
     /// A page for --find-links may be large, and is needed for every project.
-    std::map<std::pair<std::string, bool>, Files> m_flat_pages;
+    std::map<std::pair<std::string, model::Access>, Files> m_flat_pages;
 };
 
 /// A file that is not behind a page.

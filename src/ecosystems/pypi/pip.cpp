@@ -68,8 +68,8 @@ void require_no_file(const Need& need) {
 
 SolverPlaces SolverPlaces::of(const Scope& scope, const PackContext& context) {
     const auto spell = [&](const util::Url& url) {
-        const auto source = context.rewritten(url, scope.entry.anonymous);
-        return scope.entry.anonymous ? source.str() : source.str_with_user_info();
+        const auto source = context.rewritten(url, scope.entry.access);
+        return scope.entry.is_anonymous() ? source.str() : source.str_with_user_info();
     };
     SolverPlaces places = {spell(scope.places.index.value()), {}, {}};
     std::ranges::transform(scope.places.extra_indexes, std::back_inserter(places.extra_indexes), spell);
@@ -186,10 +186,14 @@ std::optional<Pip::Failure> Pip::download(const Install& install, const Target& 
         arguments.push_back(need.str());
     }
 
-    auto environment = m_context->environment(install.entry.anonymous);
+    auto environment = m_context->environment(install.entry.access);
     auto download =
-        command(arguments, install.entry.anonymous ? anonymous_pip_environment(std::move(environment))
-                                                   : std::move(environment));
+        command(arguments, install.entry.is_anonymous() ? anonymous_pip_environment(std::move(environment))
+                                                        : std::move(environment));
+    if (install.entry.access ==
+        model::Access::scanned) { // A proxy in pip's settings would go round the guard.
+        download.environment.set("PIP_PROXY", download.environment.get("https_proxy"));
+    }
     download.environment.set("TMPDIR", temporary.path().string());
     // In the environment, since `ps` would show a password among the arguments.
     download.environment.set("PIP_INDEX_URL", places.index);

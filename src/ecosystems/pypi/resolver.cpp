@@ -143,7 +143,7 @@ private:
         });
         const auto index = scope.places.index ? scope.places.index->str() : "";
         const auto key = fmt::format("{} {} {} {}", util::join(requirements, "\n"), index,
-                                     scope.entry.anonymous, scope.entry.optional);
+                                     static_cast<int>(scope.entry.access), scope.entry.optional);
         const std::scoped_lock lock(m_mutex);
         std::erase_if(build.targets,
                       [&](const Target& target) { return !m_builds.emplace(key, target).second; });

@@ -40,6 +40,14 @@ const Places& Solver::configured_places() {
         places.index = places.index ? places.index : of_uv.index;
         places.index = !places.index && pip() ? pip()->built_in_index() : places.index;
         std::ranges::copy(of_uv.extra_indexes, std::back_inserter(places.extra_indexes));
+        if (places.index) {
+            m_context.allow_site(*places.index);
+        }
+        for (const auto* urls : {&places.extra_indexes, &places.find_links}) {
+            for (const auto& url : *urls) {
+                m_context.allow_site(url);
+            }
+        }
         m_places = std::move(places);
     }
     return *m_places;
@@ -55,11 +63,11 @@ void Solver::complete(Scope& scope, bool is_solved) {
                 "One of them must say which index is yours. Install it (apt install python3-pip), or "
                 "name the index.");
         }
-        if (scope.entry.anonymous) { // The query may hold the user's token.
+        if (scope.entry.is_anonymous()) { // The query may hold the user's token.
             places.index->query.clear();
         }
     }
-    if (is_solved && !scope.entry.anonymous) {
+    if (is_solved && !scope.entry.is_anonymous()) {
         const auto& more = configured_places();
         std::ranges::copy(more.extra_indexes, std::back_inserter(places.extra_indexes));
         std::ranges::copy(more.find_links, std::back_inserter(places.find_links));
@@ -86,8 +94,8 @@ Solver::Solution Solver::solve(Install install, const Target& target, const util
             solution.files = solve_with_pip(install);
         }
     } catch (const util::Error&) {
-        m_context.diagnose(m_context.rewritten(install.places.index.value(), install.entry.anonymous),
-                           install.entry.anonymous);
+        m_context.diagnose(m_context.rewritten(install.places.index.value(), install.entry.access),
+                           install.entry.access);
         throw;
     }
     activity.set_result(util::count_of(solution.releases.size() + solution.files.size(), "package"));

@@ -94,7 +94,7 @@ util::Command Uv::command(const Install& install, const Target& target, const ut
                               "--directory", folder, "--cache-dir", m_cache, "--no-header", "--no-annotate",
                               "--no-python-downloads", "--no-build-isolation", "--color=never",
                               "--index-strategy=unsafe-best-match"}, // As pip searches several indexes.
-                             m_context->environment(install.entry.anonymous)};
+                             m_context->environment(install.entry.access)};
     auto& [arguments, environment] = command;
     if (!target.python.empty()) {
         arguments.push_back("--python-version=" + target.python);

@@ -1,9 +1,9 @@
 #include "mirror/net/upstream/client.hpp"
 
-#include "guard.hpp"
 #include "mirror/net/http/writer.hpp"
 #include "mirror/net/policy/storage.hpp"
 #include "mirror/net/tls/trust.hpp"
+#include "mirror/net/upstream/guard.hpp"
 #include "mirror/net/upstream/settings.hpp"
 #include "mirror/util/digest.hpp"
 #include "mirror/util/file.hpp"
@@ -253,7 +253,7 @@ private:
         const bool is_tunnel = pool_key.empty();
         const std::function<void(const std::string&)> admit = [&](const std::string& address) {
             if (!proxy) { // Otherwise the address is the proxy's, which looks the site up itself.
-                require_allowed_address(m_settings, address);
+                require_allowed_address(m_settings, url, address);
             }
         };
         auto step = proxy ? "connecting to the parent proxy" : "connecting to " + url.authority();

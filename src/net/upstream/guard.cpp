@@ -1,4 +1,4 @@
-#include "guard.hpp"
+#include "mirror/net/upstream/guard.hpp"
 
 #include "mirror/address/internal.hpp"
 #include "mirror/net/upstream/client.hpp"
@@ -7,7 +7,17 @@
 
 namespace mirror::upstream {
 
-void require_allowed_address(const Settings& settings, const std::string& address) {
+void require_allowed_address(const Settings& settings, const util::Url& site, const std::string& address) {
+    if (settings.is_chosen && address::is_local_host(address) && !settings.is_chosen(site)) {
+        throw Failure(
+            403,
+            util::Error(
+                fmt::format(
+                    "{} is a loopback, link-local or metadata address, which a scanned entry may not reach",
+                    address),
+                "If you trust the URL, name it in a manifest of your own.", Failure::Kind::permanent,
+                Failure::Cause::local_address));
+    }
     if (settings.is_anonymous && address::is_internal_host(address)) {
         throw Failure(
             403,
@@ -40,7 +50,16 @@ void require_allowed_site(const Settings& settings, const util::Url& site) {
         throw Failure(403, fmt::format("port {} is not for HTTP", port),
                       "The mirror's operator can open it with --connect-port.");
     }
-    require_allowed_address(settings, address::in_plain_notation(site.host));
+    require_allowed_address(settings, site, address::in_plain_notation(site.host));
+}
+
+void require_allowed_name(const Settings& settings, const util::Url& site) {
+    require_allowed_site(settings, site);
+    http::asio::io_context context;
+    boost::system::error_code not_found;
+    for (const auto& found : http::asio::ip::tcp::resolver(context).resolve(site.host, "", not_found)) {
+        require_allowed_address(settings, site, found.endpoint().address().to_string());
+    }
 }
 
 } // namespace mirror::upstream

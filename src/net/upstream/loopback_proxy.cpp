@@ -130,7 +130,9 @@ private:
 
     http::Task<std::unique_ptr<Response>> send(const http::Request& head, const util::Url& url) {
         Request request = {head.method, url, policy::end_to_end(head.headers)};
-        request.headers.remove("Authorization"); // No program that comes this way may log in.
+        if (!m_route->may_log_in) {
+            request.headers.remove("Authorization");
+        }
         request.url.user_info.clear();
         request.on_interim = m_route->on_activity;
         if (head.method == "POST" || head.body_size != 0) {

@@ -22,6 +22,8 @@ public:
         std::function<void(const http::Response&)> on_response = [](const http::Response&) {};
         /// Is called whenever anything comes from upstream.
         std::function<void()> on_activity = [] {};
+        /// Unless this is set, the Authorization header is dropped.
+        bool may_log_in = false;
     };
 
     /// Opens a route, for as long as this lives, to whoever knows its secret. Other users share the loopback.

@@ -8,6 +8,7 @@
 #include "mirror/util/url.hpp"
 
 #include <chrono>
+#include <functional>
 
 namespace mirror::upstream {
 
@@ -22,6 +23,9 @@ struct Settings {
     std::optional<util::Environment> user;
     /// With `user`: the URLs come from a stranger's manifest, so only public addresses may be reached.
     bool is_anonymous = false;
+    /// With `user`: if set, the URLs come from a scanned tree, so a site may be at a loopback or link-local
+    /// address only if this says that the user chose it. It may run on any thread.
+    std::function<bool(const util::Url&)> is_chosen;
     /// An http:// or socks5:// parent, with any login as its user info.
     std::optional<util::Url> proxy;
     /// Roots to trust beside the system's.
