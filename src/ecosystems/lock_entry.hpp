@@ -18,6 +18,7 @@ struct LockSpec : model::PackageSpec {
 
     util::Path path;
     util::Strings python;
+    TreeCopy copy;
 };
 
 /// The lock of an entry from a [[lock]] table, read, with its format.

@@ -6,6 +6,22 @@
 
 namespace mirror::ecosystems {
 
+bool TreeCopy::contains(const util::Path& path) const {
+    return !top.empty() && (path / "").string().starts_with((top / "").string());
+}
+
+std::string TreeCopy::shown(const std::string& text) const {
+    return top.empty()
+               ? text
+               : util::replace_all(util::replace_all(text, (top / "").string(), ""), top.string(), ".");
+}
+
+util::Error TreeCopy::shown(const util::Error& error) const {
+    return top.empty()
+               ? error
+               : util::Error(shown(std::string(error.what())), error.remedy(), error.kind(), error.cause());
+}
+
 model::Entry LockFile::entry_at(std::string place) const {
     model::Entry entry = *this;
     entry.where = std::move(place);
@@ -34,10 +50,15 @@ std::string read_project_file(const util::Path& path) {
     return text;
 }
 
-std::string with_variables(std::string_view text, const std::string& where) {
+std::string with_variables(std::string_view text, const std::string& where, model::Access access) {
     std::string result;
     for (auto start = util::cut(text, "${"); start.found; start = util::cut(text, "${")) {
         const auto name = util::cut(start.after, "}");
+        if (access != model::Access::user) {
+            throw util::Error(
+                fmt::format("{}: a scanned lock may not read the variable {}", where, name.before),
+                "If you trust the lock, name it in a manifest of your own.");
+        }
         const auto value = util::Environment::current().get(name.before);
         if (value.empty()) {
             throw util::Error(fmt::format("{}: the variable {} is not set", where, name.before),

@@ -84,19 +84,28 @@ std::span<const model::PackageTable> package_tables() {
 }
 
 std::vector<PinnedFile> resolve(const std::vector<model::PackageEntry>& entries, PackContext& context) {
+    const auto attempt = [&](const model::Entry& entry, const TreeCopy& copy, const std::string& what,
+                             const auto& work) {
+        try {
+            work();
+        } catch (const util::Error& error) {
+            context.fail(entry, what, copy.shown(error));
+        }
+    };
     // A mistake in any lock's name shows before a solver runs.
     std::vector<OpenLock> locks;
     for (const auto& entry : entries) {
         if (const auto* lock = dynamic_cast<const LockSpec*>(entry.spec.get())) {
-            context.attempt(entry, lock->path, [&] { locks.push_back(open_lock(entry)); });
+            attempt(entry, lock->copy, lock->copy.shown(lock->path),
+                    [&] { locks.push_back(open_lock(entry)); });
         }
     }
     std::vector<PinnedFile> files;
     for (const auto* row : k_table) {
         for (const auto& lock : locks) {
             if (std::ranges::any_of(row->locks, [&](const auto& format) { return &format == lock.format; })) {
-                context.attempt(lock.file, lock.file.name(),
-                                [&] { util::append(files, lock.format->resolve(lock.file, context)); });
+                attempt(lock.file, lock.file.copy, lock.file.name(),
+                        [&] { util::append(files, lock.format->resolve(lock.file, context)); });
             }
         }
         auto own = entries;

@@ -4,6 +4,18 @@
 
 namespace mirror::ecosystems {
 
+/// The folder that holds a scanned lock and its neighbours, at their paths in the tree.
+struct TreeCopy {
+    /// Absolute and normal. Empty for a lock of the user's own.
+    util::Path top;
+
+    /// Judges by the text alone, since the copy has no links. `path` must be normal.
+    bool contains(const util::Path& path) const;
+    /// `text`, with each path in the copy given from the tree's top.
+    std::string shown(const std::string& text) const;
+    util::Error shown(const util::Error& error) const;
+};
+
 /// A lock file, or a project's declared requirements, with the keys of the entry that names it.
 struct LockFile : model::Entry {
     util::Path path;
@@ -13,6 +25,7 @@ struct LockFile : model::Entry {
     util::Strings python;
     /// If set, messages show this in the place of the path.
     std::string label{};
+    TreeCopy copy{};
 
     std::string name() const { return label.empty() ? path.string() : label; }
     util::Path folder() const { return path.parent_path(); }
@@ -37,13 +50,17 @@ struct LockFormat {
     enum class Rank { lock, requirements, project } rank = Rank::lock;
     /// Throws, or reports to `PackContext::fail`.
     std::vector<PinnedFile> (*resolve)(const LockFile&, PackContext&) = nullptr;
+    /// Whether `resolve` may open `path`, for the lock with this text in the same tree. Null if it opens
+    /// none.
+    bool (*may_read)(const util::Path& path, const util::Path& lock, std::string_view text) = nullptr;
 };
 
 /// Reads a text file that a project has saved in any usual way. Throws if it is too large to be a lock file.
 std::string read_project_file(const util::Path& path);
 
-/// Puts the environment's value in the place of each ${NAME}. Throws an Error about `where` if it has none.
-std::string with_variables(std::string_view text, const std::string& where);
+/// Puts the environment's value in the place of each ${NAME}. Throws an Error about `where` if it has none,
+/// or if the text is not the user's own.
+std::string with_variables(std::string_view text, const std::string& where, model::Access access);
 
 /// The pin in "sha256:HEX" or "sha256=HEX"; none for empty text. Throws an Error about `where` for other
 /// text.

@@ -3,6 +3,7 @@
 #include "mirror/ecosystems/ecosystem.hpp"
 #include "mirror/net/policy/rules.hpp"
 
+#include <functional>
 #include <set>
 
 namespace mirror::ecosystems {
@@ -20,6 +21,23 @@ std::span<const model::PackageTable> package_tables();
 /// The manifest for a lock file or a project's folder; nothing for any other file.
 std::optional<model::Manifest> manifest_for_project(const util::Path& target);
 std::vector<PinnedFile> resolve(const std::vector<model::PackageEntry>& entries, PackContext& context);
+
+/// A scanned tree, with paths from its top.
+struct SourceFiles {
+    const std::set<std::string>& paths;
+    std::function<std::string(const std::string&)> read;
+};
+/// The lock files directly in `folder` ("" is the top) that `mirror pack FOLDER` would take. Files that only
+/// declare requirements are left out.
+util::Strings locks_among(const SourceFiles& files, const std::string& folder);
+/// True if the lock pins the project's Python requirements.
+bool locks_python(const SourceFiles& files, const std::string& path);
+/// A [[lock]] for a file on disk.
+std::shared_ptr<const model::PackageSpec> lock_spec(const util::Path& path);
+/// A [[lock]] for one of `locks_among`, which is copied with what its reader needs into a new folder under
+/// `scratch`. It may use no variable, and no file outside that copy.
+std::shared_ptr<const model::PackageSpec> scanned_lock_spec(const SourceFiles& files, const std::string& path,
+                                                            const util::Path& scratch);
 
 /// Some indexes have paths of any shape, and are known only by the headers that their clients send.
 policy::UrlClass classify(const util::Url& url, const http::Headers& request = {});

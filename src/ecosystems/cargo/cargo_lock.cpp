@@ -101,7 +101,9 @@ std::string default_index_for(const model::Entry& entry, const util::Path& proje
         return k_default_index;
     }
     std::vector<util::Path> folders;
-    for (auto folder = fs::absolute(project / "Cargo.toml").lexically_normal(); folder.has_relative_path();) {
+    // The folders around a scanned lock's copy are not the project's.
+    for (auto folder = fs::absolute(project / "Cargo.toml").lexically_normal();
+         entry.access == model::Access::user && folder.has_relative_path();) {
         folder = folder.parent_path();
         folders.push_back(folder / ".cargo");
     }
@@ -164,10 +166,12 @@ std::vector<PinnedFile> resolve_cargo_lock(const LockFile& lock, PackContext& co
     }
     std::vector<PinnedFile> files;
     for (const auto& [source, crates] : registries) {
-        std::ranges::move(
-            pin_registry(source == k_default_source ? default_index_for(lock, lock.folder()) : source, crates,
-                         context),
-            std::back_inserter(files));
+        const bool is_default = source == k_default_source;
+        const auto index = is_default ? default_index_for(lock, lock.folder()) : source;
+        if (const auto url = util::Url::parse_http(util::cut(index, "+").after); url && is_default) {
+            context.allow_site(*url);
+        }
+        util::append(files, pin_registry(index, crates, context));
     }
     return files;
 }

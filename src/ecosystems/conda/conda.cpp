@@ -1,5 +1,6 @@
 #include "locks.hpp"
 #include "mirror/ecosystems/ecosystem.hpp"
+#include "mirror/ecosystems/pypi/resolver.hpp"
 #include "mirror/ecosystems/url_path.hpp"
 #include "package.hpp"
 #include "repodata.hpp"
@@ -34,10 +35,12 @@ constexpr std::array k_locks = {
     LockFormat{.usual_names = "pixi.lock",
                .other_names = "*pixi*.lock",
                .covers = "conda python",
-               .resolve = resolve_pixi_lock},
+               .resolve = resolve_pixi_lock,
+               .may_read = pypi::lock_may_read},
     LockFormat{.usual_names = "conda-lock.yml conda-lock.yaml",
                .covers = "conda python",
-               .resolve = resolve_conda_lock},
+               .resolve = resolve_conda_lock,
+               .may_read = pypi::lock_may_read},
     LockFormat{.usual_names = "conda-*.lock spec*.txt explicit*.txt requirements.txt",
                .other_names = "*.txt *.lock",
                .has_text = is_package_list,

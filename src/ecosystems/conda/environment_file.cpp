@@ -76,8 +76,8 @@ PinnedFile read_explicit_line(std::string_view line, const model::Entry& entry) 
     auto [url, hash, has_hash] = util::cut(line, "#");
     const bool is_sha256 =
         util::consume_prefix(hash, "sha256:") || hash.size() == util::digest_length("sha256");
-    return pin_package(entry, with_variables(url, entry.where), std::string(is_sha256 ? hash : ""),
-                       std::string(is_sha256 ? "" : hash));
+    return pin_package(entry, with_variables(url, entry.where, entry.access),
+                       std::string(is_sha256 ? hash : ""), std::string(is_sha256 ? "" : hash));
 }
 
 std::vector<PinnedFile> read_explicit_list(const LockFile& lock, PackContext& context) {

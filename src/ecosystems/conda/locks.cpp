@@ -20,7 +20,7 @@ using util::YamlNode;
 class LockedEnvironments {
 public:
     LockedEnvironments(const LockFile& lock, PackContext& context)
-        : m_lock(lock), m_context(context), m_resolver(context) {}
+        : m_lock(lock), m_context(context), m_resolver(context, lock.copy) {}
 
     struct PythonPackage {
         std::string location;
@@ -111,9 +111,9 @@ void add_pixi_environment(LockedEnvironments& environments, const YamlNode& list
 }
 
 PinnedFile read_locked_package(const YamlNode& package, const LockFile& lock) {
-    auto file =
-        pin_package(lock.entry_at(package.where()), with_variables(package["url"].string(), package.where()),
-                    package["hash"]["sha256"].string(), package["hash"]["md5"].string());
+    auto file = pin_package(lock.entry_at(package.where()),
+                            with_variables(package["url"].string(), package.where(), lock.access),
+                            package["hash"]["sha256"].string(), package["hash"]["md5"].string());
     if (file.package && package.has("dependencies")) {
         util::Strings depends;
         for (const auto& name : package["dependencies"].keys()) {
@@ -206,7 +206,7 @@ std::vector<PinnedFile> resolve_conda_lock(const LockFile& lock, PackContext& co
                 continue;
             }
             // For a repository, the hash is its commit, which the URL has too.
-            const auto url = with_variables(package["url"].string(), package.where());
+            const auto url = with_variables(package["url"].string(), package.where(), lock.access);
             python_packages.push_back(
                 {url, url.starts_with("git+") ? "" : package["hash"]["sha256"].string(), package.where()});
         }

@@ -164,7 +164,7 @@ std::vector<PinnedFile> solve(CondaSpec spec, const model::Entry& entry, const s
                               PackContext& context) {
     const auto program = find_solver();
     for (auto& channel : spec.channels) {
-        channel = entry.is_anonymous() ? channel : with_variables(channel, entry.where);
+        channel = entry.is_anonymous() ? channel : with_variables(channel, entry.where, entry.access);
     }
     util::Activity activity(context.progress,
                             fmt::format("{}, solving for {}", program.filename().string(), platform));

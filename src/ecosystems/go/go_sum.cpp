@@ -80,6 +80,9 @@ std::string h1_of_zip(const util::FileSlice& zip) {
 std::vector<PinnedFile> resolve_go_sum(const LockFile& lock, PackContext& context) {
     const auto private_globs = private_modules();
     const auto proxies = configured_proxies();
+    for (const auto& proxy : proxies) {
+        context.allow_site(proxy);
+    }
     std::vector<PinnedFile> files;
     for (int number = 0;
          const auto line : util::split(lock.text, '\n')) { // MODULE VERSION[/go.mod] h1:BASE64

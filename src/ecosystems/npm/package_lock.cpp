@@ -162,7 +162,10 @@ private:
                                              environment})
                                       .output);
         }
-        if (!util::Url::parse_http(registry)) {
+        // A scanned lock's copy has no .npmrc, which could name the user's variables.
+        if (const auto url = util::Url::parse_http(registry)) {
+            m_context.allow_site(*url);
+        } else {
             registry = scope.empty() ? fmt::format("https://{}", k_default_host)
                                      : registry_for(name.substr(scope.size()));
         }

@@ -29,18 +29,30 @@ std::optional<LocatedProject> read_repository(const model::Entry& entry, const L
     return LocatedProject{Project::read(files, folder)};
 }
 
-LocatedProject read_local(const Need& need, const Location& location) {
+LocatedProject read_local(const model::Entry& entry, const Need& need, const Location& location,
+                          const TreeCopy& copy) {
     if (!need.folder) {
         throw util::Error("it may name a file on this machine, which is not allowed here",
                           "Give a package's name. A path may stand in a requirements file or a lock.");
     }
     std::string_view text = location.url;
     const bool is_url = util::consume_prefix(text, "file://") || util::consume_prefix(text, "file:");
+    const auto admitted = [&](const util::Path& path) {
+        if (entry.access == model::Access::user) {
+            return path;
+        }
+        auto normal = path.lexically_normal();
+        if (!copy.contains(normal)) {
+            throw util::Error("it lies outside the scanned tree",
+                              "If you trust the lock, name it in a manifest of your own.");
+        }
+        return normal;
+    };
     const auto path =
-        *need.folder / (is_url ? util::percent_decode(text) : util::replace_all(text, "\\", "/"));
+        admitted(*need.folder / (is_url ? util::percent_decode(text) : util::replace_all(text, "\\", "/")));
     auto project = fs::is_regular_file(path)
                        ? Project::of_archive(path.filename(), util::FileSlice::open(path))
-                       : Project::of_folder(path / location.subdirectory);
+                       : Project::of_folder(admitted(path / location.subdirectory));
     std::ranges::move(project.editable_requirements, std::back_inserter(project.build_requirements));
     return {std::move(project)};
 }
@@ -65,14 +77,18 @@ bool declares_extra(const Project& project, const std::string& extra) {
 
 } // namespace
 
-std::optional<LocatedProject> read_location(const model::Entry& entry, const Need& need,
+std::optional<LocatedProject> read_location(const model::Entry& entry, const Need& need, const TreeCopy& copy,
                                             PackContext& context) {
     const auto location = Location::parse(need.location);
     if (location.is_git) {
         return read_repository(entry, location, context);
     }
     if (!util::contains(location.url, "://") || location.url.starts_with("file:")) {
-        return read_local(need, location);
+        try {
+            return read_local(entry, need, location, copy);
+        } catch (const util::Error& error) {
+            throw copy.shown(error);
+        }
     }
     // Its content decides whether it is a package, since a repository's archive may have such a name.
     PinnedFile file = {{entry, {parse_download_url(location.url, need.where)}, location.pins, {}}};

@@ -12,7 +12,7 @@ struct LocatedProject : Project {
 };
 
 /// Fetches what the need names, and reads it. Returns nothing if it was left out. No job may call it.
-std::optional<LocatedProject> read_location(const model::Entry& entry, const Need& need,
+std::optional<LocatedProject> read_location(const model::Entry& entry, const Need& need, const TreeCopy& copy,
                                             PackContext& context);
 
 /// What the project requires on the targets, with the extras that are `wanted`. Warns of what it cannot read.

@@ -1,6 +1,10 @@
 #include "locks.hpp"
 
+#include "mirror/ecosystems/pypi/project.hpp"
+
 #include <fmt/core.h>
+
+#include <array>
 
 namespace mirror::ecosystems::pypi {
 
@@ -18,11 +22,27 @@ util::Strings pythons_of(const LockFile& lock, PackContext& context) {
             }
             context.progress.warn(
                 fmt::format("{} names Python {}, which the target lacks, so the target's are packed for",
-                            file.string(), version));
+                            lock.copy.shown(file), version));
             break;
         }
     }
     return {};
+}
+
+bool lock_may_read(const util::Path& path, const util::Path& lock, std::string_view text) {
+    const auto name = path.filename().string();
+    const auto folder = path.parent_path();
+    if (name == ".python-version") {
+        return folder == lock.parent_path();
+    }
+    // A lock names the folders and archives that it installs from, so their last parts are in its text.
+    if (util::has(Project::file_names(), name)) {
+        return lock.string().starts_with((folder / "").string()) ||
+               util::contains(text, folder.filename().string());
+    }
+    const auto ends_name = [&](const char* ending) { return name.ends_with(ending); };
+    return std::ranges::any_of(std::array{".whl", ".tar.gz", ".zip"}, ends_name) &&
+           util::contains(text, name);
 }
 
 Targets targets_with(Targets targets, std::string_view marker, const std::string& where) {

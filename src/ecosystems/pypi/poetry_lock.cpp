@@ -70,13 +70,14 @@ Places poetry_places(const util::TomlTable& project) {
 class PoetryLock {
 public:
     PoetryLock(const LockFile& lock, const util::TomlTable& top, PackContext& context)
-        : m_lock(lock), m_top(top), m_context(context), m_resolver(context) {}
+        : m_lock(lock), m_top(top), m_context(context), m_resolver(context, lock.copy) {}
 
     std::vector<PinnedFile> resolve(const std::string& version) {
         const auto file = m_lock.folder() / "pyproject.toml";
         const auto text = fs::is_regular_file(file) ? read_project_file(file) : "";
-        const auto project = util::parse_toml(text, file);
-        const auto places = poetry_places({project, file});
+        const auto label = m_lock.copy.shown(file);
+        const auto project = util::parse_toml(text, label);
+        const auto places = poetry_places({project, label});
         const auto packages = m_top.tables("package");
         auto markers = markers_by_package(packages, normalize_project(text));
         for (const auto& targets :

@@ -78,7 +78,7 @@ std::vector<PinnedFile> resolve_pylock(const LockFile& lock, PackContext& contex
     if (const auto version = top.scalar("lock-version"); !version.starts_with("1.")) {
         throw LockFile::unknown_version(top.where("lock-version"), version, "version 1", "uv or pip");
     }
-    Resolver resolver(context);
+    Resolver resolver(context, lock.copy);
     for (const auto& targets : targets_of(lock, pythons_of(lock, context), Unnamed::each_allowed, context,
                                           top.string("requires-python"))) {
         for (const auto& package : top.tables("packages")) {

@@ -18,7 +18,7 @@ public:
     void read(const std::vector<RequirementsLine>& lines, const util::Path& file, bool are_constraints) {
         for (auto line : lines) {
             const auto where = fmt::format("{}:{}", file.string(), line.number);
-            line.value = with_variables(line.value, where);
+            line.value = with_variables(line.value, where, m_install.entry.access);
             if (line.option.empty() || line.option == "--editable") {
                 add(Need::parse(line.value, where, m_top), are_constraints);
             } else if (line.option == "--requirement" || line.option == "--constraint") {

@@ -39,7 +39,7 @@ std::vector<Need> applying(std::vector<Need> needs, const Target& target) {
 /// Works in rounds, since solving finds source distributions, and those bring more to solve.
 class Resolver::Work {
 public:
-    explicit Work(PackContext& pack) : context(pack) {}
+    Work(PackContext& pack, TreeCopy copy) : context(pack), m_copy(std::move(copy)) {}
 
     std::vector<PinnedFile> finish() {
         while (!installs.empty() || !releases.empty() || !m_sources.empty()) {
@@ -100,7 +100,7 @@ public:
         const auto label = address::redact_text(need.location);
         std::optional<LocatedProject> project;
         context.attempt(located.entry, label, [&] {
-            project = read_location(located.entry, need, context);
+            project = read_location(located.entry, need, m_copy, context);
             if (project && project->file) {
                 add_file(located, *project->file);
             }
@@ -273,6 +273,7 @@ private:
         });
     }
 
+    TreeCopy m_copy;
     /// The projects that entries pin by hand. No job changes it.
     std::set<std::string> m_listed;
     /// Guards what jobs add to: the queues and the members below.
@@ -283,7 +284,8 @@ private:
     std::set<Target> m_unserved;
 };
 
-Resolver::Resolver(PackContext& context) : m_work(std::make_unique<Work>(context)) {}
+Resolver::Resolver(PackContext& context, TreeCopy copy)
+    : m_work(std::make_unique<Work>(context, std::move(copy))) {}
 
 Resolver::~Resolver() = default;
 

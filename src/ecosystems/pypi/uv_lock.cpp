@@ -230,13 +230,14 @@ std::vector<PinnedFile> resolve_uv_lock(const LockFile& lock, PackContext& conte
     }
     const LockGraph graph(top);
     const auto file = lock.folder() / "pyproject.toml";
-    const auto project = util::parse_toml(fs::is_regular_file(file) ? read_project_file(file) : "", file);
-    const auto places = build_places(TomlTable(project, file).nested({"tool", "uv"}), graph.packages);
-    Resolver resolver(context);
+    const auto label = lock.copy.shown(file);
+    const auto project = util::parse_toml(fs::is_regular_file(file) ? read_project_file(file) : "", label);
+    const auto places = build_places(TomlTable(project, label).nested({"tool", "uv"}), graph.packages);
+    Resolver resolver(context, lock.copy);
     resolver.constrain_builds(build_constraints(top));
     for (const auto& targets : targets_of(lock, pythons_of(lock, context), Unnamed::each_allowed, context,
                                           top.string("requires-python"))) {
-        resolver.add(Install{{lock.entry_at(file), places, targets}, extra_build_needs(project, file)});
+        resolver.add(Install{{lock.entry_at(label), places, targets}, extra_build_needs(project, label)});
         std::map<std::size_t, Targets> wanted;
         for (const auto& target : targets) {
             for (const auto position : graph.reach(target, LockGraph::Groups::all)) {

@@ -75,7 +75,8 @@ std::vector<Targets> targets_of(const model::Entry& entry, const util::Strings& 
 /// without running them. Each failure goes to `PackContext::fail`.
 class Resolver {
 public:
-    explicit Resolver(PackContext& context);
+    /// An entry that is not the user's own may name only the paths in `copy`.
+    explicit Resolver(PackContext& context, TreeCopy copy = {});
     ~Resolver();
 
     /// Limits the versions of every build requirement.
@@ -96,6 +97,9 @@ private:
     class Work;
     std::unique_ptr<Work> m_work;
 };
+
+/// LockFormat::may_read, for a lock with Python packages.
+bool lock_may_read(const util::Path& path, const util::Path& lock, std::string_view text);
 
 /// Reads the statements of a requirements file, with the files that they name, into `install`. `file` is the
 /// one that they stand in.
