@@ -47,7 +47,9 @@ util::Error misplaced_value(const Syntax& syntax, const util::Strings& words, co
     for (const auto& argument : syntax.arguments) {
         const auto has_value = [&](const auto& word) { return word.starts_with(argument.name + '='); };
         if (argument.is_set != nullptr && std::ranges::any_of(words, has_value)) {
-            return usage_error(argument.name + " takes no value");
+            const auto flags = syntax.flag_names();
+            const auto other = std::ranges::find_if(flags, has_value);
+            return usage_error(argument.name + " takes no value", other == flags.end() ? "" : fmt::format("Write {} or {}.", argument.name, *other));
         }
         if (argument.is_set == nullptr &&
             util::has({argument.name, argument.name + '=', argument.letter}, words.back())) {
@@ -164,13 +166,17 @@ util::Strings Syntax::flag_names() const {
     return names;
 }
 
-Request parse_words(const std::string& command, const Syntax& syntax, const util::Strings& words) {
+Request parse_words(const std::string& command, const Syntax& syntax, util::Strings words) {
     const auto& arguments = syntax.arguments;
     std::vector<util::Strings> values(arguments.size());
     CLI::App app;
     app.allow_extras();
     for (std::size_t i = 0; i < arguments.size(); ++i) {
-        register_argument(app, arguments[i], values[i]);
+        if (util::contains(arguments[i].name, "=")) { // CLI11 has no such names.
+            *arguments[i].is_set = std::erase(words, arguments[i].name) > 0;
+        } else {
+            register_argument(app, arguments[i], values[i]);
+        }
     }
     try {
         app.parse(util::Strings(words.rbegin(), words.rend()));

@@ -52,6 +52,7 @@ public:
     /// The initial value of `target` is the default.
     void add_choice(const std::string& name, std::string& target, const util::Strings& choices,
                     const std::string& help);
+    /// A `name` such as "--scan=build" is one fixed word.
     void add_flag(const std::string& name, bool& target, const std::string& help);
 
     /// These set the shell completion of the argument that was added last.
@@ -84,6 +85,6 @@ enum class Request { run, help };
 
 /// Assigns each word to its argument, unless --help is among them. Throws a usage Error for a mistake.
 /// `command` is the name for error messages, such as "mirror pack".
-Request parse_words(const std::string& command, const Syntax& syntax, const util::Strings& words);
+Request parse_words(const std::string& command, const Syntax& syntax, util::Strings words);
 
 } // namespace mirror::tool

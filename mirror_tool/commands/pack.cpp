@@ -51,9 +51,10 @@ public:
             fmt::format("Pack only for this platform: {}", util::join(model::known_platforms(), ", ")));
         syntax.complete_with(model::known_platforms());
         syntax.add("--target", "FILE", m_profile, "Pack for the machine that `mirror profile` described");
-        syntax.add("--with", "GROUP", m_options.selection.groups, "Also pack this group of the manifest");
+        syntax.add("--with", "GROUP", m_options.selection.groups, "Also pack this group, or what this option of a build adds");
         syntax.add_flag("--shallow", m_options.shallow, "Leave out the history of repositories");
-        syntax.add_flag("--scan", m_options.scan, "Also pack what the repositories' build files download");
+        syntax.add_flag("--scan=build", m_options.scan_build, "Also pack what a build downloads, down through its dependencies");
+        syntax.add_flag("--scan", m_options.scan, "Also pack what any file of the repositories downloads");
         syntax.add_flag("--keep-going", m_options.keep_going,
                         "Pack what can be had, and exit 3 if anything could not");
         syntax.add_flag("--no-store", m_no_store, "Keep nothing in the store, and work on the output's disk");
@@ -64,7 +65,7 @@ public:
                            "mirror pack jittor-1.3.1 --platform linux-x86_64 --with cuda-11.2",
                            "mirror pack https://huggingface.co/OWNER/MODEL docker://python:3.12",
                            "mirror pack frame.toml -o /media/usb/frame.mirror",
-                           "mirror pack https://github.com/OWNER/REPO@TAG --scan"};
+                           "mirror pack https://github.com/OWNER/REPO@TAG --scan=build"};
     }
 
     int run(const Invocation& invocation) override {
@@ -73,8 +74,7 @@ public:
         if (m_profile) {
             set_target(*m_profile, m_options);
         }
-        auto manifest =
-            model::load_manifest(m_targets, ecosystems::package_tables(), ecosystems::manifest_for_project);
+        auto manifest = model::load_manifest(m_targets, ecosystems::package_tables(), std::bind_front(&Pack::read_project, this));
         m_output.open(manifest.name, m_options.selection.platforms);
 
         const auto work = m_output.folder() /
@@ -86,6 +86,16 @@ public:
     }
 
 private:
+    std::optional<model::Manifest> read_project(const util::Path& target) {
+        if (!m_options.scan_build || !fs::is_directory(target)) {
+            return ecosystems::manifest_for_project(target);
+        }
+        m_options.folders.push_back(target);
+        model::Manifest manifest;
+        manifest.name = util::as_plain_name(fs::canonical(target).filename().string());
+        return manifest;
+    }
+
     /// Returns false if anything was left out that is not optional.
     bool pack_into(const util::Path& root, model::Manifest manifest) {
         store::Store store(root, warn_of);

@@ -10,18 +10,6 @@
 namespace mirror::model {
 namespace {
 
-void require_known(const util::Strings& given, const util::Strings& known, std::string_view noun) {
-    for (const auto& name : given) {
-        if (!util::has(known, name)) {
-            throw util::Error(
-                fmt::format("there is no {} named \"{}\"{}", noun, name, util::did_you_mean(name, known)),
-                known.empty() ? fmt::format("This manifest has no {}s.", noun)
-                              : fmt::format("Choose from: {}.", util::join(known, ", ")),
-                util::Error::Kind::usage);
-        }
-    }
-}
-
 template <typename Entries>
 void keep_selected(Entries& entries, const Selection& selection) {
     const auto is_selected = [&](const std::string& platform) {
@@ -85,6 +73,18 @@ util::Strings Manifest::groups() const {
 const util::Strings& known_platforms() {
     static const util::Strings k_platforms = {"linux-x86_64", "linux-aarch64", "windows-x86_64"};
     return k_platforms;
+}
+
+void require_known(const util::Strings& given, const util::Strings& known, std::string_view noun) {
+    for (const auto& name : given) {
+        if (!util::has(known, name)) {
+            throw util::Error(
+                fmt::format("there is no {} named \"{}\"{}", noun, name, util::did_you_mean(name, known)),
+                known.empty() ? fmt::format("This manifest has no {}s.", noun)
+                              : fmt::format("Choose from: {}.", util::join(known, ", ")),
+                util::Error::Kind::usage);
+        }
+    }
 }
 
 Manifest select_entries(Manifest manifest, const Selection& selection) {

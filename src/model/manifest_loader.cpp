@@ -220,7 +220,7 @@ std::optional<Manifest> manifest_from_url(std::string_view target) {
 }
 
 Manifest load_manifest(const util::Strings& targets, std::span<const PackageTable> tables,
-                       ReadProject read_project) {
+                       const ReadProject& read_project) {
     Loader loader(tables);
     std::optional<Manifest> whole;
     for (const auto& target : targets) {

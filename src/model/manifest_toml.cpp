@@ -91,7 +91,10 @@ GitEntry read_git(const TomlTable& table) {
     entry.shallow = table.flag("shallow", false);
     entry.skip = read_paths(table, "skip");
     entry.lfs = table.has("lfs") ? std::optional(table.flag("lfs", false)) : std::nullopt;
-    if (table.has_flag("scan") ? table.flag("scan", false) : !table.strings("scan").empty()) {
+    entry.scans_build = table.has_string("scan") && table.string("scan") == "build";
+    if (entry.scans_build) {
+        entry.scan.emplace();
+    } else if (table.has_flag("scan") ? table.flag("scan", false) : !table.strings("scan").empty()) {
         entry.scan = table.has_flag("scan") ? util::Strings() : read_paths(table, "scan");
     }
     return entry;
@@ -145,7 +148,8 @@ bool has_anonymous_entry(const Manifest& manifest) {
 }
 
 std::string entry_toml(std::string_view kind, const Entry& entry, const std::string& lines) {
-    return fmt::format("\n{}[[{}]]\n{}{}", as_comment(entry.where), kind, lines,
+    return fmt::format("\n{}[[{}]]\n{}{}{}", as_comment(entry.where), kind, lines,
+                       toml_line("platforms", entry.platforms) + toml_line("group", entry.group),
                        entry.optional ? "optional = true\n" : "");
 }
 
@@ -240,7 +244,7 @@ std::string to_toml(const Manifest& manifest) {
     }
     for (const auto& entry : manifest.packages) {
         text += entry_toml(entry.spec->table(), entry,
-                           entry.spec->to_toml() + toml_line("platforms", entry.platforms));
+                           entry.spec->to_toml());
     }
     return text;
 }

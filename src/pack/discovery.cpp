@@ -1,94 +1,38 @@
 #include "discovery.hpp"
 
+#include "dependency_opener.hpp"
 #include "mirror/address/file_key.hpp"
-#include "mirror/git/history.hpp"
-#include "mirror/git/tree.hpp"
-#include "mirror/scan/scan.hpp"
+#include "mirror/ecosystems/table.hpp"
 
 #include <fmt/core.h>
 
 namespace mirror::pack {
 namespace {
 
-/// Once this many bytes of sources are in memory, the rest are read one at a time.
-constexpr std::uint64_t k_most_read_ahead = 256ULL << 20U;
-
-/// The start of 100644 and 100755.
-constexpr std::string_view k_regular_file_mode = "100";
-
-/// Presents `top` and its submodules as one tree. Their repositories must outlive it.
-scan::Tree tree_of(const Checkout& top, const std::vector<Checkout>& checkouts) {
-    struct Blob {
-        const git::Repository* repository;
-        std::string id;
-    };
-    scan::Tree tree;
-    std::map<std::string, Blob> blobs;
-    std::map<std::string, std::string> contents;
-    std::uint64_t room = k_most_read_ahead;
-    for (const auto& part : checkouts) {
-        if (part.entry != top.entry || part.root != top.root) {
-            continue;
-        }
-        util::Strings likely;
-        git::walk_tree(*part.repository, part.commit, [&](const git::TreeEntry& entry) {
-            if (!entry.mode.starts_with(k_regular_file_mode)) {
-                return;
-            }
-            const std::string path = util::Path(part.path) / entry.path;
-            if (entry.size > scan::k_largest_source) {
-                tree.too_large.insert(path);
-                return;
-            }
-            tree.paths.insert(path);
-            blobs[path] = {part.repository, entry.id};
-            if (scan::is_source(path) && entry.size <= room) {
-                room -= entry.size;
-                likely.push_back(entry.id);
-            }
-        });
-        if (tree.paths.size() + tree.too_large.size() > git::k_most_tree_entries) {
-            throw util::Error(
-                fmt::format("cannot scan {}: with its submodules, it has more than the limit of {} files",
-                            top.urls[0].str(), git::k_most_tree_entries),
-                "Put some submodules under \"skip\".");
-        }
-        // Read them all with one git process.
-        git::read_objects(*part.repository, likely, [&](std::string_view id, std::string_view content) {
-            contents.emplace(id, content);
-        });
-    }
-    tree.read = [blobs = std::move(blobs), contents = std::move(contents)](const std::string& path) {
-        const auto& blob = blobs.at(path);
-        return contents.contains(blob.id) ? contents.at(blob.id)
-                                          : blob.repository->run({"cat-file", "blob", blob.id});
-    };
-    return tree;
-}
-
 /// Collects what scans find, without duplicates and without what the manifest already names.
 class ScanResults {
 public:
     explicit ScanResults(const model::Manifest& named) {
         for (const auto& entry : named.git) {
-            m_seen.insert(identity_of(entry));
-            m_seen.insert(entry.urls[0].key() + ' '); // The manifest's entry also covers a plain clone.
+            m_seen[identity_of(entry)];
+            m_seen[entry.urls[0].key() + ' ']; // The manifest's entry also covers a plain clone.
         }
         for (const auto& entry : named.files) {
             claim(entry, std::nullopt);
         }
     }
 
-    void add(const model::Manifest& more, const Checkout& source) {
-        const auto access = std::max(source.entry->access, model::Access::scanned);
+    void add(const model::Manifest& more, const ScannedSource& source) {
+        const auto access = source.access;
         const auto keep = [&](auto& entries, const auto& entry) -> auto& {
-            entries.emplace_back(entry).where = fmt::format("{} of {}", entry.where, source.urls[0].str());
-            entries.back().access = access;
+            source.adopt(entries.emplace_back(entry));
             return entries.back();
         };
         for (const auto& entry : more.git) {
-            if (m_seen.insert(identity_of(entry)).second) {
-                keep(found.git, entry).shallow = source.entry->shallow;
+            if (const auto [seen, is_new] = m_seen.try_emplace(identity_of(entry), found.git.size()); is_new) {
+                keep(found.git, entry).shallow = source.is_shallow;
+            } else if (seen->second) {
+                found.git[*seen->second].optional &= entry.optional;
             }
         }
         for (auto entry : more.files) {
@@ -97,6 +41,7 @@ public:
                 auto& first = found.files[*earlier];
                 first.urls.insert(first.urls.end(), entry.urls.begin(), entry.urls.end());
                 first.pins.merge(entry.pins);
+                first.optional &= entry.optional;
                 claim(first, earlier);
             } else if (!entry.urls.empty()) {
                 const auto position = found.files.size();
@@ -104,8 +49,11 @@ public:
             }
         }
         for (const auto& entry : more.packages) {
-            if (m_seen.insert(entry.spec->to_toml()).second) {
+            if (const auto [seen, is_new] = m_seen.try_emplace(entry.spec->to_toml(), found.packages.size()); is_new) {
                 keep(found.packages, entry);
+            } else {
+                auto& first = found.packages[seen->second.value()];
+                first.optional &= entry.optional;
             }
         }
     }
@@ -118,6 +66,9 @@ private:
     }
 
     void claim(const model::FileEntry& entry, std::optional<std::size_t> position) {
+        if (position && !entry.pins.empty()) {
+            m_by_pins.emplace(entry.pins, *position);
+        }
         for (const auto& url : entry.urls) {
             m_claims.emplace((url.is_ftp() ? "ftp " : "http ") + address::file_key(url), position);
             if (url.is_https() || (url.is_http() && !entry.pins.empty())) {
@@ -126,7 +77,8 @@ private:
         }
     }
 
-    /// Removes the URLs that another entry has. Returns that entry's position, if it is in `found`.
+    /// Removes the URLs that another entry has. Returns the position in `found` of that entry, or of one with
+    /// the same pins.
     std::optional<std::size_t> remove_claimed_urls(model::FileEntry& entry) const {
         std::optional<std::size_t> earlier;
         std::erase_if(entry.urls, [&](const util::Url& url) {
@@ -137,49 +89,131 @@ private:
             }
             return is_claimed;
         });
-        return earlier;
+        const auto same = m_by_pins.find(entry.pins);
+        return !earlier && same != m_by_pins.end() && !entry.urls.empty() ? same->second : earlier;
     }
 
-    std::set<std::string> m_seen;
+    /// The position in `found` of each repository and each list of packages; nothing for the manifest's own.
+    std::map<std::string, std::optional<std::size_t>> m_seen;
     /// The entry that answers each URL: one of `found`, or nothing for the manifest's own.
     std::map<std::string, std::optional<std::size_t>> m_claims;
+    std::map<util::Digests, std::size_t> m_by_pins;
+};
+
+class Discovery {
+public:
+    Discovery(Context& context, const model::Manifest& named, const model::Manifest& selected)
+        : m_context(context), m_results(named), m_opener(context, named, selected), m_groups(named.groups()) {}
+
+    void scan_checkout(const Checkout& top, const std::vector<Checkout>& checkouts) {
+        const auto& entry = *top.entry;
+        const ScannedSource source = {top.urls[0].str(), std::max(entry.access, model::Access::scanned), entry.shallow};
+        util::Activity activity(m_context.progress, "scan of " + source.name);
+        const auto tree = tree_of(top, checkouts);
+        const auto globs = entry.scan.value_or(util::Strings());
+        for (const auto& glob : globs) {
+            const auto matches = [&](const std::string& path) { return util::matches_path({glob}, path); };
+            if (std::ranges::none_of(tree.paths, matches) && m_warnings.insert(source.name + glob).second) {
+                m_context.progress.warn(fmt::format("{}: nothing in {} matches \"{}\", so nothing is scanned there",
+                                                    entry.where, source.name, glob));
+            }
+        }
+        if (entry.scans_build || (m_context.options.scan_build && !entry.scan)) {
+            activity.set_result(scan_build(tree, source, entry.platforms));
+        } else {
+            add(scan::scan_tree(tree, globs), tree, source);
+        }
+    }
+
+    void scan_folder(const util::Path& folder) {
+        util::Activity activity(m_context.progress, "scan of " + folder.string());
+        activity.set_result(scan_build(scan::Tree::of_folder(folder), {folder.string(), model::Access::scanned, false},
+                                       m_context.options.selection.platforms));
+    }
+
+    model::Manifest finish() {
+        for (const auto& name : m_context.options.selection.groups) {
+            if (!util::has(m_groups, name) && !is_option(name)) {
+                model::require_known({name}, m_groups, "group");
+            }
+        }
+        m_opener.settle(m_results.found);
+        return std::move(m_results.found);
+    }
+
+private:
+    /// Returns the summary.
+    std::string scan_build(const scan::Tree& tree, const ScannedSource& source, const util::Strings& platforms) {
+        const auto& chosen = m_context.options.selection.groups;
+        auto report = scan::scan_build(tree, {platforms, chosen}, [&](const scan::Download& download) {
+            return m_opener.open(download, source);
+        });
+        m_opener.throw_if_failed();
+        m_options.insert(report.options.begin(), report.options.end());
+        auto summary = report.summary();
+
+        const auto groups = report.found.groups();
+        std::ranges::for_each(groups, [&](const auto& group) { util::add_once(m_groups, group); });
+        model::Selection selection = {platforms, chosen};
+        std::erase_if(selection.groups, [&](const auto& name) { return !util::has(groups, name); });
+        report.found = model::select_entries(std::move(report.found), selection);
+        add(std::move(report), tree, source);
+        return summary;
+    }
+
+    void add(scan::Report report, const scan::Tree& tree, const ScannedSource& source) {
+        for (const auto& item : report.unresolved) {
+            if (m_warnings.insert(source.name + item.what).second) {
+                m_context.progress.warn(fmt::format("{} of {}: {}", item.where, source.name, item.what));
+            }
+        }
+        for (const auto& lock : report.locks) {
+            m_context.attempt(lock, fmt::format("{} of {}", lock.path, source.name), [&] {
+                report.found.packages.push_back(
+                    {lock, ecosystems::scanned_lock_spec({tree.paths, tree.read}, lock.path, m_context.scratch())});
+            });
+        }
+        for (auto& entry : report.found.packages) {
+            entry.platforms = entry.platforms.empty() ? m_context.options.selection.platforms : entry.platforms;
+        }
+        m_results.add(report.found, source);
+    }
+
+    /// True for "NAME", "NAME=VALUE" and such joined by "+", if a build has those options.
+    bool is_option(const std::string& text) const {
+        return std::ranges::all_of(util::split(text, '+'), [&](std::string_view one) {
+            return m_options.contains(std::string(util::cut(one, "=").before));
+        });
+    }
+
+    Context& m_context;
+    ScanResults m_results;
+    DependencyOpener m_opener;
+    std::set<std::string> m_warnings;
+    util::Strings m_groups;
+    std::set<std::string> m_options;
 };
 
 } // namespace
 
 model::Manifest discover_downloads(Context& context, const std::vector<Checkout>& checkouts,
-                                   const model::Manifest& named) {
-    ScanResults results(named);
-    std::set<std::string> warnings;
+                                   const model::Manifest& named, const model::Manifest& selected) {
+    const auto& options = context.options;
+    auto tops = checkouts;
+    std::erase_if(tops, [&](const auto& one) {
+        return !one.path.empty() || (!one.entry->scan && !options.scan && !options.scan_build);
+    });
     // Scan trusted entries first, so that a download that both kinds find is not fetched anonymously.
-    auto ordered = checkouts;
-    std::stable_partition(ordered.begin(), ordered.end(),
-                          [](const auto& one) { return !one.entry->is_anonymous(); });
-    for (const auto& top : ordered) {
-        if (!top.path.empty() || (!top.entry->scan && !context.options.scan)) {
-            continue;
-        }
-        const auto name = top.urls[0].str();
-        const util::Activity activity(context.progress, "scan of " + name);
-        const auto tree = tree_of(top, checkouts);
-        const auto globs = top.entry->scan.value_or(util::Strings());
-        for (const auto& glob : globs) {
-            const auto matches = [&](const std::string& path) { return util::matches_path({glob}, path); };
-            if (std::ranges::none_of(tree.paths, matches) && warnings.insert(name + glob).second) {
-                context.progress.warn(
-                    fmt::format("{}: nothing in {} matches \"{}\", so nothing is scanned there",
-                                top.entry->where, name, glob));
-            }
-        }
-        const auto report = scan::scan_tree(tree, globs);
-        for (const auto& item : report.unresolved) {
-            if (warnings.insert(name + item.what).second) {
-                context.progress.warn(fmt::format("{} of {}: {}", item.where, name, item.what));
-            }
-        }
-        results.add(report.found, top);
+    std::stable_partition(tops.begin(), tops.end(), [](const auto& one) { return !one.entry->is_anonymous(); });
+
+    Discovery discovery(context, named, selected);
+    for (const auto& folder : options.folders) {
+        discovery.scan_folder(folder);
     }
-    return std::move(results.found);
+    for (const auto& top : tops) {
+        discovery.scan_checkout(top, checkouts);
+    }
+    return discovery.finish();
 }
 
 } // namespace mirror::pack

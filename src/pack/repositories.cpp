@@ -156,7 +156,7 @@ private:
     bool is_new(const WantedRepository& wanted) {
         // With `skip`, the submodules to fetch depend on the path as well as the commit. A scan needs every
         // tree whole.
-        const bool is_scanned = wanted.entry->scan || m_context.options.scan;
+        const bool is_scanned = wanted.entry->scan || m_context.options.scan || m_context.options.scan_build;
         const auto place =
             (is_scanned ? wanted.root : "") + (is_scanned || !wanted.entry->skip.empty() ? wanted.path : "");
         return m_seen.emplace(wanted.entry, wanted.urls[0].key(), wanted.commit, place).second;

@@ -7,6 +7,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 namespace mirror::scan {
 namespace {
 
@@ -38,22 +40,81 @@ std::string short_name(std::string_view ref) {
     return ref == "HEAD" ? "" : std::string(ref);
 }
 
-template <typename Entry>
-std::vector<Entry> in_order(std::vector<std::pair<Site, Entry>> found) {
-    std::ranges::stable_sort(found, [](const auto& a, const auto& b) { return a.first < b.first; });
-    std::vector<Entry> entries;
-    for (auto& [site, entry] : found) {
-        entry.where = site.str();
-        entry.optional = true;
-        entries.push_back(std::move(entry));
-    }
-    return entries;
+/// The values of a map, in the order of their sites.
+template <typename Map>
+auto in_order(const Map& found) {
+    auto values = mapped(found, [](const auto& one) { return &one.second; });
+    std::ranges::stable_sort(values, [](const auto* a, const auto* b) { return a->site < b->site; });
+    return values;
 }
 
 } // namespace
 
-std::string Site::str() const {
-    return fmt::format("{}:{}", path, line);
+ScopedPush<std::vector<Guard>> Findings::assume(const std::vector<Guard>& ways) {
+    constexpr std::size_t k_max_ways = 64;
+    auto all = cross_product(m_ways.back(), ways);
+    if (all.size() > k_max_ways) {
+        all = {is_certain(all) ? Guard() : Guard{Assumption::that("one of many ways")}};
+    }
+    return {m_ways, std::move(all)};
+}
+
+ScopedPush<std::vector<Guard>> Findings::assume_maybe(bool is_sure) {
+    return assume({is_sure ? Guard() : Guard{Assumption::that("it is run")}});
+}
+
+void Findings::note_ways(std::vector<Guard>& ways) const {
+    constexpr std::size_t k_max_ways = 256;
+    for (const auto& way : m_ways.back()) {
+        if (m_is_build && ways.size() < k_max_ways && std::ranges::find(ways, way) == ways.end()) {
+            ways.push_back(way);
+        }
+    }
+}
+
+model::Entry Findings::entry_at(const Site& site, const std::vector<Guard>& ways) const {
+    model::Entry entry;
+    entry.where = m_sources.describe(site);
+    entry.optional = !m_is_build || !is_certain(ways);
+    return entry;
+}
+
+Download Findings::download_of(const File& file) const {
+    model::FileEntry entry = {entry_at(file.site, file.ways), file.entry.urls, {}, {}};
+    for (const auto& [algorithm, digests] : file.digests) {
+        if (digests.size() == 1) {
+            entry.pins[algorithm] = *digests.begin();
+        }
+    }
+    return entry;
+}
+
+Download Findings::download_of(const Repository& repository) const {
+    auto entry = repository.entry;
+    static_cast<model::Entry&>(entry) = entry_at(repository.site, repository.ways);
+    return entry;
+}
+
+std::vector<Download> Findings::added_since(std::size_t count) const {
+    std::vector<Download> downloads;
+    std::set<decltype(m_added)::value_type> seen;
+    for (const auto& added : tail(m_added, count)) {
+        if (seen.insert(added).second) {
+            downloads.push_back(std::visit([&](const auto* one) { return download_of(*one); }, added));
+        }
+    }
+    return downloads;
+}
+
+std::vector<std::pair<Site, Download>> Findings::downloads() const {
+    std::vector<std::pair<Site, Download>> all;
+    std::set<decltype(m_added)::value_type> seen;
+    for (const auto& added : m_added) {
+        if (seen.insert(added).second) {
+            std::visit([&](const auto* one) { all.emplace_back(one->site, download_of(*one)); }, added);
+        }
+    }
+    return all;
 }
 
 Site Findings::reported_site(const Site& site, std::string_view unknown) const {
@@ -65,7 +126,7 @@ Site Findings::reported_site(const Site& site, std::string_view unknown) const {
 }
 
 void Findings::add_unresolved(const Site& site, const std::string& text) {
-    if (!starts_with_parameter(text)) {
+    if (!starts_with_parameter(text) && is_reached()) {
         m_unresolved.emplace(reported_site(site, leading_hole(text)), text);
     }
 }
@@ -110,8 +171,9 @@ bool Findings::accept(const Site& site, const std::string& url) {
 
 void Findings::add_file(const Site& site, const util::Strings& urls, const util::Digests& pins) {
     std::vector<util::Url> usable;
+    const bool has_url = std::ranges::any_of(urls, looks_like_url);
     for (const auto& text : is_wanted(site) ? urls : util::Strings()) {
-        if (!accept(site, text)) {
+        if ((has_url && is_unset(text)) || !accept(site, text)) {
             continue;
         }
         if (const auto url = util::Url::parse_servable(text)) {
@@ -130,6 +192,14 @@ void Findings::add_file(const Site& site, const util::Strings& urls, const util:
         return;
     }
     auto& file = m_files.emplace(usable[0].str(), File{reported_site(site), {}}).first->second;
+    note_ways(file.ways);
+    if (is_reached()) {
+        m_added.emplace_back(&file);
+    }
+    if (const auto row = m_rows.find({site.path, last_segment(usable[0].path)});
+        row != m_rows.end() && row->second.size() == 1 && pins.empty()) {
+        m_pairs.push_back({site, {usable[0].str()}, *row->second.begin()});
+    }
     auto& known = file.entry.urls;
     for (const auto& url : usable) {
         if (std::ranges::none_of(known, [&](const auto& own) { return own.str() == url.str(); })) {
@@ -147,6 +217,16 @@ void Findings::add_file(const Site& site, const util::Strings& urls, const util:
 
 void Findings::add_pair(const Site& site, const util::Strings& urls, const std::string& digest) {
     m_pairs.push_back({reported_site(site), urls, digest});
+}
+
+void Findings::add_row(const std::string& path, const std::string& file_name, const std::string& digest) {
+    m_rows[{path, file_name}].insert(digest);
+}
+
+void Findings::add_pin(const std::string& url, const std::string& digest) {
+    if (const auto file = m_files.find(url); file != m_files.end() && !algorithm_of(digest).empty()) {
+        file->second.digests[algorithm_of(digest)].insert(util::to_lower(digest));
+    }
 }
 
 bool Findings::lacks_pin(const std::string& url) const {
@@ -175,7 +255,8 @@ void Findings::apply_pairs() {
                (inside == m_files.end() || !inside->first.starts_with(url + '/')) &&
                !taken.contains(util::to_lower(pair.digest));
     };
-    for (const auto& pair : m_pairs) {
+    const auto unreached = assume({});
+    for (const auto& pair : std::exchange(m_pairs, {})) {
         if (m_files.contains(pair.urls[0]) ? !taken.contains(pair.urls[0]) : is_unclaimed(pair)) {
             add_file(pair.site, pair.urls, {{algorithm_of(pair.digest), pair.digest}});
         }
@@ -184,7 +265,7 @@ void Findings::apply_pairs() {
 
 void Findings::add_repository(const Site& site, const std::string& url, const std::string& ref,
                               bool submodules) {
-    if (!is_wanted(site) || !accept(site, url)) {
+    if (!is_wanted(site) || !is_reached() || !accept(site, url)) {
         return;
     }
     const auto whole = fmt::format("{} at {}", url, ref);
@@ -203,8 +284,19 @@ void Findings::add_repository(const Site& site, const std::string& url, const st
         entry.refs = name.empty() ? util::Strings() : util::Strings{name};
         entry.submodules = false;
         auto& first =
-            m_repositories.try_emplace({parsed->key(), name}, reported_site(site), entry).first->second;
-        first.second.submodules |= submodules;
+            m_repositories.try_emplace({parsed->key(), name}, Repository{reported_site(site), entry}).first->second;
+        first.entry.submodules |= submodules;
+        note_ways(first.ways);
+        m_added.emplace_back(&first);
+    }
+}
+
+void Findings::add_again(const Site& site, const Download& download) {
+    if (const auto* file = std::get_if<model::FileEntry>(&download)) {
+        add_file(site, {file->urls[0].str()});
+    } else {
+        const auto& git = std::get<model::GitEntry>(download);
+        add_repository(site, git.urls[0].str(), util::join(git.refs, ""), git.submodules);
     }
 }
 
@@ -214,15 +306,20 @@ void Findings::add_packages(const Site& site, ecosystems::pypi::PipEntry entry) 
         0) {
         add_problem(site, "a requirement that is not plain UTF-8 text is left out");
     }
-    entry.where = site.str();
-    entry.optional = true;
-    if (!entry.requirements.empty()) {
-        m_packages.push_back({entry, std::make_shared<ecosystems::pypi::PipSpec>(entry)});
+    if (!entry.requirements.empty() && is_wanted(site)) {
+        m_packages.push_back({entry_at(site, ways()), std::make_shared<ecosystems::pypi::PipSpec>(entry)});
+        m_packages.back().group = entry.group;
+    }
+}
+
+void Findings::add_lock(const std::string& path) {
+    if (covers(path)) {
+        m_locks.push_back({entry_at({path, 1}, ways()), path});
     }
 }
 
 void Findings::add_problem(const Site& site, const std::string& what) {
-    if (is_wanted(site)) {
+    if (is_wanted(site) && is_reached()) {
         m_problems.emplace(reported_site(site), what);
     }
 }
@@ -236,33 +333,35 @@ Report Findings::report() const {
         }
     }
 
-    std::vector<std::pair<Site, model::FileEntry>> files;
-    for (const auto& [url, file] : m_files) {
-        auto& entry = files.emplace_back(file.site, file.entry).second;
-        for (const auto& [algorithm, digests] : file.digests) {
-            if (digests.size() == 1) {
-                entry.pins[algorithm] = *digests.begin();
-            } else {
-                problems.emplace(file.site,
+    Report report;
+    for (const auto* file : in_order(m_files)) {
+        if (m_is_build && file->ways.empty()) {
+            continue;
+        }
+        report.found.files.push_back(std::get<model::FileEntry>(download_of(*file)));
+        const auto url = file->entry.urls[0].str();
+        for (const auto& [algorithm, digests] : file->digests) {
+            if (digests.size() > 1) {
+                problems.emplace(file->site,
                                  fmt::format("{} has {} different {} checksums, so it is left unpinned", url,
                                              digests.size(), algorithm));
             }
         }
-        if (file.digests.empty() && file.has_unknown_pin) {
-            problems.emplace(file.site,
+        if (file->digests.empty() && file->has_unknown_pin) {
+            problems.emplace(file->site,
                              fmt::format("cannot resolve the checksum of {}, so it is left unpinned", url));
         }
     }
-
-    Report report;
-    report.found.files = in_order(std::move(files));
-    report.found.git = in_order(mapped(m_repositories, [](const auto& one) { return one.second; }));
+    for (const auto* repository : in_order(m_repositories)) {
+        report.found.git.push_back(std::get<model::GitEntry>(download_of(*repository)));
+    }
     // The first entry for a repository decides what a plain clone of it gets.
     std::stable_partition(report.found.git.begin(), report.found.git.end(),
                           [](const auto& entry) { return entry.refs.empty(); });
     report.found.packages = m_packages;
+    report.locks = m_locks;
     for (const auto& [site, what] : problems) {
-        report.unresolved.push_back({site.str(), address::redact_text(what)});
+        report.unresolved.push_back({m_sources.describe(site), address::redact_text(what)});
     }
     return report;
 }

@@ -2,48 +2,62 @@
 
 #include "mirror/ecosystems/pypi/entry.hpp"
 #include "mirror/scan/scan.hpp"
-#include "text.hpp"
-#include "vectors.hpp"
+#include "sources.hpp"
+#include "value.hpp"
 
 namespace mirror::scan {
-
-/// A line of a source file.
-struct Site {
-    std::string path;
-    int line;
-
-    std::string str() const;
-    bool operator==(const Site&) const = default;
-    bool operator<(const Site& other) const {
-        return std::tie(path, line) < std::tie(other.path, other.line);
-    }
-};
 
 /// Collects what the readers find. Any text passed in may have holes.
 class Findings {
 public:
-    explicit Findings(util::Strings globs) : m_globs(std::move(globs)) {}
+    /// In a build, only what is downloaded counts, and it is required if every build gets to it.
+    Findings(const Sources& sources, util::Strings globs, bool is_build)
+        : m_sources(sources), m_globs(std::move(globs)), m_is_build(is_build) {}
 
     bool covers(const std::string& path) const {
-        return m_globs.empty() || util::matches_path(m_globs, path);
+        return m_globs.empty() || !Sources::root_of(path).empty() || util::matches_path(m_globs, path);
     }
+
+    /// While the result lives, findings are made only on these ways. With none, a build takes just their pins.
+    ScopedPush<std::vector<Guard>> assume(const std::vector<Guard>& ways);
+    /// The same, for code that a build may or may not run.
+    ScopedPush<std::vector<Guard>> assume_maybe(bool is_sure = false);
+    const std::vector<Guard>& ways() const { return m_ways.back(); }
 
     /// While the result lives, findings are reported at the outermost call that passed a URL.
     auto enter_call(const Site& site, const util::Strings& arguments) {
         return ScopedPush<Caller>(m_callers, {site, util::join(arguments, " ")});
     }
 
+    /// The outermost call whose arguments contain a URL or the hole `unknown`; otherwise `site`.
+    Site reported_site(const Site& site, std::string_view unknown = {}) const;
+
     /// `urls` are mirrors of one another. Empty digests are ignored.
     void add_file(const Site& site, const util::Strings& urls, const util::Digests& pins = {});
     /// Adds URLs and a digest that are paired only by variable names. A call's own pin takes precedence.
     void add_pair(const Site& site, const util::Strings& urls, const std::string& digest);
+    /// Notes a table's row that has a file's name and its digest. It pins a URL in that source with that name.
+    void add_row(const std::string& path, const std::string& file_name, const std::string& digest);
+    /// Pins a file that has been found.
+    void add_pin(const std::string& url, const std::string& digest);
     /// An empty `ref` is the default branch.
     void add_repository(const Site& site, const std::string& url, const std::string& ref, bool submodules);
+    /// Adds one of the downloads again, on the present ways.
+    void add_again(const Site& site, const Download& download);
     void add_packages(const Site& site, ecosystems::pypi::PipEntry entry);
+    void add_lock(const std::string& path);
     void add_problem(const Site& site, const std::string& what);
 
     /// Each URL that has been resolved so far, in order and with repeats.
     const util::Strings& resolved() const { return m_resolved; }
+
+    /// How many times a file or a repository has been added.
+    std::size_t count() const { return m_added.size(); }
+    /// Those that have been added since `count` had this value.
+    std::vector<Download> added_since(std::size_t count) const;
+    /// All of them, each with its site.
+    std::vector<std::pair<Site, Download>> downloads() const;
+    std::size_t unresolved_count() const { return m_unresolved.size(); }
 
     /// True if the URL has been found, but with no checksum.
     bool lacks_pin(const std::string& url) const;
@@ -59,6 +73,13 @@ private:
         /// Every digest that was paired with it, by algorithm.
         std::map<std::string, std::set<std::string>> digests{};
         bool has_unknown_pin = false;
+        std::vector<Guard> ways{};
+    };
+
+    struct Repository {
+        Site site;
+        model::GitEntry entry;
+        std::vector<Guard> ways{};
     };
 
     struct Caller {
@@ -72,8 +93,6 @@ private:
         std::string digest;
     };
 
-    /// The outermost call whose arguments contain a URL or the hole `unknown`; otherwise `site`.
-    Site reported_site(const Site& site, std::string_view unknown = {}) const;
     bool is_wanted(const Site& site) const { return covers(site.path) || covers(reported_site(site).path); }
     /// True if `url` is remote and fully known. Otherwise reports why, unless it is a local path.
     bool accept(const Site& site, const std::string& url);
@@ -82,13 +101,26 @@ private:
     /// True if `text` could be a URL that the same site also resolved, so its holes are only overrides.
     bool is_optional_override(const Site& site, const std::string& text) const;
 
+    bool is_reached() const { return !m_is_build || !ways().empty(); }
+    void note_ways(std::vector<Guard>& ways) const;
+    model::Entry entry_at(const Site& site, const std::vector<Guard>& ways) const;
+    Download download_of(const File& file) const;
+    Download download_of(const Repository& repository) const;
+
+    const Sources& m_sources;
     util::Strings m_globs;
+    bool m_is_build;
+    std::vector<std::vector<Guard>> m_ways{{Guard()}};
+    std::vector<std::variant<const File*, const Repository*>> m_added;
+    /// Digests by the source's path and the file's name.
+    std::map<std::pair<std::string, std::string>, std::set<std::string>> m_rows;
     std::vector<Caller> m_callers;
     std::vector<Pair> m_pairs;
     std::map<std::string, File> m_files;
     /// By the repository's key and the ref.
-    std::map<std::pair<std::string, std::string>, std::pair<Site, model::GitEntry>> m_repositories;
+    std::map<std::pair<std::string, std::string>, Repository> m_repositories;
     std::vector<model::PackageEntry> m_packages;
+    std::vector<Lock> m_locks;
     std::set<std::pair<Site, std::string>> m_unresolved;
     std::set<std::pair<Site, std::string>> m_problems;
     util::Strings m_resolved;

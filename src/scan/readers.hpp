@@ -1,8 +1,10 @@
 #pragma once
 
+#include "disk.hpp"
 #include "findings.hpp"
 #include "mirror/util/error.hpp"
 #include "scope.hpp"
+#include "settings.hpp"
 
 // The reader of each language, and what all the readers share.
 
@@ -57,6 +59,7 @@ struct SourceError : util::Error {
     int line;
 };
 
+constexpr std::string_view k_record_instead = "`mirror record` catches what it downloads";
 constexpr std::string_view k_unclosed = "not read to its end: a quote or a bracket here is never closed";
 
 /// Counts one level of recursion, so that untrusted source code cannot overflow the stack.
@@ -75,19 +78,34 @@ private:
     int& m_depth;
 };
 
+/// One build that is being followed.
+struct Build {
+    Settings settings;
+    Disk disk;
+    /// It is followed only to see what an option adds, so nothing is fetched for it.
+    bool is_trial = false;
+    /// The scripts and projects that have been run, so that none is run twice alike.
+    std::set<std::string> started{};
+};
+
 /// What the readers of one scan share.
 class Context {
 public:
-    Context(const Tree& source, util::Strings globs);
+    /// Without a `followed` build, the whole tree is read.
+    Context(Sources& files, util::Strings globs, Build* followed = nullptr)
+        : sources(files), findings(files, std::move(globs), followed != nullptr), build(followed) {}
 
-    /// A file's text, decoded from whichever encoding it was saved in.
-    std::string text_of(const std::string& path) const;
-
-    /// The file nearest to `from` whose path ends with these whole segments.
-    std::optional<std::string> nearest(const std::string& ending, std::string_view from) const;
+    Settings* settings() const { return build != nullptr ? &build->settings : nullptr; }
+    std::string text_of(const std::string& path) const { return sources.text_of(path); }
+    /// As Disk::find. It warns of a dependency that cannot be opened.
+    std::optional<std::string> find(const std::string& absolute_path);
+    /// The root of a dependency's tree. If it cannot be opened, it warns and returns nothing.
+    std::optional<std::string> open(const Download& download, const Site& site);
 
     /// Runs `work`, which reads the file. An error is reported as a problem, and the scan goes on.
     void try_reading(const std::string& path, const std::function<void()>& work);
+    /// The same for another project, which has a limit of its own on steps.
+    void try_project(const std::string& path, const std::function<void()>& work);
     /// Counts one step of that work, and throws once there have been too many.
     void step(int line);
     /// Runs the commands in order, one step each, until one of them jumps.
@@ -103,17 +121,24 @@ public:
         return Flow::normal;
     }
 
-    const Tree& tree;
+    Sources& sources;
     Findings findings;
+    Build* build;
     int depth = 0;
+    std::size_t all_steps = 0;
 
 private:
-    std::multimap<std::string, std::string_view> m_paths_by_name;
     std::size_t m_steps = 0;
 };
 
 /// Follows CMake from the topmost CMakeLists.txt down, and then each file that was not reached that way.
 void read_cmake(Context& context, util::Strings paths);
+
+/// Follows CMake through a project's CMakeLists.txt, or through a script, with these -D definitions.
+void run_cmake(Context& context, const std::string& path, const Definitions& definitions = {});
+
+/// True for a path in a folder of examples, tests, documents or CI scripts.
+bool is_auxiliary(std::string_view path);
 
 /// True for the files in which Bazel declares its downloads.
 bool is_starlark(std::string_view path);
@@ -121,13 +146,38 @@ bool is_starlark(std::string_view path);
 /// Reads Python and Starlark, which is a dialect of it.
 void read_python(Context& context, const util::Strings& paths);
 
+/// Follows a script or a Bazel workspace as it is run, or a package's __init__.py as it is imported.
+void run_python(Context& context, const std::string& path);
+
 /// Reads sh and bash scripts for wget, curl and git clone, and for the checksums and checkouts that follow
 /// them.
 void read_shell(Context& context, const util::Strings& paths);
 
+/// Follows a script as it is run. `words` are its path and its arguments.
+void run_shell(Context& context, const util::Strings& words);
+
 /// Reads a command line that code in another language runs.
 void read_command_line(Context& context, const Site& site, const util::Strings& words);
 
+/// The file that a command in `from` means by this path, in a build.
+std::optional<std::string> find_source(Context& context, const std::string& written, const std::string& from);
+/// The -D definitions among a command's words.
+Definitions definitions_in(const util::Strings& words);
+/// In a build, follows a command that runs a script, CMake or `pip install`.
+void follow_program(Context& context, const Site& site, const util::Strings& words);
+
+/// Adds what the pyproject.toml and setup.cfg in `folder` declare.
+void read_python_project(Context& context, const std::string& folder);
+/// The lock files in one of the project's own folders.
+util::Strings locks_in(const Sources& sources, const std::string& folder);
+/// Adds the submodules that a .gitmodules names and the tree lacks.
+void read_gitmodules(Context& context, const std::string& path);
+
+/// Adds requirements that are given as pip takes them. A `group` is for an extra.
+void add_requirements(Context& context, const Site& site, const util::Strings& requirements,
+                      const std::string& group = {});
+/// Adds what `pip install` takes from these arguments.
+void add_pip_arguments(Context& context, const Site& site, const util::Strings& arguments);
 /// Reads pip's requirements files. Each becomes one entry, with the files that it includes.
 void read_requirements(Context& context, const util::Strings& paths);
 

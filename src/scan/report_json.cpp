@@ -8,10 +8,17 @@ namespace {
 
 namespace json = util::json;
 
+json::object entry_json(const model::Entry& entry) {
+    return {{"where", entry.where}, {"optional", entry.optional}, {"group", entry.group}, {"platforms", util::to_json(entry.platforms)}};
+}
+
 template <typename Entry>
 json::object located_json(const Entry& entry) {
     const auto urls = mapped(entry.urls, [](const auto& url) { return url.str(); });
-    return {{"where", entry.where}, {"url", urls[0]}, {"mirrors", util::to_json(tail(urls, 1))}};
+    auto object = entry_json(entry);
+    object["url"] = urls[0];
+    object["mirrors"] = util::to_json(tail(urls, 1));
+    return object;
 }
 
 } // namespace
@@ -30,16 +37,18 @@ json::object to_json(const Report& report) {
         const auto without_hashes = [](const std::string& text) {
             return std::string(util::cut(text, " --").before);
         };
-        packages.push_back(json::object{
-            {"where", entry.where},
-            {"requirements",
-             util::to_json(mapped(ecosystems::pypi::PipSpec::of(entry).requirements, without_hashes))}});
+        packages.emplace_back(entry_json(entry)).as_object()["requirements"] =
+            util::to_json(mapped(ecosystems::pypi::PipSpec::of(entry).requirements, without_hashes));
+    }
+    json::array locks;
+    for (const auto& lock : report.locks) {
+        locks.emplace_back(entry_json(lock)).as_object()["path"] = lock.path;
     }
     json::array unresolved;
     for (const auto& item : report.unresolved) {
         unresolved.push_back(json::object{{"where", item.where}, {"what", item.what}});
     }
-    return {{"git", repositories}, {"file", files}, {"pip", packages}, {"unresolved", unresolved}};
+    return {{"git", repositories}, {"file", files}, {"pip", packages}, {"lock", locks}, {"unresolved", unresolved}};
 }
 
 } // namespace mirror::scan

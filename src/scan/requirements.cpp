@@ -7,9 +7,9 @@ namespace {
 
 namespace pypi = ecosystems::pypi;
 
-class Reader {
+class RequirementsReader {
 public:
-    explicit Reader(Context& context) : m_context(context) {}
+    explicit RequirementsReader(Context& context) : m_context(context) {}
 
     void read(const std::string& path, bool are_constraints = false) {
         if (!m_seen.emplace(path, are_constraints).second) {
@@ -26,16 +26,13 @@ public:
         }
     }
 
-    pypi::PipEntry entry;
-
-private:
     void read_option(const Site& site, const std::string& option, const std::string& value) {
         auto& findings = m_context.findings;
         const auto url =
             util::contains(value, "${") ? std::nullopt : util::Url::parse_http(util::cut(value, " -").before);
         if (option == "--requirement" || option == "--constraint") {
             const auto path = join_paths(folder_of(site.path), value);
-            if (m_context.tree.paths.contains(path)) {
+            if (m_context.sources.has(path)) {
                 read(path, option == "--constraint");
             } else {
                 findings.add_problem(site, "cannot read " + value);
@@ -79,6 +76,9 @@ private:
         }
     }
 
+    pypi::PipEntry entry;
+
+private:
     static bool is_package(std::string_view line) {
         const auto name = line.substr(0, line.find_first_of(" <>=!~;[("));
         return util::is_word(name, "-_.") && util::is_alnum(name[0]) && !names_archive(name);
@@ -104,9 +104,53 @@ void add_url_requirement(Findings& findings, const Site& site, std::string_view 
     }
 }
 
+void add_requirements(Context& context, const Site& site, const util::Strings& requirements,
+                      const std::string& group) {
+    RequirementsReader reader(context);
+    reader.entry.group = group;
+    for (const auto& requirement : requirements) {
+        // An extra's URL is not a part of the default build.
+        if (group.empty() || !util::contains(requirement, "://")) {
+            reader.read_requirement(site, util::trim(requirement), reader.entry.requirements);
+        }
+    }
+    context.findings.add_packages(site, std::move(reader.entry));
+}
+
+void add_pip_arguments(Context& context, const Site& site, const util::Strings& arguments) {
+    static const std::map<std::string, std::string> k_long_names = {
+        {"-r", "--requirement"}, {"-c", "--constraint"}, {"-i", "--index-url"},
+        {"-f", "--find-links"},  {"-e", "--editable"},   {"-t", "--target"}};
+    RequirementsReader reader(context);
+    for (auto word = arguments.begin(); word != arguments.end(); ++word) {
+        const auto halves = util::cut(*word, "=");
+        const auto option = k_long_names.contains(*word) ? k_long_names.at(*word) : std::string(halves.before);
+        const bool takes_value =
+            util::has(util::words("--requirement --constraint --index-url --extra-index-url --find-links --editable "
+                                  "--target --prefix --root --src --trusted-host --no-binary --only-binary --python "
+                                  "--timeout --retries --cache-dir --platform --upgrade-strategy -C --config-settings"),
+                      option);
+        if (takes_value && (halves.found || word + 1 != arguments.end())) {
+            const auto value = halves.found ? std::string(halves.after) : *++word;
+            if (option != "--requirement" && option != "--constraint") {
+                reader.read_option(site, is_known(value) ? option : "", value);
+            } else if (const auto path = find_source(context, value, site.path)) {
+                reader.read(*path, option == "--constraint");
+            } else {
+                context.findings.add_problem(site, "cannot read " + shown(value));
+            }
+        } else if (is_known(*word) && !word->starts_with('-') && (!util::contains(*word, "/") || util::contains(*word, "://"))) {
+            reader.read_requirement(site, *word, reader.entry.requirements);
+        } else if (!starts_with_hole(*word) && !word->starts_with('-') && !util::contains(*word, "/")) {
+            context.findings.add_problem(site, "cannot resolve " + shown(*word));
+        }
+    }
+    context.findings.add_packages(site, std::move(reader.entry));
+}
+
 void read_requirements(Context& context, const util::Strings& paths) {
     for (const auto& path : paths) {
-        Reader reader(context);
+        RequirementsReader reader(context);
         context.try_reading(path, [&] { reader.read(path); });
         context.findings.add_packages({path, 1}, std::move(reader.entry));
     }

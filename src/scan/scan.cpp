@@ -1,6 +1,5 @@
 #include "mirror/scan/scan.hpp"
 
-#include "mirror/util/utf8.hpp"
 #include "readers.hpp"
 
 namespace mirror::scan {
@@ -34,59 +33,41 @@ bool is_shell_script(std::string_view text) {
     return text.starts_with("#!") && (util::has(words, "sh") || util::has(words, "bash"));
 }
 
-} // namespace
-
-Context::Context(const Tree& source, util::Strings globs) : tree(source), findings(std::move(globs)) {
+void read_declarations(Context& context, const Tree& tree) {
+    std::set<std::string> folders;
+    std::set<std::string> projects;
     for (const auto& path : tree.paths) {
-        m_paths_by_name.emplace(path.substr(path.rfind('/') + 1), path);
-    }
-}
-
-std::optional<std::string> Context::nearest(const std::string& ending, std::string_view from) const {
-    std::optional<std::string> best;
-    std::ptrdiff_t most_shared = -1;
-    for (auto [named, end] = m_paths_by_name.equal_range(ending.substr(ending.rfind('/') + 1)); named != end;
-         ++named) {
-        const auto path = named->second;
-        const auto shared =
-            std::mismatch(path.begin(), path.end(), from.begin(), from.end()).first - path.begin();
-        const bool is_nearer = shared > most_shared || (shared == most_shared && path.size() < best->size());
-        if (is_nearer && (path == ending || path.ends_with('/' + ending))) {
-            best = path;
-            most_shared = shared;
+        if (!context.findings.covers(path)) {
+            continue;
+        }
+        folders.insert(folder_of(path));
+        if (const auto name = last_segment(path); name == "pyproject.toml" || name == "setup.cfg") {
+            projects.insert(folder_of(path));
+        } else if (name == ".gitmodules" && !tree.has_submodules) {
+            context.try_reading(path, [&] { read_gitmodules(context, path); });
         }
     }
-    return best;
-}
-
-std::string Context::text_of(const std::string& path) const {
-    return util::decode_text(tree.read(path));
-}
-
-void Context::try_reading(const std::string& path, const std::function<void()>& work) {
-    m_steps = depth == 0 ? 0 : m_steps;
-    try {
-        work();
-    } catch (const util::Error& error) {
-        const auto* located = dynamic_cast<const SourceError*>(&error);
-        findings.add_problem({path, located != nullptr ? located->line : 1},
-                             std::string("not read to its end: ") + error.what());
+    for (const auto& folder : projects) {
+        read_python_project(context, folder);
+    }
+    for (const auto& folder : folders) {
+        context.try_reading(folder, [&] {
+            for (const auto& path : locks_in(context.sources, folder)) {
+                context.findings.add_lock(path);
+            }
+        });
     }
 }
 
-void Context::step(int line) {
-    constexpr std::size_t k_max_steps = 1'000'000;
-    if (++m_steps > k_max_steps) {
-        throw SourceError("it takes too many steps to follow", line);
-    }
-}
+} // namespace
 
 bool is_source(std::string_view path) {
     return language_of(path) != Language::none;
 }
 
 Report scan_tree(const Tree& tree, const util::Strings& globs) {
-    Context context(tree, globs);
+    Sources sources(tree);
+    Context context(sources, globs);
     std::map<Language, util::Strings> files;
     for (const auto& path : tree.paths) {
         auto language = language_of(path);
@@ -109,6 +90,7 @@ Report scan_tree(const Tree& tree, const util::Strings& globs) {
     read_python(context, files[Language::python]);
     read_shell(context, files[Language::shell]);
     read_requirements(context, files[Language::requirements]);
+    read_declarations(context, tree);
     context.findings.apply_pairs();
     return context.findings.report();
 }

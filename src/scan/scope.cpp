@@ -1,6 +1,7 @@
 #include "scope.hpp"
 
 #include "mirror/util/error.hpp"
+#include "settings.hpp"
 
 #include <utility>
 
@@ -16,6 +17,9 @@ std::vector<Guard> bounded(std::vector<Guard> ways) {
     auto common = ways[0];
     for (const auto& way : ways) {
         std::erase_if(common, [&](const auto& one) { return std::ranges::find(way, one) == way.end(); });
+    }
+    if (!is_certain(ways)) {
+        common = joined(std::move(common), {Assumption::that("one of many ways")});
     }
     return {common};
 }
@@ -44,6 +48,11 @@ Flow flow_after(std::string_view keyword) {
 }
 
 const Value* Scope::find(std::string_view name) const {
+    const auto* value = find_exactly(name);
+    return value != nullptr || m_settings == nullptr ? value : find_exactly(k_global + std::string(plain_name(name)));
+}
+
+const Value* Scope::find_exactly(std::string_view name) const {
     for (auto layer = m_layers.size(); layer-- > 0;) {
         if (const auto found = m_layers[layer].find(name); found != m_layers[layer].end()) {
             return &found->second;
@@ -53,7 +62,12 @@ const Value* Scope::find(std::string_view name) const {
 }
 
 const Value* Scope::find_outside(std::string_view name) const {
-    return m_parent != nullptr ? m_parent->find(plain_name(name)) : nullptr;
+    return m_parent != nullptr ? m_parent->find_exactly(plain_name(name)) : nullptr;
+}
+
+Value Scope::value_if_unset(std::string_view name) const {
+    name = name.substr(name.starts_with(k_outer) || name.starts_with(k_global) ? 1 : 0);
+    return m_settings != nullptr ? text_value(m_settings->variable(name)) : hole_value(name);
 }
 
 Scope::Variables Scope::flattened(Variables newest) const {
@@ -75,11 +89,19 @@ Value Scope::get(std::string_view name) const {
     if (*m_text_read > k_max_text) {
         throw util::Error("its variables hold too much text to follow");
     }
-    return possible.empty() ? hole_value(plain_name(name)) : possible;
+    return possible.empty() ? value_if_unset(name) : possible;
 }
 
 void Scope::set(std::string_view name, Value value) {
     m_layers.back().insert_or_assign(std::string(name), bounded(std::move(value), name));
+}
+
+void Scope::take_from(const Scope& inner) {
+    for (const auto& [name, value] : inner.own()) {
+        if (name.starts_with(k_outer) || name.starts_with(k_global)) {
+            set(plain_name(name), value);
+        }
+    }
 }
 
 Value Scope::guarded(const Value& value) const {
@@ -166,7 +188,7 @@ void Scope::merge_early_exit(const EarlyExit& early_exit) {
     for (const auto& [name, now] : flattened()) {
         const auto* kept =
             early_exit.variables.contains(name) ? &early_exit.variables.at(name) : find_outside(name);
-        set(name, choose(has_left, kept != nullptr ? *kept : hole_value(plain_name(name)), now));
+        set(name, choose(has_left, kept != nullptr ? *kept : value_if_unset(name), now));
     }
 }
 

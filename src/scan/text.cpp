@@ -8,9 +8,10 @@ namespace {
 
 constexpr char k_start = '\x01';
 constexpr char k_parameter_start = '\x02';
-constexpr char k_end = '\x03';
+constexpr char k_unset_start = '\x03';
+constexpr char k_end = '\x04';
 /// Replaces each character of a name that a language might split at or substitute.
-constexpr char k_other = '\x04';
+constexpr char k_other = '\x05';
 constexpr std::size_t k_longest_name = 100;
 constexpr std::string_view k_overflow = "too-many-ways-for-";
 
@@ -32,7 +33,14 @@ std::string parameter_hole(std::string_view name) {
     return make_hole(k_parameter_start, name);
 }
 
+std::string unset_hole(std::string_view name) {
+    return make_hole(k_unset_start, name);
+}
+
 std::string derived_hole(std::string_view source, std::string_view name) {
+    if (is_unset(source)) {
+        return std::string(source);
+    }
     return starts_with_parameter(source) ? parameter_hole(name) : hole(name);
 }
 
@@ -70,6 +78,26 @@ bool has_overflow(std::string_view text) {
     return util::contains(text, k_overflow);
 }
 
+bool is_unset(std::string_view text) {
+    return text.starts_with(k_unset_start) && leading_hole(text) == text;
+}
+
+std::string without_unset(std::string_view text, util::Strings* names) {
+    std::string rest;
+    for (;;) {
+        const auto halves = util::cut(text, {&k_unset_start, 1});
+        rest += halves.before;
+        if (!halves.found) {
+            return rest;
+        }
+        const auto name = util::cut(halves.after, {&k_end, 1});
+        if (names != nullptr) {
+            names->emplace_back(name.before);
+        }
+        text = name.after;
+    }
+}
+
 std::string_view leading_hole(std::string_view text) {
     const auto start = text.substr(0, k_longest_name + 2);
     return starts_with_hole(start) ? start.substr(0, start.find(k_end) + 1) : std::string_view();
@@ -82,7 +110,7 @@ std::string_view after_last_hole(std::string_view text) {
 std::string shown(std::string_view text) {
     std::string result(text);
     for (const auto& [mark, sign] :
-         {std::pair(k_start, '<'), {k_parameter_start, '<'}, {k_end, '>'}, {k_other, ' '}}) {
+         {std::pair(k_start, '<'), {k_parameter_start, '<'}, {k_unset_start, '<'}, {k_end, '>'}, {k_other, ' '}}) {
         std::ranges::replace(result, mark, sign);
     }
     return result;
@@ -92,7 +120,7 @@ bool could_be(std::string_view text, const std::string& known) {
     std::string glob;
     bool in_hole = false;
     for (const char c : text) {
-        if (c == k_start || c == k_parameter_start || c == k_end) {
+        if (c >= k_start && c <= k_end) {
             in_hole = c != k_end;
             glob += in_hole ? "*" : "";
         } else if (!in_hole) {

@@ -10,7 +10,9 @@ namespace mirror::scan {
 std::string hole(std::string_view name);
 /// A parameter of a function that is read without a caller. It is not reported, since the callers are.
 std::string parameter_hole(std::string_view name);
-/// A value computed from `source`. It is a parameter hole if `source` starts with one.
+/// A variable that a default build leaves unset. It tests as empty, but is no known part of a URL.
+std::string unset_hole(std::string_view name);
+/// A value computed from `source`. It is a parameter hole if `source` starts with one, and unset if that is.
 std::string derived_hole(std::string_view source, std::string_view name);
 /// A value with too many alternatives to follow. Unlike other holes, it hides what the source states.
 std::string overflow_hole(std::string_view name);
@@ -25,6 +27,10 @@ bool is_known(std::string_view text);
 bool starts_with_hole(std::string_view text);
 bool starts_with_parameter(std::string_view text);
 bool has_overflow(std::string_view text);
+/// True if the text is an unset hole and nothing else.
+bool is_unset(std::string_view text);
+/// Removes the unset holes, and adds their names to `names`.
+std::string without_unset(std::string_view text, util::Strings* names = nullptr);
 /// The hole that the text starts with; empty if there is none.
 std::string_view leading_hole(std::string_view text);
 

@@ -77,7 +77,9 @@ Condition simplified(Condition condition) {
     if (condition.when_true.size() + condition.when_false.size() <= k_max_ways) {
         return condition;
     }
-    Assumption whole = {0, 0, true};
+    // What a clean machine is sure of stays sure.
+    const bool is_usual = is_certain(condition.when_true);
+    Assumption whole = {0, 0, !is_usual, is_usual || is_certain(condition.when_false)};
     for (const auto& guard : condition.when_true) {
         for (const auto& part : guard) {
             whole.subject = whole.subject * 31 + part.subject + part.value + (part.holds ? 1 : 0);
@@ -86,7 +88,35 @@ Condition simplified(Condition condition) {
     return Condition::of({whole});
 }
 
+/// The ways that are left once `fact` is known, without it.
+std::vector<Guard> ways_given(const std::vector<Guard>& ways, const Assumption& fact) {
+    auto left = filtered(ways, [&](const Guard& way) { return compatible(way, {fact}); });
+    for (auto& way : left) {
+        std::erase(way, fact);
+    }
+    return left;
+}
+
+/// Tries both outcomes of each assumption in turn, and gives up with false once `budget` is spent.
+bool cover_all_outcomes(const std::vector<Guard>& ways, int& budget) {
+    if (std::ranges::any_of(ways, &Guard::empty)) {
+        return true;
+    }
+    if (ways.empty() || --budget < 0) {
+        return false;
+    }
+    const auto first = ways[0][0];
+    const auto absent = first.holds ? first.negated() : first;
+    return cover_all_outcomes(ways_given(ways, absent), budget) &&
+           (first.is_unlikely || cover_all_outcomes(ways_given(ways, absent.negated()), budget));
+}
+
 } // namespace
+
+bool is_certain(const std::vector<Guard>& ways) {
+    int budget = 500;
+    return cover_all_outcomes(ways, budget);
+}
 
 Assumption Assumption::that(std::string_view subject, std::string_view value) {
     const std::hash<std::string_view> hash;
@@ -200,6 +230,12 @@ Condition Condition::of(const Guard& guard) {
 
 Condition Condition::opaque(std::string_view text) {
     return of({Assumption::that(std::string("?").append(text))});
+}
+
+Condition Condition::unlikely(std::string_view text) {
+    auto assumption = Assumption::that(std::string("!").append(text));
+    assumption.is_unlikely = true;
+    return of({assumption});
 }
 
 Condition Condition::equal(const Value& left, const Value& right) {

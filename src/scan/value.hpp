@@ -18,9 +18,11 @@ struct Assumption {
     std::size_t subject;
     std::size_t value;
     bool holds;
+    /// On a clean machine, the subject does not have that value.
+    bool is_unlikely = false;
 
     static Assumption that(std::string_view subject, std::string_view value = {});
-    Assumption negated() const { return {subject, value, !holds}; }
+    Assumption negated() const { return {subject, value, !holds, is_unlikely}; }
     bool operator==(const Assumption&) const = default;
 };
 
@@ -31,6 +33,8 @@ bool compatible(const Guard& left, const Guard& right);
 Guard joined(Guard left, const Guard& right);
 /// Joins each guard of `left` with each compatible guard of `right`.
 std::vector<Guard> cross_product(const std::vector<Guard>& left, const std::vector<Guard>& right);
+/// True if one of the ways is sure to be taken on a clean machine.
+bool is_certain(const std::vector<Guard>& ways);
 
 struct Item;
 
@@ -110,6 +114,8 @@ struct Condition {
     static Condition of(const Guard& guard);
     /// A test that cannot be decided. Tests with the same `text` have the same outcome.
     static Condition opaque(std::string_view text);
+    /// The same, for a test that fails on a clean machine, such as whether a download is there already.
+    static Condition unlikely(std::string_view text);
     static Condition equal(const Value& left, const Value& right);
     /// Applies `test` to each combination.
     static Condition over(std::vector<Value> values,

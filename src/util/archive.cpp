@@ -93,9 +93,7 @@ void copy_data(archive* reader, const Sink& sink) {
     }
 }
 
-bool visit_members(archive* reader, const std::function<bool(std::string_view, const CopyMember&)>& visit) {
-    // A zip's members are skipped by seeking. A tar's must be decoded, and a crafted one may never end.
-    constexpr la_int64_t k_max_tar_offset = 1LL << 30U;
+bool visit_members(archive* reader, const std::function<bool(std::string_view, const CopyMember&)>& visit, la_int64_t most_bytes) {
     const CopyMember copy = [&](const Sink& sink) { copy_data(reader, sink); };
     for (archive_entry* entry = nullptr;;) {
         const int result = archive_read_next_header(reader, &entry);
@@ -105,8 +103,9 @@ bool visit_members(archive* reader, const std::function<bool(std::string_view, c
         if (const char* name = archive_entry_pathname(entry); !visit(name != nullptr ? name : "", copy)) {
             return true;
         }
+        // A zip's members are skipped by seeking, but a tar's must be decoded.
         if ((archive_format(reader) & ARCHIVE_FORMAT_BASE_MASK) == ARCHIVE_FORMAT_TAR &&
-            archive_entry_size(entry) > k_max_tar_offset - archive_filter_bytes(reader, 0)) {
+            archive_entry_size(entry) > most_bytes - archive_filter_bytes(reader, 0)) {
             return false;
         }
     }
@@ -186,14 +185,14 @@ bool is_cut_short(const FileSlice& content) {
 }
 
 bool for_each_member(const FileSlice& content,
-                     const std::function<bool(std::string_view, const CopyMember&)>& visit) {
+                     const std::function<bool(std::string_view, const CopyMember&)>& visit, std::uint64_t most_bytes) {
     const Utf8Names names;
     SliceReader source(content);
     const Handle<archive, archive_read_free> reader(archive_read_new());
     archive_read_support_format_tar(reader.get());
     archive_read_support_format_zip(reader.get());
     support_compression(reader.get());
-    const bool is_sound = source.open(reader.get()) && visit_members(reader.get(), visit);
+    const bool is_sound = source.open(reader.get()) && visit_members(reader.get(), visit, static_cast<la_int64_t>(most_bytes));
     source.throw_if_failed();
     return is_sound;
 }

@@ -44,6 +44,8 @@ struct GitEntry : Entry {
     /// If set, the pack also gets what the build files download. These globs choose the build files; an empty
     /// list means all.
     std::optional<util::Strings> scan;
+    /// The scan takes only what a build reaches, and goes on into the dependencies.
+    bool scans_build = false;
 };
 
 struct FileEntry : Entry {
@@ -93,6 +95,9 @@ struct Selection {
     util::Strings platforms; ///< Empty for all.
     util::Strings groups;
 };
+
+/// Throws a usage Error unless each of `given` is `known`. `noun` is such as "group".
+void require_known(const util::Strings& given, const util::Strings& known, std::string_view noun);
 
 /// Keeps only the selected entries, and sets each one's `platforms` to those to get packages for. An unknown
 /// platform or group is a usage Error.

@@ -17,6 +17,10 @@ struct PackOptions {
     bool shallow = false;
     /// Scan every repository, not only those whose entries say so.
     bool scan = false;
+    /// The same, for only what a build reaches.
+    bool scan_build = false;
+    /// Source trees on this machine, to scan for what their builds reach.
+    std::vector<util::Path> folders;
     /// Record a failure as an omission, and go on.
     bool keep_going = false;
     /// Called before files of known sizes are fetched, with the room that they still need in the store and

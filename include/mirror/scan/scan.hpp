@@ -3,6 +3,8 @@
 #include "mirror/model/manifest.hpp"
 #include "mirror/scan/tree.hpp"
 
+#include <variant>
+
 namespace mirror::scan {
 
 /// A download that cannot be worked out from the source alone.
@@ -11,9 +13,17 @@ struct Unresolved {
     std::string what;
 };
 
+using Download = std::variant<model::FileEntry, model::GitEntry>;
+
+struct Lock : model::Entry {
+    /// From the top of the tree.
+    std::string path;
+};
+
 struct Report {
-    /// Every entry is optional, and says where it was found.
+    /// Every entry says where it was found. It is optional unless every build needs it.
     model::Manifest found;
+    std::vector<Lock> locks;
     std::vector<Unresolved> unresolved;
 };
 

@@ -17,9 +17,16 @@ struct Tree {
     std::function<std::string(const std::string&)> read;
     /// The files that are left out of `paths` because of their size.
     std::set<std::string> too_large{};
+    /// Its submodules are a part of it, as far as they are wanted.
+    bool has_submodules = false;
+    /// The one folder that an archive had its files in. `paths` are from there.
+    std::string top{};
 
     /// Links are not followed, so nothing outside the folder is read.
     static Tree of_folder(const util::Path& folder);
+    /// Keeps the likely sources in a new file at `spool`. Other content gives a tree of one file, called
+    /// `name`. Throws for an archive that is damaged or too large. It holds no file open.
+    static Tree of_download(const std::string& name, const std::function<util::FileSlice()>& open, const util::Path& spool);
 };
 
 /// `relative` as seen from `folder`, without dot segments. Both may be empty, for the top.

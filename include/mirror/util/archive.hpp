@@ -12,9 +12,11 @@ namespace mirror::util {
 using CopyMember = std::function<void(const Sink&)>;
 
 /// Visits the members of a tar or zip archive for as long as `visit` returns true. The name is empty for one
-/// that cannot be decoded. Returns false if the content is not an archive, or breaks off.
+/// that cannot be decoded. Returns false if the content is not an archive, or breaks off. A
+/// tar is cut off at `most_bytes`, since a crafted one may never end.
 bool for_each_member(const FileSlice& content,
-                     const std::function<bool(std::string_view name, const CopyMember&)>& visit);
+                     const std::function<bool(std::string_view name, const CopyMember&)>& visit,
+                     std::uint64_t most_bytes = 1ULL << 30U);
 
 /// The bytes of a member; nothing if it is damaged, or larger than the metadata of any package.
 std::optional<std::string> text_of_member(const CopyMember& copy);

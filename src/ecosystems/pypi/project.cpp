@@ -214,6 +214,7 @@ private:
     }
 
     void add_extra(std::string_view extra, const util::Strings& requirements) {
+        util::append(m_project.extras[std::string(extra)], requirements);
         for (const auto& requirement : requirements) {
             m_project.requirements.push_back(with_condition(requirement, if_extra(extra)));
         }
@@ -262,21 +263,30 @@ private:
 
     void read_build_requirements() {
         const auto system = m_top.nested({"build-system"});
+        auto backend = system.has("build-backend") ? system.string("build-backend") : "setuptools";
+        auto& declared = m_project.declared_build_requirements;
+        declared = system.strings("requires");
+        // A backend that wraps another names that one, and further requirements, in its own table.
+        const auto own = m_top.nested({"tool", normalize_project(util::cut(backend, ".").before)});
+        if (own.has("build-backend")) {
+            util::append(declared, own.strings("requires"));
+            backend = own.string("build-backend");
+        }
+        util::append(declared, m_setup_cfg["options/setup_requires"]);
+        const auto setup = text_of("setup.py");
+        const auto listed = read_setup_list(setup, "setup_requires");
+        util::append(declared, listed.value_or(util::Strings()));
+        m_project.has_dynamic_build = !listed && util::contains(setup, "setup_requires");
+
         auto& requirements = m_project.build_requirements;
-        requirements =
-            system.has("requires") ? system.strings("requires") : util::Strings{"setuptools>=40.8.0"};
-        const auto backend = system.has("build-backend") ? system.string("build-backend") : "setuptools";
+        requirements = system.has("requires") ? util::Strings() : util::Strings{"setuptools>=40.8.0"};
+        util::append(requirements, declared);
         for (const auto& needs : k_backend_needs) {
             if (backend.starts_with(needs.backend)) {
-                std::ranges::move(util::words(needs.always), std::back_inserter(requirements));
+                util::append(requirements, util::words(needs.always));
                 m_project.editable_requirements = util::words(needs.if_editable);
             }
         }
-        std::ranges::copy(m_setup_cfg["options/setup_requires"], std::back_inserter(requirements));
-        const auto setup = text_of("setup.py");
-        const auto listed = read_setup_list(setup, "setup_requires");
-        std::ranges::move(listed.value_or(util::Strings()), std::back_inserter(requirements));
-        m_project.has_dynamic_build = !listed && util::contains(setup, "setup_requires");
     }
 
     const Project::Files& m_files;

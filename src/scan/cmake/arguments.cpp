@@ -4,7 +4,6 @@
 #include <boost/regex.hpp>
 #include <fmt/core.h>
 
-#include <cstring>
 #include <span>
 #include <utility>
 
@@ -24,10 +23,15 @@ Value expand_from(Cursor& cursor, const Scope& scope, int depth) {
             pieces.push_back(text_value(std::exchange(literal, {})));
             pieces.push_back(combine({expand_from(cursor, scope, depth + 1)}, [&](const auto& name) {
                 const auto& text = name[0].text;
+                if (is_external && is_known(text) && scope.settings() != nullptr) {
+                    return scope.get("ENV{" + text + '}');
+                }
                 return is_external || !is_known(text)
                            ? text_value(derived_hole(text, is_external ? "ENV " + text : text))
                            : scope.get(text);
             }));
+        } else if (cursor.skip("\\;")) { // It keeps its backslash until the list is split.
+            literal += "\\;";
         } else if (cursor.skip("\\n")) {
             literal += '\n';
         } else if (!cursor.skip("\\\n")) {
@@ -38,151 +42,6 @@ Value expand_from(Cursor& cursor, const Scope& scope, int depth) {
     pieces.push_back(text_value(std::move(literal)));
     return pieces.size() == 1 ? pieces[0] : concatenate(std::move(pieces));
 }
-
-std::string_view order_of(const std::string& left, const std::string& right) {
-    const int order = strverscmp(left.c_str(), right.c_str());
-    if (order == 0) {
-        return "EQUAL";
-    }
-    return order < 0 ? "LESS" : "GREATER";
-}
-
-/// Reads the arguments of an `if`, by CMake's order of precedence.
-class ConditionParser {
-public:
-    ConditionParser(const Command& command, Scope& scope)
-        : m_rest(command.arguments), m_scope(scope), m_line(command.line) {}
-
-    Condition any() {
-        auto result = all();
-        while (skip("OR")) {
-            result = either(result, all());
-        }
-        return result;
-    }
-
-private:
-    bool skip(std::string_view keyword) {
-        const bool found = !m_rest.empty() && m_rest[0].is(keyword);
-        m_rest = m_rest.subspan(found ? 1 : 0);
-        return found;
-    }
-
-    Argument take() {
-        auto argument = m_rest.empty() ? Argument{Argument::Form::quoted, {}} : m_rest[0];
-        m_rest = m_rest.subspan(m_rest.empty() ? 0 : 1);
-        return argument;
-    }
-
-    bool at_end_of_term() const {
-        return m_rest.empty() || m_rest[0].is("AND") || m_rest[0].is("OR") || m_rest[0].is(")");
-    }
-
-    Condition all() {
-        auto result = term();
-        while (skip("AND")) {
-            result = both(result, term());
-        }
-        return result;
-    }
-
-    Condition term() {
-        const Nesting nesting(m_depth, m_line);
-        if (skip("NOT")) {
-            return !term();
-        }
-        if (skip("(")) {
-            auto inner = any();
-            skip(")");
-            return inner;
-        }
-        const auto first = take();
-        if (at_end_of_term()) {
-            return truth_of(first);
-        }
-        const auto second = take();
-        if (!at_end_of_term()) {
-            return compare(first, second.text, take());
-        }
-        return Condition::over({expand(second, m_scope)}, [&](const auto& operand) {
-            return first.is("DEFINED") ? is_set(operand[0].text)
-                                       : Condition::opaque(first.text + operand[0].text);
-        });
-    }
-
-    Condition is_set(const std::string& name) const {
-        return Condition::over({m_scope.get(name)}, [](const auto& value) {
-            return starts_with_hole(value[0].text) ? Condition::opaque(value[0].text)
-                                                   : Condition::constant(!value[0].text.empty());
-        });
-    }
-
-    /// An unquoted word means the variable of that name. With `may_be_given`, this holds even for an unset
-    /// variable, since it may be given from outside.
-    Value operand(const Argument& argument, bool may_be_given) const {
-        const bool is_name = may_be_given && util::is_word(argument.text, "_-${}") &&
-                             !argument.text.ends_with('}') && !util::is_digit(argument.text[0]);
-        return combine({expand(argument, m_scope)}, [&](const auto& word) {
-            const bool names_variable =
-                argument.form == Argument::Form::unquoted && (is_name || m_scope.has(word[0].text));
-            return names_variable ? m_scope.get(word[0].text) : value_of(word[0]);
-        });
-    }
-
-    Condition truth_of(const Argument& argument) const {
-        return Condition::over({operand(argument, true)}, [&](const auto& value) {
-            const auto text = util::to_lower(value[0].text);
-            if (text == hole("win32") || text == hole("apple")) { // At most one of them is set.
-                return Condition::of({Assumption::that("the system", text)});
-            }
-            if (!is_known(text)) {
-                return starts_with_hole(text) ? Condition::opaque(value[0].text) : Condition::constant(true);
-            }
-            // The user can flip a switch, so its default decides nothing.
-            const bool is_switch = util::has({"on", "off", "true", "false", "yes", "no", "0", "1"}, text);
-            return is_switch ? Condition::opaque(hole(argument.text))
-                             : Condition::constant(!text.empty() && !text.ends_with("notfound"));
-        });
-    }
-
-    Condition compare(const Argument& left, const std::string& relation, const Argument& right) {
-        const std::vector operands = {operand(left, true), relation == "MATCHES"
-                                                               ? expand(right, m_scope)
-                                                               : operand(right, relation == "IN_LIST")};
-        if (relation == "STREQUAL" || relation == "EQUAL" || relation == "VERSION_EQUAL") {
-            return Condition::equal(operands[0], operands[1]);
-        }
-        if (relation == "MATCHES") {
-            note_groups(only_text(operands[0]), only_text(operands[1]));
-        }
-        return Condition::over(operands, [&](const auto& data) {
-            const auto& a = data[0].text;
-            const auto& b = data[1].text;
-            if (!is_known(a + b)) {
-                return Condition::opaque(a + relation + b);
-            }
-            if (relation == "MATCHES") {
-                const auto groups = regex_match(b, a);
-                return groups ? Condition::constant(!groups->empty()) : Condition::opaque(a + relation + b);
-            }
-            return Condition::constant(relation == "IN_LIST" ? util::has(elements_of(b), a)
-                                                             : util::contains(relation, order_of(a, b)));
-        });
-    }
-
-    void note_groups(const std::optional<std::string>& text, const std::optional<std::string>& pattern) {
-        if (pattern && util::contains(*pattern, "(")) {
-            for (auto& [name, value] : match_variables(text ? regex_match(*pattern, *text) : std::nullopt)) {
-                m_scope.set(name, text_value(std::move(value)));
-            }
-        }
-    }
-
-    std::span<const Argument> m_rest;
-    Scope& m_scope;
-    int m_line;
-    int m_depth = 0;
-};
 
 constexpr std::size_t k_max_iterations = 1000;
 
@@ -196,18 +55,18 @@ util::Strings range_of(const util::Strings& words) {
     return rounds.empty() ? util::Strings{hole("a number")} : rounds;
 }
 
-util::Strings members_of(const util::Strings& words, const Scope& scope) {
-    util::Strings rounds;
+/// The list that "IN LISTS NAME... ITEMS ITEM..." goes through.
+Value members_of(const util::Strings& words, const Scope& scope) {
+    std::vector<Value> pieces;
     bool are_lists = true;
     for (const auto& word : std::span(words).subspan(1)) {
         if (word == "LISTS" || word == "ITEMS") {
             are_lists = word == "LISTS";
-            continue;
+        } else {
+            pieces.insert(pieces.end(), {are_lists ? scope.get(word) : text_value(word), text_value(";")});
         }
-        const auto list = are_lists ? scope.get(word) : text_value(word);
-        append(rounds, elements_of(list.size() == 1 ? list[0].datum.text : hole(word)));
     }
-    return rounds;
+    return concatenate(std::move(pieces));
 }
 
 /// In CMake, ^ and $ mean the ends of the whole text.
@@ -243,21 +102,40 @@ std::vector<Words> expand_all(const std::vector<Argument>& arguments, const Scop
 }
 
 util::Strings elements_of(std::string_view list) {
-    auto pieces = util::split(list, ';');
-    std::erase(pieces, std::string_view());
-    return {pieces.begin(), pieces.end()};
-}
-
-Condition condition_of(const Command& command, Scope& scope) {
-    return ConditionParser(command, scope).any();
-}
-
-util::Strings loop_items(util::Strings words, const Scope& scope) {
-    if (!words.empty() && (words[0] == "RANGE" || words[0] == "IN")) {
-        words = words[0] == "RANGE" ? range_of(words) : members_of(words, scope);
+    util::Strings elements;
+    bool is_escaped = false;
+    for (const auto piece : util::split(list, ';')) {
+        if (is_escaped) {
+            elements.back().back() = ';';
+            elements.back() += piece;
+        } else if (!piece.empty()) {
+            elements.emplace_back(piece);
+        }
+        is_escaped = piece.ends_with('\\');
     }
-    words.resize(std::min(words.size(), k_max_iterations));
-    return words;
+    return elements;
+}
+
+std::optional<std::string> word_after(const util::Strings& words, std::string_view keyword) {
+    const auto found = std::ranges::find(words, keyword);
+    return found != words.end() && found + 1 != words.end() ? std::optional(found[1]) : std::nullopt;
+}
+
+std::vector<Words> loop_items(const Words& way, const Scope& scope) {
+    auto words = tail(way.words, 1);
+    std::vector<Words> ways;
+    if (!words.empty() && words[0] == "IN") {
+        for (const auto& list : members_of(words, scope)) {
+            ways.push_back({joined(way.guard, list.guard), elements_of(list.datum.text)});
+        }
+    } else {
+        ways.push_back({way.guard, !words.empty() && words[0] == "RANGE" ? range_of(words) : words});
+    }
+    for (auto& one : ways) {
+        std::erase_if(one.words, is_unset);
+        one.words.resize(std::min(one.words.size(), k_max_iterations));
+    }
+    return ways;
 }
 
 Scope::Variables parameters_for(const Command& definition, const std::vector<Words>& ways) {

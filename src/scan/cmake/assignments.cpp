@@ -1,17 +1,12 @@
 #include "commands.hpp"
 
 #include <set>
-#include <span>
 #include <utility>
 
 namespace mirror::scan::cmake {
 namespace {
 
 using util::Strings;
-
-std::string joined_from(const Strings& words, std::size_t first, std::string_view separator) {
-    return join_or_hole(tail(words, first), separator);
-}
 
 /// set() and unset(). `old` is the variable's current value, if the command has CACHE.
 Assignments set_variable(Strings words, const std::string& old) {
@@ -34,151 +29,6 @@ Assignments set_variable(Strings words, const std::string& old) {
     const bool keeps_old = !is_forced && (old != hole(name) || given.empty());
     const auto value = keeps_old ? old : given;
     return {{name, value}, {Scope::k_outer + name, value}};
-}
-
-/// list(OPERATION NAME).
-Assignments rearrange_list(const Strings& words, const std::string& old) {
-    auto elements = elements_of(old);
-    if (words[0] == "REVERSE") {
-        std::ranges::reverse(elements);
-    } else if (words[0] == "SORT") {
-        std::ranges::sort(elements);
-    } else if (words[0] == "REMOVE_DUPLICATES") {
-        std::set<std::string> seen;
-        std::erase_if(elements, [&](const auto& element) { return !seen.insert(element).second; });
-    } else {
-        return {};
-    }
-    return {{words[1], util::join(elements, ";")}};
-}
-
-/// list(POP_FRONT NAME OUTPUT...) and list(POP_BACK NAME OUTPUT...).
-Assignments pop_from_list(const Strings& words, const std::string& old) {
-    const auto outputs = tail(words, 2);
-    const auto count = std::max<std::size_t>(outputs.size(), 1);
-    auto elements = elements_of(old);
-    Assignments assignments;
-    if (starts_with_hole(old) || count > elements.size()) {
-        for (const auto& name : std::span(words).subspan(1)) {
-            assignments[name] = derived_hole(old, name);
-        }
-        return assignments;
-    }
-    const bool from_front = words[0] == "POP_FRONT";
-    for (std::size_t i = 0; i < outputs.size(); ++i) {
-        assignments[outputs[i]] = elements[from_front ? i : elements.size() - 1 - i];
-    }
-    if (!from_front) {
-        elements.resize(elements.size() - count);
-    }
-    assignments[words[1]] = joined_from(elements, from_front ? count : 0, ";");
-    return assignments;
-}
-
-/// list(). `old` is the list's current value.
-Assignments change_list(const Strings& words, const std::string& old) {
-    if (words.size() < 2) {
-        return {};
-    }
-    if (words[0] == "POP_FRONT" || words[0] == "POP_BACK") {
-        return pop_from_list(words, old);
-    }
-    if (words.size() == 2) {
-        return rearrange_list(words, old);
-    }
-    const auto& name = words[1];
-    const auto start = old == hole(name) ? "" : old;
-    if (words[0] == "APPEND" || words[0] == "PREPEND") {
-        const auto more = joined_from(words, 2, ";");
-        return {{name, util::join(elements_of(words[0] == "APPEND" ? start + ';' + more : more + ';' + start),
-                                  ";")}};
-    }
-    if (!util::has({"GET", "LENGTH", "JOIN", "FIND", "SUBLIST"}, words[0])) {
-        return {{name, derived_hole(old, name)}};
-    }
-    const auto elements = elements_of(old);
-    const auto position =
-        util::parse_number(words[2]).value_or(words[2] == "-1" ? elements.size() - 1 : elements.size());
-    auto result = derived_hole(old, words.back());
-    if (words[0] == "GET" && words.size() == 4 && position < elements.size() && !starts_with_hole(old)) {
-        result = elements[position];
-    } else if (words[0] == "LENGTH" && is_known(old)) {
-        result = std::to_string(elements.size());
-    } else if (words[0] == "JOIN") {
-        result = join_or_hole(elements, words[2]);
-    }
-    return {{words.back(), result}};
-}
-
-Assignments use_regex(const Strings& words) {
-    const bool replaces = words[1] == "REPLACE";
-    const std::size_t output = replaces ? 4 : 3;
-    if (words.size() <= output) {
-        return {};
-    }
-    const auto input = joined_from(words, output + 1, "");
-    const auto unknown = derived_hole(input, words[output]);
-    const bool is_computable = is_known(joined_from(words, 2, ""));
-    if (replaces) {
-        return {{words[output],
-                 is_computable ? regex_replace(words[2], words[3], input).value_or(unknown) : unknown}};
-    }
-    const auto groups = is_computable && words[1] == "MATCH" ? regex_match(words[2], input) : std::nullopt;
-    auto assignments = match_variables(groups);
-    assignments[words[output]] = groups ? (groups->empty() ? "" : groups->front()) : unknown;
-    return assignments;
-}
-
-/// string(OPERATION INPUT... OUTPUT).
-std::optional<std::string> transformed(const Strings& words) {
-    const auto& input = words[1];
-    if (words[0] == "TOLOWER") {
-        return util::to_lower(input);
-    }
-    if (words[0] == "TOUPPER") {
-        return util::to_upper(input);
-    }
-    if (words[0] == "STRIP") {
-        return std::string(util::trim(input));
-    }
-    if (const auto start = util::parse_number(words[2]); words[0] == "SUBSTRING" && words.size() == 5 &&
-                                                         start && *start <= input.size() &&
-                                                         is_known(words[3])) {
-        return input.substr(*start, util::parse_number(words[3]).value_or(std::string::npos));
-    }
-    return std::nullopt;
-}
-
-/// string(). `old` is the current value of the variable that APPEND or PREPEND extends.
-Assignments change_string(const Strings& words, const std::string& old) {
-    if (words.size() < 3) {
-        return {};
-    }
-    const auto& operation = words[0];
-    if (operation == "REGEX") {
-        return use_regex(words);
-    }
-    if (operation == "REPLACE" && words.size() > 3) {
-        constexpr std::size_t k_longest_replacement = 1024;
-        const auto input = joined_from(words, 4, "");
-        const bool is_computable =
-            is_known(input + words[1]) && !words[1].empty() && words[2].size() < k_longest_replacement;
-        return {{words[3],
-                 is_computable ? replace_or_hole(input, words[1], words[2]) : derived_hole(input, words[3])}};
-    }
-    if (operation == "CONCAT" || operation == "APPEND" || operation == "PREPEND") {
-        const auto start = operation == "CONCAT" || old == hole(words[1]) ? "" : old;
-        const auto more = joined_from(words, 2, "");
-        return {{words[1], operation == "PREPEND" ? more + start : start + more}};
-    }
-    if (operation == "JOIN") {
-        return {{words[2], joined_from(words, 3, words[1])}};
-    }
-    const bool output_is_first =
-        util::has({"JSON", "TIMESTAMP", "UUID", "MD5", "SHA1", "SHA256", "SHA512"}, operation);
-    const auto& output = output_is_first ? words[1] : words[operation == "CONFIGURE" ? 2 : words.size() - 1];
-    const auto result = is_known(words[1]) ? transformed(words) : std::nullopt;
-    return {{output, result.value_or(derived_hole(words[1], output))}};
 }
 
 /// math(), for the sum or difference of two numbers only. That is enough to count through a list.
@@ -206,10 +56,61 @@ Assignments filename_component(const Strings& words, const std::string& /*extra*
         result = path.substr(slash + 1);
     } else if ((words[2] == "DIRECTORY" || words[2] == "PATH") && slash != std::string::npos) {
         result = path.substr(0, slash);
+    } else if (words[2] == "NAME_WE" && is_known(path.substr(slash + 1))) {
+        result = util::cut(std::string_view(path).substr(slash + 1), ".").before;
     } else if (words[2] == "ABSOLUTE" || words[2] == "REALPATH") {
-        result = path;
+        result = path.starts_with('/') ? join_paths("", path) : path;
     }
     return {{words[0], result}};
+}
+
+/// cmake_path(). `old` is the current value of the variable that it names first.
+Assignments change_path(const Strings& words, const std::string& old) {
+    if (words.size() < 2) {
+        return {};
+    }
+    const auto& operation = words[0];
+    const auto output = word_after(words, "OUTPUT_VARIABLE").value_or(words[1]);
+    if (operation == "GET" && words.size() == 4) {
+        const std::string part = words[2] == "PARENT_PATH" ? "PATH" : words[2] == "FILENAME" ? "NAME" : "";
+        return filename_component({words[3], old, part}, {});
+    }
+    if (operation == "ABSOLUTE_PATH" || operation == "NORMAL_PATH") {
+        return filename_component({output, old, "ABSOLUTE"}, {});
+    }
+    if (operation == "SET" || operation == "APPEND") {
+        Strings parts(operation == "SET" || has_no_value(old, words[1]) ? 0 : 1, old);
+        std::copy_if(words.begin() + 2, std::ranges::find(words, "OUTPUT_VARIABLE"), std::back_inserter(parts),
+                     [](const auto& word) { return word != "NORMALIZE"; });
+        return {{output, util::join(parts, "/")}};
+    }
+    const bool is_query = operation == "GET" || operation.starts_with("IS_") || operation.starts_with("HAS_") || operation == "COMPARE";
+    return {{is_query ? words.back() : output, hole(output)}};
+}
+
+/// The variable that keeps a GLOBAL property, given the arguments of a command that names one.
+Value property_name(const Command& command, const Scope& scope) {
+    const auto keyword = std::ranges::find_if(command.arguments, [](const auto& one) { return one.is("PROPERTY"); });
+    return concatenate({text_value(Scope::k_global + std::string("property ")),
+                        command.arguments.end() - keyword > 1 ? expand(keyword[1], scope) : text_value("")});
+}
+
+/// set_property(GLOBAL) and get_property(NAME GLOBAL).
+void use_property(const Command& command, Scope& scope) {
+    const auto name = property_name(command, scope);
+    const auto old = combine({name}, [&](const auto& data) {
+        return is_known(data[0].text) ? scope.get(data[0].text) : hole_value("a property");
+    });
+    assign_for_each(command, scope, old, [&](const Strings& words, const std::string& value) -> Assignments {
+        if (command.name == "get_property") {
+            const auto is_set = is_unset(value) ? "0" : starts_with_hole(value) ? value : "1";
+            return {{words[0], words.back() == "SET" ? is_set : without_unset(value)}};
+        }
+        const auto first = static_cast<std::size_t>(std::ranges::find(words, "PROPERTY") - words.begin()) + 2;
+        const auto start = command.has("APPEND") && !starts_with_hole(value) ? value + ';' : "";
+        const auto key = Scope::k_global + ("property " + word_after(words, "PROPERTY").value_or(""));
+        return {{key, start + joined_from(words, first, ";")}};
+    });
 }
 
 /// cmake_parse_arguments(). `argv` holds the enclosing function's arguments.
@@ -270,30 +171,35 @@ Assignments describe_project(const Strings& words, const std::string& folder) {
     return assignments;
 }
 
-/// The variables that a command sets to values that cannot be known without running it.
-Strings outputs_of(const Command& command) {
+/// The arguments that name variables which a command sets to values that cannot be known without running it.
+std::vector<Argument> outputs_of(const Command& command) {
+    const auto& name = command.name;
     const auto& arguments = command.arguments;
-    const bool sets_first = command.name.starts_with("get_") || command.name == "find_program" ||
-                            command.name == "find_file" || command.name == "find_path";
-    Strings names;
-    if (sets_first && !arguments.empty()) {
-        names.push_back(arguments[0].text);
+    std::vector<Argument> names;
+    if (name.starts_with("get_") || util::has({"find_program", "find_file", "find_path", "find_library", "try_compile", "try_run"}, name)) {
+        names.push_back(arguments.front());
+    }
+    if (name.starts_with("check_")) {
+        const bool is_source = util::contains(name, "_source_") && arguments.size() > 1;
+        names.push_back(is_source || name.starts_with("check_type") ? arguments[arguments.size() > 1 ? 1 : 0] : arguments.back());
     }
     for (std::size_t i = 1; i < arguments.size(); ++i) {
-        if (arguments[i - 1].text.ends_with("_VARIABLE")) {
-            names.push_back(arguments[i].text);
-        }
-    }
-    if (command.name == "cmake_path" && arguments.size() > 1) {
-        names.push_back(arguments.back().text);
-        if (!arguments[0].is("GET")) {
-            names.push_back(arguments[1].text);
+        if (arguments[i - 1].text.ends_with("_VARIABLE") || arguments[i - 1].is("RESULT")) {
+            names.push_back(arguments[i]);
         }
     }
     return names;
 }
 
 } // namespace
+
+std::string joined_from(const Strings& words, std::size_t first, std::string_view separator) {
+    return join_or_hole(tail(words, first), separator);
+}
+
+bool has_no_value(const std::string& old, const std::string& name) {
+    return old == hole(name) || is_unset(old);
+}
 
 void assign_for_each(const Command& command, Scope& scope, const Value& extra,
                      const std::function<Assignments(Strings, const std::string&)>& assign) {
@@ -340,11 +246,16 @@ bool follow_assignment(const Command& command, Scope& scope) {
         assign_for_each(command, scope, nothing, calculate);
     } else if (name == "get_filename_component") {
         assign_for_each(command, scope, nothing, filename_component);
+    } else if (name == "cmake_path") {
+        assign_for_each(command, scope, named_by(1), change_path);
+    } else if ((name == "set_property" || name == "get_property") && command.has("GLOBAL") && command.has("PROPERTY")) {
+        use_property(command, scope);
     } else if (name == "cmake_parse_arguments") {
         assign_for_each(command, scope, command.has("PARSE_ARGV") ? scope.get("ARGV") : nothing,
                         parse_arguments);
     } else {
-        for (const auto& output : outputs_of(command)) {
+        for (const auto& argument : outputs_of(command)) {
+            const auto output = only_text(expand(argument, scope)).value_or(argument.text);
             scope.set(output, hole_value(output));
         }
         return false;

@@ -29,50 +29,45 @@ bool is_keyword(const std::string& word) {
            util::to_upper(word) == word && algorithm_of(word).empty();
 }
 
-std::optional<std::string> after(const Strings& words, std::string_view keyword) {
-    const auto found = std::ranges::find(words, keyword);
-    return found != words.end() && found + 1 != words.end() ? std::optional(found[1]) : std::nullopt;
-}
-
 /// A keyword, and the words up to the next.
-struct Option {
+struct Clause {
     std::string keyword;
     Strings values{};
 };
 
-std::vector<Option> options_in(const Strings& words) {
-    std::vector<Option> options(1);
+std::vector<Clause> clauses_in(const Strings& words) {
+    std::vector<Clause> clauses(1);
     for (const auto& word : words) {
         if (is_keyword(word)) {
-            options.push_back({word});
+            clauses.push_back({word});
         } else {
-            options.back().values.push_back(word);
+            clauses.back().values.push_back(word);
         }
     }
-    std::erase_if(options, [](const auto& option) { return option.values.empty(); });
-    return options;
+    std::erase_if(clauses, [](const auto& clause) { return clause.values.empty(); });
+    return clauses;
 }
 
-bool gives_checksum(const Option& option) {
-    return is_checksum_name(option.keyword) &&
-           (option.keyword != "SHA" || algorithm_of(option.values[0]) != "sha1");
+bool gives_checksum(const Clause& clause) {
+    return is_checksum_name(clause.keyword) &&
+           (clause.keyword != "SHA" || algorithm_of(clause.values[0]) != "sha1");
 }
 
-bool gives_repository(const Option& option) {
-    const auto& url = option.values[0];
-    const bool is_wrapper_option = mentions(option.keyword, {"git", "repo"})
+bool gives_repository(const Clause& clause) {
+    const auto& url = clause.values[0];
+    const bool is_wrappers = mentions(clause.keyword, {"git", "repo"})
                                        ? util::contains(url, "://") && !names_archive(url)
-                                       : is_url_name(option.keyword) && url.ends_with(".git");
-    return option.keyword == "GIT_REPOSITORY" || is_wrapper_option;
+                                       : is_url_name(clause.keyword) && url.ends_with(".git");
+    return clause.keyword == "GIT_REPOSITORY" || is_wrappers;
 }
 
-bool gives_files(const Option& option) {
-    return !gives_repository(option) &&
-           (option.keyword == "URL" || (is_url_name(option.keyword) && looks_like_url(option.values[0])));
+bool gives_files(const Clause& clause) {
+    return !gives_repository(clause) &&
+           (clause.keyword == "URL" || (is_url_name(clause.keyword) && looks_like_url(clause.values[0])));
 }
 
-bool gives_command(const Option& option) {
-    return option.keyword.ends_with("COMMAND");
+bool gives_command(const Clause& clause) {
+    return clause.keyword.ends_with("COMMAND");
 }
 
 /// ALGORITHM=DIGEST, or a bare digest.
@@ -107,40 +102,40 @@ void add_cpm_shorthand(Findings& findings, const Site& site, std::string_view te
 std::string ref_in(const Strings& words, bool is_cpm) {
     for (const auto* keyword :
          {"GIT_TAG", "GIT_COMMIT", "COMMIT", "TAG", "GIT_REF", "REF", "GIT_BRANCH", "BRANCH"}) {
-        if (const auto ref = after(words, keyword)) {
+        if (const auto ref = word_after(words, keyword)) {
             return *ref;
         }
     }
-    const auto version = is_cpm ? after(words, "VERSION") : std::nullopt;
+    const auto version = is_cpm ? word_after(words, "VERSION") : std::nullopt;
     return version ? "v" + *version : "";
 }
 
 void add_repositories(Findings& findings, const Site& site, bool is_cpm, const Strings& words) {
     const auto add = [&](const std::string& url) {
-        findings.add_repository(site, url, ref_in(words, is_cpm), after(words, "GIT_SUBMODULES") != "");
+        findings.add_repository(site, url, ref_in(words, is_cpm), word_after(words, "GIT_SUBMODULES") != "");
     };
-    for (const auto& option : options_in(words)) {
-        const auto& name = option.values[0];
-        const auto* forge = std::ranges::find(k_cpm_forges, option.keyword, &Forge::keyword);
+    for (const auto& clause : clauses_in(words)) {
+        const auto& name = clause.values[0];
+        const auto* forge = std::ranges::find(k_cpm_forges, clause.keyword, &Forge::keyword);
         if (forge != k_cpm_forges.end()) {
             add(starts_with_parameter(name) ? name : fmt::format("{}/{}.git", forge->site, name));
-        } else if (util::has({"SVN_REPOSITORY", "HG_REPOSITORY", "CVS_REPOSITORY"}, option.keyword)) {
+        } else if (util::has({"SVN_REPOSITORY", "HG_REPOSITORY", "CVS_REPOSITORY"}, clause.keyword)) {
             if (!starts_with_hole(name)) {
                 findings.add_problem(site, shown(name) + " is not a git repository");
             }
-        } else if (gives_repository(option)) {
+        } else if (gives_repository(clause)) {
             add(name);
         }
     }
 }
 
 void add_files(Findings& findings, const Site& site, std::string_view command,
-               const std::vector<Option>& options) {
-    const auto files = filtered(options, gives_files);
-    const auto checksums = filtered(options, gives_checksum);
+               const std::vector<Clause>& clauses) {
+    const auto files = filtered(clauses, gives_files);
+    const auto checksums = filtered(clauses, gives_checksum);
     std::vector<util::Digests> pins(files.size());
     for (const auto& [file, checksum] :
-         pair_names(mapped(files, &Option::keyword), mapped(checksums, &Option::keyword))) {
+         pair_names(mapped(files, &Clause::keyword), mapped(checksums, &Clause::keyword))) {
         add_pin(pins[file], checksums[checksum].values[0]);
     }
     for (std::size_t i = 0; i < files.size(); ++i) {
@@ -154,40 +149,45 @@ void add_files(Findings& findings, const Site& site, std::string_view command,
     }
 }
 
+bool has_download_keywords(const Strings& words) {
+    return std::ranges::any_of(clauses_in(words), [](const auto& clause) {
+        return gives_files(clause) || gives_repository(clause) || gives_command(clause) ||
+               clause.keyword.ends_with("_REPOSITORY");
+    });
+}
+
+} // namespace
+
 /// Goes by the keywords, since any command may be a wrapper that takes those of ExternalProject.
-void add_downloads(Context& context, const Site& site, std::string_view command, const Strings& words) {
-    auto& findings = context.findings;
-    const auto options = options_in(words);
+void add_sources(Findings& findings, const Site& site, std::string_view command, const Strings& words) {
+    const auto clauses = clauses_in(words);
     if (command == "file") {
         util::Digests pins;
-        for (const auto& option : filtered(options, gives_checksum)) {
-            add_pin(pins, option.values[0]);
+        for (const auto& clause : filtered(clauses, gives_checksum)) {
+            add_pin(pins, clause.values[0]);
         }
-        findings.add_file(site, {after(words, "DOWNLOAD").value_or("")}, pins);
+        findings.add_file(site, {word_after(words, "DOWNLOAD").value_or("")}, pins);
         return;
     }
     const bool is_cpm = util::contains(command, "cpm");
     const bool is_shorthand =
         !words.empty() && (words[0] == "URI" || !is_keyword(words[0])) && !util::has(words, "NAME");
     if (is_shorthand && (command == "cpmaddpackage" || command == "cpmfindpackage")) {
-        add_cpm_shorthand(findings, site, after(words, "URI").value_or(words[0]));
+        add_cpm_shorthand(findings, site, word_after(words, "URI").value_or(words[0]));
         return;
     }
     add_repositories(findings, site, is_cpm, words);
-    add_files(findings, site, command, options);
-    for (const auto& option : filtered(options, gives_command)) {
-        read_command_line(context, site, option.values);
+    add_files(findings, site, command, clauses);
+}
+
+void read_commands(Context& context, const Site& site, const Strings& words,
+                   const std::function<bool(const std::string&)>& is_wanted) {
+    for (const auto& clause : filtered(clauses_in(words), gives_command)) {
+        if (is_wanted(clause.keyword)) {
+            read_command_line(context, site, clause.values);
+        }
     }
 }
-
-bool has_download_keywords(const Strings& words) {
-    return std::ranges::any_of(options_in(words), [](const auto& option) {
-        return gives_files(option) || gives_repository(option) || gives_command(option) ||
-               option.keyword.ends_with("_REPOSITORY");
-    });
-}
-
-} // namespace
 
 bool is_download_command(std::string_view name) {
     return util::has({"externalproject_add", "fetchcontent_declare", "fetchcontent_populate", "cpmaddpackage",
@@ -208,8 +208,14 @@ bool may_download(const Command& command, const Scope& scope) {
 
 void add_call(Context& context, const Site& site, const std::string& name, const Strings& words,
               bool was_followed) {
-    if (is_download_command(name) || name == "file" || has_download_keywords(words)) {
-        add_downloads(context, site, name, words);
+    if (is_download_command(name) || has_download_keywords(words)) {
+        add_sources(context.findings, site, name, words);
+        std::optional<ScopedPush<std::string>> in_folder;
+        if (const auto folder = word_after(words, "WORKING_DIRECTORY"); folder && context.build != nullptr) {
+            auto& folders = context.build->disk.folders;
+            in_folder.emplace(folders, join_paths(folders.back(), *folder));
+        }
+        read_commands(context, site, words, [](const auto&) { return true; });
         return;
     }
     const bool is_one_pair =

@@ -1,6 +1,9 @@
 #include "builtins.hpp"
 
+#include "mirror/util/filesystem.hpp"
 #include "mirror/util/url.hpp"
+
+#include <span>
 
 namespace mirror::scan::python {
 namespace {
@@ -140,7 +143,7 @@ std::optional<std::size_t> position_in(std::size_t size, const Datum& number) {
 std::optional<Value> call_dict_method(const Datum& dict, std::string_view method, const Arguments& arguments,
                                       const std::string& unknown) {
     if ((method == "get" || method == "pop") && !arguments.empty()) {
-        const auto key = only_text(arguments[0].value);
+        const auto key = only_text(as_key(arguments[0].value));
         if (!key || find_item(dict, *key) != nullptr) {
             return item_of(value_of(dict), arguments[0].value, unknown);
         }
@@ -214,6 +217,15 @@ std::optional<Value> call_function(std::string_view name, const std::vector<Datu
     if (name.ends_with("basename") && is_plain(first)) {
         return text_value(first.text.substr(first.text.rfind('/') + 1));
     }
+    if (name.ends_with("path.dirname") && is_plain(first)) {
+        return text_value(util::Path(first.text).parent_path());
+    }
+    if ((name.ends_with("path.abspath") || name.ends_with("path.realpath")) && first.text.starts_with('/')) {
+        return value_of(first);
+    }
+    if (name == "int" && util::parse_number(first.text)) {
+        return value_of({Datum::Kind::number, first.text});
+    }
     if (name == "enumerate" && data.size() == 1 && first.kind == Datum::Kind::list) {
         return enumerated(*first.items);
     }
@@ -254,6 +266,31 @@ const Value* find_item(const Datum& object, std::string_view key) {
     return found != object.items->rend() ? &found->value : nullptr;
 }
 
+Value as_key(const Value& value) {
+    return combine({value}, [](const auto& data) {
+        return data[0].kind == Datum::Kind::list ? joined_values(*data[0].items, ",") : value_of(data[0]);
+    });
+}
+
+Condition is_in(const Value& item, const Value& whole, const std::string& unknown) {
+    return Condition::over({item, whole}, [&](const auto& data) {
+        const auto& text = data[0].text;
+        if (!is_plain(data[0]) || !(data[1].items || is_plain(data[1]))) {
+            return Condition::opaque(hole(unknown));
+        }
+        bool has_unknown = false;
+        bool is_found = !data[1].items && util::contains(data[1].text, text);
+        for (const auto& one : data[1].items ? std::span(*data[1].items) : std::span<const Item>()) {
+            const auto member = data[1].kind == Datum::Kind::dict ? only_text(text_value(one.key)) : only_text(one.value);
+            has_unknown |= !member;
+            is_found |= member == text;
+        }
+        // A container that lacks the item may be filled where the scan does not look.
+        const bool may_grow = data[1].items && (has_unknown || data[1].items->empty());
+        return is_found || !may_grow ? Condition::constant(is_found) : Condition::opaque(hole(unknown));
+    });
+}
+
 Condition truth_of(const Value& value) {
     return Condition::over({value}, [](const auto& data) {
         const auto& datum = data[0];
@@ -287,7 +324,7 @@ Value apply_operator(std::string_view symbol, const Value& left, const Value& ri
 }
 
 Value item_of(const Value& object, const Value& key, const std::string& unknown) {
-    return combine({object, key}, [&](const auto& data) {
+    return combine({object, as_key(key)}, [&](const auto& data) {
         const auto& whole = data[0];
         if (const auto* item = find_item(whole, data[1].text)) {
             return *item;
@@ -299,6 +336,12 @@ Value item_of(const Value& object, const Value& key, const std::string& unknown)
                 add_under(any, item.value, {Assumption::that(data[1].text, item.key)});
             }
             return any.empty() ? unknown_from(data[1], unknown) : any;
+        }
+        if (const auto* fields = find_item(whole, k_fields); fields != nullptr && data[1].kind == Datum::Kind::number) {
+            const auto names = util::words(only_text(*fields).value_or(""));
+            const auto index = position_in(names.size(), data[1]).value_or(names.size());
+            const auto* field = index < names.size() ? find_item(whole, names[index]) : nullptr;
+            return field != nullptr ? *field : hole_value(unknown);
         }
         const auto position =
             whole.kind == Datum::Kind::list ? position_in(whole.items->size(), data[1]) : std::nullopt;
@@ -384,6 +427,10 @@ Value call_builtin(std::string_view name, const Arguments& arguments, const std:
     }
     if (name == "str" || name == "list" || name == "tuple" || name.ends_with("Request")) {
         return name == "str" ? concatenate({arguments[0].value}) : arguments[0].value;
+    }
+    if (name.ends_with("namedtuple") && arguments.size() > 1) {
+        const auto names = only_text(as_key(arguments[1].value));
+        return container(Datum::Kind::dict, {{k_fields, text_value(util::replace_all(names.value_or(""), ",", " "))}});
     }
     if (arguments.size() == 2 && (name.ends_with("getenv") || name.ends_with("environ.get"))) {
         return choose(Condition::opaque(unknown), hole_value(unknown), arguments[1].value);

@@ -17,13 +17,21 @@ struct Argument {
 
 using Arguments = std::vector<Argument>;
 
+/// The item of a named tuple or a data class that has the names of its fields, between spaces.
+constexpr const char* k_fields = "_fields";
+
 Value none_value();
 Value number_value(std::size_t number);
 Value container(Datum::Kind kind, std::vector<Item> items);
 /// Null unless `object` is a dict with that key.
 const Value* find_item(const Datum& object, std::string_view key);
 
+/// A value as a dict's key. A tuple becomes one text.
+Value as_key(const Value& value);
+
 Condition truth_of(const Value& value);
+/// ITEM in WHOLE. `unknown` is the test's source text.
+Condition is_in(const Value& item, const Value& whole, const std::string& unknown);
 
 Value apply_operator(std::string_view symbol, const Value& left, const Value& right,
                      const std::string& unknown);

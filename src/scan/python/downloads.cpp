@@ -165,6 +165,27 @@ Arguments add_prefixed_pairs(Findings& findings, const Site& site, const Argumen
     return filtered(arguments, [&](const auto& one) { return !paired.contains(&one); });
 }
 
+/// For a rule's dicts of further files, such as remote_file_urls with remote_file_integrity, or remote_patches.
+void add_dicts_of_urls(Findings& findings, const Site& site, const Arguments& arguments) {
+    const auto dicts = select_if(arguments, [](const auto& one) {
+        return one.value.size() == 1 && one.value[0].datum.kind == Datum::Kind::dict;
+    });
+    for (const auto* dict : dicts) {
+        const bool is_wanted = is_url_name(dict->keyword) || dict->keyword.starts_with("remote_");
+        for (const auto& item : is_wanted ? std::span(*dict->value[0].datum.items) : std::span<const Item>()) {
+            const Argument urls = {{}, looks_like_url(item.key) ? text_value(item.key) : item.value};
+            Argument pin = {"checksum", looks_like_url(item.key) ? item.value : text_value("")};
+            for (const auto* other : dicts) {
+                const auto* digest = is_checksum_name(other->keyword) ? find_item(other->value[0].datum, item.key) : nullptr;
+                pin.value = digest != nullptr ? *digest : pin.value;
+            }
+            if (holds_url(urls) && !urls_among({urls}).empty() && names_file(urls_among({urls})[0])) {
+                add_files(findings, site, {&urls}, {&pin}, Mirrors::always);
+            }
+        }
+    }
+}
+
 /// A call such as requests.get often talks to an API, so it counts only if its URL names a file.
 bool reads_file(std::string_view name, const Argument& url) {
     const bool has_unknown_name =
@@ -195,6 +216,11 @@ util::Strings urls_among(const Arguments& arguments) {
     return urls;
 }
 
+bool runs_program(std::string_view callee) {
+    return util::has({"system", "run", "call", "check_call", "check_output", "Popen", "popen", "execute", "spawn"}, callee) ||
+           mentions(callee, {"cmd", "command", "shell"});
+}
+
 void add_call(Context& context, const Site& site, std::string_view callee, Arguments arguments,
               bool is_starlark) {
     auto& findings = context.findings;
@@ -206,13 +232,12 @@ void add_call(Context& context, const Site& site, std::string_view callee, Argum
     if (arguments.empty()) {
         return;
     }
-    if (util::has({"system", "run", "call", "check_call", "check_output", "Popen", "popen", "execute"},
-                  name) ||
-        mentions(name, {"cmd", "command", "shell"})) {
+    if (runs_program(name)) {
         add_program(context, site, arguments[0]);
     }
     if (is_starlark) {
         add_repository(findings, site, arguments);
+        add_dicts_of_urls(findings, site, arguments);
     } else if (name == "clone_from") {
         const auto branch = select_if(arguments, [](const auto& one) { return one.keyword == "branch"; });
         for_each_way(
@@ -244,6 +269,7 @@ void add_call(Context& context, const Site& site, std::string_view callee, Argum
 }
 
 void add_record(Findings& findings, const Site& site, const Arguments& all_fields) {
+    const auto only_for_pins = findings.assume({}); // A build downloads a row only if a call takes it.
     for (const auto& field : all_fields) {
         const Argument key = {{}, text_value(field.keyword)};
         if (is_file_url(key) && holds_digest({{}, field.value}, field.keyword)) {
@@ -257,6 +283,14 @@ void add_record(Findings& findings, const Site& site, const Arguments& all_field
     const auto urls = named.empty() ? select_if(fields, holds_url) : named;
     if (urls.size() > 1 && is_file_url(*urls[0]) && !digests_for(urls, fields).empty()) {
         findings.add_problem(site, "cannot tell which checksum here belongs to which URL");
+    }
+    if (const auto pins = urls.empty() ? digests_for(urls, fields) : Selection(); pins.size() == 1) {
+        const auto digest = digest_in(only_text(pins[0]->value).value_or(""));
+        for (const auto& field : fields) {
+            if (const auto text = only_text(field.value); text && !algorithm_of(digest).empty()) {
+                findings.add_row(site.path, last_segment(*text), digest);
+            }
+        }
     }
     if (urls.size() != 1 || !(named.empty() ? is_file_url(*urls[0]) : holds_url(*urls[0]))) {
         return;

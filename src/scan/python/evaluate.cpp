@@ -14,6 +14,12 @@ void spread(Arguments& arguments, const std::string& stars, const Value& value) 
     }
 }
 
+/// The value of a test, as a number.
+Value if_decided(const Condition& condition, const Expression& test) {
+    const bool is_decided = condition.when_true.empty() || condition.when_false.empty();
+    return is_decided ? number_value(condition.when_true.empty() ? 0 : 1) : hole_value(test.str());
+}
+
 } // namespace
 
 Value Interpreter::evaluate(const Expression& expression, Frame& frame) {
@@ -32,6 +38,9 @@ Value Interpreter::evaluate(const Expression& expression, Frame& frame) {
         return evaluate_container(expression, frame);
     case Expression::Kind::attribute: {
         const auto name = expression.str();
+        if (auto known = m_context.build != nullptr ? ask_host(m_context.build->settings, name, {}, name) : std::nullopt) {
+            return std::move(*known);
+        }
         return frame.scope.has(name) ? frame.scope.get(name)
                                      : item_of(part(0), text_value(expression.text), name);
     }
@@ -43,8 +52,19 @@ Value Interpreter::evaluate(const Expression& expression, Frame& frame) {
         return evaluate_call(expression, frame);
     case Expression::Kind::binary:
         return evaluate_binary(expression, frame);
-    case Expression::Kind::conditional:
-        return choose(test(expression.parts[1], frame), part(0), part(2));
+    case Expression::Kind::negation:
+        return if_decided(test(expression, frame), expression);
+    case Expression::Kind::conditional: {
+        // An arm that is not taken may hold a call that downloads.
+        const auto condition = test(expression.parts[1], frame);
+        const auto arm = [&](const std::vector<Guard>& ways, std::size_t i) {
+            const auto reached = m_context.findings.assume(ways);
+            return part(i);
+        };
+        return choose(condition, arm(condition.when_true, 0), arm(condition.when_false, 2));
+    }
+    case Expression::Kind::lambda:
+        return define_lambda(expression, frame);
     case Expression::Kind::comprehension:
         return evaluate_comprehension(expression, frame);
     case Expression::Kind::malformed:
@@ -63,7 +83,7 @@ Value Interpreter::evaluate_container(const Expression& expression, Frame& frame
     const bool is_dict = expression.kind == Expression::Kind::dict;
     Arguments fields = is_dict ? Arguments() : evaluate_arguments(expression.parts, frame);
     for (std::size_t i = 0; is_dict && i < expression.parts.size(); i += 2) {
-        const auto key = only_text(evaluate(expression.parts[i], frame));
+        const auto key = only_text(as_key(evaluate(expression.parts[i], frame)));
         fields.push_back(
             {key.value_or(hole(expression.parts[i].str())), evaluate(expression.parts[i + 1], frame)});
     }
@@ -95,6 +115,9 @@ Value Interpreter::evaluate_comprehension(const Expression& expression, Frame& f
 }
 
 Value Interpreter::evaluate_binary(const Expression& expression, Frame& frame) {
+    if (expression.text == "==" || expression.text == "in") {
+        return if_decided(test(expression, frame), expression);
+    }
     const auto left = evaluate(expression.parts[0], frame);
     const auto right = evaluate(expression.parts[1], frame);
     if (expression.text == "or" || expression.text == "and") {
@@ -120,61 +143,6 @@ Arguments Interpreter::evaluate_arguments(std::span<const Expression> expression
     return arguments;
 }
 
-Value Interpreter::follow(const Value& target, const Arguments& arguments, const Site& site,
-                          const Scope& caller) {
-    constexpr std::size_t k_max_call_depth = 6;
-    if (target.size() != 1 || target[0].datum.kind != Datum::Kind::function) {
-        return {};
-    }
-    const auto& name = target[0].datum.text;
-    const auto& function = m_functions.at(name);
-    auto passed = urls_among(arguments);
-    const bool is_worth_following = is_starlark(site.path) || function.statement->mentions_url ||
-                                    !passed.empty() || function.statement->body.size() == 1;
-    if (!is_worth_following || util::has(m_open_functions, name) ||
-        m_open_functions.size() >= k_max_call_depth) {
-        return {};
-    }
-    for (const auto& argument : arguments) {
-        for (const auto& one : argument.value) {
-            passed.emplace_back(leading_hole(one.datum.text));
-        }
-    }
-    const ScopedPush opened(m_open_functions, name);
-    const auto followed = m_context.findings.enter_call(site, passed);
-    return call(function, arguments, caller);
-}
-
-Value Interpreter::evaluate_call(const Expression& expression, Frame& frame) {
-    const Site site = {frame.module.path, expression.line};
-    const auto& callee = expression.parts[0];
-    const bool is_method = callee.kind == Expression::Kind::attribute;
-    const auto object = is_method ? evaluate(callee.parts[0], frame) : Value();
-    const auto target = is_method ? item_of(object, text_value(callee.text), {}) : evaluate(callee, frame);
-    const auto arguments = evaluate_arguments(std::span(expression.parts).subspan(1), frame);
-
-    const auto found_before = m_context.findings.resolved().size();
-    auto result = follow(target, arguments, site, frame.scope);
-    // If the function extended the URL that it was given, a checksum argument is not for that URL.
-    const auto found = std::span(m_context.findings.resolved()).subspan(found_before);
-    if (found.empty() || std::ranges::find_first_of(found, urls_among(arguments)) != found.end()) {
-        add_call(m_context, site, callee.str(), arguments, is_starlark(site.path));
-    }
-    if (!result.empty()) {
-        return result;
-    }
-    if (is_method) {
-        const auto name = callee.parts[0].str();
-        if (auto changed = changed_by_method(object, callee.text, arguments, name)) {
-            frame.scope.set(name, std::move(*changed));
-        }
-    }
-    const bool has_object = may_be(
-        object, [](const auto& text) { return !starts_with_hole(text) || starts_with_parameter(text); });
-    return has_object ? call_method(object, callee.text, arguments, expression.str())
-                      : call_builtin(callee.str(), arguments, expression.str());
-}
-
 Condition Interpreter::test(const Expression& expression, Frame& frame) {
     const auto& parts = expression.parts;
     if (expression.kind == Expression::Kind::negation) {
@@ -186,6 +154,9 @@ Condition Interpreter::test(const Expression& expression, Frame& frame) {
     }
     if (symbol == "==") {
         return Condition::equal(evaluate(parts[0], frame), evaluate(parts[1], frame));
+    }
+    if (symbol == "in") {
+        return is_in(evaluate(parts[0], frame), evaluate(parts[1], frame), expression.str());
     }
     // Each variable that holds True or False is a separate switch.
     return truth_of(combine({evaluate(expression, frame)}, [&](const auto& data) {

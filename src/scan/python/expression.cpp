@@ -115,10 +115,7 @@ private:
     Expression expression() {
         const Nesting nesting(m_depth, m_line);
         if (skip("lambda")) {
-            while (!take().is(":")) {
-            }
-            expression();
-            return {Kind::other, "lambda", m_line};
+            return lambda();
         }
         auto result = binary(1);
         if (skip(":=")) {
@@ -130,6 +127,19 @@ private:
         auto test = binary(1);
         require(skip("else"));
         return {Kind::conditional, {}, m_line, parts_of(std::move(result), std::move(test), expression())};
+    }
+
+    Expression lambda() {
+        const int line = m_line;
+        Parts parts;
+        while (!skip(":")) {
+            const auto stars = sees("*") || sees("**") ? take().text : "";
+            const auto name = stars + take().text;
+            parts.emplace_back(Kind::keyword, name, line, skip("=") ? parts_of(expression()) : Parts());
+            skip(",");
+        }
+        parts.insert(parts.begin(), expression());
+        return {Kind::lambda, "lambda", line, std::move(parts)};
     }
 
     Expression binary(int lowest) {

@@ -7,25 +7,30 @@
 
 namespace mirror::scan::python {
 
-/// Follows Python and Starlark without running them. reader.cpp handles modules and statements, and
-/// evaluate.cpp handles expressions.
+/// Follows Python and Starlark without running them. modules.cpp handles imports, reader.cpp statements,
+/// evaluate.cpp expressions, calls.cpp calls, and bazel.cpp and setup.cpp what is particular to those.
 class Interpreter {
 public:
     explicit Interpreter(Context& context) : m_context(context) {}
 
     /// Reads a file, unless it has been read or has nothing to do with URLs.
     void read(const std::string& path);
+    /// Follows a file as a build runs or imports it.
+    void run_main(const std::string& path);
 
 private:
     struct Module {
         std::string path;
-        Statements statements{};
         Scope scope{};
+        /// A function may give these other values at any time.
+        util::Strings globals{};
     };
 
     struct Function {
         const Statement* statement;
         Module* module;
+        /// For a lambda, the variables around it that it uses.
+        Scope::Variables captured{};
     };
 
     /// The body of a module, a class or a function, as it is being read.
@@ -40,8 +45,26 @@ private:
         std::vector<std::pair<const Statement*, Value>> functions{};
     };
 
-    Module& load(const std::string& path, const std::vector<Line>& lines);
-    const Module* find_module(const std::string& name, const std::string& from);
+    /// A repository that a Bazel rule declares.
+    struct Repository {
+        Site site;
+        std::optional<Download> download;
+        bool is_certain;
+    };
+
+    Module& load(const std::string& path, const std::string& name);
+    const Module* find_module(const std::string& name, const Site& from, const Scope& scope);
+    std::optional<std::string> find_python_file(const std::string& name, const std::string& from) const;
+
+    /// Warns if the label is in a repository that cannot be seen.
+    std::optional<std::string> find_label(const std::string& label, const Site& from);
+    /// Returns nothing for a call that is not one of Bazel's own.
+    std::optional<Value> call_bazel(const std::string& callee, const Arguments& arguments, const Site& site, Frame& frame);
+    /// Notes the repository that a call declares, given how many findings there were before it.
+    void note_repository(const Arguments& arguments, const Site& site, std::size_t count_before);
+
+    /// For the call of setup() in a setup.py.
+    void add_setup(const Arguments& arguments, const Site& site, Frame& frame);
 
     Flow run(const Statements& statements, Frame& frame);
     Flow run(const Statement& statement, Frame& frame);
@@ -53,7 +76,12 @@ private:
     void assign(const Expression& target, const Value& value, Frame& frame);
     /// Runs `round` with `target` set to each element of `source`.
     Flow for_each(const Expression& target, const Value& source, Frame& frame, const Scope::Block& round);
-    Value call(const Function& function, const Arguments& arguments, const Scope& caller);
+    /// Returns the result, and leaves in `self` what the function made of that.
+    Value call(const Function& function, const Arguments& arguments, const Scope& caller, Value& self);
+    /// Calls a class.
+    Value construct(const Datum& type, const Arguments& arguments, const Site& site, const Scope& caller);
+    Value define_lambda(const Expression& expression, Frame& frame);
+    bool may_lead_to_download(const Statement& function, std::set<const Statement*>& seen);
 
     Value evaluate(const Expression& expression, Frame& frame);
     Value evaluate_container(const Expression& expression, Frame& frame);
@@ -61,7 +89,7 @@ private:
     Value evaluate_binary(const Expression& expression, Frame& frame);
     Value evaluate_call(const Expression& expression, Frame& frame);
     /// Calls `target` and returns its result; empty if the call is not followed.
-    Value follow(const Value& target, const Arguments& arguments, const Site& site, const Scope& caller);
+    Value follow(const Value& target, const Arguments& arguments, const Site& site, const Scope& caller, Value& self);
     Arguments evaluate_arguments(std::span<const Expression> expressions, Frame& frame);
     Condition test(const Expression& expression, Frame& frame);
 
@@ -69,14 +97,33 @@ private:
     std::map<std::string, Module> m_modules;
     /// By FILE:LINE, which is the text of a function's Datum.
     std::map<std::string, Function> m_functions;
+    std::multimap<std::string, const Statement*> m_functions_by_name;
+    std::map<const Expression*, Statement> m_lambdas;
+    std::map<std::string, Repository> m_repositories;
+    /// The repositories that a warning has named.
+    std::set<std::string> m_unseen;
     util::Strings m_open_modules;
     util::Strings m_open_functions;
 };
+
+/// The variables of a module or a class, after any `inherited` items.
+Value as_dict(const Scope& scope, std::vector<Item> inherited = {});
+bool is_self(const Expression& parameter);
+std::string without_stars(const std::string& name);
+/// The argument with that keyword; null if there is none.
+const Value* find_argument(const Arguments& arguments, std::string_view keyword);
+
+/// What a call such as platform.machine() or an attribute such as sys.platform gives in a build (host.cpp).
+std::optional<Value> ask_host(Settings& settings, const std::string& name, const Arguments& arguments,
+                              const std::string& source_text);
 
 // What counts as a download (downloads.cpp).
 
 /// The URLs among the arguments, including those inside lists.
 util::Strings urls_among(const Arguments& arguments);
+
+/// True for the likes of `system` and `check_call`.
+bool runs_program(std::string_view callee);
 
 /// Adds a call's URL if it comes with a checksum, or if the callee's name or keywords show a download.
 void add_call(Context& context, const Site& site, std::string_view callee, Arguments arguments,

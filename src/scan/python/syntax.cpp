@@ -126,6 +126,9 @@ Statement read_assignment(Tokens tokens) {
             return statement;
         }
     }
+    if (tokens.size() > 2 && tokens[0].kind == Token::Kind::name && tokens[1].is(":")) {
+        statement.name = tokens[0].text;
+    }
     const auto pieces = split(tokens, "=");
     for (const auto& piece : pieces) {
         statement.expressions.push_back(
@@ -200,6 +203,18 @@ Statement read_header(Tokens header) {
     return statement;
 }
 
+util::Strings calls_in(std::span<const Line> lines) {
+    std::set<std::string> names;
+    for (const auto& line : lines) {
+        for (std::size_t i = 1; i < line.tokens.size(); ++i) {
+            if (const auto& name = line.tokens[i - 1]; name.is("import") || (name.kind == Token::Kind::name && line.tokens[i].is("("))) {
+                names.insert(name.text);
+            }
+        }
+    }
+    return {names.begin(), names.end()};
+}
+
 class StatementParser {
 public:
     explicit StatementParser(std::span<const Line> lines) : m_rest(lines) {}
@@ -229,8 +244,10 @@ private:
         auto statement = read_header(before(tokens, ":"));
         add_simple(statement.body, after(tokens, ":"));
         parse_block(statement.body, indent + 1);
-        statement.mentions_url = statement.kind == Statement::Kind::function &&
-                                 mentions_url(start.first(start.size() - m_rest.size()));
+        if (const auto lines = start.first(start.size() - m_rest.size()); statement.kind == Statement::Kind::function) {
+            statement.mentions_url = mentions_url(lines);
+            statement.calls = calls_in(lines.subspan(lines.size() > 1 ? 1 : 0));
+        }
         if (statement.kind == Statement::Kind::test && !m_rest.empty() && m_rest[0].indent == indent &&
             (m_rest[0].tokens[0].is("elif") || m_rest[0].tokens[0].is("else"))) {
             parse_statement(statement.otherwise);
@@ -273,6 +290,16 @@ bool mentions_url(std::span<const Line> lines) {
         const bool is_docstring = line.tokens.size() == 1;
         return !is_docstring && std::ranges::any_of(line.tokens, is_about_url);
     });
+}
+
+util::Strings global_names(std::span<const Line> lines) {
+    util::Strings names;
+    for (const auto& line : lines) {
+        if (line.tokens[0].is("global")) {
+            append(names, mapped(line.tokens, &Token::text));
+        }
+    }
+    return names;
 }
 
 Statements parse(std::span<const Line> lines) {

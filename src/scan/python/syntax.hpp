@@ -47,6 +47,7 @@ struct Expression {
         negation,
         conditional,   ///< Part 0 if part 1, else part 2.
         comprehension, ///< Part 0 for part 1 in part 2, if all the others.
+        lambda,        ///< Part 0 is its result. The others are keywords, as for a function.
     };
 
     Expression(Kind own_kind, std::string own_text, int at, std::vector<Expression> own_parts = {});
@@ -69,7 +70,7 @@ Expression parse_expression(Tokens tokens);
 
 struct Statement {
     enum class Kind {
-        assignment, ///< The last expression is assigned to all the others, of which there may be none.
+        assignment, ///< The last expression is assigned to the others, if any. `name` is one that is annotated.
         test,       ///< `if`.
         loop,       ///< For expression 0 in expression 1. `while` and `except` loop over an unknown value.
         block,      ///< `with`, `try` and the like.
@@ -87,11 +88,16 @@ struct Statement {
     std::vector<Statement> otherwise{};
     /// For a function: whether it contains a URL, or a name with "url" or "download" in it.
     bool mentions_url = false;
+    /// For a function: the names that it calls, and "import" if it does that.
+    util::Strings calls{};
 };
 
 using Statements = std::vector<Statement>;
 
 bool mentions_url(std::span<const Line> lines);
+
+/// The names that any function declares `global`.
+util::Strings global_names(std::span<const Line> lines);
 
 /// Reads Python 2 and 3, and Starlark. What is not understood is skipped.
 Statements parse(std::span<const Line> lines);

@@ -71,6 +71,6 @@ std::vector<Words> expand_all(const std::vector<Word>& words, Scope& scope);
 Condition success_of(const std::vector<Word>& words, Scope& scope, const std::string& place);
 
 /// The condition for `subject` to match one of the patterns of a `case`.
-Condition matching(const Value& subject, const std::vector<Word>& patterns);
+Condition matching(const Value& subject, const std::vector<Word>& patterns, const Scope& scope);
 
 } // namespace mirror::scan::shell

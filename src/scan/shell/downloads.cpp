@@ -7,7 +7,7 @@ namespace {
 
 using util::Strings;
 
-struct Download {
+struct Transfer {
     std::string url;
     /// Empty for the standard output.
     std::string saved_as;
@@ -73,7 +73,7 @@ Strings urls_among(const Strings& operands) {
     return urls;
 }
 
-std::vector<Download> read_wget(const Strings& words) {
+std::vector<Transfer> read_wget(const Strings& words) {
     const CommandLine arguments(
         words, 1, "aABDeiIlnoOPQRtTUwX",
         "output-document output-file directory-prefix header user-agent referer tries timeout "
@@ -86,7 +86,7 @@ std::vector<Download> read_wget(const Strings& words) {
     }
     const bool crawls = arguments.find({"r", "recursive", "m", "mirror"}).has_value();
     const auto folder = arguments.find({"P", "directory-prefix"}).value_or("");
-    std::vector<Download> downloads;
+    std::vector<Transfer> downloads;
     for (const auto& url : urls_among(arguments.operands)) {
         const auto file =
             arguments.find({"O", "output-document"}).value_or(join_paths(folder, last_segment(url)));
@@ -96,7 +96,7 @@ std::vector<Download> read_wget(const Strings& words) {
     return downloads;
 }
 
-std::vector<Download> read_curl(const Strings& words) {
+std::vector<Transfer> read_curl(const Strings& words) {
     CommandLine arguments(
         words, 1, "AbcCdDeEFHKmoPQrtTuUwxXyYz",
         "output output-dir url header user user-agent referer proxy request data data-binary data-raw "
@@ -113,7 +113,7 @@ std::vector<Download> read_curl(const Strings& words) {
     // Each URL takes the next -o. If there is also a -O, all URLs are assumed to keep their names.
     auto [output, end] = arguments.options.equal_range(arguments.find({"o"}) ? "o" : "output");
     const bool keeps_names = arguments.find({"O", "remote-name"}).has_value();
-    std::vector<Download> downloads;
+    std::vector<Transfer> downloads;
     for (const auto& url : urls_among(arguments.operands)) {
         if (keeps_names) {
             downloads.push_back({url, last_segment(url)});
@@ -288,6 +288,7 @@ void Transfers::add_clone(Clone clone, const std::string& folder, Scope& scope) 
         scope.set(k_folder, text_value(base_name(".")));
     }
     scope.set(state_name("clone", base_name(folder)), text_value(std::to_string(m_clones.size())));
+    clone.ways = m_findings.ways();
     m_clones.push_back(std::move(clone));
 }
 
@@ -379,6 +380,7 @@ void Transfers::add_pin(const Value& urls, const std::string& digest, const Site
 
 void Transfers::finish() {
     for (const auto& clone : m_clones) {
+        const auto reached = m_findings.assume(clone.ways);
         // A clone fails without the branch that it names, whatever is checked out afterwards.
         if (clone.later_refs.empty() || !clone.ref.empty()) {
             m_findings.add_repository(clone.site, clone.url, clone.ref, clone.submodules);

@@ -45,6 +45,7 @@ private:
         bool submodules = false;
         /// The refs that later commands check out or fetch.
         std::set<std::string> later_refs{};
+        std::vector<Guard> ways{};
     };
 
     void add_clone(Clone clone, const std::string& folder, Scope& scope);

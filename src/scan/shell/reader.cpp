@@ -35,6 +35,20 @@ Value as_array(const std::vector<Words>& ways, std::size_t first) {
     return value;
 }
 
+/// Sets $@, $1 and so on from a command's words, and returns their names.
+util::Strings set_arguments(const std::vector<Words>& ways, Scope& scope) {
+    util::Strings names = {"@"};
+    scope.set("@", as_array(ways, 1));
+    for (std::size_t i = 1; i <= k_numbered; ++i) {
+        Value value;
+        for (const auto& way : ways) {
+            add_under(value, text_value(i < way.words.size() ? way.words[i] : ""), way.guard);
+        }
+        scope.set(names.emplace_back(std::to_string(i)), std::move(value));
+    }
+    return names;
+}
+
 /// The NAME or NAME+ of a word that is an assignment; otherwise empty.
 std::string target_of(const Word& word) {
     if (word.empty() || word[0].kind != Part::Kind::literal) {
@@ -70,13 +84,17 @@ void declare(const std::vector<Word>& words, const Site& site, Frame& frame) {
     }
 }
 
-/// Follows `shift`, `read` and `unset`. Returns false for any other program.
+/// Follows `shift`, `getopts`, `read` and `unset`. Returns false for any other program.
 bool change_variables(const std::string& program, const std::vector<Word>& words, Scope& scope) {
     if (program == "shift") {
         for (std::size_t i = 1; i < k_numbered; ++i) {
             scope.set(std::to_string(i), words.size() == 1 ? scope.get(std::to_string(i + 1))
                                                            : text_value(parameter_hole("shifted")));
         }
+        return true;
+    }
+    if (program == "getopts" && words.size() > 2) { // A default build is given no flags.
+        scope.set(literal_of(words[2]), text_value(scope.settings() != nullptr ? "" : hole(literal_of(words[2]))));
         return true;
     }
     if (program == "read" || program == "unset") {
@@ -112,8 +130,16 @@ public:
         m_transfers.finish();
     }
 
+    void run_file(const util::Strings& words) {
+        Scope scope(m_context.settings());
+        set_arguments({{{}, words}}, scope);
+        scope.set("OSTYPE", text_value(m_context.settings()->is_windows() ? "msys" : "linux-gnu"));
+        m_context.try_project(words[0], [&] { source(words[0], scope); });
+        m_transfers.finish();
+    }
+
     void read_command(const util::Strings& words, const Site& site) {
-        Scope scope;
+        Scope scope(m_context.settings());
         run_program(words, {}, site, scope);
         m_transfers.finish();
     }
@@ -217,7 +243,7 @@ private:
         }
         const Nesting nesting(m_context.depth, arms[0].line);
         return frame.scope.branch(
-            matching(subject, arms[0].words), [&] { return run(arms[0].body, frame); },
+            matching(subject, arms[0].words, frame.scope), [&] { return run(arms[0].body, frame); },
             [&] { return run_arms(subject, arms.subspan(1), frame); });
     }
 
@@ -250,7 +276,9 @@ private:
         if (words.empty() || is_function) { // Before a program, an assignment is for that program alone.
             declare({command.words.begin(), first}, site, frame);
         }
-        if (const auto flow = flow_after(program == "exit" ? "return" : program); flow != Flow::normal) {
+        // What follows a failure is not in doubt for that: a build that works does not fail.
+        const bool ends = program == "exit" && (m_context.build == nullptr || words.size() == 1 || literal_of(words[1]) == "0");
+        if (const auto flow = flow_after(ends ? "return" : program); flow != Flow::normal) {
             return flow;
         }
         if (util::has({"export", "local", "readonly", "declare", "typeset"}, program)) {
@@ -277,15 +305,7 @@ private:
     void call(const std::string& name, const std::vector<Words>& ways, Scope& caller) {
         const auto definition = m_functions.at(name);
         Scope scope(&caller, caller);
-        Frame frame = {definition.path, scope, {"@"}};
-        scope.set("@", as_array(ways, 1));
-        for (std::size_t i = 1; i <= k_numbered; ++i) {
-            Value value;
-            for (const auto& way : ways) {
-                add_under(value, text_value(i < way.words.size() ? way.words[i] : ""), way.guard);
-            }
-            scope.set(frame.locals.emplace_back(std::to_string(i)), std::move(value));
-        }
+        Frame frame = {definition.path, scope, set_arguments(ways, scope)};
         const ScopedPush opened(m_open, name);
         run_body(definition.command->body, frame);
         for (const auto& [variable, value] : scope.own()) {
@@ -300,6 +320,7 @@ private:
         if (words.empty()) {
             return;
         }
+        const auto reached = m_context.findings.assume(scope.ways());
         const bool is_shell = words[0] == "sh" || words[0] == "bash";
         if (words.size() > 1 && (words[0] == "source" || words[0] == ".")) {
             source_by_name(words[1], site.path, scope);
@@ -313,11 +334,13 @@ private:
             m_transfers.compare(words[3], words[1], site, scope);
         } else {
             m_transfers.run(words, output, site, scope);
+            follow_program(m_context, site, line);
         }
     }
 
     void run_string(const std::string& script, const Site& site, Scope& scope) {
-        if (mentions(script, {"wget", "curl", "clone", "://"})) {
+        if (mentions(script, {"wget", "curl", "clone", "://"}) ||
+            (m_context.build != nullptr && mentions(script, {"pip", "cmake", ".py", ".sh"}))) {
             run_text(script, site, scope);
         }
     }
@@ -325,9 +348,9 @@ private:
     void source_by_name(const std::string& word, const std::string& from, Scope& scope) {
         // A leading hole is usually the script's own folder, as in "$(dirname $0)/lib.sh".
         const auto written = starts_with_hole(word) ? std::string(util::cut(word, "/").after) : word;
-        if (const auto beside = join_paths(folder_of(from), written); m_context.tree.paths.contains(beside)) {
+        if (const auto beside = join_paths(folder_of(from), written); m_context.sources.has(beside)) {
             source(beside, scope);
-        } else if (const auto path = m_context.nearest(join_paths("", written), from)) {
+        } else if (const auto path = m_context.sources.nearest(join_paths("", written), from)) {
             source(*path, scope);
         }
     }
@@ -368,6 +391,10 @@ void read_shell(Context& context, const util::Strings& paths) {
     for (const auto& path : paths) {
         shell::Reader(context).read_file(path);
     }
+}
+
+void run_shell(Context& context, const util::Strings& words) {
+    shell::Reader(context).run_file(words);
 }
 
 void read_command_line(Context& context, const Site& site, const util::Strings& words) {

@@ -36,6 +36,11 @@ std::string edited(const std::string& text, const Part& part, const std::string&
                : std::string(around.before).append(halves.after).append(around.after);
 }
 
+/// In a build, a variable that the script does not set is empty. It may be an option that takes `wanted`.
+Value tested(const Value& value, const Scope& scope, const std::optional<std::string>& wanted) {
+    return scope.settings() != nullptr ? scope.settings()->tested(value, wanted) : value;
+}
+
 Condition is_empty(const Value& value) {
     return Condition::over({value}, [](const auto& data) {
         return starts_with_hole(data[0].text) ? Condition::of({Assumption::that(data[0].text, "")})
@@ -56,15 +61,21 @@ Value expand_variable(const Part& part, Scope& scope) {
             return text_value(edited(data[0].text, part, data[1].text));
         });
     }
-    value = choose(is_empty(value), operand, value);
+    value = choose(is_empty(tested(value, scope, flipped(only_text(operand).value_or("")))), operand, value);
     if (part.operation.ends_with('=')) {
         scope.set(name, value);
     }
     return value;
 }
 
-/// $(echo WORD) and $(basename WORD) are all that can be worked out.
+/// $(echo WORD) and $(basename WORD) are all that can be worked out, and in a build $(uname) too.
 Value expand_substitution(const Part& part, Scope& scope) {
+    if (const auto* settings = scope.settings(); settings != nullptr && part.commands.size() == 1) {
+        const auto line = util::join(mapped(part.commands[0].words, literal_of), " ");
+        if (util::has({"uname", "uname -s", "uname -m", "uname -p", "arch"}, line)) {
+            return text_value(line == "uname" || line == "uname -s" ? settings->system() : settings->machine());
+        }
+    }
     const auto* words =
         part.commands.size() == 1 && part.commands[0].words.size() == 2 ? &part.commands[0].words : nullptr;
     const auto program = words != nullptr ? literal_of(words->front()) : "";
@@ -87,18 +98,21 @@ Value expand_part(const Part& part, Scope& scope) {
 Condition test(std::span<const Word> words, Scope& scope) {
     const auto literal = [&](std::size_t i) { return literal_of(words[i]); };
     if (words.size() == 1 || (words.size() == 2 && literal(0) == "-n")) {
-        return !is_empty(expand(words.back(), scope));
+        return !is_empty(tested(expand(words.back(), scope), scope, "1"));
     }
     if (words.size() == 2 && literal(0) == "-z") {
-        return is_empty(expand(words.back(), scope));
+        return is_empty(tested(expand(words.back(), scope), scope, "1"));
     }
     if (words.size() == 3 && util::has({"=", "==", "!="}, literal(1)) && !util::contains(literal(2), "*")) {
-        const auto equal = Condition::equal(expand(words[0], scope), expand(words[2], scope));
+        const auto right = tested(expand(words[2], scope), scope, std::nullopt);
+        const auto equal = Condition::equal(tested(expand(words[0], scope), scope, only_text(right)), right);
         return literal(1) == "!=" ? !equal : equal;
     }
     auto values = mapped(words, [&](const auto& word) { return expand(word, scope); });
-    return Condition::over({concatenate(std::move(values))},
-                           [](const auto& data) { return Condition::opaque(data[0].text); });
+    const bool tests_file = words.size() == 2 && util::has({"-e", "-f", "-d", "-s", "-x"}, literal(0));
+    return Condition::over({concatenate(std::move(values))}, [&](const auto& data) {
+        return tests_file ? Condition::unlikely(data[0].text) : Condition::opaque(data[0].text);
+    });
 }
 
 } // namespace
@@ -145,8 +159,9 @@ Condition success_of(const std::vector<Word>& words, Scope& scope, const std::st
     return literal_of(operands[0]) == "!" ? !test(operands.subspan(1), scope) : test(operands, scope);
 }
 
-Condition matching(const Value& subject, const std::vector<Word>& patterns) {
-    return Condition::over({subject}, [&](const auto& data) {
+Condition matching(const Value& subject, const std::vector<Word>& patterns, const Scope& scope) {
+    const auto wanted = patterns.empty() ? std::nullopt : std::optional(literal_of(patterns[0]));
+    return Condition::over({tested(subject, scope, wanted)}, [&](const auto& data) {
         const auto& text = data[0].text;
         auto any = Condition::constant(false);
         for (const auto& word : patterns) {

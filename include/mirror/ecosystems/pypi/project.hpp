@@ -25,10 +25,14 @@ struct Project {
     std::string requires_python;
     /// Those of an extra have a marker that says so.
     util::Strings requirements;
+    /// Those of each extra again, as they are declared.
+    std::map<std::string, util::Strings> extras;
     /// Only its code knows them, so `requirements` is a guess.
     bool has_dynamic_requirements = false;
     /// With what its build backend is known to ask for.
     util::Strings build_requirements;
+    /// Those of them that it declares itself.
+    util::Strings declared_build_requirements;
     /// Its code adds to those.
     bool has_dynamic_build = false;
     /// What an editable install needs beside those.
