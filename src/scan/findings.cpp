@@ -27,6 +27,14 @@ bool is_this_machine(const std::string& written) {
                ranges, [&](const char* range) { return util::Network::parse(range)->contains(host); });
 }
 
+/// True for a path such as <HOME>/a.zip, where a project looks for a copy before it downloads.
+bool starts_with_local_folder(std::string_view text) {
+    const auto name = shown(leading_hole(text));
+    return std::ranges::any_of(
+        util::Strings{"HOME>", "USERPROFILE>", "PWD>", "TMPDIR>", "_BINARY_DIR>", "_SOURCE_DIR>", "_LIST_DIR>"},
+        [&](const auto& ending) { return name.ends_with(ending); });
+}
+
 /// A manifest is TOML, so it cannot hold control characters or invalid UTF-8.
 bool fits_a_manifest(const std::string& text) {
     return util::printable(text) == text && util::as_valid_utf8(text) == text;
@@ -153,7 +161,7 @@ bool Findings::is_optional_override(const Site& site, const std::string& text) c
 
 bool Findings::accept(const Site& site, const std::string& url) {
     const bool is_remote = util::contains(url, "://") ? !url.starts_with("file://") : url.starts_with("git@");
-    if (!is_remote && !starts_with_hole(url)) {
+    if (!is_remote && (!starts_with_hole(url) || starts_with_local_folder(url))) {
         return false;
     }
     if (!is_known(url) || is_template(url)) {

@@ -8,6 +8,14 @@ namespace {
 constexpr std::array<std::pair<std::string_view, std::string_view>, 5> k_switches = {
     {{"on", "off"}, {"1", "0"}, {"true", "false"}, {"yes", "no"}, {"y", "n"}}};
 
+/// A variable may be tested as a switch and yet be meant to hold a version, so ON must not get into a URL.
+Definitions as_switches(Definitions given) {
+    for (auto& [name, value] : given) {
+        value += as_switch(value).value_or(false) ? unset_hole(name) : "";
+    }
+    return given;
+}
+
 } // namespace
 
 std::optional<bool> as_switch(std::string_view text) {
@@ -39,7 +47,7 @@ std::string Option::str() const {
 }
 
 Settings::Settings(const std::string& platform, Definitions given)
-    : chosen(std::move(given)), m_is_windows(platform.starts_with("windows")), m_machine(util::cut(platform, "-").after) {}
+    : chosen(as_switches(std::move(given))), m_is_windows(platform.starts_with("windows")), m_machine(util::cut(platform, "-").after) {}
 
 std::string Settings::variable(std::string_view name) const {
     if (util::consume_prefix(name, "ENV{")) {

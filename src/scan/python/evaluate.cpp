@@ -153,7 +153,9 @@ Condition Interpreter::test(const Expression& expression, Frame& frame) {
         return (symbol == "and" ? both : either)(test(parts[0], frame), test(parts[1], frame));
     }
     if (symbol == "==") {
-        return Condition::equal(evaluate(parts[0], frame), evaluate(parts[1], frame));
+        auto left = evaluate(parts[0], frame);
+        auto* settings = m_context.settings();
+        return Condition::equal(settings != nullptr ? settings->tested(left, {}) : left, evaluate(parts[1], frame));
     }
     if (symbol == "in") {
         return is_in(evaluate(parts[0], frame), evaluate(parts[1], frame), expression.str());

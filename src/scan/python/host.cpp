@@ -5,11 +5,11 @@ namespace {
 
 /// os.environ.get(NAME, DEFAULT). A default build sets no variable of its own.
 Value environment_value(Settings& settings, const std::string& name, const Arguments& arguments) {
-    if (const auto given = settings.variable(name); !is_unset(given)) {
-        return text_value(given);
-    }
     auto fallback = arguments.size() > 1 ? arguments[1].value : none_value();
     const auto text = only_text(fallback);
+    if (const auto given = settings.variable(name); !is_unset(given)) {
+        return text_value(as_switch(text.value_or("")) ? without_unset(given) : given);
+    }
     if (const auto other = text == "" ? "1" : flipped(text.value_or(""))) {
         settings.note_option(name, *other);
     }
