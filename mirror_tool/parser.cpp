@@ -49,7 +49,9 @@ util::Error misplaced_value(const Syntax& syntax, const util::Strings& words, co
         if (argument.is_set != nullptr && std::ranges::any_of(words, has_value)) {
             const auto flags = syntax.flag_names();
             const auto other = std::ranges::find_if(flags, has_value);
-            return usage_error(argument.name + " takes no value", other == flags.end() ? "" : fmt::format("Write {} or {}.", argument.name, *other));
+            return usage_error(argument.name + " takes no value",
+                               other == flags.end() ? ""
+                                                    : fmt::format("Write {} or {}.", argument.name, *other));
         }
         if (argument.is_set == nullptr &&
             util::has({argument.name, argument.name + '=', argument.letter}, words.back())) {

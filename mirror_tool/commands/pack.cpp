@@ -51,9 +51,11 @@ public:
             fmt::format("Pack only for this platform: {}", util::join(model::known_platforms(), ", ")));
         syntax.complete_with(model::known_platforms());
         syntax.add("--target", "FILE", m_profile, "Pack for the machine that `mirror profile` described");
-        syntax.add("--with", "GROUP", m_options.selection.groups, "Also pack this group, or what this option of a build adds");
+        syntax.add("--with", "GROUP", m_options.selection.groups,
+                   "Also pack this group, or what this option of a build adds");
         syntax.add_flag("--shallow", m_options.shallow, "Leave out the history of repositories");
-        syntax.add_flag("--scan=build", m_options.scan_build, "Also pack what a build downloads, down through its dependencies");
+        syntax.add_flag("--scan=build", m_options.scan_build,
+                        "Also pack what a build downloads, down through its dependencies");
         syntax.add_flag("--scan", m_options.scan, "Also pack what any file of the repositories downloads");
         syntax.add_flag("--keep-going", m_options.keep_going,
                         "Pack what can be had, and exit 3 if anything could not");
@@ -74,7 +76,8 @@ public:
         if (m_profile) {
             set_target(*m_profile, m_options);
         }
-        auto manifest = model::load_manifest(m_targets, ecosystems::package_tables(), std::bind_front(&Pack::read_project, this));
+        auto manifest = model::load_manifest(m_targets, ecosystems::package_tables(),
+                                             std::bind_front(&Pack::read_project, this));
         m_output.open(manifest.name, m_options.selection.platforms);
 
         const auto work = m_output.folder() /

@@ -20,9 +20,11 @@ public:
         syntax.add("-o,--output", "MANIFEST", m_output, "Where to write the manifest [standard output]");
         syntax.add("--only", "GLOB", m_globs, "Report only what these files or folders download");
         syntax.add_flag("--build", m_is_build, "Take only what a build with default options reaches");
-        syntax.add("--platform", "P", m_platforms, "With --build, the platform to build for [this machine's]");
+        syntax.add("--platform", "P", m_platforms,
+                   "With --build, the platform to build for [this machine's]");
         syntax.complete_with(model::known_platforms());
-        syntax.examples = {"mirror scan --build .", "mirror scan mindspore -o mindspore.toml && mirror pack mindspore.toml",
+        syntax.examples = {"mirror scan --build .",
+                           "mirror scan mindspore -o mindspore.toml && mirror pack mindspore.toml",
                            "mirror scan . --only 'cmake/*'"};
     }
 
@@ -49,7 +51,8 @@ public:
         print_message(fmt::format(
             "found {}, {} and {}{}{}", util::count_of(found.files.size(), "file"),
             util::count_of(found.git.size(), "repository", "repositories"),
-            util::count_of(found.packages.size() + report.locks.size(), "list of requirements", "lists of requirements"),
+            util::count_of(found.packages.size() + report.locks.size(), "list of requirements",
+                           "lists of requirements"),
             m_is_build ? "; " + report.summary() : "",
             report.unresolved.empty() ? "" : "; look at each warning's line, and add by hand what you need"));
         return k_exit_done;
@@ -63,7 +66,8 @@ private:
         // A lock's path is relative to the manifest.
         const auto base = fs::canonical(fs::absolute(m_output.empty() ? "-" : m_output).parent_path());
         for (const auto& lock : report.locks) {
-            manifest.packages.push_back({lock, ecosystems::lock_spec((folder / lock.path).lexically_relative(base))});
+            manifest.packages.push_back(
+                {lock, ecosystems::lock_spec((folder / lock.path).lexically_relative(base))});
         }
         return manifest;
     }

@@ -243,8 +243,7 @@ std::string to_toml(const Manifest& manifest) {
         text += entry_toml("file", entry, lines);
     }
     for (const auto& entry : manifest.packages) {
-        text += entry_toml(entry.spec->table(), entry,
-                           entry.spec->to_toml());
+        text += entry_toml(entry.spec->table(), entry, entry.spec->to_toml());
     }
     return text;
 }

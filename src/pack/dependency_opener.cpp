@@ -9,7 +9,8 @@ namespace {
 
 const model::FileEntry* entry_for(const model::Manifest& manifest, const model::FileEntry& file) {
     const auto found = std::ranges::find_if(manifest.files, [&](const auto& entry) {
-        return std::ranges::find_first_of(entry.urls, file.urls, {}, &util::Url::str, &util::Url::str) != entry.urls.end();
+        return std::ranges::find_first_of(entry.urls, file.urls, {}, &util::Url::str, &util::Url::str) !=
+               entry.urls.end();
     });
     return found != manifest.files.end() ? &*found : nullptr;
 }
@@ -29,7 +30,8 @@ void ScannedSource::adopt(model::Entry& entry) const {
     entry.group.clear();
 }
 
-std::optional<scan::Tree> DependencyOpener::open(const scan::Download& download, const ScannedSource& source) {
+std::optional<scan::Tree> DependencyOpener::open(const scan::Download& download,
+                                                 const ScannedSource& source) {
     const auto as_packed = [&](auto entry) {
         if (const auto* own = entry_for(m_selected, entry)) {
             return *own;
@@ -56,8 +58,11 @@ std::optional<scan::Tree> DependencyOpener::open_file(model::FileEntry entry) {
     try {
         m_context.fetch({entry});
         is_fetched = true;
-        const auto content = [&context = m_context, entry] { return context.fetched(entry).value().open(context.store); };
-        return scan::Tree::of_download(entry.urls[0].filename(), content, m_context.scratch() / ("sources-" + util::random_hex(8)));
+        const auto content = [&context = m_context, entry] {
+            return context.fetched(entry).value().open(context.store);
+        };
+        return scan::Tree::of_download(entry.urls[0].filename(), content,
+                                       m_context.scratch() / ("sources-" + util::random_hex(8)));
     } catch (const util::Error& error) {
         if (error.kind() == util::Error::Kind::local) {
             m_failure = error;

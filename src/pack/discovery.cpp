@@ -29,7 +29,8 @@ public:
             return entries.back();
         };
         for (const auto& entry : more.git) {
-            if (const auto [seen, is_new] = m_seen.try_emplace(identity_of(entry), found.git.size()); is_new) {
+            if (const auto [seen, is_new] = m_seen.try_emplace(identity_of(entry), found.git.size());
+                is_new) {
                 keep(found.git, entry).shallow = source.is_shallow;
             } else if (seen->second) {
                 found.git[*seen->second].optional &= entry.optional;
@@ -49,7 +50,8 @@ public:
             }
         }
         for (const auto& entry : more.packages) {
-            if (const auto [seen, is_new] = m_seen.try_emplace(entry.spec->to_toml(), found.packages.size()); is_new) {
+            if (const auto [seen, is_new] = m_seen.try_emplace(entry.spec->to_toml(), found.packages.size());
+                is_new) {
                 keep(found.packages, entry);
             } else {
                 auto& first = found.packages[seen->second.value()];
@@ -103,19 +105,22 @@ private:
 class Discovery {
 public:
     Discovery(Context& context, const model::Manifest& named, const model::Manifest& selected)
-        : m_context(context), m_results(named), m_opener(context, named, selected), m_groups(named.groups()) {}
+        : m_context(context), m_results(named), m_opener(context, named, selected), m_groups(named.groups()) {
+    }
 
     void scan_checkout(const Checkout& top, const std::vector<Checkout>& checkouts) {
         const auto& entry = *top.entry;
-        const ScannedSource source = {top.urls[0].str(), std::max(entry.access, model::Access::scanned), entry.shallow};
+        const ScannedSource source = {top.urls[0].str(), std::max(entry.access, model::Access::scanned),
+                                      entry.shallow};
         util::Activity activity(m_context.progress, "scan of " + source.name);
         const auto tree = tree_of(top, checkouts);
         const auto globs = entry.scan.value_or(util::Strings());
         for (const auto& glob : globs) {
             const auto matches = [&](const std::string& path) { return util::matches_path({glob}, path); };
             if (std::ranges::none_of(tree.paths, matches) && m_warnings.insert(source.name + glob).second) {
-                m_context.progress.warn(fmt::format("{}: nothing in {} matches \"{}\", so nothing is scanned there",
-                                                    entry.where, source.name, glob));
+                m_context.progress.warn(
+                    fmt::format("{}: nothing in {} matches \"{}\", so nothing is scanned there", entry.where,
+                                source.name, glob));
             }
         }
         if (entry.scans_build || (m_context.options.scan_build && !entry.scan)) {
@@ -127,7 +132,8 @@ public:
 
     void scan_folder(const util::Path& folder) {
         util::Activity activity(m_context.progress, "scan of " + folder.string());
-        activity.set_result(scan_build(scan::Tree::of_folder(folder), {folder.string(), model::Access::scanned, false},
+        activity.set_result(scan_build(scan::Tree::of_folder(folder),
+                                       {folder.string(), model::Access::scanned, false},
                                        m_context.options.selection.platforms));
     }
 
@@ -143,7 +149,8 @@ public:
 
 private:
     /// Returns the summary.
-    std::string scan_build(const scan::Tree& tree, const ScannedSource& source, const util::Strings& platforms) {
+    std::string scan_build(const scan::Tree& tree, const ScannedSource& source,
+                           const util::Strings& platforms) {
         const auto& chosen = m_context.options.selection.groups;
         auto report = scan::scan_build(tree, {platforms, chosen}, [&](const scan::Download& download) {
             return m_opener.open(download, source);
@@ -170,11 +177,13 @@ private:
         for (const auto& lock : report.locks) {
             m_context.attempt(lock, fmt::format("{} of {}", lock.path, source.name), [&] {
                 report.found.packages.push_back(
-                    {lock, ecosystems::scanned_lock_spec({tree.paths, tree.read}, lock.path, m_context.scratch())});
+                    {lock,
+                     ecosystems::scanned_lock_spec({tree.paths, tree.read}, lock.path, m_context.scratch())});
             });
         }
         for (auto& entry : report.found.packages) {
-            entry.platforms = entry.platforms.empty() ? m_context.options.selection.platforms : entry.platforms;
+            entry.platforms =
+                entry.platforms.empty() ? m_context.options.selection.platforms : entry.platforms;
         }
         m_results.add(report.found, source);
     }
@@ -204,7 +213,8 @@ model::Manifest discover_downloads(Context& context, const std::vector<Checkout>
         return !one.path.empty() || (!one.entry->scan && !options.scan && !options.scan_build);
     });
     // Scan trusted entries first, so that a download that both kinds find is not fetched anonymously.
-    std::stable_partition(tops.begin(), tops.end(), [](const auto& one) { return !one.entry->is_anonymous(); });
+    std::stable_partition(tops.begin(), tops.end(),
+                          [](const auto& one) { return !one.entry->is_anonymous(); });
 
     Discovery discovery(context, named, selected);
     for (const auto& folder : options.folders) {

@@ -169,16 +169,19 @@ void add_files(Context& context, model::Manifest& manifest, const std::function<
 model::Snapshot make_snapshot(store::Store& store, model::Manifest whole, const PackOptions& options,
                               util::Progress& progress) {
     // A scan needs the whole manifest, so that it does not bring back entries that the options left out.
-    const bool scans_build = options.scan_build || std::ranges::any_of(whole.git, &model::GitEntry::scans_build);
-    const bool may_scan =
-        scans_build || std::ranges::any_of(whole.git, [&](const auto& entry) { return options.scan || entry.scan; });
+    const bool scans_build =
+        options.scan_build || std::ranges::any_of(whole.git, &model::GitEntry::scans_build);
+    const bool may_scan = scans_build || std::ranges::any_of(whole.git, [&](const auto& entry) {
+                              return options.scan || entry.scan;
+                          });
     const auto named = may_scan ? whole : model::Manifest();
     auto selection = options.selection;
     if (const auto groups = whole.groups(); scans_build) { // The others may be options of a build.
         std::erase_if(selection.groups, [&](const auto& name) { return !util::has(groups, name); });
     }
     auto selected = model::select_entries(std::move(whole), selection);
-    if (selected.git.empty() && selected.files.empty() && selected.packages.empty() && options.folders.empty()) {
+    if (selected.git.empty() && selected.files.empty() && selected.packages.empty() &&
+        options.folders.empty()) {
         throw util::Error(fmt::format("{} has nothing to pack", selected.name),
                           "Add an entry such as [[git]] or [[file]], or check --platform and --with.");
     }
@@ -208,7 +211,8 @@ model::Snapshot make_snapshot(store::Store& store, model::Manifest whole, const 
     if (scans_build) { // It may open the manifest's own files, so they must not be under way.
         get_repositories();
     }
-    add_files(context, selected, scans_build ? std::function<void()>([] {}) : get_repositories, snapshot.files);
+    add_files(context, selected, scans_build ? std::function<void()>([] {}) : get_repositories,
+              snapshot.files);
 
     std::vector<model::File> objects;
     add_files(

@@ -13,12 +13,14 @@ namespace {
 constexpr std::size_t k_most_members = 1'000'000;
 constexpr std::uint64_t k_most_unpacked = 16ULL << 30U;
 constexpr std::uint64_t k_most_spooled = 256ULL << 20U;
-/// Each costs a pass through the archive.
-constexpr std::size_t k_most_late_reads = 64;
+/// Each read of a file that was not kept costs a pass through the archive. After a few, a pass keeps all.
+constexpr std::size_t k_few_late_reads = 4;
+constexpr std::size_t k_most_late_reads = 32;
 
 /// True for the files that a build is likely to read, apart from headers with a version in them.
 bool is_worth_keeping(const std::string& path) {
-    return is_source(path) || util::has({".json", ".txt", ".toml", ".cfg", ".in"}, util::Path(path).extension().string());
+    return is_source(path) ||
+           util::has({".json", ".txt", ".toml", ".cfg", ".in"}, util::Path(path).extension().string());
 }
 
 /// Nothing if the member is larger than a source may be.
@@ -40,7 +42,8 @@ std::optional<std::string> source_text(const util::CopyMember& copy) {
 /// An archive's members, by their plain paths.
 class Members {
 public:
-    Members(std::function<util::FileSlice()> open, util::Path spool) : m_open(std::move(open)), m_spool(std::move(spool)) {}
+    Members(std::function<util::FileSlice()> open, util::Path spool)
+        : m_open(std::move(open)), m_spool(std::move(spool)) {}
 
     /// Returns false if the content is no archive.
     bool index() {
@@ -60,7 +63,8 @@ public:
             throw util::Error(fmt::format("it has more than the limit of {} files", k_most_members));
         }
         if (!is_whole && !paths.empty()) {
-            throw util::Error("it is damaged, or unpacks to more than the limit of " + util::human_size(k_most_unpacked));
+            throw util::Error("it is damaged, or unpacks to more than the limit of " +
+                              util::human_size(k_most_unpacked));
         }
         return is_whole && !paths.empty();
     }
@@ -68,11 +72,12 @@ public:
     std::string read(const std::string& path) {
         auto spool = util::File::open(m_spool, O_RDWR);
         if (!m_kept.contains(path) && ++m_late_reads <= k_most_late_reads) {
+            const bool keeps_all = m_late_reads == k_few_late_reads;
             walk([&](const std::string& name, const util::CopyMember& copy) {
-                if (name == path) {
-                    keep(spool, path, source_text(copy).value_or(""));
+                if (name == path || (keeps_all && m_size < k_most_spooled && !m_kept.contains(name))) {
+                    keep(spool, name, source_text(copy).value_or(""));
                 }
-                return name != path;
+                return keeps_all || name != path;
             });
         }
         const auto kept = m_kept.find(path);
@@ -90,7 +95,8 @@ private:
         std::size_t count = 0;
         const auto visit_file = [&](std::string_view name, const util::CopyMember& copy) {
             const auto path = join_paths({}, name);
-            const bool is_file = !name.ends_with('/') && !path.empty() && !path.starts_with('/') && !path.starts_with("../");
+            const bool is_file =
+                !name.ends_with('/') && !path.empty() && !path.starts_with('/') && !path.starts_with("../");
             return ++count <= 2 * k_most_members && (!is_file || visit(path, copy));
         };
         return util::for_each_member(m_open(), visit_file, k_most_unpacked);
@@ -123,7 +129,8 @@ std::set<std::string> paths_under(std::set<std::string> paths, const std::string
 
 } // namespace
 
-Tree Tree::of_download(const std::string& name, const std::function<util::FileSlice()>& open, const util::Path& spool) {
+Tree Tree::of_download(const std::string& name, const std::function<util::FileSlice()>& open,
+                       const util::Path& spool) {
     const auto members = std::make_shared<Members>(open, spool);
     if (!members->index()) {
         if (names_archive(name)) {

@@ -8,8 +8,8 @@
 
 #include <deque>
 
-// Follows the default build from each entry point. It then tries the other value of each option that it met, to
-// see what that adds.
+// Follows the default build from each entry point. It then tries the other value of each option that it met,
+// to see what that adds.
 
 namespace mirror::scan {
 namespace {
@@ -23,7 +23,11 @@ struct Outcome {
 
 /// "A+B=OFF", for a build with two options.
 std::string group_name(const Definitions& options) {
-    return util::join(mapped(options, [](const auto& one) { return Option{one.first, one.second}.str(); }), "+");
+    return util::join(mapped(options,
+                             [](const auto& one) {
+                                 return Option{one.first, one.second}.str();
+                             }),
+                      "+");
 }
 
 class Planner {
@@ -32,7 +36,8 @@ public:
         : m_choice(choice), m_sources(tree), m_dependencies(m_sources, open) {}
 
     BuildReport plan() {
-        const auto platforms = m_choice.platforms.empty() ? util::Strings{ecosystems::own_platform()} : m_choice.platforms;
+        const auto platforms =
+            m_choice.platforms.empty() ? util::Strings{ecosystems::own_platform()} : m_choice.platforms;
         const auto starts = entry_points(m_sources, {}, true);
         for (const auto& platform : platforms) {
             for (const auto& start : starts) {
@@ -50,13 +55,12 @@ public:
     }
 
 private:
-    Outcome follow(const EntryPoint& start, const std::string& platform, const Definitions& options, bool is_trial) {
+    Outcome follow(const EntryPoint& start, const std::string& platform, const Definitions& options,
+                   bool is_trial) {
         Build build = {Settings(platform, options), Disk(m_dependencies), is_trial};
         Context context(m_sources, m_choice.globs, &build);
         follow_build(context, start);
-        for (const auto& one : build.settings.options) {
-            m_options.insert(one.first.name);
-        }
+        m_options.merge(build.settings.option_names);
         return {context.findings.report(), std::move(build.settings.options), context.all_steps};
     }
 
@@ -68,7 +72,8 @@ private:
             Definitions one;
             for (const auto piece : util::split(name, '+')) {
                 // One build tests for ON, and another for 1.
-                const auto met = std::ranges::find(usual.options, piece, [](const auto& noted) { return noted.first.str(); });
+                const auto met = std::ranges::find(usual.options, piece,
+                                                   [](const auto& noted) { return noted.first.str(); });
                 const auto option = met != usual.options.end() ? met->first : Option::parse(piece);
                 all[option.name] = one[option.name] = option.value;
             }
@@ -84,7 +89,7 @@ private:
 
     /// Tries each option alone, and then together with those that come to matter only through it.
     void try_options(const EntryPoint& start, const std::string& platform, const Outcome& usual) {
-        constexpr std::size_t k_max_steps = 2'000'000;
+        constexpr std::size_t k_max_steps = 1'000'000;
         constexpr std::size_t k_max_together = 3;
         std::set<std::pair<Option, int>> met;
         std::set<Definitions> queued;
@@ -94,13 +99,17 @@ private:
                 auto more = given;
                 more[noted.first.name] = noted.first.value;
                 const bool undoes = given.contains(noted.first.name) && as_switch(noted.first.value);
-                if (!undoes && more.size() <= k_max_together && met.insert(noted).second && queued.insert(more).second) {
+                if (!undoes && more.size() <= k_max_together && met.insert(noted).second &&
+                    queued.insert(more).second) {
                     queue.push_back(std::move(more));
                 }
             }
         };
         add_to_queue(usual, {});
         std::vector<std::pair<Definitions, Report>> earlier = {{{}, usual.report}};
+        if (!queue.empty()) { // A trial sees less of the dependencies, which alone may change what it finds.
+            earlier.emplace_back(Definitions(), follow(start, platform, {}, true).report);
+        }
         for (std::size_t steps = 0; !queue.empty() && steps < k_max_steps; queue.pop_front()) {
             const auto options = queue.front();
             auto outcome = follow(start, platform, options, true);
@@ -129,15 +138,19 @@ private:
 
 std::string BuildReport::summary() const {
     constexpr std::size_t k_most_named = 20;
-    auto text = fmt::format("left out {} of CI scripts, examples, other platforms and the like", util::count_of(left_out, "download"));
+    auto text = fmt::format("left out {} of CI scripts, examples, other platforms and the like",
+                            util::count_of(left_out, "download"));
     auto groups = found.groups();
     std::ranges::stable_sort(groups, {}, [](const auto& name) { return std::ranges::count(name, '+'); });
     if (!groups.empty()) {
         const auto more = groups.size() - std::min(groups.size(), k_most_named);
         groups.resize(groups.size() - more);
-        text += fmt::format("; --with adds those of {}{}", util::join(groups, ", "), more > 0 ? fmt::format(" and {} more", more) : "");
+        text += fmt::format("; --with adds those of {}{}", util::join(groups, ", "),
+                            more > 0 ? fmt::format(" and {} more", more) : "");
     }
-    return untried == 0 ? text : fmt::format("{}; {} not tried, though --with takes any", text, util::count_of(untried, "further option was", "further options were"));
+    return untried == 0 ? text
+                        : fmt::format("{}; {} not tried, though --with takes any", text,
+                                      util::count_of(untried, "further option was", "further options were"));
 }
 
 BuildReport scan_build(const Tree& tree, const BuildChoice& choice, const Open& open) {

@@ -5,19 +5,26 @@
 #include <utility>
 
 namespace mirror::scan {
+namespace {
+
+constexpr std::size_t k_max_steps = 1'000'000;
+
+} // namespace
 
 std::optional<std::string> Context::open(const Download& download, const Site& site) {
     const auto opened = build->disk.dependencies.open(download, site.path, !build->is_trial);
     if (!opened.why_not.empty()) {
-        findings.add_problem(site, fmt::format("{} is not opened, since {}; {}", name_of(download), opened.why_not,
-                                               k_record_instead));
+        findings.add_problem(site, fmt::format("{} is not opened, since {}; {}", name_of(download),
+                                               opened.why_not, k_record_instead));
     }
     return opened.root;
 }
 
 std::optional<std::string> Context::find(const std::string& absolute_path) {
     using Kind = Disk::Place::Kind;
-    const auto is_there = [&](const std::optional<std::string>& path) { return path && sources.exists(*path); };
+    const auto is_there = [&](const std::optional<std::string>& path) {
+        return path && sources.exists(*path);
+    };
     if (auto path = Disk::source_at(absolute_path); is_there(path)) {
         return path;
     }
@@ -34,8 +41,9 @@ std::optional<std::string> Context::find(const std::string& absolute_path) {
             path = files.size() == 1 && rest.empty() ? std::optional(files[0]) : std::nullopt;
         } else if (path) {
             const auto& top = sources.tree_of(*path).top;
-            const bool is_inside = place->kind == Kind::unpacked || top.empty() ||
-                                   (util::consume_prefix(inside, top) && (inside.empty() || util::consume_prefix(inside, "/")));
+            const bool is_inside =
+                place->kind == Kind::unpacked || top.empty() ||
+                (util::consume_prefix(inside, top) && (inside.empty() || util::consume_prefix(inside, "/")));
             path = is_inside ? std::optional(join_paths(*path, inside)) : std::nullopt;
         }
         if (is_there(path)) {
@@ -57,20 +65,19 @@ void Context::try_reading(const std::string& path, const std::function<void()>& 
 }
 
 void Context::try_project(const std::string& path, const std::function<void()>& work) {
-    const auto before = std::exchange(m_steps, 0);
+    // A trial needs a dependency only for the functions that it defines, which come early.
+    constexpr std::size_t k_steps_in_a_trial = 500;
+    const bool is_brief = build->is_trial && Sources::is_dependency(path);
+    const auto before = std::exchange(m_steps, is_brief ? k_max_steps - k_steps_in_a_trial : 0);
     try_reading(path, work);
     m_steps = before;
 }
 
 void Context::step(int line) {
-    constexpr std::size_t k_max_steps = 1'000'000;
     constexpr std::size_t k_max_steps_in_a_build = 20'000'000;
     ++all_steps;
     if (++m_steps > k_max_steps || (build != nullptr && all_steps > k_max_steps_in_a_build)) {
         throw SourceError("it takes too many steps to follow", line);
-    }
-    if (build != nullptr) {
-        build->settings.line = line;
     }
 }
 

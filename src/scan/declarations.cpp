@@ -43,7 +43,8 @@ std::set<std::string> own_projects(const Sources& sources, const std::string& ro
 void read_python_project(Context& context, const std::string& folder) {
     auto& sources = context.sources;
     const auto names = {"pyproject.toml", "setup.cfg", "setup.py"};
-    const auto* name = std::ranges::find_if(names, [&](const char* one) { return sources.has(join_paths(folder, one)); });
+    const auto* name =
+        std::ranges::find_if(names, [&](const char* one) { return sources.has(join_paths(folder, one)); });
     const Site site = {join_paths(folder, name != names.end() ? *name : ""), 1};
     context.try_reading(site.path, [&] {
         const auto project = project_in(sources, folder);
@@ -58,20 +59,24 @@ void read_python_project(Context& context, const std::string& folder) {
         };
         // Pip builds in an environment of its own, so these are resolved apart from the rest.
         add(project.declared_build_requirements);
-        add(filtered(project.requirements, [](const auto& line) { return !util::contains(line, "extra == '"); }));
+        add(filtered(project.requirements,
+                     [](const auto& line) { return !util::contains(line, "extra == '"); }));
         for (const auto& [extra, lines] : project.extras) {
             add(lines, context.build != nullptr ? extra : "");
         }
         if (context.build != nullptr) {
             const auto maybe = context.findings.assume_maybe();
-            add(filtered(project.build_requirements, [&](const auto& line) { return !util::has(project.declared_build_requirements, line); }));
+            add(filtered(project.build_requirements, [&](const auto& line) {
+                return !util::has(project.declared_build_requirements, line);
+            }));
         }
     });
 }
 
 util::Strings locks_in(const Sources& sources, const std::string& folder) {
     const auto& tree = sources.tree_of(folder);
-    return Sources::root_of(folder).empty() ? ecosystems::locks_among({tree.paths, tree.read}, folder) : util::Strings();
+    return !Sources::is_dependency(folder) ? ecosystems::locks_among({tree.paths, tree.read}, folder)
+                                           : util::Strings();
 }
 
 void read_gitmodules(Context& context, const std::string& path) {
@@ -86,7 +91,8 @@ void read_gitmodules(Context& context, const std::string& path) {
         if (++number; util::trim(line).starts_with('[')) {
             submodules.push_back({number, {}});
         } else if (setting.found && !submodules.empty()) {
-            submodules.back().settings[util::to_lower(util::trim(setting.before))] = util::replace_all(util::trim(setting.after), "\"", "");
+            submodules.back().settings[util::to_lower(util::trim(setting.before))] =
+                util::replace_all(util::trim(setting.after), "\"", "");
         }
     }
     for (auto& [line, settings] : submodules) {
@@ -95,9 +101,13 @@ void read_gitmodules(Context& context, const std::string& path) {
             continue;
         }
         const auto maybe = context.findings.assume_maybe();
-        context.findings.add_repository({path, line}, url, settings["branch"] == "." ? "" : settings["branch"], true);
-        context.findings.add_problem({path, line}, fmt::format("the submodule {} is not checked out, so its commit and its downloads are unknown; "
-                                 "run `git submodule update --init --recursive`, or pack the project's URL", url));
+        context.findings.add_repository({path, line}, url,
+                                        settings["branch"] == "." ? "" : settings["branch"], true);
+        context.findings.add_problem(
+            {path, line},
+            fmt::format("the submodule {} is not checked out, so its commit and its downloads are unknown; "
+                        "run `git submodule update --init --recursive`, or pack the project's URL",
+                        url));
     }
 }
 

@@ -49,7 +49,8 @@ Dependencies::Opened Dependencies::open(const Download& download, const std::str
 }
 
 std::optional<std::string> Disk::source_at(std::string_view path) {
-    const bool is_inside = util::consume_prefix(path, k_sources) && (path.empty() || util::consume_prefix(path, "/"));
+    const bool is_inside =
+        util::consume_prefix(path, k_sources) && (path.empty() || util::consume_prefix(path, "/"));
     return is_inside ? std::optional(std::string(path)) : std::nullopt;
 }
 
@@ -73,7 +74,8 @@ std::vector<std::pair<const Disk::Place*, std::string>> Disk::places_of(const st
 }
 
 void Disk::extract(const std::string& archive, const std::string& folder) {
-    if (const auto places = places_of(archive); !places.empty() && places[0].first->kind == Place::Kind::file) {
+    if (const auto places = places_of(archive);
+        !places.empty() && places[0].first->kind == Place::Kind::file) {
         auto place = *places[0].first;
         place.kind = Place::Kind::extracted;
         put(folder, std::move(place));

@@ -17,7 +17,8 @@ public:
     std::vector<EntryPoint> find() {
         const auto cmake = highest([&](const std::string& folder) {
             const auto path = join_paths(folder, "CMakeLists.txt");
-            return m_sources.has(path) && (folder == m_root || mentions(m_sources.text_of(path), {"cmake_minimum_required"}));
+            return m_sources.has(path) &&
+                   (folder == m_root || mentions(m_sources.text_of(path), {"cmake_minimum_required"}));
         });
         const auto python = highest(std::bind_front(&EntryPointFinder::is_python_project, this));
         const bool has_top = util::has(cmake, m_root) || util::has(python, m_root);
@@ -32,7 +33,8 @@ public:
             add_python_project(folder, is_sure(python));
         }
         for (const auto* name : {"WORKSPACE", "WORKSPACE.bazel", "MODULE.bazel"}) {
-            add(Kind::python, m_root, name, m_found.empty() || is_starlark(m_found.back().path) || !util::has(cmake, m_root));
+            add(Kind::python, m_root, name,
+                m_found.empty() || is_starlark(m_found.back().path) || !util::has(cmake, m_root));
         }
         add_others(m_found.empty(), util::has(python, m_root));
         return std::move(m_found);
@@ -70,7 +72,10 @@ private:
             }
         }
         return filtered(folders, [](const auto& one) {
-            return is_auxiliary(last_segment(one) + '/') ? false : !mentions(last_segment(one), {"third", "3rd", "vendor", "extern", "tools", "scripts", "deps", "contrib"});
+            return is_auxiliary(last_segment(one) + '/')
+                       ? false
+                       : !mentions(last_segment(one), {"third", "3rd", "vendor", "extern", "tools", "scripts",
+                                                       "deps", "contrib"});
         });
     }
 
@@ -78,12 +83,15 @@ private:
     bool is_python_project(const std::string& folder) const {
         const auto path = join_paths(folder, "pyproject.toml");
         return m_sources.has(join_paths(folder, "setup.py")) ||
-               (m_sources.has(path) && mentions(m_sources.text_of(path), {"[project]", "[build-system]", "[tool.poetry"}));
+               (m_sources.has(path) &&
+                mentions(m_sources.text_of(path), {"[project]", "[build-system]", "[tool.poetry"}));
     }
 
     void add_python_project(const std::string& folder, bool is_sure) {
         const auto& tree = m_sources.tree_of(folder);
-        const auto locks = filtered(locks_in(m_sources, folder), [&](const auto& path) { return ecosystems::locks_python({tree.paths, tree.read}, path); });
+        const auto locks = filtered(locks_in(m_sources, folder), [&](const auto& path) {
+            return ecosystems::locks_python({tree.paths, tree.read}, path);
+        });
         for (const auto& path : locks) {
             add(Kind::lock, {}, path, is_sure);
         }
@@ -103,13 +111,15 @@ private:
 
     /// These are sure only if the tree has nothing else.
     void add_others(bool is_sure, bool has_python_project) {
-        for (const auto* name : {"build", "install", "setup", "bootstrap", "configure", "build/build", "scripts/build"}) {
+        for (const auto* name :
+             {"build", "install", "setup", "bootstrap", "configure", "build/build", "scripts/build"}) {
             add(Kind::shell, m_root, fmt::format("{}.sh", name), is_sure);
             if (std::string_view(name) != "setup") {
                 add(Kind::python, m_root, fmt::format("{}.py", name), is_sure);
             }
         }
-        for (const auto* name : {"requirements.txt", "requirements-build.txt", "build-requirements.txt", "requirements/build.txt"}) {
+        for (const auto* name : {"requirements.txt", "requirements-build.txt", "build-requirements.txt",
+                                 "requirements/build.txt"}) {
             add(Kind::requirements, m_root, name, is_sure);
         }
         const auto& tree = m_sources.tree_of(m_root);
@@ -151,8 +161,10 @@ void follow_from(Context& context, const EntryPoint& start) {
     case Kind::submodules:
         return read_gitmodules(context, path);
     case Kind::unread:
-        if (start.is_sure || (path.ends_with("Makefile") && mentions(context.text_of(path), {"wget ", "curl ", "git clone"}))) {
-            context.findings.add_problem({path, 1}, fmt::format("a scan does not read this kind of file; {}", k_record_instead));
+        if (start.is_sure || (path.ends_with("Makefile") &&
+                              mentions(context.text_of(path), {"wget ", "curl ", "git clone"}))) {
+            context.findings.add_problem(
+                {path, 1}, fmt::format("a scan does not read this kind of file; {}", k_record_instead));
         }
     }
 }
@@ -162,8 +174,11 @@ void follow_from(Context& context, const EntryPoint& start) {
 bool is_auxiliary(std::string_view path) {
     const auto folders = folder_of(path.substr(Sources::root_of(path).size()));
     const auto is_aside = [](const std::string& word) {
-        return util::has(util::words("example examples sample samples demo demos tutorial tutorials test tests testing testdata "
-                                     "benchmark benchmarks doc docs ci docker github gitlab circleci devcontainer"), word);
+        return util::has(
+            util::words(
+                "example examples sample samples demo demos tutorial tutorials test tests testing testdata "
+                "benchmark benchmarks doc docs ci docker github gitlab circleci devcontainer"),
+            word);
     };
     auto spaced = util::to_lower(folders);
     std::ranges::replace_if(spaced, std::not_fn(util::is_alnum), ' ');
@@ -178,11 +193,14 @@ void follow_build(Context& context, const EntryPoint& start) {
     context.try_project(start.path, [&] { follow_from(context, start); });
     // A script may or may not build what it fetches.
     const auto maybe = context.findings.assume_maybe();
-    for (std::size_t next = 0; !context.build->is_trial && next < context.findings.downloads().size(); ++next) {
+    for (std::size_t next = 0; !context.build->is_trial && next < context.findings.downloads().size();
+         ++next) {
         const auto one = context.findings.downloads()[next];
         const auto* file = std::get_if<model::FileEntry>(&one.second);
         const bool is_scripts = one.first.path.ends_with(".py") || one.first.path.ends_with(".sh");
-        const auto root = is_scripts && (file == nullptr || names_archive(file->urls[0].str())) ? context.open(one.second, one.first) : std::nullopt;
+        const auto root = is_scripts && (file == nullptr || names_archive(file->urls[0].str()))
+                              ? context.open(one.second, one.first)
+                              : std::nullopt;
         if (root && context.build->started.insert(*root).second) {
             context.try_project(*root, [&] {
                 for (const auto& inner : entry_points(context.sources, *root, false)) {

@@ -30,9 +30,9 @@ bool is_this_machine(const std::string& written) {
 /// True for a path such as <HOME>/a.zip, where a project looks for a copy before it downloads.
 bool starts_with_local_folder(std::string_view text) {
     const auto name = shown(leading_hole(text));
-    return std::ranges::any_of(
-        util::Strings{"HOME>", "USERPROFILE>", "PWD>", "TMPDIR>", "_BINARY_DIR>", "_SOURCE_DIR>", "_LIST_DIR>"},
-        [&](const auto& ending) { return name.ends_with(ending); });
+    return std::ranges::any_of(util::Strings{"HOME>", "USERPROFILE>", "PWD>", "TMPDIR>", "_BINARY_DIR>",
+                                             "_SOURCE_DIR>", "_LIST_DIR>"},
+                               [&](const auto& ending) { return name.ends_with(ending); });
 }
 
 /// A manifest is TOML, so it cannot hold control characters or invalid UTF-8.
@@ -292,7 +292,8 @@ void Findings::add_repository(const Site& site, const std::string& url, const st
         entry.refs = name.empty() ? util::Strings() : util::Strings{name};
         entry.submodules = false;
         auto& first =
-            m_repositories.try_emplace({parsed->key(), name}, Repository{reported_site(site), entry}).first->second;
+            m_repositories.try_emplace({parsed->key(), name}, Repository{reported_site(site), entry})
+                .first->second;
         first.entry.submodules |= submodules;
         note_ways(first.ways);
         m_added.emplace_back(&first);
@@ -314,10 +315,15 @@ void Findings::add_packages(const Site& site, ecosystems::pypi::PipEntry entry) 
         0) {
         add_problem(site, "a requirement that is not plain UTF-8 text is left out");
     }
-    if (!entry.requirements.empty() && is_wanted(site)) {
-        m_packages.push_back({entry_at(site, ways()), std::make_shared<ecosystems::pypi::PipSpec>(entry)});
-        m_packages.back().group = entry.group;
+    if (entry.requirements.empty() || !is_wanted(site) || !is_reached()) {
+        return;
     }
+    const auto [position, is_new] =
+        m_package_positions.try_emplace({site, entry.group, entry.to_toml()}, m_packages.size());
+    if (is_new) {
+        m_packages.push_back({site, entry.group, std::make_shared<ecosystems::pypi::PipSpec>(entry)});
+    }
+    note_ways(m_packages[position->second].ways);
 }
 
 void Findings::add_lock(const std::string& path) {
@@ -366,7 +372,10 @@ Report Findings::report() const {
     // The first entry for a repository decides what a plain clone of it gets.
     std::stable_partition(report.found.git.begin(), report.found.git.end(),
                           [](const auto& entry) { return entry.refs.empty(); });
-    report.found.packages = m_packages;
+    for (const auto& packages : m_packages) {
+        report.found.packages.push_back({entry_at(packages.site, packages.ways), packages.spec});
+        report.found.packages.back().group = packages.group;
+    }
     report.locks = m_locks;
     for (const auto& [site, what] : problems) {
         report.unresolved.push_back({m_sources.describe(site), address::redact_text(what)});

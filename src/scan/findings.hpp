@@ -15,10 +15,11 @@ public:
         : m_sources(sources), m_globs(std::move(globs)), m_is_build(is_build) {}
 
     bool covers(const std::string& path) const {
-        return m_globs.empty() || !Sources::root_of(path).empty() || util::matches_path(m_globs, path);
+        return m_globs.empty() || Sources::is_dependency(path) || util::matches_path(m_globs, path);
     }
 
-    /// While the result lives, findings are made only on these ways. With none, a build takes just their pins.
+    /// While the result lives, findings are made only on these ways. With none, a build takes just their
+    /// pins.
     ScopedPush<std::vector<Guard>> assume(const std::vector<Guard>& ways);
     /// The same, for code that a build may or may not run.
     ScopedPush<std::vector<Guard>> assume_maybe(bool is_sure = false);
@@ -36,7 +37,8 @@ public:
     void add_file(const Site& site, const util::Strings& urls, const util::Digests& pins = {});
     /// Adds URLs and a digest that are paired only by variable names. A call's own pin takes precedence.
     void add_pair(const Site& site, const util::Strings& urls, const std::string& digest);
-    /// Notes a table's row that has a file's name and its digest. It pins a URL in that source with that name.
+    /// Notes a table's row that has a file's name and its digest. It pins a URL in that source with that
+    /// name.
     void add_row(const std::string& path, const std::string& file_name, const std::string& digest);
     /// Pins a file that has been found.
     void add_pin(const std::string& url, const std::string& digest);
@@ -82,6 +84,13 @@ private:
         std::vector<Guard> ways{};
     };
 
+    struct Packages {
+        Site site;
+        std::string group;
+        std::shared_ptr<const model::PackageSpec> spec;
+        std::vector<Guard> ways{};
+    };
+
     struct Caller {
         Site site;
         std::string arguments;
@@ -119,7 +128,9 @@ private:
     std::map<std::string, File> m_files;
     /// By the repository's key and the ref.
     std::map<std::pair<std::string, std::string>, Repository> m_repositories;
-    std::vector<model::PackageEntry> m_packages;
+    std::vector<Packages> m_packages;
+    /// Positions in those, by the site, the group and the text.
+    std::map<std::tuple<Site, std::string, std::string>, std::size_t> m_package_positions;
     std::vector<Lock> m_locks;
     std::set<std::pair<Site, std::string>> m_unresolved;
     std::set<std::pair<Site, std::string>> m_problems;

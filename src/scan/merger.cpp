@@ -46,8 +46,11 @@ void merge_by_pin(std::vector<model::FileEntry>& files) {
             continue;
         }
         const auto usual = firsts.find({"", file.pins});
-        auto& first = *(usual != firsts.end() ? usual : firsts.try_emplace({file.group, file.pins}, &file).first)->second;
-        const bool is_covered = std::ranges::all_of(file.platforms, [&](const auto& one) { return util::has(first.platforms, one); });
+        auto& first =
+            *(usual != firsts.end() ? usual : firsts.try_emplace({file.group, file.pins}, &file).first)
+                 ->second;
+        const bool is_covered = std::ranges::all_of(
+            file.platforms, [&](const auto& one) { return util::has(first.platforms, one); });
         if (&first == &file || (first.group != file.group && !is_covered)) {
             continue;
         }
@@ -66,11 +69,13 @@ void merge_by_pin(std::vector<model::FileEntry>& files) {
 } // namespace
 
 template <typename Entry>
-void Merger::merge(std::vector<Entry>& all, const std::vector<Entry>& more, const std::string& platform, const std::string& group) {
+void Merger::merge(std::vector<Entry>& all, const std::vector<Entry>& more, const std::string& platform,
+                   const std::string& group) {
     for (auto entry : more) {
         entry.platforms = {platform};
         entry.group = entry.group.empty() ? group : entry.group;
-        const auto [position, is_new] = m_positions.try_emplace({entry.group, identity_of(entry)}, all.size());
+        const auto [position, is_new] =
+            m_positions.try_emplace({entry.group, identity_of(entry)}, all.size());
         if (is_new) {
             all.push_back(std::move(entry));
             continue;
@@ -104,7 +109,9 @@ Report Merger::finish(const util::Strings& platforms) {
         all = filtered(all, [&](const auto& entry) {
             const auto usual = m_positions.find({"", identity_of(entry)});
             return entry.group.empty() || usual == m_positions.end() ||
-                   !std::ranges::all_of(entry.platforms, [&](const auto& one) { return util::has(all[usual->second].platforms, one); });
+                   !std::ranges::all_of(entry.platforms, [&](const auto& one) {
+                       return util::has(all[usual->second].platforms, one);
+                   });
         });
     });
     merge_by_pin(m_report.found.files);

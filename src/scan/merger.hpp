@@ -17,7 +17,8 @@ public:
 
 private:
     template <typename Entry>
-    void merge(std::vector<Entry>& all, const std::vector<Entry>& more, const std::string& platform, const std::string& group);
+    void merge(std::vector<Entry>& all, const std::vector<Entry>& more, const std::string& platform,
+               const std::string& group);
 
     Report m_report;
     /// The position of each entry, by its group and its identity.

@@ -110,10 +110,14 @@ public:
     void step(int line);
     /// Runs the commands in order, one step each, until one of them jumps.
     template <typename Commands, typename Run>
-    Flow run_sequence(const Commands& commands, Run run_one) {
+    Flow run_sequence(const Commands& commands, const std::string& path, Run run_one) {
         for (const auto& command : commands) {
             const Nesting nesting(depth, command.line);
             step(command.line);
+            if (build != nullptr) {
+                build->settings.line = command.line;
+                build->settings.is_in_dependency = Sources::is_dependency(path);
+            }
             if (const auto flow = run_one(command); flow != Flow::normal) {
                 return flow;
             }

@@ -9,7 +9,10 @@ namespace {
 namespace json = util::json;
 
 json::object entry_json(const model::Entry& entry) {
-    return {{"where", entry.where}, {"optional", entry.optional}, {"group", entry.group}, {"platforms", util::to_json(entry.platforms)}};
+    return {{"where", entry.where},
+            {"optional", entry.optional},
+            {"group", entry.group},
+            {"platforms", util::to_json(entry.platforms)}};
 }
 
 template <typename Entry>
@@ -48,7 +51,11 @@ json::object to_json(const Report& report) {
     for (const auto& item : report.unresolved) {
         unresolved.push_back(json::object{{"where", item.where}, {"what", item.what}});
     }
-    return {{"git", repositories}, {"file", files}, {"pip", packages}, {"lock", locks}, {"unresolved", unresolved}};
+    return {{"git", repositories},
+            {"file", files},
+            {"pip", packages},
+            {"lock", locks},
+            {"unresolved", unresolved}};
 }
 
 } // namespace mirror::scan

@@ -124,12 +124,13 @@ void add_pip_arguments(Context& context, const Site& site, const util::Strings& 
     RequirementsReader reader(context);
     for (auto word = arguments.begin(); word != arguments.end(); ++word) {
         const auto halves = util::cut(*word, "=");
-        const auto option = k_long_names.contains(*word) ? k_long_names.at(*word) : std::string(halves.before);
-        const bool takes_value =
-            util::has(util::words("--requirement --constraint --index-url --extra-index-url --find-links --editable "
-                                  "--target --prefix --root --src --trusted-host --no-binary --only-binary --python "
-                                  "--timeout --retries --cache-dir --platform --upgrade-strategy -C --config-settings"),
-                      option);
+        const auto option =
+            k_long_names.contains(*word) ? k_long_names.at(*word) : std::string(halves.before);
+        const bool takes_value = util::has(
+            util::words("--requirement --constraint --index-url --extra-index-url --find-links --editable "
+                        "--target --prefix --root --src --trusted-host --no-binary --only-binary --python "
+                        "--timeout --retries --cache-dir --platform --upgrade-strategy -C --config-settings"),
+            option);
         if (takes_value && (halves.found || word + 1 != arguments.end())) {
             const auto value = halves.found ? std::string(halves.after) : *++word;
             if (option != "--requirement" && option != "--constraint") {
@@ -139,7 +140,8 @@ void add_pip_arguments(Context& context, const Site& site, const util::Strings& 
             } else {
                 context.findings.add_problem(site, "cannot read " + shown(value));
             }
-        } else if (is_known(*word) && !word->starts_with('-') && (!util::contains(*word, "/") || util::contains(*word, "://"))) {
+        } else if (is_known(*word) && !word->starts_with('-') &&
+                   (!util::contains(*word, "/") || util::contains(*word, "://"))) {
             reader.read_requirement(site, *word, reader.entry.requirements);
         } else if (!starts_with_hole(*word) && !word->starts_with('-') && !util::contains(*word, "/")) {
             context.findings.add_problem(site, "cannot resolve " + shown(*word));

@@ -49,7 +49,8 @@ Flow flow_after(std::string_view keyword) {
 
 const Value* Scope::find(std::string_view name) const {
     const auto* value = find_exactly(name);
-    return value != nullptr || m_settings == nullptr ? value : find_exactly(k_global + std::string(plain_name(name)));
+    return value != nullptr || m_settings == nullptr ? value
+                                                     : find_exactly(k_global + std::string(plain_name(name)));
 }
 
 const Value* Scope::find_exactly(std::string_view name) const {

@@ -31,7 +31,8 @@ public:
     explicit Scope(Settings* settings) : m_settings(settings) {}
     /// Inherits the variables of `parent` and the assumptions of `caller`.
     Scope(const Scope* parent, const Scope& caller)
-        : m_parent(parent), m_settings(caller.m_settings), m_ways(caller.m_ways), m_text_read(caller.m_text_read) {}
+        : m_parent(parent), m_settings(caller.m_settings), m_ways(caller.m_ways),
+          m_text_read(caller.m_text_read) {}
 
     bool has(std::string_view name) const { return find(name) != nullptr; }
     /// Returns a hole for an unset variable, since it may be given from outside. Throws once this scope and

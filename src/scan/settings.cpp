@@ -47,7 +47,8 @@ std::string Option::str() const {
 }
 
 Settings::Settings(const std::string& platform, Definitions given)
-    : chosen(as_switches(std::move(given))), m_is_windows(platform.starts_with("windows")), m_machine(util::cut(platform, "-").after) {}
+    : chosen(as_switches(std::move(given))), m_is_windows(platform.starts_with("windows")),
+      m_machine(util::cut(platform, "-").after) {}
 
 std::string Settings::variable(std::string_view name) const {
     if (util::consume_prefix(name, "ENV{")) {
@@ -79,8 +80,13 @@ Value Settings::tested(const Value& value, const std::optional<std::string>& wan
 }
 
 void Settings::note_option(const std::string& name, const std::string& value) {
-    const bool can_be_given = util::is_word(name, "_-.") && !util::is_digit(name[0]) && util::is_word(value, "_-.");
-    if (std::pair noted(Option{name, value}, line); can_be_given && m_noted.insert(noted).second) {
+    const bool can_be_given =
+        util::is_word(name, "_-.") && !util::is_digit(name[0]) && util::is_word(value, "_-.");
+    if (!can_be_given) {
+        return;
+    }
+    option_names.insert(name);
+    if (std::pair noted(Option{name, value}, line); !is_in_dependency && m_noted.insert(noted).second) {
         options.push_back(std::move(noted));
     }
 }

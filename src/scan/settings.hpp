@@ -44,10 +44,14 @@ public:
     void note_option(const std::string& name, const std::string& value);
 
     const Definitions chosen;
-    /// Each option with a line at which it matters, in the order in which they were met.
+    /// Those of the dependencies' options too.
+    std::set<std::string> option_names;
+    /// Each of the project's own options with a line at which it matters, in the order in which they were
+    /// met.
     std::vector<std::pair<Option, int>> options;
     /// The line that is being read.
     int line = 0;
+    bool is_in_dependency = false;
 
 private:
     bool m_is_windows;

@@ -32,15 +32,20 @@ std::string Sources::add(Tree tree, std::string name) {
     return fmt::format("{}{}", k_dependencies, m_dependencies.size());
 }
 
+bool Sources::is_dependency(std::string_view path) {
+    return path.starts_with(k_dependencies);
+}
+
 std::string Sources::root_of(std::string_view path) {
-    return std::string(path.starts_with(k_dependencies) ? path.substr(0, path.find('/', k_dependencies.size())) : "");
+    return std::string(is_dependency(path) ? path.substr(0, path.find('/', k_dependencies.size())) : "");
 }
 
 const Sources::Part& Sources::part_of(std::string_view path) const {
     static const Tree k_no_files;
     static const Part k_no_part = {&k_no_files, {}};
     const auto root = root_of(path);
-    const auto number = root.empty() ? 0 : util::parse_number(util::cut(root, "/").after).value_or(m_parts.size());
+    const auto number =
+        root.empty() ? 0 : util::parse_number(util::cut(root, "/").after).value_or(m_parts.size());
     return number < m_parts.size() && (number > 0 || root.empty()) ? m_parts[number] : k_no_part;
 }
 

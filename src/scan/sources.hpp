@@ -29,6 +29,7 @@ public:
 
     /// Adds a dependency, and returns its root. `name` is for messages.
     std::string add(Tree tree, std::string name);
+    static bool is_dependency(std::string_view path);
     static std::string root_of(std::string_view path);
     const Tree& tree_of(std::string_view path) const { return *part_of(path).tree; }
 

@@ -109,8 +109,11 @@ std::string_view after_last_hole(std::string_view text) {
 
 std::string shown(std::string_view text) {
     std::string result(text);
-    for (const auto& [mark, sign] :
-         {std::pair(k_start, '<'), {k_parameter_start, '<'}, {k_unset_start, '<'}, {k_end, '>'}, {k_other, ' '}}) {
+    for (const auto& [mark, sign] : {std::pair(k_start, '<'),
+                                     {k_parameter_start, '<'},
+                                     {k_unset_start, '<'},
+                                     {k_end, '>'},
+                                     {k_other, ' '}}) {
         std::ranges::replace(result, mark, sign);
     }
     return result;

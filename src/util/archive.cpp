@@ -93,7 +93,8 @@ void copy_data(archive* reader, const Sink& sink) {
     }
 }
 
-bool visit_members(archive* reader, const std::function<bool(std::string_view, const CopyMember&)>& visit, la_int64_t most_bytes) {
+bool visit_members(archive* reader, const std::function<bool(std::string_view, const CopyMember&)>& visit,
+                   la_int64_t most_bytes) {
     const CopyMember copy = [&](const Sink& sink) { copy_data(reader, sink); };
     for (archive_entry* entry = nullptr;;) {
         const int result = archive_read_next_header(reader, &entry);
@@ -185,14 +186,16 @@ bool is_cut_short(const FileSlice& content) {
 }
 
 bool for_each_member(const FileSlice& content,
-                     const std::function<bool(std::string_view, const CopyMember&)>& visit, std::uint64_t most_bytes) {
+                     const std::function<bool(std::string_view, const CopyMember&)>& visit,
+                     std::uint64_t most_bytes) {
     const Utf8Names names;
     SliceReader source(content);
     const Handle<archive, archive_read_free> reader(archive_read_new());
     archive_read_support_format_tar(reader.get());
     archive_read_support_format_zip(reader.get());
     support_compression(reader.get());
-    const bool is_sound = source.open(reader.get()) && visit_members(reader.get(), visit, static_cast<la_int64_t>(most_bytes));
+    const bool is_sound =
+        source.open(reader.get()) && visit_members(reader.get(), visit, static_cast<la_int64_t>(most_bytes));
     source.throw_if_failed();
     return is_sound;
 }

@@ -33,8 +33,8 @@ struct BuildReport : Report {
     std::string summary() const;
 };
 
-/// Finds what a build of the tree downloads with default options, running none of it. What another value of an
-/// option adds is in a group named after that. With `open`, it goes on into the dependencies.
+/// Finds what a build of the tree downloads with default options, running none of it. What another value of
+/// an option adds is in a group named after that. With `open`, it goes on into the dependencies.
 BuildReport scan_build(const Tree& tree, const BuildChoice& choice, const Open& open = {});
 
 } // namespace mirror::scan

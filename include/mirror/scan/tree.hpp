@@ -26,7 +26,8 @@ struct Tree {
     static Tree of_folder(const util::Path& folder);
     /// Keeps the likely sources in a new file at `spool`. Other content gives a tree of one file, called
     /// `name`. Throws for an archive that is damaged or too large. It holds no file open.
-    static Tree of_download(const std::string& name, const std::function<util::FileSlice()>& open, const util::Path& spool);
+    static Tree of_download(const std::string& name, const std::function<util::FileSlice()>& open,
+                            const util::Path& spool);
 };
 
 /// `relative` as seen from `folder`, without dot segments. Both may be empty, for the top.

@@ -80,17 +80,19 @@ Assignments change_path(const Strings& words, const std::string& old) {
     }
     if (operation == "SET" || operation == "APPEND") {
         Strings parts(operation == "SET" || has_no_value(old, words[1]) ? 0 : 1, old);
-        std::copy_if(words.begin() + 2, std::ranges::find(words, "OUTPUT_VARIABLE"), std::back_inserter(parts),
-                     [](const auto& word) { return word != "NORMALIZE"; });
+        std::copy_if(words.begin() + 2, std::ranges::find(words, "OUTPUT_VARIABLE"),
+                     std::back_inserter(parts), [](const auto& word) { return word != "NORMALIZE"; });
         return {{output, util::join(parts, "/")}};
     }
-    const bool is_query = operation == "GET" || operation.starts_with("IS_") || operation.starts_with("HAS_") || operation == "COMPARE";
+    const bool is_query = operation == "GET" || operation.starts_with("IS_") ||
+                          operation.starts_with("HAS_") || operation == "COMPARE";
     return {{is_query ? words.back() : output, hole(output)}};
 }
 
 /// The variable that keeps a GLOBAL property, given the arguments of a command that names one.
 Value property_name(const Command& command, const Scope& scope) {
-    const auto keyword = std::ranges::find_if(command.arguments, [](const auto& one) { return one.is("PROPERTY"); });
+    const auto keyword =
+        std::ranges::find_if(command.arguments, [](const auto& one) { return one.is("PROPERTY"); });
     return concatenate({text_value(Scope::k_global + std::string("property ")),
                         command.arguments.end() - keyword > 1 ? expand(keyword[1], scope) : text_value("")});
 }
@@ -176,12 +178,15 @@ std::vector<Argument> outputs_of(const Command& command) {
     const auto& name = command.name;
     const auto& arguments = command.arguments;
     std::vector<Argument> names;
-    if (name.starts_with("get_") || util::has({"find_program", "find_file", "find_path", "find_library", "try_compile", "try_run"}, name)) {
+    if (name.starts_with("get_") ||
+        util::has({"find_program", "find_file", "find_path", "find_library", "try_compile", "try_run"},
+                  name)) {
         names.push_back(arguments.front());
     }
     if (name.starts_with("check_")) {
         const bool is_source = util::contains(name, "_source_") && arguments.size() > 1;
-        names.push_back(is_source || name.starts_with("check_type") ? arguments[arguments.size() > 1 ? 1 : 0] : arguments.back());
+        names.push_back(is_source || name.starts_with("check_type") ? arguments[arguments.size() > 1 ? 1 : 0]
+                                                                    : arguments.back());
     }
     for (std::size_t i = 1; i < arguments.size(); ++i) {
         if (arguments[i - 1].text.ends_with("_VARIABLE") || arguments[i - 1].is("RESULT")) {
@@ -248,7 +253,8 @@ bool follow_assignment(const Command& command, Scope& scope) {
         assign_for_each(command, scope, nothing, filename_component);
     } else if (name == "cmake_path") {
         assign_for_each(command, scope, named_by(1), change_path);
-    } else if ((name == "set_property" || name == "get_property") && command.has("GLOBAL") && command.has("PROPERTY")) {
+    } else if ((name == "set_property" || name == "get_property") && command.has("GLOBAL") &&
+               command.has("PROPERTY")) {
         use_property(command, scope);
     } else if (name == "cmake_parse_arguments") {
         assign_for_each(command, scope, command.has("PARSE_ARGV") ? scope.get("ARGV") : nothing,

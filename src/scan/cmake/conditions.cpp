@@ -20,7 +20,8 @@ bool is_constant(const std::string& word) {
 }
 
 bool is_true(const std::string& text) {
-    return as_switch(text).value_or(!text.empty() && !text.ends_with("NOTFOUND") && util::to_lower(text) != "ignore");
+    return as_switch(text).value_or(!text.empty() && !text.ends_with("NOTFOUND") &&
+                                    util::to_lower(text) != "ignore");
 }
 
 /// Reads the arguments of an `if`, by CMake's order of precedence.
@@ -92,14 +93,16 @@ private:
             if (m_is_moot) {
                 return Condition::constant(false);
             }
-            return first.is("DEFINED") ? is_set(operand[0].text) : m_facts.ask(first.text, operand[0].text, m_scope);
+            return first.is("DEFINED") ? is_set(operand[0].text)
+                                       : m_facts.ask(first.text, operand[0].text, m_scope);
         });
     }
 
     Condition is_set(std::string_view name) const {
         const bool is_cached = util::consume_prefix(name, "CACHE{") && util::consume_suffix(name, "}");
         auto* settings = m_scope.settings();
-        const auto value = m_scope.get(is_cached && settings != nullptr ? Scope::k_global + std::string(name) : std::string(name));
+        const auto value = m_scope.get(is_cached && settings != nullptr ? Scope::k_global + std::string(name)
+                                                                        : std::string(name));
         return Condition::over({settings != nullptr ? settings->tested(value) : value}, [](const auto& data) {
             return starts_with_hole(data[0].text) ? Condition::opaque(data[0].text)
                                                   : Condition::constant(!data[0].text.empty());
@@ -108,7 +111,8 @@ private:
 
     /// In a build, `value` without what is unset. If the argument names an option, notes that it would pass
     /// with the value `wanted`, or else with the other value of a switch.
-    Value tested(const Argument& argument, const Value& value, const std::optional<std::string>& wanted) const {
+    Value tested(const Argument& argument, const Value& value,
+                 const std::optional<std::string>& wanted) const {
         auto* settings = m_scope.settings();
         if (settings == nullptr) {
             return value;
@@ -117,8 +121,9 @@ private:
         if (util::consume_prefix(name, "${")) {
             util::consume_suffix(name, "}");
         }
-        const auto now = only_text(value);
-        const bool is_option = now && wanted && !m_is_moot && m_scope.has(Scope::k_global + std::string(name));
+        const auto now = only_text(settings->tested(value, std::nullopt));
+        const bool is_option =
+            now && wanted && !m_is_moot && m_scope.has(Scope::k_global + std::string(name));
         if (const auto other = is_option && *wanted == "ON" ? flipped(now->empty() ? "OFF" : *now) : wanted;
             is_option && other && other != now) {
             settings->note_option(std::string(name), *other);
@@ -148,7 +153,8 @@ private:
         return combine({expand(argument, m_scope)}, [&](const auto& word) {
             const bool names_variable =
                 argument.form == Argument::Form::unquoted && (is_name || m_scope.has(word[0].text));
-            return names_variable && !is_constant(word[0].text) ? m_scope.get(word[0].text) : value_of(word[0]);
+            return names_variable && !is_constant(word[0].text) ? m_scope.get(word[0].text)
+                                                                : value_of(word[0]);
         });
     }
 
@@ -169,7 +175,8 @@ private:
     }
 
     Condition compare(const Argument& left, const std::string& relation, const Argument& right) {
-        const auto second = relation == "MATCHES" ? expand(right, m_scope) : operand(right, relation == "IN_LIST");
+        const auto second =
+            relation == "MATCHES" ? expand(right, m_scope) : operand(right, relation == "IN_LIST");
         const bool is_equality = relation == "STREQUAL" || relation == "EQUAL" || relation == "VERSION_EQUAL";
         // CMake takes an unset variable's name for its value.
         auto first = operand(left, true);

@@ -16,14 +16,16 @@ constexpr const char* k_options_yield = "policy CMP0077";
 Definitions platform_variables(const Settings& settings) {
     Definitions variables = {{"CMAKE_COMMAND", "cmake"}, {"CMAKE_SIZEOF_VOID_P", "8"}};
     for (const auto& name : util::words(
-             "WIN32 MSVC UNIX LINUX APPLE ANDROID IOS EMSCRIPTEN MINGW MSYS CYGWIN BSD XCODE WINCE WINDOWS_STORE "
+             "WIN32 MSVC UNIX LINUX APPLE ANDROID IOS EMSCRIPTEN MINGW MSYS CYGWIN BSD XCODE WINCE "
+             "WINDOWS_STORE "
              "CMAKE_HOST_WIN32 CMAKE_HOST_UNIX CMAKE_HOST_LINUX CMAKE_HOST_APPLE CMAKE_CROSSCOMPILING "
              "CMAKE_TOOLCHAIN_FILE CMAKE_OSX_ARCHITECTURES CMAKE_OSX_SYSROOT CMAKE_VS_PLATFORM_NAME "
              "CMAKE_GENERATOR_PLATFORM CMAKE_MODULE_PATH CMAKE_PROJECT_NAME CMAKE_POLICY_DEFAULT_CMP0077")) {
         variables[name] = "";
     }
-    for (const auto& name : util::words(settings.is_windows() ? "WIN32 MSVC CMAKE_HOST_WIN32"
-                                                              : "UNIX LINUX CMAKE_HOST_UNIX CMAKE_HOST_LINUX")) {
+    for (const auto& name :
+         util::words(settings.is_windows() ? "WIN32 MSVC CMAKE_HOST_WIN32"
+                                           : "UNIX LINUX CMAKE_HOST_UNIX CMAKE_HOST_LINUX")) {
         variables[name] = "1";
     }
     variables["CMAKE_SYSTEM_NAME"] = variables["CMAKE_HOST_SYSTEM_NAME"] = settings.system();
@@ -41,7 +43,9 @@ void set_cached(const Command& command, Scope& scope) {
         words.erase(std::ranges::find(words, "CACHE"), words.end());
         const auto given = joined_from(words, 1, ";");
         // An empty default means that the user is expected to give a value.
-        const auto value = is_forced || has_no_value(old, name) ? (given.empty() && !is_forced ? unset_hole(name) : given) : old;
+        const auto value = is_forced || has_no_value(old, name)
+                               ? (given.empty() && !is_forced ? unset_hole(name) : given)
+                               : old;
         return is_forced ? Assignments{{key, value}, {name, value}} : Assignments{{key, value}};
     });
 }
@@ -63,7 +67,8 @@ void describe_project(const Command& command, Scope& scope) {
 void set_policies(const Command& command, Scope& scope) {
     for (const auto& way : expand_all(command.arguments, scope)) {
         if (const auto range = word_after(way.words, "VERSION")) {
-            const auto newest = range->substr(range->find("...") == std::string::npos ? 0 : range->find("...") + 3);
+            const auto newest =
+                range->substr(range->find("...") == std::string::npos ? 0 : range->find("...") + 3);
             const bool is_new = strverscmp(newest.c_str(), "3.13") >= 0 ||
                                 only_text(scope.get("CMAKE_POLICY_DEFAULT_CMP0077")) == "NEW";
             scope.set(k_options_yield, text_value(is_new ? "NEW" : "OLD"));
@@ -115,7 +120,8 @@ std::optional<Flow> Configuration::run_own(const Command& command, Frame& frame)
     const Site site = {frame.path, command.line};
     if (name == "include_guard") {
         const auto guard = state_name("included", frame.path);
-        const auto is_new = command.arguments.empty() || command.has("GLOBAL") ? lacks(scope, guard) : Condition::constant(true);
+        const auto is_new = command.arguments.empty() || command.has("GLOBAL") ? lacks(scope, guard)
+                                                                               : Condition::constant(true);
         scope.set(guard, text_value("included"));
         return scope.branch(!is_new, [] { return Flow::exit_body; });
     }
@@ -148,16 +154,19 @@ std::optional<Flow> Configuration::run_own(const Command& command, Frame& frame)
 
 Condition Configuration::ask(const std::string& keyword, const std::string& operand, Scope& scope) {
     if (keyword == "POLICY" || keyword == "IS_ABSOLUTE") {
-        return is_known(operand) ? Condition::constant(keyword == "POLICY" || operand.starts_with('/')) : Condition::opaque(operand);
+        return is_known(operand) ? Condition::constant(keyword == "POLICY" || operand.starts_with('/'))
+                                 : Condition::opaque(operand);
     }
     if (keyword == "TARGET" && m_targets.contains(operand)) {
         return m_targets.at(operand) ? Condition::constant(true) : Condition::opaque(keyword + operand);
     }
     if (keyword == "TARGET" && is_known(operand)) { // A package on the machine may have imported it.
-        return util::contains(operand, "::") || m_has_unopened ? Condition::unlikely(keyword + operand) : Condition::constant(false);
+        return util::contains(operand, "::") || m_has_unopened ? Condition::unlikely(keyword + operand)
+                                                               : Condition::constant(false);
     }
     if (keyword == "COMMAND") {
-        return m_definitions.contains(util::to_lower(operand)) ? Condition::constant(true) : Condition::unlikely(keyword + operand);
+        return m_definitions.contains(util::to_lower(operand)) ? Condition::constant(true)
+                                                               : Condition::unlikely(keyword + operand);
     }
     if (keyword != "EXISTS" && keyword != "IS_DIRECTORY") {
         return Condition::opaque(keyword + operand);
@@ -170,12 +179,16 @@ Condition Configuration::ask(const std::string& keyword, const std::string& oper
     if (!places.empty() && places[0].second.empty()) { // The download may have been made on another way.
         return !Condition::unlikely("not " + path);
     }
-    return is_known(path) && m_context.find(path) ? Condition::constant(true) : Condition::unlikely(keyword + path);
+    return is_known(path) && m_context.find(path) ? Condition::constant(true)
+                                                  : Condition::unlikely(keyword + path);
 }
 
 void Configuration::run_include(const std::string& written, const Site& site, Scope& scope) {
     if (written == "CTest") {
-        declare_option({"option", site.line, {{Argument::Form::quoted, "BUILD_TESTING"}, {}, {Argument::Form::quoted, "ON"}}}, scope);
+        declare_option({"option",
+                        site.line,
+                        {{Argument::Form::quoted, "BUILD_TESTING"}, {}, {Argument::Form::quoted, "ON"}}},
+                       scope);
     }
     if (!written.starts_with('/') && !written.ends_with(".cmake") && is_known(written)) {
         run_module(written, site, scope);
@@ -188,13 +201,18 @@ void Configuration::run_include(const std::string& written, const Site& site, Sc
 void Configuration::run_module(const std::string& name, const Site& site, Scope& scope) {
     const auto files = combine({scope.get("CMAKE_MODULE_PATH")}, [&](const auto& list) {
         for (const auto& folder : elements_of(list[0].text)) {
-            const auto file = is_known(folder) ? locate(name + ".cmake", join_paths(folder_in(scope, "CMAKE_CURRENT_SOURCE_DIR"), folder), site.path)
-                                               : std::nullopt;
+            const auto file =
+                is_known(folder)
+                    ? locate(name + ".cmake",
+                             join_paths(folder_in(scope, "CMAKE_CURRENT_SOURCE_DIR"), folder), site.path)
+                    : std::nullopt;
             if (file) {
                 return text_value(*file);
             }
         }
-        return text_value(is_known(without_unset(list[0].text)) ? "" : m_context.sources.nearest(name + ".cmake", site.path).value_or(""));
+        return text_value(is_known(without_unset(list[0].text))
+                              ? ""
+                              : m_context.sources.nearest(name + ".cmake", site.path).value_or(""));
     });
     for_each_text(files, scope, [&](const std::string& file) {
         if (m_context.sources.has(file)) {
@@ -204,29 +222,37 @@ void Configuration::run_module(const std::string& name, const Site& site, Scope&
 }
 
 void Configuration::run_subdirectory(const std::string& written, const Site& site, Scope& scope) {
-    const auto folder = starts_with_hole(written) ? written : join_paths(folder_in(scope, "CMAKE_CURRENT_SOURCE_DIR"), written);
+    const auto folder = starts_with_hole(written)
+                            ? written
+                            : join_paths(folder_in(scope, "CMAKE_CURRENT_SOURCE_DIR"), written);
     const bool is_likely = is_certain(scope.ways());
     if (!enter(folder, site, scope) && is_likely && !m_has_unopened) {
-        m_context.findings.add_problem(site, fmt::format("cannot find the folder {}; {}", shown(written), k_record_instead));
+        m_context.findings.add_problem(
+            site, fmt::format("cannot find the folder {}; {}", shown(written), k_record_instead));
     }
 }
 
-bool Configuration::enter(const std::string& folder, const Site& site, Scope& scope, const Definitions& options) {
+bool Configuration::enter(const std::string& folder, const Site& site, Scope& scope,
+                          const Definitions& options) {
     const auto file = locate(folder + "/CMakeLists.txt", {}, site.path);
     if (!file) {
         const auto places = m_build.disk.places_of(folder);
-        m_has_unopened |= !places.empty() && places[0].first->download && !m_context.open(*places[0].first->download, places[0].first->site);
+        m_has_unopened |= !places.empty() && places[0].first->download &&
+                          !m_context.open(*places[0].first->download, places[0].first->site);
         return false;
     }
     Scope inner(&scope, scope);
     inner.set("CMAKE_CURRENT_SOURCE_DIR", absolute(folder_of(*file)));
-    inner.set("CMAKE_CURRENT_BINARY_DIR", text_value(join_paths(folder_in(scope, "CMAKE_CURRENT_BINARY_DIR"), last_segment(folder))));
+    inner.set("CMAKE_CURRENT_BINARY_DIR",
+              text_value(join_paths(folder_in(scope, "CMAKE_CURRENT_BINARY_DIR"), last_segment(folder))));
     for (const auto& [name, value] : options) {
         inner.set(name, text_value(value));
     }
     // A dependency may use the very functions that are adding it.
-    auto open_before = std::exchange(m_open, filtered(m_open, [](const auto& one) { return one.ends_with("CMakeLists.txt"); }));
-    if (Sources::root_of(*file) == Sources::root_of(Disk::source_at(folder_in(scope, "CMAKE_CURRENT_SOURCE_DIR")).value_or(""))) {
+    auto open_before = std::exchange(
+        m_open, filtered(m_open, [](const auto& one) { return one.ends_with("CMakeLists.txt"); }));
+    if (Sources::root_of(*file) ==
+        Sources::root_of(Disk::source_at(folder_in(scope, "CMAKE_CURRENT_SOURCE_DIR")).value_or(""))) {
         m_context.try_reading(*file, [&] { run_folder(*file, inner); });
     } else {
         inner.count_text_afresh();
@@ -249,7 +275,9 @@ void Configuration::defer(const Command& command, const Scope& scope) {
     const auto here = folder_in(scope, "CMAKE_CURRENT_SOURCE_DIR");
     const auto call = std::ranges::find_if(command.arguments, [](const auto& one) { return one.is("CALL"); });
     if (command.arguments.end() - call > 1 && word_after(words, "DIRECTORY").value_or(here) == here) {
-        m_deferred.back().push_back({util::to_lower(word_after(words, "CALL").value_or("")), command.line, {call + 2, command.arguments.end()}});
+        m_deferred.back().push_back({util::to_lower(word_after(words, "CALL").value_or("")),
+                                     command.line,
+                                     {call + 2, command.arguments.end()}});
     }
 }
 
@@ -258,13 +286,18 @@ void Configuration::declare_option(const Command& command, Scope& scope) {
     const auto& arguments = command.arguments;
     const auto name = only_text(expand(arguments[0], scope)).value_or("");
     const auto key = Scope::k_global + name;
-    const auto argument = [&](std::size_t i) { return i < arguments.size() ? expand(arguments[i], scope) : text_value("OFF"); };
-    const auto is_new = Condition::over({scope.get(key)}, [&](const auto& old) { return Condition::constant(has_no_value(old[0].text, name)); });
+    const auto argument = [&](std::size_t i) {
+        return i < arguments.size() ? expand(arguments[i], scope) : text_value("OFF");
+    };
+    const auto is_new = Condition::over({scope.get(key)}, [&](const auto& old) {
+        return Condition::constant(has_no_value(old[0].text, name));
+    });
     scope.set(key, choose(is_new, m_build.settings.tested(argument(2)), scope.get(key)));
     if (only_text(scope.get(k_options_yield)) == "OLD" && is_new.when_false.empty()) {
         scope.set(name, scope.get(key));
     }
-    if (const auto other = flipped(only_text(scope.get(key)).value_or("")); other && scope.get(name) == scope.get(key)) {
+    if (const auto other = flipped(only_text(scope.get(key)).value_or(""));
+        other && scope.get(name) == scope.get(key)) {
         m_build.settings.note_option(name, *other);
     }
     if (const auto needs = arguments.size() > 4 ? only_text(argument(3)) : std::nullopt) {
@@ -286,7 +319,8 @@ void Configuration::note_target(const Command& command, Frame& frame) {
     if (command.name == "add_custom_target" && command.has("ALL")) {
         run_call(command, {frame.path, command.line}, scope);
     } else if (command.name == "add_custom_target") {
-        m_custom_targets.emplace(name, CustomTarget{{frame.path, command.line}, expand_all(command.arguments, scope)});
+        m_custom_targets.emplace(
+            name, CustomTarget{{frame.path, command.line}, expand_all(command.arguments, scope)});
     }
 }
 
@@ -298,11 +332,14 @@ void Configuration::copy_template(const Command& command, const Site& site, Scop
         }
         const auto file = locate(words[0], folder_in(scope, "CMAKE_CURRENT_SOURCE_DIR"), site.path);
         if (file && words[1].ends_with(".cmake")) {
-            m_build.disk.put(join_paths(folder_in(scope, "CMAKE_CURRENT_BINARY_DIR"), words[1]), {Disk::Place::Kind::copy, *file});
+            m_build.disk.put(join_paths(folder_in(scope, "CMAKE_CURRENT_BINARY_DIR"), words[1]),
+                             {Disk::Place::Kind::copy, *file});
         } else if (file) { // A project that is made to be run at once, mostly to download something.
             scope.under(way.guard, [&] {
                 Scope inner(&scope, scope);
+                auto own_targets = std::exchange(m_targets, {});
                 run_file(*file, inner);
+                m_targets = std::move(own_targets);
             });
         }
     }
@@ -311,7 +348,8 @@ void Configuration::copy_template(const Command& command, const Site& site, Scop
 void Configuration::find_package(const Command& command, const Site& site, Scope& scope) {
     for_each_text(expand(command.arguments[0], scope), scope, [&](const std::string& name) {
         const auto is_redirected = [&](const Declaration& one) {
-            return util::equal_ignoring_case(one.words[0], name) && util::has(one.words, "OVERRIDE_FIND_PACKAGE");
+            return util::equal_ignoring_case(one.words[0], name) &&
+                   util::has(one.words, "OVERRIDE_FIND_PACKAGE");
         };
         if (std::ranges::any_of(m_declarations, is_redirected)) {
             populate(name, true, scope);

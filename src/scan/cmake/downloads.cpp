@@ -56,8 +56,8 @@ bool gives_checksum(const Clause& clause) {
 bool gives_repository(const Clause& clause) {
     const auto& url = clause.values[0];
     const bool is_wrappers = mentions(clause.keyword, {"git", "repo"})
-                                       ? util::contains(url, "://") && !names_archive(url)
-                                       : is_url_name(clause.keyword) && url.ends_with(".git");
+                                 ? util::contains(url, "://") && !names_archive(url)
+                                 : is_url_name(clause.keyword) && url.ends_with(".git");
     return clause.keyword == "GIT_REPOSITORY" || is_wrappers;
 }
 

@@ -31,7 +31,8 @@ void Configuration::add_external_project(const Command& command, const Site& sit
         const auto reached = findings.assume(cross_product(scope.ways(), {way.guard}));
         const auto before = findings.count();
         add_sources(findings, site, command.name, way.words);
-        read_commands(m_context, site, way.words, [](const auto& keyword) { return keyword == "DOWNLOAD_COMMAND"; });
+        read_commands(m_context, site, way.words,
+                      [](const auto& keyword) { return keyword == "DOWNLOAD_COMMAND"; });
         const auto added = findings.added_since(before);
         auto& same = by_download[added.empty() ? "" : name_of(added[0])];
         same.first = added.empty() ? std::nullopt : std::optional(added[0]);
@@ -41,10 +42,13 @@ void Configuration::add_external_project(const Command& command, const Site& sit
     for (const auto& [key, one] : by_download) {
         const auto& [download, ways] = one;
         auto words = ways[0].words;
-        const auto usual = fmt::format("{}/src/{}", word_after(words, "PREFIX").value_or(name + "-prefix"), name);
-        const auto folder = join_paths(folder_in(scope, "CMAKE_CURRENT_BINARY_DIR"), word_after(words, "SOURCE_DIR").value_or(usual));
+        const auto usual =
+            fmt::format("{}/src/{}", word_after(words, "PREFIX").value_or(name + "-prefix"), name);
+        const auto folder = join_paths(folder_in(scope, "CMAKE_CURRENT_BINARY_DIR"),
+                                       word_after(words, "SOURCE_DIR").value_or(usual));
         if (download) {
-            m_build.disk.put(folder, {Disk::Place::Kind::unpacked, {}, download, findings.reported_site(site)});
+            m_build.disk.put(folder,
+                             {Disk::Place::Kind::unpacked, {}, download, findings.reported_site(site)});
         }
         for (auto& word : words) {
             word = util::replace_all(word, "<SOURCE_DIR>", folder);
@@ -56,7 +60,9 @@ void Configuration::add_external_project(const Command& command, const Site& sit
         if (const auto file = is_skipped ? std::nullopt : locate("CMakeLists.txt", top, site.path)) {
             run_cmake(m_context, *file, common_definitions(ways));
         }
-        read_commands(m_context, site, words, [](const auto& keyword) { return keyword != "DOWNLOAD_COMMAND" && keyword != "TEST_COMMAND"; });
+        read_commands(m_context, site, words, [](const auto& keyword) {
+            return keyword != "DOWNLOAD_COMMAND" && keyword != "TEST_COMMAND";
+        });
     }
 }
 

@@ -10,7 +10,8 @@ namespace {
 /// NAME, or the repository's name in "gh:OWNER/NAME@VERSION".
 std::string cpm_name(const util::Strings& words) {
     const auto place = last_segment(word_after(words, "URI").value_or(words.empty() ? "" : words[0]));
-    return word_after(words, "NAME").value_or(place.substr(0, std::min(place.find_first_of("@#"), place.rfind(".git"))));
+    return word_after(words, "NAME")
+        .value_or(place.substr(0, std::min(place.find_first_of("@#"), place.rfind(".git"))));
 }
 
 /// Each of CPM's OPTIONS is "NAME VALUE".
@@ -29,7 +30,8 @@ void set_properties(const std::string& name, Scope& scope) {
     const auto is_missing = lacks(scope, state);
     for (const auto& prefix : {util::to_lower(name), name}) {
         scope.set(prefix + "_POPULATED", choose(is_missing, text_value(""), text_value("TRUE")));
-        scope.set(prefix + "_SOURCE_DIR", choose(is_missing, scope.get(prefix + "_SOURCE_DIR"), scope.get(state)));
+        scope.set(prefix + "_SOURCE_DIR",
+                  choose(is_missing, scope.get(prefix + "_SOURCE_DIR"), scope.get(state)));
         scope.set(prefix + "_BINARY_DIR", text_value(fmt::format("{}/{}-build", Disk::k_build, prefix)));
     }
 }
@@ -38,14 +40,21 @@ void set_properties(const std::string& name, Scope& scope) {
 
 bool Configuration::run_fetch_content(const Command& command, const Site& site, Scope& scope) {
     const auto& name = command.name;
-    const bool is_cpm = util::has({"cpmaddpackage", "cpmfindpackage", "cpmdeclarepackage", "cpmgetpackage"}, name);
-    if (!is_cpm && !util::has({"fetchcontent_declare", "fetchcontent_populate", "fetchcontent_makeavailable", "fetchcontent_getproperties"}, name)) {
+    const bool is_cpm =
+        util::has({"cpmaddpackage", "cpmfindpackage", "cpmdeclarepackage", "cpmgetpackage"}, name);
+    if (!is_cpm && !util::has({"fetchcontent_declare", "fetchcontent_populate", "fetchcontent_makeavailable",
+                               "fetchcontent_getproperties"},
+                              name)) {
         return false;
     }
     Value subjects;
     for (const auto& [guard, words] : expand_all(command.arguments, scope)) {
         const auto first = words.empty() ? "" : words[0];
-        add_under(subjects, text_value(name == "fetchcontent_makeavailable" ? util::join(words, ";") : is_cpm ? cpm_name(words) : first), guard);
+        add_under(subjects,
+                  text_value(name == "fetchcontent_makeavailable" ? util::join(words, ";")
+                             : is_cpm                             ? cpm_name(words)
+                                                                  : first),
+                  guard);
     }
     for_each_text(subjects, scope, [&](const std::string& list) {
         for (const auto& subject : elements_of(list)) {
@@ -69,7 +78,8 @@ void Configuration::declare(const std::string& name, const Command& command, con
         for (auto& way : expand_all(command.arguments, scope)) {
             if (!way.words.empty()) {
                 add_under(numbers, text_value(std::to_string(m_declarations.size())), way.guard);
-                m_declarations.push_back({m_context.findings.reported_site(site), command.name, std::move(way.words)});
+                m_declarations.push_back(
+                    {m_context.findings.reported_site(site), command.name, std::move(way.words)});
             }
         }
         scope.set(state, std::move(numbers));
@@ -85,7 +95,8 @@ void Configuration::populate(const std::string& name, bool is_added, Scope& scop
         Value folders;
         std::optional<Declaration> last;
         for (const auto& one : scope.get(state_name("declared", util::to_lower(name)))) {
-            if (const auto number = util::parse_number(one.datum.text); number && *number < m_declarations.size()) {
+            if (const auto number = util::parse_number(one.datum.text);
+                number && *number < m_declarations.size()) {
                 const auto reached = m_context.findings.assume(cross_product(scope.ways(), {one.guard}));
                 last = m_declarations[*number];
                 add_under(folders, text_value(download(util::to_lower(name), *last, scope)), one.guard);
@@ -108,8 +119,10 @@ void Configuration::populate(const std::string& name, bool is_added, Scope& scop
     set_properties(name, scope);
 }
 
-std::string Configuration::download(const std::string& name, const Declaration& declaration, const Scope& scope) {
-    if (auto own = only_text(scope.get("FETCHCONTENT_SOURCE_DIR_" + util::to_upper(name))); own && !own->empty()) {
+std::string Configuration::download(const std::string& name, const Declaration& declaration,
+                                    const Scope& scope) {
+    if (auto own = only_text(scope.get("FETCHCONTENT_SOURCE_DIR_" + util::to_upper(name)));
+        own && !own->empty()) {
         return std::move(*own);
     }
     auto& findings = m_context.findings;
@@ -118,8 +131,10 @@ std::string Configuration::download(const std::string& name, const Declaration& 
     add_sources(findings, site, command, words);
     read_commands(m_context, site, words, [](const auto& keyword) { return keyword == "DOWNLOAD_COMMAND"; });
     const auto binaries = folder_in(scope, "CMAKE_BINARY_DIR");
-    auto folder = join_paths(binaries, word_after(words, "SOURCE_DIR").value_or(fmt::format("_deps/{}-src", name)));
-    if (const auto url = word_after(words, "URL"); url && findings.count() == before && m_context.find(*url)) {
+    auto folder =
+        join_paths(binaries, word_after(words, "SOURCE_DIR").value_or(fmt::format("_deps/{}-src", name)));
+    if (const auto url = word_after(words, "URL");
+        url && findings.count() == before && m_context.find(*url)) {
         return *url;
     }
     for (const auto& download : findings.added_since(before)) {
@@ -127,9 +142,11 @@ std::string Configuration::download(const std::string& name, const Declaration& 
         while (m_filled.emplace(folder, name_of(download)).first->second != name_of(download)) {
             folder += '+';
         }
-        const bool is_plain = as_switch(word_after(words, "DOWNLOAD_NO_EXTRACT").value_or("")).value_or(false);
-        m_build.disk.put(is_plain ? join_paths(folder, last_segment(name_of(download))) : folder,
-                         {is_plain ? Disk::Place::Kind::file : Disk::Place::Kind::unpacked, {}, download, site});
+        const bool is_plain =
+            as_switch(word_after(words, "DOWNLOAD_NO_EXTRACT").value_or("")).value_or(false);
+        m_build.disk.put(
+            is_plain ? join_paths(folder, last_segment(name_of(download))) : folder,
+            {is_plain ? Disk::Place::Kind::file : Disk::Place::Kind::unpacked, {}, download, site});
     }
     return folder;
 }

@@ -32,8 +32,9 @@ void Reader::run_file_command(const Command& command, const Site& site, Scope& s
             scope.under(way.guard, [&] { download(way.words, only_text(folder).value_or(""), site, scope); });
         }
     } else if (util::digest_length(util::to_lower(arguments[0].text)) != 0 && arguments.size() == 3) {
-        const auto urls = combine({expand(arguments[1], scope)},
-                                  [&](const auto& path) { return scope.get(state_name("download", path[0].text)); });
+        const auto urls = combine({expand(arguments[1], scope)}, [&](const auto& path) {
+            return scope.get(state_name("download", path[0].text));
+        });
         assign_for_each(command, scope, urls, [&](const util::Strings& words, const std::string& url) {
             const auto checksum = hole("checksum-" + std::to_string(m_checksums.size()));
             m_checksums[checksum] = url;
@@ -57,9 +58,11 @@ void Reader::download(const util::Strings& words, const std::string& folder, con
         }
     }
     for (auto& download : words.size() > 2 ? findings.added_since(before) : std::vector<Download>()) {
-        scope.set(state_name("download", words[2]), text_value(std::get<model::FileEntry>(download).urls[0].str()));
+        scope.set(state_name("download", words[2]),
+                  text_value(std::get<model::FileEntry>(download).urls[0].str()));
         if (m_context.build != nullptr) {
-            m_context.build->disk.put(join_paths(folder, words[2]), {Disk::Place::Kind::file, {}, download, site});
+            m_context.build->disk.put(join_paths(folder, words[2]),
+                                      {Disk::Place::Kind::file, {}, download, site});
         }
     }
 }
@@ -75,7 +78,8 @@ void Reader::note_comparison(const Value& left, const Value& right) {
     }
 }
 
-Assignments Reader::read_data(const util::Strings& words, const std::string& folder, const std::string& from) {
+Assignments Reader::read_data(const util::Strings& words, const std::string& folder,
+                              const std::string& from) {
     if (words.size() < 3) {
         return {};
     }
@@ -107,7 +111,8 @@ Assignments Reader::read_data(const util::Strings& words, const std::string& fol
 std::string Reader::glob(const util::Strings& words, const std::string& folder, const std::string& from) {
     const auto pattern = join_paths(folder, words.back());
     const auto fixed = folder_of(pattern.substr(0, pattern.find_first_of("*?[")) + 'x');
-    const bool is_wanted = is_known(pattern) && (pattern.ends_with(".cmake") || pattern.ends_with("/*") || pattern.ends_with(".json") || pattern.ends_with(".txt"));
+    const bool is_wanted = is_known(pattern) && (pattern.ends_with(".cmake") || pattern.ends_with("/*") ||
+                                                 pattern.ends_with(".json") || pattern.ends_with(".txt"));
     const auto source = is_wanted ? m_context.find(fixed) : std::nullopt;
     if (!source || Sources::root_of(*source) != Sources::root_of(from)) {
         return hole(words[1]);

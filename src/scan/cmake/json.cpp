@@ -1,5 +1,5 @@
-#include "commands.hpp"
 #include "mirror/util/json.hpp"
+#include "commands.hpp"
 
 #include <boost/json/parse.hpp>
 
@@ -16,7 +16,8 @@ const json::value* element_at(const json::value* value, std::span<const std::str
             value = value->as_object().if_contains(step);
         } else {
             const auto index = util::parse_number(step);
-            value = value != nullptr && value->is_array() && index ? value->as_array().if_contains(*index) : nullptr;
+            value = value != nullptr && value->is_array() && index ? value->as_array().if_contains(*index)
+                                                                   : nullptr;
         }
     }
     return value;
@@ -44,14 +45,16 @@ std::optional<std::string> member_name(const json::value* value, const std::stri
 }
 
 /// Nothing where CMake reports an error.
-std::optional<std::string> query(const std::string& operation, const std::string& text, std::span<const std::string> path) {
+std::optional<std::string> query(const std::string& operation, const std::string& text,
+                                 std::span<const std::string> path) {
     json::parse_options options;
     options.allow_comments = options.allow_trailing_commas = true;
     boost::system::error_code error;
     const auto document = json::parse(text, error, {}, options);
     const auto* top = error ? nullptr : &document;
     if (operation == "MEMBER") {
-        return path.empty() ? std::nullopt : member_name(element_at(top, path.first(path.size() - 1)), path.back());
+        return path.empty() ? std::nullopt
+                            : member_name(element_at(top, path.first(path.size() - 1)), path.back());
     }
     const auto* value = element_at(top, path);
     if (value == nullptr || (operation == "LENGTH" && !value->is_structured())) {
@@ -61,7 +64,9 @@ std::optional<std::string> query(const std::string& operation, const std::string
         return std::to_string(value->is_array() ? value->as_array().size() : value->as_object().size());
     }
     if (operation == "TYPE") {
-        return value->is_number() ? "NUMBER" : value->is_bool() ? "BOOLEAN" : util::to_upper(std::string(to_string(value->kind())));
+        return value->is_number() ? "NUMBER"
+               : value->is_bool() ? "BOOLEAN"
+                                  : util::to_upper(std::string(to_string(value->kind())));
     }
     return as_cmake_text(*value);
 }
@@ -77,7 +82,8 @@ Assignments use_json(const util::Strings& words) {
     const auto result = is_computable ? query(rest[0], rest[1], std::span(rest).subspan(2)) : std::nullopt;
     const auto unknown = derived_hole(rest.size() > 1 ? rest[1] : "", output);
     // Without a variable for it, an error ends the configuration, so its value must make no URL.
-    Assignments assignments = {{output, result.value_or(is_computable && has_error_variable ? "NOTFOUND" : unknown)}};
+    Assignments assignments = {
+        {output, result.value_or(is_computable && has_error_variable ? "NOTFOUND" : unknown)}};
     if (has_error_variable) {
         assignments[words[3]] = !is_computable ? hole(words[3]) : result ? "NOTFOUND" : "error";
     }

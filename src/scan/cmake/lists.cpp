@@ -57,7 +57,8 @@ std::string with_items(const std::string& old, const Strings& words) {
 
 std::string without_items(const std::string& old, const Strings& items) {
     const std::set<std::string> unwanted(items.begin(), items.end());
-    return util::join(filtered(elements_of(old), [&](const auto& one) { return !unwanted.contains(one); }), ";");
+    return util::join(filtered(elements_of(old), [&](const auto& one) { return !unwanted.contains(one); }),
+                      ";");
 }
 
 } // namespace

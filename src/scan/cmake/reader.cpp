@@ -68,8 +68,9 @@ std::string state_name(std::string_view kind, std::string_view name) {
 }
 
 Condition lacks(const Scope& scope, const std::string& state) {
-    return Condition::over({scope.get(state)},
-                           [](const auto& data) { return Condition::constant(starts_with_hole(data[0].text)); });
+    return Condition::over({scope.get(state)}, [](const auto& data) {
+        return Condition::constant(starts_with_hole(data[0].text));
+    });
 }
 
 void for_each_text(const Value& value, Scope& scope, const std::function<void(const std::string&)>& work) {
@@ -94,8 +95,9 @@ std::optional<std::string> Reader::locate(const std::string& written, const std:
         while (util::consume_prefix(rest, "../")) {
         }
         // A build knows its own folders, so an unknown one is somewhere else on the machine.
-        return is_known(rest) && m_context.build == nullptr ? m_context.sources.nearest(std::string(rest), from)
-                                                            : std::nullopt;
+        return is_known(rest) && m_context.build == nullptr
+                   ? m_context.sources.nearest(std::string(rest), from)
+                   : std::nullopt;
     }
     const auto path = m_context.find(whole);
     return path && m_context.sources.has(*path) ? path : std::nullopt;
@@ -125,7 +127,8 @@ void Reader::run_text(const std::string& text, int line, Frame& frame) {
 }
 
 Flow Reader::run(const Commands& commands, Frame& frame) {
-    return m_context.run_sequence(commands, [&](const Command& one) { return run_one(one, frame); });
+    return m_context.run_sequence(commands, frame.path,
+                                  [&](const Command& one) { return run_one(one, frame); });
 }
 
 Flow Reader::run_one(const Command& command, Frame& frame) {
@@ -144,7 +147,8 @@ Flow Reader::run_one(const Command& command, Frame& frame) {
         return run_while(command, frame);
     }
     if (const auto flow = flow_after(name); flow != Flow::normal) {
-        for (const auto& argument : command.has("PROPAGATE") ? tail(command.arguments, 1) : std::vector<Argument>()) {
+        for (const auto& argument :
+             command.has("PROPAGATE") ? tail(command.arguments, 1) : std::vector<Argument>()) {
             const auto variable = only_text(expand(argument, scope)).value_or("");
             scope.set(Scope::k_outer + variable, scope.get(variable));
         }
@@ -157,7 +161,8 @@ Flow Reader::run_one(const Command& command, Frame& frame) {
     } else if (name == "foreach") {
         run_foreach(command, scope, body);
     } else if (is_definition(command)) {
-        const auto defined = only_text(expand(command.arguments[0], scope)).value_or(command.arguments[0].text);
+        const auto defined =
+            only_text(expand(command.arguments[0], scope)).value_or(command.arguments[0].text);
         m_definitions.insert_or_assign(util::to_lower(defined), Definition{&command, frame.path});
     } else if (name == "include" || name == "add_subdirectory") {
         for_each_text(expand(command.arguments[0], scope), scope, [&](const std::string& written) {
@@ -170,7 +175,9 @@ Flow Reader::run_one(const Command& command, Frame& frame) {
     } else if (!follow_assignment(command, scope) && name != "message") {
         run_call(command, site, scope);
     }
-    if (const auto assigned = name == "set" && !command.arguments.empty() ? only_text(expand(command.arguments[0], scope)) : std::nullopt) {
+    if (const auto assigned = name == "set" && !command.arguments.empty()
+                                  ? only_text(expand(command.arguments[0], scope))
+                                  : std::nullopt) {
         frame.named.note(site, *assigned, scope);
     }
     return Flow::normal;
@@ -200,7 +207,8 @@ void Reader::run_language(const Command& command, Frame& frame) {
     const auto& arguments = command.arguments;
     if (arguments[0].is("EVAL")) {
         const auto pieces = mapped(tail(arguments, 2), [&](const auto& one) { return expand(one, scope); });
-        for_each_text(concatenate(pieces), scope, [&](const auto& code) { run_text(code, command.line, frame); });
+        for_each_text(concatenate(pieces), scope,
+                      [&](const auto& code) { run_text(code, command.line, frame); });
     } else if (arguments[0].is("CALL") && arguments.size() > 1) {
         for_each_text(expand(arguments[1], scope), scope, [&](const std::string& name) {
             run(keep({{util::to_lower(name), command.line, tail(arguments, 2)}}), frame);
@@ -224,8 +232,10 @@ void Reader::run_call(const Command& command, const Site& site, Scope& scope) {
         call(Definition(m_definitions.at(command.name)), ways, scope);
     }
     // In a build, a function that was followed to its end may well have chosen to download nothing.
-    const bool is_understood = is_defined && m_context.build != nullptr && findings.unresolved_count() == unresolved_before;
-    if (findings.count() != found_before || is_understood) { // The arguments may have a checksum that it missed.
+    const bool is_understood =
+        is_defined && m_context.build != nullptr && findings.unresolved_count() == unresolved_before;
+    if (findings.count() != found_before ||
+        is_understood) { // The arguments may have a checksum that it missed.
         const auto lacks_pin = [&](const auto& word) { return findings.lacks_pin(word); };
         std::erase_if(ways, [&](const auto& way) {
             return std::ranges::none_of(way.words, lacks_pin) || std::ranges::none_of(way.words, is_checksum);

@@ -80,7 +80,8 @@ Assignments change_string(const Strings& words, const std::string& old) {
         util::has({"TIMESTAMP", "UUID", "MD5", "SHA1", "SHA256", "SHA512"}, operation);
     const auto& output = output_is_first ? words[1] : words[operation == "CONFIGURE" ? 2 : words.size() - 1];
     // A hole may stand for a download's checksum, which is the same in either case.
-    const bool is_same = util::has({"TOLOWER", "TOUPPER", "STRIP"}, operation) && leading_hole(words[1]) == words[1];
+    const bool is_same =
+        util::has({"TOLOWER", "TOUPPER", "STRIP"}, operation) && leading_hole(words[1]) == words[1];
     const auto result = is_same ? words[1] : is_known(words[1]) ? transformed(words) : std::nullopt;
     return {{output, result.value_or(derived_hole(words[1], output))}};
 }

@@ -96,8 +96,11 @@ private:
     std::optional<Flow> run_own(const Command& command, Frame& frame) override {
         auto& scope = frame.scope;
         const Site site = {frame.path, command.line};
-        const bool is_own = command.name == "fetchcontent_declare" || (command.name == "set" && command.has("CACHE"));
-        const auto name = is_own && !command.arguments.empty() ? only_text(expand(command.arguments[0], scope)) : std::nullopt;
+        const bool is_own =
+            command.name == "fetchcontent_declare" || (command.name == "set" && command.has("CACHE"));
+        const auto name = is_own && !command.arguments.empty()
+                              ? only_text(expand(command.arguments[0], scope))
+                              : std::nullopt;
         if (!name) {
             return std::nullopt;
         }
@@ -120,7 +123,8 @@ private:
         follow_assignment(command, scope);
         if (!command.has("FORCE") && !command.has("INTERNAL") && m_index.selectors.contains(name) &&
             only_text(scope.get(name))) {
-            scope.set(name, choose(Condition::opaque("default of " + name), scope.get(name), hole_value(name)));
+            scope.set(name,
+                      choose(Condition::opaque("default of " + name), scope.get(name), hole_value(name)));
         }
     }
 
@@ -137,8 +141,9 @@ private:
 
     void run_include(const std::string& written, const Site& site, Scope& scope) override {
         for_each_text(scope.get("CMAKE_CURRENT_SOURCE_DIR"), scope, [&](const std::string& folder) {
-            if (const auto file = util::is_word(written, "_-/") ? m_context.sources.nearest(written + ".cmake", site.path)
-                                                                : locate(written, folder, site.path)) {
+            if (const auto file = util::is_word(written, "_-/")
+                                      ? m_context.sources.nearest(written + ".cmake", site.path)
+                                      : locate(written, folder, site.path)) {
                 run_file(*file, scope);
             }
         });

@@ -15,7 +15,8 @@ std::string text_argument(const Arguments& arguments, std::string_view keyword) 
 /// A label of a requirements file, in a text or in a dict's values; empty if there is none.
 std::string requirements_label(const Value& value) {
     for (const auto& one : value) {
-        if (const auto& text = one.datum.text; util::contains(text, "requirements") && text.ends_with(".txt")) {
+        if (const auto& text = one.datum.text;
+            util::contains(text, "requirements") && text.ends_with(".txt")) {
             return shown(text);
         }
         if (one.datum.kind == Datum::Kind::dict && !one.datum.items->empty()) {
@@ -29,11 +30,13 @@ std::string requirements_label(const Value& value) {
 
 std::optional<std::string> Interpreter::find_label(const std::string& label, const Site& from) {
     const auto halves = util::cut(label, "//");
-    const auto relative = join_paths("", "./" + util::replace_all(halves.found ? halves.after : label, ":", "/"));
+    const auto relative =
+        join_paths("", "./" + util::replace_all(halves.found ? halves.after : label, ":", "/"));
     if (!halves.found) {
         return join_paths(folder_of(from.path), relative);
     }
-    const std::string name(halves.before.substr(std::min(halves.before.find_first_not_of('@'), halves.before.size())));
+    const std::string name(
+        halves.before.substr(std::min(halves.before.find_first_not_of('@'), halves.before.size())));
     const auto declared = m_repositories.find(name);
     const bool is_fetched = declared != m_repositories.end() && declared->second.download;
     if (is_fetched && m_context.build != nullptr) {
@@ -45,25 +48,31 @@ std::optional<std::string> Interpreter::find_label(const std::string& label, con
         }
     }
     // A project may name itself, or a repository in one of its folders.
-    auto path = is_fetched && m_context.build != nullptr ? std::nullopt : m_context.sources.nearest(relative, from.path);
+    auto path = is_fetched && m_context.build != nullptr ? std::nullopt
+                                                         : m_context.sources.nearest(relative, from.path);
     if ((!path || is_fetched) && !name.empty() && name != "bazel_tools" && m_unseen.insert(name).second) {
-        m_context.findings.add_problem(from, fmt::format("{} is in another repository, and is not read; {}", label, k_record_instead));
+        m_context.findings.add_problem(
+            from, fmt::format("{} is in another repository, and is not read; {}", label, k_record_instead));
     }
     return path;
 }
 
-std::optional<Value> Interpreter::call_bazel(const std::string& callee, const Arguments& arguments, const Site& site, Frame& frame) {
+std::optional<Value> Interpreter::call_bazel(const std::string& callee, const Arguments& arguments,
+                                             const Site& site, Frame& frame) {
     const auto name = text_argument(arguments, "name");
     if (callee == "bazel_dep") {
         const auto version = text_argument(arguments, "version");
-        m_context.findings.add_problem(site, fmt::format("Bazel resolves the module {}{}{} by itself; {}", name, version.empty() ? "" : " ", version, k_record_instead));
+        m_context.findings.add_problem(site,
+                                       fmt::format("Bazel resolves the module {}{}{} by itself; {}", name,
+                                                   version.empty() ? "" : " ", version, k_record_instead));
         m_unseen.insert({name, text_argument(arguments, "repo_name")});
         return none_value();
     }
     if (callee == "use_extension" && arguments.size() > 1) {
         const auto* module = find_module(only_text(arguments[0].value).value_or(".bzl"), site, frame.scope);
         if (Value self; module != nullptr && m_context.build != nullptr) {
-            follow(module->scope.get(only_text(arguments[1].value).value_or("")), {}, site, frame.scope, self);
+            follow(module->scope.get(only_text(arguments[1].value).value_or("")), {}, site, frame.scope,
+                   self);
         }
         return hole_value(callee);
     }
@@ -72,21 +81,30 @@ std::optional<Value> Interpreter::call_bazel(const std::string& callee, const Ar
     }
     if (callee == "repository_rule" || callee == "module_extension") {
         const auto* implementation = find_argument(arguments, "implementation");
-        return implementation != nullptr ? *implementation : arguments.empty() ? none_value() : arguments[0].value;
+        return implementation != nullptr ? *implementation
+               : arguments.empty()       ? none_value()
+                                         : arguments[0].value;
     }
     for (const auto& argument : arguments) {
-        if (const auto label = requirements_label(argument.value); !label.empty() && m_unseen.insert(label).second) {
-            m_context.findings.add_problem(site, fmt::format("Bazel picks the Python packages that it needs from {}; {}", label, k_record_instead));
+        if (const auto label = requirements_label(argument.value);
+            !label.empty() && m_unseen.insert(label).second) {
+            m_context.findings.add_problem(
+                site, fmt::format("Bazel picks the Python packages that it needs from {}; {}", label,
+                                  k_record_instead));
         }
     }
     const auto declared = m_repositories.find(name);
-    return declared != m_repositories.end() && declared->second.is_certain ? std::optional(none_value()) : std::nullopt;
+    return declared != m_repositories.end() && declared->second.is_certain ? std::optional(none_value())
+                                                                           : std::nullopt;
 }
 
 void Interpreter::note_repository(const Arguments& arguments, const Site& site, std::size_t count_before) {
     const auto name = text_argument(arguments, "name") + text_argument(arguments, "module_name");
-    if (const auto added = name.empty() ? std::vector<Download>() : m_context.findings.added_since(count_before); added.size() == 1 || (!added.empty() && find_argument(arguments, "urls") != nullptr)) {
-        m_repositories.try_emplace(name, Repository{m_context.findings.reported_site(site), added.back(), added.size() == 1});
+    if (const auto added =
+            name.empty() ? std::vector<Download>() : m_context.findings.added_since(count_before);
+        added.size() == 1 || (!added.empty() && find_argument(arguments, "urls") != nullptr)) {
+        m_repositories.try_emplace(
+            name, Repository{m_context.findings.reported_site(site), added.back(), added.size() == 1});
     }
 }
 

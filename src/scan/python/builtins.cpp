@@ -281,7 +281,8 @@ Condition is_in(const Value& item, const Value& whole, const std::string& unknow
         bool has_unknown = false;
         bool is_found = !data[1].items && util::contains(data[1].text, text);
         for (const auto& one : data[1].items ? std::span(*data[1].items) : std::span<const Item>()) {
-            const auto member = data[1].kind == Datum::Kind::dict ? only_text(text_value(one.key)) : only_text(one.value);
+            const auto member =
+                data[1].kind == Datum::Kind::dict ? only_text(text_value(one.key)) : only_text(one.value);
             has_unknown |= !member;
             is_found |= member == text;
         }
@@ -337,7 +338,8 @@ Value item_of(const Value& object, const Value& key, const std::string& unknown)
             }
             return any.empty() ? unknown_from(data[1], unknown) : any;
         }
-        if (const auto* fields = find_item(whole, k_fields); fields != nullptr && data[1].kind == Datum::Kind::number) {
+        if (const auto* fields = find_item(whole, k_fields);
+            fields != nullptr && data[1].kind == Datum::Kind::number) {
             const auto names = util::words(only_text(*fields).value_or(""));
             const auto index = position_in(names.size(), data[1]).value_or(names.size());
             const auto* field = index < names.size() ? find_item(whole, names[index]) : nullptr;
@@ -430,7 +432,8 @@ Value call_builtin(std::string_view name, const Arguments& arguments, const std:
     }
     if (name.ends_with("namedtuple") && arguments.size() > 1) {
         const auto names = only_text(as_key(arguments[1].value));
-        return container(Datum::Kind::dict, {{k_fields, text_value(util::replace_all(names.value_or(""), ",", " "))}});
+        return container(Datum::Kind::dict,
+                         {{k_fields, text_value(util::replace_all(names.value_or(""), ",", " "))}});
     }
     if (arguments.size() == 2 && (name.ends_with("getenv") || name.ends_with("environ.get"))) {
         return choose(Condition::opaque(unknown), hole_value(unknown), arguments[1].value);

@@ -19,7 +19,8 @@ bool is_function(const Alternative& one) {
 }
 
 bool passes_function(const Arguments& arguments) {
-    return std::ranges::any_of(arguments, [](const auto& one) { return std::ranges::any_of(one.value, is_function); });
+    return std::ranges::any_of(arguments,
+                               [](const auto& one) { return std::ranges::any_of(one.value, is_function); });
 }
 
 } // namespace
@@ -30,7 +31,8 @@ const Value* find_argument(const Arguments& arguments, std::string_view keyword)
 }
 
 Value Interpreter::define_lambda(const Expression& expression, Frame& frame) {
-    const auto [defined, is_new] = m_lambdas.try_emplace(&expression, Statement{Statement::Kind::function, expression.line});
+    const auto [defined, is_new] =
+        m_lambdas.try_emplace(&expression, Statement{Statement::Kind::function, expression.line});
     auto& statement = defined->second;
     if (is_new) {
         statement.expressions = tail(expression.parts, 1);
@@ -42,7 +44,8 @@ Value Interpreter::define_lambda(const Expression& expression, Frame& frame) {
     return value_of({Datum::Kind::function, name});
 }
 
-Value Interpreter::call(const Function& function, const Arguments& arguments, const Scope& caller, Value& self) {
+Value Interpreter::call(const Function& function, const Arguments& arguments, const Scope& caller,
+                        Value& self) {
     Scope scope(&function.module->scope, caller);
     Frame frame = {*function.module, scope, m_context.build != nullptr};
     for (const auto& [name, value] : function.captured) {
@@ -90,7 +93,8 @@ Value Interpreter::call(const Function& function, const Arguments& arguments, co
     return bounded(std::move(frame.returned), function.statement->name);
 }
 
-Value Interpreter::construct(const Datum& type, const Arguments& arguments, const Site& site, const Scope& caller) {
+Value Interpreter::construct(const Datum& type, const Arguments& arguments, const Site& site,
+                             const Scope& caller) {
     auto self = value_of(type);
     if (const auto* constructor = find_item(type, "__init__")) {
         follow(*constructor, arguments, site, caller, self);
@@ -116,7 +120,8 @@ bool Interpreter::may_lead_to_download(const Statement& function, std::set<const
     return function.mentions_url || std::ranges::any_of(function.calls, [&](const std::string& name) {
                const auto [first, last] = m_functions_by_name.equal_range(name);
                return name == "import" || name == "setup" || runs_program(name) ||
-                      std::any_of(first, last, [&](const auto& one) { return may_lead_to_download(*one.second, seen); });
+                      std::any_of(first, last,
+                                  [&](const auto& one) { return may_lead_to_download(*one.second, seen); });
            });
 }
 
@@ -133,9 +138,12 @@ Value Interpreter::follow(const Value& target, const Arguments& arguments, const
         auto passed = urls_among(arguments);
         std::set<const Statement*> seen;
         const bool is_worth_following =
-            is_starlark(site.path) || statement.mentions_url || !passed.empty() || statement.body.size() == 1 ||
-            passes_function(arguments) || (m_context.build != nullptr && (statement.name == "__init__" || may_lead_to_download(statement, seen)));
-        if (!is_worth_following || util::has(m_open_functions, datum.text) || m_open_functions.size() >= max_call_depth) {
+            is_starlark(site.path) || statement.mentions_url || !passed.empty() ||
+            statement.body.size() == 1 || passes_function(arguments) ||
+            (m_context.build != nullptr &&
+             (statement.name == "__init__" || may_lead_to_download(statement, seen)));
+        if (!is_worth_following || util::has(m_open_functions, datum.text) ||
+            m_open_functions.size() >= max_call_depth) {
             return {};
         }
         for (const auto& argument : arguments) {
@@ -162,9 +170,10 @@ Value Interpreter::evaluate_call(const Expression& expression, Frame& frame) {
     const auto arguments = evaluate_arguments(std::span(expression.parts).subspan(1), frame);
 
     const bool is_bazel = is_starlark(site.path);
-    auto known = is_bazel                      ? call_bazel(name, arguments, site, frame)
-                 : m_context.build != nullptr ? ask_host(m_context.build->settings, name, arguments, expression.str())
-                                               : std::nullopt;
+    auto known = is_bazel ? call_bazel(name, arguments, site, frame)
+                 : m_context.build != nullptr
+                     ? ask_host(m_context.build->settings, name, arguments, expression.str())
+                     : std::nullopt;
     if (known) {
         return std::move(*known);
     }
@@ -182,7 +191,8 @@ Value Interpreter::evaluate_call(const Expression& expression, Frame& frame) {
     const auto found = std::span(findings.resolved()).subspan(found_before);
     if (found.empty() || std::ranges::find_first_of(found, urls_among(arguments)) != found.end()) {
         // A row that is being made is no download yet, and Bazel fetches only what a target needs.
-        const bool is_row = target.size() == 1 && find_item(target[0].datum, k_fields) != nullptr && !result.empty() && findings.unresolved_count() == unresolved_before;
+        const bool is_row = target.size() == 1 && find_item(target[0].datum, k_fields) != nullptr &&
+                            !result.empty() && findings.unresolved_count() == unresolved_before;
         const auto reached = findings.assume(is_row ? std::vector<Guard>() : frame.scope.ways());
         const auto maybe = findings.assume_maybe(!is_bazel);
         add_call(m_context, site, name, arguments, is_bazel);

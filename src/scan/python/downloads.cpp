@@ -165,18 +165,21 @@ Arguments add_prefixed_pairs(Findings& findings, const Site& site, const Argumen
     return filtered(arguments, [&](const auto& one) { return !paired.contains(&one); });
 }
 
-/// For a rule's dicts of further files, such as remote_file_urls with remote_file_integrity, or remote_patches.
+/// For a rule's dicts of further files, such as remote_file_urls with remote_file_integrity, or
+/// remote_patches.
 void add_dicts_of_urls(Findings& findings, const Site& site, const Arguments& arguments) {
     const auto dicts = select_if(arguments, [](const auto& one) {
         return one.value.size() == 1 && one.value[0].datum.kind == Datum::Kind::dict;
     });
     for (const auto* dict : dicts) {
         const bool is_wanted = is_url_name(dict->keyword) || dict->keyword.starts_with("remote_");
-        for (const auto& item : is_wanted ? std::span(*dict->value[0].datum.items) : std::span<const Item>()) {
+        for (const auto& item :
+             is_wanted ? std::span(*dict->value[0].datum.items) : std::span<const Item>()) {
             const Argument urls = {{}, looks_like_url(item.key) ? text_value(item.key) : item.value};
             Argument pin = {"checksum", looks_like_url(item.key) ? item.value : text_value("")};
             for (const auto* other : dicts) {
-                const auto* digest = is_checksum_name(other->keyword) ? find_item(other->value[0].datum, item.key) : nullptr;
+                const auto* digest =
+                    is_checksum_name(other->keyword) ? find_item(other->value[0].datum, item.key) : nullptr;
                 pin.value = digest != nullptr ? *digest : pin.value;
             }
             if (holds_url(urls) && !urls_among({urls}).empty() && names_file(urls_among({urls})[0])) {
@@ -217,7 +220,9 @@ util::Strings urls_among(const Arguments& arguments) {
 }
 
 bool runs_program(std::string_view callee) {
-    return util::has({"system", "run", "call", "check_call", "check_output", "Popen", "popen", "execute", "spawn"}, callee) ||
+    return util::has(
+               {"system", "run", "call", "check_call", "check_output", "Popen", "popen", "execute", "spawn"},
+               callee) ||
            mentions(callee, {"cmd", "command", "shell"});
 }
 

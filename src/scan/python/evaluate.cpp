@@ -38,7 +38,8 @@ Value Interpreter::evaluate(const Expression& expression, Frame& frame) {
         return evaluate_container(expression, frame);
     case Expression::Kind::attribute: {
         const auto name = expression.str();
-        if (auto known = m_context.build != nullptr ? ask_host(m_context.build->settings, name, {}, name) : std::nullopt) {
+        if (auto known = m_context.build != nullptr ? ask_host(m_context.build->settings, name, {}, name)
+                                                    : std::nullopt) {
             return std::move(*known);
         }
         return frame.scope.has(name) ? frame.scope.get(name)
@@ -155,7 +156,8 @@ Condition Interpreter::test(const Expression& expression, Frame& frame) {
     if (symbol == "==") {
         auto left = evaluate(parts[0], frame);
         auto* settings = m_context.settings();
-        return Condition::equal(settings != nullptr ? settings->tested(left, {}) : left, evaluate(parts[1], frame));
+        return Condition::equal(settings != nullptr ? settings->tested(left, {}) : left,
+                                evaluate(parts[1], frame));
     }
     if (symbol == "in") {
         return is_in(evaluate(parts[0], frame), evaluate(parts[1], frame), expression.str());

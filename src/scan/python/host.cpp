@@ -37,7 +37,8 @@ std::optional<Value> ask_host(Settings& settings, const std::string& name, const
         variable && (name.ends_with("getenv") || name.ends_with("environ.get"))) {
         return environment_value(settings, *variable, arguments);
     }
-    if (util::has({"exists", "isfile", "isdir", "is_file", "is_dir", "access"}, name.substr(name.rfind('.') + 1))) {
+    if (util::has({"exists", "isfile", "isdir", "is_file", "is_dir", "access"},
+                  name.substr(name.rfind('.') + 1))) {
         return choose(Condition::unlikely(source_text), number_value(1), number_value(0));
     }
     return std::nullopt;

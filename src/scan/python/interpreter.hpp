@@ -59,7 +59,8 @@ private:
     /// Warns if the label is in a repository that cannot be seen.
     std::optional<std::string> find_label(const std::string& label, const Site& from);
     /// Returns nothing for a call that is not one of Bazel's own.
-    std::optional<Value> call_bazel(const std::string& callee, const Arguments& arguments, const Site& site, Frame& frame);
+    std::optional<Value> call_bazel(const std::string& callee, const Arguments& arguments, const Site& site,
+                                    Frame& frame);
     /// Notes the repository that a call declares, given how many findings there were before it.
     void note_repository(const Arguments& arguments, const Site& site, std::size_t count_before);
 
@@ -89,7 +90,8 @@ private:
     Value evaluate_binary(const Expression& expression, Frame& frame);
     Value evaluate_call(const Expression& expression, Frame& frame);
     /// Calls `target` and returns its result; empty if the call is not followed.
-    Value follow(const Value& target, const Arguments& arguments, const Site& site, const Scope& caller, Value& self);
+    Value follow(const Value& target, const Arguments& arguments, const Site& site, const Scope& caller,
+                 Value& self);
     Arguments evaluate_arguments(std::span<const Expression> expressions, Frame& frame);
     Condition test(const Expression& expression, Frame& frame);
 

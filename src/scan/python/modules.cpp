@@ -14,7 +14,8 @@ struct ParsedModule {
 void Interpreter::read(const std::string& path) {
     if (!m_modules.contains(path)) {
         m_context.try_reading(path, [&] {
-            if (is_starlark(path) || last_segment(path) == "setup.py" || mentions_url(tokenize(m_context.text_of(path)))) {
+            if (is_starlark(path) || last_segment(path) == "setup.py" ||
+                mentions_url(tokenize(m_context.text_of(path)))) {
                 load(path, hole("__name__"));
             }
         });
@@ -42,11 +43,13 @@ Interpreter::Module& Interpreter::load(const std::string& path, const std::strin
         module.scope.enclose([&] { return run(parsed.statements, frame); });
         finish(frame);
     };
-    m_context.build != nullptr ? m_context.try_project(path, run_module) : m_context.try_reading(path, run_module);
+    m_context.build != nullptr ? m_context.try_project(path, run_module)
+                               : m_context.try_reading(path, run_module);
     return module;
 }
 
-std::optional<std::string> Interpreter::find_python_file(const std::string& name, const std::string& from) const {
+std::optional<std::string> Interpreter::find_python_file(const std::string& name,
+                                                         const std::string& from) const {
     const auto& sources = m_context.sources;
     const auto dots = std::min(name.find_first_not_of('.'), name.size());
     auto stem = util::replace_all(name.substr(dots), ".", "/");
@@ -69,7 +72,8 @@ std::optional<std::string> Interpreter::find_python_file(const std::string& name
 }
 
 /// `name` is a dotted name or a Bazel label.
-const Interpreter::Module* Interpreter::find_module(const std::string& name, const Site& from, const Scope& scope) {
+const Interpreter::Module* Interpreter::find_module(const std::string& name, const Site& from,
+                                                    const Scope& scope) {
     const auto reached = m_context.findings.assume(scope.ways());
     const auto path = name.ends_with(".bzl") ? find_label(name, from) : find_python_file(name, from.path);
     if (path && m_modules.contains(*path)) {

@@ -28,7 +28,8 @@ Value as_dict(const Scope& scope, std::vector<Item> inherited) {
 }
 
 Flow Interpreter::run(const Statements& statements, Frame& frame) {
-    return m_context.run_sequence(statements, [&](const Statement& one) { return run(one, frame); });
+    return m_context.run_sequence(statements, frame.module.path,
+                                  [&](const Statement& one) { return run(one, frame); });
 }
 
 Flow Interpreter::run(const Statement& statement, Frame& frame) {
@@ -87,7 +88,9 @@ void Interpreter::run_class(const Statement& statement, Frame& frame) {
     Scope scope(&frame.scope, frame.scope);
     Frame body = {frame.module, scope, frame.is_first_reading};
     run(statement.body, body);
-    const auto field_name = [](const auto& one) { return one.kind == Statement::Kind::assignment ? one.name : ""; };
+    const auto field_name = [](const auto& one) {
+        return one.kind == Statement::Kind::assignment ? one.name : "";
+    };
     inherited.push_back({k_fields, text_value(util::join(mapped(statement.body, field_name), " "))});
     const auto type = as_dict(scope, std::move(inherited));
     frame.scope.set(statement.name, type);
@@ -166,8 +169,10 @@ void Interpreter::assign(const Expression& target, const Value& value, Frame& fr
         return;
     }
     const auto name = target.str();
-    const bool may_change = m_context.build != nullptr && &frame.scope == &frame.module.scope && util::has(frame.module.globals, name);
-    frame.scope.set(name, may_change ? choose(Condition::opaque("global " + name), value, hole_value(name)) : value);
+    const bool may_change = m_context.build != nullptr && &frame.scope == &frame.module.scope &&
+                            util::has(frame.module.globals, name);
+    frame.scope.set(name, may_change ? choose(Condition::opaque("global " + name), value, hole_value(name))
+                                     : value);
     if (frame.is_first_reading) {
         frame.named.note({frame.module.path, target.line}, name, frame.scope);
     }

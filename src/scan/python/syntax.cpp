@@ -207,7 +207,8 @@ util::Strings calls_in(std::span<const Line> lines) {
     std::set<std::string> names;
     for (const auto& line : lines) {
         for (std::size_t i = 1; i < line.tokens.size(); ++i) {
-            if (const auto& name = line.tokens[i - 1]; name.is("import") || (name.kind == Token::Kind::name && line.tokens[i].is("("))) {
+            if (const auto& name = line.tokens[i - 1];
+                name.is("import") || (name.kind == Token::Kind::name && line.tokens[i].is("("))) {
                 names.insert(name.text);
             }
         }
@@ -244,7 +245,8 @@ private:
         auto statement = read_header(before(tokens, ":"));
         add_simple(statement.body, after(tokens, ":"));
         parse_block(statement.body, indent + 1);
-        if (const auto lines = start.first(start.size() - m_rest.size()); statement.kind == Statement::Kind::function) {
+        if (const auto lines = start.first(start.size() - m_rest.size());
+            statement.kind == Statement::Kind::function) {
             statement.mentions_url = mentions_url(lines);
             statement.calls = calls_in(lines.subspan(lines.size() > 1 ? 1 : 0));
         }

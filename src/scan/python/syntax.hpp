@@ -70,7 +70,8 @@ Expression parse_expression(Tokens tokens);
 
 struct Statement {
     enum class Kind {
-        assignment, ///< The last expression is assigned to the others, if any. `name` is one that is annotated.
+        assignment, ///< The last expression is assigned to the others, if any. `name` is one that is
+                    ///< annotated.
         test,       ///< `if`.
         loop,       ///< For expression 0 in expression 1. `while` and `except` loop over an unknown value.
         block,      ///< `with`, `try` and the like.

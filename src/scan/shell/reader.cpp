@@ -94,7 +94,8 @@ bool change_variables(const std::string& program, const std::vector<Word>& words
         return true;
     }
     if (program == "getopts" && words.size() > 2) { // A default build is given no flags.
-        scope.set(literal_of(words[2]), text_value(scope.settings() != nullptr ? "" : hole(literal_of(words[2]))));
+        scope.set(literal_of(words[2]),
+                  text_value(scope.settings() != nullptr ? "" : hole(literal_of(words[2]))));
         return true;
     }
     if (program == "read" || program == "unset") {
@@ -171,7 +172,8 @@ private:
     }
 
     Flow run(const Commands& commands, Frame& frame) {
-        return m_context.run_sequence(commands, [&](const Command& one) { return run_one(one, frame); });
+        return m_context.run_sequence(commands, frame.path,
+                                      [&](const Command& one) { return run_one(one, frame); });
     }
 
     Flow run_one(const Command& command, Frame& frame) {
@@ -277,7 +279,8 @@ private:
             declare({command.words.begin(), first}, site, frame);
         }
         // What follows a failure is not in doubt for that: a build that works does not fail.
-        const bool ends = program == "exit" && (m_context.build == nullptr || words.size() == 1 || literal_of(words[1]) == "0");
+        const bool ends = program == "exit" &&
+                          (m_context.build == nullptr || words.size() == 1 || literal_of(words[1]) == "0");
         if (const auto flow = flow_after(ends ? "return" : program); flow != Flow::normal) {
             return flow;
         }

@@ -73,7 +73,8 @@ Value expand_substitution(const Part& part, Scope& scope) {
     if (const auto* settings = scope.settings(); settings != nullptr && part.commands.size() == 1) {
         const auto line = util::join(mapped(part.commands[0].words, literal_of), " ");
         if (util::has({"uname", "uname -s", "uname -m", "uname -p", "arch"}, line)) {
-            return text_value(line == "uname" || line == "uname -s" ? settings->system() : settings->machine());
+            return text_value(line == "uname" || line == "uname -s" ? settings->system()
+                                                                    : settings->machine());
         }
     }
     const auto* words =
