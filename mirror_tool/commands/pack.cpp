@@ -72,6 +72,9 @@ public:
 
     int run(const Invocation& invocation) override {
         util::share_one_heap();
+        if (m_options.scan && m_options.scan_build) {
+            throw usage_error("--scan and --scan=build cannot go together", "Keep one of them.");
+        }
         m_options.rewrites = parse_rewrites(m_rewrites);
         if (m_profile) {
             set_target(*m_profile, m_options);

@@ -13,6 +13,8 @@ constexpr std::uint64_t k_most_read_ahead = 256ULL << 20U;
 
 /// The start of 100644 and 100755.
 constexpr std::string_view k_regular_file_mode = "100";
+constexpr std::string_view k_link_mode = "120000";
+constexpr std::uint64_t k_longest_link = 1024;
 
 } // namespace
 
@@ -32,10 +34,14 @@ scan::Tree tree_of(const Checkout& top, const std::vector<Checkout>& checkouts) 
         }
         util::Strings likely;
         git::walk_tree(*part.repository, part.commit, [&](const git::TreeEntry& entry) {
+            const std::string path = util::Path(part.path) / entry.path;
+            if (entry.mode == k_link_mode && entry.size <= std::min(room, k_longest_link)) {
+                room -= entry.size;
+                likely.push_back(tree.links[path] = entry.id);
+            }
             if (!entry.mode.starts_with(k_regular_file_mode)) {
                 return;
             }
-            const std::string path = util::Path(part.path) / entry.path;
             if (entry.size > scan::k_largest_source) {
                 tree.too_large.insert(path);
                 return;
@@ -57,6 +63,9 @@ scan::Tree tree_of(const Checkout& top, const std::vector<Checkout>& checkouts) 
         git::read_objects(*part.repository, likely, [&](std::string_view id, std::string_view content) {
             contents.emplace(id, content);
         });
+    }
+    for (auto& link : tree.links) { // So far, each has its blob's id.
+        link.second = contents[link.second];
     }
     tree.read = [blobs = std::move(blobs), contents = std::move(contents)](const std::string& path) {
         const auto& blob = blobs.at(path);

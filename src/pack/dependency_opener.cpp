@@ -27,6 +27,7 @@ const model::GitEntry* entry_for(const model::Manifest& manifest, const model::G
 void ScannedSource::adopt(model::Entry& entry) const {
     entry.where = fmt::format("{} of {}", entry.where, name);
     entry.access = access;
+    entry.optional |= is_optional;
     entry.group.clear();
 }
 
@@ -84,7 +85,7 @@ std::optional<scan::Tree> DependencyOpener::open_repository(model::GitEntry entr
     } catch (const util::Error& error) {
         m_failure = error;
     }
-    m_repositories[{entry.urls[0].key(), entry.refs}] = !checkouts.empty() || !entry.optional;
+    m_repositories.push_back(std::move(entry));
     return checkouts.empty() ? std::nullopt : std::optional(tree_of(checkouts.front(), checkouts));
 }
 
@@ -96,8 +97,11 @@ void DependencyOpener::throw_if_failed() const {
 
 void DependencyOpener::settle(model::Manifest& found) {
     std::erase_if(found.git, [&](const auto& entry) {
-        const auto opened = m_repositories.find({entry.urls[0].key(), entry.refs});
-        return opened != m_repositories.end() && (opened->second || entry.optional);
+        // One that was asked for less strictly is fetched again, so that any failure counts.
+        return std::ranges::any_of(m_repositories, [&](const model::GitEntry& opened) {
+            return opened.urls[0].key() == entry.urls[0].key() && opened.refs == entry.refs &&
+                   (opened.submodules || !entry.submodules) && (entry.optional || !opened.optional);
+        });
     });
     const auto is_lost = [&](const util::Url& url) { return m_lost_files.contains(url.str()); };
     for (auto& entry : found.files) {

@@ -9,7 +9,8 @@ namespace mirror::pack {
 struct ScannedSource {
     std::string name;
     model::Access access;
-    bool is_shallow;
+    bool is_shallow = false;
+    bool is_optional = false;
 
     /// Makes an entry that the scan found one of this source's.
     void adopt(model::Entry& entry) const;
@@ -39,8 +40,8 @@ private:
     std::optional<util::Error> m_failure;
     /// By URL.
     std::map<std::string, util::Error> m_lost_files;
-    /// By key and refs. It is true for those that need no second attempt, whether or not they are optional.
-    std::map<std::pair<std::string, util::Strings>, bool> m_repositories;
+    /// As they were asked for.
+    std::vector<model::GitEntry> m_repositories;
 };
 
 } // namespace mirror::pack

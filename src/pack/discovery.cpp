@@ -33,7 +33,9 @@ public:
                 is_new) {
                 keep(found.git, entry).shallow = source.is_shallow;
             } else if (seen->second) {
-                found.git[*seen->second].optional &= entry.optional;
+                auto& first = found.git[*seen->second];
+                first.optional &= entry.optional || source.is_optional;
+                first.submodules |= entry.submodules;
             }
         }
         for (auto entry : more.files) {
@@ -42,7 +44,7 @@ public:
                 auto& first = found.files[*earlier];
                 first.urls.insert(first.urls.end(), entry.urls.begin(), entry.urls.end());
                 first.pins.merge(entry.pins);
-                first.optional &= entry.optional;
+                first.optional &= entry.optional || source.is_optional;
                 claim(first, earlier);
             } else if (!entry.urls.empty()) {
                 const auto position = found.files.size();
@@ -55,7 +57,7 @@ public:
                 keep(found.packages, entry);
             } else {
                 auto& first = found.packages[seen->second.value()];
-                first.optional &= entry.optional;
+                first.optional &= entry.optional || source.is_optional;
             }
         }
     }
@@ -111,7 +113,7 @@ public:
     void scan_checkout(const Checkout& top, const std::vector<Checkout>& checkouts) {
         const auto& entry = *top.entry;
         const ScannedSource source = {top.urls[0].str(), std::max(entry.access, model::Access::scanned),
-                                      entry.shallow};
+                                      entry.shallow, entry.optional};
         util::Activity activity(m_context.progress, "scan of " + source.name);
         const auto tree = tree_of(top, checkouts);
         const auto globs = entry.scan.value_or(util::Strings());
@@ -133,14 +135,22 @@ public:
     void scan_folder(const util::Path& folder) {
         util::Activity activity(m_context.progress, "scan of " + folder.string());
         activity.set_result(scan_build(scan::Tree::of_folder(folder),
-                                       {folder.string(), model::Access::scanned, false},
+                                       {folder.string(), model::Access::scanned},
                                        m_context.options.selection.platforms));
     }
 
     model::Manifest finish() {
         for (const auto& name : m_context.options.selection.groups) {
             if (!util::has(m_groups, name) && !is_option(name)) {
-                model::require_known({name}, m_groups, "group");
+                auto names = m_groups;
+                std::ranges::copy_if(m_options, std::back_inserter(names),
+                                     [&](const auto& one) { return !util::has(m_groups, one); });
+                throw util::Error(fmt::format("there is no group or option named \"{}\"{}", name,
+                                              util::did_you_mean(name, names)),
+                                  m_groups.empty()
+                                      ? "No option adds a download, so leave out --with."
+                                      : fmt::format("These add downloads: {}.", util::join(m_groups, ", ")),
+                                  util::Error::Kind::usage);
             }
         }
         m_opener.settle(m_results.found);
@@ -160,7 +170,9 @@ private:
         auto summary = report.summary();
 
         const auto groups = report.found.groups();
-        std::ranges::for_each(groups, [&](const auto& group) { util::add_once(m_groups, group); });
+        for (const auto& group : groups) {
+            util::add_once(m_groups, group);
+        }
         model::Selection selection = {platforms, chosen};
         std::erase_if(selection.groups, [&](const auto& name) { return !util::has(groups, name); });
         report.found = model::select_entries(std::move(report.found), selection);

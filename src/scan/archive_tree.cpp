@@ -11,6 +11,8 @@ namespace mirror::scan {
 namespace {
 
 constexpr std::size_t k_most_members = 1'000'000;
+constexpr std::size_t k_most_links = 100'000;
+constexpr std::size_t k_longest_link = 1024;
 constexpr std::uint64_t k_most_unpacked = 16ULL << 30U;
 constexpr std::uint64_t k_most_spooled = 256ULL << 20U;
 /// Each read of a file that was not kept costs a pass through the archive. After a few, a pass keeps all.
@@ -49,16 +51,22 @@ public:
     bool index() {
         auto spool = util::File::create(m_spool);
         std::uint64_t decoded = 0;
-        const bool is_whole = walk([&](const std::string& path, const util::CopyMember& copy) {
-            const bool is_kept = is_worth_keeping(path) && decoded < k_most_spooled;
-            const auto text = is_kept ? source_text(copy) : std::nullopt;
-            decoded += is_kept ? (text ? text->size() : k_largest_source) : 0;
-            (is_kept && !text ? too_large : paths).insert(path);
-            if (text) {
-                keep(spool, path, *text);
-            }
-            return paths.size() + too_large.size() <= k_most_members;
-        });
+        const bool is_whole = walk(
+            [&](const std::string& path, const util::CopyMember& copy) {
+                const bool is_kept = is_worth_keeping(path) && decoded < k_most_spooled;
+                const auto text = is_kept ? source_text(copy) : std::nullopt;
+                decoded += is_kept ? (text ? text->size() : k_largest_source) : 0;
+                (is_kept && !text ? too_large : paths).insert(path);
+                if (text) {
+                    keep(spool, path, *text);
+                }
+                return paths.size() + too_large.size() <= k_most_members;
+            },
+            [&](std::string_view name, std::string_view target) {
+                if (links.size() < k_most_links) {
+                    links.emplace(join_paths({}, name), target.substr(0, k_longest_link));
+                }
+            });
         if (paths.size() + too_large.size() > k_most_members) {
             throw util::Error(fmt::format("it has more than the limit of {} files", k_most_members));
         }
@@ -89,9 +97,12 @@ public:
 
     std::set<std::string> paths;
     std::set<std::string> too_large;
+    std::map<std::string, std::string> links;
 
 private:
-    bool walk(const std::function<bool(const std::string&, const util::CopyMember&)>& visit) const {
+    bool walk(
+        const std::function<bool(const std::string&, const util::CopyMember&)>& visit,
+        const util::VisitLink& visit_link = [](auto, auto) {}) const {
         std::size_t count = 0;
         const auto visit_file = [&](std::string_view name, const util::CopyMember& copy) {
             const auto path = join_paths({}, name);
@@ -99,7 +110,7 @@ private:
                 !name.ends_with('/') && !path.empty() && !path.starts_with('/') && !path.starts_with("../");
             return ++count <= 2 * k_most_members && (!is_file || visit(path, copy));
         };
-        return util::for_each_member(m_open(), visit_file, k_most_unpacked);
+        return util::for_each_member(m_open(), visit_file, k_most_unpacked, visit_link);
     }
 
     void keep(util::File& spool, const std::string& path, const std::string& text) {
@@ -121,8 +132,10 @@ std::set<std::string> paths_under(std::set<std::string> paths, const std::string
     std::set<std::string> inner;
     while (!paths.empty()) {
         auto node = paths.extract(paths.begin());
-        node.value().erase(0, top.empty() ? 0 : top.size() + 1);
-        inner.insert(inner.end(), std::move(node));
+        if (top.empty() || node.value().starts_with(top + '/')) {
+            node.value().erase(0, top.empty() ? 0 : top.size() + 1);
+            inner.insert(inner.end(), std::move(node));
+        }
     }
     return inner;
 }
@@ -148,6 +161,9 @@ Tree Tree::of_download(const std::string& name, const std::function<util::FileSl
     Tree tree = {paths_under(std::move(members->paths), top),
                  [members, top](const std::string& path) { return members->read(join_paths(top, path)); },
                  paths_under(std::move(members->too_large), top)};
+    for (const auto& [path, target] : members->links) {
+        tree.links.emplace(util::Path(path).lexically_relative(top), target);
+    }
     tree.top = top;
     return tree;
 }

@@ -36,8 +36,11 @@ public:
         : m_choice(choice), m_sources(tree), m_dependencies(m_sources, open) {}
 
     BuildReport plan() {
-        const auto platforms =
-            m_choice.platforms.empty() ? util::Strings{ecosystems::own_platform()} : m_choice.platforms;
+        util::Strings platforms;
+        for (const auto& platform :
+             m_choice.platforms.empty() ? util::Strings{ecosystems::own_platform()} : m_choice.platforms) {
+            util::add_once(platforms, platform);
+        }
         const auto starts = entry_points(m_sources, {}, true);
         for (const auto& platform : platforms) {
             for (const auto& start : starts) {

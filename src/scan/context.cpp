@@ -53,6 +53,10 @@ std::optional<std::string> Context::find(const std::string& absolute_path) {
     return std::nullopt;
 }
 
+void Context::add_too_large(const std::string& path) {
+    findings.add_problem({path, 1}, "not read: it is larger than " + util::human_size(k_largest_source));
+}
+
 void Context::try_reading(const std::string& path, const std::function<void()>& work) {
     m_steps = depth == 0 ? 0 : m_steps;
     try {
@@ -73,10 +77,11 @@ void Context::try_project(const std::string& path, const std::function<void()>& 
     m_steps = before;
 }
 
-void Context::step(int line) {
+void Context::step(int line, std::size_t count) {
     constexpr std::size_t k_max_steps_in_a_build = 20'000'000;
-    ++all_steps;
-    if (++m_steps > k_max_steps || (build != nullptr && all_steps > k_max_steps_in_a_build)) {
+    all_steps += count;
+    m_steps += count;
+    if (m_steps > k_max_steps || (build != nullptr && all_steps > k_max_steps_in_a_build)) {
         throw SourceError("it takes too many steps to follow", line);
     }
 }

@@ -2,10 +2,22 @@
 
 #include "mirror/address/secrets.hpp"
 #include "mirror/util/error.hpp"
+#include "vectors.hpp"
 
 #include <fmt/core.h>
 
 namespace mirror::scan {
+namespace {
+
+/// The same for two downloads only if they are sure to give the same files, or to fail alike.
+std::string key_of(const Download& download) {
+    if (const auto* file = std::get_if<model::FileEntry>(&download)) {
+        return util::join(mapped(file->urls, &util::Url::str), " ");
+    }
+    return name_of(download) + (std::get<model::GitEntry>(download).submodules ? "" : " alone");
+}
+
+} // namespace
 
 std::string name_of(const Download& download) {
     if (const auto* file = std::get_if<model::FileEntry>(&download)) {
@@ -17,11 +29,12 @@ std::string name_of(const Download& download) {
 
 Dependencies::Opened Dependencies::open(const Download& download, const std::string& from, bool may_fetch) {
     const auto* file = std::get_if<model::FileEntry>(&download);
-    const auto key = file == nullptr      ? name_of(download)
-                     : file->pins.empty() ? file->urls[0].str()
-                                          : file->pins.begin()->second;
-    if (const auto known = m_opened.find(key); known != m_opened.end()) {
-        return known->second;
+    const auto key = key_of(download);
+    const auto pin = file == nullptr || file->pins.empty() ? "" : file->pins.begin()->second;
+    for (const auto& name : {pin, key}) {
+        if (const auto known = m_opened.find(name); known != m_opened.end()) {
+            return known->second;
+        }
     }
     const auto depth = m_depths[Sources::root_of(from)] + 1;
     if (!may_fetch) {
@@ -33,7 +46,7 @@ Dependencies::Opened Dependencies::open(const Download& download, const std::str
     if (depth > k_deepest_dependency) {
         return {{}, fmt::format("it is nested deeper than the limit of {}", k_deepest_dependency)};
     }
-    if (m_opened.size() >= k_most_dependencies) {
+    if (++m_count > k_most_dependencies) {
         return {{}, fmt::format("there are more dependencies than the limit of {}", k_most_dependencies)};
     }
     auto& opened = m_opened[key];
@@ -41,6 +54,7 @@ Dependencies::Opened Dependencies::open(const Download& download, const std::str
         if (auto tree = m_open(download)) {
             opened.root = m_sources.add(std::move(*tree), name_of(download));
             m_depths[*opened.root] = depth;
+            m_opened[pin.empty() ? key : pin] = opened;
         }
     } catch (const util::Error& error) {
         opened.why_not = error.what();

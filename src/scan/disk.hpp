@@ -21,6 +21,8 @@ public:
 private:
     Sources& m_sources;
     const Open& m_open;
+    std::size_t m_count = 0;
+    /// By its URLs, and one that is open by its pin too.
     std::map<std::string, Opened> m_opened;
     /// By root.
     std::map<std::string, std::size_t> m_depths;

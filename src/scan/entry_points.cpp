@@ -143,7 +143,7 @@ private:
 };
 
 void follow_from(Context& context, const EntryPoint& start) {
-    const auto maybe = context.findings.assume_maybe(start.is_sure);
+    const auto maybe = context.findings.assume_maybe_unless(start.is_sure);
     const auto& path = start.path;
     switch (start.kind) {
     case Kind::cmake:

@@ -67,7 +67,7 @@ ScopedPush<std::vector<Guard>> Findings::assume(const std::vector<Guard>& ways) 
     return {m_ways, std::move(all)};
 }
 
-ScopedPush<std::vector<Guard>> Findings::assume_maybe(bool is_sure) {
+ScopedPush<std::vector<Guard>> Findings::assume_maybe_unless(bool is_sure) {
     return assume({is_sure ? Guard() : Guard{Assumption::that("it is run")}});
 }
 
@@ -327,7 +327,9 @@ void Findings::add_packages(const Site& site, ecosystems::pypi::PipEntry entry) 
 }
 
 void Findings::add_lock(const std::string& path) {
-    if (covers(path)) {
+    if (!fits_a_manifest(path)) {
+        add_problem({path, 1}, "its path is not plain UTF-8 text, so it is left out");
+    } else if (covers(path)) {
         m_locks.push_back({entry_at({path, 1}, ways()), path});
     }
 }

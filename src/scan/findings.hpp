@@ -22,7 +22,8 @@ public:
     /// pins.
     ScopedPush<std::vector<Guard>> assume(const std::vector<Guard>& ways);
     /// The same, for code that a build may or may not run.
-    ScopedPush<std::vector<Guard>> assume_maybe(bool is_sure = false);
+    ScopedPush<std::vector<Guard>> assume_maybe() { return assume_maybe_unless(false); }
+    ScopedPush<std::vector<Guard>> assume_maybe_unless(bool is_sure);
     const std::vector<Guard>& ways() const { return m_ways.back(); }
 
     /// While the result lives, findings are reported at the outermost call that passed a URL.

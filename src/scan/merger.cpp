@@ -117,7 +117,9 @@ Report Merger::finish(const util::Strings& platforms) {
     merge_by_pin(m_report.found.files);
     for_each_list(m_report, m_report, [&](auto& all, const auto&) {
         for (auto& entry : all) {
-            entry.platforms.resize(entry.platforms.size() == platforms.size() ? 0 : entry.platforms.size());
+            if (entry.platforms.size() == platforms.size()) {
+                entry.platforms.clear();
+            }
         }
     });
     // The first entry for a repository decides what a plain clone of it gets.

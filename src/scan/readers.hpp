@@ -78,6 +78,8 @@ private:
     int& m_depth;
 };
 
+constexpr std::size_t k_bytes_per_step = 128;
+
 /// One build that is being followed.
 struct Build {
     Settings settings;
@@ -102,12 +104,16 @@ public:
     /// The root of a dependency's tree. If it cannot be opened, it warns and returns nothing.
     std::optional<std::string> open(const Download& download, const Site& site);
 
+    void add_too_large(const std::string& path);
+
     /// Runs `work`, which reads the file. An error is reported as a problem, and the scan goes on.
     void try_reading(const std::string& path, const std::function<void()>& work);
     /// The same for another project, which has a limit of its own on steps.
     void try_project(const std::string& path, const std::function<void()>& work);
-    /// Counts one step of that work, and throws once there have been too many.
-    void step(int line);
+    /// Counts steps of that work, and throws once there have been too many.
+    void step(int line, std::size_t count = 1);
+    /// The same, for going through that much text.
+    void step_through(int line, std::size_t bytes) { step(line, bytes / k_bytes_per_step); }
     /// Runs the commands in order, one step each, until one of them jumps.
     template <typename Commands, typename Run>
     Flow run_sequence(const Commands& commands, const std::string& path, Run run_one) {

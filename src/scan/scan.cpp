@@ -82,8 +82,7 @@ Report scan_tree(const Tree& tree, const util::Strings& globs) {
     }
     for (const auto& path : tree.too_large) {
         if (is_source(path) && language_of(path) != Language::by_first_line) {
-            context.findings.add_problem({path, 1},
-                                         "not read: it is larger than " + util::human_size(k_largest_source));
+            context.add_too_large(path);
         }
     }
     read_cmake(context, files[Language::cmake]);

@@ -43,6 +43,7 @@ public:
     void take_from(const Scope& inner);
     /// Gives this scope and its callees a limit of their own on the text that they read.
     void count_text_afresh() { m_text_read = std::make_shared<std::size_t>(); }
+    std::size_t text_read() const { return *m_text_read; }
     Settings* settings() const { return m_settings; }
     /// The variables set in this scope, not counting unfinished branches.
     const Variables& own() const { return m_layers.front(); }

@@ -50,6 +50,15 @@ Settings::Settings(const std::string& platform, Definitions given)
     : chosen(as_switches(std::move(given))), m_is_windows(platform.starts_with("windows")),
       m_machine(util::cut(platform, "-").after) {}
 
+bool Settings::is_for_another_platform(std::string_view name) const {
+    const bool is_arm = mentions(name, {"aarch64", "arm64"});
+    const bool is_x86 = mentions(name, {"x86_64", "x86-64", "amd64", "x64"});
+    const bool is_other_system =
+        mentions(name, {"macos", "darwin"}) ||
+        (m_is_windows ? mentions(name, {"linux"}) : mentions(name, {"windows", "win64"}));
+    return is_other_system || (is_arm != is_x86 && is_arm != (m_machine == "aarch64"));
+}
+
 std::string Settings::variable(std::string_view name) const {
     if (util::consume_prefix(name, "ENV{")) {
         util::consume_suffix(name, "}");

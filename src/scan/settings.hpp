@@ -33,6 +33,9 @@ public:
     std::string system() const { return m_is_windows ? "Windows" : "Linux"; }
     std::string machine() const { return m_is_windows ? "AMD64" : m_machine; }
 
+    /// True for a name such as "llvm-aarch64.tar.xz", if it has another system or processor in it.
+    bool is_for_another_platform(std::string_view name) const;
+
     /// The value of a variable that the source has not set.
     std::string variable(std::string_view name) const;
     /// From now on, variables that start with this are unknown, because the machine decides them.

@@ -49,16 +49,35 @@ const Sources::Part& Sources::part_of(std::string_view path) const {
     return number < m_parts.size() && (number > 0 || root.empty()) ? m_parts[number] : k_no_part;
 }
 
+std::string Sources::resolved(const std::string& path) const {
+    constexpr int k_max_links = 8;
+    const auto& links = tree_of(path).links;
+    auto inner = within_tree(path);
+    int followed = 0;
+    for (std::size_t end = 0; !links.empty() && end < inner.size() && followed < k_max_links;) {
+        end = std::min(inner.find('/', end + 1), inner.size());
+        if (const auto link = links.find(inner.substr(0, end)); link != links.end()) {
+            inner = join_paths(folder_of(link->first), link->second + inner.substr(end));
+            end = 0;
+            ++followed;
+        }
+    }
+    return inner;
+}
+
 bool Sources::has(const std::string& path) const {
-    return tree_of(path).paths.contains(within_tree(path));
+    return tree_of(path).paths.contains(resolved(path));
+}
+
+bool Sources::is_too_large(const std::string& path) const {
+    return tree_of(path).too_large.contains(resolved(path));
 }
 
 bool Sources::exists(const std::string& path) const {
     const auto& tree = tree_of(path);
-    const auto prefix = as_prefix(within_tree(path));
+    const auto prefix = as_prefix(resolved(path));
     const auto first = tree.paths.lower_bound(prefix);
-    return has(path) || tree.too_large.contains(within_tree(path)) ||
-           (first != tree.paths.end() && first->starts_with(prefix));
+    return has(path) || is_too_large(path) || (first != tree.paths.end() && first->starts_with(prefix));
 }
 
 util::Strings Sources::files_under(const std::string& folder) const {
@@ -97,7 +116,7 @@ std::optional<std::string> Sources::nearest(const std::string& ending, std::stri
 }
 
 std::string Sources::text_of(const std::string& path) const {
-    return util::decode_text(tree_of(path).read(within_tree(path)));
+    return util::decode_text(tree_of(path).read(resolved(path)));
 }
 
 std::string Sources::describe(const Site& site) const {

@@ -33,7 +33,9 @@ public:
     static std::string root_of(std::string_view path);
     const Tree& tree_of(std::string_view path) const { return *part_of(path).tree; }
 
+    /// These follow the links that stay in the tree.
     bool has(const std::string& path) const;
+    bool is_too_large(const std::string& path) const;
     /// True for a file of any size, or a folder.
     bool exists(const std::string& path) const;
     /// At any depth, but not in another tree.
@@ -64,6 +66,8 @@ private:
     };
 
     const Part& part_of(std::string_view path) const;
+    /// The path from the top of its tree, with no link in it.
+    std::string resolved(const std::string& path) const;
 
     std::deque<Tree> m_dependencies;
     std::vector<Part> m_parts;

@@ -17,7 +17,9 @@ Tree Tree::of_folder(const util::Path& folder) {
         if (entry.path().filename() == ".git") {
             return false;
         }
-        if (!entry.is_symlink() && entry.is_regular_file()) {
+        if (entry.is_symlink()) {
+            tree.links[entry.path().lexically_relative(folder)] = fs::read_symlink(entry.path());
+        } else if (entry.is_regular_file()) {
             auto& paths = entry.file_size() <= k_largest_source ? tree.paths : tree.too_large;
             paths.insert(entry.path().lexically_relative(folder));
         }

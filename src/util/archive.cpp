@@ -94,14 +94,18 @@ void copy_data(archive* reader, const Sink& sink) {
 }
 
 bool visit_members(archive* reader, const std::function<bool(std::string_view, const CopyMember&)>& visit,
-                   la_int64_t most_bytes) {
+                   la_int64_t most_bytes, const VisitLink& visit_link) {
     const CopyMember copy = [&](const Sink& sink) { copy_data(reader, sink); };
     for (archive_entry* entry = nullptr;;) {
         const int result = archive_read_next_header(reader, &entry);
         if (result != ARCHIVE_OK && result != ARCHIVE_WARN) {
             return result == ARCHIVE_EOF;
         }
-        if (const char* name = archive_entry_pathname(entry); !visit(name != nullptr ? name : "", copy)) {
+        const char* name = archive_entry_pathname(entry);
+        if (const char* target = archive_entry_symlink(entry);
+            visit_link && name != nullptr && target != nullptr) {
+            visit_link(name, target);
+        } else if (!visit(name != nullptr ? name : "", copy)) {
             return true;
         }
         // A zip's members are skipped by seeking, but a tar's must be decoded.
@@ -187,15 +191,15 @@ bool is_cut_short(const FileSlice& content) {
 
 bool for_each_member(const FileSlice& content,
                      const std::function<bool(std::string_view, const CopyMember&)>& visit,
-                     std::uint64_t most_bytes) {
+                     std::uint64_t most_bytes, const VisitLink& visit_link) {
     const Utf8Names names;
     SliceReader source(content);
     const Handle<archive, archive_read_free> reader(archive_read_new());
     archive_read_support_format_tar(reader.get());
     archive_read_support_format_zip(reader.get());
     support_compression(reader.get());
-    const bool is_sound =
-        source.open(reader.get()) && visit_members(reader.get(), visit, static_cast<la_int64_t>(most_bytes));
+    const bool is_sound = source.open(reader.get()) &&
+                          visit_members(reader.get(), visit, static_cast<la_int64_t>(most_bytes), visit_link);
     source.throw_if_failed();
     return is_sound;
 }

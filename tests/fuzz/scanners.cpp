@@ -2,7 +2,7 @@
 
 #include "mirror/ecosystems/table.hpp"
 #include "mirror/model/manifest_toml.hpp"
-#include "mirror/scan/scan.hpp"
+#include "mirror/scan/build.hpp"
 #include "mirror/util/error.hpp"
 #include "targets.hpp"
 
@@ -25,7 +25,7 @@ Sources sources_in(std::string_view input) {
     return sources;
 }
 
-scan::Report scan_sources(const Sources& sources) {
+scan::Tree tree_of(const Sources& sources) {
     scan::Tree tree;
     tree.read = [&](const std::string& path) {
         require(sources.contains(path), "only the tree's own files are read");
@@ -34,13 +34,17 @@ scan::Report scan_sources(const Sources& sources) {
     for (const auto& source : sources) {
         tree.paths.insert(source.first);
     }
-    auto report = scan::scan_tree(tree);
+    return tree;
+}
+
+scan::Report scan_sources(const Sources& sources) {
+    auto report = scan::scan_tree(tree_of(sources));
     report.found.name = "found";
     return report;
 }
 
 void check_place(const Sources& sources, const std::string& where) {
-    const auto place = util::cut(where, ":");
+    const auto place = util::cut(util::cut(where, " in ").before, ":");
     require(sources.contains(std::string(place.before)) && util::parse_number(place.after) > 0U,
             "a finding names a file and a line");
 }
@@ -63,10 +67,12 @@ std::string entries_as_toml(model::Manifest manifest) {
     return model::to_toml(manifest);
 }
 
-void check_report(const Sources& sources, const scan::Report& report) {
+enum class Kind { whole_tree, build };
+
+void check_report(const Sources& sources, const scan::Report& report, Kind kind) {
     const auto check_entry = [&](const model::Entry& entry) {
         check_place(sources, entry.where);
-        require(entry.optional, "what a scan finds is optional");
+        require(entry.optional || kind == Kind::build, "what a scan of the whole tree finds is optional");
     };
     for (const auto& entry : report.found.files) {
         check_entry(entry);
@@ -81,7 +87,9 @@ void check_report(const Sources& sources, const scan::Report& report) {
     }
     std::for_each(report.found.packages.begin(), report.found.packages.end(), check_entry);
     for (const auto& item : report.unresolved) {
-        check_place(sources, item.where);
+        if (item.where != ".") {
+            check_place(sources, item.where);
+        }
     }
     // This throws if the manifest has a bad URL, pin or requirement.
     const auto again =
@@ -96,7 +104,12 @@ void check_report(const Sources& sources, const scan::Report& report) {
 void scanners(std::string_view input) {
     auto sources = sources_in(input);
     const auto report = scan_sources(sources);
-    check_report(sources, report);
+    check_report(sources, report, Kind::whole_tree);
+
+    // Each dependency is the tree itself, which also makes circles of them.
+    auto build = scan::scan_build(tree_of(sources), {}, [&](const auto&) { return tree_of(sources); });
+    build.found.name = "found";
+    check_report(sources, build, Kind::build);
 
     // A second scan halves the speed, so only some inputs get one. The excluded bytes start byte order marks.
     if (input.size() % 4 == 0 && input.find_first_of("\r\xef\xfe\xff") == std::string_view::npos) {

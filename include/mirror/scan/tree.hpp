@@ -3,6 +3,7 @@
 #include "mirror/util/file.hpp"
 #include "mirror/util/text.hpp"
 
+#include <map>
 #include <set>
 
 namespace mirror::scan {
@@ -17,12 +18,14 @@ struct Tree {
     std::function<std::string(const std::string&)> read;
     /// The files that are left out of `paths` because of their size.
     std::set<std::string> too_large{};
+    /// Where each symbolic link points. Only one that leads to `paths` is followed.
+    std::map<std::string, std::string> links{};
     /// Its submodules are a part of it, as far as they are wanted.
     bool has_submodules = false;
     /// The one folder that an archive had its files in. `paths` are from there.
     std::string top{};
 
-    /// Links are not followed, so nothing outside the folder is read.
+    /// Nothing outside the folder is read.
     static Tree of_folder(const util::Path& folder);
     /// Keeps the likely sources in a new file at `spool`. Other content gives a tree of one file, called
     /// `name`. Throws for an archive that is damaged or too large. It holds no file open.

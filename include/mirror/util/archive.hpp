@@ -11,12 +11,14 @@ namespace mirror::util {
 /// Streams the bytes of the member that is being visited. Throws if they are damaged.
 using CopyMember = std::function<void(const Sink&)>;
 
+using VisitLink = std::function<void(std::string_view name, std::string_view target)>;
+
 /// Visits the members of a tar or zip archive for as long as `visit` returns true. The name is empty for one
-/// that cannot be decoded. Returns false if the content is not an archive, or breaks off. A
-/// tar is cut off at `most_bytes`, since a crafted one may never end.
+/// that cannot be decoded. Returns false if the content is not an archive, or breaks off. A tar is cut off at
+/// `most_bytes`, since a crafted one may never end. With `visit_link`, symbolic links go there instead.
 bool for_each_member(const FileSlice& content,
                      const std::function<bool(std::string_view name, const CopyMember&)>& visit,
-                     std::uint64_t most_bytes = 1ULL << 30U);
+                     std::uint64_t most_bytes = 1ULL << 30U, const VisitLink& visit_link = {});
 
 /// The bytes of a member; nothing if it is damaged, or larger than the metadata of any package.
 std::optional<std::string> text_of_member(const CopyMember& copy);

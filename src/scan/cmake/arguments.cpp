@@ -133,7 +133,9 @@ std::vector<Words> loop_items(const Words& way, const Scope& scope) {
     }
     for (auto& one : ways) {
         std::erase_if(one.words, is_unset);
-        one.words.resize(std::min(one.words.size(), k_max_iterations));
+        if (scope.settings() == nullptr) {
+            one.words.resize(std::min(one.words.size(), k_max_iterations));
+        }
     }
     return ways;
 }

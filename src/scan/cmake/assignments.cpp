@@ -80,7 +80,7 @@ Assignments change_path(const Strings& words, const std::string& old) {
     }
     if (operation == "SET" || operation == "APPEND") {
         Strings parts(operation == "SET" || has_no_value(old, words[1]) ? 0 : 1, old);
-        std::copy_if(words.begin() + 2, std::ranges::find(words, "OUTPUT_VARIABLE"),
+        std::copy_if(words.begin() + 2, std::find(words.begin() + 2, words.end(), "OUTPUT_VARIABLE"),
                      std::back_inserter(parts), [](const auto& word) { return word != "NORMALIZE"; });
         return {{output, util::join(parts, "/")}};
     }

@@ -76,6 +76,8 @@ public:
     virtual void note_comparison(const Value& left, const Value& right) = 0;
 };
 
+/// Elsewhere, an empty variable counts as unset. This one is "empty" if the named one was set to "".
+std::string empty_marker(std::string_view name);
 /// The condition that an `if` tests.
 Condition condition_of(const Command& command, Scope& scope, Facts& facts);
 

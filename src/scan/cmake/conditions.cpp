@@ -15,6 +15,16 @@ std::string_view order_of(const std::string& left, const std::string& right) {
     return order < 0 ? "LESS" : "GREATER";
 }
 
+/// A version without the zeros at its end, which make no difference.
+Value short_version(Value value) {
+    for (auto& one : value) {
+        while (one.datum.text.ends_with(".0")) {
+            one.datum.text.resize(one.datum.text.size() - 2);
+        }
+    }
+    return value;
+}
+
 bool is_constant(const std::string& word) {
     return as_switch(word) || util::parse_number(word) || word.empty() || word.ends_with("NOTFOUND");
 }
@@ -103,6 +113,9 @@ private:
         auto* settings = m_scope.settings();
         const auto value = m_scope.get(is_cached && settings != nullptr ? Scope::k_global + std::string(name)
                                                                         : std::string(name));
+        if (only_text(m_scope.get(empty_marker(name))) == "empty") {
+            return Condition::constant(true);
+        }
         return Condition::over({settings != nullptr ? settings->tested(value) : value}, [](const auto& data) {
             return starts_with_hole(data[0].text) ? Condition::opaque(data[0].text)
                                                   : Condition::constant(!data[0].text.empty());
@@ -182,8 +195,11 @@ private:
         auto first = operand(left, true);
         const bool is_word = is_equality && first.size() == 1 && first[0].datum.text == unset_hole(left.text);
         first = tested(left, first, is_equality || relation == "MATCHES" ? only_text(second) : std::nullopt);
-        const std::vector operands = {is_word && only_text(second) != "" ? text_value(left.text) : first,
-                                      tested(right, second, std::nullopt)};
+        std::vector operands = {is_word && only_text(second) != "" ? text_value(left.text) : first,
+                                tested(right, second, std::nullopt)};
+        if (relation.starts_with("VERSION_")) {
+            operands = mapped(operands, short_version);
+        }
         if (is_equality || relation == "MATCHES") {
             m_facts.note_comparison(operands[0], operands[1]);
         }
@@ -229,6 +245,10 @@ private:
 };
 
 } // namespace
+
+std::string empty_marker(std::string_view name) {
+    return "is empty " + std::string(name);
+}
 
 Condition condition_of(const Command& command, Scope& scope, Facts& facts) {
     return ConditionParser(command, scope, facts).any();

@@ -50,7 +50,30 @@ void set_cached(const Command& command, Scope& scope) {
     });
 }
 
-void describe_project(const Command& command, Scope& scope) {
+/// unset(), after which a variable of the cache shows again.
+void unset(const Command& command, Scope& scope) {
+    const auto name = only_text(expand(command.arguments[0], scope)).value_or("");
+    const auto key = Scope::k_global + name;
+    if (command.has("CACHE")) {
+        scope.set(key, text_value(unset_hole(name)));
+    } else if (command.arguments.size() == 1 && scope.has(key)) {
+        scope.set(name, scope.get(key));
+    } else {
+        follow_assignment(command, scope);
+    }
+}
+
+void note_if_empty(const Command& command, Scope& scope) {
+    const auto& arguments = command.arguments;
+    const bool is_empty = command.name == "set" && arguments.size() > 1 && arguments[1].text.empty();
+    const auto marker =
+        (command.has("CACHE") ? std::string(1, Scope::k_global) : "") + empty_marker(arguments[0].text);
+    if (is_empty || (command.name == "unset" && scope.has(marker))) {
+        scope.set(marker, text_value(is_empty ? "empty" : ""));
+    }
+}
+
+void start_project(const Command& command, Scope& scope) {
     follow_assignment(command, scope);
     const auto name = only_text(expand(command.arguments[0], scope)).value_or("");
     const bool is_top = folder_in(scope, "CMAKE_CURRENT_SOURCE_DIR") == folder_in(scope, "CMAKE_SOURCE_DIR");
@@ -112,6 +135,7 @@ void Configuration::run_top(const std::string& path, const Definitions& definiti
             }
         }
     });
+    m_context.all_steps += scope.text_read() / k_bytes_per_step;
 }
 
 std::optional<Flow> Configuration::run_own(const Command& command, Frame& frame) {
@@ -119,21 +143,26 @@ std::optional<Flow> Configuration::run_own(const Command& command, Frame& frame)
     const auto& name = command.name;
     const Site site = {frame.path, command.line};
     if (name == "include_guard") {
-        const auto guard = state_name("included", frame.path);
-        const auto is_new = command.arguments.empty() || command.has("GLOBAL") ? lacks(scope, guard)
-                                                                               : Condition::constant(true);
+        const auto guard =
+            command.has("GLOBAL") ? state_name("included", frame.path) : "included " + frame.path;
+        const auto is_new = lacks(scope, guard);
         scope.set(guard, text_value("included"));
         return scope.branch(!is_new, [] { return Flow::exit_body; });
     }
     if (command.arguments.empty()) {
         return std::nullopt;
     }
+    if (name == "set" || name == "unset") {
+        note_if_empty(command, scope);
+    }
     if (name == "set" && command.has("CACHE")) {
         set_cached(command, scope);
+    } else if (name == "unset") {
+        unset(command, scope);
     } else if (name == "option" || name == "cmake_dependent_option") {
         declare_option(command, scope);
     } else if (name == "project") {
-        describe_project(command, scope);
+        start_project(command, scope);
     } else if (name == "cmake_minimum_required" || name == "cmake_policy") {
         set_policies(command, scope);
     } else if (name == "cmake_language" && command.has("DEFER")) {
@@ -195,6 +224,11 @@ void Configuration::run_include(const std::string& written, const Site& site, Sc
     }
     if (const auto file = locate(written, folder_in(scope, "CMAKE_CURRENT_SOURCE_DIR"), site.path)) {
         run_file(*file, scope);
+    } else if (const auto guess =
+                   starts_with_hole(written)
+                       ? m_context.sources.nearest(std::string(util::cut(written, "/").after), site.path)
+                       : std::nullopt) {
+        scope.under({Assumption::that("it includes " + *guess)}, [&] { run_file(*guess, scope); });
     }
 }
 
@@ -257,6 +291,7 @@ bool Configuration::enter(const std::string& folder, const Site& site, Scope& sc
     } else {
         inner.count_text_afresh();
         m_context.try_project(*file, [&] { run_folder(*file, inner); });
+        m_context.all_steps += inner.text_read() / k_bytes_per_step;
     }
     m_open = std::move(open_before);
     scope.take_from(inner);
@@ -264,20 +299,22 @@ bool Configuration::enter(const std::string& folder, const Site& site, Scope& sc
 }
 
 void Configuration::run_folder(const std::string& path, Scope& scope) {
-    const ScopedPush deferred(m_deferred, {});
+    const ScopedPush deferred(m_deferred, {folder_in(scope, "CMAKE_CURRENT_SOURCE_DIR"), {}});
     run_file(path, scope);
-    run_body(keep(std::exchange(m_deferred.back(), {})), path, scope);
+    Frame frame = {path, scope};
+    run_made(std::exchange(m_deferred.back().calls, {}), frame);
 }
 
-/// cmake_language(DEFER), for the current folder only.
+/// cmake_language(DEFER).
 void Configuration::defer(const Command& command, const Scope& scope) {
-    const auto words = expand_all(command.arguments, scope).at(0).words;
-    const auto here = folder_in(scope, "CMAKE_CURRENT_SOURCE_DIR");
+    const auto words = all_words(expand_all(command.arguments, scope));
+    const auto folder = word_after(words, "DIRECTORY").value_or(folder_in(scope, "CMAKE_CURRENT_SOURCE_DIR"));
+    const auto deferred = std::ranges::find(m_deferred, folder, &Deferred::folder);
     const auto call = std::ranges::find_if(command.arguments, [](const auto& one) { return one.is("CALL"); });
-    if (command.arguments.end() - call > 1 && word_after(words, "DIRECTORY").value_or(here) == here) {
-        m_deferred.back().push_back({util::to_lower(word_after(words, "CALL").value_or("")),
-                                     command.line,
-                                     {call + 2, command.arguments.end()}});
+    if (command.arguments.end() - call > 1 && deferred != m_deferred.end()) {
+        deferred->calls.push_back({util::to_lower(word_after(words, "CALL").value_or("")),
+                                   command.line,
+                                   {call + 2, command.arguments.end()}});
     }
 }
 
@@ -338,7 +375,7 @@ void Configuration::copy_template(const Command& command, const Site& site, Scop
             scope.under(way.guard, [&] {
                 Scope inner(&scope, scope);
                 auto own_targets = std::exchange(m_targets, {});
-                run_file(*file, inner);
+                m_context.try_reading(*file, [&] { run_file(*file, inner); });
                 m_targets = std::move(own_targets);
             });
         }

@@ -29,6 +29,12 @@ private:
         std::vector<Words> ways;
     };
 
+    /// The calls to make at the end of a folder that is being read.
+    struct Deferred {
+        std::string folder;
+        Commands calls;
+    };
+
     std::optional<Flow> run_own(const Command& command, Frame& frame) override;
     void run_include(const std::string& written, const Site& site, Scope& scope) override;
     void run_subdirectory(const std::string& written, const Site& site, Scope& scope) override;
@@ -62,8 +68,7 @@ private:
     std::map<std::string, bool> m_targets;
     std::multimap<std::string, CustomTarget> m_custom_targets;
     std::set<std::string> m_needed_targets;
-    /// For each folder that is being read, the calls to make at its end.
-    std::vector<Commands> m_deferred;
+    std::vector<Deferred> m_deferred;
 };
 
 /// The folder that a variable such as CMAKE_CURRENT_SOURCE_DIR holds.

@@ -42,7 +42,7 @@ void Reader::run_file_command(const Command& command, const Site& site, Scope& s
         });
     } else {
         assign_for_each(command, scope, folder, [&](const util::Strings& words, const std::string& current) {
-            return read_data(words, current, site.path);
+            return read_data(words, current, site);
         });
     }
 }
@@ -78,14 +78,13 @@ void Reader::note_comparison(const Value& left, const Value& right) {
     }
 }
 
-Assignments Reader::read_data(const util::Strings& words, const std::string& folder,
-                              const std::string& from) {
+Assignments Reader::read_data(const util::Strings& words, const std::string& folder, const Site& site) {
     if (words.size() < 3) {
         return {};
     }
     const auto& operation = words[0];
     if (operation.starts_with("GLOB") || operation == "RELATIVE_PATH") {
-        return {{words[1], operation == "GLOB" ? glob(words, folder, from) : hole(words[1])}};
+        return {{words[1], operation.starts_with("GLOB") ? glob(words, folder, site) : hole(words[1])}};
     }
     if (util::has({"TO_CMAKE_PATH", "TO_NATIVE_PATH", "REAL_PATH"}, operation)) {
         return {{words[2], words[1]}};
@@ -99,22 +98,24 @@ Assignments Reader::read_data(const util::Strings& words, const std::string& fol
         return {};
     }
     const bool is_plain = operation == "STRINGS" || (operation == "READ" && words.size() == 3);
-    const auto file = is_plain ? locate(words[1], folder, from) : std::nullopt;
+    const auto file = is_plain ? locate(words[1], folder, site.path) : std::nullopt;
     if (!file) {
         return {{words[2], hole(words[2])}};
     }
     const auto& text = m_context.sources.cached(*file, [&] { return m_context.text_of(*file); });
+    m_context.step(site.line, operation == "READ" ? text.size() / k_bytes_per_step : text.size() / 16);
     return {{words[2], operation == "READ" ? text : lines_as_list(text, words)}};
 }
 
 /// Only a glob that may name other build files is worth following. Most list sources to compile.
-std::string Reader::glob(const util::Strings& words, const std::string& folder, const std::string& from) {
+std::string Reader::glob(const util::Strings& words, const std::string& folder, const Site& site) {
     const auto pattern = join_paths(folder, words.back());
     const auto fixed = folder_of(pattern.substr(0, pattern.find_first_of("*?[")) + 'x');
-    const bool is_wanted = is_known(pattern) && (pattern.ends_with(".cmake") || pattern.ends_with("/*") ||
+    const bool lists_folders = words[0] == "GLOB" && pattern.ends_with("/*");
+    const bool is_wanted = is_known(pattern) && (pattern.ends_with(".cmake") || lists_folders ||
                                                  pattern.ends_with(".json") || pattern.ends_with(".txt"));
     const auto source = is_wanted ? m_context.find(fixed) : std::nullopt;
-    if (!source || Sources::root_of(*source) != Sources::root_of(from)) {
+    if (!source) {
         return hole(words[1]);
     }
     const auto depth = std::ranges::count(pattern, '/');
@@ -122,7 +123,8 @@ std::string Reader::glob(const util::Strings& words, const std::string& folder, 
     std::set<std::string> paths;
     for (const auto& file : m_context.sources.files_under(*source)) {
         auto path = fixed + Disk::path_of(file).substr(Disk::path_of(*source).size());
-        while (std::ranges::count(path, '/') > depth) {
+        m_context.step(site.line);
+        while (words[0] == "GLOB" && std::ranges::count(path, '/') > depth) {
             path.erase(path.rfind('/'));
         }
         if (util::matches_glob(pattern, path)) {

@@ -12,24 +12,47 @@ void run_foreach(const Command& command, Scope& scope, const Scope::Block& body)
     for (const auto& way : expand_all(command.arguments, scope)) {
         append(ways, loop_items(way, scope));
     }
-    if (ways.size() > k_max_ways) { // Each item then comes once, and any of them may be absent.
-        Words all = {{Assumption::that("the items of " + name)}, {}};
-        std::set<std::string> seen;
-        for (auto& item : all_words(ways)) {
-            if (seen.insert(item).second) {
-                all.words.push_back(std::move(item));
-            }
-        }
-        ways = {std::move(all)};
-    }
-    for (const auto& way : ways) {
-        scope.under(way.guard, [&] {
-            loop(scope, way.words.size(), [&](std::size_t i) {
-                scope.set(name, text_value(way.words[i]));
-                return body();
+    const auto round = [&](const std::string& item) {
+        scope.set(name, text_value(item));
+        return body();
+    };
+    if (ways.size() <= k_max_ways) {
+        for (const auto& way : ways) {
+            scope.under(way.guard, [&] {
+                loop(scope, way.words.size(), [&](std::size_t i) { return round(way.words[i]); });
             });
-        });
+        }
+        return;
     }
+    // Each item then comes once. One that some list lacks may be absent.
+    util::Strings items;
+    std::map<std::string, std::set<const Words*>> lists;
+    for (const auto& way : ways) {
+        for (const auto& item : way.words) {
+            items.insert(items.end(), lists.contains(item) ? 0 : 1, item);
+            lists[item].insert(&way);
+        }
+    }
+    loop(scope, items.size(), [&](std::size_t i) {
+        const bool is_in_all = lists.at(items[i]).size() == ways.size();
+        return scope.branch(is_in_all ? Condition::constant(true) : Condition::opaque("item " + items[i]),
+                            [&] { return round(items[i]); });
+    });
+}
+
+bool has_definition(const Commands& commands) {
+    return std::ranges::any_of(commands, [](const Command& one) {
+        return is_definition(one) || has_definition(one.body) || has_definition(one.otherwise);
+    });
+}
+
+std::size_t size_of(const Command& command) {
+    constexpr std::size_t k_cost_of_an_argument = 16;
+    std::size_t size = 0;
+    for (const auto& argument : command.arguments) {
+        size += argument.text.size() + k_cost_of_an_argument;
+    }
+    return size;
 }
 
 } // namespace
@@ -100,6 +123,9 @@ std::optional<std::string> Reader::locate(const std::string& written, const std:
                    : std::nullopt;
     }
     const auto path = m_context.find(whole);
+    if (path && m_context.build != nullptr && m_context.sources.is_too_large(*path)) {
+        m_context.add_too_large(*path);
+    }
     return path && m_context.sources.has(*path) ? path : std::nullopt;
 }
 
@@ -118,12 +144,8 @@ void Reader::run_file(const std::string& path, Scope& scope) {
     }
 }
 
-void Reader::run_text(const std::string& text, int line, Frame& frame) {
-    auto& commands = m_evaluated.emplace_back(parse(text));
-    for (auto& command : commands) {
-        command.line = line;
-    }
-    run(commands, frame);
+void Reader::run_made(Commands commands, Frame& frame) {
+    run(has_definition(commands) ? m_made.emplace_back(std::move(commands)) : commands, frame);
 }
 
 Flow Reader::run(const Commands& commands, Frame& frame) {
@@ -132,6 +154,7 @@ Flow Reader::run(const Commands& commands, Frame& frame) {
 }
 
 Flow Reader::run_one(const Command& command, Frame& frame) {
+    m_context.step_through(command.line, size_of(command));
     if (const auto flow = run_own(command, frame)) {
         return *flow;
     }
@@ -163,7 +186,10 @@ Flow Reader::run_one(const Command& command, Frame& frame) {
     } else if (is_definition(command)) {
         const auto defined =
             only_text(expand(command.arguments[0], scope)).value_or(command.arguments[0].text);
-        m_definitions.insert_or_assign(util::to_lower(defined), Definition{&command, frame.path});
+        auto& definitions = m_definitions[util::to_lower(defined)];
+        std::erase_if(definitions,
+                      [&](const auto& old) { return !cross_product(old.ways, scope.ways()).empty(); });
+        definitions.push_back({&command, frame.path, scope.ways()});
     } else if (name == "include" || name == "add_subdirectory") {
         for_each_text(expand(command.arguments[0], scope), scope, [&](const std::string& written) {
             name == "include" ? run_include(written, site, scope) : run_subdirectory(written, site, scope);
@@ -207,19 +233,30 @@ void Reader::run_language(const Command& command, Frame& frame) {
     const auto& arguments = command.arguments;
     if (arguments[0].is("EVAL")) {
         const auto pieces = mapped(tail(arguments, 2), [&](const auto& one) { return expand(one, scope); });
-        for_each_text(concatenate(pieces), scope,
-                      [&](const auto& code) { run_text(code, command.line, frame); });
+        for_each_text(concatenate(pieces), scope, [&](const std::string& code) {
+            m_context.step(command.line, code.size() / 8);
+            auto commands = parse(code);
+            for (auto& one : commands) {
+                one.line = command.line;
+            }
+            run_made(std::move(commands), frame);
+        });
     } else if (arguments[0].is("CALL") && arguments.size() > 1) {
         for_each_text(expand(arguments[1], scope), scope, [&](const std::string& name) {
-            run(keep({{util::to_lower(name), command.line, tail(arguments, 2)}}), frame);
+            run_made({{util::to_lower(name), command.line, tail(arguments, 2)}}, frame);
         });
     }
 }
 
 void Reader::run_call(const Command& command, const Site& site, Scope& scope) {
     auto& findings = m_context.findings;
-    const bool is_defined = m_definitions.contains(command.name) && !is_download_command(command.name) &&
-                            !util::has(m_open, command.name);
+    // A recursion ends only if nothing in it is in doubt.
+    constexpr std::ptrdiff_t k_max_recursion = 24;
+    const auto depth = std::ranges::count(m_open, command.name);
+    const bool may_enter =
+        depth == 0 || (m_context.build != nullptr && depth < k_max_recursion && is_certain(scope.ways()));
+    const bool is_defined =
+        m_definitions.contains(command.name) && !is_download_command(command.name) && may_enter;
     if (!is_defined && (command.arguments.empty() || !may_download(command, scope))) {
         return;
     }
@@ -229,19 +266,25 @@ void Reader::run_call(const Command& command, const Site& site, Scope& scope) {
     if (is_defined) {
         const auto followed = findings.enter_call(site, all_words(ways));
         const ScopedPush opened(m_open, command.name);
-        call(Definition(m_definitions.at(command.name)), ways, scope);
+        const auto definitions = m_definitions.at(command.name);
+        for (const auto& definition : definitions) {
+            for (const auto& way : definitions.size() == 1 ? std::vector<Guard>(1) : definition.ways) {
+                scope.under(way, [&] { call(definition, ways, scope); });
+            }
+        }
     }
     // In a build, a function that was followed to its end may well have chosen to download nothing.
     const bool is_understood =
         is_defined && m_context.build != nullptr && findings.unresolved_count() == unresolved_before;
-    if (findings.count() != found_before ||
-        is_understood) { // The arguments may have a checksum that it missed.
+    // If so, or if it found downloads, the arguments are used only for a checksum that it missed.
+    if (is_understood || findings.count() != found_before) {
         const auto lacks_pin = [&](const auto& word) { return findings.lacks_pin(word); };
         std::erase_if(ways, [&](const auto& way) {
             return std::ranges::none_of(way.words, lacks_pin) || std::ranges::none_of(way.words, is_checksum);
         });
     }
-    const auto guessed = findings.assume_maybe(command.name == "execute_process");
+    // Of any other command, it is not known whether or when it runs what it is given.
+    const auto maybe = findings.assume_maybe_unless(command.name == "execute_process");
     for (const auto& way : ways) {
         const auto reached = findings.assume(cross_product(scope.ways(), {way.guard}));
         add_call(m_context, site, command.name, way.words, is_defined);

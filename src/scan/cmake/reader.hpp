@@ -11,6 +11,8 @@ namespace mirror::scan::cmake {
 struct Definition {
     const Command* command;
     std::string path;
+    /// Those on which it was defined.
+    std::vector<Guard> ways{1};
 };
 
 /// The file or the function that is being read.
@@ -64,30 +66,29 @@ protected:
     void run_body(const Commands& commands, const std::string& path, Scope& scope);
     Flow run_one(const Command& command, Frame& frame);
     void run_call(const Command& command, const Site& site, Scope& scope);
-    /// Keeps commands that were made while reading, since they may hold definitions.
-    const Commands& keep(Commands commands) { return m_evaluated.emplace_back(std::move(commands)); }
+    /// Runs commands that were made while reading.
+    void run_made(Commands commands, Frame& frame);
 
     Context& m_context;
-    /// The definitions in force at this point of the reading.
-    std::map<std::string, Definition> m_definitions;
+    /// The definitions in force at this point of the reading. Each arm of an `if` may have made one.
+    std::map<std::string, std::vector<Definition>> m_definitions;
     /// The files and functions that are being followed, so that none is entered from within itself.
     util::Strings m_open;
 
 private:
     Flow run(const Commands& commands, Frame& frame);
     Flow run_while(const Command& command, Frame& frame);
-    /// Runs the commands in a text, as if they stood at `line`.
-    void run_text(const std::string& text, int line, Frame& frame);
     void run_language(const Command& command, Frame& frame);
     void call(const Definition& definition, const std::vector<Words>& ways, Scope& scope);
 
     // The command file() (files.cpp).
     void run_file_command(const Command& command, const Site& site, Scope& scope);
     void download(const util::Strings& words, const std::string& folder, const Site& site, Scope& scope);
-    Assignments read_data(const util::Strings& words, const std::string& folder, const std::string& from);
-    std::string glob(const util::Strings& words, const std::string& folder, const std::string& from);
+    Assignments read_data(const util::Strings& words, const std::string& folder, const Site& site);
+    std::string glob(const util::Strings& words, const std::string& folder, const Site& site);
 
-    std::deque<Commands> m_evaluated;
+    /// The commands that were made while reading, and that hold definitions.
+    std::deque<Commands> m_made;
     /// The URL whose checksum a hole stands for, by that hole.
     std::map<std::string, std::string> m_checksums;
 };

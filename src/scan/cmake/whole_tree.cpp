@@ -44,7 +44,7 @@ public:
 
     /// Those that could be read.
     std::set<std::string> files;
-    std::map<std::string, Definition> definitions;
+    std::map<std::string, std::vector<Definition>> definitions;
     /// Variables that have one value in the whole tree, for files whose includer is not known.
     Scope constants;
     /// Variables that an `if` compares with something, and that therefore choose between arms.
@@ -55,7 +55,8 @@ private:
         for (const auto& command : commands) {
             const auto& arguments = command.arguments;
             if (is_definition(command)) {
-                definitions.emplace(util::to_lower(arguments[0].text), Definition{&command, path});
+                definitions.emplace(util::to_lower(arguments[0].text),
+                                    std::vector<Definition>{{&command, path}});
             } else if (command.name == "set" && !arguments.empty()) {
                 m_settings[arguments[0].text].insert(literal_setting(arguments));
             } else if (command.name == "if") {

@@ -93,6 +93,12 @@ std::optional<Value> Interpreter::call_bazel(const std::string& callee, const Ar
                                   k_record_instead));
         }
     }
+    // A workspace declares the toolchains of every platform, and Bazel fetches those that it needs.
+    const auto urls = urls_among(arguments);
+    if (!name.empty() && !urls.empty() &&
+        m_context.build->settings.is_for_another_platform(last_segment(urls[0]))) {
+        return none_value();
+    }
     const auto declared = m_repositories.find(name);
     return declared != m_repositories.end() && declared->second.is_certain ? std::optional(none_value())
                                                                            : std::nullopt;

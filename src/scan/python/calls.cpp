@@ -194,7 +194,7 @@ Value Interpreter::evaluate_call(const Expression& expression, Frame& frame) {
         const bool is_row = target.size() == 1 && find_item(target[0].datum, k_fields) != nullptr &&
                             !result.empty() && findings.unresolved_count() == unresolved_before;
         const auto reached = findings.assume(is_row ? std::vector<Guard>() : frame.scope.ways());
-        const auto maybe = findings.assume_maybe(!is_bazel);
+        const auto maybe = findings.assume_maybe_unless(!is_bazel);
         add_call(m_context, site, name, arguments, is_bazel);
     }
     if (is_bazel) {
