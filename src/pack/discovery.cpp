@@ -139,6 +139,18 @@ public:
                                        m_context.options.selection.platforms));
     }
 
+    void scan_archive(const model::FileEntry& entry) {
+        const ScannedSource source = {WantedFile(entry).name(),
+                                      std::max(entry.access, model::Access::scanned), false, entry.optional};
+        util::Activity activity(m_context.progress, "scan of " + source.name);
+        std::optional<scan::Tree> tree;
+        m_context.attempt(entry, source.name, [&] { tree = m_opener.open(entry, source); });
+        m_opener.throw_if_failed();
+        if (tree) { // Otherwise the pack tries it again, and reports the failure.
+            activity.set_result(scan_build(*tree, source, entry.platforms));
+        }
+    }
+
     model::Manifest finish() {
         for (const auto& name : m_context.options.selection.groups) {
             if (!util::has(m_groups, name) && !is_option(name)) {
@@ -234,6 +246,18 @@ model::Manifest discover_downloads(Context& context, const std::vector<Checkout>
     }
     for (const auto& top : tops) {
         discovery.scan_checkout(top, checkouts);
+    }
+    // With no other source, the archives are what the user means.
+    if (options.scan_build && selected.git.empty() && options.folders.empty()) {
+        auto archives = selected.files;
+        std::erase_if(archives,
+                      [](const auto& entry) { return address::archive_extension(entry.urls[0]).empty(); });
+        if (archives.empty()) {
+            context.progress.warn("--scan=build has no repository, folder or archive to scan");
+        }
+        for (const auto& entry : archives) {
+            discovery.scan_archive(entry);
+        }
     }
     return discovery.finish();
 }

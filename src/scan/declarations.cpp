@@ -1,6 +1,7 @@
 #include "mirror/ecosystems/pypi/project.hpp"
 #include "mirror/ecosystems/pypi/requirement.hpp"
 #include "mirror/ecosystems/table.hpp"
+#include "mirror/util/toml.hpp"
 #include "readers.hpp"
 
 #include <fmt/core.h>
@@ -38,6 +39,26 @@ std::set<std::string> own_projects(const Sources& sources, const std::string& ro
     return names;
 }
 
+/// The requirements without the tree's own projects, but with those of the extras that `project` asks of
+/// itself.
+util::Strings external(util::Strings lines, const Project& project, const std::set<std::string>& own) {
+    util::Strings kept;
+    std::set<std::string> extras;
+    for (std::size_t i = 0; i < lines.size(); ++i) {
+        const auto requirement =
+            ecosystems::pypi::Requirement::parse(lines[i]).value_or(ecosystems::pypi::Requirement());
+        if (requirement.project.empty() || !own.contains(requirement.project)) {
+            kept.push_back(lines[i]);
+        }
+        for (const auto& extra : requirement.project == project.name ? requirement.extras : util::Strings()) {
+            if (project.extras.contains(extra) && extras.insert(extra).second) {
+                append(lines, project.extras.at(extra));
+            }
+        }
+    }
+    return kept;
+}
+
 } // namespace
 
 void read_python_project(Context& context, const std::string& folder) {
@@ -51,16 +72,21 @@ void read_python_project(Context& context, const std::string& folder) {
         const auto root = Sources::root_of(folder);
         const auto& own = sources.cached(root, [&] { return own_projects(sources, root); });
         const auto add = [&](const util::Strings& lines, const std::string& group = {}) {
-            const auto is_external = [&](const std::string& line) {
-                const auto requirement = ecosystems::pypi::Requirement::parse(line);
-                return !requirement || requirement->project.empty() || !own.contains(requirement->project);
-            };
-            add_requirements(context, site, filtered(lines, is_external), group);
+            add_requirements(context, site, external(lines, project, own), group);
         };
         // Pip builds in an environment of its own, so these are resolved apart from the rest.
         add(project.declared_build_requirements);
-        add(filtered(project.requirements,
-                     [](const auto& line) { return !util::contains(line, "extra == '"); }));
+        if (project.requirement_files.empty()) {
+            add(filtered(project.requirements,
+                         [](const auto& line) { return !util::contains(line, "extra == '"); }));
+        }
+        for (const auto& file : project.requirement_files) {
+            if (const auto path = join_paths(folder, file); sources.has(path)) {
+                read_requirements(context, {path});
+            } else {
+                context.findings.add_problem(site, "cannot read " + file);
+            }
+        }
         for (const auto& [extra, lines] : project.extras) {
             add(lines, context.build != nullptr ? extra : "");
         }
@@ -71,6 +97,32 @@ void read_python_project(Context& context, const std::string& folder) {
             }));
         }
     });
+}
+
+std::optional<std::pair<std::string, Definitions>> cmake_of_python_project(const Sources& sources,
+                                                                           const std::string& folder) {
+    const auto path = join_paths(folder, "pyproject.toml");
+    try {
+        const auto text = sources.has(path) ? sources.text_of(path) : "";
+        if (!mentions(text, {"scikit_build_core.build"})) {
+            return std::nullopt;
+        }
+        const auto document = util::parse_toml(text, path);
+        const auto cmake = util::TomlTable(document, path).nested({"tool", "scikit-build", "cmake"});
+        auto definitions = definitions_in(cmake.strings("args"));
+        definitions["SKBUILD"] = "2";
+        const auto defined = cmake.nested({"define"});
+        for (const auto& name : defined.keys()) {
+            // A table takes the value from the environment.
+            definitions[name] = defined.has_string(name) ? defined.string(name)
+                                : defined.has_flag(name) ? (defined.flag(name, false) ? "ON" : "OFF")
+                                                         : hole(name);
+        }
+        return std::pair(join_paths(join_paths(folder, cmake.string("source-dir")), "CMakeLists.txt"),
+                         definitions);
+    } catch (const util::Error&) {
+        return std::nullopt; // It is reported where that project is read.
+    }
 }
 
 util::Strings locks_in(const Sources& sources, const std::string& folder) {

@@ -99,6 +99,10 @@ private:
             m_found.push_back({Kind::python_project, folder, is_sure});
         }
         add(Kind::python, folder, "setup.py", is_sure);
+        if (const auto cmake = cmake_of_python_project(m_sources, folder);
+            cmake && m_sources.has(cmake->first)) {
+            m_found.push_back({Kind::cmake, cmake->first, is_sure, cmake->second});
+        }
         // Some packages finish their build when they are first imported.
         for (const auto* parent : {"", "src", "python"}) {
             const auto base = join_paths(folder, parent);
@@ -147,7 +151,7 @@ void follow_from(Context& context, const EntryPoint& start) {
     const auto& path = start.path;
     switch (start.kind) {
     case Kind::cmake:
-        return run_cmake(context, path);
+        return run_cmake(context, path, start.definitions);
     case Kind::python_project:
         return read_python_project(context, path);
     case Kind::python:

@@ -12,6 +12,8 @@ struct EntryPoint {
     std::string path;
     /// Every build starts there, and not just some.
     bool is_sure;
+    /// For CMake.
+    Definitions definitions{};
 };
 
 /// Those of the tree at `root`. If it has none of some kind at its top, and it `may_descend`, it takes the

@@ -35,6 +35,18 @@ bool starts_with_local_folder(std::string_view text) {
                                [&](const auto& ending) { return name.ends_with(ending); });
 }
 
+/// True if `word` is in `text`, with no letter or digit next to it.
+bool has_as_word(std::string_view text, std::string_view word) {
+    for (auto at = text.find(word); at != std::string_view::npos; at = text.find(word, at + 1)) {
+        const auto end = at + word.size();
+        if ((at == 0 || !util::is_alnum(text[at - 1])) &&
+            (end == text.size() || !util::is_alnum(text[end]))) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /// A manifest is TOML, so it cannot hold control characters or invalid UTF-8.
 bool fits_a_manifest(const std::string& text) {
     return util::printable(text) == text && util::as_valid_utf8(text) == text;
@@ -204,10 +216,7 @@ void Findings::add_file(const Site& site, const util::Strings& urls, const util:
     if (is_reached()) {
         m_added.emplace_back(&file);
     }
-    if (const auto row = m_rows.find({site.path, last_segment(usable[0].path)});
-        row != m_rows.end() && row->second.size() == 1 && pins.empty()) {
-        m_pairs.push_back({site, {usable[0].str()}, *row->second.begin()});
-    }
+    file.source = file.source.empty() ? site.path : file.source;
     auto& known = file.entry.urls;
     for (const auto& url : usable) {
         if (std::ranges::none_of(known, [&](const auto& own) { return own.str() == url.str(); })) {
@@ -227,8 +236,39 @@ void Findings::add_pair(const Site& site, const util::Strings& urls, const std::
     m_pairs.push_back({reported_site(site), urls, digest});
 }
 
-void Findings::add_row(const std::string& path, const std::string& file_name, const std::string& digest) {
-    m_rows[{path, file_name}].insert(digest);
+void Findings::add_row(const std::string& path, const std::string& text, const std::string& digest) {
+    constexpr std::size_t k_shortest = 3;
+    if (text.size() >= k_shortest) {
+        m_rows[path][text].insert(digest);
+    }
+}
+
+void Findings::apply_rows() {
+    constexpr std::size_t k_max_comparisons = 10'000'000;
+    std::size_t comparisons = 0;
+    // A row pins a URL only if each has no other match.
+    std::map<std::string, std::set<std::string>> digests_by_url;
+    std::map<std::string, std::set<std::string>> urls_by_digest;
+    for (const auto& [url, file] : m_files) {
+        const auto rows = m_rows.find(file.source);
+        if (rows == m_rows.end() || (comparisons += rows->second.size()) > k_max_comparisons) {
+            continue;
+        }
+        const auto& path = file.entry.urls[0].path;
+        const auto exact = rows->second.find(last_segment(path));
+        for (const auto& [text, digests] : rows->second) {
+            if (digests.size() == 1 &&
+                (exact != rows->second.end() ? text == exact->first : has_as_word(path, text))) {
+                digests_by_url[url].insert(*digests.begin());
+                urls_by_digest[*digests.begin()].insert(last_segment(path));
+            }
+        }
+    }
+    for (const auto& [url, digests] : digests_by_url) {
+        if (lacks_pin(url) && digests.size() == 1 && urls_by_digest[*digests.begin()].size() == 1) {
+            add_pin(url, *digests.begin());
+        }
+    }
 }
 
 void Findings::add_pin(const std::string& url, const std::string& digest) {
@@ -269,6 +309,7 @@ void Findings::apply_pairs() {
             add_file(pair.site, pair.urls, {{algorithm_of(pair.digest), pair.digest}});
         }
     }
+    apply_rows();
 }
 
 void Findings::add_repository(const Site& site, const std::string& url, const std::string& ref,

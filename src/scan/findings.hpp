@@ -38,9 +38,9 @@ public:
     void add_file(const Site& site, const util::Strings& urls, const util::Digests& pins = {});
     /// Adds URLs and a digest that are paired only by variable names. A call's own pin takes precedence.
     void add_pair(const Site& site, const util::Strings& urls, const std::string& digest);
-    /// Notes a table's row that has a file's name and its digest. It pins a URL in that source with that
-    /// name.
-    void add_row(const std::string& path, const std::string& file_name, const std::string& digest);
+    /// Notes one text in a table's row that has a digest but no URL. It may pin a URL of that source that has
+    /// the text in it.
+    void add_row(const std::string& path, const std::string& text, const std::string& digest);
     /// Pins a file that has been found.
     void add_pin(const std::string& url, const std::string& digest);
     /// An empty `ref` is the default branch.
@@ -76,6 +76,8 @@ private:
         /// Every digest that was paired with it, by algorithm.
         std::map<std::string, std::set<std::string>> digests{};
         bool has_unknown_pin = false;
+        /// The path of the file whose code downloads it, which `site` may only have called.
+        std::string source{};
         std::vector<Guard> ways{};
     };
 
@@ -112,6 +114,7 @@ private:
     bool is_optional_override(const Site& site, const std::string& text) const;
 
     bool is_reached() const { return !m_is_build || !ways().empty(); }
+    void apply_rows();
     void note_ways(std::vector<Guard>& ways) const;
     model::Entry entry_at(const Site& site, const std::vector<Guard>& ways) const;
     Download download_of(const File& file) const;
@@ -122,8 +125,8 @@ private:
     bool m_is_build;
     std::vector<std::vector<Guard>> m_ways{{Guard()}};
     std::vector<std::variant<const File*, const Repository*>> m_added;
-    /// Digests by the source's path and the file's name.
-    std::map<std::pair<std::string, std::string>, std::set<std::string>> m_rows;
+    /// Digests by the source's path and the text.
+    std::map<std::string, std::map<std::string, std::set<std::string>>> m_rows;
     std::vector<Caller> m_callers;
     std::vector<Pair> m_pairs;
     std::map<std::string, File> m_files;

@@ -178,6 +178,9 @@ void follow_program(Context& context, const Site& site, const util::Strings& wor
 
 /// Adds what the pyproject.toml and setup.cfg in `folder` declare.
 void read_python_project(Context& context, const std::string& folder);
+/// If scikit-build-core builds that project, the CMakeLists.txt that it runs, and with what.
+std::optional<std::pair<std::string, Definitions>> cmake_of_python_project(const Sources& sources,
+                                                                           const std::string& folder);
 /// The lock files in one of the project's own folders.
 util::Strings locks_in(const Sources& sources, const std::string& folder);
 /// Adds the submodules that a .gitmodules names and the tree lacks.

@@ -110,8 +110,9 @@ void add_requirements(Context& context, const Site& site, const util::Strings& r
     reader.entry.group = group;
     for (const auto& requirement : requirements) {
         // An extra's URL is not a part of the default build.
-        if (group.empty() || !util::contains(requirement, "://")) {
-            reader.read_requirement(site, util::trim(requirement), reader.entry.requirements);
+        if (!requirement.starts_with('#') && (group.empty() || !util::contains(requirement, "://"))) {
+            reader.read_requirement(site, util::trim(util::cut(requirement, " #").before),
+                                    reader.entry.requirements);
         }
     }
     context.findings.add_packages(site, std::move(reader.entry));

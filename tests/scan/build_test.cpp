@@ -97,6 +97,68 @@ fetch("v7", lambda release: f"https://h/{release}/{build.leaf}")
     }
 }
 
+TEST_CASE("Python's properties, partial functions, maps and data files are followed") {
+    const test::Files files = {
+        {"pins.json", R"({"parts": [{"url": "https://h/j.zip", "sha256": "SHA256_1"}]})"},
+        {"names.txt", "# names\nt1\nt2\n"},
+        {"build.py", R"(class Tool:
+    def __init__(self, name):
+        self.name = name
+    @property
+    def url(self):
+        return "https://h/" + self.name
+def get(site, name):
+    urlretrieve(f"https://{site}/{name}")
+urlretrieve(Tool("p").url)
+pool.map(functools.partial(get, "h"), ["m1", "m2"])
+with open(os.path.join(os.path.dirname(__file__), "pins.json")) as file:
+    for part in json.load(file)["parts"]:
+        urlretrieve(part["url"])
+for line in (Path(__file__).parent / "names.txt").read_text().splitlines():
+    if not line.startswith("#"):
+        get("h", line)
+)"}};
+    const Strings expected = {"h/j.zip sha256:1", "h/m1", "h/m2", "h/p", "h/t1", "h/t2"};
+    CHECK(test::built(files) == expected);
+    CHECK(test::scanned(files) == expected);
+    CHECK(test::built({{"build.py", "urlopen(somewhere())"}}) == Strings{"? build.py:1"});
+}
+
+TEST_CASE("a Python pin is taken from a row or a check only if it can be for no other file") {
+    const auto scanned = [](const std::string& code) { return test::scanned({{"a.py", code}}); };
+    const std::string row =
+        "row = {'arch': 'amd64', 'sha256': 'SHA256_1'}\nurlretrieve(f'https://h/a-{row[\"arch\"]}.tgz')\n";
+    CHECK(scanned(row) == Strings{"h/a-amd64.tgz sha256:1"});
+    CHECK(scanned(row + "urlretrieve('https://h/b-amd64.tgz')") == Strings{"h/a-amd64.tgz", "h/b-amd64.tgz"});
+    const std::string first = "urlretrieve('https://h/a')\n";
+    const std::string second = "urlretrieve('https://h/b')\n";
+    const std::string check = "assert sha256(data).hexdigest() == 'SHA256_1'\n";
+    CHECK(scanned(first + check + second) == Strings{"h/a sha256:1", "h/b"});
+    CHECK(scanned(first + second + check) == Strings{"h/a", "h/b"});
+    CHECK(scanned(first + "archive.extractall()\n" + check) == Strings{"h/a"});
+}
+
+TEST_CASE("a project's requirements may be in a file, and its backend may run CMake") {
+    const test::Files files = {
+        {"pyproject.toml", R"([build-system]
+        requires = ["cmake", "ninja"]
+        build-backend = "scikit_build_core.build"
+        [project]
+        name = "loom"
+        dynamic = ["dependencies"]
+        optional-dependencies = {gpu = ["cupy"], all = ["loom[gpu]", "rich"]}
+        [tool.setuptools.dynamic]
+        dependencies = {file = ["base.in"]}
+        [tool.scikit-build]
+        cmake.source-dir = "tools/native"
+        cmake.define = {X = true})"},
+        {"base.in", "six"},
+        {"tools/native/CMakeLists.txt", "option(X \"\")\nif(X)\nfile(DOWNLOAD https://h/x x)\nendif()"}};
+    CHECK(test::requirements_of(test::build_of(files)) ==
+          Strings{"cmake,ninja", "cupy with gpu", "rich,cupy with all", "six"});
+    CHECK(test::built(files) == Strings{"h/x"});
+}
+
 TEST_CASE("a build script runs with no flags, and what it fetches is scanned too") {
     const test::Files files = {{"build.sh", R"(WITH_DOCS=${WITH_DOCS:-OFF}
         while getopts g flag; do case $flag in g) GPU=1;; esac; done
@@ -130,7 +192,7 @@ load("@generated//:more.bzl", "more")
 )"},
         {"MODULE.bazel", "bazel_dep(name = \"knit\", version = \"1.2\")"}};
     const test::Files rules = {{"deps.bzl", R"(def deps():
-    http_archive(name = "cc", urls = ["https://h/cc-x86_64.zip"], remote_file_urls = {"l": ["https://h/l.so"]},
+    http_archive(name = "cc", urls = ["https://h/cc-x86_64.zip"], remote_file_urls = {"l": ["https://h/lib"]},
                  remote_file_integrity = {"l": "SHA256_1"})
     http_archive(name = "cc_mac", urls = ["https://h/cc-darwin.zip"])
 def unused():
@@ -138,7 +200,7 @@ def unused():
 )"}};
     CHECK(test::built(files, {{"h/rules.zip", rules}}) == Strings{"? MODULE.bazel:1", "? WORKSPACE:5",
                                                                   "h/cc-x86_64.zip maybe",
-                                                                  "h/l.so sha256:1 maybe", "h/rules.zip"});
+                                                                  "h/lib sha256:1 maybe", "h/rules.zip"});
     CHECK(test::scanned(files) ==
           Strings{"? MODULE.bazel:1", "? WORKSPACE:3", "? WORKSPACE:5", "h/rules.zip"});
     for (const auto& warning : test::report_of(files).unresolved) {

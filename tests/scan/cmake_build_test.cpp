@@ -32,11 +32,12 @@ TEST_CASE("a build takes what its entry point reaches, and counts the rest") {
                          "add_custom_target(lint COMMAND wget https://h/lint.zip)\n"
                          "add_custom_target(data COMMAND wget https://h/data.zip)\n"
                          "add_dependencies(app data)\n"
+                         "add_custom_target(always ALL COMMAND wget https://h/always.zip)\n"
                          "function(uncalled)\n" +
                          downloads("uncalled") + "endfunction()\n");
     files["examples/CMakeLists.txt"] = fetches("example");
     files[".github/ci.sh"] = "wget https://h/ci.zip";
-    CHECK(test::built(files) == Strings{"h/a.zip", "h/data.zip maybe"});
+    CHECK(test::built(files) == Strings{"h/a.zip", "h/always.zip", "h/data.zip maybe"});
     CHECK(test::build_of(files).left_out == 6);
 }
 
@@ -79,6 +80,9 @@ TEST_CASE("what an option adds is in a group of its name") {
                                         "h/nccl with GPU+NCCL", "h/nightly with NIGHTLY",
                                         "h/undeclared with UNDECLARED", "h/unusual with USUAL=OFF",
                                         "h/usual"});
+    CHECK(test::built(
+              project("set(K cpu CACHE STRING \"\")\nset_property(CACHE K PROPERTY STRINGS cpu cuda)\n" +
+                      downloads("${K}"))) == Strings{"h/cpu", "h/cuda with K=cuda"});
     const auto chosen = test::built(files, {}, {{"linux-x86_64"}, {"GPU", "NCCL", "BLAS=mkl"}});
     for (const auto* line : {"h/extra", "h/gpu", "h/mkl", "h/nccl", "h/usual", "h/unusual with USUAL=OFF"}) {
         CHECK(util::has(chosen, line));
@@ -295,6 +299,53 @@ TEST_CASE("tables in JSON and in text are read, with or without a build") {
     CHECK(test::built(files) == expected);
 }
 
+TEST_CASE("a table may be taken apart in any usual way") {
+    const auto table = [](const std::string& text, const std::string& code) {
+        auto files = project(code);
+        files["t"] = text;
+        CHECK(test::scanned(files) == test::built(files));
+        return test::built(files);
+    };
+    const std::string each = "\nforeach(n ${names})\n" + downloads("${n}") + "endforeach()";
+    const Strings both = {"h/rt1", "h/rt2"};
+    CHECK(table("rt1\trt2", R"(file(READ t text)
+                                string(REPLACE "\t" ";" names "${text}"))" +
+                                each) == both);
+    CHECK(table("name\r\nrt1\r\nrt2\r\n", R"(file(READ t text)
+                string(REGEX REPLACE "[\r\n]+" ";" names "${text}")
+                list(REMOVE_AT names 0))" + each) == both);
+    CHECK(table("rt1  rt2", "file(READ t names)\nseparate_arguments(names)" + each) == both);
+    CHECK(table("<rt1> <rt2>", "file(READ t text)\nstring(REGEX MATCHALL rt. names ${text})" + each) == both);
+    CHECK(table("0\n1\n2\n#\n", "file(STRINGS t all)\nlist(FILTER all EXCLUDE REGEX \"#\")\n"
+                                "list(TRANSFORM all PREPEND rt)\nlist(SUBLIST all 1 -1 names)" +
+                                    each) == both);
+    CHECK(table("rt@a@;rt${b}",
+                "set(a 1)\nset(b 2)\nfile(READ t text)\nstring(CONFIGURE \"${text}\" names)" + each) == both);
+    CHECK(table("", "foreach(i RANGE 1 4 2)\n" + downloads("${i}") + "endforeach()") ==
+          Strings{"h/1", "h/3"});
+    CHECK(table("", "set(names a b)\nset(sums MD5_1 MD5_2)\nforeach(n s IN ZIP_LISTS names sums)\n"
+                    "file(DOWNLOAD https://h/${n} x EXPECTED_MD5 ${s})\nendforeach()") ==
+          Strings{"h/a md5:1", "h/b md5:2"});
+    CHECK(table("", "set(a 1)\nblock(PROPAGATE b)\nset(a 2)\nset(b 2)\nendblock()\n" +
+                        downloads("${a}${b}")) == Strings{"h/12"});
+}
+
+TEST_CASE("URLs that are tried in turn are mirrors") {
+    CHECK(test::built(project(R"(foreach(site h m)
+          file(DOWNLOAD https://${site}/a.zip a.zip STATUS status)
+          if(status MATCHES "^0")
+            break()
+          endif()
+        endforeach())")) == Strings{"h/a.zip,m/a.zip"});
+}
+
+TEST_CASE("a patch that has to do with downloads has a warning") {
+    auto files = project(fetches("a", "PATCH_COMMAND git apply ${CMAKE_SOURCE_DIR}/a.patch") +
+                         fetches("b", "PATCH_COMMAND git apply ${CMAKE_SOURCE_DIR}/b.patch"));
+    files.insert({{"a.patch", "+  GIT_TAG v2"}, {"b.patch", "+#include <cstdint>"}});
+    CHECK(test::built(files) == Strings{"? CMakeLists.txt:2", "h/a.zip", "h/b.zip"});
+}
+
 TEST_CASE("a checksum that a wrapper compares is a pin") {
     const auto files = project(R"(function(get folder leaf sum)
           file(DOWNLOAD ${folder}${leaf} part)
@@ -308,6 +359,9 @@ TEST_CASE("a checksum that a wrapper compares is a pin") {
         get(https://h/ b SHA256_2))");
     CHECK(test::scanned(files) == Strings{"h/a sha256:1", "h/b sha256:2"});
     CHECK(test::built(files) == Strings{"h/a sha256:1", "h/b sha256:2"});
+    CHECK(test::scanned(project(downloads("a") + "file(MD5 a got)\n" +
+                                when("got STREQUAL \"MD5_1\"", "message(FATAL_ERROR broken)\n"))) ==
+          Strings{"h/a"});
 }
 
 TEST_CASE("a file that is included twice declares its dependency once") {

@@ -172,6 +172,15 @@ def test_a_folder_is_scanned_without_fetching_and_packed_with(publish, origin, p
     assert held_names(pack_target("app", "--scan=build")) == ["inner.tar.gz", "outer.tar.gz"]
 
 
+def test_an_archive_that_is_the_target_is_scanned(publish, origin, pack_target, near):
+    publish("app.tar.gz", {"CMakeLists.txt": fetches("inner", publish("inner.tar.gz", {"marker": ""}))})
+    assert held_names(pack_target(f"{SITE}/app.tar.gz", "--scan=build")) == ["app.tar.gz", "inner.tar.gz"]
+    assert len(origin.asked_for("app.tar.gz")) == 1
+    origin.put(f"{SITE}/a.bin", b"a")
+    pack_target(f"{SITE}/a.bin", "--scan=build")
+    assert "has no repository, folder or archive to scan" in near.stderr
+
+
 def test_a_lock_file_is_packed_from_a_repository_and_from_a_scanned_folder(origin, pack_build, pack_target, near):
     name, body = wheel("alpha", "1.0")
     origin.put(f"{SITE}/{name}", body)

@@ -241,6 +241,11 @@ private:
             requirements = *listed;
         } else if (is_dynamic || !configured.empty() || util::contains(setup, "install_requires")) {
             m_project.has_dynamic_requirements = true;
+            m_project.requirement_files =
+                configured.empty()
+                    ? m_top.nested({"tool", "setuptools", "dynamic", "dependencies"}).strings("file")
+                    : util::words(
+                          util::replace_all(util::cut(util::join(configured, " "), ":").after, ",", " "));
             for (const auto& line : parse_requirements_file(text_of("requirements.txt"))) {
                 if (line.option.empty()) {
                     requirements.push_back(line.value);

@@ -32,8 +32,10 @@ Value expand_from(Cursor& cursor, const Scope& scope, int depth) {
             }));
         } else if (cursor.skip("\\;")) { // It keeps its backslash until the list is split.
             literal += "\\;";
-        } else if (cursor.skip("\\n")) {
-            literal += '\n';
+        } else if (const auto escape = std::string_view("ntr").find(cursor.peek(1));
+                   cursor.peek() == '\\' && escape != std::string_view::npos) {
+            literal += "\n\t\r"[escape];
+            cursor.take(2);
         } else if (!cursor.skip("\\\n")) {
             cursor.skip("\\");
             literal += cursor.take();
@@ -46,10 +48,12 @@ Value expand_from(Cursor& cursor, const Scope& scope, int depth) {
 constexpr std::size_t k_max_iterations = 1000;
 
 util::Strings range_of(const util::Strings& words) {
-    const auto first = words.size() == 3 ? util::parse_number(words[1]) : 0;
-    const auto last = words.size() <= 3 ? util::parse_number(words.back()) : std::nullopt;
+    const auto first = words.size() > 2 ? util::parse_number(words[1]) : 0;
+    const auto last = util::parse_number(words.size() > 2 ? words[2] : words.back());
+    const auto step = words.size() > 3 ? util::parse_number(words[3]) : 1;
     util::Strings rounds;
-    for (auto i = first.value_or(0); first && last && i <= *last && rounds.size() < k_max_iterations; ++i) {
+    for (auto i = first.value_or(0); first && last && step && i <= *last && rounds.size() < k_max_iterations;
+         i += *step) {
         rounds.push_back(std::to_string(i));
     }
     return rounds.empty() ? util::Strings{hole("a number")} : rounds;
@@ -183,6 +187,19 @@ std::optional<util::Strings> regex_match(const std::string& pattern, const std::
     } catch (const std::runtime_error&) {
         return std::nullopt;
     }
+}
+
+std::optional<util::Strings> regex_match_all(const std::string& pattern, const std::string& text) {
+    try {
+        return util::Strings(boost::sregex_token_iterator(text.begin(), text.end(), compiled(pattern)),
+                             boost::sregex_token_iterator());
+    } catch (const std::runtime_error&) {
+        return std::nullopt;
+    }
+}
+
+std::string as_template(const std::string& text) {
+    return regex_replace("@(\\w+)@", "${\\1}", text).value_or(text);
 }
 
 std::optional<std::string> regex_replace(const std::string& pattern, const std::string& replacement,

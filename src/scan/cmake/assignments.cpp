@@ -64,6 +64,16 @@ Assignments filename_component(const Strings& words, const std::string& /*extra*
     return {{words[0], result}};
 }
 
+/// `old` is the current value of the variable that it names first.
+Assignments separate_arguments(const Strings& words, const std::string& old) {
+    if (words.empty()) {
+        return {};
+    }
+    const auto& text = words.size() == 1 ? old : words.back();
+    const bool has_quotes = text.find_first_of("\"'\\") != std::string::npos;
+    return {{words[0], has_quotes ? hole(words[0]) : util::join(util::words(text), ";")}};
+}
+
 /// cmake_path(). `old` is the current value of the variable that it names first.
 Assignments change_path(const Strings& words, const std::string& old) {
     if (words.size() < 2) {
@@ -242,6 +252,13 @@ bool follow_assignment(const Command& command, Scope& scope) {
         assign_for_each(command, scope, command.has("CACHE") ? named_by(0) : nothing, set_variable);
     } else if (name == "list") {
         assign_for_each(command, scope, named_by(1), change_list);
+    } else if (name == "string" && command.arguments.size() > 2 && command.arguments[0].is("CONFIGURE")) {
+        scope.set(command.arguments[2].text,
+                  combine({expand(command.arguments[1], scope)}, [&](const auto& text) {
+                      return expand({Argument::Form::quoted, as_template(text[0].text)}, scope);
+                  }));
+    } else if (name == "separate_arguments") {
+        assign_for_each(command, scope, named_by(0), separate_arguments);
     } else if (name == "string") {
         const bool extends = command.has("APPEND") || command.has("PREPEND");
         assign_for_each(command, scope, extends ? named_by(1) : nothing, change_string);

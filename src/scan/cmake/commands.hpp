@@ -57,11 +57,14 @@ Scope::Variables parameters_for(const Command& definition, const std::vector<Wor
 /// Holes for the parameters of a function that is read without a caller.
 Scope::Variables unknown_parameters(const Command& definition);
 
-/// The first match and then its groups; empty if there is no match. This and `regex_replace` return nullopt
+/// The first match and then its groups; empty if there is no match. These three return nullopt
 /// if the pattern is malformed or would take too long.
 std::optional<util::Strings> regex_match(const std::string& pattern, const std::string& text);
+std::optional<util::Strings> regex_match_all(const std::string& pattern, const std::string& text);
 std::optional<std::string> regex_replace(const std::string& pattern, const std::string& replacement,
                                          const std::string& text);
+/// Turns each @NAME@ into ${NAME}, as configure_file does.
+std::string as_template(const std::string& text);
 /// CMAKE_MATCH_0 and the rest. Those that `groups` lacks are holes.
 Assignments match_variables(const std::optional<util::Strings>& groups);
 

@@ -25,6 +25,10 @@ Value short_version(Value value) {
     return value;
 }
 
+bool is_fatal(const Command& command) {
+    return command.name == "message" && command.has("FATAL_ERROR");
+}
+
 bool is_constant(const std::string& word) {
     return as_switch(word) || util::parse_number(word) || word.empty() || word.ends_with("NOTFOUND");
 }
@@ -38,7 +42,8 @@ bool is_true(const std::string& text) {
 class ConditionParser {
 public:
     ConditionParser(const Command& command, Scope& scope, Facts& facts)
-        : m_rest(command.arguments), m_scope(scope), m_facts(facts), m_line(command.line) {}
+        : m_rest(command.arguments), m_scope(scope), m_facts(facts), m_line(command.line),
+          m_refuses_a_match(!command.has("NOT") && std::ranges::any_of(command.body, is_fatal)) {}
 
     Condition any() {
         auto result = all();
@@ -200,7 +205,7 @@ private:
         if (relation.starts_with("VERSION_")) {
             operands = mapped(operands, short_version);
         }
-        if (is_equality || relation == "MATCHES") {
+        if ((is_equality || relation == "MATCHES") && !m_refuses_a_match) {
             m_facts.note_comparison(operands[0], operands[1]);
         }
         if (is_equality) {
@@ -240,6 +245,8 @@ private:
     Scope& m_scope;
     Facts& m_facts;
     int m_line;
+    /// A checksum in such a test is that of a bad file.
+    bool m_refuses_a_match;
     bool m_is_moot = false;
     int m_depth = 0;
 };

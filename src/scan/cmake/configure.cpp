@@ -39,6 +39,7 @@ void set_cached(const Command& command, Scope& scope) {
     const auto name = only_text(expand(command.arguments[0], scope)).value_or("");
     const auto key = Scope::k_global + name;
     const bool is_forced = command.has("FORCE") || command.has("INTERNAL");
+    scope.settings()->option_names.insert(name);
     assign_for_each(command, scope, scope.get(key), [&](util::Strings words, const std::string& old) {
         words.erase(std::ranges::find(words, "CACHE"), words.end());
         const auto given = joined_from(words, 1, ";");
@@ -70,6 +71,27 @@ void note_if_empty(const Command& command, Scope& scope) {
         (command.has("CACHE") ? std::string(1, Scope::k_global) : "") + empty_marker(arguments[0].text);
     if (is_empty || (command.name == "unset" && scope.has(marker))) {
         scope.set(marker, text_value(is_empty ? "empty" : ""));
+    }
+}
+
+/// set_property(CACHE NAME PROPERTY STRINGS VALUE...).
+void note_choices(const Command& command, const Scope& scope) {
+    const auto words = all_words(expand_all(command.arguments, scope));
+    const auto name = word_after(words, "CACHE").value_or("");
+    for (const auto& word : tail(words, 4)) {
+        for (const auto& value : elements_of(word)) {
+            scope.settings()->note_option(name, value);
+        }
+    }
+}
+
+void run_uname(const Command& command, Scope& scope) {
+    follow_assignment(command, scope);
+    const auto words = all_words(expand_all(command.arguments, scope));
+    const auto flag = word_after(words, "uname");
+    if (const auto output = word_after(words, "OUTPUT_VARIABLE"); output && (flag == "-m" || flag == "-s")) {
+        scope.set(*output,
+                  text_value(flag == "-m" ? scope.settings()->machine() : scope.settings()->system()));
     }
 }
 
@@ -157,6 +179,10 @@ std::optional<Flow> Configuration::run_own(const Command& command, Frame& frame)
     }
     if (name == "set" && command.has("CACHE")) {
         set_cached(command, scope);
+    } else if (name == "set_property" && command.has("CACHE") && command.has("STRINGS")) {
+        note_choices(command, scope);
+    } else if (name == "execute_process" && command.has("uname") && command.has("OUTPUT_VARIABLE")) {
+        run_uname(command, scope);
     } else if (name == "unset") {
         unset(command, scope);
     } else if (name == "option" || name == "cmake_dependent_option") {

@@ -57,6 +57,8 @@ private:
     void populate(const std::string& name, bool is_added, Scope& scope);
     /// Returns the folder that the dependency is then in.
     std::string download(const std::string& name, const Declaration& declaration, const Scope& scope);
+    /// Warns if the PATCH_COMMAND among a dependency's words takes a file that has to do with downloads.
+    void check_patch(const util::Strings& words, const Site& site);
     void add_external_project(const Command& command, const Site& site, Scope& scope);
 
     Build& m_build;

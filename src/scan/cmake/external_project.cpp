@@ -20,6 +20,20 @@ Definitions common_definitions(const std::vector<Words>& ways) {
 
 } // namespace
 
+void Configuration::check_patch(const util::Strings& words, const Site& site) {
+    const auto& sources = m_context.sources;
+    for (auto word = std::ranges::find(words, "PATCH_COMMAND"); word != words.end(); ++word) {
+        const auto path = Disk::source_at(*word);
+        if (path && sources.has(*path) &&
+            mentions(sources.text_of(*path), {"fetchcontent_declare", "externalproject_add", "file(download",
+                                              "url_hash", "git_tag"})) {
+            m_context.findings.add_problem(
+                site, fmt::format("the patch {} is not applied, and may change what is downloaded; {}",
+                                  last_segment(*path), k_record_instead));
+        }
+    }
+}
+
 void Configuration::add_external_project(const Command& command, const Site& site, Scope& scope) {
     auto& findings = m_context.findings;
     const auto name = only_text(expand(command.arguments[0], scope)).value_or("project");
@@ -54,6 +68,7 @@ void Configuration::add_external_project(const Command& command, const Site& sit
             word = util::replace_all(word, "<SOURCE_DIR>", folder);
         }
         const auto reached = findings.assume(cross_product(scope.ways(), mapped(ways, &Words::guard)));
+        check_patch(words, site);
         const ScopedPush in_folder(m_build.disk.folders, folder);
         const bool is_skipped = util::has(words, "CONFIGURE_COMMAND") || (m_build.is_trial && download);
         const auto top = join_paths(folder, word_after(words, "SOURCE_SUBDIR").value_or(""));

@@ -130,6 +130,7 @@ std::string Configuration::download(const std::string& name, const Declaration& 
     const auto before = findings.count();
     add_sources(findings, site, command, words);
     read_commands(m_context, site, words, [](const auto& keyword) { return keyword == "DOWNLOAD_COMMAND"; });
+    check_patch(words, site);
     const auto binaries = folder_in(scope, "CMAKE_BINARY_DIR");
     auto folder =
         join_paths(binaries, word_after(words, "SOURCE_DIR").value_or(fmt::format("_deps/{}-src", name)));

@@ -51,7 +51,17 @@ void Reader::download(const util::Strings& words, const std::string& folder, con
     auto& findings = m_context.findings;
     const auto reached = findings.assume(scope.ways());
     const auto before = findings.count();
-    add_sources(findings, site, "file", words);
+    // A script that checks for failure, and then fills the same path from elsewhere, is trying mirrors.
+    const auto tried = words.size() > 2 && m_context.build != nullptr && util::has(words, "STATUS") &&
+                               !mentions(util::join(words, " "), {"expected_"})
+                           ? only_text(scope.get(state_name("download", words[2])))
+                           : std::nullopt;
+    if (tried && last_segment(*tried) == last_segment(words[1]) && site == m_last_download) {
+        findings.add_file(site, {*tried, words[1]});
+    } else {
+        add_sources(findings, site, "file", words);
+    }
+    m_last_download = site;
     for (const auto* keyword : {"STATUS", "LOG"}) {
         if (const auto output = word_after(words, keyword)) {
             scope.set(*output, hole_value(*output));

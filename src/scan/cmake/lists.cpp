@@ -61,6 +61,51 @@ std::string without_items(const std::string& old, const Strings& items) {
                       ";");
 }
 
+/// What list(TRANSFORM NAME ACTION...) makes of one element.
+std::optional<std::string> transform_element(const std::string& element, const Strings& action) {
+    if (action.size() == 2 && (action[0] == "APPEND" || action[0] == "PREPEND")) {
+        return action[0] == "APPEND" ? element + action[1] : action[1] + element;
+    }
+    if (action.size() == 3 && action[0] == "REPLACE") {
+        return regex_replace(action[1], action[2], element);
+    }
+    const bool is_simple = action.size() == 1 && util::has({"TOLOWER", "TOUPPER", "STRIP"}, action[0]);
+    return is_simple ? std::optional(change_string({action[0], element, "out"}, {}).at("out")) : std::nullopt;
+}
+
+/// The list after REMOVE_AT, SUBLIST, FILTER or TRANSFORM; nothing for a form that is not followed.
+std::optional<Strings> changed(Strings elements, const Strings& words) {
+    const auto index = util::parse_number(words[2]);
+    if (words[0] == "REMOVE_AT" && words.size() == 3 && index && *index < elements.size()) {
+        elements.erase(elements.begin() + static_cast<std::ptrdiff_t>(*index));
+        return elements;
+    }
+    if (words[0] == "SUBLIST" && words.size() == 5 && index) {
+        elements = tail(elements, *index);
+        elements.resize(
+            std::min<std::size_t>(elements.size(), util::parse_number(words[3]).value_or(elements.size())));
+        return elements;
+    }
+    const bool filters = words[0] == "FILTER" && words.size() == 5;
+    if ((!filters && words[0] != "TRANSFORM") || is_too_long(elements.size(), joined_from(words, 2, ""))) {
+        return std::nullopt;
+    }
+    const Strings action(words.begin() + 2, std::find(words.begin() + 2, words.end(), "OUTPUT_VARIABLE"));
+    Strings result;
+    for (const auto& element : elements) {
+        const auto match = filters ? regex_match(words[4], element) : std::nullopt;
+        const auto next =
+            filters ? (match ? std::optional(element) : std::nullopt) : transform_element(element, action);
+        if (!next) {
+            return std::nullopt;
+        }
+        if (!match || match->empty() == (words[2] == "EXCLUDE")) {
+            result.push_back(*next);
+        }
+    }
+    return result;
+}
+
 } // namespace
 
 Assignments change_list(const Strings& words, const std::string& old) {
@@ -82,6 +127,12 @@ Assignments change_list(const Strings& words, const std::string& old) {
     }
     if (words[0] == "REMOVE_ITEM" || words[0] == "INSERT") {
         return {{name, words[0] == "INSERT" ? with_items(start, words) : without_items(old, tail(words, 2))}};
+    }
+    if (const auto result =
+            is_known(old + joined_from(words, 2, "")) ? changed(elements_of(old), words) : std::nullopt) {
+        const auto output =
+            words[0] == "SUBLIST" ? words.back() : word_after(words, "OUTPUT_VARIABLE").value_or(name);
+        return {{output, join_or_hole(*result, ";")}};
     }
     if (!util::has({"GET", "LENGTH", "JOIN", "FIND", "SUBLIST"}, words[0])) {
         return {{name, derived_hole(old, name)}};

@@ -5,7 +5,38 @@
 namespace mirror::scan::cmake {
 namespace {
 
+/// foreach(NAME... IN ZIP_LISTS LIST...).
+void run_zipped(const util::Strings& words, Scope& scope, const Scope::Block& body) {
+    const auto keyword = std::ranges::find(words, "IN");
+    const util::Strings names(words.begin(), keyword);
+    const auto lists =
+        mapped(tail(words, names.size() + 2), [&](const auto& name) { return scope.get(name); });
+    for (const auto& way : names.empty() ? std::vector<Combination>() : combinations(lists)) {
+        const auto columns = mapped(way.data, [](const auto& list) { return elements_of(list.text); });
+        std::size_t rows = 0;
+        for (const auto& column : columns) {
+            rows = std::max(rows, column.size());
+        }
+        scope.under(way.guard, [&] {
+            loop(scope, rows, [&](std::size_t row) {
+                for (std::size_t i = 0; i < columns.size(); ++i) {
+                    const auto name =
+                        names.size() == columns.size() ? names[i] : fmt::format("{}_{}", names[0], i);
+                    scope.set(name, row < columns[i].size() ? text_value(columns[i][row]) : hole_value(name));
+                }
+                return body();
+            });
+        });
+    }
+}
+
 void run_foreach(const Command& command, Scope& scope, const Scope::Block& body) {
+    if (command.has("ZIP_LISTS")) {
+        for (const auto& way : expand_all(command.arguments, scope)) {
+            scope.under(way.guard, [&] { run_zipped(way.words, scope, body); });
+        }
+        return;
+    }
     constexpr std::size_t k_max_ways = 8;
     const auto name = only_text(expand(command.arguments[0], scope)).value_or(command.arguments[0].text);
     std::vector<Words> ways;
@@ -38,6 +69,17 @@ void run_foreach(const Command& command, Scope& scope, const Scope::Block& body)
         return scope.branch(is_in_all ? Condition::constant(true) : Condition::opaque("item " + items[i]),
                             [&] { return round(items[i]); });
     });
+}
+
+/// Sets the variables after PROPAGATE in the parent scope too.
+void propagate(const Command& command, Scope& scope) {
+    bool is_named = false;
+    for (const auto& argument : command.arguments) {
+        if (const auto variable = is_named ? only_text(expand(argument, scope)) : std::nullopt) {
+            scope.set(Scope::k_outer + *variable, scope.get(*variable));
+        }
+        is_named |= argument.is("PROPAGATE");
+    }
 }
 
 bool has_definition(const Commands& commands) {
@@ -77,8 +119,7 @@ bool is_definition(const Command& command) {
 const Commands& commands_of(Sources& sources, const std::string& path) {
     return sources.cached(path, [&] {
         const auto text = sources.text_of(path);
-        // In a template, configure_file takes @NAME@ for ${NAME}.
-        return parse(path.ends_with(".in") ? regex_replace("@(\\w+)@", "${\\1}", text).value_or(text) : text);
+        return parse(path.ends_with(".in") ? as_template(text) : text);
     });
 }
 
@@ -166,15 +207,11 @@ Flow Reader::run_one(const Command& command, Frame& frame) {
         return scope.branch(condition_of(command, scope, *this), body,
                             [&] { return run(command.otherwise, frame); });
     }
-    if (name == "while") {
-        return run_while(command, frame);
+    if (name == "while" || name == "block") {
+        return name == "while" ? run_while(command, frame) : run_block(command, frame);
     }
     if (const auto flow = flow_after(name); flow != Flow::normal) {
-        for (const auto& argument :
-             command.has("PROPAGATE") ? tail(command.arguments, 1) : std::vector<Argument>()) {
-            const auto variable = only_text(expand(argument, scope)).value_or("");
-            scope.set(Scope::k_outer + variable, scope.get(variable));
-        }
+        propagate(command, scope);
         return flow;
     }
     if (command.arguments.empty()) { // It means something only if the tree defines it.
@@ -226,6 +263,19 @@ Flow Reader::run_while(const Command& command, Frame& frame) {
         const auto flow = scope.branch(condition, [&] { return run(command.body, frame); });
         return condition.when_false.empty() ? flow : std::max(flow, Flow::break_loop);
     });
+}
+
+Flow Reader::run_block(const Command& command, Frame& frame) {
+    if (command.has("SCOPE_FOR") && !command.has("VARIABLES")) {
+        return run(command.body, frame);
+    }
+    Scope scope(&frame.scope, frame.scope);
+    Frame inner = {frame.path, scope};
+    const auto flow = run(command.body, inner);
+    inner.named.add_pairs(m_context.findings);
+    propagate(command, scope);
+    frame.scope.take_from(scope);
+    return flow;
 }
 
 void Reader::run_language(const Command& command, Frame& frame) {
@@ -284,7 +334,8 @@ void Reader::run_call(const Command& command, const Site& site, Scope& scope) {
         });
     }
     // Of any other command, it is not known whether or when it runs what it is given.
-    const auto maybe = findings.assume_maybe_unless(command.name == "execute_process");
+    const auto maybe = findings.assume_maybe_unless(command.name == "execute_process" ||
+                                                    command.name == "add_custom_target");
     for (const auto& way : ways) {
         const auto reached = findings.assume(cross_product(scope.ways(), {way.guard}));
         add_call(m_context, site, command.name, way.words, is_defined);

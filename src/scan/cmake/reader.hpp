@@ -78,6 +78,7 @@ protected:
 private:
     Flow run(const Commands& commands, Frame& frame);
     Flow run_while(const Command& command, Frame& frame);
+    Flow run_block(const Command& command, Frame& frame);
     void run_language(const Command& command, Frame& frame);
     void call(const Definition& definition, const std::vector<Words>& ways, Scope& scope);
 
@@ -89,6 +90,7 @@ private:
 
     /// The commands that were made while reading, and that hold definitions.
     std::deque<Commands> m_made;
+    Site m_last_download{};
     /// The URL whose checksum a hole stands for, by that hole.
     std::map<std::string, std::string> m_checksums;
 };

@@ -18,6 +18,10 @@ Assignments use_regex(const Strings& words) {
         return {{words[output],
                  is_computable ? regex_replace(words[2], words[3], input).value_or(unknown) : unknown}};
     }
+    if (words[1] == "MATCHALL") {
+        const auto matches = is_computable ? regex_match_all(words[2], input) : std::nullopt;
+        return {{words[output], matches ? util::join(*matches, ";") : unknown}};
+    }
     const auto groups = is_computable && words[1] == "MATCH" ? regex_match(words[2], input) : std::nullopt;
     auto assignments = match_variables(groups);
     assignments[words[output]] = groups ? (groups->empty() ? "" : groups->front()) : unknown;

@@ -23,13 +23,14 @@ private:
         const Nesting nesting(m_depth, m_cursor.line());
         while (auto command = next_command()) {
             const auto& name = command->name;
-            if (util::has({"else", "elseif", "endif", "endforeach", "endwhile", "endfunction", "endmacro"},
+            if (util::has({"else", "elseif", "endif", "endforeach", "endwhile", "endfunction", "endmacro",
+                           "endblock"},
                           name)) {
                 return command;
             }
             if (name == "if") {
                 parse_arms(*command);
-            } else if (util::has({"foreach", "while", "function", "macro"}, name)) {
+            } else if (util::has({"foreach", "while", "function", "macro", "block"}, name)) {
                 parse_block(command->body);
             }
             block.push_back(std::move(*command));

@@ -97,8 +97,8 @@ private:
     std::optional<Flow> run_own(const Command& command, Frame& frame) override {
         auto& scope = frame.scope;
         const Site site = {frame.path, command.line};
-        const bool is_own =
-            command.name == "fetchcontent_declare" || (command.name == "set" && command.has("CACHE"));
+        const bool is_own = command.name == "fetchcontent_declare" || command.name == "externalproject_add" ||
+                            (command.name == "set" && command.has("CACHE"));
         const auto name = is_own && !command.arguments.empty()
                               ? only_text(expand(command.arguments[0], scope))
                               : std::nullopt;

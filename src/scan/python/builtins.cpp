@@ -108,6 +108,14 @@ std::optional<Value> call_text_method(std::string_view method, const std::vector
         data[2].text.size() < k_longest_replacement) {
         return text_value(replace_or_hole(text, first, data[2].text));
     }
+    if (data.size() == 1 && method == "split") {
+        const auto words = util::words(text);
+        return list_of({words.begin(), words.end()});
+    }
+    if (method == "splitlines") {
+        util::consume_suffix(text, "\n");
+        return list_of(util::split(text, '\n'));
+    }
     if ((method.ends_with("split") || method.ends_with("partition")) && data.size() > 1) {
         return split_text(method, data);
     }
@@ -223,6 +231,9 @@ std::optional<Value> call_function(std::string_view name, const std::vector<Datu
     if ((name.ends_with("path.abspath") || name.ends_with("path.realpath")) && first.text.starts_with('/')) {
         return value_of(first);
     }
+    if (name == "Path" || name == "pathlib.Path") {
+        return value_of(first);
+    }
     if (name == "int" && util::parse_number(first.text)) {
         return value_of({Datum::Kind::number, first.text});
     }
@@ -314,6 +325,9 @@ Value apply_operator(std::string_view symbol, const Value& left, const Value& ri
         }
         if (symbol == "+" && a.kind == Datum::Kind::text && b.kind == Datum::Kind::text) {
             return text_value(a.text + b.text);
+        }
+        if (symbol == "/" && a.kind == Datum::Kind::text && is_plain(b)) {
+            return join_path(data);
         }
         if (a.items && a.kind == b.kind && symbol == (a.kind == Datum::Kind::list ? "+" : "|")) {
             auto items = *a.items;

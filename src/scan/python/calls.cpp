@@ -139,7 +139,8 @@ Value Interpreter::follow(const Value& target, const Arguments& arguments, const
         std::set<const Statement*> seen;
         const bool is_worth_following =
             is_starlark(site.path) || statement.mentions_url || !passed.empty() ||
-            statement.body.size() == 1 || passes_function(arguments) ||
+            statement.body.size() == 1 || statement.is_property || !function.bound.empty() ||
+            passes_function(arguments) ||
             (m_context.build != nullptr &&
              (statement.name == "__init__" || may_lead_to_download(statement, seen)));
         if (!is_worth_following || util::has(m_open_functions, datum.text) ||
@@ -154,9 +155,37 @@ Value Interpreter::follow(const Value& target, const Arguments& arguments, const
         const ScopedPush opened(m_open_functions, datum.text);
         const auto followed = m_context.findings.enter_call(site, passed);
         const auto reached = m_context.findings.assume({guard});
-        add_under(results, call(function, arguments, caller, self), guard);
+        auto all = function.bound;
+        append(all, arguments);
+        add_under(results, call(function, all, caller, self), guard);
     }
     return results;
+}
+
+std::optional<Value> Interpreter::call_with_function(std::string_view name, const Arguments& arguments,
+                                                     const Site& site, Frame& frame) {
+    if (arguments.empty() || arguments[0].value.size() != 1 || !is_function(arguments[0].value[0])) {
+        return std::nullopt;
+    }
+    const auto& target = arguments[0].value;
+    Value self;
+    if (name == "partial") {
+        auto function = m_functions.at(target[0].datum.text);
+        append(function.bound, tail(arguments, 1));
+        const auto key = "partial " + std::to_string(m_functions.size());
+        m_functions.emplace(key, std::move(function));
+        return value_of({Datum::Kind::function, key});
+    }
+    if (name == "submit") {
+        follow(target, tail(arguments, 1), site, frame.scope, self);
+    } else if (mentions(name, {"map"}) && arguments.size() == 2) {
+        const Expression item(Expression::Kind::name, "an item", site.line);
+        for_each(item, arguments[1].value, frame, [&] {
+            follow(target, {{{}, frame.scope.get(item.text)}}, site, frame.scope, self);
+            return Flow::normal;
+        });
+    }
+    return std::nullopt;
 }
 
 Value Interpreter::evaluate_call(const Expression& expression, Frame& frame) {
@@ -174,8 +203,13 @@ Value Interpreter::evaluate_call(const Expression& expression, Frame& frame) {
                  : m_context.build != nullptr
                      ? ask_host(m_context.build->settings, name, arguments, expression.str())
                      : std::nullopt;
+    known = known || is_bazel ? known : read_file(m_context, site, name, object, arguments);
+    known = known ? known : call_with_function(callee.text, arguments, site, frame);
     if (known) {
         return std::move(*known);
+    }
+    if (mentions(callee.text, {"extract", "unpack"})) { // A later checksum may be that of a member.
+        frame.first_unchecked = findings.count();
     }
     if ((name == "setup" || name.ends_with(".setup")) && last_segment(site.path) == "setup.py") {
         add_setup(arguments, site, frame);

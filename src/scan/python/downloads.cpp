@@ -91,7 +91,8 @@ void for_each_way(const Selection& first, const Selection& second,
             if (datum.kind == Datum::Kind::list) {
                 append(elements, mapped(*datum.items, &Item::value));
             } else {
-                elements.push_back(value_of(datum));
+                elements.push_back(datum.kind == Datum::Kind::function ? hole_value("a function")
+                                                                       : value_of(datum));
             }
         }
         for (const auto& spread : combinations(elements)) {
@@ -182,7 +183,8 @@ void add_dicts_of_urls(Findings& findings, const Site& site, const Arguments& ar
                     is_checksum_name(other->keyword) ? find_item(other->value[0].datum, item.key) : nullptr;
                 pin.value = digest != nullptr ? *digest : pin.value;
             }
-            if (holds_url(urls) && !urls_among({urls}).empty() && names_file(urls_among({urls})[0])) {
+            if (holds_url(urls) && (dict->keyword.starts_with("remote_") ||
+                                    std::ranges::all_of(urls_among({urls}), names_file))) {
                 add_files(findings, site, {&urls}, {&pin}, Mirrors::always);
             }
         }
@@ -256,7 +258,9 @@ void add_call(Context& context, const Site& site, std::string_view callee, Argum
     const bool downloads =
         mentions(name, {"download", "urlretrieve", "wget", "get_file", "_from_url", "load_url"});
     urls = urls.empty() ? select_if(arguments, holds_url) : urls;
-    if (urls.empty() && (name == "urlretrieve" || (downloads && mentions(name_of(arguments[0]), {"url"})))) {
+    // Outside a build, most calls of urlopen with an unknown URL are not for a download.
+    const bool takes_url = name == "urlretrieve" || (name == "urlopen" && context.build != nullptr);
+    if (urls.empty() && (takes_url || (downloads && mentions(name_of(arguments[0]), {"url"})))) {
         urls = {arguments.data()};
     }
     if (urls.empty()) {

@@ -1,5 +1,7 @@
 #include "interpreter.hpp"
 
+#include <utility>
+
 namespace mirror::scan::python {
 namespace {
 
@@ -36,15 +38,8 @@ Value Interpreter::evaluate(const Expression& expression, Frame& frame) {
     case Expression::Kind::list:
     case Expression::Kind::dict:
         return evaluate_container(expression, frame);
-    case Expression::Kind::attribute: {
-        const auto name = expression.str();
-        if (auto known = m_context.build != nullptr ? ask_host(m_context.build->settings, name, {}, name)
-                                                    : std::nullopt) {
-            return std::move(*known);
-        }
-        return frame.scope.has(name) ? frame.scope.get(name)
-                                     : item_of(part(0), text_value(expression.text), name);
-    }
+    case Expression::Kind::attribute:
+        return evaluate_attribute(expression, frame);
     case Expression::Kind::index:
         return item_of(part(0), part(1), expression.str());
     case Expression::Kind::slice:
@@ -78,6 +73,46 @@ Value Interpreter::evaluate(const Expression& expression, Frame& frame) {
     auto parts = mapped(expression.parts, [&](const auto& one) { return evaluate(one, frame); });
     return expression.kind == Expression::Kind::format_string ? concatenate(std::move(parts))
                                                               : hole_value(expression.str());
+}
+
+Value Interpreter::evaluate_attribute(const Expression& expression, Frame& frame) {
+    const auto name = expression.str();
+    if (auto known =
+            m_context.build != nullptr ? ask_host(m_context.build->settings, name, {}, name) : std::nullopt) {
+        return std::move(*known);
+    }
+    if (frame.scope.has(name)) {
+        return frame.scope.get(name);
+    }
+    return combine({evaluate(expression.parts[0], frame)}, [&](const auto& data) {
+        auto self = value_of(data[0]);
+        if (expression.text == "parent" && !data[0].items && is_known(data[0].text)) {
+            return text_value(folder_of(data[0].text));
+        }
+        auto value = item_of(self, text_value(expression.text), name);
+        if (value.size() == 1 && value[0].datum.kind == Datum::Kind::function &&
+            m_functions.at(value[0].datum.text).statement->is_property) {
+            value = follow(value, {}, {frame.module.path, expression.line}, frame.scope, self);
+        }
+        return value.empty() ? hole_value(name) : value;
+    });
+}
+
+/// `if hashlib.sha256(data).hexdigest() != PIN` is about the one file that has been downloaded before it.
+void Interpreter::note_check(const Value& left, const Value& right, Frame& frame) {
+    const auto is_digest = [](const std::string& text) {
+        return !is_known(text) && mentions(text, {"hexdigest"});
+    };
+    const auto pin = only_text(may_be(left, is_digest) ? right : may_be(right, is_digest) ? left : Value());
+    if (!pin) {
+        return;
+    }
+    const auto downloads =
+        m_context.findings.added_since(std::exchange(frame.first_unchecked, m_context.findings.count()));
+    if (const auto* file = downloads.size() == 1 ? std::get_if<model::FileEntry>(downloads.data()) : nullptr;
+        file != nullptr && file->pins.empty()) {
+        m_context.findings.add_pin(file->urls[0].str(), *pin);
+    }
 }
 
 Value Interpreter::evaluate_container(const Expression& expression, Frame& frame) {
@@ -144,20 +179,28 @@ Arguments Interpreter::evaluate_arguments(std::span<const Expression> expression
     return arguments;
 }
 
+Condition Interpreter::compare(const Expression& equality, bool is_check, Frame& frame) {
+    const auto left = evaluate(equality.parts[0], frame);
+    const auto right = evaluate(equality.parts[1], frame);
+    if (is_check) {
+        note_check(left, right, frame);
+    }
+    auto* settings = m_context.settings();
+    return Condition::equal(settings != nullptr ? settings->tested(left, {}) : left, right);
+}
+
 Condition Interpreter::test(const Expression& expression, Frame& frame) {
     const auto& parts = expression.parts;
     if (expression.kind == Expression::Kind::negation) {
-        return !test(parts[0], frame);
+        const bool is_inequality = parts[0].kind == Expression::Kind::binary && parts[0].text == "==";
+        return !(is_inequality ? compare(parts[0], true, frame) : test(parts[0], frame));
     }
     const auto symbol = expression.kind == Expression::Kind::binary ? expression.text : "";
     if (symbol == "and" || symbol == "or") {
         return (symbol == "and" ? both : either)(test(parts[0], frame), test(parts[1], frame));
     }
     if (symbol == "==") {
-        auto left = evaluate(parts[0], frame);
-        auto* settings = m_context.settings();
-        return Condition::equal(settings != nullptr ? settings->tested(left, {}) : left,
-                                evaluate(parts[1], frame));
+        return compare(expression, false, frame);
     }
     if (symbol == "in") {
         return is_in(evaluate(parts[0], frame), evaluate(parts[1], frame), expression.str());

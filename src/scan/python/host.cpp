@@ -24,6 +24,10 @@ std::optional<Value> ask_host(Settings& settings, const std::string& name, const
         const bool is_os = name == "os.name";
         return text_value(settings.is_windows() ? (is_os ? "nt" : "win32") : (is_os ? "posix" : "linux"));
     }
+    if (name.ends_with("uname().machine") || name.ends_with("uname().sysname") ||
+        name.ends_with("uname().system")) {
+        return text_value(name.ends_with("machine") ? settings.machine() : settings.system());
+    }
     if (name == "sys.executable") {
         return text_value("python");
     }

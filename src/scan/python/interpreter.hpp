@@ -31,6 +31,8 @@ private:
         Module* module;
         /// For a lambda, the variables around it that it uses.
         Scope::Variables captured{};
+        /// The first arguments, if functools.partial has given some.
+        Arguments bound{};
     };
 
     /// The body of a module, a class or a function, as it is being read.
@@ -39,6 +41,8 @@ private:
         Scope& scope;
         /// False while following a call. Definitions and named values are then not collected again.
         bool is_first_reading;
+        /// How many findings there were when it began, or when it last checked or unpacked a file.
+        std::size_t first_unchecked = SIZE_MAX;
         Value returned{};
         NamedValues named{};
         /// Functions to read once the body is done, each with the class that it belongs to, if any.
@@ -81,10 +85,14 @@ private:
     Value call(const Function& function, const Arguments& arguments, const Scope& caller, Value& self);
     /// Calls a class.
     Value construct(const Datum& type, const Arguments& arguments, const Site& site, const Scope& caller);
+    /// For map, submit and partial, which take a function first. Returns nothing for any other call.
+    std::optional<Value> call_with_function(std::string_view name, const Arguments& arguments,
+                                            const Site& site, Frame& frame);
     Value define_lambda(const Expression& expression, Frame& frame);
     bool may_lead_to_download(const Statement& function, std::set<const Statement*>& seen);
 
     Value evaluate(const Expression& expression, Frame& frame);
+    Value evaluate_attribute(const Expression& expression, Frame& frame);
     Value evaluate_container(const Expression& expression, Frame& frame);
     Value evaluate_comprehension(const Expression& expression, Frame& frame);
     Value evaluate_binary(const Expression& expression, Frame& frame);
@@ -93,6 +101,9 @@ private:
     Value follow(const Value& target, const Arguments& arguments, const Site& site, const Scope& caller,
                  Value& self);
     Arguments evaluate_arguments(std::span<const Expression> expressions, Frame& frame);
+    /// A test for inequality `is_check`, and may pin a download.
+    Condition compare(const Expression& equality, bool is_check, Frame& frame);
+    void note_check(const Value& left, const Value& right, Frame& frame);
     Condition test(const Expression& expression, Frame& frame);
 
     Context& m_context;
@@ -118,6 +129,11 @@ const Value* find_argument(const Arguments& arguments, std::string_view keyword)
 /// What a call such as platform.machine() or an attribute such as sys.platform gives in a build (host.cpp).
 std::optional<Value> ask_host(Settings& settings, const std::string& name, const Arguments& arguments,
                               const std::string& source_text);
+
+/// Reads a data file of the tree, for open(), read_text(), json.load() and the like (files.cpp). Returns
+/// nothing for any other call. `object` is that of a method.
+std::optional<Value> read_file(Context& context, const Site& site, const std::string& name,
+                               const Value& object, const Arguments& arguments);
 
 // What counts as a download (downloads.cpp).
 

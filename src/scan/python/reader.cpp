@@ -28,6 +28,7 @@ Value as_dict(const Scope& scope, std::vector<Item> inherited) {
 }
 
 Flow Interpreter::run(const Statements& statements, Frame& frame) {
+    frame.first_unchecked = std::min(frame.first_unchecked, m_context.findings.count());
     return m_context.run_sequence(statements, frame.module.path,
                                   [&](const Statement& one) { return run(one, frame); });
 }

@@ -2,6 +2,8 @@
 
 #include "readers.hpp"
 
+#include <utility>
+
 namespace mirror::scan::python {
 namespace {
 
@@ -149,6 +151,12 @@ void add_simple(Statements& statements, Tokens line) {
         } else if (first.is("from") || (first.is("load") && tokens.size() > 2 && tokens[2].is_string() &&
                                         tokens[2].text.ends_with(".bzl"))) {
             statements.push_back(read_import(tokens));
+        } else if (first.is("assert") && tokens.size() > 1) {
+            const auto test = parse_expression(before(tokens.subspan(1), ","));
+            statements.push_back({Statement::Kind::test,
+                                  first.line,
+                                  {},
+                                  {{Expression::Kind::negation, "not ", first.line, {test}}}});
         } else if (first.is("import")) {
             for (const auto item : split(tokens.subspan(1), ",")) {
                 const auto module = text_of(before(item, "as"));
@@ -237,6 +245,8 @@ private:
             !tokens[0].is_string() && util::has({"if", "elif", "else", "for", "while", "try", "except",
                                                  "finally", "with", "def", "class"},
                                                 tokens[0].text);
+        const bool is_property =
+            std::exchange(m_is_property, tokens[0].is("@") && tokens.back().text.ends_with("property"));
         if (!is_compound && (!tokens.back().is(":") || tokens[0].is(":"))) {
             add_simple(block, tokens);
             return;
@@ -247,6 +257,7 @@ private:
         parse_block(statement.body, indent + 1);
         if (const auto lines = start.first(start.size() - m_rest.size());
             statement.kind == Statement::Kind::function) {
+            statement.is_property = is_property;
             statement.mentions_url = mentions_url(lines);
             statement.calls = calls_in(lines.subspan(lines.size() > 1 ? 1 : 0));
         }
@@ -259,6 +270,8 @@ private:
 
     std::span<const Line> m_rest;
     int m_depth = 0;
+    /// The line before was the decorator of one.
+    bool m_is_property = false;
 };
 
 } // namespace

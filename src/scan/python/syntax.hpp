@@ -89,6 +89,7 @@ struct Statement {
     std::vector<Statement> otherwise{};
     /// For a function: whether it contains a URL, or a name with "url" or "download" in it.
     bool mentions_url = false;
+    bool is_property = false;
     /// For a function: the names that it calls, and "import" if it does that.
     util::Strings calls{};
 };

@@ -29,6 +29,8 @@ struct Project {
     std::map<std::string, util::Strings> extras;
     /// Only its code knows them, so `requirements` is a guess.
     bool has_dynamic_requirements = false;
+    /// The files that it says they are in, from its top.
+    util::Strings requirement_files;
     /// With what its build backend is known to ask for.
     util::Strings build_requirements;
     /// Those of them that it declares itself.
