@@ -101,6 +101,7 @@ TEST_CASE("a build keeps to CMake's rules") {
                 "f()") == Strings{"h/a maybe", "h/b maybe"});
     CHECK(built("function(f n)\n" + downloads("${n}") + when("ARGN", "f(${ARGN})\n") +
                 "endfunction()\nf(a b)") == Strings{"h/a", "h/b"});
+    CHECK(built("option(X help \"more help\")\n" + when("X", downloads("a"))) == Strings{"h/a with X"});
     std::string lists = "set(L a)\n";
     for (const std::string name : {"b", "c", "d", "e"}) {
         lists += when(name + "_FOUND", "list(APPEND L " + name + ")\n");

@@ -355,7 +355,11 @@ void Configuration::declare_option(const Command& command, Scope& scope) {
     const auto is_new = Condition::over({scope.get(key)}, [&](const auto& old) {
         return Condition::constant(has_no_value(old[0].text, name));
     });
-    scope.set(key, choose(is_new, m_build.settings.tested(argument(2)), scope.get(key)));
+    const auto initial = combine({m_build.settings.tested(argument(2))}, [](const auto& data) {
+        const auto& text = data[0].text;
+        return text_value(!is_known(text) ? text : as_switch(text).value_or(false) ? "ON" : "OFF");
+    });
+    scope.set(key, choose(is_new, initial, scope.get(key)));
     if (only_text(scope.get(k_options_yield)) == "OLD" && is_new.when_false.empty()) {
         scope.set(name, scope.get(key));
     }
