@@ -104,7 +104,7 @@ std::optional<std::pair<std::string, Definitions>> cmake_of_python_project(const
     const auto path = join_paths(folder, "pyproject.toml");
     try {
         const auto text = sources.has(path) ? sources.text_of(path) : "";
-        if (!mentions(text, {"scikit_build_core.build"})) {
+        if (!mentions(text, {"scikit_build_core.build", "[tool.scikit-build"})) {
             return std::nullopt;
         }
         const auto document = util::parse_toml(text, path);

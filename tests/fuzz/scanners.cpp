@@ -44,8 +44,9 @@ scan::Report scan_sources(const Sources& sources) {
 }
 
 void check_place(const Sources& sources, const std::string& where) {
-    const auto place = util::cut(util::cut(where, " in ").before, ":");
-    require(sources.contains(std::string(place.before)) && util::parse_number(place.after) > 0U,
+    const auto place = util::cut(where, ":");
+    require(sources.contains(std::string(place.before)) &&
+                util::parse_number(util::cut(place.after, " in ").before) > 0U,
             "a finding names a file and a line");
 }
 

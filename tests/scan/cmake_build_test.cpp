@@ -300,6 +300,17 @@ TEST_CASE("tables in JSON and in text are read, with or without a build") {
     CHECK(test::built(files) == expected);
 }
 
+TEST_CASE("a JSON table may be keyed by the machine") {
+    auto files = project(R"(file(READ t.json t)
+        string(JSON url GET "${t}" cpu-${CMAKE_SYSTEM_PROCESSOR} url)
+        string(JSON sum GET "${t}" cpu-${CMAKE_SYSTEM_PROCESSOR} md5)
+        file(DOWNLOAD ${url} x EXPECTED_MD5 ${sum}))");
+    files["t.json"] = R"({"cpu-x86_64": {"url": "https://h/x", "md5": "MD5_1"},
+        "cpu-aarch64": {"url": "https://h/a", "md5": "MD5_2"}, "docs": {"url": "https://h/d"}})";
+    CHECK(test::built(files) == Strings{"h/x md5:1"});
+    CHECK(test::scanned(files) == Strings{"h/a md5:2", "h/x md5:1"});
+}
+
 TEST_CASE("a table may be taken apart in any usual way") {
     const auto table = [](const std::string& text, const std::string& code) {
         auto files = project(code);

@@ -220,7 +220,11 @@ void assign_for_each(const Command& command, Scope& scope, const Value& extra,
                      const std::function<Assignments(Strings, const std::string&)>& assign) {
     std::vector<std::pair<Guard, Assignments>> outcomes;
     std::set<std::string> names;
-    for (auto& [guard, words] : expand_all(command.arguments, scope, std::vector<Value>(1, extra))) {
+    auto ways = expand_all(command.arguments, scope, std::vector<Value>(1, extra));
+    if (command.name == "string" && command.has("JSON")) {
+        ways = with_each_member(std::move(ways));
+    }
+    for (auto& [guard, words] : ways) {
         const auto extra_word = std::move(words.back());
         words.pop_back();
         outcomes.emplace_back(guard, assign(std::move(words), extra_word));

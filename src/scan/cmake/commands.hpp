@@ -100,6 +100,8 @@ Assignments change_list(const util::Strings& words, const std::string& old);
 Assignments change_string(const util::Strings& words, const std::string& old);
 /// string(JSON) (json.cpp).
 Assignments use_json(const util::Strings& words);
+/// Where a key of string(JSON) is unknown, gives a way for each member that it may name.
+std::vector<Words> with_each_member(std::vector<Words> ways);
 std::string joined_from(const util::Strings& words, std::size_t first, std::string_view separator);
 
 // Commands that download (downloads.cpp).

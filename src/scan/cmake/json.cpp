@@ -44,14 +44,19 @@ std::optional<std::string> member_name(const json::value* value, const std::stri
     return names[*index];
 }
 
-/// Nothing where CMake reports an error.
-std::optional<std::string> query(const std::string& operation, const std::string& text,
-                                 std::span<const std::string> path) {
+/// Null for text that is not JSON.
+json::value parse_json(const std::string& text) {
     json::parse_options options;
     options.allow_comments = options.allow_trailing_commas = true;
     boost::system::error_code error;
-    const auto document = json::parse(text, error, {}, options);
-    const auto* top = error ? nullptr : &document;
+    return json::parse(text, error, {}, options);
+}
+
+/// Nothing where CMake reports an error.
+std::optional<std::string> query(const std::string& operation, const std::string& text,
+                                 std::span<const std::string> path) {
+    const auto document = parse_json(text);
+    const auto* top = document.is_null() ? nullptr : &document;
     if (operation == "MEMBER") {
         return path.empty() ? std::nullopt
                             : member_name(element_at(top, path.first(path.size() - 1)), path.back());
@@ -72,6 +77,33 @@ std::optional<std::string> query(const std::string& operation, const std::string
 }
 
 } // namespace
+
+std::vector<Words> with_each_member(std::vector<Words> ways) {
+    constexpr std::size_t k_max_ways = 32;
+    std::vector<Words> result;
+    for (std::size_t i = 0; i < ways.size(); ++i) {
+        const auto way = ways[i];
+        const auto& words = way.words;
+        const auto text = std::min(std::ranges::find(words, "GET"), words.end() - 1) + 1;
+        const auto key =
+            std::find_if(text, words.end(), [](const auto& word) { return !is_known(without_unset(word)); });
+        const auto document = key != words.end() && key != text ? parse_json(*text) : json::value();
+        const auto* parent = document.is_null() ? nullptr : element_at(&document, {text + 1, key});
+        if (parent == nullptr || !parent->is_object() ||
+            ways.size() + parent->as_object().size() > k_max_ways) {
+            result.push_back(way);
+            continue;
+        }
+        for (const auto& name : util::JsonFields(*parent).names()) {
+            if (const Guard named = {Assumption::that(*key, name)};
+                could_be(*key, name) && compatible(way.guard, named)) {
+                ways.push_back({joined(way.guard, named), words});
+                ways.back().words[static_cast<std::size_t>(key - words.begin())] = name;
+            }
+        }
+    }
+    return result;
+}
 
 Assignments use_json(const util::Strings& words) {
     const auto& output = words[1];
