@@ -33,8 +33,7 @@ public:
             add_python_project(folder, is_sure(python));
         }
         for (const auto* name : {"WORKSPACE", "WORKSPACE.bazel", "MODULE.bazel"}) {
-            add(Kind::python, m_root, name,
-                m_found.empty() || is_starlark(m_found.back().path) || !util::has(cmake, m_root));
+            add(Kind::python, m_root, name, !util::has(cmake, m_root));
         }
         add_others(m_found.empty(), util::has(python, m_root));
         return std::move(m_found);
@@ -72,10 +71,9 @@ private:
             }
         }
         return filtered(folders, [](const auto& one) {
-            return is_auxiliary(last_segment(one) + '/')
-                       ? false
-                       : !mentions(last_segment(one), {"third", "3rd", "vendor", "extern", "tools", "scripts",
-                                                       "deps", "contrib"});
+            return !is_auxiliary(last_segment(one) + '/') &&
+                   !mentions(last_segment(one),
+                             {"third", "3rd", "vendor", "extern", "tools", "scripts", "deps", "contrib"});
         });
     }
 
@@ -173,6 +171,22 @@ void follow_from(Context& context, const EntryPoint& start) {
     }
 }
 
+/// For an archive or a clone that a script has fetched.
+void follow_into(Context& context, const Download& download, const Site& site) {
+    const auto* file = std::get_if<model::FileEntry>(&download);
+    const auto root =
+        file == nullptr || names_archive(file->urls[0].str()) ? context.open(download, site) : std::nullopt;
+    if (root && context.build->started.insert(*root).second) {
+        context.try_project(*root, [&] {
+            for (const auto& start : entry_points(context.sources, *root, false)) {
+                if (start.kind != Kind::unread) {
+                    follow_from(context, start);
+                }
+            }
+        });
+    }
+}
+
 } // namespace
 
 bool is_auxiliary(std::string_view path) {
@@ -197,22 +211,16 @@ void follow_build(Context& context, const EntryPoint& start) {
     context.try_project(start.path, [&] { follow_from(context, start); });
     // A script may or may not build what it fetches.
     const auto maybe = context.findings.assume_maybe();
-    for (std::size_t next = 0; !context.build->is_trial && next < context.findings.downloads().size();
-         ++next) {
-        const auto one = context.findings.downloads()[next];
-        const auto* file = std::get_if<model::FileEntry>(&one.second);
-        const bool is_scripts = one.first.path.ends_with(".py") || one.first.path.ends_with(".sh");
-        const auto root = is_scripts && (file == nullptr || names_archive(file->urls[0].str()))
-                              ? context.open(one.second, one.first)
-                              : std::nullopt;
-        if (root && context.build->started.insert(*root).second) {
-            context.try_project(*root, [&] {
-                for (const auto& inner : entry_points(context.sources, *root, false)) {
-                    if (inner.kind != Kind::unread) {
-                        follow_from(context, inner);
-                    }
-                }
-            });
+    for (std::size_t done = 0; !context.build->is_trial;) {
+        const auto fresh = tail(context.findings.downloads(), done);
+        if (fresh.empty()) {
+            break;
+        }
+        done += fresh.size();
+        for (const auto& [site, download] : fresh) {
+            if (site.path.ends_with(".py") || site.path.ends_with(".sh")) {
+                follow_into(context, download, site);
+            }
         }
     }
     context.findings.apply_pairs();

@@ -34,10 +34,10 @@ std::optional<std::string> find_project(Context& context, const Site& site, cons
         if (word.starts_with('-') || word.empty()) {
             continue;
         }
-        const auto file = !is_script ? context.find(join_paths(context.build->disk.folders.back(), path))
-                          : after_last_hole(word).find_first_not_of("./") != std::string::npos
-                              ? find_source(context, path, site.path)
-                              : std::nullopt;
+        auto file = !is_script ? context.find(join_paths(context.build->disk.folders.back(), path))
+                    : after_last_hole(word).find_first_not_of("./") != std::string::npos
+                        ? find_source(context, path, site.path)
+                        : std::nullopt;
         if (file && context.sources.has(*file)) {
             return file;
         }

@@ -174,7 +174,7 @@ std::optional<std::string> find_source(Context& context, const std::string& writ
 /// The -D definitions among a command's words.
 Definitions definitions_in(const util::Strings& words);
 /// In a build, follows a command that runs a script, CMake or `pip install`.
-void follow_program(Context& context, const Site& site, const util::Strings& words);
+void follow_program(Context& context, const Site& site, const util::Strings& line);
 
 /// Adds what the pyproject.toml and setup.cfg in `folder` declare.
 void read_python_project(Context& context, const std::string& folder);

@@ -19,7 +19,9 @@ struct Option {
     static Option parse(std::string_view text);
     /// NAME if it turns something on, and otherwise NAME=VALUE.
     std::string str() const;
-    auto operator<=>(const Option&) const = default;
+    bool operator<(const Option& other) const {
+        return std::tie(name, value) < std::tie(other.name, other.value);
+    }
 };
 
 /// What a build is given from outside. It notes the options that the build turns out to have.

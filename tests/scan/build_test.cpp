@@ -190,7 +190,7 @@ load("@rules//:deps.bzl", "deps")
 deps()
 load("@generated//:more.bzl", "more")
 )"},
-        {"MODULE.bazel", "bazel_dep(name = \"knit\", version = \"1.2\")"}};
+        {"MODULE.bazel", R"(bazel_dep(name = "knit", version = "1.2"))"}};
     const test::Files rules = {{"deps.bzl", R"(def deps():
     http_archive(name = "cc", urls = ["https://h/cc-x86_64.zip"], remote_file_urls = {"l": ["https://h/lib"]},
                  remote_file_integrity = {"l": "SHA256_1"})

@@ -105,7 +105,11 @@ def test_a_url_that_is_gone_does_not_hide_another_with_its_pin(publish, pack_bui
 
 
 @pytest.mark.parametrize(
-    "first", [fetches("a", f'GIT_REPOSITORY {DEP} GIT_SUBMODULES ""'), f"if(A_FOUND)\n{fetches('a', f'GIT_REPOSITORY {DEP}')}endif()\n"]
+    "first",
+    [
+        fetches("a", f'GIT_REPOSITORY {DEP} GIT_SUBMODULES ""'),
+        "if(A_FOUND)\n" + fetches("a", f"GIT_REPOSITORY {DEP}") + "endif()\n",
+    ],
 )
 def test_a_repository_is_fetched_as_its_strictest_use_asks(first, repository, pack_build, near):
     repository(DEP).commit({"a": ""}, {"part": ("../gone", "1" * 40)})

@@ -4,8 +4,8 @@
 
 namespace mirror::scan::cmake {
 
-/// Follows one run of CMake, as it would go on a clean machine. configure.cpp has its variables and folders,
-/// and fetch_content.cpp and external_project.cpp have its dependencies.
+/// Follows one run of CMake, as it would go on a clean machine. configure.cpp has its folders and targets,
+/// options.cpp its cache, and fetch_content.cpp and external_project.cpp its dependencies.
 class Configuration : public Reader {
 public:
     explicit Configuration(Context& context) : Reader(context), m_build(*context.build) {}
@@ -44,7 +44,10 @@ private:
     /// Runs the first NAME.cmake on CMAKE_MODULE_PATH.
     void run_module(const std::string& name, const Site& site, Scope& scope);
 
+    /// Returns false for a command that has nothing to do with the cache.
+    bool run_option_command(const Command& command, Scope& scope);
     void declare_option(const Command& command, Scope& scope);
+
     void note_target(const Command& command, Frame& frame);
     void defer(const Command& command, const Scope& scope);
     void copy_template(const Command& command, const Site& site, Scope& scope);

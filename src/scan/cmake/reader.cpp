@@ -216,7 +216,9 @@ Flow Reader::run_one(const Command& command, Frame& frame) {
     }
     if (command.arguments.empty()) { // It means something only if the tree defines it.
         run_call(command, site, scope);
-    } else if (name == k_unclosed_command) {
+        return Flow::normal;
+    }
+    if (name == k_unclosed_command) {
         m_context.findings.add_problem(site, std::string(k_unclosed));
     } else if (name == "foreach") {
         run_foreach(command, scope, body);
@@ -238,9 +240,7 @@ Flow Reader::run_one(const Command& command, Frame& frame) {
     } else if (!follow_assignment(command, scope) && name != "message") {
         run_call(command, site, scope);
     }
-    if (const auto assigned = name == "set" && !command.arguments.empty()
-                                  ? only_text(expand(command.arguments[0], scope))
-                                  : std::nullopt) {
+    if (const auto assigned = name == "set" ? only_text(expand(command.arguments[0], scope)) : std::nullopt) {
         frame.named.note(site, *assigned, scope);
     }
     return Flow::normal;

@@ -45,4 +45,15 @@ std::optional<Value> changed_by_method(const Value& object, std::string_view met
 /// `name` is as written, such as "os.path.join".
 Value call_builtin(std::string_view name, const Arguments& arguments, const std::string& unknown);
 
+// Strings (strings.cpp).
+
+/// SEPARATOR.join(ITEMS)
+Value joined_values(const std::vector<Item>& items, const std::string& separator);
+/// TEXT % OPERAND
+Value format_with_percent(std::string_view text, const Datum& operand);
+/// TEXT.format(ARGUMENTS)
+Value format_with_braces(std::string_view text, const Arguments& arguments);
+/// `data` is the string and then the arguments, all known. Returns nullopt for an unsupported method.
+std::optional<Value> call_text_method(std::string_view method, const std::vector<Datum>& data);
+
 } // namespace mirror::scan::python

@@ -188,6 +188,22 @@ std::optional<Value> Interpreter::call_with_function(std::string_view name, cons
     return std::nullopt;
 }
 
+std::optional<Value> Interpreter::call_known(const Expression& call, const Value& object,
+                                             const Arguments& arguments, Frame& frame) {
+    const Site site = {frame.module.path, call.line};
+    const auto name = call.parts[0].str();
+    if (is_starlark(site.path)) {
+        return call_bazel(name, arguments, site, frame);
+    }
+    if (auto* settings = m_context.settings()) {
+        if (auto answer = ask_host(*settings, name, arguments, call.str())) {
+            return answer;
+        }
+    }
+    auto data = read_file(m_context, site, name, object, arguments);
+    return data ? data : call_with_function(call.parts[0].text, arguments, site, frame);
+}
+
 Value Interpreter::evaluate_call(const Expression& expression, Frame& frame) {
     auto& findings = m_context.findings;
     const Site site = {frame.module.path, expression.line};
@@ -199,13 +215,7 @@ Value Interpreter::evaluate_call(const Expression& expression, Frame& frame) {
     const auto arguments = evaluate_arguments(std::span(expression.parts).subspan(1), frame);
 
     const bool is_bazel = is_starlark(site.path);
-    auto known = is_bazel ? call_bazel(name, arguments, site, frame)
-                 : m_context.build != nullptr
-                     ? ask_host(m_context.build->settings, name, arguments, expression.str())
-                     : std::nullopt;
-    known = known || is_bazel ? known : read_file(m_context, site, name, object, arguments);
-    known = known ? known : call_with_function(callee.text, arguments, site, frame);
-    if (known) {
+    if (auto known = call_known(expression, object, arguments, frame)) {
         return std::move(*known);
     }
     if (mentions(callee.text, {"extract", "unpack"})) { // A later checksum may be that of a member.
@@ -224,11 +234,13 @@ Value Interpreter::evaluate_call(const Expression& expression, Frame& frame) {
     // If the function extended the URL that it was given, a checksum argument is not for that URL.
     const auto found = std::span(findings.resolved()).subspan(found_before);
     if (found.empty() || std::ranges::find_first_of(found, urls_among(arguments)) != found.end()) {
-        // A row that is being made is no download yet, and Bazel fetches only what a target needs.
+        // A row that is being made is no download yet.
         const bool is_row = target.size() == 1 && find_item(target[0].datum, k_fields) != nullptr &&
                             !result.empty() && findings.unresolved_count() == unresolved_before;
         const auto reached = findings.assume(is_row ? std::vector<Guard>() : frame.scope.ways());
-        const auto maybe = findings.assume_maybe_unless(!is_bazel);
+        // Bazel fetches only what a target needs, and a function may have had a reason to download nothing.
+        const auto maybe =
+            findings.assume_maybe_unless(!is_bazel && std::ranges::none_of(target, is_function));
         add_call(m_context, site, name, arguments, is_bazel);
     }
     if (is_bazel) {

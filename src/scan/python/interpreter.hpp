@@ -85,6 +85,9 @@ private:
     Value call(const Function& function, const Arguments& arguments, const Scope& caller, Value& self);
     /// Calls a class.
     Value construct(const Datum& type, const Arguments& arguments, const Site& site, const Scope& caller);
+    /// For the functions whose meaning is built in. Returns nothing for any other call.
+    std::optional<Value> call_known(const Expression& call, const Value& object, const Arguments& arguments,
+                                    Frame& frame);
     /// For map, submit and partial, which take a function first. Returns nothing for any other call.
     std::optional<Value> call_with_function(std::string_view name, const Arguments& arguments,
                                             const Site& site, Frame& frame);

@@ -57,7 +57,7 @@ std::optional<std::string> Interpreter::find_python_file(const std::string& name
         stem = join_paths(i + 1 < dots ? ".." : folder_of(from), stem);
     }
     for (const auto& ending : {stem + ".py", stem + "/__init__.py"}) {
-        const auto path = dots > 0 && sources.has(ending) ? ending : sources.nearest(ending, from);
+        auto path = dots > 0 && sources.has(ending) ? ending : sources.nearest(ending, from);
         if (!path) {
             continue;
         }

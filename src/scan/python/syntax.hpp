@@ -70,8 +70,7 @@ Expression parse_expression(Tokens tokens);
 
 struct Statement {
     enum class Kind {
-        assignment, ///< The last expression is assigned to the others, if any. `name` is one that is
-                    ///< annotated.
+        assignment, ///< Of the last expression to the others, if any. `name` is an annotated one.
         test,       ///< `if`.
         loop,       ///< For expression 0 in expression 1. `while` and `except` loop over an unknown value.
         block,      ///< `with`, `try` and the like.
