@@ -155,10 +155,13 @@ util::Strings locks_among(const SourceFiles& files, const std::string& folder) {
     return locks;
 }
 
-bool locks_python(const SourceFiles& files, const std::string& path) {
+LockScope scope_of_lock(const SourceFiles& files, const std::string& path) {
     const auto* format = format_among(files, path);
-    return format != nullptr && format->rank == LockFormat::Rank::lock &&
-           util::has(util::words(format->covers), "python");
+    const auto covers = format != nullptr && format->rank == LockFormat::Rank::lock ? format->covers : "";
+    if (util::has(util::words(covers), "conda")) {
+        return LockScope::environment;
+    }
+    return covers == "python" ? LockScope::python_project : LockScope::other;
 }
 
 std::shared_ptr<const model::PackageSpec> lock_spec(const util::Path& path) {

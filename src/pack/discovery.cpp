@@ -181,13 +181,16 @@ private:
         m_options.insert(report.options.begin(), report.options.end());
         auto summary = report.summary();
 
-        const auto groups = report.found.groups();
-        for (const auto& group : groups) {
+        for (const auto& group : report.groups()) {
             util::add_once(m_groups, group);
         }
+        const auto groups = report.found.groups();
         model::Selection selection = {platforms, chosen};
         std::erase_if(selection.groups, [&](const auto& name) { return !util::has(groups, name); });
         report.found = model::select_entries(std::move(report.found), selection);
+        std::erase_if(report.locks, [&](const auto& lock) {
+            return !lock.group.empty() && !util::has(chosen, lock.group);
+        });
         add(std::move(report), tree, source);
         return summary;
     }

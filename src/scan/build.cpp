@@ -139,16 +139,25 @@ private:
 
 } // namespace
 
+util::Strings BuildReport::groups() const {
+    auto names = found.groups();
+    for (const auto& lock : locks) {
+        util::add_once(names, lock.group);
+    }
+    std::erase(names, "");
+    return names;
+}
+
 std::string BuildReport::summary() const {
     constexpr std::size_t k_most_named = 20;
     auto text = fmt::format("left out {} of CI scripts, examples, other platforms and the like",
                             util::count_of(left_out, "download"));
-    auto groups = found.groups();
-    std::ranges::stable_sort(groups, {}, [](const auto& name) { return std::ranges::count(name, '+'); });
-    if (!groups.empty()) {
-        const auto more = groups.size() - std::min(groups.size(), k_most_named);
-        groups.resize(groups.size() - more);
-        text += fmt::format("; --with adds those of {}{}", util::join(groups, ", "),
+    auto names = groups();
+    std::ranges::stable_sort(names, {}, [](const auto& name) { return std::ranges::count(name, '+'); });
+    if (!names.empty()) {
+        const auto more = names.size() - std::min(names.size(), k_most_named);
+        names.resize(names.size() - more);
+        text += fmt::format("; --with adds those of {}{}", util::join(names, ", "),
                             more > 0 ? fmt::format(" and {} more", more) : "");
     }
     return untried == 0 ? text

@@ -64,7 +64,8 @@ void Context::try_reading(const std::string& path, const std::function<void()>& 
     } catch (const util::Error& error) {
         const auto* located = dynamic_cast<const SourceError*>(&error);
         findings.add_problem({path, located != nullptr ? located->line : 1},
-                             std::string("not read to its end: ") + error.what());
+                             fmt::format("not read to its end: {}{}", error.what(),
+                                         build != nullptr ? fmt::format("; {}", k_record_instead) : ""));
     }
 }
 

@@ -7,6 +7,7 @@
 namespace mirror::scan {
 namespace {
 
+using ecosystems::LockScope;
 using Kind = EntryPoint::Kind;
 
 class EntryPointFinder {
@@ -77,6 +78,11 @@ private:
         });
     }
 
+    LockScope scope_of(const std::string& lock) const {
+        const auto& tree = m_sources.tree_of(lock);
+        return ecosystems::scope_of_lock({tree.paths, tree.read}, lock);
+    }
+
     /// Many a pyproject.toml only has the settings of linters.
     bool is_python_project(const std::string& folder) const {
         const auto path = join_paths(folder, "pyproject.toml");
@@ -86,9 +92,8 @@ private:
     }
 
     void add_python_project(const std::string& folder, bool is_sure) {
-        const auto& tree = m_sources.tree_of(folder);
         const auto locks = filtered(locks_in(m_sources, folder), [&](const auto& path) {
-            return ecosystems::locks_python({tree.paths, tree.read}, path);
+            return scope_of(path) == LockScope::python_project;
         });
         for (const auto& path : locks) {
             add(Kind::lock, {}, path, is_sure);
@@ -124,13 +129,14 @@ private:
                                  "requirements/build.txt"}) {
             add(Kind::requirements, m_root, name, is_sure);
         }
-        const auto& tree = m_sources.tree_of(m_root);
         for (const auto& path : locks_in(m_sources, m_root)) {
-            if (!has_python_project || !ecosystems::locks_python({tree.paths, tree.read}, path)) {
+            if (const auto scope = scope_of(path); scope == LockScope::environment && !is_sure) {
+                add(Kind::environment, {}, path, true);
+            } else if (scope != LockScope::python_project || !has_python_project) {
                 add(Kind::lock, {}, path, is_sure);
             }
         }
-        if (!tree.has_submodules && m_root.empty()) {
+        if (!m_sources.tree_of(m_root).has_submodules && m_root.empty()) {
             add(Kind::submodules, m_root, ".gitmodules", false);
         }
         for (const auto* name : {"Makefile", "meson.build", "conanfile.txt", "conanfile.py", "vcpkg.json"}) {
@@ -160,6 +166,8 @@ void follow_from(Context& context, const EntryPoint& start) {
         return read_requirements(context, {path});
     case Kind::lock:
         return context.findings.add_lock(path);
+    case Kind::environment: // It is for the project's developers, and large.
+        return context.findings.add_lock(path, path);
     case Kind::submodules:
         return read_gitmodules(context, path);
     case Kind::unread:

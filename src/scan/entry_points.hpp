@@ -6,7 +6,17 @@ namespace mirror::scan {
 
 /// A file from which a build starts.
 struct EntryPoint {
-    enum class Kind { cmake, python_project, python, shell, requirements, lock, submodules, unread };
+    enum class Kind {
+        cmake,
+        python_project,
+        python,
+        shell,
+        requirements,
+        lock,
+        environment,
+        submodules,
+        unread
+    };
 
     Kind kind;
     std::string path;

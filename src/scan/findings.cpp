@@ -273,11 +273,12 @@ void Findings::add_packages(const Site& site, ecosystems::pypi::PipEntry entry) 
     note_ways(m_packages[position->second].ways);
 }
 
-void Findings::add_lock(const std::string& path) {
+void Findings::add_lock(const std::string& path, const std::string& group) {
     if (!fits_a_manifest(path)) {
         add_problem({path, 1}, "its path is not plain UTF-8 text, so it is left out");
     } else if (covers(path)) {
         m_locks.push_back({entry_at({path, 1}, ways()), path});
+        m_locks.back().group = group;
     }
 }
 

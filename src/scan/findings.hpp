@@ -48,7 +48,7 @@ public:
     /// Adds one of the downloads again, on the present ways.
     void add_again(const Site& site, const Download& download);
     void add_packages(const Site& site, ecosystems::pypi::PipEntry entry);
-    void add_lock(const std::string& path);
+    void add_lock(const std::string& path, const std::string& group = {});
     void add_problem(const Site& site, const std::string& what);
 
     /// Each URL that has been resolved so far, in order and with repeats.

@@ -65,8 +65,9 @@ constexpr std::string_view k_unclosed = "not read to its end: a quote or a brack
 /// Counts one level of recursion, so that untrusted source code cannot overflow the stack.
 class Nesting : util::Immovable {
 public:
+    static constexpr int k_max_depth = 200;
+
     Nesting(int& depth, int line) : m_depth(depth) {
-        constexpr int k_max_depth = 200;
         if (depth >= k_max_depth) {
             throw SourceError("it is nested too deeply", line);
         }

@@ -88,9 +88,10 @@ TEST_CASE("a folder's locks are those directly in it that pin versions") {
     CHECK(locks_among(files, "a") == util::Strings{"a/Cargo.lock"});
     CHECK(locks_among(files, "ab").empty());
     CHECK(locks_among(files, "c") == util::Strings{"c/spec.txt"});
-    CHECK((locks_python(files, "uv.lock") && locks_python(files, "a/b/pixi.lock")));
-    CHECK_FALSE((locks_python(files, "go.sum") || locks_python(files, "requirements.txt")));
-    CHECK(lock_spec("a/Cargo.lock")->to_toml() == "path = \"a/Cargo.lock\"\n");
+    CHECK(scope_of_lock(files, "uv.lock") == LockScope::python_project);
+    CHECK(scope_of_lock(files, "a/b/pixi.lock") == LockScope::environment);
+    CHECK(scope_of_lock(files, "go.sum") == LockScope::other);
+    CHECK(scope_of_lock(files, "requirements.txt") == LockScope::other);
 }
 
 TEST_CASE_METHOD(ScannedLockFixture, "a scanned lock's downloads have its access and its place in the tree") {

@@ -221,6 +221,7 @@ TEST_CASE("a lock file takes the place of the requirements that it pins") {
     const test::Files files = {{"pyproject.toml", "[project]\nname = \"a\"\ndependencies = [\"six\"]"},
                                {"uv.lock", "version = 1"},
                                {"Cargo.lock", "version = 3"},
+                               {"pixi.lock", "version: 6"},
                                {"docs/package-lock.json", "{}"}};
     const auto locks = [](const Report& report) {
         Strings lines;
@@ -229,10 +230,10 @@ TEST_CASE("a lock file takes the place of the requirements that it pins") {
         }
         return lines;
     };
-    CHECK(locks(test::build_of(files)) == Strings{"uv.lock", "Cargo.lock maybe"});
+    CHECK(locks(test::build_of(files)) == Strings{"uv.lock", "Cargo.lock maybe", "pixi.lock with pixi.lock"});
     CHECK(test::requirements_of(test::build_of(files)).empty());
     CHECK(locks(test::report_of(files)) ==
-          Strings{"Cargo.lock maybe", "uv.lock maybe", "docs/package-lock.json maybe"});
+          Strings{"Cargo.lock maybe", "pixi.lock maybe", "uv.lock maybe", "docs/package-lock.json maybe"});
 }
 
 } // namespace mirror::scan

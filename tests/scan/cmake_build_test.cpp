@@ -102,6 +102,8 @@ TEST_CASE("a build keeps to CMake's rules") {
     CHECK(built("function(f n)\n" + downloads("${n}") + when("ARGN", "f(${ARGN})\n") +
                 "endfunction()\nf(a b)") == Strings{"h/a", "h/b"});
     CHECK(built("option(X help \"more help\")\n" + when("X", downloads("a"))) == Strings{"h/a with X"});
+    CHECK(built("set(test 2 GREATER 1 AND NOT ( WIN32 OR APPLE ))\n" + when("${test}", downloads("a"))) ==
+          Strings{"h/a"});
     std::string lists = "set(L a)\n";
     for (const std::string name : {"b", "c", "d", "e"}) {
         lists += when(name + "_FOUND", "list(APPEND L " + name + ")\n");

@@ -30,8 +30,9 @@ struct SourceFiles {
 /// The lock files directly in `folder` ("" is the top) that `mirror pack FOLDER` would take. Files that only
 /// declare requirements are left out.
 util::Strings locks_among(const SourceFiles& files, const std::string& folder);
-/// True if the lock pins the project's Python requirements.
-bool locks_python(const SourceFiles& files, const std::string& path);
+/// What a lock pins: a Python project's requirements, a whole environment with its tools, or something else.
+enum class LockScope { python_project, environment, other };
+LockScope scope_of_lock(const SourceFiles& files, const std::string& path);
 /// A [[lock]] for a file on disk.
 std::shared_ptr<const model::PackageSpec> lock_spec(const util::Path& path);
 /// A [[lock]] for one of `locks_among`, which is copied with what its reader needs into a new folder under

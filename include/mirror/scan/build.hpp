@@ -29,6 +29,7 @@ struct BuildReport : Report {
     /// How many downloads the tree has that these builds do not reach.
     std::size_t left_out = 0;
 
+    util::Strings groups() const;
     /// One sentence on what was left out, and on the groups.
     std::string summary() const;
 };

@@ -150,17 +150,34 @@ private:
     }
 
     Condition truth_in_build(const Argument& argument) const {
-        const auto value = combine({expand(argument, m_scope)}, [&](const auto& word) {
+        const bool is_unquoted = argument.form == Argument::Form::unquoted;
+        return Condition::over({expand(argument, m_scope)}, [&](const auto& word) {
             const auto& text = word[0].text;
-            if (!is_known(text) || is_constant(text)) {
-                return value_of(word[0]);
+            if (is_unquoted && util::contains(text, ";")) {
+                return whole_condition(elements_of(text));
             }
-            return argument.form == Argument::Form::unquoted ? m_scope.get(text) : text_value("");
+            const auto value = !is_known(text) || is_constant(text) ? value_of(word[0])
+                               : is_unquoted                        ? m_scope.get(text)
+                                                                    : text_value("");
+            return Condition::over({tested(argument, value, "ON")}, [](const auto& data) {
+                const auto& found = data[0].text;
+                return starts_with_hole(found) ? Condition::opaque(found)
+                                               : Condition::constant(is_true(found));
+            });
         });
-        return Condition::over({tested(argument, value, "ON")}, [](const auto& data) {
-            const auto& text = data[0].text;
-            return starts_with_hole(text) ? Condition::opaque(text) : Condition::constant(is_true(text));
-        });
+    }
+
+    /// A variable may hold a list that is a condition by itself.
+    Condition whole_condition(const util::Strings& words) const {
+        const auto as_argument = [](const auto& word) {
+            return Argument{util::contains(word, "$") ? Argument::Form::bracket : Argument::Form::unquoted,
+                            word};
+        };
+        const Command test = {"if", m_line, mapped(words, as_argument)};
+        ConditionParser parser(test, m_scope, m_facts);
+        parser.m_depth = m_depth;
+        parser.m_is_moot = m_is_moot;
+        return parser.any();
     }
 
     /// An unquoted word means the variable of that name. With `may_be_given`, this holds even for an unset

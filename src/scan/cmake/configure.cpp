@@ -208,8 +208,8 @@ void Configuration::run_subdirectory(const std::string& written, const Site& sit
                             : join_paths(folder_in(scope, "CMAKE_CURRENT_SOURCE_DIR"), written);
     const bool is_likely = is_certain(scope.ways());
     if (!enter(folder, site, scope) && is_likely && !m_has_unopened) {
-        m_context.findings.add_problem(
-            site, fmt::format("cannot find the folder {}; {}", shown(written), k_record_instead));
+        m_context.findings.add_problem(site, fmt::format("cannot find the folder {}; {}",
+                                                         shown(last_segment(written)), k_record_instead));
     }
 }
 

@@ -304,7 +304,8 @@ void Reader::run_call(const Command& command, const Site& site, Scope& scope) {
     constexpr std::ptrdiff_t k_max_recursion = 24;
     const auto depth = std::ranges::count(m_open, command.name);
     const bool may_enter =
-        depth == 0 || (m_context.build != nullptr && depth < k_max_recursion && is_certain(scope.ways()));
+        depth == 0 || (m_context.build != nullptr && depth < k_max_recursion &&
+                       m_context.depth < Nesting::k_max_depth / 2 && is_certain(scope.ways()));
     const bool is_defined =
         m_definitions.contains(command.name) && !is_download_command(command.name) && may_enter;
     if (!is_defined && (command.arguments.empty() || !may_download(command, scope))) {
