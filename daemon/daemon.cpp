@@ -8,6 +8,7 @@
 #include "mirror/serve/session.hpp"
 #include "mirror/serve/traffic.hpp"
 #include "mirror/store/authority.hpp"
+#include "mirror/store/bucket/follower.hpp"
 #include "mirror/store/scratch.hpp"
 #include "miss_recorder.hpp"
 #include "peer_user.hpp"
@@ -40,8 +41,19 @@ std::optional<std::string> refusal(const Settings& settings, const http::Endpoin
 /// A private daemon caches no git answers, since one command seldom clones the same thing twice.
 std::uint64_t pack_cache_size(const Settings& settings) {
     constexpr std::uint64_t k_usual = 4ULL << 30U;
-    const auto usual = settings.is_caching ? std::min(k_usual, settings.cache.max_size / 10) : k_usual;
+    const auto usual = settings.is_caching || !settings.bucket.empty()
+                           ? std::min(k_usual, settings.cache.max_size / 10)
+                           : k_usual;
     return settings.is_private ? 0 : settings.pack_cache.value_or(usual);
+}
+
+bucket::Limits bucket_limits(const Settings& settings) {
+    return {settings.cache.max_size, settings.bucket_max_size, settings.is_caching};
+}
+
+/// A worker also waits for a bucket, and enough must be left for the local copies.
+std::size_t worker_count(const Settings& settings) {
+    return http::Server::k_usual_workers * (settings.bucket.empty() ? 1 : 8);
 }
 
 /// A missing snapshot or a missing git should show at the start, not on some later request.
@@ -65,13 +77,19 @@ void require_servable(store::Store& store, const Settings& settings) {
 /// The order of the members matters: the server must stop before anything that it uses is destroyed.
 class Daemon::Parts {
 public:
-    Parts(store::Store& own_store, const Settings& settings)
-        : store(own_store), started_with(settings),
+    Parts(store::Store& own_store, const Settings& settings, const bucket::Replica* replica)
+        : home(own_store), store(replica != nullptr ? replica->store() : own_store), started_with(settings),
           log(settings.is_private ? Log::Style::quiet : settings.log_style,
               [this] { statistics.count_warning(); }),
           scratch(store.layout), misses(store, log),
-          server(settings.threads,
-                 [this](const std::exception& error) { log.problem(util::describe(error)); }) {
+          server(
+              settings.threads, [this](const std::exception& error) { log.problem(util::describe(error)); },
+              worker_count(settings)) {
+        if (replica != nullptr) {
+            follower.emplace(*replica, bucket_limits(settings),
+                             bucket::Follower::Events{[this](const auto& message) { log.note(message); },
+                                                      [this](const auto& problem) { log.problem(problem); }});
+        }
         started_with.in_place.reset(); // So that a reload can close them.
         if (!settings.is_private) {    // A private daemon's command uses the store before and after it.
             store.cache.database.tolerate_damage([this](const util::Error& error) {
@@ -102,7 +120,7 @@ public:
         require_servable(store, settings);
         auto next = std::make_shared<serve::Configuration>();
         next->authority = settings.ca_key.empty()
-                              ? store::load_authority(store.layout)
+                              ? store::load_authority(home.layout)
                               : std::make_shared<tls::Authority>(settings.ca_certificate, settings.ca_key);
         next->refusal = [settings](const auto& client, const auto& self) {
             return refusal(settings, client, self);
@@ -119,6 +137,9 @@ public:
             next->connect_ports.push_back(443);
         }
         git.set_room(pack_cache_size(settings));
+        if (follower) {
+            follower->set_limits(bucket_limits(settings));
+        }
         if (settings.in_place) {
             settings.in_place->mount();
         }
@@ -150,8 +171,9 @@ public:
             log.note("reloaded the configuration");
             if (settings.listen != started_with.listen || settings.transparent != started_with.transparent ||
                 settings.threads != started_with.threads || settings.store != started_with.store ||
-                settings.log_style != started_with.log_style) {
-                log.problem("listen, transparent, threads, store and log_format change only with a restart");
+                settings.bucket != started_with.bucket || settings.log_style != started_with.log_style) {
+                log.problem(
+                    "listen, transparent, threads, store, bucket and log_format change only with a restart");
             }
             manager.notify("READY=1\nSTATUS=Serving");
         } catch (const std::exception& error) {
@@ -184,6 +206,8 @@ public:
         }
     }
 
+    store::Store& home;
+    /// The one that is served.
     store::Store& store;
     Settings started_with;
     /// For Via headers.
@@ -191,6 +215,7 @@ public:
     admin::Statistics statistics;
     Log log;
     store::Scratch scratch;
+    std::optional<bucket::Follower> follower;
     MissRecorder misses;
     serve::Traffic traffic;
     std::optional<cache::Engine> engine;
@@ -235,8 +260,9 @@ private:
     }
 };
 
-Daemon::Daemon(store::Store& store, const Settings& settings, PassedSockets sockets)
-    : m_parts(std::make_unique<Parts>(store, settings)) {
+Daemon::Daemon(store::Store& store, const Settings& settings, PassedSockets sockets,
+               const bucket::Replica* replica)
+    : m_parts(std::make_unique<Parts>(store, settings, replica)) {
     m_parts->configure(settings);
     m_parts->listen(serve::Port::proxy, settings.listen, std::move(sockets.proxy));
     m_parts->listen(serve::Port::transparent, settings.transparent, std::move(sockets.transparent));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "mirror/store/bucket/replica.hpp"
 #include "mirror/store/misses.hpp"
 #include "mirror/util/interruption.hpp"
 #include "service_manager.hpp"
@@ -10,8 +11,10 @@ namespace mirror::daemon {
 /// Serves a store, from construction until destruction.
 class Daemon {
 public:
-    /// Passed sockets replace the listening addresses of the same kind in `settings`.
-    Daemon(store::Store& store, const Settings& settings, PassedSockets sockets = {});
+    /// Passed sockets replace the listening addresses of the same kind in `settings`. With a replica,
+    /// it serves that, and takes only the certificate authority from `store`.
+    Daemon(store::Store& store, const Settings& settings, PassedSockets sockets = {},
+           const bucket::Replica* replica = nullptr);
     ~Daemon();
 
     /// Reports readiness, and returns after SIGINT or SIGTERM once open requests have drained. SIGHUP reloads

@@ -118,6 +118,10 @@ constexpr auto k_options = std::to_array<Option>({
      [](Settings& s, Text text, Folder folder) { s.bundles.push_back(folder / text); }},
     {"trust", "PUB", "Refuse a --bundle unless this key, or one in the store's trusted/, signed it", true,
      [](Settings& s, Text text, Folder folder) { s.trusted_keys.push_back(to_readable_file(text, folder)); }},
+    {"bucket", "URL", "Serve s3://NAME/PREFIX, with only a local copy in the store [MIRROR_BUCKET]", false,
+     [](Settings& s, Text text, Folder) { s.bucket = text; }},
+    {"bucket-max-size", "SIZE", "Evict from the bucket's cache beyond this [1TiB]", false,
+     [](Settings& s, Text text, Folder) { s.bucket_max_size = to_size(text); }},
     {"threads", "N", "How many I/O threads to run [the cores]", false,
      [](Settings& s, Text text, Folder) { s.threads = to_number(text, 256); }},
     {"log-format", "text|json", "How to write the log [text]", false,
@@ -142,7 +146,7 @@ constexpr auto k_options = std::to_array<Option>({
     {"pack-cache", "SIZE",
      "Keep this much of git's answers, for repeated clones [4GiB, or a tenth of --max-size if that is less]",
      false, [](Settings& s, Text text, Folder) { s.pack_cache = to_size(text); }},
-    {"max-size", "SIZE", "Evict the least recently used beyond this [100GiB]", false,
+    {"max-size", "SIZE", "Evict from the cache, or the local copy of a bucket, beyond this [100GiB]", false,
      [](Settings& s, Text text, Folder) { s.cache.max_size = to_size(text); }},
     {"git-ttl", "SECONDS", "Serve a repository's refs for this long without asking upstream [0]", false,
      [](Settings& s, Text text, Folder) {
@@ -279,6 +283,7 @@ std::span<const Option> options() {
 Settings read_settings(const util::Path& file, const Flags& flags) {
     Settings settings;
     settings.threads = std::clamp(std::thread::hardware_concurrency(), 2U, 16U);
+    settings.bucket = util::Environment::current().get("MIRROR_BUCKET");
     std::map<std::string, OptionValues> given;
     if (!file.empty()) {
         read_config_file(file, settings, given);

@@ -21,6 +21,8 @@ struct Settings {
     util::Path store{};
     /// Where `store` was set, for error messages.
     std::string store_where{};
+    /// Empty for none.
+    std::string bucket{};
     Log::Style log_style = Log::Style::text;
 
     // A reload changes only the settings below.
@@ -41,6 +43,7 @@ struct Settings {
     util::Path ca_certificate{};
     util::Path ca_key{};
     cache::Options cache{};
+    std::uint64_t bucket_max_size = 1ULL << 40U;
     /// The disk space for cached answers of git upload-pack.
     std::optional<std::uint64_t> pack_cache{};
 

@@ -51,6 +51,8 @@ constexpr std::array k_commands = std::to_array<CommandRow>({
     {"remove", "Remove a snapshot, or a URL from the cache", make_remove},
     {"gc", "Free the space that no snapshot needs", make_gc},
     {"check", "Look for damage in the store", make_check},
+    {"push", "Copy the store's snapshots and cache into a bucket", make_push},
+    {"pull", "Copy a bucket's snapshots and cache into the store", make_pull},
 
     {"Getting help"},
     {"doctor", "Find why downloads do not reach a daemon, and what to do", make_doctor},
@@ -112,9 +114,10 @@ Request parse_or_advise(const std::string& command, const Syntax& syntax, const 
 }
 
 std::string version_text() {
-    return fmt::format("mirror {}\nReads formats up to: bundle {}, inventory {}, store {}, cache {}\n",
-                       MIRROR_VERSION, bundle::k_format, bundle::k_inventory_format, store::k_index_format,
-                       store::k_cache_format);
+    return fmt::format(
+        "mirror {}\nReads formats up to: bundle {}, inventory {}, store {}, cache {}, bucket {}\n",
+        MIRROR_VERSION, bundle::k_format, bundle::k_inventory_format, store::k_index_format,
+        store::k_cache_format, store::k_bucket_format);
 }
 
 /// Returns the command to run, or null after printing the help or the version.

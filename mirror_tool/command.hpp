@@ -60,6 +60,8 @@ std::unique_ptr<Command> make_manifests();
 std::unique_ptr<Command> make_misses();
 std::unique_ptr<Command> make_pack();
 std::unique_ptr<Command> make_profile();
+std::unique_ptr<Command> make_pull();
+std::unique_ptr<Command> make_push();
 std::unique_ptr<Command> make_record();
 std::unique_ptr<Command> make_remove();
 std::unique_ptr<Command> make_run();

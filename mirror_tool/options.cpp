@@ -21,13 +21,13 @@ bundle::Trust load_trusted_keys(const util::Strings& key_files, const std::optio
     return bundle::load_trust(key_files, store_root ? store::trusted_keys_folder(*store_root) : util::Path());
 }
 
-void open_bundles(store::Store& store, daemon::Settings& settings) {
+void open_bundles(store::Store& store, const util::Path& home, daemon::Settings& settings) {
     if (settings.bundles.empty()) {
         return;
     }
     ProgressDisplay progress;
     settings.in_place = std::make_shared<bundle::InPlace>(
-        store, settings.bundles, load_trusted_keys(settings.trusted_keys, store.root()), progress);
+        store, settings.bundles, load_trusted_keys(settings.trusted_keys, home), progress);
     util::append(settings.scope, settings.in_place->slots());
 }
 

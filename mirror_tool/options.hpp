@@ -19,8 +19,9 @@ void declare_trust(Syntax& syntax, util::Strings& key_files);
 /// Loads the keys from --trust, and the store's. The store need not exist, and is not created.
 bundle::Trust load_trusted_keys(const util::Strings& key_files, const std::optional<util::Path>& store_root);
 
-/// Opens the bundles that the settings name, if any, and adds them to the scope.
-void open_bundles(store::Store& store, daemon::Settings& settings);
+/// Opens the bundles that the settings name, if any, and adds them to the scope. `home` is the store with the
+/// trusted keys.
+void open_bundles(store::Store& store, const util::Path& home, daemon::Settings& settings);
 
 /// Parses the value of --server. Throws a usage Error unless it can be a daemon's address.
 util::Url parse_server(const std::string& text);

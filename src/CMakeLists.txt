@@ -7,7 +7,7 @@ mirror_module(net PARTS tls http policy upstream USES util address LIBRARIES Ope
 mirror_module(git USES util address)
 mirror_module(model USES util address net git)
 mirror_module(ecosystems PARTS pypi conda huggingface oci USES util address net git model)
-mirror_module(store USES util address net git model LIBRARIES SQLite::SQLite3)
+mirror_module(store PARTS storage bucket USES util address net git model LIBRARIES SQLite::SQLite3)
 mirror_module(bundle USES util net git model store LIBRARIES PkgConfig::zstd)
 mirror_module(scan USES util address model ecosystems)
 mirror_module(pack USES util address net git model ecosystems store scan)
@@ -20,6 +20,7 @@ set_source_files_properties(net/http/compiled_libraries.cpp PROPERTIES UNITY_GRO
 
 embed_files(mirror_model builtin_manifests.inc manifests/*.toml NAME_WLE)
 embed_files(mirror_serve dashboard_files.inc src/serve/admin/dashboard/* NAME)
+target_include_directories(mirror_store PRIVATE store) # For its parts.
 target_include_directories(mirror_scan PRIVATE scan) # For the readers in its subfolders.
 foreach(module IN ITEMS net report serve)
     target_compile_definitions(mirror_${module} PRIVATE MIRROR_VERSION="${PROJECT_VERSION}")

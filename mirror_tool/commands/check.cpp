@@ -1,6 +1,8 @@
+#include "mirror/store/bucket/check.hpp"
 #include "mirror/bundle/signature.hpp"
 #include "mirror/store/repair.hpp"
 #include "mirror/util/json.hpp"
+#include "mirror_tool/bucket_option.hpp"
 #include "mirror_tool/command.hpp"
 #include "mirror_tool/output.hpp"
 
@@ -68,12 +70,12 @@ void print_report(const store::CheckReport& report) {
     }
 }
 
-util::Error damage_error(const std::vector<store::Damage>& damage) {
+util::Error damage_error(const std::vector<store::Damage>& damage, std::string_view thing) {
     util::Strings remedies;
     for (const auto& item : damage) {
         util::add_once(remedies, item.remedy);
     }
-    return util::Error(fmt::format("the store is damaged in {}", util::count_of(damage.size(), "place")),
+    return util::Error(fmt::format("the {} is damaged in {}", thing, util::count_of(damage.size(), "place")),
                        util::join(remedies, "\n  "));
 }
 
@@ -96,14 +98,13 @@ public:
         syntax.add_flag("--deep", m_deep, "Read every byte, not only sizes and histories");
         syntax.add_flag("--repair", m_repair,
                         "Read every byte, rebuild a damaged index, and stop serving what is damaged");
+        m_bucket.declare(syntax);
         syntax.examples = {"mirror check --deep", "mirror check --repair"};
     }
 
     int run(const Invocation& invocation) override {
         const auto root = fs::weakly_canonical(fs::absolute(invocation.store_root()));
-        auto report = m_repair
-                          ? repair(root, invocation.json)
-                          : store::check(root, m_deep ? store::Check::digest : store::Check::size, warn_of);
+        auto report = examine(invocation, root);
         if (const auto damage = inspect_trusted_keys(root)) {
             report.damage.push_back(*damage);
         }
@@ -113,13 +114,23 @@ public:
             print_report(report);
         }
         if (!report.damage.empty()) {
-            throw damage_error(report.damage);
+            throw damage_error(report.damage, m_bucket.url().empty() ? "store" : "bucket");
         }
         return k_exit_done;
     }
 
 private:
-    store::CheckReport repair(const util::Path& root, bool json) {
+    store::CheckReport examine(const Invocation& invocation, const util::Path& root) {
+        const auto depth = m_deep ? store::Check::digest : store::Check::size;
+        const auto events = repair_events(invocation.json);
+        if (m_bucket.url().empty()) {
+            return m_repair ? store::repair(root, events) : store::check(root, depth, warn_of);
+        }
+        const Location location(invocation, m_bucket);
+        return m_repair ? bucket::repair(*location.replica, events) : bucket::check(*location.replica, depth);
+    }
+
+    store::RepairEvents repair_events(bool json) {
         // Print each repair as it happens, since reading a large store takes long.
         const auto note = [this, json](const store::Repair& item) {
             m_repairs.push_back(item);
@@ -128,10 +139,10 @@ private:
                                fmt::format("{} (in {}): {}", item.url, item.snapshot, item.action));
             }
         };
-        return store::repair(
-            root, {note, [] { print_message("waiting for a pack, import or export to end"); }, warn_of});
+        return {note, [] { print_message("waiting for a pack, import or export to end"); }, warn_of};
     }
 
+    BucketOption m_bucket;
     bool m_deep = false;
     bool m_repair = false;
     std::vector<store::Repair> m_repairs;

@@ -1,5 +1,6 @@
 #include "mirror/bundle/import.hpp"
 #include "mirror/ecosystems/table.hpp"
+#include "mirror_tool/bucket_option.hpp"
 #include "mirror_tool/command.hpp"
 #include "mirror_tool/options.hpp"
 #include "mirror_tool/output.hpp"
@@ -68,12 +69,19 @@ public:
         syntax.add_flag("--salvage", m_salvage,
                         "Keep what is intact of a damaged bundle, for `inventory` to list, and exit 3");
         declare_trust(syntax, m_trusted_keys);
+        m_bucket.declare(syntax);
         syntax.examples = {"mirror import jittor-1.3.1.mirror",
                            "mirror import --salvage /media/usb/model.mirror"};
     }
 
     int run(const Invocation& invocation) override {
-        auto store = invocation.open_store();
+        if (m_salvage && !m_bucket.url().empty()) {
+            throw usage_error(
+                "a bucket takes only whole snapshots, so --salvage cannot go with one",
+                "Salvage and complete it in a store, with --bucket=, and then run `mirror push NAME`.");
+        }
+        Location location(invocation, m_bucket);
+        auto& store = location.home;
         ProgressDisplay progress;
         const auto trust = load_trusted_keys(m_trusted_keys, store.root());
         const auto policy = m_replace ? store::OnPinnedClash::replace : store::OnPinnedClash::refuse;
@@ -81,6 +89,8 @@ public:
         std::vector<bundle::Salvaged> salvaged;
         if (m_salvage) {
             salvaged = bundle::salvage_bundles(store, m_bundles, trust, policy, imported, progress);
+        } else if (location.replica) {
+            imported = bundle::import_bundles(*location.replica, m_bundles, trust, policy, progress);
         } else {
             imported = bundle::import_bundles(store, m_bundles, trust, policy, progress);
         }
@@ -95,9 +105,10 @@ public:
         }
         progress.warn_briefly(warnings);
         if (std::ranges::any_of(imported.clashes, is_about_index)) {
-            auto slots = store.index.slots();
+            auto& all = location.synced_store();
+            auto slots = all.index.slots();
             std::erase_if(slots, std::not_fn(store::is_named));
-            warn_of_unlisted(store, {}, slots);
+            warn_of_unlisted(all, {}, slots);
         }
         util::json::array snapshots;
         std::string lines;
@@ -121,7 +132,8 @@ public:
         if (invocation.json) {
             print_json({{"snapshots", snapshots}, {"clashes", clashes}, {"salvaged", salvages}});
         } else {
-            print_line(lines + next_step(salvaged));
+            print_line(lines + (location.replica ? "Each daemon on the bucket serves it within 10 seconds."
+                                                 : next_step(salvaged)));
         }
         return salvaged.empty() ? k_exit_done : k_exit_incomplete;
     }
@@ -129,6 +141,7 @@ public:
 private:
     util::Strings m_bundles;
     util::Strings m_trusted_keys;
+    BucketOption m_bucket;
     bool m_replace = false;
     bool m_salvage = false;
 };

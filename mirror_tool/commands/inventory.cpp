@@ -1,6 +1,7 @@
 #include "mirror/bundle/inventory.hpp"
 #include "mirror/util/folder.hpp"
 #include "mirror/util/json.hpp"
+#include "mirror_tool/bucket_option.hpp"
 #include "mirror_tool/command.hpp"
 #include "mirror_tool/output.hpp"
 #include "mirror_tool/progress_display.hpp"
@@ -17,12 +18,14 @@ public:
             "It reads every byte, and leaves off what is damaged, so that the next delta mends it.";
         syntax.add("-o,--output", "FILE", m_output, "Where to write it; - for standard output",
                    Syntax::Presence::required);
+        m_bucket.declare(syntax);
         syntax.examples = {"mirror inventory -o have.json", "mirror pack frame.toml --since have.json"};
     }
 
     int run(const Invocation& invocation) override {
         util::AtomicFile output(m_output);
-        auto store = invocation.open_store();
+        Location location(invocation, m_bucket);
+        auto& store = location.synced_store();
         ProgressDisplay progress;
         const auto inventory = bundle::take_inventory(store, progress);
         output.file().write(bundle::serialize(inventory));
@@ -56,6 +59,7 @@ public:
 
 private:
     std::string m_output;
+    BucketOption m_bucket;
 };
 
 } // namespace

@@ -1,4 +1,6 @@
+#include "mirror/store/bucket/cache.hpp"
 #include "mirror/store/store.hpp"
+#include "mirror_tool/bucket_option.hpp"
 #include "mirror_tool/command.hpp"
 #include "mirror_tool/output.hpp"
 #include "mirror_tool/snapshot_report.hpp"
@@ -10,10 +12,14 @@ namespace {
 
 class List : public Command {
 public:
-    void declare(Syntax& syntax) override { syntax.examples = {"mirror list --store /srv/mirror"}; }
+    void declare(Syntax& syntax) override {
+        m_bucket.declare(syntax);
+        syntax.examples = {"mirror list --store /srv/mirror", "mirror list --bucket s3://lab/mirror"};
+    }
 
     int run(const Invocation& invocation) override {
-        auto store = invocation.open_store();
+        Location location(invocation, m_bucket);
+        auto& store = location.synced_store();
         tolerate_cache_damage(store);
         util::json::array snapshots;
         util::json::array salvaged;
@@ -31,7 +37,8 @@ public:
                                 snapshot->description});
             }
         }
-        const auto cache = store.cache.eviction.usage();
+        const auto cache =
+            location.replica ? bucket::cache_usage(*location.replica) : store.cache.eviction.usage();
         if (cache.bytes > 0) {
             rows.push_back(
                 {"(the cache)", "",
@@ -40,7 +47,7 @@ public:
                  util::human_size(cache.bytes)});
         }
         if (invocation.json) {
-            print_json({{"store", store.root().string()},
+            print_json({{"store", location.name()},
                         {"snapshots", snapshots},
                         {"salvaged", salvaged},
                         {"cache",
@@ -48,13 +55,15 @@ public:
                           {"responses", cache.entries},
                           {"bytes", cache.bytes}}}});
         } else if (rows.empty()) {
-            print_message(
-                fmt::format("{} has no snapshots; add one with `mirror import`", store.root().string()));
+            print_message(fmt::format("{} has no snapshots; add one with `mirror import`", location.name()));
         } else {
             print_table(rows);
         }
         return k_exit_done;
     }
+
+private:
+    BucketOption m_bucket;
 };
 
 } // namespace

@@ -3,6 +3,7 @@
 #include "mirror/report/follow_up.hpp"
 #include "mirror/report/miss_json.hpp"
 #include "mirror/util/folder.hpp"
+#include "mirror_tool/bucket_option.hpp"
 #include "mirror_tool/command.hpp"
 #include "mirror_tool/options.hpp"
 #include "mirror_tool/output.hpp"
@@ -60,6 +61,7 @@ public:
         syntax.add("-o,--output", "MANIFEST", m_output, "Write a manifest that packs them");
         syntax.add("--server", "URL", m_server, "Ask this daemon instead of the store");
         syntax.add_flag("--clear", m_clear, "Forget them all, after writing any manifest");
+        m_bucket.declare(syntax);
         syntax.examples = {"mirror misses", "mirror misses --server http://10.0.0.5:3143 -o wanted.toml"};
     }
 
@@ -75,7 +77,11 @@ public:
             show(fetch_misses(parse_server(m_server)), invocation.json);
             return k_exit_done;
         }
-        auto store = invocation.open_store();
+        Location location(invocation, m_bucket);
+        auto& store = location.synced_store();
+        if (location.replica) {
+            location.replica->sync_cache();
+        }
         tolerate_cache_damage(store);
         store::MissList list(store);
         if (!m_clear || !m_output.empty()) {
@@ -106,6 +112,7 @@ private:
     }
 
     std::string m_output;
+    BucketOption m_bucket;
     std::string m_server;
     bool m_clear = false;
 };

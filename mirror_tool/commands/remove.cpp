@@ -1,8 +1,11 @@
 #include "mirror/address/repository_url.hpp"
 #include "mirror/address/secrets.hpp"
 #include "mirror/net/policy/storage.hpp"
+#include "mirror/store/bucket/cache.hpp"
+#include "mirror/store/bucket/snapshots.hpp"
 #include "mirror/store/removal.hpp"
 #include "mirror/util/json.hpp"
+#include "mirror_tool/bucket_option.hpp"
 #include "mirror_tool/command.hpp"
 #include "mirror_tool/freeing.hpp"
 #include "mirror_tool/output.hpp"
@@ -17,26 +20,62 @@ std::string file_key_of(const std::string& text) {
     return url ? policy::cache_key(*url) : "";
 }
 
-std::optional<std::string> repository_key_of(store::Cache& cache, const std::string& text) {
+/// Empty if it cannot name a repository.
+std::string repository_key_of(const std::string& text) {
     const auto url = address::RepositoryUrl::parse(text);
-    return url && cache.repositories.find(url->key()) ? std::optional(url->key()) : std::nullopt;
+    return url ? url->key() : "";
 }
 
-void require_cached(store::Cache& cache, const std::string& url) {
-    if (cache.entries.of_url(file_key_of(url)).empty() && !repository_key_of(cache, url)) {
-        throw util::Error(
-            fmt::format("the cache does not hold {}", address::redact_text(url)),
-            "Give the URL as the access log has it. What a snapshot holds goes only with that snapshot.");
-    }
+util::Error not_cached(const std::string& url) {
+    return util::Error(
+        fmt::format("the cache does not hold {}", address::redact_text(url)),
+        "Give the URL as the access log has it. What a snapshot holds goes only with that snapshot.");
 }
 
 void remove_cached(store::Store& store, const std::string& url) {
     store::remove_cached_file(store, file_key_of(url), warn_of);
-    if (const auto key = repository_key_of(store.cache, url);
-        key && !store::remove_cached_repository(store, *key, warn_of)) {
+    const auto key = repository_key_of(url);
+    const bool is_repository = store.cache.repositories.find(key).has_value();
+    if (is_repository && !store::remove_cached_repository(store, key, warn_of)) {
         throw util::Error(fmt::format("{} is being read or refreshed", address::redact_text(url)),
                           "Try again in a moment.");
     }
+}
+
+/// How to remove things from a store, or from a bucket.
+struct Remover {
+    std::function<bool(const std::string& url)> is_cached;
+    std::function<void(const std::string& url)> remove_cached;
+    /// Returns what to say about their space.
+    std::function<std::string(const util::Strings& names)> remove_snapshots;
+};
+
+Remover remover_for(store::Store& store) {
+    return {[&](const std::string& url) {
+                return !store.cache.entries.of_url(file_key_of(url)).empty() ||
+                       store.cache.repositories.find(repository_key_of(url));
+            },
+            [&](const std::string& url) { remove_cached(store, url); },
+            [&](const util::Strings& names) {
+                return store::remove_snapshots(store, names)
+                           ? "`mirror gc` frees the space."
+                           : fmt::format(
+                                 "The disk was full, so {} was freed at once.",
+                                 util::human_size(collect_and_warn(store, store::Downloads::keep).bytes));
+            }};
+}
+
+Remover remover_for(const bucket::Replica& replica) {
+    return {[&](const std::string& url) {
+                return bucket::is_cached(replica, file_key_of(url), repository_key_of(url));
+            },
+            [&](const std::string& url) {
+                bucket::remove_cached(replica, file_key_of(url), repository_key_of(url));
+            },
+            [&](const util::Strings& names) {
+                bucket::remove_snapshots(replica, names);
+                return "`mirror gc` on the bucket frees the space.";
+            }};
 }
 
 class Remove : public Command {
@@ -46,17 +85,23 @@ public:
         syntax.add("WHAT", "", m_names, "Snapshots, or the URLs of files and repositories in the cache",
                    Syntax::Presence::required);
         syntax.complete_with(Argument::Completion::snapshots);
+        m_bucket.declare(syntax);
         syntax.examples = {"mirror remove jittor-1.3.1 && mirror gc",
                            "mirror remove https://files.example/broken.tar.gz"};
     }
 
     int run(const Invocation& invocation) override {
-        free_space_in_store(invocation, [&](store::Store& store) { remove_from(store, invocation.json); });
+        if (m_bucket.url().empty()) {
+            free_space_in_store(invocation,
+                                [&](store::Store& store) { remove(remover_for(store), invocation.json); });
+        } else {
+            remove(remover_for(*Location(invocation, m_bucket).replica), invocation.json);
+        }
         return k_exit_done;
     }
 
 private:
-    void remove_from(store::Store& store, bool json) const {
+    void remove(const Remover& remover, bool json) const {
         util::Strings snapshots;
         util::Strings urls;
         for (const auto& name : m_names) {
@@ -64,19 +109,17 @@ private:
             (util::contains(name, ":") && !store::is_salvage_slot(name) ? urls : snapshots).push_back(name);
         }
         for (const auto& url : urls) {
-            require_cached(store.cache, url);
+            if (!remover.is_cached(url)) {
+                throw not_cached(url);
+            }
         }
-        std::string space = "`mirror gc` frees the space.";
-        if (!store::remove_snapshots(store, snapshots)) {
-            space = fmt::format("The disk was full, so {} was freed at once.",
-                                util::human_size(collect_and_warn(store, store::Downloads::keep).bytes));
-        }
+        const auto space = remover.remove_snapshots(snapshots);
         if (!snapshots.empty() && !json) {
             print_line(fmt::format("Removed {}. {}", util::join(snapshots, ", "), space));
         }
         util::Strings removed;
         for (const auto& url : urls) {
-            remove_cached(store, url);
+            remover.remove_cached(url);
             removed.push_back(address::redact_text(url));
             if (!json) {
                 print_line(fmt::format("Removed {} from the cache.", removed.back()));
@@ -88,6 +131,7 @@ private:
     }
 
     util::Strings m_names;
+    BucketOption m_bucket;
 };
 
 } // namespace

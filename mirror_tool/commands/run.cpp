@@ -103,7 +103,7 @@ public:
         settings.scope = m_snapshots;
         settings.bundles = m_bundles;
         settings.trusted_keys = m_trusted_keys;
-        if (open_bundles(store, settings); settings.in_place) {
+        if (open_bundles(store, store.root(), settings); settings.in_place) {
             settings.in_place->mount();
         }
         if (const auto& scope = settings.scope; scope.size() > 1) {

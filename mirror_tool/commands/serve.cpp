@@ -30,14 +30,24 @@ store::Store open_store(const Invocation& invocation, const daemon::Settings& se
     }
 }
 
-void announce(const store::Store& store, const daemon::Settings& settings, daemon::Daemon& daemon) {
+std::unique_ptr<bucket::Replica> open_replica(const store::Store& home, const daemon::Settings& settings) {
+    return settings.bucket.empty() ? nullptr
+                                   : std::make_unique<bucket::Replica>(
+                                         home, settings.bucket, bucket::Replica::Role::daemon, warn_of);
+}
+
+void announce(store::Store& store, const daemon::Settings& settings, daemon::Daemon& daemon) {
     const auto say = [&](const std::string& message) {
         settings.log_style == daemon::Log::Style::json ? daemon.note(message) : print_message(message);
     };
+    if (!settings.bucket.empty() && std::ranges::any_of(store.index.slots(), store::is_named)) {
+        say("the store's own snapshots are not served; `mirror push` copies them to the bucket");
+    }
+    const auto source = settings.bucket.empty() ? store.root().string() : settings.bucket;
     bool is_local_only = true;
     for (auto url : daemon.urls()) {
         say(fmt::format("serving {}, {}, on http://{}",
-                        settings.bundles.empty() ? store.root().string() : util::join(settings.bundles, ", "),
+                        settings.bundles.empty() ? source : util::join(settings.bundles, ", "),
                         settings.is_caching ? "as a cache" : "offline", url.host_and_port()));
         is_local_only &= url.host.starts_with("127.") || url.host == "::1";
         url.host = url.host == "0.0.0.0" || url.host == "::" ? "THIS-MACHINE" : url.host;
@@ -65,6 +75,7 @@ public:
         syntax.has_json_flag = false;
         syntax.examples = {"mirror serve", "mirror serve --bundle /media/usb/model.mirror",
                            "mirror serve --mode cache --listen 0.0.0.0:3143 --max-size 500GiB",
+                           "mirror serve --bucket s3://lab/mirror --max-size 2TiB",
                            "mirror serve --config /etc/mirror/mirror.toml"};
     }
 
@@ -73,16 +84,18 @@ public:
         auto sockets = manager.take_sockets();
         auto settings = daemon::read_settings(m_config, m_flags);
         allow_many_descriptors();
-        auto store = open_store(invocation, settings);
+        auto home = open_store(invocation, settings);
+        const auto replica = open_replica(home, settings);
+        auto& store = replica ? replica->store() : home;
         store.index.require_readable_if_small();
-        open_bundles(store, settings);
+        open_bundles(store, home.root(), settings);
         const util::SignalQueue signals({SIGTERM, SIGINT, SIGHUP});
-        daemon::Daemon daemon(store, settings, std::move(sockets));
-        announce(store, settings, daemon);
+        daemon::Daemon daemon(home, settings, std::move(sockets), replica.get());
+        announce(home, settings, daemon);
         settings.in_place.reset(); // A reload can then close them.
         daemon.serve_until_stopped(signals, manager, [&] {
             auto next = daemon::read_settings(m_config, m_flags);
-            open_bundles(store, next);
+            open_bundles(store, home.root(), next);
             return next;
         });
         return k_exit_done;

@@ -304,6 +304,7 @@ void write_program(TarWriter& tar, const FoundProgram& found) {
 Index export_snapshot(store::Store& store, model::Snapshot snapshot, store::ContentSource& content,
                       const ExportOptions& options, Destination& destination, util::Progress& progress) {
     const auto lock = store.hold_content();
+    snapshot.leave_bucket();
     Index index{std::move(snapshot), {}, {}};
     Export members(store, content, options, index);
     members.prepare(progress);

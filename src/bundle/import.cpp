@@ -1,6 +1,8 @@
 #include "mirror/bundle/import.hpp"
 
 #include "base.hpp"
+#include "mirror/bundle/in_place.hpp"
+#include "mirror/store/bucket/snapshots.hpp"
 #include "parts.hpp"
 #include "staging.hpp"
 
@@ -102,6 +104,24 @@ Imported import_bundles(store::Store& store, const util::Strings& paths, const T
     for (const auto& addition : additions) {
         imported.snapshots.push_back(*addition.snapshot);
     }
+    return imported;
+}
+
+Imported import_bundles(const bucket::Replica& replica, const util::Strings& paths, const Trust& trust,
+                        store::OnPinnedClash policy, util::Progress& progress) {
+    auto& store = replica.store();
+    replica.sync_snapshots();
+    auto bundles = std::make_shared<InPlace>(store, paths, trust, progress);
+    bundles->mount();
+    Imported imported;
+    std::vector<store::Addition> additions;
+    for (const auto& mounted : store.index.mounted(bundles->slots())) {
+        additions.push_back({mounted->slot(), &mounted->snapshot()});
+        imported.snapshots.push_back(mounted->snapshot());
+    }
+    imported.clashes = bucket::add_snapshots(replica, store, additions, policy, progress);
+    bundles.reset();
+    store::discard_unpacked(store);
     return imported;
 }
 

@@ -215,10 +215,10 @@ InPlace::Unpacking::Folders InPlace::unpack_all_objects(const std::string& repos
             }
         }
     };
-    if (const auto stored = m_store.content.git_objects(repository_key);
-        std::stable_partition(pending.begin(), pending.end(), is_whole) != pending.end() &&
-        fs::exists(stored)) {
-        add(stored);
+    if (std::stable_partition(pending.begin(), pending.end(), is_whole) != pending.end()) {
+        if (const auto stored = m_store.content.git_objects(repository_key); fs::exists(stored)) {
+            add(stored);
+        }
     }
     // A delta may have been named before the one that it needs.
     for (std::size_t failures = 0; !pending.empty();) {

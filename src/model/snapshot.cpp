@@ -104,7 +104,25 @@ Package read_general_form(const util::JsonFields& fields) {
     return package;
 }
 
+BucketPack read_bucket_pack(const util::JsonFields& fields) {
+    BucketPack pack = {fields.string("id"), fields.string("sha256"), fields.number("size"),
+                       fields.string("index_sha256"), fields.number("index_size")};
+    require(git::is_object_id(pack.id), "pack name", pack.id);
+    for (const auto& sha256 : {pack.sha256, pack.index_sha256}) {
+        require(util::is_lower_hex(sha256, util::digest_length("sha256")), "SHA-256", sha256);
+    }
+    return pack;
+}
+
 } // namespace
+
+void Snapshot::leave_bucket() {
+    bucket_key.clear();
+    for (auto& repository : repositories) {
+        repository.bucket_packs.clear();
+        repository.exactness_note.clear();
+    }
+}
 
 bool File::has_ftp_url() const {
     return std::ranges::any_of(urls, [](const auto& url) { return url.starts_with("ftp://"); });
@@ -164,6 +182,18 @@ json::object to_json(const Repository& repository) {
     object["refs"] = util::to_json(contents.refs);
     object["pins"] = util::to_json(contents.pins);
     object["shallow"] = util::to_json(contents.shallow);
+    if (!repository.bucket_packs.empty()) {
+        json::array packs;
+        for (const auto& pack : repository.bucket_packs) {
+            packs.push_back(json::object{{"id", pack.id},
+                                         {"sha256", pack.sha256},
+                                         {"size", pack.size},
+                                         {"index_sha256", pack.index_sha256},
+                                         {"index_size", pack.index_size}});
+        }
+        object["bucket_packs"] = std::move(packs);
+        object["exact"] = repository.exactness_note;
+    }
     return object;
 }
 
@@ -216,6 +246,10 @@ Repository read_repository(const util::JsonFields& fields) {
             require(git::is_object_id(id), "object id", id);
         }
     }
+    for (const auto& pack : fields.objects("bucket_packs")) {
+        repository.bucket_packs.push_back(read_bucket_pack(pack));
+    }
+    repository.exactness_note = fields.string("exact");
     return repository;
 }
 
@@ -228,6 +262,7 @@ Snapshot read_snapshot(const util::JsonFields& fields) {
     snapshot.created = fields.string("created");
     snapshot.platforms = fields.strings("platforms");
     snapshot.groups = fields.strings("groups");
+    snapshot.bucket_key = fields.string("bucket_key");
     for (const auto& item : fields.objects("repositories")) {
         snapshot.repositories.push_back(read_repository(item));
     }

@@ -115,6 +115,9 @@ HeldRepository GitHandler::find(const address::RepositoryUrl& url) {
     const auto key = url.key();
     return store::retry_if_changed(store.index, [&] {
         const auto rows = store.index.repositories(key, m_holdings.scope);
+        if (store.remote != nullptr && m_holdings.includes_cache) {
+            store.remote->look_up_repository(key, rows.empty());
+        }
         HeldRepository held = {nullptr, !rows.empty(),
                                m_holdings.includes_cache ? store.cache.repositories.find(key) : std::nullopt};
         held.is_withdrawn = held.cached && held.cached->is_withdrawn();
@@ -124,6 +127,7 @@ HeldRepository GitHandler::find(const address::RepositoryUrl& url) {
         if (held.cached) {
             store.cache.eviction.touch(key);
         }
+        held.leases = store.content.lease_git_objects(rows);
         if (held.is_in_snapshot || held.cached) {
             held.view = view_of(key, rows, held.cached);
         }

@@ -125,7 +125,9 @@ std::shared_ptr<ReplyTable::Entry> ReplyTable::make_entry(const http::Request& r
     entry->revision = source.revision;
     entry->checked = Clock::now();
     entry->stamp = source.stamp;
-    entry->cache_entry = source.cache_entry;
+    // A snapshot's file can be evicted too, if it is a copy from a bucket.
+    entry->cache_entry =
+        source.cache_entry.empty() && m_store.remote != nullptr ? source.sha256 : source.cache_entry;
     return entry;
 }
 

@@ -175,11 +175,7 @@ private:
                                         fmt::format("mirror: {}\n", error.what()));
             exchange.request.keep_alive = false;
         } catch (const std::exception& error) {
-            m_services.on_problem(util::describe(error));
-            exchange.reply =
-                are_descriptors_scarce()
-                    ? out_of_descriptors_reply()
-                    : text_reply(Outcome::error, 500, fmt::format("mirror: {}\n", util::describe(error)));
+            exchange.reply = reply_to(error);
             exchange.request.keep_alive = false;
         }
         finish_headers(exchange.reply, exchange.route);
@@ -288,6 +284,20 @@ private:
             throw;
         }
         enter_tunnel(site);
+    }
+
+    Reply reply_to(const std::exception& error) const {
+        const auto* own = dynamic_cast<const util::Error*>(&error);
+        const bool is_unavailable = own != nullptr && own->cause() == util::Error::Cause::unavailable;
+        auto reply = text_reply(Outcome::error, is_unavailable ? 503 : 500,
+                                fmt::format("mirror: {}\n", util::describe(error)));
+        if (is_unavailable) { // The outage has one warning, rather than one for each request.
+            reply.response.headers.add("Retry-After", "5");
+            reply.problem = error.what();
+        } else {
+            m_services.on_problem(util::describe(error));
+        }
+        return are_descriptors_scarce() ? out_of_descriptors_reply() : std::move(reply);
     }
 
     void enter_tunnel(const util::Url& site) {

@@ -54,7 +54,7 @@ Content BlobOpener::open_and_verify(const Blob& blob, Check check) {
 
 Stamp BlobOpener::mark_verified(const Blob& blob) {
     const auto content = open(blob, Check::on_read);
-    content.checked->mark_checked();
+    static_cast<const CheckedContent&>(*content.checked).mark_checked();
     return content.stamp;
 }
 

@@ -22,6 +22,9 @@ void CacheEviction::save_uses() {
         }
     }
     lock.unlock();
+    for (const auto& [name, when] : uses) {
+        m_copies.touch(name, when);
+    }
     if (!uses.empty()) {
         m_database.transact([&] {
             for (const auto& [name, when] : uses) {
@@ -36,10 +39,10 @@ CacheUsage CacheEviction::usage() {
     CacheUsage usage;
     m_database.tolerating_damage([&] {
         const auto entries = m_entries.totals();
-        m_database.read("SELECT count(*), coalesce(sum(cost), 0) FROM repositories", {},
-                        [&](const auto& row) {
-                            usage = {entries.count, row.size(0), entries.bytes + row.size(1)};
-                        });
+        m_database.read(
+            "SELECT count(*), coalesce(sum(cost), 0) FROM repositories", {}, [&](const auto& row) {
+                usage = {entries.count, row.size(0), entries.bytes + row.size(1) + m_copies.cached_bytes()};
+            });
     });
     return usage;
 }
@@ -51,7 +54,7 @@ std::uint64_t CacheEviction::committed_bytes() {
         m_database.read("SELECT cost + (SELECT coalesce(sum(cost), 0) FROM repositories) FROM totals", {},
                         [&](const auto& row) { bytes = row.size(0); });
     });
-    return bytes;
+    return bytes + m_copies.bytes();
 }
 
 bool CacheEviction::has_unsaved_use(const std::string& name) {
@@ -64,27 +67,38 @@ std::uint64_t CacheEviction::shrink_to(std::uint64_t bytes) {
         std::string name;
         bool is_repository;
         std::uint64_t cost;
+        std::int64_t used;
     };
+    const std::scoped_lock one_at_a_time(m_shrinking);
+    // What is evicted before the bucket has it would be fetched from upstream again.
+    constexpr std::int64_t k_time_to_share = 60'000'000;
+    const auto spared_since =
+        m_remote != nullptr && m_remote->is_sharing() ? CacheDatabase::now() - k_time_to_share : INT64_MAX;
     save_uses();
     auto used = committed_bytes();
     std::uint64_t oversized = 0;
     for (std::int64_t skipped = 0; used > bytes;) {
         std::vector<Candidate> oldest;
         // A repository that is over the limit by itself goes first.
-        m_database.run(
-            "SELECT name, 0, cost, used FROM entries UNION ALL SELECT key, 1, cost, used * (cost <= ?1) FROM "
-            "repositories ORDER BY 4 LIMIT 500 OFFSET ?2",
-            {static_cast<std::int64_t>(std::min<std::uint64_t>(bytes, INT64_MAX)), skipped},
-            [&](const auto& row) {
-                oldest.push_back({row.text(0), row.number(1) != 0, row.size(2)});
-            });
+        m_database.run("SELECT name, 0, cost, used FROM entries WHERE cost > 0 UNION ALL SELECT key, 1, "
+                       "cost, used * (cost <= ?1) FROM "
+                       "repositories ORDER BY 4 LIMIT 500 OFFSET ?2",
+                       {static_cast<std::int64_t>(std::min<std::uint64_t>(bytes, INT64_MAX)), skipped},
+                       [&](const auto& row) {
+                           oldest.push_back({row.text(0), row.number(1) != 0, row.size(2), row.number(3)});
+                       });
         if (oldest.empty()) {
             break;
         }
         util::Strings names;
         for (auto candidate = oldest.begin(); candidate != oldest.end() && used > bytes; ++candidate) {
-            if (!candidate->is_repository && has_unsaved_use(candidate->name)) {
-                ++skipped; // It is newer than its row says.
+            if (used -= std::min(used, m_copies.evict(used - bytes, candidate->used)); used <= bytes) {
+                break;
+            }
+            // An unsaved use makes it newer than its row says.
+            if (candidate->used >= spared_since ||
+                (!candidate->is_repository && has_unsaved_use(candidate->name))) {
+                ++skipped;
                 continue;
             }
             if (!candidate->is_repository) {
@@ -98,8 +112,9 @@ std::uint64_t CacheEviction::shrink_to(std::uint64_t bytes) {
             }
             used -= std::min(used, candidate->cost);
         }
-        m_entries.remove(names);
+        m_entries.evict(names);
     }
+    used -= std::min(used, m_copies.evict(used - std::min(used, bytes)));
     return used + oversized;
 }
 

@@ -20,6 +20,7 @@ void discard_body(const NewBody& body) {
 } // namespace
 
 void CacheEntries::delete_files(const std::string& name) const {
+    m_copies.forget(name);
     fs::remove(m_layout.cached_files() / name);
     fs::remove(m_layout.cached_chunk_digests() / name);
 }
@@ -154,9 +155,22 @@ void CacheEntries::commit() {
         delete_unnamed_bodies(*batch);
         throw;
     }
+    tell_bucket_of(*batch);
     forget();
     if (!has_kept_all || m_database.foreign_version() != batch->foreign_version) {
         note_change_to_all(); // The batch may have hidden another process's rows for the same URLs.
+    }
+}
+
+void CacheEntries::tell_bucket_of(const CacheBatch& batch) {
+    if (m_remote == nullptr) {
+        return;
+    }
+    for (const auto* addition : batch.additions()) {
+        m_remote->note_url(addition->entry.url);
+    }
+    for (const auto& [name, entry] : batch.updates()) {
+        m_remote->note_url(entry.url);
     }
 }
 
@@ -194,7 +208,7 @@ bool CacheEntries::write(const CacheBatch& batch) {
             m_database.run("DELETE FROM entries WHERE url = ? AND variant = ? RETURNING name",
                            {entry.url, entry.variant},
                            [&](const auto& row) { replaced.push_back(row.text(0)); });
-            insert_entry(m_database, entry, addition->time);
+            insert_entry(m_database, entry, cost_of(entry), addition->time);
         }
         if (!additions.empty()) {
             util::sync_path(m_layout.cached_files());
@@ -237,7 +251,14 @@ void CacheEntries::delete_unnamed_bodies(const CacheBatch& batch) {
 void CacheEntries::remove(const util::Strings& names) {
     if (!names.empty()) {
         const std::scoped_lock between_commits(m_commit_mutex);
-        remove_now(names);
+        remove_now(names, Reach::bucket_too);
+    }
+}
+
+void CacheEntries::evict(const util::Strings& names) {
+    if (!names.empty()) {
+        const std::scoped_lock between_commits(m_commit_mutex);
+        remove_now(names, Reach::here);
     }
 }
 
@@ -248,10 +269,10 @@ void CacheEntries::remove_url(const std::string& url) {
     const std::scoped_lock between_commits(m_commit_mutex);
     util::Strings names;
     std::ranges::transform(of_url(url), std::back_inserter(names), &CacheEntry::name);
-    remove_now(names);
+    remove_now(names, Reach::bucket_too);
 }
 
-void CacheEntries::remove_now(const util::Strings& names) {
+void CacheEntries::remove_now(const util::Strings& names, Reach reach) {
     std::vector<CacheEntry> waiting = uncommitted();
     std::erase_if(waiting, [&](const CacheEntry& entry) { return !util::has(names, entry.name); });
     util::Strings urls;
@@ -269,8 +290,11 @@ void CacheEntries::remove_now(const util::Strings& names) {
                            {entry.url, entry.variant}, note_row);
         }
     });
-    for (const auto& url : urls) {
-        note_change(url);
+    for (std::size_t i = 0; i < urls.size(); ++i) {
+        if (m_remote != nullptr && reach == Reach::bucket_too) {
+            m_remote->note_removal(urls[i], deleted[i]);
+        }
+        note_change(urls[i]);
     }
     for (const auto& entry : waiting) {
         std::optional<CacheBatch::Addition> taken;

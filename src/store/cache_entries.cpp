@@ -95,6 +95,12 @@ std::vector<CacheEntry> CacheEntries::all() {
     return select("1", {}, "", is_any_entry);
 }
 
+bool CacheEntries::has_any_over(std::uint64_t size) {
+    return !select("name = (SELECT name FROM entries WHERE size > ?)", {static_cast<std::int64_t>(size)}, "",
+                   [&](const CacheEntry& entry) { return entry.size > size; })
+                .empty();
+}
+
 std::vector<CacheEntry> CacheEntries::uncommitted() {
     return select("false", {}, "", is_any_entry);
 }
@@ -140,7 +146,8 @@ std::optional<Content> CacheEntries::open(const CacheEntry& entry, Check check) 
         return content;
     }
     try {
-        return m_blobs.open(blob_of(entry), check); // If it was uncommitted, a commit may just have moved it.
+        const auto blob = blob_of(entry); // If it was uncommitted, a commit may just have moved it.
+        return m_remote != nullptr ? m_remote->open(blob, check, m_blobs) : m_blobs.open(blob, check);
     } catch (const util::Error& error) {
         if (error.cause() != util::Error::Cause::damaged || has_row(entry.name)) {
             throw;

@@ -11,12 +11,18 @@ bool CachedRepository::is_withdrawn() const {
     return fs::exists(folder / "withdrawn");
 }
 
-void CachedRepository::set_withdrawn(bool withdrawn) const {
+void CacheRepositories::set_withdrawn(const CachedRepository& repository, bool withdrawn) {
+    if (repository.is_withdrawn() == withdrawn) {
+        return;
+    }
     if (withdrawn) {
-        util::write_file(folder / "withdrawn", "");
-        util::sync_path(folder);
+        util::write_file(repository.folder / "withdrawn", "");
+        util::sync_path(repository.folder);
     } else {
-        fs::remove(folder / "withdrawn");
+        fs::remove(repository.folder / "withdrawn");
+    }
+    if (m_remote != nullptr) {
+        m_remote->note_repository(repository.record.key());
     }
 }
 
@@ -74,6 +80,9 @@ void CacheRepositories::put(const model::Repository& repository) {
                    "ON CONFLICT (key) DO UPDATE SET record = excluded.record, cost = excluded.cost",
                    {key, util::compact_json(model::to_json(repository)),
                     static_cast<std::int64_t>(util::size_on_disk(folder)), CacheDatabase::now()});
+    if (m_remote != nullptr) {
+        m_remote->note_repository(key);
+    }
 }
 
 bool CacheRepositories::remove(const std::string& key) {

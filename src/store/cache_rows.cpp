@@ -33,7 +33,7 @@ std::uint64_t cost_of(const CacheEntry& entry) {
     return ((entry.size + entry.headers.serialize().size()) / k_block + 1) * k_block;
 }
 
-void insert_entry(CacheDatabase& database, const CacheEntry& entry, std::int64_t used) {
+void insert_entry(CacheDatabase& database, const CacheEntry& entry, std::uint64_t cost, std::int64_t used) {
     util::json::object package;
     if (entry.package) {
         model::write_package(package, *entry.package);
@@ -45,7 +45,7 @@ void insert_entry(CacheDatabase& database, const CacheEntry& entry, std::int64_t
                   entry.requested, entry.received, entry.is_redirected ? 1 : 0, entry.secure ? 1 : 0,
                   entry.sha256, static_cast<std::int64_t>(entry.size),
                   entry.package ? util::compact_json(package) : "", entry.package ? entry.package->key() : "",
-                  static_cast<std::int64_t>(cost_of(entry)), used});
+                  static_cast<std::int64_t>(cost), used});
 }
 
 } // namespace mirror::store

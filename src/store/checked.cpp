@@ -103,8 +103,7 @@ void CheckedContent::mark_checked() const {
     with_checks([&] { m_checks->passed = std::move(versions); });
 }
 
-const util::ChunkDigests&
-CheckedContent::digests(const std::function<void(std::uint64_t)>& on_progress) const {
+const util::ChunkDigests& CheckedContent::digests(const OnProgress& on_progress) const {
     const auto is_complete = [this] { return m_checks->digests.is_complete(); };
     if (!with_checks(is_complete)) {
         const ChunkTurn turn(*m_checks, ChunkTurn::k_all_chunks);
@@ -120,7 +119,7 @@ CheckedContent::digests(const std::function<void(std::uint64_t)>& on_progress) c
     return m_checks->digests;
 }
 
-void CheckedContent::hash_whole(const std::function<void(std::uint64_t)>& on_progress) const {
+void CheckedContent::hash_whole(const OnProgress& on_progress) const {
     naming_damage([this] { m_bytes.prepare(); });
     auto versions = all_versions();
     if (versions == m_checks->failed) {
@@ -174,7 +173,7 @@ bool CheckedContent::check_in_place(std::uint64_t chunk) const {
     try {
         return check_own_in_place(chunk);
     } catch (const util::Error& error) {
-        if (m_spares.empty() || error.cause() != util::Error::Cause::damaged) {
+        if (!has_spare() || error.cause() != util::Error::Cause::damaged) {
             throw;
         }
         return false;
@@ -214,12 +213,17 @@ std::size_t CheckedContent::read_at(std::uint64_t offset, std::span<char> buffer
     return m_buffer.copy(buffer.data(), buffer.size(), position);
 }
 
-std::string CheckedContent::chunk(std::uint64_t number) const {
+std::string CheckedContent::own_chunk(std::uint64_t number) const {
     std::string bytes(bytes_of(number).length, '\0');
+    read_chunk(number, bytes);
+    return bytes;
+}
+
+std::string CheckedReadable::chunk(std::uint64_t number) const {
     try {
-        read_chunk(number, bytes);
-        return bytes;
+        return own_chunk(number);
     } catch (const util::Error& error) {
+        std::string bytes;
         for (const auto& spare : m_spares) {
             if (error.cause() == util::Error::Cause::damaged &&
                 !damage_found_by([&] { bytes = spare->chunk(number); })) {
@@ -275,13 +279,13 @@ void CheckedContent::check_ahead(std::uint64_t offset, std::uint64_t length) con
     }
 }
 
-util::Error CheckedContent::damage(const std::string& problem, const std::string& remedy) const {
+util::Error CheckedReadable::damage(const std::string& problem, const std::string& remedy) const {
     return util::Error(
         blame.subject.empty() ? problem : fmt::format("{} is damaged: {}", blame.subject, problem),
         remedy.empty() ? blame.remedy : remedy, util::Error::Kind::permanent, util::Error::Cause::damaged);
 }
 
-void CheckedContent::naming_damage(const std::function<void()>& read) const {
+void CheckedReadable::naming_damage(const std::function<void()>& read) const {
     try {
         read();
     } catch (const util::Error& error) {
@@ -314,13 +318,17 @@ std::shared_ptr<ChunkChecks> CheckMemory::of(const std::string& name, const util
     return checks;
 }
 
+std::string encode_chunk_digests(const util::ChunkDigests& digests) {
+    return digests_checksum(digests) + digests.states;
+}
+
 bool load_chunk_digests(const util::Path& file, util::ChunkDigests& digests) {
-    if (digests.is_complete()) {
-        return true;
-    }
-    const auto saved = util::try_read_file(file).value_or("");
-    const auto checksum = std::string_view(saved).substr(0, util::digest_length("sha256"));
-    util::ChunkDigests found = {digests.sha256, digests.size, saved.substr(checksum.size())};
+    return digests.is_complete() || decode_chunk_digests(util::try_read_file(file).value_or(""), digests);
+}
+
+bool decode_chunk_digests(std::string_view encoded, util::ChunkDigests& digests) {
+    const auto checksum = encoded.substr(0, util::digest_length("sha256"));
+    util::ChunkDigests found = {digests.sha256, digests.size, std::string(encoded.substr(checksum.size()))};
     if (found.is_complete() && checksum == digests_checksum(found)) {
         digests = std::move(found);
     }
@@ -343,7 +351,7 @@ void save_chunk_digests(const util::Path& file, const util::ChunkDigests& digest
     }
     try {
         util::File::open(file, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW, 0600)
-            .write(digests_checksum(digests) + digests.states);
+            .write(encode_chunk_digests(digests));
         share_owner(file);
     } catch (const util::Error&) {
         unlink(file.c_str());

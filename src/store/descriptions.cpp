@@ -19,26 +19,6 @@ constexpr std::string_view k_description_format = "1";
 /// In the order of Description::State.
 constexpr std::array<std::string_view, 5> k_state_endings = {"", ".new", ".old", ".tmp", ".gone"};
 
-/// Writes the description to `sink` without its last line, and returns the checksum for that line.
-std::string stream_description(Database& database, std::int64_t snapshot, const util::Sink& sink) {
-    constexpr std::size_t k_batch = 1U << 16U;
-    util::Hasher hasher;
-    auto lines = fmt::format("format {}\n", k_description_format);
-    const auto flush = [&] {
-        hasher.update(lines);
-        sink(lines);
-        lines.clear();
-    };
-    read_rows(database, snapshot, [&](std::string_view kind, std::string_view record) {
-        lines.append(kind).append(1, ' ').append(record).append(1, '\n');
-        if (lines.size() >= k_batch) {
-            flush();
-        }
-    });
-    flush();
-    return hasher.finish_hex();
-}
-
 /// True if that description is not needed: it is of an unpacked bundle, or a later snapshot has its slot.
 bool is_obsolete(const std::string& slot, std::int64_t id, const Slots& slots) {
     return is_bundle_slot(slot) || std::any_of(slots.upper_bound(id), slots.end(),
@@ -46,6 +26,25 @@ bool is_obsolete(const std::string& slot, std::int64_t id, const Slots& slots) {
 }
 
 } // namespace
+
+std::string stream_description(const std::function<void(const OnRecord&)>& list_records,
+                               const util::Sink& sink) {
+    constexpr std::size_t k_batch = 1U << 16U;
+    util::Hasher hasher;
+    auto lines = fmt::format("format {}\n", k_description_format);
+    list_records([&](std::string_view kind, std::string_view record) {
+        lines.append(kind).append(1, ' ').append(record).append(1, '\n');
+        if (lines.size() >= k_batch) {
+            hasher.update(lines);
+            sink(lines);
+            lines.clear();
+        }
+    });
+    hasher.update(lines);
+    auto checksum = hasher.finish_hex();
+    sink(fmt::format("{}sha256 {}\n", lines, checksum));
+    return checksum;
+}
 
 util::Path Description::path() const {
     return folder / fmt::format("{}{}", id, k_state_endings.at(static_cast<std::size_t>(state)));
@@ -69,7 +68,8 @@ void write_description(const Layout& layout, Database& database, const Descripti
     const auto partial = description.as(State::partial).path();
     try {
         auto file = util::File::create(partial, 0600);
-        file.write(fmt::format("sha256 {}\n", stream_description(database, description.id, file.sink())));
+        stream_description([&](const OnRecord& add) { read_rows(database, description.id, add); },
+                           file.sink());
         layout.publish(partial, description.path());
     } catch (const std::exception&) {
         std::error_code ignored;
@@ -79,10 +79,17 @@ void write_description(const Layout& layout, Database& database, const Descripti
 }
 
 std::string read_description(const Description& description, const OnRecord& on_record) {
+    return read_description(
+        description.path(),
+        [&](const util::Sink& sink) { util::File::open(description.path()).copy_to(sink); }, on_record);
+}
+
+std::string read_description(const std::string& name, const std::function<void(const util::Sink&)>& stream,
+                             const OnRecord& on_record) {
     util::Hasher hasher;
     std::string format;
     std::string checksum;
-    util::File::open(description.path()).copy_to(util::by_record("\n", [&](std::string_view line) {
+    stream(util::by_record("\n", [&](std::string_view line) {
         const auto parts = util::cut(line, " ");
         if (parts.before == "sha256") {
             checksum = parts.after;
@@ -100,9 +107,9 @@ std::string read_description(const Description& description, const OnRecord& on_
         throw util::Error("its description does not match its checksum");
     }
     if (format != k_description_format) {
-        throw util::Error(fmt::format("{} is in format {}, and this mirror reads format {}",
-                                      description.path().string(), format, k_description_format),
-                          "Use a newer mirror.", util::Error::Kind::local);
+        throw util::Error(fmt::format("{} is in format {}, and this mirror reads format {}", name, format,
+                                      k_description_format),
+                          "Use a newer mirror.", util::Error::Kind::local, util::Error::Cause::newer_format);
     }
     return checksum;
 }
@@ -123,7 +130,8 @@ std::vector<LostSnapshot> lost_snapshots_in(const util::Path& folder) {
 }
 
 std::string checksum_of_rows(Database& database, std::int64_t snapshot) {
-    return stream_description(database, snapshot, [](std::string_view) {});
+    return stream_description([&](const OnRecord& add) { read_rows(database, snapshot, add); },
+                              [](std::string_view) {});
 }
 
 bool DescriptionSync::is_up_to_date() {

@@ -30,11 +30,17 @@ struct Description {
 /// Skips files with any other name.
 std::vector<Description> descriptions_in(const util::Path& folder);
 
+/// Writes a description of the records that `list_records` gives, and returns its checksum.
+std::string stream_description(const std::function<void(const OnRecord&)>& list_records,
+                               const util::Sink& sink);
 /// Writes the file atomically. The caller syncs its folder.
 void write_description(const Layout& layout, Database& database, const Description& description);
 
 /// Returns the checksum. A wrong one throws, but only after `on_record` has seen every line.
 std::string read_description(const Description& description, const OnRecord& on_record = {});
+/// The same for the bytes that `stream` gives.
+std::string read_description(const std::string& name, const std::function<void(const util::Sink&)>& stream,
+                             const OnRecord& on_record);
 
 /// Reads the slot from a description that may be damaged; empty if it is not found.
 std::string slot_named_in(const util::Path& description);

@@ -97,8 +97,11 @@ void Index::put(const std::string& slot, const model::Snapshot& snapshot) {
     const std::scoped_lock lock(m_mutex);
     remove(slot);
     migrate_index(m_database);
-    m_database.run("INSERT INTO snapshots (slot, record) VALUES (?, ?)",
-                   {slot, util::compact_json(model::summary_json(snapshot))});
+    auto summary = model::summary_json(snapshot);
+    if (!snapshot.bucket_key.empty()) {
+        summary["bucket_key"] = snapshot.bucket_key;
+    }
+    m_database.run("INSERT INTO snapshots (slot, record) VALUES (?, ?)", {slot, util::compact_json(summary)});
     const auto id = m_database.last_inserted_id();
 
     for (const auto& file : snapshot.files) {

@@ -114,7 +114,7 @@ std::vector<Clash> Insertion::write_index(const std::vector<Addition>& additions
     m_store.index.transact([&] {
         for (const auto& addition : additions) {
             if (is_named(addition.slot)) {
-                auto clashes = find_clashes(m_store.index, *addition.snapshot);
+                auto clashes = store::find_clashes(m_store.index, *addition.snapshot);
                 if (policy == OnPinnedClash::refuse) {
                     refuse_pinned(addition.slot, clashes);
                 }

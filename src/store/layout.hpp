@@ -42,6 +42,8 @@ public:
     util::Path authority() const {
         return (util::entries_of(m_root / "ca").empty() ? writable_root() : m_root) / "ca";
     }
+    /// The local copies of buckets.
+    util::Path replicas() const { return m_root / "buckets"; }
     util::Path temporary() const { return writable_root() / "tmp"; }
     util::Path cache() const { return m_root / "cache"; }
     util::Path cache_database() const { return cache() / "cache.db"; }

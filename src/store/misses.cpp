@@ -116,8 +116,26 @@ void with_list(const Layout& layout, const std::function<void(Database&)>& work)
 
 } // namespace
 
+std::vector<model::Miss> latest_misses(std::vector<model::Miss> misses) {
+    std::ranges::stable_sort(misses, {}, &model::Miss::last_seen);
+    std::vector<model::Miss> latest;
+    std::map<std::string, std::size_t> positions;
+    for (auto& miss : misses) {
+        const auto [position, is_new] = positions.emplace(miss.key(), latest.size());
+        miss.count += is_new ? 0 : latest[position->second].count;
+        (is_new ? latest.emplace_back() : latest[position->second]) = std::move(miss);
+    }
+    std::ranges::stable_sort(latest, {}, &model::Miss::last_seen);
+    latest.erase(latest.begin(), latest.end() - std::min(std::ssize(latest), MissList::k_capacity));
+    return latest;
+}
+
 void MissList::add(const std::vector<model::Miss>& misses) {
     const auto& layout = m_store.layout;
+    if (m_store.remote != nullptr) {
+        m_store.remote->add_misses(misses);
+        return;
+    }
     if (layout.is_read_only()) {
         return;
     }
@@ -143,15 +161,13 @@ void MissList::add(const std::vector<model::Miss>& misses) {
 }
 
 std::vector<model::Miss> MissList::all() const {
+    if (m_store.remote != nullptr) {
+        return latest_misses(m_store.remote->misses());
+    }
     std::vector<model::Miss> misses;
-    std::map<std::string, std::size_t> positions;
     const auto read = [&](Database& database) {
         const Database::Transaction consistent(database, Database::Transaction::Intent::read);
-        for_each_miss(database, [&](model::Miss miss) {
-            const auto [position, is_new] = positions.emplace(miss.key(), misses.size());
-            miss.count += is_new ? 0 : misses[position->second].count;
-            (is_new ? misses.emplace_back() : misses[position->second]) = std::move(miss);
-        });
+        for_each_miss(database, [&](const model::Miss& miss) { misses.push_back(miss); });
     };
     Database index(m_store.layout.index());
     read(index);
@@ -163,9 +179,7 @@ std::vector<model::Miss> MissList::all() const {
             }
         });
     }
-    std::ranges::stable_sort(misses, {}, &model::Miss::last_seen);
-    misses.erase(misses.begin(), misses.end() - std::min(std::ssize(misses), k_capacity));
-    return misses;
+    return latest_misses(std::move(misses));
 }
 
 std::vector<model::Miss> MissList::unanswered() const {
@@ -179,6 +193,10 @@ std::vector<model::Miss> MissList::unanswered() const {
 }
 
 void MissList::clear() {
+    if (m_store.remote != nullptr) {
+        m_store.remote->clear_misses();
+        return;
+    }
     const auto& layout = m_store.layout;
     layout.require_writable();
     Database(layout.index()).run("DELETE FROM misses WHERE true"); // It commits nothing if there are none.

@@ -39,7 +39,7 @@ Content StoredContent::open(const std::string& sha256, std::uint64_t size, Check
     }
     const auto blob = m_layout.blob_of(sha256, size);
     if (copies.empty()) {
-        return m_blobs.open(blob, check);
+        return m_remote != nullptr ? m_remote->open(blob, check, m_blobs) : m_blobs.open(blob, check);
     }
     // Damage to one bundle must not fail another's file that has the same content.
     if (access(blob.path.c_str(), R_OK) == 0) {
@@ -74,16 +74,30 @@ StoredContent::git_objects_of(const std::vector<Held<model::Repository>>& rows) 
     return {folders.begin(), folders.end()};
 }
 
+std::vector<LeasedObjects>
+StoredContent::lease_git_objects(const std::vector<Held<model::Repository>>& rows) const {
+    std::vector<LeasedObjects> leases;
+    std::set<std::string> keys;
+    for (const auto& row : rows) {
+        if (m_remote != nullptr && keys.insert(row.item.key()).second) {
+            leases.push_back(m_remote->git_objects(row.item.key()));
+        }
+    }
+    return leases;
+}
+
 bool StoredContent::has_file(const std::string& sha256) const {
     return fs::exists(m_layout.blob(sha256));
 }
 
 util::Path StoredContent::git_objects(const std::string& repository_key) const {
-    return m_layout.objects(repository_key);
+    return m_remote != nullptr ? m_remote->git_objects(repository_key).folder
+                               : m_layout.objects(repository_key);
 }
 
-Store::Store(const util::Path& root, const util::OnWarning& on_warning)
-    : m_layout(std::make_shared<Layout>(root)), index(layout, on_warning), cache(layout, on_warning) {}
+Store::Store(const util::Path& root, const util::OnWarning& on_warning, Remote* bucket)
+    : m_layout(std::make_shared<Layout>(root)), remote(bucket), index(layout, on_warning),
+      cache(layout, on_warning, bucket) {}
 
 const util::Path& Store::root() const {
     return layout.root();

@@ -50,4 +50,10 @@ util::Path Unpacked::digests_file(const std::string& sha256) const {
     return m_layout.unpacked() / (sha256 + ".chunks");
 }
 
+void discard_unpacked(const Store& store) {
+    if (const auto unused = store.layout.try_lock_unpacked()) {
+        fs::remove_all(store.layout.unpacked());
+    }
+}
+
 } // namespace mirror::store

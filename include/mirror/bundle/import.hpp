@@ -1,6 +1,7 @@
 #pragma once
 
 #include "mirror/bundle/reader.hpp"
+#include "mirror/store/bucket/replica.hpp"
 #include "mirror/store/insertion.hpp"
 #include "mirror/store/store.hpp"
 
@@ -14,6 +15,10 @@ struct Imported {
 /// Adds every bundle under its snapshot's name, or none of them. It goes on from what a killed import copied,
 /// or a salvage kept.
 Imported import_bundles(store::Store& store, const util::Strings& paths, const Trust& trust,
+                        store::OnPinnedClash policy, util::Progress& progress);
+
+/// The same into a bucket, straight from where the bundles lie. A kill may leave some of them added.
+Imported import_bundles(const bucket::Replica& replica, const util::Strings& paths, const Trust& trust,
                         store::OnPinnedClash policy, util::Progress& progress);
 
 /// A file or a repository of a damaged bundle that could not be had whole.

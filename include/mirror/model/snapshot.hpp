@@ -31,8 +31,21 @@ struct File : Provenance, Response {
     void make_plain();
 };
 
+/// A git pack and its index, as a bucket keeps them.
+struct BucketPack {
+    /// The hex digits in git's name for it.
+    std::string id;
+    std::string sha256;
+    std::uint64_t size = 0;
+    std::string index_sha256;
+    std::uint64_t index_size = 0;
+};
+
 struct Repository : Provenance {
     git::Contents contents;
+    /// Only in a bucket: the packs that hold it, and any note that they are exact (see git/exact_packs.hpp).
+    std::vector<BucketPack> bucket_packs{};
+    std::string exactness_note{};
 
     /// The key of its own URL. Repositories with one key share their objects.
     std::string key() const;
@@ -57,11 +70,15 @@ struct Snapshot {
     /// A repository may be listed twice, once whole and once shallow.
     std::vector<Repository> repositories;
     std::vector<Omission> omissions;
+    /// Only in the local copy of a bucket: the key of its description there.
+    std::string bucket_key{};
 
     /// A copy without the files and repositories.
     Snapshot summary() const {
         return {name, description, notes, created, platforms, groups, {}, {}, omissions};
     }
+    /// Forgets where a bucket keeps it.
+    void leave_bucket();
 
     /// A version of mirror that reads only format 1 would serve recorded files wrongly.
     bool has_recorded_files() const;

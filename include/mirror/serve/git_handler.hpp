@@ -27,6 +27,8 @@ struct HeldRepository {
     std::optional<store::CachedRepository> cached;
     /// The cache has a copy but must not serve it, since upstream now refuses the repository.
     bool is_withdrawn = false;
+    /// For the packs that came from a bucket.
+    std::vector<store::LeasedObjects> leases{};
 };
 
 bool speaks_v2(const http::Request& request);

@@ -14,23 +14,31 @@ struct CacheUsage {
 /// Keeps the cache within a size, by removing what was used least recently.
 class CacheEviction {
 public:
-    CacheEviction(CacheDatabase& database, CacheEntries& entries, CacheRepositories& repositories)
-        : m_database(database), m_entries(entries), m_repositories(repositories) {}
+    CacheEviction(CacheDatabase& database, CacheEntries& entries, CacheRepositories& repositories,
+                  Copies& copies, Remote* remote)
+        : m_database(database), m_entries(entries), m_repositories(repositories), m_copies(copies),
+          m_remote(remote) {}
 
-    /// Notes a use of an entry's name or a repository's key, in memory until the next `save_uses`.
+    /// Notes a use of an entry's or a copy's name, or a repository's key, in memory until the next
+    /// `save_uses`.
     void touch(const std::string& name_or_key);
     void save_uses();
     CacheUsage usage();
     /// Evicts down to `bytes`, but skips what is in use. Returns the committed size that remains.
     std::uint64_t shrink_to(std::uint64_t bytes);
 
-private:
+    /// What eviction could free if nothing were in use.
     std::uint64_t committed_bytes();
+
+private:
     bool has_unsaved_use(const std::string& name);
 
     CacheDatabase& m_database;
     CacheEntries& m_entries;
     CacheRepositories& m_repositories;
+    Copies& m_copies;
+    Remote* m_remote;
+    std::mutex m_shrinking;
     std::mutex m_uses_mutex;
     std::map<std::string, std::int64_t> m_uses;
 };
@@ -39,8 +47,9 @@ private:
 /// holds up the snapshots, and it can be deleted whole. Safe to use from several threads and processes.
 class Cache {
 public:
-    Cache(const Layout& layout, util::OnWarning on_warning)
-        : database(layout, std::move(on_warning)), entries(layout, database), repositories(layout, database),
+    Cache(const Layout& layout, util::OnWarning on_warning, Remote* remote)
+        : database(layout, std::move(on_warning)), entries(layout, database, copies, remote),
+          repositories(layout, database, remote), eviction(database, entries, repositories, copies, remote),
           m_layout(layout) {}
 
     /// Empties the cache without reading cache.db, which is set aside.
@@ -52,10 +61,12 @@ public:
     void note_private_host(const std::string& host);
     util::Strings private_hosts() const;
 
+    /// Empty unless the store is the local copy of a bucket.
+    Copies copies;
     CacheDatabase database;
     CacheEntries entries;
     CacheRepositories repositories;
-    CacheEviction eviction{database, entries, repositories};
+    CacheEviction eviction;
 
 private:
     const Layout& m_layout;

@@ -3,7 +3,9 @@
 #include "mirror/store/blobs.hpp"
 #include "mirror/store/cache_database.hpp"
 #include "mirror/store/cache_entry.hpp"
+#include "mirror/store/copies.hpp"
 #include "mirror/store/key_filter.hpp"
+#include "mirror/store/remote.hpp"
 
 #include <array>
 #include <condition_variable>
@@ -18,7 +20,8 @@ class CacheBatch;
 /// back what is out of date, so those are durable at once.
 class CacheEntries {
 public:
-    CacheEntries(const Layout& layout, CacheDatabase& database) : m_layout(layout), m_database(database) {}
+    CacheEntries(const Layout& layout, CacheDatabase& database, Copies& copies, Remote* remote)
+        : m_layout(layout), m_database(database), m_copies(copies), m_remote(remote) {}
 
     // Each list has the newest first.
     std::vector<CacheEntry> of_url(const std::string& url);
@@ -30,6 +33,7 @@ public:
     std::vector<CacheEntry> current_under(const std::string& prefix);
     bool has_any_under(const std::string& prefix);
     std::vector<CacheEntry> all();
+    bool has_any_over(std::uint64_t size);
 
     struct Totals {
         std::uint64_t count = 0;
@@ -74,8 +78,12 @@ public:
     /// A reader that has a body open can still read it afterwards.
     void remove(const util::Strings& names);
     void remove_url(const std::string& url);
+    /// As `remove`, but a bucket keeps them.
+    void evict(const util::Strings& names);
 
 private:
+    friend class CacheSharing;
+    enum class Reach { here, bucket_too };
     using Test = std::function<bool(const CacheEntry&)>;
 
     Blob blob_of(const CacheEntry& entry, const std::optional<NewBody>& uncommitted = {}) const;
@@ -94,7 +102,8 @@ private:
     bool is_overtaken(const CacheEntry& entry);
     void delete_unnamed_bodies(const CacheBatch& batch);
     /// Only while no commit is under way.
-    void remove_now(const util::Strings& names);
+    void remove_now(const util::Strings& names, Reach reach);
+    void tell_bucket_of(const CacheBatch& batch);
     void delete_files(const std::string& name) const;
     void delete_files_of_deleted_rows(const util::Strings& names) const;
     /// `prefix` and `test` must choose the same entries as `condition`.
@@ -103,6 +112,8 @@ private:
 
     const Layout& m_layout;
     CacheDatabase& m_database;
+    Copies& m_copies;
+    Remote* m_remote;
     BlobOpener m_blobs;
     KeyFilter m_filter;
 

@@ -2,6 +2,7 @@
 
 #include "mirror/model/snapshot.hpp"
 #include "mirror/store/cache_database.hpp"
+#include "mirror/store/remote.hpp"
 #include "mirror/util/file.hpp"
 
 namespace mirror::store {
@@ -18,14 +19,13 @@ struct CachedRepository {
     /// True if upstream no longer serves the repository publicly. The cache then stops serving it too, but
     /// keeps its copy in case that changes.
     bool is_withdrawn() const;
-    void set_withdrawn(bool withdrawn) const;
 };
 
 /// The cache's copies of git repositories: a row for each, and a folder that git fetches into.
 class CacheRepositories {
 public:
-    CacheRepositories(const Layout& layout, CacheDatabase& database)
-        : m_layout(layout), m_database(database) {}
+    CacheRepositories(const Layout& layout, CacheDatabase& database, Remote* remote)
+        : m_layout(layout), m_database(database), m_remote(remote) {}
 
     std::optional<CachedRepository> find(const std::string& key);
     util::Strings keys();
@@ -38,6 +38,7 @@ public:
     util::FileLock lock_for_writing(const std::string& key) const;
     /// Records what its folder now holds.
     void put(const model::Repository& repository);
+    void set_withdrawn(const CachedRepository& repository, bool withdrawn);
 
     /// Returns false, and removes nothing, if the repository is in use.
     bool remove(const std::string& key);
@@ -47,6 +48,7 @@ public:
 private:
     const Layout& m_layout;
     CacheDatabase& m_database;
+    Remote* m_remote;
 };
 
 } // namespace mirror::store

@@ -20,10 +20,38 @@ struct Blame {
 /// Which chunks of one file have been checked, for all its readers.
 struct ChunkChecks;
 
-/// Content that gives out no byte before its chunk has been checked. A chunk that lies plain in a file is
-/// checked once for all readers, and again if the file has changed. Any other is checked whenever it is read.
-/// Damage throws an Error whose cause is `damaged`. Safe to use from several threads.
-class CheckedContent : public util::Readable {
+/// Content that gives out no byte before its chunk has been checked. Damage throws an Error whose cause is
+/// `damaged`. Safe to use from several threads.
+class CheckedReadable : public util::Readable {
+public:
+    using OnProgress = std::function<void(std::uint64_t)>;
+
+    /// Reads and checks one chunk, whatever is known of it.
+    std::string chunk(std::uint64_t number) const;
+    /// Checks the start of a range, and any damage that is known within it, so that a reply can fail before
+    /// it has begun.
+    virtual void check_ahead(std::uint64_t offset, std::uint64_t length) const = 0;
+    /// `on_progress` gets the bytes so far, if the content has to be hashed.
+    virtual const util::ChunkDigests& digests(const OnProgress& on_progress = {}) const = 0;
+    /// Another copy of the same content, to give any chunk that is damaged here. Add it before reading.
+    void add_spare(std::shared_ptr<const CheckedReadable> spare) { m_spares.push_back(std::move(spare)); }
+
+    Blame blame;
+
+protected:
+    virtual std::string own_chunk(std::uint64_t number) const = 0;
+    bool has_spare() const { return !m_spares.empty(); }
+    /// Runs `read`, and puts the blame on any damage that it meets.
+    void naming_damage(const std::function<void()>& read) const;
+    util::Error damage(const std::string& problem, const std::string& remedy = {}) const;
+
+private:
+    std::vector<std::shared_ptr<const CheckedReadable>> m_spares;
+};
+
+/// Such content on this machine. A chunk that lies plain in a file is checked once for all readers, and again
+/// if the file has changed. Any other is checked whenever it is read.
+class CheckedContent : public CheckedReadable {
 public:
     /// `digests_file` has the chunk digests, if `checks` lacks them. If it does not, the first read hashes
     /// all the content, and writes that file.
@@ -33,25 +61,17 @@ public:
     std::size_t read_at(std::uint64_t offset, std::span<char> buffer) const override;
     std::optional<util::Extent> extent_at(std::uint64_t offset, std::uint64_t length) const override;
     bool prepare(std::uint64_t offset, std::uint64_t length) const override;
+    void check_ahead(std::uint64_t offset, std::uint64_t length) const override;
+    const util::ChunkDigests& digests(const OnProgress& on_progress = {}) const override;
 
-    /// Reads and checks one chunk, whatever is known of it.
-    std::string chunk(std::uint64_t number) const;
-    /// Checks the start of a range, and any damage that is known within it, so that a reply can fail before
-    /// it has begun.
-    void check_ahead(std::uint64_t offset, std::uint64_t length) const;
-    /// `on_progress` gets the bytes so far, if the content has to be hashed.
-    const util::ChunkDigests& digests(const std::function<void(std::uint64_t)>& on_progress = {}) const;
     /// For content that was hashed as it was written.
     void mark_checked() const;
-    /// Another copy of the same content, to give any chunk that is damaged here. Add it before reading.
-    void add_spare(std::shared_ptr<const CheckedContent> spare) { m_spares.push_back(std::move(spare)); }
-
-    Blame blame;
 
 private:
     /// Changes whenever a file does.
     using Version = std::uint64_t;
 
+    std::string own_chunk(std::uint64_t number) const override;
     util::FileSlice bytes_of(std::uint64_t chunk) const;
     std::optional<Version> version_of(std::uint64_t chunk) const;
     std::vector<Version> all_versions() const;
@@ -59,16 +79,12 @@ private:
     bool check_in_place(std::uint64_t chunk) const;
     bool check_own_in_place(std::uint64_t chunk) const;
     void read_chunk(std::uint64_t chunk, std::span<char> buffer) const;
-    void hash_whole(const std::function<void(std::uint64_t)>& on_progress) const;
-    /// Runs `read`, and puts the blame on any damage that it meets.
-    void naming_damage(const std::function<void()>& read) const;
-    util::Error damage(const std::string& problem, const std::string& remedy = {}) const;
+    void hash_whole(const OnProgress& on_progress) const;
     util::Error mismatch(const util::FileSlice& range) const;
 
     util::FileSlice m_bytes;
     std::shared_ptr<ChunkChecks> m_checks;
     util::Path m_digests_file;
-    std::vector<std::shared_ptr<const CheckedContent>> m_spares;
 
     /// The last chunk that had to be decoded or joined, for readers that take less at a time.
     mutable std::mutex m_mutex;
@@ -90,7 +106,9 @@ private:
 // A file of chunk digests only saves time: it can be made again from the content. So it is never synced, and
 // one that is damaged or cannot be written counts as absent.
 
-/// Fills in the states, and returns whether they are now complete.
+std::string encode_chunk_digests(const util::ChunkDigests& digests);
+/// These two fill in the states, and return whether they are now complete.
+bool decode_chunk_digests(std::string_view encoded, util::ChunkDigests& digests);
 bool load_chunk_digests(const util::Path& file, util::ChunkDigests& digests);
 void save_chunk_digests(const util::Path& file, const util::ChunkDigests& digests);
 

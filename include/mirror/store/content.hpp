@@ -10,7 +10,7 @@ namespace mirror::store {
 enum class Check {
     size,
     digest,
-    /// Each chunk, when it is read: see CheckedContent.
+    /// Each chunk, when it is read: see CheckedReadable.
     on_read,
 };
 
@@ -29,13 +29,13 @@ private:
 
 /// Stored bytes, open.
 struct Content : util::FileSlice {
-    static Content of(const std::shared_ptr<CheckedContent>& checked, std::uint64_t size, Stamp stamp) {
+    static Content of(const std::shared_ptr<CheckedReadable>& checked, std::uint64_t size, Stamp stamp) {
         return {{checked, 0, size}, std::move(stamp), checked};
     }
 
     Stamp stamp;
     /// Set if it is checked as it is read.
-    std::shared_ptr<CheckedContent> checked{};
+    std::shared_ptr<CheckedReadable> checked{};
 };
 
 /// Gives access to the content of snapshots, so that code which serves, exports or checks it builds no paths.

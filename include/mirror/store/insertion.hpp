@@ -34,6 +34,10 @@ public:
 
     /// Throws if `commit` would be refused, and changes nothing.
     void rehearse(const std::vector<Addition>& additions, OnPinnedClash policy);
+    /// The same, but it returns what `commit` would.
+    std::vector<Clash> find_clashes(const std::vector<Addition>& additions, OnPinnedClash policy) {
+        return write_index(additions, policy, false);
+    }
     /// Returns what the additions override in other snapshots. A snapshot also replaces its own salvage.
     std::vector<Clash> commit(const std::vector<Addition>& additions, OnPinnedClash policy);
 

@@ -24,4 +24,7 @@ private:
     Store& m_store;
 };
 
+/// Adds up those that are the same, and returns as many of the latest as a list holds, the latest last.
+std::vector<model::Miss> latest_misses(std::vector<model::Miss> misses);
+
 } // namespace mirror::store

@@ -27,12 +27,14 @@ std::vector<util::Path> writable_parts(const util::Path& root);
 /// The content of a store's snapshots, and of those that are mounted.
 class StoredContent : public ContentSource {
 public:
-    explicit StoredContent(const Layout& layout) : m_layout(layout) {}
+    StoredContent(const Layout& layout, Remote* remote) : m_layout(layout), m_remote(remote) {}
 
     Content open(const std::string& sha256, std::uint64_t size, Check check) override;
     util::Path git_objects(const std::string& repository_key) const override;
     /// The object folders that hold these rows. It may be slow for a mounted one.
     std::vector<util::Path> git_objects_of(const std::vector<Held<model::Repository>>& rows) const;
+    /// Fetches any of them that are in a bucket, and keeps those from eviction.
+    std::vector<LeasedObjects> lease_git_objects(const std::vector<Held<model::Repository>>& rows) const;
     /// Far quicker than asking the index, but it checks nothing.
     bool has_file(const std::string& sha256) const;
     /// Deletes a file whatever the index says, and returns it open for writing. Only for a temporary store.
@@ -42,6 +44,7 @@ public:
 
 private:
     const Layout& m_layout;
+    Remote* m_remote;
     BlobOpener m_blobs;
     util::WeakList<MountedContent> m_mounted;
 };
@@ -54,7 +57,7 @@ class Store {
     std::shared_ptr<const Layout> m_layout;
 
 public:
-    Store(const util::Path& root, const util::OnWarning& on_warning);
+    Store(const util::Path& root, const util::OnWarning& on_warning, Remote* bucket = nullptr);
 
     const util::Path& root() const;
     /// While this lives, gc deletes no content.
@@ -80,8 +83,10 @@ public:
 
     /// Layout is defined only in src/store, so other areas cannot build paths.
     const Layout& layout = *m_layout;
+    /// Null unless this is the local copy of a bucket. The index then names content that only the bucket has.
+    Remote* const remote;
     Index index;
-    StoredContent content{layout};
+    StoredContent content{layout, remote};
     Cache cache;
 };
 

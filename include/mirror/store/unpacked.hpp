@@ -26,4 +26,7 @@ private:
     std::list<util::TempFolder> m_temporary;
 };
 
+/// Deletes all that was unpacked, unless some of it is in use.
+void discard_unpacked(const Store& store);
+
 } // namespace mirror::store

@@ -23,6 +23,7 @@ public:
         other,
         damaged, ///< Stored content is missing, or is not what it should be.
         newer_format,
+        unavailable, ///< The bucket was needed, and failed.
         not_found,
         login_required,
         proxy_login_required,

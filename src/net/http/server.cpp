@@ -29,10 +29,6 @@ struct Listener {
     Endpoint endpoint{};
 };
 
-/// Workers mostly wait for the disk or for git, so there are more of them than cores.
-constexpr std::size_t k_workers = 16;
-constexpr std::chrono::milliseconds k_pause_after_failed_accept{200};
-
 util::Error listen_error(const Endpoint& endpoint, const boost::system::error_code& error) {
     std::string remedy = "Give --listen an address of this machine.";
     if (error == asio::error::address_in_use) {
@@ -51,6 +47,8 @@ Task<> run_job(const std::function<void()>& job) {
 } // namespace
 
 struct Server::State {
+    explicit State(std::size_t count) : workers(count), slow_workers(count) {}
+
     void spawn(const asio::any_io_executor& executor, Task<> task) {
         asio::co_spawn(executor, std::move(task), [this](const std::exception_ptr& failure) {
             try {
@@ -98,12 +96,13 @@ struct Server::State {
     OnError on_error;
     std::deque<asio::io_context> loops;
     std::deque<Listener> listeners;
-    asio::thread_pool workers{k_workers};
-    asio::thread_pool slow_workers{k_workers};
+    asio::thread_pool workers;
+    asio::thread_pool slow_workers;
     std::vector<std::jthread> threads;
 };
 
-Server::Server(std::size_t io_threads, OnError on_error) : m_state(std::make_unique<State>()) {
+Server::Server(std::size_t io_threads, OnError on_error, std::size_t workers)
+    : m_state(std::make_unique<State>(workers)) {
     m_state->on_error = std::move(on_error);
     for (std::size_t i = 0; i < io_threads; ++i) {
         m_state->loops.emplace_back(1);

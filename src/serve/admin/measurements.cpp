@@ -36,7 +36,12 @@ SnapshotSize Measurements::size_of(std::int64_t snapshot) {
     rows.for_each({snapshot}, [&](std::int64_t, const model::Repository& repository) {
         if (keys.insert(repository.key()).second) {
             ++size.repositories;
-            size.bytes += util::size_on_disk(m_holdings.store.content.git_objects(repository.key()));
+            const auto& store = m_holdings.store;
+            for (const auto& pack : repository.bucket_packs) {
+                size.bytes += pack.size + pack.index_size;
+            }
+            size.bytes +=
+                store.remote != nullptr ? 0 : util::size_on_disk(store.content.git_objects(repository.key()));
         }
         return true;
     });

@@ -143,6 +143,10 @@ serve::Reply metrics_page(const PageRequest& request) {
     out.sample(fmt::format(R"({{version="{}",mode="{}"}})", MIRROR_VERSION, daemon.mode), 1);
     add_traffic(out, daemon.statistics.totals(), daemon.traffic);
     add_store(out, request);
+    if (const auto* bucket = daemon.holdings.store.remote) {
+        out.gauge("mirror_bucket_up", "1 if the bucket answers, and otherwise 0.", bucket->is_up() ? 1 : 0);
+        out.counter("mirror_bucket_read_bytes_total", "Bytes read from the bucket.", bucket->bytes_read());
+    }
     add_process(out, daemon.statistics.uptime());
     return page_reply(out.text(), "text/plain; version=0.0.4; charset=utf-8");
 }

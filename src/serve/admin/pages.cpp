@@ -285,7 +285,9 @@ bool needs_xet(const serve::Holdings& holdings) {
     constexpr auto k_largest = ecosystems::k_largest_plain_download;
     try {
         return holdings.store.index.has_file_over(k_largest, holdings.scope) ||
-               (holdings.includes_cache && holdings.store.cache.eviction.usage().bytes > k_largest);
+               (holdings.includes_cache &&
+                (holdings.store.remote != nullptr ? holdings.store.cache.entries.has_any_over(k_largest)
+                                                  : holdings.store.cache.eviction.usage().bytes > k_largest));
     } catch (const store::DamagedDatabase&) {
         return false; // Clients can still be set up, and their requests will report the damage.
     }

@@ -29,6 +29,16 @@ public:
         }
     }
 
+    /// As `load`, but first asks any bucket whether another daemon has fetched the URL.
+    http::Task<> load_shared() {
+        auto* bucket = m_context.engine.store.remote;
+        const std::function<void()> job = [&] { bucket->look_up_url(m_key); };
+        if (bucket != nullptr && bucket->is_up()) {
+            co_await try_offload(m_context, job);
+        }
+        co_await load();
+    }
+
     /// These two block.
     void find() {
         take(m_context.handlers->files.find_cached(m_query.route.url, m_headers, &m_query.request));

@@ -186,7 +186,7 @@ private:
     }
 
     http::Task<std::optional<Reply>> lead(Fills::Joined joined) {
-        co_await m_copy.load(); // The fill before this one may have ended since the last look.
+        co_await m_copy.load_shared(); // The fill before this one may have ended since the last look.
         if (m_copy.is_usable()) {
             co_return std::nullopt;
         }

@@ -268,7 +268,7 @@ Mirrors::Result Mirrors::run(Refresh& job, const upstream::LoopbackProxy::Route&
             try {
                 update(job, route, ticket, source, held);
                 if (held) {
-                    held->set_withdrawn(false);
+                    m_cache.repositories.set_withdrawn(*held, false);
                 }
                 return Result::current;
             } catch (const util::Error& error) {
@@ -285,7 +285,7 @@ Mirrors::Result Mirrors::run(Refresh& job, const upstream::LoopbackProxy::Route&
         // Go by the status, since git's message also quotes the daemon's own reasons for a 502.
         if (means_withdrawn(job.last_status)) {
             if (held) {
-                held->set_withdrawn(true);
+                m_cache.repositories.set_withdrawn(*held, true);
             }
             return Result::withdrawn;
         }

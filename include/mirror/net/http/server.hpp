@@ -17,7 +17,10 @@ public:
     /// Gets the failures that cannot be reported to any client.
     using OnError = std::function<void(const std::exception&)>;
 
-    Server(std::size_t io_threads, OnError on_error);
+    /// Workers mostly wait for the disk or for git, so there are more of them than cores.
+    static constexpr std::size_t k_usual_workers = 16;
+
+    Server(std::size_t io_threads, OnError on_error, std::size_t workers = k_usual_workers);
     /// Drops all connections, and waits for the threads.
     ~Server();
 

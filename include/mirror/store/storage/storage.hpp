@@ -20,8 +20,8 @@ struct Object {
     std::string version;
 };
 
-/// Objects under keys, which several machines share. A write is whole or absent, and shows to every later read
-/// and listing. Safe to use from several threads. A failure that may pass is a transient Error.
+/// Objects under keys, which several machines share. A write is whole or absent, and shows to every later
+/// read and listing. Safe to use from several threads. A failure that may pass is a transient Error.
 class Storage : util::Immovable {
 public:
     static constexpr util::ByteRange k_whole = {0, UINT64_MAX};

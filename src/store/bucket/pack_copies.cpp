@@ -1,0 +1,144 @@
+#include "pack_copies.hpp"
+
+#include "layout.hpp"
+#include "mirror/git/exact_packs.hpp"
+#include "mirror/store/objects.hpp"
+#include "packs.hpp"
+
+namespace mirror::bucket {
+namespace {
+
+/// Empty if either file is missing.
+std::string version_of_pack(const git::Pack& pack) {
+    struct stat file {};
+    struct stat index {};
+    const bool is_there = stat(pack.file.c_str(), &file) == 0 && stat(pack.index().c_str(), &index) == 0;
+    return is_there ? util::version_of(file) + util::version_of(index) : "";
+}
+
+} // namespace
+
+class PackCopies::Lease : util::Immovable {
+public:
+    explicit Lease(Folder& folder) : m_folder(folder) { ++folder.leases; }
+    ~Lease() {
+        m_folder.released = store::CacheDatabase::now();
+        --m_folder.leases;
+    }
+
+private:
+    Folder& m_folder;
+};
+
+PackCopies::PackCopies(Bucket& bucket, store::Store& store, FileCopies& files, util::Path scratch,
+                       bool keeps_copies, util::OnWarning on_warning)
+    : m_bucket(bucket), m_store(store), m_files(files), m_scratch(std::move(scratch)),
+      m_keeps_copies(keeps_copies), m_on_warning(std::move(on_warning)) {}
+
+PackCopies::Folder& PackCopies::folder_named(const std::string& name) {
+    const std::scoped_lock lock(m_mutex);
+    const auto [place, is_new] = m_folders.try_emplace(name);
+    if (is_new) {
+        place->second.path = (m_keeps_copies ? m_store.layout.repositories() : m_scratch) / name;
+    }
+    return place->second;
+}
+
+store::LeasedObjects PackCopies::objects_of(const std::string& repository_key) {
+    const std::string name = m_store.layout.objects(repository_key).filename();
+    auto& folder = folder_named(name);
+    const std::scoped_lock lock(folder.mutex);
+    store::LeasedObjects objects = {folder.path, std::make_shared<const Lease>(folder)};
+    read_index(folder, repository_key);
+    std::uint64_t bytes = 0;
+    std::vector<model::BucketPack> missing;
+    for (const auto& [id, pack] : folder.wanted) {
+        bytes += pack.size + pack.index_size;
+        if (!folder.damaged.contains(id) && !has_sound_copy(folder, pack)) {
+            missing.push_back(pack);
+        }
+    }
+    if (missing.empty() || !m_bucket.is_up()) {
+        m_store.cache.eviction.touch(name);
+    } else if (m_keeps_copies) {
+        add_copy(folder, bytes, store::CacheDatabase::now());
+        m_files.make_room(0);
+    }
+    for (const auto& pack : missing) {
+        const auto fetch = [&] {
+            download_pack(m_bucket, pack, false, m_store.layout, folder.path, m_scratch);
+        };
+        if (const auto problem = store::damage_found_by(fetch)) {
+            folder.damaged.insert(pack.id);
+            m_on_warning(store::damaged("a git pack of " + repository_key, *problem));
+        } else {
+            folder.passed[pack.id] = version_of_pack(pack_in(folder.path, pack));
+        }
+    }
+    if (!missing.empty() && !folder.note.empty()) {
+        store::save_exactness_note(m_store.layout, folder.path, folder.note, m_scratch);
+    }
+    return objects;
+}
+
+void PackCopies::read_index(Folder& folder, const std::string& repository_key) {
+    const auto version = m_store.index.version();
+    if (folder.index_version == version) {
+        return;
+    }
+    folder.wanted.clear();
+    folder.damaged.clear();
+    for (const auto& repository : m_store.index.all_repositories(repository_key)) {
+        if (repository.key() == repository_key) {
+            for (const auto& pack : repository.bucket_packs) {
+                folder.wanted[pack.id] = pack;
+            }
+            folder.note = repository.exactness_note;
+        }
+    }
+    for (const auto& pack : git::packs_in(folder.path)) {
+        if (!folder.wanted.contains(id_of(pack))) {
+            store::delete_pack(pack);
+        }
+    }
+    folder.index_version = version;
+}
+
+bool PackCopies::has_sound_copy(Folder& folder, const model::BucketPack& pack) {
+    const auto local = pack_in(folder.path, pack);
+    const auto version = version_of_pack(local);
+    if (version.empty() || folder.passed[pack.id] == version) {
+        return !version.empty();
+    }
+    if (!local.try_is_sound().value_or(false)) {
+        store::delete_pack(local);
+        return false;
+    }
+    folder.passed[pack.id] = version;
+    return true;
+}
+
+void PackCopies::add_copy(Folder& folder, std::uint64_t bytes, std::int64_t used) {
+    const auto evict = [&folder](const std::string&) {
+        constexpr std::int64_t k_between_requests = 3'000'000; // A clone takes several.
+        // The thread that holds the mutex has a lease, and may be the one that is making room.
+        if (folder.leases > 0 || store::CacheDatabase::now() - folder.released < k_between_requests) {
+            return false;
+        }
+        const std::unique_lock lock(folder.mutex, std::try_to_lock);
+        if (std::error_code ignored; lock && folder.leases == 0) {
+            fs::remove_all(folder.path, ignored);
+            return true;
+        }
+        return false;
+    };
+    m_store.cache.copies.put(folder.path.filename(), {bytes, used, false, evict});
+}
+
+void PackCopies::take_stock() {
+    for (const auto& path : util::entries_of(m_store.layout.repositories())) {
+        add_copy(folder_named(path.filename()), util::size_on_disk(path), last_use_of(path / "pack"));
+    }
+}
+
+} // namespace mirror::bucket

@@ -1,0 +1,54 @@
+#pragma once
+
+#include "index_sync.hpp"
+#include "mirror/store/bucket/replica.hpp"
+#include "mirror/store/scratch.hpp"
+#include "pack_copies.hpp"
+#include "shared_cache.hpp"
+#include "shared_misses.hpp"
+
+namespace mirror::bucket {
+
+/// The bucket, its local copy, and what keeps the two in step. It hands each of the store's calls to one of
+/// them.
+class Parts final : public store::Remote {
+public:
+    Parts(const util::Path& root, const std::string& url, Replica::Role role, const util::OnWarning& warn);
+    ~Parts() override { bucket.stop(); }
+
+    bool is_up() const override { return bucket.is_up(); }
+    std::uint64_t bytes_read() const override { return bucket.bytes_read(); }
+
+    store::Content open(const store::Blob& blob, store::Check check, store::BlobOpener& local) override {
+        return files.open(blob, check, local);
+    }
+    store::LeasedObjects git_objects(const std::string& key) override { return packs.objects_of(key); }
+
+    void look_up_url(const std::string& url) override { cache.look_up_url(url); }
+    void look_up_repository(const std::string& key, bool is_needed) override {
+        cache.repositories.look_up(key, is_needed);
+    }
+    void note_url(const std::string& url) override { cache.queue_url(url); }
+    void note_removal(const std::string& url, const std::string& name) override {
+        cache.queue_url(url, {name});
+    }
+    void note_repository(const std::string& key) override { cache.queue_repository(key); }
+    bool is_sharing() const override { return bucket.is_up() && cache.outbox.is_busy(); }
+
+    void add_misses(const std::vector<model::Miss>& added) override { miss_lists.add(added); }
+    std::vector<model::Miss> misses() override { return miss_lists.all(); }
+    void clear_misses() override { miss_lists.clear(); }
+
+    const util::OnWarning on_warning;
+    Bucket bucket;
+    store::Store store;
+    store::Scratch scratch{store.layout};
+    IndexSync index{bucket, store};
+    SharedMisses miss_lists{bucket};
+    SharedCache cache;
+    PackCopies packs;
+    /// Last, so that its threads end before the rest is destroyed.
+    FileCopies files;
+};
+
+} // namespace mirror::bucket

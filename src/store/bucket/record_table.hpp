@@ -1,0 +1,37 @@
+#pragma once
+
+#include "record.hpp"
+
+namespace mirror::bucket {
+
+/// What the local copy knows of the bucket's records, in a table of its cache.db. With it, a listing shows
+/// which records to read again.
+class RecordTable {
+public:
+    explicit RecordTable(store::CacheDatabase& database);
+
+    struct Row {
+        std::string subject;
+        /// As the record was listed when the cache took it in. Empty if it has to be read again.
+        std::string version;
+        /// The names of its bodies, and their size.
+        util::Strings bodies;
+        std::uint64_t bytes = 0;
+    };
+
+    std::optional<Row> find(const std::string& key);
+    /// By key.
+    std::map<std::string, Row> all();
+    /// The size of all the bodies.
+    std::uint64_t bytes();
+    /// The records whose URLs or repositories this store has served since that time, and when it last did.
+    std::map<std::string, std::int64_t> used_since(std::int64_t time);
+
+    void put(const std::string& key, const Record& record, const std::string& version);
+    void erase(const std::string& key);
+
+private:
+    store::CacheDatabase& m_database;
+};
+
+} // namespace mirror::bucket

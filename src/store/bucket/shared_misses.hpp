@@ -1,0 +1,43 @@
+#pragma once
+
+#include "bucket.hpp"
+#include "mirror/model/miss.hpp"
+#include "mirror/util/digest.hpp"
+
+namespace mirror::bucket {
+
+/// The misses of all daemons. Each run of a daemon has an object that only it writes, so none overwrites
+/// another's. Safe to use from several threads.
+class SharedMisses {
+public:
+    explicit SharedMisses(Bucket& bucket) : m_bucket(bucket) {}
+
+    /// They wait in memory for `flush`.
+    void add(const std::vector<model::Miss>& misses);
+    void flush();
+
+    /// While the bucket is down, those that were last read.
+    std::vector<model::Miss> all();
+    void clear();
+    /// Deletes the objects whose misses are all too old to be listed.
+    void remove_outdated();
+
+private:
+    struct List {
+        std::string version;
+        std::vector<model::Miss> misses;
+    };
+
+    void read_changed();
+
+    Bucket& m_bucket;
+    const std::string m_name = util::random_hex(16);
+    std::mutex m_unwritten_mutex;
+    std::vector<model::Miss> m_unwritten;
+    /// Held to read or write the bucket.
+    std::mutex m_mutex;
+    /// By key.
+    std::map<std::string, List> m_lists;
+};
+
+} // namespace mirror::bucket

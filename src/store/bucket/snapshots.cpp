@@ -1,0 +1,92 @@
+#include "mirror/store/bucket/snapshots.hpp"
+
+#include "mirror/git/exact_packs.hpp"
+#include "mirror/util/folder.hpp"
+#include "packs.hpp"
+#include "parts.hpp"
+
+// Taking snapshots out of the bucket. addition.cpp puts them in.
+
+namespace mirror::bucket {
+namespace {
+
+void pull_files(Bucket& bucket, const model::Snapshot& snapshot, store::Store& target,
+                store::Insertion& insertion, util::Progress& progress) {
+    std::map<std::string, const model::File*> files;
+    std::vector<Body> bodies;
+    std::uint64_t total = 0;
+    for (const auto& file : snapshot.files) {
+        if (files.emplace(file.sha256, &file).second &&
+            target.content.damage_to(file.sha256, file.size, store::Check::digest)) {
+            bodies.push_back(Body::of_snapshot(file.sha256, file.size));
+            total += file.size;
+        }
+    }
+    util::require_space(target.root(), total, snapshot.name,
+                        "Free some space there, or choose another disk with --store.");
+    util::Activity activity(progress, snapshot.name);
+    std::atomic<std::uint64_t> done = 0;
+    for_each_body(bodies, [&](const Body& body) {
+        const auto path = insertion.scratch() / body.sha256;
+        auto file = util::File::create(path);
+        const auto write = [&, sink = file.eager_sink()](std::string_view bytes) {
+            sink(bytes);
+            activity.advance(done += bytes.size(), total);
+        };
+        if (const auto problem =
+                store::damage_found_by([&] { insertion.add_blob(path, download(bucket, body, write)); })) {
+            throw store::damaged(files.at(body.sha256)->urls.at(0), *problem);
+        }
+    });
+}
+
+void pull_repository(Parts& parts, const model::Repository& repository, store::Insertion& insertion) {
+    git::Repository staged(insertion.scratch() / ("repository-" + util::random_hex(8)));
+    const auto objects = parts.git_objects(repository.key()).folder;
+    try {
+        std::vector<git::Pack> packs;
+        for (const auto& pack : repository.bucket_packs) {
+            packs.push_back(pack_in(objects, pack));
+        }
+        std::erase_if(packs, [](const git::Pack& pack) { return !fs::exists(pack.index()); });
+        link_packs(packs, staged.objects());
+        git::check_and_note(staged, repository.contents);
+    } catch (const util::Error& error) {
+        throw error.kind() == util::Error::Kind::local ? error
+                                                       : store::damaged(repository.urls.at(0), error.what());
+    }
+    insertion.add_objects(staged, repository);
+}
+
+} // namespace
+
+void remove_snapshots(const Replica& replica, const util::Strings& names) {
+    Catalogue catalogue(replica.parts.bucket);
+    for (const auto& name : names) {
+        if (!catalogue.has(name)) {
+            replica.sync_snapshots();
+            replica.store().index.require(name); // Its Error lists the names that there are.
+        }
+    }
+    for (const auto& name : names) {
+        catalogue.remove(name);
+    }
+}
+
+std::vector<store::Clash> pull_snapshot(const Replica& replica, const model::Snapshot& snapshot,
+                                        store::Store& target, store::OnPinnedClash policy,
+                                        util::Progress& progress) {
+    auto own = snapshot;
+    own.leave_bucket();
+    const std::vector<store::Addition> additions = {{own.name, &own}};
+    store::Insertion insertion(target);
+    insertion.rehearse(additions, policy);
+    pull_files(replica.parts.bucket, snapshot, target, insertion, progress);
+    for (const auto& repository : snapshot.repositories) {
+        const util::Activity activity(progress, repository.urls.at(0));
+        pull_repository(replica.parts, repository, insertion);
+    }
+    return insertion.commit(additions, policy);
+}
+
+} // namespace mirror::bucket
