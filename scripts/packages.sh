@@ -100,6 +100,15 @@ need_venv() {
     fi
 }
 
+# need_conda_package FOLDER PACKAGE VERSION
+need_conda_package() {
+    if ! compgen -G "$1/conda-meta/$2-$3-*.json" >/dev/null; then
+        echo "Installing $2 $3" >&2
+        rm -rf "$1"
+        micromamba create --quiet --yes --prefix "$PWD/$1" --override-channels -c conda-forge "$2==$3"
+    fi
+}
+
 # need_program PROGRAM FOLDER PACKAGE...
 # Takes one program out of the first package that exists, without installing that, which would start a server.
 need_program() {

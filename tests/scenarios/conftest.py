@@ -7,6 +7,7 @@ from machines import Daemon, Machine, Repository, eventually
 from operations import World
 from origin import Origin, make_certificate
 from samples import entry, sha256
+from seaweed import WEED, Seaweed
 
 
 @pytest.fixture
@@ -17,6 +18,16 @@ def fault_step(request):
 @pytest.fixture(scope="session")
 def certificate(tmp_path_factory):
     return make_certificate(tmp_path_factory.mktemp("certificate"))
+
+
+@pytest.fixture(scope="session")
+def s3(tmp_path_factory):
+    """An S3 server that tests share. A test that stops one makes a `Seaweed` of its own."""
+    if not WEED.exists():
+        pytest.skip("SeaweedFS is not installed")
+    server = Seaweed(tmp_path_factory.mktemp("seaweed"))
+    yield server
+    server.stop()
 
 
 @pytest.fixture
