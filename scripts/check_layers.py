@@ -11,6 +11,7 @@ from pathlib import Path
 CONFINED = {
     "boost/beast": r"src/net/http/\w+\.cpp",
     "boost/asio": r"(src|include/mirror)/(net|serve)/.*",
+    "boost/property_tree": r"src/util/xml\.cpp",
     "boost/url": r"src/util/url\.cpp",
     "sqlite3.h": r"src/store/(split_)?database\.cpp",
     r"toml\+\+": r"include/mirror/util/toml\.hpp",

@@ -1,29 +1,13 @@
 #include "lfs_server.hpp"
 
 #include "mirror/git/program.hpp"
-
-#include <cstring>
-#include <ctime>
+#include "mirror/util/timestamp.hpp"
 
 namespace mirror::pack {
 namespace {
 
 namespace json = util::json;
 using Moment = std::chrono::system_clock::time_point;
-
-/// Reads RFC 3339, such as 2016-11-10T15:29:07Z.
-std::optional<std::time_t> parse_timestamp(const std::string& text) {
-    std::tm parts{};
-    const char* rest = strptime(text.c_str(), "%Y-%m-%dT%H:%M:%S", &parts);
-    if (rest == nullptr) {
-        return std::nullopt;
-    }
-    std::tm zone{};
-    if (strptime(rest + std::strspn(rest, ".0123456789"), "%z", &zone) == nullptr) {
-        return std::nullopt;
-    }
-    return timegm(&parts) - zone.tm_gmtoff;
-}
 
 /// A time that makes no sense is ignored, since a link that is refused is asked for again anyway.
 Moment expiry_of(const json::value& object, Moment asked) {
@@ -35,7 +19,7 @@ Moment expiry_of(const json::value& object, Moment asked) {
     if (life == 0 && at != nullptr && at->is_string()) {
         asked = std::chrono::floor<std::chrono::seconds>(asked); // The fraction would prolong the link.
         const auto now = std::chrono::system_clock::to_time_t(asked);
-        life = parse_timestamp(at->get_string().c_str()).value_or(now) - now;
+        life = util::parse_timestamp(at->get_string().c_str()).value_or(now) - now;
     }
     return asked + std::chrono::seconds(life > 0 ? std::min(life, k_longest_life) : k_longest_life);
 }
