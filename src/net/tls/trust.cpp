@@ -11,7 +11,8 @@
 
 namespace mirror::tls {
 
-Trust::Trust(util::Environment environment) : m_environment(std::move(environment)) {}
+Trust::Trust(util::Environment environment, util::Path extra_file)
+    : m_environment(std::move(environment)), m_extra_file(std::move(extra_file)) {}
 
 void Trust::load() {
     auto context = make_context(TLS_client_method());
@@ -34,6 +35,11 @@ void Trust::load() {
                               "Point it at a PEM file, or unset it.", util::Error::Kind::local);
         }
         loaded.push_back(file);
+    }
+    if (!m_extra_file.empty() && SSL_CTX_load_verify_file(context.get(), m_extra_file.c_str()) != 1) {
+        throw util::Error(
+            fmt::format("the CA bundle {} holds no readable certificate", m_extra_file.string()),
+            "Name a PEM file.", util::Error::Kind::local);
     }
     if (const auto folder = m_environment.get("SSL_CERT_DIR"); !folder.empty()) {
         require(SSL_CTX_load_verify_dir(context.get(), folder.c_str()) == 1, "use SSL_CERT_DIR");

@@ -26,12 +26,6 @@ namespace {
     }
 }
 
-util::Environment trusting(const util::Path& ca_file) {
-    util::Environment environment;
-    environment.set("SSL_CERT_FILE", ca_file.string());
-    return environment;
-}
-
 std::optional<util::Url> parent_for(const Settings& settings, const util::Url& url) {
     try {
         return settings.user ? proxy_for(url, *settings.user) : settings.proxy;
@@ -72,6 +66,13 @@ std::string serialize(const Settings& settings, const Request& request, const ut
     return fmt::format("{} {} HTTP/1.1\r\nHost: {}\r\n{}{}", request.method,
                        to_parent ? url.str() : url.target(), url.authority(), headers.serialize(),
                        request.body.value_or(""));
+}
+
+/// A proxy leaves it to its own client to repeat a write.
+bool is_repeatable(const Settings& settings, const Request& request) {
+    const bool is_own_write =
+        settings.name.empty() && request.body && (request.method == "PUT" || request.method == "DELETE");
+    return !request.read_body && (policy::is_safe_method(request.method) || is_own_write);
 }
 
 /// False if upstream stopped reading, as it may when it has answered already.
@@ -164,7 +165,8 @@ private:
 class PoolingClient : public Client {
 public:
     explicit PoolingClient(Settings settings)
-        : m_settings(std::move(settings)), m_trust(m_settings.user.value_or(trusting(m_settings.ca_file))) {
+        : m_settings(std::move(settings)),
+          m_trust(m_settings.user.value_or(util::Environment()), m_settings.ca_file) {
         if (!m_settings.name.empty()) {
             m_trust.session_for("localhost"); // A daemon parses the roots now, rather than on an I/O thread.
         }
@@ -179,8 +181,7 @@ public:
         const auto executor = co_await http::asio::this_coro::executor;
 
         // An idle connection may have been closed just now, so only what can be sent again goes over one.
-        const bool is_repeatable = !request.read_body && policy::is_safe_method(request.method);
-        auto connection = is_repeatable ? take_idle(executor, key) : nullptr;
+        auto connection = is_repeatable(m_settings, request) ? take_idle(executor, key) : nullptr;
         std::optional<http::Response> head;
         try {
             if (connection) {

@@ -11,7 +11,8 @@ namespace mirror::tls {
 /// CURL_CA_BUNDLE, REQUESTS_CA_BUNDLE and SSL_CERT_DIR. Safe to use from several threads.
 class Trust {
 public:
-    explicit Trust(util::Environment environment);
+    /// `extra_file` has more roots.
+    explicit Trust(util::Environment environment, util::Path extra_file = {});
 
     /// A client session that accepts only a valid certificate for `host`.
     Session session_for(const std::string& host);
@@ -20,6 +21,7 @@ private:
     void load();
 
     util::Environment m_environment;
+    util::Path m_extra_file;
     std::mutex m_mutex;
     Context m_context; ///< Made on first use, because parsing the roots is slow.
 };
