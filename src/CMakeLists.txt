@@ -3,11 +3,11 @@ mirror_module(util
     LIBRARIES Boost::json Boost::url fmt::fmt LibArchive::LibArchive OpenSSL::Crypto Threads::Threads
               PkgConfig::yaml PkgConfig::zstd tomlplusplus::tomlplusplus ZLIB::ZLIB)
 mirror_module(address USES util)
-mirror_module(net PARTS tls http policy upstream USES util address LIBRARIES OpenSSL::SSL)
+mirror_module(net PARTS tls http policy upstream s3 USES util address LIBRARIES OpenSSL::SSL)
 mirror_module(git USES util address)
 mirror_module(model USES util address net git)
 mirror_module(ecosystems PARTS pypi conda huggingface oci USES util address net git model)
-mirror_module(store USES util address net git model LIBRARIES SQLite::SQLite3)
+mirror_module(store PARTS storage USES util address net git model LIBRARIES SQLite::SQLite3)
 mirror_module(bundle USES util net git model store LIBRARIES PkgConfig::zstd)
 mirror_module(scan USES util address model ecosystems)
 mirror_module(pack USES util address net git model ecosystems store scan)
