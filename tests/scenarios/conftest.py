@@ -3,6 +3,7 @@ import json
 import tomllib
 
 import pytest
+from bucket_site import Site
 from machines import Daemon, Machine, Repository, eventually
 from operations import World
 from origin import Origin, make_certificate
@@ -28,6 +29,14 @@ def s3(tmp_path_factory):
     server = Seaweed(tmp_path_factory.mktemp("seaweed"))
     yield server
     server.stop()
+
+
+@pytest.fixture
+def site(s3, machine):
+    """Machines that share an empty bucket."""
+    made = Site(s3, machine)
+    yield made
+    made.stop()
 
 
 @pytest.fixture

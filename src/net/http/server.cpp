@@ -29,6 +29,8 @@ struct Listener {
     Endpoint endpoint{};
 };
 
+constexpr std::chrono::milliseconds k_pause_after_failed_accept{200};
+
 util::Error listen_error(const Endpoint& endpoint, const boost::system::error_code& error) {
     std::string remedy = "Give --listen an address of this machine.";
     if (error == asio::error::address_in_use) {

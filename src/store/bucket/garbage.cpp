@@ -42,7 +42,7 @@ public:
         : m_parts(parts), m_bucket(parts.bucket), m_grace(grace) {}
 
     Collected run() {
-        for (const auto& replaced : Catalogue(m_bucket).replaced()) {
+        for (const Catalogue catalogue(m_bucket); const auto& replaced : catalogue.replaced()) {
             m_bucket.remove(replaced.key);
         }
         mark();

@@ -1,0 +1,167 @@
+"""Caching daemons that share a bucket."""
+
+import shutil
+import time
+
+import pytest
+from bucket_site import copies_on
+from machines import eventually
+from python_index import INDEX, INSTALL, PythonIndex
+from samples import FRAME, FRESH, MIB, URL, random_bytes, sha256, size_of
+
+pytestmark = pytest.mark.threads
+
+BODY = random_bytes(3 * MIB)
+CLONE = f"git clone -q {FRAME} c; git -C c fsck; cat c/v"
+
+
+@pytest.fixture
+def caching(site, origin):
+    return lambda *flags, **options: site.daemon(*origin.cache_flags, *flags, **options)
+
+
+def test_what_one_daemon_fetched_is_a_hit_for_the_others_and_outlasts_it(site, origin, caching):
+    files = {URL: BODY, f"{URL}.large": random_bytes(20 * MIB, 2), f"{URL}.empty": b""}
+    first, second = caching(), caching()
+    second.machine.gateway.before = lambda line: "prefix=" in line and "records" in line  # It has to ask by URL.
+    for url, body in files.items():
+        origin.put(url, body, FRESH | {"X-Latin": "caf\xe9"})
+        assert first.read(url) == body
+    first.stop()
+    shutil.rmtree(first.machine.store)
+    for daemon in (second, caching(), site.daemon()):
+        for url, body in files.items():
+            with daemon.open(url) as response:
+                assert (response.read(), response.headers["X-Latin"]) == (body, "caf\xe9")
+                assert "hit" in response.headers["Cache-Status"]
+    assert len(origin.seen) == len(files)
+    assert site.report("list")["cache"]["responses"] == len(files)
+
+
+def test_a_new_daemon_serves_pip_and_git_with_the_link_down(site, origin, caching, repository, machine):
+    index = PythonIndex(origin)
+    index.wheel("top", "1.0", "leaf")
+    index.wheel("leaf")
+    frame = repository(FRAME)
+    frame.commit({"v": "1", "data": random_bytes(200_000)})
+    script = f"{INSTALL} -i {INDEX} top; {CLONE}"
+    first = caching()
+    assert machine().via(first, script) == "1"
+    first.stop()
+    second = caching()
+    frame.commit({"v": "2"})
+    with origin.counting_git_bytes() as sizes:
+        assert machine().via(second, CLONE) == "2"
+    assert sum(sizes) < 20_000
+    first = caching(node=first.machine)
+    second.stop()
+    origin.stop()
+    for daemon in (first, caching(), site.daemon()):
+        eventually(lambda daemon=daemon: machine().via(daemon, script) == "2")
+    site.admin.mirror("export", "--cache", "-o", "warm.mirror")
+    assert machine().under(site.admin.home / "warm.mirror", script) == "2"
+    site.admin.mirror("remove", FRAME)
+    eventually(lambda: first.get(f"{FRAME}/info/refs?service=git-upload-pack")[0] >= 500)
+
+
+def test_what_was_fetched_in_an_outage_is_shared_afterwards_even_after_a_restart(site, origin, caching):
+    origin.put(URL, BODY, FRESH)
+    daemon = caching()
+    daemon.machine.gateway.cut()
+    assert daemon.read(URL) == daemon.read(URL) == BODY
+    daemon.stop()
+    daemon.machine.gateway.mend()
+    caching(node=daemon.machine)
+    site.await_shared(URL)
+    assert (caching().read(URL), len(origin.seen)) == (BODY, 1)
+
+
+def test_upstream_stands_in_for_a_bucket_that_is_down(site, origin, caching):
+    origin.put(URL, BODY, FRESH)
+    assert caching().read(URL) == BODY
+    site.await_shared(URL)
+    daemon, offline = caching(), site.daemon()
+    for one in (daemon, offline):
+        one.machine.gateway.cut()
+    assert (daemon.read(URL), offline.get(URL)[0]) == (BODY, 503)
+
+
+def test_a_small_local_copy_loses_nothing_that_it_fetched(site, origin, caching):
+    files = {f"{URL}{n}": random_bytes(MIB, n) for n in range(12)}
+    daemon = caching("--max-size", "3MiB")
+    for url, body in files.items():
+        origin.put(url, body, FRESH)
+        assert daemon.read(url) == body
+    eventually(lambda: size_of(daemon.machine.store) < 4 * MIB and len(site.keys("cache/records/")) == len(files))
+    assert ({url: daemon.read(url) for url in files}, len(origin.seen)) == (files, len(files))
+    assert size_of(daemon.machine.store) < 4 * MIB
+
+
+def test_the_buckets_share_is_limited_and_keeps_what_is_used(site, origin, caching):
+    daemon = caching("--bucket-max-size", "4.5MiB")
+
+    def fetch(number):
+        origin.put(f"{URL}{number}", random_bytes(MIB, number), FRESH)
+        daemon.read(f"{URL}{number}")
+        site.await_shared(f"{URL}{number}")
+
+    for number in range(4):
+        fetch(number)
+        time.sleep(1.1)  # A bucket's times are in seconds.
+    key = sha256(f"{URL}0".encode())
+    eventually(lambda: daemon.read(f"{URL}0") and daemon.machine.gateway.count("PUT", key) > 1)
+    fetch(4)
+    eventually(lambda: len(site.keys("cache/files/")) == 4)
+    origin.stop()
+    offline = site.daemon()
+    assert [offline.get(f"{URL}{number}")[0] for number in range(5)] == [200, 404, 200, 200, 200]
+    eventually(lambda: len(copies_on(daemon.machine)) == 4)
+
+
+def test_a_removal_a_replacement_and_an_upload_reach_every_daemon(site, origin, caching):
+    first, offline = caching(), site.daemon()
+
+    def publish(body):
+        origin.put(URL, body, FRESH)
+        assert first.read(URL, {"Cache-Control": "no-cache"}) == body
+        eventually(lambda: offline.get(URL)[::2] == (200, body))
+
+    publish(b"old")
+    publish(b"new")
+    site.admin.mirror("remove", URL)
+    eventually(lambda: offline.get(URL)[0] == 404)
+    assert "does not hold" in site.admin.mirror("remove", URL, status=1)
+    publish(b"again")
+    first.open(URL, method="POST", body=b"x").close()
+    eventually(lambda: offline.get(URL)[0] == 404)
+    site.admin.mirror("gc", "--grace", "0")
+    assert site.keys("cache/files/") == []
+
+
+def test_variants_from_two_daemons_are_both_kept(site, origin, caching):
+    origin.on(URL, lambda request: request.send(200, request.headers["Accept"].encode(), FRESH | {"Vary": "Accept"}))
+    for kind in ("a/a", "b/b"):
+        daemon = caching()
+        daemon.read(URL, {"Accept": kind})
+        daemon.stop()
+    daemon = caching()
+    assert ([daemon.read(URL, {"Accept": kind}) for kind in ("a/a", "b/b")], len(origin.seen)) == ([b"a/a", b"b/b"], 2)
+
+
+@pytest.mark.parametrize("harm", ["body", "lost body", "record"])
+@pytest.mark.parametrize("finder", ["daemon", "check"])
+def test_damage_is_dropped_and_fetched_again(site, origin, caching, harm, finder):
+    origin.put(URL, BODY, FRESH)
+    first = caching()
+    first.read(URL)
+    first.stop()
+    key = site.keys("cache/records/" if harm == "record" else "cache/files/")[0]
+    site.s3.delete(site.url, key) if harm == "lost body" else site.spoil(key, 40)
+    if finder == "check":
+        damage = site.report("check", "--deep", status=1)["damage"]
+        assert [item["url"] for item in damage] == [f"{site.url}/{key}" if harm == "record" else URL]
+        assert len(site.report("check", "--repair")["repaired"]) == 1
+    second = caching()
+    assert second.read(URL) == BODY
+    second.stop()
+    assert (site.daemon().read(URL), site.report("check", "--deep")["ok"], len(origin.seen)) == (BODY, True, 2)
