@@ -122,7 +122,7 @@ util::Error explain_refusal(const Answer& answer, const Asked& asked, http::Time
     }
     if (answer.code == "NoSuchBucket") {
         return util::Error(fmt::format("the bucket {} does not exist", asked.bucket),
-                           "Check its name and the endpoint, or create it. mirror creates no bucket.");
+                           "Check its name and the endpoint, or create it.");
     }
     if (answer.code.empty() && !answer.head.headers.has("x-amz-request-id")) {
         return not_an_s3_server(asked.bucket, answer.head);

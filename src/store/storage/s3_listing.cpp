@@ -72,7 +72,8 @@ std::vector<Object> list_objects(s3::Bucket& bucket, const std::string& folder, 
                     });
     // Some servers list folder by folder, or repeat a key on the next page.
     std::ranges::sort(objects, {}, &Object::key);
-    objects.erase(std::ranges::unique(objects, {}, &Object::key).begin(), objects.end());
+    const auto is_same = [](const Object& left, const Object& right) { return left.key == right.key; };
+    objects.erase(std::unique(objects.begin(), objects.end(), is_same), objects.end());
     return objects;
 }
 

@@ -3,7 +3,9 @@
 #include "contents.hpp"
 #include "fake_upstream.hpp"
 #include "mirror/util/digest.hpp"
+#include "mirror/util/jobs.hpp"
 
+#include <boost/asio/io_context.hpp>
 #include <fmt/core.h>
 
 namespace mirror::store {
@@ -244,6 +246,28 @@ TEST_CASE_METHOD(ScriptedS3, "only old uploads are aborted, from every page") {
     CHECK(methods() == "GET GET DELETE");
     CHECK(server->requests().at(1).url.parameter("upload-id-marker") == "new");
     CHECK(server->requests().at(2).url.target() == "/lab/p/k?uploadId=old");
+}
+
+TEST_CASE("a silent S3 server is given up on by a daemon, and by a command that is stopped") {
+    http::asio::io_context context;
+    const http::asio::ip::tcp::acceptor silent(context, {http::asio::ip::address_v4::loopback(), 0});
+    util::Environment environment;
+    environment.set("AWS_ENDPOINT_URL", fmt::format("http://127.0.0.1:{}", silent.local_endpoint().port()));
+    environment.set("AWS_ACCESS_KEY_ID", "id");
+    environment.set("AWS_SECRET_ACCESS_KEY", "secret");
+
+    const auto error =
+        test::thrown_by([&] { open_storage("s3://lab", environment, Patience::daemon)->stat("k"); });
+    CHECK(error.kind() == util::Error::Kind::transient);
+    CHECK(error.cause() == util::Error::Cause::timeout);
+
+    const std::stop_source source;
+    const std::jthread stopper([&] {
+        util::sleep_for(std::chrono::milliseconds(100), {});
+        source.request_stop();
+    });
+    const auto storage = open_storage("s3://lab", environment, Patience::command);
+    CHECK(test::error_of([&] { storage->list("d/", source.get_token()); }) == "stopped");
 }
 
 TEST_CASE("S3's largest object fits its limit on parts") {
