@@ -84,7 +84,9 @@ class Seaweed:
             )
         try:
             self._await_success("PUT", f"/{BUCKET}")
-            self._await_success("PUT", f"/{BUCKET}/ready", b"The first write makes the volumes.")
+            # Version 4.18 takes one write, and holds the next until it is 15 seconds old. No test should meet that.
+            for _ in range(2):
+                self._await_success("PUT", f"/{BUCKET}/ready", b"ready")
         except BaseException:
             self.stop()
             raise
