@@ -1,7 +1,7 @@
 include(GNUInstallDirs)
 
 install(TARGETS mirror)
-install(FILES systemd/mirror.toml DESTINATION "${CMAKE_INSTALL_DATADIR}/mirror")
+install(FILES systemd/mirror.toml systemd/haproxy.cfg DESTINATION "${CMAKE_INSTALL_DATADIR}/mirror")
 install(FILES systemd/mirror.sysusers DESTINATION lib/sysusers.d RENAME mirror.conf)
 install(FILES README.md SECURITY.md CONTRIBUTING.md LICENSE TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
