@@ -16,7 +16,22 @@ from pathlib import Path
 from bench import table
 from bench.context import Context
 from bench.processes import CLIENT_CORE, ENVIRONMENT, Failure
-from bench.works import cold, commands, commits, git, growth, herd, hits, install, large, lock, scale, tags
+from bench.works import (
+    bucket,
+    cluster,
+    cold,
+    commands,
+    commits,
+    git,
+    growth,
+    herd,
+    hits,
+    install,
+    large,
+    lock,
+    scale,
+    tags,
+)
 
 Work = Callable[[Context], list[table.Row]]
 
@@ -45,7 +60,10 @@ WORKS: dict[str, Work] = {
     "crowd": git.crowd,
     "latency": scale.latency,
     "commits": commits.commits,
+    "bucket": bucket.bucket,
+    "cluster": cluster.cluster,
 }
+ONLY_WHEN_NAMED = {"cluster"}
 
 NOTES = """
 Servers run on one core and clients on another; import, pack and run get both.
@@ -65,17 +83,20 @@ def parse_arguments() -> argparse.Namespace:
         allow_abbrev=False,
     )
     built = Path(__file__).parent.parent / "build/bin/mirror"
-    parser.add_argument("works", nargs="*", metavar="WORK", help="what to measure [all]")
+    parser.add_argument("works", nargs="*", metavar="WORK", help="what to measure [all but cluster]")
     parser.add_argument("--program", type=Path, default=built, metavar="PATH", help="measure this, and build nothing")
     parser.add_argument("--rounds", type=int, metavar="N", help="take the median of this many [3, or 1 if quick]")
     parser.add_argument("--quick", action="store_true", help="tiny sizes, to try the harness; ignore the figures")
+    parser.add_argument("--clients", type=int, metavar="N", help="how many the cluster has [60, or 8 if quick]")
+    parser.add_argument("--seconds", type=int, metavar="N", help="how long they work [300, or 60 if quick]")
     arguments = parser.parse_intermixed_args()
     if unknown := [name for name in arguments.works if name not in WORKS]:
         parser.error(f"there is no work named {unknown[0]}; choose from {', '.join(WORKS)}")
-    if arguments.rounds is None:
-        arguments.rounds = 1 if arguments.quick else 3
-    if arguments.rounds < 1:
-        parser.error("--rounds must be at least 1")
+    for option, full, quick, least in (("rounds", 3, 1, 1), ("clients", 60, 8, 1), ("seconds", 300, 60, 60)):
+        if getattr(arguments, option) is None:
+            setattr(arguments, option, quick if arguments.quick else full)
+        if getattr(arguments, option) < least:
+            parser.error(f"--{option} must be at least {least}")
     if not (arguments.program.is_file() and os.access(arguments.program, os.X_OK)):
         parser.error(f"{arguments.program} is not a program")
     return arguments
@@ -85,7 +106,8 @@ def perform(work: Work, arguments: argparse.Namespace) -> list[table.Row]:
     with tempfile.TemporaryDirectory(prefix="mirror-bench-") as scratch, contextlib.ExitStack() as cleanup:
         os.chmod(scratch, 0o711)  # Squid may run as another user.
         ENVIRONMENT.update(HOME=scratch, TMPDIR=scratch)
-        return work(Context(arguments.program.resolve(), arguments.rounds, arguments.quick, Path(scratch), cleanup))
+        options = arguments.rounds, arguments.quick, arguments.clients, arguments.seconds
+        return work(Context(arguments.program.resolve(), *options, Path(scratch), cleanup))
 
 
 def stop(number: int, _frame: object) -> None:
@@ -103,19 +125,18 @@ def main() -> int:
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     os.sched_setaffinity(0, CLIENT_CORE)
     rows: list[table.Row] = []
-    status = 0
-    for name in arguments.works or WORKS:
+    for name in arguments.works or [name for name in WORKS if name not in ONLY_WHEN_NAMED]:
         start = time.monotonic()
         try:
             rows += perform(WORKS[name], arguments)
             print(f"{name} took {time.monotonic() - start:.0f} s", file=sys.stderr)
         except (Failure, OSError, subprocess.SubprocessError, http.client.HTTPException) as error:
             print(f"{name} failed: {error}", file=sys.stderr)
-            rows.append(table.Row(name, "failed", reached=False))
-            status = 1
+            rows.append(table.Row(name, "failed", reached=False, fails=True))
     sizes = ", at sizes too small to mean anything" if arguments.quick else ""
-    print(f"{table.render(rows)}\n\nMedians of {arguments.rounds} rounds{sizes}. {table.hardware()}")
-    return status
+    method = "" if arguments.works == ["cluster"] else f"Medians of {arguments.rounds} rounds{sizes}. "
+    print(f"{table.render(rows)}\n\n{method}{table.hardware()}")
+    return int(any(row.fails for row in rows))
 
 
 sys.exit(main())

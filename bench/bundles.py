@@ -9,7 +9,7 @@ from pathlib import Path
 from bench.context import Context, digest
 
 
-def write(context: Context, files: Iterable[tuple[str, Path]]) -> Path:
+def write(context: Context, files: Iterable[tuple[str, Path]], name: str = "bench") -> Path:
     """Takes URLs and their content. Any number of them may share a path."""
     folder = context.folder("bundle")
     blobs: dict[Path, tuple[str, int]] = {}
@@ -24,7 +24,7 @@ def write(context: Context, files: Iterable[tuple[str, Path]]) -> Path:
         for sha256, size in blobs.values()
     ]
     text = (
-        '{\n  "format": 1, "name": "bench", "created": "2026-01-01T00:00:00Z", "repositories": [],\n'
+        f'{{\n  "format": 1, "name": "{name}", "created": "2026-01-01T00:00:00Z", "repositories": [],\n'
         f'  "files": [{",".join(entries)}],\n  "members": {json.dumps(members)},\n'
     ).encode()
     index, bundle = folder / "index.json", folder / "bench.mirror"

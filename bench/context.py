@@ -24,6 +24,9 @@ class Context:
     program: Path
     rounds: int
     quick: bool
+    # Of the cluster trial.
+    clients: int
+    seconds: int
     scratch: Path
     # Closed when the work ends, however it ends.
     cleanup: contextlib.ExitStack

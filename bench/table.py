@@ -19,6 +19,8 @@ class Row:
     ratio: str = ""
     target: str = ""
     reached: bool | None = None
+    # Unlike a missed target, it makes the exit status 1.
+    fails: bool = False
 
 
 def figure(value: float) -> str:

@@ -1,5 +1,6 @@
 """mirror, with its default settings."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 from bench.context import Context
@@ -8,16 +9,18 @@ from bench.processes import run
 from bench.servers.server import Server, free_port, is_listening, launch
 
 
-def serve(context: Context, store: Path, *flags: str | int | Path) -> Server:
+def serve(
+    context: Context, store: Path, *flags: str | int | Path, environment: Mapping[str, str] | None = None
+) -> Server:
     port = free_port()
     command: list[str | int | Path] = [context.program, "serve", "--store", store, "--listen", f"127.0.0.1:{port}"]
-    pid = launch(context, [*command, *flags], lambda: is_listening(port))
+    pid = launch(context, [*command, *flags], lambda: is_listening(port), environment=environment)
     return Server(pid, port, "Cache-Status", "mirror; hit", store / "ca/ca.pem")
 
 
-def imported(context: Context, bundle: Path) -> Path:
+def imported(context: Context, *bundles: Path) -> Path:
     store = context.folder("store")
-    run(context.program, "import", "--store", store, bundle)
+    run(context.program, "import", "--store", store, *bundles)
     return store
 
 
