@@ -78,7 +78,7 @@ public:
         if (m_salvage && !m_bucket.url().empty()) {
             throw usage_error(
                 "a bucket takes only whole snapshots, so --salvage cannot go with one",
-                "Salvage and complete it in a store, with --bucket=, and then run `mirror push NAME`.");
+                "Salvage and complete it in a store, with --bucket '', and then run `mirror push NAME`.");
         }
         Location location(invocation, m_bucket);
         auto& store = location.home;

@@ -67,7 +67,7 @@ def test_an_import_keeps_the_rules_of_a_store(site, pack_files, pack, origin, ne
     assert "mirror push" in site.admin.mirror("import", "--salvage", damaged, status=2)
     near.mirror("keygen", "site")
     site.admin.write(".local/share/mirror/trusted/site.pub", near.read("site.pub"))
-    assert "not signed" in site.admin.mirror("import", pack_files({f"{URL}3": b""}, name="unsigned"), status=1)
+    assert "no signature" in site.admin.mirror("import", pack_files({f"{URL}3": b""}, name="unsigned"), status=1)
     assert (site.names(), site.has(BODY)) == (["demo", "rival"], False)
     assert "rival" in site.admin.mirror("remove", "demo", "rivl", status=1)
     assert site.names() == ["demo", "rival"]
@@ -206,10 +206,10 @@ def test_a_store_moves_into_a_bucket_and_back_out(site, origin, frame, both, pac
     repository(f"{FRAME}2").commit({"v": "cached"})
     bundles = [both(name="z first")]
     frame.commit({"v": "2"})
-    old.mirror("import", "--bucket=", *bundles, both(name="a later"))
+    old.mirror("import", "--bucket", "", *bundles, both(name="a later"))
     script = f"{CLONE}; rm -rf d; git clone -q {FRAME}2 d; cat d/v; curl -fsS {URL} {URL}.cached | sha256sum"
     expected = f"2cached{sha256(BODY + BODY[: 2 * MIB])}  -\n"
-    caching = Daemon(old, "--bucket=", *origin.cache_flags)
+    caching = Daemon(old, "--bucket", "", *origin.cache_flags)
     assert machine().via(caching, script) == expected
     caching.stop()
     origin.stop()
@@ -217,12 +217,12 @@ def test_a_store_moves_into_a_bucket_and_back_out(site, origin, frame, both, pac
     assert pushed["cache"]["responses"] == 1
     assert machine().via(site.daemon(), script) == expected
     assert json.loads(new.mirror("pull", "--json")) == pushed
-    assert "all sound" in new.mirror("check", "--deep", "--bucket=")
+    assert "all sound" in new.mirror("check", "--deep", "--bucket", "")
     new.gateway.cut()
-    assert machine().via(site.daemon("--bucket=", node=new), script) == expected
+    assert machine().via(site.daemon("--bucket", "", node=new), script) == expected
     one = site.node()
     one.mirror("pull", pushed["snapshots"][0]["name"])
-    assert len(json.loads(one.mirror("list", "--json", "--bucket="))["snapshots"]) == 1
+    assert len(json.loads(one.mirror("list", "--json", "--bucket", ""))["snapshots"]) == 1
 
 
 @pytest.mark.parametrize("command", [["list"], ["serve", "--listen", "127.0.0.1:0"]])

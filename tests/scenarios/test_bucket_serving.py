@@ -222,12 +222,12 @@ def test_a_daemon_with_keys_that_only_read_serves_all_and_warns_once(site, pack_
 
 def test_the_store_keeps_its_own_snapshots_and_its_authority(site, pack_files):
     node = site.admin
-    node.mirror("import", "--bucket=", pack_files({URL: b"own"}))
+    node.mirror("import", "--bucket", "", pack_files({URL: b"own"}))
     daemon = site.daemon(node=node)
     assert (status_of(daemon, URL), "mirror push" in daemon.log()) == (404, True)
     assert daemon.read("/ca.pem") == (node.store / "ca/ca.pem").read_bytes()
-    node.mirror("gc", "--bucket=")
-    assert site.daemon("--bucket=", node=node).read(URL) == b"own"
+    node.mirror("gc", "--bucket", "")
+    assert site.daemon("--bucket", "", node=node).read(URL) == b"own"
 
 
 def test_a_shared_folder_serves_as_a_bucket(far, serve, pack_files, frame, machine, tmp_path):
