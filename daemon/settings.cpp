@@ -309,6 +309,7 @@ Settings read_settings(const util::Path& file, const Flags& flags) {
             util::Error("it checks bundles, and none is named",
                         "For snapshots in the store, give it to `mirror import`."));
     }
+    settings.bucket_where = given.contains("bucket") ? given.at("bucket").where : settings.bucket_where;
     settings.scope_where = given.contains("snapshot") ? given.at("snapshot").where : "";
     if (settings.listen.empty()) {
         settings.listen = {{http::asio::ip::address_v4::loopback(), 3143}};

@@ -23,6 +23,7 @@ struct Settings {
     std::string store_where{};
     /// Empty for none.
     std::string bucket{};
+    std::string bucket_where = "MIRROR_BUCKET";
     Log::Style log_style = Log::Style::text;
 
     // A reload changes only the settings below.

@@ -22,7 +22,7 @@ SITE = "http://files.test"
 LARGE_URL = f"{SITE}/large"
 PLAIN = "no bucket"
 DIRECT = "signed GET"
-MEGABITS = (1000, 2500)
+MEGABITS = (1000, 2500, 5000)
 
 
 def bucket(context: Context) -> list[Row]:

@@ -31,9 +31,15 @@ store::Store open_store(const Invocation& invocation, const daemon::Settings& se
 }
 
 std::unique_ptr<bucket::Replica> open_replica(const store::Store& home, const daemon::Settings& settings) {
-    return settings.bucket.empty() ? nullptr
-                                   : std::make_unique<bucket::Replica>(
-                                         home, settings.bucket, bucket::Replica::Role::daemon, warn_of);
+    if (settings.bucket.empty()) {
+        return nullptr;
+    }
+    try {
+        return std::make_unique<bucket::Replica>(home, settings.bucket, bucket::Replica::Role::daemon,
+                                                 warn_of);
+    } catch (const util::Error& error) {
+        throw error.about(settings.bucket_where);
+    }
 }
 
 void announce(store::Store& store, const daemon::Settings& settings, daemon::Daemon& daemon) {

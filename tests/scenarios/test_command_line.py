@@ -146,7 +146,7 @@ def test_names_are_suggested(near, pack_files):
         assert "did you mean" not in near.mirror(*line.split(), status=1)
 
 
-def test_every_report_is_one_json_object_with_documented_keys(near, origin, helps):
+def test_every_report_is_one_json_object_with_documented_keys(near, origin, helps, tmp_path):
     origin.put(URL, b"a")
     near.write("tree/get.sh", f"wget {URL}")
     lines = [
@@ -169,6 +169,8 @@ def test_every_report_is_one_json_object_with_documented_keys(near, origin, help
         "remove recorded",
         "gc",
         "check --repair",
+        f"push --bucket file://{tmp_path}",
+        f"pull --bucket file://{tmp_path}",
     ]
     reports = {}
     for name, *words in map(str.split, lines):

@@ -38,6 +38,11 @@ def test_a_bad_configuration_is_refused_with_its_line(far, line, complaint):
     assert complaint in error
 
 
+def test_a_bad_bucket_is_refused_with_its_line(far):
+    error = far.mirror("serve", "--config", far.write("mirror.toml", '# A comment\nbucket = "lab/mirror"'), status=2)
+    assert "mirror.toml:2: bucket: " in error
+
+
 def test_every_line_of_the_example_works(serve, far, origin):
     far.write("company-ca.pem", origin.certificate.read_bytes())
     far.run(
@@ -45,6 +50,7 @@ def test_every_line_of_the_example_works(serve, far, origin):
     )
     lines = [line.removeprefix("#") for line in EXAMPLE.read_text().splitlines() if not line.startswith("# ")]
     text = "\n".join(line for line in lines if not line.startswith(("snapshot", "bundle", "trust", "transparent")))
+    text = text.replace("s3://lab/mirror", f"file://{far.home}")
     daemon = serve(flags=["--config", far.write("mirror.toml", text), "--allow", "127.0.0.1", "--store", far.store])
     assert "as a cache" in daemon.log()
     flags = {

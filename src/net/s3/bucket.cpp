@@ -3,8 +3,10 @@
 #include "mirror/net/policy/freshness.hpp"
 #include "mirror/util/digest.hpp"
 
+#include "mirror/util/chunks.hpp"
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/this_coro.hpp>
+
 #include <fmt/core.h>
 
 namespace mirror::s3 {
@@ -12,7 +14,8 @@ namespace {
 
 constexpr std::size_t k_largest_result = 32UL << 20U;
 constexpr std::size_t k_largest_refusal = 64UL << 10U;
-constexpr std::uint64_t k_upload_piece = 256UL << 10U;
+/// Checked content decodes a whole chunk for any read of it.
+constexpr std::uint64_t k_upload_piece = util::k_chunk_size;
 constexpr std::chrono::seconds k_slow_timeout{600};
 constexpr std::chrono::seconds k_longest_asked_wait{60};
 

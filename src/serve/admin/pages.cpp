@@ -158,7 +158,7 @@ struct Page {
 constexpr auto k_pages = std::to_array<Page>({
     {"/", dashboard_page},
     {"/dashboard/*", dashboard_file},
-    {"/healthz", [](const PageRequest&) { return page_reply("ok\n"); }},
+    {"/healthz", [](const PageRequest&) { return page_reply("ok\n"); }, Page::Use::polled},
     {"/metrics", metrics_page, Page::Use::polled},
     {"/ca.pem", certificate_page},
     {"/ca.jks", truststore_page},

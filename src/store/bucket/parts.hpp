@@ -12,8 +12,11 @@ namespace mirror::bucket {
 /// The bucket, its local copy, and what keeps the two in step. It hands each of the store's calls to one of
 /// them.
 class Parts final : public store::Remote {
+    std::shared_ptr<Bucket> m_bucket;
+
 public:
-    Parts(const util::Path& root, const std::string& url, Replica::Role role, const util::OnWarning& warn);
+    Parts(const util::Path& root, std::shared_ptr<Bucket> opened, Replica::Role role,
+          const util::OnWarning& warn);
     ~Parts() override { bucket.stop(); }
 
     bool is_up() const override { return bucket.is_up(); }
@@ -40,7 +43,7 @@ public:
     void clear_misses() override { miss_lists.clear(); }
 
     const util::OnWarning on_warning;
-    Bucket bucket;
+    Bucket& bucket = *m_bucket;
     store::Store store;
     store::Scratch scratch{store.layout};
     IndexSync index{bucket, store};

@@ -6,24 +6,22 @@
 namespace mirror::bucket {
 namespace {
 
-Bucket open_bucket(const std::string& url, Replica::Role role) {
-    const auto patience = role == Replica::Role::daemon ? store::Patience::daemon : store::Patience::command;
-    return {url, store::open_storage(url, util::Environment::current(), patience)};
-}
-
 std::unique_ptr<Parts> open_parts(const store::Store& home, std::string url, Replica::Role role,
                                   const util::OnWarning& on_warning) {
     while (url.ends_with('/') && !url.ends_with("://")) {
         url.pop_back();
     }
-    if (auto bucket = open_bucket(url, role); role == Replica::Role::command) {
-        bucket.probe(); // Before anything is made for a bucket that was mistyped.
+    const auto patience = role == Replica::Role::daemon ? store::Patience::daemon : store::Patience::command;
+    const auto bucket =
+        std::make_shared<Bucket>(url, store::open_storage(url, util::Environment::current(), patience));
+    if (role == Replica::Role::command) {
+        bucket->probe(); // Before anything is made for a bucket that was mistyped.
     }
     home.layout.require_writable();
     const auto root = home.layout.replicas() / util::sha256_hex(url).substr(0, 16);
     home.layout.make_folder(root);
     try {
-        auto parts = std::make_unique<Parts>(root, url, role, on_warning);
+        auto parts = std::make_unique<Parts>(root, bucket, role, on_warning);
         parts->store.index.require_readable_if_small();
         return parts;
     } catch (const store::DamagedDatabase& error) {
@@ -32,24 +30,21 @@ std::unique_ptr<Parts> open_parts(const store::Store& home, std::string url, Rep
     }
     fs::remove_all(root);
     home.layout.make_folder(root);
-    return std::make_unique<Parts>(root, url, role, on_warning);
+    return std::make_unique<Parts>(root, bucket, role, on_warning);
 }
 
 } // namespace
 
-Parts::Parts(const util::Path& root, const std::string& url, Replica::Role role, const util::OnWarning& warn)
-    : on_warning(warn), bucket(open_bucket(url, role)), store(root, warn, this),
+Parts::Parts(const util::Path& root, std::shared_ptr<Bucket> opened, Replica::Role role,
+             const util::OnWarning& warn)
+    : m_bucket(std::move(opened)), on_warning(warn), store(root, warn, this),
       cache(bucket, store, files, scratch.path()),
       packs(bucket, store, files, scratch.path(), role == Replica::Role::daemon, warn),
       files(bucket, store, scratch.path(), role == Replica::Role::daemon, warn) {}
 
 Replica::Replica(const store::Store& home, const std::string& url, Role role,
                  const util::OnWarning& on_warning)
-    : m_parts(open_parts(home, url, role, on_warning)) {
-    if (role == Role::command) {
-        parts.bucket.probe();
-    }
-}
+    : m_parts(open_parts(home, url, role, on_warning)) {}
 
 Replica::~Replica() = default;
 

@@ -8,7 +8,7 @@ namespace {
 using util::k_chunk_size;
 
 /// In chunks. A longer range costs fewer requests, and a reader may have to wait for its end.
-constexpr std::uint64_t k_longest_run = 32;
+constexpr std::uint64_t k_longest_run = 64;
 /// How many chunks all the readers together may have ahead of them in memory, and how many each has at least.
 constexpr std::uint64_t k_most_ahead = 48;
 constexpr std::uint64_t k_least_ahead = 4;
@@ -51,7 +51,7 @@ bool Transfer::join(Interest& interest) {
     if (m_count_in_file == m_states.size()) {
         return false;
     }
-    if (m_count_in_file > 0 && !m_file) {
+    if (m_has_file && !m_file) {
         m_file = util::FileSlice::open(m_path);
     }
     m_interests.push_back(&interest);
@@ -273,25 +273,27 @@ std::shared_ptr<util::File> Transfer::file_for(Run run) {
     return file;
 }
 
+bool Transfer::try_write(std::uint64_t chunk, std::string_view bytes, util::File& file) {
+    try {
+        const std::scoped_lock one_at_a_time(m_write_mutex);
+        file.write_at(chunk * k_chunk_size, bytes);
+        const std::scoped_lock lock(m_mutex);
+        if (!m_file && !m_interests.empty()) {
+            m_file = util::FileSlice::open(m_path);
+        }
+        m_has_file = true;
+        return true;
+    } catch (const util::Error&) {
+        return false; // As on a full disk.
+    }
+}
+
 void Transfer::accept(std::uint64_t chunk, std::string& bytes, util::File* file) {
     if (!m_digests.value().matches(chunk, bytes)) {
         throw damage_in_bucket(k_mismatch);
     }
-    std::unique_lock lock(m_mutex, std::defer_lock);
-    bool is_in_file = false;
-    try {
-        if (file != nullptr) {
-            file->write_at(chunk * k_chunk_size, bytes);
-            lock.lock();
-            m_file = m_file || m_interests.empty() ? m_file : util::FileSlice::open(m_path);
-            is_in_file = true;
-        }
-    } catch (const util::Error&) {
-        is_in_file = false; // As on a full disk.
-    }
-    if (!lock) {
-        lock.lock();
-    }
+    const bool is_in_file = file != nullptr && try_write(chunk, bytes, *file);
+    std::unique_lock lock(m_mutex);
     m_damaged = m_damaged == chunk ? std::nullopt : m_damaged;
     if (!is_in_file) {
         m_is_keeping = false;

@@ -79,6 +79,7 @@ private:
     void fetch(Run run);
     /// Null if the run is to stay in memory.
     std::shared_ptr<util::File> file_for(Run run);
+    bool try_write(std::uint64_t chunk, std::string_view bytes, util::File& file);
     /// Takes the bytes if it needs them.
     void accept(std::uint64_t chunk, std::string& bytes, util::File* file);
 
@@ -94,12 +95,15 @@ private:
     std::mutex m_room_mutex;
     std::vector<bool> m_has_room;
     std::uint64_t m_reserved = 0;
+    /// The kernel would have a second writer spin, where here it sleeps.
+    std::mutex m_write_mutex;
 
     std::mutex m_mutex;
     std::condition_variable m_changed;
     std::vector<State> m_states;
     std::map<std::uint64_t, std::shared_ptr<const std::string>> m_in_memory;
     std::uint64_t m_count_in_file = 0;
+    bool m_has_file = false;
     /// Open while there are readers.
     std::optional<util::FileSlice> m_file;
     std::list<Interest*> m_interests;
