@@ -106,6 +106,9 @@ public:
     }
 
     ~Parts() {
+        if (follower) {
+            follower->stop_streams();
+        }
         if (engine) {
             engine->stop();
         }

@@ -26,6 +26,10 @@ store::Store& Location::synced_store() {
     return replica->store();
 }
 
+model::Snapshot Location::snapshot(const std::string& name) {
+    return replica ? replica->snapshot(name) : home.index.get(name);
+}
+
 std::string Location::name() const {
     return replica ? replica->url() : home.root().string();
 }

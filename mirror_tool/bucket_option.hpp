@@ -23,6 +23,8 @@ struct Location {
 
     /// The store, or else the local copy of the bucket with its snapshots brought up to date.
     store::Store& synced_store();
+    /// One of that store's snapshots.
+    model::Snapshot snapshot(const std::string& name);
     /// The store's path, or the bucket's URL.
     std::string name() const;
 

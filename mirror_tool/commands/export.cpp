@@ -1,6 +1,7 @@
 #include "mirror/model/manifest.hpp"
 #include "mirror/serve/cache/cache_snapshot.hpp"
 #include "mirror/store/bucket/cache.hpp"
+#include "mirror/store/bucket/snapshots.hpp"
 #include "mirror/util/folder.hpp"
 #include "mirror_tool/bucket_option.hpp"
 #include "mirror_tool/bundle_output.hpp"
@@ -42,8 +43,11 @@ public:
         } else {
             auto& store = location.synced_store();
             const auto gc_lock = store.hold_content();
-            auto snapshot = store.index.get(m_name);
+            auto snapshot = location.snapshot(m_name);
             m_output.open(m_name, m_platforms.empty() ? snapshot.platforms : m_platforms);
+            if (location.replica) {
+                bucket::read_small_files(*location.replica, snapshot, bucket::SmallFiles::keep);
+            }
             ProgressDisplay progress;
             m_output.write(store, std::move(snapshot), store.content, progress);
         }

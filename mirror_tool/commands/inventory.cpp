@@ -1,4 +1,5 @@
 #include "mirror/bundle/inventory.hpp"
+#include "mirror/store/bucket/snapshots.hpp"
 #include "mirror/util/folder.hpp"
 #include "mirror/util/json.hpp"
 #include "mirror_tool/bucket_option.hpp"
@@ -26,6 +27,9 @@ public:
         util::AtomicFile output(m_output);
         Location location(invocation, m_bucket);
         auto& store = location.synced_store();
+        for (const auto& name : location.replica ? store.index.slots() : util::Strings()) {
+            bucket::read_small_files(*location.replica, store.index.get(name), bucket::SmallFiles::check);
+        }
         ProgressDisplay progress;
         const auto inventory = bundle::take_inventory(store, progress);
         output.file().write(bundle::serialize(inventory));

@@ -23,8 +23,10 @@ public:
         syntax.add("NAME", "", m_names, "Only these snapshots, and not the cache");
         syntax.complete_with(Argument::Completion::snapshots);
         m_bucket.declare(syntax, "The bucket, as s3://NAME/PREFIX [MIRROR_BUCKET]");
-        syntax.add_flag("--replace", m_replace,
-                        "Let it change what another snapshot's pinned file or tag answers");
+        if (m_is_push) {
+            syntax.add_flag("--replace", m_replace,
+                            "Let it change what another snapshot's pinned file or tag answers");
+        }
         syntax.examples = {fmt::format("mirror {} --bucket s3://lab/mirror", verb()),
                            fmt::format("mirror {} --bucket s3://lab/mirror jittor-1.3.1", verb())};
     }
@@ -38,13 +40,16 @@ public:
         auto& source = m_is_push ? location.home : location.synced_store();
         const auto gc_lock = source.hold_content();
         ProgressDisplay progress;
+        std::vector<model::Snapshot> copied;
+        for (const auto& name : names_in(location, source)) {
+            copied.push_back(m_is_push ? source.index.get(name) : location.snapshot(name));
+        }
+        store::warn_of_pinned(copy(location, copied, progress), progress);
         util::json::array snapshots;
         util::Strings lines;
-        for (const auto& name : names_in(source)) {
-            const auto snapshot = source.index.get(name);
-            store::warn_of_pinned(copy(location, snapshot, progress), progress);
+        for (const auto& snapshot : copied) {
             snapshots.push_back(overview_json(snapshot));
-            lines.push_back(fmt::format("Copied {}: {}.", name, describe_contents(snapshot)));
+            lines.push_back(fmt::format("Copied {}: {}.", snapshot.name, describe_contents(snapshot)));
         }
         const auto copy_cache = m_is_push ? bucket::push_cache : bucket::pull_cache;
         const auto cache =
@@ -54,12 +59,14 @@ public:
                                         util::count_of(cache.repositories, "repository", "repositories"),
                                         util::count_of(cache.entries, "response")));
         }
+        if (lines.empty()) { // A backup of a mistyped prefix must not pass for done.
+            throw util::Error(
+                fmt::format("{} has nothing to copy", m_is_push ? source.root().string() : location.name()),
+                m_is_push ? "Check --store." : "Check its name and prefix.");
+        }
         if (invocation.json) {
             print_json({{"snapshots", snapshots},
                         {"cache", {{"repositories", cache.repositories}, {"responses", cache.entries}}}});
-        } else if (lines.empty()) {
-            print_message(
-                fmt::format("{} has nothing to copy", m_is_push ? source.root().string() : location.name()));
         } else {
             print_line(util::join(lines, "\n"));
         }
@@ -70,9 +77,9 @@ private:
     const char* verb() const { return m_is_push ? "push" : "pull"; }
 
     /// In the order of their import, since the later one wins.
-    util::Strings names_in(store::Store& source) const {
+    util::Strings names_in(Location& location, store::Store& source) const {
         for (const auto& name : m_names) {
-            source.index.require(name);
+            m_is_push ? source.index.get(name) : location.snapshot(name); // It throws for an unknown name.
         }
         auto names = source.index.slots();
         std::erase_if(names, [this](const auto& name) {
@@ -81,15 +88,20 @@ private:
         return names;
     }
 
-    std::vector<store::Clash> copy(Location& location, const model::Snapshot& snapshot,
+    std::vector<store::Clash> copy(Location& location, const std::vector<model::Snapshot>& snapshots,
                                    util::Progress& progress) const {
         const auto policy = m_replace ? store::OnPinnedClash::replace : store::OnPinnedClash::refuse;
         const auto& replica = *location.replica;
+        std::vector<store::Addition> additions;
+        additions.reserve(snapshots.size());
+        for (const auto& snapshot : snapshots) {
+            additions.push_back({snapshot.name, &snapshot});
+        }
         if (!m_is_push) {
-            return bucket::pull_snapshot(replica, snapshot, location.home, policy, progress);
+            return bucket::pull_snapshots(replica, additions, location.home, progress);
         }
         replica.sync_snapshots();
-        return bucket::add_snapshots(replica, location.home, {{snapshot.name, &snapshot}}, policy, progress);
+        return bucket::add_snapshots(replica, location.home, additions, policy, progress);
     }
 
     bool m_is_push;

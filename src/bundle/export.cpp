@@ -35,7 +35,7 @@ PreparedRepository prepare_repository(store::ContentSource& content, const model
                                       const Inventory& since, const util::Path& path) {
     git::Repository view(util::Path(path).replace_extension(".git"));
     // Git copies packed objects to a stream without checking them.
-    const auto objects = content.git_objects(repository.key());
+    const auto objects = content.git_objects_for(repository);
     if (const auto packs = store::sort_packs(objects); packs.damaged.empty()) {
         view.borrow(std::vector{objects}); // This makes no links, which FAT lacks.
     } else {
@@ -304,10 +304,10 @@ void write_program(TarWriter& tar, const FoundProgram& found) {
 Index export_snapshot(store::Store& store, model::Snapshot snapshot, store::ContentSource& content,
                       const ExportOptions& options, Destination& destination, util::Progress& progress) {
     const auto lock = store.hold_content();
-    snapshot.leave_bucket();
     Index index{std::move(snapshot), {}, {}};
     Export members(store, content, options, index);
     members.prepare(progress);
+    index.snapshot.leave_bucket();
     index.base.snapshots.assign(options.since.snapshots.begin(), options.since.snapshots.end());
     index.signer = options.key ? options.key->public_key().der : "";
     for (const auto& found : options.programs) {

@@ -14,7 +14,7 @@ class ScanResults {
 public:
     explicit ScanResults(const model::Manifest& named) {
         for (const auto& entry : named.git) {
-            m_seen[identity_of(entry)];
+            m_seen[entry.identity()];
             m_seen[entry.urls[0].key() + ' ']; // The manifest's entry also covers a plain clone.
         }
         for (const auto& entry : named.files) {
@@ -29,8 +29,7 @@ public:
             return entries.back();
         };
         for (const auto& entry : more.git) {
-            if (const auto [seen, is_new] = m_seen.try_emplace(identity_of(entry), found.git.size());
-                is_new) {
+            if (const auto [seen, is_new] = m_seen.try_emplace(entry.identity(), found.git.size()); is_new) {
                 keep(found.git, entry).shallow = source.is_shallow;
             } else if (seen->second) {
                 auto& first = found.git[*seen->second];
@@ -65,10 +64,6 @@ public:
     model::Manifest found;
 
 private:
-    static std::string identity_of(const model::GitEntry& entry) {
-        return entry.urls[0].key() + ' ' + util::join(entry.refs, " ");
-    }
-
     void claim(const model::FileEntry& entry, std::optional<std::size_t> position) {
         if (position && !entry.pins.empty()) {
             m_by_pins.emplace(entry.pins, *position);

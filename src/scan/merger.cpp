@@ -10,7 +10,7 @@ std::string identity_of(const model::FileEntry& entry) {
 }
 
 std::string identity_of(const model::GitEntry& entry) {
-    return entry.urls[0].key() + ' ' + util::join(entry.refs, " ");
+    return entry.identity();
 }
 
 std::string identity_of(const model::PackageEntry& entry) {

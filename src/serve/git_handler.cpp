@@ -91,6 +91,9 @@ Reply git_reply(Outcome outcome, Step step, std::string body) {
 
 Reply GitHandler::serve(const Query& query, const GitRequest& request, const HeldRepository& held) {
     const auto url = request.repository.str();
+    if (!held.view && held.outage) {
+        throw util::Error(*held.outage);
+    }
     if (!held.view) {
         return miss_reply(query, {model::Miss::k_repository, url});
     }
@@ -115,11 +118,11 @@ HeldRepository GitHandler::find(const address::RepositoryUrl& url) {
     const auto key = url.key();
     return store::retry_if_changed(store.index, [&] {
         const auto rows = store.index.repositories(key, m_holdings.scope);
-        if (store.remote != nullptr && m_holdings.includes_cache) {
-            store.remote->look_up_repository(key, rows.empty());
-        }
+        const bool is_shared = store.remote != nullptr && m_holdings.includes_cache;
+        auto outage = is_shared ? store.remote->look_up_repository(key, rows.empty()) : std::nullopt;
         HeldRepository held = {nullptr, !rows.empty(),
                                m_holdings.includes_cache ? store.cache.repositories.find(key) : std::nullopt};
+        held.outage = std::move(outage);
         held.is_withdrawn = held.cached && held.cached->is_withdrawn();
         if (held.is_withdrawn || (held.cached && !may_answer_for(*held.cached, url))) {
             held.cached.reset();

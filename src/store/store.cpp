@@ -68,7 +68,7 @@ StoredContent::git_objects_of(const std::vector<Held<model::Repository>>& rows) 
         const auto mounted = std::ranges::find_if(
             mounts, [&](const auto& each) { return util::has(each->slots(), row.slot); });
         const auto own =
-            mounted != mounts.end() ? (*mounted)->git_objects(key) : std::vector{git_objects(key)};
+            mounted != mounts.end() ? (*mounted)->git_objects(key) : std::vector{git_objects_for(row.item)};
         folders.insert(own.begin(), own.end());
     }
     return {folders.begin(), folders.end()};
@@ -76,12 +76,17 @@ StoredContent::git_objects_of(const std::vector<Held<model::Repository>>& rows) 
 
 std::vector<LeasedObjects>
 StoredContent::lease_git_objects(const std::vector<Held<model::Repository>>& rows) const {
-    std::vector<LeasedObjects> leases;
-    std::set<std::string> keys;
+    if (m_remote == nullptr) {
+        return {};
+    }
+    std::map<std::string, std::vector<model::BucketPack>> by_key;
     for (const auto& row : rows) {
-        if (m_remote != nullptr && keys.insert(row.item.key()).second) {
-            leases.push_back(m_remote->git_objects(row.item.key()));
-        }
+        util::append(by_key[row.item.key()], row.item.bucket_packs);
+    }
+    std::vector<LeasedObjects> leases;
+    leases.reserve(by_key.size());
+    for (const auto& [key, packs] : by_key) {
+        leases.push_back(m_remote->git_objects(key, &packs));
     }
     return leases;
 }
@@ -91,8 +96,13 @@ bool StoredContent::has_file(const std::string& sha256) const {
 }
 
 util::Path StoredContent::git_objects(const std::string& repository_key) const {
-    return m_remote != nullptr ? m_remote->git_objects(repository_key).folder
+    return m_remote != nullptr ? m_remote->git_objects(repository_key, nullptr).folder
                                : m_layout.objects(repository_key);
+}
+
+util::Path StoredContent::git_objects_for(const model::Repository& repository) const {
+    return m_remote != nullptr ? m_remote->git_objects(repository.key(), &repository.bucket_packs).folder
+                               : git_objects(repository.key());
 }
 
 Store::Store(const util::Path& root, const util::OnWarning& on_warning, Remote* bucket)

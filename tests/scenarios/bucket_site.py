@@ -98,8 +98,8 @@ class Site:
         node.env |= self.s3.variables | {"AWS_ENDPOINT_URL": endpoint, "MIRROR_BUCKET": self.url}
         return node
 
-    def daemon(self, *flags, node=None):
-        self.daemons.append(Daemon(node or self.node(), *flags))
+    def daemon(self, *flags, node=None, **options):
+        self.daemons.append(Daemon(node or self.node(), *flags, **options))
         return self.daemons[-1]
 
     def report(self, *words, status=0):

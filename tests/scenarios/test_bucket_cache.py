@@ -5,9 +5,10 @@ import time
 
 import pytest
 from bucket_site import copies_on
+from hub import APPROVED, FILES, TINY, WEIGHTS, Hub, ask, file_url
 from machines import eventually
 from python_index import INDEX, INSTALL, PythonIndex
-from samples import FRAME, FRESH, MIB, URL, random_bytes, sha256, size_of
+from samples import DEP, FRAME, FRESH, HTML, MIB, URL, entry, random_bytes, sha256, size_of, wheel
 
 pytestmark = pytest.mark.threads
 
@@ -165,3 +166,98 @@ def test_damage_is_dropped_and_fetched_again(site, origin, caching, harm, finder
     assert second.read(URL) == BODY
     second.stop()
     assert (site.daemon().read(URL), site.report("check", "--deep")["ok"], len(origin.seen)) == (BODY, True, 2)
+
+
+def test_upstream_never_stands_in_for_a_snapshots_tag(site, caching, repository, pack, machine):
+    frame = repository(FRAME)
+    frame.commit({"v": "packed"}, tag="v1")
+    site.admin.mirror("import", pack(entry("git", url=FRAME, refs=["v1"])))
+    frame.commit({"v": "moved"}, tag="v1")
+    daemon, clone = caching(), CLONE.replace("-q", "-q -b v1")
+    daemon.machine.gateway.cut()
+    assert "503" in machine().via(daemon, clone, status=128)
+    daemon.machine.gateway.mend()
+    eventually(lambda: b"\nmirror_bucket_up 1" in daemon.read("/metrics"))
+    assert machine().via(daemon, clone) == "packed"
+
+
+def test_a_bucket_that_has_lost_everything_is_an_outage(site, origin, caching, pack_files):
+    site.admin.mirror("import", pack_files({URL: b"packed"}))
+    origin.put(URL, b"upstream's")
+    daemon = caching()
+    assert daemon.read(URL) == b"packed"
+    for key in sorted(site.keys(), key=lambda key: key != "format"):
+        site.s3.delete(site.url, key)
+    eventually(lambda: "has lost" in daemon.log())
+    daemon.stop()
+    assert (caching(node=daemon.machine).read(URL), site.keys()) == (b"packed", [])
+
+
+def test_removing_a_repository_leaves_its_twin(site, origin, caching, repository, machine):
+    frame = repository(FRAME)
+    frame.commit({"v": "1"})
+    shutil.copytree(frame.home, origin.repository_path(DEP))
+    daemon = caching()
+    machine().via(daemon, f"{CLONE}; git clone -q {DEP}")
+    daemon.stop()
+    assert len(site.keys("cache/files/")) == 2  # One pack, and its index.
+    site.admin.mirror("remove", DEP)
+    site.admin.mirror("gc", "--grace", "0")
+    assert machine().via(site.daemon(), CLONE) == "1"
+
+
+def test_a_removal_in_an_outage_outlasts_a_restart(site, origin, caching):
+    origin.put(URL, b"old", FRESH)
+    daemon = caching()
+    daemon.read(URL)
+    daemon.stop()
+    daemon = caching(node=daemon.machine)
+    daemon.machine.gateway.cut()
+    daemon.open(URL, method="POST", body=b"x").close()
+    daemon.stop()
+    assert "yet to reach the bucket" in daemon.log()
+    daemon.machine.gateway.mend()
+    caching(node=daemon.machine)
+    eventually(lambda: site.keys("cache/records/") == [])
+
+
+def test_responses_with_no_body_count_against_the_buckets_limit(site, origin, caching):
+    origin.put(URL, b"", FRESH)
+    daemon = caching("--bucket-max-size", "40KiB")
+    for number in range(30):
+        daemon.read(f"{URL}{number}")
+    eventually(lambda: daemon.machine.gateway.count("PUT", "records") >= 30 and len(site.keys("cache/records/")) <= 10)
+
+
+def test_a_package_that_was_built_again_is_doubted_by_every_daemon(site, origin, caching):
+    page, package = "http://files.test/simple/a/", "http://files.test/simple/a/a-1-py3-none-any.whl"
+
+    def publish(summary):
+        content = wheel("a", "1", metadata=f"Summary: {summary}")[1]
+        origin.put(page, f'<a href="{package}#sha256={sha256(content)}">a</a>'.encode(), HTML | FRESH)
+        origin.put(package, content, FRESH)
+        return content
+
+    old, first = publish("first"), caching()
+    assert [first.read(url) for url in (page, package)][1] == old
+    site.await_shared(package)
+    new = publish("rebuilt")
+    first.read(page, {"Cache-Control": "no-cache"})
+    first.stop()
+    second = caching()
+    assert (sha256(new).encode() in second.read(page), second.read(package)) == (True, new)
+
+
+def test_a_public_model_is_shared_and_a_gated_one_never_reaches_the_bucket(site, origin, caching):
+    hub, secret = Hub(origin), random_bytes(100_000, 9)
+    hub.add(TINY, FILES)
+    hub.add("acme/gated", FILES | {WEIGHTS: secret}, gated=True)
+    daemon = caching()
+    assert ask(daemon, file_url(WEIGHTS)).body == FILES[WEIGHTS]
+    assert ask(daemon, file_url(WEIGHTS).replace(TINY, "acme/gated"), APPROVED).body == secret
+    daemon.stop()
+    assert secret in [path.read_bytes() for path in copies_on(daemon.machine)]
+    objects = b"".join(site.s3.read(site.url, key) for key in site.keys())
+    assert (secret in objects, APPROVED.encode() in objects) == (False, False)
+    origin.stop()
+    assert ask(caching(), file_url(WEIGHTS)).body == FILES[WEIGHTS]

@@ -2,12 +2,13 @@
 
 import itertools
 import json
+import shutil
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from machines import Daemon, eventually
+from machines import Daemon, eventually, needs_root
 from samples import FRAME, FRESH, MIB, URL, compressible_bytes, entry, index_of, random_bytes, sha256, spoil
 
 BODY = random_bytes(3 * MIB)
@@ -109,7 +110,9 @@ def test_a_command_that_is_killed_before_any_write_leaves_one_whole_version_or_n
 
 
 def test_gc_marks_first_and_deletes_after_the_grace(site, pack_files):
-    site.admin.mirror("import", pack_files({URL: BODY, f"{URL}2": b"shared"}), pack_files({URL + "3": b"shared"}, name="kept"))
+    site.admin.mirror(
+        "import", pack_files({URL: BODY, f"{URL}2": b"shared"}), pack_files({URL + "3": b"shared"}, name="kept")
+    )
     site.s3.write(site.url, "blobs/sha256/notes.txt", b"someone else's")
     site.admin.mirror("remove", "demo")
     for _ in range(2):
@@ -186,18 +189,31 @@ def test_check_names_damage_by_url_and_an_import_mends_it(site, both, pack_files
 
 
 @pytest.mark.parametrize("remedy", ["import", "remove"])
-def test_a_damaged_description_stops_gc_and_no_other_snapshot(site, pack_files, remedy):
+def test_a_damaged_description_gives_errors_for_its_own_urls_and_stops_gc(site, origin, pack, pack_files, remedy):
+    origin.put(URL, b"older")
+    other = pack(entry("file", url=URL) + entry("file", url=f"{URL}2"), name="other")
     bundle = pack_files({URL: BODY})
-    site.admin.mirror("import", bundle, pack_files({f"{URL}2": b"other"}, name="other"))
-    site.spoil(site.keys("snapshots/")[0], -80)
+    site.admin.mirror("import", other, bundle)
+    site.spoil(site.keys("snapshots/")[1], -5)
     daemon = site.daemon()
-    assert (daemon.read(f"{URL}2"), daemon.get(URL)[0], "left out" in daemon.log()) == (b"other", 404, True)
+    assert (daemon.read(f"{URL}2"), daemon.get(URL)[0], "is damaged" in daemon.log()) == (b"older", 500, True)
     assert [item["snapshot"] for item in site.report("check", status=1)["damage"]] == ["demo"]
+    for words in (["pull"], ["export", "demo"]):
+        assert "description of demo" in site.node().mirror(*words, status=1)
     assert "remove demo" in site.admin.mirror("gc", "--grace", "0", status=1)
     assert site.has(BODY)
     site.node().mirror(remedy, bundle if remedy == "import" else "demo")
     site.admin.mirror("gc", "--grace", "0")
     assert (site.report("check", "--deep")["ok"], site.has(BODY)) == (True, remedy == "import")
+
+
+def test_a_snapshot_whose_name_is_lost_can_be_removed(site, pack_files):
+    site.admin.mirror("import", pack_files({URL: b"a"}))
+    site.s3.write(site.url, site.keys("snapshots/")[0], b"")
+    (name,) = site.names()
+    assert f"remove {name}" in site.admin.mirror("check", status=1)
+    site.admin.mirror("remove", name)
+    assert site.names() == []
 
 
 def test_a_store_moves_into_a_bucket_and_back_out(site, origin, frame, both, pack, repository, machine):
@@ -241,3 +257,56 @@ def test_gc_leaves_a_prefix_that_mirror_has_never_written_to(site):
     site.s3.write(site.url, f"blobs/sha256/{sha256(b'theirs')}", b"theirs")
     site.admin.mirror("gc", "--grace", "0")
     assert site.keys() == [f"blobs/sha256/{sha256(b'theirs')}"]
+
+
+def test_pushing_one_snapshot_leaves_the_others_commits_behind(site, frame, both, machine):
+    first = both(name="first")
+    frame.commit({"v": "2", "more": random_bytes(MIB, 7)})
+    site.admin.mirror("import", "--bucket", "", both(name="second"), first)
+    site.admin.mirror("push", "first")
+    assert sum(len(site.s3.read(site.url, key)) for key in site.keys()) < len(BODY) + MIB / 2
+    assert machine().via(site.daemon(), CLONE) == "1"
+
+
+def test_gc_makes_one_list_of_the_misses_of_past_daemons(site):
+    for _ in range(3):
+        daemon = site.daemon()
+        daemon.get(URL)
+        daemon.stop()
+    time.sleep(2)
+    site.admin.mirror("gc", "--grace", "0")
+    assert (len(site.keys("misses/")), [miss["count"] for miss in site.report("misses")["misses"]]) == (1, [3])
+
+
+def test_a_backup_and_its_restore_take_snapshots_that_clash_and_fail_on_a_wrong_prefix(site, pack_files):
+    site.admin.mirror("import", "--replace", pack_files({URL: b"old"}, name="old"), pack_files({URL: b"new"}))
+    backup, restored = site.node(), site.s3.new_bucket()
+    assert "nothing to copy" in backup.mirror("pull", "--bucket", restored, status=1)
+    for words in (["pull"], ["pull"], ["push", "--bucket", restored]):
+        backup.mirror(*words)
+    assert (backup.mirror("get", URL), site.daemon("--bucket", restored).read(URL)) == ("new", b"new")
+    site.admin.mirror("import", "--bucket", "", pack_files({URL: b"rival"}, name="rival"))
+    assert "--replace" in site.admin.mirror("push", status=1)
+
+
+@needs_root
+def test_root_leaves_the_store_and_its_local_copy_to_their_owner(site, origin, both, repository, machine):
+    repository(f"{FRAME}2").commit({"v": "cached"})
+    origin.put(f"{URL}2", BODY, FRESH)
+    daemon = site.daemon(*origin.cache_flags)
+    machine().via(daemon, f"git clone -q {FRAME}2; curl -fsS {URL}2 -o file")
+    daemon.stop()
+    node = site.node()
+    node.store.mkdir(parents=True)
+    shutil.chown(node.store, 4321, 4321)
+    for words in (["import", both()], ["pull"], ["misses"], ["gc"], ["export", "demo"]):
+        node.mirror(*words)
+    assert [path for path in node.store.rglob("*") if path.lstat().st_uid != 4321] == []
+
+
+@pytest.mark.parametrize("words", [["export", "demo"], ["inventory", "-o", "have.json"]])
+def test_small_files_are_read_once_each(site, pack_files, words):
+    site.admin.mirror("import", pack_files({f"{URL}{n}": b"%d" % n for n in range(30)}))
+    node = site.node()
+    node.mirror(*words)
+    assert node.gateway.count("blobs/") == 30

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from bucket_site import copies_on
-from machines import eventually
+from machines import eventually, needs_namespaces
 from python_index import INDEX, INSTALL, PythonIndex
 from samples import DEP, FRAME, MIB, URL, compressible_bytes, entry, flip_byte, random_bytes, sha256, size_of
 
@@ -33,7 +33,9 @@ def test_running_and_new_daemons_follow_imports_replacements_and_removals(site, 
     early = site.daemon()
     files = {URL: compressible_bytes(20 * MIB), f"{URL}.empty": b"", f"{URL}.small": b"small"}
     site.admin.mirror("import", pack_files(files), frame)
-    eventually(lambda: status_of(early, URL) == 200 and early.get(f"{FRAME}/info/refs?service=git-upload-pack")[0] == 200)
+    eventually(
+        lambda: status_of(early, URL) == 200 and early.get(f"{FRAME}/info/refs?service=git-upload-pack")[0] == 200
+    )
     for daemon in (early, site.daemon()):
         assert {url: daemon.read(url) for url in files} == files
         assert machine().via(daemon, CLONE) == "framedep"
@@ -114,6 +116,8 @@ def test_an_outage_leaves_local_copies_and_a_clear_503(site, pack_files, frame, 
     assert (status, "Retry-After" in head, b"bucket" in body) == (503, True, True)
     assert "503" in machine().via(cold, CLONE, status=128)
     eventually(lambda: b"\nmirror_bucket_up 0" in warm.read("/metrics"))
+    assert json.loads(warm.read("/api/v1/status"))["bucket"]["up"] is False
+    assert "only its local copies" in machine().via(warm, "mirror doctor || true")
     warm.stop()
     warm = site.daemon(node=warm.machine)
     assert (warm.read(URL), machine().via(warm, CLONE), status_of(warm, "/healthz")) == (BIG, "framedep", 200)
@@ -156,14 +160,20 @@ def test_a_damaged_local_copy_is_replaced_unnoticed(site, pack_files, frame, mac
     site.admin.mirror("import", pack_files({URL: BIG[: 5 * MIB]}), frame)
     daemon = site.daemon()
     for _ in range(2):
-        assert (daemon.read(URL), machine().via(daemon, f"{CLONE}; git -C c log -1 --format=")) == (BIG[: 5 * MIB], "framedep")
+        assert (daemon.read(URL), machine().via(daemon, f"{CLONE}; git -C c log -1 --format=")) == (
+            BIG[: 5 * MIB],
+            "framedep",
+        )
         for path in copies_on(daemon.machine):
             flip_byte(path, path.stat().st_size // 2) if harm == "flip" else path.unlink()
 
 
-def test_a_damaged_local_index_is_made_again(site, pack_files):
+@pytest.mark.parametrize("database", ["index.db", "cache/cache.db"])
+def test_a_damaged_local_database_is_made_again(site, pack_files, database):
     site.admin.mirror("import", pack_files({URL: b"kept"}))
-    next(site.admin.store.glob("buckets/*/index.db")).write_bytes(random_bytes(20_000))
+    with next(site.admin.store.glob(f"buckets/*/{database}")).open("r+b") as file:
+        file.seek(4096)
+        file.write(random_bytes(20_000))
     assert site.daemon(node=site.admin).read(URL) == b"kept"
 
 
@@ -237,3 +247,43 @@ def test_a_shared_folder_serves_as_a_bucket(far, serve, pack_files, frame, machi
     daemon = serve(flags=flags)
     assert (daemon.read(URL), machine().via(daemon, CLONE)) == (BIG, "framedep")
     assert "all sound" in far.mirror("check", "--deep", *flags)
+
+
+def test_only_the_packs_of_the_snapshots_that_are_served_are_needed(site, repository, pack, machine):
+    published = repository(FRAME)
+    published.commit({"v": "1"})
+    site.admin.mirror("import", pack(entry("git", url=FRAME), name="first"))
+    published.commit({"v": "2"})
+    site.admin.mirror("import", pack(entry("git", url=FRAME), name="second"))
+    daemon, node = site.daemon("--snapshot", "first"), site.node()
+    assert machine().via(daemon, f"git clone -q {FRAME} c; cat c/v") == "1"
+    node.mirror("export", "first")
+    assert [one.gateway.count("GET", "blobs/") for one in (daemon.machine, node)] == [2, 2]
+
+
+@needs_namespaces
+def test_a_disk_that_is_smaller_than_the_limit_never_fills(site, pack_files, frame, machine):
+    files = {f"{URL}{n}": random_bytes(3 * MIB, n) for n in range(8)}
+    site.admin.mirror("import", pack_files(files | {URL: BIG}), frame)
+    script = 'mkdir small; mount -t tmpfs -o size=16m tmpfs small; exec "$@" --store small/store'
+    daemon = site.daemon(launcher=["unshare", "-Urm", "sh", "-ec", script, "sh"])
+    assert ({url: daemon.read(url) for url in files}, daemon.read(URL)) == (files, BIG)
+    assert machine().via(daemon, CLONE) == "framedep"
+    site.admin.mirror("import", pack_files({URL: b"new"}))
+    eventually(lambda: daemon.read(URL) == b"new")
+
+
+def test_a_daemon_whose_copy_is_wiped_under_it_fails_its_health_check(site, pack_files):
+    site.admin.mirror("import", pack_files({URL: b"a"}))
+    daemon = site.daemon()
+    shutil.rmtree(daemon.machine.store / "buckets")
+    eventually(lambda: status_of(daemon, "/healthz") == 503)
+    daemon.stop()
+    assert site.daemon(node=daemon.machine).read(URL) == b"a"
+
+
+def test_a_bucket_that_is_slow_to_answer_is_waited_for(site, pack_files):
+    site.admin.mirror("import", pack_files({URL: b"slow"}))
+    daemon = site.daemon()
+    daemon.machine.gateway.before = lambda line: "blobs/" in line and time.sleep(3.5)
+    assert daemon.read(URL) == b"slow"

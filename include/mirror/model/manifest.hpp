@@ -46,6 +46,9 @@ struct GitEntry : Entry {
     std::optional<util::Strings> scan;
     /// The scan takes only what a build reaches, and goes on into the dependencies.
     bool scans_build = false;
+
+    /// The same for entries that ask for the same refs of one repository.
+    std::string identity() const { return urls[0].key() + ' ' + util::join(refs, " "); }
 };
 
 struct FileEntry : Entry {

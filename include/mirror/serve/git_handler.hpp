@@ -27,6 +27,8 @@ struct HeldRepository {
     std::optional<store::CachedRepository> cached;
     /// The cache has a copy but must not serve it, since upstream now refuses the repository.
     bool is_withdrawn = false;
+    /// Set if only a bucket has the cache's copy, and has failed to give it.
+    std::optional<util::Error> outage{};
     /// For the packs that came from a bucket.
     std::vector<store::LeasedObjects> leases{};
 };

@@ -48,6 +48,10 @@ public:
     virtual Content open(const std::string& sha256, std::uint64_t size, Check check) = 0;
     /// The folder of a repository's objects, for git to borrow.
     virtual util::Path git_objects(const std::string& repository_key) const = 0;
+    /// The same, but it need hold only this snapshot's.
+    virtual util::Path git_objects_for(const model::Repository& repository) const {
+        return git_objects(repository.key());
+    }
 
     /// As `open`, but an Error names the file's URL and the remedy, whenever it comes.
     Content open_file(const model::File& file, Check check);

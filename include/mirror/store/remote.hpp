@@ -19,16 +19,23 @@ public:
 
     /// False from when the bucket has failed to answer until it answers again.
     virtual bool is_up() const = 0;
+    /// Why it is not up.
+    virtual std::optional<util::Error> outage() const = 0;
+    /// False while a fault of this machine, such as a full disk, keeps the index from following the bucket.
+    virtual bool is_following() const = 0;
     virtual std::uint64_t bytes_read() const = 0;
 
     /// As BlobOpener::open, whether or not `local` has the blob.
     virtual Content open(const Blob& blob, Check check, BlobOpener& local) = 0;
-    /// Fetches the packs that the snapshots have of a repository.
-    virtual LeasedObjects git_objects(const std::string& repository_key) = 0;
+    /// Fetches these packs of a repository, or else all that the snapshots have.
+    virtual LeasedObjects git_objects(const std::string& repository_key,
+                                      const std::vector<model::BucketPack>* packs) = 0;
 
-    /// These two add what other machines have cached. A failure counts only if `is_needed`.
+    /// These two add what other machines have cached.
     virtual void look_up_url(const std::string& url) = 0;
-    virtual void look_up_repository(const std::string& key, bool is_needed) = 0;
+    /// Returns the failure, if the bucket is known to have it and cannot give it. It asks about one that it
+    /// does not know of only if `is_needed`.
+    virtual std::optional<util::Error> look_up_repository(const std::string& key, bool is_needed) = 0;
     /// These three report a committed change to the cache, and never wait.
     virtual void note_url(const std::string& url) = 0;
     virtual void note_removal(const std::string& url, const std::string& entry_name) = 0;

@@ -31,6 +31,7 @@ public:
 
     Content open(const std::string& sha256, std::uint64_t size, Check check) override;
     util::Path git_objects(const std::string& repository_key) const override;
+    util::Path git_objects_for(const model::Repository& repository) const override;
     /// The object folders that hold these rows. It may be slow for a mounted one.
     std::vector<util::Path> git_objects_of(const std::vector<Held<model::Repository>>& rows) const;
     /// Fetches any of them that are in a bucket, and keeps those from eviction.

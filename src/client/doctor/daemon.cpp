@@ -300,6 +300,14 @@ Discovery query_daemon(const util::Url& server, const Probe& first, const util::
         const auto what = page.empty() ? "an older mirror"
                                        : fmt::format("mirror {} in {} mode", status.string("version"),
                                                      status.string("mode"));
+        if (status.has("bucket") && !status.object("bucket").flag("up")) {
+            return {daemon,
+                    {"daemon",
+                     Verdict::warning,
+                     fmt::format("{} serves only its local copies: {}", daemon.proxy_url(),
+                                 util::printable(status.object("bucket").string("problem"))),
+                     {"Its operator must bring the bucket back."}}};
+        }
         return {daemon,
                 {"daemon", Verdict::ok,
                  fmt::format("{} is {}, with the authority {}", daemon.proxy_url(), what,

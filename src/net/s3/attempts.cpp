@@ -48,7 +48,7 @@ bool Attempts::is_over(const util::Error& error) const {
 
 std::chrono::seconds Attempts::first_byte_timeout() const {
     // The first attempt leaves time for a second, in case its connection had died in the pool.
-    return m_pace == Pace::brief_read && m_retrier.failures() > 0 ? 3s : stall_timeout();
+    return m_pace == Pace::brief_read && m_retrier.failures() > 0 ? 7s : stall_timeout();
 }
 
 std::chrono::seconds Attempts::stall_timeout() const {
@@ -60,7 +60,7 @@ std::chrono::seconds Attempts::stall_timeout() const {
 
 std::optional<std::chrono::steady_clock::time_point> Attempts::deadline() const {
     if (m_pace == Pace::brief_read) {
-        return m_since + 4800ms;
+        return m_since + 9s;
     }
     return m_pace == Pace::parting ? std::optional(m_since + 1s) : std::nullopt;
 }

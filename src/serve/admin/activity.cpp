@@ -54,6 +54,14 @@ std::string revision_of(const std::vector<std::int64_t>& snapshots) {
     return util::sha256_hex(text).substr(0, 16);
 }
 
+json::value bucket_json(const store::Remote* bucket) {
+    if (bucket == nullptr) {
+        return nullptr;
+    }
+    const auto outage = bucket->outage();
+    return json::object{{"up", !outage}, {"problem", outage ? util::as_valid_utf8(outage->what()) : ""}};
+}
+
 } // namespace
 
 serve::Reply status_page(const PageRequest& request) {
@@ -70,6 +78,7 @@ serve::Reply status_page(const PageRequest& request) {
                        {"connections", daemon.traffic.connections()},
                        {"warnings", totals.warnings},
                        {"traffic", std::move(traffic)},
+                       {"bucket", bucket_json(daemon.holdings.store.remote)},
                        {"disk", json::object{{"total", disk.total}, {"free", disk.free}}},
                        {"snapshots", json::object{{"count", disk.snapshots.size()},
                                                   {"bytes", number_or_null(disk.snapshot_bytes)},

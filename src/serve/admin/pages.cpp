@@ -155,10 +155,20 @@ struct Page {
     Use use = Use::plain;
 };
 
+Reply health_page(const PageRequest& request) {
+    const auto* bucket = request.daemon.holdings.store.remote;
+    auto reply = bucket == nullptr || bucket->is_following()
+                     ? page_reply("ok\n")
+                     : serve::text_reply(serve::Outcome::error, 503,
+                                         "mirror: the local copy cannot follow the bucket; see the log\n");
+    reply.is_polled = bucket != nullptr; // Such a daemon is behind a balancer.
+    return reply;
+}
+
 constexpr auto k_pages = std::to_array<Page>({
     {"/", dashboard_page},
     {"/dashboard/*", dashboard_file},
-    {"/healthz", [](const PageRequest&) { return page_reply("ok\n"); }, Page::Use::polled},
+    {"/healthz", health_page},
     {"/metrics", metrics_page, Page::Use::polled},
     {"/ca.pem", certificate_page},
     {"/ca.jks", truststore_page},

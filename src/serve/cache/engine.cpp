@@ -60,8 +60,11 @@ public:
         co_return held;
     }
 
-    /// A cache that fails must not fail the request.
+    /// A cache that fails must not fail the request. But upstream cannot stand in for a snapshot in a bucket.
     bool tolerates(const util::Error& failure) override {
+        if (failure.cause() == util::Error::Cause::unavailable) {
+            return false;
+        }
         m_context->engine.on_problem(util::describe(failure));
         return true;
     }

@@ -14,25 +14,14 @@ namespace {
 /// Puts snapshots in the bucket: their content first, and then their descriptions.
 class Publication {
 public:
-    Publication(Parts& parts, store::Store& source, util::Progress& progress)
-        : m_parts(parts), m_bucket(parts.bucket), m_source(source), m_progress(progress) {}
-
-    void add(const store::Addition& addition) {
-        auto& snapshot = m_snapshots.emplace_back(*addition.snapshot);
-        snapshot.leave_bucket();
-        for (auto& repository : snapshot.repositories) {
-            const util::Activity activity(m_progress, repository.urls.at(0));
-            if (const auto problem = store::damage_found_by([&] { choose_packs(addition, repository); })) {
-                throw store::damaged(repository.urls.at(0), *problem);
-            }
+    Publication(Parts& parts, store::Store& source, const std::vector<store::Addition>& additions,
+                util::Progress& progress)
+        : m_parts(parts), m_bucket(parts.bucket), m_source(source), m_progress(progress) {
+        for (const auto& addition : additions) {
+            m_names.insert(addition.snapshot->name);
         }
-        for (const auto& file : snapshot.files) {
-            m_files.emplace(file.sha256, &file);
-        }
-        for (auto& body : bodies_of(snapshot)) {
-            if (m_digests.insert(body.sha256).second) {
-                m_bodies.push_back(std::move(body));
-            }
+        for (const auto& addition : additions) {
+            add(addition);
         }
     }
 
@@ -57,6 +46,25 @@ public:
     }
 
 private:
+    void add(const store::Addition& addition) {
+        auto& snapshot = m_snapshots.emplace_back(*addition.snapshot);
+        snapshot.leave_bucket();
+        for (auto& repository : snapshot.repositories) {
+            const util::Activity activity(m_progress, repository.urls.at(0));
+            if (const auto problem = store::damage_found_by([&] { choose_packs(addition, repository); })) {
+                throw store::damaged(repository.urls.at(0), *problem);
+            }
+        }
+        for (const auto& file : snapshot.files) {
+            m_files.emplace(file.sha256, &file);
+        }
+        for (auto& body : bodies_of(snapshot)) {
+            if (m_digests.insert(body.sha256).second) {
+                m_bodies.push_back(std::move(body));
+            }
+        }
+    }
+
     /// A delta adds a pack to those of its base, so they are listed as they are.
     void choose_packs(const store::Addition& addition, model::Repository& repository) {
         std::map<std::string, git::Pack> by_id;
@@ -78,7 +86,7 @@ private:
                     : std::nullopt) {
             throw damage_in_bucket(*problem);
         }
-        if (is_worth_joining(packs, addition, repository)) {
+        if (needs_own_pack(packs, addition, repository)) {
             git::Repository all(m_parts.scratch.path() / ("packs-" + util::random_hex(8)));
             all.borrow(packs);
             all.set_shallow(repository.contents.shallow);
@@ -95,13 +103,15 @@ private:
         }
     }
 
-    /// Joining saves nothing while another snapshot keeps the old packs.
-    bool is_worth_joining(const std::vector<git::Pack>& packs, const store::Addition& addition,
-                          const model::Repository& repository) const {
+    /// A store's packs may hold other snapshots' commits, which must stay behind. And many deltas' packs are
+    /// worth joining, unless another snapshot keeps them in the bucket anyway.
+    bool needs_own_pack(const std::vector<git::Pack>& packs, const store::Addition& addition,
+                        const model::Repository& repository) const {
         constexpr std::size_t k_most_packs = 16;
-        const auto is_replaced = [&](const auto& row) { return row.slot == addition.snapshot->name; };
-        return packs.size() > k_most_packs && !store::is_named(addition.slot) &&
-               std::ranges::all_of(m_parts.store.index.repositories(repository.key(), {}), is_replaced);
+        const bool has_others =
+            std::ranges::any_of(m_source.index.repositories(repository.key(), {}),
+                                [this](const auto& row) { return !m_names.contains(row.slot); });
+        return store::is_named(addition.slot) ? has_others : packs.size() > k_most_packs && !has_others;
     }
 
     void wait_for_sweeps(Lease& claim) {
@@ -150,6 +160,7 @@ private:
     Bucket& m_bucket;
     store::Store& m_source;
     util::Progress& m_progress;
+    std::set<std::string> m_names;
     std::list<model::Snapshot> m_snapshots;
     std::map<util::Path, LocalPack> m_packs;
     /// These three go by SHA-256.
@@ -168,12 +179,19 @@ std::vector<store::Clash> add_snapshots(const Replica& replica, store::Store& so
     for (auto& addition : named) {
         addition.slot = addition.snapshot->name;
     }
-    auto clashes = store::Insertion(replica.store()).find_clashes(named, policy);
-    Publication publication(replica.parts, source, progress);
-    for (const auto& addition : additions) {
-        publication.add(addition);
+    // Snapshots from one store were allowed to clash there.
+    const bool is_from_store = std::ranges::all_of(additions, store::is_named, &store::Addition::slot);
+    auto clashes = store::Insertion(replica.store())
+                       .find_clashes(named, is_from_store ? store::OnPinnedClash::replace : policy);
+    if (is_from_store) {
+        std::erase_if(clashes, [&](const store::Clash& clash) {
+            return std::ranges::count(named, clash.other_snapshot, &store::Addition::slot) > 0;
+        });
     }
-    publication.commit();
+    if (is_from_store && policy == store::OnPinnedClash::refuse) {
+        store::refuse_pinned("the push", clashes);
+    }
+    Publication(replica.parts, source, additions, progress).commit();
     return clashes;
 }
 

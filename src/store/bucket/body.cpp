@@ -117,13 +117,14 @@ void verify(Bucket& bucket, const Body& body, const std::function<void(std::uint
 
 void upload(Bucket& bucket, const Body& body, const store::Content& content,
             const std::function<void(std::uint64_t)>& on_bytes) {
-    if (body.has_chunk_digests()) {
-        bucket.write(body.digests_key(), store::encode_chunk_digests(content.checked->digests()));
-    }
     if (body.size > 0) {
         bucket.put(body.key(),
                    on_bytes ? util::FileSlice{std::make_shared<CountedReads>(content, on_bytes), 0, body.size}
                             : util::FileSlice(content));
+    }
+    // These come second, or they would look abandoned during a long upload.
+    if (body.has_chunk_digests()) {
+        bucket.write(body.digests_key(), store::encode_chunk_digests(content.checked->digests()));
     }
 }
 

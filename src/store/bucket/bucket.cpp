@@ -42,13 +42,20 @@ void require_known_format(const std::string& url, const std::string& text) {
 void Bucket::probe() {
     constexpr util::ByteRange k_start = {0, 100};
     try {
+        const bool was_in_use = m_has_format;
         std::string text;
         const bool is_found = m_storage->get(
             k_format_key, k_start, [&](std::string_view bytes) { text += bytes; }, m_stop.get_token());
         if (is_found) {
             require_known_format(m_url, text);
+            m_has_format = true;
+        } else if (was_in_use) {
+            throw util::Error(
+                fmt::format("the bucket {} was in use, and has lost its object \"{}\"", m_url, k_format_key),
+                "Restore or mount it. If it was emptied on purpose, import into it, or stop the daemon "
+                "and delete buckets/ in its store.",
+                util::Error::Kind::transient);
         }
-        m_has_format = is_found;
         m_is_up = true;
     } catch (const util::Error& error) {
         if (util::is_shortage(error)) {
@@ -61,16 +68,16 @@ void Bucket::probe() {
     }
 }
 
-void Bucket::require_up() {
-    if (!m_is_up) {
-        const std::scoped_lock lock(m_mutex);
-        throw util::Error(m_outage.value());
-    }
+std::optional<util::Error> Bucket::outage() const {
+    const std::scoped_lock lock(m_mutex);
+    return m_is_up ? std::nullopt : m_outage;
 }
 
 template <typename Call>
 auto Bucket::checked(const Call& call) {
-    require_up();
+    if (const auto error = outage()) {
+        throw util::Error(*error);
+    }
     try {
         return call();
     } catch (const util::Error& error) {
@@ -78,12 +85,13 @@ auto Bucket::checked(const Call& call) {
     }
 }
 
-bool Bucket::get(const std::string& key, util::ByteRange range, const util::Sink& sink) {
+bool Bucket::get(const std::string& key, util::ByteRange range, const util::Sink& sink,
+                 const std::stop_token& stop) {
     const util::Sink counting = [&](std::string_view bytes) {
         m_bytes_read += bytes.size();
         sink(bytes);
     };
-    return checked([&] { return m_storage->get(key, range, counting, m_stop.get_token()); });
+    return checked([&] { return m_storage->get(key, range, counting, stop); });
 }
 
 void Bucket::put(const std::string& key, const util::FileSlice& content) {
@@ -116,7 +124,8 @@ void Bucket::abort_puts(http::Time before) {
 
 std::optional<std::string> Bucket::read(const std::string& key) {
     std::string text;
-    const bool is_found = get(key, store::Storage::k_whole, [&](std::string_view bytes) { text += bytes; });
+    const bool is_found = get(
+        key, store::Storage::k_whole, [&](std::string_view bytes) { text += bytes; }, m_stop.get_token());
     return is_found ? std::optional(std::move(text)) : std::nullopt;
 }
 

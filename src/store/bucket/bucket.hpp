@@ -26,12 +26,22 @@ public:
     /// every other call, at once, until it has passed again.
     void probe();
     bool is_up() const { return m_is_up; }
+    std::optional<util::Error> outage() const;
     /// False if nothing had been written to the bucket at the last probe.
     bool is_in_use() const { return m_has_format; }
-    /// Ends every call, now and later.
-    void stop() { m_stop.request_stop(); }
+    /// From now on, it is an outage if the bucket looks unused, as an unmounted share does.
+    void expect_in_use() { m_has_format = true; }
+    /// Ends every `get`, now and later.
+    void stop_streams() { m_stop_streams.request_stop(); }
+    /// The same for every call.
+    void stop() {
+        stop_streams();
+        m_stop.request_stop();
+    }
 
-    bool get(const std::string& key, util::ByteRange range, const util::Sink& sink);
+    bool get(const std::string& key, util::ByteRange range, const util::Sink& sink) {
+        return get(key, range, sink, m_stop_streams.get_token());
+    }
     void put(const std::string& key, const util::FileSlice& content);
     std::optional<Object> stat(const std::string& key);
     std::vector<Object> list(const std::string& folder);
@@ -48,15 +58,17 @@ public:
 private:
     template <typename Call>
     auto checked(const Call& call);
-    void require_up();
+    bool get(const std::string& key, util::ByteRange range, const util::Sink& sink,
+             const std::stop_token& stop);
 
     std::string m_url;
     std::unique_ptr<store::Storage> m_storage;
     std::stop_source m_stop;
+    std::stop_source m_stop_streams;
     std::atomic<bool> m_is_up = true;
     std::atomic<bool> m_has_format = false;
     std::atomic<std::uint64_t> m_bytes_read = 0;
-    std::mutex m_mutex;
+    mutable std::mutex m_mutex;
     std::optional<util::Error> m_outage;
 };
 

@@ -1,5 +1,6 @@
 #include "cached_git.hpp"
 
+#include "layout.hpp"
 #include "mirror/git/repository.hpp"
 #include "mirror/model/snapshot_json.hpp"
 #include "mirror/util/folder.hpp"
@@ -21,6 +22,11 @@ std::optional<Record> freeze(store::CacheRepositories& repositories, const std::
     return Record{key, {}, cached->record, cached->is_withdrawn()};
 }
 
+bool is_in_bucket(Bucket& bucket, const model::BucketPack& pack) {
+    return std::ranges::all_of(bodies_of(pack, true),
+                               [&](const Body& body) { return bucket.stat(body.key()).has_value(); });
+}
+
 } // namespace
 
 std::optional<Record> share_repository(Bucket& bucket, store::Store& source, const std::string& key,
@@ -36,7 +42,7 @@ std::optional<Record> share_repository(Bucket& bucket, store::Store& source, con
     const auto share_packs = [&] {
         for (const auto& pack : git::packs_in(frozen.path())) {
             if (const auto same = std::ranges::find(held, id_of(pack), &model::BucketPack::id);
-                same != held.end()) {
+                same != held.end() && is_in_bucket(bucket, *same)) {
                 packs.push_back(*same);
                 continue;
             }
@@ -49,6 +55,10 @@ std::optional<Record> share_repository(Bucket& bucket, store::Store& source, con
     };
     if (store::damage_found_by(share_packs)) {
         return std::nullopt;
+    }
+    if (!std::ranges::all_of(packs, [&](const auto& pack) { return is_in_bucket(bucket, pack); })) {
+        throw util::Error("a pack of " + key + " was deleted as an orphan before its record was written",
+                          "Try again.", util::Error::Kind::transient);
     }
     bucket.write(Record::key_of_repository(key), record->encode());
     return record;
@@ -68,6 +78,15 @@ void restore_repository(Bucket& bucket, const Record& record, store::Store& targ
     git::reset_to(repository, wanted.contents);
     repositories.put(wanted);
     repositories.set_withdrawn(repositories.find(key).value(), record.is_withdrawn);
+    const auto& layout = target.layout;
+    for (const auto& path : {repository.path(), layout.cache_lock(repository.path(), "use"),
+                             layout.cache_lock(repository.path(), "write")}) {
+        layout.give_to_owner(path);
+    }
+    fs::walk(repository.path(), [&](const fs::Entry& entry) {
+        layout.give_to_owner(entry.path());
+        return true;
+    });
 }
 
 std::string state_of(model::Repository repository, bool is_withdrawn) {

@@ -11,9 +11,15 @@ namespace {
 
 constexpr const char* k_descriptions = "snapshots/";
 constexpr std::size_t k_name_digest_size = 32;
+/// With the digest after it, this stands for a name that cannot be read.
+constexpr const char* k_unreadable = "unreadable-";
 
 /// A name may have any character, and a key may not.
 std::string digest_of_name(const std::string& name) {
+    if (std::string_view rest = name;
+        util::consume_prefix(rest, k_unreadable) && util::is_lower_hex(rest, k_name_digest_size)) {
+        return std::string(rest);
+    }
     return util::sha256_hex(name).substr(0, k_name_digest_size);
 }
 
@@ -123,7 +129,7 @@ std::optional<Described> read_described(Bucket& bucket, const std::string& key) 
         described.damage = error.what();
     }
     if (!key.ends_with(digest_of_name(described.snapshot.name))) {
-        described.snapshot.name.clear();
+        described.snapshot.name = k_unreadable + key.substr(key.size() - k_name_digest_size);
         described.damage = described.damage.value_or("its description is another snapshot's");
     }
     described.snapshot.bucket_key = key;
@@ -151,9 +157,8 @@ util::Error damaged_description(const Bucket& bucket, const Described& described
     const auto& name = described.snapshot.name;
     return util::Error(
         fmt::format("{}/{} is damaged: {}", bucket.url(), described.key, described.damage.value()),
-        name.empty() ? "Import that snapshot's bundle again, or delete that object."
-                     : fmt::format("Import the bundle of {0} again, or remove {0}.", name),
-        util::Error::Kind::permanent, util::Error::Cause::damaged);
+        fmt::format("Import the bundle of {0} again, or remove {0}.", name), util::Error::Kind::permanent,
+        util::Error::Cause::damaged);
 }
 
 } // namespace mirror::bucket

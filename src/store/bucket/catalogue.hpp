@@ -37,7 +37,7 @@ private:
 /// A description, as far as it could be read.
 struct Described {
     std::string key;
-    /// Only its name is of use if there is damage, and even that may be empty.
+    /// If there is damage, this has what could be read, and at least a name that `Catalogue::remove` takes.
     model::Snapshot snapshot{};
     std::optional<std::string> damage{};
 };

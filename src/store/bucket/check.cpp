@@ -21,7 +21,9 @@ public:
     }
 
     void inspect(std::vector<Body> bodies) {
-        std::erase_if(bodies, [this](const Body& body) { return !m_problems.try_emplace(body.name).second; });
+        std::erase_if(bodies, [this](const Body& body) {
+            return body.size == 0 || !m_problems.try_emplace(body.name).second;
+        });
         for_each_body(bodies, [this](const Body& body) {
             m_problems.at(body.name) = store::damage_found_by([&] { require_sound(body); });
         });
@@ -73,7 +75,7 @@ void check_described(Bucket& bucket, const Described& described, BodyInspector& 
     if (described.damage) {
         report.damage.push_back({Damage::Part::description,
                                  fmt::format("{}/{}", bucket.url(), key),
-                                 snapshot.name.empty() ? "a snapshot of unknown name" : snapshot.name,
+                                 snapshot.name,
                                  *described.damage,
                                  damaged_description(bucket, described).remedy(),
                                  {},
@@ -142,6 +144,10 @@ void check_records(Bucket& bucket, store::Check depth, store::CheckReport& repor
 
 store::CheckReport check(const Replica& replica, store::Check depth) {
     auto& bucket = replica.parts.bucket;
+    if (!bucket.is_in_use()) {
+        replica.parts.on_warning(
+            util::Error("mirror has never written to " + bucket.url(), "Check its name and prefix."));
+    }
     store::CheckReport report;
     BodyInspector inspector(bucket, k_snapshot_folders, depth);
     for_each_described(

@@ -48,11 +48,10 @@ store::Content FileCopies::open(const store::Blob& blob, store::Check check, sto
         }
         return content;
     }
-    if (check == store::Check::size) {
-        require_size(body, m_bucket.stat(body.key()));
-    } else if (check == store::Check::digest) {
-        download(m_bucket, body, [](std::string_view) {});
+    if (const auto kept = m_checks.kept_copy_of(body)) {
+        return local.open(*kept, check);
     }
+    m_checks.require(body, check);
     return store::Content::of(read_from_bucket({std::move(body), local, false}), blob.size, {});
 }
 
@@ -87,15 +86,16 @@ std::shared_ptr<Transfer> FileCopies::join(const Wanted& wanted, Transfer::Inter
 }
 
 Transfer::Events FileCopies::events_for(const Wanted& wanted, const util::Path& file) {
-    const auto reserve = [this, body = wanted.body](const std::shared_ptr<Transfer>& transfer,
-                                                    std::uint64_t bytes, std::uint64_t more) {
+    const auto reserve = [this, body = wanted.body,
+                          name = file.filename().string()](const std::shared_ptr<Transfer>& transfer,
+                                                           std::uint64_t bytes, std::uint64_t more) {
         if (body.size > m_limit || !make_room(room_for(more))) {
             return false;
         }
         // What was fetched of a file stays for later readers. Evicting it destroys the transfer, and its
         // file.
         const auto is_idle = [transfer](const std::string&) { return transfer.use_count() == 1; };
-        m_store.cache.copies.put(body.name,
+        m_store.cache.copies.put(name,
                                  {room_for(bytes), store::CacheDatabase::now(), body.is_cached, is_idle});
         return true;
     };
@@ -117,6 +117,7 @@ void FileCopies::keep(const Wanted& wanted, const util::Path& file, const util::
     m_store.layout.give_to_owner(file);
     store::save_chunk_digests(blob.digests_file, digests);
     fs::rename(file, blob.path);
+    m_store.cache.copies.forget(file.filename());
     add_copy(wanted.body, store::CacheDatabase::now());
     blob.chunk_states = digests.states;
     store::damage_found_by([&] { wanted.local.mark_verified(blob); }); // It may have been evicted already.
@@ -137,6 +138,13 @@ void FileCopies::delete_copy(bool is_cached, const std::string& name) const {
 }
 
 bool FileCopies::make_room(std::uint64_t bytes) {
+    // A disk that is smaller than the limit must still have room for the index to follow the bucket.
+    const auto disk = fs::space(m_store.root());
+    const auto wanted = bytes + std::clamp<std::uint64_t>(disk.capacity / 20, 4ULL << 20U, 1ULL << 30U);
+    if (const auto lacking = wanted - std::min(wanted, disk.available);
+        m_store.cache.copies.evict(lacking) < lacking) {
+        return false;
+    }
     auto& eviction = m_store.cache.eviction;
     const std::uint64_t limit = m_limit;
     const auto most = limit - std::min(limit, bytes);

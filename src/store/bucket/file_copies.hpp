@@ -1,5 +1,6 @@
 #pragma once
 
+#include "body_checks.hpp"
 #include "mirror/store/store.hpp"
 #include "transfer.hpp"
 
@@ -15,8 +16,12 @@ public:
     /// As store::Remote::open.
     store::Content open(const store::Blob& blob, store::Check check, store::BlobOpener& local);
 
+    /// For a command: checks these now, so that `open` need not. With `keeps`, it also gives them from the
+    /// scratch folder.
+    void read_ahead(std::vector<Body> bodies, bool keeps) { m_checks.read_ahead(std::move(bodies), keeps); }
+
     void set_limit(std::uint64_t bytes) { m_limit = bytes; }
-    /// Evicts until that many more bytes fit within the limit, if it can.
+    /// Evicts until that many more bytes fit within the limit and on the disk, if it can.
     bool make_room(std::uint64_t bytes);
     /// Lists among the store's Copies the files that an earlier daemon kept, but not the bodies named
     /// `unshared`.
@@ -47,6 +52,7 @@ private:
     util::Path m_scratch;
     bool m_keeps_copies;
     util::OnWarning m_on_warning;
+    BodyChecks m_checks{m_bucket, m_scratch};
     std::atomic<std::uint64_t> m_limit = 0;
     std::mutex m_mutex;
     /// By the body's name.

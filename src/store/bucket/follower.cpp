@@ -12,6 +12,7 @@ using namespace std::chrono_literals;
 
 constexpr auto k_poll_interval = 2s;
 constexpr std::size_t k_senders = 3;
+constexpr const char* k_misses_failure = "the list of misses was not updated";
 
 } // namespace
 
@@ -22,9 +23,10 @@ public:
     ~State() {
         // Whatever is left is sent by the next daemon on this store, if there is one.
         if (!m_threads.empty() && !m_parts.cache.outbox.wait_until_idle(20s)) {
-            m_events.on_problem("some of what was fetched has yet to reach the bucket");
+            m_events.on_problem(
+                "some changes to the cache have yet to reach the bucket; the next start sends them");
         }
-        attempt([this] { m_parts.miss_lists.flush(); }, "the list of misses was not updated");
+        attempt([this] { m_parts.miss_lists.flush(); }, k_misses_failure);
         m_is_stopping = true;
         m_parts.bucket.stop();
     }
@@ -35,16 +37,19 @@ public:
         m_is_caching = limits.is_caching;
     }
 
+    void stop_streams() { m_parts.bucket.stop_streams(); }
+
     void start() {
-        connect();
         m_parts.files.take_stock(m_parts.cache.queue_unshared());
         m_parts.packs.take_stock();
+        m_parts.files.make_room(0);
+        connect();
         auto first_sync = m_first_sync.get_future();
-        m_threads.emplace_back([this](const std::stop_token& stop) { follow_snapshots(stop); });
-        m_threads.emplace_back([this](const std::stop_token& stop) { follow_cache(stop); });
-        m_threads.emplace_back([this](const std::stop_token& stop) { keep_house(stop); });
-        for (std::size_t i = 0; i < k_senders; ++i) {
-            m_threads.emplace_back([this](const std::stop_token& stop) { send_changes(stop); });
+        std::vector loops(k_senders, &State::send_changes);
+        loops.insert(loops.end(), {&State::follow_snapshots, &State::follow_cache, &State::send_misses,
+                                   &State::trim_copies});
+        for (const auto loop : loops) {
+            m_threads.emplace_back([this, loop](const std::stop_token& stop) { (this->*loop)(stop); });
         }
         first_sync.wait_for(5s); // A large cache goes on arriving afterwards.
     }
@@ -53,6 +58,9 @@ private:
     /// A daemon that has followed the bucket before can start without it.
     void connect() {
         const auto marker = m_parts.store.root() / "bucket";
+        if (!m_parts.store.index.slots().empty() || m_parts.cache.table.bytes() > 0) {
+            m_parts.bucket.expect_in_use();
+        }
         try {
             poll();
             util::write_file(marker, m_parts.bucket.url() + '\n');
@@ -82,7 +90,14 @@ private:
         const auto follow = [this] {
             try {
                 poll();
+                m_parts.is_stuck = false;
             } catch (const util::Error& error) {
+                if (m_parts.bucket.is_up() && error.kind() == util::Error::Kind::local &&
+                    error.cause() != util::Error::Cause::newer_format) {
+                    m_parts.is_stuck = true;
+                    throw util::Error(error.what(),
+                                      "Unless that passes, restart the daemon, which mends its local copy.");
+                }
                 if (m_parts.bucket.is_up()) {
                     throw;
                 }
@@ -120,18 +135,20 @@ private:
         }
     }
 
-    void keep_house(const std::stop_token& stop) {
-        constexpr int k_rounds_between_saves = 8;
-        for (int round = 1; pause(250ms, stop); ++round) {
-            attempt([this] { m_parts.miss_lists.flush(); }, "the list of misses was not updated");
-            if (round % k_rounds_between_saves == 0) {
-                attempt(
-                    [this] {
-                        m_parts.store.cache.eviction.save_uses();
-                        m_parts.files.make_room(0);
-                    },
-                    "the local copies were not trimmed");
-            }
+    void send_misses(const std::stop_token& stop) {
+        for (std::size_t count = 0;
+             pause(250ms + std::exchange(count, 0) / 2 * 1ms, stop);) { // A long list less often.
+            attempt([&] { count = m_parts.miss_lists.flush(); }, k_misses_failure);
+        }
+    }
+
+    void trim_copies(const std::stop_token& stop) {
+        const auto trim = [this] {
+            m_parts.files.make_room(0); // First, since a full disk would fail the other.
+            m_parts.store.cache.eviction.save_uses();
+        };
+        while (pause(k_poll_interval, stop)) {
+            attempt(trim, "the local copies were not trimmed");
         }
     }
 
@@ -190,6 +207,10 @@ Follower::Follower(const Replica& replica, const Limits& limits, Events events)
 }
 
 Follower::~Follower() = default;
+
+void Follower::stop_streams() {
+    m_state->stop_streams();
+}
 
 void Follower::set_limits(const Limits& limits) {
     m_state->set_limits(limits);

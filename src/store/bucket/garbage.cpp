@@ -138,7 +138,7 @@ private:
         m_bucket.abort_puts(begun_before);
         m_clock.remove_expired(Lease::k_claim);
         m_clock.remove_expired(Lease::k_sweep);
-        m_parts.miss_lists.remove_outdated();
+        m_parts.miss_lists.merge_lists(m_clock.now() - m_grace.count());
         auto orphans = find_orphans(m_bucket, m_parts.cache);
         std::erase_if(orphans, [this](const Object& orphan) { return !is_due(orphan.modified); });
         for_each_at_once(orphans, [this](const Object& orphan) { m_bucket.remove(orphan.key); });

@@ -4,6 +4,35 @@
 
 namespace mirror::bucket {
 
+namespace {
+
+/// It has the version too, since the object may be restored from a backup.
+std::string key_of_stand_in(const Object& description) {
+    return description.key + '@' + description.version;
+}
+
+/// Nothing in it can be trusted, so each entry is made to name content that no bucket has.
+void make_stand_in(model::Snapshot& snapshot, const Object& description) {
+    snapshot.bucket_key = key_of_stand_in(description);
+    snapshot.description = "Its description is damaged";
+    for (auto& file : snapshot.files) {
+        file.make_plain();
+        file.set_digests({std::string(util::digest_length("sha256"), '0'), 1});
+        file.pins.clear();
+        file.secure = true;
+    }
+    for (auto& repository : snapshot.repositories) {
+        repository.contents = {{}, std::string(repository.contents.head.size(), 'f'), "damaged", {}, {}};
+        repository.bucket_packs.clear();
+    }
+}
+
+} // namespace
+
+bool is_stand_in(const model::Snapshot& snapshot) {
+    return util::contains(snapshot.bucket_key, "@");
+}
+
 void IndexSync::run(const util::OnWarning& on_warning) {
     constexpr int k_most_attempts = 20;
     for (int attempts = 1; !attempt(on_warning); ++attempts) {
@@ -29,18 +58,17 @@ bool IndexSync::attempt(const util::OnWarning& on_warning) {
     const auto indexed = read_index();
     const auto version = m_index_version;
     const Catalogue catalogue(m_bucket);
-    auto wanted = catalogue.current();
-    std::erase_if(wanted, [&](const Object& object) {
-        const auto damaged = m_damaged.find(object.key);
-        return damaged != m_damaged.end() && damaged->second == object.version;
-    });
+    const auto& wanted = catalogue.current();
+    if (wanted.empty() && !indexed.empty()) {
+        m_bucket.probe(); // It may have lost everything since the last one.
+    }
 
     // The index can only append. So a description that arrives late takes all later ones out, and in again.
     std::size_t kept = 0;
     util::Strings unwanted;
     std::map<std::string, std::string> slots_by_key;
     for (const auto& [slot, key] : indexed) {
-        if (kept < wanted.size() && wanted[kept].key == key) {
+        if (kept < wanted.size() && (key == wanted[kept].key || key == key_of_stand_in(wanted[kept]))) {
             ++kept;
         } else {
             unwanted.push_back(slot);
@@ -56,16 +84,14 @@ bool IndexSync::attempt(const util::OnWarning& on_warning) {
     if (std::ranges::any_of(added, [](const auto& described) { return !described; })) {
         return false;
     }
-    bool has_new_damage = false;
     for (std::size_t i = 0; i < added.size(); ++i) {
         if (added[i]->damage) {
-            m_damaged[added[i]->key] = wanted[kept + i].version;
-            on_warning(damaged_description(m_bucket, *added[i]).about("a snapshot is left out"));
-            has_new_damage = true;
+            on_warning(damaged_description(m_bucket, *added[i]));
+            make_stand_in(added[i]->snapshot, wanted[kept + i]);
         }
     }
-    if (has_new_damage || (unwanted.empty() && added.empty())) {
-        return !has_new_damage;
+    if (unwanted.empty() && added.empty()) {
+        return true;
     }
 
     bool is_unchanged = false;

@@ -10,7 +10,8 @@ class IndexSync {
 public:
     IndexSync(Bucket& bucket, store::Store& store) : m_bucket(bucket), m_store(store) {}
 
-    /// A snapshot whose description is damaged is left out, with one warning.
+    /// A damaged description gives one warning. The URLs that can still be read in it then answer with an
+    /// error, rather than with another snapshot's bytes or upstream's.
     void run(const util::OnWarning& on_warning);
 
 private:
@@ -25,8 +26,9 @@ private:
     store::Store& m_store;
     Indexed m_indexed;
     std::optional<std::uint32_t> m_index_version;
-    /// The versions of the damaged descriptions, by key.
-    std::map<std::string, std::string> m_damaged;
 };
+
+/// True for what the index has in the place of a snapshot whose description is damaged.
+bool is_stand_in(const model::Snapshot& snapshot);
 
 } // namespace mirror::bucket

@@ -65,7 +65,8 @@ bool Outbox::is_busy() const {
 
 bool Outbox::wait_until_idle(std::chrono::seconds longest) {
     std::unique_lock lock(m_mutex);
-    return m_changed.wait_for(lock, longest, [this] { return !has_work(); });
+    m_changed.wait_for(lock, longest, [this] { return !has_work(); });
+    return m_waiting.empty() && m_sending.empty();
 }
 
 Outbox::Watch::Watch(Outbox& outbox) : m_outbox(outbox) {

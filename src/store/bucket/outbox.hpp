@@ -34,7 +34,7 @@ public:
 
     /// True while items wait or are being sent, unless sending fails.
     bool is_busy() const;
-    /// False if it was still busy after that long.
+    /// Waits while it is busy, but no longer than that. Returns whether all was sent.
     bool wait_until_idle(std::chrono::seconds longest);
 
     /// Tells whether what was read from the bucket while this lives may lack a change of this daemon's.

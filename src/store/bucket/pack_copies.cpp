@@ -44,25 +44,30 @@ PackCopies::Folder& PackCopies::folder_named(const std::string& name) {
     return place->second;
 }
 
-store::LeasedObjects PackCopies::objects_of(const std::string& repository_key) {
+store::LeasedObjects PackCopies::objects_of(const std::string& repository_key,
+                                            const std::vector<model::BucketPack>* needed) {
     const std::string name = m_store.layout.objects(repository_key).filename();
     auto& folder = folder_named(name);
     const std::scoped_lock lock(folder.mutex);
     store::LeasedObjects objects = {folder.path, std::make_shared<const Lease>(folder)};
     read_index(folder, repository_key);
+    std::map<std::string, model::BucketPack> chosen;
+    for (const auto& pack : needed != nullptr ? *needed : std::vector<model::BucketPack>()) {
+        chosen[pack.id] = pack;
+    }
     std::uint64_t bytes = 0;
     std::vector<model::BucketPack> missing;
-    for (const auto& [id, pack] : folder.wanted) {
-        bytes += pack.size + pack.index_size;
+    for (const auto& [id, pack] : needed != nullptr ? chosen : folder.indexed) {
         if (!folder.damaged.contains(id) && !has_sound_copy(folder, pack)) {
             missing.push_back(pack);
+            bytes += pack.size + pack.index_size;
         }
     }
     if (missing.empty() || !m_bucket.is_up()) {
         m_store.cache.eviction.touch(name);
     } else if (m_keeps_copies) {
-        add_copy(folder, bytes, store::CacheDatabase::now());
-        m_files.make_room(0);
+        m_files.make_room(bytes);
+        add_copy(folder, util::size_on_disk(folder.path) + bytes, store::CacheDatabase::now());
     }
     for (const auto& pack : missing) {
         const auto fetch = [&] {
@@ -86,18 +91,19 @@ void PackCopies::read_index(Folder& folder, const std::string& repository_key) {
     if (folder.index_version == version) {
         return;
     }
-    folder.wanted.clear();
+    folder.indexed.clear();
     folder.damaged.clear();
     for (const auto& repository : m_store.index.all_repositories(repository_key)) {
         if (repository.key() == repository_key) {
             for (const auto& pack : repository.bucket_packs) {
-                folder.wanted[pack.id] = pack;
+                folder.indexed[pack.id] = pack;
             }
             folder.note = repository.exactness_note;
         }
     }
-    for (const auto& pack : git::packs_in(folder.path)) {
-        if (!folder.wanted.contains(id_of(pack))) {
+    // A command reads what it began with, even if its snapshot is removed meanwhile.
+    for (const auto& pack : m_keeps_copies ? git::packs_in(folder.path) : std::vector<git::Pack>()) {
+        if (!folder.indexed.contains(id_of(pack))) {
             store::delete_pack(pack);
         }
     }

@@ -12,9 +12,10 @@ public:
     PackCopies(Bucket& bucket, store::Store& store, FileCopies& files, util::Path scratch, bool keeps_copies,
                util::OnWarning on_warning);
 
-    /// A pack that is damaged in the bucket is left out with a warning, since other snapshots may do without
-    /// it.
-    store::LeasedObjects objects_of(const std::string& repository_key);
+    /// As store::Remote::git_objects. A pack that is damaged in the bucket is left out with a warning, since
+    /// other snapshots may do without it.
+    store::LeasedObjects objects_of(const std::string& repository_key,
+                                    const std::vector<model::BucketPack>* needed);
     /// Lists among the store's Copies the folders that an earlier daemon kept.
     void take_stock();
 
@@ -27,7 +28,7 @@ private:
         std::atomic<std::int64_t> released = 0;
         /// What the index had under that version of it.
         std::optional<std::uint32_t> index_version;
-        std::map<std::string, model::BucketPack> wanted;
+        std::map<std::string, model::BucketPack> indexed;
         std::string note;
         /// The versions of each pack's files when they passed, by its id.
         std::map<std::string, std::string> passed;

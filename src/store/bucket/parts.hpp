@@ -12,24 +12,29 @@ namespace mirror::bucket {
 /// The bucket, its local copy, and what keeps the two in step. It hands each of the store's calls to one of
 /// them.
 class Parts final : public store::Remote {
+    util::FileLock m_in_use;
     std::shared_ptr<Bucket> m_bucket;
 
 public:
-    Parts(const util::Path& root, std::shared_ptr<Bucket> opened, Replica::Role role,
+    Parts(const util::Path& root, util::FileLock in_use, std::shared_ptr<Bucket> opened, Replica::Role role,
           const util::OnWarning& warn);
-    ~Parts() override { bucket.stop(); }
 
     bool is_up() const override { return bucket.is_up(); }
+    std::optional<util::Error> outage() const override { return bucket.outage(); }
+    bool is_following() const override { return !is_stuck; }
     std::uint64_t bytes_read() const override { return bucket.bytes_read(); }
 
     store::Content open(const store::Blob& blob, store::Check check, store::BlobOpener& local) override {
         return files.open(blob, check, local);
     }
-    store::LeasedObjects git_objects(const std::string& key) override { return packs.objects_of(key); }
+    store::LeasedObjects git_objects(const std::string& key,
+                                     const std::vector<model::BucketPack>* needed) override {
+        return packs.objects_of(key, needed);
+    }
 
     void look_up_url(const std::string& url) override { cache.look_up_url(url); }
-    void look_up_repository(const std::string& key, bool is_needed) override {
-        cache.repositories.look_up(key, is_needed);
+    std::optional<util::Error> look_up_repository(const std::string& key, bool is_needed) override {
+        return cache.repositories.look_up(key, is_needed);
     }
     void note_url(const std::string& url) override { cache.queue_url(url); }
     void note_removal(const std::string& url, const std::string& name) override {
@@ -43,6 +48,7 @@ public:
     void clear_misses() override { miss_lists.clear(); }
 
     const util::OnWarning on_warning;
+    std::atomic<bool> is_stuck = false;
     Bucket& bucket = *m_bucket;
     store::Store store;
     store::Scratch scratch{store.layout};
@@ -53,5 +59,7 @@ public:
     /// Last, so that its threads end before the rest is destroyed.
     FileCopies files;
 };
+
+util::Error no_such_snapshot(const Replica& replica, const std::string& name);
 
 } // namespace mirror::bucket

@@ -71,7 +71,9 @@ Record merged_with(Record record, const UrlChange& change) {
             continue;
         }
         // An outdated entry is dated 1970, and every daemon must come to doubt it.
-        const bool is_newer = own.requested >= held->requested || own.received == 0;
+        // A date in the future means only that some clock is wrong.
+        const bool is_newer =
+            own.requested >= held->requested || own.received == 0 || held->requested > http::now();
         if (is_newer && (!is_shared || own.name == held->name)) {
             auto name = own.sha256 == held->sha256 ? held->name : own.name; // That saves an upload.
             *held = own;
@@ -152,7 +154,6 @@ std::vector<Body> Record::bodies() const {
     for (const auto& pack : repository ? repository->bucket_packs : std::vector<model::BucketPack>()) {
         util::append(all, bodies_of(pack, true));
     }
-    std::erase_if(all, [](const Body& body) { return body.size == 0; });
     return all;
 }
 
@@ -197,7 +198,8 @@ bool purge(Bucket& bucket, const std::string& key) {
     }
     bucket.remove(key);
     bucket.write(k_purge_key, util::random_hex(16));
-    for (const auto& body : record->bodies()) {
+    for (const auto& entry : record->entries) { // Repositories may share packs, so those become orphans.
+        const auto body = body_of(entry);
         bucket.remove(body.key());
         bucket.remove(body.digests_key());
     }

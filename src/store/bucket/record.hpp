@@ -48,8 +48,8 @@ struct UrlChange {
 /// Uploads the bodies from `source`, and merges the change into the record. Returns that.
 Record share_url(Bucket& bucket, store::CacheEntries& source, UrlChange change);
 
-/// Deletes a record and its bodies, and has every daemon look for that at once. False if there is no such
-/// record.
+/// Deletes a record and its entries' bodies, and has every daemon look for that at once. False if there is no
+/// such record.
 bool purge(Bucket& bucket, const std::string& key);
 /// Changes with each purge.
 std::string purge_version(Bucket& bucket);

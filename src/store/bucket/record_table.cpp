@@ -57,9 +57,27 @@ std::map<std::string, std::int64_t> RecordTable::used_since(std::int64_t time) {
     return uses;
 }
 
+std::map<std::string, std::set<std::string>> RecordTable::changed_here() {
+    std::map<std::string, std::set<std::string>> changed;
+    m_database.read("SELECT subject, bodies, (SELECT group_concat(name, ' ') FROM entries WHERE url = "
+                    "subject) FROM records "
+                    "WHERE version != ? AND key NOT LIKE '%.git'",
+                    {k_not_taken_in}, [&](const auto& row) {
+                        for (const auto& name : util::words(row.text(1))) {
+                            if (!util::contains(row.text(2), name)) {
+                                changed[row.text(0)].insert(name);
+                            }
+                        }
+                    });
+    m_database.read("SELECT url FROM entries WHERE received = 0", {},
+                    [&](const auto& row) { changed[row.text(0)]; });
+    return changed;
+}
+
 void RecordTable::put(const std::string& key, const Record& record, const std::string& version) {
+    constexpr std::uint64_t k_overhead = 4096; // Or records with no body would have no limit.
     util::Strings names;
-    std::uint64_t total = 0;
+    std::uint64_t total = k_overhead;
     for (const auto& body : record.bodies()) {
         names.push_back(body.name);
         total += body.size;

@@ -18,7 +18,7 @@ std::vector<Object> SharedCache::sync() {
         }
     }
     for (const auto& [key, row] : known) {
-        add({key, "", row.subject});
+        add({key, RecordTable::k_not_listed, row.subject});
     }
     take_in(std::move(readings));
     return listing;
@@ -42,7 +42,10 @@ void SharedCache::look_up_url(const std::string& url) {
         std::vector<store::CacheSharing::Adoption> adoptions = {{url, record->entries}};
         const auto heirs = m_rows.adopt(
             adoptions, [&](const std::string&) { return !watch.has_changed(key); },
-            [&] { table.put(key, *record, ""); });
+            [&] {
+                table.put(key, *record,
+                          adoptions[0].is_done ? RecordTable::k_not_listed : RecordTable::k_not_taken_in);
+            });
         for (const auto& heir : heirs) {
             m_files.note_shared(heir);
         }
@@ -75,7 +78,7 @@ void SharedCache::take_in(std::vector<Reading> readings) {
         for (auto& [key, version, subject, record] : readings) {
             if (record) {
                 record->subject = subject;
-                table.put(key, *record, unfinished.contains(key) ? "" : version);
+                table.put(key, *record, unfinished.contains(key) ? RecordTable::k_not_taken_in : version);
             } else if (!unfinished.contains(key)) {
                 table.erase(key);
             }
@@ -94,6 +97,9 @@ std::set<std::string> SharedCache::queue_unshared() {
     for (const auto& [name, url] : m_rows.unshared()) {
         names.insert(name);
         queue_url(url);
+    }
+    for (auto& [url, removed] : table.changed_here()) {
+        queue_url(url, std::move(removed));
     }
     for (const auto& key : m_store.cache.repositories.keys()) {
         queue_repository(key);
@@ -183,7 +189,7 @@ void SharedCache::note_sent(const std::vector<Sending>& sendings) {
     const auto note_in_table = [&] {
         for (const auto& sending : sendings) {
             if (sending.record) {
-                table.put(sending.item.key, *sending.record, "");
+                table.put(sending.item.key, *sending.record, RecordTable::k_not_listed);
             }
         }
     };

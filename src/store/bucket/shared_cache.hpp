@@ -34,7 +34,6 @@ public:
 private:
     struct Reading {
         std::string key;
-        /// As it was listed; empty if it was not.
         std::string version;
         /// What the table had for the key.
         std::string subject;

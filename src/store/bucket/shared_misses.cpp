@@ -67,19 +67,21 @@ void SharedMisses::add(const std::vector<Miss>& misses) {
     }
 }
 
-void SharedMisses::flush() {
+std::size_t SharedMisses::flush() {
     const std::scoped_lock lock(m_mutex);
     std::unique_lock unwritten(m_unwritten_mutex);
     const auto batch = std::exchange(m_unwritten, {});
     unwritten.unlock();
     if (batch.empty()) {
-        return;
+        return 0;
     }
     try {
         const auto key = k_miss_lists + m_name;
         auto misses = read_misses(m_bucket, key); // It may have been cleared.
         misses.insert(misses.end(), batch.begin(), batch.end());
-        m_bucket.write(key, encode_misses(store::latest_misses(std::move(misses))));
+        misses = store::latest_misses(std::move(misses));
+        m_bucket.write(key, encode_misses(misses));
+        return misses.size();
     } catch (const util::Error&) {
         add(batch);
         throw;
@@ -118,18 +120,21 @@ void SharedMisses::clear() {
     for_each_at_once(objects, [this](const Object& object) { m_bucket.remove(object.key); });
 }
 
-void SharedMisses::remove_outdated() {
-    const auto listed = store::latest_misses(all());
-    if (listed.size() < store::MissList::k_capacity) {
+void SharedMisses::merge_lists(http::Time before) {
+    auto objects = list_miss_lists(m_bucket);
+    std::erase_if(objects, [&](const Object& object) { return object.modified >= before; });
+    if (objects.size() < 2) {
         return;
     }
-    const std::scoped_lock lock(m_mutex);
-    for (const auto& [key, list] : m_lists) {
-        if (std::ranges::all_of(
-                list.misses, [&](const Miss& miss) { return miss.last_seen < listed.front().last_seen; })) {
-            m_bucket.remove(key);
-        }
+    for (const auto& object : objects) {
+        add(read_misses(m_bucket, object.key));
     }
+    flush();
+    for_each_at_once(objects, [this](const Object& object) {
+        if (const auto now = m_bucket.stat(object.key); now && now->version == object.version) {
+            m_bucket.remove(object.key);
+        }
+    });
 }
 
 } // namespace mirror::bucket

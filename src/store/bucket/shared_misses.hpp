@@ -14,13 +14,14 @@ public:
 
     /// They wait in memory for `flush`.
     void add(const std::vector<model::Miss>& misses);
-    void flush();
+    /// Returns how many it wrote, with the earlier ones.
+    std::size_t flush();
 
     /// While the bucket is down, those that were last read.
     std::vector<model::Miss> all();
     void clear();
-    /// Deletes the objects whose misses are all too old to be listed.
-    void remove_outdated();
+    /// Makes one list of those that were last written before that time, so that they do not pile up.
+    void merge_lists(http::Time before);
 
 private:
     struct List {

@@ -23,28 +23,27 @@ void SharedRepositories::note_shared(const Record& record) {
                      state_of(record.repository.value(), record.is_withdrawn));
 }
 
-void SharedRepositories::look_up(const std::string& key, bool is_needed) {
+std::optional<util::Error> SharedRepositories::look_up(const std::string& key, bool is_needed) {
     const auto row = m_table.find(Record::key_of_repository(key));
     const bool is_here = fs::exists(m_store.cache.repositories.folder_of(key) / k_shared_note);
     if (const std::scoped_lock lock(m_mutex);
         row ? is_here && m_versions.contains(key) && m_versions.at(key) == row->version
             : is_here || !is_needed) {
-        return;
+        return std::nullopt;
     }
     try {
-        restore(key);
-    } catch (const util::Error& error) {
-        if (error.cause() == util::Error::Cause::damaged) { // Upstream can give it again.
+        if (store::damage_found_by([&] { restore(key); })) { // Upstream can give it again.
             m_bucket.remove(Record::key_of_repository(key));
-        } else if (error.cause() != util::Error::Cause::unavailable ||
-                   (is_needed && row && !m_store.cache.repositories.find(key))) {
+        } else if (const std::scoped_lock lock(m_mutex); row) {
+            m_versions[key] = row->version;
+        }
+    } catch (const util::Error& error) {
+        if (error.cause() != util::Error::Cause::unavailable) {
             throw;
         }
-        return;
+        return row ? std::optional(error) : std::nullopt;
     }
-    if (const std::scoped_lock lock(m_mutex); row) {
-        m_versions[key] = row->version;
-    }
+    return std::nullopt;
 }
 
 void SharedRepositories::restore(const std::string& key) {
@@ -77,7 +76,7 @@ void SharedRepositories::send(const std::string& key, bool is_use) {
     const auto record_key = Record::key_of_repository(key);
     if (const auto record =
             has_changed ? share_repository(m_bucket, m_store, key, m_scratch) : std::nullopt) {
-        m_table.put(record_key, *record, "");
+        m_table.put(record_key, *record, RecordTable::k_not_listed);
         note_shared(*record);
     } else if (auto text = is_use ? m_bucket.read(record_key) : std::nullopt) {
         m_bucket.write(record_key, std::move(*text));

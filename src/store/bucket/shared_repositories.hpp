@@ -13,7 +13,7 @@ public:
         : m_bucket(bucket), m_store(store), m_table(table), m_scratch(std::move(scratch)) {}
 
     /// As store::Remote::look_up_repository.
-    void look_up(const std::string& key, bool is_needed);
+    std::optional<util::Error> look_up(const std::string& key, bool is_needed);
     /// Tells the bucket of any change. `is_use` is as UrlChange's.
     void send(const std::string& key, bool is_use);
     /// For one whose record has gone. False if it is in use.

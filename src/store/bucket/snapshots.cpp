@@ -10,15 +10,17 @@
 namespace mirror::bucket {
 namespace {
 
-void pull_files(Bucket& bucket, const model::Snapshot& snapshot, store::Store& target,
-                store::Insertion& insertion, util::Progress& progress) {
+/// Skips the SHA-256s that are `held`, and adds the others. Returns how many bytes it fetched.
+std::uint64_t pull_files(Bucket& bucket, const model::Snapshot& snapshot, std::set<std::string>& held,
+                         store::Store& target, store::Insertion& insertion, util::Progress& progress) {
     std::map<std::string, const model::File*> files;
     std::vector<Body> bodies;
     std::uint64_t total = 0;
     for (const auto& file : snapshot.files) {
-        if (files.emplace(file.sha256, &file).second &&
+        if (held.insert(file.sha256).second &&
             target.content.damage_to(file.sha256, file.size, store::Check::digest)) {
             bodies.push_back(Body::of_snapshot(file.sha256, file.size));
+            files[file.sha256] = &file;
             total += file.size;
         }
     }
@@ -38,11 +40,12 @@ void pull_files(Bucket& bucket, const model::Snapshot& snapshot, store::Store& t
             throw store::damaged(files.at(body.sha256)->urls.at(0), *problem);
         }
     });
+    return total;
 }
 
 void pull_repository(Parts& parts, const model::Repository& repository, store::Insertion& insertion) {
     git::Repository staged(insertion.scratch() / ("repository-" + util::random_hex(8)));
-    const auto objects = parts.git_objects(repository.key()).folder;
+    const auto objects = parts.git_objects(repository.key(), &repository.bucket_packs).folder;
     try {
         std::vector<git::Pack> packs;
         for (const auto& pack : repository.bucket_packs) {
@@ -65,7 +68,7 @@ void remove_snapshots(const Replica& replica, const util::Strings& names) {
     for (const auto& name : names) {
         if (!catalogue.has(name)) {
             replica.sync_snapshots();
-            replica.store().index.require(name); // Its Error lists the names that there are.
+            throw no_such_snapshot(replica, name);
         }
     }
     for (const auto& name : names) {
@@ -73,20 +76,40 @@ void remove_snapshots(const Replica& replica, const util::Strings& names) {
     }
 }
 
-std::vector<store::Clash> pull_snapshot(const Replica& replica, const model::Snapshot& snapshot,
-                                        store::Store& target, store::OnPinnedClash policy,
-                                        util::Progress& progress) {
-    auto own = snapshot;
-    own.leave_bucket();
-    const std::vector<store::Addition> additions = {{own.name, &own}};
-    store::Insertion insertion(target);
-    insertion.rehearse(additions, policy);
-    pull_files(replica.parts.bucket, snapshot, target, insertion, progress);
-    for (const auto& repository : snapshot.repositories) {
-        const util::Activity activity(progress, repository.urls.at(0));
-        pull_repository(replica.parts, repository, insertion);
+std::vector<store::Clash> pull_snapshots(const Replica& replica,
+                                         const std::vector<store::Addition>& additions, store::Store& target,
+                                         util::Progress& progress) {
+    // A commit takes longer the more snapshots there are, but a kill loses all since the last.
+    constexpr std::uint64_t k_bytes_per_commit = 1ULL << 30U;
+    std::vector<store::Clash> clashes;
+    std::set<std::string> held;
+    for (auto next = additions.begin(); next != additions.end();) {
+        store::Insertion insertion(target);
+        std::list<model::Snapshot> copies;
+        std::vector<store::Addition> batch;
+        for (std::uint64_t bytes = 0; next != additions.end() && bytes < k_bytes_per_commit; ++next) {
+            const auto& snapshot = *next->snapshot;
+            bytes += pull_files(replica.parts.bucket, snapshot, held, target, insertion, progress);
+            for (const auto& repository : snapshot.repositories) {
+                const util::Activity activity(progress, repository.urls.at(0));
+                pull_repository(replica.parts, repository, insertion);
+            }
+            copies.emplace_back(snapshot).leave_bucket();
+            batch.push_back({next->slot, &copies.back()});
+        }
+        util::append(clashes, insertion.commit(batch, store::OnPinnedClash::replace));
     }
-    return insertion.commit(additions, policy);
+    return clashes;
+}
+
+void read_small_files(const Replica& replica, const model::Snapshot& snapshot, SmallFiles what) {
+    std::vector<Body> bodies;
+    for (const auto& file : snapshot.files) {
+        if (file.size > 0 && file.size <= util::k_chunk_size) {
+            bodies.push_back(Body::of_snapshot(file.sha256, file.size));
+        }
+    }
+    replica.parts.files.read_ahead(std::move(bodies), what == SmallFiles::keep);
 }
 
 } // namespace mirror::bucket

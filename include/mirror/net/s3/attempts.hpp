@@ -10,7 +10,7 @@ enum class Pace {
     /// As a download.
     patient_read,
     patient_write,
-    /// For five seconds without progress.
+    /// For nine seconds without progress, which is less than clients wait.
     brief_read,
     /// It waits for a slow server, but soon gives up on a dead one.
     brief_write,

@@ -27,6 +27,8 @@ public:
     ~Follower();
 
     void set_limits(const Limits& limits);
+    /// Fails whoever is reading content from the bucket, so that the server can stop.
+    void stop_streams();
 
 private:
     class State;

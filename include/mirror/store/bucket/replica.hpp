@@ -30,6 +30,9 @@ public:
     void sync_snapshots() const;
     void sync_cache() const;
 
+    /// One of that store's. Throws if there is none of that name, or if its description is damaged.
+    model::Snapshot snapshot(const std::string& name) const;
+
     /// Parts is defined only in src/store/bucket.
     Parts& parts = *m_parts;
 };

@@ -15,9 +15,13 @@ std::vector<store::Clash> add_snapshots(const Replica& replica, store::Store& so
 /// Throws, and removes none, if the bucket lacks one of them.
 void remove_snapshots(const Replica& replica, const util::Strings& names);
 
-/// Adds one of the replica's snapshots to another store, as an import would.
-std::vector<store::Clash> pull_snapshot(const Replica& replica, const model::Snapshot& snapshot,
-                                        store::Store& target, store::OnPinnedClash policy,
-                                        util::Progress& progress);
+/// Adds some of the replica's snapshots to another store, as imports with --replace would.
+std::vector<store::Clash> pull_snapshots(const Replica& replica,
+                                         const std::vector<store::Addition>& additions, store::Store& target,
+                                         util::Progress& progress);
+
+enum class SmallFiles { check, keep };
+/// Reads many at once, for a command that would otherwise wait for each in turn.
+void read_small_files(const Replica& replica, const model::Snapshot& snapshot, SmallFiles what);
 
 } // namespace mirror::bucket

@@ -11,6 +11,7 @@ import { refreshSnapshots } from "./snapshots.js";
 
 const INTERVAL = 2000;
 
+// Returns any problem to show.
 async function refresh(isFirst) {
   const status = await get("status");
   if (isFirst) {
@@ -18,12 +19,13 @@ async function refresh(isFirst) {
   }
   showFigures(status);
   await Promise.all([refreshChart(), refreshDownloads(), refreshMisses(status), refreshSnapshots(status)]);
+  return status.bucket?.up === false ? `Only local copies are served: ${status.bucket.problem}` : "";
 }
 
 async function keepRefreshing() {
   for (let isFirst = true; ; isFirst = false) {
     if (isFirst || !document.hidden) {
-      const problem = await refresh(isFirst).then(() => "", (error) => `${error.message}\nWhat is shown may be out of date.`);
+      const problem = await refresh(isFirst).catch((error) => `${error.message}\nWhat is shown may be out of date.`);
       setText(byId("problem"), problem);
       byId("problem").hidden = !problem;
     }
