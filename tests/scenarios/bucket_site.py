@@ -37,7 +37,7 @@ class Forwarding(http.server.BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(answer)
 
-    do_GET = do_PUT = do_POST = do_DELETE = forward  # noqa: N815
+    do_GET = do_PUT = do_POST = do_DELETE = forward
 
 
 class Gateway(http.server.ThreadingHTTPServer):
@@ -109,11 +109,11 @@ class Site:
     def names(self):
         return [snapshot["name"] for snapshot in self.report("list")["snapshots"]]
 
-    def keys(self, folder=""):
+    def objects(self, folder=""):
         return [key for key in self.s3.keys(self.url) if key.startswith(folder)]
 
     def has(self, content):
-        return f"blobs/sha256/{sha256(content)}" in self.keys()
+        return f"blobs/sha256/{sha256(content)}" in self.objects()
 
     def spoil(self, key, position=0):
         content = bytearray(self.s3.read(self.url, key))
@@ -121,7 +121,7 @@ class Site:
         self.s3.write(self.url, key, bytes(content))
 
     def await_shared(self, url):
-        eventually(lambda: f"cache/records/{sha256(url.encode())}" in self.keys())
+        eventually(lambda: f"cache/records/{sha256(url.encode())}" in self.objects())
 
     def stop(self):
         try:

@@ -93,7 +93,7 @@ def test_a_small_local_copy_loses_nothing_that_it_fetched(site, origin, caching)
     for url, body in files.items():
         origin.put(url, body, FRESH)
         assert daemon.read(url) == body
-    eventually(lambda: size_of(daemon.machine.store) < 4 * MIB and len(site.keys("cache/records/")) == len(files))
+    eventually(lambda: size_of(daemon.machine.store) < 4 * MIB and len(site.objects("cache/records/")) == len(files))
     assert ({url: daemon.read(url) for url in files}, len(origin.seen)) == (files, len(files))
     assert size_of(daemon.machine.store) < 4 * MIB
 
@@ -112,7 +112,7 @@ def test_the_buckets_share_is_limited_and_keeps_what_is_used(site, origin, cachi
     key = sha256(f"{URL}0".encode())
     eventually(lambda: daemon.read(f"{URL}0") and daemon.machine.gateway.count("PUT", key) > 1)
     fetch(4)
-    eventually(lambda: len(site.keys("cache/files/")) == 4)
+    eventually(lambda: len(site.objects("cache/files/")) == 4)
     origin.stop()
     offline = site.daemon()
     assert [offline.get(f"{URL}{number}")[0] for number in range(5)] == [200, 404, 200, 200, 200]
@@ -136,7 +136,7 @@ def test_a_removal_a_replacement_and_an_upload_reach_every_daemon(site, origin, 
     first.open(URL, method="POST", body=b"x").close()
     eventually(lambda: offline.get(URL)[0] == 404)
     site.admin.mirror("gc", "--grace", "0")
-    assert site.keys("cache/files/") == []
+    assert site.objects("cache/files/") == []
 
 
 def test_variants_from_two_daemons_are_both_kept(site, origin, caching):
@@ -156,7 +156,7 @@ def test_damage_is_dropped_and_fetched_again(site, origin, caching, harm, finder
     first = caching()
     first.read(URL)
     first.stop()
-    key = site.keys("cache/records/" if harm == "record" else "cache/files/")[0]
+    key = site.objects("cache/records/" if harm == "record" else "cache/files/")[0]
     site.s3.delete(site.url, key) if harm == "lost body" else site.spoil(key, 40)
     if finder == "check":
         damage = site.report("check", "--deep", status=1)["damage"]
@@ -186,11 +186,11 @@ def test_a_bucket_that_has_lost_everything_is_an_outage(site, origin, caching, p
     origin.put(URL, b"upstream's")
     daemon = caching()
     assert daemon.read(URL) == b"packed"
-    for key in sorted(site.keys(), key=lambda key: key != "format"):
+    for key in sorted(site.objects(), key=lambda key: key != "format"):
         site.s3.delete(site.url, key)
     eventually(lambda: "has lost" in daemon.log())
     daemon.stop()
-    assert (caching(node=daemon.machine).read(URL), site.keys()) == (b"packed", [])
+    assert (caching(node=daemon.machine).read(URL), site.objects()) == (b"packed", [])
 
 
 def test_removing_a_repository_leaves_its_twin(site, origin, caching, repository, machine):
@@ -200,7 +200,7 @@ def test_removing_a_repository_leaves_its_twin(site, origin, caching, repository
     daemon = caching()
     machine().via(daemon, f"{CLONE}; git clone -q {DEP}")
     daemon.stop()
-    assert len(site.keys("cache/files/")) == 2  # One pack, and its index.
+    assert len(site.objects("cache/files/")) == 2  # One pack, and its index.
     site.admin.mirror("remove", DEP)
     site.admin.mirror("gc", "--grace", "0")
     assert machine().via(site.daemon(), CLONE) == "1"
@@ -218,7 +218,7 @@ def test_a_removal_in_an_outage_outlasts_a_restart(site, origin, caching):
     assert "yet to reach the bucket" in daemon.log()
     daemon.machine.gateway.mend()
     caching(node=daemon.machine)
-    eventually(lambda: site.keys("cache/records/") == [])
+    eventually(lambda: site.objects("cache/records/") == [])
 
 
 def test_responses_with_no_body_count_against_the_buckets_limit(site, origin, caching):
@@ -226,7 +226,9 @@ def test_responses_with_no_body_count_against_the_buckets_limit(site, origin, ca
     daemon = caching("--bucket-max-size", "40KiB")
     for number in range(30):
         daemon.read(f"{URL}{number}")
-    eventually(lambda: daemon.machine.gateway.count("PUT", "records") >= 30 and len(site.keys("cache/records/")) <= 10)
+    eventually(
+        lambda: daemon.machine.gateway.count("PUT", "records") >= 30 and len(site.objects("cache/records/")) <= 10
+    )
 
 
 def test_a_package_that_was_built_again_is_doubted_by_every_daemon(site, origin, caching):
@@ -257,7 +259,7 @@ def test_a_public_model_is_shared_and_a_gated_one_never_reaches_the_bucket(site,
     assert ask(daemon, file_url(WEIGHTS).replace(TINY, "acme/gated"), APPROVED).body == secret
     daemon.stop()
     assert secret in [path.read_bytes() for path in copies_on(daemon.machine)]
-    objects = b"".join(site.s3.read(site.url, key) for key in site.keys())
+    objects = b"".join(site.s3.read(site.url, key) for key in site.objects())
     assert (secret in objects, APPROVED.encode() in objects) == (False, False)
     origin.stop()
     assert ask(caching(), file_url(WEIGHTS)).body == FILES[WEIGHTS]

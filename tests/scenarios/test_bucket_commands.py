@@ -51,7 +51,7 @@ def test_deltas_build_on_the_buckets_inventory_and_their_packs_are_joined_in_tim
         assert delta.stat().st_size < 20_000
         node.mirror("import", delta)
     site.admin.mirror("gc", "--grace", "0")
-    assert len(site.keys("blobs/")) == 5  # The file, and two packs with their indexes.
+    assert len(site.objects("blobs/")) == 5  # The file, and two packs with their indexes.
     eventually(lambda: machine().via(daemon, f"{CLONE} || true".replace(";", " &&")) == "18")
     assert daemon.read(URL) == BODY
     assert "lacks what it leaves out" in site.admin.mirror("import", "--bucket", site.s3.new_bucket(), delta, status=1)
@@ -80,7 +80,7 @@ def test_a_command_that_is_killed_before_any_write_leaves_one_whole_version_or_n
     frame.commit({"v": "2"})
     words = ["import", both()] if command == "import" else ["remove", "demo"]
     if command == "remove":  # A killed replacement leaves the old description too.
-        old = site.keys("snapshots/")[0]
+        old = site.objects("snapshots/")[0]
         text = site.s3.read(site.url, old)
         site.admin.mirror("import", both())
         site.s3.write(site.url, old, text)
@@ -120,7 +120,7 @@ def test_gc_marks_first_and_deletes_after_the_grace(site, pack_files):
         assert (report["freed_bytes"], report["marked_bytes"] >= len(BODY), site.has(BODY)) == (0, True, True)
     time.sleep(3)
     assert site.report("gc", "--grace", "1s")["freed_bytes"] == report["marked_bytes"]
-    others = [key for key in site.keys() if not key.startswith("snapshots/")]
+    others = [key for key in site.objects() if not key.startswith("snapshots/")]
     assert others == sorted([f"blobs/sha256/{sha256(b'shared')}", "blobs/sha256/notes.txt", "format"])
 
 
@@ -194,7 +194,7 @@ def test_a_damaged_description_gives_errors_for_its_own_urls_and_stops_gc(site, 
     other = pack(entry("file", url=URL) + entry("file", url=f"{URL}2"), name="other")
     bundle = pack_files({URL: BODY})
     site.admin.mirror("import", other, bundle)
-    site.spoil(site.keys("snapshots/")[1], -5)
+    site.spoil(site.objects("snapshots/")[1], -5)
     daemon = site.daemon()
     assert (daemon.read(f"{URL}2"), daemon.get(URL)[0], "is damaged" in daemon.log()) == (b"older", 500, True)
     assert [item["snapshot"] for item in site.report("check", status=1)["damage"]] == ["demo"]
@@ -209,7 +209,7 @@ def test_a_damaged_description_gives_errors_for_its_own_urls_and_stops_gc(site, 
 
 def test_a_snapshot_whose_name_is_lost_can_be_removed(site, pack_files):
     site.admin.mirror("import", pack_files({URL: b"a"}))
-    site.s3.write(site.url, site.keys("snapshots/")[0], b"")
+    site.s3.write(site.url, site.objects("snapshots/")[0], b"")
     (name,) = site.names()
     assert f"remove {name}" in site.admin.mirror("check", status=1)
     site.admin.mirror("remove", name)
@@ -256,7 +256,7 @@ def test_each_mistake_is_named(site, command):
 def test_gc_leaves_a_prefix_that_mirror_has_never_written_to(site):
     site.s3.write(site.url, f"blobs/sha256/{sha256(b'theirs')}", b"theirs")
     site.admin.mirror("gc", "--grace", "0")
-    assert site.keys() == [f"blobs/sha256/{sha256(b'theirs')}"]
+    assert site.objects() == [f"blobs/sha256/{sha256(b'theirs')}"]
 
 
 def test_pushing_one_snapshot_leaves_the_others_commits_behind(site, frame, both, machine):
@@ -264,7 +264,7 @@ def test_pushing_one_snapshot_leaves_the_others_commits_behind(site, frame, both
     frame.commit({"v": "2", "more": random_bytes(MIB, 7)})
     site.admin.mirror("import", "--bucket", "", both(name="second"), first)
     site.admin.mirror("push", "first")
-    assert sum(len(site.s3.read(site.url, key)) for key in site.keys()) < len(BODY) + MIB / 2
+    assert sum(len(site.s3.read(site.url, key)) for key in site.objects()) < len(BODY) + MIB / 2
     assert machine().via(site.daemon(), CLONE) == "1"
 
 
@@ -275,7 +275,7 @@ def test_gc_makes_one_list_of_the_misses_of_past_daemons(site):
         daemon.stop()
     time.sleep(2)
     site.admin.mirror("gc", "--grace", "0")
-    assert (len(site.keys("misses/")), [miss["count"] for miss in site.report("misses")["misses"]]) == (1, [3])
+    assert (len(site.objects("misses/")), [miss["count"] for miss in site.report("misses")["misses"]]) == (1, [3])
 
 
 def test_a_backup_and_its_restore_take_snapshots_that_clash_and_fail_on_a_wrong_prefix(site, pack_files):

@@ -29,6 +29,10 @@ def status_of(daemon, url):
     return daemon.get(url)[0]
 
 
+def bytes_from_bucket(daemon):
+    return int(daemon.read("/metrics").decode().split("\nmirror_bucket_read_bytes_total ")[1].split()[0])
+
+
 def test_running_and_new_daemons_follow_imports_replacements_and_removals(site, pack_files, frame, machine):
     early = site.daemon()
     files = {URL: compressible_bytes(20 * MIB), f"{URL}.empty": b"", f"{URL}.small": b"small"}
@@ -62,8 +66,7 @@ def test_a_range_costs_only_its_chunks_and_a_head_costs_nothing(site, pack_files
     assert daemon.machine.gateway.count("blobs/") == 0
     for first, last in [(30 * MIB - 3, 30 * MIB + 3), (len(BIG) - 2, len(BIG) - 1), (0, 0), (30 * MIB, 30 * MIB)]:
         assert daemon.read(URL, {"Range": f"bytes={first}-{last}"}) == BIG[first : last + 1]
-    read = int(daemon.read("/metrics").decode().split("\nmirror_bucket_read_bytes_total ")[1].split()[0])
-    assert 3 * MIB < read < 4 * MIB
+    assert 3 * MIB < bytes_from_bucket(daemon) < 4 * MIB
     assert daemon.read(URL) == BIG
     assert [path.name for path in copies_on(daemon.machine)] == [sha256(BIG)]
 
@@ -73,8 +76,7 @@ def test_a_crowd_reads_the_bucket_once_and_a_restart_does_not_read_it_again(site
     daemon = site.daemon()
     with ThreadPoolExecutor(8) as pool:
         assert set(pool.map(lambda _: sha256(daemon.read(URL)), range(8))) == {sha256(BIG)}
-    read = int(daemon.read("/metrics").decode().split("\nmirror_bucket_read_bytes_total ")[1].split()[0])
-    assert read < len(BIG) + MIB
+    assert bytes_from_bucket(daemon) < len(BIG) + MIB
     daemon.stop()
     daemon.machine.gateway.seen.clear()
     assert site.daemon(node=daemon.machine).read(URL) == BIG
@@ -151,7 +153,7 @@ def test_damage_in_the_bucket_reaches_no_client_and_an_import_mends_it(site, pac
 
 def test_a_file_is_served_without_its_chunk_digests(site, pack_files):
     site.admin.mirror("import", pack_files({URL: BIG[: 3 * MIB]}))
-    site.spoil(site.keys("chunks/")[0], -1)
+    site.spoil(site.objects("chunks/")[0], -1)
     assert site.daemon().read(URL) == BIG[: 3 * MIB]
 
 
@@ -194,9 +196,12 @@ def test_imports_at_once_end_in_one_order_for_every_daemon(site, origin, pack):
         first.result()
     names = site.names()
     assert (sorted(names), names[-1]) == ([f"b{n}" for n in range(6)], "b1")
+
+    def names_on(daemon):
+        return [snapshot["name"] for snapshot in json.loads(daemon.read("/api/v1/snapshots"))["snapshots"]]
+
     for daemon in (early, site.daemon()):
-        listed = lambda one=daemon: [each["name"] for each in json.loads(one.read("/api/v1/snapshots"))["snapshots"]]  # noqa: E731
-        eventually(lambda listed=listed: listed() == names)
+        eventually(lambda daemon=daemon: names_on(daemon) == names)
         assert daemon.read(URL) == b"1"
 
 
