@@ -19,6 +19,8 @@ public:
     /// downloading. `platforms` are those that the bundle is for; empty means all.
     void open(const std::string& name, const util::Strings& platforms = {});
     bool takes_programs() const { return m_with_tool; }
+    /// By SHA-256.
+    const std::set<std::string>& files_left_out() const { return m_options.since.files; }
     /// The folder that the bundle goes to, and whether that is to take all that a snapshot has.
     util::Path folder() const { return m_destination.value().folder(); }
     bool is_whole_file() const;

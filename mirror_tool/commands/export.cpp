@@ -46,7 +46,8 @@ public:
             auto snapshot = location.snapshot(m_name);
             m_output.open(m_name, m_platforms.empty() ? snapshot.platforms : m_platforms);
             if (location.replica) {
-                bucket::read_small_files(*location.replica, snapshot, bucket::SmallFiles::keep);
+                bucket::read_small_files(*location.replica, snapshot, bucket::SmallFiles::keep,
+                                         m_output.files_left_out());
             }
             ProgressDisplay progress;
             m_output.write(store, std::move(snapshot), store.content, progress);

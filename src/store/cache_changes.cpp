@@ -116,6 +116,9 @@ void CacheEntries::outdate(std::vector<CacheEntry> entries) {
         for (const auto& entry : entries) { // Not by name, since an uncommitted entry may hide a row.
             m_database.run("UPDATE entries SET requested = 0, received = 0 WHERE url = ? AND variant = ?",
                            {entry.url, entry.variant});
+            if (m_remote != nullptr) {
+                m_remote->note_retraction(entry.url, "");
+            }
         }
     });
     for (const auto& entry : entries) { // A hidden row may have been read since the update.
@@ -289,12 +292,12 @@ void CacheEntries::remove_now(const util::Strings& names, Reach reach) {
             m_database.run("DELETE FROM entries WHERE url = ? AND variant = ? RETURNING url, name",
                            {entry.url, entry.variant}, note_row);
         }
-    });
-    for (std::size_t i = 0; i < urls.size(); ++i) {
-        if (m_remote != nullptr && reach == Reach::bucket_too) {
-            m_remote->note_removal(urls[i], deleted[i]);
+        for (std::size_t i = 0; m_remote != nullptr && reach == Reach::bucket_too && i < urls.size(); ++i) {
+            m_remote->note_retraction(urls[i], deleted[i]);
         }
-        note_change(urls[i]);
+    });
+    for (const auto& url : urls) {
+        note_change(url);
     }
     for (const auto& entry : waiting) {
         std::optional<CacheBatch::Addition> taken;

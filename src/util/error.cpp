@@ -44,6 +44,12 @@ Error Error::from_errno(std::string_view action, int code) {
     return error;
 }
 
+Error Error::unshared() const {
+    Error error(what(), m_remedy, m_kind, m_cause);
+    error.m_system_code = m_system_code;
+    return error;
+}
+
 Error Error::about(std::string_view thing, std::string_view remedy) const {
     Error error(fmt::format("{}: {}", thing, what()), m_remedy.empty() ? std::string(remedy) : m_remedy,
                 m_kind, m_cause);

@@ -263,3 +263,32 @@ def test_a_public_model_is_shared_and_a_gated_one_never_reaches_the_bucket(site,
     assert (secret in objects, APPROVED.encode() in objects) == (False, False)
     origin.stop()
     assert ask(caching(), file_url(WEIGHTS)).body == FILES[WEIGHTS]
+
+
+def test_a_restart_keeps_what_was_fetched_twice(site, origin, caching):
+    origin.put(URL, b"same", FRESH)
+    daemon = caching()
+    daemon.machine.gateway.before = lambda line: "prefix=" in line and "records" in line  # It never catches up.
+    daemon.read(URL)
+    site.await_shared(URL)
+    daemon.read(URL, {"Cache-Control": "no-cache"})
+    daemon.stop()
+    daemon.machine.gateway.mend()
+    caching(node=daemon.machine).stop()
+    assert site.daemon().read(URL) == b"same"
+
+
+def test_a_daemon_that_was_cut_off_does_not_roll_a_repository_back(site, caching, repository, machine):
+    frame = repository(FRAME)
+    frame.commit({"v": "1"})
+    late, other = caching(), caching()
+    late.machine.gateway.cut()
+    machine().via(late, CLONE)
+    late.stop()
+    time.sleep(1.1)  # The times are in seconds.
+    frame.commit({"v": "2"})
+    machine().via(other, CLONE)
+    other.stop()
+    late.machine.gateway.mend()
+    caching(node=late.machine).stop()
+    assert [machine().via(daemon, CLONE) for daemon in (site.daemon(), site.daemon(node=late.machine))] == ["2", "2"]

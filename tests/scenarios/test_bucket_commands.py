@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import os
 import shutil
 import subprocess
 import time
@@ -268,14 +269,17 @@ def test_pushing_one_snapshot_leaves_the_others_commits_behind(site, frame, both
     assert machine().via(site.daemon(), CLONE) == "1"
 
 
-def test_gc_makes_one_list_of_the_misses_of_past_daemons(site):
+def test_gc_makes_one_list_of_the_misses_of_past_daemons(far, serve, tmp_path):
+    flags = ["--bucket", f"file://{tmp_path}"]
     for _ in range(3):
-        daemon = site.daemon()
+        daemon = serve(flags=flags)
         daemon.get(URL)
         daemon.stop()
-    time.sleep(2)
-    site.admin.mirror("gc", "--grace", "0")
-    assert (len(site.objects("misses/")), [miss["count"] for miss in site.report("misses")["misses"]]) == (1, [3])
+    for path in (tmp_path / "misses").iterdir():
+        os.utime(path, (time.time() - 2 * 86400,) * 2)
+    far.mirror("gc", *flags)
+    counts = [miss["count"] for miss in json.loads(far.mirror("misses", "--json", *flags))["misses"]]
+    assert (len(list((tmp_path / "misses").iterdir())), counts) == (1, [3])
 
 
 def test_a_backup_and_its_restore_take_snapshots_that_clash_and_fail_on_a_wrong_prefix(site, pack_files):
@@ -310,3 +314,11 @@ def test_small_files_are_read_once_each(site, pack_files, words):
     node = site.node()
     node.mirror(*words)
     assert node.gateway.count("blobs/") == 30
+
+
+def test_the_export_of_a_delta_reads_nothing_that_it_leaves_out(site, pack_files):
+    bundle = pack_files({URL: b"held"})
+    site.admin.mirror("import", bundle)
+    node = site.node()
+    node.mirror("export", "demo", "--since", bundle)
+    assert node.gateway.count("blobs/") == 0

@@ -292,3 +292,27 @@ def test_a_bucket_that_is_slow_to_answer_is_waited_for(site, pack_files):
     daemon = site.daemon()
     daemon.machine.gateway.before = lambda line: "blobs/" in line and time.sleep(3.5)
     assert daemon.read(URL) == b"slow"
+
+
+def test_neither_a_failed_request_nor_an_oversized_repository_evicts_a_copy(site, pack_files, frame, machine):
+    files = {f"{URL}{n}": random_bytes(400_000, n) for n in range(4)}
+    site.admin.mirror("import", pack_files(files), frame)
+    daemon = site.daemon("--max-size", "1MiB")
+    near = dict(list(files.items())[:2])
+    assert ({url: daemon.read(url) for url in near}, machine().via(daemon, CLONE)) == (near, "framedep")
+    daemon.machine.gateway.cut()
+    assert [status_of(daemon, url) for url in reversed(files)] == [503, 503, 200, 200]
+    assert set(map(sha256, near.values())) <= {path.name for path in copies_on(daemon.machine)}
+
+
+def test_a_pack_that_is_restored_is_served_again(site, frame, machine):
+    site.admin.mirror("import", frame)
+    saved = {key: site.s3.read(site.url, key) for key in site.objects("blobs/")}
+    for key in saved:
+        site.s3.delete(site.url, key)
+    daemon = site.daemon()
+    assert "is damaged" in machine().via(daemon, CLONE, status=128)
+    for key, content in saved.items():
+        site.s3.write(site.url, key, content)
+    eventually(lambda: status_of(daemon, f"{FRAME}/info/refs?service=git-upload-pack") == 200)
+    assert machine().via(daemon, CLONE) == "framedep"

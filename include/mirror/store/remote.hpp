@@ -36,10 +36,12 @@ public:
     /// Returns the failure, if the bucket is known to have it and cannot give it. It asks about one that it
     /// does not know of only if `is_needed`.
     virtual std::optional<util::Error> look_up_repository(const std::string& key, bool is_needed) = 0;
-    /// These three report a committed change to the cache, and never wait.
+    /// These two report a committed change to the cache.
     virtual void note_url(const std::string& url) = 0;
-    virtual void note_removal(const std::string& url, const std::string& entry_name) = 0;
     virtual void note_repository(const std::string& key) = 0;
+    /// Reports that the entry with that name is removed, or with no name that the URL is outdated. Call it
+    /// inside the transaction, so that a restart cannot lose it.
+    virtual void note_retraction(const std::string& url, const std::string& name) = 0;
     /// True while such changes are on their way to the bucket.
     virtual bool is_sharing() const = 0;
 

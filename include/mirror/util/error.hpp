@@ -51,6 +51,9 @@ public:
 
     /// "THING: message", of the same kind and cause. `remedy` applies only if the error has none of its own.
     Error about(std::string_view thing, std::string_view remedy = {}) const;
+    /// A copy for another thread. A plain one shares its message, in a way that ThreadSanitizer cannot
+    /// follow.
+    Error unshared() const;
 
 private:
     std::string m_remedy;

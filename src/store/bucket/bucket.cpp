@@ -64,13 +64,13 @@ void Bucket::probe() {
         const std::scoped_lock lock(m_mutex);
         m_outage.emplace(error.what(), error.remedy(), error.kind(), util::Error::Cause::unavailable);
         m_is_up = false;
-        throw util::Error(*m_outage);
+        throw m_outage->unshared();
     }
 }
 
 std::optional<util::Error> Bucket::outage() const {
     const std::scoped_lock lock(m_mutex);
-    return m_is_up ? std::nullopt : m_outage;
+    return m_is_up ? std::nullopt : std::optional(m_outage.value().unshared());
 }
 
 template <typename Call>

@@ -19,7 +19,14 @@ std::optional<Record> freeze(store::CacheRepositories& repositories, const std::
         return std::nullopt;
     }
     link_packs(git::packs_in(repositories.git_objects(key)), objects);
-    return Record{key, {}, cached->record, cached->is_withdrawn()};
+    const auto changed = util::parse_number(util::try_read_file(cached->folder / k_change_note).value_or(""));
+    return Record{
+        key, {}, cached->record, cached->is_withdrawn(), static_cast<http::Time>(changed.value_or(0))};
+}
+
+/// A date in the future means only that some clock is wrong.
+bool is_overtaken(const Record& own, const Record& held) {
+    return held.changed > own.changed && held.changed <= http::now();
 }
 
 bool is_in_bucket(Bucket& bucket, const model::BucketPack& pack) {
@@ -36,7 +43,11 @@ std::optional<Record> share_repository(Bucket& bucket, store::Store& source, con
     if (!record) {
         return std::nullopt;
     }
-    const auto before = Record::read(bucket, Record::key_of_repository(key)).value_or(Record());
+    const auto record_key = Record::key_of_repository(key);
+    const auto before = Record::read(bucket, record_key).value_or(Record());
+    if (is_overtaken(*record, before)) {
+        return record;
+    }
     const auto held = before.repository.value_or(model::Repository()).bucket_packs;
     auto& packs = record->repository.value().bucket_packs;
     const auto share_packs = [&] {
@@ -60,7 +71,9 @@ std::optional<Record> share_repository(Bucket& bucket, store::Store& source, con
         throw util::Error("a pack of " + key + " was deleted as an orphan before its record was written",
                           "Try again.", util::Error::Kind::transient);
     }
-    bucket.write(Record::key_of_repository(key), record->encode());
+    if (!is_overtaken(*record, Record::read(bucket, record_key).value_or(Record()))) {
+        bucket.write(record_key, record->encode());
+    }
     return record;
 }
 

@@ -7,8 +7,11 @@
 
 namespace mirror::bucket {
 
-/// Uploads the packs that the bucket lacks, and writes the record. Returns that; nothing if the store has no
-/// sound copy. `scratch` should lie on the store's disk.
+/// In a repository's folder: the time for Record::changed. Only a local copy has it.
+constexpr const char* k_change_note = "changed";
+
+/// Uploads the packs that the bucket lacks, and writes the record, unless the bucket's is later. Returns the
+/// store's; nothing if the store has no sound copy. `scratch` should lie on the store's disk.
 std::optional<Record> share_repository(Bucket& bucket, store::Store& source, const std::string& key,
                                        const util::Path& scratch);
 

@@ -137,18 +137,20 @@ void FileCopies::delete_copy(bool is_cached, const std::string& name) const {
     unlink(blob.digests_file.c_str());
 }
 
-bool FileCopies::make_room(std::uint64_t bytes) {
+bool FileCopies::make_room_on_disk(std::uint64_t bytes) {
     // A disk that is smaller than the limit must still have room for the index to follow the bucket.
     const auto disk = fs::space(m_store.root());
     const auto wanted = bytes + std::clamp<std::uint64_t>(disk.capacity / 20, 4ULL << 20U, 1ULL << 30U);
-    if (const auto lacking = wanted - std::min(wanted, disk.available);
-        m_store.cache.copies.evict(lacking) < lacking) {
-        return false;
-    }
+    const auto lacking = wanted - std::min(wanted, disk.available);
+    return m_store.cache.copies.evict(lacking) >= lacking;
+}
+
+bool FileCopies::make_room(std::uint64_t bytes) {
     auto& eviction = m_store.cache.eviction;
     const std::uint64_t limit = m_limit;
     const auto most = limit - std::min(limit, bytes);
-    return eviction.committed_bytes() <= most || eviction.shrink_to(most) <= most;
+    return make_room_on_disk(bytes) &&
+           (eviction.committed_bytes() <= most || eviction.shrink_to(most) <= most);
 }
 
 void FileCopies::take_stock(const std::set<std::string>& unshared) {

@@ -20,9 +20,11 @@ public:
     /// scratch folder.
     void read_ahead(std::vector<Body> bodies, bool keeps) { m_checks.read_ahead(std::move(bodies), keeps); }
 
+    std::uint64_t limit() const { return m_limit; }
     void set_limit(std::uint64_t bytes) { m_limit = bytes; }
     /// Evicts until that many more bytes fit within the limit and on the disk, if it can.
     bool make_room(std::uint64_t bytes);
+    bool make_room_on_disk(std::uint64_t bytes);
     /// Lists among the store's Copies the files that an earlier daemon kept, but not the bodies named
     /// `unshared`.
     void take_stock(const std::set<std::string>& unshared);

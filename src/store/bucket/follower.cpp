@@ -136,15 +136,19 @@ private:
     }
 
     void send_misses(const std::stop_token& stop) {
-        for (std::size_t count = 0;
-             pause(250ms + std::exchange(count, 0) / 2 * 1ms, stop);) { // A long list less often.
-            attempt([&] { count = m_parts.miss_lists.flush(); }, k_misses_failure);
+        std::size_t count = 0;
+        // A long list is written less often.
+        for (std::chrono::milliseconds delay{};
+             pause(250ms + delay + std::exchange(count, 0) / 2 * 1ms, stop);) {
+            delay =
+                delay_after(attempt([&] { count = m_parts.miss_lists.flush(); }, k_misses_failure), delay);
         }
     }
 
     void trim_copies(const std::stop_token& stop) {
         const auto trim = [this] {
-            m_parts.files.make_room(0); // First, since a full disk would fail the other.
+            m_parts.packs.evict_oversized();
+            m_parts.files.make_room(0); // Before the save, which a full disk would fail.
             m_parts.store.cache.eviction.save_uses();
         };
         while (pause(k_poll_interval, stop)) {
@@ -158,11 +162,17 @@ private:
         for (auto items = cache.outbox.take(stop); !items.empty(); items = cache.outbox.take(stop)) {
             const bool is_sent =
                 attempt([&] { cache.send(items); }, "what was fetched has yet to reach the bucket");
-            delay = is_sent                   ? 0ms
-                    : !m_parts.bucket.is_up() ? 500ms
-                                              : std::clamp<std::chrono::milliseconds>(2 * delay, 1s, 30s);
+            delay = delay_after(is_sent, delay);
             util::sleep_for(delay, stop);
         }
+    }
+
+    /// A bucket that is down is not asked, and one that refuses is asked less and less often.
+    std::chrono::milliseconds delay_after(bool has_worked, std::chrono::milliseconds last) const {
+        if (has_worked) {
+            return 0ms;
+        }
+        return m_parts.bucket.is_up() ? std::clamp<std::chrono::milliseconds>(2 * last, 1s, 30s) : 500ms;
     }
 
     static bool pause(std::chrono::milliseconds duration, const std::stop_token& stop) {

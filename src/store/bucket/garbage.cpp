@@ -132,13 +132,13 @@ private:
 
     /// Clears away what killed commands and daemons have left.
     void tidy() {
-        // Whatever the grace, a younger upload may be under way.
+        // Whatever the grace, a younger upload may be under way, and a younger list in use.
         const auto begun_before =
             m_clock.now() - std::max<std::chrono::seconds>(m_grace, std::chrono::hours(24)).count();
         m_bucket.abort_puts(begun_before);
         m_clock.remove_expired(Lease::k_claim);
         m_clock.remove_expired(Lease::k_sweep);
-        m_parts.miss_lists.merge_lists(m_clock.now() - m_grace.count());
+        m_parts.miss_lists.merge_lists(begun_before);
         auto orphans = find_orphans(m_bucket, m_parts.cache);
         std::erase_if(orphans, [this](const Object& orphan) { return !is_due(orphan.modified); });
         for_each_at_once(orphans, [this](const Object& orphan) { m_bucket.remove(orphan.key); });

@@ -58,7 +58,7 @@ store::LeasedObjects PackCopies::objects_of(const std::string& repository_key,
     std::uint64_t bytes = 0;
     std::vector<model::BucketPack> missing;
     for (const auto& [id, pack] : needed != nullptr ? chosen : folder.indexed) {
-        if (!folder.damaged.contains(id) && !has_sound_copy(folder, pack)) {
+        if (folder.next_tries[id] <= std::chrono::steady_clock::now() && !has_sound_copy(folder, pack)) {
             missing.push_back(pack);
             bytes += pack.size + pack.index_size;
         }
@@ -66,24 +66,30 @@ store::LeasedObjects PackCopies::objects_of(const std::string& repository_key,
     if (missing.empty() || !m_bucket.is_up()) {
         m_store.cache.eviction.touch(name);
     } else if (m_keeps_copies) {
-        m_files.make_room(bytes);
-        add_copy(folder, util::size_on_disk(folder.path) + bytes, store::CacheDatabase::now());
+        const auto total = util::size_on_disk(folder.path) + bytes;
+        total > m_files.limit() ? m_files.make_room_on_disk(bytes) : m_files.make_room(bytes);
+        add_copy(folder, total, store::CacheDatabase::now());
     }
     for (const auto& pack : missing) {
-        const auto fetch = [&] {
-            download_pack(m_bucket, pack, false, m_store.layout, folder.path, m_scratch);
-        };
-        if (const auto problem = store::damage_found_by(fetch)) {
-            folder.damaged.insert(pack.id);
-            m_on_warning(store::damaged("a git pack of " + repository_key, *problem));
-        } else {
-            folder.passed[pack.id] = version_of_pack(pack_in(folder.path, pack));
-        }
+        fetch(folder, pack, repository_key);
     }
     if (!missing.empty() && !folder.note.empty()) {
         store::save_exactness_note(m_store.layout, folder.path, folder.note, m_scratch);
     }
     return objects;
+}
+
+void PackCopies::fetch(Folder& folder, const model::BucketPack& pack, const std::string& repository_key) {
+    const auto start = std::chrono::steady_clock::now();
+    const auto problem = store::damage_found_by(
+        [&] { download_pack(m_bucket, pack, false, m_store.layout, folder.path, m_scratch); });
+    if (problem) {
+        const auto end = std::chrono::steady_clock::now();
+        folder.next_tries[pack.id] = end + std::chrono::seconds(5) + 10 * (end - start);
+        m_on_warning(store::damaged("a git pack of " + repository_key, *problem));
+    } else {
+        folder.passed[pack.id] = version_of_pack(pack_in(folder.path, pack));
+    }
 }
 
 void PackCopies::read_index(Folder& folder, const std::string& repository_key) {
@@ -92,7 +98,7 @@ void PackCopies::read_index(Folder& folder, const std::string& repository_key) {
         return;
     }
     folder.indexed.clear();
-    folder.damaged.clear();
+    folder.next_tries.clear(); // An import may have mended them.
     for (const auto& repository : m_store.index.all_repositories(repository_key)) {
         if (repository.key() == repository_key) {
             for (const auto& pack : repository.bucket_packs) {
@@ -124,21 +130,39 @@ bool PackCopies::has_sound_copy(Folder& folder, const model::BucketPack& pack) {
     return true;
 }
 
-void PackCopies::add_copy(Folder& folder, std::uint64_t bytes, std::int64_t used) {
-    const auto evict = [&folder](const std::string&) {
-        constexpr std::int64_t k_between_requests = 3'000'000; // A clone takes several.
-        // The thread that holds the mutex has a lease, and may be the one that is making room.
-        if (folder.leases > 0 || store::CacheDatabase::now() - folder.released < k_between_requests) {
-            return false;
-        }
-        const std::unique_lock lock(folder.mutex, std::try_to_lock);
-        if (std::error_code ignored; lock && folder.leases == 0) {
-            fs::remove_all(folder.path, ignored);
-            return true;
-        }
+bool PackCopies::evict(Folder& folder) {
+    constexpr std::int64_t k_between_requests = 3'000'000; // A clone takes several.
+    // The thread that holds the mutex has a lease, and may be the one that is making room.
+    if (folder.leases > 0 || store::CacheDatabase::now() - folder.released < k_between_requests) {
         return false;
-    };
-    m_store.cache.copies.put(folder.path.filename(), {bytes, used, false, evict});
+    }
+    const std::unique_lock lock(folder.mutex, std::try_to_lock);
+    if (std::error_code ignored; lock && folder.leases == 0) {
+        fs::remove_all(folder.path, ignored);
+        folder.is_oversized = false;
+        return true;
+    }
+    return false;
+}
+
+void PackCopies::add_copy(Folder& folder, std::uint64_t bytes, std::int64_t used) {
+    folder.is_oversized = bytes > m_files.limit();
+    if (folder.is_oversized) {
+        m_store.cache.copies.forget(folder.path.filename());
+    } else {
+        m_store.cache.copies.put(folder.path.filename(), {bytes, used, false, [&folder](const std::string&) {
+                                                              return evict(folder);
+                                                          }});
+    }
+}
+
+void PackCopies::evict_oversized() {
+    const std::scoped_lock lock(m_mutex);
+    for (auto& [name, folder] : m_folders) {
+        if (folder.is_oversized) {
+            evict(folder);
+        }
+    }
 }
 
 void PackCopies::take_stock() {

@@ -18,6 +18,7 @@ public:
                                     const std::vector<model::BucketPack>* needed);
     /// Lists among the store's Copies the folders that an earlier daemon kept.
     void take_stock();
+    void evict_oversized();
 
 private:
     struct Folder {
@@ -32,14 +33,20 @@ private:
         std::string note;
         /// The versions of each pack's files when they passed, by its id.
         std::map<std::string, std::string> passed;
-        /// The packs that are damaged in the bucket. An import may mend them, and changes the index.
-        std::set<std::string> damaged;
+        /// When to try again each pack that was damaged in the bucket.
+        std::map<std::string, std::chrono::steady_clock::time_point> next_tries;
+        /// It is larger than the limit by itself. So it is none of the Copies, or it would evict all the
+        /// others.
+        std::atomic<bool> is_oversized = false;
     };
     class Lease;
 
     Folder& folder_named(const std::string& name);
     void read_index(Folder& folder, const std::string& repository_key);
     static bool has_sound_copy(Folder& folder, const model::BucketPack& pack);
+    void fetch(Folder& folder, const model::BucketPack& pack, const std::string& repository_key);
+    /// False if it is in use.
+    static bool evict(Folder& folder);
     void add_copy(Folder& folder, std::uint64_t bytes, std::int64_t used);
 
     Bucket& m_bucket;

@@ -37,10 +37,13 @@ public:
         return cache.repositories.look_up(key, is_needed);
     }
     void note_url(const std::string& url) override { cache.queue_url(url); }
-    void note_removal(const std::string& url, const std::string& name) override {
-        cache.queue_url(url, {name});
+    void note_repository(const std::string& key) override {
+        cache.repositories.note_change(key);
+        cache.queue_repository(key);
     }
-    void note_repository(const std::string& key) override { cache.queue_repository(key); }
+    void note_retraction(const std::string& url, const std::string& name) override {
+        cache.queue_retraction(url, name);
+    }
     bool is_sharing() const override { return bucket.is_up() && cache.outbox.is_busy(); }
 
     void add_misses(const std::vector<model::Miss>& added) override { miss_lists.add(added); }

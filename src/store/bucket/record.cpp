@@ -55,6 +55,7 @@ void add_record_line(Record& record, std::string_view kind, std::string_view lin
     } else if (kind == "repository") {
         record.repository = model::read_repository(fields);
         record.is_withdrawn = fields.flag("withdrawn");
+        record.changed = static_cast<http::Time>(fields.number("changed"));
     }
 }
 
@@ -140,6 +141,7 @@ std::string Record::encode() const {
         if (repository) {
             auto object = to_json(*repository);
             object["withdrawn"] = is_withdrawn;
+            object["changed"] = changed;
             add("repository", util::compact_json(object));
         }
     };
@@ -191,10 +193,10 @@ Record share_url(Bucket& bucket, store::CacheEntries& source, UrlChange change) 
     }
 }
 
-bool purge(Bucket& bucket, const std::string& key) {
+void purge(Bucket& bucket, const std::string& key) {
     const auto record = Record::read(bucket, key);
     if (!record) {
-        return false;
+        return;
     }
     bucket.remove(key);
     bucket.write(k_purge_key, util::random_hex(16));
@@ -203,7 +205,6 @@ bool purge(Bucket& bucket, const std::string& key) {
         bucket.remove(body.key());
         bucket.remove(body.digests_key());
     }
-    return true;
 }
 
 std::string purge_version(Bucket& bucket) {

@@ -29,6 +29,8 @@ struct Record {
     std::vector<store::CacheEntry> entries{};
     std::optional<model::Repository> repository{};
     bool is_withdrawn = false;
+    /// When the repository became so.
+    http::Time changed = 0;
 };
 
 Body body_of(const store::CacheEntry& entry);
@@ -48,9 +50,8 @@ struct UrlChange {
 /// Uploads the bodies from `source`, and merges the change into the record. Returns that.
 Record share_url(Bucket& bucket, store::CacheEntries& source, UrlChange change);
 
-/// Deletes a record and its entries' bodies, and has every daemon look for that at once. False if there is no
-/// such record.
-bool purge(Bucket& bucket, const std::string& key);
+/// Deletes any such record and its entries' bodies, and has every daemon look for that at once.
+void purge(Bucket& bucket, const std::string& key);
 /// Changes with each purge.
 std::string purge_version(Bucket& bucket);
 

@@ -13,6 +13,8 @@ RecordTable::RecordTable(store::CacheDatabase& database) : m_database(database) 
     database.create();
     database.run("CREATE TABLE IF NOT EXISTS records (key TEXT PRIMARY KEY, subject TEXT NOT NULL, "
                  "version TEXT NOT NULL, bodies TEXT NOT NULL, bytes INTEGER NOT NULL) WITHOUT ROWID");
+    database.run(
+        "CREATE TABLE IF NOT EXISTS unsent (url TEXT, name TEXT, PRIMARY KEY (url, name)) WITHOUT ROWID");
     // Eviction looks only at these, which are few among the shared ones.
     database.run("CREATE INDEX IF NOT EXISTS unshared_entries_by_use ON entries (used) WHERE cost > 0");
 }
@@ -57,23 +59,6 @@ std::map<std::string, std::int64_t> RecordTable::used_since(std::int64_t time) {
     return uses;
 }
 
-std::map<std::string, std::set<std::string>> RecordTable::changed_here() {
-    std::map<std::string, std::set<std::string>> changed;
-    m_database.read("SELECT subject, bodies, (SELECT group_concat(name, ' ') FROM entries WHERE url = "
-                    "subject) FROM records "
-                    "WHERE version != ? AND key NOT LIKE '%.git'",
-                    {k_not_taken_in}, [&](const auto& row) {
-                        for (const auto& name : util::words(row.text(1))) {
-                            if (!util::contains(row.text(2), name)) {
-                                changed[row.text(0)].insert(name);
-                            }
-                        }
-                    });
-    m_database.read("SELECT url FROM entries WHERE received = 0", {},
-                    [&](const auto& row) { changed[row.text(0)]; });
-    return changed;
-}
-
 void RecordTable::put(const std::string& key, const Record& record, const std::string& version) {
     constexpr std::uint64_t k_overhead = 4096; // Or records with no body would have no limit.
     util::Strings names;
@@ -88,6 +73,23 @@ void RecordTable::put(const std::string& key, const Record& record, const std::s
 
 void RecordTable::erase(const std::string& key) {
     m_database.run("DELETE FROM records WHERE key = ?", {key});
+}
+
+void RecordTable::add_unsent(const std::string& url, const std::string& name) {
+    m_database.run("INSERT OR IGNORE INTO unsent VALUES (?, ?)", {url, name});
+}
+
+void RecordTable::erase_unsent(const std::string& url, const std::set<std::string>& names) {
+    for (const auto& name : names) {
+        m_database.run("DELETE FROM unsent WHERE url = ? AND name = ?", {url, name});
+    }
+}
+
+std::map<std::string, std::set<std::string>> RecordTable::unsent() {
+    std::map<std::string, std::set<std::string>> names;
+    m_database.read("SELECT url, name FROM unsent", {},
+                    [&](const auto& row) { names[row.text(0)].insert(row.text(1)); });
+    return names;
 }
 
 } // namespace mirror::bucket

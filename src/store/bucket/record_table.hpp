@@ -12,17 +12,12 @@ public:
 
     struct Row {
         std::string subject;
-        /// As the record was listed when the cache took it in, or one of the two below.
+        /// As the record was listed when the cache took it in. Empty if it has to be read again.
         std::string version;
         /// The names of its bodies, and the room that it takes with them.
         util::Strings bodies;
         std::uint64_t bytes = 0;
     };
-
-    /// The cache has yet to take the record in.
-    static constexpr const char* k_not_taken_in = "";
-    /// It has sent the record or taken it in, but has yet to see it listed.
-    static constexpr const char* k_not_listed = "?";
 
     std::optional<Row> find(const std::string& key);
     /// By key.
@@ -32,12 +27,14 @@ public:
     /// The records whose URLs or repositories this store has served since that time, and when it last did.
     std::map<std::string, std::int64_t> used_since(std::int64_t time);
 
-    /// By URL, the names of the entries that the cache took in and has no more, and none for a URL that it
-    /// has outdated.
-    std::map<std::string, std::set<std::string>> changed_here();
-
     void put(const std::string& key, const Record& record, const std::string& version);
     void erase(const std::string& key);
+
+    /// A second table lists the changes that store::Remote::note_retraction was told of, until they are sent.
+    void add_unsent(const std::string& url, const std::string& name);
+    void erase_unsent(const std::string& url, const std::set<std::string>& names);
+    /// The names, by URL.
+    std::map<std::string, std::set<std::string>> unsent();
 
 private:
     store::CacheDatabase& m_database;

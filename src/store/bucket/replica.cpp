@@ -29,6 +29,7 @@ std::unique_ptr<Parts> open_parts(const store::Store& home, std::string url, Rep
             root, util::FileLock::acquire(lock_file, util::FileLock::Mode::shared), bucket, role, on_warning);
         parts->store.index.require_readable_if_small();
         if (role == Replica::Role::daemon) {
+            parts->store.index.require_readable();
             parts->store.cache.database.verify();
         }
         return parts;

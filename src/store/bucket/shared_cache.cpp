@@ -6,6 +6,9 @@ std::vector<Object> SharedCache::sync() {
     constexpr std::size_t k_batch = 500;
     auto known = table.all();
     auto listing = Record::list(m_bucket);
+    if (listing.empty() && !known.empty()) {
+        m_bucket.probe(); // It may have lost everything since the last one.
+    }
     std::vector<Reading> readings;
     const auto add = [&](Reading reading) {
         if (readings.push_back(std::move(reading)); readings.size() == k_batch) {
@@ -18,7 +21,7 @@ std::vector<Object> SharedCache::sync() {
         }
     }
     for (const auto& [key, row] : known) {
-        add({key, RecordTable::k_not_listed, row.subject});
+        add({key, "", row.subject});
     }
     take_in(std::move(readings));
     return listing;
@@ -42,10 +45,7 @@ void SharedCache::look_up_url(const std::string& url) {
         std::vector<store::CacheSharing::Adoption> adoptions = {{url, record->entries}};
         const auto heirs = m_rows.adopt(
             adoptions, [&](const std::string&) { return !watch.has_changed(key); },
-            [&] {
-                table.put(key, *record,
-                          adoptions[0].is_done ? RecordTable::k_not_listed : RecordTable::k_not_taken_in);
-            });
+            [&] { table.put(key, *record, ""); });
         for (const auto& heir : heirs) {
             m_files.note_shared(heir);
         }
@@ -78,7 +78,7 @@ void SharedCache::take_in(std::vector<Reading> readings) {
         for (auto& [key, version, subject, record] : readings) {
             if (record) {
                 record->subject = subject;
-                table.put(key, *record, unfinished.contains(key) ? RecordTable::k_not_taken_in : version);
+                table.put(key, *record, unfinished.contains(key) ? "" : version);
             } else if (!unfinished.contains(key)) {
                 table.erase(key);
             }
@@ -98,7 +98,7 @@ std::set<std::string> SharedCache::queue_unshared() {
         names.insert(name);
         queue_url(url);
     }
-    for (auto& [url, removed] : table.changed_here()) {
+    for (auto& [url, removed] : table.unsent()) {
         queue_url(url, std::move(removed));
     }
     for (const auto& key : m_store.cache.repositories.keys()) {
@@ -110,6 +110,13 @@ std::set<std::string> SharedCache::queue_unshared() {
 void SharedCache::queue_url(const std::string& url, std::set<std::string> removed) {
     if (may_share(url)) {
         outbox.add({Record::key_of_url(url), url, std::move(removed)});
+    }
+}
+
+void SharedCache::queue_retraction(const std::string& url, const std::string& name) {
+    if (may_share(url)) {
+        table.add_unsent(url, name);
+        queue_url(url, {name});
     }
 }
 
@@ -189,7 +196,8 @@ void SharedCache::note_sent(const std::vector<Sending>& sendings) {
     const auto note_in_table = [&] {
         for (const auto& sending : sendings) {
             if (sending.record) {
-                table.put(sending.item.key, *sending.record, RecordTable::k_not_listed);
+                table.put(sending.item.key, *sending.record, "");
+                table.erase_unsent(sending.item.subject, sending.item.removed);
             }
         }
     };

@@ -23,6 +23,8 @@ public:
     /// store has.
     std::set<std::string> queue_unshared();
     void queue_url(const std::string& url, std::set<std::string> removed = {});
+    /// As store::Remote::note_retraction.
+    void queue_retraction(const std::string& url, const std::string& name);
     void queue_repository(const std::string& key);
     /// Sends what `outbox.take` gave. What fails is queued again, and one of the failures is thrown.
     void send(const std::vector<Outbox::Item>& items);

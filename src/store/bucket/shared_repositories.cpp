@@ -65,6 +65,10 @@ void SharedRepositories::restore(const std::string& key) {
     }
 }
 
+void SharedRepositories::note_change(const std::string& key) {
+    util::write_file(m_store.cache.repositories.folder_of(key) / k_change_note, std::to_string(http::now()));
+}
+
 void SharedRepositories::send(const std::string& key, bool is_use) {
     auto& repositories = m_store.cache.repositories;
     const auto lease = repositories.lease(key);
@@ -76,7 +80,7 @@ void SharedRepositories::send(const std::string& key, bool is_use) {
     const auto record_key = Record::key_of_repository(key);
     if (const auto record =
             has_changed ? share_repository(m_bucket, m_store, key, m_scratch) : std::nullopt) {
-        m_table.put(record_key, *record, RecordTable::k_not_listed);
+        m_table.put(record_key, *record, "");
         note_shared(*record);
     } else if (auto text = is_use ? m_bucket.read(record_key) : std::nullopt) {
         m_bucket.write(record_key, std::move(*text));

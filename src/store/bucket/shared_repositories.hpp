@@ -14,6 +14,8 @@ public:
 
     /// As store::Remote::look_up_repository.
     std::optional<util::Error> look_up(const std::string& key, bool is_needed);
+    /// Notes when the copy changed, so that it never replaces a later one.
+    void note_change(const std::string& key);
     /// Tells the bucket of any change. `is_use` is as UrlChange's.
     void send(const std::string& key, bool is_use);
     /// For one whose record has gone. False if it is in use.

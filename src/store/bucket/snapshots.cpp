@@ -102,10 +102,16 @@ std::vector<store::Clash> pull_snapshots(const Replica& replica,
     return clashes;
 }
 
-void read_small_files(const Replica& replica, const model::Snapshot& snapshot, SmallFiles what) {
+void read_small_files(const Replica& replica, const model::Snapshot& snapshot, SmallFiles what,
+                      const std::set<std::string>& unwanted) {
+    auto room = what == SmallFiles::keep
+                    ? std::min<std::uint64_t>(fs::space(replica.store().root()).available / 10, 1ULL << 30U)
+                    : UINT64_MAX;
     std::vector<Body> bodies;
     for (const auto& file : snapshot.files) {
-        if (file.size > 0 && file.size <= util::k_chunk_size) {
+        if (file.size > 0 && file.size <= std::min(util::k_chunk_size, room) &&
+            !unwanted.contains(file.sha256)) {
+            room -= file.size;
             bodies.push_back(Body::of_snapshot(file.sha256, file.size));
         }
     }

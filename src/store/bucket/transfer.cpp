@@ -29,7 +29,7 @@ void Threads::start(std::function<void()> work) {
         std::async(std::launch::async, [own = std::move(work)]() mutable { std::exchange(own, {})(); }));
 }
 
-void Threads::join() {
+Threads::~Threads() {
     for (std::unique_lock lock(m_mutex); !m_running.empty(); lock.lock()) {
         auto running = std::exchange(m_running, {});
         lock.unlock();
@@ -94,7 +94,7 @@ util::FileSlice Transfer::wait_for(Interest& interest, std::uint64_t chunk, std:
     m_changed.wait(lock, [&] { return m_states[chunk] >= State::in_memory || waiter.failure; });
     m_waiters.erase(place);
     if (waiter.failure) {
-        std::rethrow_exception(waiter.failure);
+        throw util::Error(*waiter.failure);
     }
     return m_states[chunk] == State::in_file
                ? util::FileSlice{m_file.value().source, range.offset, range.length}
@@ -163,8 +163,8 @@ void Transfer::start_runs() {
     while (const auto run = next_run()) {
         try {
             m_threads.start([self = shared_from_this(), run] { self->fetch(*run); });
-        } catch (const std::system_error&) { // There is no thread to be had.
-            fail(*run, std::current_exception(), false);
+        } catch (const std::system_error& error) {
+            fail(*run, util::Error::from_errno("start a thread", error.code().value()));
             return;
         }
         ++m_runs;
@@ -190,14 +190,15 @@ void Transfer::drop_unwanted() {
     });
 }
 
-void Transfer::fail(Run rest, const std::exception_ptr& failure, bool is_damage) {
+void Transfer::fail(Run rest, const util::Error& failure) {
+    const bool is_damage = failure.cause() == util::Error::Cause::damaged;
     for (auto chunk = rest.first; chunk < rest.end; ++chunk) {
         m_states[chunk] = State::absent;
     }
     m_damaged = is_damage ? rest.first : m_damaged;
     for (auto* waiter : m_waiters) {
         if (waiter->chunk >= rest.first && waiter->chunk < (is_damage ? rest.first + 1 : rest.end)) {
-            waiter->failure = failure;
+            waiter->failure = failure.unshared();
         }
     }
     for (auto* interest : m_interests) { // So that only a reader that gets there asks for it again.
@@ -209,20 +210,20 @@ void Transfer::fail(Run rest, const std::exception_ptr& failure, bool is_damage)
 void Transfer::fetch(Run run) {
     const auto& expected = m_digests.value();
     auto next = run.first;
-    std::exception_ptr failure;
-    bool is_damage = false;
+    std::optional<util::Error> failure;
     try {
-        const auto file = file_for(run);
+        std::optional<std::shared_ptr<util::File>> file;
         const auto offset = run.first * k_chunk_size;
         std::string bytes;
         const auto take = [&](std::string_view piece) {
+            file = file ? file : file_for(run); // Only now, so that a request that fails evicts nothing.
             while (!piece.empty() && next < run.end) {
                 const auto size = expected.range_of(next).length;
                 const auto part = piece.substr(0, size - bytes.size());
                 piece.remove_prefix(part.size());
                 bytes.reserve(size);
                 if (bytes.append(part).size() == size) {
-                    accept(next, bytes, file.get());
+                    accept(next, bytes, file->get());
                     bytes.clear();
                     ++next;
                 }
@@ -234,17 +235,17 @@ void Transfer::fetch(Run run) {
         if (next < run.end) {
             throw damage_in_bucket("it is cut short in the bucket");
         }
+    } catch (const util::Error& error) {
+        failure = error;
     } catch (const std::exception& error) {
-        const auto* own = dynamic_cast<const util::Error*>(&error);
-        failure = std::current_exception();
-        is_damage = own != nullptr && own->cause() == util::Error::Cause::damaged;
+        failure.emplace(error.what(), "", util::Error::Kind::local);
     }
-    if (is_damage) {
+    if (failure && failure->cause() == util::Error::Cause::damaged) {
         m_events.on_damage();
     }
     const std::scoped_lock lock(m_mutex);
     if (next < run.end) {
-        fail({next, run.end}, failure, is_damage);
+        fail({next, run.end}, failure.value());
     }
     --m_runs;
     start_runs();

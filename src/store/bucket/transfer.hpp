@@ -10,11 +10,10 @@ namespace mirror::bucket {
 /// Threads that nobody waits for until this is destroyed.
 class Threads : util::Immovable {
 public:
-    ~Threads() { join(); }
+    /// Also waits for those that are started meanwhile.
+    ~Threads();
 
     void start(std::function<void()> work);
-    /// Also waits for those that are started meanwhile.
-    void join();
 
 private:
     std::mutex m_mutex;
@@ -65,7 +64,7 @@ private:
     };
     struct Waiter {
         std::uint64_t chunk;
-        std::exception_ptr failure{};
+        std::optional<util::Error> failure{};
     };
 
     // These need the mutex.
@@ -74,7 +73,7 @@ private:
     std::optional<Run> next_run() const;
     void start_runs();
     void drop_unwanted();
-    void fail(Run rest, const std::exception_ptr& failure, bool is_damage);
+    void fail(Run rest, const util::Error& failure);
 
     void fetch(Run run);
     /// Null if the run is to stay in memory.

@@ -3,6 +3,8 @@
 #include "mirror/store/bucket/replica.hpp"
 #include "mirror/store/insertion.hpp"
 
+#include <set>
+
 namespace mirror::bucket {
 
 /// Adds snapshots to the bucket under their names, each wholly or not at all. `source` has their content, and
@@ -21,7 +23,9 @@ std::vector<store::Clash> pull_snapshots(const Replica& replica,
                                          util::Progress& progress);
 
 enum class SmallFiles { check, keep };
-/// Reads many at once, for a command that would otherwise wait for each in turn.
-void read_small_files(const Replica& replica, const model::Snapshot& snapshot, SmallFiles what);
+/// Reads many at once, for a command that would otherwise wait for each in turn. It keeps only as many as
+/// there is room to spare for, and skips the SHA-256s that are `unwanted`.
+void read_small_files(const Replica& replica, const model::Snapshot& snapshot, SmallFiles what,
+                      const std::set<std::string>& unwanted = {});
 
 } // namespace mirror::bucket
