@@ -11,7 +11,7 @@ from pathlib import Path
 from bench import bundles, clients, files
 from bench.context import GIB, KIB, MIB, Context, digest, random_file
 from bench.network import LOOPBACK, Machine, Network, shape
-from bench.processes import CLIENT_CORE, SERVER_CORE, Command, Failure, require, run, wait_until
+from bench.processes import BOTH_CORES, CLIENT_CORE, Command, Failure, require, run, wait_until
 from bench.servers import mirror
 from bench.servers.bucket import Bucket
 from bench.servers.node import Node
@@ -93,7 +93,7 @@ def _shaped(context: Context, large: Path, bundle: Path) -> list[Row]:
 def _cold(context: Context, bucket: Bucket, machine: Machine, large: Path, where: str) -> list[Row]:
     size = large.stat().st_size
     signed: Command = [*bucket.curl, bucket.blob_url(digest(large))]
-    node = Node(context, bucket, machine, context.folder("output") / "log", port=free_port(), cores=SERVER_CORE)
+    node = Node(context, bucket, machine, context.folder("output") / "log", port=free_port(), cores=BOTH_CORES)
     proxied: Command = ["curl", "-q", "-sS", "--fail", "--proxy", node.url, LARGE_URL]
 
     def start_empty() -> None:
@@ -103,6 +103,7 @@ def _cold(context: Context, bucket: Bucket, machine: Machine, large: Path, where
     def measure(curl: Command) -> tuple[float, float]:
         """MB/s, and the milliseconds to the first byte."""
         run("sync", "--file-system", context.scratch)
+        _touch_free_memory(context, size)
         report = "%{http_code} %{size_download} %{time_total} %{time_starttransfer}"
         status, got, total, first = run(
             *machine.enter, *curl, "-o", os.devnull, "-w", report, cores=CLIENT_CORE
@@ -125,9 +126,18 @@ def _cold(context: Context, bucket: Bucket, machine: Machine, large: Path, where
     waits = {name: statistics.median(wait for _, wait in rounds) for name, rounds in results.items()}
     work = f"Cold {size // MIB:,} MiB file from a bucket {where}"
     return [
-        compared(work, "MB/s", rates.pop("mirror"), rates, {}, is_rate=True),
+        compared(work, "MB/s", rates.pop("mirror"), rates, {DIRECT: 0.8}, is_rate=True),
         compared(f"{work}, to the first byte", "ms", waits.pop("mirror"), waits, {}),
     ]
+
+
+def _touch_free_memory(context: Context, size: int) -> None:
+    """A virtual machine may hand its free pages back to its host, and then takes seconds to get a GiB of them again."""
+    filler = context.folder("filler") / "zeros"
+    with filler.open("wb") as file:
+        for _ in range(size // MIB):
+            file.write(bytes(MIB))
+    filler.unlink()
 
 
 def _wait_for_snapshots(machine: Machine, url: str, count: int) -> None:
