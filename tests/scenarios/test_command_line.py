@@ -79,7 +79,7 @@ def test_the_version_names_the_formats_that_are_read(far, near, pack_files):
     first, second = far.mirror("--version").splitlines()
     assert re.fullmatch(r"mirror \d+\.\d+\.\d+", first)
     formats = {name: int(number) for name, number in re.findall(r"(\w+) (\d+)", second)}
-    assert list(formats) == ["bundle", "inventory", "store", "cache"]
+    assert list(formats) == ["bundle", "inventory", "store", "cache", "bucket"]
     assert json.loads(far.mirror("inventory", "-o", "-"))["inventory"] == formats["inventory"]
     assert 1 <= json.loads(far.mirror("inspect", pack_files({URL: b"a"}), "--json"))["format"] <= formats["bundle"]
     far.write("new.json", json.dumps({"inventory": formats["inventory"] + 1}))
