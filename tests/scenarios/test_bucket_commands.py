@@ -197,7 +197,8 @@ def test_a_damaged_description_gives_errors_for_its_own_urls_and_stops_gc(site, 
     site.admin.mirror("import", other, bundle)
     site.spoil(site.objects("snapshots/")[1], -5)
     daemon = site.daemon()
-    assert (daemon.read(f"{URL}2"), daemon.get(URL)[0], "is damaged" in daemon.log()) == (b"older", 500, True)
+    assert (daemon.read(f"{URL}2"), daemon.get(URL)[0]) == (b"older", 500)
+    eventually(lambda: "remove demo" in daemon.log())
     assert [item["snapshot"] for item in site.report("check", status=1)["damage"]] == ["demo"]
     for words in (["pull"], ["export", "demo"]):
         assert "description of demo" in site.node().mirror(*words, status=1)

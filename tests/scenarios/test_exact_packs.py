@@ -1,6 +1,7 @@
 """A full clone gets the stored packs as they are, but only if they hold just what it may have."""
 
 import pytest
+from machines import eventually
 from samples import FRAME, entry, flip_byte, random_bytes
 
 EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
@@ -116,7 +117,8 @@ def test_a_damaged_pack_among_several_fails_the_clone(pack, serve, far, machine,
     else:
         stored.write_bytes(stored.read_bytes()[:100_000]) if damage == "cut" else stored.unlink()
     machine().via(daemon, f"git clone {FRAME} c", status=128)
-    assert damage != "rot" or f"{stored.name} does not match its checksum" in daemon.log()
+    if damage == "rot":  # The warning follows the cut.
+        eventually(lambda: f"{stored.name} does not match its checksum" in daemon.log())
 
 
 @pytest.mark.parametrize("index_version", [1, 2])
