@@ -2,6 +2,7 @@
 
 #include "log.hpp"
 #include "mirror/git/program.hpp"
+#include "mirror/net/upstream/ruled_client.hpp"
 #include "mirror/serve/admin/pages.hpp"
 #include "mirror/serve/cache/engine.hpp"
 #include "mirror/serve/offline/mode.hpp"
@@ -131,6 +132,7 @@ public:
         next->refusal_blocks = settings.is_private;
         next->replies = std::make_shared<serve::ReplyTable>(store, settings.is_caching);
         next->limits = settings.limits;
+        next->users = settings.users;
         next->tunnels = settings.tunnels;
         const auto handlers = make_handlers(settings, next->authority->certificate());
         next->dispatcher =
@@ -161,6 +163,9 @@ public:
                 urls.push_back(util::Url::parse("http://" + http::to_string(endpoints.back())).value());
             } else {
                 log.note("listening for transparent clients on " + http::to_string(endpoints.back()));
+                if (started_with.users) {
+                    log.problem("transparent clients cannot log in, so with --users they are all refused");
+                }
             }
         }
     }
@@ -235,12 +240,14 @@ public:
 private:
     std::shared_ptr<serve::Handlers> make_handlers(const Settings& settings, const std::string& authority) {
         const serve::Holdings holdings = {store, settings.scope,
-                                          settings.is_caching || settings.scope.empty(), settings.in_place};
+                                          settings.is_caching || settings.scope.empty(), settings.in_place,
+                                          std::make_shared<policy::UrlRules>(settings.url_rules)};
         const auto* mode = settings.is_caching ? "cache" : "offline";
         auto pages =
             admin::make_pages({holdings, statistics, traffic, scratch.path(), authority, settings.direct,
                                settings.make_mode ? "record" : mode,
-                               settings.is_caching ? std::optional(settings.cache.max_size) : std::nullopt});
+                               settings.is_caching ? std::optional(settings.cache.max_size) : std::nullopt,
+                               settings.users != nullptr});
         return std::make_shared<serve::Handlers>(settings.make_mode ? serve::Holdings::none(store) : holdings,
                                                  scratch.path(), git, std::move(pages));
     }
@@ -259,7 +266,9 @@ private:
         auto client_settings = settings.cache.upstream;
         client_settings.name = name;
         client_settings.transfers = &traffic.from_upstream;
-        return engine->make_mode(settings.cache, upstream::make_client(std::move(client_settings)), handlers);
+        auto client =
+            upstream::with_url_rules(upstream::make_client(std::move(client_settings)), handlers->rules);
+        return engine->make_mode(settings.cache, std::move(client), handlers);
     }
 };
 

@@ -108,10 +108,10 @@ void Log::served(const serve::AccessRecord& served) {
     const auto tenths = (served.duration + std::chrono::microseconds(50)) / std::chrono::microseconds(100);
     if (m_style == Style::json) {
         m_logger->info(R"("event":"request","client":{},"method":{},"url":{},"status":{},"outcome":"{}",)"
-                       R"("bytes":{},"milliseconds":{}.{},"complete":{}{})",
+                       R"("bytes":{},"milliseconds":{}.{},"complete":{}{}{})",
                        json_string(served.client), json_string(served.method), json_string(served.url),
                        served.status, to_string(served.outcome), served.bytes, tenths / 10, tenths % 10,
-                       served.complete,
+                       served.complete, served.user.empty() ? "" : R"(,"user":)" + json_string(served.user),
                        served.problem.empty() ? "" : R"(,"problem":)" + json_string(served.problem));
         return;
     }
@@ -119,6 +119,9 @@ void Log::served(const serve::AccessRecord& served) {
     fmt::format_to(std::back_inserter(line), FMT_COMPILE("{} {} {} {} {} {} {}.{}ms{}"), served.client,
                    util::printable(served.method), served.url, served.status, to_string(served.outcome),
                    served.bytes, tenths / 10, tenths % 10, served.complete ? "" : " cut");
+    if (!served.user.empty()) {
+        fmt::format_to(std::back_inserter(line), " user={}", util::printable(served.user));
+    }
     if (!served.problem.empty()) {
         fmt::format_to(std::back_inserter(line), " ({})", util::printable(served.problem));
     }

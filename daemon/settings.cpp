@@ -131,6 +131,12 @@ constexpr auto k_options = std::to_array<Option>({
      }},
     {"allow", "CIDR", "Serve only these clients [loopback and private ranges]", true,
      [](Settings& s, Text text, Folder) { s.allow.push_back(to_network(text)); }},
+    {"users", "FILE", "Serve only clients that log in as one of its NAME:HASH lines", false,
+     [](Settings& s, Text text, Folder folder) { s.users = std::make_shared<serve::Users>(folder / text); }},
+    {"deny-url", "GLOB", "Refuse these URLs, even if they are held", true,
+     [](Settings& s, Text text, Folder) { s.url_rules.deny(text); }},
+    {"allow-url", "GLOB", "Refuse all URLs but these [any]", true,
+     [](Settings& s, Text text, Folder) { s.url_rules.allow(text); }},
     {"client-connections", "N", "Refuse more connections than this from one address [4096]", false,
      [](Settings& s, Text text, Folder) { s.limits.connections = to_number(text, 1'000'000); }},
     {"idle-timeout", "SECONDS", "For a client to send its next request [60]", false,
@@ -179,9 +185,12 @@ struct OptionValues {
     std::string where;
     util::Path folder{};
     util::Error::Kind error_kind = util::Error::Kind::usage;
+    /// As `where`, for each value of a list in a file.
+    util::Strings wheres{};
 
-    util::Error locate(const util::Error& error) const {
-        return util::Error(fmt::format("{}: {}", where, error.what()), error.remedy(), error_kind);
+    util::Error locate(const util::Error& error, std::size_t value = SIZE_MAX) const {
+        return util::Error(fmt::format("{}: {}", value < wheres.size() ? wheres[value] : where, error.what()),
+                           error.remedy(), error_kind);
     }
 };
 
@@ -200,6 +209,14 @@ util::Strings values_of(const util::TomlTable& top, const std::string& key) {
         rules.push_back(from + '=' + table.string(from));
     }
     return rules;
+}
+
+util::Strings wheres_of(const toml::array* list, const util::Path& file, const std::string& key) {
+    util::Strings wheres;
+    for (std::size_t i = 0; list != nullptr && i < list->size(); ++i) {
+        wheres.push_back(fmt::format("{}:{}: {}", file.string(), list->at(i).source().begin.line, key));
+    }
+    return wheres;
 }
 
 policy::Rule read_rule(const util::TomlTable& table) {
@@ -237,7 +254,8 @@ void read_config_file(const util::Path& file, Settings& settings,
     for (const auto& option : options()) {
         if (const auto key = key_of(option, top); top.has(key)) {
             given[option.name] = {values_of(top, key), fmt::format("{}: {}", top.where(key), key),
-                                  file.parent_path(), util::Error::Kind::permanent};
+                                  file.parent_path(), util::Error::Kind::permanent,
+                                  wheres_of(whole[key].as_array(), file, key)};
         }
     }
     if (top.has("store")) {
@@ -250,15 +268,15 @@ void read_config_file(const util::Path& file, Settings& settings,
 }
 
 void apply(const Option& option, const OptionValues& given, Settings& settings) {
-    try {
-        if (!option.is_list && given.values.size() != 1) {
-            throw util::Error("it takes one value", "Give it once.");
+    if (!option.is_list && given.values.size() != 1) {
+        throw given.locate(util::Error("it takes one value", "Give it once."));
+    }
+    for (std::size_t i = 0; i < given.values.size(); ++i) {
+        try {
+            option.apply(settings, given.values[i], given.folder);
+        } catch (const util::Error& error) {
+            throw given.locate(error, i);
         }
-        for (const auto& value : given.values) {
-            option.apply(settings, value, given.folder);
-        }
-    } catch (const util::Error& error) {
-        throw given.locate(error);
     }
 }
 

@@ -6,6 +6,7 @@
 #include "mirror/serve/cache/options.hpp"
 #include "mirror/serve/client_limits.hpp"
 #include "mirror/serve/mode.hpp"
+#include "mirror/serve/users.hpp"
 #include "mirror/store/index.hpp"
 
 #include <span>
@@ -37,6 +38,9 @@ struct Settings {
     /// Those bundles, once they are open and in `scope`.
     std::shared_ptr<bundle::InPlace> in_place{};
     std::vector<util::Network> allow = util::private_networks();
+    /// Null unless clients must log in.
+    std::shared_ptr<serve::Users> users{};
+    policy::UrlRules url_rules{};
     serve::ClientLimits limits{};
     util::Strings direct{};
     util::Strings tunnels{};

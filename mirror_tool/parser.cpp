@@ -69,8 +69,11 @@ void reject_unexpected(const std::string& command, const Syntax& syntax, util::S
     for (const auto& word : unexpected) {
         if (word.starts_with('-') && word != "-") {
             const auto flag = util::cut(word, "=").before;
-            throw usage_error(
-                fmt::format("`{}` has no flag {}{}", command, flag, util::did_you_mean(flag, flags)));
+            const auto remedy = syntax.missing_flag_remedies.find(std::string(flag));
+            const auto problem = fmt::format("`{}` has no flag {}", command, flag);
+            throw remedy != syntax.missing_flag_remedies.end()
+                ? usage_error(problem, remedy->second)
+                : usage_error(problem + util::did_you_mean(flag, flags));
         }
     }
     if (!unexpected.empty()) {

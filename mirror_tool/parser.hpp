@@ -4,6 +4,7 @@
 #include "mirror/util/text.hpp"
 
 #include <functional>
+#include <map>
 
 namespace mirror::tool {
 
@@ -68,6 +69,8 @@ public:
     util::Strings examples;
     /// The advice for a positional argument that the command does not take.
     std::string unexpected_remedy;
+    /// The advice for flags that people expect of the command, and that it does not have.
+    std::map<std::string, std::string> missing_flag_remedies;
     bool has_json_flag = true;
     /// The words after "--" are a program for the command to run.
     bool runs_a_program = false;

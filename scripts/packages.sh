@@ -2,8 +2,8 @@
 # The Debian and Ubuntu packages that the other scripts need. Sourced, not run.
 
 library_packages=(
-    libarchive-dev libbz2-dev libcli11-dev libfmt-dev liblzma-dev libspdlog-dev libsqlite3-dev libssl-dev
-    libtomlplusplus-dev libyaml-dev libzstd-dev nettle-dev zlib1g-dev
+    libarchive-dev libbz2-dev libcli11-dev libcrypt-dev libfmt-dev liblzma-dev libspdlog-dev libsqlite3-dev
+    libssl-dev libtomlplusplus-dev libyaml-dev libzstd-dev nettle-dev zlib1g-dev
 )
 build_packages=(ca-certificates ccache cmake g++ git ninja-build pkg-config "${library_packages[@]}")
 

@@ -13,7 +13,8 @@ mirror_module(scan USES util address model ecosystems)
 mirror_module(pack USES util address net git model ecosystems store scan)
 mirror_module(report USES util address git model ecosystems store)
 mirror_module(client PARTS env isolate doctor USES util address net model ecosystems store)
-mirror_module(serve PARTS offline cache record admin USES util address net git model ecosystems store report client)
+mirror_module(serve PARTS offline cache record admin USES util address net git model ecosystems store report client
+    LIBRARIES PkgConfig::crypt)
 
 # These change only with the libraries, and are slow to compile.
 set_source_files_properties(net/http/compiled_libraries.cpp PROPERTIES UNITY_GROUP libraries)

@@ -3,6 +3,7 @@
 #include "mirror_tool/command.hpp"
 #include "mirror_tool/options.hpp"
 #include "mirror_tool/output.hpp"
+#include "mirror_tool/own_address.hpp"
 
 #include <fmt/core.h>
 
@@ -56,9 +57,9 @@ void announce(store::Store& store, const daemon::Settings& settings, daemon::Dae
                         settings.bundles.empty() ? source : util::join(settings.bundles, ", "),
                         settings.is_caching ? "as a cache" : "offline", url.host_and_port()));
         is_local_only &= url.host.starts_with("127.") || url.host == "::1";
-        url.host = url.host == "0.0.0.0" || url.host == "::" ? "THIS-MACHINE" : url.host;
-        say(fmt::format("point a shell at it with: eval \"$(curl -fsS http://{}/env.sh)\"",
-                        url.host_and_port()));
+        url.host = url.host == "0.0.0.0" || url.host == "::" ? own_address(url.host == "::") : url.host;
+        say(fmt::format("point a shell at it with: eval \"$(curl -fsS {}http://{}/env.sh)\"",
+                        settings.users ? "-u NAME " : "", url.host_and_port()));
         say(fmt::format("its dashboard is http://{}/", url.host_and_port()));
     }
     if (is_local_only) {
@@ -78,6 +79,13 @@ public:
         syntax.unexpected_remedy =
             "It serves the store. `mirror import BUNDLE` puts a bundle there, "
             "--snapshot NAME serves one alone, and --bundle FILE serves a bundle where it lies.";
+        for (const auto* flag : {"--port", "-p", "--host", "--bind"}) {
+            syntax.missing_flag_remedies[flag] =
+                "Write --listen 127.0.0.1:PORT for this machine, or --listen 0.0.0.0:PORT for the whole LAN.";
+        }
+        syntax.missing_flag_remedies["--cache"] = "Write --mode cache. --store DIR says where the cache "
+                                                  "lies, and --max-size SIZE how large it grows.";
+        syntax.missing_flag_remedies["--offline"] = "Leave it out, since --mode offline is the default.";
         syntax.has_json_flag = false;
         syntax.examples = {"mirror serve", "mirror serve --bundle /media/usb/model.mirror",
                            "mirror serve --mode cache --listen 0.0.0.0:3143 --max-size 500GiB",

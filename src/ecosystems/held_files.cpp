@@ -2,6 +2,7 @@
 
 #include "mirror/address/file_key.hpp"
 #include "mirror/address/secrets.hpp"
+#include "mirror/ecosystems/fetch_route.hpp"
 #include "mirror/util/archive.hpp"
 
 namespace mirror::ecosystems {
@@ -44,7 +45,7 @@ util::Url IndexRequest::with_path(std::string path) const {
 
 std::string IndexRequest::link(util::Url target, const HeldFile& file) const {
     if (is_fetch) {
-        return "/fetch/" + target.authority() + target.target();
+        return fetch_path(target);
     }
     target.scheme = file.answers_https ? target.scheme : "http";
     return target.str();

@@ -1,11 +1,15 @@
 #include "mirror/serve/dispatcher.hpp"
 
+#include "fetch_links.hpp"
 #include "mirror/ecosystems/table.hpp"
 #include "mirror/serve/relay.hpp"
 
 namespace mirror::serve {
 
 http::Task<Reply> Dispatcher::answer(Query& query, RequestBody& body) {
+    if (const auto reason = refusal_of(query.route)) {
+        co_return denied_reply(query.route.url, *reason);
+    }
     Reply reply;
     try {
         reply = co_await route(query, body);
@@ -13,6 +17,14 @@ http::Task<Reply> Dispatcher::answer(Query& query, RequestBody& body) {
         reply = failure_reply(query, failure);
     }
     co_return reply;
+}
+
+std::optional<std::string> Dispatcher::refusal_of(const Route& route) const {
+    const auto& rules = *m_handlers->rules;
+    if (route.kind != Route::Kind::page) {
+        return rules.refusal(route.url);
+    }
+    return !rules.empty() && ecosystems::match_index(route.url) ? rules.denial(route.url) : std::nullopt;
 }
 
 http::Task<Reply> Dispatcher::route(Query& query, RequestBody& body) {
@@ -55,7 +67,14 @@ http::Task<Reply> Dispatcher::git(Query& query, RequestBody& body, GitRequest re
     }
     HeldRepository held;
     const std::function<void()> job = [&] {
-        try_look_up([&] { held = m_handlers->git.find(request.repository); });
+        try {
+            held = m_handlers->git.find(request.repository);
+        } catch (const util::Error& failure) {
+            // Upstream cannot stand in for a snapshot, since its tags may have moved.
+            if (m_handlers->git.is_in_snapshot(request.repository) || !m_mode->tolerates(failure)) {
+                throw;
+            }
+        }
     };
     co_await m_server.offload_slow(job); // It may have to unpack the repository from a bundle.
     auto reply = co_await m_mode->on_git_fetch(query, body, std::move(request), std::move(held));
@@ -68,9 +87,14 @@ http::Task<Reply> Dispatcher::lfs_batch(Query& query, RequestBody& body) {
     Reply held;
     const std::function<void()> job = [&] {
         held = batch.emplace(query).answer(query, [&](const util::Url& url) {
-            bool is_held = false;
-            try_look_up([&] { is_held = m_handlers->files.holds(url); });
-            return is_held;
+            try {
+                return m_handlers->files.holds(url);
+            } catch (const util::Error& failure) {
+                if (!m_mode->tolerates(failure)) {
+                    throw;
+                }
+                return false;
+            }
         });
     };
     co_await m_server.offload(job);
@@ -83,7 +107,9 @@ http::Task<Reply> Dispatcher::download(Query& query, RequestBody& body) {
         co_await load_body(query, body);
     }
     const auto resource = ecosystems::find_on_hub(query.route.url);
-    auto answering = resource ? m_hubs.answer(query, *resource, m_mode->upstream() != nullptr) : file(query);
+    auto answering = resource ? m_hubs.answer(query, *resource, m_mode->upstream() != nullptr)
+                     : needs_fetch_links(query) ? answer_with_fetch_links(m_server, query, m_answer_file)
+                                                : file(query);
     auto reply = co_await std::move(answering);
     co_return reply;
 }
@@ -144,16 +170,6 @@ http::Task<> Dispatcher::load_body(Query& query, RequestBody& body) {
             query.body = decode_request_body(query.request, std::move(query.body));
         };
         co_await m_server.offload(decode);
-    }
-}
-
-void Dispatcher::try_look_up(const std::function<void()>& look_up) {
-    try {
-        look_up();
-    } catch (const util::Error& failure) {
-        if (!m_mode->tolerates(failure)) {
-            throw;
-        }
     }
 }
 

@@ -113,6 +113,10 @@ Reply GitHandler::serve(const Query& query, const GitRequest& request, const Hel
     return reply;
 }
 
+bool GitHandler::is_in_snapshot(const address::RepositoryUrl& url) const {
+    return !m_holdings.store.index.repositories(url.key(), m_holdings.scope).empty();
+}
+
 HeldRepository GitHandler::find(const address::RepositoryUrl& url) {
     auto& store = m_holdings.store;
     const auto key = url.key();

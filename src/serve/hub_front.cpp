@@ -146,6 +146,9 @@ http::Task<Reply> HubFront::transfer(const Query& query, const ecosystems::HubAp
         co_return reply;
     }
     auto& excerpt = std::get<Excerpt>(step);
+    if (const auto reason = m_rules->refusal(excerpt.url)) {
+        co_return denied_reply(excerpt.url, *reason);
+    }
     auto request = for_plain_bytes(query.request);
     request.headers.set("Range",
                         fmt::format("bytes={}-{}", excerpt.offset, excerpt.offset + excerpt.length - 1));

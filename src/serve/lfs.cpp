@@ -2,6 +2,7 @@
 
 #include "mirror/address/git_rewrite.hpp"
 #include "mirror/address/lfs.hpp"
+#include "mirror/ecosystems/fetch_route.hpp"
 #include "mirror/net/policy/storage.hpp"
 #include "mirror/serve/relay.hpp"
 #include "mirror/util/json.hpp"
@@ -24,8 +25,8 @@ Reply json_reply(Outcome outcome, int status, const json::object& object) {
 
 std::string link_to(util::Url object, const Query& query) {
     if (query.route.kind == Route::Kind::fetch) {
-        return fmt::format("http://{}/fetch/{}{}", query.request.headers.get("Host"), object.authority(),
-                           object.path);
+        object.query.clear();
+        return ecosystems::daemon_of(query.request.headers) + ecosystems::fetch_path(object);
     }
     if (query.route.is_rewritten_git) {
         return fmt::format("{}{}{}", address::k_git_rewrites[0].prefix, object.authority(), object.path);

@@ -22,6 +22,25 @@ model::Miss package_miss(const Query& query, const ecosystems::Ecosystem& ecosys
     return miss;
 }
 
+/// An index serves a package under any host and path, so the rules must judge the URLs that it came from.
+std::optional<Reply> denial_of(const StoredFiles::Record& record, const policy::UrlRules& rules) {
+    const auto* packed = std::get_if<model::File>(&record);
+    const auto urls =
+        packed != nullptr ? packed->urls : util::Strings{std::get<store::CacheEntry>(record).url};
+    std::optional<Reply> refused;
+    bool is_allowed = false;
+    for (const auto& text : urls) {
+        const auto url = util::Url::parse(text).value();
+        if (const auto reason = rules.denial(url)) {
+            return denied_reply(url, *reason);
+        }
+        const auto reason = rules.refusal(url);
+        is_allowed |= !reason;
+        refused = reason ? std::optional(denied_reply(url, *reason)) : std::nullopt;
+    }
+    return is_allowed ? std::nullopt : std::move(refused);
+}
+
 Reply other_form_reply() {
     auto reply = text_reply(Outcome::probe, 404, "This mirror has the index in another form.\n");
     reply.made_from.emplace();
@@ -103,6 +122,9 @@ std::optional<Reply> FileHandler::answer_as_index(const Query& query, Listed lis
             return send(query, held.record_of(labelled->file), *labelled);
         }
         const auto& record = held.record_of(std::get<ecosystems::HeldFile>(found->answer));
+        if (auto denial = m_holdings.rules->empty() ? std::nullopt : denial_of(record, *m_holdings.rules)) {
+            return denial;
+        }
         if (const auto* file = std::get_if<model::File>(&record)) {
             return send(query, *file);
         }

@@ -1,5 +1,6 @@
 #include "mirror/serve/reply.hpp"
 
+#include "mirror/address/secrets.hpp"
 #include "mirror/ecosystems/table.hpp"
 #include "mirror/util/json.hpp"
 
@@ -40,7 +41,7 @@ void finish_headers(Reply& reply, const std::optional<Route>& route) {
     headers.remove("Set-Cookie");
     if (route->kind == Route::Kind::fetch && headers.has("Location")) {
         if (const auto target = route->url.resolve(headers.get("Location")); target && target->is_https()) {
-            headers.set("Location", "/fetch/" + target->authority() + target->target());
+            headers.set("Location", ecosystems::fetch_path(*target));
         }
     }
 }
@@ -70,6 +71,16 @@ bool is_posted_question(const Query& query) {
 Reply read_only_reply() {
     auto reply = text_reply(Outcome::refused, 405, "This mirror is read-only.\n");
     reply.response.headers.add("Allow", "GET, HEAD");
+    return reply;
+}
+
+Reply denied_reply(const util::Url& url, const std::string& reason) {
+    auto reply =
+        text_reply(Outcome::refused, 403,
+                   fmt::format("mirror: {} is not served, since {}\n  Ask the mirror's operator for it.\n",
+                               address::redacted(url), reason));
+    reply.response.reason = "Denied By Mirror";
+    reply.problem = reason;
     return reply;
 }
 

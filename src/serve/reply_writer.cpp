@@ -100,14 +100,23 @@ void ReplyWriter::log(const Exchange& exchange, std::uint64_t bytes, bool comple
     m_services.on_served({kind_of(exchange), m_client, method.empty() ? "-" : method, url,
                           exchange.reply.response.status, exchange.reply.outcome, bytes,
                           ReplyTable::Clock::now() - exchange.start, complete, exchange.reply.is_collapsed,
-                          exchange.reply.problem});
+                          exchange.reply.problem, m_user});
 }
 
 void ReplyWriter::log(const http::Request& request, ReplyTable::Clock::time_point start,
                       const ReadyReply& reply, bool complete) const {
-    m_services.on_served({AccessRecord::Kind::mirrored, m_client, request.method, reply.url, reply.status,
-                          Outcome::hit, complete ? reply.body.size() : 0, ReplyTable::Clock::now() - start,
-                          complete});
+    m_services.on_served({AccessRecord::Kind::mirrored,
+                          m_client,
+                          request.method,
+                          reply.url,
+                          reply.status,
+                          Outcome::hit,
+                          complete ? reply.body.size() : 0,
+                          ReplyTable::Clock::now() - start,
+                          complete,
+                          false,
+                          {},
+                          m_user});
 }
 
 std::optional<http::Task<>> ReplyWriter::send_ready(const http::Request& request,

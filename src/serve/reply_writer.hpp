@@ -16,8 +16,9 @@ struct Exchange {
 /// Sends one connection's replies, and logs them.
 class ReplyWriter {
 public:
-    ReplyWriter(const Services& services, http::Stream& stream, const std::string& client)
-        : m_services(services), m_stream(stream), m_client(client) {}
+    ReplyWriter(const Services& services, http::Stream& stream, const std::string& client,
+                const std::string& user)
+        : m_services(services), m_stream(stream), m_client(client), m_user(user) {}
 
     /// False if the connection must end. The reply's headers must be finished.
     http::Task<bool> respond(Exchange& exchange);
@@ -37,6 +38,7 @@ private:
     const Services& m_services;
     http::Stream& m_stream;
     const std::string& m_client;
+    const std::string& m_user;
     /// Of the ready reply that is being sent.
     std::string m_header;
 };

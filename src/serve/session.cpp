@@ -1,5 +1,6 @@
 #include "mirror/serve/session.hpp"
 
+#include "login.hpp"
 #include "mirror/net/tls/hello.hpp"
 #include "reply_writer.hpp"
 
@@ -109,6 +110,17 @@ private:
         }
     }
 
+    bool is_for_daemon(const http::Request& request) const {
+        return m_port == Port::proxy && !m_tunnel && request.target.starts_with('/');
+    }
+
+    bool has_new_login(http::Request& request) {
+        if (m_configuration->users && !m_tunnel) {
+            m_login.take_from(request, is_for_daemon(request));
+        }
+        return !m_login.is_checked_by(m_configuration->users);
+    }
+
     /// A reply from the table is sent from here, since a coroutine and an Exchange would add a tenth to its
     /// cost.
     http::Task<> serve_requests() {
@@ -125,11 +137,15 @@ private:
                 if (reconfigure()) {
                     co_await authorize_client();
                 }
+                if (!m_refusal && has_new_login(arrival.request)) {
+                    co_await m_login.check(m_configuration->users, m_services.server);
+                }
             } catch (const std::exception&) {
                 arrival.failure = std::current_exception();
             }
-            arrival.is_looked_up = !arrival.failure && !m_refusal && m_configuration->replies &&
-                                   is_reading(arrival.request) && arrival.request.body_size == 0;
+            arrival.is_looked_up = !arrival.failure && !m_refusal && !m_login.is_refused() &&
+                                   m_configuration->replies && is_reading(arrival.request) &&
+                                   arrival.request.body_size == 0;
             if (arrival.is_looked_up) {
                 const Traffic::Request counted(m_services.traffic);
                 // Yield, so that the thread's other waiting requests share one read of the store's version.
@@ -163,11 +179,15 @@ private:
             if (m_refusal) {
                 throw http::BadMessage(403, *m_refusal);
             }
-            if (exchange.request.method == "CONNECT") {
+            if (exchange.request.method != "CONNECT") {
+                co_await dispatch(exchange);
+            } else if (m_login.is_refused()) {
+                exchange.route = Route{Route::Kind::mirrored, connect_target(exchange.request, "https")};
+                ask_for_login(exchange);
+            } else {
                 const bool more = co_await connect(exchange);
                 co_return more;
             }
-            co_await dispatch(exchange);
         } catch (const http::NetworkError&) {
             throw;
         } catch (const http::BadMessage& error) {
@@ -191,6 +211,12 @@ private:
         }
         const bool keep_alive = co_await m_writer.respond(exchange);
         co_return keep_alive;
+    }
+
+    void ask_for_login(Exchange& exchange) const {
+        exchange.reply = m_login.challenge(is_for_daemon(exchange.request));
+        // Only a new CONNECT can bring another login into a tunnel.
+        exchange.request.keep_alive &= !m_tunnel && m_reader.is_body_read();
     }
 
     bool is_tunnelled(const util::Url& site) const {
@@ -251,7 +277,7 @@ private:
             co_await start_tls(*site);
             co_return true;
         }
-        if (!m_refusal) {
+        if (!m_refusal && !m_configuration->users) {
             Exchange exchange;
             exchange.request.method = "CONNECT";
             exchange.route = Route{Route::Kind::mirrored, *site};
@@ -331,7 +357,18 @@ private:
         if (exchange.route->kind == Route::Kind::fetch) { // Under /fetch/, all sites share their cookies.
             request.headers.remove("Cookie");
         }
+        const bool is_page = exchange.route->kind == Route::Kind::page;
+        if (m_login.is_refused() && !(is_page && exchange.route->url.path == "/healthz")) {
+            ask_for_login(exchange);
+            co_return;
+        }
+        if (m_configuration->users && exchange.route->kind != Route::Kind::mirrored) {
+            take_basic_authorization(request.headers); // It is the daemon's, even through the proxy.
+        }
         Query query = {request, *exchange.route, {}};
+        if (is_page) { // For client set-up to carry.
+            query.route.url.user_info = m_login.user_info();
+        }
         RequestBody body(m_stream, m_reader, request);
         exchange.reply = co_await m_configuration->dispatcher->answer(query, body);
         request.keep_alive &= m_reader.is_body_read();
@@ -347,7 +384,8 @@ private:
     http::asio::any_io_executor m_executor;
     http::Stream m_stream;
     http::Reader m_reader{m_stream};
-    ReplyWriter m_writer{m_services, m_stream, m_client_name};
+    Login m_login;
+    ReplyWriter m_writer{m_services, m_stream, m_client_name, m_login.user()};
     std::shared_ptr<const Configuration> m_configuration;
     ClientLimits m_limits = m_services.configuration()->limits;
     std::optional<std::string> m_refusal;

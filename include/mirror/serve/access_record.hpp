@@ -45,6 +45,8 @@ struct AccessRecord {
     bool collapsed = false;
     /// Why upstream failed, if it did.
     std::string_view problem{};
+    /// The client's login, if logins are on.
+    std::string_view user{};
 };
 
 } // namespace mirror::serve

@@ -18,6 +18,7 @@ public:
     http::Task<> open_tunnel(const util::Url& site, const std::string& via, http::TunnelEnd& end);
 
 private:
+    std::optional<std::string> refusal_of(const Route& route) const;
     http::Task<Reply> route(Query& query, RequestBody& body);
     http::Task<Reply> page(Query& query, RequestBody& body);
     http::Task<Reply> git(Query& query, RequestBody& body, GitRequest request);
@@ -27,13 +28,12 @@ private:
     http::Task<Reply> relay_request(const Query& query, RequestBody& body, bool is_push);
 
     http::Task<> load_body(Query& query, RequestBody& body);
-    /// Runs `look_up`, and swallows its error if the mode tolerates that.
-    void try_look_up(const std::function<void()>& look_up);
 
     http::Server& m_server;
     std::shared_ptr<Handlers> m_handlers;
     std::unique_ptr<Mode> m_mode;
-    HubFront m_hubs{[this](const Query& query) { return file(query); }};
+    AnswerFile m_answer_file = [this](const Query& query) { return file(query); };
+    HubFront m_hubs{m_answer_file, m_handlers->rules};
 };
 
 } // namespace mirror::serve

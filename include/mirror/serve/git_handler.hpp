@@ -47,7 +47,8 @@ public:
         : m_holdings(std::move(holdings)), m_scratch(std::move(scratch)),
           m_upload_pack(std::move(upload_pack)) {}
 
-    /// `find` and `serve` block.
+    // These three block.
+    bool is_in_snapshot(const address::RepositoryUrl& url) const;
     HeldRepository find(const address::RepositoryUrl& url);
     Reply serve(const Query& query, const GitRequest& request, const HeldRepository& held);
 

@@ -14,11 +14,12 @@ struct Handlers : util::Immovable {
     Handlers(const Holdings& holdings, const util::Path& scratch, UploadPack upload_pack,
              PageHandler own_pages)
         : files(holdings, scratch), git(holdings, scratch, std::move(upload_pack)),
-          pages(std::move(own_pages)) {}
+          pages(std::move(own_pages)), rules(holdings.rules) {}
 
     FileHandler files;
     GitHandler git;
     PageHandler pages;
+    std::shared_ptr<const policy::UrlRules> rules;
 };
 
 } // namespace mirror::serve

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "mirror/net/policy/url_rules.hpp"
 #include "mirror/store/store.hpp"
 
 namespace mirror::serve {
@@ -14,6 +15,7 @@ struct Holdings {
     bool includes_cache;
     /// Keeps the scope's bundles mounted, for requests that outlast a reload.
     std::shared_ptr<store::MountedContent> mounted{};
+    std::shared_ptr<const policy::UrlRules> rules = std::make_shared<policy::UrlRules>();
 };
 
 } // namespace mirror::serve

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "mirror/ecosystems/hub.hpp"
+#include "mirror/net/policy/url_rules.hpp"
 #include "mirror/serve/reply.hpp"
 
 #include <mutex>
@@ -15,7 +16,8 @@ using AnswerFile = std::function<http::Task<Reply>(const Query&)>;
 /// threads.
 class HubFront {
 public:
-    explicit HubFront(AnswerFile answer_file) : m_answer_file(std::move(answer_file)) {}
+    HubFront(AnswerFile answer_file, std::shared_ptr<const policy::UrlRules> rules)
+        : m_answer_file(std::move(answer_file)), m_rules(std::move(rules)) {}
 
     http::Task<Reply> answer(const Query& query, const ecosystems::HubResource& resource, bool is_online);
 
@@ -32,6 +34,7 @@ private:
     std::string login_for(const Query& query);
 
     AnswerFile m_answer_file;
+    std::shared_ptr<const policy::UrlRules> m_rules;
     std::mutex m_mutex;
     std::map<std::string, Login> m_logins;
 };

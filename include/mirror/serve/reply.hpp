@@ -91,6 +91,8 @@ bool is_reading(const http::Request& request);
 bool is_posted_question(const Query& query);
 /// The reply to a method other than GET or HEAD.
 Reply read_only_reply();
+/// 403, for a URL that the operator's rules refuse.
+Reply denied_reply(const util::Url& url, const std::string& reason);
 
 /// 404 Not In Mirror. The cause is in a header and in the body, since clients differ in what they show.
 Reply miss_reply(const Query& query, model::Miss miss);

@@ -5,6 +5,7 @@
 #include "mirror/serve/dispatcher.hpp"
 #include "mirror/serve/reply_table.hpp"
 #include "mirror/serve/traffic.hpp"
+#include "mirror/serve/users.hpp"
 
 namespace mirror::serve {
 
@@ -24,6 +25,8 @@ struct Configuration {
     /// May be null.
     std::shared_ptr<ReplyTable> replies{};
     ClientLimits limits{};
+    /// Null unless clients must log in.
+    std::shared_ptr<Users> users{};
 };
 
 /// What connections use. The callbacks run on I/O threads, and must not block.

@@ -110,6 +110,7 @@ extern constinit const Ecosystem k_npm = {
     .purl = npm::purl,
     .index_path = "/NAME",
     .answer = npm::answer,
+    .relink = npm::relink_packument,
     .client_target = npm::client_target,
     .follow_up = [](const model::Miss& miss) { return RegistrySpec::for_miss(miss, miss.detail); },
 };

@@ -112,7 +112,9 @@ private:
         url.path += fmt::format("{}/-/{}", m_name, package.filename);
         const auto digests = util::digest_file(*content, {{"sha1", ""}, {"sha512", ""}}).whole;
         record["version"] = package.version;
-        record["dist"] = {{"tarball", m_request.link(url, file)},
+        // Npm takes a bare path for a file of its own.
+        const auto site = m_request.is_fetch ? daemon_of(m_request.headers) : "";
+        record["dist"] = {{"tarball", site + m_request.link(url, file)},
                           {"shasum", digests.at("sha1")},
                           {"integrity", "sha512-" + util::to_base64(util::from_hex(digests.at("sha512")))}};
         return record;
@@ -147,6 +149,28 @@ std::optional<Answer> answer(const IndexRequest& request) {
     }
     Packument packument(request, root, name);
     return packument.files.empty() ? Answer(MissingPackage{name}) : packument.render();
+}
+
+std::string relink_packument(std::string_view text, const FetchedPage& page) {
+    json::value packument = util::parse_json_object(text);
+    const auto site = daemon_of(page.request);
+    const auto relink = [&](json::value& version) {
+        json::error_code absent;
+        auto* tarball = version.find_pointer("/dist/tarball", absent);
+        if (const auto path = tarball != nullptr && tarball->is_string()
+                                  ? page.path_for(tarball->get_string())
+                                  : std::nullopt) {
+            *tarball = site + *path;
+        }
+    };
+    relink(packument); // The page of one version is its record.
+    if (auto* versions = packument.get_object().if_contains("versions");
+        versions != nullptr && versions->is_object()) {
+        for (auto& version : versions->get_object()) {
+            relink(version.value());
+        }
+    }
+    return util::compact_json(packument);
 }
 
 } // namespace mirror::ecosystems::npm

@@ -2,6 +2,7 @@
 #include "locks.hpp"
 #include "mirror/ecosystems/pypi/entry.hpp"
 #include "mirror/ecosystems/pypi/requirement.hpp"
+#include "mirror/ecosystems/pypi/simple_page.hpp"
 #include "mirror/ecosystems/url_path.hpp"
 
 namespace mirror::ecosystems {
@@ -101,6 +102,7 @@ extern constinit const Ecosystem k_pypi = {
     .purl = pypi::purl,
     .index_path = "/simple/NAME/",
     .answer = pypi::answer,
+    .relink = pypi::relink_page,
     .match_index = pypi::match_index,
     .read_index = pypi::read_index,
     .client_target = pypi::client_target,

@@ -46,55 +46,108 @@ std::string unescape_html(std::string_view text) {
     return result.append(text);
 }
 
+struct Tag {
+    bool is_base = false;
+    /// Each value as the page has it, with its quotes.
+    std::map<std::string, std::string_view> written;
+
+    std::string attribute(const std::string& name) const {
+        const auto found = written.find(name);
+        auto value = found != written.end() ? found->second : std::string_view();
+        if (value.starts_with('"') || value.starts_with('\'')) {
+            value = util::cut(value.substr(1), value.substr(0, 1)).before;
+        }
+        return unescape_html(value);
+    }
+};
+
 /// Reads attributes up to the end of the tag, and leaves `html` there.
-std::map<std::string, std::string> read_attributes(std::string_view& html) {
-    const auto take_until = [&](std::string_view endings) {
-        const auto taken = html.substr(0, html.find_first_of(endings));
+std::map<std::string, std::string_view> read_attributes(std::string_view& html) {
+    const auto take = [&](std::size_t size) {
+        const auto taken = html.substr(0, size);
         html.remove_prefix(taken.size());
         return taken;
     };
-    std::map<std::string, std::string> attributes;
+    std::map<std::string, std::string_view> attributes;
     for (html = util::trim(html); !html.empty() && html[0] != '>'; html = util::trim(html)) {
-        const auto name = util::to_lower(take_until("=> \t\r\n"));
+        auto& value = attributes[util::to_lower(take(html.find_first_of("=> \t\r\n")))] = {};
         html = util::trim(html);
-        if (!util::consume_prefix(html, "=")) {
-            attributes[name] = "";
-            continue;
+        if (util::consume_prefix(html, "=")) {
+            html = util::trim(html);
+            const bool is_quoted = html.starts_with('"') || html.starts_with('\'');
+            value = take(is_quoted ? std::min(html.find(html[0], 1), html.size()) + 1
+                                   : html.find_first_of("> \t\r\n"));
         }
-        html = util::trim(html);
-        const auto quote = html.starts_with('"') || html.starts_with('\'') ? html.substr(0, 1) : "";
-        html.remove_prefix(quote.size());
-        attributes[name] = unescape_html(take_until(quote.empty() ? "> \t\r\n" : quote));
-        util::consume_prefix(html, quote);
     }
     return attributes;
+}
+
+/// Reads the next <a> or <base>, and leaves `html` at its end.
+std::optional<Tag> next_tag(std::string_view& html) {
+    for (html = util::cut(html, "<").after; !html.empty(); html = util::cut(html, "<").after) {
+        for (const std::string_view name : {"a", "base"}) {
+            if (util::equal_ignoring_case(util::trim(html.substr(0, name.size() + 1)), name)) {
+                html.remove_prefix(name.size());
+                return Tag{name == "base", read_attributes(html)};
+            }
+        }
+    }
+    return std::nullopt;
 }
 
 std::vector<Link> parse_html(std::string_view html) {
     std::vector<Link> links;
     std::string base;
-    for (html = util::cut(html, "<").after; !html.empty(); html = util::cut(html, "<").after) {
-        if (util::equal_ignoring_case(util::trim(html.substr(0, 5)), "base")) {
-            base = read_attributes(html)["href"];
-        }
-        if (!util::equal_ignoring_case(util::trim(html.substr(0, 2)), "a")) {
+    while (const auto tag = next_tag(html)) {
+        const auto link = tag->attribute("href");
+        if (tag->is_base) {
+            base = link;
             continue;
         }
-        html.remove_prefix(1);
-        auto attributes = read_attributes(html);
-        const auto href = util::cut(attributes["href"], "#");
+        const auto href = util::cut(link, "#");
         const auto digest = util::cut(href.after, "=");
         links.push_back({util::percent_decode(util::split(util::cut(href.before, "?").before, '/').back()),
                          std::string(href.before),
                          {{std::string(digest.before), std::string(digest.after)}},
-                         {{k_requires_python, attributes["data-requires-python"]},
-                          {k_upload_time, attributes["data-upload-time"]}},
+                         {{k_requires_python, tag->attribute("data-requires-python")},
+                          {k_upload_time, tag->attribute("data-upload-time")}},
                          base});
-        if (const auto yanked = attributes.find("data-yanked"); yanked != attributes.end()) {
-            links.back().attributes[k_yanked] = yanked->second.empty() ? k_no_reason : yanked->second;
+        if (tag->written.contains("data-yanked")) {
+            const auto reason = tag->attribute("data-yanked");
+            links.back().attributes[k_yanked] = reason.empty() ? k_no_reason : reason;
         }
     }
     return links;
+}
+
+std::string relink_html(std::string_view html, const FetchedPage& page) {
+    std::string relinked;
+    auto base = page.url;
+    auto rest = html;
+    while (const auto tag = next_tag(rest)) {
+        const auto link = tag->attribute("href");
+        if (const auto path = link.empty() ? std::nullopt : FetchedPage{base, page.request}.path_for(link)) {
+            const auto old = tag->written.at("href");
+            const auto start = static_cast<std::size_t>(old.data() - html.data());
+            relinked += fmt::format("{}\"{}\"", html.substr(0, start), escape_html(*path));
+            html.remove_prefix(start + old.size());
+        }
+        if (tag->is_base) {
+            base = page.url.resolve(link).value_or(base);
+        }
+    }
+    return relinked.append(html);
+}
+
+std::string relink_json(std::string_view text, const FetchedPage& page) {
+    auto whole = util::parse_json_object(text);
+    const auto files = util::JsonFields(whole).objects("files");
+    for (std::size_t i = 0; i < files.size(); ++i) {
+        if (const auto path = page.path_for(files[i].string("url"))) {
+            whole.at("files").at(i).as_object()["url"] = *path;
+        }
+    }
+    return util::compact_json(whole);
 }
 
 std::string yanked_mark(const util::JsonFields& file) {
@@ -192,6 +245,10 @@ std::vector<Link> parse_page(std::string_view page) {
         });
     }
     return links;
+}
+
+std::string relink_page(std::string_view text, const FetchedPage& page) {
+    return util::trim(text).starts_with('{') ? relink_json(text, page) : relink_html(text, page);
 }
 
 std::string_view negotiate_page_type(std::string_view accept) {

@@ -21,6 +21,7 @@ struct DaemonInfo {
     std::string mode;
     /// Set only in cache mode.
     std::optional<std::uint64_t> cache_limit;
+    bool has_logins = false;
 };
 
 /// What git's clients must rewrite to reach the held repositories, as address::scp_prefix_of gives it.
