@@ -1,5 +1,6 @@
 import base64
 import gzip
+import shutil
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -181,6 +182,13 @@ def test_upstreams_branches_outrank_a_snapshots_but_its_tags_do_not(frame, pack,
     far.mirror("import", pack(entry("git", url=FRAME, refs=["v1", "main"])))
     frame.commit({"v": "2"}, tag="v1")
     assert machine().via(cache(), f"{CLONE}; git -C c show v1:v") == "21"
+
+
+def test_upstream_does_not_stand_in_for_a_snapshots_lost_packs(frame, pack, cache, far, machine):
+    far.mirror("import", pack(entry("git", url=FRAME, refs=["v1"])))
+    frame.commit({"v": "2"}, tag="v1")
+    shutil.rmtree(far.store / "git")
+    assert "mirror check" in machine().via(cache(), f"git clone -b v1 {FRAME} c", status=128)
 
 
 def test_a_moved_repository_is_followed(repository, origin, cache, far, machine):

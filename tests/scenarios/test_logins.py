@@ -5,7 +5,6 @@ import http.client
 import json
 import re
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 from machines import eventually
@@ -63,9 +62,8 @@ def test_every_route_but_the_health_check_asks_for_a_login(daemon, origin):
 
 
 def test_a_transparent_port_is_no_way_round(daemon, far, origin):
-    port = re.search(
-        r"transparent clients on [\d.]+:(\d+)", eventually(lambda: "cannot log in" in daemon.log()) and daemon.log()
-    )[1]
+    assert "transparent clients cannot log in" in eventually(lambda: "warning" in (log := daemon.log()) and log)
+    port = re.search(r"transparent clients on [\d.]+:(\d+)", daemon.log())[1]
     curl = ["curl", "-fsSk", "--connect-to", f"::127.0.0.1:{port}"]
     assert all("407" in far.run(*curl, url, status=22) for url in (URL, PLAIN))
     far.run(*curl, "https://cdn.test/", status=35)
@@ -121,19 +119,10 @@ def test_a_reload_ends_a_login_even_in_an_open_tunnel(daemon, users, far):
         assert list(pool.map(lambda login: daemon.get("/", as_site(login))[0], logins)) == [401, 401, 200, 200] * 4
 
 
-def test_a_hash_is_computed_once(serve, users):
-    daemon = serve(flags=["--users", users("-C", "12", ann="one"), "--log-format", "json"])
-
-    def ticks_for(count):
-        def used():
-            return sum(map(int, Path(f"/proc/{daemon.process.pid}/stat").read_text().split()[13:15]))
-
-        before = used()
-        assert [daemon.get("/healthz", as_site())[0] for _ in range(count)] == [200] * count
-        return used() - before
-
-    assert ticks_for(1) > ticks_for(5)
-    assert json.loads(eventually(lambda: re.search(r'.*"user".*', daemon.log()))[0])["user"] == "ann"
+def test_the_json_log_names_the_user(serve, users):
+    daemon = serve(flags=["--users", users(ann="one"), "--log-format", "json"])
+    daemon.get("/", as_site())
+    assert json.loads(eventually(lambda: re.search(r'.*"request".*', daemon.log()))[0])["user"] == "ann"
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

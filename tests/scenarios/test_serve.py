@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from machines import eventually
+from machines import eventually, needs_namespaces
 from samples import FRAME, URL, entry, random_bytes, sha256
 
 pytestmark = pytest.mark.threads
@@ -111,6 +111,23 @@ def test_a_port_in_use_is_named_with_the_remedy(serve, far):
         f"cannot listen on {address}: .*in use\n.*--listen", far.mirror("serve", "--listen", address, status=1)
     )
     far.mirror("serve", "--listen", "3143", status=2)
+
+
+def test_flags_of_other_servers_get_the_remedy(far):
+    assert "--listen 0.0.0.0:PORT" in far.mirror("serve", "--port", "8080", status=2)
+    assert "--mode cache" in far.mirror("serve", "--cache", status=2)
+
+
+@needs_namespaces
+def test_it_announces_the_address_that_the_lan_reaches(far):
+    script = """ip link set lo up; ip link add docker0 type veth peer lan
+        ip address add 172.17.0.1/16 dev docker0; ip address add 10.1.2.3/24 dev lan
+        ip link set docker0 up; ip link set lan up; ip route add default via 10.1.2.1
+        mirror serve --listen 0.0.0.0:3143 2>log & trap "kill $!" EXIT
+        until grep -q dashboard log; do sleep 0.1; done"""
+    far.env["PATH"] += ":/sbin"
+    far.run("unshare", "-Urn", "sh", "-ec", script)
+    assert b"http://10.1.2.3:3143/env.sh" in far.read("log")
 
 
 def test_fetch_needs_no_proxy_and_is_sandboxed(daemon):

@@ -5,33 +5,31 @@
 namespace mirror::policy {
 namespace {
 
-util::Url ruled_url(const char* text) {
-    return util::Url::parse(text).value();
-}
-
 bool denies(const char* glob, const char* url) {
     UrlRules rules;
     rules.deny(glob);
-    return rules.refusal(ruled_url(url)).has_value();
+    return rules.refusal(test::url(url)).has_value();
 }
 
 bool allows(const char* glob, const char* url) {
     UrlRules rules;
     rules.allow(glob);
-    return !rules.refusal(ruled_url(url));
+    return !rules.refusal(test::url(url));
 }
 
 TEST_CASE("a denial holds for every spelling") {
-    const auto* glob = GENERATE("files.test/dir/a.bin", "https://Files.test:443/dir/a.%62in", "*.bin",
-                                "files.test", "files.test/dir/", "*/dir/*");
-    const auto* url = GENERATE("https://files.test/dir/a.bin", "http://user@FILES.test.:80/dir/a.bin#x",
-                               "https://files.test:8443/dir/a.bin", "https://files.test/dir/a.bin?x=1",
-                               "https://files.test//dir/./x/../a.bin", "https://files.test/dir%2Fa.%62in",
-                               "https://files.test/x/%2e%2e/DIR/a.bin;v=1", "https://files.test/dir/a.bin/",
-                               "ftp://files.test/dir%5Ca.bin");
-    CAPTURE(glob, url);
-    CHECK(denies(glob, url));
-    CHECK_FALSE(denies(glob, "https://other.test/a.txt"));
+    for (const auto* glob : {"files.test/dir/a.bin", "https://Files.test:443/dir/a.%62in", "*.bin",
+                             "files.test", "files.test/dir/", "*/dir/*"}) {
+        for (const auto* url : {"https://files.test/dir/a.bin", "http://user@FILES.test.:80/dir/a.bin#x",
+                                "https://files.test:8443/dir/a.bin", "https://files.test/dir/a.bin?x=1",
+                                "https://files.test//dir/./x/../a.bin", "https://files.test/dir%2Fa.%62in",
+                                "https://files.test/x/%2e%2e/DIR/a.bin;v=1", "https://files.test/dir/a.bin/",
+                                "ftp://files.test/dir%5Ca.bin"}) {
+            CAPTURE(glob, url);
+            CHECK(denies(glob, url));
+        }
+        CHECK_FALSE(denies(glob, "https://other.test/a.txt"));
+    }
 }
 
 TEST_CASE("a denial knows addresses, archives and schemes") {
@@ -65,11 +63,11 @@ TEST_CASE("a denial outranks an allowance, and a tunnel needs all of its site") 
     rules.allow("part.example/open/*");
     rules.deny("files.test/secret/*");
     rules.deny("*/*.exe");
-    CHECK(rules.refusal(ruled_url("https://files.test/secret/a")));
-    CHECK_FALSE(rules.refusal(ruled_url("https://files.test/a")));
-    CHECK(rules.tunnel_refusal(ruled_url("https://files.test")));
-    CHECK(rules.tunnel_refusal(ruled_url("https://part.example")));
-    CHECK_FALSE(rules.tunnel_refusal(ruled_url("https://bank.test")));
+    CHECK(rules.refusal(test::url("https://files.test/secret/a")));
+    CHECK_FALSE(rules.refusal(test::url("https://files.test/a")));
+    CHECK(rules.tunnel_refusal(test::url("https://files.test")));
+    CHECK(rules.tunnel_refusal(test::url("https://part.example")));
+    CHECK_FALSE(rules.tunnel_refusal(test::url("https://bank.test")));
 }
 
 } // namespace
