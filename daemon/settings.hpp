@@ -2,6 +2,7 @@
 
 #include "log.hpp"
 #include "mirror/bundle/in_place.hpp"
+#include "mirror/ecosystems/table.hpp"
 #include "mirror/net/http/asio.hpp"
 #include "mirror/serve/cache/options.hpp"
 #include "mirror/serve/client_limits.hpp"
@@ -40,7 +41,7 @@ struct Settings {
     std::vector<util::Network> allow = util::private_networks();
     /// Null unless clients must log in.
     std::shared_ptr<serve::Users> users{};
-    policy::UrlRules url_rules{};
+    policy::UrlRules url_rules{ecosystems::other_names};
     serve::ClientLimits limits{};
     util::Strings direct{};
     util::Strings tunnels{};

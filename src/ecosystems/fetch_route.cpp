@@ -11,7 +11,7 @@ std::string daemon_of(const http::Headers& request) {
 }
 
 std::optional<std::string> FetchedPage::path_for(std::string_view link) const {
-    const auto target = url.resolve(link);
+    const auto target = link.empty() ? std::nullopt : url.resolve(link);
     // The daemon asks over https, which a site's own port for plain http does not speak.
     if (!target || !target->is_http() || (!target->is_https() && target->port != 0) ||
         !target->user_info.empty()) {

@@ -194,6 +194,19 @@ std::optional<util::Url> original_url(const util::Url& own) {
     return std::nullopt;
 }
 
+policy::OtherNames other_names(const util::Url& url) {
+    using Kind = HubResource::Kind;
+    const auto resource = find_on_hub(url);
+    if (!resource) {
+        return {};
+    }
+    // Any URL can be given a token's query, so its path must be a token's too.
+    const bool is_token =
+        resource->kind == Kind::token && (url.path.ends_with("token") || url.path.ends_with("auth"));
+    return {resource->api->other_names(url),
+            is_token || resource->kind == Kind::greeting || resource->kind == Kind::transfer};
+}
+
 bool is_from_hub(const std::optional<model::Package>& package) {
     const auto* row = package ? find(package->ecosystem) : nullptr;
     return row != nullptr && row->hub != nullptr;

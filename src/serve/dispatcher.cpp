@@ -54,6 +54,7 @@ http::Task<Reply> Dispatcher::page(Query& query, RequestBody& body) {
     Reply reply;
     const std::function<void()> job = [&] {
         auto from_index = m_handlers->files.answer_as_index(query);
+        query.route.url.user_info = query.login; // For client set-up to carry.
         reply = from_index ? std::move(*from_index) : m_handlers->pages(query);
     };
     co_await m_server.offload(job);

@@ -5,7 +5,7 @@
 
 namespace mirror::serve {
 
-/// True for an index under /fetch/ whose links would lead its client away from the daemon.
+/// True for what may be an index under /fetch/, whose links would lead its client away from the daemon.
 bool needs_fetch_links(const Query& query);
 
 /// Answers with that index, its links leading through /fetch/ too. What is kept stays as upstream sent it.

@@ -38,7 +38,12 @@ std::string link_to(util::Url object, const Query& query) {
 /// Makes one object of a batch response link to `url`, by the route that the client used.
 void link_lfs_object(json::object& object, const util::Url& url, const Query& query) {
     object["authenticated"] = true; // Otherwise the client asks for a login.
-    object["actions"].emplace_object()["download"].emplace_object()["href"] = link_to(url, query);
+    auto& download = object["actions"].emplace_object()["download"].emplace_object();
+    download["href"] = link_to(url, query);
+    if (!query.login.empty()) {
+        download["header"].emplace_object()["Authorization"] =
+            http::basic_authorization(util::percent_decode(query.login));
+    }
 }
 
 json::object relink(LfsLinks& links, const Query& query, const LfsBatch& batch, const std::string& text) {

@@ -22,23 +22,10 @@ model::Miss package_miss(const Query& query, const ecosystems::Ecosystem& ecosys
     return miss;
 }
 
-/// An index serves a package under any host and path, so the rules must judge the URLs that it came from.
-std::optional<Reply> denial_of(const StoredFiles::Record& record, const policy::UrlRules& rules) {
-    const auto* packed = std::get_if<model::File>(&record);
-    const auto urls =
-        packed != nullptr ? packed->urls : util::Strings{std::get<store::CacheEntry>(record).url};
-    std::optional<Reply> refused;
-    bool is_allowed = false;
-    for (const auto& text : urls) {
-        const auto url = util::Url::parse(text).value();
-        if (const auto reason = rules.denial(url)) {
-            return denied_reply(url, *reason);
-        }
-        const auto reason = rules.refusal(url);
-        is_allowed |= !reason;
-        refused = reason ? std::optional(denied_reply(url, *reason)) : std::nullopt;
-    }
-    return is_allowed ? std::nullopt : std::move(refused);
+bool has_content(const std::optional<ecosystems::IndexAnswer>& found) {
+    const auto* page = found ? std::get_if<ecosystems::IndexPage>(&found->answer) : nullptr;
+    return found && !std::holds_alternative<ecosystems::MissingPackage>(found->answer) &&
+           (page == nullptr || page->status < 400);
 }
 
 Reply other_form_reply() {
@@ -100,10 +87,20 @@ std::optional<Reply> FileHandler::answer_as_index(const Query& query, Listed lis
     auto holdings = m_holdings;
     holdings.includes_cache &= listed == Listed::all_held && !is_own_host;
     return store::retry_if_changed(m_holdings.store.index, [&]() -> std::optional<Reply> {
+        const auto ask = [&](StoredFiles& files) {
+            return ecosystems::answer({route.url, query.request.headers, files,
+                                       route.kind == Route::Kind::fetch, listed == Listed::absent_upstream,
+                                       query.body, upstream});
+        };
         StoredFiles held(holdings, m_memo, route.kind);
-        auto found =
-            ecosystems::answer({route.url, query.request.headers, held, route.kind == Route::Kind::fetch,
-                                listed == Listed::absent_upstream, query.body, upstream});
+        auto found = ask(held);
+        if (held.refusal() && !has_content(found)) { // It is no miss if only the rules stand in the way.
+            auto unruled = holdings;
+            unruled.rules = std::make_shared<policy::UrlRules>();
+            if (StoredFiles all(unruled, m_memo, route.kind); has_content(ask(all))) {
+                return denied_reply(held.refusal()->url, held.refusal()->reason);
+            }
+        }
         if (!found) {
             return std::nullopt;
         }
@@ -122,9 +119,6 @@ std::optional<Reply> FileHandler::answer_as_index(const Query& query, Listed lis
             return send(query, held.record_of(labelled->file), *labelled);
         }
         const auto& record = held.record_of(std::get<ecosystems::HeldFile>(found->answer));
-        if (auto denial = m_holdings.rules->empty() ? std::nullopt : denial_of(record, *m_holdings.rules)) {
-            return denial;
-        }
         if (const auto* file = std::get_if<model::File>(&record)) {
             return send(query, *file);
         }

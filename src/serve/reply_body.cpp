@@ -22,9 +22,8 @@ public:
 
 private:
     void make_room(std::uint64_t size) {
-        constexpr std::uint64_t k_largest = 64ULL << 20U;
-        if ((m_body_bytes_sent += size) > k_largest) {
-            throw upstream::Failure(502, util::too_large("the page", k_largest));
+        if ((m_body_bytes_sent += size) > Reply::k_largest_read) {
+            throw upstream::Failure(502, util::too_large("the page", Reply::k_largest_read));
         }
     }
 };

@@ -362,12 +362,10 @@ private:
             ask_for_login(exchange);
             co_return;
         }
+        Query query = {request, *exchange.route, {}};
         if (m_configuration->users && exchange.route->kind != Route::Kind::mirrored) {
             take_basic_authorization(request.headers); // It is the daemon's, even through the proxy.
-        }
-        Query query = {request, *exchange.route, {}};
-        if (is_page) { // For client set-up to carry.
-            query.route.url.user_info = m_login.user_info();
+            query.login = m_login.user_info();
         }
         RequestBody body(m_stream, m_reader, request);
         exchange.reply = co_await m_configuration->dispatcher->answer(query, body);

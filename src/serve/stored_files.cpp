@@ -23,7 +23,28 @@ Memo::Result Memo::get(const std::string& key, const std::function<Result()>& ma
     return m_results.emplace(key, make()).first->second;
 }
 
+/// True if any of a file's URLs is denied, or none is allowed.
+bool StoredFiles::hides(const util::Strings& urls) {
+    const auto& rules = *m_holdings.rules;
+    if (rules.empty()) {
+        return false;
+    }
+    std::size_t refused = 0;
+    return std::ranges::any_of(urls, [&](const std::string& text) {
+        const auto url = util::Url::parse(text).value();
+        const auto reason = rules.refusal(url);
+        const bool decides = reason && (++refused == urls.size() || rules.denial(url));
+        if (decides) {
+            m_refusal = {url, *reason};
+        }
+        return decides;
+    });
+}
+
 void StoredFiles::add(model::File file, std::string url, std::vector<HeldFile>& list) {
+    if (hides(file.urls)) {
+        return;
+    }
     list.push_back({file, file.is_recorded ? HeldFile::Kind::recorded : HeldFile::Kind::packed,
                     std::move(url), file.answers_https(), !file.pins.empty(), m_records.size()});
     m_records.emplace_back(std::move(file));
@@ -32,7 +53,7 @@ void StoredFiles::add(model::File file, std::string url, std::vector<HeldFile>& 
 void StoredFiles::add(std::vector<store::CacheEntry> entries, std::vector<HeldFile>& list) {
     std::ranges::reverse(entries);
     for (auto& entry : entries) {
-        if (entry.is_content()) {
+        if (entry.is_content() && !hides({entry.url})) {
             list.push_back({entry, HeldFile::Kind::cached, entry.url, entry.secure, false, m_records.size()});
             m_records.emplace_back(std::move(entry));
         }

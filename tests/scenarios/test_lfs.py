@@ -272,3 +272,12 @@ def test_the_server_is_the_one_that_git_lfs_chooses(repository, lfs_server, pack
     repository(FRAME).commit(tracked(MODEL) | {".lfsconfig": settings})
     far.under(pack(WITH_LFS), f"{INSTALL}; git clone {FRAME} c")
     assert far.read("c/model.bin") == MODEL
+
+
+def test_objects_under_fetch_carry_the_daemons_login(repository, lfs_server, cache, far):
+    lfs_server(f"{FRAME}.git/info/lfs", MODEL)
+    repository(FRAME).commit(tracked(MODEL))
+    daemon = cache("--users", far.write("users", far.run("htpasswd", "-nbB", "ann", "one")))
+    url = FRAME.replace("https://", daemon.url.replace("//", "//ann:one@") + "/fetch/")
+    far.run("sh", "-ec", f"git lfs install --skip-repo; git clone {url} c")
+    assert far.read("c/model.bin") == MODEL

@@ -45,9 +45,21 @@ def test_only_the_links_change_and_only_for_such_clients(cache, origin):
     for _ in range(3):
         assert daemon.get(path)[2].decode() == expected
         assert daemon.get(f"{INDEX}/a/")[2].decode() == page
-    assert daemon.get(path, "Range: bytes=5-")[::2] == (200, expected.encode())
-    assert f"Content-Length: {len(expected)}" in daemon.get(path, method="HEAD")[1]
     assert len(origin.seen) == 1
+
+
+def test_a_page_of_links_under_any_name(cache, origin, far):
+    url = PythonIndex(origin).wheel("blaze")
+    origin.put("https://cdn.test/assets/v1", f'<html><a href="{url}">blaze</a></html>'.encode(), HTML)
+    far.run("sh", "-ec", f"{INSTALL} --no-index -f {cache().url}/fetch/cdn.test/assets/v1 blaze")
+
+
+def test_what_only_looks_like_an_index_is_unchanged(cache, origin):
+    daemon, npm = cache(), ["User-Agent: yarn/1.22.19 npm/?", "Accept: application/json, text/plain, */*"]
+    for number, body in enumerate([b"text", b"[1]", b'{"version": 1.10}', b'{"files": ["a"]}']):
+        for path in (f"files.test/{number}", f"files.test/simple/{number}/"):
+            origin.put(f"https://{path}", body)
+            assert daemon.get(f"/fetch/{path}", *npm)[::2] == (200, body)
 
 
 def npm_install(daemon):

@@ -1,7 +1,9 @@
 """serve --deny-url and --allow-url"""
 
 import pytest
+from hub import FILES, TINY, Hub, download_all
 from python_index import PythonIndex
+from registry import SKOPEO, Registry
 from samples import entry
 
 URL = "https://files.test/dir/a.bin"
@@ -39,14 +41,14 @@ def test_a_repository_under_any_name(serve, pack, repository, far, glob):
         repository(url).commit({"v": "1"})
     bundle = pack(entry("git", url=REPOSITORY) + entry("git", url=REPOSITORY + "box"))
     denying, allowing = serve(bundle, flags=["--deny-url", glob]), serve(flags=["--allow-url", glob])
-    for url in (REPOSITORY, "https://github.com/ACME/tool.git/", "git://github.com/acme/tool.git"):
+    for url in (REPOSITORY, "https://github.com/ACME/tool.git/", "git://github.com/acme/tool/.git"):
         assert "403" in far.via(denying, f"git ls-remote {url}", status=128)
         far.via(allowing, f"git ls-remote {url}")
     far.via(denying, f"git clone {REPOSITORY}box")
     assert "403" in far.via(allowing, f"git ls-remote {REPOSITORY}box", status=128)
 
 
-@pytest.mark.parametrize("rule", [("--deny-url", "files.test/*/bad-*"), ("--allow-url", "*/good-*")])
+@pytest.mark.parametrize("rule", [("--deny-url", "files.test/*/bad-*"), ("--allow-url", "files.test/*/good-*")])
 def test_no_index_serves_a_refused_package_under_another_url(serve, pack, origin, rule):
     index = PythonIndex(origin)
     daemon = serve(
@@ -54,8 +56,8 @@ def test_no_index_serves_a_refused_package_under_another_url(serve, pack, origin
         flags=[*rule, *(["--allow-url", "campus.test/*"] if "allow" in rule[0] else [])],
     )
     for site in ("", "https://campus.test"):
-        statuses = [daemon.get(f"{site}/simple/{name}/{name}-1.0-py3-none-any.whl")[0] for name in ("bad", "good")]
-        assert statuses == [403, 200]
+        for file in ("{}/", "{0}/{0}-1.0-py3-none-any.whl", "{0}/{0}-1.0-py3-none-any.whl.metadata"):
+            assert [daemon.get(f"{site}/simple/{file.format(name)}")[0] for name in ("bad", "good")] == [403, 200]
     assert daemon.get("/env.sh")[0] == 200
 
 
@@ -70,6 +72,27 @@ def test_upstream_is_not_asked_even_behind_a_redirect(cache, origin, far, rule):
     assert daemon.get("cdn.test:443", method="CONNECT")[0] == 403
     assert daemon.get("/v2/acme/app/manifests/1?ns=cdn.test")[0] == 403
     assert not origin.asked_for("cdn.test")
+
+
+@pytest.mark.parametrize("glob", ["docker.io/acme/app", "registry-1.docker.io/v2/acme/app/*"])
+def test_an_image_under_any_name(serve, pack_target, origin, far, glob):
+    registry = Registry(origin, "registry-1.docker.io")
+    layer = registry.parts(registry.image("acme/app", "1.0"))[-1]["digest"]
+    denying = serve(pack_target("docker://acme/app:1.0"), flags=["--deny-url", glob])
+    for path in ("index.docker.io/v2/acme/app/manifests/1.0", f"other.test/v2/x/y/blobs/{layer}"):
+        assert denying.get(f"/fetch/{path}")[0] == 403
+    assert denying.get("/v2/acme/app/manifests/1.0")[0] == 403
+    allowing = serve(flags=["--allow-url", glob])
+    far.via(allowing, f"{SKOPEO} copy -q docker://acme/app:1.0 dir:copy")
+    assert allowing.get("https://registry-1.docker.io/secret?service=a&scope=repository:a:pull")[0] == 403
+
+
+def test_a_model_under_any_name(cache, origin, far):
+    commit, glob = Hub(origin).add(TINY, FILES).find("main"), f"huggingface.co/{TINY}"
+    denying = cache("--deny-url", glob)
+    for path in (f"{TINY}/resolve/main/config.json", f"api/resolve-cache/models/{TINY}/{commit}/config.json"):
+        assert denying.get(f"/fetch/huggingface.co/{path}")[0] == 403
+    far.via(cache("--allow-url", glob, "--allow-url", "cdn.test"), download_all())
 
 
 def test_a_mistaken_glob_stops_the_start(far):

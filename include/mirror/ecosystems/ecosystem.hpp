@@ -82,8 +82,8 @@ struct Ecosystem {
     std::string_view index_path{};
     /// Returns nothing if the request is not for one of this ecosystem's indexes, or for a file on one.
     std::optional<Answer> (*answer)(const IndexRequest&) = nullptr;
-    /// Upstream's page, with its links leading through the daemon. Null if they are relative anyway.
-    std::string (*relink)(std::string_view text, const FetchedPage&) = nullptr;
+    /// Upstream's page with its links leading through the daemon, or nothing if it has none to change.
+    std::optional<std::string> (*relink)(std::string_view text, const FetchedPage&) = nullptr;
     /// For an index that is served whole. Of a snapshot's packages, those that the index no longer lists, now
     /// that the file at `replaced` is another snapshot's.
     util::Strings (*unlisted)(const util::Url& replaced, const model::Snapshot&, HeldFiles&) = nullptr;

@@ -113,6 +113,8 @@ struct HubApi {
                                               const util::FileSlice&);
     std::optional<Answer> (*answer)(const IndexRequest&);
     std::vector<Artifact> (*artifacts)(const std::vector<model::File>&);
+    /// The URL's other spellings, and the name of its model or image as a folder.
+    std::vector<util::Url> (*other_names)(const util::Url&);
 
     // These read the headers of upstream's response for a URL.
     /// The URL of the same content by its commit or digest; nothing unless the headers give that.

@@ -2,6 +2,7 @@
 
 #include "mirror/ecosystems/ecosystem.hpp"
 #include "mirror/net/policy/rules.hpp"
+#include "mirror/net/policy/url_rules.hpp"
 
 #include <functional>
 #include <set>
@@ -60,6 +61,7 @@ std::optional<model::Purl> purl_of(const model::File& file);
 std::optional<HubResource> find_on_hub(const util::Url& url);
 /// The URL on a hub that a URL on the daemon's own host stands for, if it does.
 std::optional<util::Url> original_url(const util::Url& own);
+policy::OtherNames other_names(const util::Url& url);
 bool is_from_hub(const std::optional<model::Package>& package);
 
 /// The models, data sets and images among a snapshot's files.

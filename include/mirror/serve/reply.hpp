@@ -44,6 +44,9 @@ struct Stored {
 constexpr const char* k_stale_status = "hit; detail=stale";
 
 struct Reply {
+    /// The limit of `read_body`.
+    static constexpr std::uint64_t k_largest_read = 64ULL << 20U;
+
     Outcome outcome = Outcome::error;
     http::Response response;
     std::variant<std::string, util::FileSlice, std::unique_ptr<StreamedBody>> body;
@@ -73,6 +76,8 @@ struct Query {
     const http::Request& request;
     Route route;
     std::string body;
+    /// The client's login for the daemon, as a URL has it. Only for the daemon's own routes.
+    std::string login{};
 };
 
 Reply text_reply(Outcome outcome, int status, std::string text,

@@ -18,11 +18,16 @@ private:
     std::map<std::string, Result> m_results;
 };
 
-/// Shows a store to the ecosystems, for one request. Its functions block.
+/// Shows a store to the ecosystems, for one request. Its functions block. An index serves a file under any
+/// host and path, so what the rules refuse under its own URL is hidden.
 class StoredFiles : public ecosystems::HeldFiles {
 public:
     using HeldFile = ecosystems::HeldFile;
     using Record = std::variant<model::File, store::CacheEntry>;
+    struct Refusal {
+        util::Url url;
+        std::string reason;
+    };
 
     StoredFiles(Holdings holdings, Memo& memo, Route::Kind route = Route::Kind::mirrored)
         : m_holdings(std::move(holdings)), m_memo(memo), m_route(route) {}
@@ -37,8 +42,11 @@ public:
     }
 
     const Record& record_of(const HeldFile& file) const { return m_records.at(file.id); }
+    /// Why the last file that was hidden was so.
+    const std::optional<Refusal>& refusal() const { return m_refusal; }
 
 private:
+    bool hides(const util::Strings& urls);
     void add(model::File file, std::string url, std::vector<HeldFile>& list);
     /// `entries` has the newest first.
     void add(std::vector<store::CacheEntry> entries, std::vector<HeldFile>& list);
@@ -50,6 +58,7 @@ private:
     Memo& m_memo;
     Route::Kind m_route;
     std::vector<Record> m_records;
+    std::optional<Refusal> m_refusal;
 };
 
 } // namespace mirror::serve

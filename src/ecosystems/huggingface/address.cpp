@@ -128,6 +128,21 @@ std::optional<Address> Address::parse(const util::Url& url) {
     return with_revision_and_path({*repository, Action::file}, segments);
 }
 
+std::vector<util::Url> names_of_url(const util::Url& url) {
+    auto bare = url;
+    bare.query.clear();
+    const auto address = Address::parse(bare);
+    if (!address) {
+        return {};
+    }
+    std::vector names = {address->repository.page()};
+    names[0].path += '/';
+    if (address->action == Address::Action::file) {
+        names.push_back(address->repository.file_url(address->revision, address->path));
+    }
+    return names;
+}
+
 bool is_plain_path(std::string_view text) {
     return util::as_valid_utf8(text) == text && !util::has_control_character(text) &&
            std::ranges::none_of(util::split(text, '/'), [](auto part) {

@@ -52,6 +52,9 @@ struct Address {
     std::string path{};
 };
 
+/// As HubApi::other_names.
+std::vector<util::Url> names_of_url(const util::Url& url);
+
 /// True for a revision or a path that can be stored and shown, and that leads nowhere else in a URL.
 bool is_plain_path(std::string_view text);
 

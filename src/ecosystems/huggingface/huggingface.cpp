@@ -121,6 +121,7 @@ constexpr HubApi k_api = {
     .identify = identify,
     .answer = answer,
     .artifacts = artifacts,
+    .other_names = names_of_url,
     .fixed_url = fixed_url,
     .companions = companions,
     .promised_sha256 = promised_sha256,

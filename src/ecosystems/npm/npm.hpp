@@ -15,7 +15,7 @@ std::optional<std::string> read_package_json(const util::FileSlice& content);
 /// A package's list of versions is at /NAME. Yarn and pnpm have "npm/" in their User-Agent too.
 bool is_packument(const util::Url& url, const http::Headers& request);
 std::optional<Answer> answer(const IndexRequest& request);
-std::string relink_packument(std::string_view text, const FetchedPage& page);
+std::optional<std::string> relink_packument(std::string_view text, const FetchedPage& page);
 
 std::vector<PinnedFile> resolve(const std::vector<model::PackageEntry>& entries, PackContext& context);
 /// Whether the npm that installs will have the lock too.

@@ -151,9 +151,10 @@ std::optional<Answer> answer(const IndexRequest& request) {
     return packument.files.empty() ? Answer(MissingPackage{name}) : packument.render();
 }
 
-std::string relink_packument(std::string_view text, const FetchedPage& page) {
+std::optional<std::string> relink_packument(std::string_view text, const FetchedPage& page) {
     json::value packument = util::parse_json_object(text);
     const auto site = daemon_of(page.request);
+    bool is_changed = false;
     const auto relink = [&](json::value& version) {
         json::error_code absent;
         auto* tarball = version.find_pointer("/dist/tarball", absent);
@@ -161,6 +162,7 @@ std::string relink_packument(std::string_view text, const FetchedPage& page) {
                                   ? page.path_for(tarball->get_string())
                                   : std::nullopt) {
             *tarball = site + *path;
+            is_changed = true;
         }
     };
     relink(packument); // The page of one version is its record.
@@ -170,7 +172,7 @@ std::string relink_packument(std::string_view text, const FetchedPage& page) {
             relink(version.value());
         }
     }
-    return util::compact_json(packument);
+    return is_changed ? std::optional(util::compact_json(packument)) : std::nullopt;
 }
 
 } // namespace mirror::ecosystems::npm

@@ -100,6 +100,7 @@ constexpr HubApi k_api = {
     .identify = identify,
     .answer = answer,
     .artifacts = artifacts,
+    .other_names = other_names,
     .fixed_url = fixed_url,
     .companions = companions,
     .original_url = original_url,

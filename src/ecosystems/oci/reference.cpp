@@ -10,6 +10,10 @@ namespace {
 
 constexpr const char* k_docker_hub_api = "registry-1.docker.io";
 
+util::Strings docker_hub_hosts() {
+    return {k_docker_hub, k_docker_hub_api, "index.docker.io", "registry.hub.docker.com"};
+}
+
 bool is_repository_path(std::string_view path) {
     return util::to_lower(path) == path &&
            std::ranges::all_of(util::split(path, '/'), [](std::string_view part) {
@@ -37,8 +41,7 @@ bool is_attachment_tag(std::string_view tag) {
 }
 
 std::string registry_named(const std::string& host) {
-    return util::has({k_docker_hub_api, "index.docker.io", "registry.hub.docker.com"}, host) ? k_docker_hub
-                                                                                             : host;
+    return util::has(docker_hub_hosts(), host) ? k_docker_hub : host;
 }
 
 std::optional<Repository> Repository::parse(std::string_view name) {
@@ -107,6 +110,26 @@ std::optional<Address> Address::parse(const util::Url& url) {
         }
     }
     return std::nullopt;
+}
+
+std::vector<util::Url> other_names(const util::Url& url) {
+    util::Strings paths = {url.path};
+    if (const auto address = Address::parse(url)) {
+        const auto& name = address->repository.path;
+        paths.push_back(fmt::format("/{}/", name));
+        if (address->action == Address::Action::manifest) {
+            paths.push_back(
+                fmt::format("/{}{}{}", name, is_tag(address->reference) ? ':' : '@', address->reference));
+        }
+    }
+    const bool is_docker_hub = registry_named(url.host) == k_docker_hub || url.host == "auth.docker.io";
+    std::vector<util::Url> names;
+    for (const auto& host : is_docker_hub ? docker_hub_hosts() : util::Strings{url.host}) {
+        for (const auto& path : paths) {
+            names.push_back({url.scheme, {}, host, url.port, path, {}});
+        }
+    }
+    return names;
 }
 
 std::optional<util::Url> original_url(const util::Url& own) {

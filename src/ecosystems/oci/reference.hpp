@@ -54,6 +54,9 @@ struct Address {
     std::string reference;
 };
 
+/// As HubApi::other_names.
+std::vector<util::Url> other_names(const util::Url& url);
+
 /// For a request to the daemon as a registry mirror. The registry is in ?ns= or at the start of the name.
 std::optional<util::Url> original_url(const util::Url& own);
 

@@ -120,13 +120,13 @@ std::vector<Link> parse_html(std::string_view html) {
     return links;
 }
 
-std::string relink_html(std::string_view html, const FetchedPage& page) {
+std::optional<std::string> relink_html(std::string_view html, const FetchedPage& page) {
     std::string relinked;
     auto base = page.url;
     auto rest = html;
     while (const auto tag = next_tag(rest)) {
         const auto link = tag->attribute("href");
-        if (const auto path = link.empty() ? std::nullopt : FetchedPage{base, page.request}.path_for(link)) {
+        if (const auto path = FetchedPage{base, page.request}.path_for(link)) {
             const auto old = tag->written.at("href");
             const auto start = static_cast<std::size_t>(old.data() - html.data());
             relinked += fmt::format("{}\"{}\"", html.substr(0, start), escape_html(*path));
@@ -136,18 +136,20 @@ std::string relink_html(std::string_view html, const FetchedPage& page) {
             base = page.url.resolve(link).value_or(base);
         }
     }
-    return relinked.append(html);
+    return relinked.empty() ? std::nullopt : std::optional(std::move(relinked.append(html)));
 }
 
-std::string relink_json(std::string_view text, const FetchedPage& page) {
+std::optional<std::string> relink_json(std::string_view text, const FetchedPage& page) {
     auto whole = util::parse_json_object(text);
     const auto files = util::JsonFields(whole).objects("files");
+    bool is_changed = false;
     for (std::size_t i = 0; i < files.size(); ++i) {
         if (const auto path = page.path_for(files[i].string("url"))) {
             whole.at("files").at(i).as_object()["url"] = *path;
+            is_changed = true;
         }
     }
-    return util::compact_json(whole);
+    return is_changed ? std::optional(util::compact_json(whole)) : std::nullopt;
 }
 
 std::string yanked_mark(const util::JsonFields& file) {
@@ -247,7 +249,7 @@ std::vector<Link> parse_page(std::string_view page) {
     return links;
 }
 
-std::string relink_page(std::string_view text, const FetchedPage& page) {
+std::optional<std::string> relink_page(std::string_view text, const FetchedPage& page) {
     return util::trim(text).starts_with('{') ? relink_json(text, page) : relink_html(text, page);
 }
 

@@ -61,9 +61,10 @@ util::Strings aliases_of(const std::string& path) {
          {"/info/refs", "/git-upload-pack", "/git-receive-pack", "/info/lfs/", ".git/"}) {
         if (const auto halves = util::cut(path, marker); halves.found) {
             auto repository = halves.before;
-            util::consume_suffix(repository, ".git");
             auto rest = std::string_view(path).substr(repository.size());
             util::consume_prefix(rest, ".git");
+            util::consume_suffix(repository, ".git");
+            util::consume_suffix(repository, "/");
             for (const auto* ending : {"", ".git"}) {
                 aliases.push_back(fmt::format("{}{}", repository, ending));
                 aliases.push_back(fmt::format("{}{}{}", repository, ending, rest));
@@ -74,18 +75,10 @@ util::Strings aliases_of(const std::string& path) {
     return aliases;
 }
 
-/// The URL, and GitHub's other URLs for the same archive.
-std::vector<util::Url> spellings_of(util::Url url) {
-    url.host = plain_host(url.host);
-    auto spellings = address::other_archive_spellings(url);
-    spellings.push_back(std::move(url));
-    return spellings;
-}
-
-/// Every HOST/PATH that the URL may mean, with its query and without.
-util::Strings meanings_of(const util::Url& url) {
+/// Every HOST/PATH that the URLs may mean, with its query and without.
+util::Strings meanings_of(const std::vector<util::Url>& urls) {
     util::Strings meanings;
-    for (const auto& spelling : spellings_of(url)) {
+    for (const auto& spelling : urls) {
         for (const auto& reading : readings_of(spelling)) {
             for (const auto& path : aliases_of(reading)) {
                 for (const auto& site : sites_of(spelling)) {
@@ -155,8 +148,16 @@ void UrlRules::allow(const std::string& text) {
     m_allowed.push_back(std::move(glob));
 }
 
+OtherNames UrlRules::all_names(util::Url url) const {
+    url.host = plain_host(url.host);
+    auto names = m_names_of != nullptr ? m_names_of(url) : OtherNames();
+    util::append(names.urls, address::other_archive_spellings(url));
+    names.urls.push_back(std::move(url));
+    return names;
+}
+
 std::optional<std::string> UrlRules::denial(const util::Url& url) const {
-    const auto meanings = m_denied.empty() ? util::Strings() : meanings_of(url);
+    const auto meanings = m_denied.empty() ? util::Strings() : meanings_of(all_names(url).urls);
     for (const auto& glob : m_denied) {
         const auto matches = [&](const std::string& meaning) {
             return util::matches_glob(glob.pattern, meaning);
@@ -168,7 +169,7 @@ std::optional<std::string> UrlRules::denial(const util::Url& url) const {
     return std::nullopt;
 }
 
-bool UrlRules::is_allowed(const util::Url& url) const {
+bool UrlRules::is_allowed(const util::Url& url, bool by_site) const {
     const auto site = site_of(url);
     const auto query = folded(url.query);
     const auto is_listed = [&](const std::string& path) {
@@ -176,8 +177,9 @@ bool UrlRules::is_allowed(const util::Url& url) const {
         return std::ranges::any_of(m_allowed, [&](const Glob& glob) {
             return (glob.scheme.empty() || glob.scheme == url.scheme) &&
                    util::matches_glob(glob.site, site) &&
-                   util::matches_glob(glob.pattern,
-                                      site + path + (util::contains(glob.pattern, "?") ? query : ""));
+                   (by_site ||
+                    util::matches_glob(glob.pattern,
+                                       site + path + (util::contains(glob.pattern, "?") ? query : "")));
         });
     };
     return std::ranges::all_of(readings_of(url), [&](const std::string& reading) {
@@ -189,9 +191,10 @@ std::optional<std::string> UrlRules::refusal(const util::Url& url) const {
     if (auto reason = denial(url); reason || m_allowed.empty()) {
         return reason;
     }
-    const auto is_open = [&](const util::Url& spelling) { return is_allowed(spelling); };
-    return std::ranges::any_of(spellings_of(url), is_open) ? std::nullopt
-                                                           : std::optional<std::string>(k_not_allowed);
+    const auto names = all_names(url);
+    const auto is_open = [&](const util::Url& name) { return is_allowed(name, names.serves_whole_site); };
+    return std::ranges::any_of(names.urls, is_open) ? std::nullopt
+                                                    : std::optional<std::string>(k_not_allowed);
 }
 
 std::optional<std::string> UrlRules::tunnel_refusal(const util::Url& site) const {

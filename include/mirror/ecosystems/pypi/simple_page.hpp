@@ -28,8 +28,8 @@ struct Link {
 
 /// Reads a page in the form of PEP 503 (HTML) or PEP 691 (JSON).
 std::vector<Link> parse_page(std::string_view page);
-/// The same page, with nothing changed but where its links lead.
-std::string relink_page(std::string_view text, const FetchedPage& page);
+/// As Ecosystem::relink.
+std::optional<std::string> relink_page(std::string_view text, const FetchedPage& page);
 
 /// The media type to answer an Accept header with: one of the two above, or text/html.
 std::string_view negotiate_page_type(std::string_view accept);
