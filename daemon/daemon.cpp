@@ -1,6 +1,8 @@
 #include "daemon.hpp"
 
+#include "history_keeper.hpp"
 #include "log.hpp"
+#include "mirror/bundle/export.hpp"
 #include "mirror/git/program.hpp"
 #include "mirror/net/upstream/ruled_client.hpp"
 #include "mirror/serve/admin/pages.hpp"
@@ -57,6 +59,14 @@ std::size_t worker_count(const Settings& settings) {
     return http::Server::k_usual_workers * (settings.bucket.empty() ? 1 : 8);
 }
 
+std::vector<admin::OfferedProgram> offered_programs() {
+    std::vector<admin::OfferedProgram> offered;
+    for (const auto& [program, content] : bundle::available_programs()) {
+        offered.push_back({program.name, program.platform, program.sha256, content});
+    }
+    return offered;
+}
+
 /// A missing snapshot or a missing git should show at the start, not on some later request.
 void require_servable(store::Store& store, const Settings& settings) {
     try {
@@ -100,6 +110,7 @@ public:
         services.emplace(serve::Services{server, traffic, [this] { return current(); },
                                          [this](const auto& served) {
                                              statistics.count(served);
+                                             history.count(served);
                                              log.served(served);
                                          },
                                          [this](const auto& miss) { misses.add(miss); },
@@ -225,6 +236,8 @@ public:
     store::Scratch scratch;
     std::optional<bucket::Follower> follower;
     MissRecorder misses;
+    admin::History history;
+    HistoryKeeper history_keeper{history, started_with.is_private ? nullptr : &home.layout, log};
     serve::Traffic traffic;
     std::optional<cache::Engine> engine;
     std::mutex mutex;
@@ -244,8 +257,8 @@ private:
                                           std::make_shared<policy::UrlRules>(settings.url_rules)};
         const auto* mode = settings.is_caching ? "cache" : "offline";
         auto pages =
-            admin::make_pages({holdings, statistics, traffic, scratch.path(), authority, settings.direct,
-                               settings.make_mode ? "record" : mode,
+            admin::make_pages({holdings, statistics, history, offered_programs, traffic, scratch.path(),
+                               authority, settings.direct, settings.make_mode ? "record" : mode,
                                settings.is_caching ? std::optional(settings.cache.max_size) : std::nullopt,
                                settings.users != nullptr});
         return std::make_shared<serve::Handlers>(settings.make_mode ? serve::Holdings::none(store) : holdings,

@@ -45,10 +45,10 @@ constexpr std::array k_commands = std::to_array<CommandRow>({
     {"ca", "Print the fingerprint of the store's certificate authority", make_ca},
 
     {"Keeping a store"},
-    {"list", "List the snapshots in the store", make_list},
+    {"list", "List the snapshots in the store, or search the cache", make_list},
     {"misses", "List what was asked for and is not in the store", make_misses},
     {"inventory", "Write what the store holds, for --since to leave out", make_inventory},
-    {"remove", "Remove a snapshot, or a URL from the cache", make_remove},
+    {"remove", "Remove a snapshot, or URLs from the cache", make_remove},
     {"gc", "Free the space that no snapshot needs", make_gc},
     {"check", "Look for damage in the store", make_check},
     {"push", "Copy the store's snapshots and cache into a bucket", make_push},

@@ -69,7 +69,7 @@ public:
                    "The daemon [the one that the proxy variables lead to, if any]");
         syntax.details =
             "It checks the daemon, the proxy variables, each tool's settings and trust, the clock, git, the "
-            "disks and the store, and exits 1 if anything failed.";
+            "disks, the store and what has failed upstream, and exits 1 if anything failed.";
         syntax.examples = {"mirror doctor", "mirror doctor --server http://10.0.0.5:3143",
                            "mirror run frame.mirror -- mirror doctor"};
     }

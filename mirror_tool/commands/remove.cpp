@@ -4,8 +4,10 @@
 #include "mirror/store/bucket/cache.hpp"
 #include "mirror/store/bucket/snapshots.hpp"
 #include "mirror/store/removal.hpp"
+#include "mirror/util/jobs.hpp"
 #include "mirror/util/json.hpp"
 #include "mirror_tool/bucket_option.hpp"
+#include "mirror_tool/cache_matches.hpp"
 #include "mirror_tool/command.hpp"
 #include "mirror_tool/freeing.hpp"
 #include "mirror_tool/output.hpp"
@@ -33,7 +35,7 @@ util::Error not_cached(const std::string& url) {
 }
 
 void remove_cached(store::Store& store, const std::string& url) {
-    store::remove_cached_file(store, file_key_of(url), warn_of);
+    store::remove_cached_files(store, {file_key_of(url)}, warn_of);
     const auto key = repository_key_of(url);
     const bool is_repository = store.cache.repositories.find(key).has_value();
     if (is_repository && !store::remove_cached_repository(store, key, warn_of)) {
@@ -42,10 +44,52 @@ void remove_cached(store::Store& store, const std::string& url) {
     }
 }
 
+/// A repository that is in use is tried again for a while, once all else has gone.
+void remove_matches(store::Store& store, const std::string& glob, const store::VisitCached& on_removed) {
+    constexpr std::size_t k_batch_size = 500;
+    constexpr int k_attempts = 50;
+    constexpr std::chrono::milliseconds k_pause{100};
+    std::vector<store::CachedItem> files;
+    std::vector<store::CachedItem> busy;
+    const auto remove_files = [&] {
+        util::Strings keys;
+        std::ranges::transform(files, std::back_inserter(keys), &store::CachedItem::key);
+        store::remove_cached_files(store, keys, warn_of);
+        std::ranges::for_each(std::exchange(files, {}), on_removed);
+    };
+    const auto remove = [&](const store::CachedItem& item) {
+        if (item.response) {
+            files.push_back(item);
+        } else if (store::remove_cached_repository(store, item.key, warn_of)) {
+            on_removed(item);
+        } else {
+            busy.push_back(item);
+        }
+        if (files.size() == k_batch_size) {
+            remove_files();
+        }
+    };
+    store::remove_cached_files(store, {}, warn_of); // Refuses a read-only store.
+    store::CacheBrowser(store.cache).for_each_match(glob, remove);
+    remove_files();
+    for (int attempt = 0; attempt < k_attempts && !busy.empty(); ++attempt) {
+        util::sleep_for(k_pause, {});
+        std::ranges::for_each(std::exchange(busy, {}), remove);
+    }
+    if (!busy.empty()) {
+        util::Strings urls;
+        std::ranges::transform(busy, std::back_inserter(urls), &store::CachedItem::url);
+        throw util::Error("these are being read or refreshed, and were not removed:" +
+                              util::list_briefly(urls),
+                          "Try again in a moment.");
+    }
+}
+
 /// How to remove things from a store, or from a bucket.
 struct Remover {
     std::function<bool(const std::string& url)> is_cached;
     std::function<void(const std::string& url)> remove_cached;
+    std::function<void(const std::string& glob, const store::VisitCached& on_removed)> remove_matches;
     /// Returns what to say about their space.
     std::function<std::string(const util::Strings& names)> remove_snapshots;
 };
@@ -56,6 +100,9 @@ Remover remover_for(store::Store& store) {
                        store.cache.repositories.find(repository_key_of(url));
             },
             [&](const std::string& url) { remove_cached(store, url); },
+            [&](const std::string& glob, const store::VisitCached& on_removed) {
+                remove_matches(store, glob, on_removed);
+            },
             [&](const util::Strings& names) {
                 return store::remove_snapshots(store, names)
                            ? "`mirror gc` frees the space."
@@ -72,6 +119,9 @@ Remover remover_for(const bucket::Replica& replica) {
             [&](const std::string& url) {
                 bucket::remove_cached(replica, file_key_of(url), repository_key_of(url));
             },
+            [&](const std::string& glob, const store::VisitCached& on_removed) {
+                bucket::remove_matches(replica, glob, on_removed);
+            },
             [&](const util::Strings& names) {
                 bucket::remove_snapshots(replica, names);
                 return "`mirror gc` on the bucket frees the space.";
@@ -82,15 +132,24 @@ class Remove : public Command {
 public:
     void declare(Syntax& syntax) override {
         syntax.details = "A snapshot's space stays taken until `mirror gc`, unless the disk is full.";
-        syntax.add("WHAT", "", m_names, "Snapshots, or the URLs of files and repositories in the cache",
-                   Syntax::Presence::required);
+        syntax.add("WHAT", "", m_names, "Snapshots, or the URLs of files and repositories in the cache");
         syntax.complete_with(Argument::Completion::snapshots);
+        syntax.add("--match", "GLOB", m_glob, "Remove all in the cache that matches; * also matches /");
         m_bucket.declare(syntax);
         syntax.examples = {"mirror remove jittor-1.3.1 && mirror gc",
-                           "mirror remove https://files.example/broken.tar.gz"};
+                           "mirror remove https://files.example/broken.tar.gz",
+                           "mirror remove --match 'files.example/nightly/*'"};
     }
 
     int run(const Invocation& invocation) override {
+        if (m_names.empty() && !m_glob) {
+            throw usage_error("`mirror remove` needs WHAT",
+                              "Name snapshots or cached URLs, or give --match GLOB.");
+        }
+        if (!m_names.empty() && m_glob) {
+            throw usage_error("--match takes one glob, and no other names",
+                              "Put the glob in quotes, so that the shell leaves it alone.");
+        }
         if (m_bucket.url().empty()) {
             free_space_in_store(invocation,
                                 [&](store::Store& store) { remove(remover_for(store), invocation.json); });
@@ -102,6 +161,36 @@ public:
 
 private:
     void remove(const Remover& remover, bool json) const {
+        m_glob ? remove_by_glob(remover, json) : remove_by_name(remover, json);
+    }
+
+    void remove_by_glob(const Remover& remover, bool json) const {
+        CacheMatches matches;
+        util::json::array urls;
+        remover.remove_matches(*m_glob, [&](const store::CachedItem& item) {
+            if (!matches.add(item)) {
+                return;
+            }
+            if (json) {
+                urls.emplace_back(item.url());
+            } else {
+                print_line(fmt::format("Removed {} from the cache.", item.url()));
+            }
+        });
+        if (matches.is_empty()) {
+            throw no_cache_match(*m_glob);
+        }
+        if (json) {
+            print_json({{"snapshots", util::json::array()},
+                        {"urls", std::move(urls)},
+                        {"unlisted", matches.unlisted},
+                        {"bytes", matches.bytes}});
+        } else {
+            print_line(fmt::format("Removed {}.", matches.describe()));
+        }
+    }
+
+    void remove_by_name(const Remover& remover, bool json) const {
         util::Strings snapshots;
         util::Strings urls;
         for (const auto& name : m_names) {
@@ -131,6 +220,7 @@ private:
     }
 
     util::Strings m_names;
+    std::optional<std::string> m_glob;
     BucketOption m_bucket;
 };
 

@@ -149,4 +149,17 @@ std::vector<FoundProgram> find_programs(const util::Strings& platforms) {
     return found;
 }
 
+std::vector<FoundProgram> available_programs() {
+    std::vector<FoundProgram> found;
+    for (const auto& target : k_targets) {
+        util::Strings ignored;
+        if (auto file = open_program(target, ignored)) {
+            add_found(found, target.platform, std::move(*file));
+            found.back().program.name =
+                target.platform == own_platform() ? std::string(k_program_name) : name_for(target.platform);
+        }
+    }
+    return found;
+}
+
 } // namespace mirror::bundle

@@ -1,6 +1,7 @@
 #include "mirror/serve/relay.hpp"
 
 #include "mirror/address/secrets.hpp"
+#include "mirror/net/policy/freshness.hpp"
 #include "mirror/net/policy/storage.hpp"
 
 #include <fmt/core.h>
@@ -57,7 +58,18 @@ Reply failure_reply(const Query& query, const upstream::Failure& failure) {
                                         util::describe(failure)));
     reply.cache_status = "fwd=miss; detail=failed";
     reply.problem = failure.what();
+    reply.upstream_failure = reply.outcome == Outcome::error ? reply.problem : "";
     return reply;
+}
+
+std::string upstream_failure_of(const Reply& reply) {
+    const bool is_upstreams = reply.outcome == Outcome::relayed || reply.outcome == Outcome::miss;
+    return is_upstreams && policy::is_upstream_failure(reply.response) ? answered_with(reply.response.status)
+                                                                       : reply.upstream_failure;
+}
+
+std::string answered_with(int status) {
+    return fmt::format("asking upstream: it answered {}", status);
 }
 
 } // namespace mirror::serve

@@ -3,6 +3,7 @@
 #include "mirror/address/secrets.hpp"
 #include "mirror/ecosystems/table.hpp"
 #include "mirror/net/policy/storage.hpp"
+#include "mirror/serve/fill.hpp"
 
 namespace mirror::serve {
 namespace {
@@ -30,6 +31,13 @@ http::Task<> deliver(http::Writer& writer, const Reply& reply) {
         co_await stream.send(writer);
         co_await writer.end();
     }
+}
+
+/// The daemon's own git fails with 500, and a client that falls behind is itself at fault.
+bool is_upstreams_fault(const util::Error& error) {
+    const auto* failure = dynamic_cast<const upstream::Failure*>(&error);
+    return failure != nullptr && failure->status != 500 &&
+           dynamic_cast<const Fill::LeftBehind*>(failure) == nullptr;
 }
 
 /// A package index is mirrored content, even on the daemon's own host.
@@ -84,6 +92,9 @@ http::Task<bool> ReplyWriter::respond(Exchange& exchange) {
         if (exchange.request.is_http_1_0) { // HTTP/1.0 may take an orderly close for the body's end.
             m_stream.abort();
         }
+        if (reply.outcome != Outcome::hit && is_upstreams_fault(error)) {
+            reply.upstream_failure = error.what();
+        }
         reply.outcome = Outcome::error;
         log(exchange, writer.body_bytes_sent(), false);
         throw error.cause() == util::Error::Cause::damaged
@@ -97,6 +108,9 @@ http::Task<bool> ReplyWriter::respond(Exchange& exchange) {
 void ReplyWriter::log(const Exchange& exchange, std::uint64_t bytes, bool complete) const {
     const auto url = exchange.route ? address::redacted(exchange.route->url) : "-";
     const std::string_view method = exchange.request.method;
+    if (exchange.route && method != "CONNECT") {
+        m_services.traffic.failures.note(exchange.request, *exchange.route, exchange.reply);
+    }
     m_services.on_served({kind_of(exchange), m_client, method.empty() ? "-" : method, url,
                           exchange.reply.response.status, exchange.reply.outcome, bytes,
                           ReplyTable::Clock::now() - exchange.start, complete, exchange.reply.is_collapsed,

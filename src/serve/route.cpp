@@ -30,8 +30,9 @@ util::Url on_site(util::Url site, const util::Url& target) {
 Route own_route(const util::Url& url) {
     const auto target = url.target();
     if (std::string_view rest = target; util::consume_prefix(rest, "/fetch/")) {
-        return {Route::Kind::fetch,
-                require_url(fmt::format("https://{}", rest), "the HOST in /fetch/HOST/PATH")};
+        const bool has_scheme = util::has({"http", "https", "ftp"}, util::cut(rest, "://").before);
+        return {Route::Kind::fetch, require_url(fmt::format("{}{}", has_scheme ? "" : "https://", rest),
+                                                "the HOST in /fetch/HOST/PATH")};
     }
     auto original = ecosystems::original_url(url);
     return original ? Route{Route::Kind::fetch, std::move(*original)} : Route{Route::Kind::page, url};

@@ -334,7 +334,15 @@ private:
     http::Task<> splice(Exchange& exchange, std::string_view greeting) {
         const auto via = exchange.request.headers.get("Via");
         http::TunnelEnd site = {http::Socket(m_executor), {}};
-        co_await m_configuration->dispatcher->open_tunnel(exchange.route->url, via, site);
+        try {
+            co_await m_configuration->dispatcher->open_tunnel(exchange.route->url, via, site);
+        } catch (const http::BadMessage& error) {
+            if (error.status >= 500) {
+                m_services.traffic.failures.add(exchange.route->url.str(), error.what(), false);
+            }
+            throw;
+        }
+        m_services.traffic.failures.forget(exchange.route->url.str());
         m_stream.set_timeout(m_limits.idle_timeout);
         co_await m_stream.write(greeting);
 

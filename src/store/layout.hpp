@@ -23,6 +23,7 @@ public:
 
     util::Path index() const { return m_root / "index.db"; }
     util::Path misses() const { return m_root / "misses.db"; }
+    util::Path traffic() const { return m_root / "traffic.db"; }
     /// What the index can be rebuilt from.
     util::Path descriptions() const { return m_root / "snapshots"; }
     util::Path blobs() const { return m_root / "blobs/sha256"; }

@@ -56,12 +56,16 @@ bool remove_snapshots(Store& store, const util::Strings& names) {
     return false;
 }
 
-void remove_cached_file(Store& store, const std::string& key, const util::OnWarning& on_warning) {
+void remove_cached_files(Store& store, const util::Strings& keys, const util::OnWarning& on_warning) {
     store.layout.require_writable();
-    const auto remove = [&] { store.cache.entries.remove_url(key); };
+    util::Strings names;
+    for (const auto& key : keys) {
+        std::ranges::transform(store.cache.entries.of_url(key), std::back_inserter(names), &CacheEntry::name);
+    }
+    const auto remove = [&] { store.cache.entries.remove(names); };
     const auto remove_content_first = [&] {
-        for (const auto& entry : store.cache.entries.of_url(key)) {
-            fs::remove(store.layout.cached_files() / entry.name);
+        for (const auto& name : names) {
+            fs::remove(store.layout.cached_files() / name);
         }
         remove();
     };

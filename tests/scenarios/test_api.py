@@ -49,7 +49,7 @@ def test_the_status_follows_imports_and_traffic(serve, pack_files, far):
     points = api(daemon, "traffic", step=1440)["points"]
     assert [point["sent_bytes"] for point in points] == [0] * 59 + [5]
     assert points[-1]["time"] - points[0]["time"] == 59 * 1440
-    for step in (0, 15, 1450, -10, "x", 1 << 70):
+    for step in (0, 15, 1450, 90_000, -10, "x", 1 << 70):
         assert "step must be" in api(daemon, "traffic", 400, step=step)["error"]
 
 
@@ -183,7 +183,7 @@ def test_every_documented_page_answers_and_only_reads(serve):
     daemon = serve()
     manual = (Path(__file__).parents[2] / "docs/api.md").read_text()
     pages = re.findall(r"^## `(/api/v1/\S+)`", manual, re.M)
-    assert len(pages) == 10
+    assert len(pages) == 15
     for page in pages:
         assert daemon.get(page)[0] == (400 if page.endswith("submodules") else 200)
         assert daemon.get(page, method="POST")[0] == 405

@@ -2,13 +2,15 @@
 
 import json
 import re
+import shutil
 import socket
 import tomllib
+from urllib.parse import quote
 
 import pytest
 from browser import HOST, Browser
 from machines import eventually
-from samples import DEP, FRAME, URL, entry
+from samples import DEP, FRAME, FRESH, URL, entry
 from selenium.webdriver import ActionChains, Keys
 
 pytestmark = pytest.mark.browser
@@ -186,6 +188,79 @@ def test_it_fits_the_screen_and_is_legible(browser, daemon, width, scheme):
     assert browser.execute_script(LOWEST_CONTRAST) >= 4.5
     red = browser.execute_script("return parseInt(getComputedStyle(document.body).backgroundColor.slice(4))")
     assert (red < 128) == (scheme == "dark")
+
+
+def test_the_top_lists_outlast_a_restart_and_the_disks_bar_shows_what_is_free(browser, daemon, serve, far):
+    daemon.stop()
+    browser.visit(serve())
+    shows(browser, "#top-clients .url, #top-hosts .url", "127.0.0.1", "files.test")
+    assert browser.texts("#top-hosts .detail")[0].endswith(" KiB · 4 requests")
+    browser.tab_to("[name=step]")
+    browser.press(Keys.ARROW_LEFT)
+    eventually(lambda: re.fullmatch(r"\w{3} \d+", browser.texts("#chart text")[-2]))
+    assert "4 requests" in browser.texts("#reading")[0]
+
+    disk = shutil.disk_usage(far.store)
+    widths = browser.execute_script("return [...disk.children].map(part => parseFloat(part.style.width))")
+    assert widths == [pytest.approx(100 * disk.free / disk.total, abs=5)]
+    assert "static" in eventually(lambda: browser.texts("#programs"))[0]
+
+
+@pytest.mark.parametrize(("width", "scheme"), [(320, "dark"), (1280, "light")])
+def test_an_outage_is_shown_as_text_until_it_ends(browser, origin, cache, width, scheme):
+    url = f"{LONG}/<img>"
+    origin.put(LONG, b"", status=503)
+    daemon = cache()
+    daemon.get(url)
+    browser.visit(daemon, width, scheme)
+    shows(browser, "#failure-list :is(.url, .bad)", f"{LONG}/%3Cimg%3E", "asking upstream: it answered 503")
+    eventually(lambda: browser.texts("#failed-note"))
+    assert (browser.texts("#no-misses"), "1 URL" in browser.texts("#outage")[0]) == ([], True)
+    assert browser.execute_script("return document.documentElement.scrollWidth") <= width
+    assert browser.execute_script(LOWEST_CONTRAST) >= 4.5
+
+    origin.put(LONG, b"back")
+    daemon.get(url)
+    shows(browser, "#outage, #failure-list li, #no-misses", "Nothing is missing that anyone has asked for.")
+
+
+def test_a_search_finds_a_cached_file_and_its_link_downloads_it(browser, origin, cache):
+    url = "http://files.test:8080/a%20b.html?v=1&w=%26"
+    origin.put(url, b"<p>cached", FRESH | {"Content-Type": "text/html"})
+    daemon = cache()
+    daemon.get(url)
+    daemon.get(f"{url}0")
+    daemon.settle()
+    origin.stop()
+    browser.visit(daemon)
+    browser.tab_to("#search")
+    browser.press("B.html")
+    shows(browser, "#results .url", url, f"{url}0")
+    assert browser.texts("#results .detail")[0].endswith("in the cache")
+    browser.tab_to("#results .download")
+    browser.press(Keys.ARROW_DOWN)
+    assert browser.execute_script("return document.activeElement.search") == "?v=1&w=%260"
+    browser.press(Keys.ARROW_UP, Keys.ENTER)
+    saved = browser.downloads / "a b.html"
+    eventually(lambda: saved.exists() and saved.read_bytes() == b"<p>cached")
+
+
+def test_with_logins_it_names_the_clients_and_its_commands_ask_for_one(browser, serve, pack_files, far):
+    name, hashed = "<i>ann", far.run("openssl", "passwd", "-6", "one")
+    daemon = serve(
+        pack_files({"https://files.test/held.txt": b"a"}), flags=["--users", far.write("users", f"{name}:{hashed}")]
+    )
+    browser.get(f"http://{quote(name)}:one@{HOST}:{daemon.port}/")
+    shows(browser, "[data-shell] code", f'eval "$(curl -fsS -u NAME http://{HOST}:{daemon.port}/env.sh)"')
+    shows(browser, ".snapshot strong", "demo")
+    browser.tab_to("#search")
+    browser.press("held")
+    eventually(lambda: browser.texts("#results .download"))
+    browser.tab_to("#results .download")
+    browser.press(Keys.ENTER)
+    saved = browser.downloads / "held.txt"
+    eventually(lambda: saved.exists() and saved.read_bytes() == b"a")
+    shows(browser, "#top-clients :is(.url, .detail)", name, "at 127.0.0.1 · 1 B · 1 request")
 
 
 def test_a_mirrored_script_cannot_run_as_the_dashboard(browser, serve, origin, pack):

@@ -8,8 +8,9 @@ import struct
 import tarfile
 
 import pytest
-from machines import PROGRAMS
+from machines import PROGRAMS, Daemon
 from samples import URL, entry, flip_byte, members_of, random_bytes, sha256, with_index
+from test_api import api
 from test_signatures import passes_with_stock_tools
 
 MACHINES = {"linux-x86_64": 62, "linux-aarch64": 183}
@@ -224,3 +225,20 @@ def test_stock_tools_check_the_program_before_it_runs(carrying, packer, near, ma
     assert passes(tar_with_modes(members))
     assert not passes(tar_with_modes(members | {"mirror": elf(OWN)}))
     assert not passes(tar_with_modes(members, 0o4755))
+
+
+def test_a_daemon_offers_its_static_programs(serve, packer, near, is_static):
+    if not is_static:
+        bare = serve()
+        status, _, body = bare.get("/mirror")
+        assert (status, b"no static program" in body, api(bare, "programs")["programs"]) == (404, True, [])
+    near.env["PATH"] = f"{near.home}/opt/bin:{near.env['PATH']}"
+    own = near.read("opt/bin/mirror") if is_static else elf(OWN)
+    daemon = Daemon(near)
+    try:
+        offered = {item["platform"]: (item["download"], item["sha256"]) for item in api(daemon, "programs")["programs"]}
+        assert offered == {OWN: ("/mirror", sha256(own)), OTHER: (f"/mirror-{OTHER}", sha256(elf(OTHER)))}
+        assert [daemon.get(f"/mirror{end}")[2] for end in ("", f"-{OWN}", f"-{OTHER}")] == [own, own, elf(OTHER)]
+        assert daemon.get("/mirror-linux-riscv64")[0] == 404
+    finally:
+        daemon.stop()

@@ -56,6 +56,8 @@ struct FoundProgram {
 /// Finds a static program for each Linux platform in `platforms`, or else for this machine. If `platforms` is
 /// empty, any programs found for other machines are added. If one is missing, the Error says where it looked.
 std::vector<FoundProgram> find_programs(const util::Strings& platforms);
+/// Those that there are, for any machine. Only this machine's has the plain name.
+std::vector<FoundProgram> available_programs();
 
 struct ExportOptions {
     /// What to leave out.

@@ -31,6 +31,14 @@ struct AccessRecord {
         poll, ///< A page that programs ask for every few seconds.
     };
 
+    bool is_tunnel() const { return kind == Kind::connect && outcome == Outcome::relayed; }
+    /// Those that were sent without being fetched for this request.
+    std::uint64_t saved_bytes() const {
+        const bool was_held =
+            outcome == Outcome::hit || outcome == Outcome::revalidated || outcome == Outcome::stale;
+        return was_held || collapsed ? bytes : 0;
+    }
+
     Kind kind;
     std::string_view client;
     std::string_view method;

@@ -21,4 +21,9 @@ http::Task<Reply> relay(upstream::Client& client, upstream::Request request, con
 
 Reply failure_reply(const Query& query, const upstream::Failure& failure);
 
+/// How upstream failed for this reply, which may be its own error or a stand-in. Empty if it did not.
+std::string upstream_failure_of(const Reply& reply);
+/// Describes a status as the cause of a failure.
+std::string answered_with(int status);
+
 } // namespace mirror::serve

@@ -63,6 +63,10 @@ struct Reply {
     bool is_generated = false;
     /// A page that is polled, and so would flood the log.
     bool is_polled = false;
+    /// How upstream failed, where the reply is not its own. See `upstream_failure_of`.
+    std::string upstream_failure{};
+    /// A hit for which upstream was asked, and answered.
+    bool is_confirmed = false;
 
     /// Nothing if it is not known yet.
     std::optional<std::uint64_t> body_size() const;

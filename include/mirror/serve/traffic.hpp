@@ -1,6 +1,7 @@
 #pragma once
 
 #include "mirror/net/http/transfers.hpp"
+#include "mirror/serve/upstream_failures.hpp"
 #include "mirror/util/handle.hpp"
 
 #include <atomic>
@@ -55,6 +56,7 @@ public:
     /// Mirrored bodies that are large or of unknown size.
     http::Transfers to_clients;
     http::Transfers from_upstream;
+    UpstreamFailures failures;
 
     std::size_t connections() const {
         const std::scoped_lock lock(m_mutex);

@@ -10,8 +10,8 @@ namespace mirror::store {
 /// false if the disk was full; the index can then not be changed until `collect_garbage` has made room.
 bool remove_snapshots(Store& store, const util::Strings& names);
 
-/// Removes the responses that are cached under `key`.
-void remove_cached_file(Store& store, const std::string& key, const util::OnWarning& on_warning);
+/// Removes the responses that are cached under these keys, in one transaction.
+void remove_cached_files(Store& store, const util::Strings& keys, const util::OnWarning& on_warning);
 /// Returns false, and removes nothing, if the repository is in use.
 bool remove_cached_repository(Store& store, const std::string& key, const util::OnWarning& on_warning);
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "mirror/client/doctor/examine.hpp"
+#include "mirror/util/json.hpp"
 
 #include <stop_token>
 
@@ -26,6 +27,8 @@ struct Daemon {
     std::optional<DiskSpace> disk{};
     /// False for an older daemon, which would list `k_test_host` as a miss or try to fetch it.
     bool serves_test_host = false;
+    /// Empty for an offline daemon.
+    Findings upstream{};
 
     std::string proxy_url() const { return "http://" + url.host_and_port(); }
     /// True if a proxy setting with this value points at the daemon.
@@ -62,6 +65,11 @@ struct Discovery {
 Discovery find_daemon(const Subject& subject);
 /// Checks that HTTPS works through the daemon for a client that trusts it.
 Finding check_tunnel(const Daemon& daemon);
+
+// upstream.cpp: what fails beyond the daemon.
+
+/// `page` is /api/v1/failures, or empty if the daemon lacks that.
+Findings judge_upstream(const util::json::object& page, const std::string& daemon_url);
 
 // variables.cpp: the shell's proxy and certificate variables. A shell with no daemon is checked for `pack`.
 

@@ -297,6 +297,9 @@ Discovery query_daemon(const util::Url& server, const Probe& first, const util::
         if (status.has("disk")) {
             daemon.disk = {status.object("disk").number("total"), status.object("disk").number("free")};
         }
+        if (!page.empty() && status.string("mode") != "offline") {
+            daemon.upstream = judge_upstream(read_api(server, "/api/v1/failures"), daemon.proxy_url());
+        }
         const auto what = page.empty() ? "an older mirror"
                                        : fmt::format("mirror {} in {} mode", status.string("version"),
                                                      status.string("mode"));

@@ -93,6 +93,7 @@ Report examine(const Subject& subject) {
     runner.add("tmp-disk", [=](const auto&) { return Findings{check_temporary_disk(environment)}; });
     if (daemon) {
         runner.add({check_daemon_disk(*daemon)});
+        runner.add(daemon->upstream);
     }
     return {daemon ? std::optional(daemon->url) : std::nullopt, runner.finish()};
 }

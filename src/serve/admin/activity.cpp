@@ -27,6 +27,35 @@ json::object tally_json(const Tally& tally) {
             {"saved_bytes", tally.saved_bytes}};
 }
 
+json::object point_json(const History::Point& point) {
+    Tally tally;
+    for (const auto outcome : k_counted_outcomes) {
+        if (const auto found = point.outcomes.find(to_string(outcome)); found != point.outcomes.end()) {
+            tally.requests.at(static_cast<std::size_t>(outcome)) = found->second.requests;
+            tally.bytes.at(static_cast<std::size_t>(outcome)) = found->second.sent_bytes;
+            tally.saved_bytes += found->second.saved_bytes;
+        }
+    }
+    auto object = tally_json(tally);
+    object["time"] = point.start;
+    return object;
+}
+
+json::array ranking_json(const History::Ranking& ranking) {
+    json::array list;
+    for (const auto& [name, usage] : ranking) {
+        json::object item = {{"name", util::as_valid_utf8(name)},
+                             {"requests", usage.requests},
+                             {"sent_bytes", usage.sent_bytes},
+                             {"saved_bytes", usage.saved_bytes}};
+        if (!usage.address.empty()) {
+            item["address"] = usage.address;
+        }
+        list.push_back(std::move(item));
+    }
+    return list;
+}
+
 json::object transfers_json(const http::Transfers& transfers) {
     constexpr std::size_t k_most_listed = 100;
     json::array list;
@@ -74,6 +103,7 @@ serve::Reply status_page(const PageRequest& request) {
                        {"mode", daemon.mode},
                        {"time", http::now()},
                        {"uptime", daemon.statistics.uptime().count()},
+                       {"history_since", daemon.history.earliest()},
                        {"authority", json::object{{"fingerprint", tls::fingerprint(daemon.authority)}}},
                        {"connections", daemon.traffic.connections()},
                        {"warnings", totals.warnings},
@@ -91,24 +121,47 @@ serve::Reply status_page(const PageRequest& request) {
 
 serve::Reply traffic_page(const PageRequest& request) {
     constexpr std::int64_t k_points = 60;
-    constexpr auto k_shortest = Statistics::k_shortest_step.count();
-    constexpr auto k_longest = Statistics::k_longest_span.count() / k_points;
+    constexpr auto k_longest_fine = History::k_day / k_points;
+    constexpr auto k_longest = History::k_longest_span / k_points;
     const auto step = request.number("step").value_or(60);
-    if (step < k_shortest || step > k_longest || step % k_shortest != 0) {
-        throw http::BadMessage(400, fmt::format("step must be a multiple of {0} seconds, from {0} to {1}",
-                                                k_shortest, k_longest));
+    if (step == 0 || step > k_longest ||
+        step % (step <= k_longest_fine ? History::k_fine_step : History::k_hour) != 0) {
+        throw http::BadMessage(
+            400, fmt::format("step must be a multiple of {} seconds up to {}, or of {} up to {}",
+                             History::k_fine_step, k_longest_fine, History::k_hour, k_longest));
     }
-    const auto& statistics = request.daemon.statistics;
-    const auto now = Statistics::Clock::now();
-    auto start = http::now() - statistics.uptime(now).count() % step - (k_points - 1) * step;
     json::array points;
-    for (const auto& tally : statistics.history(std::chrono::seconds(step), k_points, now)) {
-        auto point = tally_json(tally);
-        point["time"] = start;
-        points.push_back(std::move(point));
-        start += step;
+    for (const auto& point : request.daemon.history.points(step, k_points)) {
+        points.push_back(point_json(point));
     }
     return json_reply({{"step", step}, {"points", std::move(points)}});
+}
+
+serve::Reply top_page(const PageRequest& request) {
+    constexpr std::size_t k_most_ranked = 100;
+    constexpr auto k_most_hours = History::k_longest_ranking / History::k_hour;
+    const auto hours = request.number("hours").value_or(24);
+    if (hours == 0 || hours > k_most_hours) {
+        throw http::BadMessage(400, fmt::format("hours must be from 1 to {}", k_most_hours));
+    }
+    const auto top = request.daemon.history.top(hours * History::k_hour, k_most_ranked);
+    return json_reply(
+        {{"since", top.since}, {"clients", ranking_json(top.clients)}, {"hosts", ranking_json(top.hosts)}});
+}
+
+serve::Reply failures_page(const PageRequest& request) {
+    const auto now = http::now();
+    json::array list;
+    for (const auto& failure : request.daemon.traffic.failures.list(now)) {
+        list.push_back(json::object{{"url", util::as_valid_utf8(failure.url)},
+                                    {"cause", util::as_valid_utf8(failure.cause)},
+                                    {"stale", failure.is_stale},
+                                    {"count", failure.count},
+                                    {"first", failure.first},
+                                    {"last", failure.last},
+                                    {"recent", now - failure.last < serve::UpstreamFailures::k_recent}});
+    }
+    return json_reply({{"failures", std::move(list)}});
 }
 
 serve::Reply downloads_page(const PageRequest& request) {

@@ -49,4 +49,12 @@ SnapshotSize Measurements::size_of(std::int64_t snapshot) {
     return m_sizes[snapshot] = size;
 }
 
+std::vector<OfferedProgram> Measurements::programs(const DaemonInfo& daemon) {
+    const std::scoped_lock lock(m_programs_mutex);
+    if (m_programs.empty()) {
+        m_programs = daemon.find_programs();
+    }
+    return m_programs;
+}
+
 } // namespace mirror::admin

@@ -30,7 +30,7 @@ struct SnapshotSize {
     std::uint64_t bytes = 0;
 };
 
-/// Sizes that take a walk through the store, remembered so that polling is cheap. Safe to use from several
+/// Sizes and digests that are slow to work out, remembered so that polling is cheap. Safe to use from several
 /// threads.
 class Measurements {
 public:
@@ -40,12 +40,15 @@ public:
 
     DiskUse disk_use();
     SnapshotSize size_of(std::int64_t snapshot);
+    std::vector<OfferedProgram> programs(const DaemonInfo& daemon);
 
 private:
     const serve::Holdings& m_holdings;
     SlowFigure m_snapshot_bytes;
     std::mutex m_mutex;
     std::map<std::int64_t, SnapshotSize> m_sizes;
+    std::mutex m_programs_mutex;
+    std::vector<OfferedProgram> m_programs;
 };
 
 struct PageRequest {
@@ -66,11 +69,19 @@ serve::Reply metrics_page(const PageRequest& request);
 
 serve::Reply status_page(const PageRequest& request);
 serve::Reply traffic_page(const PageRequest& request);
+serve::Reply top_page(const PageRequest& request);
 serve::Reply downloads_page(const PageRequest& request);
+serve::Reply failures_page(const PageRequest& request);
 
 serve::Reply snapshots_page(const PageRequest& request);
+serve::Reply submodules_page(const PageRequest& request);
+
 serve::Reply files_page(const PageRequest& request);
 serve::Reply repositories_page(const PageRequest& request);
-serve::Reply submodules_page(const PageRequest& request);
+serve::Reply file_search_page(const PageRequest& request);
+serve::Reply repository_search_page(const PageRequest& request);
+
+serve::Reply programs_page(const PageRequest& request);
+serve::Reply program_page(const PageRequest& request);
 
 } // namespace mirror::admin

@@ -40,12 +40,20 @@ std::string escape_html(std::string_view text) {
 
 Reply dashboard_page(const PageRequest& request) {
     const auto nonce = util::random_hex(16);
+    const auto with_logins = [&](const char* text) { return request.daemon.has_logins ? text : ""; };
+    // Windows PowerShell and its successors have no flag in common for a login over http.
+    constexpr const char* k_powershell_login =
+        " -Headers @{Authorization = 'Basic ' + "
+        "[Convert]::ToBase64String([Text.Encoding]::UTF8.GetBytes('NAME:PASSWORD'))}";
     // Set-up is in the page itself, so that a text browser or curl shows it too.
     std::string html(dashboard_files().at("index.html"));
     for (const auto& [name, value] : {std::pair<const char*, std::string>{"@NONCE@", nonce},
                                       {"@VERSION@", MIRROR_VERSION},
                                       {"@MODE@", request.daemon.mode},
                                       {"@FINGERPRINT@", tls::fingerprint(request.daemon.authority)},
+                                      {"@CURL_LOGIN@", with_logins(" -u NAME")},
+                                      {"@URL_LOGIN@", with_logins("NAME:PASSWORD@")},
+                                      {"@POWERSHELL_LOGIN@", with_logins(k_powershell_login)},
                                       {"@HOST@", request.url.authority()}}) {
         html = util::replace_all(html, name, escape_html(value));
     }
@@ -175,12 +183,19 @@ constexpr auto k_pages = std::to_array<Page>({
     {"/env.sh", setup_page<env::sh_bootstrap>},
     {"/env.ps1", setup_page<env::powershell_bootstrap>},
     {"/env.cmd", setup_page<env::cmd_bootstrap>},
+    {"/mirror", program_page},
+    {"/mirror-linux-*", program_page},
     {"/doctor.git/info/refs", empty_repository_page},
     {"/v2/", registry_page},
     {"/api/v1/clients", clients_page},
     {"/api/v1/status", status_page, Page::Use::polled},
     {"/api/v1/traffic", traffic_page, Page::Use::polled},
     {"/api/v1/downloads", downloads_page, Page::Use::polled},
+    {"/api/v1/top", top_page, Page::Use::polled},
+    {"/api/v1/failures", failures_page, Page::Use::polled},
+    {"/api/v1/programs", programs_page},
+    {"/api/v1/search/files", file_search_page, Page::Use::costly},
+    {"/api/v1/search/repositories", repository_search_page, Page::Use::costly},
     {"/api/v1/snapshots", snapshots_page, Page::Use::costly},
     {"/api/v1/files", files_page, Page::Use::costly},
     {"/api/v1/repositories", repositories_page, Page::Use::costly},

@@ -1,11 +1,11 @@
 #include "mirror/serve/cache/cache_snapshot.hpp"
 
 #include "mirror/address/repository_url.hpp"
-#include "mirror/address/secrets.hpp"
 #include "mirror/ecosystems/table.hpp"
 #include "mirror/ecosystems/url_path.hpp"
 #include "mirror/net/policy/content.hpp"
 #include "mirror/net/policy/storage.hpp"
+#include "mirror/serve/cache/public_url.hpp"
 #include "mirror/serve/file_handler.hpp"
 #include "mirror/serve/listings.hpp"
 
@@ -16,14 +16,6 @@
 namespace mirror::cache {
 namespace {
 
-/// False for a restricted entry. Older versions also kept registries' tokens, and files whose URLs have a
-/// token.
-bool may_export(const util::Url& url) {
-    const auto resource = ecosystems::find_on_hub(url);
-    return url.is_http() && !address::has_secrets(url) &&
-           (!resource || resource->kind != ecosystems::HubResource::Kind::token);
-}
-
 /// Picks one entry for each URL: the newest that can be decoded.
 std::map<std::string, store::CacheEntry> best_by_url(std::vector<store::CacheEntry> entries) {
     std::stable_partition(entries.begin(), entries.end(), [](const auto& entry) {
@@ -32,7 +24,7 @@ std::map<std::string, store::CacheEntry> best_by_url(std::vector<store::CacheEnt
     });
     std::map<std::string, store::CacheEntry> best;
     for (const auto& entry : entries) {
-        if (may_export(util::Url::parse(entry.url).value())) {
+        if (is_public_url(entry.url)) {
             best.emplace(entry.url, entry);
         }
     }

@@ -138,6 +138,7 @@ public:
     /// `problem` says how upstream failed, if it did.
     serve::Reply stale(std::string problem) {
         auto made = reply(serve::Outcome::stale, serve::k_stale_status);
+        made.upstream_failure = problem;
         made.problem = std::move(problem);
         return made;
     }

@@ -69,12 +69,13 @@ private:
         const Mirrors::RefreshRequest request = {m_request.repository, m_context.upstream,
                                                  m_held.view != nullptr, m_context.options.max_size};
         const std::function<http::Task<>()> send_processing = [this] { return m_body.send_processing(); };
-        const auto result = co_await m_mirrors.refresh(request, send_processing);
+        auto ending = co_await m_mirrors.refresh(request, send_processing);
+        m_failure = std::move(ending.problem);
         const std::function<void()> find = [this] {
             m_held = m_context.handlers->git.find(m_request.repository);
         };
         co_await try_offload(m_context, find);
-        co_return result;
+        co_return ending.result;
     }
 
     /// Nothing for the usual timeout.
@@ -101,8 +102,9 @@ private:
         std::optional<Reply> reply;
         try {
             reply = co_await relay_request("miss");
-        } catch (const upstream::Failure&) {
-            reply.reset();
+            m_failure = serve::upstream_failure_of(*reply);
+        } catch (const upstream::Failure& failure) {
+            m_failure = failure.what();
         }
         if (!reply || reply->response.status != 200) {
             reply = co_await serve(serve::Outcome::stale);
@@ -129,6 +131,7 @@ private:
             reply.cache_status =
                 outcome == serve::Outcome::stale ? serve::k_stale_status : "fwd=uri-miss; stored";
         }
+        reply.upstream_failure = m_failure;
         co_return reply;
     }
 
@@ -145,7 +148,9 @@ private:
                 note_move(m_context.engine, m_query.route.url, reply.response);
             } else if (auto move =
                            m_context.handlers->files.find_equivalent(m_query.route, {}, &m_query.request)) {
+                auto failure = serve::upstream_failure_of(reply);
                 reply = serve::cached_reply(m_query.request, std::move(*move));
+                reply.upstream_failure = std::move(failure);
                 reply.outcome = serve::Outcome::stale;
                 reply.cache_status = serve::k_stale_status;
             }
@@ -183,6 +188,7 @@ private:
         } else {
             reply =
                 co_await serve(result == Result::unavailable ? serve::Outcome::stale : serve::Outcome::hit);
+            reply.is_confirmed = asks;
         }
         co_return reply;
     }
@@ -221,6 +227,8 @@ private:
     std::optional<git::UploadRequest> m_upload;
     std::string m_key;
     serve::HeldRepository m_held;
+    /// How upstream failed when it was last asked, if it did.
+    std::string m_failure;
 };
 
 } // namespace

@@ -21,7 +21,7 @@ http::Task<> revalidate_later(std::shared_ptr<Context> context, http::Request re
 
 std::string problem_of(const http::Response& response) {
     return response.status == 200 ? "asking upstream: it sent a web page or a message instead of the file"
-                                  : fmt::format("asking upstream: it answered {}", response.status);
+                                  : serve::answered_with(response.status);
 }
 
 /// A client that asks a hub for ranges may follow no redirect.
@@ -97,8 +97,7 @@ private:
                 co_return m_copy.hit();
             }
             if (is_cache_only()) {
-                co_return serve::failure_reply(
-                    m_query, {504, "the request takes only a fresh cached copy, and there is none"});
+                co_return no_fresh_copy();
             }
             if (m_copy.may_serve_while_revalidating()) {
                 const auto executor = co_await http::asio::this_coro::executor;
@@ -127,6 +126,13 @@ private:
     }
 
     bool is_cache_only() const { return policy::Directives(m_headers).has("only-if-cached"); }
+
+    Reply no_fresh_copy() const {
+        auto reply = serve::failure_reply(
+            m_query, {504, "the request takes only a fresh cached copy, and there is none"});
+        reply.upstream_failure.clear(); // It was not asked.
+        return reply;
+    }
 
     Reply reply_to_failure(const upstream::Failure& failure) {
         return m_copy.may_serve_stale() && failure.status != 403 ? m_copy.stale(failure.what())

@@ -132,6 +132,7 @@ private:
             auto by_url = co_await answer_http(m_context, m_query, m_has_fallback);
             co_return by_url;
         }
+        reply.value().is_confirmed = true;
         reply.value().response.headers.set("Cache-Control",
                                            m_shared.has_login ? "private, no-cache" : "no-cache");
         co_return std::move(reply.value());

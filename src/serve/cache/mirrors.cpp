@@ -45,7 +45,22 @@ struct Mirrors::Refresh : util::Immovable {
     std::atomic<bool> has_listed = false;
     std::atomic<bool> is_waiting = false;
     std::stop_source stop;
-    std::optional<Result> result;
+    std::optional<Ending> ending;
+
+    /// Empty once upstream has answered again.
+    void note_failure(std::string cause) {
+        const std::scoped_lock lock(m_failure_mutex);
+        m_failure = std::move(cause);
+    }
+
+    std::string failure_or(const std::string& other) {
+        const std::scoped_lock lock(m_failure_mutex);
+        return m_failure.empty() ? other : m_failure;
+    }
+
+private:
+    std::mutex m_failure_mutex;
+    std::string m_failure;
 };
 
 namespace {
@@ -90,6 +105,7 @@ upstream::LoopbackProxy::Route route_for(const std::shared_ptr<Mirrors::Refresh>
         .on_failure =
             [job](const util::Url&, const upstream::Failure& failure) {
                 job->last_status = failure.status;
+                job->note_failure(failure.what());
                 return failure.status;
             },
         // A miss from an offline parent mirror does not mean that upstream lacks the repository.
@@ -97,6 +113,7 @@ upstream::LoopbackProxy::Route route_for(const std::shared_ptr<Mirrors::Refresh>
             [job](const http::Response& head) {
                 const bool is_failure = head.headers.has("Mirror-Miss") || policy::is_upstream_failure(head);
                 job->last_status = is_failure ? 502 : head.status;
+                job->note_failure(is_failure ? serve::answered_with(head.status) : "");
             },
         .on_activity = [job] { job->note_activity(); },
     };
@@ -208,7 +225,7 @@ std::shared_ptr<Mirrors::Refresh> Mirrors::enqueue(const RefreshRequest& request
     return queue.next ? queue.next : queue.next = std::make_shared<Refresh>(request, executor);
 }
 
-http::Task<Mirrors::Result> Mirrors::refresh(const RefreshRequest& request,
+http::Task<Mirrors::Ending> Mirrors::refresh(const RefreshRequest& request,
                                              const std::function<http::Task<>()>& on_waiting) {
     const auto executor = co_await http::asio::this_coro::executor;
     const auto job = enqueue(request, executor);
@@ -217,8 +234,8 @@ http::Task<Mirrors::Result> Mirrors::refresh(const RefreshRequest& request,
         const auto seen = m_refresh_ended.count();
         {
             const std::scoped_lock lock(m_mutex);
-            if (job->result) {
-                co_return *job->result;
+            if (job->ending) {
+                co_return *job->ending;
             }
             if (request.has_fallback && m_queues.at(key).running->is_silent()) {
                 break;
@@ -230,7 +247,9 @@ http::Task<Mirrors::Result> Mirrors::refresh(const RefreshRequest& request,
             co_await on_waiting();
         }
     }
-    co_return Result::unavailable;
+    Ending silence = {Result::unavailable,
+                      fmt::format("asking upstream: it was silent for {} s", k_longest_silence.count())};
+    co_return silence;
 }
 
 void Mirrors::work_on(const std::string& key) {
@@ -239,11 +258,11 @@ void Mirrors::work_on(const std::string& key) {
         const auto started = Clock::now();
         job->note_activity();
         lock.unlock();
-        const auto result = run(*job, route_for(job));
+        const auto ending = run(*job, route_for(job));
         lock.lock();
 
-        job->result = result;
-        if (result == Result::current) {
+        job->ending = ending;
+        if (ending.result == Result::current) {
             m_refreshed[key] = started;
         }
         auto& queue = m_queues.at(key);
@@ -255,7 +274,7 @@ void Mirrors::work_on(const std::string& key) {
     }
 }
 
-Mirrors::Result Mirrors::run(Refresh& job, const upstream::LoopbackProxy::Route& route) {
+Mirrors::Ending Mirrors::run(Refresh& job, const upstream::LoopbackProxy::Route& route) {
     const upstream::LoopbackProxy::Ticket ticket(m_proxy, route);
     const auto& url = job.request.url;
     try {
@@ -270,7 +289,7 @@ Mirrors::Result Mirrors::run(Refresh& job, const upstream::LoopbackProxy::Route&
                 if (held) {
                     m_cache.repositories.set_withdrawn(*held, false);
                 }
-                return Result::current;
+                return {Result::current};
             } catch (const util::Error& error) {
                 problem = error.what();
                 if (error.kind() == util::Error::Kind::local) {
@@ -287,15 +306,15 @@ Mirrors::Result Mirrors::run(Refresh& job, const upstream::LoopbackProxy::Route&
             if (held) {
                 m_cache.repositories.set_withdrawn(*held, true);
             }
-            return Result::withdrawn;
+            return {Result::withdrawn};
         }
         throw util::Error(problem);
     } catch (const std::exception& error) {
+        const auto problem = util::replace_all(util::describe(error), ticket.secret(), "...");
         if (!job.stop.stop_requested()) {
-            m_on_problem(fmt::format("cannot refresh {}: {}", url.str(),
-                                     util::replace_all(util::describe(error), ticket.secret(), "...")));
+            m_on_problem(fmt::format("cannot refresh {}: {}", url.str(), problem));
         }
-        return Result::unavailable;
+        return {Result::unavailable, job.failure_or(problem)};
     }
 }
 

@@ -24,6 +24,12 @@ public:
         withdrawn,
     };
 
+    struct Ending {
+        Result result;
+        /// Why it is unavailable.
+        std::string problem{};
+    };
+
     struct RefreshRequest {
         address::RepositoryUrl url;
         std::shared_ptr<upstream::Client> client;
@@ -42,7 +48,7 @@ public:
 
     /// Returns when the repository matches upstream at some time during the call, or the refresh has failed.
     /// It calls `on_waiting` every few seconds meanwhile.
-    http::Task<Result> refresh(const RefreshRequest& request,
+    http::Task<Ending> refresh(const RefreshRequest& request,
                                const std::function<http::Task<>()>& on_waiting);
 
     bool was_refreshed_within(const std::string& key, std::chrono::seconds age);
@@ -65,7 +71,7 @@ private:
     std::shared_ptr<Refresh> enqueue(const RefreshRequest& request,
                                      const http::asio::any_io_executor& executor);
     void work_on(const std::string& key);
-    Result run(Refresh& job, const upstream::LoopbackProxy::Route& route);
+    Ending run(Refresh& job, const upstream::LoopbackProxy::Route& route);
     void update(Refresh& job, const upstream::LoopbackProxy::Route& route,
                 const upstream::LoopbackProxy::Ticket& ticket, const address::RepositoryUrl& source,
                 const std::optional<store::CachedRepository>& held);

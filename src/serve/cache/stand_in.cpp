@@ -2,6 +2,7 @@
 #include "mirror/address/secrets.hpp"
 #include "mirror/ecosystems/table.hpp"
 #include "mirror/net/policy/freshness.hpp"
+#include "mirror/serve/relay.hpp"
 
 #include <array>
 
@@ -111,6 +112,8 @@ void stand_in(Context& context, const serve::Query& query, Reply& reply, std::op
         better->outcome = Outcome::stale;
         better->cache_status = serve::k_stale_status;
     }
+    better->upstream_failure = serve::upstream_failure_of(reply);
+    better->is_confirmed = !is_outage;
     better->problem = std::move(reply.problem);
     reply = std::move(*better);
 }

@@ -25,6 +25,32 @@ void pull_record(Bucket& bucket, const Record& record, store::Store& target, con
     }
 }
 
+std::optional<store::CachedItem> item_in(const Record& record) {
+    if (!record.repository) {
+        return record.entries.empty() ? std::nullopt : std::optional(store::CachedItem::of(record.entries));
+    }
+    std::uint64_t size = 0;
+    for (const auto& body : record.bodies()) {
+        size += body.size;
+    }
+    return store::CachedItem::of(*record.repository, size, record.is_withdrawn);
+}
+
+/// Runs `act` on the keys of several matching records at once, and then visits one at a time.
+void act_on_matches(Bucket& bucket, const std::string& glob,
+                    const std::function<void(const std::string&)>& act, const store::VisitCached& visit) {
+    const auto objects = Record::list(bucket);
+    std::mutex mutex;
+    for_each_at_once(objects, [&](const Object& object) {
+        if (const auto item = item_in(Record::read(bucket, object.key).value_or(Record()));
+            item && item->matches(glob)) {
+            act(object.key);
+            const std::scoped_lock lock(mutex);
+            visit(*item);
+        }
+    });
+}
+
 } // namespace
 
 store::CacheUsage cache_usage(const Replica& replica) {
@@ -46,6 +72,17 @@ bool is_cached(const Replica& replica, const std::string& url, const std::string
 void remove_cached(const Replica& replica, const std::string& url, const std::string& repository_key) {
     purge(replica.parts.bucket, Record::key_of_url(url));
     purge(replica.parts.bucket, Record::key_of_repository(repository_key));
+}
+
+void for_each_match(const Replica& replica, const std::string& glob, const store::VisitCached& visit) {
+    act_on_matches(
+        replica.parts.bucket, glob, [](const std::string&) {}, visit);
+}
+
+void remove_matches(const Replica& replica, const std::string& glob, const store::VisitCached& visit) {
+    auto& bucket = replica.parts.bucket;
+    act_on_matches(
+        bucket, glob, [&](const std::string& key) { purge(bucket, key); }, visit);
 }
 
 store::CacheUsage push_cache(const Replica& replica, store::Store& source, util::Progress& progress) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "mirror/serve/admin/history.hpp"
 #include "mirror/serve/admin/statistics.hpp"
 #include "mirror/serve/handlers.hpp"
 #include "mirror/serve/holdings.hpp"
@@ -7,10 +8,21 @@
 
 namespace mirror::admin {
 
+/// A static build of mirror, for clients to download.
+struct OfferedProgram {
+    std::string name;
+    std::string platform;
+    std::string sha256;
+    util::FileSlice content;
+};
+
 /// What the pages show about the daemon. A reload makes a new one.
 struct DaemonInfo {
     serve::Holdings holdings;
     const Statistics& statistics;
+    History& history;
+    /// Blocks.
+    std::function<std::vector<OfferedProgram>()> find_programs;
     const serve::Traffic& traffic;
     util::Path scratch;
     /// The CA's certificate, in DER.

@@ -19,7 +19,8 @@ async function send(url) {
 
 /** One page of /api/v1/. Throws an Error that is fit to show. */
 export async function get(page, parameters = {}) {
-  const url = `api/v1/${page}?${new URLSearchParams(parameters)}`;
+  // The page's own URL may have a login in it, which fetch would refuse.
+  const url = new URL(`api/v1/${page}?${new URLSearchParams(parameters)}`, location.origin + location.pathname);
   let reply = await send(url);
   for (let attempt = 1; reply.status === 503 && attempt < BUSY_ATTEMPTS; attempt++) {
     await pause(BUSY_PAUSE);

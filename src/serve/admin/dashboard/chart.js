@@ -5,6 +5,7 @@ import { byId, setText, shape } from "./dom.js";
 import { count, hitsOf, percent, size } from "./format.js";
 
 const POINTS = 60;
+const DAY = 86_400;
 const MARGIN = { left: 64, right: 40, top: 10, bottom: 22 };
 
 const chart = byId("chart");
@@ -13,11 +14,15 @@ let traffic = null;
 let cursor = null;
 
 const chosenStep = () => Number(document.querySelector("input[name=step]:checked").value);
+export const chosenSpan = () => POINTS * chosenStep();
 const barWidth = () => (chart.clientWidth - MARGIN.left - MARGIN.right) / traffic.points.length;
 
-function clockTime(seconds, withSeconds) {
-  const style = { hour: "2-digit", minute: "2-digit", second: withSeconds ? "2-digit" : undefined, hourCycle: "h23" };
-  return new Date(seconds * 1000).toLocaleTimeString([], style);
+function timeLabel(seconds, isExact) {
+  const clock = { hour: "2-digit", minute: "2-digit", hourCycle: "h23" };
+  const date = { month: "short", day: "numeric" };
+  const isLong = POINTS * traffic.step > DAY;
+  const style = isLong ? { ...date, ...(isExact && clock) } : { ...clock, second: isExact ? "2-digit" : undefined };
+  return new Date(seconds * 1000).toLocaleString([], style);
 }
 
 function describe(points) {
@@ -39,7 +44,7 @@ function axes(x, y, top) {
     label(x(0) - 6, y(level), "end", size(level * top).replace(".0 ", " ")),
     label(x(points.length) + 6, y(level), "start", `${level * 100}%`),
   ]);
-  const time = (index, anchor) => label(x(index), y(0) + 13, anchor, clockTime(points[index].time));
+  const time = (index, anchor) => label(x(index), y(0) + 13, anchor, timeLabel(points[index].time));
   return [...levels, time(0, "start"), time(points.length / 2, "middle"), label(x(points.length), y(0) + 13, "end", "now")];
 }
 
@@ -77,7 +82,7 @@ function draw() {
 
   // Read aloud only while someone steps through the bars.
   byId("reading").setAttribute("aria-live", cursor === null ? "off" : "polite");
-  const when = cursor === null ? "In this span" : `From ${clockTime(points[cursor].time, true)}`;
+  const when = cursor === null ? "In this span" : `From ${timeLabel(points[cursor].time, true)}`;
   setText(byId("reading"), `${when}: ${describe(cursor === null ? points : [points[cursor]])}.`);
 }
 
@@ -88,10 +93,10 @@ function moveCursor(index) {
   }
 }
 
-/** The longest span that the daemon has run for a third of. */
-export function chooseSpan(uptime) {
+/** The longest span, up to a day, that the history fills a third of. */
+export function chooseSpan(age) {
   const inputs = [...document.querySelectorAll("input[name=step]")];
-  (inputs.filter((input) => 3 * uptime >= POINTS * input.value).pop() ?? inputs[0]).checked = true;
+  (inputs.filter((input) => Math.min(3 * age, DAY) >= POINTS * input.value).pop() ?? inputs[0]).checked = true;
 }
 
 export async function refreshChart() {

@@ -31,6 +31,31 @@ export function row(url, facts, ...more) {
   return element("li", {}, element("div", { class: "url" }, url), detail, ...more);
 }
 
+/**
+ * Returns a function that shows the first few items in `list`, and more at each click on `button`. It leaves equal
+ * items alone, so that a selection in them survives.
+ */
+export function firstFew(list, button, makeRow) {
+  const FIRST_SHOWN = 6;
+  const SHOWN_PER_CLICK = 200;
+  let items = [];
+  let shown = FIRST_SHOWN;
+  const draw = () => {
+    list.replaceChildren(...items.slice(0, shown).map(makeRow));
+    button.hidden = items.length <= shown;
+  };
+  button.addEventListener("click", () => {
+    shown += SHOWN_PER_CLICK;
+    draw();
+  });
+  return (latest) => {
+    if (JSON.stringify(latest) !== JSON.stringify(items)) {
+      items = latest;
+      draw();
+    }
+  };
+}
+
 /** A stretch of a meter. */
 export function portion(kind, part, whole) {
   const node = element("span", { class: kind });

@@ -10,22 +10,14 @@ function showFigure(id, value, detail) {
   setText(byId(`${id}-detail`), detail);
 }
 
-function showDisk({ disk, snapshots, cache }) {
+function showDisk(disk) {
   const isNearlyFull = disk.free < NEARLY_FULL * disk.total;
   showFigure("free", size(disk.free), `of ${size(disk.total)}${isNearlyFull ? ": nearly full" : ""}`);
   byId("free-detail").classList.toggle("bad", isNearlyFull);
-  if (snapshots.bytes === null) {
-    return;
-  }
-  const other = Math.max(0, disk.total - disk.free - snapshots.bytes - cache.bytes);
-  const description = `Snapshots ${size(snapshots.bytes)}, cache ${size(cache.bytes)}, all else ${size(other)}`;
+  const description = `${percent(disk.free, disk.total || 1)} of the disk is free`;
   byId("disk").setAttribute("aria-label", description);
   byId("disk").title = description;
-  byId("disk").replaceChildren(
-    portion("saved", snapshots.bytes, disk.total),
-    portion("fetched", cache.bytes, disk.total),
-    portion("other", other, disk.total),
-  );
+  byId("disk").replaceChildren(portion(isNearlyFull ? "scarce" : "saved", disk.free, disk.total));
 }
 
 export function showFigures(status) {
@@ -49,5 +41,5 @@ export function showFigures(status) {
   } else {
     showFigure("held", size(snapshots.bytes + cache.bytes), `snapshots ${size(snapshots.bytes)}${cached}`);
   }
-  showDisk(status);
+  showDisk(status.disk);
 }

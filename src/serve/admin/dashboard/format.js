@@ -16,6 +16,9 @@ export function duration(seconds) {
   return count(Math.floor(seconds / length), name);
 }
 
+export const dateAndTime = (time) => new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+export const times = (number) => (number === 1 ? "once" : count(number, "time"));
+
 /** Rounds down, so that 100% means no miss at all. */
 export const percent = (part, whole) => `${Math.floor((1000 * part) / whole) / 10}%`;
 

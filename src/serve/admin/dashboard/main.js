@@ -4,10 +4,12 @@ import { get, pause } from "./api.js";
 import { chooseSpan, refreshChart } from "./chart.js";
 import { byId, setText } from "./dom.js";
 import { refreshDownloads } from "./downloads.js";
+import { refreshFailures } from "./failures.js";
 import { showFigures } from "./figures.js";
 import { refreshMisses } from "./misses.js";
-import { startSetup } from "./setup.js";
+import { showPrograms, startSetup } from "./setup.js";
 import { refreshSnapshots } from "./snapshots.js";
+import { refreshTop } from "./top.js";
 
 const INTERVAL = 2000;
 
@@ -15,10 +17,12 @@ const INTERVAL = 2000;
 async function refresh(isFirst) {
   const status = await get("status");
   if (isFirst) {
-    chooseSpan(status.uptime);
+    chooseSpan(status.time - status.history_since);
+    showPrograms().catch((error) => setText(byId("programs"), error.message));
   }
   showFigures(status);
-  await Promise.all([refreshChart(), refreshDownloads(), refreshMisses(status), refreshSnapshots(status)]);
+  const missing = refreshFailures(status).then((failures) => refreshMisses(status, failures));
+  await Promise.all([refreshChart(), refreshTop(), refreshDownloads(), missing, refreshSnapshots(status)]);
   return status.bucket?.up === false ? `Only local copies are served: ${status.bucket.problem}` : "";
 }
 

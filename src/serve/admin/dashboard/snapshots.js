@@ -8,6 +8,7 @@ import { count, size } from "./format.js";
 const TYPING_PAUSE = 250;
 
 let revision = null;
+let hasCache = false;
 /** By each snapshot's JSON, so that one which has not changed stays open. */
 let entries = new Map();
 
@@ -38,11 +39,12 @@ async function search() {
   const typed = () => byId("search").value.trim();
   const q = typed();
   let results = [];
-  let note = entries.size > 0 ? "" : "There are none. Add one with mirror import, given the daemon's --store.";
+  let note = entries.size > 0 ? "" : "There are no snapshots. Add one with mirror import, given the daemon's --store.";
   if (q) {
     try {
-      results = await contents({ q });
-      note = results.length > 0 ? "" : "No snapshot holds anything like that.";
+      results = await contents({ q }, () => typed() === q);
+      const nothing = `${hasCache ? "Neither the cache nor any snapshot" : "No snapshot"} holds anything like that.`;
+      note = results.length > 0 ? "" : nothing;
     } catch (error) {
       note = error.message;
     }
@@ -56,6 +58,10 @@ async function search() {
 }
 
 export async function refreshSnapshots(status) {
+  const { responses, repositories } = status.cache;
+  hasCache = status.mode === "cache" || responses + repositories > 0;
+  byId("cache-title").hidden = !hasCache;
+  setText(byId("cache-count"), (responses + repositories).toLocaleString("en"));
   if (status.snapshots.revision === revision) {
     return;
   }
