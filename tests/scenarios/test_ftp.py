@@ -6,6 +6,7 @@ import socket
 import pytest
 from kept import FIXTURES
 from samples import URL, entry, index_of, sha256
+from test_api import api
 
 FTP = "ftp://files.test/pub/a.bin"
 BODY = b"content"
@@ -107,3 +108,9 @@ def test_only_a_bundle_with_an_ftp_url_needs_format_4(bundle, pack, serve):
     assert index_of(bundle)["format"] == 4
     assert index_of(pack(entry("file", url=URL)))["format"] == 1
     assert serve(FIXTURES / "format4-ftp.mirror").read(FTP) == BODY
+
+
+def test_the_search_has_a_link_for_it(bundle, serve):
+    daemon = serve(bundle)
+    (file,) = api(daemon, "search/files")["files"]
+    assert (file["url"], daemon.get(file["download"])[2]) == (FTP, BODY)

@@ -10,8 +10,9 @@ from pathlib import Path
 
 import pytest
 from faults import KILLED, Fault, Injector
-from machines import PROGRAMS, needs_namespaces
+from machines import PROGRAMS, Daemon, eventually, needs_namespaces
 from samples import FRAME, FRESH, URL, entry, random_bytes
+from test_history import sent
 
 pytestmark = needs_namespaces
 
@@ -199,3 +200,23 @@ def test_a_quota_counts_as_a_full_disk(far, pack_files):
     fault = Fault("EDQUOT", 1, "write */index.db-journal")
     assert "The disk was full" in far.run(*injector.words(fault), "mirror", "remove", "demo")
     assert list(far.store.glob("blobs/sha256/*")) == []
+
+
+def test_a_daemon_keeps_its_history_until_there_is_room(disk, far, pack_files, serve):
+    far.mirror("import", pack_files({URL: b"12345"}))
+    serve().stop()
+    disk.load_and_fill()
+    disk.empty()
+    daemon = Daemon(far, "--store", disk.mount / "store", launcher=disk.enter)
+    try:
+        (disk.path / "filler").mkdir()
+        with pytest.raises(OSError, match=os.strerror(errno.ENOSPC)):
+            disk.fill()
+        daemon.get(URL)
+        eventually(lambda: "the traffic history cannot be saved" in daemon.log())
+        assert daemon.get(URL)[2] == b"12345"
+        disk.empty()
+    finally:
+        daemon.stop()
+    shutil.copy(disk.store / "traffic.db", far.store)
+    assert sent(serve()) == 10

@@ -15,7 +15,7 @@ let cursor = null;
 
 const chosenStep = () => Number(document.querySelector("input[name=step]:checked").value);
 export const chosenSpan = () => POINTS * chosenStep();
-const barWidth = () => (chart.clientWidth - MARGIN.left - MARGIN.right) / traffic.points.length;
+const barWidth = () => Math.max(0, chart.clientWidth - MARGIN.left - MARGIN.right) / traffic.points.length;
 
 function timeLabel(seconds, isExact) {
   const clock = { hour: "2-digit", minute: "2-digit", hourCycle: "h23" };
