@@ -40,7 +40,7 @@ void finish_headers(Reply& reply, const std::optional<Route>& route) {
     }
     headers.remove("Set-Cookie");
     if (route->kind == Route::Kind::fetch && headers.has("Location")) {
-        if (const auto target = route->url.resolve(headers.get("Location")); target && target->is_https()) {
+        if (const auto target = route->url.resolve(headers.get("Location")); target && target->is_http()) {
             headers.set("Location", ecosystems::fetch_path(*target));
         }
     }

@@ -52,10 +52,12 @@ def test_every_route_but_the_health_check_asks_for_a_login(daemon, origin):
         proxy, site = ([as_proxy(login)], [as_site(login)]) if login else ([], [])
         for target, method in ((PLAIN, "GET"), ("files.test:443", "CONNECT"), ("cdn.test:443", "CONNECT")):
             status, head, _ = daemon.get(target, *proxy, method=method)
-            assert status == 407 and "Proxy-Authenticate: Basic" in head
+            assert status == 407
+            assert "Proxy-Authenticate: Basic" in head
         for path in (FETCH, "/", "/env.sh", "/ca.pem", "/metrics", "/api/v1/status", "/simple/a/", "/v2/", "/healthz/"):
             status, head, _ = daemon.get(path, *site)
-            assert status == 401 and "WWW-Authenticate: Basic" in head
+            assert status == 401
+            assert "WWW-Authenticate: Basic" in head
     assert daemon.get(PLAIN, as_site())[0] == daemon.get("http://files.test/healthz")[0] == 407
     assert daemon.get("/healthz")[0] == daemon.get("/metrics", as_site(f"bob:{ODD}"))[0] == 200
     assert len(origin.seen) == asked
@@ -80,7 +82,8 @@ def test_the_login_goes_neither_upstream_nor_into_the_log(daemon, far, origin, r
     assert "; hit" in daemon.get(FETCH, as_site())[1]
     assert not any("Authorization" in name for _, headers in origin.seen for name in headers)
     eventually(lambda: re.search(r"a\.bin 200 hit .* user=ann\n", daemon.log()))
-    assert ":one" not in daemon.log() and basic()[6:] not in daemon.log()
+    assert ":one" not in daemon.log()
+    assert basic()[6:] not in daemon.log()
 
 
 def test_a_login_for_upstream_still_gets_there(daemon, origin):
@@ -110,7 +113,8 @@ def test_a_reload_ends_a_login_even_in_an_open_tunnel(daemon, users, far):
 
     first = status()
     far.write("users", far.read("users") + b"cat:password\n")
-    assert re.search(r"not reloaded.*users:5: ", daemon.reload()) and status() == first != 407
+    assert re.search(r"not reloaded.*users:5: ", daemon.reload())
+    assert status() == first != 407
     users(ann="two", cat="three")
     daemon.reload()
     assert status() == 407
@@ -139,6 +143,7 @@ def test_a_bad_line_is_named_and_not_shown(far, users):
     for line in ["hunter2", "bob:hunter2", "bob:", good[3:], "bob" + good[3:-1], good, *weak]:
         far.write("users", f"{good}\n{line}\n")
         error = far.mirror("serve", "--users", "users", status=2)
-        assert "users:2: " in error and "hunter2" not in error
+        assert "users:2: " in error
+        assert "hunter2" not in error
     assert "no user" in far.mirror("serve", "--users", far.write("users", "# Nobody\n"), status=2)
     assert "absent" in far.mirror("serve", "--users", "absent", status=2)

@@ -40,7 +40,7 @@ def test_only_the_links_change_and_only_for_such_clients(cache, origin):
         <a href="//files.test/b.whl">b</a><a href="http://files.test:81/c.whl">c</a><a name=d>d</a>"""
     origin.put(f"{INDEX}/a/", page.encode(), HTML | {"Cache-Control": "max-age=600"})
     daemon, path = cache(), "/fetch/index.test/simple/a/"
-    expected = page.replace("https://", "/fetch/").replace('"//', '"/fetch/')
+    expected = page.replace("https://", "/fetch/").replace('"//', '"/fetch/').replace("http://", "/fetch/http://")
     expected = expected.replace("'a.whl?b=1&amp;c#md5=0'", '"/fetch/cdn.test/x/a.whl?b=1&amp;c#md5=0"')
     for _ in range(3):
         assert daemon.get(path)[2].decode() == expected
@@ -48,9 +48,10 @@ def test_only_the_links_change_and_only_for_such_clients(cache, origin):
     assert len(origin.seen) == 1
 
 
-def test_a_page_of_links_under_any_name(cache, origin, far):
-    url = PythonIndex(origin).wheel("blaze")
-    origin.put("https://cdn.test/assets/v1", f'<html><a href="{url}">blaze</a></html>'.encode(), HTML)
+def test_a_page_of_links_under_any_name_and_over_plain_http(cache, origin, far):
+    url = PythonIndex(origin, files="http://files.test").wheel("blaze")
+    origin.put("https://cdn.test/assets/v1", b"", {"Location": "http://cdn.test/assets/v2"}, status=302)
+    origin.put("http://cdn.test/assets/v2", f'<html><a href="{url}">blaze</a></html>'.encode(), HTML)
     far.run("sh", "-ec", f"{INSTALL} --no-index -f {cache().url}/fetch/cdn.test/assets/v1 blaze")
 
 

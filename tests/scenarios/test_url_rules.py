@@ -16,8 +16,8 @@ def test_what_is_held_is_refused_by_every_route_until_a_reload(serve, pack_files
     bundle = pack_files({URL: b"a", "https://files.test/b.txt": b"b"})
     daemon = serve(bundle, flags=["--config", config])
     routes = [URL, "http://FILES.test:80/dir/a.%62in", "/fetch/files.test/dir/a.bin"]
-    routes.append("http://mirror.invalid" + routes[-1])
-    assert [daemon.get(route)[0] for route in routes * 2] == [200] * 8
+    routes += ["http://mirror.invalid" + routes[-1], "/fetch/http://files.test/dir/a.bin"]
+    assert [daemon.get(route)[0] for route in routes * 2] == [200] * 10
 
     config.write_text('deny_url = ["files.test/*.bin"]\n')
     daemon.reload()
@@ -25,10 +25,12 @@ def test_what_is_held_is_refused_by_every_route_until_a_reload(serve, pack_files
     assert "mirror.toml:3: deny_url: " in daemon.reload()
     for route in routes:
         status, _, body = daemon.get(route)
-        assert status == 403 and b"--deny-url 'files.test/*.bin'" in body
+        assert status == 403
+        assert b"--deny-url 'files.test/*.bin'" in body
     assert "403" in far.via(daemon, f"curl -fsS {URL}", status=22)
     assert far.via(daemon, "curl -fsS https://files.test/b.txt") == "b"
-    assert daemon.get("https://files.test/unheld.bin")[0] == 403 and "unheld" not in far.mirror("misses")
+    assert daemon.get("https://files.test/unheld.bin")[0] == 403
+    assert "unheld" not in far.mirror("misses")
 
     config.write_text("")
     daemon.reload()
@@ -67,7 +69,8 @@ def test_upstream_is_not_asked_even_behind_a_redirect(cache, origin, far, rule):
     origin.put("https://cdn.test/", b"a", FRESH)
     daemon = cache(*rule, "--tunnel", "cdn.test")
     status, _, body = daemon.get(URL)
-    assert status == 403 and b"leads to https://cdn.test/a.bin" in body
+    assert status == 403
+    assert b"leads to https://cdn.test/a.bin" in body
     assert daemon.get("https://cdn.test/upload", method="PUT")[0] == 403
     assert daemon.get("cdn.test:443", method="CONNECT")[0] == 403
     assert daemon.get("/v2/acme/app/manifests/1?ns=cdn.test")[0] == 403

@@ -6,7 +6,7 @@
 // Links for a client that reaches the daemon under /fetch/.
 namespace mirror::ecosystems {
 
-/// /fetch/HOST/PATH
+/// /fetch/HOST/PATH, with the scheme too unless that is https.
 std::string fetch_path(const util::Url& target);
 /// http://DAEMON, as the request names it.
 std::string daemon_of(const http::Headers& request);

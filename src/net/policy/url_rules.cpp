@@ -17,8 +17,7 @@ std::string folded(std::string_view text) {
 }
 
 std::string plain_host(std::string_view host) {
-    util::consume_suffix(host, ".");
-    return address::in_plain_notation(std::string(host));
+    return address::in_plain_notation(std::string(host.substr(0, host.find_last_not_of('.') + 1)));
 }
 
 std::string site_of(util::Url url) {
