@@ -102,20 +102,17 @@ Download Findings::download_of(const Repository& repository) const {
 }
 
 std::vector<Download> Findings::added_since(std::size_t count) const {
-    std::vector<Download> downloads;
-    std::set<decltype(m_added)::value_type> seen;
-    for (const auto& added : tail(m_added, count)) {
-        if (seen.insert(added).second) {
-            downloads.push_back(std::visit([&](const auto* one) { return download_of(*one); }, added));
-        }
+    std::vector<Download> added;
+    for (auto& sited : downloads(count)) {
+        added.push_back(std::move(sited.second));
     }
-    return downloads;
+    return added;
 }
 
-std::vector<std::pair<Site, Download>> Findings::downloads() const {
+std::vector<std::pair<Site, Download>> Findings::downloads(std::size_t since) const {
     std::vector<std::pair<Site, Download>> all;
     std::set<decltype(m_added)::value_type> seen;
-    for (const auto& added : m_added) {
+    for (const auto& added : tail(m_added, since)) {
         if (seen.insert(added).second) {
             std::visit([&](const auto* one) { all.emplace_back(one->site, download_of(*one)); }, added);
         }

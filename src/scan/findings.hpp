@@ -58,8 +58,8 @@ public:
     std::size_t count() const { return m_added.size(); }
     /// Those that have been added since `count` had this value.
     std::vector<Download> added_since(std::size_t count) const;
-    /// All of them, each with its site.
-    std::vector<std::pair<Site, Download>> downloads() const;
+    /// The same, each with its site.
+    std::vector<std::pair<Site, Download>> downloads(std::size_t since = 0) const;
     std::size_t unresolved_count() const { return m_unresolved.size(); }
 
     /// True if the URL has been found, but with no checksum.

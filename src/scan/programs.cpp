@@ -106,8 +106,7 @@ void follow_script(Context& context, const Site& site, const util::Strings& word
 std::optional<std::string> find_source(Context& context, const std::string& written,
                                        const std::string& from) {
     const auto& sources = context.sources;
-    // A leading hole is usually the script's own folder, as in "$(dirname $0)/lib.sh".
-    const auto path = starts_with_hole(written) ? std::string(util::cut(written, "/").after) : written;
+    const auto path = without_own_folder(written);
     if (path.empty() || !is_known(path)) {
         return std::nullopt;
     }

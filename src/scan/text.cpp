@@ -143,6 +143,10 @@ std::string last_segment(std::string_view path) {
     return std::string(path.substr(path.rfind('/') + 1));
 }
 
+std::string without_own_folder(const std::string& path) {
+    return starts_with_hole(path) ? std::string(util::cut(path, "/").after) : path;
+}
+
 bool looks_like_url(std::string_view text) {
     return text.starts_with("https://") || text.starts_with("http://") || text.starts_with("ftp://");
 }

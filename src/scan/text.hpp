@@ -46,6 +46,8 @@ bool could_be(std::string_view text, const std::string& known);
 /// True if the text contains any of the lower-case `parts`, ignoring case.
 bool mentions(std::string_view text, std::initializer_list<std::string_view> parts);
 std::string last_segment(std::string_view path);
+/// Drops a leading hole from a path. It is usually the script's own folder, as in "$(dirname $0)/lib.sh".
+std::string without_own_folder(const std::string& path);
 
 bool looks_like_url(std::string_view text);
 /// True if the URL's last segment has an extension, and not that of a page or a repository.

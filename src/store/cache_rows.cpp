@@ -1,5 +1,6 @@
 #include "cache_rows.hpp"
 
+#include "layout.hpp"
 #include "mirror/model/snapshot_json.hpp"
 #include "rows.hpp"
 
@@ -28,9 +29,8 @@ CacheEntry read_entry(const Database& database, const Database::Row& row) {
 }
 
 std::uint64_t cost_of(const CacheEntry& entry) {
-    // A file takes whole blocks, and its row takes room too.
-    constexpr std::uint64_t k_block = 4096;
-    return ((entry.size + entry.headers.serialize().size()) / k_block + 1) * k_block;
+    // Its row takes room too, so even an empty one costs a block.
+    return room_for(entry.size + entry.headers.serialize().size() + 1);
 }
 
 void insert_entry(CacheDatabase& database, const CacheEntry& entry, std::uint64_t cost, std::int64_t used) {

@@ -194,4 +194,12 @@ void Layout::give_to_owner(const util::Path& path) const {
     }
 }
 
+void Layout::give_tree_to_owner(const util::Path& folder) const {
+    give_to_owner(folder);
+    fs::walk(folder, [this](const fs::Entry& entry) {
+        give_to_owner(entry.path());
+        return true;
+    });
+}
+
 } // namespace mirror::store

@@ -6,6 +6,12 @@
 
 namespace mirror::store {
 
+/// The room that a file takes, in whole blocks.
+constexpr std::uint64_t room_for(std::uint64_t size) {
+    constexpr std::uint64_t k_block = 4096;
+    return (size + k_block - 1) / k_block * k_block;
+}
+
 /// The paths in a store, and crash-safe ways to put files there.
 class Layout {
 public:
@@ -89,6 +95,8 @@ public:
     void keep_cache_reserve() const;
     /// When running as root, gives a new file to the store's owner, which may be a service account.
     void give_to_owner(const util::Path& path) const;
+    /// The same for a folder, with all that is in it.
+    void give_tree_to_owner(const util::Path& folder) const;
 
 private:
     void refuse_unrelated_folder() const;

@@ -21,11 +21,7 @@ util::Path Unpacked::folder(const std::string& name, const std::function<bool(co
         const auto fresh = scratch.path() / "fresh";
         fs::create_directory(fresh);
         fill(fresh);
-        m_layout.give_to_owner(fresh);
-        fs::walk(fresh, [this](const fs::Entry& entry) {
-            m_layout.give_to_owner(entry.path());
-            return true;
-        });
+        m_layout.give_tree_to_owner(fresh);
         // Another process may have made it meanwhile, and be using it.
         const auto one_at_a_time = m_layout.lock_index();
         if (!fs::exists(path) || !is_sound(path)) {

@@ -124,8 +124,8 @@ PinnedFile read_locked_package(const YamlNode& package, const LockFile& lock) {
     return file;
 }
 
-} // namespace
-
+/// The entry's platforms among the `subdirs` that a lock has. If the entry names none, that is this
+/// machine's, or the lock's only one. Throws if there is none.
 util::Strings locked_platforms(const LockFile& lock, const util::Strings& subdirs, PackContext& context) {
     const auto among = [&](util::Strings platforms) {
         std::erase_if(platforms,
@@ -147,6 +147,8 @@ util::Strings locked_platforms(const LockFile& lock, const util::Strings& subdir
     }
     return among(platforms_of(lock));
 }
+
+} // namespace
 
 std::vector<PinnedFile> resolve_pixi_lock(const LockFile& lock, PackContext& context) {
     const auto top = YamlNode::parse(lock.text, lock.name());

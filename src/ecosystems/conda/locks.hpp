@@ -13,8 +13,4 @@ std::vector<PinnedFile> resolve_conda_lock(const LockFile& lock, PackContext& co
 
 bool is_package_list(std::string_view text);
 
-/// The entry's platforms among the `subdirs` that a lock has. If the entry names none, that is this
-/// machine's, or the lock's only one. Throws if there is none.
-util::Strings locked_platforms(const LockFile& lock, const util::Strings& subdirs, PackContext& context);
-
 } // namespace mirror::ecosystems::conda

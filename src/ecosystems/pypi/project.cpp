@@ -199,7 +199,7 @@ public:
                                  util::join(m_setup_cfg["metadata/name"], "")}) {
             m_project.name = m_project.name.empty() ? normalize_project(name) : m_project.name;
         }
-        m_project.requires_python = declared.string("requires-python");
+        declared.string("requires-python"); // Throws unless it is a string.
         m_project.requirements = metadata_fields(metadata, "Requires-Dist");
         if (m_project.requirements.empty()) {
             read_requirements();

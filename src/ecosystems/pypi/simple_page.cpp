@@ -1,50 +1,17 @@
 #include "mirror/ecosystems/pypi/simple_page.hpp"
 
 #include "mirror/ecosystems/pypi/distribution.hpp"
+#include "mirror/util/html.hpp"
 #include "mirror/util/json.hpp"
 #include "mirror/util/url.hpp"
 
 #include <fmt/core.h>
 
-#include <array>
 #include <cstdlib>
 #include <set>
 
 namespace mirror::ecosystems::pypi {
 namespace {
-
-constexpr std::array<std::pair<char, std::string_view>, 5> k_entities = {
-    {{'&', "amp"}, {'<', "lt"}, {'>', "gt"}, {'"', "quot"}, {'\'', "apos"}}};
-
-std::string escape_html(std::string_view text) {
-    std::string result(text);
-    for (const auto& [character, name] : k_entities) {
-        result = util::replace_all(result, {&character, 1}, fmt::format("&{};", name));
-    }
-    return result;
-}
-
-std::optional<char> entity_value(std::string_view name) {
-    if (util::consume_prefix(name, "#")) {
-        const int base = util::consume_prefix(name, "x") ? 16 : 10;
-        const auto code = util::parse_number(name, base);
-        return code && *code < 128 ? std::optional(static_cast<char>(*code)) : std::nullopt;
-    }
-    const auto* found = std::ranges::find_if(k_entities, [&](auto& e) { return e.second == name; });
-    return found != k_entities.end() ? std::optional(found->first) : std::nullopt;
-}
-
-std::string unescape_html(std::string_view text) {
-    std::string result;
-    for (auto halves = util::cut(text, "&"); halves.found; halves = util::cut(text, "&")) {
-        constexpr std::size_t k_longest_entity = 16; // Bounds the search after each & of a long run.
-        const auto entity = util::cut(halves.after.substr(0, k_longest_entity), ";");
-        const auto value = entity.found ? entity_value(entity.before) : std::nullopt;
-        result.append(halves.before).push_back(value.value_or('&'));
-        text = halves.after.substr(value ? entity.before.size() + 1 : 0);
-    }
-    return result.append(text);
-}
 
 struct Tag {
     bool is_base = false;
@@ -57,7 +24,7 @@ struct Tag {
         if (value.starts_with('"') || value.starts_with('\'')) {
             value = util::cut(value.substr(1), value.substr(0, 1)).before;
         }
-        return unescape_html(value);
+        return util::unescape_html(value);
     }
 };
 
@@ -129,7 +96,7 @@ std::optional<std::string> relink_html(std::string_view html, const FetchedPage&
         if (const auto path = FetchedPage{base, page.request}.path_for(link)) {
             const auto old = tag->written.at("href");
             const auto start = static_cast<std::size_t>(old.data() - html.data());
-            relinked += fmt::format("{}\"{}\"", html.substr(0, start), escape_html(*path));
+            relinked += fmt::format("{}\"{}\"", html.substr(0, start), util::escape_html(*path));
             html.remove_prefix(start + old.size());
         }
         if (tag->is_base) {
@@ -216,14 +183,15 @@ std::string render_html(const std::string& project, const std::vector<Link>& lin
     auto html =
         fmt::format("<!DOCTYPE html>\n<html>\n<head><meta name=\"pypi:repository-version\" content=\"1.0\">"
                     "<title>Links for {}</title></head>\n<body>\n",
-                    escape_html(project));
+                    util::escape_html(project));
     for (const auto& link : links) {
-        html += fmt::format("<a href=\"{}#sha256={}\"", escape_html(link.url), link.digests.at("sha256"));
+        html +=
+            fmt::format("<a href=\"{}#sha256={}\"", util::escape_html(link.url), link.digests.at("sha256"));
         for (const auto& [name, value] : facts_of(link)) {
             html += fmt::format(" data-{}=\"{}\"", name,
-                                name == k_yanked && value == k_no_reason ? "" : escape_html(value));
+                                name == k_yanked && value == k_no_reason ? "" : util::escape_html(value));
         }
-        html += fmt::format(">{}</a><br>\n", escape_html(link.filename));
+        html += fmt::format(">{}</a><br>\n", util::escape_html(link.filename));
     }
     return html + "</body>\n</html>\n";
 }

@@ -14,9 +14,7 @@ std::optional<std::string> data_at(Context& context, const Site& site, const Val
     if (written.size() != 1 || written[0].datum.text.size() > k_longest_path) {
         return std::nullopt;
     }
-    // A leading hole is usually the script's own folder.
-    const auto& text = written[0].datum.text;
-    const auto name = starts_with_hole(text) ? std::string(util::cut(text, "/").after) : text;
+    const auto name = without_own_folder(written[0].datum.text);
     if (!util::has({".json", ".txt", ".in", ".list", ".csv", ""}, util::Path(name).extension().string()) ||
         !is_known(name)) {
         return std::nullopt;

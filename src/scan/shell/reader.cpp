@@ -349,8 +349,7 @@ private:
     }
 
     void source_by_name(const std::string& word, const std::string& from, Scope& scope) {
-        // A leading hole is usually the script's own folder, as in "$(dirname $0)/lib.sh".
-        const auto written = starts_with_hole(word) ? std::string(util::cut(word, "/").after) : word;
+        const auto written = without_own_folder(word);
         if (const auto beside = join_paths(folder_of(from), written); m_context.sources.has(beside)) {
             source(beside, scope);
         } else if (const auto path = m_context.sources.nearest(join_paths("", written), from)) {

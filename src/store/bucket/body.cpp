@@ -47,7 +47,6 @@ std::vector<Body> bodies_of(const model::Snapshot& snapshot) {
 }
 
 void for_each_body(const std::vector<Body>& bodies, const std::function<void(const Body&)>& work) {
-    constexpr std::uint64_t k_smallest_large = 16 * util::k_chunk_size;
     constexpr std::size_t k_large_at_once = 3;
     for (const bool is_large : {false, true}) {
         util::Jobs(is_large ? k_large_at_once : k_requests_at_once)

@@ -15,6 +15,9 @@ struct Folders {
 constexpr Folders k_snapshot_folders = {"blobs/sha256/", "chunks/"};
 constexpr Folders k_cache_folders = {"cache/files/", "cache/chunks/"};
 
+/// Few bodies of this size go at a time, and small ones do not wait for them.
+constexpr std::uint64_t k_smallest_large = 16 * util::k_chunk_size;
+
 struct Body {
     static Body of_snapshot(const std::string& sha256, std::uint64_t size) {
         return {false, sha256, sha256, size};

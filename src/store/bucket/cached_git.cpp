@@ -92,14 +92,9 @@ void restore_repository(Bucket& bucket, const Record& record, store::Store& targ
     repositories.put(wanted);
     repositories.set_withdrawn(repositories.find(key).value(), record.is_withdrawn);
     const auto& layout = target.layout;
-    for (const auto& path : {repository.path(), layout.cache_lock(repository.path(), "use"),
-                             layout.cache_lock(repository.path(), "write")}) {
-        layout.give_to_owner(path);
-    }
-    fs::walk(repository.path(), [&](const fs::Entry& entry) {
-        layout.give_to_owner(entry.path());
-        return true;
-    });
+    layout.give_to_owner(layout.cache_lock(repository.path(), "use"));
+    layout.give_to_owner(layout.cache_lock(repository.path(), "write"));
+    layout.give_tree_to_owner(repository.path());
 }
 
 std::string state_of(model::Repository repository, bool is_withdrawn) {

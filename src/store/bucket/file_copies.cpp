@@ -6,15 +6,6 @@
 #include <unistd.h>
 
 namespace mirror::bucket {
-namespace {
-
-/// A file takes whole blocks.
-std::uint64_t room_for(std::uint64_t size) {
-    constexpr std::uint64_t k_block = 4096;
-    return (size + k_block - 1) / k_block * k_block;
-}
-
-} // namespace
 
 std::int64_t last_use_of(const util::Path& file) {
     struct stat status {};
@@ -89,14 +80,14 @@ Transfer::Events FileCopies::events_for(const Wanted& wanted, const util::Path& 
     const auto reserve = [this, body = wanted.body,
                           name = file.filename().string()](const std::shared_ptr<Transfer>& transfer,
                                                            std::uint64_t bytes, std::uint64_t more) {
-        if (body.size > m_limit || !make_room(room_for(more))) {
+        if (body.size > m_limit || !make_room(store::room_for(more))) {
             return false;
         }
         // What was fetched of a file stays for later readers. Evicting it destroys the transfer, and its
         // file.
         const auto is_idle = [transfer](const std::string&) { return transfer.use_count() == 1; };
-        m_store.cache.copies.put(name,
-                                 {room_for(bytes), store::CacheDatabase::now(), body.is_cached, is_idle});
+        m_store.cache.copies.put(
+            name, {store::room_for(bytes), store::CacheDatabase::now(), body.is_cached, is_idle});
         return true;
     };
     const auto on_whole = [this, wanted, file](const util::ChunkDigests& digests) {
@@ -128,7 +119,7 @@ void FileCopies::add_copy(const Body& body, std::int64_t used) {
         delete_copy(is_cached, name);
         return true;
     };
-    m_store.cache.copies.put(body.name, {room_for(body.size), used, body.is_cached, evict});
+    m_store.cache.copies.put(body.name, {store::room_for(body.size), used, body.is_cached, evict});
 }
 
 void FileCopies::delete_copy(bool is_cached, const std::string& name) const {

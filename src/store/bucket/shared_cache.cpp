@@ -43,12 +43,7 @@ void SharedCache::look_up_url(const std::string& url) {
     };
     if (std::ranges::any_of(record->entries, is_news)) {
         std::vector<store::CacheSharing::Adoption> adoptions = {{url, record->entries}};
-        const auto heirs = m_rows.adopt(
-            adoptions, [&](const std::string&) { return !watch.has_changed(key); },
-            [&] { table.put(key, *record, ""); });
-        for (const auto& heir : heirs) {
-            m_files.note_shared(heir);
-        }
+        adopt(adoptions, watch, [&] { table.put(key, *record, ""); });
     }
 }
 
@@ -84,6 +79,12 @@ void SharedCache::take_in(std::vector<Reading> readings) {
             }
         }
     };
+    adopt(adoptions, watch, note_in_table);
+}
+
+/// Leaves alone the URLs that have changed here since `watch` began.
+void SharedCache::adopt(std::vector<store::CacheSharing::Adoption>& adoptions, const Outbox::Watch& watch,
+                        const std::function<void()>& note_in_table) {
     const auto is_settled = [&](const std::string& url) {
         return !watch.has_changed(Record::key_of_url(url));
     };
@@ -159,7 +160,6 @@ void SharedCache::send(const std::vector<Outbox::Item>& items) {
 }
 
 void SharedCache::send_one(Sending& sending) {
-    constexpr std::uint64_t k_smallest_large = 16ULL << 20U;
     auto& item = sending.item;
     if (Record::is_repository_key(item.key)) {
         repositories.send(item.subject, item.is_use);

@@ -50,6 +50,8 @@ private:
     };
 
     void take_in(std::vector<Reading> readings);
+    void adopt(std::vector<store::CacheSharing::Adoption>& adoptions, const Outbox::Watch& watch,
+               const std::function<void()>& note_in_table);
     void send_one(Sending& sending);
     void note_sent(const std::vector<Sending>& sendings);
 

@@ -22,7 +22,6 @@ struct Project {
 
     /// Normalised; empty if it is not declared.
     std::string name;
-    std::string requires_python;
     /// Those of an extra have a marker that says so.
     util::Strings requirements;
     /// Those of each extra again, as they are declared.
