@@ -2,8 +2,8 @@
 
 #include "member_decoder.hpp"
 #include "mirror/util/jobs.hpp"
-#include "tar.hpp"
 #include "tar_files.hpp"
+#include "tar_layout.hpp"
 #include "zstd.hpp"
 
 #include <fmt/core.h>

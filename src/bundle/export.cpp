@@ -7,6 +7,7 @@
 #include "mirror/store/scratch.hpp"
 #include "mirror/util/jobs.hpp"
 #include "tar.hpp"
+#include "tar_layout.hpp"
 
 #include <fmt/core.h>
 

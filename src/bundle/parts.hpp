@@ -1,15 +1,33 @@
 #pragma once
 
-#include "mirror/bundle/reader.hpp"
-#include "mirror/util/digest.hpp"
-#include "mirror/util/error.hpp"
-#include "mirror/util/progress.hpp"
+#include "mirror/util/file.hpp"
+#include "mirror/util/text.hpp"
 
+#include <map>
+#include <set>
 #include <vector>
 
 // A split bundle is stored as FILE.001, FILE.002, ... and FILE.sha256. `whole` always means FILE.
 
 namespace mirror::bundle {
+
+/// With a fourth digit, `cat FILE.*` would join the parts out of order.
+constexpr std::size_t k_most_parts = 999;
+
+util::Path part_path(const util::Path& whole, std::size_t number);
+util::Path sums_path(const util::Path& whole);
+std::set<std::size_t> parts_present(const util::Path& whole);
+
+/// SHA-256s by part number.
+using Sums = std::map<std::size_t, std::string>;
+
+/// In the format of sha256sum.
+std::string format_sums(const util::Path& whole, const Sums& sums);
+/// Uses only the number in each name, so that the files may be renamed. Empty if there is no FILE.sha256, and
+/// nothing if a line is garbled.
+std::optional<Sums> read_sums(const util::Path& whole);
+/// True if FILE.sha256 exists and lists a part.
+bool lists_parts(const util::Path& whole);
 
 /// FILE, if `path` is FILE, FILE.sha256 or any part of a split bundle.
 std::optional<util::Path> split_bundle_at(const util::Path& path);
@@ -29,47 +47,5 @@ struct PartFile {
 /// The one file, or the parts up to the last that is there. A part that is missing or cut short is given the
 /// size of the others, unless the parts add up to `tar_size` as they are. Empty for a pipe.
 std::vector<PartFile> files_of(const util::Path& path, std::uint64_t tar_size);
-
-/// SHA-256s by part number.
-using Sums = std::map<std::size_t, std::string>;
-
-/// The bytes of a bundle, from one file or from its parts in turn. Each part is checked as it ends.
-class Input {
-public:
-    /// For Parts::all, throws if FILE.sha256 lists a part that is not there. Otherwise that file is ignored.
-    Input(const util::Path& path, Parts parts);
-
-    /// The file, or the first part.
-    const util::Path& path() const { return m_path; }
-
-    /// Returns 0 at the end. One read never spans two parts.
-    std::size_t read(std::span<char> buffer);
-    /// Throws, naming a part, unless the parts have room for a tar of this size.
-    void expect(std::uint64_t size);
-    /// Reads and checks the rest of the parts, if FILE.sha256 lists them.
-    void check_rest(util::Progress& progress);
-
-    /// Adds to `error`, which occurred somewhere after `offset`, the parts that may have caused it.
-    util::Error locate(const util::Error& error, std::uint64_t offset);
-
-private:
-    bool is_split() const { return !m_sizes.empty(); }
-    std::string name_of(std::size_t number) const;
-    util::Error part_error(const std::string& message);
-    bool finish_part();
-    util::Error mismatch();
-
-    util::Path m_path;
-    util::Path m_whole;
-    Sums m_sums;
-    /// The sizes of the parts, up to the first one that is missing.
-    std::vector<std::uint64_t> m_sizes;
-    bool m_has_gap = false;
-    std::size_t m_number = 1;
-    util::File m_file;
-    std::optional<util::Hasher> m_hasher;
-    bool m_ended = false;
-    bool m_is_located = false;
-};
 
 } // namespace mirror::bundle

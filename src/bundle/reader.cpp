@@ -3,6 +3,7 @@
 #include "member_decoder.hpp"
 #include "mirror/util/file.hpp"
 #include "tar.hpp"
+#include "tar_layout.hpp"
 
 #include <fmt/core.h>
 

@@ -1,8 +1,7 @@
 #pragma once
 
-#include "mirror/bundle/index.hpp"
+#include "input.hpp"
 #include "mirror/util/handle.hpp"
-#include "parts.hpp"
 
 #include <archive.h>
 
@@ -12,17 +11,6 @@ namespace mirror::bundle {
 
 constexpr mode_t k_content_mode = 0644;
 constexpr mode_t k_program_mode = 0755;
-
-/// How many bytes TarWriter makes of a bundle.
-std::uint64_t tar_size(const Index& index, TarLayout layout);
-/// Where TarWriter puts the bytes of each of the index's members.
-std::vector<std::uint64_t> member_offsets(const Index& index, TarLayout layout);
-/// True if the bytes at `offset` follow the header of a member with that name.
-bool is_member_at(const util::FileSlice& tar, std::uint64_t offset, std::string_view name);
-
-enum class OnBadHeader { stop, search };
-/// Where each member's bytes lie, by its name. It follows the headers, and skips the content.
-std::map<std::string, util::ByteRange> find_members(const util::FileSlice& tar, OnBadHeader on_bad_header);
 
 /// Writes an uncompressed pax tar of regular files.
 class TarWriter : util::Immovable {

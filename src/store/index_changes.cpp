@@ -1,4 +1,4 @@
-#include "descriptions.hpp"
+#include "description_sync.hpp"
 #include "layout.hpp"
 #include "mirror/store/formats.hpp"
 #include "mirror/store/index.hpp"
