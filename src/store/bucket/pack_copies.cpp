@@ -18,10 +18,10 @@ std::string version_of_pack(const git::Pack& pack) {
 
 } // namespace
 
-class PackCopies::Lease : util::Immovable {
+class PackCopies::FolderLease : util::Immovable {
 public:
-    explicit Lease(Folder& folder) : m_folder(folder) { ++folder.leases; }
-    ~Lease() {
+    explicit FolderLease(Folder& folder) : m_folder(folder) { ++folder.leases; }
+    ~FolderLease() {
         m_folder.released = store::CacheDatabase::now();
         --m_folder.leases;
     }
@@ -49,7 +49,7 @@ store::LeasedObjects PackCopies::objects_of(const std::string& repository_key,
     const std::string name = m_store.layout.objects(repository_key).filename();
     auto& folder = folder_named(name);
     const std::scoped_lock lock(folder.mutex);
-    store::LeasedObjects objects = {folder.path, std::make_shared<const Lease>(folder)};
+    store::LeasedObjects objects = {folder.path, std::make_shared<const FolderLease>(folder)};
     read_index(folder, repository_key);
     std::map<std::string, model::BucketPack> chosen;
     for (const auto& pack : needed != nullptr ? *needed : std::vector<model::BucketPack>()) {

@@ -39,7 +39,7 @@ private:
         /// others.
         std::atomic<bool> is_oversized = false;
     };
-    class Lease;
+    class FolderLease;
 
     Folder& folder_named(const std::string& name);
     void read_index(Folder& folder, const std::string& repository_key);

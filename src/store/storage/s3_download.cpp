@@ -25,7 +25,7 @@ BodyPlace place_of(const http::Response& head) {
 
 class ObjectDownload {
 public:
-    ObjectDownload(s3::Bucket& bucket, std::string key, util::ByteRange range, const util::Sink& sink,
+    ObjectDownload(s3::BucketClient& bucket, std::string key, util::ByteRange range, const util::Sink& sink,
                    const std::stop_token& stop)
         : m_bucket(bucket), m_key(std::move(key)), m_sink(sink), m_attempts(bucket.pace_of("GET"), stop),
           m_position(range.offset), m_end(range.offset + std::min(range.length, UINT64_MAX - range.offset)) {}
@@ -35,7 +35,7 @@ public:
         m_attempts.run([&] {
             // A server may send less than it was asked for.
             while (m_position < m_end && code.empty()) {
-                const s3::Bucket::BodyReader reader = [this](upstream::Response& response) {
+                const s3::BucketClient::BodyReader reader = [this](upstream::Response& response) {
                     return read(response);
                 };
                 code = m_bucket.attempt(next_call(), m_attempts, reader).code;
@@ -121,7 +121,7 @@ private:
         }
     }
 
-    s3::Bucket& m_bucket;
+    s3::BucketClient& m_bucket;
     std::string m_key;
     const util::Sink& m_sink;
     s3::Attempts m_attempts;
@@ -142,7 +142,7 @@ http::Task<> skip_first_byte(upstream::Response& response) {
 
 } // namespace
 
-bool download_object(s3::Bucket& bucket, const std::string& key, util::ByteRange range,
+bool download_object(s3::BucketClient& bucket, const std::string& key, util::ByteRange range,
                      const util::Sink& sink, const std::stop_token& stop) {
     if (range.length == 0 || range.offset == UINT64_MAX) { // No Range header can say that.
         return head_of_object(bucket, key, stop).has_value();
@@ -150,7 +150,7 @@ bool download_object(s3::Bucket& bucket, const std::string& key, util::ByteRange
     return ObjectDownload(bucket, key, range, sink, stop).run();
 }
 
-std::optional<ObjectHead> head_of_object(s3::Bucket& bucket, const std::string& key,
+std::optional<ObjectHead> head_of_object(s3::BucketClient& bucket, const std::string& key,
                                          const std::stop_token& stop) {
     // The answer to a HEAD has no body, so it cannot tell a missing object from a missing bucket.
     s3::Call call = {.method = "GET",

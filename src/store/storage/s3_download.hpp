@@ -1,12 +1,12 @@
 #pragma once
 
-#include "mirror/net/s3/bucket.hpp"
+#include "mirror/net/s3/bucket_client.hpp"
 #include "mirror/store/storage/storage.hpp"
 
 namespace mirror::store {
 
 /// As `Storage::get`. It resumes after a break, and fails if the object has changed meanwhile.
-bool download_object(s3::Bucket& bucket, const std::string& key, util::ByteRange range,
+bool download_object(s3::BucketClient& bucket, const std::string& key, util::ByteRange range,
                      const util::Sink& sink, const std::stop_token& stop);
 
 struct ObjectHead {
@@ -15,7 +15,7 @@ struct ObjectHead {
 };
 
 /// Nothing if there is no such object.
-std::optional<ObjectHead> head_of_object(s3::Bucket& bucket, const std::string& key,
+std::optional<ObjectHead> head_of_object(s3::BucketClient& bucket, const std::string& key,
                                          const std::stop_token& stop);
 
 /// Servers differ in whether they quote an ETag, even between a listing and a header.

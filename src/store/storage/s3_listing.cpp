@@ -10,15 +10,15 @@
 namespace mirror::store {
 namespace {
 
-util::Error faulty_listing(const s3::Bucket& bucket, std::string_view fault) {
+util::Error faulty_listing(const s3::BucketClient& bucket, std::string_view fault) {
     return util::Error(fmt::format("cannot list the bucket {}: {}", bucket.name(), fault),
                        "The server must support ListObjectsV2 as S3 has it. Try a newer version.");
 }
 
 /// Visits each `entry_name` on every page, with its key less the location's prefix. `markers` has the
 /// parameters that ask for the next page, each with the element that gives its value.
-void for_each_listed(s3::Bucket& bucket, s3::Call call, std::string_view entry_name, const s3::Query& markers,
-                     const std::stop_token& stop,
+void for_each_listed(s3::BucketClient& bucket, s3::Call call, std::string_view entry_name,
+                     const s3::Query& markers, const std::stop_token& stop,
                      const std::function<void(const std::string&, const util::Xml&)>& visit) {
     for (std::set<s3::Query> asked; asked.insert(call.query).second;) {
         const auto page = bucket.ask(call, stop).document;
@@ -41,7 +41,7 @@ void for_each_listed(s3::Bucket& bucket, s3::Call call, std::string_view entry_n
 }
 
 /// SeaweedFS does not say when an upload began, so the time of its first part stands in.
-std::optional<http::Time> time_of_first_part(s3::Bucket& bucket, const UnfinishedUpload& upload) {
+std::optional<http::Time> time_of_first_part(s3::BucketClient& bucket, const UnfinishedUpload& upload) {
     const auto answer = bucket.ask({.method = "GET",
                                     .key = upload.key,
                                     .query = {{"uploadId", upload.id}},
@@ -55,7 +55,8 @@ std::optional<http::Time> time_of_first_part(s3::Bucket& bucket, const Unfinishe
 
 } // namespace
 
-std::vector<Object> list_objects(s3::Bucket& bucket, const std::string& folder, const std::stop_token& stop) {
+std::vector<Object> list_objects(s3::BucketClient& bucket, const std::string& folder,
+                                 const std::stop_token& stop) {
     std::vector<Object> objects;
     const auto prefix =
         bucket.location().prefix + folder + (folder.empty() || folder.ends_with('/') ? "" : "/");
@@ -77,7 +78,7 @@ std::vector<Object> list_objects(s3::Bucket& bucket, const std::string& folder, 
     return objects;
 }
 
-std::vector<UnfinishedUpload> list_uploads(s3::Bucket& bucket, http::Time before) {
+std::vector<UnfinishedUpload> list_uploads(s3::BucketClient& bucket, http::Time before) {
     std::vector<UnfinishedUpload> uploads;
     const s3::Call call = {.method = "GET",
                            .query = {{"uploads", ""}, {"prefix", bucket.location().prefix}},

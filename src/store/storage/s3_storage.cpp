@@ -53,7 +53,7 @@ private:
         return key;
     }
 
-    s3::Bucket m_bucket;
+    s3::BucketClient m_bucket;
 };
 
 } // namespace

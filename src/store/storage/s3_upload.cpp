@@ -23,7 +23,7 @@ constexpr const char* k_object_type = "application/octet-stream";
 /// Aborts the upload unless it has been completed.
 class MultipartUpload : util::Immovable {
 public:
-    MultipartUpload(s3::Bucket& bucket, std::string key, std::stop_token stop)
+    MultipartUpload(s3::BucketClient& bucket, std::string key, std::stop_token stop)
         : m_bucket(bucket), m_key(std::move(key)), m_stop(std::move(stop)) {
         const auto answer =
             m_bucket.ask({.method = "POST",
@@ -107,7 +107,7 @@ private:
                            "Try again.", util::Error::Kind::transient);
     }
 
-    s3::Bucket& m_bucket;
+    s3::BucketClient& m_bucket;
     std::string m_key;
     std::stop_token m_stop;
     std::string m_mark = util::random_hex(16);
@@ -121,7 +121,7 @@ std::uint64_t s3_part_size(std::uint64_t object_size) {
     return std::max(k_smallest_part, (object_size / k_most_parts / k_mebibyte + 1) * k_mebibyte);
 }
 
-void upload_object(s3::Bucket& bucket, const std::string& key, const util::FileSlice& content,
+void upload_object(s3::BucketClient& bucket, const std::string& key, const util::FileSlice& content,
                    const std::stop_token& stop) {
     if (content.length > k_smallest_part) {
         MultipartUpload upload(bucket, key, stop);

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "mirror/net/s3/bucket.hpp"
+#include "mirror/net/s3/bucket_client.hpp"
 
 namespace mirror::store {
 
 /// As `Storage::put`. Large content goes in parts.
-void upload_object(s3::Bucket& bucket, const std::string& key, const util::FileSlice& content,
+void upload_object(s3::BucketClient& bucket, const std::string& key, const util::FileSlice& content,
                    const std::stop_token& stop);
 
 /// The call that frees an unfinished upload's parts.

@@ -30,13 +30,13 @@ struct Call {
 void read_exactly(const util::FileSlice& content, std::span<char> buffer);
 
 /// Signs and sends the requests to one bucket. Safe to use from several threads.
-class Bucket : util::Immovable {
+class BucketClient : util::Immovable {
 public:
     using BodyReader = std::function<http::Task<>(upstream::Response&)>;
 
     /// With no `client`, it uses the network.
-    Bucket(Location location, const util::Environment& environment, bool is_patient,
-           std::shared_ptr<upstream::Client> client = {});
+    BucketClient(Location location, const util::Environment& environment, bool is_patient,
+                 std::shared_ptr<upstream::Client> client = {});
 
     /// Sends the call until it succeeds, or it is time to give up.
     Answer ask(const Call& call, const std::stop_token& stop);

@@ -1,4 +1,4 @@
-#include "mirror/net/s3/bucket.hpp"
+#include "mirror/net/s3/bucket_client.hpp"
 
 #include "mirror/net/policy/freshness.hpp"
 #include "mirror/util/digest.hpp"
@@ -69,7 +69,7 @@ bool is_from_s3(std::string_view method, const http::Response& head) {
 struct Exchange {
     upstream::Client& client;
     const upstream::Request& request;
-    const Bucket::BodyReader& reader;
+    const BucketClient::BodyReader& reader;
     std::optional<std::chrono::steady_clock::time_point> deadline;
     std::stop_source give_up{};
     Answer answer{};
@@ -137,29 +137,29 @@ void read_exactly(const util::FileSlice& content, std::span<char> buffer) {
     }
 }
 
-Bucket::Bucket(Location location, const util::Environment& environment, bool is_patient,
-               std::shared_ptr<upstream::Client> client)
+BucketClient::BucketClient(Location location, const util::Environment& environment, bool is_patient,
+                           std::shared_ptr<upstream::Client> client)
     : m_location(std::move(location)), m_settings(Settings::read(environment)), m_keys(environment),
       m_is_patient(is_patient), m_name(fmt::format("{} at {}", m_location.str(), m_settings.endpoint.str())),
       m_client(client ? std::move(client) : client_for(environment, m_settings, is_patient)) {
     m_name.pop_back(); // The endpoint's slash.
 }
 
-Pace Bucket::pace_of(std::string_view method) const {
+Pace BucketClient::pace_of(std::string_view method) const {
     if (method == "PUT" || method == "POST") {
         return m_is_patient ? Pace::patient_write : Pace::brief_write;
     }
     return m_is_patient ? Pace::patient_read : Pace::brief_read;
 }
 
-Answer Bucket::ask(const Call& call, const std::stop_token& stop) {
+Answer BucketClient::ask(const Call& call, const std::stop_token& stop) {
     Answer answer;
     Attempts attempts(pace_of(call.method), stop);
     attempts.run([&] { answer = attempt(call, attempts); });
     return answer;
 }
 
-Answer Bucket::attempt(const Call& call, Attempts& attempts, const BodyReader& reader) {
+Answer BucketClient::attempt(const Call& call, Attempts& attempts, const BodyReader& reader) {
     const auto keys = m_keys.current();
     auto answer = exchange(prepare(call, keys, attempts), attempts, reader);
     answer.code = code_of(answer);
@@ -186,7 +186,7 @@ Answer Bucket::attempt(const Call& call, Attempts& attempts, const BodyReader& r
     throw util::Error(std::move(error));
 }
 
-upstream::Request Bucket::prepare(const Call& call, const Keys& keys, const Attempts& attempts) const {
+upstream::Request BucketClient::prepare(const Call& call, const Keys& keys, const Attempts& attempts) const {
     upstream::Request request = {call.method, m_location.url_of(m_settings, call.key, call.query),
                                  call.headers, call.body};
     if (call.content) {
@@ -205,8 +205,8 @@ upstream::Request Bucket::prepare(const Call& call, const Keys& keys, const Atte
     return request;
 }
 
-Answer Bucket::exchange(const upstream::Request& request, const Attempts& attempts,
-                        const BodyReader& reader) {
+Answer BucketClient::exchange(const upstream::Request& request, const Attempts& attempts,
+                              const BodyReader& reader) {
     util::throw_if_stopped(attempts.stop_token());
     Exchange exchange = {*m_client, request, reader, attempts.deadline()};
     const std::stop_callback on_stop(attempts.stop_token(), [&] { exchange.give_up.request_stop(); });
@@ -225,7 +225,7 @@ Answer Bucket::exchange(const upstream::Request& request, const Attempts& attemp
     return std::move(exchange.answer);
 }
 
-util::Error Bucket::unreachable(const util::Error& cause) const {
+util::Error BucketClient::unreachable(const util::Error& cause) const {
     using Cause = util::Error::Cause;
     const auto message = fmt::format("cannot reach the bucket {}: {}", m_name, cause.what());
     if (cause.cause() == Cause::untrusted_certificate) {
