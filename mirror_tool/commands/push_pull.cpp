@@ -101,7 +101,8 @@ private:
             return bucket::pull_snapshots(replica, additions, location.home, progress);
         }
         replica.sync_snapshots();
-        return bucket::add_snapshots(replica, location.home, additions, policy, progress);
+        return bucket::add_snapshots(replica, location.home, additions, bucket::AddedBy::push, policy,
+                                     progress);
     }
 
     bool m_is_push;

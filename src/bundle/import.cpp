@@ -119,7 +119,8 @@ Imported import_bundles(const bucket::Replica& replica, const util::Strings& pat
         additions.push_back({mounted->slot(), &mounted->snapshot()});
         imported.snapshots.push_back(mounted->snapshot());
     }
-    imported.clashes = bucket::add_snapshots(replica, store, additions, policy, progress);
+    imported.clashes =
+        bucket::add_snapshots(replica, store, additions, bucket::AddedBy::bundle_import, policy, progress);
     bundles.reset();
     store::discard_unpacked(store);
     return imported;

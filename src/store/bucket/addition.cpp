@@ -15,8 +15,8 @@ namespace {
 class Publication {
 public:
     Publication(Parts& parts, store::Store& source, const std::vector<store::Addition>& additions,
-                util::Progress& progress)
-        : m_parts(parts), m_bucket(parts.bucket), m_source(source), m_progress(progress) {
+                bool is_push, util::Progress& progress)
+        : m_parts(parts), m_bucket(parts.bucket), m_source(source), m_is_push(is_push), m_progress(progress) {
         for (const auto& addition : additions) {
             m_names.insert(addition.snapshot->name);
         }
@@ -81,12 +81,11 @@ private:
         }
         // A bundle's were checked as they were unpacked.
         if (const auto problem =
-                store::is_named(addition.slot)
-                    ? store::history_damage(packs, repository.contents, m_parts.scratch.path())
-                    : std::nullopt) {
+                m_is_push ? store::history_damage(packs, repository.contents, m_parts.scratch.path())
+                          : std::nullopt) {
             throw damage_in_bucket(*problem);
         }
-        if (needs_own_pack(packs, addition, repository)) {
+        if (needs_own_pack(packs, repository)) {
             git::Repository all(m_parts.scratch.path() / ("packs-" + util::random_hex(8)));
             all.borrow(packs);
             all.set_shallow(repository.contents.shallow);
@@ -105,13 +104,12 @@ private:
 
     /// A store's packs may hold other snapshots' commits, which must stay behind. And many deltas' packs are
     /// worth joining, unless another snapshot keeps them in the bucket anyway.
-    bool needs_own_pack(const std::vector<git::Pack>& packs, const store::Addition& addition,
-                        const model::Repository& repository) const {
+    bool needs_own_pack(const std::vector<git::Pack>& packs, const model::Repository& repository) const {
         constexpr std::size_t k_most_packs = 16;
         const bool has_others =
             std::ranges::any_of(m_source.index.repositories(repository.key(), {}),
                                 [this](const auto& row) { return !m_names.contains(row.slot); });
-        return store::is_named(addition.slot) ? has_others : packs.size() > k_most_packs && !has_others;
+        return m_is_push ? has_others : packs.size() > k_most_packs && !has_others;
     }
 
     void wait_for_sweeps(Lease& claim) {
@@ -159,6 +157,7 @@ private:
     Parts& m_parts;
     Bucket& m_bucket;
     store::Store& m_source;
+    bool m_is_push;
     util::Progress& m_progress;
     std::set<std::string> m_names;
     std::list<model::Snapshot> m_snapshots;
@@ -173,25 +172,25 @@ private:
 } // namespace
 
 std::vector<store::Clash> add_snapshots(const Replica& replica, store::Store& source,
-                                        const std::vector<store::Addition>& additions,
+                                        const std::vector<store::Addition>& additions, AddedBy added_by,
                                         store::OnPinnedClash policy, util::Progress& progress) {
     auto named = additions;
     for (auto& addition : named) {
         addition.slot = addition.snapshot->name;
     }
     // Snapshots from one store were allowed to clash there.
-    const bool is_from_store = std::ranges::all_of(additions, store::is_named, &store::Addition::slot);
+    const bool is_push = added_by == AddedBy::push;
     auto clashes = store::Insertion(replica.store())
-                       .find_clashes(named, is_from_store ? store::OnPinnedClash::replace : policy);
-    if (is_from_store) {
+                       .find_clashes(named, is_push ? store::OnPinnedClash::replace : policy);
+    if (is_push) {
         std::erase_if(clashes, [&](const store::Clash& clash) {
             return std::ranges::count(named, clash.other_snapshot, &store::Addition::slot) > 0;
         });
     }
-    if (is_from_store && policy == store::OnPinnedClash::refuse) {
+    if (is_push && policy == store::OnPinnedClash::refuse) {
         store::refuse_pinned("the push", clashes);
     }
-    Publication(replica.parts, source, additions, progress).commit();
+    Publication(replica.parts, source, additions, is_push, progress).commit();
     return clashes;
 }
 

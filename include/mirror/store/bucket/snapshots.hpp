@@ -7,11 +7,14 @@
 
 namespace mirror::bucket {
 
+/// An import adds mounted bundles, and a push adds a store's own snapshots.
+enum class AddedBy { bundle_import, push };
+
 /// Adds snapshots to the bucket under their names, each wholly or not at all. `source` has their content, and
 /// each addition's slot is its place there. The replica's snapshots must be up to date. Returns what the
 /// additions override in other snapshots.
 std::vector<store::Clash> add_snapshots(const Replica& replica, store::Store& source,
-                                        const std::vector<store::Addition>& additions,
+                                        const std::vector<store::Addition>& additions, AddedBy added_by,
                                         store::OnPinnedClash policy, util::Progress& progress);
 
 /// Throws, and removes none, if the bucket lacks one of them.
