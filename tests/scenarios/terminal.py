@@ -7,8 +7,6 @@ import struct
 import termios
 import threading
 
-from machines import eventually
-
 
 class Terminal:
     def __init__(self, machine, *words, **options):
@@ -41,9 +39,6 @@ class Terminal:
 
     def type(self, keys):
         os.write(self.keyboard, keys.encode())
-
-    def wait_for(self, text):
-        eventually(lambda: text in self.text)
 
     def finish(self):
         """Returns the exit status, once all output is in `text`."""
