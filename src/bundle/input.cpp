@@ -17,11 +17,11 @@ constexpr const char* k_part_remedy =
 
 } // namespace
 
-Input::Input(const util::Path& path, NeededParts parts) : m_path(path) {
+Input::Input(const util::Path& path, Parts parts) : m_path(path) {
     if (const auto whole = split_bundle_at(path)) {
         m_whole = *whole;
         m_path = part_path(m_whole, 1);
-        const auto sums = parts == NeededParts::all ? read_sums(m_whole) : Sums();
+        const auto sums = parts == Parts::all ? read_sums(m_whole) : Sums();
         if (!sums) {
             throw util::Error(sums_path(m_whole).string() + " is damaged: it is not a list of SHA-256s",
                               "Copy it across again, or move it away: the parts can be read without it.");

@@ -11,9 +11,8 @@ namespace mirror::bundle {
 /// The bytes of a bundle, from one file or from its parts in turn. Each part is checked as it ends.
 class Input {
 public:
-    /// For NeededParts::all, throws if FILE.sha256 lists a part that is not there. Otherwise that file is
-    /// ignored.
-    Input(const util::Path& path, NeededParts parts);
+    /// For Parts::all, throws if FILE.sha256 lists a part that is not there. Otherwise that file is ignored.
+    Input(const util::Path& path, Parts parts);
 
     /// The file, or the first part.
     const util::Path& path() const { return m_path; }

@@ -9,7 +9,7 @@
 
 namespace mirror::bundle {
 
-Reader::Reader(const util::Path& path, const Trust& trust, NeededParts parts)
+Reader::Reader(const util::Path& path, const Trust& trust, Parts parts)
     : m_input(std::make_unique<Input>(path, parts)) {
     try {
         const auto text = read_front();
@@ -28,7 +28,7 @@ Reader::Reader(const util::Path& path, const Trust& trust, NeededParts parts)
         }
         m_digest = util::sha256_hex(text);
         m_layout = {text.size(), is_signed() || (m_failure && !m_index->signer.empty())};
-        if (parts == NeededParts::all) {
+        if (parts == Parts::all) {
             m_input->expect(tar_size(*m_index, m_layout));
         }
     } catch (const util::Error& error) {
@@ -39,7 +39,7 @@ Reader::Reader(const util::Path& path, const Trust& trust, NeededParts parts)
 std::optional<Reader> Reader::try_first_part(const util::Path& path, const Trust& trust) {
     try {
         return files_of(path, UINT64_MAX).empty() ? std::nullopt
-                                                  : std::optional(Reader(path, trust, NeededParts::first));
+                                                  : std::optional(Reader(path, trust, Parts::first));
     } catch (const util::Error&) {
         return std::nullopt;
     }

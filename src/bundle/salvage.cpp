@@ -48,7 +48,7 @@ public:
 private:
     const Archive& open() {
         try {
-            return m_archive.emplace(m_reader.emplace(m_path, m_trust, NeededParts::first));
+            return m_archive.emplace(m_reader.emplace(m_path, m_trust, Parts::first));
         } catch (const util::Error& error) {
             // Without its index, nothing shows who made a bundle.
             if (!m_trust.empty() || error.cause() == util::Error::Cause::newer_format ||

@@ -116,7 +116,7 @@ std::optional<std::size_t> count_lost(std::string_view tar, const MadeBundle& ma
     std::optional<bundle::Archive> archive;
     bool has_index = true;
     try {
-        archive.emplace(bundle::Reader(path_to(file), {}, bundle::NeededParts::first));
+        archive.emplace(bundle::Reader(path_to(file), {}, bundle::Parts::first));
     } catch (const util::Error&) {
         archive.emplace(path_to(file));
         has_index = false;

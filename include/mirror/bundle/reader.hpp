@@ -14,7 +14,7 @@ constexpr const char* k_damaged_remedy = "Copy the bundle across again. Or keep 
                                          "import --salvage`, and send only the rest.";
 
 /// Which parts of a split bundle must be there, and whole.
-enum class NeededParts { all, first };
+enum class Parts { all, first };
 
 /// What decides where `mirror` puts each member in the tar, beside the index itself.
 struct TarLayout {
@@ -27,7 +27,7 @@ class Reader {
 public:
     /// Reads the index and its signature. If `trust` has keys, one of them must have signed it. For a split
     /// bundle, `path` may be FILE or any part.
-    explicit Reader(const util::Path& path, const Trust& trust = {}, NeededParts parts = NeededParts::all);
+    explicit Reader(const util::Path& path, const Trust& trust = {}, Parts parts = Parts::all);
     /// For a bundle that has failed to open with all its parts. Nothing if it is a pipe, or its index is at
     /// fault.
     static std::optional<Reader> try_first_part(const util::Path& path, const Trust& trust);

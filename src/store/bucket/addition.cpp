@@ -14,7 +14,7 @@ namespace {
 /// Puts snapshots in the bucket: their content first, and then their descriptions.
 class Publication {
 public:
-    Publication(Parts& parts, store::Store& source, const std::vector<store::Addition>& additions,
+    Publication(ReplicaParts& parts, store::Store& source, const std::vector<store::Addition>& additions,
                 bool is_push, util::Progress& progress)
         : m_parts(parts), m_bucket(parts.bucket), m_source(source), m_is_push(is_push), m_progress(progress) {
         for (const auto& addition : additions) {
@@ -154,7 +154,7 @@ private:
         }
     }
 
-    Parts& m_parts;
+    ReplicaParts& m_parts;
     Bucket& m_bucket;
     store::Store& m_source;
     bool m_is_push;

@@ -18,7 +18,7 @@ constexpr const char* k_misses_failure = "the list of misses was not updated";
 
 class Follower::State {
 public:
-    State(Parts& parts, Events events) : m_parts(parts), m_events(std::move(events)) {}
+    State(ReplicaParts& parts, Events events) : m_parts(parts), m_events(std::move(events)) {}
 
     ~State() {
         // Whatever is left is sent by the next daemon on this store, if there is one.
@@ -197,7 +197,7 @@ private:
         }
     }
 
-    Parts& m_parts;
+    ReplicaParts& m_parts;
     Events m_events;
     std::atomic<std::uint64_t> m_shared_limit = 0;
     std::atomic<bool> m_is_caching = false;

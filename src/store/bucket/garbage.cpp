@@ -38,7 +38,7 @@ std::uint64_t size_of_objects(const std::vector<Object>& objects) {
 
 class Collection {
 public:
-    Collection(Parts& parts, std::chrono::seconds grace)
+    Collection(ReplicaParts& parts, std::chrono::seconds grace)
         : m_parts(parts), m_bucket(parts.bucket), m_grace(grace) {}
 
     Collected run() {
@@ -145,7 +145,7 @@ private:
         m_collected.freed_bytes += size_of_objects(orphans);
     }
 
-    Parts& m_parts;
+    ReplicaParts& m_parts;
     Bucket& m_bucket;
     std::chrono::seconds m_grace;
     /// It claims nothing, but tells the time by the bucket's clock.

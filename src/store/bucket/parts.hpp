@@ -11,13 +11,13 @@ namespace mirror::bucket {
 
 /// The bucket, its local copy, and what keeps the two in step. It hands each of the store's calls to one of
 /// them.
-class Parts final : public store::Remote {
+class ReplicaParts final : public store::Remote {
     util::FileLock m_in_use;
     std::shared_ptr<Bucket> m_bucket;
 
 public:
-    Parts(const util::Path& root, util::FileLock in_use, std::shared_ptr<Bucket> opened, Replica::Role role,
-          const util::OnWarning& warn);
+    ReplicaParts(const util::Path& root, util::FileLock in_use, std::shared_ptr<Bucket> opened,
+                 Replica::Role role, const util::OnWarning& warn);
 
     bool is_up() const override { return bucket.is_up(); }
     std::optional<util::Error> outage() const override { return bucket.outage(); }

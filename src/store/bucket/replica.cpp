@@ -8,8 +8,8 @@
 namespace mirror::bucket {
 namespace {
 
-std::unique_ptr<Parts> open_parts(const store::Store& home, std::string url, Replica::Role role,
-                                  const util::OnWarning& on_warning) {
+std::unique_ptr<ReplicaParts> open_parts(const store::Store& home, std::string url, Replica::Role role,
+                                         const util::OnWarning& on_warning) {
     while (url.ends_with('/') && !url.ends_with("://")) {
         url.pop_back();
     }
@@ -25,7 +25,7 @@ std::unique_ptr<Parts> open_parts(const store::Store& home, std::string url, Rep
     const auto open = [&] {
         home.layout.make_folder(root);
         home.layout.make_file(lock_file);
-        auto parts = std::make_unique<Parts>(
+        auto parts = std::make_unique<ReplicaParts>(
             root, util::FileLock::acquire(lock_file, util::FileLock::Mode::shared), bucket, role, on_warning);
         parts->store.index.require_readable_if_small();
         if (role == Replica::Role::daemon) {
@@ -52,8 +52,8 @@ std::unique_ptr<Parts> open_parts(const store::Store& home, std::string url, Rep
 
 } // namespace
 
-Parts::Parts(const util::Path& root, util::FileLock in_use, std::shared_ptr<Bucket> opened,
-             Replica::Role role, const util::OnWarning& warn)
+ReplicaParts::ReplicaParts(const util::Path& root, util::FileLock in_use, std::shared_ptr<Bucket> opened,
+                           Replica::Role role, const util::OnWarning& warn)
     : m_in_use(std::move(in_use)), m_bucket(std::move(opened)), on_warning(warn), store(root, warn, this),
       cache(bucket, store, files, scratch.path()),
       packs(bucket, store, files, scratch.path(), role == Replica::Role::daemon, warn),

@@ -43,7 +43,7 @@ std::uint64_t pull_files(Bucket& bucket, const model::Snapshot& snapshot, std::s
     return total;
 }
 
-void pull_repository(Parts& parts, const model::Repository& repository, store::Insertion& insertion) {
+void pull_repository(ReplicaParts& parts, const model::Repository& repository, store::Insertion& insertion) {
     git::Repository staged(insertion.scratch() / ("repository-" + util::random_hex(8)));
     const auto objects = parts.git_objects(repository.key(), &repository.bucket_packs).folder;
     try {

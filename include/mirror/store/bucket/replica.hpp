@@ -4,12 +4,12 @@
 
 namespace mirror::bucket {
 
-class Parts;
+class ReplicaParts;
 
 /// The local copy of a bucket: a store of its own inside another, which can be thrown away. Its index and its
 /// cache's rows repeat the bucket's, and its content comes from the bucket when it is read.
 class Replica : util::Immovable {
-    std::unique_ptr<Parts> m_parts;
+    std::unique_ptr<ReplicaParts> m_parts;
 
 public:
     enum class Role {
@@ -33,8 +33,8 @@ public:
     /// One of that store's. Throws if there is none of that name, or if its description is damaged.
     model::Snapshot snapshot(const std::string& name) const;
 
-    /// Parts is defined only in src/store/bucket.
-    Parts& parts = *m_parts;
+    /// ReplicaParts is defined only in src/store/bucket.
+    ReplicaParts& parts = *m_parts;
 };
 
 } // namespace mirror::bucket
