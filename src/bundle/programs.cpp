@@ -1,4 +1,5 @@
 #include "mirror/bundle/export.hpp"
+#include "mirror/model/manifest.hpp"
 #include "mirror/util/digest.hpp"
 #include "mirror/util/error.hpp"
 
@@ -6,7 +7,6 @@
 
 #include <elf.h>
 #include <sys/auxv.h>
-#include <sys/utsname.h>
 
 #include <array>
 #include <bit>
@@ -57,11 +57,7 @@ struct Target {
 constexpr std::array<Target, 2> k_targets = {{{"linux-x86_64", EM_X86_64}, {"linux-aarch64", EM_AARCH64}}};
 constexpr const char* k_own_image = "/proc/self/exe";
 
-std::string own_platform() {
-    utsname system{};
-    uname(&system);
-    return fmt::format("linux-{}", system.machine);
-}
+using model::own_platform;
 
 /// Links are followed, since the other platforms' programs are beside the real file.
 util::Path own_path() {

@@ -6,8 +6,6 @@
 
 #include <fmt/core.h>
 
-#include <sys/utsname.h>
-
 namespace mirror::ecosystems {
 namespace {
 
@@ -94,12 +92,6 @@ std::string Profile::to_toml() const {
         }
     }
     return text;
-}
-
-std::string own_platform() {
-    utsname system{};
-    uname(&system);
-    return fmt::format("linux-{}", system.machine);
 }
 
 bool is_minor_version(std::string_view text) {

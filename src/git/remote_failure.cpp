@@ -23,10 +23,6 @@ std::string without_names(std::string_view errors) {
     return util::join(kept, " ");
 }
 
-bool mentions_any(std::string_view errors, std::initializer_list<std::string_view> phrases) {
-    return std::ranges::any_of(phrases, [&](auto phrase) { return util::contains(errors, phrase); });
-}
-
 /// Whether git got one of these HTTP statuses. Ids and counts may hold the same digits, so only the whole
 /// word after `lead` counts.
 bool reports_status(std::string_view errors, std::initializer_list<std::string_view> statuses,
@@ -41,7 +37,7 @@ util::Error remote_failure(const util::Outcome& outcome) {
     const auto reason = address::redact_text(failure_reason(outcome));
     const auto errors = without_names(outcome.errors);
     const auto mentions = [&](std::initializer_list<std::string_view> phrases) {
-        return mentions_any(errors, phrases);
+        return util::contains_any(errors, phrases);
     };
     if (mentions({"no space left", "out of diskspace", "quota exceeded"})) {
         return util::Error(reason, "Free some space, or choose another disk with --store.", Kind::local);
@@ -83,8 +79,8 @@ bool would_any_request_fail(const util::Outcome& outcome) {
            failure.cause() == Cause::proxy_login_required ||
            failure.cause() == Cause::untrusted_certificate ||
            reports_status(errors, {"401", "429", "502", "503", "504"}) ||
-           mentions_any(errors, {"early eof", "disconnect while reading sideband", "timed out", "too slow",
-                                 "failed to connect", "could not resolve"});
+           util::contains_any(errors, {"early eof", "disconnect while reading sideband", "timed out",
+                                       "too slow", "failed to connect", "could not resolve"});
 }
 
 void require_remote_success(const util::Outcome& outcome) {

@@ -5,6 +5,8 @@
 
 #include <fmt/core.h>
 
+#include <sys/utsname.h>
+
 #include <functional>
 
 namespace mirror::model {
@@ -68,6 +70,12 @@ util::Strings Manifest::groups() const {
     collect(packages);
     std::erase(names, "");
     return names;
+}
+
+std::string own_platform() {
+    utsname system{};
+    uname(&system);
+    return fmt::format("linux-{}", system.machine);
 }
 
 const util::Strings& known_platforms() {

@@ -74,15 +74,11 @@ std::vector<ForgeState> likely_refs(const git::Listing& listing, const std::stri
     return states;
 }
 
-bool contains_any(std::string_view text, std::initializer_list<std::string_view> parts) {
-    return std::ranges::any_of(parts, [&](auto part) { return util::contains(text, part); });
-}
-
 } // namespace
 
 Placeholders::Placeholders(std::string_view formats)
-    : name_refs(contains_any(formats, {"%d", "%D", "%+d", "%+D", "% d", "% D", "%(decorate"})),
-      abbreviate(contains_any(formats, {"%h", "%t", "%p", "%+h", "% h"})),
+    : name_refs(util::contains_any(formats, {"%d", "%D", "%+d", "%+D", "% d", "% D", "%(decorate"})),
+      abbreviate(util::contains_any(formats, {"%h", "%t", "%p", "%+h", "% h"})),
       describe(util::contains(formats, "%(describe")) {}
 
 git::Refs refs_at(const git::Listing& listing, const std::string& commit, std::string_view prefix) {

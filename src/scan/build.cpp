@@ -2,7 +2,7 @@
 
 #include "entry_points.hpp"
 #include "merger.hpp"
-#include "mirror/ecosystems/profile.hpp"
+#include "mirror/model/manifest.hpp"
 
 #include <fmt/core.h>
 
@@ -38,7 +38,7 @@ public:
     BuildReport plan() {
         util::Strings platforms;
         for (const auto& platform :
-             m_choice.platforms.empty() ? util::Strings{ecosystems::own_platform()} : m_choice.platforms) {
+             m_choice.platforms.empty() ? util::Strings{model::own_platform()} : m_choice.platforms) {
             util::add_once(platforms, platform);
         }
         const auto starts = entry_points(m_sources, {}, true);

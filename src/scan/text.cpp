@@ -134,8 +134,7 @@ bool could_be(std::string_view text, const std::string& known) {
 }
 
 bool mentions(std::string_view text, std::initializer_list<std::string_view> parts) {
-    const auto lower = util::to_lower(text);
-    return std::ranges::any_of(parts, [&](auto part) { return util::contains(lower, part); });
+    return util::contains_any(util::to_lower(text), parts);
 }
 
 std::string last_segment(std::string_view path) {

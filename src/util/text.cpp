@@ -150,6 +150,10 @@ bool contains(std::string_view text, std::string_view part) {
     return text.find(part) != std::string_view::npos;
 }
 
+bool contains_any(std::string_view text, std::initializer_list<std::string_view> parts) {
+    return std::ranges::any_of(parts, [&](auto part) { return contains(text, part); });
+}
+
 bool consume_prefix(std::string_view& text, std::string_view prefix) {
     const bool found = text.starts_with(prefix);
     text.remove_prefix(found ? prefix.size() : 0);

@@ -34,7 +34,7 @@ struct PinnedFile : model::FileEntry {
 
 /// Those that the entry is selected for, or else this machine's.
 inline util::Strings platforms_of(const model::Entry& entry) {
-    return entry.platforms.empty() ? util::Strings{own_platform()} : entry.platforms;
+    return entry.platforms.empty() ? util::Strings{model::own_platform()} : entry.platforms;
 }
 
 /// The file of trusted roots that the user has named, for a solver; empty for the system's.

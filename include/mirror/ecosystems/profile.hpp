@@ -44,9 +44,6 @@ struct Profile {
     std::string to_toml() const;
 };
 
-/// The platform of this machine, as manifests name it.
-std::string own_platform();
-
 /// True for a major and a minor version, such as "3.8".
 bool is_minor_version(std::string_view text);
 /// "3.8" for "3.8.10"; empty unless the text starts with two numbers.

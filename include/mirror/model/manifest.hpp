@@ -92,6 +92,8 @@ struct Manifest {
 };
 
 const util::Strings& known_platforms();
+/// The platform of this machine, as manifests name it.
+std::string own_platform();
 
 /// Which entries to pack.
 struct Selection {

@@ -33,6 +33,7 @@ bool equal_ignoring_case(std::string_view left, std::string_view right);
 
 std::string_view trim(std::string_view text);
 bool contains(std::string_view text, std::string_view part);
+bool contains_any(std::string_view text, std::initializer_list<std::string_view> parts);
 /// Removes `prefix` from `text` if it is there, and says whether it was.
 bool consume_prefix(std::string_view& text, std::string_view prefix);
 bool consume_suffix(std::string_view& text, std::string_view suffix);

@@ -1,6 +1,7 @@
 #include "mirror/client/env/this_machine.hpp"
 
 #include "mirror/ecosystems/apt/sources.hpp"
+#include "mirror/model/manifest.hpp"
 #include "mirror/util/process.hpp"
 
 #include <fmt/core.h>
@@ -57,7 +58,7 @@ std::string supported_cuda() {
 
 ecosystems::Profile describe_this_machine() {
     ecosystems::Profile profile = {
-        ecosystems::own_platform(), version_after(output_of({"getconf", "GNU_LIBC_VERSION"}), "glibc"),
+        model::own_platform(), version_after(output_of({"getconf", "GNU_LIBC_VERSION"}), "glibc"),
         installed_pythons(), supported_cuda(), ecosystems::apt::read_own_sources()};
     profile.apt.lockstep = ecosystems::apt::read_own_lockstep();
     for (auto& line : profile.apt.lines) {

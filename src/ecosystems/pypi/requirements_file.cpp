@@ -122,7 +122,7 @@ Need Need::parse(std::string_view text, const std::string& where, const std::opt
                           "Write a name with an optional version, such as numpy==1.26.4.");
     }
     try {
-        may_apply(requirement->marker, {own_platform(), ""});
+        may_apply(requirement->marker, {model::own_platform(), ""});
     } catch (const util::Error& error) {
         throw error.about(where);
     }

@@ -158,7 +158,7 @@ bool Solver::describe_source(const Install& install, const Requirement& need, St
 
 std::vector<PinnedFile> Solver::solve_with_pip(const Install& install) {
     const auto& target = install.targets.at(0);
-    const Target own = {own_platform(), pip()->python_version()};
+    const Target own = {model::own_platform(), pip()->python_version()};
     if (!target.is_guess &&
         (target.platform != own.platform || (!target.python.empty() && target.python != own.python))) {
         const std::scoped_lock lock(m_mutex);

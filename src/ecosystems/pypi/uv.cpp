@@ -99,7 +99,7 @@ util::Command Uv::command(const Install& install, const Target& target, const ut
     if (!target.python.empty()) {
         arguments.push_back("--python-version=" + target.python);
     }
-    if (target.platform != own_platform() || !target.glibc.empty()) {
+    if (target.platform != model::own_platform() || !target.glibc.empty()) {
         arguments.push_back("--python-platform=" + uv_platform(target));
     }
     for (const auto& project : install.only_binary) {
