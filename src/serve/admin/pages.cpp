@@ -8,6 +8,7 @@
 #include "mirror/report/follow_up.hpp"
 #include "mirror/report/miss_json.hpp"
 #include "mirror/store/misses.hpp"
+#include "mirror/util/html.hpp"
 #include "mirror/util/utf8.hpp"
 #include "page.hpp"
 
@@ -29,15 +30,6 @@ const std::map<std::string, std::string_view>& dashboard_files() {
     return k_files;
 }
 
-std::string escape_html(std::string_view text) {
-    std::string escaped;
-    for (const char c : text) {
-        escaped +=
-            util::contains("&<>\"'", {&c, 1}) ? fmt::format("&#{};", static_cast<int>(c)) : std::string(1, c);
-    }
-    return escaped;
-}
-
 Reply dashboard_page(const PageRequest& request) {
     const auto nonce = util::random_hex(16);
     const auto with_logins = [&](const char* text) { return request.daemon.has_logins ? text : ""; };
@@ -55,7 +47,7 @@ Reply dashboard_page(const PageRequest& request) {
                                       {"@URL_LOGIN@", with_logins("NAME:PASSWORD@")},
                                       {"@POWERSHELL_LOGIN@", with_logins(k_powershell_login)},
                                       {"@HOST@", request.url.authority()}}) {
-        html = util::replace_all(html, name, escape_html(value));
+        html = util::replace_all(html, name, util::escape_html(value));
     }
     auto reply = page_reply(std::move(html), "text/html; charset=utf-8");
     // By nonce, since 'self' would admit whatever lies under /fetch/.
