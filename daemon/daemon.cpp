@@ -158,6 +158,7 @@ public:
         }
         if (settings.in_place) {
             settings.in_place->mount();
+            misses.forget_answered_by(settings.in_place->slots());
         }
         const std::scoped_lock lock(mutex);
         configuration = std::move(next);

@@ -25,6 +25,15 @@ public:
         m_added.notify_one();
     }
 
+    /// Takes the misses that these mounted bundles answer off the store's list.
+    void forget_answered_by(const store::Scope& bundles) {
+        try {
+            m_list.forget_answered_by(bundles);
+        } catch (const std::exception& error) {
+            report(error);
+        }
+    }
+
     /// Each distinct miss since the start, up to the capacity of the store's list.
     std::vector<model::Miss> seen() {
         const std::scoped_lock lock(m_mutex);
@@ -53,6 +62,10 @@ private:
         return list;
     }
 
+    void report(const std::exception& error) {
+        m_log.problem("the list of misses was not updated: " + util::describe(error));
+    }
+
     void write_batches(const std::stop_token& stop) {
         // Each write syncs the disk, so limit how often a flood of misses causes one.
         constexpr std::chrono::milliseconds k_batch_interval{250};
@@ -63,7 +76,7 @@ private:
             try {
                 m_list.add(as_list(batch));
             } catch (const std::exception& error) {
-                m_log.problem("the list of misses was not updated: " + util::describe(error));
+                report(error);
             }
             lock.lock();
             m_added.wait_for(lock, stop, k_batch_interval, [] { return false; });

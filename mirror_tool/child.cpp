@@ -1,5 +1,6 @@
 #include "child.hpp"
 
+#include "mirror/address/secrets.hpp"
 #include "mirror/client/env/fresh_home.hpp"
 #include "mirror/client/env/install.hpp"
 #include "mirror/util/error.hpp"
@@ -168,12 +169,24 @@ std::optional<int> status_if_interrupted(const util::SignalQueue& signals) {
     return std::nullopt;
 }
 
-void print_start_error(const util::StartError& error, const std::string& program) {
+std::string remedy_for(const util::StartError& error, const util::Strings& command) {
+    const auto& program = command[0];
     std::error_code unreachable;
-    const bool is_here = !util::contains(program, "/") && fs::is_regular_file(program, unreachable);
-    const auto advice = "It is in this folder, which is not on PATH. Write it as ./" + program;
-    print_error(util::describe(
-        util::Error(error.what(), is_here && error.status == k_not_found ? advice : error.remedy())));
+    if (fs::exists(program, unreachable)) {
+        const bool is_here = !util::contains(program, "/") && fs::is_regular_file(program, unreachable);
+        return is_here && error.status == k_not_found
+                   ? "It is in this folder, which is not on PATH. Write it as ./" + program
+                   : error.remedy();
+    }
+    if (program.find_first_of(" \t\n&|;<>$`=") == std::string::npos) {
+        return error.remedy();
+    }
+    auto script = program;
+    for (std::size_t i = 1; i < command.size(); ++i) {
+        script += ' ' + util::shell_quote(command[i]);
+    }
+    return "No shell reads the command. If it needs one, write it as: -- sh -c " +
+           util::shell_quote(address::redact_text(script));
 }
 
 } // namespace
@@ -214,7 +227,8 @@ ChildResult run_child(const Invocation& invocation, daemon::Daemon& daemon, cons
         const int status = supervise(sandbox.process(), signals);
         return {status, sandbox.finish()};
     } catch (const util::StartError& error) {
-        print_start_error(error, invocation.program[0]);
+        print_error(util::describe(
+            util::Error(address::redact_text(error.what()), remedy_for(error, invocation.program))));
         return {error.status};
     }
 }

@@ -44,6 +44,7 @@ public:
 std::unique_ptr<Command> make_ca();
 std::unique_ptr<Command> make_check();
 std::unique_ptr<Command> make_completions();
+std::unique_ptr<Command> make_diff();
 std::unique_ptr<Command> make_doctor();
 std::unique_ptr<Command> make_env();
 std::unique_ptr<Command> make_export();
@@ -64,10 +65,12 @@ std::unique_ptr<Command> make_pull();
 std::unique_ptr<Command> make_push();
 std::unique_ptr<Command> make_record();
 std::unique_ptr<Command> make_remove();
+std::unique_ptr<Command> make_repack();
 std::unique_ptr<Command> make_run();
 std::unique_ptr<Command> make_scan();
 std::unique_ptr<Command> make_serve();
 std::unique_ptr<Command> make_verify();
+std::unique_ptr<Command> make_warm();
 
 struct CommandInfo {
     std::string name;

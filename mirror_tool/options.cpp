@@ -34,7 +34,8 @@ void open_bundles(store::Store& store, const util::Path& home, daemon::Settings&
 util::Url parse_server(const std::string& text) {
     const auto server = util::Url::parse(util::contains(text, "://") ? text : "http://" + text);
     if (!server || server->scheme != "http") {
-        throw usage_error(fmt::format("\"{}\" is not a daemon's address", address::redact_text(text)),
+        throw usage_error(fmt::format("\"{}\" is not a daemon's address",
+                                      address::redact_text(text.substr(text.rfind('@') + 1))),
                           "Write it as http://HOST:3143.");
     }
     return *server;

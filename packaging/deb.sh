@@ -5,6 +5,7 @@
 arrange_for_debian() (
     cd "$1" || exit
     install -D -m 644 usr/share/mirror/mirror.toml etc/mirror/mirror.toml
+    mkdir etc/mirror/manifests
     # Ubuntu 16.04's deb-systemd-helper does not look in /usr/lib.
     mkdir -p lib/systemd
     mv usr/lib/systemd/system lib/systemd/

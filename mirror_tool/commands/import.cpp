@@ -5,6 +5,7 @@
 #include "mirror_tool/options.hpp"
 #include "mirror_tool/output.hpp"
 #include "mirror_tool/progress_display.hpp"
+#include "mirror_tool/replacement.hpp"
 #include "mirror_tool/snapshot_report.hpp"
 #include "mirror_tool/unlisted.hpp"
 
@@ -115,6 +116,7 @@ public:
         for (const auto& snapshot : imported.snapshots) {
             warn_of_credentials(snapshot);
             report_hosts(snapshot);
+            report_replacement(imported.replaced[snapshot.name], snapshot, report_stream(invocation.json));
             auto overview = overview_json(snapshot);
             overview["hosts"] = util::to_json(claimed_hosts(snapshot));
             snapshots.push_back(std::move(overview));

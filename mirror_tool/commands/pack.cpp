@@ -1,11 +1,9 @@
 #include "mirror/pack/pack.hpp"
-#include "mirror/ecosystems/table.hpp"
-#include "mirror/model/manifest_loader.hpp"
 #include "mirror/util/memory.hpp"
 #include "mirror_tool/bundle_output.hpp"
-#include "mirror_tool/options.hpp"
-#include "mirror_tool/output.hpp"
+#include "mirror_tool/pack_input.hpp"
 #include "mirror_tool/progress_display.hpp"
+#include "mirror_tool/replacement.hpp"
 
 #include <fmt/core.h>
 
@@ -25,44 +23,15 @@ address::Rewrites parse_rewrites(const util::Strings& rules) {
     return rewrites;
 }
 
-void set_target(const std::string& file, pack::PackOptions& options) {
-    options.target = ecosystems::Profile::read(file);
-    auto& platforms = options.selection.platforms;
-    if (!platforms.empty() && platforms != util::Strings{options.target.platform}) {
-        throw usage_error(
-            fmt::format("{} is for {}, and --platform names another", file, options.target.platform),
-            "Leave out --platform.");
-    }
-    platforms = {options.target.platform};
-}
-
 class Pack : public Command {
 public:
     void declare(Syntax& syntax) override {
         syntax.details = "A pack that fails or is interrupted goes on from what it had downloaded.";
-        syntax.add("TARGET", "", m_targets,
-                   "A project's folder, a lock file, a manifest, a built-in name, a URL, or docker://IMAGE",
-                   Syntax::Presence::required);
-        syntax.complete_with(Argument::Completion::files);
-        syntax.complete_with(builtin_names());
+        m_input.declare_targets(syntax);
         m_output.declare(syntax);
-        syntax.add(
-            "--platform", "P", m_options.selection.platforms,
-            fmt::format("Pack only for this platform: {}", util::join(model::known_platforms(), ", ")));
-        syntax.complete_with(model::known_platforms());
-        syntax.add("--target", "FILE", m_profile, "Pack for the machine that `mirror profile` described");
-        syntax.add("--with", "GROUP", m_options.selection.groups,
-                   "Also pack this group, or what this option of a build adds");
-        syntax.add_flag("--shallow", m_options.shallow, "Leave out the history of repositories");
-        syntax.add_flag("--scan=build", m_options.scan_build,
-                        "Also pack what a build downloads, down through its dependencies");
-        syntax.add_flag("--scan", m_options.scan, "Also pack what any file of the repositories downloads");
-        syntax.add_flag("--keep-going", m_options.keep_going,
-                        "Pack what can be had, and exit 3 if anything could not");
+        m_input.declare_selection(syntax);
         syntax.add_flag("--no-store", m_no_store, "Keep nothing in the store, and work on the output's disk");
         syntax.add("--rewrite", "FROM=TO", m_rewrites, "Fetch URLs that start with FROM from TO instead");
-        syntax.add_count("-j,--jobs", m_options.jobs,
-                         "How many downloads to run at once [8, or 64 of packages]");
         syntax.examples = {"mirror pack . --target far.toml",
                            "mirror pack jittor-1.3.1 --platform linux-x86_64 --with cuda-11.2",
                            "mirror pack https://huggingface.co/OWNER/MODEL docker://python:3.12",
@@ -72,19 +41,15 @@ public:
 
     int run(const Invocation& invocation) override {
         util::share_one_heap();
-        if (m_options.scan && m_options.scan_build) {
-            throw usage_error("--scan and --scan=build cannot go together", "Keep one of them.");
-        }
+        m_input.apply_flags();
         m_options.rewrites = parse_rewrites(m_rewrites);
-        if (m_profile) {
-            set_target(*m_profile, m_options);
-        }
-        auto manifest = model::load_manifest(m_targets, ecosystems::package_tables(),
-                                             std::bind_front(&Pack::read_project, this));
+        auto manifest = m_input.load();
         m_output.open(manifest.name, m_options.selection.platforms);
 
         const auto work = m_output.folder() /
                           fmt::format(".{}.packing", m_output.path_for(manifest.name).filename().string());
+        m_report_stream =
+            report_stream(invocation.json || util::is_standard_output(m_output.path_for(manifest.name)));
         const bool is_complete = m_no_store ? pack_without_store(work, std::move(manifest))
                                             : pack_into(invocation.store_root(), std::move(manifest));
         m_output.report(invocation.json ? BundleOutput::Report::json : BundleOutput::Report::text);
@@ -92,16 +57,6 @@ public:
     }
 
 private:
-    std::optional<model::Manifest> read_project(const util::Path& target) {
-        if (!m_options.scan_build || !fs::is_directory(target)) {
-            return ecosystems::manifest_for_project(target);
-        }
-        m_options.folders.push_back(target);
-        model::Manifest manifest;
-        manifest.name = util::as_plain_name(fs::canonical(target).filename().string());
-        return manifest;
-    }
-
     /// Returns false if anything was left out that is not optional.
     bool pack_into(const util::Path& root, model::Manifest manifest) {
         store::Store store(root, warn_of);
@@ -113,7 +68,9 @@ private:
         };
         // The snapshot may be replaced or removed before its bundle is written, so block gc until then.
         const auto gc_lock = store.hold_content();
+        auto replaced = m_no_store ? std::nullopt : store::find_replaced(store, manifest.name);
         auto snapshot = pack::make_snapshot(store, std::move(manifest), m_options, progress);
+        report_replacement(std::exchange(replaced, {}), snapshot, m_report_stream);
         util::release_free_memory();
         const bool is_complete = std::ranges::all_of(snapshot.omissions, &model::Omission::optional);
         if (m_no_store) {
@@ -175,11 +132,11 @@ private:
         }
     }
 
-    util::Strings m_targets;
+    PackInput m_input;
+    pack::PackOptions& m_options = m_input.options;
     BundleOutput m_output;
-    std::optional<std::string> m_profile;
+    Stream m_report_stream = Stream::output;
     util::Strings m_rewrites;
-    pack::PackOptions m_options;
     bool m_no_store = false;
 };
 

@@ -3,6 +3,7 @@
 #include "mirror_tool/bucket_option.hpp"
 #include "mirror_tool/output.hpp"
 #include "mirror_tool/progress_display.hpp"
+#include "mirror_tool/replacement.hpp"
 #include "mirror_tool/snapshot_report.hpp"
 
 #include <fmt/core.h>
@@ -41,13 +42,17 @@ public:
         const auto gc_lock = source.hold_content();
         ProgressDisplay progress;
         std::vector<model::Snapshot> copied;
+        std::map<std::string, std::optional<model::Snapshot>> replaced;
+        auto& destination = m_is_push ? location.synced_store() : location.home;
         for (const auto& name : names_in(location, source)) {
             copied.push_back(m_is_push ? source.index.get(name) : location.snapshot(name));
+            replaced[name] = store::find_replaced(destination, name);
         }
         store::warn_of_pinned(copy(location, copied, progress), progress);
         util::json::array snapshots;
         util::Strings lines;
         for (const auto& snapshot : copied) {
+            report_replacement(replaced[snapshot.name], snapshot, report_stream(invocation.json));
             snapshots.push_back(overview_json(snapshot));
             lines.push_back(fmt::format("Copied {}: {}.", snapshot.name, describe_contents(snapshot)));
         }
@@ -100,7 +105,6 @@ private:
         if (!m_is_push) {
             return bucket::pull_snapshots(replica, additions, location.home, progress);
         }
-        replica.sync_snapshots();
         return bucket::add_snapshots(replica, location.home, additions, bucket::AddedBy::push, policy,
                                      progress);
     }

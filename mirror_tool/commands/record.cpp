@@ -7,6 +7,7 @@
 #include "mirror_tool/output.hpp"
 #include "mirror_tool/progress_display.hpp"
 #include "mirror_tool/recorded_manifest.hpp"
+#include "mirror_tool/replacement.hpp"
 
 #include <fmt/core.h>
 
@@ -76,7 +77,9 @@ public:
         if (status != 0 && snapshot.files.empty() && snapshot.repositories.empty()) {
             return status;
         }
+        const auto replaced = store::find_replaced(store, snapshot.name);
         store::warn_of_pinned(recording.commit(snapshot), progress);
+        report_replacement(replaced, snapshot, Stream::errors);
         m_output.write_stored(store, snapshot, progress);
         write_recorded_manifest(snapshot, path);
         m_output.report(invocation.json ? BundleOutput::Report::json : BundleOutput::Report::to_errors);

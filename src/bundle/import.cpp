@@ -3,6 +3,7 @@
 #include "base.hpp"
 #include "mirror/bundle/in_place.hpp"
 #include "mirror/store/bucket/snapshots.hpp"
+#include "mirror/store/replaced.hpp"
 #include "parts.hpp"
 #include "staging.hpp"
 
@@ -67,6 +68,15 @@ void stage_all(store::Store& store, store::Insertion& insertion, std::vector<Rea
     }
 }
 
+Imported about_to_import(store::Store& store, const std::vector<store::Addition>& additions) {
+    Imported imported;
+    for (const auto& addition : additions) {
+        const auto& snapshot = imported.snapshots.emplace_back(*addition.snapshot);
+        imported.replaced.emplace(snapshot.name, store::find_replaced(store, snapshot.name));
+    }
+    return imported;
+}
+
 } // namespace
 
 Imported import_bundles(store::Store& store, const util::Strings& paths, const Trust& trust,
@@ -100,10 +110,8 @@ Imported import_bundles(store::Store& store, const util::Strings& paths, const T
         }
         throw;
     }
-    Imported imported = {{}, insertion.commit(additions, policy)};
-    for (const auto& addition : additions) {
-        imported.snapshots.push_back(*addition.snapshot);
-    }
+    auto imported = about_to_import(store, additions);
+    imported.clashes = insertion.commit(additions, policy);
     return imported;
 }
 
@@ -113,12 +121,11 @@ Imported import_bundles(const bucket::Replica& replica, const util::Strings& pat
     replica.sync_snapshots();
     auto bundles = std::make_shared<InPlace>(store, paths, trust, progress);
     bundles->mount();
-    Imported imported;
     std::vector<store::Addition> additions;
     for (const auto& mounted : store.index.mounted(bundles->slots())) {
         additions.push_back({mounted->slot(), &mounted->snapshot()});
-        imported.snapshots.push_back(mounted->snapshot());
     }
+    auto imported = about_to_import(store, additions);
     imported.clashes =
         bucket::add_snapshots(replica, store, additions, bucket::AddedBy::bundle_import, policy, progress);
     bundles.reset();

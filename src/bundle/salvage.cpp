@@ -1,4 +1,5 @@
 #include "mirror/bundle/import.hpp"
+#include "mirror/store/replaced.hpp"
 #include "parts.hpp"
 #include "spool.hpp"
 #include "staging.hpp"
@@ -35,6 +36,7 @@ public:
             take_repository(staging, position);
         }
         if (m_result.losses.empty() && m_result.problem.empty() && is_whole()) {
+            imported.replaced[m_kept.name] = store::find_replaced(m_store, m_kept.name);
             util::append(imported.clashes, m_insertion.commit({{m_kept.name, &m_kept}}, policy));
             imported.snapshots.push_back(std::move(m_kept));
             return std::nullopt;

@@ -4,6 +4,7 @@
 #include "mirror/address/secrets.hpp"
 #include "mirror/git/program.hpp"
 #include "mirror/git/tree.hpp"
+#include "warmer.hpp"
 
 #include <fmt/core.h>
 
@@ -42,13 +43,19 @@ util::Environment environment_for_proxy(const std::string& proxy_url, const util
 
 /// Converts the URLs to http or https. Ssh would offer the user's keys, and neither it nor git:// can use the
 /// proxy.
-std::vector<address::RepositoryUrl> http_only(const std::vector<address::RepositoryUrl>& candidates) {
+std::vector<address::RepositoryUrl> http_only(const std::vector<address::RepositoryUrl>& candidates,
+                                              model::Access access) {
     std::vector<address::RepositoryUrl> kept;
     for (const auto& candidate : candidates) {
         const auto url = util::Url::parse_http(candidate.str()) ? candidate : candidate.over_https();
         if (url && (kept.empty() || kept.back().str() != url->str())) {
-            kept.push_back(address::RepositoryUrl::parse(url->str()).value());
+            kept.push_back(access == model::Access::anonymous
+                               ? address::RepositoryUrl::parse(url->str()).value()
+                               : *url);
         }
+    }
+    if (kept.empty() && access != model::Access::anonymous) {
+        throw util::Error("a daemon fetches repositories over https and http only", "Give its https URL.");
     }
     if (kept.empty()) {
         throw util::Error("an anonymous manifest fetches repositories over https and http only",
@@ -60,10 +67,11 @@ std::vector<address::RepositoryUrl> http_only(const std::vector<address::Reposit
 } // namespace
 
 Context::Context(store::Store& into, const model::Manifest& manifest, const PackOptions& chosen,
-                 util::Progress& display)
-    : PackContext(display, chosen.jobs, chosen.target), store(into), options(chosen), insertion(store),
-      downloads(store.layout, manifest.name), m_rewrites(manifest.rewrites),
+                 util::Progress& display, Warmer* warming)
+    : PackContext(display, chosen.jobs, chosen.target), store(into), options(chosen), warmer(warming),
+      insertion(store), downloads(store.layout, manifest.name), m_rewrites(manifest.rewrites),
       m_anonymous_rewrites(manifest.anonymous_rewrites) {
+    is_for_cache = warmer != nullptr;
     m_rewrites.add(options.rewrites);
     m_anonymous_rewrites.add(m_rewrites);
     scanned.allow_targets(m_rewrites.targets());
@@ -92,6 +100,9 @@ Context::Page Context::read_page(const util::Url& url, const std::string& accept
     retrier(address::redacted(url)).run([&] {
         page = client(access).read({"GET", url, {{"Accept", accept}}}, jobs.stop_token());
     });
+    if (warmer != nullptr) {
+        warmer->note_page(*this, url, page.head);
+    }
     return {std::move(page.text), page.url, page.credentials};
 }
 
@@ -186,11 +197,13 @@ std::vector<address::RepositoryUrl> Context::candidate_urls(const address::Repos
                                               address::redact_text(text)),
                                   "Correct the rewrite.");
             }
-            return access == model::Access::anonymous ? http_only({*rewritten}) : std::vector{*rewritten};
+            return access == model::Access::anonymous ? http_only({*rewritten}, access)
+                                                      : std::vector{*rewritten};
         }
     }
     std::ranges::reverse(candidates);
-    return access == model::Access::anonymous ? http_only(candidates) : candidates;
+    return access == model::Access::anonymous || warmer != nullptr ? http_only(candidates, access)
+                                                                   : candidates;
 }
 
 upstream::BlockingClient& Context::client(model::Access access) {

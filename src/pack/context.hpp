@@ -10,6 +10,8 @@
 
 namespace mirror::pack {
 
+class Warmer;
+
 /// A file that the pack has.
 struct GotFile {
     model::File record;
@@ -26,7 +28,7 @@ struct GotFile {
 class Context : public ecosystems::PackContext {
 public:
     Context(store::Store& into, const model::Manifest& manifest, const PackOptions& chosen,
-            util::Progress& display);
+            util::Progress& display, Warmer* warming = nullptr);
     ~Context() override;
 
     Page read_page(const util::Url& url, const std::string& accept, model::Access access) override;
@@ -56,6 +58,8 @@ public:
 
     store::Store& store;
     const PackOptions& options;
+    /// Null unless the downloads are only for the cache of a daemon.
+    Warmer* const warmer;
 
     store::Insertion insertion;
     store::ResumeFolder downloads;

@@ -104,10 +104,7 @@ void remove_encoding(const util::Path& file, const util::Url& name, const util::
 
 } // namespace
 
-util::ChunkDigests verify_file(const util::FileSlice& file, const WantedFile& wanted,
-                               std::optional<util::FileDigests> known) {
-    auto [digests, chunks] =
-        known && known->chunks.size == file.length ? std::move(*known) : util::digest_file(file, wanted.pins);
+void require_pins(const util::Digests& digests, const WantedFile& wanted) {
     for (const auto& [algorithm, expected] : wanted.pins) {
         if (digests.at(algorithm) != expected) {
             throw util::Error(
@@ -115,6 +112,13 @@ util::ChunkDigests verify_file(const util::FileSlice& file, const WantedFile& wa
                 remedy_for_mismatch(wanted));
         }
     }
+}
+
+util::ChunkDigests verify_file(const util::FileSlice& file, const WantedFile& wanted,
+                               std::optional<util::FileDigests> known) {
+    auto [digests, chunks] =
+        known && known->chunks.size == file.length ? std::move(*known) : util::digest_file(file, wanted.pins);
+    require_pins(digests, wanted);
     if (wanted.check) {
         wanted.check(file);
     }

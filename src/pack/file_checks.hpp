@@ -9,6 +9,9 @@ namespace mirror::pack {
 util::ChunkDigests verify_file(const util::FileSlice& file, const WantedFile& wanted,
                                std::optional<util::FileDigests> known = {});
 
+/// Throws unless a file's digests are those of the entry's pins.
+void require_pins(const util::Digests& digests, const WantedFile& wanted);
+
 /// Removes any encoding that the server added, and verifies the file. Also throws if it has no pin and cannot
 /// be what was asked for.
 util::ChunkDigests accept_download(const util::Path& file, const upstream::Downloaded& downloaded,

@@ -5,7 +5,9 @@
 #include "mirror/address/secrets.hpp"
 #include "mirror/ecosystems/table.hpp"
 #include "mirror/git/program.hpp"
+#include "mirror/pack/warm.hpp"
 #include "mirror/util/memory.hpp"
+#include "warmer.hpp"
 
 #include <fmt/core.h>
 
@@ -113,10 +115,12 @@ std::vector<model::File> pack_files(Context& context, WantedFiles wanted,
             }
             const auto file = std::move(wanted[i]);
             context.attempt(*file, file->name(), [&] {
-                const auto got = get_file(context, *file, sizes[i]);
+                const auto record = context.warmer != nullptr
+                                        ? context.warmer->fetch_file(context, *file, sizes[i])
+                                        : get_file(context, *file, sizes[i]).record;
                 const std::scoped_lock lock(mutex);
                 files.resize(std::max(files.size(), i + 1));
-                files[i] = got.record; // Copied, since a move would keep its strings' spare capacity.
+                files[i] = record; // Copied, since a move would keep its strings' spare capacity.
             });
         },
         weight);
@@ -164,10 +168,22 @@ void add_files(Context& context, model::Manifest& manifest, const std::function<
     util::append(all, std::move(packages));
 }
 
-} // namespace
+/// An empty snapshot would replace a good one of the same name.
+void require_content(const model::Snapshot& snapshot, std::string_view consequence) {
+    if (!snapshot.files.empty() || !snapshot.repositories.empty()) {
+        return;
+    }
+    if (snapshot.omissions.empty()) {
+        throw util::Error(fmt::format("{} names nothing to download{}", snapshot.name, consequence),
+                          "Check that its files list packages, and for the platform that you pack for.");
+    }
+    throw util::Error(fmt::format("nothing of {} could be had{}", snapshot.name, consequence),
+                      "See the warnings above, and check your network.");
+}
 
-model::Snapshot make_snapshot(store::Store& store, model::Manifest whole, const PackOptions& options,
-                              util::Progress& progress) {
+/// With a `warmer`, it commits nothing.
+model::Snapshot fetch_all(store::Store& store, model::Manifest whole, const PackOptions& options,
+                          util::Progress& progress, Warmer* warmer) {
     // A scan needs the whole manifest, so that it does not bring back entries that the options left out.
     const bool scans_build =
         options.scan_build || std::ranges::any_of(whole.git, &model::GitEntry::scans_build);
@@ -188,7 +204,7 @@ model::Snapshot make_snapshot(store::Store& store, model::Manifest whole, const 
     if (!selected.git.empty()) {
         git::program(); // Fail before any download if git is missing.
     }
-    Context context(store, selected, options, progress);
+    Context context(store, selected, options, progress, warmer);
 
     model::Snapshot snapshot;
     snapshot.name = selected.name;
@@ -223,15 +239,9 @@ model::Snapshot make_snapshot(store::Store& store, model::Manifest whole, const 
     snapshot.repositories = context.repositories.finish();
     remove_duplicates(snapshot.files);
     snapshot.omissions = context.omissions();
-    if (snapshot.files.empty() && snapshot.repositories.empty()) {
-        // An empty snapshot would replace a good one of the same name.
-        if (snapshot.omissions.empty()) {
-            throw util::Error(
-                fmt::format("{} names nothing to download, so no bundle is written", selected.name),
-                "Check that its files list packages, and for the platform that you pack for.");
-        }
-        throw util::Error(fmt::format("nothing of {} could be had, so no bundle is written", selected.name),
-                          "See the warnings above, and check your network.");
+    require_content(snapshot, warmer != nullptr ? "" : ", so no bundle is written");
+    if (warmer != nullptr) {
+        return snapshot;
     }
 
     store::warn_of_pinned(
@@ -241,6 +251,27 @@ model::Snapshot make_snapshot(store::Store& store, model::Manifest whole, const 
         context.downloads.clear();
     }
     return snapshot;
+}
+
+} // namespace
+
+model::Snapshot make_snapshot(store::Store& store, model::Manifest whole, const PackOptions& options,
+                              util::Progress& progress) {
+    return fetch_all(store, std::move(whole), options, progress, nullptr);
+}
+
+Warmed warm_cache(store::Store& scratch, model::Manifest whole, PackOptions options,
+                  util::Progress& progress) {
+    if (!whole.rewrites.targets().empty() || !whole.anonymous_rewrites.targets().empty()) {
+        progress.warn(
+            "the manifest's rewrites are not used, since clients ask for the original URLs; if those "
+            "fail, give the rewrites to the daemon");
+    }
+    whole.rewrites = whole.anonymous_rewrites = {};
+    options.shallow = true; // Only the daemon needs the history.
+    Warmer warmer;
+    auto snapshot = fetch_all(scratch, std::move(whole), options, progress, &warmer);
+    return {std::move(snapshot), warmer.take_not_kept()};
 }
 
 } // namespace mirror::pack

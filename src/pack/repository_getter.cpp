@@ -6,6 +6,7 @@
 #include "mirror/git/protocol.hpp"
 #include "mirror/pack/ref_selection.hpp"
 #include "source_failures.hpp"
+#include "warmer.hpp"
 
 #include <fmt/core.h>
 
@@ -83,6 +84,10 @@ git::Remote RepositoryGetter::remote_at(const RepositoryUrl& url, util::Activity
         git::Remote remote(repository(), url.as_written(), m_context.jobs.stop_token(), on_progress);
         if (m_options.access == Access::scanned) {
             m_context.scanned.confine(remote);
+        } else if (m_context.warmer != nullptr) { // Git's own settings may name another proxy.
+            const auto site = util::Url::parse_http(url.str()).value();
+            const auto proxy = upstream::proxy_for(site, util::Environment::current());
+            remote.force_proxy(proxy ? proxy->str_with_user_info() : "");
         }
         return remote;
     }
@@ -130,6 +135,10 @@ RepositoryGetter::Connection RepositoryGetter::connect(const std::vector<Reposit
             try {
                 auto remote = remote_at(url, activity);
                 auto listing = remote.list(other_refs);
+                if (m_context.warmer != nullptr && !listing.refs.empty()) {
+                    m_context.warmer->have_copied(m_context, url, m_options.access,
+                                                  {listing.refs.begin()->second});
+                }
                 connection.emplace(
                     Connection{std::move(remote), std::move(listing), m_context.retrier(name()), url.str()});
                 return;
@@ -154,7 +163,7 @@ void RepositoryGetter::with_source(const util::Strings& other_refs,
         const auto candidates = m_context.candidate_urls(url, m_options.access);
         try {
             std::future<bool> early_fetch;
-            if (!pins.empty() && &url == &m_urls.front()) {
+            if (!pins.empty() && &url == &m_urls.front() && m_context.warmer == nullptr) {
                 early_fetch =
                     std::async(std::launch::async, [&, remote = remote_at(candidates[0], activity)] {
                         return workspace().try_fetch(remote, by_id(pins));
@@ -318,8 +327,12 @@ std::optional<model::Repository> RepositoryGetter::finish() {
     if (!m_options.shallow && !contents.shallow.empty()) {
         m_context.progress.warn(fmt::format("{} is shallow upstream, so its snapshot is too", name()));
     }
-    git::check_and_note(workspace().repository(), contents);
-    m_context.insertion.add_objects(workspace().repository(), m_record);
+    if (m_context.warmer != nullptr) {
+        m_context.warmer->check_repository(m_context, m_record, m_options.access);
+    } else {
+        git::check_and_note(workspace().repository(), contents);
+        m_context.insertion.add_objects(workspace().repository(), m_record);
+    }
     activity.set_result(contents.refs.empty() ? util::count_of(contents.pins.size(), "commit")
                                               : util::count_of(contents.refs.size(), "ref"));
     return m_record;

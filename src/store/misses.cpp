@@ -14,9 +14,9 @@
 namespace mirror::store {
 namespace {
 
-std::map<std::string, util::Url> held_urls_by_masked_key(Index& index) {
+std::map<std::string, util::Url> held_urls_by_masked_key(Index& index, const Scope& scope) {
     std::map<std::string, util::Url> urls;
-    for (const auto& slot : index.slots()) {
+    for (const auto& slot : scope.empty() ? index.slots() : scope) {
         const auto snapshot = index.find(slot).value_or(model::Snapshot());
         for (const auto& file : snapshot.files) {
             for (const auto& text : file.urls) {
@@ -32,7 +32,8 @@ std::map<std::string, util::Url> held_urls_by_masked_key(Index& index) {
 /// Compares misses with what a store holds now.
 class MissChecker {
 public:
-    explicit MissChecker(Store& store) : m_store(store) {}
+    /// The cache counts only if there is no scope.
+    explicit MissChecker(Store& store, Scope scope = {}) : m_store(store), m_scope(std::move(scope)) {}
 
     bool is_answered(const model::Miss& miss) {
         if (miss.kind == model::Miss::k_package) {
@@ -42,17 +43,17 @@ public:
                 const auto& version = held.item.package->version;
                 return !pin.found || version == pin.after || util::cut(version, "+").before == pin.after;
             };
-            return std::ranges::any_of(m_store.index.files_of_package(key, {}), is_wanted) ||
-                   (!m_store.cache.entries.of_package(key).empty() && is_cached(miss.url));
+            return std::ranges::any_of(m_store.index.files_of_package(key, m_scope), is_wanted) ||
+                   (is_cached(miss.url) && !m_store.cache.entries.of_package(key).empty());
         }
         if (miss.kind == model::Miss::k_file) {
             const auto url = as_held(miss.url);
-            return url && (m_store.find_file(*url, {}) || is_cached(url->str()));
+            return url && (m_store.find_file(*url, m_scope) || is_cached(url->str()));
         }
         const auto url = miss.repository();
         const auto key = url ? url->key() : "";
-        const auto held = m_store.index.repositories(key, {});
-        const auto cached = m_store.cache.repositories.find(key);
+        const auto held = m_store.index.repositories(key, m_scope);
+        const auto cached = m_scope.empty() ? m_store.cache.repositories.find(key) : std::nullopt;
         if (held.empty() && !cached) {
             return false;
         }
@@ -77,8 +78,9 @@ public:
 private:
     bool is_cached(const std::string& text) {
         const auto url = util::Url::parse(text);
-        return url && std::ranges::any_of(m_store.cache.entries.of_url(address::masked(*url).str()),
-                                          [](const auto& entry) { return entry.status != 404; });
+        return url && m_scope.empty() &&
+               std::ranges::any_of(m_store.cache.entries.of_url(address::masked(*url).str()),
+                                   [](const auto& entry) { return entry.status != 404; });
     }
 
     /// A miss hides more of a URL's secrets than an older snapshot does. To find the held URL, this hides the
@@ -89,7 +91,7 @@ private:
             return url;
         }
         if (!m_held_urls) {
-            m_held_urls = held_urls_by_masked_key(m_store.index);
+            m_held_urls = held_urls_by_masked_key(m_store.index, m_scope);
         }
         if (const auto held = m_held_urls->find(address::file_key(*url)); held != m_held_urls->end()) {
             url->path = held->second.path;
@@ -99,6 +101,7 @@ private:
     }
 
     Store& m_store;
+    Scope m_scope;
     std::optional<std::map<std::string, util::Url>> m_held_urls;
     std::map<std::string, std::unique_ptr<git::View>> m_views;
 };
@@ -190,6 +193,35 @@ std::vector<model::Miss> MissList::unanswered() const {
         miss.head = checker.head_for(miss);
     }
     return misses;
+}
+
+void MissList::forget_answered_by(const Scope& bundles) {
+    const auto& layout = m_store.layout;
+    if (m_store.remote != nullptr || layout.is_read_only()) {
+        return;
+    }
+    auto answered = all();
+    MissChecker checker(m_store, bundles);
+    std::erase_if(answered, [&](const model::Miss& miss) { return !checker.is_answered(miss); });
+    if (answered.empty()) {
+        return;
+    }
+    const auto forget = [&](Database& database) {
+        Database::Transaction transaction(database, Database::Transaction::Intent::write);
+        for (const auto& miss : answered) {
+            database.run("DELETE FROM misses WHERE kind = ? AND url = ? AND detail = ?",
+                         {miss.kind, miss.url, miss.detail});
+        }
+        transaction.commit();
+    };
+    Database index(layout.index());
+    forget(index);
+    if (fs::exists(layout.misses())) {
+        with_list(layout, [&](Database& database) {
+            prepare_misses_schema(database);
+            forget(database);
+        });
+    }
 }
 
 void MissList::clear() {

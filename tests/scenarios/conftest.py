@@ -99,6 +99,22 @@ def repository(origin):
 
 
 @pytest.fixture
+def lfs_server(origin):
+    def start(endpoint, body, login=None):
+        def answer(request):
+            if request.headers["Authorization"] != login:
+                return request.send(401)
+            link = {"href": f"https://cdn.test/{sha256(body)}?sig=hunter2", "header": {"X-Ticket": "1"}}
+            objects = [item | {"actions": {"download": link}} for item in json.loads(request.body)["objects"]]
+            request.send(200, json.dumps({"objects": objects}).encode())
+
+        origin.on(f"{endpoint}/objects/batch", answer)
+        origin.on(f"https://cdn.test/{sha256(body)}", lambda r: r.send(200 if r.headers["X-Ticket"] else 403, body))
+
+    return start
+
+
+@pytest.fixture
 def pack(near):
     """Returns the bundle, or the error output where a failure is expected."""
 

@@ -86,6 +86,11 @@ def wheel(name, version, tag="py3-none-any", metadata=""):
     return f"{name}-{version}-{tag}.whl", buffer.getvalue()
 
 
+def tracked(body):
+    pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{sha256(body)}\nsize {len(body)}\n"
+    return {".gitattributes": "*.bin filter=lfs -text\n", "model.bin": pointer}
+
+
 def flip_byte(path, position):
     content = bytearray(path.read_bytes())
     content[position] ^= 0x10

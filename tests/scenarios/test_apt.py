@@ -120,6 +120,14 @@ def test_a_profile_brings_the_targets_sources_keys_and_architecture(pack, near, 
     far.under(bundle, f"{DOWNLOAD} extra")
 
 
+@pytest.mark.usefixtures("suite")
+def test_packages_install_from_a_warmed_cache_with_the_link_down(origin, cache, near, far):
+    daemon = cache()
+    near.mirror("warm", near.write("m.toml", entry("apt", packages=["app"])), "--server", daemon.url)
+    origin.stop()
+    far.via(daemon, f"{DOWNLOAD} app")
+
+
 def test_an_expired_index_is_accepted_offline_but_a_bad_signature_is_not(suite, origin, record, far):
     suite.fields += f"Valid-Until: {email.utils.formatdate(time.time() - 30, usegmt=True)}\n"
     suite.publish()

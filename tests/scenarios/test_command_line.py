@@ -161,6 +161,8 @@ def test_every_report_is_one_json_object_with_documented_keys(near, origin, help
         "import demo.mirror",
         "inspect demo.mirror",
         "verify demo.mirror",
+        "diff a.bin demo.mirror",
+        "repack absent",
         f"get {URL} -o got",
         "ca",
         "list",
@@ -177,7 +179,7 @@ def test_every_report_is_one_json_object_with_documented_keys(near, origin, help
         reports[name] = json.loads(near.mirror(name, "--json", *words))
     with_json = {name for name, text in helps.items() if "--json" in flags_in(text)}
     assert set(helps) - with_json == {"serve", "env", "help", "man", "completions"}  # These print no report.
-    assert with_json - set(reports) <= {"doctor"}  # Its own tests give it a daemon.
+    assert with_json - set(reports) <= {"doctor", "warm"}  # Their own tests give them a daemon.
 
     section = (Path(__file__).parents[2] / "docs/commands.md").read_text().partition("\n## JSON\n")[2]
     documented = {

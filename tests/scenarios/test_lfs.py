@@ -6,31 +6,10 @@ import time
 from datetime import datetime, timedelta, timezone
 
 import pytest
-from samples import DEP, FRAME, LFS, entry, index_of, random_bytes, sha256
+from samples import DEP, FRAME, LFS, entry, index_of, random_bytes, sha256, tracked
 
 MODEL = random_bytes(100_000)
 INSTALL = "git lfs install --skip-repo >&2"
-
-
-def tracked(body):
-    pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{sha256(body)}\nsize {len(body)}\n"
-    return {".gitattributes": "*.bin filter=lfs -text\n", "model.bin": pointer}
-
-
-@pytest.fixture
-def lfs_server(origin):
-    def start(endpoint, body, login=None):
-        def answer(request):
-            if request.headers["Authorization"] != login:
-                return request.send(401)
-            link = {"href": f"https://cdn.test/{sha256(body)}?sig=hunter2", "header": {"X-Ticket": "1"}}
-            objects = [item | {"actions": {"download": link}} for item in json.loads(request.body)["objects"]]
-            request.send(200, json.dumps({"objects": objects}).encode())
-
-        origin.on(f"{endpoint}/objects/batch", answer)
-        origin.on(f"https://cdn.test/{sha256(body)}", lambda r: r.send(200 if r.headers["X-Ticket"] else 403, body))
-
-    return start
 
 
 @pytest.mark.parametrize("url", [FRAME, "git@github.com:Acme/Frame.git", "$http_proxy/fetch/github.com/acme/frame"])

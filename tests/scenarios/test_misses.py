@@ -112,3 +112,32 @@ def test_the_list_is_as_readable_as_the_index_and_can_be_cleared_when_damaged(se
     far.mirror("misses", "--clear")
     daemon.get(f"{URL}.other")
     listed(far, 1)
+
+
+def test_a_bundle_that_is_served_in_place_takes_its_misses_off_the_list(origin, repository, pack, serve, far):
+    def urls():
+        return [miss["url"] for miss in json.loads(far.mirror("misses", "--json"))["misses"]]
+
+    name, body = wheel("alpha", "1.0")
+    other, package = "https://files.test/other", f"https://files.test/{name}"
+    for url in (URL, other, package):
+        origin.put(url, body)
+    repository(FRAME).commit({"v": "1"})
+    far.mirror("run", "--", "sh", "-c", f"curl -s {URL} {other} {INDEX}alpha/; git clone -q {FRAME}; true")
+    assert len(urls()) == 4
+    bundle = pack(toml_entry("file", url=URL) + toml_entry("file", url=package) + toml_entry("git", url=FRAME))
+    far.mirror("run", bundle, "--", "true")
+    assert urls() == [other]
+    daemon = serve(flags=["--bundle", pack(toml_entry("file", url=other), name="more")])
+    assert (urls(), json.loads(daemon.read("/api/v1/misses"))["misses"]) == ([], [])
+
+
+def test_a_missed_ref_stays_listed_until_a_bundle_has_it(repository, pack, far):
+    repository(FRAME).commit({"v": "1"}, tag="v1")
+    repository(FRAME).commit({"v": "2"}, tag="v2")
+    first, second = (pack(toml_entry("git", url=FRAME, refs=[tag]), name=tag) for tag in ("v1", "v2"))
+    far.under(first, f"git clone -q -b v2 {FRAME}", status=128)
+    far.under(first, "true")
+    assert "(ref v2)" in far.mirror("misses")
+    far.under(second, "true")
+    assert far.mirror("misses") == ""

@@ -167,6 +167,14 @@ def test_a_lock_installs_offline(client, pack_target, far):
 
 
 @pytest.mark.usefixtures("locked")
+def test_a_lock_installs_from_a_warmed_cache_with_the_link_down(client, origin, cache, near, far):
+    daemon = cache()
+    near.mirror("warm", "app", "--server", daemon.url)
+    origin.stop()
+    far.via(daemon, f"cd app; {client.build}")
+
+
+@pytest.mark.usefixtures("locked")
 def test_with_no_lock_any_registry_offers_what_is_held(client, pack_target, far):
     client.set_up(far := type(far)(far.home.with_name("campus")), CAMPUS)
     for name, text in client.files.items():

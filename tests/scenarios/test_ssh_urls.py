@@ -4,9 +4,9 @@ import json
 import shlex
 
 import pytest
-from samples import DEP, FRAME, entry, index_of
+from samples import DEP, FRAME, entry, index_of, tracked
 from test_clients import SHOW_WORDS, install
-from test_lfs import INSTALL, MODEL, lfs_server, tracked  # noqa: F401
+from test_lfs import INSTALL, MODEL
 
 COMMON = [
     "git+ssh://git@github.com/acme/dep.git",
@@ -103,7 +103,7 @@ def test_a_recording_is_replayed_with_no_ssh(nest, near, far):
     assert far.under(near.home / "made.mirror", NO_SSH + CLONE) == expected
 
 
-def test_lfs_objects_come_by_either_way(repository, lfs_server, pack, far):  # noqa: F811
+def test_lfs_objects_come_by_either_way(repository, lfs_server, pack, far):
     lfs_server(f"{DEP}.git/info/lfs", MODEL)
     repository(DEP).commit(tracked(MODEL))
     clones = f"git clone -q {RARE} a; git clone -q other@github.com:acme/dep b"

@@ -10,6 +10,8 @@ namespace mirror::bundle {
 struct Imported {
     std::vector<model::Snapshot> snapshots;
     std::vector<store::Clash> clashes;
+    /// The snapshots that had their names before.
+    std::map<std::string, std::optional<model::Snapshot>> replaced{};
 };
 
 /// Adds every bundle under its snapshot's name, or none of them. It goes on from what a killed import copied,

@@ -109,6 +109,8 @@ public:
     util::Progress& progress;
     util::Jobs jobs;
     const Profile target;
+    /// The downloads are for a daemon's cache, which answers only the very requests that it has seen.
+    bool is_for_cache = false;
     /// By platform, the Python versions of the environments that have been resolved so far, into which pip
     /// will install. No job may use this.
     std::map<std::string, util::Strings> packed_pythons;

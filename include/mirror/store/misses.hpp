@@ -16,6 +16,8 @@ public:
     void add(const std::vector<model::Miss>& misses);
     /// The misses that neither the named snapshots nor the cache can answer yet, the latest last.
     std::vector<model::Miss> unanswered() const;
+    /// Removes those that these mounted bundles answer, since no later look at the store could tell.
+    void forget_answered_by(const Scope& bundles);
     void clear();
 
 private:

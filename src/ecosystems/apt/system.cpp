@@ -71,6 +71,9 @@ Debug::NoLocking "true";
     for (const auto& foreign : sources.foreign_architectures) {
         settings += fmt::format("APT::Architectures:: \"{}\";\n", foreign);
     }
+    if (m_context.is_for_cache) { // Only an offline daemon's clients are told to do without translations.
+        settings += "Acquire::Languages \"en\";\n";
+    }
     if (const auto roots = chosen_roots(); !roots.empty()) {
         settings += fmt::format("Acquire::https::CaInfo \"{}\";\n", roots);
     }

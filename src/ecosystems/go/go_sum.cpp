@@ -115,6 +115,9 @@ std::vector<PinnedFile> resolve_go_sum(const LockFile& lock, PackContext& contex
         file.package->source = address::masked(proxies[0]).str();
         for (auto& url : file.urls) {
             url.path += fmt::format("{}/@v/{}", escaped(words[0]), file.package->filename);
+            if (context.is_for_cache) { // As Go spells it.
+                url.path = util::replace_all(url.path, "!", "%21");
+            }
         }
         file.check = [is_mod, expected = words[2]](const util::FileSlice& content) {
             const auto found =

@@ -175,7 +175,7 @@ std::vector<PinnedFile> files_of(const Connection& hub, const HubSpec& spec, con
                              (is_gated && hub.headers_for(hub.source_of(probed)).has("Authorization"));
 
     auto files = listing.documents;
-    if (needs_login && !listing.is_private) {
+    if (needs_login && !listing.is_private && !context.is_for_cache) {
         files[0].package.value().attributes[k_gated] = "true";
         context.progress.warn(fmt::format(
             "{} is gated. Whoever gets the bundle has it without accepting its licence.", repository.id));

@@ -33,6 +33,19 @@ http::Task<> read_document(Client& client, Request request, const FetchOptions& 
     }
 }
 
+http::Task<> stream_body(const Download& download, const FetchOptions& options,
+                         const BlockingClient::OnPiece& on_piece, Streamed& streamed) {
+    const http::Headers no_conditions;
+    const auto fetched = co_await download.start(no_conditions);
+    require_success(*fetched.response, options);
+    streamed = {fetched.response->head, fetched.url, fetched.redirects};
+    for (bool more = true; more;) {
+        const auto piece = co_await fetched.response->read();
+        more = !piece.empty();
+        on_piece(piece, streamed.head.body_size.value_or(0));
+    }
+}
+
 } // namespace
 
 BlockingClient::BlockingClient(const util::Environment& environment, Access access)
@@ -71,6 +84,14 @@ Document BlockingClient::exchange(const Request& request, const std::stop_token&
         document.text = util::gunzip(document.text, limit, "the page");
     }
     return document;
+}
+
+Streamed BlockingClient::stream(const Request& request, const OnPiece& on_piece,
+                                const std::stop_token& stop) {
+    Streamed streamed;
+    const Download download(m_client, prepare(request), m_options, false);
+    m_runner.run(stream_body(download, m_options, on_piece, streamed), stop);
+    return streamed;
 }
 
 Downloaded BlockingClient::download(FileDownload wanted, util::Retrier& retrier) {

@@ -46,6 +46,14 @@ struct Downloaded {
     std::optional<util::FileDigests> digests{};
 };
 
+/// A response whose body has been handed on.
+struct Streamed {
+    http::Response head;
+    /// Where the redirects led, and the headers of each.
+    util::Url url;
+    std::vector<http::Headers> redirects;
+};
+
 /// The client for commands, whose threads may block. It follows every redirect, and asks for bytes without
 /// any encoding. Several threads may share one.
 class BlockingClient {
@@ -63,6 +71,10 @@ public:
                   std::size_t limit = k_largest_document);
     /// As `read`, but a refusal, such as a 401 or a 404, is returned.
     Document ask(const Request& request, const std::stop_token& stop = {});
+    /// Gets each piece of a body, and the size of the whole or 0.
+    using OnPiece = std::function<void(std::string_view, std::uint64_t)>;
+    /// As `read`, for a file of any size.
+    Streamed stream(const Request& request, const OnPiece& on_piece, const std::stop_token& stop);
     /// Fetches a whole file, resuming after each break.
     Downloaded download(FileDownload wanted, util::Retrier& retrier);
 
