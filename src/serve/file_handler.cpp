@@ -68,6 +68,14 @@ std::vector<util::Url> equivalent_urls(const Route& route) {
         other.scheme = other.is_https() ? "http" : "https";
         urls.push_back(std::move(other));
     }
+    // Pip escapes the + of a version such as 2.1+cu121, and other clients do not.
+    if (auto other = route.url; ecosystems::classify(other).is_immutable) {
+        other.path = util::contains(other.path, "+") ? util::replace_all(other.path, "+", "%2B")
+                                                     : util::replace_all(other.path, "%2B", "+");
+        if (other.path != route.url.path) {
+            urls.push_back(std::move(other));
+        }
+    }
     // Elsewhere, what is named like a secret may choose the content.
     if (address::has_secrets(route.url)) {
         const auto bare = address::without_secrets(route.url);

@@ -317,3 +317,13 @@ def test_an_export_takes_the_newest_variant(origin, cache, far):
     daemon.read(URL, {"Accept-Encoding": "gzip"})
     far.mirror("export", "--cache", "-o", "warm.mirror")
     assert far.under(far.home / "warm.mirror", f"curl -fsS {URL}") == "new"
+
+
+def test_with_the_link_down_a_packages_plus_may_be_escaped_or_not(origin, cache):
+    daemon = cache()
+    for cached, asked in (("+cu121", "%2Bcu121"), ("%2Bcpu", "+cpu")):
+        url = "https://files.test/torch-2.1{}-py3-none-any.whl"
+        body = wheel("torch", "2.1")[1]
+        origin.put(url.format(cached), body)
+        origin.put(url.format(asked), b"", status=503)
+        assert daemon.read(url.format(cached)) == daemon.read(url.format(asked)) == body
