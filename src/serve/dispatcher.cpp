@@ -4,7 +4,23 @@
 #include "mirror/ecosystems/table.hpp"
 #include "mirror/serve/relay.hpp"
 
+#include <fmt/core.h>
+
 namespace mirror::serve {
+namespace {
+
+/// On a 401, git would ask its user for a password for a host that does not exist.
+Reply private_repository_reply(const Route& route) {
+    return text_reply(
+        Outcome::refused, 403,
+        fmt::format(
+            "{0} asks for a login, so this repository is private or does not exist.\n"
+            "The mirror has no ssh key. To use your own, fetch in a shell that `mirror env` has set up\n"
+            "for a cache, or have the mirror's operator add --direct {0}.\n",
+            route.url.host));
+}
+
+} // namespace
 
 http::Task<Reply> Dispatcher::answer(Query& query, RequestBody& body) {
     if (const auto reason = refusal_of(query.route)) {
@@ -15,6 +31,9 @@ http::Task<Reply> Dispatcher::answer(Query& query, RequestBody& body) {
         reply = co_await route(query, body);
     } catch (const upstream::Failure& failure) {
         reply = failure_reply(query, failure);
+    }
+    if (query.route.is_rewritten_git && reply.response.status == 401) {
+        reply = private_repository_reply(query.route);
     }
     co_return reply;
 }

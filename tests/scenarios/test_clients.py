@@ -170,7 +170,7 @@ def test_lasting_configuration_needs_no_variables(daemon, far):
 
 def test_for_takes_one_known_tool_and_no_shell(far):
     env = ("env", "--server", "127.0.0.1:9")
-    assert "apt, pip, conda, git, bazel" in far.mirror(*env, "--for", "npm", status=2)
+    assert "apt, pip, conda, git, bazel" in far.mirror(*env, "--for", "yarn", status=2)
     assert "--shell" in far.mirror(*env, "--for", "pip", "--shell", "fish", status=2)
 
 

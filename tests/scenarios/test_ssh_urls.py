@@ -14,6 +14,7 @@ COMMON = [
     "org-123@github.com:acme/dep.git",
     "github.com:acme/dep",
 ]
+USUAL = ["git@github.com:acme/dep.git", "ssh://git@github.com/acme/dep"]
 RARE = "deploy@github.com:acme/dep.git"
 CLONE = f"git clone -q --recursive {FRAME} c; cat c/middle/*/v"
 NO_SSH = "export GIT_SSH_COMMAND=false; "
@@ -61,7 +62,7 @@ def test_common_spellings_are_recorded_with_no_ssh(nest, near):
     assert near.mirror("record", "-o", "made.mirror", "--", "sh", "-ec", NO_SSH + CLONE) == expected
 
 
-@pytest.mark.parametrize("url", [*COMMON, RARE])
+@pytest.mark.parametrize("url", [*COMMON, RARE, *USUAL])
 def test_a_private_repository_still_comes_by_ssh_beside_a_cache(repository, origin, pack, cache, far, url):
     repository(FRAME).commit()
     far.mirror("import", pack(entry("git", url=RARE.replace("dep", "frame"))))
@@ -70,6 +71,88 @@ def test_a_private_repository_still_comes_by_ssh_beside_a_cache(repository, orig
     origin.on(DEP, lambda request: request.send(401))
     install(far, "ssh", f"#!/bin/sh\nexec git upload-pack {shlex.quote(str(own.home))}\n")
     assert far.via(cache(), f"git clone -q {url} c; cat c/v") == "own"
+
+
+@pytest.fixture
+def own(repository, origin, far):
+    """DEP is private, and the far machine's `keyed` is an ssh that reaches it and notes what it is given."""
+    private = repository("https://git.test/own")
+    origin.put(DEP, b"", {"WWW-Authenticate": 'Basic realm="x"'}, 401)
+    script = f'#!/bin/sh\n[ "$1" != -G ] || exit 0\necho "$*" >>"{far.home}/asked"\n'
+    script += f'case $* in *git-lfs*) exit 9 ;; esac\nexec git upload-pack {shlex.quote(str(private.home))}\n'
+    far.write("keyed", script).chmod(0o755)
+    return private
+
+
+def use_key(far):
+    install(far, "ssh", far.read("keyed"))
+
+
+@pytest.mark.parametrize("status", [401, 403, 404, None])
+def test_private_and_public_submodules_come_each_their_own_way(own, repository, origin, cache, far, status):
+    origin.on(DEP, lambda request: request.send(status) if status else request.hang_up())
+    public = ("git@git.test:public", repository("https://git.test/public").commit({"v": "public"}))
+    repository(FRAME).commit({}, {"a": (USUAL[0], own.commit({"v": "own"})), "b": public})
+    use_key(far)
+    assert far.via(cache(), f"git clone -q --recursive {FRAME} c; cat c/a/v c/b/v") == "ownpublic"
+    assert far.read("asked") == b"-o SendEnv=GIT_PROTOCOL git@github.com git-upload-pack 'acme/dep.git'\n"
+
+
+@pytest.mark.parametrize(
+    "git",
+    [
+        """GIT_SSH_COMMAND='"$HOME/keyed"' git""",
+        'GIT_SSH="$HOME/keyed" git',
+        """git -c core.sshCommand='"$HOME/keyed"' -c protocol.version=0""",
+        'PATH=/usr/bin:/bin GIT_SSH="$HOME/keyed" git',
+    ],
+)
+def test_the_users_own_ssh_gets_only_what_the_cache_cannot_give(own, repository, origin, cache, far, git):
+    own.commit({"v": "own"})
+    repository(FRAME).commit({"v": "public"})
+    daemon, public = cache(), f"rm -rf b; {git} clone -q git@github.com:acme/frame b; cat b/v"
+    private = f"{git} clone -q --depth 1 'ssh://git@github.com:2222/acme/dep%27s' a; cat a/v"
+    assert far.via(daemon, f"{private}; {public}") == "ownpublic"
+    origin.on("https://", lambda request: request.hang_up())
+    assert far.via(daemon, public) == "public"
+    (asked,) = far.read("asked").decode().splitlines()
+    assert shlex.split(asked)[-5:] == ["-p", "2222", "git@github.com", "git-upload-pack", "/acme/dep's"]
+
+
+def test_pip_installs_from_a_private_repository(own, cache, far):
+    commit = own.commit({"setup.py": "from setuptools import setup; setup(name='own', py_modules=['own'])", "own.py": ""})
+    use_key(far)
+    pip = "python3 -m pip install -q --no-build-isolation --no-index --target site"
+    assert far.via(cache(), f"{pip} git+{USUAL[1]}@{commit}; ls site/own.py") == "site/own.py\n"
+
+
+def test_lfs_beside_a_cache_comes_from_it_or_asks_ssh(own, repository, lfs_server, cache, far):  # noqa: F811
+    lfs_server(f"{FRAME}.git/info/lfs", MODEL)
+    repository(FRAME).commit(tracked(MODEL))
+    own.commit(tracked(MODEL))
+    use_key(far)
+    far.via(cache(), f"{INSTALL}; git clone -q git@github.com:acme/frame a; ! git clone -q {USUAL[0]} b")
+    assert far.read("a/model.bin") == MODEL
+    assert "git-lfs-authenticate acme/dep.git download" in far.read("asked").decode()
+
+
+def test_a_push_beside_a_cache_goes_by_ssh(repository, cache, far):
+    repository(DEP).commit()
+    script = f"git clone -q {USUAL[0]} c; cd c; git push || git remote set-url --push origin {USUAL[1]}; git push"
+    far.via(cache(), script, status=128)
+    assert far.read("asked").decode().count("git@github.com git-receive-pack") == 2
+
+
+@pytest.mark.parametrize("url", ["ssh://-oProxyCommand=x/a", "ssh://%2Dx/a", "git@git.test:-a", "ssh://git.test:x/a"])
+def test_no_part_of_a_url_becomes_an_option_of_ssh(cache, far, url):
+    assert "is not a valid ssh URL" in far.via(cache(), f"git ls-remote {url}", status=128)
+    assert not (far.home / "asked").exists()
+
+
+def test_with_no_way_to_ssh_git_gets_a_remedy_and_asks_for_no_password(own, cache, far):
+    far.write(".gitconfig", far.mirror("env", "--server", cache().url, "--for", "git"))
+    errors = far.run("git", "clone", USUAL[0], status=128)
+    assert "--direct github.com" in errors and "Username" not in errors
 
 
 def test_a_pack_turns_to_ssh_when_https_asks_for_a_wait(repository, origin, pack, near):

@@ -17,6 +17,7 @@ struct DiskSpace {
 
 /// What a daemon reports about itself.
 struct Daemon {
+    /// Its user info is the login that the daemon took, if any.
     util::Url url;
     /// Its HOST:PORT, and any other by which the proxy variables reach it.
     util::Strings addresses{};
@@ -31,6 +32,12 @@ struct Daemon {
     Findings upstream{};
 
     std::string proxy_url() const { return "http://" + url.host_and_port(); }
+    /// For test commands, and never for a message.
+    std::string proxy_with_login() const;
+    /// With placeholders for any login.
+    std::string proxy_to_show() const {
+        return url.user_info.empty() ? proxy_url() : "http://NAME:PASSWORD@" + url.host_and_port();
+    }
     /// True if a proxy setting with this value points at the daemon.
     bool is_at(std::string_view proxy) const;
     /// True if clients should reach `host` directly.
@@ -63,6 +70,8 @@ struct Discovery {
 
 /// Asks `subject.server`, or else the servers in the proxy variables.
 Discovery find_daemon(const Subject& subject);
+/// Checks that the daemon takes the logins in the proxy variables, if it asks for one.
+Findings check_logins(const Client& client);
 /// Checks that HTTPS works through the daemon for a client that trusts it.
 Finding check_tunnel(const Daemon& daemon);
 

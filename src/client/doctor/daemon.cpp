@@ -2,6 +2,7 @@
 
 #include "background_task.hpp"
 #include "checks.hpp"
+#include "mirror/client/env/login.hpp"
 #include "mirror/net/http/blocking.hpp"
 #include "mirror/net/http/reader.hpp"
 #include "mirror/net/tls/certificates.hpp"
@@ -19,7 +20,7 @@ constexpr std::size_t k_largest_page = 1UL << 20U;
 constexpr std::chrono::seconds k_probe_limit{5};
 
 /// The outcome of one GET that finds out what listens at an address. Unlike upstream::Client, a probe follows
-/// no redirect, sends no login, gives up soon, and returns a failure instead of throwing it.
+/// no redirect, gives up soon, and returns a failure instead of throwing it.
 struct Probe {
     enum class Result { answered, unknown_name, refused, unreachable, no_connection, silent, garbled };
 
@@ -49,6 +50,11 @@ tls::Session session_trusting(const std::string& authority, const std::string& s
     return session;
 }
 
+std::string login_header(std::string_view name, const util::Url& server) {
+    const auto login = env::Login::of(server);
+    return login ? fmt::format("{}: {}\r\n", name, login->authorization()) : "";
+}
+
 /// Before each step, this sets `probe.result` to what a failure of that step would mean.
 http::Task<> send_probe(const util::Url& server, const std::string& path,
                         const std::optional<std::string>& authority, Probe& probe) {
@@ -65,7 +71,8 @@ http::Task<> send_probe(const util::Url& server, const std::string& path,
     auto host = server.host_and_port();
     if (authority) {
         host = k_test_host;
-        const auto request = fmt::format("CONNECT {0}:443 HTTP/1.1\r\nHost: {0}:443\r\n\r\n", host);
+        const auto request = fmt::format("CONNECT {0}:443 HTTP/1.1\r\nHost: {0}:443\r\n{1}\r\n", host,
+                                         login_header("Proxy-Authorization", server));
         co_await stream.write(request);
         http::Reader reader(stream);
         probe.response = co_await reader.read_response(true);
@@ -76,7 +83,8 @@ http::Task<> send_probe(const util::Url& server, const std::string& path,
         auto session = session_trusting(*authority, host);
         co_await stream.handshake_as_client(std::move(session));
     }
-    const auto request = fmt::format("GET {} HTTP/1.1\r\nHost: {}\r\nConnection: close\r\n\r\n", path, host);
+    const auto request = fmt::format("GET {} HTTP/1.1\r\nHost: {}\r\n{}Connection: close\r\n\r\n", path, host,
+                                     authority ? "" : login_header("Authorization", server));
     co_await stream.write(request);
     http::Reader reader(stream);
     probe.response = co_await reader.read_response(false);
@@ -130,6 +138,20 @@ bool is_local_host(const std::string& host) {
 /// True if the answer is a refusal or an error from a daemon itself.
 bool is_from_mirror(const Probe& probe) {
     return probe.answered() && probe.body.starts_with(k_error_prefix);
+}
+
+bool wants_login(const Probe& probe) {
+    return is_from_mirror(probe) && probe.response.status == 401;
+}
+
+/// Asks for the authority. If that takes a login, `server` gets the one that the shell or ~/.netrc has.
+Probe probe_with_login(util::Url& server, const util::Environment& environment) {
+    auto probe = probe_page(server, "/ca.pem");
+    if (wants_login(probe) && server.user_info.empty()) {
+        server.user_info = env::stored_login(server, environment);
+        probe = server.user_info.empty() ? probe : probe_page(server, "/ca.pem");
+    }
+    return probe;
 }
 
 /// The status of the answer, or why there was none.
@@ -196,6 +218,13 @@ Finding explain_unreachable(const util::Url& server, const Probe& probe,
              {show_listener}});
     default:
         break;
+    }
+    if (wants_login(probe)) {
+        return daemon_failure(
+            fmt::format("the mirror at {} {}", where,
+                        server.user_info.empty() ? "asks for a login" : "refuses the login"),
+            {env::login_remedy(server) + " Then set this shell up with it:",
+             {fmt::format(R"sh(eval "$(curl -fsS -u NAME http://{}/env.sh)")sh", where)}});
     }
     if (is_from_mirror(probe)) {
         return probe.response.status == 403
@@ -282,9 +311,9 @@ Discovery query_daemon(const util::Url& server, const Probe& first, const util::
     Daemon daemon = {server, {server.host_and_port()}, authority_in(first)};
     daemon.clocks = {http::now(), http::parse_date(first.response.headers.get("Date")),
                      validity_of(daemon.authority)};
-    for (const auto& [variable, url] : proxies_in(environment)) {
+    for (auto [variable, url] : proxies_in(environment)) {
         if (url.effective_port() == server.effective_port() && url.host != server.host &&
-            authority_in(probe_page(url, "/ca.pem")) == daemon.authority) {
+            authority_in(probe_with_login(url, environment)) == daemon.authority) {
             daemon.addresses.push_back(url.host_and_port());
         }
     }
@@ -324,8 +353,8 @@ Discovery query_daemon(const util::Url& server, const Probe& first, const util::
 
 Discovery find_daemon_in_variables(const util::Environment& environment) {
     std::optional<Finding> first;
-    for (const auto& [variable, url] : proxies_in(environment)) {
-        const auto probe = probe_page(url, "/ca.pem");
+    for (auto [variable, url] : proxies_in(environment)) {
+        const auto probe = probe_with_login(url, environment);
         if (!authority_in(probe).empty()) {
             return query_daemon(url, probe, environment);
         }
@@ -353,6 +382,11 @@ Discovery find_daemon_in_variables(const util::Environment& environment) {
 
 } // namespace
 
+std::string Daemon::proxy_with_login() const {
+    const auto login = env::Login::of(url);
+    return login ? fmt::format("http://{}@{}", login->for_proxy(), url.host_and_port()) : proxy_url();
+}
+
 bool Daemon::is_at(std::string_view proxy) const {
     const auto other = parse_proxy(proxy);
     return other && other->scheme == "http" &&
@@ -373,11 +407,32 @@ Discovery find_daemon(const Subject& subject) {
     if (!subject.server) {
         return find_daemon_in_variables(subject.environment);
     }
-    const auto probe = probe_page(*subject.server, "/ca.pem");
+    auto server = *subject.server;
+    const auto probe = probe_with_login(server, subject.environment);
     if (authority_in(probe).empty()) {
-        return {std::nullopt, explain_unreachable(*subject.server, probe, subject.environment)};
+        return {std::nullopt, explain_unreachable(server, probe, subject.environment)};
     }
-    return query_daemon(*subject.server, probe, subject.environment);
+    return query_daemon(server, probe, subject.environment);
+}
+
+Findings check_logins(const Client& client) {
+    Findings findings;
+    for (const auto* name : {"https_proxy", "http_proxy", "HTTPS_PROXY", "HTTP_PROXY"}) {
+        const auto value = client.environment.get(name);
+        if (client.daemon.url.user_info.empty() || !client.daemon.is_at(value)) {
+            continue;
+        }
+        auto proxy = parse_proxy(value).value();
+        proxy.user_info = env::login_in_variable(proxy, client.environment, name);
+        if (proxy.user_info != client.daemon.url.user_info && wants_login(probe_page(proxy, "/ca.pem"))) {
+            findings.push_back({"login", Verdict::failed,
+                                fmt::format("{} has {}", name,
+                                            proxy.user_info.empty() ? "no login, and the daemon asks for one"
+                                                                    : "a login that the daemon refuses"),
+                                client.set_up});
+        }
+    }
+    return findings;
 }
 
 Finding check_tunnel(const Daemon& daemon) {

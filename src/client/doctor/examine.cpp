@@ -2,6 +2,7 @@
 
 #include "background_task.hpp"
 #include "checks.hpp"
+#include "mirror/client/env/login.hpp"
 #include "mirror/util/error.hpp"
 #include "tool.hpp"
 
@@ -52,8 +53,10 @@ private:
 };
 
 Remedy set_up_again(const util::Environment& environment, const Daemon& daemon) {
+    const bool finds_login = env::stored_login(daemon.url, environment) == daemon.url.user_info;
     const auto command =
-        fmt::format("{} env --server {}", own_command(environment), util::shell_quote(daemon.proxy_url()));
+        fmt::format("{} env --server {}", own_command(environment),
+                    util::shell_quote(finds_login ? daemon.proxy_url() : daemon.proxy_to_show()));
     return {"Set this shell up for the daemon:",
             {environment.get("SHELL").ends_with("fish") ? command + " --shell fish | source"
                                                         : fmt::format("eval \"$({})\"", command)}};
@@ -63,6 +66,7 @@ void add_client_checks(CheckRunner& runner, const Client& client) {
     const auto tunnel = check_tunnel(client.daemon);
     runner.add({tunnel});
     runner.add(check_proxy_variables(client));
+    runner.add("login", [client](const auto&) { return check_logins(client); });
     runner.add("authority", [client](const auto&) { return check_trust_variables(client); });
     // If the tunnel fails, every test command would fail too, and its tool would wrongly be blamed.
     const bool may_run = tunnel.verdict == Verdict::ok;

@@ -125,7 +125,7 @@ Tool read_curl(const Client& client, const std::string& program, const std::stop
     tool.roots = cacert ? cacert : first_set(client, {"CURL_CA_BUNDLE", "SSL_CERT_FILE"});
     if (!files.find({"preproxy", "url"})) { // No option overrides these, so a test would contact other hosts.
         tool.test_command = {program,     "-fsS", "-o",      "/dev/null",
-                             "--retry",   "0",    "--proxy", client.daemon.proxy_url(),
+                             "--retry",   "0",    "--proxy", client.daemon.proxy_with_login(),
                              "--noproxy", "",     test_url()};
     }
     return tool;
@@ -154,7 +154,7 @@ Tool read_wget(const Client& client, const std::string& program, const std::stop
                          "-e",
                          "no_proxy=",
                          "-e",
-                         "https_proxy=" + client.daemon.proxy_url(),
+                         "https_proxy=" + client.daemon.proxy_with_login(),
                          test_url()};
     return tool;
 }
@@ -192,7 +192,7 @@ Tool read_pip(const Client& client, const std::string& program, const std::stop_
                          "--no-index",    "--no-cache-dir",
                          "--no-input",    "--disable-pip-version-check",
                          "--retries",     "0",
-                         "--proxy",       client.daemon.proxy_url(),
+                         "--proxy",       client.daemon.proxy_with_login(),
                          "--constraint",  test_url(),
                          "--requirement", "/dev/null"};
     return tool;
@@ -335,9 +335,9 @@ Tool read_git(const Client& client, const std::string& program, const std::stop_
     const auto test_repository = fmt::format("https://{}/doctor.git", k_test_host);
     if (const auto url = rewritten(git, test_repository, stop); url == test_repository) {
         // A proxy for the whole URL overrides any that the user has for the site.
-        tool.test_command = {program, "-c",
-                             fmt::format("http.{}.proxy={}", test_repository, client.daemon.proxy_url()),
-                             "ls-remote", test_repository};
+        tool.test_command = {
+            program, "-c", fmt::format("http.{}.proxy={}", test_repository, client.daemon.proxy_with_login()),
+            "ls-remote", test_repository};
     } else if (is_through_fetch(url)) {
         tool.skips_verification = true;
         tool.roots.reset();

@@ -11,7 +11,7 @@ namespace {
 util::Environment test_environment(const Client& client) {
     auto environment = client.environment;
     for (const auto* name : {"http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"}) {
-        environment.set(name, client.daemon.proxy_url());
+        environment.set(name, client.daemon.proxy_with_login());
     }
     for (const auto* name : {"no_proxy", "NO_PROXY", "all_proxy", "ALL_PROXY", "PIP_REQUIREMENT",
                              "PIP_CONSTRAINT", "LANGUAGE"}) {
@@ -78,7 +78,8 @@ Finding check_trust(const std::string& name, const Tool& tool, const Client& cli
     }
     util::Strings words;
     for (const auto& word : tool.test_command) {
-        words.push_back(util::shell_quote(word));
+        words.push_back(util::shell_quote(
+            util::replace_all(word, client.daemon.proxy_with_login(), client.daemon.proxy_to_show())));
     }
     return {name,
             Verdict::warning,

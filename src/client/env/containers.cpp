@@ -30,8 +30,8 @@ insecure = true
 } // namespace
 
 std::string for_docker(const Setup& setup) {
-    const util::json::object proxies = {{"http-proxy", setup.server},
-                                        {"https-proxy", setup.server},
+    const util::json::object proxies = {{"http-proxy", setup.proxy()},
+                                        {"https-proxy", setup.proxy()},
                                         {"no-proxy", util::join(setup.unproxied_hosts(), ",")}};
     return util::pretty_json(util::json::object{{"proxies", proxies}});
 }
@@ -49,8 +49,13 @@ std::string docker_instructions(const Setup& setup) {
   Docker before 23.0 does not start with this file. Put these lines in
   /etc/systemd/system/docker.service.d/mirror.conf instead, and run systemctl daemon-reload:
     [Service]
-    Environment=HTTP_PROXY={1} HTTPS_PROXY={1} NO_PROXY={2})",
-                       in_folder(k_authority_name), setup.server, util::join(setup.unproxied_hosts(), ","));
+    Environment=HTTP_PROXY={1} HTTPS_PROXY={1} NO_PROXY={2}{3})",
+                       in_folder(k_authority_name),
+                       setup.login
+                           ? fmt::format("http://NAME:PASSWORD@{}", util::cut(setup.server, "://").after)
+                           : setup.server,
+                       util::join(setup.unproxied_hosts(), ","),
+                       setup.login ? "\n  The file holds a password, so make it readable only by root." : "");
 }
 
 std::string for_containerd(const Setup& setup) {
@@ -68,7 +73,13 @@ std::string for_containerd(const Setup& setup) {
         text += "# End such a folder's name with :PORT if the images' names have a port.\n";
     }
     // With no `server`, pushes and whatever the daemon lacks go to the registry itself.
-    return text + fmt::format("[host.\"{}\"]\ncapabilities = [\"pull\", \"resolve\"]\n", setup.server);
+    text += fmt::format("{}[host.\"{}\"]\ncapabilities = [\"pull\", \"resolve\"]\n",
+                        login_warning(setup, "#"), setup.server);
+    if (setup.login) {
+        text += fmt::format("[host.\"{}\".header]\nauthorization = \"{}\"\n", setup.server,
+                            setup.login->authorization());
+    }
+    return text;
 }
 
 std::string for_podman(const Setup& setup) {
@@ -79,6 +90,10 @@ std::string for_podman(const Setup& setup) {
 # An entry here replaces one for the same registry in an earlier file, even one that blocks it.
 # "insecure" lets Podman speak plain http to the mirror, and does not apply to the registry itself.
 )";
+    if (setup.login) {
+        text += fmt::format("# This file cannot hold a login. Run: podman login --tls-verify=false {}\n",
+                            util::cut(setup.server, "://").after);
+    }
     for (const auto* registry : k_public_registries) {
         if (!util::has(setup.direct, registry)) {
             text += podman_entry(registry, util::cut(setup.server, "://").after);

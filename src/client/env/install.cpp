@@ -8,32 +8,33 @@
 
 #include <fmt/core.h>
 
-#include <map>
+#include <unistd.h>
+
+#include <set>
 
 namespace mirror::env {
 namespace {
 
-std::string read_base(const ConfigFile& file, const util::Environment& environment) {
+/// If the shell was set up before, the variable names our copy, and its earlier value names the base.
+std::string own_value(const std::string& name, const util::Environment& environment) {
+    const bool is_copy = !environment.get("MIRROR_UNDO").empty() &&
+                         environment.get(name).starts_with(environment.get("MIRROR_CLIENT_FOLDER") + '/');
+    return environment.get(is_copy ? "MIRROR_WAS_" + name : name);
+}
+
+std::string read_base(const ConfigFile& file, const util::Path& folder,
+                      const util::Environment& environment) {
     for (const auto& base : file.bases) {
-        const util::Path path = base.starts_with('$') ? environment.get(base.substr(1)) : base;
-        if (const auto text = util::try_read_file(path)) {
+        const util::Path path = base.starts_with('$') ? own_value(base.substr(1), environment) : base;
+        if (const auto text = path == folder / file.name ? std::nullopt : util::try_read_file(path)) {
             return *text + '\n';
         }
     }
     return {};
 }
 
-/// True if the shell was set up before, so that its variable names our copy and no longer the base. Writing
-/// the copy again would lose the base's content.
-bool is_in_use(const ConfigFile& file, const util::Path& folder, const util::Environment& environment) {
-    return std::ranges::any_of(file.bases, [&](const auto& base) {
-        return base.starts_with('$') && environment.get(base.substr(1)) == folder / file.name &&
-               fs::exists(folder / file.name);
-    });
-}
-
 /// Replaces atomically, since another shell may be reading. The file can be made again, so it is not synced.
-void replace_file(const util::Path& path, std::string_view content, mode_t mode = 0666) {
+void replace_file(const util::Path& path, std::string_view content, mode_t mode) {
     const util::Path temporary = path.string() + '.' + util::random_hex(4);
     util::write_file(temporary, content, mode);
     fs::rename(temporary, path);
@@ -50,7 +51,7 @@ bool has_real_program(const Wrapper& wrapper, util::Environment environment) {
     auto folders = search_path(environment);
     std::erase_if(folders, [](const auto& folder) { return util::contains(folder, k_wrappers_name); });
     environment.set("PATH", util::join(folders, ":"));
-    return environment.find_program(wrapper.name).has_value();
+    return environment.find_program(wrapper.program).has_value();
 }
 
 void put_first_on_path(const std::string& folder, util::Environment& environment) {
@@ -89,18 +90,41 @@ std::string git_site_overrides(const std::string& server, const util::Environmen
     }
     const auto listing =
         util::run({{"git", "config", "--get-regexp", k_git_site_proxies}, environment}).output;
-    std::map<std::string_view, std::string_view> proxies;
+    std::set<std::string_view> keys;
     for (const auto line : util::split(listing, '\n')) {
-        const auto setting = util::cut(line, " ");
-        proxies[setting.before] = setting.after;
+        keys.insert(util::cut(line, " ").before);
     }
     std::string overrides;
-    for (const auto& [key, proxy] : proxies) {
-        if (key.ends_with(".proxy") && key.find_first_of("'=") == std::string_view::npos && proxy != server) {
+    for (const auto key : keys) {
+        if (key.ends_with(".proxy") && key.find_first_of("'=") == std::string_view::npos) {
             overrides += fmt::format("'{}={}' ", key, server);
         }
     }
     return overrides;
+}
+
+/// Git's variable cannot name a file whose path has a quote.
+bool may_hold_setup(const util::Path& parent) {
+    return parent.is_absolute() && !util::contains(parent.string(), "'");
+}
+
+bool is_own_folder(const util::Path& folder) {
+    struct stat status {};
+    return lstat(folder.c_str(), &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == geteuid();
+}
+
+/// False if the folder is another user's, or cannot be written to.
+bool try_folder(const Setup& setup, const util::Path& folder, const util::Environment& environment) {
+    try {
+        fs::create_directories(folder);
+        if (!is_own_folder(folder)) {
+            return false;
+        }
+        write_files(setup, folder, environment);
+        return true;
+    } catch (const util::Error&) {
+        return false;
+    }
 }
 
 } // namespace
@@ -112,9 +136,9 @@ Setup fit_to_user(Setup setup, const util::Environment& environment) {
     // `sh_override_user_proxies` does the same for a shell that this program cannot inspect.
     for (auto& variable : setup.variables) {
         if (variable.name == "PIP_PROXY" && pip_has_a_proxy(environment)) {
-            variable.value = setup.server;
+            variable.value = setup.proxy();
         } else if (variable.name == "GIT_CONFIG_PARAMETERS") {
-            variable.value.insert(0, git_site_overrides(setup.server, environment));
+            variable.value.insert(0, git_site_overrides(setup.proxy(), environment));
         }
     }
     // CONDARC names a single file, so a user's own is kept: it holds more than a proxy.
@@ -126,23 +150,53 @@ Setup fit_to_user(Setup setup, const util::Environment& environment) {
 
 void write_files(const Setup& setup, const util::Path& folder, const util::Environment& environment) {
     fs::create_directories(folder);
+    const mode_t mask = setup.login ? 0700 : 0777;
+    if (setup.login) {
+        fs::permissions(folder, fs::perms::owner_all);
+    }
     for (const auto& file : setup.files) {
-        if (is_in_use(file, folder, environment)) {
-            continue;
-        }
         replace_file(folder / file.name,
-                     read_base(file, environment) + util::replace_all(file.text, k_folder, folder.string()));
+                     read_base(file, folder, environment) +
+                         util::replace_all(file.text, k_folder, folder.string()),
+                     0666 & mask);
     }
     for (const auto& wrapper : setup.wrappers) {
         const util::Path own_folder = util::replace_all(wrapper.folder(), k_folder, folder.string());
         fs::create_directories(own_folder);
-        replace_file(own_folder / wrapper.name, wrapper.text, 0755);
+        replace_file(own_folder / wrapper.name, wrapper.text, 0755 & mask);
     }
-    replace_file(folder / k_truststore_name, java_truststore_with_roots(setup.authority));
+    replace_file(folder / k_truststore_name, java_truststore_with_roots(setup.authority), 0666 & mask);
+}
+
+UserFolder write_user_files(const Setup& setup, const util::Environment& environment) {
+    for (const auto& cache :
+         {util::Path(environment.get("XDG_CACHE_HOME")), util::Path(environment.get("HOME")) / ".cache"}) {
+        if (const auto folder = cache / "mirror" / setup.folder_name();
+            may_hold_setup(cache) && try_folder(setup, folder, environment)) {
+            return {folder};
+        }
+    }
+    const auto start = fmt::format("mirror-{}.", setup.folder_name());
+    if (const util::Path last = environment.get("MIRROR_CLIENT_FOLDER");
+        last.filename().string().starts_with(start) && is_own_folder(last) &&
+        try_folder(setup, last, environment)) {
+        return {last};
+    }
+    for (const auto& parent : std::vector<util::Path>{environment.get("TMPDIR"), "/tmp", "/var/tmp"}) {
+        if (std::string folder = parent / (start + "XXXXXX"); may_hold_setup(parent) &&
+                                                              mkdtemp(folder.data()) != nullptr &&
+                                                              try_folder(setup, folder, environment)) {
+            return {folder, true};
+        }
+    }
+    throw util::Error(
+        "there is no folder for the set-up: neither the cache folder nor a temporary one can be written to",
+        "Set XDG_CACHE_HOME to a folder that you may write to.", util::Error::Kind::local);
 }
 
 void write_trust(const Setup& setup, const util::Path& folder) {
     auto trust = setup;
+    trust.login.reset();
     trust.wrappers.clear();
     std::erase_if(trust.files, [](const auto& file) { return file.name != k_roots_name; });
     write_files(trust, folder, {});

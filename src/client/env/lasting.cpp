@@ -1,7 +1,7 @@
 #include "mirror/client/env/lasting.hpp"
 
 #include "containers.hpp"
-#include "mirror/net/tls/certificates.hpp"
+#include "machine.hpp"
 #include "mirror/util/error.hpp"
 #include "tool_settings.hpp"
 
@@ -12,52 +12,33 @@
 namespace mirror::env {
 namespace {
 
-constexpr std::string_view k_apt_file = "/etc/apt/apt.conf.d/99mirror";
-
-std::string for_apt(const Setup& setup) {
-    auto text = fmt::format(R"(# Save this as {0}, readable by all. It names itself.
-Acquire::http::Proxy "{1}";
-Acquire::https::Proxy "{1}";
-Acquire::https::CaInfo "{0}";
-)",
-                            k_apt_file, setup.server) +
-                apt_index_settings(setup, "");
-    for (const auto& host : setup.unproxied_hosts()) {
-        if (!util::contains(host, ":")) { // Apt's names cannot hold an IPv6 address.
-            text += fmt::format(R"(Acquire::http::Proxy::{0} "DIRECT";
-Acquire::https::Proxy::{0} "DIRECT";
-Acquire::https::{0}::CaInfo "/etc/ssl/certs/ca-certificates.crt";
-)",
-                                host);
-        }
-    }
-    // The certificate goes in this file, because apt downloads as a user who cannot read home folders.
-    return text + fmt::format("/*\n{}*/\n", tls::to_pem(setup.authority));
+std::string heading(const Setup& setup, std::string_view file) {
+    return fmt::format("# Save this as {}, or merge it into that.\n{}", file, login_warning(setup, "#"));
 }
 
 std::string for_pip(const Setup& setup) {
-    const std::string start = "# Save this as ~/.config/pip/pip.conf, or merge it into that.\n[global]\n";
+    const auto start = heading(setup, "~/.config/pip/pip.conf") + "[global]\n";
     // A pip proxy would also get the requests for direct hosts. Using the daemon as the index avoids that,
     // but its index never fetches, so a caching daemon must still be a proxy.
     if (setup.direct.empty() || setup.is_caching) {
-        return start + fmt::format("proxy = {}\ncert = {}\n{}", setup.server, in_folder(k_roots_name),
+        return start + fmt::format("proxy = {}\ncert = {}\n{}", setup.proxy(), in_folder(k_roots_name),
                                    setup.direct.empty()
                                        ? ""
                                        : fmt::format("# For an index on {}, give pip --proxy \"\".\n",
                                                      util::join(setup.direct, " or ")));
     }
-    return start + fmt::format("index-url = {}/simple\ntrusted-host = {}\n", setup.server,
+    return start + fmt::format("index-url = {}/simple\ntrusted-host = {}\n", setup.server_with_login(),
                                util::cut(setup.server, "://").after);
 }
 
 std::string for_conda(const Setup& setup) {
-    return fmt::format("# Save this as ~/.condarc, or merge it into that.\nssl_verify: \"{}\"\n{}",
-                       in_folder(k_roots_name), conda_proxy_servers(setup));
+    return fmt::format("{}ssl_verify: \"{}\"\n{}", heading(setup, "~/.condarc"), in_folder(k_roots_name),
+                       conda_proxy_servers(setup));
 }
 
 /// Uses /fetch/, because git's configuration cannot exempt every port of a host from a proxy.
 std::string for_git(const Setup& setup) {
-    std::string text = "# Add this to ~/.gitconfig.\n";
+    auto text = "# Add this to ~/.gitconfig.\n" + login_warning(setup, "#");
     for (const auto& [section, subsection, name, value] : git_through_fetch(setup)) {
         text += fmt::format("[{}{}]\n\t{} = \"{}\"\n", section,
                             subsection.empty() ? "" : fmt::format(" \"{}\"", subsection), name, value);
@@ -66,12 +47,72 @@ std::string for_git(const Setup& setup) {
 }
 
 std::string for_bazel(const Setup& setup) {
-    auto text = "# Add this to ~/.bazelrc.\n" +
+    auto text = "# Add this to ~/.bazelrc.\n" + login_warning(setup, "#") +
                 bazel_startup_line("-Djavax.net.ssl.trustStore=" + in_folder(k_truststore_name));
     for (const auto& option : java_proxy_options(setup)) {
         text += bazel_startup_line(option);
     }
+    if (setup.login) { // Bazel takes a login only from these variables.
+        text += fmt::format(
+            "common --repo_env=http_proxy={0} --repo_env=https_proxy={0} --repo_env=no_proxy={1}\n",
+            setup.proxy(), util::join(setup.unproxied_hosts(), ","));
+    }
     return text;
+}
+
+std::string for_uv(const Setup& setup) {
+    auto text = fmt::format(
+        R"({0}# Uv's file cannot name an authority, so this has it use the system's. `mirror env --for system` adds the
+# mirror's to those. Without root, set SSL_CERT_FILE to {1}
+native-tls = true
+http-proxy = "{2}"
+https-proxy = "{2}"
+no-proxy = ["{3}"]
+)",
+        heading(setup, "~/.config/uv/uv.toml"), in_folder(k_roots_name), setup.proxy(),
+        util::join(setup.unproxied_hosts(), R"(", ")"));
+    if (setup.is_offline) { // Only for `uv pip`, since a project's lock file would record the index.
+        text += fmt::format("\n# With this, `uv pip` needs no authority.\n[pip]\nindex-url = \"{}/simple\"\n",
+                            setup.server_with_login());
+    }
+    return text;
+}
+
+std::string for_npm(const Setup& setup) {
+    return fmt::format("{0}proxy={1}\nhttps-proxy={1}\nnoproxy={2}\ncafile=\"{3}\"\n",
+                       heading(setup, "~/.npmrc"), setup.proxy(), util::join(setup.unproxied_hosts(), ","),
+                       in_folder(k_roots_name));
+}
+
+std::string for_cargo(const Setup& setup) {
+    return fmt::format(R"({}{}[http]
+proxy = "{}"
+cainfo = "{}"
+
+# Git dependencies need `mirror env --for git` too.
+[net]
+git-fetch-with-cli = true
+)",
+                       heading(setup, "~/.cargo/config.toml"),
+                       setup.direct.empty()
+                           ? ""
+                           : fmt::format("# For a registry on a direct host, set no_proxy={}\n",
+                                         util::join(setup.direct, ",")),
+                       setup.proxy(), in_folder(k_roots_name));
+}
+
+std::string for_maven(const Setup& setup) {
+    return fmt::format(
+        "<!-- Save this as ~/.m2/settings.xml, or merge it into that. Maven also needs the line in\n"
+        "     ~/.mavenrc that `mirror env` showed with it.\n{}-->\n{}",
+        login_warning(setup, "    "), maven_settings(setup));
+}
+
+std::string maven_instructions(const Setup& /*setup*/) {
+    // MAVEN_OPTS cannot hold a path with a space.
+    return fmt::format(R"(Maven's settings cannot name an authority, so also add this line to ~/.mavenrc:
+  export JAVA_TOOL_OPTIONS="${{JAVA_TOOL_OPTIONS-}} -Djavax.net.ssl.trustStore=\"{}\"")",
+                       in_folder(k_truststore_name));
 }
 
 struct Tool {
@@ -86,9 +127,15 @@ constexpr std::array k_tools = std::to_array<Tool>({
     {"conda", for_conda},
     {"git", for_git},
     {"bazel", for_bazel},
+    {"uv", for_uv},
+    {"npm", for_npm},
+    {"cargo", for_cargo},
+    {"maven", for_maven, maven_instructions},
     {"docker", for_docker, docker_instructions},
     {"containerd", for_containerd},
     {"podman", for_podman},
+    {"systemd", for_systemd},
+    {"system", for_system},
 });
 
 const Tool& require_tool(std::string_view name) {
@@ -110,6 +157,10 @@ util::Strings lasting_tools() {
         names.emplace_back(tool.name);
     }
     return names;
+}
+
+bool is_for_all_users(std::string_view tool) {
+    return tool == "apt" || tool == "podman" || tool == "system";
 }
 
 std::string lasting_configuration(const Setup& setup, std::string_view tool) {

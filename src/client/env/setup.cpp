@@ -1,8 +1,10 @@
 #include "mirror/client/env/setup.hpp"
 
+#include "mirror/client/env/undo.hpp"
 #include "mirror/net/tls/certificates.hpp"
 #include "mirror/util/digest.hpp"
 #include "mirror/util/error.hpp"
+#include "remote_helper.hpp"
 #include "tool_settings.hpp"
 #include "wrappers.hpp"
 
@@ -10,12 +12,6 @@
 
 namespace mirror::env {
 namespace {
-
-/// Maven 3.9, and Maven 4 with its Apache transport, ignore Java's proxy unless told. The last option hides
-/// the warning that 3.9 then prints for each download. They are not in MAVEN_OPTS, which ~/.mavenrc replaces.
-constexpr std::string_view k_maven_options =
-    "-Daether.connector.http.useSystemProperties=true -Daether.transport.apache.useSystemProperties=true "
-    "-Dorg.slf4j.simpleLogger.log.org.eclipse.aether.transport.http.HttpTransporter=error";
 
 /// The prefixes come from bundles, and are pasted into scripts. There is a limit, since a line of a
 /// Windows batch file has one.
@@ -46,7 +42,7 @@ std::vector<Variable> make_variables(const Setup& setup) {
     // The variables of npm and cargo also override their configuration files.
     set({"http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY", "npm_config_proxy",
          "npm_config_https_proxy", "CARGO_HTTP_PROXY"},
-        setup.server);
+        setup.proxy());
     set({"no_proxy", "NO_PROXY", "npm_config_noproxy"}, util::join(setup.unproxied_hosts(), ","));
     set({"all_proxy", "ALL_PROXY", "PIP_PROXY"}, "");
     for (const auto* name : k_trust_variables) {
@@ -59,7 +55,10 @@ std::vector<Variable> make_variables(const Setup& setup) {
     set({"SYSTEM_WGETRC"}, in_folder("wgetrc"));
     set({"APT_CONFIG"}, in_folder("apt.conf"));
     set({"MIRROR_CLIENT_FOLDER"}, std::string(k_folder));
-    variables.push_back({"GIT_CONFIG_PARAMETERS", as_parameters(git_through_proxy(setup)), " "});
+    variables.push_back({"GIT_CONFIG_PARAMETERS",
+                         as_parameters(git_through_proxy(setup, setup.is_caching ? SshFetches::by_helper
+                                                                                 : SshFetches::rewritten)),
+                         " "});
     variables.push_back({"JAVA_TOOL_OPTIONS",
                          fmt::format("-Djavax.net.ssl.trustStore=\"{}\" {} {}", in_folder(k_truststore_name),
                                      k_maven_options, util::join(java_proxy_options(setup), " ")),
@@ -76,7 +75,8 @@ std::string apt_settings(const Setup& setup) {
     for (const auto* program : {"apt", "apt-get"}) {
         text += fmt::format("Binary::{0}::Acquire::https::CaInfo \"{1}\";\n", program, roots);
         for (const auto* scheme : {"http", "https"}) {
-            text += fmt::format("Binary::{0}::Acquire::{1}::Proxy \"{2}\";\n", program, scheme, setup.server);
+            text +=
+                fmt::format("Binary::{0}::Acquire::{1}::Proxy \"{2}\";\n", program, scheme, setup.proxy());
         }
         text += apt_index_settings(setup, fmt::format("Binary::{}::", program));
     }
@@ -88,11 +88,13 @@ std::vector<ConfigFile> make_files(const Setup& setup) {
         {std::string(k_roots_name), tls::to_pem(setup.authority), tls::system_root_files()},
         {"wgetrc",
          fmt::format("ca_certificate={0}\nuse_proxy=on\nhttp_proxy={1}\nhttps_proxy={1}\n",
-                     in_folder(k_roots_name), setup.server),
+                     in_folder(k_roots_name), setup.proxy()),
          {"$SYSTEM_WGETRC", "/etc/wgetrc"}},
         {"apt.conf", apt_settings(setup), {"$APT_CONFIG"}},
-        {"bazelrc", bazel_startup_line("-Djavax.net.ssl.trustStore=" + in_folder(k_truststore_name))},
+        {"bazelrc", bazel_startup_line("-Djavax.net.ssl.trustStore=" + in_folder(k_truststore_name)) +
+                        (setup.login ? bazel_startup_line(k_java_basic_option) : "")},
         {std::string(k_condarc_name), conda_proxy_servers(setup)},
+        {std::string(k_undo_name), sh_undo().undo},
     };
 }
 
@@ -100,6 +102,14 @@ std::vector<ConfigFile> make_files(const Setup& setup) {
 
 std::string Wrapper::folder() const {
     return fmt::format("{}/{}/{}", k_folder, k_wrappers_name, name);
+}
+
+std::string Setup::proxy() const {
+    return login ? fmt::format("http://{}@{}", login->for_proxy(), util::cut(server, "://").after) : server;
+}
+
+std::string Setup::server_with_login() const {
+    return login ? fmt::format("http://{}@{}", login->user_info(), util::cut(server, "://").after) : server;
 }
 
 util::Strings Setup::unproxied_hosts() const {
@@ -112,7 +122,8 @@ util::Strings Setup::unproxied_hosts() const {
 }
 
 std::string Setup::folder_name() const {
-    return util::sha256_hex(server + authority + util::join(direct, ",")).substr(0, 16);
+    return util::sha256_hex(server + authority + util::join(direct, ",") + (login ? "@" + login->name : ""))
+        .substr(0, 16);
 }
 
 std::string require_direct_host(const std::string& text) {
@@ -129,6 +140,7 @@ std::string require_direct_host(const std::string& text) {
 Setup make_setup(const util::Url& server, const std::string& authority, const SetupOptions& options) {
     Setup setup;
     setup.server = "http://" + server.host_and_port();
+    setup.login = Login::of(server);
     setup.authority = authority;
     setup.is_caching = options.is_caching;
     setup.is_offline = !options.is_caching && !options.is_recording;
@@ -143,11 +155,17 @@ Setup make_setup(const util::Url& server, const std::string& authority, const Se
     }
     if (options.proxies_ftp) {
         setup.variables.insert(setup.variables.end(),
-                               {{"ftp_proxy", setup.server}, {"FTP_PROXY", setup.server}});
+                               {{"ftp_proxy", setup.proxy()}, {"FTP_PROXY", setup.proxy()}});
         std::ranges::find(setup.files, "wgetrc", &ConfigFile::name)->text +=
-            "ftp_proxy=" + setup.server + '\n';
+            "ftp_proxy=" + setup.proxy() + '\n';
     }
     setup.wrappers = make_wrappers(setup);
+    if (setup.login) {
+        setup.files.push_back({std::string(k_maven_settings_name), maven_settings(setup)});
+    }
+    if (setup.is_caching) {
+        add_remote_helper(setup);
+    }
     return setup;
 }
 
@@ -158,7 +176,10 @@ Setup for_windows(Setup setup) {
         }
     }
     std::erase_if(setup.variables, [](const auto& variable) { return variable.name == "APT_CONFIG"; });
-    std::erase_if(setup.files, [](const auto& file) { return file.name == "apt.conf"; });
+    std::erase_if(setup.files, [](const auto& file) {
+        return !util::has({std::string(k_roots_name), "wgetrc", "bazelrc", std::string(k_condarc_name)},
+                          file.name);
+    });
     setup.wrappers.clear();
     return setup;
 }

@@ -1,6 +1,7 @@
 #include "tool_settings.hpp"
 
 #include "mirror/address/git_rewrite.hpp"
+#include "remote_helper.hpp"
 
 #include <fmt/core.h>
 
@@ -38,16 +39,23 @@ util::Strings scp_prefixes(const Setup& setup) {
     return prefixes;
 }
 
-void rewrite_git_and_ssh(GitSettings& settings, const Setup& setup) {
+void rewrite_git_and_ssh(GitSettings& settings, const Setup& setup, SshFetches ssh) {
     util::Strings before_hosts = {"ssh://git@"};
     const auto rewrite_any_host = [&](std::string_view from, std::string_view to) {
         rewrite_fetches(settings, from, to);
         before_hosts.emplace_back(from);
     };
     for (const auto& rewrite : address::k_git_rewrites) {
-        rewrite_any_host(rewrite.original_prefix, rewrite.prefix);
+        if (ssh == SshFetches::rewritten || rewrite.original_prefix == "git://") {
+            rewrite_any_host(rewrite.original_prefix, rewrite.prefix);
+        } else {
+            before_hosts.emplace_back(rewrite.original_prefix);
+        }
     }
-    // A cache cannot fetch a private repository, and only the wrapper can then turn to the real ssh.
+    if (ssh == SshFetches::by_helper) {
+        settings.push_back({"include", "", "path", in_folder(k_helper_settings_name)});
+    }
+    // A cache cannot fetch a private repository, and a rewrite would keep git from the real ssh.
     if (!setup.is_caching) {
         // A direct host can be exempted only for a known user.
         const std::string user = setup.direct.empty() ? "" : "git@";
@@ -65,7 +73,25 @@ void rewrite_git_and_ssh(GitSettings& settings, const Setup& setup) {
     }
 }
 
+std::string java_unproxied_hosts(const Setup& setup) {
+    util::Strings patterns = {"127.*"};
+    for (const auto& host : setup.unproxied_hosts()) {
+        patterns.push_back(host_in_url(host));
+        // In no_proxy a name covers its subdomains.
+        if (util::has(setup.direct, host) && !util::contains(host, ":")) {
+            patterns.push_back("*." + host);
+        }
+    }
+    return util::join(patterns, "|");
+}
+
 } // namespace
+
+std::string login_warning(const Setup& setup, std::string_view comment_mark) {
+    return setup.login
+               ? fmt::format("{} It holds a password, which anyone who can read it can use.\n", comment_mark)
+               : "";
+}
 
 std::string in_folder(std::string_view name) {
     return fmt::format("{}/{}", k_folder, name);
@@ -82,15 +108,11 @@ util::Strings java_proxy_options(const Setup& setup) {
         options.push_back(fmt::format("-D{}.proxyHost={}", scheme, server.host));
         options.push_back(fmt::format("-D{}.proxyPort={}", scheme, server.effective_port()));
     }
-    util::Strings patterns = {"127.*"};
-    for (const auto& host : setup.unproxied_hosts()) {
-        patterns.push_back(host_in_url(host));
-        // In no_proxy a name covers its subdomains.
-        if (util::has(setup.direct, host) && !util::contains(host, ":")) {
-            patterns.push_back("*." + host);
-        }
+    // The login is not among them: Java would ignore it, and print it whenever it starts.
+    if (setup.login) {
+        options.emplace_back(k_java_basic_option);
     }
-    options.push_back("-Dhttp.nonProxyHosts=" + util::join(patterns, "|")); // It covers https too.
+    options.push_back("-Dhttp.nonProxyHosts=" + java_unproxied_hosts(setup)); // It covers https too.
     return options;
 }
 
@@ -114,7 +136,7 @@ std::string apt_index_settings(const Setup& setup, std::string_view prefix) {
 }
 
 std::string conda_proxy_servers(const Setup& setup) {
-    auto text = fmt::format("proxy_servers:\n  http: {0}\n  https: {0}\n", setup.server);
+    auto text = fmt::format("proxy_servers:\n  http: {0}\n  https: {0}\n", setup.proxy());
     // Conda ignores no_proxy once it has proxy_servers, but accepts an empty proxy for a single host.
     for (const auto& host : setup.unproxied_hosts()) {
         text += fmt::format("  'http://{0}': ''\n  'https://{0}': ''\n", host);
@@ -122,17 +144,44 @@ std::string conda_proxy_servers(const Setup& setup) {
     return text;
 }
 
-GitSettings git_through_proxy(const Setup& setup) {
-    GitSettings settings = {{"http", "", "proxy", setup.server}};
-    rewrite_git_and_ssh(settings, setup);
+std::string maven_settings(const Setup& setup) {
+    const auto server = util::Url::parse(setup.server).value();
+    const auto login = setup.login
+                           ? fmt::format("      <username>{}</username>\n      <password>{}</password>\n",
+                                         setup.login->name, setup.login->password)
+                           : "";
+    return fmt::format(R"(<settings>
+  <proxies>
+    <proxy>
+      <id>mirror</id>
+      <protocol>http</protocol>
+      <host>{}</host>
+      <port>{}</port>
+{}      <nonProxyHosts>{}</nonProxyHosts>
+    </proxy>
+  </proxies>
+</settings>
+)",
+                       server.host, server.effective_port(), login,
+                       // Maven makes a regular expression of it, in which brackets would be syntax.
+                       util::replace_all(util::replace_all(java_unproxied_hosts(setup), "[", "*"), "]", "*"));
+}
+
+GitSettings git_through_proxy(const Setup& setup, SshFetches ssh) {
+    GitSettings settings = {{"http", "", "proxy", setup.proxy()}};
+    rewrite_git_and_ssh(settings, setup, ssh);
     return settings;
 }
 
 GitSettings git_through_fetch(const Setup& setup) {
     const auto rewritten = util::Url::parse(address::k_ssh_rewrite.prefix).value();
-    GitSettings settings = {{"http", "http://" + rewritten.host, "proxy", setup.server},
+    GitSettings settings = {{"http", "http://" + rewritten.host, "proxy", setup.proxy()},
                             {"http", setup.server, "proxy", ""}};
-    rewrite_git_and_ssh(settings, setup);
+    if (setup.login) { // Not in the URLs, which git shows.
+        settings.push_back(
+            {"http", setup.server, "extraHeader", "Authorization: " + setup.login->authorization()});
+    }
+    rewrite_git_and_ssh(settings, setup, SshFetches::rewritten);
     for (const auto* scheme : {"https://", "http://"}) {
         rewrite_fetches(settings, scheme, setup.server + "/fetch/");
         for (const auto& host : setup.unproxied_hosts()) {

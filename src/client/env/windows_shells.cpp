@@ -2,6 +2,7 @@
 
 #include "mirror/client/env/shell.hpp"
 #include "mirror/client/env/truststore.hpp"
+#include "mirror/client/env/undo.hpp"
 #include "mirror/net/tls/certificates.hpp"
 #include "mirror/util/digest.hpp"
 #include "tool_settings.hpp"
@@ -11,12 +12,17 @@
 namespace mirror::env {
 namespace {
 
+/// The text with its percent signs doubled, and `folder` for `k_folder`.
+std::string cmd_text(std::string_view text, std::string_view folder) {
+    return util::replace_all(util::replace_all(text, "%", "%%"), k_folder, folder);
+}
+
 /// Delayed expansion keeps a & in the folder's name from being read as syntax.
 std::string cmd_write_file(std::string_view name, std::string_view text) {
     std::string script;
     for (const auto line : util::split(util::trim(text), '\n')) {
         script += fmt::format("{}\"!_mirror_path!\\{}\" echo {}\n", script.empty() ? ">" : ">>", name,
-                              util::replace_all(line, k_folder, "!_mirror_folder!"));
+                              cmd_text(line, "!_mirror_folder!"));
     }
     return script;
 }
@@ -43,7 +49,8 @@ std::string cmd_write_files(const Setup& setup) {
     for (const auto& file : setup.files) {
         script += cmd_write_file(file.name, file.name == k_roots_name ? pem : file.text);
     }
-    return script + cmd_write_file("ca.txt", hex_lines(java_truststore(certificates)));
+    return script + cmd_write_file("undo.cmd", cmd_undo().undo) +
+           cmd_write_file("ca.txt", hex_lines(java_truststore(certificates)));
 }
 
 /// Quotes in a value would expose a & or | to the parser. Such a value is therefore built with delayed
@@ -59,13 +66,12 @@ if not "!_mirror_value:~0,1021!"=="!_mirror_value!" echo mirror: {0} is cut at 1
 endlocal
 set /p {0}=<"%_mirror_path%\value.txt"
 )cmd",
-        variable.name,
-        util::replace_all(util::replace_all(variable.value, "|", "^|"), k_folder, "!_mirror_folder!"),
+        variable.name, cmd_text(util::replace_all(variable.value, "|", "^|"), "!_mirror_folder!"),
         variable.separator);
 }
 
 std::string cmd_assignment(const Variable& variable) {
-    const auto value = util::replace_all(variable.value, k_folder, "%_mirror_folder%");
+    const auto value = cmd_text(variable.value, "%_mirror_folder%");
     if (variable.separator.empty()) {
         return fmt::format("set \"{}={}\"\n", variable.name, value);
     }
@@ -98,10 +104,12 @@ function Write-Bytes($path, [byte[]] $bytes) {
     Move-Item -Force -LiteralPath "$path.$PID" -Destination $path
 }
 function Write-Text($path, $text, $bases) {
-    $base = @($bases | Where-Object { $_ -and [IO.File]::Exists($_) })
-    if ($base -ccontains $path) { return } # It was set up before, from a base that is no longer named.
+    $base = @($bases | Where-Object { $_ -and $_ -cne $path -and [IO.File]::Exists($_) })
     if ($base) { $text = [IO.File]::ReadAllText($base[0]) + "`n" + $text }
     Write-Bytes $path ([Text.Encoding]::UTF8.GetBytes($text))
+}
+function Get-Own($value, $earlier) {
+    if ($earlierFolder -and "$value".StartsWith("$earlierFolder/")) { $earlier } else { $value }
 }
 function Get-Roots {
     $store = New-Object Security.Cryptography.X509Certificates.X509Store 'Root', $(
@@ -128,12 +136,17 @@ function Write-Trust($pem, $jks, $certificates) {
 }
 function Set-Value($name, $value, $separator) {
     if (-not $value) { Remove-Item "env:$name" -ErrorAction Ignore; return }
-    $old = [Environment]::GetEnvironmentVariable($name)
-    if ($separator -and $old) { $value = if ($old.EndsWith($value)) { $old } else { $old + $separator + $value } }
+    if ($separator) {
+        $added = [Environment]::GetEnvironmentVariable("MIRROR_ADDED_$name")
+        $own = $separator + [Environment]::GetEnvironmentVariable($name) + $separator
+        $own = $own.Replace("$separator$added$separator", $separator).Trim($separator)
+        Set-Item "env:MIRROR_ADDED_$name" $value
+        if ($own) { $value = $own + $separator + $value }
+    }
     Set-Item "env:$name" $value
 }
-function Add-Wrapper($own, $name, $text) {
-    $real = Get-Command $name -All -CommandType Application -ErrorAction Ignore |
+function Add-Wrapper($own, $name, $program, $text) {
+    $real = Get-Command $program -All -CommandType Application -ErrorAction Ignore |
         Where-Object { $_.Source -notlike '*mirror-wrappers*' }
     if (-not $real -or $own.Contains(':') -or -not (Get-Command chmod -ErrorAction Ignore)) { return }
     Write-Text "$own/$name" $text
@@ -155,7 +168,9 @@ std::string powershell_steps(const Setup& setup) {
     for (const auto& file : setup.files) {
         util::Strings bases;
         for (const auto& base : file.bases) {
-            bases.push_back(base.starts_with('$') ? "$env:" + base.substr(1) : powershell_word(base));
+            bases.push_back(base.starts_with('$')
+                                ? fmt::format("(Get-Own $env:{0} $env:MIRROR_WAS_{0})", base.substr(1))
+                                : powershell_word(base));
         }
         if (file.name != k_roots_name) {
             script += fmt::format("Write-Text {} {} @({})\n", powershell_word(in_folder(file.name)),
@@ -167,8 +182,8 @@ std::string powershell_steps(const Setup& setup) {
                               powershell_word(variable.separator));
     }
     for (const auto& wrapper : setup.wrappers) {
-        script += fmt::format("Add-Wrapper {} {} {}\n", powershell_word(wrapper.folder()), wrapper.name,
-                              powershell_word(wrapper.text));
+        script += fmt::format("Add-Wrapper {} {} {} {}\n", powershell_word(wrapper.folder()), wrapper.name,
+                              wrapper.program, powershell_word(wrapper.text));
     }
     return script;
 }
@@ -179,7 +194,7 @@ std::string cmd_bootstrap(const Setup& setup) {
     const auto windows = for_windows(setup);
     const auto script = fmt::format(
         R"cmd(rem Points this shell at the mirror. Save it as mirror-env.cmd, and call that.
-set "_mirror_path=%LOCALAPPDATA%\mirror\{name}"
+{warning}set "_mirror_path=%LOCALAPPDATA%\mirror\{name}"
 set "_mirror_folder=%_mirror_path:\=/%"
 if not exist "%_mirror_path%" mkdir "%_mirror_path%"
 if not exist "%_mirror_path%" goto failed
@@ -188,7 +203,7 @@ setlocal EnableDelayedExpansion
 if exist "%_mirror_path%\{jks}" del "%_mirror_path%\{jks}"
 certutil -decodehex "%_mirror_path%\ca.txt" "%_mirror_path%\{jks}" >nul
 if not exist "%_mirror_path%\{jks}" echo mirror: certutil made no trust store, so Java will not trust the mirror. Use env.ps1. 1>&2
-{assignments}if not defined CONDARC set "CONDARC={condarc}"
+{save}{assignments}if not defined CONDARC set "CONDARC={condarc}"
 if "%CONDARC:~-{length}%"=="{condarc}" set "CONDARC=%_mirror_folder%/{condarc}"
 set "_mirror_value="
 set "_mirror_path="
@@ -200,6 +215,7 @@ exit /b 1
 )cmd",
         fmt::arg("name", setup.folder_name()), fmt::arg("files", cmd_write_files(windows)),
         fmt::arg("jks", k_truststore_name), fmt::arg("condarc", k_condarc_name),
+        fmt::arg("warning", login_warning(setup, "rem")), fmt::arg("save", cmd_undo(setup).save),
         fmt::arg("length", k_condarc_name.size()),
         fmt::arg("assignments", cmd_assignments(windows.variables)));
     // An @ on each line, because `echo off` would outlast the file in a script that calls it.
@@ -213,19 +229,25 @@ exit /b 1
 std::string powershell_bootstrap(const Setup& setup) {
     return fmt::format(
         R"ps(# Points this shell at the mirror: irm {server}/env.ps1 | iex
-& {{
+{warning}& {{
 {functions}$cache = if ($env:OS -eq 'Windows_NT') {{ $env:LOCALAPPDATA.Replace('\', '/') }}
     elseif ($env:XDG_CACHE_HOME) {{ $env:XDG_CACHE_HOME }} else {{ "$HOME/.cache" }}
 $folder = "$cache/mirror/{name}"
 Write-Trust {pem} {jks} (@(Get-Roots) + '{authority}')
-if (-not $env:CONDARC -or $env:CONDARC.EndsWith('{condarc}')) {{ $env:CONDARC = "$folder/{condarc}" }}
+{protect}Write-Text "$folder/undo.ps1" {undo}
+$earlierFolder = if ($env:MIRROR_UNDO) {{ $env:MIRROR_CLIENT_FOLDER }}
+{save}if (-not $env:CONDARC -or $env:CONDARC.EndsWith('{condarc}')) {{ $env:CONDARC = "$folder/{condarc}" }}
 if ($env:OS -eq 'Windows_NT') {{
 {windows}}} else {{
 {others}}}
 }}
 )ps",
-        fmt::arg("server", setup.server), fmt::arg("functions", k_powershell_functions),
-        fmt::arg("name", setup.folder_name()), fmt::arg("pem", powershell_word(in_folder(k_roots_name))),
+        fmt::arg("warning", login_warning(setup, "#")),
+        fmt::arg("protect", setup.login ? "if ($env:OS -ne 'Windows_NT') { chmod 700 $folder }\n" : ""),
+        fmt::arg("undo", powershell_word(powershell_undo().undo)),
+        fmt::arg("save", powershell_undo(setup).save), fmt::arg("server", setup.server),
+        fmt::arg("functions", k_powershell_functions), fmt::arg("name", setup.folder_name()),
+        fmt::arg("pem", powershell_word(in_folder(k_roots_name))),
         fmt::arg("jks", powershell_word(in_folder(k_truststore_name))),
         fmt::arg("authority", util::to_base64(setup.authority)), fmt::arg("condarc", k_condarc_name),
         fmt::arg("windows", powershell_steps(for_windows(setup))),

@@ -1,6 +1,7 @@
 #include "wrappers.hpp"
 
 #include "mirror/address/git_rewrite.hpp"
+#include "tool_settings.hpp"
 
 #include <fmt/core.h>
 
@@ -25,10 +26,18 @@ case ${1-} in
 --strict | --migrate | --print_env | --bisect=*) # Bazelisk's own must be first.
     _m_first=$1
     shift
-    exec "$_m_real" "$_m_first" "$_m_flag" "$@"
+    exec "$_m_real" "$_m_first" "$_m_flag" $_m_login_flag "$@"
     ;;
 esac
-exec "$_m_real" "$_m_flag" "$@"
+exec "$_m_real" "$_m_flag" $_m_login_flag "$@"
+)sh";
+
+constexpr std::string_view k_maven = R"sh(
+# Maven takes a proxy's login only from a settings file. The user's own still applies.
+for _m_word do
+    case $_m_word in -gs* | --global-settings*) exec "$_m_real" "$@" ;; esac
+done
+exec "$_m_real" -gs "$MIRROR_CLIENT_FOLDER/settings.xml" "$@"
 )sh";
 
 // The variables go to sudo as NAME=VALUE, and not through env or sh, so that sudoers judges the real command.
@@ -124,7 +133,8 @@ for _m_host in $_m_direct; do
 done
 case $_m_login in *@*) _m_url=$_m_scp$_m_login:$_m_path ;; *) _m_url=$_m_scp@$_m_login:$_m_path ;; esac
 
-_m_curl() { curl -q -fsS -g --noproxy '' -x "$_m_server" -H 'Git-Protocol: version=2' "$@"; }
+# As an argument, the proxy's login would show to other users.
+_m_curl() { http_proxy=$_m_server no_proxy= NO_PROXY= curl -q -fsS -g -H 'Git-Protocol: version=2' "$@"; }
 _m_reply=$(_m_curl "$_m_url/info/refs?service=git-upload-pack" 2>/dev/null </dev/null)
 _m_reply=${_m_reply#*service=git-upload-pack?0000}
 case $_m_reply in
@@ -173,10 +183,18 @@ std::vector<Wrapper> make_wrappers(const Setup& setup) {
         names.push_back(variable.name);
     }
     const auto ssh =
-        fmt::format("_m_server={}\n_m_direct='{}'\n_m_scp={}\n{}", util::shell_quote(setup.server),
+        fmt::format("_m_server={}\n_m_direct='{}'\n_m_scp={}\n{}", util::shell_quote(setup.proxy()),
                     util::join(setup.unproxied_hosts(), " "), address::rewritten_scp_prefix(""), k_ssh);
-    return {make_wrapper("bazel", k_bazel), make_wrapper("bazelisk", k_bazel), make_wrapper("ssh", ssh),
-            make_wrapper("sudo", fmt::format("_m_variables='{}'\n{}", util::join(names, " "), k_sudo))};
+    const auto bazel =
+        fmt::format("_m_login_flag={}\n{}",
+                    setup.login ? fmt::format("--host_jvm_args={}", k_java_basic_option) : "", k_bazel);
+    std::vector<Wrapper> wrappers = {
+        make_wrapper("bazel", bazel), make_wrapper("bazelisk", bazel), make_wrapper("ssh", ssh),
+        make_wrapper("sudo", fmt::format("_m_variables='{}'\n{}", util::join(names, " "), k_sudo))};
+    if (setup.login) {
+        wrappers.push_back(make_wrapper("mvn", k_maven));
+    }
+    return wrappers;
 }
 
 } // namespace mirror::env

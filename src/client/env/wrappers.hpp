@@ -27,7 +27,8 @@ inline bool fits_on_path(std::string_view folder) {
     return !util::contains(folder, ":");
 }
 
-/// Makes the wrappers for Bazel and ssh, and one for sudo that passes the setup's variables on.
+/// Makes the wrappers for Bazel and ssh, for Maven if there is a login, and one for sudo that passes the
+/// setup's variables on.
 std::vector<Wrapper> make_wrappers(const Setup& setup);
 
 } // namespace mirror::env

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "mirror/client/env/login.hpp"
 #include "mirror/util/text.hpp"
 #include "mirror/util/url.hpp"
 
@@ -11,6 +12,7 @@ namespace mirror::env {
 constexpr std::string_view k_folder = "@FOLDER@";
 constexpr std::string_view k_truststore_name = "ca.jks";
 constexpr std::string_view k_roots_name = "roots.pem";
+constexpr std::string_view k_maven_settings_name = "settings.xml";
 constexpr std::string_view k_condarc_name = "mirror-conda.yml";
 
 /// The variables through which programs take a PEM file of trusted certificates.
@@ -35,10 +37,12 @@ struct ConfigFile {
     util::Strings bases{};
 };
 
-/// A script that goes first on PATH, and runs the real program of its name.
+/// A script that goes first on PATH.
 struct Wrapper {
     std::string name;
     std::string text;
+    /// The real program that it runs.
+    std::string program = name;
 
     /// Each wrapper has its own folder, so that PATH gets only those whose real program is installed.
     std::string folder() const;
@@ -49,7 +53,8 @@ struct Setup {
     std::vector<Variable> variables;
     std::vector<ConfigFile> files;
     std::vector<Wrapper> wrappers;
-    std::string server;    ///< http://HOST:PORT
+    std::string server; ///< http://HOST:PORT
+    std::optional<Login> login;
     std::string authority; ///< The CA's certificate, in DER.
     util::Strings direct;  ///< Intranet hosts that clients reach without the daemon.
     /// How the daemon's repositories are spelt, as address::scp_prefix_of gives it.
@@ -58,10 +63,16 @@ struct Setup {
     /// The daemon answers only from what it holds.
     bool is_offline = false;
 
+    /// `server` with any login, for a proxy setting.
+    std::string proxy() const;
+    /// `server` with any login, for asking it for a page.
+    std::string server_with_login() const;
+
     /// Loopback, the daemon, and the direct hosts.
     util::Strings unproxied_hosts() const;
 
     /// A name for the folder that differs between daemons, so that shells on different ones do not collide.
+    /// It tells nothing of a password.
     std::string folder_name() const;
 };
 
@@ -78,7 +89,8 @@ struct SetupOptions {
     bool needs_xet = false;
 };
 
-/// Throws a usage error if a direct host is not a host name or an IP address.
+/// The user info of `server` is the login. Throws a usage error if a direct host is not a host name or an IP
+/// address.
 Setup make_setup(const util::Url& server, const std::string& authority, const SetupOptions& options = {});
 
 /// Adapts the setup to Windows. TLS there requires revocation lists, so git uses /fetch/ over plain HTTP.
