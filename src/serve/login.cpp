@@ -1,5 +1,6 @@
 #include "login.hpp"
 
+#include "mirror/client/env/login.hpp"
 #include "mirror/util/digest.hpp"
 
 #include <fmt/core.h>
@@ -37,10 +38,15 @@ void Login::take_from(http::Request& request, bool is_for_daemon) {
 http::Task<> Login::check(std::shared_ptr<Users> users, http::Server& server) {
     m_checked_by = std::move(users);
     m_user.clear();
-    const auto login = decoded();
-    if (m_checked_by && util::contains(login, ":")) {
-        const bool is_admitted = co_await m_checked_by->admits(server, login);
-        m_user = is_admitted ? util::cut(login, ":").before : "";
+    // Client set-up armours a login for the clients that would garble it.
+    util::Strings spellings = {decoded()};
+    util::add_once(spellings, env::without_armour(spellings[0]));
+    for (const auto& login : spellings) {
+        if (m_checked_by && m_user.empty() && util::contains(login, ":")) {
+            const bool is_admitted = co_await m_checked_by->admits(server, login);
+            m_user = is_admitted ? util::cut(login, ":").before : "";
+            m_password = util::cut(login, ":").after;
+        }
     }
 }
 
@@ -61,8 +67,7 @@ std::string Login::user_info() const {
     if (m_user.empty()) {
         return {};
     }
-    const auto login = decoded();
-    return util::percent_encode(m_user) + ':' + util::percent_encode(util::cut(login, ":").after);
+    return util::percent_encode(m_user) + ':' + util::percent_encode(m_password);
 }
 
 std::string Login::decoded() const {

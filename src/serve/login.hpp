@@ -33,6 +33,7 @@ private:
     std::string m_header;
     std::shared_ptr<Users> m_checked_by;
     std::string m_user;
+    std::string m_password;
 };
 
 /// Removes an Authorization header that could be a login for the daemon, and returns its value.

@@ -20,28 +20,36 @@ std::string Login::user_info() const {
     return fmt::format("{}:{}", name, password);
 }
 
+Login Login::armoured() const {
+    if (!util::contains(user_info(), "%")) {
+        return *this;
+    }
+    const auto armour = [](std::string_view text) {
+        return util::replace_all(util::replace_all(text, "~", "%7E"), "%", "~");
+    };
+    return {armour(name), armour(password)};
+}
+
 std::string Login::for_proxy() const {
-    // Git decodes a proxy's login twice, and pip and conda can send only Latin-1. Encoding it once more gets
-    // it past them.
+    // Git decodes a proxy's login more than once, and pip and conda can send only Latin-1.
     const bool survives = std::ranges::all_of(util::percent_decode(user_info()),
                                               [](char c) { return c >= ' ' && c <= '~' && c != '%'; });
-    return survives ? user_info() : util::replace_all(user_info(), "%", "%25");
+    return survives ? user_info() : armoured().user_info();
 }
 
 std::string Login::authorization() const {
     return http::basic_authorization(util::percent_decode(user_info()));
 }
 
+std::string without_armour(std::string_view login) {
+    return util::percent_decode(util::replace_all(login, "~", "%"));
+}
+
 std::string login_in_variable(const util::Url& server, const util::Environment& environment,
                               std::string_view variable) {
     const auto value = environment.get(variable);
     const auto proxy = util::Url::parse(util::contains(value, "://") ? value : "http://" + value);
-    if (!proxy || proxy->host_and_port() != server.host_and_port()) {
-        return {};
-    }
-    // A shell that is set up has it from `for_proxy`.
-    return environment.get("MIRROR_CLIENT_FOLDER").empty() ? proxy->user_info
-                                                           : util::replace_all(proxy->user_info, "%25", "%");
+    return proxy && proxy->host_and_port() == server.host_and_port() ? proxy->user_info : "";
 }
 
 std::string stored_login(const util::Url& server, const util::Environment& environment) {

@@ -148,7 +148,7 @@ std::string maven_settings(const Setup& setup) {
     const auto server = util::Url::parse(setup.server).value();
     const auto login = setup.login
                            ? fmt::format("      <username>{}</username>\n      <password>{}</password>\n",
-                                         setup.login->name, setup.login->password)
+                                         setup.login->armoured().name, setup.login->armoured().password)
                            : "";
     return fmt::format(R"(<settings>
   <proxies>

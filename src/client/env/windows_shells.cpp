@@ -61,7 +61,8 @@ std::string cmd_append_with_quotes(const Variable& variable) {
 set _mirror_value={1}
 if defined {0} set "_mirror_value=!{0}!{2}!_mirror_value!"
 if defined {0} if "!MIRROR_CLIENT_FOLDER!"=="!_mirror_folder!" set "_mirror_value=!{0}!"
-if not "!_mirror_value:~0,1021!"=="!_mirror_value!" echo mirror: {0} is cut at 1021 characters. Use env.ps1. 1>&2
+set "_mirror_excess=!_mirror_value:~1021!"
+if defined _mirror_excess echo mirror: {0} is cut at 1021 characters. Use env.ps1. 1>&2
 >"!_mirror_path!\value.txt" echo !_mirror_value!
 endlocal
 set /p {0}=<"%_mirror_path%\value.txt"

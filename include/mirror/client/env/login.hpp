@@ -7,8 +7,7 @@
 
 namespace mirror::env {
 
-/// Both parts are percent-encoded, so they are plain text in any file. The daemon accepts them in that form
-/// too, which suits clients that would otherwise garble them.
+/// Both parts are percent-encoded.
 struct Login {
     std::string name;
     std::string password;
@@ -18,11 +17,17 @@ struct Login {
 
     /// NAME:PASSWORD
     std::string user_info() const;
+    /// The same login with "~" for "%", which no client decodes or takes for syntax. The daemon accepts it
+    /// too.
+    Login armoured() const;
     /// The user info for a proxy setting.
     std::string for_proxy() const;
     /// The value of an Authorization header.
     std::string authorization() const;
 };
+
+/// The plain text of an armoured NAME:PASSWORD.
+std::string without_armour(std::string_view login);
 
 /// The user info in a proxy variable; empty if it has none, or leads to another server.
 std::string login_in_variable(const util::Url& server, const util::Environment& environment,
