@@ -56,7 +56,7 @@ def test_the_common_clients_log_in(daemon, client, login):
     urls = (FRAME, "git@github.com:acme/frame", "me@github.com:acme/frame", "git://github.com/acme/frame")
     steps = [
         f"curl -fsS {URL}; wget -qO- {URL}",
-        f"python3 -c 'import urllib.request as r; print(r.urlopen(\"{URL}\").read().decode(), end=\"\")'",
+        f'python3 -c \'import urllib.request as r; print(r.urlopen("{URL}").read().decode(), end="")\'',
         *(f"git clone -q {url} c{number}; cat c{number}/f" for number, url in enumerate(urls)),
         f"{PIP_INSTALL}; cat site/demo.py",
         apt_update(client, ""),
@@ -90,7 +90,9 @@ def test_micromamba_logs_in(daemon, origin, client):
 
 def test_bazel_is_allowed_to_send_a_login(daemon, client):
     install(client, "bazel", SHOW_WORDS)
-    assert "--host_jvm_args=-Djdk.http.auth.tunneling.disabledSchemes=\nfetch" in logged_in(client, daemon, "bazel fetch")
+    assert "--host_jvm_args=-Djdk.http.auth.tunneling.disabledSchemes=\nfetch" in logged_in(
+        client, daemon, "bazel fetch"
+    )
 
 
 @pytest.mark.parametrize("way", ["env.sh", "sh", "fish"])
@@ -102,9 +104,11 @@ def test_only_the_user_can_read_the_login(daemon, client, way):
     else:
         env = f"mirror env --server {address(daemon)} --shell {way}"
         output = client.run(way, "-c", f"{env} >saved && . ./saved && {script}")
-    assert output.startswith(f"a{client.home}/.cache/") and "hunter2" not in output
+    assert output.startswith(f"a{client.home}/.cache/")
+    assert "hunter2" not in output
     holders = [path for path in client.home.rglob("*") if path.is_file() and b"hunter2" in path.read_bytes()]
-    assert len(holders) > 3 and [path for path in holders if path.stat().st_mode & 0o077] == []
+    assert len(holders) > 3
+    assert [path for path in holders if path.stat().st_mode & 0o077] == []
 
 
 def test_a_new_password_reaches_the_files(daemon, far, client):
@@ -116,7 +120,8 @@ def test_a_new_password_reaches_the_files(daemon, far, client):
 def test_the_other_lasting_files_log_in(daemon, client):
     def configuration(tool):
         text = client.mirror("env", "--server", address(daemon), "--for", tool)
-        assert "holds a password" in text + client.stderr and "hunter2" not in client.stderr
+        assert "holds a password" in text + client.stderr
+        assert "hunter2" not in client.stderr
         return text
 
     client.write(".config/pip/pip.conf", configuration("pip"))
@@ -124,7 +129,8 @@ def test_the_other_lasting_files_log_in(daemon, client):
     apt = apt_update(client, configuration("apt").replace("/etc/apt", f"{client.home}/apt"))
     clones = f"git clone -q {FRAME} a; git clone -q git@github.com:acme/frame b; git -C a remote -v"
     output = client.run("sh", "-ec", f"{PIP_INSTALL}; {clones}; {apt}")
-    assert "Version: 1.0" in output and "hunter2" not in output
+    assert "Version: 1.0" in output
+    assert "hunter2" not in output
     client.write("mirror.sh", configuration("system"))
     assert client.run("sh", "-ec", f". ./mirror.sh; curl -fsS {URL}") == "a"
     assert client.run("env", *service_variables(configuration("systemd")), "curl", "-fsSk", URL) == "a"
@@ -141,7 +147,9 @@ def test_cmd_keeps_the_percent_signs(daemon, client):
 def test_env_finds_a_login_or_says_how_to_give_one(daemon, client):
     for server, words in ((daemon.url, "asks for a login"), (address(daemon, "lab", "hunter2"), "refuses the login")):
         errors = client.mirror("env", "--server", server, status=1)
-        assert words in errors and "NAME:PASSWORD@" in errors and "hunter2" not in errors
+        assert words in errors
+        assert "NAME:PASSWORD@" in errors
+        assert "hunter2" not in errors
     again = f'eval "$(mirror env --server {daemon.url})"; curl -fsS {URL}'
     assert logged_in(client, daemon, f"{again}; {again}") == "aa"
     client.write(".netrc", "machine 127.0.0.1 login lab password " + json.dumps(ASCII))

@@ -139,6 +139,16 @@ def test_sudo_keeps_its_own_options(bundle, far, options, rest):
     assert any(word.startswith("https_proxy=") for word in added) if rest is not None else not added
 
 
+def test_sudo_gives_another_user_no_git_file_that_they_may_not_read(cache, far):
+    install(far, "sudo", SUDO)
+    far.write("rules", "    (ALL) NOPASSWD: ALL\n")
+    daemon = cache()
+    assert "include.path" in far.via(daemon, "sudo git status")
+    given = far.via(daemon, "sudo -Hu other git status")
+    assert "include.path" not in given
+    assert "insteadOf=git://" in given
+
+
 def test_sudo_that_allows_no_variables_still_runs(bundle, far):
     install(far, "sudo", SUDO)
     far.write("rules", "User u may run the following commands on h:\n    (ALL : ALL) NOPASSWD: /usr/bin/id\n")

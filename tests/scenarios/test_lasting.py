@@ -23,7 +23,9 @@ def prepare(tool, origin, machine):
     if tool == "maven":
         origin.put(PARENT, project(NAME).encode())
         central = "<repository><id>central</id><url>https://files.test/m2</url></repository>"
-        app = f"<parent>{NAME}<relativePath/></parent><artifactId>app</artifactId><repositories>{central}</repositories>"
+        app = (
+            f"<parent>{NAME}<relativePath/></parent><artifactId>app</artifactId><repositories>{central}</repositories>"
+        )
         machine.write("pom.xml", project(app))
         machine.env["MAVEN_OPTS"] = "-Duser.home=."
         return "mvn -q -B validate", "base-1.pom"

@@ -54,10 +54,10 @@ def test_a_job_sets_up_over_the_variables_of_a_node_whose_files_it_lacks(daemon,
     assert job.run("sh", "-euc", script) == "af0\n"
 
 
-@pytest.mark.parametrize(("shell", "syntax"), [("sh", "sh"), ("fish", "fish")])
-def test_saved_output_works_on_another_machine(daemon, machine, job, shell, syntax):
+@pytest.mark.parametrize("shell", ["sh", "fish"])
+def test_saved_output_works_on_another_machine(daemon, machine, job, shell):
     first = machine()
-    job.write("saved", first.mirror("env", "--server", daemon.url, "--shell", syntax))
+    job.write("saved", first.mirror("env", "--server", daemon.url, "--shell", shell))
     first.run("rm", "-r", ".cache")
     assert job.run(shell, "-c", f". ./saved; sh -ec '{FETCH}'") == "af"
 
@@ -67,7 +67,8 @@ def test_a_build_step_needs_no_curl(daemon, job):
     job.install("mkdir", "wget", "keytool")
     step = f'wget -qO- {URL}; keytool -list -storepass changeit -keystore "$MIRROR_CLIENT_FOLDER/ca.jks"'
     output = job.run("sh", "-c", 'PATH=$PWD/programs; . ./env.sh && eval "$0"', step)
-    assert output.startswith("a") and "contains 1 entry" in output
+    assert output.startswith("a")
+    assert "contains 1 entry" in output
 
 
 @needs_root

@@ -79,7 +79,7 @@ def own(repository, origin, far):
     private = repository("https://git.test/own")
     origin.put(DEP, b"", {"WWW-Authenticate": 'Basic realm="x"'}, 401)
     script = f'#!/bin/sh\n[ "$1" != -G ] || exit 0\necho "$*" >>"{far.home}/asked"\n'
-    script += f'case $* in *git-lfs*) exit 9 ;; esac\nexec git upload-pack {shlex.quote(str(private.home))}\n'
+    script += f"case $* in *git-lfs*) exit 9 ;; esac\nexec git upload-pack {shlex.quote(str(private.home))}\n"
     far.write("keyed", script).chmod(0o755)
     return private
 
@@ -120,7 +120,9 @@ def test_the_users_own_ssh_gets_only_what_the_cache_cannot_give(own, repository,
 
 
 def test_pip_installs_from_a_private_repository(own, cache, far):
-    commit = own.commit({"setup.py": "from setuptools import setup; setup(name='own', py_modules=['own'])", "own.py": ""})
+    commit = own.commit(
+        {"setup.py": "from setuptools import setup; setup(name='own', py_modules=['own'])", "own.py": ""}
+    )
     use_key(far)
     pip = "python3 -m pip install -q --no-build-isolation --no-index --target site"
     assert far.via(cache(), f"{pip} git+{USUAL[1]}@{commit}; ls site/own.py") == "site/own.py\n"
@@ -134,6 +136,14 @@ def test_lfs_beside_a_cache_comes_from_it_or_asks_ssh(own, repository, lfs_serve
     far.via(cache(), f"{INSTALL}; git clone -q git@github.com:acme/frame a; ! git clone -q {USUAL[0]} b")
     assert far.read("a/model.bin") == MODEL
     assert "git-lfs-authenticate acme/dep.git download" in far.read("asked").decode()
+
+
+def test_a_pack_beside_a_cache_reaches_a_private_repository(own, cache, far):
+    own.commit()
+    use_key(far)
+    far.write("own.toml", entry("git", url=USUAL[0]))
+    far.via(cache(), "mirror pack own.toml --store other")
+    assert index_of(far.home / "own.mirror")["repositories"][0]["origin"] == USUAL[0]
 
 
 def test_a_push_beside_a_cache_goes_by_ssh(repository, cache, far):
@@ -152,7 +162,8 @@ def test_no_part_of_a_url_becomes_an_option_of_ssh(cache, far, url):
 def test_with_no_way_to_ssh_git_gets_a_remedy_and_asks_for_no_password(own, cache, far):
     far.write(".gitconfig", far.mirror("env", "--server", cache().url, "--for", "git"))
     errors = far.run("git", "clone", USUAL[0], status=128)
-    assert "--direct github.com" in errors and "Username" not in errors
+    assert "--direct github.com" in errors
+    assert "Username" not in errors
 
 
 def test_a_pack_turns_to_ssh_when_https_asks_for_a_wait(repository, origin, pack, near):

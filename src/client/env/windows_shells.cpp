@@ -59,10 +59,8 @@ std::string cmd_append_with_quotes(const Variable& variable) {
     return fmt::format(
         R"cmd(setlocal EnableDelayedExpansion
 set _mirror_value={1}
-if defined {0} set "_mirror_value=!{0}!{2}!_mirror_value!"
-if defined {0} if "!MIRROR_CLIENT_FOLDER!"=="!_mirror_folder!" set "_mirror_value=!{0}!"
-set "_mirror_excess=!_mirror_value:~1021!"
-if defined _mirror_excess echo mirror: {0} is cut at 1021 characters. Use env.ps1. 1>&2
+if defined MIRROR_WAS_{0} set "_mirror_value=!MIRROR_WAS_{0}!{2}!_mirror_value!"
+if not "!_mirror_value:~0,1021!"=="!_mirror_value!" echo mirror: {0} is cut at 1021 characters. Use env.ps1. 1>&2
 >"!_mirror_path!\value.txt" echo !_mirror_value!
 endlocal
 set /p {0}=<"%_mirror_path%\value.txt"
@@ -71,6 +69,7 @@ set /p {0}=<"%_mirror_path%\value.txt"
         variable.separator);
 }
 
+/// It appends to the value from before the first set-up, so that set-ups do not pile up.
 std::string cmd_assignment(const Variable& variable) {
     const auto value = cmd_text(variable.value, "%_mirror_folder%");
     if (variable.separator.empty()) {
@@ -79,17 +78,13 @@ std::string cmd_assignment(const Variable& variable) {
     if (util::contains(value, "\"")) {
         return cmd_append_with_quotes(variable);
     }
-    return fmt::format(R"cmd(set "_mirror_value={1}"
-if defined {0} if not "%MIRROR_CLIENT_FOLDER%"=="%_mirror_folder%" set "{0}=%{0}%{2}%_mirror_value%"
-if not defined {0} set "{0}=%_mirror_value%"
+    return fmt::format(R"cmd(set "{0}={1}"
+if defined MIRROR_WAS_{0} set "{0}=%MIRROR_WAS_{0}%{2}%{0}%"
 )cmd",
                        variable.name, value, variable.separator);
 }
 
-std::string cmd_assignments(std::vector<Variable> variables) {
-    // Appending comes first, while the old MIRROR_CLIENT_FOLDER still shows whether it was done before.
-    std::stable_partition(variables.begin(), variables.end(),
-                          [](const auto& variable) { return !variable.separator.empty(); });
+std::string cmd_assignments(const std::vector<Variable>& variables) {
     std::string script;
     for (const auto& variable : variables) {
         script += cmd_assignment(variable);
@@ -206,7 +201,6 @@ certutil -decodehex "%_mirror_path%\ca.txt" "%_mirror_path%\{jks}" >nul
 if not exist "%_mirror_path%\{jks}" echo mirror: certutil made no trust store, so Java will not trust the mirror. Use env.ps1. 1>&2
 {save}{assignments}if not defined CONDARC set "CONDARC={condarc}"
 if "%CONDARC:~-{length}%"=="{condarc}" set "CONDARC=%_mirror_folder%/{condarc}"
-set "_mirror_value="
 set "_mirror_path="
 set "_mirror_folder="
 exit /b 0

@@ -34,6 +34,7 @@ exec "$_m_real" "$_m_flag" $_m_login_flag "$@"
 
 constexpr std::string_view k_maven = R"sh(
 # Maven takes a proxy's login only from a settings file. The user's own still applies.
+[ -f "$MIRROR_CLIENT_FOLDER/settings.xml" ] || exec "$_m_real" "$@"
 for _m_word do
     case $_m_word in -gs* | --global-settings*) exec "$_m_real" "$@" ;; esac
 done
@@ -43,11 +44,12 @@ exec "$_m_real" -gs "$MIRROR_CLIENT_FOLDER/settings.xml" "$@"
 // The variables go to sudo as NAME=VALUE, and not through env or sh, so that sudoers judges the real command.
 constexpr std::string_view k_sudo = R"sh(
 # Counts sudo's own options, and sees whether it will run anything.
-_m_options=0 _m_runs= _m_other_mode= _m_may_ask=yes _m_is_value=
+_m_options=0 _m_runs= _m_other_mode= _m_may_ask=yes _m_is_value= _m_names_user=
 for _m_word do
     if [ -n "$_m_is_value" ]; then
         _m_is_value=
     else
+        case $_m_word in --u* | -u* | -[!-]*u*) _m_names_user=yes ;; esac
         case $_m_word in
         --) [ $# -eq $((_m_options + 1)) ] || _m_runs=yes; break ;;
         --ed* | --he* | --li* | --rem* | --v*) _m_other_mode=yes ;;
@@ -96,6 +98,12 @@ END
         case :$PATH: in *:"$_m_wrapper":*) _m_path=$_m_wrapper:$_m_path ;; esac
     done
     ;;
+esac
+
+# Git stops at a file that it may not read, and another user may not read the folder.
+_m_include=" 'include.path=$MIRROR_CLIENT_FOLDER/gitconfig'"
+case $_m_names_user:${GIT_CONFIG_PARAMETERS-} in yes:*"$_m_include"*)
+    GIT_CONFIG_PARAMETERS=${GIT_CONFIG_PARAMETERS%%"$_m_include"*}${GIT_CONFIG_PARAMETERS#*"$_m_include"}
 esac
 
 # Turns the list round once, to put the variables after the options and before any of the caller's own.
