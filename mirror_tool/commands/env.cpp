@@ -149,7 +149,9 @@ public:
         syntax.add("--server", "URL", m_server, "The daemon's address, as http://[NAME:PASSWORD@]HOST:3143");
         syntax.add_choice("--shell", m_shell, {"sh", "fish", "powershell", "cmd"}, "The syntax to print");
         syntax.add_choice("--for", m_tool, env::lasting_tools(),
-                          "Print this tool's lasting configuration instead");
+                          "Print a lasting configuration instead, for one of these: " +
+                              util::join(env::lasting_tools(), ", "));
+        syntax.arguments.back().value = "TOOL"; // The choices do not fit on one line.
         syntax.add("--fingerprint", "SHA256", m_fingerprints,
                    "Trust the daemon only if `mirror ca` there printed this");
         syntax.add_flag("--undo", m_undoes, "Print what puts the shell back as it was. It needs no --server");
