@@ -45,6 +45,7 @@ def test_a_bad_bucket_is_refused_with_its_line(far):
 
 def test_every_line_of_the_example_works(serve, far, origin):
     far.write("company-ca.pem", origin.certificate.read_bytes())
+    far.run("htpasswd", "-cbB", "users", "ann", "one")
     far.run(
         "sh", "-ec", "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=site -keyout site-ca.key -out site-ca.pem"
     )
