@@ -27,7 +27,8 @@ util::Error no_cache_match(const std::string& glob) {
         return util::Error("the cache is empty", "`mirror serve --mode cache` fills it. Check --store.");
     }
     return util::Error(fmt::format(R"(nothing in the cache matches "{}")", address::redact_text(glob)),
-                       "A glob must match the whole URL, as 'files.example/*' and '*torch*' do.");
+                       "A glob must match the whole URL, as 'files.example/*' and '*torch*' do. Snapshots "
+                       "are not searched.");
 }
 
 } // namespace mirror::tool

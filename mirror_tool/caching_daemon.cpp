@@ -1,6 +1,7 @@
 #include "caching_daemon.hpp"
 
 #include "mirror/client/env/install.hpp"
+#include "mirror/client/env/user_environment.hpp"
 #include "mirror/net/tls/certificates.hpp"
 #include "mirror/util/json.hpp"
 #include "options.hpp"

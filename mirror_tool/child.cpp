@@ -3,6 +3,7 @@
 #include "mirror/address/secrets.hpp"
 #include "mirror/client/env/fresh_home.hpp"
 #include "mirror/client/env/install.hpp"
+#include "mirror/client/env/user_environment.hpp"
 #include "mirror/util/error.hpp"
 #include "mirror/util/file.hpp"
 #include "mirror/util/folder.hpp"

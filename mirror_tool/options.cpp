@@ -33,10 +33,13 @@ void open_bundles(store::Store& store, const util::Path& home, daemon::Settings&
 
 util::Url parse_server(const std::string& text) {
     const auto server = util::Url::parse(util::contains(text, "://") ? text : "http://" + text);
-    if (!server || server->scheme != "http") {
+    if (!server || server->scheme != "http" || util::contains(server->target(), "@") ||
+        util::contains(util::cut(text, "#").after, "@")) {
         throw usage_error(fmt::format("\"{}\" is not a daemon's address",
                                       address::redact_text(text.substr(text.rfind('@') + 1))),
-                          "Write it as http://HOST:3143.");
+                          util::contains(text, "@") ? "Write it as http://NAME:PASSWORD@HOST:3143, with any "
+                                                      "/ ? # or % in the login percent-encoded."
+                                                    : "Write it as http://HOST:3143.");
     }
     return *server;
 }

@@ -77,7 +77,8 @@ model::Manifest PackInput::load(const util::Strings& targets) {
         if (advice.empty()) {
             throw;
         }
-        throw util::Error(error.what(), fmt::format("{}\n  {}", error.remedy(), advice));
+        throw util::Error(error.what(), fmt::format("{}\n  {}", error.remedy(),
+                                                    util::replace_all(advice, "mirror pack", m_command)));
     }
 }
 

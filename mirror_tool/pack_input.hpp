@@ -8,6 +8,9 @@ namespace mirror::tool {
 /// The targets of a pack, and the flags that select from them.
 class PackInput {
 public:
+    /// `command` is the one that advice names for a mistaken target.
+    explicit PackInput(std::string command = "mirror pack") : m_command(std::move(command)) {}
+
     void declare_targets(Syntax& syntax);
     /// --platform and --target.
     void declare_machine(Syntax& syntax);
@@ -24,6 +27,7 @@ public:
 private:
     std::optional<model::Manifest> read_project(const util::Path& target);
 
+    std::string m_command;
     util::Strings m_targets;
     std::optional<std::string> m_profile;
 };

@@ -44,7 +44,8 @@ std::string advice_for_target(const std::string& target, const util::Strings& ta
     const auto owner = util::cut(name, "/");
     if (owner.found && util::is_word(name, "-_./") && util::is_word(target, "-_./@")) {
         return util::contains(owner.before, ".")
-                   ? "For an image: mirror pack docker://" + name
+                   ? fmt::format("For a URL: mirror pack https://{}\n  For an image: mirror pack docker://{}",
+                                 target, name)
                    : fmt::format("For a model: mirror pack https://huggingface.co/{0}\n"
                                  "  For a repository: mirror pack https://github.com/{0}\n"
                                  "  For an image: mirror pack docker://{1}",

@@ -2,6 +2,7 @@
 #include "mirror/client/env/lasting.hpp"
 #include "mirror/client/env/shell.hpp"
 #include "mirror/client/env/undo.hpp"
+#include "mirror/client/env/user_environment.hpp"
 #include "mirror/net/tls/certificates.hpp"
 #include "mirror/util/file.hpp"
 #include "mirror/util/json.hpp"

@@ -1,5 +1,6 @@
 #include "mirror/address/repository_url.hpp"
 #include "mirror/address/secrets.hpp"
+#include "mirror/net/policy/freshness.hpp"
 #include "mirror/net/policy/storage.hpp"
 #include "mirror/store/bucket/cache.hpp"
 #include "mirror/store/bucket/snapshots.hpp"
@@ -167,9 +168,16 @@ private:
     void remove_by_glob(const Remover& remover, bool json) const {
         CacheMatches matches;
         util::json::array urls;
+        util::Strings targets;
         remover.remove_matches(*m_glob, [&](const store::CachedItem& item) {
             if (!matches.add(item)) {
                 return;
+            }
+            const auto own = util::Url::parse(item.key);
+            if (const auto target = item.response && own
+                                        ? policy::redirect_target(item.response->head(), *own)
+                                        : std::nullopt) {
+                targets.push_back(address::redacted(*target));
             }
             if (json) {
                 urls.emplace_back(item.url());
@@ -179,6 +187,11 @@ private:
         });
         if (matches.is_empty()) {
             throw no_cache_match(*m_glob);
+        }
+        std::erase_if(targets, std::not_fn(remover.is_cached));
+        if (!targets.empty()) {
+            print_warning("some of them redirected to these, which are still cached:" +
+                          util::list_briefly(targets));
         }
         if (json) {
             print_json({{"snapshots", util::json::array()},

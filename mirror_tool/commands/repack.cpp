@@ -12,7 +12,7 @@ namespace mirror::tool {
 namespace {
 
 std::vector<util::Path> manifests_in(const util::Path& folder) {
-    if (fs::exists(folder) && !fs::is_directory(folder)) {
+    if (!fs::is_directory(folder)) {
         throw usage_error(fmt::format("{} is not a folder", folder.string()),
                           "Name the folder that the manifests are in, or give one to `mirror pack`.");
     }

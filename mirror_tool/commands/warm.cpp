@@ -95,7 +95,7 @@ public:
     }
 
 private:
-    PackInput m_input;
+    PackInput m_input{"mirror warm"};
     std::optional<std::string> m_server;
 };
 

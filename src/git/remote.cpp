@@ -53,8 +53,7 @@ util::Environment upstream_environment(const Repository& workspace, const std::s
         }
     };
     environment.set("GIT_DIR", workspace.path().string());
-    environment.set("GIT_ALLOW_PROTOCOL",
-                    "https:http:git:ssh:mirror"); // The last is ssh, in a cache's client.
+    environment.set("GIT_ALLOW_PROTOCOL", "https:http:git:ssh");
     // Under one byte a second for a minute is a stall.
     set_default("GIT_HTTP_LOW_SPEED_LIMIT", "1");
     set_default("GIT_HTTP_LOW_SPEED_TIME", "60");

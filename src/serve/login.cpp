@@ -50,13 +50,15 @@ http::Task<> Login::check(std::shared_ptr<Users> users, http::Server& server) {
     }
 }
 
-Reply Login::challenge(bool is_for_daemon) const {
+Reply Login::challenge(bool is_for_daemon, std::string_view own_address) const {
     const auto* problem = m_header.empty() ? "" : "the name or the password is wrong";
     auto reply = text_reply(
         Outcome::refused, is_for_daemon ? 401 : 407,
-        fmt::format("mirror: {}\n  Ask its operator for one, and set up with: eval \"$(curl "
-                    "-fsS -u NAME http://SERVER/env.sh)\"\n",
-                    m_header.empty() ? "this mirror needs a login" : "this mirror has no such login"));
+        fmt::format(
+            "mirror: this mirror needs a login{}{}\n"
+            "  Its operator gives those out. To set up a shell: eval \"$(curl -fsS -u NAME "
+            "http://{}/env.sh)\"\n  In a URL of the mirror's own, write NAME:PASSWORD@ before the host.\n",
+            m_header.empty() ? "" : ", and ", problem, own_address));
     reply.response.headers.add(is_for_daemon ? "WWW-Authenticate" : "Proxy-Authenticate",
                                R"(Basic realm="mirror", charset="UTF-8")");
     reply.problem = problem;

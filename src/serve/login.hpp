@@ -19,7 +19,7 @@ public:
 
     bool is_refused() const { return m_checked_by && m_user.empty(); }
     /// The reply that asks for a login: 401 from a site, and 407 from a proxy.
-    Reply challenge(bool is_for_daemon) const;
+    Reply challenge(bool is_for_daemon, std::string_view own_address) const;
 
     /// Empty unless the client has logged in.
     const std::string& user() const { return m_user; }

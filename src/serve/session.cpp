@@ -214,7 +214,7 @@ private:
     }
 
     void ask_for_login(Exchange& exchange) const {
-        exchange.reply = m_login.challenge(is_for_daemon(exchange.request));
+        exchange.reply = m_login.challenge(is_for_daemon(exchange.request), http::to_string(m_self));
         // Only a new CONNECT can bring another login into a tunnel.
         exchange.request.keep_alive &= !m_tunnel && m_reader.is_body_read();
     }

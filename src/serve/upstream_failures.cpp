@@ -1,6 +1,7 @@
 #include "mirror/serve/upstream_failures.hpp"
 
 #include "mirror/address/secrets.hpp"
+#include "mirror/ecosystems/table.hpp"
 #include "mirror/net/policy/logins.hpp"
 #include "mirror/serve/git_handler.hpp"
 #include "mirror/serve/relay.hpp"
@@ -25,7 +26,9 @@ void UpstreamFailures::note(const http::Request& request, const Route& route, co
     const bool was_answered = reply.is_confirmed || reply.outcome == Outcome::miss ||
                               reply.outcome == Outcome::revalidated || reply.outcome == Outcome::relayed;
     if (const auto cause = upstream_failure_of(reply); !cause.empty()) {
-        add(failure_name({request, route, {}}), cause, reply.outcome == Outcome::stale);
+        if (!ecosystems::is_routine_probe(route.url)) { // Clients do without those, and may never ask again.
+            add(failure_name({request, route, {}}), cause, reply.outcome == Outcome::stale);
+        }
     } else if (was_answered && m_has_any) {
         forget(failure_name({request, route, {}}));
     }
@@ -52,6 +55,11 @@ void UpstreamFailures::forget(std::string_view url) {
     const std::scoped_lock lock(m_mutex);
     m_failures.erase(std::string(url.substr(0, k_longest_failure_text)));
     m_has_any = !m_failures.empty();
+    const auto site = url.substr(0, url.find('/', url.find("//") + 2) + 1);
+    for (auto other = m_failures.lower_bound(site);
+         other != m_failures.end() && other->first.starts_with(site); ++other) {
+        other->second.is_site_back = true;
+    }
 }
 
 std::vector<UpstreamFailures::Failure> UpstreamFailures::list(http::Time now) const {

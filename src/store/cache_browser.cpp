@@ -9,8 +9,11 @@ bool matches_cached_url(const std::string& glob, const std::string& key) {
         util::consume_prefix(plain, "login+")) { // Such a key spells its port out.
         url = util::Url::parse(plain).value().str();
     }
-    return util::matches_glob(glob,
-                              util::contains(glob, "://") ? url : std::string(util::cut(url, "://").after));
+    url = util::contains(glob, "://") ? url : std::string(util::cut(url, "://").after);
+    // People write +cpu for %2Bcpu, and a model's name in any case.
+    const auto lower = util::to_lower(glob);
+    return util::matches_glob(lower, util::to_lower(url)) ||
+           (util::contains(url, "%") && util::matches_glob(lower, util::to_lower(util::percent_decode(url))));
 }
 
 } // namespace

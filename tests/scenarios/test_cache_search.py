@@ -62,9 +62,9 @@ def test_packages_models_and_images_are_found_by_name(origin, cache):
     for query, url in (
         ("tiny-tool==1.0", f"https://index.test/{name}"),
         (f"{TINY} {WEIGHTS}", file_url(WEIGHTS, commit)),
-        ("images.test/acme/app:1.0", "https://images.test/v2/acme/app/manifests/1.0"),
+        ("docker://images.test/acme/app:1.0", "https://images.test/v2/acme/app/manifests/1.0"),
     ):
-        eventually(lambda query=query, url=url: (url, None) in found(daemon, query))
+        assert (url, None) in found(daemon, query)
     assert found(daemon, "tiny-tool==2.0") == []
 
 
@@ -120,6 +120,17 @@ def test_a_glob_lists_and_removes_files_and_repositories_under_a_daemon(origin, 
     assert far.mirror("remove", "--match", "github.com/*").splitlines()[-1].startswith("Removed 1 repository and 0 ")
     shutil.rmtree(origin.repository_path(FRAME))
     machine().via(daemon, f"git clone -q {FRAME}", status=128)
+
+
+def test_a_glob_ignores_case_and_escapes_and_names_what_a_redirect_leaves(origin, cache, far):
+    target = "https://cdn.test/Torch-2.1%2Bcpu.bin"
+    origin.put(URL, b"", FRESH | {"Location": target}, status=302)
+    daemon = cache()
+    daemon.get(URL)
+    fill(daemon, origin, target)
+    assert [listed(far, glob) for glob in ("CDN.test/torch*", "*+cpu*", "*%2Bcpu*")] == [[target]] * 3
+    far.mirror("remove", "--match", "files.test/*")
+    assert target in far.stderr
 
 
 def test_more_files_than_a_batch_are_removed(origin, cache, far):

@@ -55,6 +55,7 @@ def test_a_client_needs_only_its_file(origin, cache, machine, tool):
     script, wanted = prepare(tool, origin, client)
     assert "password" not in configure(tool, client, cache().url)
     client.run("sh", "-ec", script)
+    assert "unknown" not in client.stderr
     assert origin.asked_for(wanted)
 
 

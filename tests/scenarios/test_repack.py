@@ -38,8 +38,8 @@ def test_a_failure_keeps_its_snapshot_and_stops_no_other(origin, near, run_unit)
     assert list(near.home.rglob("*.mirror")) == []
 
 
-def test_an_absent_or_empty_folder_is_fine(near, run_unit):
-    run_unit()
+def test_an_empty_folder_is_fine_and_a_mistyped_one_is_not(near, run_unit):
+    assert "not a folder" in run_unit(status=2)
     (near.home / "the lab").mkdir()
     run_unit()
     assert "no manifests" in near.stderr

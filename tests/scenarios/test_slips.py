@@ -14,6 +14,7 @@ from samples import held_names
         ("torch[cuda]>=2", "echo 'torch[cuda]>=2' > torch-requirements.txt"),
         ("acme/tiny", "mirror pack https://huggingface.co/acme/tiny\n"),
         ("acme/frame@v1", "mirror pack https://github.com/acme/frame@v1\n"),
+        ("github.com/acme/frame", "For a URL: mirror pack https://github.com/acme/frame\n"),
         ("ubuntu:22.04", "mirror pack docker://ubuntu:22.04\n"),
         ("ghcr.io/acme/app:1", "mirror pack docker://ghcr.io/acme/app:1\n"),
         ("@types/node", "[[npm]]"),
@@ -44,3 +45,12 @@ def test_a_line_of_shell_needs_sh(far, command):
     assert "sh -c" not in far.mirror(*command, "--", "absent", status=127)
     far.write("my script", "")
     assert "sh -c" not in far.mirror(*command, "--", "./my script", status=126)
+
+
+def test_warm_names_itself_and_no_part_of_a_password(far):
+    assert "mirror warm docker://ubuntu:22.04" in far.mirror(
+        "warm", "ubuntu:22.04", "--server", "127.0.0.1:1", status=1
+    )
+    for mark in "/?#":
+        error = far.mirror("warm", "a", "--server", f"http://ann:one@hunter2{mark}x@127.0.0.1:1", status=2)
+        assert ("percent-encoded" in error, "hunter2" in error) == (True, False)

@@ -146,6 +146,15 @@ def test_a_pack_beside_a_cache_reaches_a_private_repository(own, cache, far):
     assert index_of(far.home / "own.mirror")["repositories"][0]["origin"] == USUAL[0]
 
 
+def test_an_offline_run_beside_a_cache_does_not_reach_for_ssh(own, cache, far):
+    own.commit()
+    use_key(far)
+    daemon = cache()
+    far.via(daemon, f"mirror run --store other -- git ls-remote {USUAL[0]}", status=128)
+    assert not (far.home / "asked").exists()
+    far.via(daemon, f"GIT_ALLOW_PROTOCOL=http:https:ssh git ls-remote {USUAL[0]}")
+
+
 def test_a_push_beside_a_cache_goes_by_ssh(repository, cache, far):
     repository(DEP).commit()
     script = f"git clone -q {USUAL[0]} c; cd c; git push || git remote set-url --push origin {USUAL[1]}; git push"

@@ -99,6 +99,11 @@ def test_doctor_names_the_urls_and_copes_with_a_daemon_that_cannot(origin, cache
     (other := machine()).mirror("doctor", "--server", daemon.url, status=1)
     assert (other.stdout.count(URL), "3 more URLs" in other.stdout, "No fault" in other.stdout) == (10, True, False)
 
+    origin.put("https://files.test/other", b"a")
+    daemon.get("https://files.test/other")
+    eventually(lambda: all(failure["site_is_back"] for failure in api(daemon, "failures")["failures"]))
+    assert URL in other.mirror("doctor", "--server", daemon.url)
+
     with listening(lambda request: daemon.exchange(request.replace(b"/failures", b"/unknown"))) as older:
         patient.examine("", "--server", older.url)
     assert patient.said("upstream").startswith("skipped: this daemon is too old")

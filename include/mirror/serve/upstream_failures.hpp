@@ -32,12 +32,15 @@ public:
         std::uint64_t count = 0;
         http::Time first = 0;
         http::Time last = 0;
+        /// Its site has answered for another URL since.
+        bool is_site_back = false;
     };
 
     /// Adds or forgets the request's URL, if its reply shows how upstream did.
     void note(const http::Request& request, const Route& route, const Reply& reply);
     /// `url` must be fit for every client to see.
     void add(std::string_view url, std::string_view cause, bool is_stale, http::Time now = http::now());
+    /// For a URL that upstream has answered for.
     void forget(std::string_view url);
 
     /// The latest first.

@@ -15,14 +15,19 @@ Findings judge_upstream(const util::json::object& page, const std::string& daemo
     const auto failures = fields.objects("failures");
     const Remedy remedy = {
         "The fault lies beyond this machine: with that site, or the daemon's link, name server or "
-        "parent proxy. It is no longer reported once that URL works. To list them all:",
-        {"curl " + util::shell_quote(daemon_url + "/api/v1/failures")}};
+        "parent proxy. It is no longer reported once that URL works. The dashboard lists them all:",
+        {daemon_url + '/'}};
     Findings findings;
     std::size_t recent = 0;
+    auto worst_unnamed = Verdict::warning;
     for (const auto& failure : failures) {
+        const auto verdict = failure.flag("site_is_back") ? Verdict::warning : Verdict::failed;
+        if (failure.flag("recent") && recent >= k_most_named && verdict == Verdict::failed) {
+            worst_unnamed = verdict;
+        }
         if (failure.flag("recent") && ++recent <= k_most_named) {
             findings.push_back(
-                {"upstream", Verdict::failed,
+                {"upstream", verdict,
                  fmt::format("the daemon could not get {} ({}, last at {}): {}{}", failure.string("url"),
                              util::count_of(failure.number("count"), "time"),
                              util::timestamp(static_cast<std::time_t>(failure.number("last"))),
@@ -32,7 +37,7 @@ Findings judge_upstream(const util::json::object& page, const std::string& daemo
         }
     }
     if (recent > k_most_named) {
-        findings.push_back({"upstream", Verdict::failed,
+        findings.push_back({"upstream", worst_unnamed,
                             "it failed for " + util::count_of(recent - k_most_named, "more URL"), remedy});
     }
     if (recent == 0) {

@@ -64,7 +64,8 @@ std::string for_uv(const Setup& setup) {
     auto text = fmt::format(
         R"({0}# Uv's file cannot name an authority, so this has it use the system's. `mirror env --for system` adds the
 # mirror's to those. Without root, set SSL_CERT_FILE to {1}
-native-tls = true
+# Older versions call it native-tls.
+system-certs = true
 http-proxy = "{2}"
 https-proxy = "{2}"
 no-proxy = ["{3}"]

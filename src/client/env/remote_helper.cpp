@@ -7,7 +7,8 @@
 namespace mirror::env {
 namespace {
 
-constexpr std::string_view k_helper_name = "git-remote-mirror";
+/// Under this name, whatever allows or forbids ssh, such as GIT_ALLOW_PROTOCOL, holds for the helper too.
+constexpr std::string_view k_helper_name = "git-remote-ssh";
 
 // Git passes the remote's name, and then "=" and the URL as the user wrote it.
 constexpr std::string_view k_helper = R"sh(_m_url=${2#=} _m_port=
@@ -40,7 +41,11 @@ case $_m_path in -*) _m_refuse ;; esac
 case $_m_port in *[!0-9]*) _m_refuse ;; esac
 
 _m_asks=yes _m_why=
-[ "$(git config --get "remote.$1.pushurl" 2>/dev/null)" != "$_m_url" ] || _m_asks=
+_m_newline='
+'
+case $_m_newline$(git config --get-all "remote.$1.pushurl" 2>/dev/null)$_m_newline in
+*"$_m_newline$_m_url$_m_newline"*) _m_asks= ;;
+esac
 for _m_host in $_m_direct; do
     case ${_m_login##*@} in "$_m_host" | *."$_m_host") _m_asks= ;; esac
 done
@@ -90,16 +95,14 @@ exit "$_m_status"
 
 std::string helper_settings() {
     // From git 2.29, the alias finds the helper if it is not on PATH.
-    auto text = fmt::format(R"([protocol "mirror"]
-allow = always
-[alias]
-remote-mirror = "!/bin/sh \"$MIRROR_CLIENT_FOLDER/{}\""
+    auto text = fmt::format(R"([alias]
+remote-ssh = "!/bin/sh \"$MIRROR_CLIENT_FOLDER/{}\""
 )",
                             k_helper_name);
     // Git LFS cannot use a helper. It skips a key that has a "=", and so keeps to ssh and its wrapper.
     for (const auto* prefix : {"git@", "ssh://", "git+ssh://", "ssh+git://"}) {
-        text += fmt::format("[url \"mirror::={0}\"]\ninsteadOf = {0}\n[url \"{0}\"]\npushInsteadOf = {0}\n",
-                            prefix);
+        text +=
+            fmt::format("[url \"ssh::={0}\"]\ninsteadOf = {0}\n[url \"{0}\"]\npushInsteadOf = {0}\n", prefix);
     }
     return text;
 }

@@ -159,6 +159,7 @@ serve::Reply failures_page(const PageRequest& request) {
                                     {"count", failure.count},
                                     {"first", failure.first},
                                     {"last", failure.last},
+                                    {"site_is_back", failure.is_site_back},
                                     {"recent", now - failure.last < serve::UpstreamFailures::k_recent}});
     }
     return json_reply({{"failures", std::move(list)}});

@@ -170,6 +170,10 @@ constexpr const char* k_in_cache = "cache:";
 
 void search_cached_files(const PageRequest& request, const std::string& after, Results& results) {
     constexpr std::chrono::milliseconds k_longest_search{500};
+    if (after.empty()) { // For what has just been downloaded. To a new reader, this daemon is one of the
+                         // others.
+        store::Announcements(request.daemon.holdings.store.layout).wait_for_others([](const util::Error&) {});
+    }
     const auto deadline = std::chrono::steady_clock::now() + k_longest_search;
     // A package's name is in its URL, but for punctuation. So most entries need not be read.
     const store::Browser::Selection in_url = {0, 0, pieces_of(util::join(results.words(), " "), "/.-_")};
@@ -219,7 +223,7 @@ template <typename Item>
 serve::Reply search_page(const PageRequest& request, std::string_view list_name,
                          void (*search_cache)(const PageRequest&, const std::string&, Results&)) {
     // As in "torch==2.1", "alpine:3" and "react@18".
-    Results results(pieces_of(request.url.parameter("q"), "=:@"));
+    Results results(pieces_of(util::replace_all(request.url.parameter("q"), "docker://", ""), "=:@"));
     const auto after = request.url.parameter("after");
     std::string_view place = after;
     const bool is_past_snapshots = util::consume_prefix(place, k_in_cache);

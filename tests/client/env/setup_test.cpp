@@ -1,6 +1,7 @@
 #include "mirror/client/env/install.hpp"
 #include "mirror/client/env/lasting.hpp"
 #include "mirror/client/env/shell.hpp"
+#include "mirror/client/env/user_environment.hpp"
 #include "mirror/util/process.hpp"
 #include "test.hpp"
 

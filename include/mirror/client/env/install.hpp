@@ -5,10 +5,6 @@
 
 namespace mirror::env {
 
-/// Adapts the setup to one user: it overrides the proxies in their configuration files, and drops the
-/// wrappers of programs that they lack.
-Setup fit_to_user(Setup setup, const util::Environment& environment);
-
 /// Writes the setup's files, its wrappers and Java's trust store into `folder`. With a login, only the
 /// user can read them.
 void write_files(const Setup& setup, const util::Path& folder, const util::Environment& environment);
@@ -25,8 +21,5 @@ UserFolder write_user_files(const Setup& setup, const util::Environment& environ
 
 /// Writes only the trusted roots, as PEM and as Java's trust store.
 void write_trust(const Setup& setup, const util::Path& folder);
-
-/// `environment` with the setup's variables, and its wrappers first on PATH.
-util::Environment apply(const Setup& setup, const util::Path& folder, util::Environment environment);
 
 } // namespace mirror::env

@@ -14,7 +14,7 @@ const show = firstFew(byId("failure-list"), byId("more-failures"), failureRow);
 /** Returns them. */
 export async function refreshFailures(status) {
   const { failures } = status.mode === "offline" ? { failures: [] } : await get("failures");
-  const recent = failures.filter((failure) => failure.recent).length;
+  const recent = failures.filter((failure) => failure.recent && !failure.site_is_back).length;
   setText(byId("outage-text"), `Upstream has failed for ${count(recent, "URL")} in the last few minutes.`);
   byId("outage").hidden = recent === 0;
   byId("failures").hidden = status.mode === "offline";
