@@ -30,9 +30,12 @@ util::Url on_site(util::Url site, const util::Url& target) {
 Route own_route(const util::Url& url) {
     const auto target = url.target();
     if (std::string_view rest = target; util::consume_prefix(rest, "/fetch/")) {
-        const bool has_scheme = util::has({"http", "https", "ftp"}, util::cut(rest, "://").before);
-        return {Route::Kind::fetch, require_url(fmt::format("{}{}", has_scheme ? "" : "https://", rest),
-                                                "the HOST in /fetch/HOST/PATH")};
+        const auto start = util::cut(rest, "//");
+        const auto scheme = util::percent_decode(start.before); // Pip escapes its colon.
+        const auto whole = util::has({"http:", "https:", "ftp:"}, scheme)
+                               ? fmt::format("{}//{}", scheme, start.after)
+                               : fmt::format("https://{}", rest);
+        return {Route::Kind::fetch, require_url(whole, "the HOST in /fetch/HOST/PATH")};
     }
     auto original = ecosystems::original_url(url);
     return original ? Route{Route::Kind::fetch, std::move(*original)} : Route{Route::Kind::page, url};

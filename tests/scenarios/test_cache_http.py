@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from machines import eventually
-from samples import FRAME, FRESH, URL, entry, flip_byte, random_bytes, size_of, wheel, wheel
+from samples import FRAME, FRESH, URL, entry, flip_byte, random_bytes, size_of, wheel
 
 pytestmark = pytest.mark.threads
 

@@ -2,6 +2,7 @@
 
 import email.utils
 import json
+import os
 import re
 import signal
 import socket
@@ -57,6 +58,7 @@ def test_a_port_that_refuses_or_drops_connections(patient):
 def test_a_daemon_that_is_stopped(serve, patient):
     daemon = serve()
     daemon.process.send_signal(signal.SIGSTOP)
+    os.waitpid(daemon.process.pid, os.WUNTRACED)  # Its threads stop one by one.
     try:
         assert "does not answer" in only(patient.examine("", "--server", daemon.url), "daemon")
     finally:

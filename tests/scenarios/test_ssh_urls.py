@@ -128,7 +128,7 @@ def test_pip_installs_from_a_private_repository(own, cache, far):
     assert far.via(cache(), f"{pip} git+{USUAL[1]}@{commit}; ls site/own.py") == "site/own.py\n"
 
 
-def test_lfs_beside_a_cache_comes_from_it_or_asks_ssh(own, repository, lfs_server, cache, far):  # noqa: F811
+def test_lfs_beside_a_cache_comes_from_it_or_asks_ssh(own, repository, lfs_server, cache, far):
     lfs_server(f"{FRAME}.git/info/lfs", MODEL)
     repository(FRAME).commit(tracked(MODEL))
     own.commit(tracked(MODEL))
