@@ -102,7 +102,8 @@ def test_doctor_names_the_urls_and_copes_with_a_daemon_that_cannot(origin, cache
     origin.put("https://files.test/other", b"a")
     daemon.get("https://files.test/other")
     eventually(lambda: all(failure["site_is_back"] for failure in api(daemon, "failures")["failures"]))
-    assert URL in other.mirror("doctor", "--server", daemon.url)
+    assert {fault["status"] for fault in patient.examine()} == {"warning"}
+    assert patient.said("upstream").startswith(f"warning: the daemon could not get {URL}")
 
     with listening(lambda request: daemon.exchange(request.replace(b"/failures", b"/unknown"))) as older:
         patient.examine("", "--server", older.url)

@@ -3,6 +3,7 @@
 #include "mirror/model/snapshot.hpp"
 
 #include <set>
+#include <tuple>
 
 // What differs between two snapshots, for the person who must approve an update.
 
@@ -22,7 +23,10 @@ struct PackageName {
     std::string ecosystem;
     std::string name;
 
-    auto operator<=>(const PackageName&) const = default;
+    bool operator==(const PackageName&) const = default;
+    bool operator<(const PackageName& other) const {
+        return std::tie(ecosystem, name) < std::tie(other.ecosystem, other.name);
+    }
 };
 
 struct FileChange : Sides<model::File> {

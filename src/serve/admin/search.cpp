@@ -72,7 +72,7 @@ json::value download_path(const std::string& text) {
     if (!url || address::has_secrets(*url)) {
         return nullptr;
     }
-    return json::value(ecosystems::fetch_path(*url));
+    return json::string(ecosystems::fetch_path(*url));
 }
 
 /// An item as the search gives it.
