@@ -162,7 +162,7 @@ def test_every_report_is_one_json_object_with_documented_keys(near, origin, help
         "inspect demo.mirror",
         "verify demo.mirror",
         "diff a.bin demo.mirror",
-        "repack absent",
+        "repack tree",
         f"get {URL} -o got",
         "ca",
         "list",
